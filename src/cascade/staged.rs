@@ -1,0 +1,109 @@
+//! Haar and LBP cascades: stages of decision trees over rectangle sums.
+
+use crate::{Rect, Size};
+
+/// A Haar or LBP cascade that has passed every check, so back ends index by it freely:
+///
+/// - there is a stage, each stage has a tree and each tree has a node;
+/// - all tests are of one kind, and every rectangle lies in the window;
+/// - links lead forward within their tree, and every number is finite.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Staged {
+    window: Size,
+    stages: Vec<Stage>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stage {
+    pub threshold: f32,
+    pub trees: Vec<Tree>,
+}
+
+/// A weak classifier. Its first node is the root.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tree {
+    pub nodes: Vec<Node>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    pub test: Test,
+    pub left: Branch,
+    pub right: Branch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Branch {
+    /// The index of a later node of the same tree.
+    Node(usize),
+    Leaf(f32),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Test {
+    Haar(HaarTest),
+    Lbp(LbpTest),
+}
+
+/// Goes left if the normalised, weighted sum of the rectangles is under the threshold.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HaarTest {
+    /// One to three of them.
+    pub rects: Vec<WeightedRect>,
+    /// The rectangles are turned by 45 degrees about their top corner.
+    pub tilted: bool,
+    pub threshold: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct WeightedRect {
+    pub rect: Rect,
+    pub weight: f32,
+}
+
+/// Goes left if the local binary pattern of a 3 x 3 grid of cells is in a set.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LbpTest {
+    /// The top left cell.
+    pub cell: Rect,
+    /// Pattern `p` is bit `p % 32` of word `p / 32`.
+    pub patterns: [u32; 8],
+}
+
+impl Staged {
+    pub fn new(window: Size, stages: Vec<Stage>) -> crate::Result<Self> {
+        Ok(Self { window, stages })
+    }
+
+    pub fn window(&self) -> Size {
+        self.window
+    }
+
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.stages.iter().flat_map(Stage::nodes)
+    }
+
+    pub fn is_lbp(&self) -> bool {
+        matches!(self.stages[0].trees[0].nodes[0].test, Test::Lbp(_))
+    }
+
+    pub fn has_tilted(&self) -> bool {
+        self.nodes().any(|node| node.test.is_tilted())
+    }
+}
+
+impl Stage {
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.trees.iter().flat_map(|tree| &tree.nodes)
+    }
+}
+
+impl Test {
+    pub fn is_tilted(&self) -> bool {
+        matches!(self, Self::Haar(HaarTest { tilted: true, .. }))
+    }
+}

@@ -1,0 +1,106 @@
+//! Pixels that the caller holds.
+
+use std::borrow::Cow;
+
+use crate::{Error, Result, Size};
+
+/// The longest side that leaves room for every coordinate of a turned view in an `i32`.
+const MAX_SIDE: u32 = 1 << 28;
+
+/// Borrowed 8-bit pixels, row by row from the top, with nothing between rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Image<'a> {
+    size: Size,
+    samples: Samples<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Samples<'a> {
+    Grey(&'a [u8]),
+    Rgb(&'a [[u8; 3]]),
+}
+
+impl<'a> Image<'a> {
+    /// An image of one byte a pixel. Fails unless there are `width * height` bytes.
+    pub fn grey(width: u32, height: u32, pixels: &'a [u8]) -> Result<Self> {
+        let size = checked_size(width, height, 1, pixels)?;
+        Ok(Self { size, samples: Samples::Grey(pixels) })
+    }
+
+    /// An image of red, green and blue bytes. Fails unless there are `3 * width * height` bytes.
+    ///
+    /// Haar and LBP cascades see it as grey, by the formula of OpenCV's `cvtColor`.
+    pub fn rgb(width: u32, height: u32, pixels: &'a [u8]) -> Result<Self> {
+        let size = checked_size(width, height, 3, pixels)?;
+        Ok(Self { size, samples: Samples::Rgb(pixels.as_chunks().0) })
+    }
+
+    /// The width and height.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    pub(crate) fn samples(&self) -> Samples<'a> {
+        self.samples
+    }
+
+    pub(crate) fn to_grey(self) -> Grey<'a> {
+        let pixels = match self.samples {
+            Samples::Grey(pixels) => Cow::Borrowed(pixels),
+            Samples::Rgb(pixels) => pixels.iter().map(luma).collect(),
+        };
+        Grey { size: self.size, pixels }
+    }
+}
+
+fn checked_size(width: u32, height: u32, channels: usize, bytes: &[u8]) -> Result<Size> {
+    let size = Size::new(width, height);
+    if width.max(height) > MAX_SIDE {
+        return Err(Error::Image(format!("the image is {size}; a side may be at most {MAX_SIDE}")));
+    }
+    let (needed, given) = (size.area() * channels, bytes.len());
+    if given != needed {
+        return Err(Error::Image(format!("a {size} image takes {needed} bytes, not {given}")));
+    }
+    Ok(size)
+}
+
+fn luma(rgb: &[u8; 3]) -> u8 {
+    let [red, green, blue] = rgb.map(u32::from);
+    ((9798 * red + 19235 * green + 3735 * blue + 16384) >> 15) as u8
+}
+
+/// What Haar and LBP cascades scan.
+#[derive(Clone, Debug)]
+pub(crate) struct Grey<'a> {
+    pub size: Size,
+    pub pixels: Cow<'a, [u8]>,
+}
+
+impl Grey<'_> {
+    pub fn row(&self, y: u32) -> &[u8] {
+        let width = self.size.width as usize;
+        &self.pixels[y as usize * width..][..width]
+    }
+
+    /// OpenCV's `equalizeHist`.
+    pub fn equalized(self) -> Self {
+        let mut counts = [0usize; 256];
+        for &pixel in self.pixels.iter() {
+            counts[usize::from(pixel)] += 1;
+        }
+        let darkest = counts.iter().position(|&count| count > 0).unwrap_or(0);
+        let brighter = self.pixels.len() - counts[darkest];
+        if brighter == 0 {
+            return self;
+        }
+        let gain = 255.0 / brighter as f32;
+        let (mut table, mut so_far) = ([0u8; 256], 0);
+        for value in darkest + 1..256 {
+            so_far += counts[value];
+            table[value] = (so_far as f32 * gain).round_ties_even() as u8;
+        }
+        let pixels = self.pixels.iter().map(|&pixel| table[usize::from(pixel)]).collect();
+        Self { size: self.size, pixels }
+    }
+}

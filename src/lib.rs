@@ -1,0 +1,17 @@
+//! Finds faces, and anything else a cascade was trained for, with exactly OpenCV's rectangles.
+
+mod cascade;
+mod detector;
+mod device;
+mod error;
+mod geometry;
+mod image;
+mod settings;
+
+pub use cascade::{Cascade, Kind, Summary};
+pub use detector::{Detection, Detector};
+pub use device::Device;
+pub use error::{Error, Result};
+pub use geometry::{Rect, Size};
+pub use image::Image;
+pub use settings::{ChannelRecipe, Mask, Pyramid, Settings, SoftSettings};

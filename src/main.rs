@@ -1,0 +1,3 @@
+//! The `haarscan` command.
+
+fn main() {}
