@@ -1,12 +1,27 @@
 //! Cascades: the validated models, and the files they come from.
 
+mod builtin;
+mod check;
+pub(crate) mod limits;
+pub(crate) mod numbers;
+mod nvbin;
 pub(crate) mod staged;
+pub(crate) mod storage;
+mod xml;
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::{Result, Size};
+use flate2::bufread::MultiGzDecoder;
+
+use crate::{Error, Result, Size};
+use limits::MAX_BYTES;
 use staged::Staged;
+use storage::Document;
+
+const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
 
 /// A trained Haar, LBP or soft cascade. Clones share their data.
 #[derive(Clone, Debug)]
@@ -43,7 +58,7 @@ pub struct Summary {
     pub stages: usize,
     /// The number of weak classifiers.
     pub trees: usize,
-    /// The number of features that the trees test.
+    /// The number of features that the trees test: one a node, even if nodes share it.
     pub features: usize,
     /// How many of the features are turned by 45 degrees.
     pub tilted_features: usize,
@@ -51,37 +66,100 @@ pub struct Summary {
 
 impl Cascade {
     /// One of OpenCV's cascades, such as `frontalface_alt2`, `eye` or `lbp_frontalface`.
-    pub fn builtin(_name: &str) -> Result<Self> {
-        todo!()
+    pub fn builtin(name: &str) -> Result<Self> {
+        Self::from_bytes(builtin::file(name)?)
     }
 
     /// The names that [`Cascade::builtin`] takes.
     pub fn builtin_names() -> impl Iterator<Item = &'static str> {
-        [].into_iter()
+        builtin::names()
     }
 
     /// Reads a file of OpenCV XML or NVBIN, plain or gzipped. The content tells which.
-    pub fn load(_path: impl AsRef<Path>) -> Result<Self> {
-        todo!()
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_bytes(&read_past_limit(File::open(path)?)?)
     }
 
     /// Reads the content of a file that [`Cascade::load`] takes.
-    pub fn from_bytes(_bytes: &[u8]) -> Result<Self> {
-        todo!()
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let model = if bytes.starts_with(&GZIP_SIGNATURE) {
+            let plain = read_past_limit(MultiGzDecoder::new(within_limit(bytes)?))
+                .map_err(|fault| Error::Cascade(format!("broken gzip: {fault}")))?;
+            Model::parse(&plain)
+        } else {
+            Model::parse(bytes)
+        }?;
+        Ok(Self { model })
     }
 
     /// What it is made of.
     pub fn summary(&self) -> Summary {
-        todo!()
+        match &self.model {
+            Model::Staged(staged) => summarize(staged),
+        }
     }
 
     /// The cascade as XML in the layout that OpenCV 4 writes. Fails for a soft cascade.
     pub fn to_xml(&self) -> Result<String> {
-        todo!()
+        match &self.model {
+            Model::Staged(staged) => Ok(xml::write(staged)),
+        }
     }
 
     /// The cascade as NVBIN. Fails if that format cannot hold all of it.
     pub fn to_nvbin(&self) -> Result<Vec<u8>> {
-        todo!()
+        match &self.model {
+            Model::Staged(staged) => nvbin::write(staged),
+        }
+    }
+}
+
+impl Model {
+    fn parse(bytes: &[u8]) -> Result<Self> {
+        if nvbin::is_nvbin(within_limit(bytes)?) {
+            return Ok(Self::Staged(nvbin::read(bytes)?.into()));
+        }
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        let fault = match text.trim_start().chars().next() {
+            Some('<') => return Self::parse_xml(&text),
+            Some('%' | '{') => "not a cascade in XML or NVBIN; YAML and JSON are not supported",
+            Some(_) => "not a cascade: neither XML nor NVBIN",
+            None => "the file is empty",
+        };
+        Err(Error::Cascade(fault.to_owned()))
+    }
+
+    fn parse_xml(text: &str) -> Result<Self> {
+        let document = Document::parse(text)?;
+        let cascade = document.content()?;
+        Ok(Self::Staged(xml::read(cascade)?.into()))
+    }
+}
+
+/// Stops a byte past the limit, which is enough for [`within_limit`] to refuse.
+fn read_past_limit(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn within_limit(bytes: &[u8]) -> Result<&[u8]> {
+    if bytes.len() > MAX_BYTES {
+        return Err(Error::Cascade(format!(
+            "the cascade is over {} MiB, the limit",
+            MAX_BYTES >> 20
+        )));
+    }
+    Ok(bytes)
+}
+
+fn summarize(staged: &Staged) -> Summary {
+    Summary {
+        kind: if staged.is_lbp() { Kind::Lbp } else { Kind::Haar },
+        window: staged.window(),
+        stages: staged.stages().len(),
+        trees: staged.trees().count(),
+        features: staged.nodes().count(),
+        tilted_features: staged.nodes().filter(|node| node.test.is_tilted()).count(),
     }
 }

@@ -6,7 +6,8 @@ use crate::{Rect, Size};
 ///
 /// - there is a stage, each stage has a tree and each tree has a node;
 /// - all tests are of one kind, and every rectangle lies in the window;
-/// - links lead forward within their tree, and every number is finite.
+/// - links lead forward within their tree, and just one leads to each node but the root;
+/// - every number is finite, and every count is within [`limits`](super::limits).
 #[derive(Clone, Debug, PartialEq)]
 pub struct Staged {
     window: Size,
@@ -72,6 +73,7 @@ pub struct LbpTest {
 
 impl Staged {
     pub fn new(window: Size, stages: Vec<Stage>) -> crate::Result<Self> {
+        super::check::cascade(window, &stages)?;
         Ok(Self { window, stages })
     }
 
@@ -81,6 +83,10 @@ impl Staged {
 
     pub fn stages(&self) -> &[Stage] {
         &self.stages
+    }
+
+    pub fn trees(&self) -> impl Iterator<Item = &Tree> {
+        self.stages.iter().flat_map(|stage| &stage.trees)
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
@@ -99,6 +105,16 @@ impl Staged {
 impl Stage {
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.trees.iter().flat_map(|tree| &tree.nodes)
+    }
+}
+
+impl Branch {
+    /// The node that it leads to, unless it is a leaf.
+    pub fn link(self) -> Option<usize> {
+        match self {
+            Self::Node(index) => Some(index),
+            Self::Leaf(_) => None,
+        }
     }
 }
 

@@ -1,0 +1,48 @@
+//! Haar and LBP cascades in OpenCV's two XML layouts.
+
+mod new_layout;
+mod old_layout;
+mod write;
+
+pub use write::write;
+
+use super::numbers::Numbers;
+use super::staged::{HaarTest, Staged, WeightedRect};
+use super::storage::Element;
+use crate::{Rect, Result};
+
+/// Like OpenCV, tells the layout by its elements: many files have no `type_id`.
+pub fn read(cascade: Element) -> Result<Staged> {
+    if cascade.find("stageType").is_some_and(|kind| kind.word() == "BOOST") {
+        new_layout::read(cascade)
+    } else if cascade.find("size").is_some() {
+        old_layout::read(cascade)
+    } else {
+        Err(cascade.error("is not a cascade: it has neither a <stageType> of BOOST nor a <size>"))
+    }
+}
+
+/// The test of a Haar `feature`, whose third rectangle counts from `least_third_weight` on.
+fn haar_test(feature: Element, threshold: f32, least_third_weight: f32) -> Result<HaarTest> {
+    let list = feature.child("rects")?;
+    let mut rects = Vec::with_capacity(3);
+    for item in list.items() {
+        rects.push(item.numbers().exactly(weighted_rect)?);
+    }
+    if rects.len() > 3 {
+        return Err(list.error(format!("has {} rectangles; 3 is the most", rects.len())));
+    }
+    if rects.get(2).is_some_and(|third| third.weight.abs() < least_third_weight) {
+        rects.pop();
+    }
+    let tilted = feature.find("tilted").map_or(Ok(0), Element::integer::<i32>)? != 0;
+    Ok(HaarTest { rects, tilted, threshold })
+}
+
+fn weighted_rect(numbers: &mut Numbers) -> Result<WeightedRect> {
+    Ok(WeightedRect { rect: rect(numbers)?, weight: numbers.real()? })
+}
+
+fn rect(numbers: &mut Numbers) -> Result<Rect> {
+    Ok(Rect::new(numbers.integer()?, numbers.integer()?, numbers.integer()?, numbers.integer()?))
+}
