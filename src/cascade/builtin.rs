@@ -39,15 +39,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 pub fn file(name: &str) -> Result<&'static [u8]> {
     let found = FILES.iter().find(|(known, _)| *known == name);
-    found.map(|&(_, bytes)| bytes).ok_or_else(|| unknown(name))
-}
-
-/// Offers the name of one of OpenCV's files as it is spelt here, or else all names.
-fn unknown(name: &str) -> Error {
-    let meant = name.to_lowercase().replace("haarcascade_", "").replace("lbpcascade_", "lbp_");
-    let hint = match names().find(|&known| known == meant.trim_end_matches(".xml")) {
-        Some(known) => format!("did you mean {known}?"),
-        None => format!("there are {}", names().collect::<Vec<_>>().join(", ")),
-    };
-    Error::Cascade(format!("no built-in cascade has that name; {hint}"))
+    found.map(|&(_, bytes)| bytes).ok_or_else(|| {
+        let known: Vec<_> = names().collect();
+        Error::Cascade(format!(
+            "{name:?} is not a built-in cascade; those are {}",
+            known.join(", ")
+        ))
+    })
 }

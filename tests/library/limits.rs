@@ -1,0 +1,65 @@
+//! What is too large is refused before it takes much memory.
+
+use crate::samples::{NEW_LAYOUT, STUMP, assert_refused, edited, gzipped, loaded, with_trees};
+
+#[test]
+fn size_before_and_after_gzip() {
+    let mebibyte = vec![b' '; 1 << 20];
+    assert_refused(mebibyte.repeat(65), "over 64 MiB");
+    assert_refused(gzipped(mebibyte).repeat(1024), "over 64 MiB");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_without_end() {
+    crate::samples::assert_fails(haarscan::Cascade::load("/dev/zero"), "over 64 MiB");
+}
+
+#[test]
+fn nesting_and_number_of_elements() {
+    assert_refused(format!("<opencv_storage>{}", "<_>".repeat(64)), "over 64 deep");
+    assert_refused(
+        format!("<opencv_storage>{}", "<_/>".repeat(2_000_000)),
+        "over 2000000 elements",
+    );
+}
+
+#[test]
+fn window() {
+    let with_width = |width| edited(NEW_LAYOUT, "<width>12", &format!("<width>{width}"));
+    assert_eq!(loaded(with_width(1024)).summary().window.width, 1024);
+    assert_refused(with_width(1025), "a side must be from 3 to 1024");
+}
+
+#[test]
+fn nodes_of_a_tree() {
+    let chain = |nodes: usize| {
+        let rows: String = (1..nodes).map(|next| format!("0 {next} 0 0 ")).collect();
+        let leaves = "1 ".repeat(nodes + 1);
+        let tree = format!(
+            "<_><internalNodes>{rows} 0 0 0 0</internalNodes><leafValues>{leaves}</leafValues></_>"
+        );
+        with_trees(&tree, 1)
+    };
+    assert_eq!(loaded(chain(1024)).summary().features, 1024);
+    assert_refused(chain(1025), "the limit");
+}
+
+#[test]
+fn nodes_of_a_cascade() {
+    let largest = loaded(with_trees(STUMP, 100_000));
+    assert_eq!(loaded(largest.to_xml().unwrap()).summary().trees, 100_000);
+    assert_refused(with_trees(STUMP, 100_001), "over 100000 nodes");
+}
+
+#[test]
+fn nodes_that_nvbin_stages_share() {
+    let stages = 50_000u32;
+    let mut file = loaded(with_trees(STUMP, 50_000)).to_nvbin().unwrap();
+    let copies = file[42..50].repeat(stages as usize);
+    file.splice(42..50, copies);
+    let length = file.len() as u32;
+    file[4..8].copy_from_slice(&length.to_le_bytes());
+    file[16..20].copy_from_slice(&stages.to_le_bytes());
+    assert_refused(file, "over 100000 nodes");
+}

@@ -1,0 +1,64 @@
+//! Tiny cascades for tests to vary, and ways to judge the outcome.
+
+use std::io::Write;
+
+use flate2::{Compression, write::GzEncoder};
+use haarscan::Cascade;
+
+/// A stump and then a tree of two nodes, the second of them tilted.
+pub const NEW_LAYOUT: &str = include_str!("../data/cascades/new_layout.xml");
+
+/// The same cascade as [`NEW_LAYOUT`].
+pub const OLD_LAYOUT: &str = include_str!("../data/cascades/old_layout.xml");
+
+/// One LBP stump.
+pub const LBP: &str = include_str!("../data/cascades/lbp.xml");
+
+/// `text` with every `from` replaced, of which there must be one.
+#[track_caller]
+pub fn edited(text: &str, from: &str, to: &str) -> String {
+    assert!(text.contains(from), "the sample has no {from}");
+    text.replace(from, to)
+}
+
+/// A cascade of the new layout whose one stage has `copies` of `tree`.
+pub fn with_trees(tree: &str, copies: usize) -> String {
+    let (before, rest) = NEW_LAYOUT.split_once("<weakClassifiers>").unwrap();
+    let (_, after) = rest.split_once("</weakClassifiers>").unwrap();
+    format!("{before}<weakClassifiers>{}</weakClassifiers>{after}", tree.repeat(copies))
+}
+
+pub const STUMP: &str =
+    "<_><internalNodes>0 -1 0 0</internalNodes><leafValues>0 1</leafValues></_>";
+
+pub fn gzipped(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[track_caller]
+pub fn loaded(file: impl AsRef<[u8]>) -> Cascade {
+    Cascade::from_bytes(file.as_ref()).unwrap()
+}
+
+/// Written XML holds every bit of a cascade, so it serves to compare two.
+#[track_caller]
+pub fn assert_same_cascade(file: impl AsRef<[u8]>, reference: impl AsRef<[u8]>) {
+    assert_eq!(loaded(file).to_xml().unwrap(), loaded(reference).to_xml().unwrap());
+}
+
+#[track_caller]
+pub fn assert_refused(file: impl AsRef<[u8]>, cause: &str) {
+    assert_fails(Cascade::from_bytes(file.as_ref()), cause);
+}
+
+/// The cascade must get the blame, in one short line that gives `cause`.
+#[track_caller]
+pub fn assert_fails<T>(outcome: haarscan::Result<T>, cause: &str) {
+    let Err(haarscan::Error::Cascade(message)) = outcome else {
+        panic!("expected a cascade error with {cause:?}");
+    };
+    assert!(message.contains(cause), "expected {cause:?} in {message:?}");
+    assert!(message.len() < 1000 && !message.contains(char::is_control), "{message:?}");
+}
