@@ -1,3 +1,10 @@
 //! The `haarscan` command.
 
-fn main() {}
+mod batch;
+mod cli;
+mod input;
+mod output;
+
+fn main() -> std::process::ExitCode {
+    cli::run().into()
+}

@@ -1,0 +1,50 @@
+//! Cascades as the command line names them.
+
+use std::path::{self, Path};
+
+use anyhow::{Context, Result, bail};
+use haarscan::{Cascade, Kind};
+
+/// Whether `name` stands for a file rather than a built-in cascade.
+pub fn is_file(name: &Path) -> bool {
+    name.to_string_lossy().contains(|it| it == '.' || path::is_separator(it))
+}
+
+pub fn load(name: &Path) -> Result<Cascade> {
+    let shown = name.display();
+    if !is_file(name) {
+        let text = name.to_string_lossy();
+        if Cascade::builtin_names().any(|builtin| builtin == text) {
+            return Ok(Cascade::builtin(&text)?);
+        }
+        match builtin_like(name) {
+            _ if name.is_file() => {
+                bail!("{shown}: no such built-in cascade; for the file, say ./{shown}")
+            }
+            Some(builtin) => bail!("{shown}: no such built-in cascade; did you mean `{builtin}`?"),
+            None => bail!("{shown}: no such built-in cascade; `haarscan info` lists them"),
+        }
+    }
+    match builtin_like(name) {
+        Some(builtin) if !name.exists() => {
+            bail!("{shown}: no such file; for the built-in copy of that cascade, say `{builtin}`")
+        }
+        _ => Cascade::load(name).with_context(|| shown.to_string()),
+    }
+}
+
+/// The built-in cascade that OpenCV's file of this name holds.
+fn builtin_like(name: &Path) -> Option<&'static str> {
+    let stem = name.file_prefix()?.to_str()?.to_lowercase();
+    let short = stem.replace("haarcascade_", "").replace("lbpcascade_", "lbp_");
+    Cascade::builtin_names().find(|builtin| builtin.eq_ignore_ascii_case(&short))
+}
+
+pub fn kind_name(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Haar => "Haar",
+        Kind::Lbp => "LBP",
+        Kind::Soft => "soft",
+        _ => "other",
+    }
+}

@@ -1,0 +1,173 @@
+//! `haarscan detect`.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::process;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use crossbeam_channel::Receiver;
+use haarscan::Device;
+use indicatif::ProgressBar;
+
+use super::inputs::{Entries, InputArgs};
+use super::outputs::{ExportArgs, OutputArgs};
+use super::recipe::recipe;
+use super::report::{Report, shows_progress};
+use super::search::{RESOURCES, SearchArgs, Setup};
+use super::{Status, WriteFailed, forgive_closed_pipe};
+use crate::batch::{self, Search};
+use crate::input::{self, Entry, Identity, Request, Source};
+use crate::output::resume::{self, Done};
+use crate::output::{Claims, Exports, Printer};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    exports: ExportArgs,
+    #[command(flatten)]
+    search: SearchArgs,
+    /// Where to search: auto, cpu, cuda or cuda:N
+    ///
+    /// The results are the same on all. auto starts on the CPU and moves to the first card if the
+    /// run goes on long enough. cuda never falls back: it runs, or fails with the reason.
+    #[arg(short, long, env = "HAARSCAN_DEVICE", default_value = "auto", help_heading = RESOURCES)]
+    device: Device,
+}
+
+pub fn run(args: &Args, bar: ProgressBar) -> Result<Status> {
+    let read: Vec<_> = args.input.paths().chain(args.search.files()).collect();
+    args.output.check(&read)?;
+    let setup = args.search.load()?;
+    let detector = setup.detector(args.device)?;
+    let Work { entries, list, exports } = args.find_work(&setup, &read)?;
+    let request = Request { picture: args.exports.wants_pictures(), ..setup.request };
+    let search = Search { detector, request, exports };
+
+    // Only now that nothing else can refuse to start may an earlier run's results be replaced.
+    let (printer, done) = args.open_results(&setup)?;
+    let total = list.and_then(|list| args.count_pending(&list, &done));
+    let sources = args.pending(entries, done, request);
+    let stop = stop_on_interrupt()?;
+    let mut report = Report::new(printer, bar.clone(), total);
+    let workers = setup.jobs.min(total.unwrap_or(usize::MAX)).max(1);
+    let written = batch::run(sources, &search, workers, &stop, &mut report);
+
+    let failed = report.tally.failed;
+    let written = written.and_then(|()| report.end());
+    bar.finish_and_clear();
+    forgive_closed_pipe(written).with_context(|| args.write_failed())?;
+    Ok(if stop.try_recv().is_err_and(|error| error.is_disconnected()) {
+        Status::Interrupted
+    } else if failed > 0 {
+        Status::Incomplete
+    } else {
+        Status::Success
+    })
+}
+
+struct Work {
+    entries: Entries,
+    /// All of `entries`, if they had to be found before the first is searched.
+    list: Option<Arc<Vec<Entry>>>,
+    exports: Option<Exports>,
+}
+
+impl Args {
+    fn find_work(&self, setup: &Setup, read: &[&Path]) -> Result<Work> {
+        let names = self.exports.names(self.input.only())?;
+        let own_directories = names.places.iter().filter_map(|(_, place)| Identity::of(place));
+        let entries = self.input.entries(own_directories.collect())?;
+        // Collisions and the time left can be told only from the whole list.
+        let has_exports = !names.places.is_empty();
+        let has_countdown = shows_progress() && self.input.stdin_uses() == 0;
+        if !has_exports && !has_countdown {
+            return Ok(Work { entries, list: None, exports: None });
+        }
+        let list = Arc::new(entries.collect::<Vec<_>>());
+        let exports = has_exports.then(|| Exports {
+            claims: Claims::new(list.clone(), &names, read),
+            names,
+            classes: setup.classes.clone(),
+            blur_margin: self.exports.blur_margin,
+            crop_margin: self.exports.crop_margin,
+        });
+        let shared = list.clone();
+        let entries = Box::new((0..list.len()).map(move |index| shared[index].clone()));
+        Ok(Work { entries, list: Some(list), exports })
+    }
+
+    fn open_results(&self, setup: &Setup) -> Result<(Printer, Done)> {
+        let (out, done): (Box<dyn Write>, _) = match self.output.file() {
+            None => (Box::new(io::stdout()), Done::new()),
+            Some(path) if self.output.resume => {
+                let recipe = recipe(&self.search, &setup.settings, &self.exports)?;
+                match resume::carry_on(path, recipe) {
+                    Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                        return Err(error).context(format!("cannot resume {}", path.display()));
+                    }
+                    opened => {
+                        let (file, done) = opened.with_context(|| self.write_failed())?;
+                        log::info!("{} images are done already", done.len());
+                        (Box::new(file), done)
+                    }
+                }
+            }
+            Some(path) => {
+                let file = resume::start_afresh(path).with_context(|| self.write_failed())?;
+                (Box::new(file), Done::new())
+            }
+        };
+        let terminal = self.output.file().is_none() && io::stdout().is_terminal();
+        let printer = Printer::begin(out, terminal, self.output.style(), setup.classes.clone());
+        Ok((printer.with_context(|| self.write_failed())?, done))
+    }
+
+    /// This shard's images that are not done.
+    fn pending(
+        &self,
+        entries: Entries,
+        done: Done,
+        request: Request,
+    ) -> impl Iterator<Item = Source> + use<> {
+        let shard = self.input.shard;
+        entries
+            .enumerate()
+            .filter(move |&(index, _)| shard.holds(index))
+            .flat_map(move |(index, entry)| input::sources(index, entry, request))
+            .filter(move |source| !is_done(&done, &source.origin.path, source.origin.frame))
+    }
+
+    /// How many images [`Args::pending`] will give, unless a video hides that.
+    fn count_pending(&self, list: &[Entry], done: &Done) -> Option<usize> {
+        let pending = list.iter().enumerate().filter(|&(index, entry)| {
+            self.input.shard.holds(index) && !is_done(done, entry.path(), None)
+        });
+        (!list.iter().any(|entry| matches!(entry, Entry::Stdin))).then(|| pending.count())
+    }
+
+    fn write_failed(&self) -> WriteFailed {
+        let file = self.output.file().map(|path| path.display().to_string());
+        WriteFailed(file.unwrap_or("standard output".to_owned()))
+    }
+}
+
+fn is_done(done: &Done, path: &Path, frame: Option<u64>) -> bool {
+    done.contains(&(path.as_os_str().as_encoded_bytes().into(), frame))
+}
+
+/// A channel that disconnects at the first Ctrl-C or SIGTERM. A second ends the process at once.
+fn stop_on_interrupt() -> Result<Receiver<()>> {
+    let (running, stop) = crossbeam_channel::bounded(0);
+    let mut running = Some(running);
+    ctrlc::set_handler(move || {
+        if running.take().is_none() {
+            process::exit(Status::Interrupted as i32);
+        }
+    })?;
+    Ok(stop)
+}

@@ -1,0 +1,71 @@
+//! The help that is not attached to an option, and what is generated from the definitions.
+
+use anyhow::Result;
+use clap::Command;
+use clap_complete::Shell;
+use clap_mangen::Man;
+
+pub const OVERVIEW: &str = "\
+Examples:
+  haarscan detect photo.jpg                       Print the faces as JSON
+  haarscan detect photos --annotate out           Outline them, in a whole tree
+  haarscan detect --help                          See every option";
+
+pub const DETECT_BRIEF: &str = "\
+Examples:
+  haarscan detect photo.jpg
+  haarscan detect photos --annotate out
+
+--help gives the exit statuses and more examples.";
+
+pub const DETECT: &str = "\
+Exit status:
+  0    Every input was searched, with or without a detection
+  1    Some input or output failed; the rest were done
+  2    Nothing could start: the options, a cascade or the device
+  130  Interrupted
+
+Examples:
+  haarscan detect photo.jpg --annotate faces.jpg
+  haarscan detect photos -l
+  haarscan detect photos -c frontalface_alt2 -c eye -f csv
+  haarscan detect photos --crop faces --crop-margin 0.3 --largest
+  haarscan detect photos --thorough --blur blurred
+  haarscan detect photos -o faces.jsonl --resume
+  ffmpeg -i clip.mp4 -f yuv4mpegpipe - | haarscan detect -";
+
+pub const CONVERT: &str = "\
+Examples:
+  haarscan convert frontalface_alt face.nvbin
+  haarscan convert face.nvbin face.xml";
+
+pub const BENCH: &str = "\
+Examples:
+  haarscan bench photos
+  haarscan bench photos -c lbp_frontalface --device cpu -j 1 --json";
+
+pub fn completions(mut command: Command, shell: Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, env!("CARGO_PKG_NAME"), &mut script);
+    script
+}
+
+/// One page, since `cargo install` gives no place for a page for each subcommand.
+pub fn manual(command: Command) -> Result<Vec<u8>> {
+    let mut command = command.disable_help_subcommand(true);
+    command.build();
+    let (mut page, top) = (Vec::new(), Man::new(command.clone()));
+    top.render_title(&mut page)?;
+    top.render_name_section(&mut page)?;
+    top.render_synopsis_section(&mut page)?;
+    for subcommand in command.get_subcommands() {
+        let mut subcommand = subcommand.clone().term_width(72);
+        let help = subcommand.render_long_help().to_string();
+        let title = subcommand.get_name().to_uppercase();
+        // `\&` keeps a line from being read as a request.
+        let body = help.replace('\\', "\\e").replace('-', "\\-").replace('\n', "\n\\&");
+        page.extend(format!(".SH \"HAARSCAN {title}\"\n.nf\n{body}\n.fi\n").bytes());
+    }
+    top.render_version_section(&mut page)?;
+    Ok(page)
+}

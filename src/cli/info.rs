@@ -1,0 +1,51 @@
+//! `haarscan info`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use haarscan::{Cascade, Kind, Summary};
+
+use super::cascades::{self, kind_name};
+use super::{Status, print};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A built-in cascade or, with a dot or a slash, a file
+    cascade: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<Status> {
+    match &args.cascade {
+        Some(name) => print(describe(&cascades::load(name)?.summary())),
+        None => print(list_builtins()?),
+    }
+}
+
+fn describe(summary: &Summary) -> String {
+    let Summary { kind, window, stages, trees, features, tilted_features, .. } = *summary;
+    let stages_name = if kind == Kind::Soft { "octaves" } else { "stages" };
+    let tilted =
+        if tilted_features > 0 { format!(" ({tilted_features} tilted)") } else { String::new() };
+    let lines = [
+        ("kind", kind_name(kind).to_owned()),
+        ("window", window.to_string()),
+        (stages_name, stages.to_string()),
+        ("trees", trees.to_string()),
+        ("features", format!("{features}{tilted}")),
+    ];
+    lines.map(|(name, value)| format!("{name:10}{value}\n")).concat()
+}
+
+fn list_builtins() -> Result<String> {
+    let width = Cascade::builtin_names().map(str::len).max().unwrap_or(0);
+    let row = |name: &str, kind: &str, window: &str, stages: &str, features: &str| {
+        format!("{name:width$}  {kind:4}  {window:>6}  {stages:>6}  {features:>8}\n")
+    };
+    let mut table = row("name", "kind", "window", "stages", "features");
+    for name in Cascade::builtin_names() {
+        let Summary { kind, window, stages, features, .. } = Cascade::builtin(name)?.summary();
+        let (window, stages) = (window.to_string(), stages.to_string());
+        table += &row(name, kind_name(kind), &window, &stages, &features.to_string());
+    }
+    Ok(table)
+}

@@ -1,0 +1,120 @@
+//! Arguments, subcommands and exit statuses.
+
+mod bench;
+mod cascades;
+mod console;
+mod convert;
+mod detect;
+mod devices;
+mod help;
+mod info;
+mod inputs;
+mod outputs;
+mod recipe;
+mod report;
+mod search;
+mod values;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser, Subcommand};
+use log::LevelFilter;
+
+/// Find faces, or anything else a cascade was trained for, with exactly OpenCV's rectangles
+#[derive(Parser)]
+#[command(version, max_term_width = 100, after_help = help::OVERVIEW)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Show errors only: no warnings, progress or summary
+    #[arg(short, long, global = true, overrides_with = "verbose", help_heading = "Messages")]
+    quiet: bool,
+    /// Say what ran, and where
+    #[arg(short, long, global = true, overrides_with = "quiet", help_heading = "Messages")]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Search images, and print a record for each
+    #[command(after_help = help::DETECT_BRIEF, after_long_help = help::DETECT)]
+    Detect(Box<detect::Args>),
+    /// Convert a cascade between OpenCV's XML and NVIDIA's NVBIN
+    #[command(after_help = help::CONVERT)]
+    Convert(convert::Args),
+    /// Describe a cascade, or list the built-in ones
+    Info(info::Args),
+    /// List what can run here, and why not if CUDA cannot
+    Devices,
+    /// Time detection on each device, and check that they agree
+    #[command(after_help = help::BENCH)]
+    Bench(Box<bench::Args>),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page, as roff
+    Man,
+}
+
+/// How the process ends.
+#[derive(Clone, Copy)]
+pub enum Status {
+    Success = 0,
+    /// Some input or output failed, and the rest were done.
+    Incomplete = 1,
+    /// Nothing could start.
+    Refused = 2,
+    /// What shells report after Ctrl-C.
+    Interrupted = 130,
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(status as u8)
+    }
+}
+
+/// The context of an error in writing. Any other error means that nothing could start.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write {0}")]
+struct WriteFailed(String);
+
+pub fn run() -> Status {
+    let cli = Cli::parse();
+    let level = match (cli.quiet, cli.verbose) {
+        (true, _) => LevelFilter::Error,
+        (_, true) => LevelFilter::Info,
+        _ => LevelFilter::Warn,
+    };
+    let bar = console::install(level);
+    let outcome = match cli.command {
+        Command::Detect(args) => detect::run(&args, bar),
+        Command::Convert(args) => convert::run(&args),
+        Command::Info(args) => info::run(&args),
+        Command::Devices => devices::run(),
+        Command::Bench(args) => bench::run(&args),
+        Command::Completions { shell } => print(help::completions(Cli::command(), shell)),
+        Command::Man => help::manual(Cli::command()).and_then(print),
+    };
+    outcome.unwrap_or_else(|error| {
+        log::error!("{error:#}");
+        if error.is::<WriteFailed>() { Status::Incomplete } else { Status::Refused }
+    })
+}
+
+/// Writes a command's whole result to standard output.
+fn print(text: impl AsRef<[u8]>) -> Result<Status> {
+    let mut stdout = io::stdout();
+    let written = stdout.write_all(text.as_ref()).and_then(|()| stdout.flush());
+    forgive_closed_pipe(written).context(WriteFailed("standard output".to_owned()))?;
+    Ok(Status::Success)
+}
+
+/// A reader such as `head` that has seen enough is no failure.
+fn forgive_closed_pipe(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|it| if it.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(it) })
+}

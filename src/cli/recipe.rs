@@ -1,0 +1,68 @@
+//! What `--resume` compares between runs. The keys and values are a stored format.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use haarscan::{Pyramid, Settings};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::cascades;
+use super::outputs::ExportArgs;
+use super::search::SearchArgs;
+use crate::output::resume::Recipe;
+
+/// It holds `settings` rather than the options as typed, since a preset may change its meaning.
+pub fn recipe(search: &SearchArgs, settings: &Settings, exports: &ExportArgs) -> Result<Recipe> {
+    let cascades: Vec<_> =
+        search.cascade.iter().map(|it| cascade_hash(it)).collect::<Result<_>>()?;
+    let regions: Vec<_> =
+        settings.regions.iter().map(|it| (it.x, it.y, it.width, it.height)).collect();
+    let (pyramid, pixel_step) = match settings.pyramid {
+        Pyramid::Integral { pixel_step } => ("integral", Some(pixel_step)),
+        _ => ("image", None),
+    };
+    // As a sequence of parts, so that `out/` equals `out`.
+    let place = |path: &Option<PathBuf>| {
+        path.as_ref().map(|it| it.components().collect::<PathBuf>().display().to_string())
+    };
+    let recipe = json!({
+        "cascade": cascades,
+        "pool": settings.pool,
+        "scale-factor": settings.scale_factor,
+        "min-neighbors": settings.min_neighbors,
+        "min-size": settings.min_size.to_string(),
+        "max-size": settings.max_size.to_string(),
+        "equalize": settings.equalize,
+        "pyramid": pyramid,
+        "pixel-step": pixel_step,
+        "min-score": settings.min_score,
+        "largest": settings.largest,
+        "roi": regions,
+        "mask": search.mask.as_deref().map(file_hash).transpose()?,
+        "mirror": settings.mirror,
+        "rotate": settings.rotations,
+        "scales": settings.soft.scales,
+        "channels": settings.soft.recipe.map(|it| format!("{it:?}").to_lowercase()),
+        "pad": settings.soft.padding,
+        "no-suppress": !settings.soft.suppress,
+        "annotate": place(&exports.annotate),
+        "blur": place(&exports.blur),
+        "blur-margin": exports.blur_margin,
+        "crop": place(&exports.crop),
+        "crop-margin": exports.crop_margin,
+        "yolo": place(&exports.yolo),
+    });
+    Ok(serde_json::from_value(recipe)?)
+}
+
+/// A built-in cascade never changes, so its name serves.
+fn cascade_hash(name: &Path) -> Result<String> {
+    if cascades::is_file(name) { file_hash(name) } else { Ok(name.display().to_string()) }
+}
+
+fn file_hash(path: &Path) -> Result<String> {
+    let digest = Sha256::digest(fs::read(path).with_context(|| path.display().to_string())?);
+    Ok(digest.iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}")))
+}

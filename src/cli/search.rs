@@ -1,0 +1,234 @@
+//! The options that say how to search, shared by `detect` and `bench`.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
+use haarscan::{
+    Cascade, ChannelRecipe, Detector, Device, Kind, Mask, Pyramid, Rect, Settings, Size,
+};
+
+use super::{cascades, values};
+use crate::input::{Budget, Content, Decoder, Request};
+use crate::output::Classes;
+
+const RESULTS: &str = "Which results to keep";
+const VIEWS: &str = "More views (Haar and LBP)";
+const SOFT: &str = "Soft cascades";
+pub const RESOURCES: &str = "Resources";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Detection")]
+pub struct SearchArgs {
+    /// A built-in cascade or, with a dot or a slash, a file; repeatable
+    #[arg(short, long, value_name = "NAME|FILE", default_value = "frontalface_alt2")]
+    pub cascade: Vec<PathBuf>,
+    /// Group all cascades' windows together instead of labelling each one's
+    #[arg(long)]
+    pool: bool,
+    /// How much larger each window is than the last [default: 1.1]
+    #[arg(long, value_name = "F")]
+    scale_factor: Option<f64>,
+    /// A result needs more than N windows; 0 gives the raw windows [default: 3]
+    #[arg(long, value_name = "N")]
+    min_neighbors: Option<u32>,
+    /// The smallest window to try
+    #[arg(long, value_name = "N|WxH", value_parser = values::size)]
+    min_size: Option<Size>,
+    /// The largest window to try
+    #[arg(long, value_name = "N|WxH", value_parser = values::size)]
+    max_size: Option<Size>,
+    /// Equalise the histogram first
+    #[arg(long)]
+    equalize: bool,
+    /// Whose algorithm to follow [default: image]
+    #[arg(long, value_name = "KIND")]
+    pyramid: Option<PyramidKind>,
+    /// The distance between windows with --pyramid integral [default: 1]
+    #[arg(long, value_name = "1|2", value_parser = clap::value_parser!(u32).range(1..=2))]
+    pixel_step: Option<u32>,
+
+    /// Keep results that score at least S
+    #[arg(long, value_name = "S", allow_negative_numbers = true, help_heading = RESULTS)]
+    min_score: Option<f64>,
+    /// Keep only the largest result
+    #[arg(long, help_heading = RESULTS)]
+    largest: bool,
+    /// Keep windows centred in this rectangle; repeatable
+    #[arg(long, value_name = "X,Y,W,H", value_parser = values::rect)]
+    #[arg(allow_hyphen_values = true, help_heading = RESULTS)]
+    roi: Vec<Rect>,
+    /// Keep windows centred on a pixel of IMAGE that is not black
+    #[arg(long, value_name = "IMAGE", help_heading = RESULTS)]
+    pub mask: Option<PathBuf>,
+
+    /// Search the mirror image too
+    #[arg(long, help_heading = VIEWS)]
+    mirror: bool,
+    /// Also search for objects that lean clockwise by these angles
+    #[arg(long, value_name = "DEG,...", value_delimiter = ',')]
+    #[arg(allow_hyphen_values = true, help_heading = VIEWS)]
+    rotate: Vec<f64>,
+    /// Find more faces, at several times the cost
+    ///
+    /// A preset of --mirror, --rotate and --min-neighbors that later releases may improve.
+    /// Options given beside it override their part.
+    #[arg(long, help_heading = VIEWS)]
+    thorough: bool,
+
+    /// The number of window sizes [default: 55]
+    #[arg(long, value_name = "N", help_heading = SOFT)]
+    scales: Option<u32>,
+    /// The channels that the model was trained on [default: by the model's file]
+    #[arg(long, value_name = "RECIPE", help_heading = SOFT)]
+    channels: Option<Channels>,
+    /// Repeat the edge pixels N times outwards, to find people near the border [default: 0]
+    #[arg(long, value_name = "N", help_heading = SOFT)]
+    pad: Option<u32>,
+    /// Keep windows that overlap a better one
+    #[arg(long, help_heading = SOFT)]
+    no_suppress: bool,
+
+    /// The number of threads [default: all cores]
+    #[arg(short, long, value_name = "N", help_heading = RESOURCES)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Refuse images of more than N pixels
+    #[arg(long, value_name = "N", default_value_t = 1 << 28, help_heading = RESOURCES)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    max_pixels: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum PyramidKind {
+    /// OpenCV's CascadeClassifier
+    Image,
+    /// NVIDIA's NCV, with whole-number scales
+    Integral,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Channels {
+    /// Sobel gradients, as OpenCV's trainer made them
+    Sobel,
+    /// Blurred pixels, as in Benenson et al. (2012)
+    Blurred,
+}
+
+/// The options, loaded and checked.
+pub struct Setup {
+    cascades: Vec<Cascade>,
+    pub settings: Settings,
+    pub classes: Classes,
+    pub request: Request,
+    pub jobs: usize,
+}
+
+impl Setup {
+    pub fn detector(&self, device: Device) -> Result<Detector> {
+        Ok(Detector::new(&self.cascades, &self.settings, device)?)
+    }
+}
+
+impl SearchArgs {
+    /// Also sizes the pool of threads that the CPU scans with.
+    pub fn load(&self) -> Result<Setup> {
+        let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+        let jobs = self.jobs.map_or_else(cores, usize::from);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs);
+        pool.build_global().context("cannot start threads")?;
+
+        let cascades: Vec<_> =
+            self.cascade.iter().map(|name| cascades::load(name)).collect::<Result<_>>()?;
+        let colour = cascades.iter().any(|cascade| cascade.summary().kind == Kind::Soft);
+        self.check_applicable(colour)?;
+        let names = self.cascade.iter().map(|name| name.display().to_string()).collect();
+        Ok(Setup {
+            cascades,
+            settings: self.settings()?,
+            classes: Classes::new(names, self.pool),
+            request: Request { colour, picture: false, max_pixels: self.max_pixels },
+            jobs,
+        })
+    }
+
+    /// The files that these options read.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let cascades = self.cascade.iter().filter(|name| cascades::is_file(name));
+        cascades.chain(&self.mask).map(PathBuf::as_path)
+    }
+
+    fn check_applicable(&self, is_soft: bool) -> Result<()> {
+        let for_staged = [
+            ("--scale-factor", self.scale_factor.is_some()),
+            ("--min-neighbors", self.min_neighbors.is_some()),
+            ("--equalize", self.equalize),
+            ("--pyramid", self.pyramid.is_some()),
+            ("--pixel-step", self.pixel_step.is_some()),
+            ("--mirror", self.mirror),
+            ("--rotate", !self.rotate.is_empty()),
+            ("--thorough", self.thorough),
+            ("--pool", self.pool),
+        ];
+        let for_soft = [
+            ("--scales", self.scales.is_some()),
+            ("--channels", self.channels.is_some()),
+            ("--pad", self.pad.is_some()),
+            ("--no-suppress", self.no_suppress),
+        ];
+        let (foreign, kind) =
+            if is_soft { (&for_staged[..], "soft") } else { (&for_soft[..], "Haar or LBP") };
+        if let Some((option, _)) = foreign.iter().find(|(_, given)| *given) {
+            bail!("{option} does not apply to a {kind} cascade");
+        }
+        ensure!(
+            self.pixel_step.is_none() || self.pyramid == Some(PyramidKind::Integral),
+            "--pixel-step applies only to --pyramid integral"
+        );
+        Ok(())
+    }
+
+    fn settings(&self) -> Result<Settings> {
+        let mut settings = if self.thorough { Settings::thorough() } else { Settings::default() };
+        settings.scale_factor = self.scale_factor.unwrap_or(settings.scale_factor);
+        settings.min_neighbors = self.min_neighbors.unwrap_or(settings.min_neighbors);
+        settings.min_size = self.min_size.unwrap_or(settings.min_size);
+        settings.max_size = self.max_size.unwrap_or(settings.max_size);
+        settings.min_score = self.min_score.or(settings.min_score);
+        settings.equalize |= self.equalize;
+        settings.largest |= self.largest;
+        settings.mirror |= self.mirror;
+        settings.pool |= self.pool;
+        settings.regions.clone_from(&self.roi);
+        if !self.rotate.is_empty() {
+            settings.rotations.clone_from(&self.rotate);
+        }
+        if self.pyramid == Some(PyramidKind::Integral) {
+            settings.pyramid = Pyramid::Integral { pixel_step: self.pixel_step.unwrap_or(1) };
+        }
+        if let Some(path) = &self.mask {
+            settings.mask = Some(self.read_mask(path).with_context(|| path.display().to_string())?);
+        }
+        let soft = &mut settings.soft;
+        soft.scales = self.scales.unwrap_or(soft.scales);
+        soft.padding = self.pad.unwrap_or(soft.padding);
+        soft.suppress = !self.no_suppress;
+        soft.recipe = self.channels.map(|channels| match channels {
+            Channels::Sobel => ChannelRecipe::Sobel,
+            Channels::Blurred => ChannelRecipe::Blurred,
+        });
+        Ok(settings)
+    }
+
+    fn read_mask(&self, path: &Path) -> Result<Mask> {
+        let request = Request { colour: false, picture: false, max_pixels: self.max_pixels };
+        let budget = Budget::default();
+        let photo = Decoder::new(request, &budget).decode(Content::File(path.to_owned()))?;
+        if let Some(warning) = photo.warning {
+            bail!(warning);
+        }
+        Ok(Mask::new(photo.image()?))
+    }
+}

@@ -1,0 +1,47 @@
+//! The values that options take.
+
+use haarscan::{Rect, Size};
+
+/// One of several equal parts of the inputs.
+#[derive(Clone, Copy)]
+pub struct Shard {
+    number: usize,
+    count: usize,
+}
+
+impl Shard {
+    /// Inputs are dealt out in turn, which spreads a folder of large photos over all shards.
+    pub fn holds(self, index: usize) -> bool {
+        index % self.count + 1 == self.number
+    }
+}
+
+pub fn shard(text: &str) -> Result<Shard, &'static str> {
+    let parsed = text.split_once('/').and_then(|(number, count)| {
+        Some(Shard { number: number.parse().ok()?, count: count.parse().ok()? })
+    });
+    parsed
+        .filter(|it| (1..=it.count).contains(&it.number))
+        .ok_or("expected I/N, with I from 1 to N")
+}
+
+pub fn size(text: &str) -> Result<Size, &'static str> {
+    let (width, height) = text.split_once(['x', 'X']).unwrap_or((text, text));
+    let sides = width.parse().ok().zip(height.parse().ok());
+    sides.map(|(width, height)| Size::new(width, height)).ok_or("expected N or WxH, in pixels")
+}
+
+pub fn rect(text: &str) -> Result<Rect, &'static str> {
+    let parse = || {
+        let parts: Vec<_> = text.split(',').map(str::trim).collect();
+        let [x, y, width, height] = parts[..] else { return None };
+        Some(Rect::new(x.parse().ok()?, y.parse().ok()?, width.parse().ok()?, height.parse().ok()?))
+    };
+    let rect = parse().filter(|rect| rect.width > 0 && rect.height > 0);
+    rect.ok_or("expected X,Y,W,H in pixels, with W and H above 0")
+}
+
+pub fn margin(text: &str) -> Result<f64, &'static str> {
+    let margin = text.parse().ok().filter(|margin| (0.0..=4.0).contains(margin));
+    margin.ok_or("expected a part of the box's size from 0 to 4, such as 0.25")
+}

@@ -1,0 +1,63 @@
+//! A limit on the memory of the images in flight.
+
+use std::sync::{Condvar, Mutex, PoisonError};
+
+/// Enough for sixteen threads to work on 24-megapixel JPEGs at once.
+const BYTES: u64 = 1 << 30;
+
+/// The memory that all threads' images share.
+#[derive(Default)]
+pub struct Budget {
+    used: Mutex<u64>,
+    released: Condvar,
+}
+
+/// A part of the budget, which goes back when dropped.
+pub struct Share<'a> {
+    budget: &'a Budget,
+    bytes: u64,
+}
+
+impl Budget {
+    /// Waits until `bytes` are free. An image larger than the whole budget runs alone.
+    pub(super) fn take(&self, bytes: u64) -> Share<'_> {
+        let bytes = bytes.min(BYTES);
+        let used = self.used.lock().unwrap_or_else(PoisonError::into_inner);
+        let used = self.released.wait_while(used, |used| *used + bytes > BYTES);
+        *used.unwrap_or_else(PoisonError::into_inner) += bytes;
+        Share { budget: self, bytes }
+    }
+}
+
+impl Drop for Share<'_> {
+    fn drop(&mut self) {
+        *self.budget.used.lock().unwrap_or_else(PoisonError::into_inner) -= self.bytes;
+        self.budget.released.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn shares_never_add_up_to_more_than_the_budget() {
+        let (budget, held) = (Budget::default(), AtomicU64::new(0));
+        thread::scope(|scope| {
+            for bytes in [BYTES / 3, BYTES / 2, BYTES / 2, 5 * BYTES] {
+                let (budget, held) = (&budget, &held);
+                scope.spawn(move || {
+                    for _ in 0..200 {
+                        let share = budget.take(bytes);
+                        assert!(held.fetch_add(share.bytes, SeqCst) + share.bytes <= BYTES);
+                        thread::yield_now();
+                        held.fetch_sub(share.bytes, SeqCst);
+                    }
+                });
+            }
+        });
+    }
+}

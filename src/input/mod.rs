@@ -1,0 +1,50 @@
+//! From arguments to paths, and from paths to upright pixels.
+
+mod budget;
+mod decoder;
+mod format;
+mod identity;
+mod jpeg;
+mod jpeg_end;
+mod list;
+mod photo;
+mod raster;
+mod source;
+mod video;
+mod walk;
+
+use haarscan::Size;
+
+pub use budget::Budget;
+pub use decoder::Decoder;
+pub use format::image_format;
+pub use identity::Identity;
+pub use list::{Separator, read_list};
+pub use photo::{Photo, Request};
+pub use source::{Content, Origin, Source, sources};
+pub use walk::{Entry, walk};
+
+/// Why an input gave no pixels.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("the file is empty")]
+    Empty,
+    #[error("not an image format that haarscan reads")]
+    UnknownFormat,
+    #[error("haarscan does not read {0}")]
+    Unsupported(&'static str),
+    #[error("cannot decode the {format} data: {cause}")]
+    Undecodable { format: &'static str, cause: String },
+    #[error("the image is {size}, more than the {limit} pixels that --max-pixels allows")]
+    TooLarge { size: Size, limit: u64 },
+}
+
+impl Error {
+    fn undecodable(format: &'static str, cause: impl ToString) -> Self {
+        Self::Undecodable { format, cause: cause.to_string().trim().to_owned() }
+    }
+}
+
+type Result<T> = std::result::Result<T, Error>;

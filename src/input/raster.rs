@@ -1,0 +1,79 @@
+//! Every format but JPEG, brought to 8 bits a sample.
+
+use std::io::{BufRead, Seek};
+
+use haarscan::Size;
+use image::metadata::Orientation;
+use image::{ImageDecoder, ImageFormat, ImageReader, Limits};
+
+use super::photo::pixels;
+use super::{Decoder, Error, Photo, Result};
+
+/// The widest pixel: RGBA in 32-bit floats.
+const MAX_BYTES_PER_PIXEL: u64 = 16;
+
+/// Lets files and bytes share one compiled copy of the decoders.
+pub trait Stream: BufRead + Seek {}
+
+impl<T: BufRead + Seek> Stream for T {}
+
+pub fn decode(
+    stream: &mut dyn Stream,
+    format: ImageFormat,
+    name: &'static str,
+    decoder: &mut Decoder,
+) -> Result<Photo> {
+    let undecodable = |cause| Error::undecodable(name, cause);
+    let mut reader = ImageReader::with_format(stream, format);
+    reader.limits(limits(decoder.request.max_pixels));
+    let mut file = reader.into_decoder().map_err(undecodable)?;
+    let ((width, height), colour) = (file.dimensions(), file.color_type());
+    let size = Size::new(width, height);
+    // Decoders work in a copy of their own, as does turning upright.
+    decoder.reserve(size, 2 * u64::from(colour.bytes_per_pixel()))?;
+
+    // Broken metadata is no reason to refuse good pixels.
+    let orientation = file.orientation().unwrap_or(Orientation::NoTransforms);
+    let icc_profile = file.icc_profile().unwrap_or_default();
+    let mut samples = decoder.buffer(file.total_bytes() as usize, 0)?;
+    file.read_image(&mut samples).map_err(undecodable)?;
+
+    let mut channels = usize::from(colour.channel_count());
+    match usize::from(colour.bytes_per_pixel()) / channels {
+        2 => narrow(&mut samples, |sample| [(u16::from_ne_bytes(sample) >> 8) as u8]),
+        4 => narrow(&mut samples, |sample| [(f32::from_ne_bytes(sample) * 255.0).round() as u8]),
+        _ => {}
+    }
+    let mut picture = None;
+    if colour.has_alpha() {
+        picture = decoder.request.picture.then(|| pixels(size, channels, samples.clone()));
+        match channels {
+            2 => narrow(&mut samples, |[grey, _]| [grey]),
+            _ => narrow(&mut samples, |[red, green, blue, _]| [red, green, blue]),
+        }
+        channels -= 1;
+    }
+    let searched = pixels(size, channels, samples);
+    Ok(Photo { searched, picture, icc_profile, warning: None }.oriented(orientation))
+}
+
+/// The decoders' own cap on memory, raised to what the largest image allowed could need.
+fn limits(max_pixels: u64) -> Limits {
+    let mut limits = Limits::default();
+    limits.max_alloc = limits.max_alloc.max(Some(max_pixels.saturating_mul(MAX_BYTES_PER_PIXEL)));
+    limits
+}
+
+/// Replaces each `WIDE` bytes with `NARROW` ones, in place.
+fn narrow<const WIDE: usize, const NARROW: usize>(
+    samples: &mut Vec<u8>,
+    convert: impl Fn([u8; WIDE]) -> [u8; NARROW],
+) {
+    let count = samples.len() / WIDE;
+    for index in 0..count {
+        let wide = samples.as_chunks().0[index];
+        samples.as_chunks_mut().0[index] = convert(wide);
+    }
+    samples.truncate(count * NARROW);
+    samples.shrink_to_fit();
+}

@@ -1,0 +1,132 @@
+//! The frames of a Y4M stream on standard input.
+
+use std::io::{self, BufRead, Read};
+
+use haarscan::Size;
+use y4m::Colorspace;
+
+use super::photo::pixels;
+use super::{Decoder, Error, Photo, Request, Result};
+
+/// Three planes of 16-bit samples.
+const MAX_BYTES_PER_PIXEL: u64 = 6;
+
+pub struct Video<R: Read> {
+    stream: y4m::Decoder<R>,
+    request: Request,
+}
+
+/// Planes of 8-bit samples.
+pub struct Frame {
+    size: Size,
+    luma: Vec<u8>,
+    /// Present if the stream has colour and the run needs it.
+    chroma: Option<Chroma>,
+}
+
+struct Chroma {
+    blue: Vec<u8>,
+    red: Vec<u8>,
+    /// How many luma samples one of these spans, across and down.
+    span: (usize, usize),
+    full_range: bool,
+}
+
+impl<R: Read> Video<R> {
+    /// `stdin` must give what was already read of standard input, then the rest.
+    pub fn open(stdin: R, request: Request) -> Result<Self> {
+        let bytes = request.max_pixels.saturating_mul(MAX_BYTES_PER_PIXEL) as usize;
+        let stream = y4m::Decoder::new_with_limits(stdin, y4m::Limits { bytes });
+        let video = Self { stream: stream.map_err(undecodable)?, request };
+        request.admit(video.size())?;
+        Ok(video)
+    }
+
+    /// `None` at the end of a whole stream.
+    pub fn next_frame(&mut self) -> Result<Option<Frame>> {
+        // The stream's own reader cannot tell the end from a frame cut short.
+        if io::stdin().lock().fill_buf()?.is_empty() {
+            return Ok(None);
+        }
+        let (size, depth) = (self.size(), self.stream.get_bit_depth());
+        let span = chroma_span(self.stream.get_colorspace())
+            .filter(|_| self.request.colour || self.request.picture);
+        let mut parameters = self.stream.get_raw_params().split(|&byte| byte == b' ');
+        let full_range = parameters.any(|parameter| parameter == b"XCOLORRANGE=FULL");
+
+        let planes = self.stream.read_frame().map_err(undecodable)?;
+        let chroma = span.map(|span| Chroma {
+            blue: high_bits(planes.get_u_plane(), depth),
+            red: high_bits(planes.get_v_plane(), depth),
+            span,
+            full_range,
+        });
+        Ok(Some(Frame { size, luma: high_bits(planes.get_y_plane(), depth), chroma }))
+    }
+
+    fn size(&self) -> Size {
+        let side = |pixels: usize| pixels.try_into().unwrap_or(u32::MAX);
+        Size::new(side(self.stream.get_width()), side(self.stream.get_height()))
+    }
+}
+
+impl Frame {
+    pub(super) fn decode(self, decoder: &mut Decoder) -> Result<Photo> {
+        decoder.reserve(self.size, if self.chroma.is_some() { 6 } else { 1 })?;
+        let rgb = self.chroma.map(|chroma| chroma.to_rgb(&self.luma, self.size.width as usize));
+        let (searched, picture) = match rgb.map(|rgb| pixels(self.size, 3, rgb)) {
+            Some(rgb) if decoder.request.colour => (rgb, None),
+            rgb => (pixels(self.size, 1, self.luma), rgb),
+        };
+        Ok(Photo { searched, picture, icc_profile: None, warning: None })
+    }
+}
+
+impl Chroma {
+    /// By BT.601, since Y4M does not say which matrix it holds.
+    fn to_rgb(&self, luma: &[u8], width: usize) -> Vec<u8> {
+        let (black, luma_gain, chroma_gain) =
+            if self.full_range { (0.0, 1.0, 1.0) } else { (16.0, 255.0 / 219.0, 255.0 / 224.0) };
+        let mut rgb = Vec::with_capacity(3 * luma.len());
+        for (y, row) in luma.chunks(width).enumerate() {
+            let start = y / self.span.1 * width.div_ceil(self.span.0);
+            for (x, &luma) in row.iter().enumerate() {
+                let at = start + x / self.span.0;
+                let luma = (f32::from(luma) - black) * luma_gain;
+                let [blue, red] =
+                    [self.blue[at], self.red[at]].map(|it| (f32::from(it) - 128.0) * chroma_gain);
+                let pixel =
+                    [luma + 1.402 * red, luma - 0.344 * blue - 0.714 * red, luma + 1.772 * blue];
+                rgb.extend(pixel.map(|sample| (sample + 0.5) as u8));
+            }
+        }
+        rgb
+    }
+}
+
+fn chroma_span(colorspace: Colorspace) -> Option<(usize, usize)> {
+    match colorspace {
+        Colorspace::Cmono | Colorspace::Cmono12 => None,
+        Colorspace::C444 | Colorspace::C444p10 | Colorspace::C444p12 => Some((1, 1)),
+        Colorspace::C422 | Colorspace::C422p10 | Colorspace::C422p12 => Some((2, 1)),
+        _ => Some((2, 2)),
+    }
+}
+
+fn high_bits(plane: &[u8], depth: usize) -> Vec<u8> {
+    if depth == 8 {
+        return plane.to_vec();
+    }
+    plane.as_chunks().0.iter().map(|&it| (u16::from_le_bytes(it) >> (depth - 8)) as u8).collect()
+}
+
+fn undecodable(error: y4m::Error) -> Error {
+    let cause = match error {
+        y4m::Error::EOF => "the stream ends early",
+        y4m::Error::OutOfMemory => "its frames are larger than --max-pixels allows",
+        y4m::Error::UnknownColorspace => "unknown pixel format; give ffmpeg -pix_fmt yuv420p",
+        y4m::Error::IoError(error) => return error.into(),
+        y4m::Error::BadInput | y4m::Error::ParseError(_) => "a header is malformed",
+    };
+    Error::undecodable("Y4M", cause)
+}

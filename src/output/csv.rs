@@ -1,0 +1,73 @@
+//! Records as CSV: a row for each detection, or one for an image that has none.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::{Classes, Record, printable};
+
+pub const HEADER: &str =
+    "path,frame,image_width,image_height,x,y,width,height,neighbors,score,cascade,warning,error";
+
+/// The columns of [`HEADER`].
+#[derive(Clone, Default, Serialize)]
+struct Row<'a> {
+    path: &'a str,
+    frame: Option<u64>,
+    image_width: Option<u32>,
+    image_height: Option<u32>,
+    x: Option<i32>,
+    y: Option<i32>,
+    width: Option<u32>,
+    height: Option<u32>,
+    neighbors: Option<u32>,
+    score: Option<f64>,
+    cascade: Option<String>,
+    warning: Option<&'a str>,
+    error: Option<String>,
+}
+
+pub fn write_record(
+    out: &mut dyn Write,
+    record: &Record,
+    classes: &Classes,
+    terminal: bool,
+) -> io::Result<()> {
+    let path = path_cell(&record.origin.path.to_string_lossy(), terminal);
+    let mut image = Row { path: &path, frame: record.origin.frame, ..Row::default() };
+    let mut detections = &[][..];
+    match &record.outcome {
+        Ok(findings) => {
+            image.image_width = Some(findings.size.width);
+            image.image_height = Some(findings.size.height);
+            image.warning = findings.warning;
+            detections = &findings.detections;
+        }
+        Err(error) => image.error = Some(printable(error)),
+    }
+    let mut rows = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+    if detections.is_empty() {
+        rows.serialize(&image)?;
+    }
+    for detection in detections {
+        rows.serialize(Row {
+            x: Some(detection.rect.x),
+            y: Some(detection.rect.y),
+            width: Some(detection.rect.width),
+            height: Some(detection.rect.height),
+            neighbors: Some(detection.neighbors),
+            score: Some(detection.score),
+            cascade: classes.label(detection).map(|label| path_cell(label, terminal)),
+            ..image.clone()
+        })?;
+    }
+    rows.flush()?;
+    out.write_all(rows.get_ref())
+}
+
+/// Spreadsheets run a cell that starts like a formula. Behind `./` it is text, and the same file.
+fn path_cell(path: &str, terminal: bool) -> String {
+    let is_formula = path != "-" && path.trim_start().starts_with(['=', '+', '-', '@']);
+    let guard = if is_formula || path.starts_with(['\t', '\r']) { "./" } else { "" };
+    if terminal { format!("{guard}{}", printable(path)) } else { format!("{guard}{path}") }
+}

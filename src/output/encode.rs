@@ -1,0 +1,63 @@
+//! Pictures as files: with their colour profile, and no other metadata.
+
+use std::io::Cursor;
+
+use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::PngEncoder;
+use image::codecs::pnm::{PnmEncoder, PnmSubtype, SampleEncoding};
+use image::codecs::tiff::TiffEncoder;
+use image::codecs::webp::WebPEncoder;
+use image::{DynamicImage, ImageEncoder, ImageError, ImageFormat, ImageResult};
+
+/// A second generation at this quality looks like the first.
+const JPEG_QUALITY: u8 = 92;
+
+pub fn encode(
+    picture: &DynamicImage,
+    format: ImageFormat,
+    icc_profile: Option<&[u8]>,
+) -> ImageResult<Vec<u8>> {
+    let profile = icc_profile.filter(|profile| describes(profile, picture));
+    let mut file = Cursor::new(Vec::new());
+    let out = &mut file;
+    let is_grey_with_alpha = picture.color() == image::ColorType::La8;
+    match format {
+        ImageFormat::Jpeg => {
+            write(picture, JpegEncoder::new_with_quality(out, JPEG_QUALITY), profile)
+        }
+        ImageFormat::Png => write(picture, PngEncoder::new(out), profile),
+        ImageFormat::WebP => write(picture, WebPEncoder::new_lossless(out), profile),
+        ImageFormat::Tiff if !is_grey_with_alpha => write(picture, TiffEncoder::new(out), profile),
+        ImageFormat::Pnm => write_pnm(picture, PnmEncoder::new(out)),
+        ImageFormat::Bmp => picture.write_to(out, format),
+        _ => DynamicImage::from(picture.to_rgba8()).write_to(out, format),
+    }?;
+    Ok(file.into_inner())
+}
+
+/// A CMYK photo's profile, or a grey one's, would be wrong for the RGB made from it.
+fn describes(profile: &[u8], picture: &DynamicImage) -> bool {
+    let colour_space = if picture.color().has_color() { b"RGB " } else { b"GRAY" };
+    profile.get(16..20) == Some(colour_space)
+}
+
+fn write(
+    picture: &DynamicImage,
+    mut encoder: impl ImageEncoder,
+    profile: Option<&[u8]>,
+) -> ImageResult<()> {
+    if let Some(profile) = profile {
+        encoder.set_icc_profile(profile.to_vec()).map_err(ImageError::Unsupported)?;
+    }
+    picture.write_with_encoder(encoder)
+}
+
+/// As PGM or PPM. Left alone, the encoder writes PAM, which few programs read.
+fn write_pnm(picture: &DynamicImage, encoder: PnmEncoder<&mut Cursor<Vec<u8>>>) -> ImageResult<()> {
+    let (picture, subtype): (DynamicImage, _) = if picture.color().has_color() {
+        (picture.to_rgb8().into(), PnmSubtype::Pixmap(SampleEncoding::Binary))
+    } else {
+        (picture.to_luma8().into(), PnmSubtype::Graymap(SampleEncoding::Binary))
+    };
+    picture.write_with_encoder(encoder.with_subtype(subtype))
+}

@@ -1,0 +1,72 @@
+//! What each output is called. That depends only on its input's path and the arguments.
+
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+
+use crate::input::image_format;
+
+/// A kind of file made for each image.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Product {
+    Annotated,
+    Blurred,
+    Crops,
+    Labels,
+}
+
+impl Product {
+    /// Whether `place` is the output itself rather than a directory for it.
+    pub fn is_single_file(self, place: &Path) -> bool {
+        matches!(self, Self::Annotated | Self::Blurred) && image_format(place).is_some()
+    }
+}
+
+pub struct Names {
+    /// What to make, and where.
+    pub places: Vec<(Product, PathBuf)>,
+    /// The only input, if that is a directory.
+    pub root: Option<PathBuf>,
+}
+
+impl Names {
+    /// The outputs of one image. Crops are represented by the name that [`crop`] numbers.
+    pub fn of(&self, input: &Path, frame: Option<u64>) -> Vec<(Product, PathBuf)> {
+        let name = |(product, place): &(Product, PathBuf)| {
+            let mut path = place.clone();
+            if !product.is_single_file(place) {
+                path.push(self.relative(input));
+            }
+            if image_format(&path).is_none() {
+                path.add_extension("jpg");
+            }
+            if let Some(frame) = frame {
+                path = with_number(&path, path.with_extension(""), &format!("{frame:06}"));
+            }
+            if *product == Product::Labels {
+                path.set_extension("txt");
+            }
+            (*product, path)
+        };
+        self.places.iter().map(name).collect()
+    }
+
+    fn relative(&self, input: &Path) -> PathBuf {
+        let below_root = self.root.as_ref().and_then(|root| input.strip_prefix(root).ok());
+        let parts = below_root.unwrap_or(input).components();
+        let path: PathBuf = parts.filter(|part| matches!(part, Component::Normal(_))).collect();
+        if input == "-" { "stdin".into() } else { path }
+    }
+}
+
+/// `b.jpg` gives `b.jpg-1.jpg`, which differs from the crops of `b.png`.
+pub fn crop(picture: &Path, number: usize) -> PathBuf {
+    with_number(picture, picture.to_owned(), &number.to_string())
+}
+
+/// `stem-number`, with the extension of `picture`.
+fn with_number(picture: &Path, stem: PathBuf, number: &str) -> PathBuf {
+    let mut name = OsString::from(stem);
+    name.push(format!("-{number}."));
+    name.push(picture.extension().unwrap_or_default());
+    name.into()
+}
