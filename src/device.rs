@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::backend::cpu;
+use crate::gpu::Gpu;
 use crate::{Error, Result};
 
 /// Where a search runs. Results are the same on all of them.
@@ -21,12 +23,16 @@ pub enum Device {
 impl Device {
     /// Every NVIDIA card, or the reason why CUDA cannot be used.
     pub fn cards() -> Result<Vec<Self>> {
-        Err(Error::Device("no NVIDIA driver is installed".to_owned()))
+        Ok((0..Gpu::count()?).map(Self::Cuda).collect())
     }
 
     /// The hardware in a few words, or the reason why it cannot be used.
     pub fn describe(self) -> Result<String> {
-        Ok("reference".to_owned())
+        match self {
+            Self::Auto => Ok(format!("the CPU at first ({})", cpu::describe())),
+            Self::Cpu => Ok(cpu::describe()),
+            Self::Cuda(number) => Gpu::open(number)?.describe(),
+        }
     }
 }
 

@@ -63,6 +63,14 @@ impl Rect {
         (width > 0 && height > 0).then(|| Self::new(x, y, width as u32, height as u32))
     }
 
+    /// The least rectangle that holds both.
+    pub(crate) fn union(self, other: Self) -> Self {
+        let (x, y) = (self.x.min(other.x), self.y.min(other.y));
+        let width = self.right().max(other.right()) - i64::from(x);
+        let height = self.bottom().max(other.bottom()) - i64::from(y);
+        Self::new(x, y, width as u32, height as u32)
+    }
+
     pub(crate) fn size(self) -> Size {
         Size::new(self.width, self.height)
     }

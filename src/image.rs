@@ -83,6 +83,11 @@ impl Grey<'_> {
         &self.pixels[y as usize * width..][..width]
     }
 
+    #[inline]
+    pub fn pixel(&self, x: u32, y: u32) -> u8 {
+        self.pixels[y as usize * self.size.width as usize + x as usize]
+    }
+
     /// OpenCV's `equalizeHist`.
     pub fn equalized(self) -> Self {
         let mut counts = [0usize; 256];

@@ -1,11 +1,20 @@
 //! Finds faces, and anything else a cascade was trained for, with exactly OpenCV's rectangles.
 
+mod auto;
+mod backend;
 mod cascade;
 mod detector;
 mod device;
 mod error;
 mod geometry;
+mod gpu;
+mod group;
 mod image;
+mod plan;
+mod pool;
+mod recent;
+mod region;
+mod search;
 mod settings;
 
 pub use cascade::{Cascade, Kind, Summary};

@@ -87,6 +87,11 @@ impl Settings {
         Err(Error::Settings(fault))
     }
 
+    /// Whether a result with this score reaches `min_score`.
+    pub(crate) fn accepts(&self, score: f64) -> bool {
+        self.min_score.is_none_or(|least| score >= least)
+    }
+
     /// Whether a window of this size lies within `min_size` and `max_size`.
     pub(crate) fn allows(&self, window: Size) -> bool {
         self.min_size.fits_in(window)

@@ -1,0 +1,37 @@
+//! A whole search on one device: from pixels to detections.
+
+mod staged;
+
+use crate::backend::{Rules, cpu, cuda};
+use crate::cascade::Model;
+use crate::gpu::Gpu;
+use crate::{Cascade, Detection, Image, Result, Settings};
+pub use staged::StagedSearch;
+
+/// Cascades of one family, ready on one device.
+pub trait Search: Send + Sync {
+    /// Detections in any order. `min_score` and `largest` are left to the caller.
+    fn detect(&self, image: Image) -> Result<Vec<Detection>>;
+
+    /// Waits for any tuning that is under way in the background.
+    fn warm_up(&self) {}
+}
+
+/// Prepares a search on `gpu`, or else on the CPU.
+pub fn open(
+    cascades: &[Cascade],
+    settings: &Settings,
+    gpu: Option<&Gpu>,
+) -> Result<Box<dyn Search>> {
+    let mut rules = Vec::new();
+    for cascade in cascades {
+        match &cascade.model {
+            Model::Staged(staged) => rules.push(Rules::new(staged.clone(), settings.pyramid)?),
+        }
+    }
+    let backend = match gpu {
+        Some(gpu) => cuda::open(gpu, &rules)?,
+        None => cpu::open(&rules),
+    };
+    Ok(Box::new(StagedSearch::new(rules, settings, backend)))
+}
