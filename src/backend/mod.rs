@@ -2,6 +2,7 @@
 
 pub mod cpu;
 pub mod cuda;
+#[cfg(test)]
 pub mod reference;
 mod rules;
 mod skip_rule;

@@ -1,18 +1,104 @@
-//! The CPU back end.
+//! The CPU back end: tiles spread over threads, and windows over the lanes of a vector.
+//!
+//! A tile is resized and summed by itself, so that it stays in cache. The [`sieve`] then rules out
+//! nearly all of its windows in cheap 16-bit arithmetic, and [`exact`] judges the few that remain.
 
-use super::reference::Reference;
-use super::{Backend, Rules};
+mod exact;
+mod integrals;
+mod layout;
+mod resize;
+mod scanner;
+mod sieve;
+
+use fearless_simd::{Level as Instructions, dispatch};
+use rayon::prelude::*;
+
+use super::tables::Tables;
+use super::{Backend, Hit, OnHits, Rules};
+use crate::image::Grey;
+use crate::plan::{Level, Pass, Tile};
+use crate::pool::Pool;
+use crate::{Result, Size};
+use scanner::{Scanner, Scratch, Source};
 
 pub fn open(rules: &[Rules]) -> Box<dyn Backend> {
-    Box::new(Reference(rules.to_vec()))
+    Box::new(Cpu::new(rules, Instructions::new()))
 }
 
 /// The instructions and threads that a scan will use.
 pub fn describe() -> String {
-    "scalar, 1 thread".to_owned()
+    let instructions = match Instructions::new() {
+        #[cfg(target_arch = "x86_64")]
+        Instructions::Avx512(_) => "AVX-512",
+        #[cfg(target_arch = "x86_64")]
+        Instructions::Avx2(_) => "AVX2",
+        #[cfg(target_arch = "x86_64")]
+        Instructions::Sse4_2(_) => "SSE4.2",
+        #[cfg(target_arch = "x86_64")]
+        Instructions::Sse2(_) => "SSE2",
+        #[cfg(target_arch = "aarch64")]
+        Instructions::Neon(_) => "NEON",
+        _ => "portable code",
+    };
+    match rayon::current_num_threads() {
+        1 => format!("{instructions}, 1 thread"),
+        threads => format!("{instructions}, {threads} threads"),
+    }
 }
 
-#[test]
-fn equals_the_reference() {
-    super::tests::assert_equals_reference(40, open);
+struct Cpu {
+    instructions: Instructions,
+    /// For each cascade, one for either step between windows.
+    scanners: Vec<[Scanner; 2]>,
+    scratch: Pool<Scratch>,
 }
+
+impl Cpu {
+    fn new(rules: &[Rules], instructions: Instructions) -> Self {
+        let scanners = rules.iter().map(|rules| [1, 2].map(|step| Scanner::new(rules, step)));
+        Self { instructions, scanners: scanners.collect(), scratch: Pool::default() }
+    }
+
+    fn scanner(&self, cascade: usize, level: &Level) -> &Scanner {
+        &self.scanners[cascade][level.step as usize - 1]
+    }
+
+    fn scan_tile(&self, source: &Source, pass: &Pass, tile: &Tile) -> Vec<Hit> {
+        let level = &pass.levels[tile.level];
+        let scanner = self.scanner(pass.cascade, level);
+        let mut scratch = self.scratch.take().unwrap_or_default();
+        let hits = dispatch!(self.instructions, simd => {
+            scanner.scan(simd, source, level, tile, &mut scratch)
+        });
+        self.scratch.put(scratch);
+        hits
+    }
+}
+
+impl Backend for Cpu {
+    fn tile_shape(&self, cascade: usize, level: &Level) -> Size {
+        self.scanner(cascade, level).tile_shape()
+    }
+
+    fn scan(&self, image: &Grey, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
+        for passes in passes.chunk_by(|a, b| a.view == b.view) {
+            let view = passes[0].view.render(image);
+            let source = match self.scanners[passes[0].cascade][0].rules.is_ncv() {
+                true => Source::Sums(Tables::new(view.size, false, |x, y| view.pixel(x, y))),
+                false => Source::Pixels(view),
+            };
+            for pass in passes {
+                // Tiles differ much in cost, so each is a job of its own.
+                let tiles = pass.tiles.par_iter().with_max_len(1);
+                let hits = tiles.flat_map_iter(|tile| self.scan_tile(&source, pass, tile));
+                if on_hits(pass, hits.collect()).is_break() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests;
