@@ -16,6 +16,7 @@ mod recent;
 mod region;
 mod search;
 mod settings;
+mod soft;
 
 pub use cascade::{Cascade, Kind, Summary};
 pub use detector::{Detection, Detector};

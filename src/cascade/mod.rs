@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use flate2::bufread::MultiGzDecoder;
 
-use crate::{Error, Result, Size};
+use crate::{Error, Result, Size, soft};
 use limits::MAX_BYTES;
 use staged::Staged;
 use storage::Document;
@@ -32,6 +32,7 @@ pub struct Cascade {
 #[derive(Clone, Debug)]
 pub(crate) enum Model {
     Staged(Arc<Staged>),
+    Soft(Arc<soft::Model>),
 }
 
 /// The features that a cascade looks at.
@@ -96,20 +97,24 @@ impl Cascade {
     pub fn summary(&self) -> Summary {
         match &self.model {
             Model::Staged(staged) => summarize(staged),
+            Model::Soft(soft) => soft.summary(),
         }
     }
 
     /// The cascade as XML in the layout that OpenCV 4 writes. Fails for a soft cascade.
     pub fn to_xml(&self) -> Result<String> {
-        match &self.model {
-            Model::Staged(staged) => Ok(xml::write(staged)),
-        }
+        self.convertible().map(xml::write)
     }
 
     /// The cascade as NVBIN. Fails if that format cannot hold all of it.
     pub fn to_nvbin(&self) -> Result<Vec<u8>> {
+        nvbin::write(self.convertible()?)
+    }
+
+    fn convertible(&self) -> Result<&Staged> {
         match &self.model {
-            Model::Staged(staged) => nvbin::write(staged),
+            Model::Staged(staged) => Ok(staged),
+            Model::Soft(_) => Err(Error::Cascade("a soft cascade cannot be converted".to_owned())),
         }
     }
 }
@@ -132,6 +137,9 @@ impl Model {
     fn parse_xml(text: &str) -> Result<Self> {
         let document = Document::parse(text)?;
         let cascade = document.content()?;
+        if soft::Model::is_in(cascade) {
+            return Ok(Self::Soft(soft::Model::read(cascade)?.into()));
+        }
         Ok(Self::Staged(xml::read(cascade)?.into()))
     }
 }

@@ -28,6 +28,14 @@ impl<T: DeviceRepr + Pod> Buffer<T> {
         Ok(())
     }
 
+    /// Queues the zeroing of every value.
+    pub fn clear(&mut self, lane: &Lane) -> Result<()>
+    where
+        T: ValidAsZeroBits,
+    {
+        lane.stream.memset_zeros(&mut self.0).during("clearing memory")
+    }
+
     pub fn slice(&self) -> &CudaSlice<T> {
         &self.0
     }

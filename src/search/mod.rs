@@ -5,7 +5,7 @@ mod staged;
 use crate::backend::{Rules, cpu, cuda};
 use crate::cascade::Model;
 use crate::gpu::Gpu;
-use crate::{Cascade, Detection, Image, Result, Settings};
+use crate::{Cascade, Detection, Error, Image, Result, Settings, soft};
 pub use staged::StagedSearch;
 
 /// Cascades of one family, ready on one device.
@@ -27,6 +27,8 @@ pub fn open(
     for cascade in cascades {
         match &cascade.model {
             Model::Staged(staged) => rules.push(Rules::new(staged.clone(), settings.pyramid)?),
+            Model::Soft(model) if cascades.len() == 1 => return soft::open(model, settings, gpu),
+            Model::Soft(_) => return Err(Error::Settings("a soft cascade runs alone".to_owned())),
         }
     }
     let backend = match gpu {

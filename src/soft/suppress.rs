@@ -1,0 +1,39 @@
+//! Of windows that overlap, only the best stays.
+
+use std::collections::HashMap;
+
+use crate::{Detection, Rect, Size};
+
+/// Takes `windows` from the best down. One that overlaps a kept one joins the neighbours of the
+/// best such; any other is kept. None may be wider or higher than `largest`.
+pub fn suppress(windows: impl Iterator<Item = Detection>, largest: Size) -> Vec<Detection> {
+    let block_of =
+        |x: i64, y: i64| (x.div_euclid(largest.width.into()), y.div_euclid(largest.height.into()));
+    let mut kept: Vec<Detection> = Vec::new();
+    // For each block of the image, the kept windows that one starting there could touch.
+    // Comparing with all would take time in the square of the image's area.
+    let mut rivals: HashMap<(i64, i64), Vec<usize>> = HashMap::new();
+    for window in windows {
+        let rect = window.rect;
+        let (column, row) = block_of(rect.x.into(), rect.y.into());
+        let mut near = rivals.get(&(column, row)).into_iter().flatten();
+        if let Some(&better) = near.find(|&&index| overlap(kept[index].rect, rect)) {
+            kept[better].neighbors += 1;
+            continue;
+        }
+        let (last_column, last_row) = block_of(rect.right(), rect.bottom());
+        for row in row - 1..=last_row {
+            for column in column - 1..=last_column {
+                rivals.entry((column, row)).or_default().push(kept.len());
+            }
+        }
+        kept.push(window);
+    }
+    kept
+}
+
+/// Whether they share more than 65% of the smaller one.
+fn overlap(a: Rect, b: Rect) -> bool {
+    let smaller = a.size().area().min(b.size().area());
+    a.intersection(b).is_some_and(|shared| 100 * shared.size().area() > 65 * smaller)
+}
