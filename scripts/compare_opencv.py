@@ -1,0 +1,82 @@
+#!/usr/bin/env python3
+"""Times OpenCV 4 and haarscan on the same files, one image at a time, decoding included.
+
+Needs `pip install "opencv-python-headless<5"`.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+import cv2
+
+BUILT_INS = Path(__file__).resolve().parent.parent / "assets" / "cascades"
+USUAL_CASCADES = ["frontalface_alt", "frontalface_alt2", "frontalface_default", "lbp_frontalface"]
+
+
+def cascade_file(name: str) -> str:
+    built_in = BUILT_INS / f"{name}.xml.gz"
+    return str(built_in) if built_in.is_file() else name
+
+
+def time_opencv(cascade: str, args: argparse.Namespace) -> tuple[float, int]:
+    """Milliseconds an image (the mean of each image's median), and the detections in all."""
+    cv2.setNumThreads(args.jobs)
+    classifier = cv2.CascadeClassifier(cascade)
+    medians, detections = [], 0
+    for path in args.images:
+        seconds = []
+        for _ in range(args.repeats):
+            started = time.perf_counter()
+            image = cv2.imread(path, cv2.IMREAD_GRAYSCALE)
+            if image is None:
+                raise SystemExit(f"{path}: OpenCV cannot read it")
+            found = classifier.detectMultiScale(image)
+            seconds.append(time.perf_counter() - started)
+        medians.append(statistics.median(seconds))
+        detections += len(found)
+    return 1000 * statistics.mean(medians), detections
+
+
+def time_haarscan(cascade: str, args: argparse.Namespace) -> tuple[float, int]:
+    """The same two figures, from `haarscan bench`."""
+    options = ["--json", "--cascade", cascade, "--device", args.device, "--jobs", str(args.jobs)]
+    command = [args.haarscan, "bench", *options, "--", *args.images]
+    try:
+        figures = json.loads(subprocess.check_output(command))
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise SystemExit(f"haarscan bench failed: {error}") from error
+    device = figures["devices"][0]
+    return figures["decoding"]["single_ms"] + device["single_ms"], device["detections"]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("images", nargs="+", metavar="IMAGE")
+    parser.add_argument("-c", "--cascade", action="append", help="a built-in or a file; repeatable")
+    parser.add_argument("-j", "--jobs", type=int, default=1, help="threads for both (default: 1)")
+    parser.add_argument("-d", "--device", default="cpu", help="haarscan's device (default: cpu)")
+    parser.add_argument("--repeats", type=int, default=1, help="OpenCV's runs of each image")
+    parser.add_argument("--haarscan", default="haarscan", help="the executable")
+    args = parser.parse_args()
+    if min(args.jobs, args.repeats) < 1:
+        parser.error("--jobs and --repeats must be at least 1")
+    return args
+
+
+def main() -> None:
+    args = parse_arguments()
+    print(f"OpenCV {cv2.__version__}; haarscan on {args.device}; threads: {args.jobs}")
+    print(f"{'cascade':24}{'OpenCV ms':>12}{'haarscan ms':>13}{'ratio':>8}  found by each")
+    for name in args.cascade or USUAL_CASCADES:
+        our_ms, our_count = time_haarscan(cascade_file(name), args)
+        their_ms, their_count = time_opencv(cascade_file(name), args)
+        times = f"{their_ms:12.1f}{our_ms:13.2f}{their_ms / our_ms:8.1f}"
+        print(f"{name:24}{times}  {their_count}, {our_count}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
