@@ -29,8 +29,10 @@ pub static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
 pub trait Recipe {
     /// The indices before and after `index`, where gradients look in a row of `len`, at least 2.
     fn beside(index: usize, len: usize) -> [usize; 3];
-    /// `rgb(row, column)` reads the patch around the pixel.
-    fn colour(rgb: impl Fn(usize, usize) -> [u8; 3]) -> Colour;
+    /// The pixel to take colours from. `rgb(row, column)` reads the patch around it.
+    fn smooth(rgb: impl Fn(usize, usize) -> [u8; 3]) -> [u8; 3];
+    /// `linear` is [`LINEAR`]. Only if this is inlined does a loop over a row vectorise.
+    fn colour(rgb: [u8; 3], linear: &[f32; 256]) -> Colour;
     fn gradient(grey: Patch<i32>) -> Gradient;
     /// A cell's value, from the sum of its `count` pixels.
     fn mean(sum: u32, count: u32) -> u32;
@@ -43,9 +45,12 @@ impl Recipe for Sobel {
         mirrored(index, len)
     }
 
-    fn colour(rgb: impl Fn(usize, usize) -> [u8; 3]) -> Colour {
-        let rgb = rgb(1, 1);
-        let linear = &*LINEAR;
+    fn smooth(rgb: impl Fn(usize, usize) -> [u8; 3]) -> [u8; 3] {
+        rgb(1, 1)
+    }
+
+    #[inline(always)]
+    fn colour(rgb: [u8; 3], linear: &[f32; 256]) -> Colour {
         let xyz @ [_, y, _] = xyz(rgb.map(|value| linear[usize::from(value)]));
         let root = if y < 0.008856 { 7.787 * y + 16.0 / 116.0 } else { cube_root(y) };
         // OpenCV divided v by 256 when its model was trained; it has since moved to 262.
@@ -88,10 +93,14 @@ impl Recipe for Blurred {
         [index.saturating_sub(1), index, (index + 1).min(len - 1)]
     }
 
-    fn colour(rgb: impl Fn(usize, usize) -> [u8; 3]) -> Colour {
+    fn smooth(rgb: impl Fn(usize, usize) -> [u8; 3]) -> [u8; 3] {
         let smooth = |[a, b, c]: Patch<u32>| array::from_fn(|i| a[i] + 2 * b[i] + c[i]);
         let row = |y| smooth(array::from_fn(|x| rgb(y, x).map(u32::from)));
-        let rgb = smooth(array::from_fn(row)).map(|sum| ((sum + 8) >> 4) as u8);
+        smooth(array::from_fn(row)).map(|sum| ((sum + 8) >> 4) as u8)
+    }
+
+    #[inline(always)]
+    fn colour(rgb: [u8; 3], _: &[f32; 256]) -> Colour {
         let xyz @ [_, y, _] = xyz(rgb.map(|value| f32::from(value) / 255.0));
         // The original looked lightness up in a table of 2,048 steps, whose first two are black.
         let root = cube_root(round(2047.0 * y).max(1) as f32 / 2047.0);
@@ -132,15 +141,21 @@ fn xyz([red, green, blue]: [f32; 3]) -> [f32; 3] {
 }
 
 /// L, u and v, each stretched and clamped to the range of a byte.
+#[inline(always)]
 fn luv([x, y, z]: [f32; 3], lightness: f32, white: [f32; 2], v_range: f32) -> [f32; 3] {
     let divisor = (x + 15.0 * y + 3.0 * z).max(f32::EPSILON);
     let u = 13.0 * lightness * (4.0 * x / divisor - white[0]);
     let v = 13.0 * lightness * (9.0 * y / divisor - white[1]);
-    [2.55 * lightness, (u + 134.0) * (255.0 / 354.0), (v + 140.0) * (255.0 / v_range)]
-        .map(|value| value.clamp(0.0, 255.0))
+    let clamp = |value: f32| value.clamp(0.0, 255.0);
+    [
+        clamp(2.55 * lightness),
+        clamp((u + 134.0) * (255.0 / 354.0)),
+        clamp((v + 140.0) * (255.0 / v_range)),
+    ]
 }
 
 /// Two of Halley's steps from a third of the exponent. Each maths library's `cbrt` is different.
+#[inline(always)]
 fn cube_root(cube: f32) -> f32 {
     let improve = |root: f32| {
         let guess = root * root * root;
@@ -167,12 +182,12 @@ mod tests {
     #[test]
     fn srgb_primaries_have_their_textbook_colours() {
         // L, u, v: red 53.24, 175.01, 37.76; blue 32.30, -9.40, -130.35; white 100, 0, 0.
-        assert_eq!(Sobel::colour(|_, _| [255, 0, 0]), [76, 136, 223, 177]);
-        assert_eq!(Sobel::colour(|_, _| [0, 0, 255]), [29, 82, 90, 10]);
-        assert_eq!(Sobel::colour(|_, _| [255; 3]), [255, 255, 97, 139]);
-        assert_eq!(Sobel::colour(|_, _| [0; 3]), [0, 0, 97, 139]);
-        assert_eq!(Blurred::colour(|_, _| [255, 0, 0]), [76, 135, 222, 173]);
-        assert_eq!(Blurred::colour(|_, _| [0; 3]), [0, 0, 96, 136]);
+        assert_eq!(Sobel::colour([255, 0, 0], &LINEAR), [76, 136, 223, 177]);
+        assert_eq!(Sobel::colour([0, 0, 255], &LINEAR), [29, 82, 90, 10]);
+        assert_eq!(Sobel::colour([255; 3], &LINEAR), [255, 255, 97, 139]);
+        assert_eq!(Sobel::colour([0; 3], &LINEAR), [0, 0, 97, 139]);
+        assert_eq!(Blurred::colour([255, 0, 0], &LINEAR), [76, 135, 222, 173]);
+        assert_eq!(Blurred::colour([0; 3], &LINEAR), [0, 0, 96, 136]);
     }
 
     #[test]
