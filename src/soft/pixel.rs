@@ -186,7 +186,8 @@ mod tests {
         assert_eq!(Sobel::colour([0, 0, 255], &LINEAR), [29, 82, 90, 10]);
         assert_eq!(Sobel::colour([255; 3], &LINEAR), [255, 255, 97, 139]);
         assert_eq!(Sobel::colour([0; 3], &LINEAR), [0, 0, 97, 139]);
-        assert_eq!(Blurred::colour([255, 0, 0], &LINEAR), [76, 135, 222, 173]);
+        // The table of lightness gives red 53.22, which takes v from 173.01 to just under 173.
+        assert_eq!(Blurred::colour([255, 0, 0], &LINEAR), [76, 135, 222, 172]);
         assert_eq!(Blurred::colour([0; 3], &LINEAR), [0, 0, 96, 136]);
     }
 
