@@ -8,3 +8,4 @@ mod layouts;
 mod limits;
 mod opencv_answers;
 mod samples;
+mod soft;
