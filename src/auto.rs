@@ -1,9 +1,9 @@
 //! The choice of device that gives the sooner answer.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::sync::Once;
+use std::time::Duration;
 
+use crate::background::Background;
 use crate::gpu::Gpu;
 use crate::search::{self, Search};
 use crate::{Cascade, Detection, Error, Image, Result, Settings};
@@ -14,44 +14,16 @@ const LONG_RUN: Duration = Duration::from_millis(300);
 /// Searches on the CPU until the run proves long and a card, opened meanwhile, is ready.
 pub struct Auto {
     cpu: Box<dyn Search>,
-    /// Set when the attempt to open a card has ended.
-    card: Arc<OnceLock<Option<Box<dyn Search>>>>,
-    opening: Mutex<Opening>,
-    first_image: OnceLock<Instant>,
-    warned: OnceLock<()>,
-}
-
-enum Opening {
-    NotYet(Vec<Cascade>, Box<Settings>),
-    Begun(Option<JoinHandle<()>>),
+    card: Background<Option<Box<dyn Search>>>,
+    warning: Once,
 }
 
 impl Auto {
     pub fn new(cascades: &[Cascade], settings: &Settings) -> Result<Self> {
-        Ok(Self {
-            cpu: search::open(cascades, settings, None)?,
-            card: Arc::default(),
-            opening: Mutex::new(Opening::NotYet(cascades.to_vec(), Box::new(settings.clone()))),
-            first_image: OnceLock::new(),
-            warned: OnceLock::new(),
-        })
-    }
-
-    fn begin_opening(&self) {
-        let mut opening = self.opening.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Opening::NotYet(cascades, settings) = &*opening {
-            let (cascades, settings, card) =
-                (cascades.clone(), settings.clone(), self.card.clone());
-            let open = move || _ = card.set(open_card(&cascades, &settings));
-            *opening = Opening::Begun(thread::Builder::new().spawn(open).ok());
-        }
-    }
-
-    fn finish_opening(&self) {
-        let mut opening = self.opening.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Opening::Begun(thread) = &mut *opening {
-            thread.take().map(JoinHandle::join);
-        }
+        let cpu = search::open(cascades, settings, None)?;
+        let (cascades, settings) = (cascades.to_vec(), settings.clone());
+        let card = Background::new(LONG_RUN, move || open_card(&cascades, &settings));
+        Ok(Self { cpu, card, warning: Once::new() })
     }
 }
 
@@ -69,32 +41,20 @@ fn open_card(cascades: &[Cascade], settings: &Settings) -> Option<Box<dyn Search
 
 impl Search for Auto {
     fn detect(&self, image: Image) -> Result<Vec<Detection>> {
-        match self.card.get() {
-            Some(Some(card)) => match card.detect(image) {
+        if let Some(Some(card)) = self.card.poll() {
+            match card.detect(image) {
                 Err(Error::Device(fault)) => {
-                    self.warned
-                        .get_or_init(|| log::warn!("using the CPU where CUDA fails: {fault}"));
+                    self.warning.call_once(|| log::warn!("using the CPU where CUDA fails: {fault}"))
                 }
                 outcome => return outcome,
-            },
-            None if self.first_image.get_or_init(Instant::now).elapsed() > LONG_RUN => {
-                self.begin_opening()
             }
-            _ => {}
         }
         self.cpu.detect(image)
     }
 
     fn warm_up(&self) {
-        self.begin_opening();
-        self.finish_opening();
-        self.card.get().into_iter().flatten().for_each(|card| card.warm_up());
-    }
-}
-
-/// The driver can crash a process that exits while another thread is inside it.
-impl Drop for Auto {
-    fn drop(&mut self) {
-        self.finish_opening();
+        if let Some(Some(card)) = self.card.wait() {
+            card.warm_up();
+        }
     }
 }

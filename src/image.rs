@@ -6,6 +6,8 @@ use crate::{Error, Result, Size};
 
 /// The longest side that leaves room for every coordinate of a turned view in an `i32`.
 const MAX_SIDE: u32 = 1 << 28;
+/// Kernels count pixels in 32 bits.
+const MAX_PIXELS: usize = 1 << 31;
 
 /// Borrowed 8-bit pixels, row by row from the top, with nothing between rows.
 #[derive(Clone, Copy, Debug)]
@@ -55,8 +57,10 @@ impl<'a> Image<'a> {
 
 fn checked_size(width: u32, height: u32, channels: usize, bytes: &[u8]) -> Result<Size> {
     let size = Size::new(width, height);
-    if width.max(height) > MAX_SIDE {
-        return Err(Error::Image(format!("the image is {size}; a side may be at most {MAX_SIDE}")));
+    if width.max(height) > MAX_SIDE || size.area() > MAX_PIXELS {
+        return Err(Error::Image(format!(
+            "the image is {size}; the limits are {MAX_SIDE} pixels a side and {MAX_PIXELS} in all"
+        )));
     }
     let (needed, given) = (size.area() * channels, bytes.len());
     if given != needed {

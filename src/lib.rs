@@ -2,6 +2,7 @@
 
 mod auto;
 mod backend;
+mod background;
 mod cascade;
 mod detector;
 mod device;

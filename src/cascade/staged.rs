@@ -108,6 +108,29 @@ impl Stage {
     }
 }
 
+impl Tree {
+    pub fn leaves(&self) -> impl Iterator<Item = f32> {
+        let branches = self.nodes.iter().flat_map(|node| [node.left, node.right]);
+        branches.filter_map(|branch| match branch {
+            Branch::Node(_) => None,
+            Branch::Leaf(value) => Some(value),
+        })
+    }
+}
+
+impl HaarTest {
+    /// Whether f32 holds every step of the weighted sum of 8-bit pixels exactly, so that it may be
+    /// worked out in integers and in any order.
+    pub fn is_exact_in_integers(&self) -> bool {
+        let most = |part: &WeightedRect| {
+            let pixels = part.rect.size().area() * if self.tilted { 2 } else { 1 };
+            f64::from(part.weight.abs()) * 255.0 * pixels.max(1) as f64
+        };
+        self.rects.iter().all(|part| part.weight.fract() == 0.0)
+            && self.rects.iter().map(most).sum::<f64>() < f64::from(1 << f32::MANTISSA_DIGITS)
+    }
+}
+
 impl Branch {
     /// The node that it leads to, unless it is a leaf.
     pub fn link(self) -> Option<usize> {

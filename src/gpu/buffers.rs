@@ -36,6 +36,10 @@ impl<T: DeviceRepr + Pod> Buffer<T> {
         lane.stream.memset_zeros(&mut self.0).during("clearing memory")
     }
 
+    pub fn address(&self) -> u64 {
+        super::address(&self.0)
+    }
+
     pub fn slice(&self) -> &CudaSlice<T> {
         &self.0
     }

@@ -6,12 +6,17 @@ mod lane;
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
-use cudarc::driver::{CudaContext, CudaFunction, CudaModule, CudaSlice, DeviceRepr, DriverError};
+use cudarc::driver::{
+    CudaContext, CudaFunction, CudaModule, CudaSlice, DevicePtr, DeviceRepr, DriverError,
+    LaunchConfig,
+};
 use cudarc::nvrtc::Ptx;
 
 use crate::{Error, Result};
 pub use buffers::{Buffer, List};
 pub use lane::{Lane, Lanes};
+
+pub const WARP: usize = 32;
 
 /// The text of `cuda/ptx/NAME.ptx`.
 macro_rules! ptx {
@@ -93,6 +98,31 @@ impl Module {
     pub fn kernel(&self, name: &str) -> Result<CudaFunction> {
         self.0.load_function(name).during("loading a kernel")
     }
+
+    /// A kernel whose blocks may ask for `bytes` of shared memory, even beyond the usual 48 KiB.
+    pub fn roomy_kernel(&self, name: &str, bytes: u32) -> Result<CudaFunction> {
+        let kernel = self.kernel(name)?;
+        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        kernel.set_attribute(limit, bytes as i32).during("loading a kernel")?;
+        Ok(kernel)
+    }
+}
+
+/// For a pointer that reaches a kernel inside a struct.
+pub fn address<T>(slice: &CudaSlice<T>) -> u64 {
+    slice.device_ptr(slice.stream()).0
+}
+
+/// A launch of `count` blocks in a line.
+pub fn blocks(count: usize, threads: usize) -> LaunchConfig {
+    let line = |len: usize| (len as u32, 1, 1);
+    LaunchConfig { grid_dim: line(count), block_dim: line(threads), shared_mem_bytes: 0 }
+}
+
+/// A launch of at least `count` threads, in whole warps.
+pub fn threads(count: usize) -> LaunchConfig {
+    const BLOCK: usize = 4 * WARP;
+    blocks(count.div_ceil(BLOCK).max(1), BLOCK)
 }
 
 /// Says which step a driver call belonged to when it failed.

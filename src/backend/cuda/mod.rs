@@ -1,9 +1,81 @@
-//! The CUDA back end.
+//! The CUDA back end: one launch scans all levels of a view, with a block for each tile.
 
-use super::{Backend, Rules};
-use crate::gpu::Gpu;
-use crate::{Error, Result};
+mod abi;
+mod generate;
+mod kernel;
+mod layout;
+mod pack;
+mod scanner;
+#[cfg(test)]
+mod tests;
+mod views;
 
-pub fn open(_gpu: &Gpu, _rules: &[Rules]) -> Result<Box<dyn Backend>> {
-    Err(Error::Device("this build has no kernels for Haar and LBP cascades".to_owned()))
+use super::{Backend, OnHits, Rules};
+use crate::gpu::{Gpu, Lane, Lanes};
+use crate::image::Grey;
+use crate::plan::{Level, Pass};
+use crate::{Result, Size};
+use kernel::Build;
+use scanner::{Scanner, Scratch};
+use views::{Pictures, ViewMaker};
+
+fn tune(name: &str, usual: u32) -> u32 {
+    let text = std::env::var("TUNE").unwrap_or_default();
+    text.split(',')
+        .filter_map(|it| it.split_once('='))
+        .find(|it| it.0 == name)
+        .map_or(usual, |it| it.1.parse().unwrap())
+}
+
+pub fn open(gpu: &Gpu, rules: &[Rules]) -> Result<Box<dyn Backend>> {
+    Ok(Box::new(Cuda::new(gpu, rules, gpu.shared_memory_limit()?, Build::forced()?)?))
+}
+
+struct Cuda {
+    views: ViewMaker,
+    scanners: Vec<Scanner>,
+    lanes: Lanes<(Pictures, Scratch)>,
+}
+
+impl Cuda {
+    fn new(
+        gpu: &Gpu,
+        rules: &[Rules],
+        shared_memory: usize,
+        forced: Option<Build>,
+    ) -> Result<Self> {
+        let scanner = |rules| Scanner::new(gpu, rules, shared_memory, forced);
+        Ok(Self {
+            views: ViewMaker::new(gpu, rules.iter().any(Rules::is_ncv))?,
+            scanners: rules.iter().map(scanner).collect::<Result<_>>()?,
+            lanes: Lanes::new(gpu),
+        })
+    }
+}
+
+impl Backend for Cuda {
+    fn tile_shape(&self, cascade: usize, level: &Level) -> Size {
+        self.scanners[cascade].tile_shape(level)
+    }
+
+    fn scan(&self, image: &Grey, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
+        let equip = |lane: &Lane| Ok((Pictures::new(lane)?, Scratch::new(lane)?));
+        self.lanes.run(equip, |lane, (pictures, scratch)| {
+            pictures.upload(lane, image)?;
+            for passes in passes.chunk_by(|a, b| a.view == b.view) {
+                let view = self.views.make(lane, passes[0].view, pictures)?;
+                for pass in passes {
+                    let hits = self.scanners[pass.cascade].scan(lane, pass, view, scratch)?;
+                    if on_hits(pass, hits).is_break() {
+                        return Ok(());
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn warm_up(&self) {
+        self.scanners.iter().for_each(Scanner::warm_up);
+    }
 }

@@ -1,0 +1,68 @@
+// The windows of a tile that are still alive, in one queue for each bank of shared memory.
+//
+// Lane b only ever takes windows whose corner is in bank b. All lanes read the same offsets from
+// their windows, so those loads never conflict, however scattered the survivors are.
+#pragma once
+#include "block.cuh"
+
+struct Position {
+    u32 column, row;
+};
+
+// A stage reads one set of counts, fills the next, and clears the third for the stage after.
+struct Counts {
+    u32 of_stage[3][WARP];
+    u32 taken;  // Once a warp takes each window: how many have been.
+};
+
+struct Queues {
+    const Block& block;
+    Counts& counts;
+
+    // 32 neighbouring windows, a group, lie one in each bank. So a byte that names the group will do.
+    __device__ u8& entry(u32 stage, u32 slot, u32 bank) const {
+        return block.bytes()[(stage % 2 * block.layout.groups + slot) * WARP + bank];
+    }
+
+    __device__ u32 length(u32 stage) const { return counts.of_stage[stage % 3][lane_index()]; }
+
+    __device__ void clear(u32 stage) const {
+        if (threadIdx.x < WARP) counts.of_stage[stage % 3][threadIdx.x] = 0;
+    }
+
+    __device__ void push(u32 stage, Position at) const {
+        const u32 bank = block.window_place(at.column, at.row) % WARP;
+        const u32 slot = atomicAdd(&counts.of_stage[stage % 3][bank], 1);
+        entry(stage, slot, bank) = (at.row << block.layout.group_shift) + at.column / WARP;
+    }
+
+    __device__ Position at(u32 stage, u32 slot, u32 bank) const {
+        const u32 group = entry(stage, slot, bank), row = group >> block.layout.group_shift;
+        const u32 first_column = (group - (row << block.layout.group_shift)) * WARP;
+        return {first_column + (bank - block.window_place(0, row)) % WARP, row};
+    }
+
+    // Whether so few lanes would work that a warp for each window is the quicker way.
+    __device__ bool are_sparse(u32 stage) const {
+        const u32 own = length(stage);
+        if (__any_sync(ALL_LANES, own > block.program.sparse_rows)) return false;
+        u32 windows = 0, slots = 0;
+        while (const u32 busy = __ballot_sync(ALL_LANES, slots < own)) windows += __popc(busy), slots++;
+        return windows <= slots * block.program.sparse_row;
+    }
+
+    // Gives the warp a window that no other has had, if one is left.
+    __device__ bool take(u32 stage, Position& position) const {
+        u32 rank = __shfl_sync(ALL_LANES, lane_index() == 0 ? atomicAdd(&counts.taken, 1) : 0, 0);
+        const u32 own = length(stage);
+        for (u32 slot = 0; const u32 busy = __ballot_sync(ALL_LANES, slot < own); slot++) {
+            const bool is_mine = slot < own && __popc(busy & ((1u << lane_index()) - 1)) == rank;
+            if (const u32 owner = __ballot_sync(ALL_LANES, is_mine)) {
+                position = at(stage, slot, __ffs(owner) - 1);
+                return true;
+            }
+            rank -= __popc(busy);
+        }
+        return false;
+    }
+};

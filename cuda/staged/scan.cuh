@@ -1,0 +1,130 @@
+// A block runs the cascade over one tile: the first stage on every window, then a thread for each
+// survivor while there are many, then a warp for each.
+//
+// `Memory` says where the workspace is. Its `generated_*` functions are markers in the PTX, where
+// the host may put code that it has written for one cascade (src/backend/cuda/generate).
+#pragma once
+#include "queues.cuh"
+#include "rules.cuh"
+
+constexpr u32 MAX_THREADS = 512;
+constexpr u32 MAX_ROWS = 128;
+
+// What a block keeps in shared memory wherever its workspace is.
+struct Tally {
+    Counts counts;
+    u8 unsettled_column[MAX_ROWS];
+};
+
+template <class Memory>
+struct Scan {
+    const Block& block;
+    Tally& tally;
+    const Program& program = block.program;
+    const Queues queues{block, tally.counts};
+    const Rules<typename Memory::Corners> rules{program, static_cast<const typename Memory::Corners*>(block.layout.corners)};
+
+    __device__ Window window_at(Position at) const {
+        return {block.workspace + block.window_place(at.column, at.row), __uint_as_float(block.norm_row(at.row)[at.column])};
+    }
+
+    __device__ void report(Position at, double score) const {
+        const Tile& tile = block.tile;
+        const u32 index = atomicAdd(reinterpret_cast<u32*>(block.job.hits), 1);
+        if (index >= block.job.hit_capacity) return;
+        const bool unsettled = tally.unsettled_column[at.row] == at.column;
+        block.job.hits[1 + index] = {tile.x + at.column * tile.step, tile.y + at.row * tile.step, tile.level, unsettled, score};
+    }
+
+    __device__ bool passes(const Stage& stage, Window window, float quick_sum) const {
+        // One thread's quick sum is in f32 and in order, which for NCV is exact.
+        if (program.is_ncv || !is_close_call(stage, quick_sum)) return quick_sum >= stage.limit;
+        return rules.exact_sum(stage, window) >= stage.limit;
+    }
+
+    // A warp goes along each row, which lets it apply the skip rule (src/backend/skip_rule.rs).
+    // The one window whose run of rejections reaches back into another tile is kept, and marked.
+    __device__ void first_stage() const {
+        const Stage stage = program.stages[0];
+        const u32 lane = lane_index();
+        for (u32 row = warp_index(); row < block.tile.rows; row += warp_count()) {
+            u32 run_so_far = 0;
+            for (u32 column = lane; column - lane < block.tile.columns; column += WARP) {
+                const Window window{block.workspace + block.window_place(column, row),
+                                    column < block.tile.columns ? norm_of(block, column, row) : FLAT};
+                const bool is_tried = window.norm != FLAT;
+                const bool is_alive = is_tried && passes(stage, window, program.generated_stages > 0
+                    ? Memory::generated_first(block.tile.step - 1, window) : rules.quick_sum(stage, window));
+
+                const u32 unrejected = __ballot_sync(ALL_LANES, is_alive || !is_tried || program.is_ncv);
+                const u32 to_the_left = unrejected & ((1u << lane) - 1);
+                const u32 run = lane + (to_the_left ? __clz(to_the_left) - WARP : run_so_far);
+                run_so_far = __clz(unrejected) + (unrejected ? 0 : run_so_far);
+                const bool is_unsettled = run == column && block.tile.x > 0 && !program.is_ncv;
+                if (is_alive && (is_unsettled || run % 2 == 0)) {
+                    if (is_unsettled) tally.unsettled_column[row] = column;
+                    block.norm_row(row)[column] = __float_as_uint(window.norm);
+                    queues.push(1, {column, row});
+                }
+            }
+        }
+    }
+
+    __device__ void stage_by_threads(u32 index) const {
+        const Stage stage = program.stages[index];
+        const u32 length = queues.length(index);
+        for (u32 slot = warp_index(); __any_sync(ALL_LANES, slot < length); slot += warp_count()) {
+            if (slot >= length) continue;
+            const Position at = queues.at(index, slot, lane_index());
+            const Window window = window_at(at);
+            const float sum = index < program.generated_stages
+                ? Memory::generated_later(2 * (index - 1) + block.tile.step - 1, window) : rules.quick_sum(stage, window);
+            if (passes(stage, window, sum)) queues.push(index + 1, at);
+        }
+    }
+
+    __device__ void finish_by_warp(Position at, u32 first) const {
+        const Window window = window_at(at);
+        const u32 last = program.stage_count - 1;
+        for (u32 index = min(first, last);; index++) {
+            const Stage stage = program.stages[index];
+            // The last stage's sum is the score, so it is always wanted exactly.
+            const float quick_sum = index == last ? stage.limit : rules.quick_sum_by_warp(stage, window);
+            if (is_close_call(stage, quick_sum)) {
+                const double sum = rules.exact_sum_by_warp(stage, window);
+                if (!(sum >= stage.limit)) return;
+                if (index < last) continue;
+                if (lane_index() == 0) report(at, sum);
+                return;
+            }
+            if (quick_sum < stage.limit) return;
+        }
+    }
+
+    __device__ void run() const {
+        queues.clear(1);
+        queues.clear(2);
+        if (threadIdx.x == 0) tally.counts.taken = 0;
+        if (threadIdx.x < MAX_ROWS) tally.unsettled_column[threadIdx.x] = 255;
+        build_tables(block);
+        __syncthreads();
+        first_stage();
+        __syncthreads();
+
+        u32 index = 1;
+        for (; index + 1 < program.stage_count && !queues.are_sparse(index); index++) {
+            queues.clear(index + 2);
+            stage_by_threads(index);
+            __syncthreads();
+        }
+        for (Position at; queues.take(index, at);) finish_by_warp(at, index);
+    }
+};
+
+template <class Memory>
+__device__ inline void scan_tile(const Program& program, const Job& job, u32 index, u32* workspace) {
+    __shared__ Tally tally;
+    const Tile tile = job.tiles[index];
+    const Block block{program, program.layouts[tile.step - 1], job, tile, workspace};
+    Scan<Memory>{block, tally}.run();
+}

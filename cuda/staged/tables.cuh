@@ -1,0 +1,181 @@
+// Builds a tile's integrals. No pyramid exists: each block resizes the pixels that it needs.
+#pragma once
+#include "block.cuh"
+
+// Two source pixels, `near` and the next, and the share of the second from 0 to 256.
+struct alignas(8) Tap {
+    u32 near, weight;
+};
+
+// `Axis::tap` in src/plan/level.rs, except that at the edge it takes all of the second pixel.
+__device__ inline Tap tap_at(double ratio, u32 index, u32 source_len) {
+    const double position = ratio * (index + 0.5) - 0.5;
+    const u32 near = __double2uint_rz(position);
+    if (near >= source_len - 1) return {source_len - 2, 256};
+    return {near, __double2uint_rn((position - near) * 256)};
+}
+
+// Each warp takes every so many rows, with a lane for each column.
+__device__ inline void resize(const Block& block) {
+    const u32 width = block.width(), height = block.height(), source_pitch = block.job.width;
+    Tap* const columns = reinterpret_cast<Tap*>(block.workspace);  // Where the integral will be.
+    Tap* const rows = columns + width;
+    for (u32 i = threadIdx.x; i < width + height; i += blockDim.x) {
+        columns[i] = i < width ? tap_at(block.tile.across, block.tile.x + i, block.job.width)
+                               : tap_at(block.tile.down, block.tile.y + i - width, block.job.height);
+    }
+    __syncthreads();
+
+    for (u32 x = lane_index(); x < width; x += WARP) {
+        const Tap across = columns[x];
+        const Tap* __restrict__ const taps = rows;
+        u8* __restrict__ const resized = block.bytes() + x;
+        const auto blend = [&](const u8* pair) {
+            return __ldg(pair) * (256 - across.weight) + __ldg(pair + 1) * across.weight;
+        };
+#pragma unroll 4
+        for (u32 y = warp_index(); y < height; y += warp_count()) {
+            const Tap down = taps[y];
+            const u8* const near = block.job.pixels + (down.near * source_pitch + across.near);
+            const u32 mixed = blend(near) * (256 - down.weight) + blend(near + source_pitch) * down.weight;
+            resized[y * block.layout.pitch] = (mixed + 32768) >> 16;
+        }
+    }
+}
+
+// Stores the running total of `load(i)` with `store(i, total)`. Loads are issued in batches,
+// which the compiler would not dare, as they may overlap the stores.
+template <class Load, class Store>
+__device__ inline void running_total(u32 count, u32 total, Load load, Store store) {
+    constexpr u32 BATCH = 8;
+    u32 start = 0;
+    for (; start + BATCH <= count; start += BATCH) {
+        u32 values[BATCH];
+#pragma unroll
+        for (u32 i = 0; i < BATCH; i++) values[i] = load(start + i);
+#pragma unroll
+        for (u32 i = 0; i < BATCH; i++) store(start + i, total += values[i]);
+    }
+#pragma unroll 1
+    for (; start < count; start++) store(start, total += load(start));
+}
+
+// Slides a span of `length` values along a line, starting from value 1, `STEP` at a time.
+template <u32 STEP, class Load, class Store>
+__device__ inline void sliding_total(u32 positions, u32 length, Load load, Store store) {
+    u32 first = 0;
+#pragma unroll 6
+    for (u32 i = 1; i <= length; i++) first += load(i);
+    const auto change = [&](u32 position) {
+        const u32 leaving = position * STEP + 1, entering = leaving + length;
+        return load(entering) - load(leaving) + (STEP == 2 ? load(entering + 1) - load(leaving + 1) : 0);
+    };
+    store(0, first);
+    running_total(positions - 1, first, change, [&](u32 position, u32 total) { store(position + 1, total); });
+}
+
+// Runs `first(i)` and `second(i)` for each `i` below their counts, never both in one warp.
+template <class First, class Second>
+__device__ inline void side_by_side(u32 first_count, First first, u32 second_count, Second second) {
+    const u32 second_start = (first_count + WARP - 1) / WARP * WARP;
+    for (u32 i = threadIdx.x; i < second_start + second_count; i += blockDim.x) {
+        if (i < first_count) first(i);
+        if (i >= second_start) second(i - second_start);
+    }
+}
+
+// A thread for each column, then one for each row: the pitch is odd, so neither has bank conflicts.
+// Beside the integral, other threads total the squares in each window's inner part.
+template <u32 STEP>
+__device__ inline void integrate(const Block& block) {
+    const Program& program = block.program;
+    const u32 width = block.width(), height = block.height(), pitch = block.layout.pitch;
+    const u32 odd_columns = block.layout.odd_columns;
+    const u8* const pixels = block.bytes();
+
+    const auto sum_down = [&](u32 place) {
+        const u32 x = STEP == 1 ? place : place < odd_columns ? 2 * place : 2 * (place - odd_columns) + 1;
+        u32* const column = block.workspace + place;
+        column[0] = 0;
+        if (x == 0 || x > width) return;
+        running_total(
+            height, 0, [&](u32 y) { return pixels[y * pitch + x - 1]; },
+            [&](u32 y, u32 total) { column[(y + 1) * pitch] = total; });
+    };
+    const auto squares_down = [&](u32 x) {
+        const auto square = [&](u32 y) { return u32(pixels[y * pitch + x]) * pixels[y * pitch + x]; };
+        sliding_total<STEP>(block.tile.rows, program.window_height - 2, square,
+                            [&](u32 row, u32 total) { block.norm_row(row)[x] = total; });
+    };
+    const u32 places = STEP == 1 ? width + 1 : odd_columns + (width + 1) / 2;
+    side_by_side(places, sum_down, program.is_lbp ? 0 : width, squares_down);
+    __syncthreads();
+
+    const auto sum_across = [&](u32 y) {
+        u32* const row = block.workspace + (y + 1) * pitch;
+        const auto entry = [&](u32 x) -> u32& { return row[column_place(block.layout, STEP, x + 1)]; };
+        row[0] = 0;
+        running_total(width, 0, entry, [&](u32 x, u32 total) { entry(x) = total; });
+    };
+    // In place: a window's total lands left of all that later windows read.
+    const auto squares_across = [&](u32 row) {
+        u32* const line = block.norm_row(row);
+        sliding_total<STEP>(block.tile.columns, program.window_width - 2, [&](u32 x) { return line[x]; },
+                            [&](u32 column, u32 total) { line[column] = total; });
+    };
+    side_by_side(height, sum_across, program.is_lbp ? 0 : block.tile.rows, squares_across);
+}
+
+// `tilt` in src/backend/tables.rs, with a thread for each diagonal.
+__device__ inline void tilt(const Block& block) {
+    const int width = block.width(), height = block.height(), pitch = block.layout.pitch;
+    u32* const tilted = block.workspace + block.layout.tilted;
+    const auto row_sum = [&](int x, int y) {
+        const u32* const entry = block.workspace + y * pitch + block.place(x);
+        return y == 0 ? 0 : entry[0] - entry[-pitch];
+    };
+    for (int diagonal = threadIdx.x; diagonal <= width + height; diagonal += blockDim.x) {
+        u32 rising = 0;
+        for (int y = 0, x = diagonal; y <= height && x >= 0; y++, x--) {
+            rising += row_sum(min(x, width), y);
+            if (x <= width) tilted[y * pitch + block.place(x)] = rising;
+        }
+    }
+    __syncthreads();
+    for (int diagonal = threadIdx.x; diagonal <= width + height; diagonal += blockDim.x) {
+        u32 falling = 0;
+        for (int y = 0, x = diagonal - height; y <= height && x <= width; y++, x++) {
+            if (x > 0) tilted[y * pitch + block.place(x)] -= falling += row_sum(x - 1, y);
+        }
+    }
+}
+
+// Where entry (x, y) of the tile is in NCV's whole-view integrals.
+__device__ inline u64 decimated_place(const Block& block, u32 x, u32 y) {
+    const u32 scale = block.tile.across;
+    return (u64(block.tile.y + y) * (block.job.width + 1) + block.tile.x + x) * scale;
+}
+
+__device__ inline void decimate(const Block& block) {
+    for (u32 x = lane_index(); x <= block.width(); x += WARP) {
+#pragma unroll 4
+        for (u32 y = warp_index(); y <= block.height(); y += warp_count()) {
+            block.workspace[y * block.layout.pitch + block.place(x)] = __ldg(block.job.sums + decimated_place(block, x, y));
+        }
+    }
+}
+
+__device__ inline void build_tables(const Block& block) {
+    if (block.program.is_ncv) return decimate(block);
+    resize(block);
+    __syncthreads();
+    if (block.tile.step == 1) {
+        integrate<1>(block);
+    } else {
+        integrate<2>(block);
+    }
+    if (block.layout.tilted) {
+        __syncthreads();
+        tilt(block);
+    }
+}

@@ -1,0 +1,74 @@
+// What is made of a whole image before its scan: a turned view, and NCV's integrals.
+#include "types.cuh"
+
+struct Turn {
+    i64 origin[2], across[2], down[2];
+};
+static_assert(sizeof(Turn) == 48);
+
+// `View::pixel` in src/plan/view.rs, with a thread for each pixel.
+extern "C" __global__ void turn_image(const u8* image, u32 image_width, u32 image_height, Turn turn, u8* view, u32 width, u32 height) {
+    const u32 index = blockIdx.x * blockDim.x + threadIdx.x, x = index % width, y = index / width;
+    if (y >= height) return;
+    const auto tap = [&](int axis, u32 len) {
+        const i64 position = max(turn.origin[axis] + x * turn.across[axis] + y * turn.down[axis], 0ll);
+        const u32 near = position >> 32;
+        return uint3{min(near, len - 1), min(near + 1, len - 1), u32(position >> 24) & 255};
+    };
+    const uint3 across = tap(0, image_width), down = tap(1, image_height);
+    const auto row = [&](u32 y) {
+        const u8* const pixels = image + y * image_width;
+        return pixels[across.x] * (256 - across.z) + pixels[across.y] * across.z;
+    };
+    view[index] = (row(down.x) * (256 - down.z) + row(down.y) * down.z + 32768) >> 16;
+}
+
+// The first half of the integrals: running totals along each of their rows, by a warp for each.
+extern "C" __global__ void total_rows(const u8* __restrict__ pixels, u32 width, u32 height, u32* __restrict__ sums, u64* __restrict__ squares) {
+    const u32 y = blockIdx.x * warp_count() + warp_index(), lane = lane_index();
+    if (y > height) return;
+    u32 sum_before = 0;
+    u64 squares_before = 0;
+#pragma unroll 4
+    for (u32 first = 0; first <= width; first += WARP) {
+        const u32 x = first + lane;
+        u32 sum = x > 0 && y > 0 && x <= width ? pixels[(y - 1) * width + x - 1] : 0, square = sum * sum;
+        for (u32 distance = 1; distance < WARP; distance *= 2) {
+            const u32 more_sum = __shfl_up_sync(ALL_LANES, sum, distance), more_square = __shfl_up_sync(ALL_LANES, square, distance);
+            if (lane >= distance) sum += more_sum, square += more_square;
+        }
+        if (x <= width) {
+            sums[u64(y) * (width + 1) + x] = sum_before + sum;
+            squares[u64(y) * (width + 1) + x] = squares_before + square;
+        }
+        sum_before += __shfl_sync(ALL_LANES, sum, WARP - 1);
+        squares_before += __shfl_sync(ALL_LANES, square, WARP - 1);
+    }
+}
+
+// A block has 32 columns, and each of its warps a band of their rows.
+template <class Total>
+__device__ inline void total_down(Total* table, u32 width, u32 height) {
+    __shared__ Total of_band[WARP][WARP];
+    const u32 x = blockIdx.x * WARP + lane_index(), band = height / warp_count() + 1;
+    const u32 top = warp_index() * band, bottom = x <= width ? min(top + band, height + 1) : 0;
+    const auto entry = [&](u32 y) -> Total& { return table[u64(y) * (width + 1) + x]; };
+
+    Total total = 0;
+#pragma unroll 8
+    for (u32 y = top; y < bottom; y++) total += entry(y);
+    of_band[warp_index()][lane_index()] = total;
+    __syncthreads();
+    total = 0;
+    for (u32 above = 0; above < warp_index(); above++) total += of_band[above][lane_index()];
+    for (u32 y = top; y < bottom; y++) entry(y) = total += entry(y);
+}
+
+// The second half, in place. The grid's y chooses the table.
+extern "C" __global__ __launch_bounds__(WARP * WARP) void total_columns(u32 width, u32 height, u32* sums, u64* squares) {
+    if (blockIdx.y == 0) {
+        total_down(sums, width, height);
+    } else {
+        total_down(squares, width, height);
+    }
+}

@@ -1,0 +1,114 @@
+//! What is made of a whole image on the card before its scan: the host's side of `views.cu`.
+
+use cudarc::driver::{CudaFunction, LaunchConfig, PushKernelArg};
+
+use super::abi::Address;
+use crate::gpu::{Buffer, During, Gpu, Lane, WARP, blocks, ptx, threads};
+use crate::image::Grey;
+use crate::plan::{Turn, View};
+use crate::{Result, Size};
+
+pub struct ViewMaker {
+    turn_image: CudaFunction,
+    total_rows: CudaFunction,
+    total_columns: CudaFunction,
+    with_integrals: bool,
+}
+
+/// One lane's memory for an image and one view of it.
+pub struct Pictures {
+    image: Buffer<u8>,
+    image_size: Size,
+    turned: Buffer<u8>,
+    sums: Buffer<u32>,
+    squares: Buffer<u64>,
+}
+
+/// A view that kernels queued from now on can read, until the next is made.
+#[derive(Clone, Copy)]
+pub struct Made {
+    pub pixels: Address,
+    pub sums: Address,
+    pub squares: Address,
+}
+
+impl Pictures {
+    pub fn new(lane: &Lane) -> Result<Self> {
+        Ok(Self {
+            image: Buffer::new(lane)?,
+            image_size: Size::new(0, 0),
+            turned: Buffer::new(lane)?,
+            sums: Buffer::new(lane)?,
+            squares: Buffer::new(lane)?,
+        })
+    }
+
+    pub fn upload(&mut self, lane: &mut Lane, image: &Grey) -> Result<()> {
+        self.image_size = image.size;
+        lane.upload(&image.pixels, &mut self.image)
+    }
+}
+
+impl ViewMaker {
+    /// Only NCV's pyramid needs integrals of the whole view.
+    pub fn new(gpu: &Gpu, with_integrals: bool) -> Result<Self> {
+        let module = gpu.load(ptx!("views"))?;
+        Ok(Self {
+            turn_image: module.kernel("turn_image")?,
+            total_rows: module.kernel("total_rows")?,
+            total_columns: module.kernel("total_columns")?,
+            with_integrals,
+        })
+    }
+
+    /// `view` must be one of the image that was uploaded last.
+    pub fn make(&self, lane: &Lane, view: View, pictures: &mut Pictures) -> Result<Made> {
+        let pixels = match view.turn {
+            Some(turn) => self.turn(lane, turn, view.size, pictures)?,
+            None => pictures.image.address(),
+        };
+        if self.with_integrals {
+            self.integrate(lane, pixels, view.size, pictures)?;
+        }
+        Ok(Made { pixels, sums: pictures.sums.address(), squares: pictures.squares.address() })
+    }
+
+    fn turn(
+        &self,
+        lane: &Lane,
+        turn: Turn,
+        size: Size,
+        pictures: &mut Pictures,
+    ) -> Result<Address> {
+        let Pictures { image, image_size, turned, .. } = pictures;
+        turned.reserve(lane, size.area())?;
+        let mut launch = lane.launch(&self.turn_image);
+        launch.arg(image.slice()).arg(&image_size.width).arg(&image_size.height).arg(&turn);
+        launch.arg(turned.slice_mut()).arg(&size.width).arg(&size.height);
+        // SAFETY: the arguments are those of `turn_image`, which clamps its reads to the image
+        // and writes the pixels for which room was just made.
+        unsafe { launch.launch(threads(size.area())) }.during("turning the image")?;
+        Ok(turned.address())
+    }
+
+    fn integrate(&self, lane: &Lane, pixels: Address, size: Size, to: &mut Pictures) -> Result<()> {
+        let (columns, rows) = (size.width as usize + 1, size.height as usize + 1);
+        to.sums.reserve(lane, columns * rows)?;
+        to.squares.reserve(lane, columns * rows)?;
+        let (sums, squares) = (to.sums.address(), to.squares.address());
+
+        let mut across = lane.launch(&self.total_rows);
+        across.arg(&pixels).arg(&size.width).arg(&size.height).arg(&sums).arg(&squares);
+        let mut down = lane.launch(&self.total_columns);
+        down.arg(&size.width).arg(&size.height).arg(&sums).arg(&squares);
+        let grid_dim = (columns.div_ceil(WARP) as u32, 2, 1);
+        // SAFETY: the arguments are the kernels' own. They read the view's pixels and write the
+        // entries for which room was just made.
+        unsafe {
+            across.launch(threads(rows * WARP)).during("integrating")?;
+            down.launch(LaunchConfig { grid_dim, ..blocks(1, WARP * WARP) })
+                .during("integrating")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! Slow preparation that pays only in a long run.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+/// A value that another thread makes, once callers have been asking for it for a while.
+pub struct Background<T> {
+    value: Arc<OnceLock<T>>,
+    delay: Duration,
+    first_asked: OnceLock<Instant>,
+    work: Mutex<Option<Work>>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+type Work = Box<dyn FnOnce() + Send>;
+
+impl<T: Send + Sync + 'static> Background<T> {
+    pub fn new(delay: Duration, make: impl FnOnce() -> T + Send + 'static) -> Self {
+        let value = Arc::new(OnceLock::new());
+        let slot = value.clone();
+        let work: Work = Box::new(move || _ = slot.set(make()));
+        let (work, thread) = (Mutex::new(Some(work)), Mutex::default());
+        Self { value, delay, first_asked: OnceLock::new(), work, thread }
+    }
+}
+
+impl<T> Background<T> {
+    /// The value, if it is ready.
+    pub fn poll(&self) -> Option<&T> {
+        let value = self.value.get();
+        if value.is_none() && self.first_asked.get_or_init(Instant::now).elapsed() > self.delay {
+            self.begin();
+        }
+        value
+    }
+
+    /// Has the value made at once. `None` if no thread could make it.
+    pub fn wait(&self) -> Option<&T> {
+        self.begin();
+        self.finish();
+        self.value.get()
+    }
+
+    fn begin(&self) {
+        let mut work = self.work.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(work) = work.take() {
+            let thread = thread::Builder::new().spawn(work).ok();
+            *self.thread.lock().unwrap_or_else(PoisonError::into_inner) = thread;
+        }
+    }
+
+    fn finish(&self) {
+        let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
+        thread.take().map(JoinHandle::join);
+    }
+}
+
+/// The CUDA driver can crash a process that exits while another thread is inside it.
+impl<T> Drop for Background<T> {
+    fn drop(&mut self) {
+        self.finish();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_run_never_starts_the_work() {
+        let (done, was_done) = std::sync::mpsc::channel();
+        let background = Background::new(Duration::MAX, move || done.send(()).unwrap());
+        assert_eq!(background.poll(), None);
+        drop(background);
+        assert!(was_done.recv().is_err());
+    }
+
+    #[test]
+    fn a_long_run_gets_the_value() {
+        let background = Background::new(Duration::ZERO, || 7);
+        assert_eq!(std::iter::repeat_with(|| background.poll()).flatten().next(), Some(&7));
+    }
+
+    #[test]
+    fn waiting_skips_the_delay() {
+        assert_eq!(Background::new(Duration::MAX, || 7).wait(), Some(&7));
+    }
+}
