@@ -1,25 +1,22 @@
-// One block's view of its tile.
+// One block's view of its tile, whose windows are `STEP` pixels apart.
 #pragma once
-#include "types.cuh"
+#include "markers.cuh"
 
-// The table entry for column `x` of a row.
-__device__ inline u32 column_place(const Layout& layout, u32 step, u32 x) {
-    return step == 1 ? x : x / 2 + x % 2 * layout.odd_columns;
-}
-
+template <u32 STEP>
 struct Block {
     const Program& program;
-    const Layout& layout;
     const Job& job;
     const Tile& tile;
     u32* workspace;
+    const Layout& layout = program.layouts[STEP - 1];
 
     // The size of the part of the level that the windows cover.
-    __device__ u32 width() const { return (tile.columns - 1) * tile.step + program.window_width; }
-    __device__ u32 height() const { return (tile.rows - 1) * tile.step + program.window_height; }
+    __device__ u32 width() const { return (tile.columns - 1) * STEP + program.window_width; }
+    __device__ u32 height() const { return (tile.rows - 1) * STEP + program.window_height; }
 
-    __device__ u32 place(u32 x) const { return column_place(layout, tile.step, x); }
-    __device__ u32 window_place(u32 column, u32 row) const { return row * tile.step * layout.pitch + column; }
+    // The table entry for column `x` of a row.
+    __device__ u32 place(u32 x) const { return x / STEP + x % STEP * layout.odd_columns; }
+    __device__ u32 window_place(u32 column, u32 row) const { return row * STEP * layout.pitch + column; }
 
     // A row of this holds sums of squares at first, then each window's norm.
     __device__ u32* norm_row(u32 row) const { return workspace + layout.norms + row * layout.pitch; }

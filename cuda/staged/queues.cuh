@@ -15,8 +15,14 @@ struct Counts {
     u32 taken;  // Once a warp takes each window: how many have been.
 };
 
+// How far through the queues a warp has got in taking windows.
+struct Cursor {
+    u32 slot = 0, windows_before = 0;
+};
+
+template <u32 STEP>
 struct Queues {
-    const Block& block;
+    const Block<STEP>& block;
     Counts& counts;
 
     // 32 neighbouring windows, a group, lie one in each bank. So a byte that names the group will do.
@@ -42,26 +48,27 @@ struct Queues {
         return {first_column + (bank - block.window_place(0, row)) % WARP, row};
     }
 
-    // Whether so few lanes would work that a warp for each window is the quicker way.
-    __device__ bool are_sparse(u32 stage) const {
+    // Whether a thread for each window would keep at most `lanes` of a warp busy, on average.
+    __device__ bool are_sparse(u32 stage, u32 lanes) const {
         const u32 own = length(stage);
-        if (__any_sync(ALL_LANES, own > block.program.sparse_rows)) return false;
+        // Past this length a queue is likely to be one of many full ones, and counting is slow.
+        if (__any_sync(ALL_LANES, own > 2 * lanes)) return false;
         u32 windows = 0, slots = 0;
         while (const u32 busy = __ballot_sync(ALL_LANES, slots < own)) windows += __popc(busy), slots++;
-        return windows <= slots * block.program.sparse_row;
+        return windows <= slots * lanes;
     }
 
     // Gives the warp a window that no other has had, if one is left.
-    __device__ bool take(u32 stage, Position& position) const {
-        u32 rank = __shfl_sync(ALL_LANES, lane_index() == 0 ? atomicAdd(&counts.taken, 1) : 0, 0);
+    __device__ bool take(u32 stage, Cursor& cursor, Position& position) const {
+        const u32 rank = __shfl_sync(ALL_LANES, lane_index() == 0 ? atomicAdd(&counts.taken, 1) : 0, 0);
         const u32 own = length(stage);
-        for (u32 slot = 0; const u32 busy = __ballot_sync(ALL_LANES, slot < own); slot++) {
-            const bool is_mine = slot < own && __popc(busy & ((1u << lane_index()) - 1)) == rank;
+        for (; const u32 busy = __ballot_sync(ALL_LANES, cursor.slot < own); cursor.slot++) {
+            const bool is_mine = cursor.slot < own && cursor.windows_before + __popc(busy & lanes_before()) == rank;
             if (const u32 owner = __ballot_sync(ALL_LANES, is_mine)) {
-                position = at(stage, slot, __ffs(owner) - 1);
+                position = at(stage, cursor.slot, __ffs(owner) - 1);
                 return true;
             }
-            rank -= __popc(busy);
+            cursor.windows_before += __popc(busy);
         }
         return false;
     }

@@ -1,8 +1,5 @@
 // A block runs the cascade over one tile: the first stage on every window, then a thread for each
 // survivor while there are many, then a warp for each.
-//
-// `Memory` says where the workspace is. Its `generated_*` functions are markers in the PTX, where
-// the host may put code that it has written for one cascade (src/backend/cuda/generate).
 #pragma once
 #include "queues.cuh"
 #include "rules.cuh"
@@ -16,16 +13,22 @@ struct Tally {
     u8 unsettled_column[MAX_ROWS];
 };
 
-template <class Memory>
+template <class Memory, u32 STEP>
 struct Scan {
-    const Block& block;
+    using Window = typename Rules<Memory>::Window;
+
+    const Block<STEP>& block;
     Tally& tally;
     const Program& program = block.program;
-    const Queues queues{block, tally.counts};
-    const Rules<typename Memory::Corners> rules{program, static_cast<const typename Memory::Corners*>(block.layout.corners)};
+    const Queues<STEP> queues{block, tally.counts};
+    const Rules<Memory> rules{program, block.layout.corners};
 
-    __device__ Window window_at(Position at) const {
-        return {block.workspace + block.window_place(at.column, at.row), __uint_as_float(block.norm_row(at.row)[at.column])};
+    __device__ Window window_at(Position at, float norm) const {
+        return {Memory::address(block.workspace + block.window_place(at.column, at.row)), norm};
+    }
+
+    __device__ Window survivor_at(Position at) const {
+        return window_at(at, __uint_as_float(block.norm_row(at.row)[at.column]));
     }
 
     __device__ void report(Position at, double score) const {
@@ -33,12 +36,12 @@ struct Scan {
         const u32 index = atomicAdd(reinterpret_cast<u32*>(block.job.hits), 1);
         if (index >= block.job.hit_capacity) return;
         const bool unsettled = tally.unsettled_column[at.row] == at.column;
-        block.job.hits[1 + index] = {tile.x + at.column * tile.step, tile.y + at.row * tile.step, tile.level, unsettled, score};
+        block.job.hits[1 + index] = Hit{tile.x + at.column * STEP, tile.y + at.row * STEP, tile.level, unsettled, score};
     }
 
     __device__ bool passes(const Stage& stage, Window window, float quick_sum) const {
         // One thread's quick sum is in f32 and in order, which for NCV is exact.
-        if (program.is_ncv || !is_close_call(stage, quick_sum)) return quick_sum >= stage.limit;
+        if (is_ncv() || !is_close_call(stage, quick_sum)) return quick_sum >= stage.limit;
         return rules.exact_sum(stage, window) >= stage.limit;
     }
 
@@ -50,17 +53,16 @@ struct Scan {
         for (u32 row = warp_index(); row < block.tile.rows; row += warp_count()) {
             u32 run_so_far = 0;
             for (u32 column = lane; column - lane < block.tile.columns; column += WARP) {
-                const Window window{block.workspace + block.window_place(column, row),
-                                    column < block.tile.columns ? norm_of(block, column, row) : FLAT};
+                const Window window = window_at({column, row}, column < block.tile.columns ? norm_of(block, column, row) : FLAT);
                 const bool is_tried = window.norm != FLAT;
                 const bool is_alive = is_tried && passes(stage, window, program.generated_stages > 0
-                    ? Memory::generated_first(block.tile.step - 1, window) : rules.quick_sum(stage, window));
+                    ? generated_first_stage<STEP>(window.table, window.norm) : rules.quick_sum(stage, window));
 
-                const u32 unrejected = __ballot_sync(ALL_LANES, is_alive || !is_tried || program.is_ncv);
-                const u32 to_the_left = unrejected & ((1u << lane) - 1);
+                const u32 unrejected = __ballot_sync(ALL_LANES, is_alive || !is_tried || is_ncv());
+                const u32 to_the_left = unrejected & lanes_before();
                 const u32 run = lane + (to_the_left ? __clz(to_the_left) - WARP : run_so_far);
                 run_so_far = __clz(unrejected) + (unrejected ? 0 : run_so_far);
-                const bool is_unsettled = run == column && block.tile.x > 0 && !program.is_ncv;
+                const bool is_unsettled = run == column && block.tile.x > 0 && !is_ncv();
                 if (is_alive && (is_unsettled || run % 2 == 0)) {
                     if (is_unsettled) tally.unsettled_column[row] = column;
                     block.norm_row(row)[column] = __float_as_uint(window.norm);
@@ -76,15 +78,15 @@ struct Scan {
         for (u32 slot = warp_index(); __any_sync(ALL_LANES, slot < length); slot += warp_count()) {
             if (slot >= length) continue;
             const Position at = queues.at(index, slot, lane_index());
-            const Window window = window_at(at);
+            const Window window = survivor_at(at);
             const float sum = index < program.generated_stages
-                ? Memory::generated_later(2 * (index - 1) + block.tile.step - 1, window) : rules.quick_sum(stage, window);
+                ? generated_later_stage<STEP>(index, window.table, window.norm) : rules.quick_sum(stage, window);
             if (passes(stage, window, sum)) queues.push(index + 1, at);
         }
     }
 
     __device__ void finish_by_warp(Position at, u32 first) const {
-        const Window window = window_at(at);
+        const Window window = survivor_at(at);
         const u32 last = program.stage_count - 1;
         for (u32 index = min(first, last);; index++) {
             const Stage stage = program.stages[index];
@@ -112,12 +114,14 @@ struct Scan {
         __syncthreads();
 
         u32 index = 1;
-        for (; index + 1 < program.stage_count && !queues.are_sparse(index); index++) {
+        for (; index + 1 < program.stage_count; index++) {
+            if (queues.are_sparse(index, index < program.generated_stages ? program.sparse_generated : program.sparse_general)) break;
             queues.clear(index + 2);
             stage_by_threads(index);
             __syncthreads();
         }
-        for (Position at; queues.take(index, at);) finish_by_warp(at, index);
+        Cursor cursor;
+        for (Position at; queues.take(index, cursor, at);) finish_by_warp(at, index);
     }
 };
 
@@ -125,6 +129,9 @@ template <class Memory>
 __device__ inline void scan_tile(const Program& program, const Job& job, u32 index, u32* workspace) {
     __shared__ Tally tally;
     const Tile tile = job.tiles[index];
-    const Block block{program, program.layouts[tile.step - 1], job, tile, workspace};
-    Scan<Memory>{block, tally}.run();
+    if (tile.step == 1) {
+        Scan<Memory, 1>{{program, job, tile, workspace}, tally}.run();
+    } else {
+        Scan<Memory, 2>{{program, job, tile, workspace}, tally}.run();
+    }
 }

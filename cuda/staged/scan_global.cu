@@ -3,20 +3,15 @@
 #include "scan.cuh"
 
 struct GlobalMemory {
+    using Address = u64;
     using Corners = uint4;
 
-    __device__ static u64 address(Window window) { return __cvta_generic_to_global(window.table); }
+    __device__ static Address address(const u32* entry) { return __cvta_generic_to_global(entry); }
+    __device__ static u32 load(Address address) { return *static_cast<const u32*>(__cvta_global_to_generic(address)); }
 
-    __device__ static float generated_first(u32 which, Window window) {
-        float sum;
-        asm volatile("// FIRST_STAGE %0 %1 %2 %3" : "=f"(sum) : "r"(which), "l"(address(window)), "f"(window.norm));
-        return sum;
-    }
-
-    __device__ static float generated_later(u32 which, Window window) {
-        float sum;
-        asm volatile("// LATER_STAGES %0 %1 %2 %3" : "=f"(sum) : "r"(which), "l"(address(window)), "f"(window.norm));
-        return sum;
+    __device__ static Address at(Address from, Corners corners, u32 i) {
+        const u32 places[] = {corners.x, corners.y, corners.z, corners.w};
+        return from + places[i] * sizeof(u32);
     }
 };
 

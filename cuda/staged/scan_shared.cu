@@ -2,20 +2,15 @@
 #include "scan.cuh"
 
 struct SharedMemory {
-    using Corners = ushort4;
+    using Address = u32;
+    using Corners = uint2;  // Four places of 16 bits.
 
-    __device__ static u32 address(Window window) { return __cvta_generic_to_shared(window.table); }
+    __device__ static Address address(const u32* entry) { return __cvta_generic_to_shared(entry); }
+    __device__ static u32 load(Address address) { return *static_cast<const u32*>(__cvta_shared_to_generic(address)); }
 
-    __device__ static float generated_first(u32 which, Window window) {
-        float sum;
-        asm volatile("// FIRST_STAGE %0 %1 %2 %3" : "=f"(sum) : "r"(which), "r"(address(window)), "f"(window.norm));
-        return sum;
-    }
-
-    __device__ static float generated_later(u32 which, Window window) {
-        float sum;
-        asm volatile("// LATER_STAGES %0 %1 %2 %3" : "=f"(sum) : "r"(which), "r"(address(window)), "f"(window.norm));
-        return sum;
+    // A dot product picks the place, scales it to bytes and adds it, all in one instruction.
+    __device__ static Address at(Address from, Corners corners, u32 i) {
+        return __dp2a_lo(i < 2 ? corners.x : corners.y, u32(sizeof(u32)) << i % 2 * 8, from);
     }
 };
 

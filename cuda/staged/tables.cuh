@@ -16,7 +16,8 @@ __device__ inline Tap tap_at(double ratio, u32 index, u32 source_len) {
 }
 
 // Each warp takes every so many rows, with a lane for each column.
-__device__ inline void resize(const Block& block) {
+template <u32 STEP>
+__device__ inline void resize(const Block<STEP>& block) {
     const u32 width = block.width(), height = block.height(), source_pitch = block.job.width;
     Tap* const columns = reinterpret_cast<Tap*>(block.workspace);  // Where the integral will be.
     Tap* const rows = columns + width;
@@ -87,7 +88,7 @@ __device__ inline void side_by_side(u32 first_count, First first, u32 second_cou
 // A thread for each column, then one for each row: the pitch is odd, so neither has bank conflicts.
 // Beside the integral, other threads total the squares in each window's inner part.
 template <u32 STEP>
-__device__ inline void integrate(const Block& block) {
+__device__ inline void integrate(const Block<STEP>& block) {
     const Program& program = block.program;
     const u32 width = block.width(), height = block.height(), pitch = block.layout.pitch;
     const u32 odd_columns = block.layout.odd_columns;
@@ -108,12 +109,12 @@ __device__ inline void integrate(const Block& block) {
                             [&](u32 row, u32 total) { block.norm_row(row)[x] = total; });
     };
     const u32 places = STEP == 1 ? width + 1 : odd_columns + (width + 1) / 2;
-    side_by_side(places, sum_down, program.is_lbp ? 0 : width, squares_down);
+    side_by_side(places, sum_down, is_lbp() ? 0 : width, squares_down);
     __syncthreads();
 
     const auto sum_across = [&](u32 y) {
         u32* const row = block.workspace + (y + 1) * pitch;
-        const auto entry = [&](u32 x) -> u32& { return row[column_place(block.layout, STEP, x + 1)]; };
+        const auto entry = [&](u32 x) -> u32& { return row[block.place(x + 1)]; };
         row[0] = 0;
         running_total(width, 0, entry, [&](u32 x, u32 total) { entry(x) = total; });
     };
@@ -123,11 +124,12 @@ __device__ inline void integrate(const Block& block) {
         sliding_total<STEP>(block.tile.columns, program.window_width - 2, [&](u32 x) { return line[x]; },
                             [&](u32 column, u32 total) { line[column] = total; });
     };
-    side_by_side(height, sum_across, program.is_lbp ? 0 : block.tile.rows, squares_across);
+    side_by_side(height, sum_across, is_lbp() ? 0 : block.tile.rows, squares_across);
 }
 
 // `tilt` in src/backend/tables.rs, with a thread for each diagonal.
-__device__ inline void tilt(const Block& block) {
+template <u32 STEP>
+__device__ inline void tilt(const Block<STEP>& block) {
     const int width = block.width(), height = block.height(), pitch = block.layout.pitch;
     u32* const tilted = block.workspace + block.layout.tilted;
     const auto row_sum = [&](int x, int y) {
@@ -151,12 +153,14 @@ __device__ inline void tilt(const Block& block) {
 }
 
 // Where entry (x, y) of the tile is in NCV's whole-view integrals.
-__device__ inline u64 decimated_place(const Block& block, u32 x, u32 y) {
+template <u32 STEP>
+__device__ inline u64 decimated_place(const Block<STEP>& block, u32 x, u32 y) {
     const u32 scale = block.tile.across;
     return (u64(block.tile.y + y) * (block.job.width + 1) + block.tile.x + x) * scale;
 }
 
-__device__ inline void decimate(const Block& block) {
+template <u32 STEP>
+__device__ inline void decimate(const Block<STEP>& block) {
     for (u32 x = lane_index(); x <= block.width(); x += WARP) {
 #pragma unroll 4
         for (u32 y = warp_index(); y <= block.height(); y += warp_count()) {
@@ -165,15 +169,12 @@ __device__ inline void decimate(const Block& block) {
     }
 }
 
-__device__ inline void build_tables(const Block& block) {
-    if (block.program.is_ncv) return decimate(block);
+template <u32 STEP>
+__device__ inline void build_tables(const Block<STEP>& block) {
+    if (is_ncv()) return decimate(block);
     resize(block);
     __syncthreads();
-    if (block.tile.step == 1) {
-        integrate<1>(block);
-    } else {
-        integrate<2>(block);
-    }
+    integrate(block);
     if (block.layout.tilted) {
         __syncthreads();
         tilt(block);

@@ -11,6 +11,7 @@ constexpr u32 WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffff;
 
 __device__ inline u32 lane_index() { return threadIdx.x % WARP; }
+__device__ inline u32 lanes_before() { return (1u << lane_index()) - 1; }
 __device__ inline u32 warp_index() { return threadIdx.x / WARP; }
 __device__ inline u32 warp_count() { return blockDim.x / WARP; }
 
@@ -65,10 +66,9 @@ struct Program {
     u32 generated_stages;
     u32 window_width, window_height;
     u32 workspace_words;
-    u32 is_lbp, is_ncv;
-    u32 sparse_row, sparse_rows;
+    u32 sparse_generated, sparse_general;
 };
-static_assert(sizeof(Program) == 184);
+static_assert(sizeof(Program) == 176);
 
 struct Job {
     const u8* pixels;

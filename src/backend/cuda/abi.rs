@@ -72,10 +72,8 @@ pub struct Program {
     pub window_width: u32,
     pub window_height: u32,
     pub workspace_words: u32,
-    pub is_lbp: u32,
-    pub is_ncv: u32,
-    pub sparse_row: u32,
-    pub sparse_rows: u32,
+    pub sparse_generated: u32,
+    pub sparse_general: u32,
 }
 
 #[repr(C)]
@@ -100,7 +98,7 @@ macro_rules! cross_to_the_card {
         unsafe impl DeviceRepr for $name {}
     )*};
 }
-cross_to_the_card!(Tile: 32, Hit: 24, Program: 184, Job: 64, Turn: 48);
+cross_to_the_card!(Tile: 32, Hit: 24, Program: 176, Job: 64, Turn: 48);
 
 // SAFETY: it is `Pod`.
 unsafe impl ValidAsZeroBits for Hit {}

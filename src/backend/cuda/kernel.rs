@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use cudarc::driver::CudaFunction;
 
-use super::generate::specialise;
-use super::layout::{Memory, Tiling};
+use super::generate;
+use super::layout::Tiling;
 use crate::backend::Rules;
 use crate::background::Background;
-use crate::gpu::{Gpu, ptx};
+use crate::gpu::Gpu;
 use crate::{Error, Result};
 
 /// A shorter run would be over before the driver had compiled a new kernel.
@@ -43,21 +43,13 @@ pub struct Kernel {
 
 impl Kernel {
     fn new(gpu: &Gpu, rules: &Rules, tiling: &Tiling, build: Build) -> Result<Self> {
-        let (general, shared_bytes) = general_ptx(tiling);
-        let (ptx, generated_stages) = match build {
-            Build::General => (general.to_owned(), 0),
-            Build::Specialised => specialise(general, rules, tiling),
+        let stages = match build {
+            Build::General => &[],
+            Build::Specialised => generate::first_stages(rules),
         };
-        let function = gpu.load(&ptx)?.roomy_kernel("scan", shared_bytes)?;
-        Ok(Self { function, generated_stages })
-    }
-}
-
-/// The kernel for this tiling, and the shared memory that a block of it needs.
-pub fn general_ptx(tiling: &Tiling) -> (&'static str, u32) {
-    match tiling.memory {
-        Memory::Shared => (ptx!("scan_shared"), tiling.workspace_bytes() as u32),
-        Memory::Global => (ptx!("scan_global"), 0),
+        let module = gpu.load(&generate::ptx(rules, tiling, stages))?;
+        let function = module.roomy_kernel("scan", tiling.shared_bytes())?;
+        Ok(Self { function, generated_stages: stages.len() as u32 })
     }
 }
 

@@ -59,6 +59,11 @@ impl Tiling {
         self.layouts[0].words().max(self.layouts[1].words()).next_multiple_of(2)
     }
 
+    /// What a block asks for at launch.
+    pub fn shared_bytes(&self) -> u32 {
+        if self.memory == Memory::Shared { self.workspace_bytes() as u32 } else { 0 }
+    }
+
     pub fn workspace_bytes(&self) -> usize {
         self.workspace_words() as usize * size_of::<u32>()
     }

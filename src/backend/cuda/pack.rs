@@ -49,10 +49,8 @@ impl Packed {
             window_width: cascade.window().width,
             window_height: cascade.window().height,
             workspace_words: tiling.workspace_words(),
-            is_lbp: cascade.is_lbp().into(),
-            is_ncv: rules.is_ncv().into(),
-            sparse_row: tune("row", 6),
-            sparse_rows: tune("rows", 8),
+            sparse_generated: tune("sg", 4),
+            sparse_general: tune("sn", 12),
         };
         Ok(Self { program, _arrays: arrays })
     }
@@ -81,17 +79,23 @@ fn stages(rules: &Rules) -> Vec<abi::Stage> {
     let pack = |stage: &Stage| {
         let (first_root, trees) = (roots, stage.trees.len() as u32);
         roots += trees;
-        abi::Stage { first_root, trees, limit: rules.limit(stage), margin: margin(stage) }
+        abi::Stage {
+            first_root,
+            trees,
+            limit: rules.limit(stage),
+            margin: margin(stage, rules.is_ncv()),
+        }
     };
     rules.cascade.stages().iter().map(pack).collect()
 }
 
 /// How far a stage's sum in f32 can be from the exact one. Each tree costs one rounding of a number
 /// no larger than `reach`; the generated code's base and differences cost three more in all.
-fn margin(stage: &Stage) -> f32 {
+fn margin(stage: &Stage, is_ncv: bool) -> f32 {
     let largest_leaf = |tree: &Tree| tree.leaves().map(f32::abs).fold(0.0, f32::max);
     let reach: f32 = stage.trees.iter().map(largest_leaf).sum();
-    let roundings = (stage.trees.len() + 3) as f32;
+    // NCV's own sum is in f32, and may be as far off the other way.
+    let roundings = (stage.trees.len() + 3) as f32 * if is_ncv { 2.0 } else { 1.0 };
     // If a sum might overflow, so does this product, and then every sum is worked out exactly.
     (4.0 * reach) * (roundings * f32::EPSILON / 7.0) + f32::MIN_POSITIVE
 }

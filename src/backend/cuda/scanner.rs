@@ -2,7 +2,7 @@
 
 use cudarc::driver::{LaunchConfig, PushKernelArg};
 
-use super::kernel::{Build, Kernels, general_ptx};
+use super::kernel::{Build, Kernels};
 use super::layout::{Memory, Tiling};
 use super::pack::Packed;
 use super::views::Made;
@@ -20,6 +20,7 @@ pub struct Scanner {
     packed: Packed,
     kernels: Kernels,
     threads: usize,
+    is_ncv: bool,
 }
 
 /// One lane's memory for a scan.
@@ -54,6 +55,7 @@ impl Scanner {
         Ok(Self {
             tiling,
             packed,
+            is_ncv: rules.is_ncv(),
             kernels: Kernels::new(gpu, rules, tiling, forced)?,
             threads: tune("threads", 256) as usize,
         })
@@ -118,8 +120,7 @@ impl Scanner {
     fn tiles(&self, pass: &Pass) -> Vec<abi::Tile> {
         let ratios = |level: &Level| {
             let (across, down) = level.axes(pass.view.size);
-            let is_ncv = self.packed.program.is_ncv != 0;
-            if is_ncv { [level.scale.into(); 2] } else { [across.ratio, down.ratio] }
+            if self.is_ncv { [level.scale.into(); 2] } else { [across.ratio, down.ratio] }
         };
         let ratios: Vec<[f64; 2]> = pass.levels.iter().map(ratios).collect();
         let pack = |&Tile { level, x, y, windows }: &Tile| abi::Tile {
@@ -148,7 +149,7 @@ impl Scanner {
             workspaces.reserve(lane, count * self.tiling.workspace_words() as usize)?;
         }
         Ok(LaunchConfig {
-            shared_mem_bytes: general_ptx(&self.tiling).1,
+            shared_mem_bytes: self.tiling.shared_bytes(),
             ..blocks(count, self.threads)
         })
     }

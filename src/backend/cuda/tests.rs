@@ -1,6 +1,6 @@
 //! Run the ignored tests on a machine with a card: `cargo test -- --ignored`.
 
-use super::kernel::{Build, general_ptx};
+use super::kernel::Build;
 use super::layout::{Memory, Tiling};
 use super::{Cuda, generate};
 use crate::backend::Rules;
@@ -66,7 +66,7 @@ fn every_builtin_fits_the_shared_memory_of_the_oldest_cards() {
 }
 
 #[test]
-fn specialising_fills_both_markers_of_both_kernels() {
+fn specialising_fills_every_marker_of_both_kernels() {
     for (name, shared_memory) in [
         ("frontalface_alt2", LEAST_SHARED_MEMORY),
         ("frontalface_alt", LEAST_SHARED_MEMORY),
@@ -74,9 +74,10 @@ fn specialising_fills_both_markers_of_both_kernels() {
     ] {
         let rules = builtin(name);
         let tiling = Tiling::new(&rules, shared_memory);
-        let (ptx, stages) = generate::specialise(general_ptx(&tiling).0, &rules, &tiling);
-        std::fs::write(format!("/tmp/w/{name}.ptx"), &ptx).unwrap(); // TEMP
-        assert!(stages > 1, "{name}");
-        assert_eq!(ptx.matches("brx.idx").count(), 2, "{name}");
+        let ptx = generate::ptx(&rules, &tiling, generate::first_stages(&rules));
+        std::fs::write(format!("/tmp/w/{name}.ptx"), &ptx).ok(); // TEMP
+        for marker in ["FIRST_STAGE", "LATER_STAGE", "IS_LBP", "IS_NCV"] {
+            assert!(!ptx.contains(marker), "{name}: {marker}");
+        }
     }
 }

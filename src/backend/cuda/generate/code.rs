@@ -38,8 +38,7 @@ impl<'a> Code<'a> {
         instruction: &str,
         operands: [&dyn Display; N],
     ) -> Value {
-        let result = Value::Register(self.values);
-        self.values += 1;
+        let result = self.new_register();
         let operands = operands.map(ToString::to_string).join(", ");
         self.lines.push(format!("{instruction} {result}, {operands};"));
         result
@@ -77,36 +76,36 @@ impl<'a> Code<'a> {
         self.lines.push(format!("@{condition} add.rn.f32 {sum}, {sum}, {};", Value::Float(term)));
     }
 
-    /// Sets `result` to the value of the case at index `which`, which all lanes must agree on.
+    /// The value of the case at index `which`, which all lanes must agree on.
     pub fn switch<T>(
         &mut self,
         which: &str,
-        result: &str,
-        cases: impl Iterator<Item = T>,
-        mut write_case: impl FnMut(&mut Self, T) -> Value,
-    ) {
-        let (start, mut labels) = (self.lines.len(), Vec::new());
-        for (index, case) in cases.enumerate() {
-            labels.push(format!("CASE{index}"));
-            self.lines.push(format!("CASE{index}:"));
+        cases: &[T],
+        write_case: impl Fn(&mut Self, &T) -> Value,
+    ) -> Value {
+        let result = self.new_register();
+        let labels: Vec<_> = (0..cases.len()).map(|index| format!("CASE{index}")).collect();
+        self.lines.push(format!("CASES: .branchtargets {};", labels.join(", ")));
+        self.lines.push(format!("brx.idx.uni {which}, CASES;"));
+        for (label, case) in labels.iter().zip(cases) {
+            self.lines.push(format!("{label}:"));
             let value = write_case(self, case);
             self.lines.push(format!("mov.f32 {result}, {value}; bra.uni DONE;"));
         }
-        if !labels.is_empty() {
-            let labels = labels.join(", ");
-            self.lines.insert(
-                start,
-                format!("CASES: .branchtargets {labels}; brx.idx.uni {which}, CASES;"),
-            );
-            self.lines.push("DONE:".to_owned());
-        }
+        self.lines.push("DONE:".to_owned());
+        result
     }
 
-    pub fn finish(self) -> String {
+    /// A block of PTX that leaves `value` in the register `result`.
+    pub fn finish(self, result: &str, value: Value) -> String {
         let Self { lines, values, predicates, .. } = self;
-        let declarations =
-            format!(".reg .b32 %v<{}>; .reg .pred %q<{}>;", values + 1, predicates + 1);
-        format!("{{\n{declarations}\n{}\n}}\n", lines.join("\n"))
+        let declarations = format!(".reg .b32 %v<{values}>; .reg .pred %q<{predicates}>;");
+        format!("{{\n{declarations}\n{}\nmov.f32 {result}, {value};\n}}\n", lines.join("\n"))
+    }
+
+    fn new_register(&mut self) -> Value {
+        self.values += 1;
+        Value::Register(self.values - 1)
     }
 }
 

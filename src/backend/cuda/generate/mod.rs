@@ -1,4 +1,4 @@
-//! Writes a cascade's first stages as straight-line PTX, into the markers of the general kernel.
+//! Writes a cascade's first stages as straight-line PTX, at the kernel's markers (`markers.cuh`).
 //!
 //! Most of a scan's time goes to those stages, and there to loads from shared memory. Here offsets,
 //! weights and thresholds are immediates, and a corner that several nodes share is loaded once.
@@ -7,29 +7,16 @@ mod code;
 mod node;
 mod stage;
 
-use super::layout::Tiling;
+use super::layout::{Layout, Memory, Tiling};
 use super::tune;
 use crate::backend::Rules;
 use crate::cascade::staged::Stage;
+use crate::gpu::ptx;
 use code::Code;
 
-/// `general` with the first stages filled in, and the number of those.
-pub fn specialise(general: &str, rules: &Rules, tiling: &Tiling) -> (String, u32) {
-    let stages = first_stages(rules.cascade.stages());
-    let (first, later) = stages.split_at(stages.len().min(1));
-    let line = |line: &str| {
-        let (stages, operands) = match *line.split_whitespace().collect::<Vec<_>>() {
-            ["//", "FIRST_STAGE", sum, which, table, norm] => (first, [sum, which, table, norm]),
-            ["//", "LATER_STAGES", sum, which, table, norm] => (later, [sum, which, table, norm]),
-            _ => return format!("{line}\n"),
-        };
-        fill_marker(stages, operands, rules, tiling)
-    };
-    (general.lines().map(line).collect(), stages.len() as u32)
-}
-
-fn first_stages(stages: &[Stage]) -> &[Stage] {
-    let mut nodes = 0;
+/// The stages that are worth writing out.
+pub fn first_stages(rules: &Rules) -> &[Stage] {
+    let (stages, mut nodes) = (rules.cascade.stages(), 0);
     let fitting = stages.iter().take_while(|stage| {
         nodes += stage.nodes().count();
         nodes <= tune("nodes", 250) as usize
@@ -37,11 +24,34 @@ fn first_stages(stages: &[Stage]) -> &[Stage] {
     &stages[..fitting.count()]
 }
 
-/// Code that sets `sum` for one window. `which` is twice the index into `stages`, plus 1 at step 2.
-fn fill_marker(stages: &[Stage], operands: [&str; 4], rules: &Rules, tiling: &Tiling) -> String {
-    let [sum, which, table, norm] = operands;
-    let mut code = Code::new(tiling.memory, table, norm);
-    let cases = stages.iter().flat_map(|stage| tiling.layouts.iter().map(move |it| (stage, it)));
-    code.switch(which, sum, cases, |code, (stage, layout)| stage::sum(code, stage, layout, rules));
-    code.finish()
+/// The scan kernel with `stages` written out. Without any, it serves all cascades of this kind.
+pub fn ptx(rules: &Rules, tiling: &Tiling, stages: &[Stage]) -> String {
+    let template = match tiling.memory {
+        Memory::Shared => ptx!("scan_shared"),
+        Memory::Global => ptx!("scan_global"),
+    };
+    let other = std::env::var("PTX").map(|it| std::fs::read_to_string(it).unwrap()); // TEMP
+    let template = other.as_deref().unwrap_or(template); // TEMP
+    let flag = |is_set: bool| if is_set { "1" } else { "0" };
+    let template = template
+        .replace("IS_LBP", flag(rules.cascade.is_lbp()))
+        .replace("IS_NCV", flag(rules.is_ncv()));
+    let Some((first, later)) = stages.split_first() else { return template };
+
+    let layout = |step: &str| -> &Layout { &tiling.layouts[usize::from(step == "2")] };
+    let fill = |line: &str| match *line.split_whitespace().collect::<Vec<_>>() {
+        ["//", "FIRST_STAGE", step, sum, table, norm] => {
+            let mut code = Code::new(tiling.memory, table, norm);
+            let value = stage::sum(&mut code, first, layout(step), rules);
+            code.finish(sum, value)
+        }
+        ["//", "LATER_STAGE", step, sum, table, norm, which] if !later.is_empty() => {
+            let mut code = Code::new(tiling.memory, table, norm);
+            let value =
+                code.switch(which, later, |code, it| stage::sum(code, it, layout(step), rules));
+            code.finish(sum, value)
+        }
+        _ => format!("{line}\n"),
+    };
+    template.lines().map(fill).collect()
 }
