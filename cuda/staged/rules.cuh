@@ -64,7 +64,7 @@ struct Rules {
             return float(at.x - at.y - at.z + at.w);
         };
         float feature = numbers.x * sum(0) + numbers.y * sum(1);
-        if (numbers.z != 0) feature += numbers.z * sum(2);
+        if (rects[2].x | rects[2].y) feature += numbers.z * sum(2);  // A missing one is all zeros.
         return is_ncv() ? feature < numbers.w * window.norm : feature * window.norm < numbers.w;
     }
 
