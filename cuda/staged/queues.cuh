@@ -48,15 +48,8 @@ struct Queues {
         return {first_column + (bank - block.window_place(0, row)) % WARP, row};
     }
 
-    // Whether a thread for each window would keep at most `lanes` of a warp busy, on average.
-    __device__ bool are_sparse(u32 stage, u32 lanes) const {
-        const u32 own = length(stage);
-        // Past this length a queue is likely to be one of many full ones, and counting is slow.
-        if (__any_sync(ALL_LANES, own > 2 * lanes)) return false;
-        u32 windows = 0, slots = 0;
-        while (const u32 busy = __ballot_sync(ALL_LANES, slots < own)) windows += __popc(busy), slots++;
-        return windows <= slots * lanes;
-    }
+    // How many lanes would have work in this slot.
+    __device__ u32 busy_lanes(u32 stage, u32 slot) const { return __popc(__ballot_sync(ALL_LANES, slot < length(stage))); }
 
     // Gives the warp a window that no other has had, if one is left.
     __device__ bool take(u32 stage, Cursor& cursor, Position& position) const {

@@ -103,6 +103,12 @@ struct Scan {
         }
     }
 
+    // Whether so few lanes would work that a warp for each window is the quicker way.
+    __device__ bool are_sparse(u32 index) const {
+        return index < program.generated_stages ? queues.busy_lanes(index, 0) <= program.sparse_generated
+                                                : queues.busy_lanes(index, program.sparse_depth) <= program.sparse_general;
+    }
+
     __device__ void run() const {
         queues.clear(1);
         queues.clear(2);
@@ -115,7 +121,7 @@ struct Scan {
 
         u32 index = 1;
         for (; index + 1 < program.stage_count; index++) {
-            if (queues.are_sparse(index, index < program.generated_stages ? program.sparse_generated : program.sparse_general)) break;
+            if (are_sparse(index)) break;
             queues.clear(index + 2);
             stage_by_threads(index);
             __syncthreads();

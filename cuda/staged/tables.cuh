@@ -1,24 +1,33 @@
 // Builds a tile's integrals. No pyramid exists: each block resizes the pixels that it needs.
 #pragma once
 #include "block.cuh"
+#ifndef RR
+#define RR 6
+#endif
 
-// Two source pixels, `near` and the next, and the share of the second from 0 to 256.
+// A source pixel, and the share of the next one from 0 to 256.
 struct alignas(8) Tap {
     u32 near, weight;
 };
 
-// `Axis::tap` in src/plan/level.rs, except that at the edge it takes all of the second pixel.
+// `Axis::tap` in src/plan/level.rs.
 __device__ inline Tap tap_at(double ratio, u32 index, u32 source_len) {
     const double position = ratio * (index + 0.5) - 0.5;
     const u32 near = __double2uint_rz(position);
-    if (near >= source_len - 1) return {source_len - 2, 256};
-    return {near, __double2uint_rn((position - near) * 256)};
+    return {min(near, source_len - 1), __double2uint_rn((position - near) * 256)};
 }
 
-// Each warp takes every so many rows, with a lane for each column.
+// `blend` in src/plan/level.rs. The 128 in each row adds up to the half that rounds the result.
+__device__ inline u32 blend(u32 quad, u32 across, u32 down) {
+    const u32 weights = across << 16 | (256 - across);
+    return (__dp2a_lo(weights, quad, 128u) * (256 - down) + __dp2a_hi(weights, quad, 128u) * down) >> 16;
+}
+
+// Each warp takes a few rows at a time, so that their loads overlap, with a lane for each column.
 template <u32 STEP>
 __device__ inline void resize(const Block<STEP>& block) {
-    const u32 width = block.width(), height = block.height(), source_pitch = block.job.width;
+    constexpr u32 ROWS = RR;
+    const u32 width = block.width(), height = block.height();
     Tap* const columns = reinterpret_cast<Tap*>(block.workspace);  // Where the integral will be.
     Tap* const rows = columns + width;
     for (u32 i = threadIdx.x; i < width + height; i += blockDim.x) {
@@ -27,19 +36,19 @@ __device__ inline void resize(const Block<STEP>& block) {
     }
     __syncthreads();
 
-    for (u32 x = lane_index(); x < width; x += WARP) {
-        const Tap across = columns[x];
-        const Tap* __restrict__ const taps = rows;
-        u8* __restrict__ const resized = block.bytes() + x;
-        const auto blend = [&](const u8* pair) {
-            return __ldg(pair) * (256 - across.weight) + __ldg(pair + 1) * across.weight;
-        };
-#pragma unroll 4
-        for (u32 y = warp_index(); y < height; y += warp_count()) {
-            const Tap down = taps[y];
-            const u8* const near = block.job.pixels + (down.near * source_pitch + across.near);
-            const u32 mixed = blend(near) * (256 - down.weight) + blend(near + source_pitch) * down.weight;
-            resized[y * block.layout.pitch] = (mixed + 32768) >> 16;
+    for (u32 top = warp_index() * ROWS; top < height; top += warp_count() * ROWS) {
+        const auto y = [&](u32 row) { return min(top + row, height - 1); };
+        Tap down[ROWS];
+#pragma unroll
+        for (u32 row = 0; row < ROWS; row++) down[row] = rows[y(row)];
+#pragma unroll 1
+        for (u32 x = lane_index(); x < width; x += WARP) {
+            const Tap across = columns[x];
+            u32 quads[ROWS];
+#pragma unroll
+            for (u32 row = 0; row < ROWS; row++) quads[row] = __ldg(block.job.quads + (down[row].near * block.job.width + across.near));
+#pragma unroll
+            for (u32 row = 0; row < ROWS; row++) block.bytes()[y(row) * block.layout.pitch + x] = blend(quads[row], across.weight, down[row].weight);
         }
     }
 }

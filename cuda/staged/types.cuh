@@ -66,13 +66,13 @@ struct Program {
     u32 generated_stages;
     u32 window_width, window_height;
     u32 workspace_words;
-    u32 sparse_generated, sparse_general;
+    u32 sparse_generated, sparse_general, sparse_depth, spare;
 };
-static_assert(sizeof(Program) == 176);
+static_assert(sizeof(Program) == 184);
 
 struct Job {
-    const u8* pixels;
-    const u32* sums;  // With `squares`, the whole view's integrals; for NCV only.
+    const u32* quads;  // Each pixel of the view with the three right of and below it; not for NCV.
+    const u32* sums;   // With `squares`, the whole view's integrals; for NCV only.
     const u64* squares;
     const Tile* tiles;
     u32* workspaces;  // One for each block, if shared memory is too small.

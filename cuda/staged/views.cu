@@ -1,4 +1,4 @@
-// What is made of a whole image before its scan: a turned view, and NCV's integrals.
+// What is made of a whole image before its scan: a turned view, then its quads or NCV's integrals.
 #include "types.cuh"
 
 struct Turn {
@@ -21,6 +21,23 @@ extern "C" __global__ void turn_image(const u8* image, u32 image_width, u32 imag
         return pixels[across.x] * (256 - across.z) + pixels[across.y] * across.z;
     };
     view[index] = (row(down.x) * (256 - down.z) + row(down.y) * down.z + 32768) >> 16;
+}
+
+// Puts the four pixels that resizing blends in one word, so that one load fetches them.
+extern "C" __global__ void gather_quads(const u8* __restrict__ pixels, u32 width, u32 height, uchar4* __restrict__ quads) {
+    constexpr u32 ROWS = 8;
+    const u32 index = blockIdx.x * blockDim.x + threadIdx.x, x = index % width, top = index / width * ROWS;
+    const auto pair = [&](u32 y) {
+        const u8* const row = pixels + min(y, height - 1) * width;
+        return uchar2{row[x], row[min(x + 1, width - 1)]};
+    };
+    uchar2 pairs[ROWS + 1];
+#pragma unroll
+    for (u32 row = 0; row <= ROWS; row++) pairs[row] = pair(top + row);
+#pragma unroll
+    for (u32 row = 0; row < ROWS; row++) {
+        if (top + row < height) quads[(top + row) * width + x] = {pairs[row].x, pairs[row].y, pairs[row + 1].x, pairs[row + 1].y};
+    }
 }
 
 // The first half of the integrals: running totals along each of their rows, by a warp for each.

@@ -7,6 +7,7 @@ use cudarc::driver::{CudaFunction, CudaStream, DeviceRepr, LaunchArgs, PinnedHos
 
 use super::{Buffer, During, Gpu};
 use crate::Result;
+use crate::backend::cuda::tune;
 use crate::pool::Pool;
 
 /// Holds a 1080p image whole. A larger one passes through in turns.
@@ -20,14 +21,15 @@ pub struct Lane {
     staging: PinnedHostSlice<u8>,
     /// How much of `staging` the stream may still be reading.
     staged: usize,
+    piece: usize, mode: u32, pub stop: u32,
 }
 
 impl Lane {
     fn new(gpu: &Gpu) -> Result<Self> {
         let stream = gpu.context.new_stream().during("making a stream")?;
         // SAFETY: `upload` writes each byte before the card reads it.
-        let staging = unsafe { gpu.context.alloc_pinned_with_flags(STAGING_BYTES, 0) };
-        Ok(Self { stream, staging: staging.during("allocating page-locked memory")?, staged: 0 })
+        let staging = unsafe { gpu.context.alloc_pinned_with_flags(STAGING_BYTES, tune("wc", 0) * 4) };
+        Ok(Self { stream, staging: staging.during("allocating page-locked memory")?, staged: 0, piece: tune("piece", 512) as usize * 1024, mode: tune("mode", 0), stop: tune("stop", 0) })
     }
 
     /// Queues a copy of `values` to the start of `buffer`, which grows to hold them.
@@ -37,7 +39,8 @@ impl Lane {
         buffer: &mut Buffer<T>,
     ) -> Result<()> {
         buffer.reserve(self, values.len())?;
-        let piece_len = PIECE_BYTES / size_of::<T>();
+        if self.mode == 1 { return self.stream.memcpy_htod(values, buffer.slice_mut()).during("uploading"); }
+        let piece_len = self.piece / size_of::<T>();
         for (index, piece) in values.chunks(piece_len).enumerate() {
             if self.staged + size_of_val(piece) > STAGING_BYTES {
                 self.wait()?;
@@ -45,7 +48,14 @@ impl Lane {
             let staging = self.staging.as_mut_slice().during("uploading")?;
             let staged: &mut [T] =
                 bytemuck::cast_slice_mut(&mut staging[self.staged..][..size_of_val(piece)]);
-            staged.copy_from_slice(piece);
+            match self.mode {
+                2 => { use rayon::prelude::*; bytemuck::cast_slice_mut::<T, u8>(staged).par_chunks_mut(128 << 10).zip(bytemuck::cast_slice::<T, u8>(piece).par_chunks(128 << 10)).for_each(|(a, b)| a.copy_from_slice(b)) }
+                3 if size_of::<T>() == 1 => {}
+                5 if size_of_val(piece) % 16 == 0 => unsafe { use std::arch::x86_64::*; for i in 0..size_of_val(piece) / 16 { _mm_stream_si128(staged.as_mut_ptr().cast::<__m128i>().add(i), _mm_loadu_si128(piece.as_ptr().cast::<__m128i>().add(i))) } _mm_sfence() },
+                6 => { for (a, b) in staged.chunks_mut(1024 / size_of::<T>()).zip(piece.chunks(1024 / size_of::<T>())) { a.copy_from_slice(b) } }
+                _ => staged.copy_from_slice(piece),
+            }
+            if self.mode == 4 { continue; }
             let mut target = buffer.slice_mut().slice_mut(index * piece_len..);
             self.stream.memcpy_htod(staged, &mut target).during("uploading")?;
             self.staged = (self.staged + size_of_val(piece)).next_multiple_of(256);

@@ -74,12 +74,14 @@ pub struct Program {
     pub workspace_words: u32,
     pub sparse_generated: u32,
     pub sparse_general: u32,
+    pub sparse_depth: u32,
+    pub spare: u32,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Job {
-    pub pixels: Address,
+    pub quads: Address,
     pub sums: Address,
     pub squares: Address,
     pub tiles: Address,
@@ -98,7 +100,7 @@ macro_rules! cross_to_the_card {
         unsafe impl DeviceRepr for $name {}
     )*};
 }
-cross_to_the_card!(Tile: 32, Hit: 24, Program: 176, Job: 64, Turn: 48);
+cross_to_the_card!(Tile: 32, Hit: 24, Program: 184, Job: 64, Turn: 48);
 
 // SAFETY: it is `Pod`.
 unsafe impl ValidAsZeroBits for Hit {}

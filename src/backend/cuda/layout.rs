@@ -41,7 +41,7 @@ impl Tiling {
     /// The roomiest tiles that fit in so many bytes of shared memory.
     pub fn new(rules: &Rules, shared_memory: usize) -> Self {
         let shapes =
-            [Size::new(tune("c1", 64), tune("r1", 48)), Size::new(tune("c2", 32), tune("r2", 32))];
+            [Size::new(tune("c1", 64), tune("r1", 72)), Size::new(tune("c2", 32), tune("r2", 48))];
         let tiling = |memory, shrink: u32| {
             let layout = |step: u32| {
                 let Size { width, height } = shapes[step as usize - 1];

@@ -49,8 +49,8 @@ impl Packed {
             window_width: cascade.window().width,
             window_height: cascade.window().height,
             workspace_words: tiling.workspace_words(),
-            sparse_generated: tune("sg", 4),
-            sparse_general: tune("sn", 12),
+            sparse_generated: tune("sg", 6),
+            sparse_general: tune("sn", 16), sparse_depth: tune("sd", 3), spare: 0,
         };
         Ok(Self { program, _arrays: arrays })
     }

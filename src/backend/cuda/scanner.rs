@@ -57,7 +57,7 @@ impl Scanner {
             packed,
             is_ncv: rules.is_ncv(),
             kernels: Kernels::new(gpu, rules, tiling, forced)?,
-            threads: tune("threads", 256) as usize,
+            threads: tune("threads", 320) as usize,
         })
     }
 
@@ -89,7 +89,7 @@ impl Scanner {
 
         let hits = scratch.hits.collect(lane, |lane, slots, hit_capacity| {
             let job = abi::Job {
-                pixels: view.pixels,
+                quads: view.quads,
                 sums: view.sums,
                 squares: view.squares,
                 tiles: scratch.tiles.address(),

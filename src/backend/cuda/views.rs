@@ -10,9 +10,10 @@ use crate::{Result, Size};
 
 pub struct ViewMaker {
     turn_image: CudaFunction,
+    gather_quads: CudaFunction,
     total_rows: CudaFunction,
     total_columns: CudaFunction,
-    with_integrals: bool,
+    is_ncv: bool,
 }
 
 /// One lane's memory for an image and one view of it.
@@ -20,6 +21,7 @@ pub struct Pictures {
     image: Buffer<u8>,
     image_size: Size,
     turned: Buffer<u8>,
+    quads: Buffer<u32>,
     sums: Buffer<u32>,
     squares: Buffer<u64>,
 }
@@ -27,7 +29,7 @@ pub struct Pictures {
 /// A view that kernels queued from now on can read, until the next is made.
 #[derive(Clone, Copy)]
 pub struct Made {
-    pub pixels: Address,
+    pub quads: Address,
     pub sums: Address,
     pub squares: Address,
 }
@@ -38,6 +40,7 @@ impl Pictures {
             image: Buffer::new(lane)?,
             image_size: Size::new(0, 0),
             turned: Buffer::new(lane)?,
+            quads: Buffer::new(lane)?,
             sums: Buffer::new(lane)?,
             squares: Buffer::new(lane)?,
         })
@@ -50,14 +53,14 @@ impl Pictures {
 }
 
 impl ViewMaker {
-    /// Only NCV's pyramid needs integrals of the whole view.
-    pub fn new(gpu: &Gpu, with_integrals: bool) -> Result<Self> {
+    pub fn new(gpu: &Gpu, is_ncv: bool) -> Result<Self> {
         let module = gpu.load(ptx!("views"))?;
         Ok(Self {
             turn_image: module.kernel("turn_image")?,
+            gather_quads: module.kernel("gather_quads")?,
             total_rows: module.kernel("total_rows")?,
             total_columns: module.kernel("total_columns")?,
-            with_integrals,
+            is_ncv,
         })
     }
 
@@ -67,10 +70,12 @@ impl ViewMaker {
             Some(turn) => self.turn(lane, turn, view.size, pictures)?,
             None => pictures.image.address(),
         };
-        if self.with_integrals {
-            self.integrate(lane, pixels, view.size, pictures)?;
+        match self.is_ncv {
+            true => self.integrate(lane, pixels, view.size, pictures)?,
+            false => self.gather(lane, pixels, view.size, &mut pictures.quads)?,
         }
-        Ok(Made { pixels, sums: pictures.sums.address(), squares: pictures.squares.address() })
+        let Pictures { quads, sums, squares, .. } = pictures;
+        Ok(Made { quads: quads.address(), sums: sums.address(), squares: squares.address() })
     }
 
     fn turn(
@@ -89,6 +94,17 @@ impl ViewMaker {
         // and writes the pixels for which room was just made.
         unsafe { launch.launch(threads(size.area())) }.during("turning the image")?;
         Ok(turned.address())
+    }
+
+    fn gather(&self, lane: &Lane, pixels: Address, size: Size, quads: &mut Buffer<u32>) -> Result<()> {
+        const ROWS_PER_THREAD: u32 = 8;
+        quads.reserve(lane, size.area())?;
+        let mut launch = lane.launch(&self.gather_quads);
+        launch.arg(&pixels).arg(&size.width).arg(&size.height).arg(quads.slice_mut());
+        let strips = Size::new(size.width, size.height.div_ceil(ROWS_PER_THREAD));
+        // SAFETY: the arguments are those of `gather_quads`, which clamps its reads to the view
+        // and writes the quads for which room was just made.
+        unsafe { launch.launch(threads(strips.area())) }.map(drop).during("preparing the image")
     }
 
     fn integrate(&self, lane: &Lane, pixels: Address, size: Size, to: &mut Pictures) -> Result<()> {

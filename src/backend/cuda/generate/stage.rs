@@ -88,6 +88,6 @@ impl Held {
 
     fn keep_for(&mut self, pending: &[Pending]) {
         self.0.retain(|(place, _)| pending.iter().any(|tree| tree.places.contains(place)));
-        self.0.truncate(tune("held", 24) as usize);
+        self.0.truncate(tune("held", 32) as usize);
     }
 }
