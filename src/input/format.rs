@@ -34,7 +34,9 @@ pub fn looks_like_image(path: &Path) -> bool {
 
 /// The format of the file that starts with `head`, and its name.
 pub fn sniff(head: &[u8]) -> Result<(ImageFormat, &'static str)> {
-    let readable = image::guess_format(head).ok().and_then(|format| Some((format, name(format)?)));
+    let is_big_tiff = head.starts_with(b"II+\0") || head.starts_with(b"MM\0+");
+    let format = if is_big_tiff { Some(ImageFormat::Tiff) } else { image::guess_format(head).ok() };
+    let readable = format.and_then(|format| Some((format, name(format)?)));
     readable.ok_or_else(|| refusal(head))
 }
 

@@ -8,6 +8,7 @@ mod jpeg;
 mod jpeg_end;
 mod list;
 mod photo;
+mod rare_tiff;
 mod raster;
 mod source;
 mod video;
@@ -43,7 +44,7 @@ pub enum Error {
 
 impl Error {
     fn undecodable(format: &'static str, cause: impl ToString) -> Self {
-        Self::Undecodable { format, cause: cause.to_string().trim().to_owned() }
+        Self::Undecodable { format, cause: cause.to_string().trim().trim_matches('"').to_owned() }
     }
 }
 

@@ -7,6 +7,7 @@ use image::metadata::Orientation;
 use image::{ImageDecoder, ImageFormat, ImageReader, Limits};
 
 use super::photo::pixels;
+use super::rare_tiff::RareTiff;
 use super::{Decoder, Error, Photo, Result};
 
 /// The widest pixel: RGBA in 32-bit floats.
@@ -23,20 +24,28 @@ pub fn decode(
     name: &'static str,
     decoder: &mut Decoder,
 ) -> Result<Photo> {
-    let undecodable = |cause| Error::undecodable(name, cause);
+    if format == ImageFormat::Tiff {
+        if let Some(file) = RareTiff::open(stream) {
+            return read(file, name, decoder);
+        }
+        stream.rewind()?;
+    }
     let mut reader = ImageReader::with_format(stream, format);
     reader.limits(limits(decoder.request.max_pixels));
-    let mut file = reader.into_decoder().map_err(undecodable)?;
+    read(reader.into_decoder().map_err(|cause| Error::undecodable(name, cause))?, name, decoder)
+}
+
+fn read(mut file: impl ImageDecoder, name: &'static str, decoder: &mut Decoder) -> Result<Photo> {
     let ((width, height), colour) = (file.dimensions(), file.color_type());
     let size = Size::new(width, height);
     // Decoders work in a copy of their own, as does turning upright.
     decoder.reserve(size, 2 * u64::from(colour.bytes_per_pixel()))?;
 
     // Broken metadata is no reason to refuse good pixels.
-    let orientation = file.orientation().unwrap_or(Orientation::NoTransforms);
+    let orientation = orientation(&mut file).unwrap_or(Orientation::NoTransforms);
     let icc_profile = file.icc_profile().unwrap_or_default();
     let mut samples = decoder.buffer(file.total_bytes() as usize, 0)?;
-    file.read_image(&mut samples).map_err(undecodable)?;
+    file.read_image(&mut samples).map_err(|cause| Error::undecodable(name, cause))?;
 
     let mut channels = usize::from(colour.channel_count());
     match usize::from(colour.bytes_per_pixel()) / channels {
@@ -55,6 +64,14 @@ pub fn decode(
     }
     let searched = pixels(size, channels, samples);
     Ok(Photo { searched, picture, icc_profile, warning: None }.oriented(orientation))
+}
+
+fn orientation(file: &mut impl ImageDecoder) -> Option<Orientation> {
+    // Many WebP writers keep the prefix that EXIF has in a JPEG, and the decoder stumbles on it.
+    match file.exif_metadata().ok().flatten() {
+        Some(exif) => Orientation::from_exif_chunk(exif.strip_prefix(b"Exif\0\0").unwrap_or(&exif)),
+        None => file.orientation().ok(),
+    }
 }
 
 /// The decoders' own cap on memory, raised to what the largest image allowed could need.
