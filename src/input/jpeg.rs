@@ -3,11 +3,11 @@
 use haarscan::Size;
 use image::DynamicImage;
 use image::metadata::Orientation;
-use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
+use zune_jpeg::{JpegDecoder, SampleRatios};
 
 use super::jpeg_end::ends_early;
 use super::photo::pixels;
@@ -16,12 +16,10 @@ use super::{Decoder, Error, Photo, Result};
 /// What libjpeg shows where the data has run out.
 const MID_GREY: u8 = 128;
 
-pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
-    let mut header = open(bytes, ColorSpace::RGB);
-    header.decode_headers().map_err(undecodable)?;
-    let (width, height) = header.dimensions().unwrap_or_default();
-    let size = Size::new(width as u32, height as u32);
+type Reader<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
 
+pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
+    let header = open(bytes, ColorSpace::RGB)?;
     let request = decoder.request;
     let (searched, shown) = match header.input_colorspace() {
         Some(ColorSpace::Luma) => (ColorSpace::Luma, ColorSpace::Luma),
@@ -30,42 +28,60 @@ pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
     };
     // Turning upright takes a copy, and a progressive file all its coefficients at once.
     let coefficients = if header.buffers_all_coefficients() == Some(true) { 8 } else { 0 };
-    decoder.reserve(size, 2 * searched.num_components() as u64 + coefficients)?;
+    decoder.reserve(size(&header), 2 * searched.num_components() as u64 + coefficients)?;
 
     let wants_second = request.picture && shown != searched;
+    let (searched, is_damaged) = read(bytes, searched, decoder)?;
+    let second = wants_second.then(|| read(bytes, shown, decoder)).transpose()?;
+    let cut = ends_early(bytes).then_some("the JPEG data ends early");
     let photo = Photo {
-        searched: samples(bytes, size, searched, decoder)?,
-        picture: wants_second.then(|| samples(bytes, size, shown, decoder)).transpose()?,
+        searched,
+        picture: second.map(|(pixels, _)| pixels),
         icc_profile: request.picture.then(|| header.icc_profile()).flatten(),
-        warning: ends_early(bytes).then_some("the JPEG data ends early"),
+        warning: cut.or(is_damaged.then_some("the JPEG data is damaged")),
     };
     let orientation = header.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
     Ok(photo.oriented(orientation.unwrap_or(Orientation::NoTransforms)))
 }
 
-fn open(bytes: &[u8], output: ColorSpace) -> JpegDecoder<ZCursor<&[u8]>> {
-    // Strict mode refuses valid 4:4:0 files, and cut ones are worth searching.
+/// Reads the headers, forgiving the stray bytes that cameras leave between them.
+fn open(bytes: &[u8], output: ColorSpace) -> Result<Reader<'_>> {
     let options = DecoderOptions::default()
         .set_strict_mode(false)
         .set_max_width(u16::MAX.into())
         .set_max_height(u16::MAX.into())
         .jpeg_set_out_colorspace(output);
-    JpegDecoder::new_with_options(ZCursor::new(bytes), options)
+    let mut reader = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
+    reader.decode_headers().map_err(undecodable)?;
+    Ok(reader)
 }
 
-fn samples(
-    bytes: &[u8],
-    size: Size,
-    output: ColorSpace,
-    decoder: &mut Decoder,
-) -> Result<DynamicImage> {
-    let channels = output.num_components();
+fn size(reader: &Reader) -> Size {
+    let (width, height) = reader.dimensions().unwrap_or_default();
+    Size::new(width as u32, height as u32)
+}
+
+/// The pixels as far as they go, and whether there was damage to pass over.
+fn read(bytes: &[u8], output: ColorSpace, decoder: &mut Decoder) -> Result<(DynamicImage, bool)> {
+    let mut reader = open(bytes, output)?;
+    let (size, channels) = (size(&reader), output.num_components());
     let length = size.width as usize * size.height as usize * channels;
     let mut samples = decoder.buffer(length, MID_GREY)?;
-    open(bytes, output).decode_into(&mut samples).map_err(undecodable)?;
-    Ok(pixels(size, channels, samples))
+
+    // Only strict mode tells of damage, but it refuses sound 4:4:0 files too.
+    let is_440 = reader.info().is_some_and(|info| info.sample_ratio == SampleRatios::V);
+    reader.set_options(reader.options().set_strict_mode(!is_440));
+    let is_damaged = reader.decode_into(&mut samples).is_err();
+    if is_damaged {
+        reader = open(bytes, output)?;
+        reader.decode_into(&mut samples).map_err(undecodable)?;
+    }
+    Ok((pixels(size, channels, samples), is_damaged))
 }
 
 fn undecodable(cause: DecodeErrors) -> Error {
+    if cause.is_recoverable_eof() {
+        return Error::undecodable("JPEG", "it ends before its pixels");
+    }
     Error::undecodable("JPEG", cause)
 }

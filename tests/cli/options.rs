@@ -1,0 +1,110 @@
+//! The detection options reach the detector, and bad ones stop the run before it starts.
+
+use haarscan::{Cascade, Detector, Device, Image, Pyramid, Rect, Settings, Size};
+use image::{GrayImage, Luma};
+use serde_json::json;
+
+use crate::scratch::{ASTRONAUT, Scratch, face, rect};
+
+#[test]
+fn finds_the_astronaut_where_opencv_does() {
+    let scratch = Scratch::new();
+    scratch.write("astronaut.jpg", ASTRONAUT);
+    assert_eq!(scratch.ok("detect astronaut.jpg").text(), OPENCV_LINE);
+}
+
+#[test]
+fn each_option_means_its_setting() {
+    type Change = fn(&mut Settings);
+    let cases: [(&str, Change); 11] = [
+        ("--scale-factor 1.25", |it| it.scale_factor = 1.25),
+        ("--min-size 50x20", |it| it.min_size = Size::new(50, 20)),
+        ("--max-size 50", |it| it.max_size = Size::new(50, 50)),
+        ("--equalize", |it| it.equalize = true),
+        ("--min-score 56", |it| it.min_score = Some(56.0)),
+        ("--largest", |it| it.largest = true),
+        ("--roi -5,0,47,90", |it| it.regions = vec![Rect::new(-5, 0, 47, 90)]),
+        ("--pyramid integral --pixel-step 2", |it| {
+            it.pyramid = Pyramid::Integral { pixel_step: 2 }
+        }),
+        ("--mirror", |it| it.mirror = true),
+        ("--rotate -10,10", |it| it.rotations = vec![-10.0, 10.0]),
+        ("--thorough", |it| *it = Settings::thorough()),
+    ];
+    let scratch = Scratch::new();
+    let unchanged = library_windows(|_| {});
+    for (option, change) in cases {
+        let found = scratch.detections(&format!("face.png --min-neighbors 0 {option}"));
+        let found: Vec<_> = found.iter().map(rect).collect();
+        assert_eq!(found, library_windows(change), "{option}");
+        assert_ne!(found, unchanged, "{option}");
+    }
+}
+
+fn library_windows(change: fn(&mut Settings)) -> Vec<[u32; 4]> {
+    let mut settings = Settings::default();
+    change(&mut settings);
+    settings.min_neighbors = 0;
+    let cascade = Cascade::builtin("frontalface_alt2").unwrap();
+    let face = face();
+    let image = Image::rgb(face.width(), face.height(), face.as_bytes()).unwrap();
+    let found = Detector::new(&[cascade], &settings, Device::Cpu).unwrap().detect(image).unwrap();
+    found
+        .iter()
+        .map(|it| [it.rect.x as u32, it.rect.y as u32, it.rect.width, it.rect.height])
+        .collect()
+}
+
+#[test]
+fn a_mask_selects_windows_and_must_fit() {
+    let scratch = Scratch::new();
+    scratch.save("left.png", &GrayImage::from_fn(110, 90, |x, _| Luma([u8::from(x < 42)])).into());
+    assert_eq!(
+        scratch.detections("face.png --min-neighbors 0 --mask left.png"),
+        scratch.detections("face.png --min-neighbors 0 --roi 0,0,42,90"),
+    );
+    let run = scratch.fails(1, "detect blank.png face.png --mask left.png", "40x30");
+    assert!(run.stderr.contains("110x90") && run.records()[1]["detections"].is_array());
+}
+
+#[test]
+fn pooled_cascades_have_no_labels() {
+    let found = Scratch::new().detections("face.png -c frontalface_alt -c frontalface_alt2 --pool");
+    assert_eq!((found.len(), &found[0]["cascade"]), (1, &json!(null)));
+}
+
+#[test]
+fn what_cannot_start_leaves_earlier_results_alone() {
+    let scratch = Scratch::new();
+    scratch.write("results", "earlier");
+    scratch.write("empty.xml", "");
+    for (options, reason) in [
+        ("-c haarcascade_eye.xml", "`eye`"),
+        ("-c lbpcascade_frontalface", "`lbp_frontalface`"),
+        ("-c nose", "haarscan info"),
+        ("-c empty.xml", "empty.xml: "),
+        ("-c missing.xml", "missing.xml: "),
+        ("--scale-factor 1", "scale factor"),
+        ("--min-size 3x", "WxH"),
+        ("--roi 1,2,3", "X,Y,W,H"),
+        ("--mask empty.xml", "empty.xml: "),
+        ("--pixel-step 2", "--pyramid integral"),
+        ("--no-suppress", "does not apply"),
+        ("--shard 0/2", "from 1 to N"),
+        ("-d cuda:99", "haarscan: error: "),
+        ("-d gpu", "cuda:N"),
+        ("-j 0", "--jobs"),
+        ("-0", "--files-with"),
+        ("-l -f csv", "cannot be used with"),
+        ("-f csv --resume", "JSON lines"),
+        ("--files-from missing.txt", "missing.txt: "),
+        ("--files-from results", "the output is an input"),
+        ("blank.png --annotate one.jpg", "name a directory"),
+        ("--annotate out --blur out/", "different paths"),
+        ("- -", "only once"),
+    ] {
+        scratch.fails(2, &format!("detect face.png -o results {options}"), reason);
+    }
+    assert_eq!(scratch.text("results"), "earlier");
+    scratch.fails(2, "detect . -o face.png", "--annotate");
+}

@@ -1,0 +1,59 @@
+//! Y4M streams on standard input.
+
+use image::{GenericImageView, Rgba};
+use serde_json::json;
+
+use crate::scratch::{Scratch, face};
+
+/// Each frame is its luma, then chroma planes that are red all over. `widen` stores a sample.
+fn stream(format: &str, lumas: &[&[u8]], widen: fn(u8) -> Vec<u8>) -> Vec<u8> {
+    let mut stream = format!("YUV4MPEG2 W110 H90 F25:1 Ip C{format}\n").into_bytes();
+    for luma in lumas {
+        stream.extend(b"FRAME\n");
+        stream.extend(
+            [luma, &[90; 55 * 45][..], &[240; 55 * 45]].concat().into_iter().flat_map(widen),
+        );
+    }
+    stream
+}
+
+#[test]
+fn each_frame_gives_a_record_from_its_luma() {
+    let (scratch, grey) = (Scratch::new(), face().grayscale());
+    scratch.save("grey.png", &grey);
+    let lumas = [&[81; 110 * 90], grey.as_bytes()];
+    let expected = [
+        json!({"path": "-", "frame": 0, "width": 110, "height": 90, "detections": []}),
+        json!({"path": "-", "frame": 1, "width": 110, "height": 90, "detections": scratch.detections("grey.png")}),
+    ];
+    let ten_bits = |sample| (u16::from(sample) << 2 | 3).to_le_bytes().into();
+    for stream in [stream("420jpeg", &lumas, |it| vec![it]), stream("420p10", &lumas, ten_bits)] {
+        let run = scratch.pipe(stream, "detect - --annotate out --crop crops");
+        assert_eq!((run.code, run.records()), (0, expected.to_vec()));
+        assert_eq!(scratch.files("out"), ["stdin-000000.jpg", "stdin-000001.jpg"]);
+        assert_eq!(scratch.files("crops"), ["stdin-000001.jpg-1.jpg"]);
+        let Rgba([red, green, blue, _]) =
+            scratch.picture("out/stdin-000000.jpg").get_pixel(109, 89);
+        assert!(red > 250 && green < 5 && blue < 5);
+    }
+}
+
+#[test]
+fn a_stream_cut_within_a_frame_is_an_error() {
+    let mut stream = stream("420", &[&[0; 110 * 90][..]; 2], |it| vec![it]);
+    stream.pop();
+    let run = Scratch::new().pipe(stream, "detect -");
+    let error = "cannot decode the Y4M data: the stream ends early";
+    assert_eq!(
+        (run.code, &run.records()[1..]),
+        (1, &[json!({"path": "-", "frame": 1, "error": error})][..])
+    );
+}
+
+#[test]
+fn huge_frames_are_refused_from_the_header() {
+    for size in ["W100000 H100000", "W18446744073709551615 H18446744073709551615"] {
+        let run = Scratch::new().pipe(format!("YUV4MPEG2 {size} C420\n"), "detect -");
+        assert!(run.code == 1 && run.stderr.contains("--max-pixels"), "{}", run.stderr);
+    }
+}
