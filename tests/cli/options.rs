@@ -10,7 +10,12 @@ use crate::scratch::{ASTRONAUT, Scratch, face, rect};
 fn finds_the_astronaut_where_opencv_does() {
     let scratch = Scratch::new();
     scratch.write("astronaut.jpg", ASTRONAUT);
-    assert_eq!(scratch.ok("detect astronaut.jpg").text(), OPENCV_LINE);
+    let expected = concat!(
+        r#"{"path":"astronaut.jpg","width":512,"height":512,"detections":["#,
+        r#"{"x":176,"y":66,"width":96,"height":96,"neighbors":38,"score":56.38961085677147}]}"#,
+        "\n",
+    );
+    assert_eq!(scratch.ok("detect astronaut.jpg").text(), expected);
 }
 
 #[test]

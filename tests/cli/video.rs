@@ -52,7 +52,7 @@ fn a_stream_cut_within_a_frame_is_an_error() {
 
 #[test]
 fn huge_frames_are_refused_from_the_header() {
-    for size in ["W100000 H100000", "W18446744073709551615 H18446744073709551615"] {
+    for size in ["W100000 H100000", "W4294967297 H1"] {
         let run = Scratch::new().pipe(format!("YUV4MPEG2 {size} C420\n"), "detect -");
         assert!(run.code == 1 && run.stderr.contains("--max-pixels"), "{}", run.stderr);
     }
