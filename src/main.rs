@@ -5,6 +5,6 @@ mod cli;
 mod input;
 mod output;
 
-fn main() -> std::process::ExitCode {
-    cli::run().into()
+fn main() {
+    cli::run().exit()
 }

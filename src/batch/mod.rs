@@ -3,5 +3,5 @@
 mod pipeline;
 mod search;
 
-pub use pipeline::{Sink, run};
+pub use pipeline::{Ending, Sink, run};
 pub use search::Search;

@@ -24,6 +24,12 @@ pub trait Sink {
     fn flush(&mut self) -> io::Result<()>;
 }
 
+#[derive(PartialEq)]
+pub enum Ending {
+    Complete,
+    Stopped,
+}
+
 type Job = (Source, Sender<Record>);
 
 /// Searches `sources` on `workers` threads, until they end, `stop` disconnects or the sink fails.
@@ -34,15 +40,16 @@ pub fn run(
     workers: usize,
     stop: &Receiver<()>,
     sink: &mut dyn Sink,
-) -> io::Result<()> {
+) -> io::Result<Ending> {
     let (job_sender, jobs) = bounded::<Job>(workers);
     let (slot_sender, slots) = bounded(MAX_RECORDS_AHEAD);
     // Not scoped: it may be waiting on standard input when the run is told to stop.
     let feeder = thread::Builder::new().spawn(move || feed(sources, &job_sender, &slot_sender))?;
 
     let budget = Budget::default();
+    // Disconnects when the records are no longer wanted, which sends the workers home.
     let (draining, drained) = bounded::<()>(0);
-    let complete = thread::scope(|scope| {
+    let ending = thread::scope(|scope| {
         let _draining = draining;
         for _ in 0..workers {
             thread::Builder::new().spawn_scoped(scope, || {
@@ -54,10 +61,10 @@ pub fn run(
         }
         drain(&slots, stop, sink)
     })?;
-    if complete {
+    if ending == Ending::Complete {
         feeder.join().map_err(|_| io::Error::other("internal error while listing the inputs"))?;
     }
-    Ok(())
+    Ok(ending)
 }
 
 fn feed(
@@ -73,17 +80,18 @@ fn feed(
     }
 }
 
-/// Hands the records to `sink` in order. Returns whether they came to their end.
+/// Hands the records to `sink` in order.
 fn drain(
     slots: &Receiver<Receiver<Record>>,
     stop: &Receiver<()>,
     sink: &mut dyn Sink,
-) -> io::Result<bool> {
+) -> io::Result<Ending> {
     while let Some(slot) = flush_and_receive(slots, stop, sink)? {
         let Some(record) = flush_and_receive(&slot, stop, sink)? else { break };
         sink.accept(record)?;
     }
-    Ok(stop.try_recv().is_err_and(|error| error.is_empty()))
+    let is_stopped = stop.try_recv().is_err_and(|error| error.is_disconnected());
+    Ok(if is_stopped { Ending::Stopped } else { Ending::Complete })
 }
 
 fn flush_and_receive<T>(

@@ -9,7 +9,7 @@ use crate::input::{Content, Decoder, Origin, Request, Source};
 use crate::output::{Exports, Findings, Record};
 
 pub struct Search {
-    pub detector: Detector,
+    pub detector: &'static Detector,
     pub request: Request,
     pub exports: Option<Exports>,
 }

@@ -2,21 +2,20 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::process;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use crossbeam_channel::Receiver;
 use haarscan::Device;
 use indicatif::ProgressBar;
 
+use super::exit::stop_on_interrupt;
 use super::inputs::{Entries, InputArgs};
 use super::outputs::{ExportArgs, OutputArgs};
 use super::recipe::recipe;
 use super::report::{Report, shows_progress};
 use super::search::{RESOURCES, SearchArgs, Setup};
 use super::{Status, WriteFailed, forgive_closed_pipe};
-use crate::batch::{self, Search};
+use crate::batch::{self, Ending, Search};
 use crate::input::{self, Entry, Identity, Request, Source};
 use crate::output::resume::{self, Done};
 use crate::output::{Claims, Exports, Printer};
@@ -43,7 +42,8 @@ pub fn run(args: &Args, bar: ProgressBar) -> Result<Status> {
     let read: Vec<_> = args.input.paths().chain(args.search.files()).collect();
     args.output.check(&read)?;
     let setup = args.search.load()?;
-    let detector = setup.detector(args.device)?;
+    // Never dropped, as that would wait for a card that is still being opened or tuned.
+    let detector = Box::leak(Box::new(setup.detector(args.device)?));
     let Work { entries, list, exports } = args.find_work(&setup, &read)?;
     let request = Request { picture: args.exports.wants_pictures(), ..setup.request };
     let search = Search { detector, request, exports };
@@ -53,21 +53,17 @@ pub fn run(args: &Args, bar: ProgressBar) -> Result<Status> {
     let total = list.and_then(|list| args.count_pending(&list, &done));
     let sources = args.pending(entries, done, request);
     let stop = stop_on_interrupt()?;
-    let mut report = Report::new(printer, bar.clone(), total);
+    let mut report = Report::new(printer, bar, total);
     let workers = setup.jobs.min(total.unwrap_or(usize::MAX)).max(1);
-    let written = batch::run(sources, &search, workers, &stop, &mut report);
+    let ending = batch::run(sources, &search, workers, &stop, &mut report);
 
-    let failed = report.tally.failed;
-    let written = written.and_then(|()| report.end());
-    bar.finish_and_clear();
-    forgive_closed_pipe(written).with_context(|| args.write_failed())?;
-    Ok(if stop.try_recv().is_err_and(|error| error.is_disconnected()) {
-        Status::Interrupted
-    } else if failed > 0 {
-        Status::Incomplete
-    } else {
-        Status::Success
-    })
+    let status = match ending {
+        Ok(Ending::Stopped) => Status::Interrupted,
+        _ if report.has_failures() => Status::Incomplete,
+        _ => Status::Success,
+    };
+    forgive_closed_pipe(ending.and_then(|_| report.end())).with_context(|| args.write_failed())?;
+    Ok(status)
 }
 
 struct Work {
@@ -158,16 +154,4 @@ impl Args {
 
 fn is_done(done: &Done, path: &Path, frame: Option<u64>) -> bool {
     done.contains(&(path.as_os_str().as_encoded_bytes().into(), frame))
-}
-
-/// A channel that disconnects at the first Ctrl-C or SIGTERM. A second ends the process at once.
-fn stop_on_interrupt() -> Result<Receiver<()>> {
-    let (running, stop) = crossbeam_channel::bounded(0);
-    let mut running = Some(running);
-    ctrlc::set_handler(move || {
-        if running.take().is_none() {
-            process::exit(Status::Interrupted as i32);
-        }
-    })?;
-    Ok(stop)
 }

@@ -6,6 +6,7 @@ mod console;
 mod convert;
 mod detect;
 mod devices;
+mod exit;
 mod help;
 mod info;
 mod inputs;
@@ -16,11 +17,12 @@ mod search;
 mod values;
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 use log::LevelFilter;
+
+use exit::Status;
 
 /// Find faces, or anything else a cascade was trained for, with exactly OpenCV's rectangles
 #[derive(Parser)]
@@ -60,24 +62,6 @@ enum Command {
     Man,
 }
 
-/// How the process ends.
-#[derive(Clone, Copy)]
-pub enum Status {
-    Success = 0,
-    /// Some input or output failed, and the rest were done.
-    Incomplete = 1,
-    /// Nothing could start.
-    Refused = 2,
-    /// What shells report after Ctrl-C.
-    Interrupted = 130,
-}
-
-impl From<Status> for ExitCode {
-    fn from(status: Status) -> Self {
-        Self::from(status as u8)
-    }
-}
-
 /// The context of an error in writing. Any other error means that nothing could start.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write {0}")]
@@ -92,7 +76,7 @@ pub fn run() -> Status {
     };
     let bar = console::install(level);
     let outcome = match cli.command {
-        Command::Detect(args) => detect::run(&args, bar),
+        Command::Detect(args) => detect::run(&args, bar.clone()),
         Command::Convert(args) => convert::run(&args),
         Command::Info(args) => info::run(&args),
         Command::Devices => devices::run(),
@@ -100,6 +84,7 @@ pub fn run() -> Status {
         Command::Completions { shell } => print(help::completions(Cli::command(), shell)),
         Command::Man => help::manual(Cli::command()).and_then(print),
     };
+    bar.finish_and_clear();
     outcome.unwrap_or_else(|error| {
         log::error!("{error:#}");
         if error.is::<WriteFailed>() { Status::Incomplete } else { Status::Refused }

@@ -12,16 +12,15 @@ use crate::output::{Printer, Record};
 pub struct Report {
     printer: Printer,
     bar: ProgressBar,
-    pub tally: Tally,
+    tally: Tally,
 }
 
-#[derive(Clone, Copy)]
-pub struct Tally {
+struct Tally {
     started: Instant,
     searched: u64,
     matching: u64,
     detections: u64,
-    pub failed: u64,
+    failed: u64,
 }
 
 /// Whether a person is watching, and has not asked for quiet.
@@ -38,6 +37,10 @@ impl Report {
         let started = Instant::now();
         let tally = Tally { started, searched: 0, matching: 0, detections: 0, failed: 0 };
         Self { printer, bar, tally }
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.tally.failed > 0
     }
 
     /// Completes the results, and replaces the bar with the summary.

@@ -28,8 +28,10 @@ pub fn image_format(path: &Path) -> Option<ImageFormat> {
 
 /// Whether a file met in a directory is taken as an input.
 pub fn looks_like_image(path: &Path) -> bool {
-    image_format(path).is_some()
-        || extension(path).is_some_and(|it| UNREADABLE_EXTENSIONS.contains(&it.as_str()))
+    // On foreign disks and in archives, macOS keeps the attributes of `a.jpg` in `._a.jpg`.
+    let is_sidecar = path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"._"));
+    let is_unreadable = || extension(path).is_some_and(|it| UNREADABLE_EXTENSIONS.contains(&&*it));
+    !is_sidecar && (image_format(path).is_some() || is_unreadable())
 }
 
 /// The format of the file that starts with `head`, and its name.

@@ -19,38 +19,38 @@ const MID_GREY: u8 = 128;
 type Reader<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
 
 pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
-    let header = open(bytes, ColorSpace::RGB)?;
+    let reader = open(bytes)?;
     let request = decoder.request;
-    let (searched, shown) = match header.input_colorspace() {
+    let (searched, shown) = match reader.input_colorspace() {
         Some(ColorSpace::Luma) => (ColorSpace::Luma, ColorSpace::Luma),
         Some(ColorSpace::YCbCr) if !request.colour => (ColorSpace::Luma, ColorSpace::RGB),
         _ => (ColorSpace::RGB, ColorSpace::RGB),
     };
     // Turning upright takes a copy, and a progressive file all its coefficients at once.
-    let coefficients = if header.buffers_all_coefficients() == Some(true) { 8 } else { 0 };
-    decoder.reserve(size(&header), 2 * searched.num_components() as u64 + coefficients)?;
+    let coefficients = if reader.buffers_all_coefficients() == Some(true) { 8 } else { 0 };
+    decoder.reserve(size(&reader), 2 * searched.num_components() as u64 + coefficients)?;
 
+    let orientation = reader.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
+    let icc_profile = request.picture.then(|| reader.icc_profile()).flatten();
     let wants_second = request.picture && shown != searched;
-    let (searched, is_damaged) = read(bytes, searched, decoder)?;
-    let second = wants_second.then(|| read(bytes, shown, decoder)).transpose()?;
+    let (searched, is_damaged) = read(reader, bytes, searched, decoder)?;
+    let second = wants_second.then(|| read(open(bytes)?, bytes, shown, decoder)).transpose()?;
     let cut = ends_early(bytes).then_some("the JPEG data ends early");
     let photo = Photo {
         searched,
         picture: second.map(|(pixels, _)| pixels),
-        icc_profile: request.picture.then(|| header.icc_profile()).flatten(),
+        icc_profile,
         warning: cut.or(is_damaged.then_some("the JPEG data is damaged")),
     };
-    let orientation = header.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
     Ok(photo.oriented(orientation.unwrap_or(Orientation::NoTransforms)))
 }
 
 /// Reads the headers, forgiving the stray bytes that cameras leave between them.
-fn open(bytes: &[u8], output: ColorSpace) -> Result<Reader<'_>> {
+fn open(bytes: &[u8]) -> Result<Reader<'_>> {
     let options = DecoderOptions::default()
         .set_strict_mode(false)
         .set_max_width(u16::MAX.into())
-        .set_max_height(u16::MAX.into())
-        .jpeg_set_out_colorspace(output);
+        .set_max_height(u16::MAX.into());
     let mut reader = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
     reader.decode_headers().map_err(undecodable)?;
     Ok(reader)
@@ -62,19 +62,26 @@ fn size(reader: &Reader) -> Size {
 }
 
 /// The pixels as far as they go, and whether there was damage to pass over.
-fn read(bytes: &[u8], output: ColorSpace, decoder: &mut Decoder) -> Result<(DynamicImage, bool)> {
-    let mut reader = open(bytes, output)?;
+fn read(
+    reader: Reader,
+    bytes: &[u8],
+    output: ColorSpace,
+    decoder: &mut Decoder,
+) -> Result<(DynamicImage, bool)> {
     let (size, channels) = (size(&reader), output.num_components());
     let length = size.width as usize * size.height as usize * channels;
     let mut samples = decoder.buffer(length, MID_GREY)?;
+    let mut attempt = |mut reader: Reader, strict| {
+        let options = reader.options().jpeg_set_out_colorspace(output).set_strict_mode(strict);
+        reader.set_options(options);
+        reader.decode_into(&mut samples)
+    };
 
     // Only strict mode tells of damage, but it refuses sound 4:4:0 files too.
     let is_440 = reader.info().is_some_and(|info| info.sample_ratio == SampleRatios::V);
-    reader.set_options(reader.options().set_strict_mode(!is_440));
-    let is_damaged = reader.decode_into(&mut samples).is_err();
+    let is_damaged = attempt(reader, !is_440).is_err();
     if is_damaged {
-        reader = open(bytes, output)?;
-        reader.decode_into(&mut samples).map_err(undecodable)?;
+        attempt(open(bytes)?, false).map_err(undecodable)?;
     }
     Ok((pixels(size, channels, samples), is_damaged))
 }

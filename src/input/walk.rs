@@ -56,11 +56,17 @@ fn below(directory: PathBuf, excluded: Arc<[Identity]>) -> impl Iterator<Item = 
     // Siblings differ only in their last part, so this is by name without finding that part.
     let by_name = |a: &DirEntry, b: &DirEntry| a.path().as_os_str().cmp(b.path().as_os_str());
     let tree = WalkDir::new(&directory).follow_links(true).sort_by(by_name).into_iter();
-    tree.filter_entry(move |entry| !is_excluded(entry)).filter_map(move |found| match found {
+    let root = directory.clone();
+    let to_input = move |found: Result<DirEntry, walkdir::Error>| match found {
         Ok(entry) => (entry.file_type().is_file() && looks_like_image(entry.path()))
             .then(|| Entry::File(entry.into_path())),
-        Err(error) => unreadable(error.path().unwrap_or(&directory), error.io_error()),
-    })
+        Err(error) => unreadable(error.path().unwrap_or(&root), error.io_error()),
+    };
+    let mut inputs = tree.filter_entry(move |it| !is_excluded(it)).filter_map(to_input).peekable();
+    if inputs.peek().is_none() {
+        log::warn!("{}: the directory holds no images", directory.display());
+    }
+    inputs
 }
 
 /// A link back to a parent, or a dead one that names no image, hides nothing.

@@ -9,8 +9,16 @@ fn directories_are_searched_by_name_and_named_files_always() {
         scratch.save(name, &blank());
     }
     scratch.write("in/notes.txt", scratch.read("blank.png"));
+    scratch.write("in/._b.JPG", "what macOS knows of b.JPG");
     let expected = ["in/notes.txt", "in/a/z.png", "in/a.Tiff", "in/b.JPG", "in/c/d/e.webp"];
     assert_eq!(scratch.ok("detect in/notes.txt in").paths(), expected);
+}
+
+#[test]
+fn a_directory_without_images_is_worth_a_warning() {
+    let scratch = Scratch::new();
+    scratch.write("in/notes.txt", "");
+    assert_eq!(scratch.fails(0, "detect in", "in: the directory holds no images").text(), "");
 }
 
 #[test]
