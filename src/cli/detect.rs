@@ -9,14 +9,15 @@ use haarscan::Device;
 use indicatif::ProgressBar;
 
 use super::exit::stop_on_interrupt;
-use super::inputs::{Entries, InputArgs};
+use super::inputs::InputArgs;
 use super::outputs::{ExportArgs, OutputArgs};
 use super::recipe::recipe;
 use super::report::{Report, shows_progress};
 use super::search::{RESOURCES, SearchArgs, Setup};
+use super::work::Work;
 use super::{Status, WriteFailed, forgive_closed_pipe};
 use crate::batch::{self, Ending, Search};
-use crate::input::{self, Entry, Identity, Request, Source};
+use crate::input::{self, Request};
 use crate::output::resume::{self, Done};
 use crate::output::{Claims, Exports, Printer};
 
@@ -44,14 +45,14 @@ pub fn run(args: &Args, bar: ProgressBar) -> Result<Status> {
     let setup = args.search.load()?;
     // Never dropped, as that would wait for a card that is still being opened or tuned.
     let detector = Box::leak(Box::new(setup.detector(args.device)?));
-    let Work { entries, list, exports } = args.find_work(&setup, &read)?;
+    let (work, exports) = args.find_work(&setup, &read)?;
     let request = Request { picture: args.exports.wants_pictures(), ..setup.request };
     let search = Search { detector, request, exports };
 
     // Only now that nothing else can refuse to start may an earlier run's results be replaced.
     let (printer, done) = args.open_results(&setup)?;
-    let total = list.and_then(|list| args.count_pending(&list, &done));
-    let sources = args.pending(entries, done, request);
+    let total = work.count_pending(args.input.shard, &done);
+    let sources = work.pending(args.input.shard, done, request);
     let stop = stop_on_interrupt()?;
     let mut report = Report::new(printer, bar, total);
     let workers = setup.jobs.min(total.unwrap_or(usize::MAX)).max(1);
@@ -66,23 +67,16 @@ pub fn run(args: &Args, bar: ProgressBar) -> Result<Status> {
     Ok(status)
 }
 
-struct Work {
-    entries: Entries,
-    /// All of `entries`, if they had to be found before the first is searched.
-    list: Option<Arc<Vec<Entry>>>,
-    exports: Option<Exports>,
-}
-
 impl Args {
-    fn find_work(&self, setup: &Setup, read: &[&Path]) -> Result<Work> {
+    /// `read` are the files named on the command line.
+    fn find_work(&self, setup: &Setup, read: &[&Path]) -> Result<(Work, Option<Exports>)> {
         let names = self.exports.names(self.input.only())?;
-        let own_directories = names.places.iter().filter_map(|(_, place)| Identity::of(place));
-        let entries = self.input.entries(own_directories.collect())?;
+        let entries = input::walk(self.input.entries()?, names.make_directories());
         // Collisions and the time left can be told only from the whole list.
         let has_exports = !names.places.is_empty();
         let has_countdown = shows_progress() && self.input.stdin_uses() == 0;
         if !has_exports && !has_countdown {
-            return Ok(Work { entries, list: None, exports: None });
+            return Ok((Work::Streamed(entries), None));
         }
         let list = Arc::new(entries.collect::<Vec<_>>());
         let exports = has_exports.then(|| Exports {
@@ -92,9 +86,7 @@ impl Args {
             blur_margin: self.exports.blur_margin,
             crop_margin: self.exports.crop_margin,
         });
-        let shared = list.clone();
-        let entries = Box::new((0..list.len()).map(move |index| shared[index].clone()));
-        Ok(Work { entries, list: Some(list), exports })
+        Ok((Work::Listed(list), exports))
     }
 
     fn open_results(&self, setup: &Setup) -> Result<(Printer, Done)> {
@@ -123,35 +115,8 @@ impl Args {
         Ok((printer.with_context(|| self.write_failed())?, done))
     }
 
-    /// This shard's images that are not done.
-    fn pending(
-        &self,
-        entries: Entries,
-        done: Done,
-        request: Request,
-    ) -> impl Iterator<Item = Source> + use<> {
-        let shard = self.input.shard;
-        entries
-            .enumerate()
-            .filter(move |&(index, _)| shard.holds(index))
-            .flat_map(move |(index, entry)| input::sources(index, entry, request))
-            .filter(move |source| !is_done(&done, &source.origin.path, source.origin.frame))
-    }
-
-    /// How many images [`Args::pending`] will give, unless a video hides that.
-    fn count_pending(&self, list: &[Entry], done: &Done) -> Option<usize> {
-        let pending = list.iter().enumerate().filter(|&(index, entry)| {
-            self.input.shard.holds(index) && !is_done(done, entry.path(), None)
-        });
-        (!list.iter().any(|entry| matches!(entry, Entry::Stdin))).then(|| pending.count())
-    }
-
     fn write_failed(&self) -> WriteFailed {
         let file = self.output.file().map(|path| path.display().to_string());
         WriteFailed(file.unwrap_or("standard output".to_owned()))
     }
-}
-
-fn is_done(done: &Done, path: &Path, frame: Option<u64>) -> bool {
-    done.contains(&(path.as_os_str().as_encoded_bytes().into(), frame))
 }

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::values::{self, Shard};
-use crate::input::{self, Entry, Identity, Separator};
-
-pub type Entries = Box<dyn Iterator<Item = Entry> + Send>;
+use crate::input::{self, Entries, Entry, Separator};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -28,15 +26,14 @@ pub struct InputArgs {
 }
 
 impl InputArgs {
-    /// Every input in order, found as it is asked for, without entering the `excluded` directories.
-    pub fn entries(&self, excluded: Vec<Identity>) -> Result<Entries> {
+    /// What the command line names, then what the list does.
+    pub fn entries(&self) -> Result<Entries> {
         ensure!(self.stdin_uses() <= 1, "standard input can be read only once");
         let listed = self.list().map(|(path, separator)| {
             input::read_list(path, separator).with_context(|| path.display().to_string())
         });
         let named = self.inputs.clone().into_iter().map(Entry::from_argument);
-        let all = named.chain(listed.transpose()?.into_iter().flatten());
-        Ok(Box::new(input::walk(all, excluded.into())))
+        Ok(Box::new(named.chain(listed.transpose()?.into_iter().flatten())))
     }
 
     /// The paths that stand on the command line: inputs and the list.

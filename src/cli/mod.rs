@@ -15,6 +15,7 @@ mod recipe;
 mod report;
 mod search;
 mod values;
+mod work;
 
 use std::io::{self, Write};
 

@@ -2,8 +2,8 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-/// Enough for sixteen threads to work on 24-megapixel JPEGs at once.
-const BYTES: u64 = 1 << 30;
+/// Keeps a run under 2 GB, yet lets a dozen threads make pictures of 12-megapixel photos.
+const BYTES: u64 = 3 << 29;
 
 /// The memory that all threads' images share.
 #[derive(Default)]

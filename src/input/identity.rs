@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// Equal for all the names of one file or directory, through links too.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Identity {
     #[cfg(unix)]
     device_and_inode: (u64, u64),

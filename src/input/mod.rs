@@ -23,7 +23,7 @@ pub use identity::Identity;
 pub use list::{Separator, read_list};
 pub use photo::{Photo, Request};
 pub use source::{Content, Origin, Source, sources};
-pub use walk::{Entry, walk};
+pub use walk::{Entries, Entry, walk};
 
 /// Why an input gave no pixels.
 #[derive(Debug, thiserror::Error)]

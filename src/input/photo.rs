@@ -28,7 +28,7 @@ impl Request {
 
     /// Memory for the picture, a copy to draw on, and that copy encoded.
     pub(super) fn picture_bytes_per_pixel(self) -> u64 {
-        if self.picture { 10 } else { 0 }
+        if self.picture { 8 } else { 0 }
     }
 }
 

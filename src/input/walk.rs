@@ -1,10 +1,9 @@
 //! Finding the images below directories.
 
-use std::io;
+use std::ffi::OsString;
+use std::fs::{self, FileType};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
-use walkdir::{DirEntry, WalkDir};
+use std::{io, iter};
 
 use super::Identity;
 use super::format::looks_like_image;
@@ -17,6 +16,9 @@ pub enum Entry {
     /// A place that could not be looked into, and why.
     Unreadable(PathBuf, String),
 }
+
+/// Inputs, found as they are asked for.
+pub type Entries = Box<dyn Iterator<Item = Entry> + Send>;
 
 impl Entry {
     /// What a command-line argument stands for.
@@ -33,45 +35,51 @@ impl Entry {
 }
 
 /// Replaces each directory among `named` with the images below it, sorted by name.
-/// It stays out of the `excluded` directories.
-pub fn walk(
-    named: impl Iterator<Item = Entry>,
-    excluded: Arc<[Identity]>,
-) -> impl Iterator<Item = Entry> {
-    named.flat_map(move |entry| {
-        let (found, itself) = match entry {
-            Entry::File(path) if path.is_dir() => (Some(below(path, excluded.clone())), None),
-            other => (None, Some(other)),
+/// It stays out of the `closed` directories.
+pub fn walk(named: impl Iterator<Item = Entry> + Send + 'static, closed: Vec<Identity>) -> Entries {
+    Box::new(named.flat_map(move |entry| -> Entries {
+        match entry {
+            Entry::File(path) if path.is_dir() => {
+                let mut found = below(path.clone(), &closed).peekable();
+                if found.peek().is_none() {
+                    log::warn!("{}: the directory holds no images", path.display());
+                }
+                Box::new(found)
+            }
+            other => Box::new(iter::once(other)),
+        }
+    }))
+}
+
+fn below(directory: PathBuf, closed: &[Identity]) -> Entries {
+    let children = match sorted_children(&directory) {
+        Ok(children) => children,
+        Err(cause) => return Box::new(iter::once(Entry::Unreadable(directory, cause.to_string()))),
+    };
+    // A link back up to here would never end.
+    let closed: Vec<_> = closed.iter().cloned().chain(Identity::of(&directory)).collect();
+    Box::new(children.into_iter().flat_map(move |(name, kind)| -> Entries {
+        let path = directory.join(name);
+        let kind = if kind.is_symlink() {
+            path.metadata().map_or(kind, |it| it.file_type())
+        } else {
+            kind
         };
-        found.into_iter().flatten().chain(itself)
-    })
+        if kind.is_dir() && !Identity::of(&path).is_some_and(|it| closed.contains(&it)) {
+            return below(path, &closed);
+        }
+        // What is still a link leads nowhere, and opening it will say so.
+        let is_input = (kind.is_file() || kind.is_symlink()) && looks_like_image(&path);
+        Box::new(is_input.then_some(Entry::File(path)).into_iter())
+    }))
 }
 
-fn below(directory: PathBuf, excluded: Arc<[Identity]>) -> impl Iterator<Item = Entry> {
-    let is_excluded = move |entry: &DirEntry| {
-        entry.depth() > 0
-            && entry.file_type().is_dir()
-            && Identity::of(entry.path()).is_some_and(|it| excluded.contains(&it))
-    };
-    // Siblings differ only in their last part, so this is by name without finding that part.
-    let by_name = |a: &DirEntry, b: &DirEntry| a.path().as_os_str().cmp(b.path().as_os_str());
-    let tree = WalkDir::new(&directory).follow_links(true).sort_by(by_name).into_iter();
-    let root = directory.clone();
-    let to_input = move |found: Result<DirEntry, walkdir::Error>| match found {
-        Ok(entry) => (entry.file_type().is_file() && looks_like_image(entry.path()))
-            .then(|| Entry::File(entry.into_path())),
-        Err(error) => unreadable(error.path().unwrap_or(&root), error.io_error()),
-    };
-    let mut inputs = tree.filter_entry(move |it| !is_excluded(it)).filter_map(to_input).peekable();
-    if inputs.peek().is_none() {
-        log::warn!("{}: the directory holds no images", directory.display());
+fn sorted_children(directory: &Path) -> io::Result<Vec<(OsString, FileType)>> {
+    let mut children = Vec::new();
+    for child in fs::read_dir(directory)? {
+        let child = child?;
+        children.push((child.file_name(), child.file_type()?));
     }
-    inputs
-}
-
-/// A link back to a parent, or a dead one that names no image, hides nothing.
-fn unreadable(path: &Path, cause: Option<&io::Error>) -> Option<Entry> {
-    let is_dead_link = path.is_symlink() && !path.exists();
-    let cause = cause.filter(|_| !is_dead_link || looks_like_image(path))?;
-    Some(Entry::Unreadable(path.to_owned(), cause.to_string()))
+    children.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+    Ok(children)
 }

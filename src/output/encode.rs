@@ -1,13 +1,13 @@
 //! Pictures as files: with their colour profile, and no other metadata.
 
-use std::io::Cursor;
+use std::io::{self, Cursor};
 
-use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::codecs::pnm::{PnmEncoder, PnmSubtype, SampleEncoding};
 use image::codecs::tiff::TiffEncoder;
 use image::codecs::webp::WebPEncoder;
 use image::{DynamicImage, ImageEncoder, ImageError, ImageFormat, ImageResult};
+use jpeg_encoder::ColorType as Samples;
 
 /// A second generation at this quality looks like the first.
 const JPEG_QUALITY: u8 = 92;
@@ -22,9 +22,7 @@ pub fn encode(
     let out = &mut file;
     let is_grey_with_alpha = picture.color() == image::ColorType::La8;
     match format {
-        ImageFormat::Jpeg => {
-            write(picture, JpegEncoder::new_with_quality(out, JPEG_QUALITY), profile)
-        }
+        ImageFormat::Jpeg => write_jpeg(picture, out, profile).map_err(ImageError::IoError),
         ImageFormat::Png => write(picture, PngEncoder::new(out), profile),
         ImageFormat::WebP => write(picture, WebPEncoder::new_lossless(out), profile),
         ImageFormat::Tiff if !is_grey_with_alpha => write(picture, TiffEncoder::new(out), profile),
@@ -50,6 +48,28 @@ fn write(
         encoder.set_icc_profile(profile.to_vec()).map_err(ImageError::Unsupported)?;
     }
     picture.write_with_encoder(encoder)
+}
+
+/// With an encoder several times as fast as `image`'s, since this is most of a run's work.
+fn write_jpeg(
+    picture: &DynamicImage,
+    out: impl io::Write,
+    profile: Option<&[u8]>,
+) -> io::Result<()> {
+    let (pixels, samples) = match picture {
+        DynamicImage::ImageLuma8(grey) => (grey.as_raw(), Samples::Luma),
+        DynamicImage::ImageRgb8(rgb) => (rgb.as_raw(), Samples::Rgb),
+        _ if picture.color().has_color() => (&picture.to_rgb8().into_raw(), Samples::Rgb),
+        _ => (&picture.to_luma8().into_raw(), Samples::Luma),
+    };
+    let (Ok(width), Ok(height)) = (picture.width().try_into(), picture.height().try_into()) else {
+        return Err(io::Error::other("a side of a JPEG may be at most 65535 pixels"));
+    };
+    let mut encoder = jpeg_encoder::Encoder::new(out, JPEG_QUALITY);
+    if let Some(profile) = profile {
+        encoder.add_icc_profile(profile).map_err(io::Error::other)?;
+    }
+    encoder.encode(pixels, width, height, samples).map_err(io::Error::other)
 }
 
 /// As PGM or PPM. Left alone, the encoder writes PAM, which few programs read.

@@ -1,9 +1,10 @@
 //! What each output is called. That depends only on its input's path and the arguments.
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use crate::input::image_format;
+use crate::input::{Identity, image_format};
 
 /// A kind of file made for each image.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +49,14 @@ impl Names {
             (*product, path)
         };
         self.places.iter().map(name).collect()
+    }
+
+    /// The output directories, made now so that a walk knows them even while other shards fill them.
+    /// One that cannot be made fails each image later.
+    pub fn make_directories(&self) -> Vec<Identity> {
+        let directories = self.places.iter().filter(|(product, it)| !product.is_single_file(it));
+        let made = directories.filter(|(_, directory)| fs::create_dir_all(directory).is_ok());
+        made.filter_map(|(_, directory)| Identity::of(directory)).collect()
     }
 
     fn relative(&self, input: &Path) -> PathBuf {

@@ -6,6 +6,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::codecs::webp::WebPEncoder;
 use image::{DynamicImage, ImageEncoder, ImageFormat};
+use jpeg_encoder::{ColorType, SamplingFactor};
 use serde_json::json;
 
 use crate::scratch::{ASTRONAUT, Scratch, encoded, face, rect};
@@ -83,6 +84,28 @@ fn all_eight_orientations_come_upright() {
         scratch.write("turned", jpeg);
         let found = rect(&scratch.detections("turned")[0]);
         assert!(found.iter().zip(upright).all(|(a, b)| a.abs_diff(b) <= 2), "orientation {tag}");
+    }
+}
+
+#[test]
+fn every_kind_of_jpeg_shows_its_picture() {
+    let (scratch, face) = (Scratch::new(), face().into_rgb8());
+    let inks: Vec<_> = face.pixels().flat_map(|it| [!it[0], !it[1], !it[2], 0]).collect();
+    for (samples, colours, sampling, progressive) in [
+        (face.as_raw(), ColorType::Rgb, SamplingFactor::R_4_2_0, true),
+        (face.as_raw(), ColorType::Rgb, SamplingFactor::R_4_2_2, false),
+        (face.as_raw(), ColorType::Rgb, SamplingFactor::R_4_4_0, false),
+        (&inks, ColorType::Cmyk, SamplingFactor::R_4_4_4, false),
+        (&inks, ColorType::CmykAsYcck, SamplingFactor::R_4_4_4, false),
+    ] {
+        let mut encoder = jpeg_encoder::Encoder::new_file(scratch.path("kind.jpg"), 98).unwrap();
+        encoder.set_sampling_factor(sampling);
+        encoder.set_progressive(progressive);
+        encoder.encode(samples, 110, 90, colours).unwrap();
+        let read = pixels(&scratch, "kind.jpg").into_bytes();
+        let error: usize = read.iter().zip(&*face).map(|(a, b)| usize::from(a.abs_diff(*b))).sum();
+        assert!(read.len() == face.len() && error < 4 * read.len(), "{colours:?} {sampling:?}");
+        assert_eq!(scratch.detections("kind.jpg").len(), 1, "{colours:?} {sampling:?}");
     }
 }
 

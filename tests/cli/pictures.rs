@@ -141,6 +141,13 @@ fn the_output_directory_is_not_searched() {
 }
 
 #[test]
+fn output_directories_exist_from_the_start() {
+    let scratch = Scratch::new();
+    scratch.ok("detect blank.png --crop out -o out/results");
+    assert_eq!(scratch.files("out"), ["results"]);
+}
+
+#[test]
 fn a_picture_that_cannot_be_written_is_an_error_and_leaves_nothing() {
     let scratch = Scratch::new();
     scratch.write("out/face.png/in-the-way", "");

@@ -59,8 +59,8 @@ struct Times {
 
 pub fn run(args: &Args) -> Result<Status> {
     let setup = args.search.load()?;
-    let named = args.inputs.iter().cloned().map(Entry::File);
-    let paths: Vec<_> = input::walk(named, [].into()).map(|it| it.path().to_owned()).collect();
+    let named = args.inputs.clone().into_iter().map(Entry::File);
+    let paths: Vec<_> = input::walk(named, Vec::new()).map(|it| it.path().to_owned()).collect();
     ensure!(!paths.is_empty(), "the inputs hold no images");
     let photos = decode_all(&paths, &setup)?;
     let images: Vec<_> = photos.iter().map(Photo::image).collect::<Result<_, _>>()?;
