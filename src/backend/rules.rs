@@ -60,6 +60,7 @@ impl Rules {
 
     /// A Haar window's norm, from the sum and the sum of squares of its inner part.
     /// `None` if it is too flat to try.
+    #[inline(always)]
     pub fn norm(&self, sum: u32, squares: u64, scale: f32) -> Option<Norm> {
         let area = self.inner().size().area() as i64;
         if self.is_ncv() {
@@ -107,6 +108,7 @@ fn inverse_root(spread: i64) -> f32 {
 }
 
 /// The area times the standard deviation. Rounding can make it NaN, which sends all nodes right.
+#[inline(always)]
 fn ncv_norm(sum: u32, squares: u64, area: f32) -> f32 {
     let per_pixel = 1.0 / area;
     let spare_bits = (u64::BITS - squares.leading_zeros()).saturating_sub(f32::MANTISSA_DIGITS);

@@ -32,10 +32,6 @@ impl Tables {
         Self { pitch, upright, squares, tilted }
     }
 
-    pub fn upright_row(&self, y: u32) -> &[u32] {
-        &self.upright[y as usize * self.pitch..][..self.pitch]
-    }
-
     /// The window at (`x`, `y`) of a level whose pixels are squares of `stride` of ours a side,
     /// unless it is flat.
     pub fn window(

@@ -101,7 +101,7 @@ impl Maker {
                 tilted: !ncv && self.one_in(2),
                 whole_weights: !self.one_in(3),
                 uneven_leaves: self.one_in(5),
-                most_nodes: if self.one_in(2) { 1 } else { 5 },
+                most_nodes: [1, 2, 5][self.between(0, 2) as usize],
             };
             let stages = (0..self.between(1, 9)).map(|_| self.stage(style)).collect();
             Rules::new(Arc::new(Staged::new(window, stages).unwrap()), settings.pyramid).unwrap()
@@ -169,6 +169,11 @@ impl Maker {
             });
         }
         let tilted = style.tilted && self.one_in(3);
+        if style.whole_weights && !self.one_in(6) {
+            let threshold = if self.one_in(8) { 0.0 } else { self.within(0.3).powi(3) };
+            let rects = self.trained_shape(style.window, tilted);
+            return Test::Haar(HaarTest { rects, tilted, threshold });
+        }
         let rects = (0..self.between(1, 3)).map(|index| WeightedRect {
             rect: if tilted { self.tilted(style.window) } else { self.upright(style.window, 1) },
             weight: if style.whole_weights {
@@ -178,6 +183,30 @@ impl Maker {
             },
         });
         Test::Haar(HaarTest { rects: rects.collect(), tilted, threshold: self.within(0.7) })
+    }
+
+    /// A grid of equal cells, weighed against one or two of them so that flat areas give 0.
+    fn trained_shape(&mut self, window: Size, tilted: bool) -> Vec<WeightedRect> {
+        let shapes = [(2, 1), (1, 2), (3, 1), (1, 3), (2, 2), (3, 3)];
+        let (columns, rows) = shapes[self.between(0, 5) as usize];
+        let room = if tilted { self.tilted(window) } else { self.upright(window, 1) };
+        let (width, height) = (room.width / columns, room.height / rows);
+        if width == 0 || height == 0 {
+            return vec![WeightedRect { rect: room, weight: 1.0 }];
+        }
+        let (column, row) = (self.between(0, columns - 1), self.between(0, rows - 1));
+        let mut cells = vec![(column, row)];
+        if (columns, rows) == (2, 2) {
+            cells.push((1 - column, 1 - row));
+        }
+        let weight = (columns * rows) as f32 / cells.len() as f32;
+        let cells = cells.into_iter().map(|(column, row)| {
+            let (dx, dy) = ((column * width) as i32, (row * height) as i32);
+            let (dx, dy) = if tilted { (dx - dy, dx + dy) } else { (dx, dy) };
+            WeightedRect { rect: Rect::new(room.x + dx, room.y + dy, width, height), weight }
+        });
+        let whole = Rect { width: width * columns, height: height * rows, ..room };
+        std::iter::once(WeightedRect { rect: whole, weight: -1.0 }).chain(cells).collect()
     }
 
     /// A rectangle that fits in the window `repeats` times across and down.

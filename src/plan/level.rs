@@ -148,6 +148,7 @@ impl Axis {
         Self { source_len, ratio: 1.0 / (f64::from(len) / f64::from(source_len)) }
     }
 
+    #[inline]
     pub fn tap(self, index: u32) -> Tap {
         let position = self.ratio * (f64::from(index) + 0.5) - 0.5;
         let weight = (position.fract() * 256.0).round_ties_even() as u32;

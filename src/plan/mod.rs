@@ -5,7 +5,7 @@ mod view;
 
 use crate::region::Region;
 use crate::{Rect, Size};
-pub use level::{Axis, Level, Tap, blend};
+pub use level::{Level, Tap, blend};
 pub use view::{Turn, View};
 
 /// One cascade's scan over one view of the image.

@@ -26,10 +26,10 @@ pub struct View {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Turn {
     /// The (x, y) in the image of the view's top left pixel.
-    origin: [i64; 2],
+    pub origin: [i64; 2],
     /// What a step to the right in the view adds to that.
-    across: [i64; 2],
-    down: [i64; 2],
+    pub across: [i64; 2],
+    pub down: [i64; 2],
 }
 
 impl View {

@@ -3,160 +3,181 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use super::groups::{Group, ones, regroup};
+use super::lanes::load;
 use super::layout::Layout;
+use super::program::Program;
 use crate::backend::Rules;
-use crate::backend::rules::Norm;
-use crate::cascade::staged::{Branch, Node, Stage, Test};
+use crate::cascade::staged::{self, Branch, Test};
 
-/// So many groups share the work of reading a node, and their rows fit a first-level cache.
-const GROUPS_AT_ONCE: usize = 32;
+/// The greatest sum of a rectangle that this can take: unsigned lanes are slow to make floats of.
+pub const MAX_SUM: usize = i32::MAX as usize;
+/// So many groups share the work of reading a node.
+const GROUPS: usize = 2;
 
 /// A window that passed every stage.
 pub struct Passed {
-    pub origin: usize,
+    pub origin: u32,
     pub score: f64,
 }
 
-/// Windows with consecutive origins, one to a lane.
-struct Group<S: Simd> {
-    origin: usize,
-    /// A bit for each lane that is still in the running.
-    live: u64,
-    feature_norms: S::f32s,
-    threshold_norms: S::f32s,
-    /// The stage's sum so far, for the lower and the upper lanes.
-    sums: (S::f64s, S::f64s),
-    /// NCV's, which has single precision.
-    single_sums: S::f32s,
+/// Its trees, each from its last node to its root: links lead forward, so children come first.
+pub struct Stage {
+    nodes: Vec<Node>,
+    largest_tree: usize,
+    limit: f64,
+    /// No corner is farther from a window's origin.
+    reach: usize,
 }
 
-/// Runs the cascade on `windows`, which come in the order of their origins in `table`.
+struct Node {
+    /// Its place in its tree: 0 for the root.
+    index: usize,
+    /// Those that the feature lacks weigh nothing.
+    rects: [([u32; 4], f32); 3],
+    threshold: f32,
+    left: Branch,
+    right: Branch,
+}
+
+/// What the windows of a tile are judged by. Both are indexed by origin.
+#[derive(Clone, Copy)]
+pub struct Tables<'a> {
+    pub sums: &'a [u32],
+    /// Whichever side of each window's [`Norm`](crate::backend::rules::Norm) is not 1.
+    pub norms: &'a [f32],
+}
+
+/// Runs the cascade on `groups`, which are in order and no wider than a vector.
 #[simd]
 pub fn judge<S: Simd>(
     simd: S,
-    rules: &Rules,
-    layout: &Layout,
-    table: &[u32],
-    windows: impl Iterator<Item = (usize, Norm)>,
+    program: &Program<Stage>,
+    tables: Tables,
+    mut groups: Vec<Group>,
 ) -> Vec<Passed> {
-    let mut groups = group(simd, windows);
-    let mut judge = Judge { simd, rules, layout, table, leaves: Vec::new() };
-    for stage in rules.cascade.stages() {
-        for groups in groups.chunks_mut(GROUPS_AT_ONCE) {
-            judge.run(stage, groups);
+    let (mut passed, mut subtrees) = (Vec::new(), Vec::new());
+    for index in 0..program.len() {
+        regroup(&mut groups, S::f32s::LEN);
+        if groups.is_empty() {
+            break;
         }
-        groups.retain(|group| group.live != 0);
-    }
-    let mut passed = Vec::new();
-    for Group { origin, live, sums: (lower, upper), .. } in groups {
-        let scores = lower.as_slice().iter().chain(upper.as_slice()).enumerate();
-        let scores = scores.filter(|(lane, _)| live >> lane & 1 == 1);
-        passed.extend(scores.map(|(lane, &score)| Passed { origin: origin + lane, score }));
+        let stage = program.stage(index);
+        subtrees.resize(stage.largest_tree, [S::f32s::splat(simd, 0.0); GROUPS]);
+        for groups in groups.chunks_mut(GROUPS) {
+            let origins = [groups[0].first as usize, groups[groups.len() - 1].first as usize];
+            let sums = match program.rules.is_ncv() {
+                true => stage.sums::<S, true>(simd, tables, origins, &mut subtrees),
+                false => stage.sums::<S, false>(simd, tables, origins, &mut subtrees),
+            };
+            for (group, (lower, upper)) in groups.iter_mut().zip(sums) {
+                let passing = lower.simd_ge(stage.limit).narrow(upper.simd_ge(stage.limit));
+                group.live &= passing.to_bitmask() as u32;
+                if index + 1 == program.len() {
+                    let scores = [lower.as_slice(), upper.as_slice()].concat();
+                    passed.extend(ones(group.live).map(|lane| Passed {
+                        origin: group.first + lane as u32,
+                        score: scores[lane],
+                    }));
+                }
+            }
+        }
     }
     passed
 }
 
-#[inline(always)]
-fn group<S: Simd>(simd: S, windows: impl Iterator<Item = (usize, Norm)>) -> Vec<Group<S>> {
-    let zeros = S::f32s::splat(simd, 0.0);
-    let mut groups: Vec<Group<S>> = Vec::new();
-    for (origin, norm) in windows {
-        if groups.last().is_none_or(|last| origin >= last.origin + S::f32s::LEN) {
-            groups.push(Group {
-                origin,
-                live: 0,
-                feature_norms: zeros,
-                threshold_norms: zeros,
-                sums: zeros.widen(),
-                single_sums: zeros,
-            });
+impl Stage {
+    pub fn new(rules: &Rules, source: &staged::Stage, layout: &Layout) -> Self {
+        let lay_out = |(index, node): (usize, &staged::Node)| {
+            let Test::Haar(test) = &node.test else { unreachable!("all tests are of one kind") };
+            let mut rects = [([0; 4], 0.0); 3];
+            for (rect, part) in rects.iter_mut().zip(&test.rects) {
+                *rect = (layout.corners(part.rect, test.tilted), part.weight);
+            }
+            Node { index, rects, threshold: test.threshold, left: node.left, right: node.right }
+        };
+        let trees = source.trees.iter().map(|tree| &tree.nodes);
+        Self {
+            largest_tree: trees.clone().map(Vec::len).fold(0, usize::max),
+            nodes: trees.flat_map(|nodes| nodes.iter().enumerate().rev().map(lay_out)).collect(),
+            limit: rules.limit(source).into(),
+            reach: layout.reach(rules.cascade.window()),
         }
-        let group = groups.last_mut().expect("a group");
-        let lane = origin - group.origin;
-        group.live |= 1 << lane;
-        group.feature_norms[lane] = norm.feature;
-        group.threshold_norms[lane] = norm.threshold;
     }
-    groups
-}
 
-struct Judge<'a, S: Simd> {
-    simd: S,
-    rules: &'a Rules,
-    layout: &'a Layout,
-    table: &'a [u32],
-    /// For each node of a tree and each group, the leaves that its windows reach from there.
-    leaves: Vec<[S::f32s; GROUPS_AT_ONCE]>,
-}
-
-impl<S: Simd> Judge<'_, S> {
+    /// For each group, the sums of its lower and its upper lanes.
     #[inline(always)]
-    fn run(&mut self, stage: &Stage, groups: &mut [Group<S>]) {
-        let (zeros, is_ncv) = (S::f32s::splat(self.simd, 0.0), self.rules.is_ncv());
-        for group in groups.iter_mut() {
-            (group.sums, group.single_sums) = (zeros.widen(), zeros);
+    fn sums<S: Simd, const NCV: bool>(
+        &self,
+        simd: S,
+        tables: Tables,
+        origins: [usize; GROUPS],
+        subtrees: &mut [[S::f32s; GROUPS]],
+    ) -> [(S::f64s, S::f64s); GROUPS] {
+        let zeros = [S::f32s::splat(simd, 0.0); GROUPS];
+        let (mut windows, mut norms) = ([tables.sums; GROUPS], zeros);
+        for (at, origin) in origins.into_iter().enumerate() {
+            windows[at] = &tables.sums[origin..][..self.reach + S::u32s::LEN];
+            norms[at] = load(simd, tables.norms, origin);
         }
-        for tree in &stage.trees {
-            if self.leaves.len() < tree.nodes.len() {
-                self.leaves.resize(tree.nodes.len(), [zeros; GROUPS_AT_ONCE]);
+
+        let (mut singles, mut doubles) = (zeros, [zeros[0].widen(); GROUPS]);
+        for node in &self.nodes {
+            // SAFETY: the corners of a checked cascade all lie within the stage's reach.
+            let features = unsafe { node.features(simd, windows) };
+            let (mut leaves, right) =
+                (reached(simd, node.left, subtrees), reached(simd, node.right, subtrees));
+            for at in 0..GROUPS {
+                let goes_left = match NCV {
+                    true => features[at].simd_lt(norms[at] * node.threshold),
+                    false => (features[at] * norms[at]).simd_lt(node.threshold),
+                };
+                leaves[at] = goes_left.select(leaves[at], right[at]);
             }
-            // Links lead forward, so going backward meets children before their parents.
-            for (index, node) in tree.nodes.iter().enumerate().rev() {
-                self.visit(index, node, groups);
+            if node.index > 0 {
+                subtrees[node.index] = leaves;
+                continue;
             }
-            for (group, &leaves) in groups.iter_mut().zip(&self.leaves[0]) {
-                if is_ncv {
-                    group.single_sums += leaves;
-                } else {
-                    let (lower, upper) = leaves.widen();
-                    group.sums = (group.sums.0 + lower, group.sums.1 + upper);
+            for at in 0..GROUPS {
+                let (lower, upper) = leaves[at].widen();
+                doubles[at] = (doubles[at].0 + lower, doubles[at].1 + upper);
+                singles[at] += leaves[at];
+            }
+        }
+        if NCV { [singles[0].widen(), singles[1].widen()] } else { doubles }
+    }
+}
+
+impl Node {
+    /// # Safety
+    /// Each of `windows` must hold a vector at each of the node's corners.
+    #[inline(always)]
+    unsafe fn features<S: Simd>(&self, simd: S, windows: [&[u32]; GROUPS]) -> [S::f32s; GROUPS] {
+        let mut features = [S::f32s::splat(simd, 0.0); GROUPS];
+        for (index, &(corners, weight)) in self.rects.iter().enumerate() {
+            if index == 2 && weight == 0.0 {
+                break;
+            }
+            for (feature, window) in features.iter_mut().zip(windows) {
+                let mut entries = [S::u32s::splat(simd, 0); 4];
+                for (entry, corner) in entries.iter_mut().zip(corners) {
+                    let lanes = corner as usize..corner as usize + S::u32s::LEN;
+                    // SAFETY: the caller vouches for the corners.
+                    *entry = S::u32s::from_slice(simd, unsafe { window.get_unchecked(lanes) });
                 }
+                let [a, b, c, d] = entries;
+                let term = (a - b - c + d).cast_signed().to_float::<S::f32s>() * weight;
+                *feature = if index == 0 { term } else { *feature + term };
             }
         }
-        let limit = f64::from(self.rules.limit(stage));
-        for group in groups {
-            if is_ncv {
-                group.sums = group.single_sums.widen();
-            }
-            group.live &=
-                group.sums.0.simd_ge(limit).narrow(group.sums.1.simd_ge(limit)).to_bitmask();
-        }
-    }
-
-    #[inline(always)]
-    fn visit(&mut self, index: usize, node: &Node, groups: &[Group<S>]) {
-        let Test::Haar(test) = &node.test else { unreachable!("all tests are of one kind") };
-        let mut features = [S::f32s::splat(self.simd, 0.0); GROUPS_AT_ONCE];
-        for part in &test.rects {
-            let corners = self.layout.corners(part.rect, test.tilted);
-            for (feature, group) in features.iter_mut().zip(groups) {
-                let sums = rect_sums(self.simd, &self.table[group.origin..], corners);
-                *feature += sums.to_float::<S::f32s>() * part.weight;
-            }
-        }
-        for (at, (&feature, group)) in features.iter().zip(groups).enumerate() {
-            let goes_left =
-                (feature * group.feature_norms).simd_lt(group.threshold_norms * test.threshold);
-            self.leaves[index][at] =
-                goes_left.select(self.reached(node.left, at), self.reached(node.right, at));
-        }
-    }
-
-    #[inline(always)]
-    fn reached(&self, branch: Branch, group: usize) -> S::f32s {
-        match branch {
-            Branch::Node(index) => self.leaves[index][group],
-            Branch::Leaf(value) => S::f32s::splat(self.simd, value),
-        }
+        features
     }
 }
 
-/// A rectangle's sum in each of the windows whose origins are the first entries of `table`.
 #[inline(always)]
-pub fn rect_sums<S: Simd>(simd: S, table: &[u32], [a, b, c, d]: [usize; 4]) -> S::u32s {
-    let lanes = S::u32s::LEN;
-    S::u32s::from_slice(simd, &table[a..a + lanes])
-        - S::u32s::from_slice(simd, &table[b..b + lanes])
-        - S::u32s::from_slice(simd, &table[c..c + lanes])
-        + S::u32s::from_slice(simd, &table[d..d + lanes])
+fn reached<S: Simd>(simd: S, branch: Branch, subtrees: &[[S::f32s; GROUPS]]) -> [S::f32s; GROUPS] {
+    match branch {
+        Branch::Node(index) => subtrees[index],
+        Branch::Leaf(value) => [S::f32s::splat(simd, value); GROUPS],
+    }
 }

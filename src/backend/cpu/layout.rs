@@ -1,71 +1,91 @@
-//! Where the entries of a tile's integral images lie in memory.
+//! Where the entries of a tile's tables lie in memory.
 
+use super::lanes::MAX_LANES;
 use crate::backend::rules::corners;
 use crate::{Rect, Size};
 
-/// The most lanes that a vector has: 16-bit ones of AVX-512.
-pub const MAX_LANES: usize = 32;
+/// The pixels that a tile's windows start in. Its tables then fit a second-level cache.
+pub const TILE: Size = Size::new(256, 128);
 
-/// A table is a series of lines. A row has one line for each phase of the step, so that with a
-/// step of 2 even and odd columns lie apart. One corner of neighbouring windows is then always a
-/// plain vector load. The rows of the tilted table follow those of the upright one.
+/// The rows of the upright table, then those of the tilted one. A window is known by its
+/// *origin*: the index of its top left corner, in the plain order.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
-    pub step: usize,
-    /// The entries in a line.
-    pub span: usize,
+    /// The entries in a row.
+    pub pitch: usize,
     /// The rows of the upright table.
     pub rows: usize,
     pub has_tilted: bool,
-    /// How many tables are interleaved, entry by entry.
-    pub depth: usize,
+    pub order: Order,
+}
+
+/// Each order makes one corner of a vector of windows a plain load.
+#[derive(Clone, Copy, Debug)]
+pub enum Order {
+    /// For windows that are one pixel apart.
+    Plain,
+    /// For windows that are two apart: all the even entries, then all the odd ones.
+    Dealt,
+    /// For scattered windows: the tables of so many, interleaved entry by entry.
+    Packed(usize),
+}
+
+/// What one tile fills of the tables.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub pixels: Size,
+    pub windows: Size,
+    /// The pixels from one window to the next.
+    pub step: usize,
 }
 
 impl Layout {
-    /// For a tile of so many `windows`, with room for a vector to overhang any line.
-    pub fn of_tile(windows: Size, window: Size, step: usize, has_tilted: bool) -> Self {
-        let span = windows.width as usize + window.width as usize / step + 1;
-        let rows = windows.height as usize * step + window.height as usize + 1;
-        Self { step, span: span.next_multiple_of(MAX_LANES), rows, has_tilted, depth: 1 }
+    /// With a spare row, so that a vector may overhang any other.
+    pub fn of_tile(window: Size, has_tilted: bool) -> Self {
+        let pitch = ((TILE.width + window.width) as usize + 1).next_multiple_of(MAX_LANES);
+        let rows = (TILE.height + window.height) as usize + 1;
+        Self { pitch, rows, has_tilted, order: Order::Plain }
     }
 
-    /// The entries in a row.
-    pub fn pitch(&self) -> usize {
-        self.step * self.span
-    }
-
-    /// The entries to allocate.
-    pub fn len(&self) -> usize {
-        (1 + usize::from(self.has_tilted)) * self.rows * self.pitch() * self.depth + 2 * MAX_LANES
+    /// The entries of one window's, or one tile's, tables.
+    pub fn entries(&self) -> usize {
+        (1 + usize::from(self.has_tilted)) * self.rows * self.pitch
     }
 
     #[inline]
     pub fn index(&self, (x, y): (u32, u32), tilted: bool) -> usize {
-        let (x, row) = (x as usize, usize::from(tilted) * self.rows + y as usize);
-        let in_row = if self.step == 2 { x % 2 * self.span + x / 2 } else { x };
-        (row * self.pitch() + in_row) * self.depth
+        let plain = (usize::from(tilted) * self.rows + y as usize) * self.pitch + x as usize;
+        match self.order {
+            Order::Plain => plain,
+            Order::Dealt => plain % 2 * self.entries() / 2 + plain / 2,
+            Order::Packed(windows) => plain * windows,
+        }
     }
 
     /// How far the corners of a window's rectangle are from the window's origin.
     #[inline]
-    pub fn corners(&self, rect: Rect, tilted: bool) -> [usize; 4] {
-        corners(rect, tilted).map(|corner| self.index(corner, tilted))
+    pub fn corners(&self, rect: Rect, tilted: bool) -> [u32; 4] {
+        corners(rect, tilted).map(|corner| self.index(corner, tilted) as u32)
     }
 
     /// No corner within `window` is farther than this from its origin.
     pub fn reach(&self, window: Size) -> usize {
-        self.index((window.width | (self.step as u32 - 1), window.height), self.has_tilted)
-    }
-
-    /// The index of the top left corner of each row's first window.
-    pub fn row_origins(&self, windows: Size) -> impl Iterator<Item = usize> + use<> {
-        (0..).step_by(self.step * self.pitch()).take(windows.height as usize)
+        let bottom = |x| self.index((x, window.height), self.has_tilted);
+        bottom(window.width).max(bottom(window.width - 1))
     }
 
     /// The (x, y), in pixels of the tile, of the window with this origin.
-    #[inline]
-    pub fn position(&self, origin: usize) -> (u32, u32) {
-        let (origin, pitch) = (origin as u32, self.pitch() as u32);
-        (origin % pitch * self.step as u32, origin / pitch)
+    pub fn position(&self, origin: u32) -> (u32, u32) {
+        (origin % self.pitch as u32, origin / self.pitch as u32)
+    }
+
+    /// The origins of all a tile's windows, in order.
+    pub fn origins(&self, Extent { windows, step, .. }: Extent) -> Vec<u32> {
+        let (pitch, step) = (self.pitch as u32, step as u32);
+        let mut origins = Vec::with_capacity(windows.area());
+        for row in 0..windows.height {
+            origins.extend((0..windows.width).map(|column| (row * pitch + column) * step));
+        }
+        origins
     }
 }

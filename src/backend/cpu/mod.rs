@@ -4,22 +4,27 @@
 //! nearly all of its windows in cheap 16-bit arithmetic, and [`exact`] judges the few that remain.
 
 mod exact;
+mod groups;
 mod integrals;
+mod lanes;
 mod layout;
+mod program;
 mod resize;
 mod scanner;
 mod sieve;
+mod tilt;
+mod turn;
 
 use fearless_simd::{Level as Instructions, dispatch};
 use rayon::prelude::*;
 
-use super::tables::Tables;
 use super::{Backend, Hit, OnHits, Rules};
 use crate::image::Grey;
 use crate::plan::{Level, Pass, Tile};
 use crate::pool::Pool;
 use crate::{Result, Size};
-use scanner::{Scanner, Scratch, Source};
+use layout::TILE;
+use scanner::{Scanner, Scratch};
 
 pub fn open(rules: &[Rules]) -> Box<dyn Backend> {
     Box::new(Cpu::new(rules, Instructions::new()))
@@ -48,27 +53,22 @@ pub fn describe() -> String {
 
 struct Cpu {
     instructions: Instructions,
-    /// For each cascade, one for either step between windows.
-    scanners: Vec<[Scanner; 2]>,
+    /// One for each cascade.
+    scanners: Vec<Scanner>,
     scratch: Pool<Scratch>,
 }
 
 impl Cpu {
     fn new(rules: &[Rules], instructions: Instructions) -> Self {
-        let scanners = rules.iter().map(|rules| [1, 2].map(|step| Scanner::new(rules, step)));
-        Self { instructions, scanners: scanners.collect(), scratch: Pool::default() }
+        let scanners = rules.iter().map(Scanner::new).collect();
+        Self { instructions, scanners, scratch: Pool::default() }
     }
 
-    fn scanner(&self, cascade: usize, level: &Level) -> &Scanner {
-        &self.scanners[cascade][level.step as usize - 1]
-    }
-
-    fn scan_tile(&self, source: &Source, pass: &Pass, tile: &Tile) -> Vec<Hit> {
-        let level = &pass.levels[tile.level];
-        let scanner = self.scanner(pass.cascade, level);
+    fn scan_tile(&self, view: &Grey, pass: &Pass, tile: &Tile) -> Vec<Hit> {
+        let (scanner, level) = (&self.scanners[pass.cascade], &pass.levels[tile.level]);
         let mut scratch = self.scratch.take().unwrap_or_default();
         let hits = dispatch!(self.instructions, simd => {
-            scanner.scan(simd, source, level, tile, &mut scratch)
+            scanner.scan(simd, view, level, tile, &mut scratch)
         });
         self.scratch.put(scratch);
         hits
@@ -76,21 +76,17 @@ impl Cpu {
 }
 
 impl Backend for Cpu {
-    fn tile_shape(&self, cascade: usize, level: &Level) -> Size {
-        self.scanner(cascade, level).tile_shape()
+    fn tile_shape(&self, _cascade: usize, level: &Level) -> Size {
+        Size::new(TILE.width / level.step, TILE.height / level.step)
     }
 
     fn scan(&self, image: &Grey, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
         for passes in passes.chunk_by(|a, b| a.view == b.view) {
-            let view = passes[0].view.render(image);
-            let source = match self.scanners[passes[0].cascade][0].rules.is_ncv() {
-                true => Source::Sums(Tables::new(view.size, false, |x, y| view.pixel(x, y))),
-                false => Source::Pixels(view),
-            };
+            let view = turn::render(self.instructions, &passes[0].view, image);
             for pass in passes {
                 // Tiles differ much in cost, so each is a job of its own.
                 let tiles = pass.tiles.par_iter().with_max_len(1);
-                let hits = tiles.flat_map_iter(|tile| self.scan_tile(&source, pass, tile));
+                let hits = tiles.flat_map_iter(|tile| self.scan_tile(&view, pass, tile));
                 if on_hits(pass, hits.collect()).is_break() {
                     return Ok(());
                 }

@@ -2,95 +2,137 @@
 
 use fearless_simd::{prelude::*, u8x16};
 
-use super::feature::{Difference, Feature, Narrow, Threshold, Wide};
-use super::lanes::mul_high;
-use super::stage::{Child, Lbp, Stage, Stump, Test};
-use crate::backend::rules::LBP_RING;
+use super::feature::{Feature, Halves, Narrow, Nested, Quarters, Terms, Wide};
+use super::stage::{Child, Fork, Lbp, Node, Stage, Stump, Test};
+use crate::backend::cpu::lanes::{Splat, mul_high};
 
 /// `K` vectors of windows. They share the work of reading each node.
 pub struct Batch<'a, S: Simd, const K: usize> {
-    table: &'a [i16],
-    vectors: [Windows<'a, S>; K],
-}
-
-/// Windows whose origins are the first entries of `table`.
-#[derive(Clone, Copy)]
-struct Windows<'a, S: Simd> {
     simd: S,
-    table: &'a [i16],
-    contrasts: S::i16s,
+    /// For each vector, the table from its first window on.
+    pub tables: [&'a [i16]; K],
+    pub contrasts: [S::i16s; K],
 }
 
-/// Which windows may go left, and which may go right.
-type Ways<S> = (<S as Simd>::mask16s, <S as Simd>::mask16s);
+/// The array of what `$lanes` gives for each of the `K` vectors. A closure might not be inlined,
+/// and would then be compiled without the instruction set.
+macro_rules! each {
+    ($batch:ident, |$vector:ident| $lanes:expr) => {{
+        let mut vectors = $batch.contrasts;
+        for $vector in 0..K {
+            vectors[$vector] = $lanes;
+        }
+        vectors
+    }};
+}
 
-impl<'a, S: Simd, const K: usize> Batch<'a, S, K> {
+impl<S: Simd, const K: usize> Batch<'_, S, K> {
     #[inline(always)]
-    pub fn new(simd: S, table: &'a [i16]) -> Self {
-        Self { table, vectors: [Windows { simd, table, contrasts: S::i16s::splat(simd, 0) }; K] }
-    }
-
-    #[inline(always)]
-    pub fn set(&mut self, vector: usize, origin: usize, contrasts: S::i16s) {
-        self.vectors[vector].table = &self.table[origin..];
-        self.vectors[vector].contrasts = contrasts;
+    pub fn new(simd: S) -> Self {
+        Self { simd, tables: [&[]; K], contrasts: [S::i16s::splat(simd, 0); K] }
     }
 
     /// For each vector, a bit for each window that may pass. `subtrees` is scratch space.
     #[inline(always)]
-    pub fn passing(&self, stage: &Stage, subtrees: &mut Vec<[S::i16s; K]>) -> [u64; K] {
-        for windows in &self.vectors {
-            assert!(stage.reach + S::i16s::LEN <= windows.table.len());
+    pub fn passing(&self, stage: &Stage, subtrees: &mut Vec<[S::i16s; K]>) -> [u32; K] {
+        for table in self.tables {
+            assert!(stage.reach + S::i16s::LEN <= table.len());
         }
-        let mut sums = self.splat(0);
-        self.add_stumps(&stage.halves, &mut sums);
-        self.add_stumps(&stage.one_inside, &mut sums);
-        self.add_stumps(&stage.two_inside, &mut sums);
+        let mut sums = self.splat(stage.base);
+        for stump in &stage.halves {
+            sums = self.add_gains(sums, stump, self.halves(&stump.feature));
+        }
+        for stump in &stage.nested {
+            sums = self.add_gains(sums, stump, self.nested(&stump.feature));
+        }
+        for stump in &stage.quarters {
+            sums = self.add_gains(sums, stump, self.quarters(&stump.feature));
+        }
+        for stump in &stage.wide {
+            sums = self.add_gains(sums, stump, self.wide(&stump.feature, stump.bias));
+        }
+        for (test, gain) in &stage.lbp {
+            sums = each!(self, |k| sums[k] + (self.is_unlisted(k, test) & gain.get(self.simd)));
+        }
+        for fork in &stage.forks {
+            let leaves = self.fork(fork);
+            sums = each!(self, |k| sums[k] + leaves[k]);
+        }
         if subtrees.len() < stage.largest_tree {
-            subtrees.resize(stage.largest_tree, self.splat(0));
+            subtrees.resize(stage.largest_tree, sums);
         }
-        self.add_trees(stage, subtrees, &mut sums);
+        for node in &stage.nodes {
+            let leaves = self.node(node, subtrees);
+            match node.index {
+                0 => sums = each!(self, |k| sums[k] + leaves[k]),
+                index => subtrees[index] = leaves,
+            }
+        }
 
         let mut passing = [0; K];
         for (passing, sums) in passing.iter_mut().zip(sums) {
-            *passing = sums.simd_ge(stage.limit).to_bitmask();
+            *passing = sums.simd_gt(stage.limit).to_bitmask() as u32;
         }
         passing
     }
 
     #[inline(always)]
     fn splat(&self, value: i16) -> [S::i16s; K] {
-        [S::i16s::splat(self.vectors[0].simd, value); K]
+        [S::i16s::splat(self.simd, value); K]
+    }
+
+    /// All ones where `values` are over the threshold, scaled to each window's contrast.
+    #[inline(always)]
+    fn is_over(&self, vector: usize, values: S::i16s, threshold: Splat) -> S::i16s {
+        values.simd_gt(mul_high::<S>(self.contrasts[vector], threshold.get(self.simd))).to_vector()
     }
 
     #[inline(always)]
-    fn add_stumps<const N: usize>(&self, stumps: &[Stump<N>], sums: &mut [S::i16s; K]) {
-        for stump in stumps {
-            for (sums, windows) in sums.iter_mut().zip(&self.vectors) {
-                let gains = windows.narrow(&stump.feature).simd_gt(windows.scaled(stump.threshold));
-                *sums = sums.saturating_add(gains.to_vector() & stump.gain);
-            }
-        }
+    fn add_gains<F>(
+        &self,
+        sums: [S::i16s; K],
+        stump: &Stump<F>,
+        values: [S::i16s; K],
+    ) -> [S::i16s; K] {
+        let gain = stump.gain.get(self.simd);
+        each!(self, |k| sums[k] + (self.is_over(k, values[k], stump.threshold) & gain))
     }
 
     #[inline(always)]
-    fn add_trees(&self, stage: &Stage, subtrees: &mut [[S::i16s; K]], sums: &mut [S::i16s; K]) {
-        for node in &stage.nodes {
-            let ways = self.ways(&node.test);
-            let (left, right) = (self.child(node.left, subtrees), self.child(node.right, subtrees));
-            let mut best = left;
-            for at in 0..K {
-                best[at] =
-                    (ways[at].0.to_vector() & left[at]).max(ways[at].1.to_vector() & right[at]);
+    fn fork(&self, fork: &Fork) -> [S::i16s; K] {
+        let (left, base) = (fork.leaf.get(self.simd), fork.child_base.get(self.simd));
+        let right = self.add_gains([base; K], &fork.child, self.narrow(&fork.child.feature));
+        let values = self.narrow(&fork.root);
+        each!(self, |k| {
+            let left = !self.is_over(k, values[k], fork.over) & left;
+            left.max(self.is_over(k, values[k], fork.under) & right[k])
+        })
+    }
+
+    #[inline(always)]
+    fn node(&self, node: &Node, subtrees: &[[S::i16s; K]]) -> [S::i16s; K] {
+        let (surely_right, maybe_right) = match &node.test {
+            Test::Haar(feature, threshold) => {
+                let (values, error) = match feature {
+                    Feature::Narrow(feature) => (self.narrow(feature), 0),
+                    Feature::Wide(feature) => (self.wide(feature, 0), feature.error),
+                };
+                (
+                    each!(self, |k| self.is_over(k, values[k] - error, Splat::new(threshold.over))),
+                    each!(self, |k| self.is_over(
+                        k,
+                        values[k] + error,
+                        Splat::new(threshold.under)
+                    )),
+                )
             }
-            if node.index > 0 {
-                subtrees[node.index] = best;
-                continue;
+            Test::Lbp(test) => {
+                let right = each!(self, |k| self.is_unlisted(k, test));
+                (right, right)
             }
-            for (sums, best) in sums.iter_mut().zip(best) {
-                *sums = sums.saturating_add(best);
-            }
-        }
+        };
+        let (left, right) = (self.child(node.left, subtrees), self.child(node.right, subtrees));
+        each!(self, |k| (!surely_right[k] & left[k]).max(maybe_right[k] & right[k]))
     }
 
     #[inline(always)]
@@ -100,127 +142,112 @@ impl<'a, S: Simd, const K: usize> Batch<'a, S, K> {
             Child::Leaf(value) => self.splat(value),
         }
     }
-
-    #[inline(always)]
-    fn ways(&self, test: &Test) -> [Ways<S>; K] {
-        match test {
-            Test::Haar(Feature::Halves(it), threshold) => self.narrow_ways(it, *threshold),
-            Test::Haar(Feature::OneInside(it), threshold) => self.narrow_ways(it, *threshold),
-            Test::Haar(Feature::TwoInside(it), threshold) => self.narrow_ways(it, *threshold),
-            Test::Haar(Feature::Wide(it), threshold) => self.wide_ways(it, *threshold),
-            Test::Lbp(test) => {
-                let mut ways = self.no_ways();
-                for (ways, windows) in ways.iter_mut().zip(&self.vectors) {
-                    let unlisted = windows.lacks_pattern(test);
-                    *ways = (!unlisted, unlisted);
-                }
-                ways
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn no_ways(&self) -> [Ways<S>; K] {
-        let none = S::mask16s::splat(self.vectors[0].simd, false);
-        [(none, none); K]
-    }
-
-    #[inline(always)]
-    fn narrow_ways<const N: usize>(
-        &self,
-        feature: &Narrow<N>,
-        threshold: Threshold,
-    ) -> [Ways<S>; K] {
-        let mut ways = self.no_ways();
-        for (ways, windows) in ways.iter_mut().zip(&self.vectors) {
-            *ways = windows.ways(windows.narrow(feature), 0, threshold);
-        }
-        ways
-    }
-
-    #[inline(always)]
-    fn wide_ways(&self, feature: &Wide, threshold: Threshold) -> [Ways<S>; K] {
-        let mut values = self.splat(0);
-        for piece in &feature.pieces {
-            for (values, windows) in values.iter_mut().zip(&self.vectors) {
-                let halved = (windows.total(&piece.sum).cast_unsigned() >> 1).cast_signed();
-                *values += mul_high(windows.simd, halved, piece.weight);
-            }
-        }
-        let mut ways = self.no_ways();
-        for at in 0..K {
-            ways[at] = self.vectors[at].ways(values[at], feature.error, threshold);
-        }
-        ways
-    }
 }
 
-impl<S: Simd> Windows<'_, S> {
+/// The values of features.
+impl<S: Simd, const K: usize> Batch<'_, S, K> {
     #[inline(always)]
-    fn load(&self, offset: u32) -> S::i16s {
+    fn load(&self, vector: usize, offset: u32) -> S::i16s {
         let lanes = offset as usize..offset as usize + S::i16s::LEN;
-        debug_assert!(lanes.end <= self.table.len());
-        // SAFETY: only `Batch::passing` leads here. It has checked that a vector fits at the
-        // stage's reach, and the corners of a checked cascade all lie within that.
-        S::i16s::from_slice(self.simd, unsafe { self.table.get_unchecked(lanes) })
+        debug_assert!(lanes.end <= self.tables[vector].len());
+        // SAFETY: only `passing` leads here. It has checked that a vector fits at the stage's
+        // reach, and the corners of a checked cascade all lie within that.
+        S::i16s::from_slice(self.simd, unsafe { self.tables[vector].get_unchecked(lanes) })
     }
 
     #[inline(always)]
-    fn total<const N: usize>(&self, differences: &[Difference; N]) -> S::i16s {
-        let mut total = S::i16s::splat(self.simd, 0);
-        for &[plus, minus] in differences {
-            total += self.load(plus) - self.load(minus);
+    fn add<const N: usize>(&self, mut values: [S::i16s; K], terms: &Terms<N>) -> [S::i16s; K] {
+        for (&plus, &minus) in terms.plus.iter().zip(&terms.minus) {
+            values = each!(self, |k| values[k] + self.load(k, plus) - self.load(k, minus));
         }
-        total
+        values
     }
 
     #[inline(always)]
-    fn narrow<const N: usize>(&self, feature: &Narrow<N>) -> S::i16s {
-        // Halves always weigh 2, and knowing so turns the product into a sum.
-        let weight = if N == 1 { 2 } else { feature.weight };
-        self.total(&feature.plain) + self.total(&feature.weighted) * weight
-    }
-
-    /// A threshold for each window's contrast.
-    #[inline(always)]
-    fn scaled(&self, threshold: i16) -> S::i16s {
-        mul_high(self.simd, self.contrasts, threshold)
+    fn narrow(&self, feature: &Narrow) -> [S::i16s; K] {
+        match feature {
+            Narrow::Halves(feature) => self.halves(feature),
+            Narrow::Nested(feature) => self.nested(feature),
+            Narrow::Quarters(feature) => self.quarters(feature),
+        }
     }
 
     #[inline(always)]
-    fn ways(&self, values: S::i16s, error: i16, threshold: Threshold) -> Ways<S> {
-        let surely_right = (values - error).simd_gt(self.scaled(threshold.over));
-        (!surely_right, (values + error).simd_gt(self.scaled(threshold.under)))
+    fn halves(&self, feature: &Halves) -> [S::i16s; K] {
+        let twice = self.add(self.splat(0), &feature.twice);
+        self.add(each!(self, |k| twice[k] + twice[k]), &feature.once)
     }
 
-    /// Looks patterns up with byte shuffles: five of their bits choose a byte, and three a bit.
     #[inline(always)]
-    fn lacks_pattern(&self, test: &Lbp) -> S::mask16s {
+    fn nested(&self, feature: &Nested) -> [S::i16s; K] {
+        let inside = self.add(self.splat(0), &feature.weighted);
+        self.add(each!(self, |k| inside[k] * feature.weight.get(self.simd)), &feature.once)
+    }
+
+    #[inline(always)]
+    fn quarters(&self, feature: &Quarters) -> [S::i16s; K] {
+        let mut values = each!(self, |k| self.load(k, feature.centre) << 1);
+        for &edge in &feature.edges {
+            values = each!(self, |k| values[k] - self.load(k, edge));
+        }
+        values = each!(self, |k| values[k] << 1);
+        for &corner in &feature.corners {
+            values = each!(self, |k| values[k] + self.load(k, corner));
+        }
+        each!(self, |k| values[k] * feature.sign)
+    }
+
+    #[inline(always)]
+    fn wide(&self, feature: &Wide, bias: i16) -> [S::i16s; K] {
+        let mut values = self.splat(bias);
+        for (piece, weight) in &feature.pieces {
+            let sums = self.add(self.splat(0), piece);
+            values = each!(self, |k| {
+                let halved = (sums[k].cast_unsigned() >> 1).cast_signed();
+                values[k] + mul_high::<S>(halved, weight.get(self.simd))
+            });
+        }
+        values
+    }
+
+    /// All ones where the window's pattern is not listed. Byte shuffles look it up: five of its
+    /// bits choose a byte, and three a bit.
+    #[inline(always)]
+    fn is_unlisted(&self, vector: usize, test: &Lbp) -> S::i16s {
         const BITS: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
-        let centre = self.cell(test, (1, 1));
-        let in_upper_half = self.cell(test, LBP_RING[0]).simd_ge(centre);
-        let byte = self.pattern_bits(test, &LBP_RING[1..5], centre);
-        let bit = self.pattern_bits(test, &LBP_RING[5..], centre);
-        let (lower, upper) = test.patterns.split_at(16);
-        let bytes = in_upper_half.select(self.look_up(upper, byte), self.look_up(lower, byte));
-        (bytes & self.look_up(&BITS, bit) & 0xff).simd_eq(0)
-    }
-
-    #[inline(always)]
-    fn pattern_bits(&self, test: &Lbp, cells: &[(u32, u32)], centre: S::u16s) -> S::i16s {
-        let mut bits = S::i16s::splat(self.simd, 0);
-        for &cell in cells {
-            bits = bits + bits - self.cell(test, cell).simd_ge(centre).to_vector();
+        let [above, middle, below] = self.cells(vector, &test.corners);
+        let mut is_less =
+            [above[0], above[1], above[2], middle[2], below[2], below[1], below[0], middle[0]];
+        for cell in &mut is_less {
+            *cell = middle[1].simd_gt(*cell).to_vector();
         }
-        bits
+        let [half, a, b, c, d, e, f, g] = is_less;
+        let byte = (a & 8) | (b & 4) | (c & 2) | (d & 1);
+        let bit = (e & 4) | (f & 2) | (g & 1);
+        let (lower, upper) = test.complements.split_at(16);
+        let half = S::mask16s::from_vector(half);
+        let bytes = half.select(self.look_up(upper, byte), self.look_up(lower, byte));
+        (bytes & self.look_up(&BITS, bit) & 0xff).simd_eq(0).to_vector()
     }
 
+    /// The sums of a grid's cells, less 2^15 so that signed comparisons serve.
     #[inline(always)]
-    fn cell(&self, test: &Lbp, (column, row): (u32, u32)) -> S::u16s {
-        let (top, bottom) = (&test.corners[row as usize], &test.corners[row as usize + 1]);
-        let (left, right) = (column as usize, column as usize + 1);
-        let above = self.load(top[right]) - self.load(top[left]);
-        (self.load(bottom[right]) - self.load(bottom[left]) - above).cast_unsigned()
+    fn cells(&self, vector: usize, corners: &[[u32; 4]; 4]) -> [[S::i16s; 3]; 3] {
+        let mut rows = [[S::i16s::splat(self.simd, 0); 3]; 4];
+        for (y, row) in rows.iter_mut().enumerate() {
+            // Each cell has just one corner in both an odd row and an odd column.
+            let offset = if y % 2 == 1 { i16::MIN } else { 0 };
+            let (a, b) =
+                (self.load(vector, corners[y][0]), self.load(vector, corners[y][1]) ^ offset);
+            let (c, d) =
+                (self.load(vector, corners[y][2]), self.load(vector, corners[y][3]) ^ offset);
+            *row = [b - a, c - b, d - c];
+        }
+        for y in 0..3 {
+            let (top, bottom) = (rows[y], rows[y + 1]);
+            rows[y] = [bottom[0] - top[0], bottom[1] - top[1], bottom[2] - top[2]];
+        }
+        [rows[0], rows[1], rows[2]]
     }
 
     /// Only the low byte of each lane is of use.

@@ -1,49 +1,67 @@
 //! Haar features and their thresholds in 16 bits.
 
+use super::contrast;
 use crate::Rect;
+use crate::backend::Rules;
+use crate::backend::cpu::lanes::Splat;
 use crate::backend::cpu::layout::Layout;
 use crate::cascade::staged::{HaarTest, WeightedRect};
 
 /// The most pixels whose sum is sure to fit 16 bits.
 pub const MAX_EXACT_AREA: u32 = u16::MAX as u32 / 255;
-/// A window's contrast is its standard deviation, which is under 128, times this.
-pub const CONTRAST_UNIT: f32 = 256.0;
-/// Bounds the relative error of a contrast, which is at least 2,560 and rounded to a whole number.
-const CONTRAST_ERROR: f64 = 4e-4;
 /// What a scaled value is kept within, to leave room for its error.
 const HEADROOM: f64 = 32_000.0;
 
-/// The offsets of two entries of the table, the second to be taken from the first.
-pub type Difference = [u32; 2];
-
-/// A feature of the usual kind whose value fits 16 bits, so that wrapping arithmetic gives it
-/// exactly: the sum of the `plain` differences, and `weight` times that of the `weighted` ones.
+/// The offsets of entries of the table: some to be added, and as many to be taken away.
 #[derive(Clone, Copy)]
-pub struct Narrow<const N: usize> {
-    pub plain: [Difference; 2],
-    pub weighted: [Difference; N],
-    pub weight: i16,
+pub struct Terms<const N: usize> {
+    pub plus: [u32; N],
+    pub minus: [u32; N],
+}
+
+/// One half of a rectangle against the other, with the corners that they share merged.
+#[derive(Clone, Copy)]
+pub struct Halves {
+    pub once: Terms<2>,
+    pub twice: Terms<1>,
+}
+
+/// A rectangle against a weighted one inside it.
+#[derive(Clone, Copy)]
+pub struct Nested {
+    pub once: Terms<2>,
+    pub weighted: Terms<2>,
+    pub weight: Splat,
+}
+
+/// Two diagonal quarters of a rectangle against the other two.
+#[derive(Clone, Copy)]
+pub struct Quarters {
+    /// They count once, the middles of the edges minus twice, and the centre four times.
+    pub corners: [u32; 4],
+    pub edges: [u32; 4],
+    pub centre: u32,
+    pub sign: i16,
+}
+
+/// A feature of a usual shape whose value fits 16 bits, so that wrapping arithmetic is exact.
+#[derive(Clone, Copy)]
+pub enum Narrow {
+    Halves(Halves),
+    Nested(Nested),
+    Quarters(Quarters),
 }
 
 /// Any other feature, scaled down and cut into pieces whose sums fit 16 bits.
 pub struct Wide {
-    pub pieces: Vec<Piece>,
+    /// With their weights, in units of 2^-17.
+    pub pieces: Vec<(Terms<2>, Splat)>,
     /// How far the pieces' total can be from the truth.
     pub error: i16,
 }
 
-pub struct Piece {
-    pub sum: [Difference; 2],
-    /// In units of 2^-17.
-    pub weight: i16,
-}
-
 pub enum Feature {
-    /// One half of a rectangle against the other. They share two corners.
-    Halves(Narrow<1>),
-    /// A rectangle against one inside it.
-    OneInside(Narrow<2>),
-    TwoInside(Narrow<4>),
+    Narrow(Narrow),
     Wide(Wide),
 }
 
@@ -54,36 +72,53 @@ pub struct Threshold {
     pub over: i16,
 }
 
-/// `inner_area` is that over which the window's contrast is measured.
-pub fn convert(test: &HaarTest, layout: &Layout, inner_area: usize) -> (Feature, Threshold) {
-    let threshold =
-        f64::from(test.threshold) * inner_area as f64 * 65536.0 / f64::from(CONTRAST_UNIT);
-    let least_unit = threshold.abs() / HEADROOM;
+pub fn convert(test: &HaarTest, layout: &Layout, rules: &Rules) -> (Feature, Threshold) {
+    let area = rules.inner().size().area() as f64;
+    let threshold = f64::from(test.threshold) * area * 65536.0 / f64::from(contrast::UNIT);
+    let error = threshold.abs() * contrast::error(rules);
+    let least_unit = (threshold.abs() + error) / HEADROOM;
     let (feature, unit) = match narrow(test, layout) {
-        Some(feature) if least_unit <= 1.0 => (feature, 1.0),
+        Some(feature) if least_unit <= 1.0 => (Feature::Narrow(feature), 1.0),
         _ => wide(test, layout, least_unit),
     };
-    let threshold = threshold / unit;
-    let error = threshold.abs() * CONTRAST_ERROR;
-    let (under, over) = ((threshold - error).ceil() - 1.0, (threshold + error).floor() + 1.0);
+    let under = ((threshold - error) / unit).ceil() - 1.0;
+    let over = ((threshold + error) / unit).floor() + 1.0;
     (feature, Threshold { under: under as i16, over: over as i16 })
 }
 
-fn narrow(test: &HaarTest, layout: &Layout) -> Option<Feature> {
+fn narrow(test: &HaarTest, layout: &Layout) -> Option<Narrow> {
     let weight = narrow_weight(test)?;
-    let sides = |index: usize| sides(layout, test.rects[index].rect, test.tilted);
-    let (whole, inside) = (sides(0), sides(1));
-    let plain = [reversed(whole[0]), reversed(whole[1])];
-    if test.rects.len() == 3 {
-        let weighted = [inside[0], inside[1], sides(2)[0], sides(2)[1]];
-        return Some(Feature::TwoInside(Narrow { plain, weighted, weight }));
-    }
-    Some(match (0..4).find(|&side| weight == 2 && whole[side] == inside[side]) {
-        Some(shared) => {
-            let plain = [whole[shared], reversed(whole[shared ^ 1])];
-            Feature::Halves(Narrow { plain, weighted: [inside[shared ^ 1]], weight })
+    let rect = |part: &WeightedRect| Terms::of(layout, part.rect, test.tilted);
+    let mut merged: Vec<(i32, u32)> = Vec::with_capacity(12);
+    for part in &test.rects {
+        let Terms { plus: [a, d], minus: [b, c] } = rect(part);
+        for (sign, offset) in [(1, a), (-1, b), (-1, c), (1, d)] {
+            let count = sign * part.weight as i32;
+            match merged.iter_mut().find(|term| term.1 == offset) {
+                Some(term) => term.0 += count,
+                None => merged.push((count, offset)),
+            }
         }
-        None => Feature::OneInside(Narrow { plain, weighted: [inside[0], inside[1]], weight }),
+    }
+    merged.sort_unstable();
+
+    let quarters = |corners, edges, centre, sign| Quarters { corners, edges, centre, sign };
+    Some(match merged[..] {
+        [(-2, a), (-1, b), (-1, c), (1, d), (1, e), (2, f)] => Narrow::Halves(Halves {
+            once: Terms { plus: [d, e], minus: [b, c] },
+            twice: Terms { plus: [f], minus: [a] },
+        }),
+        [(-2, a), (-2, b), (-2, c), (-2, d), (1, e), (1, f), (1, g), (1, h), (4, centre)] => {
+            Narrow::Quarters(quarters([e, f, g, h], [a, b, c, d], centre, 1))
+        }
+        [(-4, centre), (-1, e), (-1, f), (-1, g), (-1, h), (2, a), (2, b), (2, c), (2, d)] => {
+            Narrow::Quarters(quarters([e, f, g, h], [a, b, c, d], centre, -1))
+        }
+        _ => {
+            let [whole, inside] = &test.rects[..] else { return None };
+            let (once, weight) = (rect(whole).negated(), Splat::new(weight));
+            Narrow::Nested(Nested { once, weighted: rect(inside), weight })
+        }
     })
 }
 
@@ -123,17 +158,16 @@ fn wide(test: &HaarTest, layout: &Layout, least_unit: f64) -> (Feature, f64) {
     let mut pieces = Vec::new();
     for part in &test.rects {
         let weight = (f64::from(part.weight) * 131_072.0 / unit).round() as i16;
-        pieces.extend(cut(part.rect, test.tilted).map(|rect| {
-            let [top, bottom, ..] = sides(layout, rect, test.tilted);
-            Piece { sum: [top, bottom], weight }
-        }));
+        let piece = |rect| (Terms::of(layout, rect, test.tilted), Splat::new(weight));
+        pieces.extend(cut(part.rect, test.tilted).map(piece));
     }
     // A piece loses under 1 to its product's rounding, and a quarter each to its two factors'.
     let error = (3 * pieces.len() / 2 + 1) as i16;
     (Feature::Wide(Wide { pieces, error }), unit)
 }
 
-fn cut(rect: Rect, tilted: bool) -> impl Iterator<Item = Rect> {
+/// Into pieces whose sums fit 16 bits.
+pub fn cut(rect: Rect, tilted: bool) -> impl Iterator<Item = Rect> {
     let most = MAX_EXACT_AREA >> u32::from(tilted);
     let width = rect.width.clamp(1, most);
     let height = most / width;
@@ -155,18 +189,36 @@ fn area(rect: Rect, tilted: bool) -> f64 {
     (rect.size().area() << usize::from(tilted)) as f64
 }
 
-/// The first two add up to the rectangle's sum, and so do the last two.
-fn sides(layout: &Layout, rect: Rect, tilted: bool) -> [Difference; 4] {
-    let [a, b, c, d] = layout.corners(rect, tilted).map(|offset| offset as u32);
-    [[a, b], [d, c], [a, c], [d, b]]
+impl Terms<2> {
+    /// The sum of a rectangle.
+    fn of(layout: &Layout, rect: Rect, tilted: bool) -> Self {
+        let [a, b, c, d] = layout.corners(rect, tilted);
+        Self { plus: [a, d], minus: [b, c] }
+    }
 }
 
-fn reversed([plus, minus]: Difference) -> Difference {
-    [minus, plus]
+impl<const N: usize> Terms<N> {
+    fn negated(self) -> Self {
+        Self { plus: self.minus, minus: self.plus }
+    }
 }
 
-impl<const N: usize> Narrow<N> {
+impl Narrow {
     pub fn negated(self) -> Self {
-        Self { plain: self.plain.map(reversed), weighted: self.weighted.map(reversed), ..self }
+        match self {
+            Self::Halves(Halves { once, twice }) => {
+                Self::Halves(Halves { once: once.negated(), twice: twice.negated() })
+            }
+            Self::Nested(Nested { once, weighted, weight }) => {
+                Self::Nested(Nested { once: once.negated(), weighted: weighted.negated(), weight })
+            }
+            Self::Quarters(it) => Self::Quarters(Quarters { sign: -it.sign, ..it }),
+        }
+    }
+}
+
+impl Threshold {
+    pub fn negated(self) -> Self {
+        Self { under: -self.over, over: -self.under }
     }
 }

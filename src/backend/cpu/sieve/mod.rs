@@ -5,273 +5,253 @@
 //!
 //! The first stages run on neighbouring windows, where they lie in the tile. Once most lanes are
 //! idle, the windows that are left are packed side by side, and again whenever they have thinned.
+//!
+//! A window's *place* is its origin over the step, so that neighbours have consecutive places.
 
 mod batch;
+mod contrast;
 mod feature;
-mod lanes;
 mod packing;
 mod stage;
-
-use std::sync::OnceLock;
+mod table;
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::exact::rect_sums;
-use super::integrals::{Integrals, grow};
-use super::layout::Layout;
-use crate::Size;
+use super::groups::{Group, ones, regroup};
+use super::lanes::{aligned, load};
+use super::layout::{Extent, Layout, Order};
+use super::program::Program;
 use crate::backend::Rules;
-use crate::cascade::staged::{Node, Test};
+use crate::cascade::staged::{Node, Test, Tree};
 use batch::Batch;
-use feature::{CONTRAST_UNIT, MAX_EXACT_AREA};
-use packing::{PACKED_VECTORS, Packing};
-use stage::Stage;
+use contrast::Meter;
+use feature::MAX_EXACT_AREA;
+use packing::{PACKED, Packing};
+use stage::{MAX_TREES, Stage, leaf_range};
 
 /// A larger window has too many rectangles whose sums overflow, and is too dear to pack.
 const MAX_WINDOW_AREA: usize = 64 * 64;
-/// Weights beyond this could overflow an `f32`, which the sieve's bounds do not allow for.
-const MAX_WEIGHT: f32 = 1e6;
-/// Just under the variance, 100, below which a window is flat.
-const SURELY_FLAT: f32 = 99.9;
+/// Weights and leaves beyond this could overflow an `f32`, which the bounds do not allow for.
+const MAX_MAGNITUDE: f64 = 1e6;
 /// So many vectors of neighbours share the work of reading a node, and still fit in registers.
 const NEIGHBOUR_VECTORS: usize = 4;
 /// The work, in Haar nodes, between one packing and the next: enough to drop most of the windows.
 const WORK_PER_PACKING: usize = 160;
 
 pub struct Sieve {
-    rules: Rules,
-    in_place: Program,
-    /// Made for the width of vector that first asks for it.
-    packed: OnceLock<(Packing, Program)>,
+    /// `None` for LBP, which ignores contrast.
+    meter: Option<Meter>,
+    plain: Program<Stage>,
+    dealt: Program<Stage>,
+    packed: Program<Stage>,
+    packing: Packing,
 }
 
 #[derive(Default)]
 pub struct Scratch {
-    /// The tile's sums, modulo 2^16.
-    table: Vec<i16>,
+    plain: Vec<i16>,
+    dealt: Vec<i16>,
     packed: Vec<i16>,
+    contrasts: Vec<i16>,
 }
 
-/// A cascade's stages for one layout. Each is made when a window first gets that far.
-struct Program {
-    layout: Layout,
-    stages: Vec<OnceLock<Stage>>,
-}
-
-/// Windows with consecutive origins, one to a lane.
+/// A tile, ready to be sifted.
 #[derive(Clone, Copy)]
-struct Group<S: Simd> {
-    origin: usize,
-    /// A bit for each lane that is still in the running.
-    live: u64,
-    contrasts: S::i16s,
-}
-
-#[derive(Clone, Copy)]
-struct Survivor {
-    origin: u32,
-    contrast: i16,
+struct Tables<'a> {
+    step: usize,
+    /// Indexed by origin.
+    plain: &'a [i16],
+    /// This and `contrasts` are indexed by place.
+    in_place: &'a [i16],
+    contrasts: &'a [i16],
 }
 
 impl Sieve {
-    /// `None` if the cascade does not suit 16 bits. Nor does NCV's pyramid, whose pixels are sums
-    /// and whose flat windows would all be too close to call.
+    /// `None` if the cascade does not suit 16 bits.
     pub fn new(rules: &Rules, layout: Layout) -> Option<Self> {
-        let suits = |node: &Node| match &node.test {
-            Test::Haar(test) => test.rects.iter().all(|part| part.weight.abs() <= MAX_WEIGHT),
-            Test::Lbp(test) => test.cell.size().area() <= MAX_EXACT_AREA as usize,
-        };
-        let suitable = !rules.is_ncv()
-            && rules.cascade.window().area() <= MAX_WINDOW_AREA
-            && rules.cascade.nodes().all(suits);
-        suitable.then(|| Self {
-            rules: rules.clone(),
-            in_place: Program::new(rules, layout),
-            packed: OnceLock::new(),
+        suits(rules).then(|| {
+            let packing = Packing::new(&layout, rules.cascade.window());
+            Self {
+                meter: (!rules.cascade.is_lbp()).then(|| Meter::new(rules.inner(), layout)),
+                plain: Program::new(rules, layout, Stage::new),
+                dealt: Program::new(rules, Layout { order: Order::Dealt, ..layout }, Stage::new),
+                packed: Program::new(rules, packing.layout, Stage::new),
+                packing,
+            }
         })
     }
 
-    /// The origins, in order, of those of a tile's `windows` that may be hits.
-    #[simd]
+    /// The origins, in order, of those of a tile's windows that may be hits.
     pub fn sift<S: Simd>(
         &self,
         simd: S,
-        integrals: &Integrals,
-        windows: Size,
+        pixels: &[u16],
+        extent: Extent,
         scratch: &mut Scratch,
-    ) -> Vec<usize> {
-        let (layout, cascade) = (&self.in_place.layout, &self.rules.cascade);
-        let (packing, packed) = self.packed.get_or_init(|| {
-            let packing = Packing::new(layout, cascade.window(), S::i16s::LEN);
-            let program = Program::new(&self.rules, packing.layout);
-            (packing, program)
-        });
-        grow(&mut scratch.table, layout.len());
-        for (entry, &sum) in scratch.table[..layout.len()].iter_mut().zip(&integrals.sums) {
-            *entry = sum as i16;
+    ) -> Vec<u32> {
+        let (layout, step) = (&self.plain.layout, extent.step);
+        let plain = aligned(&mut scratch.plain, layout.entries());
+        table::integrate(simd, layout, pixels, extent.pixels, plain);
+        let contrasts = aligned(&mut scratch.contrasts, layout.rows * layout.pitch);
+        if let Some(meter) = &self.meter {
+            meter.measure(simd, (pixels, plain), extent, contrasts);
         }
+        let (program, in_place): (_, &[i16]) = if step == 1 {
+            (&self.plain, plain)
+        } else {
+            let dealt = aligned(&mut scratch.dealt, layout.entries());
+            table::deal(simd, layout, plain, extent.pixels.height, dealt);
+            (&self.dealt, dealt)
+        };
+        let tables = Tables { step, plain, in_place, contrasts };
 
-        let mut groups = self.groups(simd, integrals, windows);
-        let (mut next, end) = (0, cascade.stages().len());
-        while next < end && !groups.is_empty() {
-            let stage = self.in_place.stage(&self.rules, next);
-            let live = groups.iter().map(|group| group.live.count_ones() as usize).sum();
-            if packing.pays(live, groups.len() * stage.work) {
-                break;
-            }
-            sift_in_place(simd, stage, &scratch.table, &mut groups);
-            next += 1;
+        let (mut groups, faint) = self.groups(simd, contrasts, extent);
+        let mut next = sift_in_place(simd, program, &self.packing, tables, &mut groups);
+        let mut origins = origins_of(&groups, step);
+        let packed = aligned(&mut scratch.packed, self.packing.len());
+        while next < self.packed.len() && !origins.is_empty() {
+            let stages = self.stages_for_one_packing(next);
+            next += stages.len();
+            origins = match const { PACKED / S::i16s::LEN } {
+                1 => self.sift_packed::<S, 1>(simd, &stages, tables, &origins, packed),
+                2 => self.sift_packed::<S, 2>(simd, &stages, tables, &origins, packed),
+                _ => self.sift_packed::<S, 4>(simd, &stages, tables, &origins, packed),
+            };
         }
-
-        let mut survivors = survivors(&groups);
-        while next < end && !survivors.is_empty() {
-            let (mut stages, mut work) = (Vec::new(), 0);
-            while next < end && work < WORK_PER_PACKING {
-                stages.push(packed.stage(&self.rules, next));
-                work += packed.stage(&self.rules, next).work;
-                next += 1;
-            }
-            survivors = sift_packed(simd, &stages, packing, &survivors, scratch);
-        }
-        survivors.iter().map(|survivor| survivor.origin as usize).collect()
+        origins.extend(origins_of(&faint, step));
+        origins.sort();
+        origins
     }
 
-    /// All the tile's windows but those that are surely flat.
+    fn stages_for_one_packing(&self, first: usize) -> Vec<&Stage> {
+        let (mut stages, mut work) = (Vec::new(), 0);
+        while first + stages.len() < self.packed.len() && work < WORK_PER_PACKING {
+            let stage = self.packed.stage(first + stages.len());
+            work += stage.work;
+            stages.push(stage);
+        }
+        stages
+    }
+
+    /// Those of `origins` that may pass all of `stages`. A packed table is `K` vectors wide.
     #[simd]
-    fn groups<S: Simd>(&self, simd: S, integrals: &Integrals, windows: Size) -> Vec<Group<S>> {
-        let (lanes, columns) = (S::i16s::LEN, windows.width as usize);
-        let (layout, inner) = (&self.in_place.layout, self.rules.inner());
-        let corners = layout.corners(inner, false);
-        let per_pixel = 1.0 / inner.size().area() as f32;
-        let is_lbp = self.rules.cascade.is_lbp();
-        let mut groups = Vec::with_capacity(columns.div_ceil(lanes) * windows.height as usize);
-        for first in layout.row_origins(windows) {
+    fn sift_packed<S: Simd, const K: usize>(
+        &self,
+        simd: S,
+        stages: &[&Stage],
+        tables: Tables,
+        origins: &[u32],
+        packed: &mut [i16],
+    ) -> Vec<u32> {
+        let lanes = S::i16s::LEN;
+        let (mut kept, mut subtrees) = (Vec::new(), Vec::new());
+        for origins in origins.chunks(PACKED) {
+            self.packing.pack(simd, tables.plain, origins, packed);
+            let mut contrasts = [0; PACKED];
+            for (contrast, &origin) in contrasts.iter_mut().zip(origins) {
+                *contrast = tables.contrasts[origin as usize >> tables.step.ilog2()];
+            }
+            let mut batch = Batch::<S, K>::new(simd);
+            for vector in 0..K {
+                batch.tables[vector] = &packed[vector * lanes..];
+                batch.contrasts[vector] = load(simd, &contrasts, vector * lanes);
+            }
+            let mut live = u32::MAX >> (PACKED - origins.len());
+            for stage in stages {
+                let passing = batch.passing(stage, &mut subtrees).into_iter().enumerate();
+                live &= passing.fold(0, |all, (vector, bits)| all | bits << (vector * lanes));
+                if live == 0 {
+                    break;
+                }
+            }
+            kept.extend(ones(live).map(|lane| origins[lane]));
+        }
+        kept
+    }
+
+    /// The windows to sift, and those that are too faint for that but not to be dropped.
+    #[simd]
+    fn groups<S: Simd>(
+        &self,
+        simd: S,
+        contrasts: &[i16],
+        extent: Extent,
+    ) -> (Vec<Group>, Vec<Group>) {
+        let Program { rules, layout, .. } = &self.plain;
+        let (lanes, columns) = (S::i16s::LEN, extent.windows.width as usize);
+        let least = if self.meter.is_some() { contrast::least(rules) } else { i16::MIN };
+        let mut groups =
+            Vec::with_capacity(columns.div_ceil(lanes) * extent.windows.height as usize);
+        let mut faint = Vec::new();
+        for row in 0..extent.windows.height as usize {
             for column in (0..columns).step_by(lanes) {
-                let origin = first + column;
-                let mut live = (1 << lanes.min(columns - column)) - 1;
-                let mut contrasts = S::i16s::splat(simd, 0);
-                if !is_lbp {
-                    let lower = variances(simd, integrals, origin, corners, per_pixel);
-                    let upper = variances(simd, integrals, origin + lanes / 2, corners, per_pixel);
-                    live &=
-                        lower.simd_ge(SURELY_FLAT).narrow(upper.simd_ge(SURELY_FLAT)).to_bitmask();
-                    contrasts = contrast::<S>(lower).saturating_narrow(contrast::<S>(upper));
-                }
-                if live != 0 {
-                    groups.push(Group { origin, live, contrasts });
+                let first = row * layout.pitch + column;
+                let present = u32::MAX >> (32 - lanes.min(columns - column));
+                let clear = load::<S, S::i16s>(simd, contrasts, first).simd_ge(least).to_bitmask();
+                groups.push(Group { first: first as u32, live: present & clear as u32 });
+                if rules.is_ncv() {
+                    faint.push(Group { first: first as u32, live: present & !clear as u32 });
                 }
             }
         }
-        groups
+        (groups, faint)
     }
 }
 
-impl Program {
-    fn new(rules: &Rules, layout: Layout) -> Self {
-        Self { layout, stages: rules.cascade.stages().iter().map(|_| OnceLock::new()).collect() }
-    }
-
-    fn stage(&self, rules: &Rules, index: usize) -> &Stage {
-        let make = || Stage::new(rules, &rules.cascade.stages()[index], &self.layout);
-        self.stages[index].get_or_init(make)
-    }
+fn suits(rules: &Rules) -> bool {
+    let cascade = &rules.cascade;
+    let node_suits = |node: &Node| match &node.test {
+        Test::Haar(test) => test.rects.iter().all(|it| f64::from(it.weight.abs()) <= MAX_MAGNITUDE),
+        Test::Lbp(test) => test.cell.size().area() <= MAX_EXACT_AREA as usize,
+    };
+    let leaves_suit = |tree: &Tree| {
+        let (least, greatest) = leaf_range(tree);
+        greatest.max(-least) <= MAX_MAGNITUDE
+    };
+    rules.inner().size().area() > 0
+        && cascade.window().area() <= MAX_WINDOW_AREA
+        && cascade.stages().iter().all(|stage| stage.trees.len() <= MAX_TREES)
+        && cascade.trees().all(leaves_suit)
+        && cascade.nodes().all(node_suits)
 }
 
-/// Of the windows from `origin` on. Rounding costs it under 0.03.
-#[inline(always)]
-fn variances<S: Simd>(
-    simd: S,
-    integrals: &Integrals,
-    origin: usize,
-    inner: [usize; 4],
-    per_pixel: f32,
-) -> S::f32s {
-    let sums = rect_sums(simd, &integrals.sums[origin..], inner).cast_signed();
-    let squares = rect_sums(simd, &integrals.squares[origin..], inner).cast_signed();
-    let means = sums.to_float::<S::f32s>() * per_pixel;
-    squares.to_float::<S::f32s>() * per_pixel - means * means
-}
-
-#[inline(always)]
-fn contrast<S: Simd>(variances: S::f32s) -> S::i32s {
-    (variances.sqrt() * CONTRAST_UNIT + 0.5).to_int()
-}
-
+/// Runs stages until packing pays, and says how many it ran.
 #[simd]
-fn sift_in_place<S: Simd>(simd: S, stage: &Stage, table: &[i16], groups: &mut Vec<Group<S>>) {
-    let mut subtrees = Vec::new();
-    let mut kept = 0;
-    for start in (0..groups.len()).step_by(NEIGHBOUR_VECTORS) {
-        let count = NEIGHBOUR_VECTORS.min(groups.len() - start);
-        let mut batch = Batch::<S, NEIGHBOUR_VECTORS>::new(simd, table);
-        for (at, group) in groups[start..start + count].iter().enumerate() {
-            batch.set(at, group.origin, group.contrasts);
-        }
-        let passing = batch.passing(stage, &mut subtrees);
-        // Without a branch, which could not be predicted.
-        for (at, passing) in (start..start + count).zip(passing) {
-            let live = groups[at].live & passing;
-            groups[kept] = Group { live, ..groups[at] };
-            kept += usize::from(live != 0);
-        }
-    }
-    groups.truncate(kept);
-}
-
-fn survivors<S: Simd>(groups: &[Group<S>]) -> Vec<Survivor> {
-    let mut survivors = Vec::new();
-    for group in groups {
-        for lane in ones(group.live) {
-            survivors.push(Survivor {
-                origin: (group.origin + lane) as u32,
-                contrast: group.contrasts[lane],
-            });
-        }
-    }
-    survivors
-}
-
-#[simd]
-fn sift_packed<S: Simd>(
+fn sift_in_place<S: Simd>(
     simd: S,
-    stages: &[&Stage],
+    program: &Program<Stage>,
     packing: &Packing,
-    survivors: &[Survivor],
-    scratch: &mut Scratch,
-) -> Vec<Survivor> {
-    let lanes = S::i16s::LEN;
-    let packed = packing.aligned(&mut scratch.packed);
-    let (mut kept, mut subtrees) = (Vec::new(), Vec::new());
-    for survivors in survivors.chunks(PACKED_VECTORS * lanes) {
-        packing.pack(simd, &scratch.table, survivors, packed);
-        let mut batch = Batch::<S, PACKED_VECTORS>::new(simd, packed);
-        for (at, survivors) in survivors.chunks(lanes).enumerate() {
-            let mut contrasts = S::i16s::splat(simd, 0);
-            for (contrast, survivor) in contrasts.as_mut_slice().iter_mut().zip(survivors) {
-                *contrast = survivor.contrast;
-            }
-            batch.set(at, at * lanes, contrasts);
+    tables: Tables,
+    groups: &mut Vec<Group>,
+) -> usize {
+    let mut subtrees = Vec::new();
+    for index in 0..program.len() {
+        regroup(groups, S::i16s::LEN);
+        let stage = program.stage(index);
+        let live = groups.iter().map(|group| group.live.count_ones() as usize).sum();
+        if live == 0 || packing.pays(live, groups.len() * stage.work) {
+            return index;
         }
-        let mut live = u64::MAX >> (64 - survivors.len());
-        for stage in stages {
-            let [lower, upper] = batch.passing(stage, &mut subtrees);
-            live &= lower | upper << lanes;
-            if live == 0 {
-                break;
+        for groups in groups.chunks_mut(NEIGHBOUR_VECTORS) {
+            let mut batch = Batch::<S, NEIGHBOUR_VECTORS>::new(simd);
+            for vector in 0..NEIGHBOUR_VECTORS {
+                let first = groups.get(vector).map_or(0, |group| group.first as usize);
+                batch.tables[vector] = &tables.in_place[first..];
+                batch.contrasts[vector] = load(simd, tables.contrasts, first);
+            }
+            for (group, passing) in groups.iter_mut().zip(batch.passing(stage, &mut subtrees)) {
+                group.live &= passing;
             }
         }
-        kept.extend(ones(live).map(|lane| survivors[lane]));
     }
-    kept
+    program.len()
 }
 
-/// The positions of the bits that are set, from the lowest.
-#[inline(always)]
-fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
+fn origins_of(groups: &[Group], step: usize) -> Vec<u32> {
+    let mut origins = Vec::with_capacity(2 * groups.len());
+    for group in groups {
+        origins.extend(group.places().map(|place| place * step as u32));
+    }
+    origins
 }
