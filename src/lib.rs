@@ -10,6 +10,7 @@ mod error;
 mod geometry;
 mod gpu;
 mod group;
+mod hits;
 mod image;
 mod plan;
 mod pool;

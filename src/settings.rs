@@ -65,7 +65,14 @@ impl Default for Settings {
 impl Settings {
     /// More views, for more faces at several times the cost. Later releases may improve it.
     pub fn thorough() -> Self {
-        Self { mirror: true, rotations: vec![-20.0, 20.0], min_neighbors: 8, ..Self::default() }
+        // For the same time, more angles find more than finer scales do. See `docs/accuracy.md`.
+        Self {
+            mirror: true,
+            rotations: vec![-20.0, -10.0, 10.0, 20.0],
+            scale_factor: 1.15,
+            min_neighbors: 9,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn check(&self) -> Result<()> {

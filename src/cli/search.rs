@@ -73,8 +73,8 @@ pub struct SearchArgs {
     rotate: Vec<f64>,
     /// Find more faces, at several times the cost
     ///
-    /// A preset of --mirror, --rotate and --min-neighbors that later releases may improve.
-    /// Options given beside it override their part.
+    /// A preset of --mirror, --rotate, --scale-factor and --min-neighbors that later releases may
+    /// improve. Options given beside it override their part.
     #[arg(long, help_heading = VIEWS)]
     thorough: bool,
 

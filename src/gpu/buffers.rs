@@ -94,6 +94,7 @@ impl<T: DeviceRepr + ValidAsZeroBits + Pod> List<T> {
             lane.wait()?;
             let count: u32 =
                 bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&first_slots[0])[..4]);
+            crate::hits::check_count(count as usize)?;
             let entries = 1..1 + count as usize;
             if let Some(entries) = first_slots.get(entries.clone()) {
                 return Ok(entries.to_vec());

@@ -9,7 +9,7 @@ use crate::image::Grey;
 use crate::plan::{Level, Pass, View};
 use crate::recent::Recent;
 use crate::region::Region;
-use crate::{Detection, Image, Pyramid, Rect, Result, Settings, Size};
+use crate::{Detection, Image, Pyramid, Rect, Result, Settings, Size, hits};
 
 pub struct StagedSearch {
     rules: Vec<Rules>,
@@ -87,12 +87,16 @@ impl Search for StagedSearch {
         self.backend.scan(&grey, &plan.passes, &mut |pass, hits| {
             candidates
                 .extend(hits.iter().filter_map(|hit| self.candidate(&grey, &plan, pass, hit)));
+            if hits::check_count(candidates.len()).is_err() {
+                return ControlFlow::Break(());
+            }
             let is_result = |found: &Detection| self.settings.accepts(found.score);
             match self.stops_early() && self.grouped(&mut candidates).iter().any(is_result) {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
             }
         })?;
+        hits::check_count(candidates.len())?;
 
         let mut found = self.grouped(&mut candidates);
         // OpenCV clips last of all. NCV does not, though a cluster's mean can overhang by a pixel.

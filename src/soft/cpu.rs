@@ -10,7 +10,7 @@ use super::levels::{Ladder, Node, Tree};
 use super::model::CHANNELS;
 use super::plan::{Hit, Plan, TILE, Tile};
 use crate::pool::Pool;
-use crate::{ChannelRecipe, Image};
+use crate::{ChannelRecipe, Image, Result, hits};
 
 /// Below any real score, which has at most 30 bits.
 const REJECTED: i32 = i32::MIN;
@@ -33,7 +33,7 @@ impl Scanner {
         Self { recipe, idle: Pool::default() }
     }
 
-    pub fn scan(&self, image: Image, plan: &Plan, ladder: &Ladder) -> Vec<Hit> {
+    pub fn scan(&self, image: Image, plan: &Plan, ladder: &Ladder) -> Result<Vec<Hit>> {
         let mut channels = self.idle.take().unwrap_or_default();
         let sums = channels.integrals(image, plan.frame, self.recipe);
         let pitch = plan.frame.pitch();
@@ -41,7 +41,7 @@ impl Scanner {
             let trees = &ladder.levels[tile.level as usize].trees;
             dispatch!(Instructions::new(), simd => scan_tile(simd, tile, trees, sums, pitch))
         };
-        let hits = plan.tiles.par_iter().flat_map_iter(scan).collect();
+        let hits = hits::gather(plan.tiles.par_iter().map(scan));
         self.idle.put(channels);
         hits
     }

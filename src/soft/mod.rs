@@ -83,7 +83,7 @@ impl Search for SoftSearch {
         let plan = self.plans.get_or_make(image.size(), || self.plan(image.size()))?;
         let hits = match &self.scanner {
             _ if plan.tiles.is_empty() => Vec::new(),
-            Scanner::Cpu(cpu) => cpu.scan(image, &plan, &self.ladder),
+            Scanner::Cpu(cpu) => cpu.scan(image, &plan, &self.ladder)?,
             Scanner::Cuda(cuda) => cuda.scan(image, &plan)?,
         };
         let detections = self.choose(hits, &plan);

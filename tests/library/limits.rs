@@ -1,6 +1,8 @@
 //! What is too large is refused before it takes much memory.
 
-use crate::samples::{NEW_LAYOUT, STUMP, assert_refused, edited, gzipped, loaded, with_trees};
+use haarscan::{Detector, Device, Error, Image, Settings};
+
+use crate::samples::{LBP, NEW_LAYOUT, STUMP, assert_refused, edited, gzipped, loaded, with_trees};
 
 #[test]
 fn size_before_and_after_gzip() {
@@ -62,4 +64,39 @@ fn nodes_that_nvbin_stages_share() {
     file[4..8].copy_from_slice(&length.to_le_bytes());
     file[16..20].copy_from_slice(&stages.to_le_bytes());
     assert_refused(file, "over 100000 nodes");
+}
+
+#[test]
+fn levels() {
+    let detector = |scale_factor| {
+        let mut settings = Settings::default();
+        settings.scale_factor = scale_factor;
+        Detector::new(&[loaded(LBP)], &settings, Device::Cpu)
+    };
+    assert!(detector(1.001).is_ok());
+    for factor in [1.0009, 1.0, 0.5, f64::NAN, f64::INFINITY] {
+        assert!(matches!(detector(factor), Err(Error::Settings(_))), "{factor}");
+    }
+}
+
+fn refuses_too_many_hits(device: Device) {
+    let accepts_all = loaded(edited(LBP, "<leafValues>-1 1", "<leafValues>1 1"));
+    let detector = Detector::new(&[accepts_all], &Settings::default(), device).unwrap();
+    let detect = |side: u32| {
+        detector.detect(Image::grey(side, side, &vec![0; (side * side) as usize]).unwrap())
+    };
+    let Err(Error::Image(message)) = detect(1600) else { panic!("expected an image error") };
+    assert!(message.starts_with("over 5000000 windows"), "{message}");
+    assert!(!detect(40).unwrap().is_empty());
+}
+
+#[test]
+fn windows_that_pass() {
+    refuses_too_many_hits(Device::Cpu);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn windows_that_pass_on_cuda() {
+    refuses_too_many_hits(Device::Cuda(0));
 }

@@ -8,4 +8,8 @@ mod layouts;
 mod limits;
 mod opencv_answers;
 mod samples;
+<<<<<<< HEAD
 mod soft;
+=======
+mod views;
+>>>>>>> 06a29ed (wip)

@@ -86,8 +86,8 @@ impl Backend for Cpu {
             for pass in passes {
                 // Tiles differ much in cost, so each is a job of its own.
                 let tiles = pass.tiles.par_iter().with_max_len(1);
-                let hits = tiles.flat_map_iter(|tile| self.scan_tile(&view, pass, tile));
-                if on_hits(pass, hits.collect()).is_break() {
+                let hits = hits::gather(tiles.map(|tile| self.scan_tile(&view, pass, tile)))?;
+                if on_hits(pass, hits).is_break() {
                     return Ok(());
                 }
             }

@@ -1,0 +1,30 @@
+//! The bound on how many windows of one image may pass, which keeps memory in check when a
+//! cascade accepts nearly all of them.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use crate::{Error, Result};
+
+/// More than all the windows of a 1080p image at the default settings.
+const MAX_HITS: usize = 5_000_000;
+
+pub fn check_count(hits: usize) -> Result<()> {
+    if hits > MAX_HITS {
+        return Err(Error::Image(format!(
+            "over {MAX_HITS} windows pass the cascade, the limit; \
+             try a larger minimum size or a stricter cascade"
+        )));
+    }
+    Ok(())
+}
+
+/// Joins the hits of tiles in order, and scans no more tiles once there are too many.
+pub fn gather<T: Copy + Send>(tiles: impl ParallelIterator<Item = Vec<T>>) -> Result<Vec<T>> {
+    let so_far = AtomicUsize::new(0);
+    let counted = tiles.filter(|hits| !hits.is_empty()).map(|hits| {
+        check_count(so_far.fetch_add(hits.len(), Ordering::Relaxed) + hits.len()).map(|()| hits)
+    });
+    Ok(counted.collect::<Result<Vec<_>>>()?.concat())
+}
