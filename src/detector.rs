@@ -55,7 +55,8 @@ impl Detector {
         Ok(Self { search, settings: settings.clone() })
     }
 
-    /// Waits for the tuning that otherwise goes on in the background. For benchmarks.
+    /// Does now, and waits for, what otherwise starts in the background once a run proves long:
+    /// opening a card and tuning its kernels. Other threads may search meanwhile.
     pub fn warm_up(&self) {
         self.search.warm_up();
     }

@@ -103,10 +103,11 @@ struct Scan {
         }
     }
 
-    // Whether so few lanes would work that a warp for each window is the quicker way.
+    // Whether so few lanes would work that a warp for each window is the quicker way. Threads
+    // run generated stages much faster than packed ones, so there they keep going for longer.
     __device__ bool are_sparse(u32 index) const {
-        return index < program.generated_stages ? queues.busy_lanes(index, 0) <= program.sparse_generated
-                                                : queues.busy_lanes(index, program.sparse_depth) <= program.sparse_general;
+        return index < program.generated_stages ? queues.busy_lanes(index, 0) <= WARP / 4
+                                                : queues.busy_lanes(index, 3) <= WARP / 2;
     }
 
     __device__ void run() const {

@@ -1,9 +1,6 @@
 // Builds a tile's integrals. No pyramid exists: each block resizes the pixels that it needs.
 #pragma once
 #include "block.cuh"
-#ifndef RR
-#define RR 6
-#endif
 
 // A source pixel, and the share of the next one from 0 to 256.
 struct alignas(8) Tap {
@@ -26,7 +23,7 @@ __device__ inline u32 blend(u32 quad, u32 across, u32 down) {
 // Each warp takes a few rows at a time, so that their loads overlap, with a lane for each column.
 template <u32 STEP>
 __device__ inline void resize(const Block<STEP>& block) {
-    constexpr u32 ROWS = RR;
+    constexpr u32 ROWS = 6;
     const u32 width = block.width(), height = block.height();
     Tap* const columns = reinterpret_cast<Tap*>(block.workspace);  // Where the integral will be.
     Tap* const rows = columns + width;

@@ -66,9 +66,8 @@ struct Program {
     u32 generated_stages;
     u32 window_width, window_height;
     u32 workspace_words;
-    u32 sparse_generated, sparse_general, sparse_depth, spare;
 };
-static_assert(sizeof(Program) == 184);
+static_assert(sizeof(Program) == 168);
 
 struct Job {
     const u32* quads;  // Each pixel of the view with the three right of and below it; not for NCV.

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::thread;
 
 use anyhow::{Context, Result};
 use haarscan::Device;
@@ -20,6 +21,9 @@ use crate::batch::{self, Ending, Search};
 use crate::input::{self, Request};
 use crate::output::resume::{self, Done};
 use crate::output::{Claims, Exports, Printer};
+
+/// With so many images ahead, a card is worth opening and tuning from the start.
+const LONG_RUN_IMAGES: usize = 500;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,7 +48,7 @@ pub fn run(args: &Args, bar: ProgressBar) -> Result<Status> {
     args.output.check(&read)?;
     let setup = args.search.load()?;
     // Never dropped, as that would wait for a card that is still being opened or tuned.
-    let detector = Box::leak(Box::new(setup.detector(args.device)?));
+    let detector = &*Box::leak(Box::new(setup.detector(args.device)?));
     let (work, exports) = args.find_work(&setup, &read)?;
     let request = Request { picture: args.exports.wants_pictures(), ..setup.request };
     let search = Search { detector, request, exports };
@@ -52,8 +56,14 @@ pub fn run(args: &Args, bar: ProgressBar) -> Result<Status> {
     // Only now that nothing else can refuse to start may an earlier run's results be replaced.
     let (printer, done) = args.open_results(&setup)?;
     let total = work.count_pending(args.input.shard, &done);
-    let sources = work.pending(args.input.shard, done, request);
     let stop = stop_on_interrupt()?;
+    let mut sources = work.pending(args.input.shard, done, request);
+    let ahead = if args.input.are_at_hand() { LONG_RUN_IMAGES } else { 0 };
+    let first: Vec<_> = sources.by_ref().take(ahead).collect();
+    if first.len() == LONG_RUN_IMAGES {
+        thread::Builder::new().spawn(|| detector.warm_up()).context("cannot start threads")?;
+    }
+    let sources = first.into_iter().chain(sources);
     let mut report = Report::new(printer, bar, total);
     let workers = setup.jobs.min(total.unwrap_or(usize::MAX)).max(1);
     let ending = batch::run(sources, &search, workers, &stop, &mut report);
@@ -74,7 +84,7 @@ impl Args {
         let entries = input::walk(self.input.entries()?, names.make_directories());
         // Collisions and the time left can be told only from the whole list.
         let has_exports = !names.places.is_empty();
-        let has_countdown = shows_progress() && self.input.stdin_uses() == 0;
+        let has_countdown = shows_progress() && self.input.are_at_hand();
         if !has_exports && !has_countdown {
             return Ok((Work::Streamed(entries), None));
         }

@@ -45,6 +45,11 @@ impl InputArgs {
         self.paths().filter(|&path| path == "-").count()
     }
 
+    /// Whether the next input is never waited for, as it may be from a pipe.
+    pub fn are_at_hand(&self) -> bool {
+        self.stdin_uses() == 0 && self.list().is_none_or(|(path, _)| path.is_file())
+    }
+
     /// The input, if there is exactly one.
     pub fn only(&self) -> Option<&Path> {
         match (&self.inputs[..], self.list()) {

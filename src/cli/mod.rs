@@ -17,6 +17,7 @@ mod search;
 mod values;
 mod work;
 
+use std::env;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
@@ -24,6 +25,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use log::LevelFilter;
 
 use exit::Status;
+
+/// The driver's usual eight queues take it a third longer to open, and two keep up with decoding.
+const CUDA_QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
 
 /// Find faces, or anything else a cascade was trained for, with exactly OpenCV's rectangles
 #[derive(Parser)]
@@ -75,6 +79,10 @@ pub fn run() -> Status {
         (_, true) => LevelFilter::Info,
         _ => LevelFilter::Warn,
     };
+    if matches!(cli.command, Command::Detect(_)) && env::var_os(CUDA_QUEUES).is_none() {
+        // SAFETY: no other thread exists yet.
+        unsafe { env::set_var(CUDA_QUEUES, "2") };
+    }
     let bar = console::install(level);
     let outcome = match cli.command {
         Command::Detect(args) => detect::run(&args, bar.clone()),

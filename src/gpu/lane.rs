@@ -1,19 +1,22 @@
 //! One stream for each image in flight, so that uploads overlap other images' kernels.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use bytemuck::Pod;
+use cudarc::driver::result::memcpy_htod_async;
 use cudarc::driver::{CudaFunction, CudaStream, DeviceRepr, LaunchArgs, PinnedHostSlice};
 
 use super::{Buffer, During, Gpu};
 use crate::Result;
-use crate::backend::cuda::tune;
 use crate::pool::Pool;
 
 /// Holds a 1080p image whole. A larger one passes through in turns.
 const STAGING_BYTES: usize = 4 << 20;
 /// The card fetches one piece while the processor stages the next.
-const PIECE_BYTES: usize = 512 << 10;
+const PIECE_BYTES: usize = 256 << 10;
+/// One core stages an image about as slowly as the card scans it. More than four gain nothing.
+const STAGING_THREADS: usize = 4;
 
 /// A stream, with the page-locked memory that its uploads pass through.
 pub struct Lane {
@@ -21,15 +24,21 @@ pub struct Lane {
     staging: PinnedHostSlice<u8>,
     /// How much of `staging` the stream may still be reading.
     staged: usize,
-    piece: usize, mode: u32, pub stop: u32,
+    /// Images come one at a time, so other cores are likely to be idle.
+    is_alone: bool,
 }
 
 impl Lane {
     fn new(gpu: &Gpu) -> Result<Self> {
         let stream = gpu.context.new_stream().during("making a stream")?;
         // SAFETY: `upload` writes each byte before the card reads it.
-        let staging = unsafe { gpu.context.alloc_pinned_with_flags(STAGING_BYTES, tune("wc", 0) * 4) };
-        Ok(Self { stream, staging: staging.during("allocating page-locked memory")?, staged: 0, piece: tune("piece", 512) as usize * 1024, mode: tune("mode", 0), stop: tune("stop", 0) })
+        let staging = unsafe { gpu.context.alloc_pinned_with_flags(STAGING_BYTES, 0) };
+        Ok(Self {
+            stream,
+            staging: staging.during("allocating page-locked memory")?,
+            staged: 0,
+            is_alone: false,
+        })
     }
 
     /// Queues a copy of `values` to the start of `buffer`, which grows to hold them.
@@ -39,28 +48,32 @@ impl Lane {
         buffer: &mut Buffer<T>,
     ) -> Result<()> {
         buffer.reserve(self, values.len())?;
-        if self.mode == 1 { return self.stream.memcpy_htod(values, buffer.slice_mut()).during("uploading"); }
-        let piece_len = self.piece / size_of::<T>();
-        for (index, piece) in values.chunks(piece_len).enumerate() {
-            if self.staged + size_of_val(piece) > STAGING_BYTES {
+        let turns = bytemuck::cast_slice(values).chunks(STAGING_BYTES);
+        for (bytes, target) in turns.zip((buffer.address()..).step_by(STAGING_BYTES)) {
+            if self.staged + bytes.len() > STAGING_BYTES {
                 self.wait()?;
             }
-            let staging = self.staging.as_mut_slice().during("uploading")?;
-            let staged: &mut [T] =
-                bytemuck::cast_slice_mut(&mut staging[self.staged..][..size_of_val(piece)]);
-            match self.mode {
-                2 => { use rayon::prelude::*; bytemuck::cast_slice_mut::<T, u8>(staged).par_chunks_mut(128 << 10).zip(bytemuck::cast_slice::<T, u8>(piece).par_chunks(128 << 10)).for_each(|(a, b)| a.copy_from_slice(b)) }
-                3 if size_of::<T>() == 1 => {}
-                5 if size_of_val(piece) % 16 == 0 => unsafe { use std::arch::x86_64::*; for i in 0..size_of_val(piece) / 16 { _mm_stream_si128(staged.as_mut_ptr().cast::<__m128i>().add(i), _mm_loadu_si128(piece.as_ptr().cast::<__m128i>().add(i))) } _mm_sfence() },
-                6 => { for (a, b) in staged.chunks_mut(1024 / size_of::<T>()).zip(piece.chunks(1024 / size_of::<T>())) { a.copy_from_slice(b) } }
-                _ => staged.copy_from_slice(piece),
-            }
-            if self.mode == 4 { continue; }
-            let mut target = buffer.slice_mut().slice_mut(index * piece_len..);
-            self.stream.memcpy_htod(staged, &mut target).during("uploading")?;
-            self.staged = (self.staged + size_of_val(piece)).next_multiple_of(256);
+            self.stage(bytes, target)?;
         }
         Ok(())
+    }
+
+    /// Queues a copy of `bytes`, which must fit both the rest of `staging` and `target`.
+    fn stage(&mut self, bytes: &[u8], target: u64) -> Result<()> {
+        let staging = &mut self.staging.as_mut_slice().during("uploading")?[self.staged..];
+        self.staged = (self.staged + bytes.len()).next_multiple_of(256);
+        let pieces = (bytes.chunks(PIECE_BYTES))
+            .zip(staging[..bytes.len()].chunks_mut(PIECE_BYTES))
+            .zip((target..).step_by(PIECE_BYTES));
+        let threads =
+            if self.is_alone { STAGING_THREADS.min(bytes.len() / PIECE_BYTES) } else { 1 };
+        let stream = &self.stream;
+        share_out(pieces, threads, |((piece, staged), target)| {
+            staged.copy_from_slice(piece);
+            stream.context().bind_to_thread().during("uploading")?;
+            // SAFETY: the target has room, and `staged` stays as it is until the next `wait`.
+            unsafe { memcpy_htod_async(target, staged, stream.cu_stream()) }.during("uploading")
+        })
     }
 
     pub fn launch<'a>(&'a self, kernel: &'a CudaFunction) -> LaunchArgs<'a> {
@@ -75,15 +88,39 @@ impl Lane {
     }
 }
 
+/// Works through `jobs` on up to so many threads. Unlike a parallel iterator, this one starts at
+/// once, while the others are still waking up.
+fn share_out<T>(
+    jobs: impl Iterator<Item = T> + Send,
+    threads: usize,
+    work: impl Fn(T) -> Result<()> + Sync,
+) -> Result<()> {
+    let (jobs, failure) = (Mutex::new(jobs), OnceLock::new());
+    let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let take_part = || {
+        if let Err(error) = std::iter::from_fn(next).try_for_each(&work) {
+            failure.get_or_init(|| error);
+        }
+    };
+    rayon::in_place_scope(|scope| {
+        for _ in 1..threads.min(rayon::current_num_threads()) {
+            scope.spawn(|_| take_part());
+        }
+        take_part();
+    });
+    failure.into_inner().map_or(Ok(()), Err)
+}
+
 /// Lanes that are not in use, each with the buffers `B` that one image needs.
 pub struct Lanes<B> {
     gpu: Gpu,
     idle: Pool<(Lane, B)>,
+    made: AtomicUsize,
 }
 
 impl<B> Lanes<B> {
     pub fn new(gpu: &Gpu) -> Self {
-        Self { gpu: gpu.clone(), idle: Pool::default() }
+        Self { gpu: gpu.clone(), idle: Pool::default(), made: AtomicUsize::new(0) }
     }
 
     /// Lends `work` an idle lane, or a new one with buffers from `equip`.
@@ -96,11 +133,13 @@ impl<B> Lanes<B> {
         let (mut lane, mut buffers) = match self.idle.take() {
             Some(idle) => idle,
             None => {
+                self.made.fetch_add(1, Ordering::Relaxed);
                 let lane = Lane::new(&self.gpu)?;
                 let buffers = equip(&lane)?;
                 (lane, buffers)
             }
         };
+        lane.is_alone = self.made.load(Ordering::Relaxed) == 1;
         let outcome = work(&mut lane, &mut buffers)?;
         self.idle.put((lane, buffers));
         Ok(outcome)

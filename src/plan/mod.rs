@@ -3,6 +3,8 @@
 mod level;
 mod view;
 
+use std::sync::Arc;
+
 use crate::region::Region;
 use crate::{Rect, Size};
 pub use level::{Level, Tap, blend};
@@ -16,7 +18,7 @@ pub struct Pass {
     pub cascade: usize,
     pub levels: Vec<Level>,
     /// In the order of their levels.
-    pub tiles: Vec<Tile>,
+    pub tiles: Arc<[Tile]>,
 }
 
 /// A block of windows that one thread of the CPU, or one block of the GPU, scans by itself.
@@ -55,7 +57,7 @@ impl Pass {
                 }
             }
         }
-        Self { view, cascade, levels, tiles }
+        Self { view, cascade, levels, tiles: tiles.into() }
     }
 }
 

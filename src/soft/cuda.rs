@@ -1,19 +1,17 @@
 //! The scan on a card: the host's side of `cuda/soft`.
 
 use cudarc::driver::{
-    CudaFunction, CudaSlice, CudaView, DeviceRepr, LaunchConfig, PushKernelArg, ValidAsZeroBits,
+    CudaFunction, CudaSlice, CudaView, DeviceRepr, PushKernelArg, ValidAsZeroBits,
 };
 
 use super::levels::{Ladder, Tree};
 use super::model::CHANNELS;
 use super::pixel::LINEAR;
 use super::plan::{Frame, Hit, Plan, TILE, Tile};
-use crate::gpu::{Buffer, During, Gpu, Lane, Lanes, List, ptx};
+use crate::gpu::{Buffer, During, Gpu, Lane, Lanes, List, WARP, blocks, ptx, threads};
 use crate::image::Samples;
 use crate::{ChannelRecipe, Image, Result};
 
-const WARP: usize = 32;
-const BLOCK: usize = 128;
 /// The queue must have room for every window of a pass: this many tiles take 32 MiB.
 const TILES_PER_PASS: usize = 8192;
 /// More than a pass usually leaves windows, so that few warps have to take a second one.
@@ -214,14 +212,4 @@ impl TreeKernels {
         // and no slot past `capacity` is written.
         unsafe { launch.launch(threads(LATE_WARPS * WARP)) }.map(drop).during("scanning")
     }
-}
-
-/// At least `count` threads, in whole warps.
-fn threads(count: usize) -> LaunchConfig {
-    blocks(count.div_ceil(BLOCK).max(1), BLOCK)
-}
-
-fn blocks(count: usize, threads: usize) -> LaunchConfig {
-    let line = |len: usize| (len as u32, 1, 1);
-    LaunchConfig { grid_dim: line(count), block_dim: line(threads), shared_mem_bytes: 0 }
 }

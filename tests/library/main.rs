@@ -8,8 +8,5 @@ mod layouts;
 mod limits;
 mod opencv_answers;
 mod samples;
-<<<<<<< HEAD
 mod soft;
-=======
 mod views;
->>>>>>> 06a29ed (wip)

@@ -22,7 +22,7 @@ use super::{Backend, Hit, OnHits, Rules};
 use crate::image::Grey;
 use crate::plan::{Level, Pass, Tile};
 use crate::pool::Pool;
-use crate::{Result, Size};
+use crate::{Result, Size, hits};
 use layout::TILE;
 use scanner::{Scanner, Scratch};
 

@@ -12,7 +12,7 @@ pub type Address = u64;
 pub const LINK: u32 = f32::INFINITY.to_bits();
 
 #[repr(C)]
-#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Tile {
     pub across: f64,
     pub down: f64,
@@ -72,10 +72,6 @@ pub struct Program {
     pub window_width: u32,
     pub window_height: u32,
     pub workspace_words: u32,
-    pub sparse_generated: u32,
-    pub sparse_general: u32,
-    pub sparse_depth: u32,
-    pub spare: u32,
 }
 
 #[repr(C)]
@@ -100,7 +96,7 @@ macro_rules! cross_to_the_card {
         unsafe impl DeviceRepr for $name {}
     )*};
 }
-cross_to_the_card!(Tile: 32, Hit: 24, Program: 184, Job: 64, Turn: 48);
+cross_to_the_card!(Tile: 32, Hit: 24, Program: 168, Job: 64, Turn: 48);
 
 // SAFETY: it is `Pod`.
 unsafe impl ValidAsZeroBits for Hit {}

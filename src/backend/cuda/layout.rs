@@ -1,11 +1,14 @@
 //! The shape of a cascade's tiles, and where a block keeps each part of one.
 
-use super::{abi, tune};
+use super::abi;
 use crate::backend::Rules;
 use crate::backend::rules::corners;
 use crate::gpu::WARP;
 use crate::{Rect, Size};
 
+/// A tile's windows at step 1 and at step 2. Smaller tiles spend more on their overlap, and larger
+/// ones leave too few blocks on a multiprocessor to hide each other's barriers.
+const SHAPES: [Size; 2] = [Size::new(64, 72), Size::new(32, 48)];
 /// Covers the `Tally` in `cuda/staged/scan.cuh`.
 const TALLY_BYTES: usize = 1024;
 
@@ -40,17 +43,15 @@ pub struct Layout {
 impl Tiling {
     /// The roomiest tiles that fit in so many bytes of shared memory.
     pub fn new(rules: &Rules, shared_memory: usize) -> Self {
-        let shapes =
-            [Size::new(tune("c1", 64), tune("r1", 72)), Size::new(tune("c2", 32), tune("r2", 48))];
         let tiling = |memory, shrink: u32| {
             let layout = |step: u32| {
-                let Size { width, height } = shapes[step as usize - 1];
+                let Size { width, height } = SHAPES[step as usize - 1];
                 Layout::new(rules, step, Size::new(width, height / shrink))
             };
             Self { memory, layouts: [1, 2].map(layout) }
         };
         let fits = |tiling: &Self| tiling.workspace_bytes() + TALLY_BYTES <= shared_memory;
-        let shared = [1, 2, 4].map(|shrink| tiling(Memory::Shared, shrink));
+        let shared = [1, 2, 4, 8].map(|shrink| tiling(Memory::Shared, shrink));
         shared.into_iter().find(fits).unwrap_or(tiling(Memory::Global, 1))
     }
 
@@ -77,10 +78,7 @@ impl Layout {
             Size::new(side(windows.width, window.width), side(windows.height, window.height));
         // An odd pitch spreads a column over all banks. Survivors come in clumps, which fill the
         // banks' queues evenly only if a row of windows starts a few banks from the one above.
-        let spreads = |pitch: &u32| {
-            pitch % 2 == 1
-                && (tune("spread", 3)..=16 - tune("spread", 3)).contains(&(pitch * step % 16))
-        };
+        let spreads = |pitch: &u32| pitch % 2 == 1 && (3..=13).contains(&(pitch * step % 16));
         let pitch = (size.width + 1..).find(spreads).expect("one in any 16 will do");
         Self { windows, step, size, pitch, has_tilted: rules.cascade.has_tilted() }
     }

@@ -19,14 +19,6 @@ use kernel::Build;
 use scanner::{Scanner, Scratch};
 use views::{Pictures, ViewMaker};
 
-pub fn tune(name: &str, usual: u32) -> u32 {
-    let text = std::env::var("TUNE").unwrap_or_default();
-    text.split(',')
-        .filter_map(|it| it.split_once('='))
-        .find(|it| it.0 == name)
-        .map_or(usual, |it| it.1.parse().unwrap())
-}
-
 pub fn open(gpu: &Gpu, rules: &[Rules]) -> Result<Box<dyn Backend>> {
     Ok(Box::new(Cuda::new(gpu, rules, gpu.shared_memory_limit()?, Build::forced()?)?))
 }
@@ -62,7 +54,6 @@ impl Backend for Cuda {
         let equip = |lane: &Lane| Ok((Pictures::new(lane)?, Scratch::new(lane)?));
         self.lanes.run(equip, |lane, (pictures, scratch)| {
             pictures.upload(lane, image)?;
-            if lane.stop == 1 { return lane.wait(); } // TEMP
             for passes in passes.chunk_by(|a, b| a.view == b.view) {
                 let view = self.views.make(lane, passes[0].view, pictures)?;
                 for pass in passes {

@@ -4,7 +4,6 @@ use cudarc::driver::CudaSlice;
 
 use super::abi::{self, LINK};
 use super::layout::{Layout, Memory, Tiling};
-use super::tune;
 use crate::Result;
 use crate::backend::Rules;
 use crate::cascade::staged::{Branch, Node, Stage, Test, Tree};
@@ -49,8 +48,6 @@ impl Packed {
             window_width: cascade.window().width,
             window_height: cascade.window().height,
             workspace_words: tiling.workspace_words(),
-            sparse_generated: tune("sg", 6),
-            sparse_general: tune("sn", 16), sparse_depth: tune("sd", 3), spare: 0,
         };
         Ok(Self { program, _arrays: arrays })
     }

@@ -1,17 +1,21 @@
 //! One cascade's scan of one view: the host's side of `scan.cuh`.
 
+use std::sync::Arc;
+
 use cudarc::driver::{LaunchConfig, PushKernelArg};
 
+use super::abi;
 use super::kernel::{Build, Kernels};
 use super::layout::{Memory, Tiling};
 use super::pack::Packed;
 use super::views::Made;
-use super::{abi, tune};
 use crate::backend::{Hit, Rules};
 use crate::gpu::{Buffer, During, Gpu, Lane, List, address, blocks};
 use crate::plan::{Level, Pass, Tile};
 use crate::{Result, Size};
 
+/// The most that still lets three blocks share a multiprocessor's registers.
+const THREADS: usize = 320;
 /// What one lane may spend on workspaces in global memory.
 const WORKSPACES_BYTES: usize = 64 << 20;
 
@@ -19,7 +23,6 @@ pub struct Scanner {
     tiling: Tiling,
     packed: Packed,
     kernels: Kernels,
-    threads: usize,
     is_ncv: bool,
 }
 
@@ -27,7 +30,7 @@ pub struct Scanner {
 pub struct Scratch {
     tiles: Buffer<abi::Tile>,
     /// What `tiles` holds. A run of images of one size uploads them once.
-    uploaded: Vec<abi::Tile>,
+    uploaded: Arc<[Tile]>,
     workspaces: Buffer<u32>,
     hits: List<abi::Hit>,
 }
@@ -36,7 +39,7 @@ impl Scratch {
     pub fn new(lane: &Lane) -> Result<Self> {
         Ok(Self {
             tiles: Buffer::new(lane)?,
-            uploaded: Vec::new(),
+            uploaded: Arc::default(),
             workspaces: Buffer::new(lane)?,
             hits: List::new(lane)?,
         })
@@ -57,7 +60,6 @@ impl Scanner {
             packed,
             is_ncv: rules.is_ncv(),
             kernels: Kernels::new(gpu, rules, tiling, forced)?,
-            threads: tune("threads", 320) as usize,
         })
     }
 
@@ -77,10 +79,9 @@ impl Scanner {
         view: Made,
         scratch: &mut Scratch,
     ) -> Result<Vec<Hit>> {
-        let tiles = self.tiles(pass);
-        if tiles != scratch.uploaded {
-            lane.upload(&tiles, &mut scratch.tiles)?;
-            scratch.uploaded = tiles;
+        if !Arc::ptr_eq(&pass.tiles, &scratch.uploaded) {
+            lane.upload(&self.tiles(pass), &mut scratch.tiles)?;
+            scratch.uploaded = pass.tiles.clone();
         }
         let config = self.make_room(lane, pass.tiles.len(), &mut scratch.workspaces)?;
         let kernel = self.kernels.best();
@@ -148,9 +149,6 @@ impl Scanner {
             count = (WORKSPACES_BYTES / self.tiling.workspace_bytes()).clamp(1, tiles);
             workspaces.reserve(lane, count * self.tiling.workspace_words() as usize)?;
         }
-        Ok(LaunchConfig {
-            shared_mem_bytes: self.tiling.shared_bytes(),
-            ..blocks(count, self.threads)
-        })
+        Ok(LaunchConfig { shared_mem_bytes: self.tiling.shared_bytes(), ..blocks(count, THREADS) })
     }
 }

@@ -75,7 +75,6 @@ fn specialising_fills_every_marker_of_both_kernels() {
         let rules = builtin(name);
         let tiling = Tiling::new(&rules, shared_memory);
         let ptx = generate::ptx(&rules, &tiling, generate::first_stages(&rules));
-        std::fs::write(format!("/tmp/w/{name}.ptx"), &ptx).ok(); // TEMP
         for marker in ["FIRST_STAGE", "LATER_STAGE", "IS_LBP", "IS_NCV"] {
             assert!(!ptx.contains(marker), "{name}: {marker}");
         }

@@ -96,7 +96,13 @@ impl ViewMaker {
         Ok(turned.address())
     }
 
-    fn gather(&self, lane: &Lane, pixels: Address, size: Size, quads: &mut Buffer<u32>) -> Result<()> {
+    fn gather(
+        &self,
+        lane: &Lane,
+        pixels: Address,
+        size: Size,
+        quads: &mut Buffer<u32>,
+    ) -> Result<()> {
         const ROWS_PER_THREAD: u32 = 8;
         quads.reserve(lane, size.area())?;
         let mut launch = lane.launch(&self.gather_quads);

@@ -48,7 +48,6 @@ impl<'a> Code<'a> {
     /// that is ever used again in a register, and run out of them.
     pub fn load(&mut self, place: u32) -> Value {
         let instruction = match self.memory {
-            Memory::Shared if crate::backend::cuda::tune("volatile", 1) == 0 => "ld.shared.u32",
             Memory::Shared => "ld.volatile.shared.u32",
             Memory::Global => "ld.global.u32",
         };

@@ -8,18 +8,20 @@ mod node;
 mod stage;
 
 use super::layout::{Layout, Memory, Tiling};
-use super::tune;
 use crate::backend::Rules;
 use crate::cascade::staged::Stage;
 use crate::gpu::ptx;
 use code::Code;
+
+/// More would overflow the instruction cache, and slow the scan down again.
+const MAX_NODES: usize = 350;
 
 /// The stages that are worth writing out.
 pub fn first_stages(rules: &Rules) -> &[Stage] {
     let (stages, mut nodes) = (rules.cascade.stages(), 0);
     let fitting = stages.iter().take_while(|stage| {
         nodes += stage.nodes().count();
-        nodes <= tune("nodes", 250) as usize
+        nodes <= MAX_NODES
     });
     &stages[..fitting.count()]
 }
@@ -30,8 +32,6 @@ pub fn ptx(rules: &Rules, tiling: &Tiling, stages: &[Stage]) -> String {
         Memory::Shared => ptx!("scan_shared"),
         Memory::Global => ptx!("scan_global"),
     };
-    let other = std::env::var("PTX").map(|it| std::fs::read_to_string(it).unwrap()); // TEMP
-    let template = other.as_deref().unwrap_or(template); // TEMP
     let flag = |is_set: bool| if is_set { "1" } else { "0" };
     let template = template
         .replace("IS_LBP", flag(rules.cascade.is_lbp()))

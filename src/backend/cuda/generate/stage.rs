@@ -7,8 +7,10 @@ use super::code::{Code, Value};
 use super::node::{Entries, Formula};
 use crate::backend::Rules;
 use crate::backend::cuda::layout::Layout;
-use crate::backend::cuda::tune;
 use crate::cascade::staged::{Branch, Stage, Tree};
+
+/// With more registers a thread, fewer blocks would fit on a multiprocessor.
+const MAX_HELD: usize = 32;
 
 /// A tree that is still to be written.
 struct Pending<'a> {
@@ -88,6 +90,6 @@ impl Held {
 
     fn keep_for(&mut self, pending: &[Pending]) {
         self.0.retain(|(place, _)| pending.iter().any(|tree| tree.places.contains(place)));
-        self.0.truncate(tune("held", 32) as usize);
+        self.0.truncate(MAX_HELD);
     }
 }
