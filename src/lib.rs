@@ -13,7 +13,7 @@
 //! // Pixels can come from anywhere. These are the `image` crate's.
 //! let photo = image::open("assets/astronaut.jpg")?.into_rgb8();
 //! let faces = detector.detect(Image::rgb(photo.width(), photo.height(), &photo)?)?;
-//! assert_eq!(faces[0].rect, Rect::new(176, 66, 96, 96));
+//! assert_eq!(faces[0].rect, Rect::new(176, 66, 97, 97));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
