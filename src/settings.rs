@@ -69,8 +69,8 @@ impl Settings {
         Self {
             mirror: true,
             rotations: vec![-20.0, -10.0, 10.0, 20.0],
-            scale_factor: 1.15,
-            min_neighbors: 9,
+            scale_factor: 1.2,
+            min_neighbors: 6,
             ..Self::default()
         }
     }
