@@ -33,7 +33,8 @@ pub fn read_list(
     let names = reader.split(if separator == Separator::Line { b'\n' } else { 0 });
     let (list, mut failed) = (path.to_owned(), false);
     let entries = names.map_while(move |name| match name {
-        Ok(name) => Some(Entry::File(to_path(name, separator))),
+        Ok(line) if separator == Separator::Line => Some(Entry::File(line_to_path(&line))),
+        Ok(name) => Some(Entry::File(to_path(&name))),
         Err(_) if failed => None,
         Err(error) => {
             failed = true;
@@ -43,11 +44,17 @@ pub fn read_list(
     Ok(entries.filter(|entry| entry.path() != ""))
 }
 
-fn to_path(mut name: Vec<u8>, separator: Separator) -> PathBuf {
-    name.pop_if(|last| separator == Separator::Line && *last == b'\r');
+/// Spaces around a line are stray ones, unless a file really has that name.
+fn line_to_path(line: &[u8]) -> PathBuf {
+    let as_written = to_path(line.strip_suffix(b"\r").unwrap_or(line));
+    let trimmed = to_path(line.trim_ascii());
+    if as_written == trimmed || as_written.exists() { as_written } else { trimmed }
+}
+
+fn to_path(name: &[u8]) -> PathBuf {
     #[cfg(unix)]
-    let name = <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(name);
+    let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name);
     #[cfg(not(unix))]
-    let name = String::from_utf8_lossy(&name).into_owned();
+    let name = String::from_utf8_lossy(name).into_owned();
     name.into()
 }

@@ -109,6 +109,14 @@ fn every_kind_of_jpeg_shows_its_picture() {
     }
 }
 
+#[test]
+fn arithmetic_coding_gives_the_same_pixels() {
+    let scratch = Scratch::new();
+    scratch.write("huffman.jpg", include_bytes!("../data/photos/huffman.jpg"));
+    scratch.write("arithmetic.jpg", include_bytes!("../data/photos/arithmetic.jpg"));
+    assert_eq!(pixels(&scratch, "arithmetic.jpg"), pixels(&scratch, "huffman.jpg"));
+}
+
 /// A little-endian TIFF of 16-bit tags and `data`, which starts at offset 8.
 fn tiff(data: &[u8], tags: &[(u16, &[u16])]) -> Vec<u8> {
     let mut arrays = Vec::new();

@@ -41,6 +41,7 @@ fn lists_are_read_however_they_were_saved() {
     for (list, option) in [
         ("é 1.png\nface.png".as_bytes(), "--files-from"),
         ("\u{FEFF}é 1.png\r\n\r\nface.png\r\n".as_bytes(), "--files-from"),
+        ("é 1.png \n  \n\tface.png\n".as_bytes(), "--files-from"),
         (&utf16, "--files-from"),
         ("é 1.png\0face.png\0".as_bytes(), "--files0-from"),
     ] {
@@ -49,6 +50,13 @@ fn lists_are_read_however_they_were_saved() {
         let piped = scratch.pipe(list, &format!("detect blank.png {option} -"));
         assert_eq!(piped.paths(), ["blank.png", "é 1.png", "face.png"]);
     }
+}
+
+#[test]
+fn a_listed_name_keeps_spaces_that_are_its_own() {
+    let scratch = Scratch::new();
+    scratch.save(" face.png", &blank());
+    assert_eq!(scratch.pipe(" face.png\n", "detect --files-from -").paths(), [" face.png"]);
 }
 
 #[test]
