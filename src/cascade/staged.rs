@@ -119,6 +119,14 @@ impl Tree {
 }
 
 impl HaarTest {
+    /// Leaves out a third rectangle that weighs nothing, so a cascade is one model in any format.
+    pub fn new(mut rects: Vec<WeightedRect>, tilted: bool, threshold: f32) -> Self {
+        if matches!(rects[..], [_, _, third] if third.weight == 0.0) {
+            rects.pop();
+        }
+        Self { rects, tilted, threshold }
+    }
+
     /// Whether f32 holds every step of the weighted sum of 8-bit pixels exactly, so that it may be
     /// worked out in integers and in any order.
     pub fn is_exact_in_integers(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::scratch::{Scratch, face, rect};
+use crate::scratch::{Scratch, rect};
 
 const ALL: &str = "detect face.png missing.png blank.png";
 
@@ -70,7 +70,7 @@ fn several_cascades_are_told_apart_in_every_format() {
 #[test]
 fn names_stay_text() {
     let (scratch, name) = (Scratch::new(), "=1+\"2\",\n\u{1b}[2J\u{9b}.png");
-    scratch.save(name, &face());
+    scratch.write(name, scratch.read("face.png"));
     scratch.write("list", format!("{name}\0{name}.gone"));
     let run = |format: &str| scratch.run(&format!("detect --files0-from list -f {format}"));
     assert_eq!(run("jsonl").paths()[0], name);

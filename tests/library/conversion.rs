@@ -73,6 +73,16 @@ fn the_encoding_of_2011_is_read() {
 }
 
 #[test]
+fn a_third_rectangle_of_no_weight_is_left_out_of_any_format() {
+    let mut file = loaded(NEW_LAYOUT).to_nvbin().unwrap();
+    let third_weight = 50 + 3 * 16 + 4 * 8 + 4;
+    file[third_weight..][..4].fill(0);
+    let cascade = loaded(file);
+    assert_eq!(cascade.to_nvbin().unwrap().len(), loaded(NEW_LAYOUT).to_nvbin().unwrap().len() - 8);
+    assert_eq!(model(&loaded(cascade.to_xml().unwrap())), model(&cascade));
+}
+
+#[test]
 fn what_nvbin_cannot_hold_is_refused() {
     assert_fails(loaded(LBP).to_nvbin(), "cannot hold LBP");
     let wide = edited(NEW_LAYOUT, "<width>12", "<width>300");

@@ -125,11 +125,11 @@ impl Reader<'_> {
         let rects = rects
             .ok_or_else(|| broken(&format!("the rectangles of node {index} are out of range")))?;
         Ok(Node {
-            test: Test::Haar(HaarTest {
-                rects: rects.iter().map(weighted_rect).collect(),
-                tilted: descriptor & TILTED != 0,
-                threshold: record.threshold.real(),
-            }),
+            test: Test::Haar(HaarTest::new(
+                rects.iter().map(weighted_rect).collect(),
+                descriptor & TILTED != 0,
+                record.threshold.real(),
+            )),
             left: self.branch(index, record.left, descriptor & LEFT_IS_LEAF != 0)?,
             right: self.branch(index, record.right, descriptor & RIGHT_IS_LEAF != 0)?,
         })

@@ -22,8 +22,7 @@ pub fn read(cascade: Element) -> Result<Staged> {
     }
 }
 
-/// The test of a Haar `feature`, whose third rectangle counts from `least_third_weight` on.
-fn haar_test(feature: Element, threshold: f32, least_third_weight: f32) -> Result<HaarTest> {
+fn haar_test(feature: Element, threshold: f32) -> Result<HaarTest> {
     let list = feature.child("rects")?;
     let mut rects = Vec::with_capacity(3);
     for item in list.items() {
@@ -32,11 +31,8 @@ fn haar_test(feature: Element, threshold: f32, least_third_weight: f32) -> Resul
     if rects.len() > 3 {
         return Err(list.error(format!("has {} rectangles; 3 is the most", rects.len())));
     }
-    if rects.get(2).is_some_and(|third| third.weight.abs() < least_third_weight) {
-        rects.pop();
-    }
     let tilted = feature.find("tilted").map_or(Ok(0), Element::integer::<i32>)? != 0;
-    Ok(HaarTest { rects, tilted, threshold })
+    Ok(HaarTest::new(rects, tilted, threshold))
 }
 
 fn weighted_rect(numbers: &mut Numbers) -> Result<WeightedRect> {

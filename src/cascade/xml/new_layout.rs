@@ -35,8 +35,7 @@ fn is_lbp(cascade: Element) -> Result<bool> {
 
 /// A test that still lacks its node's threshold.
 fn haar_feature(feature: Element) -> Result<Test> {
-    let least_above_zero = f32::from_bits(1);
-    haar_test(feature, 0.0, least_above_zero).map(Test::Haar)
+    haar_test(feature, 0.0).map(Test::Haar)
 }
 
 /// A test that still lacks its node's patterns.

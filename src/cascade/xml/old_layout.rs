@@ -25,8 +25,13 @@ fn tree(tree: Element) -> Result<Tree> {
 
 fn node(node: Element) -> Result<Node> {
     let threshold = node.child("threshold")?.real()?;
+    let mut test = haar_test(node.child("feature")?, threshold)?;
+    // In this layout OpenCV takes a third weight that is nearly zero for none.
+    if test.rects.get(2).is_some_and(|third| third.weight.abs() < f32::EPSILON) {
+        test.rects.pop();
+    }
     Ok(Node {
-        test: Test::Haar(haar_test(node.child("feature")?, threshold, f32::EPSILON)?),
+        test: Test::Haar(test),
         left: branch(node, "left_val", "left_node")?,
         right: branch(node, "right_val", "right_node")?,
     })
