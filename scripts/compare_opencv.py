@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times OpenCV 4 and haarscan on the same files, one image at a time, decoding included.
+"""Times OpenCV 4 and haarscan on the same files, one image at a time.
 
 Needs `pip install "opencv-python-headless<5"`.
 """
@@ -34,6 +34,8 @@ def time_opencv(cascade: str, args: argparse.Namespace) -> tuple[float, int]:
             image = cv2.imread(path, cv2.IMREAD_GRAYSCALE)
             if image is None:
                 raise SystemExit(f"{path}: OpenCV cannot read it")
+            if args.without_decoding:
+                started = time.perf_counter()
             found = classifier.detectMultiScale(image)
             seconds.append(time.perf_counter() - started)
         medians.append(statistics.median(seconds))
@@ -50,7 +52,8 @@ def time_haarscan(cascade: str, args: argparse.Namespace) -> tuple[float, int]:
     except (OSError, subprocess.CalledProcessError) as error:
         raise SystemExit(f"haarscan bench failed: {error}") from error
     device = figures["devices"][0]
-    return figures["decoding"]["single_ms"] + device["single_ms"], device["detections"]
+    decoding_ms = 0.0 if args.without_decoding else figures["decoding"]["single_ms"]
+    return decoding_ms + device["single_ms"], device["detections"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -60,6 +63,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("-j", "--jobs", type=int, default=1, help="threads for both (default: 1)")
     parser.add_argument("-d", "--device", default="cpu", help="haarscan's device (default: cpu)")
     parser.add_argument("--repeats", type=int, default=1, help="OpenCV's runs of each image")
+    parser.add_argument("--without-decoding", action="store_true", help="time from grey pixels")
     parser.add_argument("--haarscan", default="haarscan", help="the executable")
     args = parser.parse_args()
     if min(args.jobs, args.repeats) < 1:
