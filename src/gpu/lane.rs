@@ -13,7 +13,7 @@ use crate::pool::Pool;
 
 /// Holds a 1080p image whole. A larger one passes through in turns.
 const STAGING_BYTES: usize = 4 << 20;
-/// The card fetches one piece while the processor stages the next.
+/// A lone image is sent in pieces, so that the card fetches some while others are being staged.
 const PIECE_BYTES: usize = 256 << 10;
 /// One core stages an image about as slowly as the card scans it. More than four gain nothing.
 const STAGING_THREADS: usize = 4;
@@ -62,11 +62,11 @@ impl Lane {
     fn stage(&mut self, bytes: &[u8], target: u64) -> Result<()> {
         let staging = &mut self.staging.as_mut_slice().during("uploading")?[self.staged..];
         self.staged = (self.staged + bytes.len()).next_multiple_of(256);
-        let pieces = (bytes.chunks(PIECE_BYTES))
-            .zip(staging[..bytes.len()].chunks_mut(PIECE_BYTES))
-            .zip((target..).step_by(PIECE_BYTES));
-        let threads =
-            if self.is_alone { STAGING_THREADS.min(bytes.len() / PIECE_BYTES) } else { 1 };
+        let piece_bytes = if self.is_alone { PIECE_BYTES } else { STAGING_BYTES };
+        let pieces = (bytes.chunks(piece_bytes))
+            .zip(staging[..bytes.len()].chunks_mut(piece_bytes))
+            .zip((target..).step_by(piece_bytes));
+        let threads = STAGING_THREADS.min(bytes.len() / piece_bytes);
         let stream = &self.stream;
         share_out(pieces, threads, |((piece, staged), target)| {
             staged.copy_from_slice(piece);
