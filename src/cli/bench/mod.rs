@@ -12,9 +12,6 @@ use super::search::{RESOURCES, SearchArgs, Setup};
 use super::{Status, print};
 use crate::input::{self, Budget, Content, Decoder, Entry, Photo};
 
-/// This many calls at once keep a card busy. More only contend.
-const MAX_THREADS_PER_CARD: usize = 8;
-
 #[derive(clap::Args)]
 pub struct Args {
     /// Images or directories; all are held in memory
@@ -105,9 +102,7 @@ fn time_device(device: Device, images: &[Image], setup: &Setup) -> Result<Device
     let detector = setup.detector(device)?;
     detector.warm_up();
     let results: Vec<_> = images.iter().map(|&it| detector.detect(it)).collect::<Result<_, _>>()?;
-    let is_card = matches!(device, Device::Cuda(_));
-    let threads = if is_card { setup.jobs.min(MAX_THREADS_PER_CARD) } else { setup.jobs };
-    let times = Times::measure(images.len(), threads, || {
+    let times = Times::measure(images.len(), setup.jobs, || {
         |image: usize| {
             let same = detector.detect(images[image])? == results[image];
             ensure!(same, "{device} gave two different results for one image");
