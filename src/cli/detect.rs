@@ -16,7 +16,7 @@ use super::recipe::recipe;
 use super::report::{Report, shows_progress};
 use super::search::{RESOURCES, SearchArgs, Setup};
 use super::work::Work;
-use super::{Status, WriteFailed, forgive_closed_pipe};
+use super::{Status, WriteFailed, forgive_closed_pipe, values};
 use crate::batch::{self, Ending, Search};
 use crate::input::{self, Request};
 use crate::output::resume::{self, Done};
@@ -40,6 +40,7 @@ pub struct Args {
     /// The results are the same on all. auto starts on the CPU and moves to the first card if the
     /// run goes on long enough. cuda never falls back: it runs, or fails with the reason.
     #[arg(short, long, env = "HAARSCAN_DEVICE", default_value = "auto", help_heading = RESOURCES)]
+    #[arg(value_parser = values::device)]
     device: Device,
 }
 
@@ -90,7 +91,7 @@ impl Args {
         }
         let list = Arc::new(entries.collect::<Vec<_>>());
         let exports = has_exports.then(|| Exports {
-            claims: Claims::new(list.clone(), &names, read),
+            claims: Claims::new(list.clone(), &names, read, self.output.file()),
             names,
             classes: setup.classes.clone(),
             blur_margin: self.exports.blur_margin,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::values;
-use crate::input::{Identity, image_format};
+use crate::input::{Identity, holds_image, image_format, looks_like_image};
 use crate::output::{Format, Names, Product, Style};
 
 #[derive(clap::Args)]
@@ -48,12 +48,13 @@ impl OutputArgs {
 
     /// Refuses an output file that would replace a photo, or any of the files being `read`.
     pub fn check(&self, read: &[&Path]) -> Result<()> {
-        let can_resume = self.format == Format::Jsonl && self.file().is_some();
+        let is_plain_file = |path: &Path| path.is_file() || !path.exists();
+        let can_resume = self.format == Format::Jsonl && self.file().is_some_and(is_plain_file);
         ensure!(can_resume || !self.resume, "--resume needs an output file in JSON lines");
         let Some(path) = self.file() else { return Ok(()) };
         let shown = path.display();
         ensure!(
-            image_format(path).is_none(),
+            !looks_like_image(path) && !holds_image(path),
             "{shown}: --output takes the results as text; for a picture, use --annotate"
         );
         let is_read =
@@ -108,6 +109,11 @@ impl ExportArgs {
             .collect();
         let root = only_input.filter(|input| input.is_dir());
         for (product, place) in &places {
+            ensure!(
+                image_format(place).is_some() || !looks_like_image(place) || place.is_dir(),
+                "{}: haarscan does not write this format",
+                place.display()
+            );
             ensure!(
                 !product.is_single_file(place) || (only_input.is_some() && root.is_none()),
                 "{}: one picture cannot hold several inputs; name a directory",

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use haarscan::{Pyramid, Settings};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -63,6 +63,7 @@ fn cascade_hash(name: &Path) -> Result<String> {
 }
 
 fn file_hash(path: &Path) -> Result<String> {
+    ensure!(path.is_file(), "{}: --resume cannot check a pipe; name a file", path.display());
     let digest = Sha256::digest(fs::read(path).with_context(|| path.display().to_string())?);
     Ok(digest.iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}")))
 }

@@ -60,7 +60,7 @@ pub struct SearchArgs {
     #[arg(long, value_name = "X,Y,W,H", value_parser = values::rect)]
     #[arg(allow_hyphen_values = true, help_heading = RESULTS)]
     roi: Vec<Rect>,
-    /// Keep windows centred on a pixel of IMAGE that is not black
+    /// Keep windows centred on a pixel of IMAGE that is not black, or in any --roi
     #[arg(long, value_name = "IMAGE", help_heading = RESULTS)]
     pub mask: Option<PathBuf>,
 

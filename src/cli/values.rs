@@ -1,6 +1,6 @@
 //! The values that options take.
 
-use haarscan::{Rect, Size};
+use haarscan::{Device, Rect, Size};
 
 /// One of several equal parts of the inputs.
 #[derive(Clone, Copy)]
@@ -23,6 +23,11 @@ pub fn shard(text: &str) -> Result<Shard, &'static str> {
     parsed
         .filter(|it| (1..=it.count).contains(&it.number))
         .ok_or("expected I/N, with I from 1 to N")
+}
+
+/// An environment variable that is set to nothing counts as unset.
+pub fn device(text: &str) -> haarscan::Result<Device> {
+    if text.is_empty() { Ok(Device::Auto) } else { text.parse() }
 }
 
 pub fn size(text: &str) -> Result<Size, &'static str> {

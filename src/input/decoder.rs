@@ -1,7 +1,8 @@
 //! One thread's way from a source's content to a photo.
 
 use std::fs::File;
-use std::io::{BufReader, Cursor, Read, Seek};
+use std::hint::black_box;
+use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::mem::take;
 use std::path::Path;
 
@@ -13,6 +14,8 @@ use super::{Budget, Content, Photo, Request, Result, format, jpeg, raster};
 
 /// Buffers up to a 4K frame's are kept. Larger ones would sit outside the budget.
 const MAX_KEPT_BYTES: usize = 12 << 20;
+/// An image that needs less is not worth asking the system about.
+const MAX_UNCHECKED_BYTES: u64 = 64 << 20;
 
 /// Decodes one image at a time, into memory that it reuses to spare page faults.
 pub struct Decoder<'a> {
@@ -51,9 +54,17 @@ impl<'a> Decoder<'a> {
     /// Refuses an image that is too large, or waits until there is memory for it.
     pub(super) fn reserve(&mut self, size: Size, bytes_per_pixel: u64) -> Result<()> {
         let pixels = self.request.admit(size)?;
-        let bytes_per_pixel = bytes_per_pixel + self.request.picture_bytes_per_pixel();
+        let bytes = pixels.saturating_mul(bytes_per_pixel + self.request.later_bytes_per_pixel());
         self.release();
-        self.share = Some(self.budget.take(pixels.saturating_mul(bytes_per_pixel)));
+        self.share = Some(self.budget.take(bytes));
+        // Further on, a failed allocation would end the whole run instead of this image.
+        if bytes > MAX_UNCHECKED_BYTES {
+            let mut trial = Vec::<u8>::new();
+            trial
+                .try_reserve_exact(bytes.try_into().unwrap_or(usize::MAX))
+                .map_err(io::Error::from)?;
+            black_box(trial);
+        }
         Ok(())
     }
 
@@ -61,7 +72,7 @@ impl<'a> Decoder<'a> {
     pub(super) fn buffer(&mut self, length: usize, value: u8) -> Result<Vec<u8>> {
         let mut samples = take(&mut self.samples);
         samples.clear();
-        samples.try_reserve_exact(length).map_err(std::io::Error::from)?;
+        samples.try_reserve_exact(length).map_err(io::Error::from)?;
         samples.resize(length, value);
         Ok(samples)
     }

@@ -1,5 +1,7 @@
 //! Telling formats apart: by content to read a file, by extension to find or write one.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use image::ImageFormat;
@@ -32,6 +34,20 @@ pub fn looks_like_image(path: &Path) -> bool {
     let is_sidecar = path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"._"));
     let is_unreadable = || extension(path).is_some_and(|it| UNREADABLE_EXTENSIONS.contains(&&*it));
     !is_sidecar && (image_format(path).is_some() || is_unreadable())
+}
+
+/// Whether the file at `path` holds an image or video, whatever its name.
+pub fn holds_image(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let is_read = path.is_file()
+        && File::open(path).and_then(|file| file.take(HEAD_LEN).read_to_end(&mut head)).is_ok();
+    // A list of paths can start like these two, whose signatures are just two letters.
+    let is_vague = |format| matches!(format, ImageFormat::Bmp | ImageFormat::Pnm);
+    is_read
+        && match sniff(&head) {
+            Ok((format, _)) => !is_vague(format),
+            Err(error) => matches!(error, Error::Unsupported(_)),
+        }
 }
 
 /// The format of the file that starts with `head`, and its name.

@@ -18,7 +18,7 @@ use haarscan::Size;
 
 pub use budget::Budget;
 pub use decoder::Decoder;
-pub use format::image_format;
+pub use format::{holds_image, image_format, looks_like_image};
 pub use identity::Identity;
 pub use list::{Separator, read_list};
 pub use photo::{Photo, Request};

@@ -26,9 +26,10 @@ impl Request {
         Ok(pixels)
     }
 
-    /// Memory for the picture, a copy to draw on, and that copy encoded.
-    pub(super) fn picture_bytes_per_pixel(self) -> u64 {
-        if self.picture { 8 } else { 0 }
+    /// Memory beyond the decoder's: a soft cascade's channels; and the picture, a copy to draw on
+    /// and that copy encoded.
+    pub(super) fn later_bytes_per_pixel(self) -> u64 {
+        7 * u64::from(self.colour) + 8 * u64::from(self.picture)
     }
 }
 

@@ -22,6 +22,10 @@ impl AtomicFile {
         let temporary = path.with_file_name(format!(".haarscan-{:016x}.tmp", hasher.finish()));
         fs::remove_file(&temporary).ok();
         let file = BufWriter::new(File::create_new(&temporary)?);
+        // What was private stays so. Some file systems have no permissions to set.
+        if let Ok(earlier) = path.metadata().map(|it| it.permissions()) {
+            file.get_ref().set_permissions(earlier).ok();
+        }
         Ok(Self { file, temporary: TempPath::try_from_path(temporary)?, path: path.to_owned() })
     }
 

@@ -17,11 +17,17 @@ pub struct Claims {
     /// For each output, the first input to want it.
     owners: HashMap<Key, (u32, Product)>,
     read_only: HashSet<Identity>,
+    results: Option<Key>,
 }
 
 impl Claims {
     /// `also_read` are the run's other files, such as its cascades.
-    pub fn new(entries: Arc<Vec<Entry>>, names: &Names, also_read: &[&Path]) -> Self {
+    pub fn new(
+        entries: Arc<Vec<Entry>>,
+        names: &Names,
+        also_read: &[&Path],
+        results: Option<&Path>,
+    ) -> Self {
         let mut owners = HashMap::new();
         for (entry, index) in entries.iter().zip(0..) {
             for (product, mut path) in names.of(entry.path(), None) {
@@ -33,12 +39,16 @@ impl Claims {
         }
         let read = entries.iter().map(Entry::path).chain(also_read.iter().copied());
         let read_only = read.filter_map(Identity::of).collect();
-        Self { entries, owners, read_only }
+        Self { entries, owners, read_only, results: results.map(key) }
     }
 
     /// Says why not, unless the input at `index` may write its `product` to `path`.
     pub fn check(&self, path: &Path, index: usize, product: Product) -> Result<(), String> {
-        let rival = self.owners.get(&key(path)).filter(|&&owner| owner != (index as u32, product));
+        let key = key(path);
+        if self.results == Some(key) {
+            return Err(format!("the output {} is the file of results", path.display()));
+        }
+        let rival = self.owners.get(&key).filter(|&&owner| owner != (index as u32, product));
         if let Some(&(rival, _)) = rival {
             let rival = self.entries[rival as usize].path().display();
             return Err(format!("the output {} is already an output of {rival}", path.display()));

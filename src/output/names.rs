@@ -51,12 +51,13 @@ impl Names {
         self.places.iter().map(name).collect()
     }
 
-    /// The output directories, made now so that a walk knows them even while other shards fill them.
-    /// One that cannot be made fails each image later.
+    /// Makes the output directories, and gives those for pictures, which a walk must know even
+    /// while other shards fill them. One that cannot be made fails each image later.
     pub fn make_directories(&self) -> Vec<Identity> {
         let directories = self.places.iter().filter(|(product, it)| !product.is_single_file(it));
         let made = directories.filter(|(_, directory)| fs::create_dir_all(directory).is_ok());
-        made.filter_map(|(_, directory)| Identity::of(directory)).collect()
+        let for_pictures = made.filter(|(product, _)| *product != Product::Labels);
+        for_pictures.filter_map(|(_, directory)| Identity::of(directory)).collect()
     }
 
     fn relative(&self, input: &Path) -> PathBuf {

@@ -1,6 +1,6 @@
 //! Opening the file of results, afresh or where an earlier run stopped.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -38,17 +38,27 @@ pub fn start_afresh(path: &Path) -> io::Result<File> {
 pub fn carry_on(path: &Path, recipe: Recipe) -> io::Result<(File, Done)> {
     let mut done = Done::new();
     if path.metadata().is_ok_and(|metadata| metadata.len() > 0) {
+        let earlier = locked(File::open(path)?)?;
         check_stamp(path, &recipe)?;
         // Renaming onto a link would leave the file behind it stale.
         let mut kept = AtomicFile::create(&path.canonicalize()?)?;
-        done = keep_good(BufReader::new(File::open(path)?), &mut kept)?;
+        done = keep_good(BufReader::new(earlier), &mut kept)?;
         kept.sync()?;
         kept.commit()?;
     }
-    let file = File::options().create(true).append(true).open(path)?;
+    let file = locked(File::options().create(true).append(true).open(path)?)?;
     let stamp = serde_json::to_string(&Stamp { version: VERSION, settings: recipe })? + "\n";
     AtomicFile::write(&stamp_path(path), stamp.as_bytes())?;
     Ok((file, done))
+}
+
+/// Two runs would each append every record. Some file systems cannot lock, and on Windows a lock
+/// would keep readers out too.
+fn locked(file: File) -> io::Result<File> {
+    if cfg!(unix) && matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+        return Err(io::Error::new(ErrorKind::InvalidData, "another run is writing it"));
+    }
+    Ok(file)
 }
 
 fn stamp_path(path: &Path) -> PathBuf {

@@ -43,8 +43,9 @@ impl View {
             let view = Self::turned(image, degrees);
             if view.size.area() > MAX_TURNED_PIXELS {
                 let size = view.size;
-                let fault =
-                    format!("turned by {degrees} degrees the image is {size}, which is too large");
+                let fault = format!(
+                    "turned by {degrees} degrees the image is {size}, over the limit of {MAX_TURNED_PIXELS} pixels"
+                );
                 return Err(Error::Image(fault));
             }
             if !views.contains(&view) {

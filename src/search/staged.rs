@@ -42,6 +42,11 @@ impl StagedSearch {
     fn plan(&self, image: Size) -> Result<Plan> {
         let region = Region::new(&self.settings, image)?;
         let mut passes = Vec::new();
+        // No turn of a thinner image holds a window, though its view may be huge.
+        let shorter = |size: Size| size.width.min(size.height);
+        if self.rules.iter().all(|rules| shorter(rules.cascade.window()) > shorter(image)) {
+            return Ok(Plan { region, passes });
+        }
         for view in View::all(image, &self.settings)? {
             for (cascade, rules) in self.rules.iter().enumerate() {
                 let tile_shape = |level: &Level| self.backend.tile_shape(cascade, level);

@@ -79,6 +79,20 @@ fn pooled_cascades_have_no_labels() {
 }
 
 #[test]
+fn an_empty_device_variable_counts_as_unset() {
+    let scratch = Scratch::new();
+    let run = scratch.command("detect face.png").env("HAARSCAN_DEVICE", "").output().unwrap();
+    assert_eq!(run.stdout, scratch.ok("detect face.png").stdout);
+}
+
+#[test]
+fn an_image_thinner_than_the_window_has_nothing_in_any_view() {
+    let scratch = Scratch::new();
+    scratch.save("thin.png", &image::DynamicImage::new_luma8(1, 100_000));
+    assert!(scratch.detections("thin.png --thorough").is_empty());
+}
+
+#[test]
 fn what_cannot_start_leaves_earlier_results_alone() {
     let scratch = Scratch::new();
     scratch.write("results", "earlier");
@@ -106,6 +120,7 @@ fn what_cannot_start_leaves_earlier_results_alone() {
         ("--files-from results", "the output is an input"),
         ("blank.png --annotate one.jpg", "name a directory"),
         ("--annotate out --blur out/", "different paths"),
+        ("--annotate out.avif", "does not write"),
         ("- -", "only once"),
     ] {
         scratch.fails(2, &format!("detect face.png -o results {options}"), reason);

@@ -141,6 +141,24 @@ fn the_output_directory_is_not_searched() {
 }
 
 #[test]
+fn photos_beside_their_labels_are_searched() {
+    let scratch = Scratch::new();
+    scratch.write("in/set/a.png", scratch.read("face.png"));
+    assert_eq!(scratch.ok("detect in --yolo in/set").records().len(), 1);
+}
+
+#[test]
+fn results_replace_no_photo_and_no_label_replaces_them() {
+    let scratch = Scratch::new();
+    scratch.write("photo", scratch.read("face.png"));
+    scratch.write("list", "photo");
+    scratch.fails(2, "detect --files-from list -o photo", "--annotate");
+    assert_eq!(scratch.read("photo"), scratch.read("face.png"));
+    scratch.fails(1, "detect face.png --yolo out -o out/face.txt", "the file of results");
+    assert!(scratch.text("out/face.txt").starts_with("{\"path\""));
+}
+
+#[test]
 fn output_directories_exist_from_the_start() {
     let scratch = Scratch::new();
     scratch.ok("detect blank.png --crop out -o out/results");

@@ -88,3 +88,25 @@ fn a_file_of_anything_else_is_left_alone() {
     assert_eq!(scratch.text("notes/diary"), "Dear diary");
     assert_eq!(scratch.files("notes"), ["diary"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_second_run_at_once_is_refused() {
+    let scratch = Scratch::new();
+    scratch.ok("detect face.png -o results --resume");
+    let first_run = fs::File::open(scratch.path("results")).unwrap();
+    first_run.lock().unwrap();
+    scratch.fails(2, "detect face.png blank.png -o results --resume", "another run");
+    assert_eq!(paths(&scratch.text("results")), ["face.png"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn private_results_stay_private() {
+    use std::os::unix::fs::PermissionsExt;
+    let scratch = Scratch::new();
+    scratch.ok("detect face.png -o results --resume");
+    fs::set_permissions(scratch.path("results"), fs::Permissions::from_mode(0o600)).unwrap();
+    scratch.ok("detect face.png blank.png -o results --resume");
+    assert_eq!(scratch.path("results").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
