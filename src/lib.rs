@@ -20,30 +20,15 @@
 //! The CPU scans on [rayon](https://docs.rs/rayon)'s current thread pool. Messages about which
 //! device runs go to the [log](https://docs.rs/log) crate.
 
-mod auto;
-mod backend;
-mod background;
-mod cascade;
-mod detector;
-mod device;
-mod error;
-mod geometry;
-mod gpu;
-mod group;
-mod hits;
-mod image;
-mod plan;
-mod pool;
-mod recent;
-mod region;
-mod search;
-mod settings;
-mod soft;
+mod compute;
+mod detect;
+mod models;
+mod types;
 
-pub use cascade::{Cascade, Kind, Summary};
-pub use detector::{Detection, Detector};
-pub use device::Device;
-pub use error::{Error, Result};
-pub use geometry::{Rect, Size};
-pub use image::Image;
-pub use settings::{ChannelRecipe, Mask, Pyramid, Settings, SoftSettings};
+pub use detect::cascade::{Cascade, Kind, Summary};
+pub use detect::detector::{Detection, Detector};
+pub use detect::device::Device;
+pub use types::error::{Error, Result};
+pub use types::geometry::{Rect, Size};
+pub use types::image::Image;
+pub use types::settings::{ChannelRecipe, Mask, Pyramid, Settings, SoftSettings};

@@ -1,0 +1,74 @@
+//! Cascades, settings and a device, ready to search images.
+
+use std::cmp::{Ordering, Reverse};
+
+use crate::compute::cuda::Gpu;
+use crate::detect::auto::Auto;
+use crate::models::{self, Search};
+use crate::{Cascade, Device, Error, Image, Rect, Result, Settings};
+
+/// One object that was found.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Detection {
+    /// Where it is. As in NCV, the integral pyramid's can overhang the image a little.
+    pub rect: Rect,
+    /// The number of windows that it stands for.
+    pub neighbors: u32,
+    /// The best of those windows' last stage sums: OpenCV's level weight.
+    pub score: f64,
+    /// The index of the cascade that found it; when pooled, of the one that scored best.
+    pub cascade: usize,
+}
+
+impl Detection {
+    /// Largest first, then by position. The rest only makes the order the same on every device.
+    pub(crate) fn order(&self, other: &Self) -> Ordering {
+        let key = |&Self { rect, cascade, neighbors, .. }: &Self| {
+            (Reverse(rect.size().area()), rect.y, rect.x, rect.width, cascade, Reverse(neighbors))
+        };
+        key(self).cmp(&key(other)).then(other.score.total_cmp(&self.score))
+    }
+}
+
+/// Searches images. Share one between threads: their calls overlap on the device.
+pub struct Detector {
+    search: Box<dyn Search>,
+    settings: Settings,
+}
+
+impl Detector {
+    /// Prepares `cascades` for `device`. Fails if the settings do not suit them or the device.
+    pub fn new(cascades: &[Cascade], settings: &Settings, device: Device) -> Result<Self> {
+        settings.check()?;
+        if cascades.is_empty() {
+            return Err(Error::Settings("a detector needs a cascade".to_owned()));
+        }
+        let search = match device {
+            Device::Auto => Box::new(Auto::new(cascades, settings)?),
+            Device::Cpu => models::open(cascades, settings, None)?,
+            Device::Cuda(number) => models::open(cascades, settings, Some(&Gpu::open(number)?))?,
+        };
+        if log::log_enabled!(log::Level::Info) {
+            log::info!("searching on {device}: {}", device.describe()?);
+        }
+        Ok(Self { search, settings: settings.clone() })
+    }
+
+    /// Does now, and waits for, what otherwise starts in the background once a run proves long:
+    /// opening a card and tuning its kernels. Other threads may search meanwhile.
+    pub fn warm_up(&self) {
+        self.search.warm_up();
+    }
+
+    /// The objects in `image`: largest first, then from the top, then from the left.
+    pub fn detect(&self, image: Image) -> Result<Vec<Detection>> {
+        let mut found = self.search.detect(image)?;
+        found.retain(|detection| self.settings.accepts(detection.score));
+        found.sort_by(Detection::order);
+        if self.settings.largest {
+            found.truncate(1);
+        }
+        Ok(found)
+    }
+}

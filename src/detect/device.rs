@@ -1,0 +1,64 @@
+//! Where a search runs.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::compute::cuda::Gpu;
+use crate::models::staged::cpu;
+use crate::{Error, Result};
+
+/// Where a search runs. Results are the same on all of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// Starts on the CPU, and moves to the first CUDA card if the work goes on long enough.
+    #[default]
+    Auto,
+    /// Vector instructions, on the threads of rayon's current pool.
+    Cpu,
+    /// The NVIDIA card with this number. It never falls back to the CPU.
+    Cuda(usize),
+}
+
+impl Device {
+    /// Every NVIDIA card, or the reason why CUDA cannot be used.
+    pub fn cards() -> Result<Vec<Self>> {
+        Ok((0..Gpu::count()?).map(Self::Cuda).collect())
+    }
+
+    /// The hardware in a few words, or the reason why it cannot be used.
+    pub fn describe(self) -> Result<String> {
+        match self {
+            Self::Auto => Ok(format!("the CPU at first ({})", cpu::describe())),
+            Self::Cpu => Ok(cpu::describe()),
+            Self::Cuda(number) => Gpu::open(number)?.describe(),
+        }
+    }
+}
+
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "auto" => Ok(Self::Auto),
+            "cpu" => Ok(Self::Cpu),
+            "cuda" => Ok(Self::Cuda(0)),
+            _ => text
+                .strip_prefix("cuda:")
+                .and_then(|number| number.parse().ok())
+                .map(Self::Cuda)
+                .ok_or_else(|| Error::Settings("a device is auto, cpu, cuda or cuda:N".to_owned())),
+        }
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Auto => f.write_str("auto"),
+            Self::Cpu => f.write_str("cpu"),
+            Self::Cuda(number) => write!(f, "cuda:{number}"),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! The image as it is, mirrored or turned.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
+use crate::models::staged::plan::{Tap, blend};
+use crate::types::image::Grey;
+use crate::{Error, Rect, Result, Settings, Size};
+
+/// A turned view is as large as the image's bounding box, which is huge for a long thin image.
+const MAX_TURNED_PIXELS: usize = 1 << 30;
+const ONE: f64 = (1u64 << 32) as f64;
+
+/// A picture that cascades are run over.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct View {
+    pub size: Size,
+    /// `None` for the image itself.
+    pub turn: Option<Turn>,
+}
+
+/// Where a view's pixels come from. It is in 32.32 fixed point, so all devices agree and
+/// mirrors and quarter turns are exact. `cuda/staged/views.cu` has the same struct.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Turn {
+    /// The (x, y) in the image of the view's top left pixel.
+    pub origin: [i64; 2],
+    /// What a step to the right in the view adds to that.
+    pub across: [i64; 2],
+    pub down: [i64; 2],
+}
+
+impl View {
+    /// The image itself, then its mirror image, then each angle; none twice.
+    pub fn all(image: Size, settings: &Settings) -> Result<Vec<Self>> {
+        let mut views = vec![Self { size: image, turn: None }];
+        if settings.mirror {
+            views.push(Self::with_axes(image, image, [-1.0, 0.0], [0.0, 1.0]));
+        }
+        for &degrees in settings.rotations.iter().filter(|&degrees| degrees % 360.0 != 0.0) {
+            let view = Self::turned(image, degrees);
+            if view.size.area() > MAX_TURNED_PIXELS {
+                let size = view.size;
+                let fault = format!(
+                    "turned by {degrees} degrees the image is {size}, over the limit of {MAX_TURNED_PIXELS} pixels"
+                );
+                return Err(Error::Image(fault));
+            }
+            if !views.contains(&view) {
+                views.push(view);
+            }
+        }
+        Ok(views)
+    }
+
+    fn turned(image: Size, degrees: f64) -> Self {
+        let (sin, cos) = degrees.rem_euclid(360.0).to_radians().sin_cos();
+        let [sin, cos] = [sin, cos].map(|value| (value * ONE).round() / ONE);
+        let side = |along: u32, other: u32| {
+            (f64::from(along) * cos.abs() + f64::from(other) * sin.abs()).ceil() as u32
+        };
+        let size = Size::new(side(image.width, image.height), side(image.height, image.width));
+        Self::with_axes(image, size, [cos, sin], [-sin, cos])
+    }
+
+    /// The view whose centre is the image's.
+    fn with_axes(image: Size, size: Size, across: [f64; 2], down: [f64; 2]) -> Self {
+        let (centre, [x, y]) = (middle(Rect::covering(image)), middle(Rect::covering(size)));
+        let origin = [0, 1].map(|axis| centre[axis] - x * across[axis] - y * down[axis]);
+        let [origin, across, down] =
+            [origin, across, down].map(|xy| xy.map(|v| (v * ONE).round() as i64));
+        Self { size, turn: Some(Turn { origin, across, down }) }
+    }
+
+    /// One pixel of the view. Beyond the image, its edge is repeated.
+    #[inline]
+    pub fn pixel(&self, image: &Grey, x: u32, y: u32) -> u8 {
+        let Some(Turn { origin, across, down }) = self.turn else { return image.pixel(x, y) };
+        let tap = |axis: usize, len: u32| {
+            let position =
+                (origin[axis] + i64::from(x) * across[axis] + i64::from(y) * down[axis]).max(0);
+            Tap::clamped((position >> 32) as u32, (position >> 24) as u32 & 255, len)
+        };
+        blend(tap(0, image.size.width), tap(1, image.size.height), |x, y| image.pixel(x, y))
+    }
+
+    /// All the view's pixels, made on the CPU.
+    pub fn render<'a>(&self, image: &'a Grey) -> Grey<'a> {
+        if self.turn.is_none() {
+            return Grey { size: self.size, pixels: Cow::Borrowed(&image.pixels) };
+        }
+        let mut pixels = vec![0; self.size.area()];
+        pixels.par_chunks_mut(self.size.width as usize).enumerate().for_each(|(y, row)| {
+            for (x, pixel) in (0..).zip(row) {
+                *pixel = self.pixel(image, x, y as u32);
+            }
+        });
+        Grey { size: self.size, pixels: pixels.into() }
+    }
+
+    /// The upright box of the image that has the centre of this window of the view.
+    pub fn window_in_image(&self, window: Rect) -> Rect {
+        let Some(turn) = self.turn else { return window };
+        let on_its_side = turn.across[1].abs() > turn.across[0].abs();
+        let Rect { width, height, .. } = window;
+        let (width, height) = if on_its_side { (height, width) } else { (width, height) };
+        let [x, y] = turn.to_image(middle(window));
+        let start = |middle: f64, side: u32| (middle - f64::from(side - 1) / 2.0).round() as i32;
+        Rect::new(start(x, width), start(y, height), width, height)
+    }
+
+    /// Bounds in the image for the centres of the windows that are centred in `area` of the view.
+    pub fn area_in_image(&self, area: Rect) -> Rect {
+        self.turn.map_or(area, |turn| bounds_after(area, |point| turn.to_image(point)))
+    }
+
+    /// The converse of `area_in_image`.
+    pub fn area_from_image(&self, area: Rect) -> Rect {
+        self.turn.map_or(area, |turn| bounds_after(area, |point| turn.to_view(point)))
+    }
+}
+
+impl Turn {
+    fn to_image(self, [x, y]: [f64; 2]) -> [f64; 2] {
+        let Self { origin, across, down } = self;
+        [0, 1].map(|axis| {
+            (origin[axis] as f64 + x * across[axis] as f64 + y * down[axis] as f64) / ONE
+        })
+    }
+
+    fn to_view(self, point: [f64; 2]) -> [f64; 2] {
+        let [x, y] = [0, 1].map(|axis| point[axis] - self.origin[axis] as f64 / ONE);
+        [self.across, self.down].map(|unit| (x * unit[0] as f64 + y * unit[1] as f64) / ONE)
+    }
+}
+
+/// The exact centre, with pixels' centres at whole numbers.
+fn middle(rect: Rect) -> [f64; 2] {
+    [(rect.x, rect.width), (rect.y, rect.height)]
+        .map(|(at, side)| f64::from(at) + (f64::from(side) - 1.0) / 2.0)
+}
+
+fn bounds_after(area: Rect, map: impl Fn([f64; 2]) -> [f64; 2]) -> Rect {
+    // A centre is rounded on each side of the mapping.
+    const MARGIN: i32 = 3;
+    let around = |x: i64, y: i64| {
+        let [x, y] = map([x as f64, y as f64]).map(|at| at.round() as i32 - MARGIN);
+        Rect::new(x, y, 2 * MARGIN as u32 + 1, 2 * MARGIN as u32 + 1)
+    };
+    let side = |x: i64| around(x, area.y.into()).union(around(x, area.bottom()));
+    side(area.x.into()).union(side(area.right()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mirrors_and_quarter_turns_move_pixels_unchanged() {
+        let image = Grey { size: Size::new(3, 2), pixels: vec![1, 2, 3, 4, 5, 6].into() };
+        let rotations = vec![90.0, 180.0, -90.0, 270.0, 360.0];
+        let views =
+            View::all(image.size, &Settings { mirror: true, rotations, ..Settings::default() })
+                .unwrap();
+        let rendered: Vec<_> =
+            views.iter().map(|view| view.render(&image).pixels.to_vec()).collect();
+        let expected = [
+            [1, 2, 3, 4, 5, 6],
+            [3, 2, 1, 6, 5, 4],
+            [3, 6, 2, 5, 1, 4],
+            [6, 5, 4, 3, 2, 1],
+            [4, 1, 5, 2, 6, 3],
+        ];
+        assert_eq!(rendered, expected);
+    }
+
+    #[test]
+    fn a_window_of_a_quarter_turn_covers_the_same_pixels() {
+        let view = View::turned(Size::new(101, 60), 90.0);
+        assert_eq!(view.window_in_image(Rect::new(0, 0, 10, 21)), Rect::new(80, 0, 21, 10));
+    }
+}

@@ -1,0 +1,215 @@
+//! The scan on a card: the host's side of `cuda/soft`.
+
+use cudarc::driver::{
+    CudaFunction, CudaSlice, CudaView, DeviceRepr, PushKernelArg, ValidAsZeroBits,
+};
+
+use super::cascade::CHANNELS;
+use super::levels::{Ladder, Tree};
+use super::pixel::LINEAR;
+use super::plan::{Frame, Hit, Plan, TILE, Tile};
+use crate::compute::cuda::{Buffer, During, Gpu, Lane, Lanes, List, WARP, blocks, ptx, threads};
+use crate::types::image::Samples;
+use crate::{ChannelRecipe, Image, Result};
+
+/// The queue must have room for every window of a pass: this many tiles take 32 MiB.
+const TILES_PER_PASS: usize = 8192;
+/// More than a pass usually leaves windows, so that few warps have to take a second one.
+const LATE_WARPS: usize = 16384;
+
+// SAFETY: each of these is `Pod`, and laid out like its namesake in `cuda/soft`.
+unsafe impl DeviceRepr for Frame {}
+// SAFETY: as above.
+unsafe impl DeviceRepr for Tile {}
+// SAFETY: as above.
+unsafe impl DeviceRepr for Tree {}
+// SAFETY: as above.
+unsafe impl DeviceRepr for Hit {}
+// SAFETY: as above.
+unsafe impl ValidAsZeroBits for Hit {}
+
+pub struct Scanner {
+    channels: ChannelKernels,
+    trees: TreeKernels,
+    lanes: Lanes<Buffers>,
+}
+
+/// What one image needs on the card.
+struct Buffers {
+    channels: Channels,
+    tiles: Buffer<Tile>,
+    /// The frame whose plan is in `tiles`.
+    tiled: Option<Frame>,
+    queue: Queue,
+    hits: List<Hit>,
+}
+
+struct Channels {
+    image: Buffer<u8>,
+    colours: Buffer<u32>,
+    sums: Buffer<u32>,
+}
+
+/// The windows that outlast the early trees.
+struct Queue {
+    windows: Buffer<Hit>,
+    len: Buffer<u32>,
+}
+
+impl Scanner {
+    pub fn new(gpu: &Gpu, ladder: &Ladder, recipe: ChannelRecipe) -> Result<Self> {
+        let module = gpu.load(ptx!("soft"))?;
+        let (convert, shrink) = match recipe {
+            ChannelRecipe::Sobel => ("convert_sobel", "shrink_sobel"),
+            ChannelRecipe::Blurred => ("convert_blurred", "shrink_blurred"),
+        };
+        let (mut trees, mut starts) = (Vec::new(), vec![0]);
+        for level in &ladder.levels {
+            trees.extend_from_slice(&level.trees);
+            starts.push(trees.len() as u32);
+        }
+        Ok(Self {
+            channels: ChannelKernels {
+                convert: module.kernel(convert)?,
+                shrink: module.kernel(shrink)?,
+                sum_across: module.kernel("sum_across")?,
+                sum_down: module.kernel("sum_down")?,
+                linear: gpu.constant(&*LINEAR)?,
+            },
+            trees: TreeKernels {
+                early: module.kernel("scan_early")?,
+                late: module.kernel("scan_late")?,
+                trees: gpu.constant(&trees)?,
+                starts: gpu.constant(&starts)?,
+            },
+            lanes: Lanes::new(gpu),
+        })
+    }
+
+    /// `plan` must be for this image's size and this scanner's ladder.
+    pub fn scan(&self, image: Image, plan: &Plan) -> Result<Vec<Hit>> {
+        self.lanes.run(Buffers::new, |lane, Buffers { channels, tiles, tiled, queue, hits }| {
+            if tiled.replace(plan.frame) != Some(plan.frame) {
+                lane.upload(&plan.tiles, tiles)?;
+            }
+            let sums = self.channels.integrals(lane, image, plan.frame, channels)?;
+            hits.collect(lane, |lane, slots, capacity| {
+                for start in (0..plan.tiles.len()).step_by(TILES_PER_PASS) {
+                    let end = plan.tiles.len().min(start + TILES_PER_PASS);
+                    let pass =
+                        Pass { frame: plan.frame, sums, tiles: tiles.slice().slice(start..end) };
+                    self.trees.run_early(lane, &pass, queue)?;
+                    self.trees.run_late(lane, &pass, queue, slots, capacity)?;
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+impl Buffers {
+    fn new(lane: &Lane) -> Result<Self> {
+        Ok(Self {
+            channels: Channels {
+                image: Buffer::new(lane)?,
+                colours: Buffer::new(lane)?,
+                sums: Buffer::new(lane)?,
+            },
+            tiles: Buffer::new(lane)?,
+            tiled: None,
+            queue: Queue { windows: Buffer::new(lane)?, len: Buffer::new(lane)? },
+            hits: List::new(lane)?,
+        })
+    }
+}
+
+struct ChannelKernels {
+    convert: CudaFunction,
+    shrink: CudaFunction,
+    sum_across: CudaFunction,
+    sum_down: CudaFunction,
+    linear: CudaSlice<f32>,
+}
+
+impl ChannelKernels {
+    fn integrals<'a>(
+        &self,
+        lane: &mut Lane,
+        image: Image,
+        frame: Frame,
+        channels: &'a mut Channels,
+    ) -> Result<&'a CudaSlice<u32>> {
+        let (bytes, samples) = match image.samples() {
+            Samples::Grey(pixels) => (pixels, 1u32),
+            Samples::Rgb(pixels) => (pixels.as_flattened(), 3),
+        };
+        lane.upload(bytes, &mut channels.image)?;
+        channels.colours.reserve(lane, frame.pixels())?;
+        channels.sums.reserve(lane, frame.sums())?;
+        let (colours, sums) = (channels.colours.slice_mut(), channels.sums.slice_mut());
+        let (columns, rows) = (frame.columns as usize, frame.rows as usize);
+        // SAFETY: the arguments are those that `channels.cuh` declares. The kernels stay within
+        // the frame's pixels and sums, for which room was just made.
+        unsafe {
+            let mut convert = lane.launch(&self.convert);
+            convert.arg(&frame).arg(channels.image.slice()).arg(&samples).arg(&self.linear);
+            convert
+                .arg(&mut *colours)
+                .launch(threads(frame.pixels()))
+                .during("converting colours")?;
+            let mut shrink = lane.launch(&self.shrink);
+            shrink.arg(&frame).arg(&*colours).arg(&mut *sums);
+            shrink.launch(threads(columns * rows)).during("computing channels")?;
+            let across = (&self.sum_across, rows * CHANNELS * WARP);
+            for (kernel, count) in [across, (&self.sum_down, CHANNELS * frame.pitch())] {
+                let mut sum = lane.launch(kernel);
+                sum.arg(&frame).arg(&mut *sums).launch(threads(count)).during("integrating")?;
+            }
+        }
+        Ok(sums)
+    }
+}
+
+struct TreeKernels {
+    early: CudaFunction,
+    late: CudaFunction,
+    trees: CudaSlice<Tree>,
+    /// Where each level's trees start, and the last level's end.
+    starts: CudaSlice<u32>,
+}
+
+/// Some of a plan's tiles, with the integrals of its frame.
+struct Pass<'a> {
+    frame: Frame,
+    sums: &'a CudaSlice<u32>,
+    tiles: CudaView<'a, Tile>,
+}
+
+impl TreeKernels {
+    fn run_early(&self, lane: &Lane, pass: &Pass, queue: &mut Queue) -> Result<()> {
+        queue.windows.reserve(lane, pass.tiles.len() * TILE.area())?;
+        queue.len.clear(lane)?;
+        let mut launch = lane.launch(&self.early);
+        launch.arg(&pass.frame).arg(pass.sums).arg(&self.trees).arg(&self.starts).arg(&pass.tiles);
+        launch.arg(queue.windows.slice_mut()).arg(queue.len.slice_mut());
+        // SAFETY: the arguments are those of `scan_early`. A plan's tiles read only their frame's
+        // sums, and the queue has room for all their windows.
+        unsafe { launch.launch(blocks(pass.tiles.len(), TILE.area())) }.map(drop).during("scanning")
+    }
+
+    fn run_late(
+        &self,
+        lane: &Lane,
+        pass: &Pass,
+        queue: &Queue,
+        slots: &mut CudaSlice<Hit>,
+        capacity: u32,
+    ) -> Result<()> {
+        let mut launch = lane.launch(&self.late);
+        launch.arg(&pass.frame).arg(pass.sums).arg(&self.trees).arg(&self.starts);
+        launch.arg(queue.windows.slice()).arg(queue.len.slice()).arg(slots).arg(&capacity);
+        // SAFETY: the arguments are those of `scan_late`. The queue holds windows of this pass,
+        // and no slot past `capacity` is written.
+        unsafe { launch.launch(threads(LATE_WARPS * WARP)) }.map(drop).during("scanning")
+    }
+}

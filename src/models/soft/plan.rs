@@ -1,0 +1,132 @@
+//! The geometry of one image size: its cells, and the windows to try.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::cascade::CHANNELS;
+use super::levels::{Ladder, Level};
+use crate::models::common::region::Region;
+use crate::{Error, Rect, Result, Settings, Size};
+
+/// In windows. A row is a warp, and the whole is a block.
+pub const TILE: Size = Size::new(32, 8);
+/// The kernels number pixels and sums in 32 bits.
+const MAX_ENTRIES: usize = i32::MAX as usize;
+
+/// An image within its padding, divided into cells. Also in `cuda/soft/frame.cuh`.
+#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Frame {
+    /// In pixels, padding included.
+    pub width: u32,
+    pub height: u32,
+    pub padding: u32,
+    /// The side of a cell.
+    pub shrinkage: u32,
+    /// In cells. Spare pixels at the right and bottom belong to none.
+    pub columns: u32,
+    pub rows: u32,
+}
+
+impl Frame {
+    pub fn new(image: Size, padding: u32, shrinkage: u32) -> Result<Self> {
+        let (width, height) = (image.width + 2 * padding, image.height + 2 * padding);
+        let (columns, rows) = (width / shrinkage, height / shrinkage);
+        let frame = Self { width, height, padding, shrinkage, columns, rows };
+        if frame.pixels().max(frame.sums()) > MAX_ENTRIES {
+            return Err(Error::Image(format!("a {image} image is too large for this cascade")));
+        }
+        Ok(frame)
+    }
+
+    pub fn pixels(self) -> usize {
+        Size::new(self.width, self.height).area()
+    }
+
+    /// The length of a line of the integrals. Each row of theirs has one line per channel.
+    pub fn pitch(self) -> usize {
+        self.columns as usize + 1
+    }
+
+    /// The length of the integrals.
+    pub fn sums(self) -> usize {
+        self.pitch() * CHANNELS * (self.rows as usize + 1)
+    }
+
+    /// Where a window at the cell (`x`, `y`) lies in the image.
+    pub fn place(self, x: u32, y: u32, window: Size) -> Rect {
+        let [x, y] = [x, y].map(|cell| (cell * self.shrinkage) as i32 - self.padding as i32);
+        Rect::new(x, y, window.width, window.height)
+    }
+
+    /// How many windows of `level` fit across and down.
+    fn positions(self, level: &Level) -> Size {
+        let along = |pixels: u32, extent: f64, cells: u32, reach: u32| {
+            let room = (f64::from(pixels) - extent).trunc() / f64::from(self.shrinkage);
+            (room.round_ties_even() as u32).min((cells + 1).saturating_sub(reach))
+        };
+        Size::new(
+            along(self.width, level.extent[0], self.columns, level.reach.width),
+            along(self.height, level.extent[1], self.rows, level.reach.height),
+        )
+    }
+}
+
+/// Neighbouring windows of one level, a cell apart. Also in `cuda/soft/scan.cuh`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Tile {
+    pub level: u32,
+    pub x: u32,
+    pub y: u32,
+    pub width: u32,
+    pub height: u32,
+}
+
+/// A window that no tree has rejected. Also in `cuda/soft/scan.cuh`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Hit {
+    pub level: u32,
+    pub x: u32,
+    pub y: u32,
+    pub score: i32,
+}
+
+pub struct Plan {
+    pub frame: Frame,
+    pub region: Region,
+    /// Every feature of every window in them lies within the frame's cells.
+    pub tiles: Vec<Tile>,
+}
+
+impl Plan {
+    pub fn new(frame: Frame, region: Region, ladder: &Ladder, settings: &Settings) -> Self {
+        let mut tiles = Vec::new();
+        for (index, level) in (0..).zip(&ladder.levels) {
+            let window = level.window();
+            let centre = |x, y| frame.place(x, y, window).centre();
+            let is_wanted = |&Tile { x, y, width, height, .. }: &Tile| {
+                region.touches(centre(x, y).union(centre(x + width - 1, y + height - 1)))
+            };
+            if settings.allows(window) {
+                tiles.extend(tiles_of(index, frame.positions(level)).filter(is_wanted));
+            }
+        }
+        Self { frame, region, tiles }
+    }
+}
+
+fn tiles_of(level: u32, positions: Size) -> impl Iterator<Item = Tile> {
+    let spans = |all: u32, most: u32| {
+        (0..all).step_by(most as usize).map(move |start| (start, most.min(all - start)))
+    };
+    spans(positions.height, TILE.height).flat_map(move |(y, height)| {
+        spans(positions.width, TILE.width).map(move |(x, width)| Tile {
+            level,
+            x,
+            y,
+            width,
+            height,
+        })
+    })
+}

@@ -1,0 +1,37 @@
+//! Back ends run cascades over the windows that a plan lists. All of them find the same ones.
+
+use std::ops::ControlFlow;
+
+use crate::models::staged::plan::{Level, Pass};
+use crate::types::image::Grey;
+use crate::{Result, Size};
+
+/// A window that passed every stage.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hit {
+    /// An index into the pass's levels.
+    pub level: usize,
+    /// The top left corner, in pixels of the level.
+    pub x: u32,
+    pub y: u32,
+    /// The last stage's sum.
+    pub score: f64,
+    /// Whether OpenCV would have skipped this window is left to [`is_skipped`], as it depends on
+    /// windows that the back end did not have at hand.
+    pub unsettled: bool,
+}
+
+/// Receives each pass's hits, in any order, and says whether to go on to the next pass.
+pub type OnHits<'a> = dyn FnMut(&Pass, Vec<Hit>) -> ControlFlow<()> + 'a;
+
+/// A list of cascades, laid out for one kind of processor.
+pub trait Backend: Send + Sync {
+    /// The most windows across and down that a tile of this cascade and level may have.
+    fn tile_shape(&self, cascade: usize, level: &Level) -> Size;
+
+    /// Runs `passes` in order. Those of one view are next to each other, and each has tiles.
+    fn scan(&self, image: &Grey, passes: &[Pass], on_hits: &mut OnHits) -> Result<()>;
+
+    /// Waits for any tuning that is under way in the background.
+    fn warm_up(&self) {}
+}

@@ -1,0 +1,121 @@
+//! The checks that a [`Staged`](super::cascade::Staged) has passed, whichever file it came from.
+
+use std::mem::discriminant;
+
+use super::cascade::{Branch, HaarTest, Node, Stage, Test, Tree};
+use super::limits::{MAX_TREE_NODES, MAX_WINDOW_SIDE, check_node_count};
+use crate::{Error, Rect, Result, Size};
+
+/// A Haar window needs a pixel inside its border, and an LBP one a 3 x 3 grid.
+const LEAST_WINDOW_SIDE: u32 = 3;
+
+/// A fault in words, to which callers add where it is.
+type Verdict = std::result::Result<(), String>;
+
+pub fn cascade(window: Size, stages: &[Stage]) -> Result<()> {
+    check_node_count(stages.iter().flat_map(Stage::nodes).count())?;
+    whole(window, stages).map_err(Error::Cascade)
+}
+
+fn whole(window: Size, stages: &[Stage]) -> Verdict {
+    let sides = LEAST_WINDOW_SIDE..=MAX_WINDOW_SIDE;
+    if !sides.contains(&window.width) || !sides.contains(&window.height) {
+        let (least, most) = sides.into_inner();
+        return Err(format!("the window is {window}; a side must be from {least} to {most}"));
+    }
+    require(!stages.is_empty(), "the cascade has no stages")?;
+    each("stage", stages, |item| stage(item, window))?;
+    let mut kinds = stages.iter().flat_map(Stage::nodes).map(|node| discriminant(&node.test));
+    let first = kinds.next();
+    require(kinds.all(|kind| Some(kind) == first), "the cascade mixes Haar and LBP features")
+}
+
+fn stage(stage: &Stage, window: Size) -> Verdict {
+    require(stage.threshold.is_finite(), "the threshold is not a finite number")?;
+    require(!stage.trees.is_empty(), "it has no trees")?;
+    each("tree", &stage.trees, |item| tree(item, window))
+}
+
+fn tree(Tree { nodes }: &Tree, window: Size) -> Verdict {
+    require(!nodes.is_empty(), "it has no nodes")?;
+    if nodes.len() > MAX_TREE_NODES {
+        return Err(format!("it has over {MAX_TREE_NODES} nodes, the limit"));
+    }
+    links(nodes)?;
+    each("node", nodes, |item| node(item, window))
+}
+
+fn links(nodes: &[Node]) -> Verdict {
+    let mut parents = vec![0; nodes.len()];
+    for (from, node) in nodes.iter().enumerate() {
+        for branch in [node.left, node.right] {
+            let Branch::Node(to) = branch else { continue };
+            if to <= from {
+                return Err(format!("node {from} links back to node {to}, which makes a cycle"));
+            }
+            *parents.get_mut(to).ok_or_else(|| {
+                format!("node {from} links to node {to}, which is out of range")
+            })? += 1;
+        }
+    }
+    match (1..nodes.len()).find(|&index| parents[index] != 1) {
+        Some(index) => Err(format!("{} links lead to node {index}, not one", parents[index])),
+        None => Ok(()),
+    }
+}
+
+fn node(node: &Node, window: Size) -> Verdict {
+    for branch in [node.left, node.right] {
+        if let Branch::Leaf(value) = branch {
+            require(value.is_finite(), "a leaf is not a finite number")?;
+        }
+    }
+    match &node.test {
+        Test::Haar(test) => haar(test, window),
+        Test::Lbp(test) => {
+            let [x, y, width, height] = fields(test.cell);
+            within(window, test.cell, [x, y, x + 3 * width, y + 3 * height], "grid of cells")
+        }
+    }
+}
+
+fn haar(test: &HaarTest, window: Size) -> Verdict {
+    require(test.threshold.is_finite(), "the threshold is not a finite number")?;
+    if !(1..=3).contains(&test.rects.len()) {
+        return Err(format!("a feature has 1 to 3 rectangles, not {}", test.rects.len()));
+    }
+    test.rects.iter().try_for_each(|part| {
+        require(part.weight.is_finite(), "a weight is not a finite number")?;
+        let [x, y, width, height] = fields(part.rect);
+        if test.tilted {
+            let edges = [x - height, y, x + width, y + width + height];
+            within(window, part.rect, edges, "tilted rectangle")
+        } else {
+            within(window, part.rect, [x, y, x + width, y + height], "rectangle")
+        }
+    })
+}
+
+/// Whether the shape that `rect` stands for, which reaches to these edges, lies in the window.
+fn within(window: Size, rect: Rect, [left, top, right, bottom]: [i64; 4], shape: &str) -> Verdict {
+    let [x, y, width, height] = fields(rect);
+    let (columns, rows) = (i64::from(window.width), i64::from(window.height));
+    if left < 0 || top < 0 || right > columns || bottom > rows || x >= columns || y >= rows {
+        return Err(format!("the {shape} {x} {y} {width} {height} is outside the {window} window"));
+    }
+    Ok(())
+}
+
+fn fields(rect: Rect) -> [i64; 4] {
+    [rect.x.into(), rect.y.into(), rect.width.into(), rect.height.into()]
+}
+
+fn each<T>(noun: &str, items: &[T], check: impl Fn(&T) -> Verdict) -> Verdict {
+    items.iter().enumerate().try_for_each(|(index, item)| {
+        check(item).map_err(|fault| format!("{noun} {index}: {fault}"))
+    })
+}
+
+fn require(holds: bool, fault: &str) -> Verdict {
+    if holds { Ok(()) } else { Err(fault.to_owned()) }
+}

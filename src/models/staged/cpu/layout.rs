@@ -1,0 +1,91 @@
+//! Where the entries of a tile's tables lie in memory.
+
+use crate::compute::cpu::simd::MAX_LANES;
+use crate::models::staged::rules::corners;
+use crate::{Rect, Size};
+
+/// The pixels that a tile's windows start in. Its tables then fit a second-level cache.
+pub const TILE: Size = Size::new(256, 128);
+
+/// The rows of the upright table, then those of the tilted one. A window is known by its
+/// *origin*: the index of its top left corner, in the plain order.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// The entries in a row.
+    pub pitch: usize,
+    /// The rows of the upright table.
+    pub rows: usize,
+    pub has_tilted: bool,
+    pub order: Order,
+}
+
+/// Each order makes one corner of a vector of windows a plain load.
+#[derive(Clone, Copy, Debug)]
+pub enum Order {
+    /// For windows that are one pixel apart.
+    Plain,
+    /// For windows that are two apart: all the even entries, then all the odd ones.
+    Dealt,
+    /// For scattered windows: the tables of so many, interleaved entry by entry.
+    Packed(usize),
+}
+
+/// What one tile fills of the tables.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub pixels: Size,
+    pub windows: Size,
+    /// The pixels from one window to the next.
+    pub step: usize,
+}
+
+impl Layout {
+    /// With a spare row, so that a vector may overhang any other.
+    pub fn of_tile(window: Size, has_tilted: bool) -> Self {
+        let pitch = ((TILE.width + window.width) as usize + 1).next_multiple_of(MAX_LANES);
+        let rows = (TILE.height + window.height) as usize + 1;
+        Self { pitch, rows, has_tilted, order: Order::Plain }
+    }
+
+    /// The entries of one window's, or one tile's, tables.
+    pub fn entries(&self) -> usize {
+        (1 + usize::from(self.has_tilted)) * self.rows * self.pitch
+    }
+
+    #[inline]
+    pub fn index(&self, (x, y): (u32, u32), tilted: bool) -> usize {
+        let plain = (usize::from(tilted) * self.rows + y as usize) * self.pitch + x as usize;
+        match self.order {
+            Order::Plain => plain,
+            Order::Dealt => plain % 2 * self.entries() / 2 + plain / 2,
+            Order::Packed(windows) => plain * windows,
+        }
+    }
+
+    /// How far the corners of a window's rectangle are from the window's origin.
+    #[inline]
+    pub fn corners(&self, rect: Rect, tilted: bool) -> [u32; 4] {
+        corners(rect, tilted).map(|corner| self.index(corner, tilted) as u32)
+    }
+
+    /// No corner within `window` is farther than this from its origin.
+    pub fn reach(&self, window: Size) -> usize {
+        let bottom = |x| self.index((x, window.height), self.has_tilted);
+        bottom(window.width).max(bottom(window.width - 1))
+    }
+
+    /// The (x, y), in pixels of the tile, of the window with this origin.
+    pub fn position(&self, origin: u32) -> (u32, u32) {
+        (origin % self.pitch as u32, origin / self.pitch as u32)
+    }
+
+    /// The origins of all a tile's windows, in order.
+    pub fn origins(&self, Extent { windows, step, .. }: Extent) -> Vec<u32> {
+        let (pitch, step) = (self.pitch as u32, step as u32);
+        let mut origins = Vec::with_capacity(windows.area());
+        for row in 0..windows.height {
+            origins.extend((0..windows.width).map(|column| (row * pitch + column) * step));
+        }
+        origins
+    }
+}

@@ -1,0 +1,229 @@
+//! A stage, laid out to give an upper bound on its sum in 16 bits.
+
+use super::feature::{self, Feature, Halves, Narrow, Nested, Quarters, Threshold, Wide};
+use crate::compute::cpu::simd::Splat;
+use crate::models::staged::Rules;
+use crate::models::staged::cascade::{self as staged, Branch, LbpTest, Tree};
+use crate::models::staged::cpu::layout::Layout;
+
+/// The most trees that a stage may have. Rounding can add one unit to the sum for each.
+pub const MAX_TREES: usize = 2_000;
+/// What the greatest sum of a stage is scaled to.
+const GREATEST_SUM: f64 = (i16::MAX as usize - MAX_TREES) as f64 - 1.0;
+/// An LBP node takes about as long as so many Haar nodes.
+const LBP_WORK: usize = 4;
+
+/// Each tree's leaves are counted from its least, and rounded up. The order of the trees does not
+/// matter, so the usual kinds are sorted into lists that run without a branch.
+#[derive(Default)]
+pub struct Stage {
+    pub halves: Vec<Stump<Halves>>,
+    pub nested: Vec<Stump<Nested>>,
+    pub quarters: Vec<Stump<Quarters>>,
+    pub wide: Vec<Stump<Wide>>,
+    /// With what is added where the pattern is not listed.
+    pub lbp: Vec<(Lbp, Splat)>,
+    pub forks: Vec<Fork>,
+    /// All other trees, each from its last node to its root.
+    pub nodes: Vec<Node>,
+    /// The most nodes that one of those has.
+    pub largest_tree: usize,
+    /// The sum of the stumps' left leaves.
+    pub base: i16,
+    /// A window whose sum is not over this surely fails.
+    pub limit: i16,
+    /// No offset is greater.
+    pub reach: usize,
+    /// The time that the stage takes, in Haar nodes.
+    pub work: usize,
+}
+
+/// Adds `gain`, the right leaf less the left, where the feature is over the threshold.
+pub struct Stump<F> {
+    pub feature: F,
+    /// Whichever bound favours the better leaf.
+    pub threshold: Splat,
+    pub gain: Splat,
+    /// For a wide feature, its error in that same direction.
+    pub bias: i16,
+}
+
+/// A tree of two nodes, turned so that the root has its leaf on the left.
+pub struct Fork {
+    pub root: Narrow,
+    pub under: Splat,
+    pub over: Splat,
+    pub leaf: Splat,
+    pub child: Stump<Narrow>,
+    /// The child's left leaf.
+    pub child_base: Splat,
+}
+
+/// Yields the greater of the branches that a window may take.
+pub struct Node {
+    /// Its place in its tree: 0 for the root.
+    pub index: usize,
+    pub test: Test,
+    pub left: Child,
+    pub right: Child,
+}
+
+#[derive(Clone, Copy)]
+pub enum Child {
+    Node(u16),
+    Leaf(i16),
+}
+
+pub enum Test {
+    Haar(Feature, Threshold),
+    Lbp(Lbp),
+}
+
+pub struct Lbp {
+    /// The offsets of the grid's corners, by row and column.
+    pub corners: [[u32; 4]; 4],
+    /// Bit `p % 8` of byte `p / 8` is set if the pattern whose complement is `p` is listed.
+    pub complements: [u8; 32],
+}
+
+impl Stage {
+    pub fn new(rules: &Rules, source: &staged::Stage, layout: &Layout) -> Self {
+        let (mut least_sum, mut range, mut magnitude) = (0.0, f64::from(f32::MIN_POSITIVE), 0.0);
+        for (least, greatest) in source.trees.iter().map(leaf_range) {
+            least_sum += least;
+            range += greatest - least;
+            magnitude += least.abs().max(greatest.abs());
+        }
+        // The true sum is rounded too: by NCV, to single precision.
+        let rounding = magnitude * source.trees.len() as f64 * f64::from(f32::EPSILON);
+        let (limit, scale) = (f64::from(rules.limit(source)) - rounding, GREATEST_SUM / range);
+        let work_per_node = if rules.cascade.is_lbp() { LBP_WORK } else { 1 };
+        let mut stage = Self {
+            limit: ((limit - least_sum) * scale - 1.0).floor() as i16,
+            reach: layout.reach(rules.cascade.window()),
+            work: source.nodes().count() * work_per_node,
+            ..Self::default()
+        };
+
+        for tree in &source.trees {
+            let (least, _) = leaf_range(tree);
+            let child = |branch| match branch {
+                Branch::Node(index) => Child::Node(index as u16),
+                Branch::Leaf(value) => {
+                    Child::Leaf(((f64::from(value) - least) * scale).ceil() as i16)
+                }
+            };
+            let node = |(index, node): (usize, &staged::Node)| {
+                let test = Test::new(&node.test, layout, rules);
+                Node { index, test, left: child(node.left), right: child(node.right) }
+            };
+            stage.add_tree(tree.nodes.iter().enumerate().map(node).collect());
+        }
+        // Branches on the shapes are then easy to predict.
+        stage.forks.sort_by_key(|fork| (shape(&fork.root), shape(&fork.child.feature)));
+        stage
+    }
+
+    fn add_tree(&mut self, mut nodes: Vec<Node>) {
+        if let [Node { left: Child::Leaf(left), right: Child::Leaf(right), .. }] = nodes[..] {
+            self.add_stump(nodes.remove(0).test, (left, right));
+        } else if let Some(fork) = Fork::new(&nodes) {
+            self.forks.push(fork);
+        } else {
+            self.largest_tree = self.largest_tree.max(nodes.len());
+            self.nodes.extend(nodes.into_iter().rev());
+        }
+    }
+
+    fn add_stump(&mut self, test: Test, leaves: (i16, i16)) {
+        self.base += leaves.0;
+        match test {
+            Test::Haar(Feature::Narrow(feature), threshold) => match feature {
+                Narrow::Halves(it) => self.halves.push(Stump::new(it, 0, threshold, leaves)),
+                Narrow::Nested(it) => self.nested.push(Stump::new(it, 0, threshold, leaves)),
+                Narrow::Quarters(it) => self.quarters.push(Stump::new(it, 0, threshold, leaves)),
+            },
+            Test::Haar(Feature::Wide(feature), threshold) => {
+                let error = feature.error;
+                self.wide.push(Stump::new(feature, error, threshold, leaves));
+            }
+            Test::Lbp(test) => self.lbp.push((test, Splat::new(leaves.1 - leaves.0))),
+        }
+    }
+}
+
+impl<F> Stump<F> {
+    fn new(feature: F, error: i16, threshold: Threshold, (left, right): (i16, i16)) -> Self {
+        let (threshold, bias) =
+            if right > left { (threshold.under, error) } else { (threshold.over, -error) };
+        Self { feature, threshold: Splat::new(threshold), gain: Splat::new(right - left), bias }
+    }
+}
+
+impl Fork {
+    fn new(nodes: &[Node]) -> Option<Self> {
+        let narrow = |node: &Node| match node.test {
+            Test::Haar(Feature::Narrow(feature), threshold) => Some((feature, threshold)),
+            _ => None,
+        };
+        let [root, child @ Node { left: Child::Leaf(left), right: Child::Leaf(right), .. }] = nodes
+        else {
+            return None;
+        };
+        let ((feature, threshold), (child_feature, child_threshold)) =
+            (narrow(root)?, narrow(child)?);
+        let (root, threshold, leaf) = match (root.left, root.right) {
+            (Child::Leaf(leaf), _) => (feature, threshold, leaf),
+            (_, Child::Leaf(leaf)) => (feature.negated(), threshold.negated(), leaf),
+            _ => return None,
+        };
+        Some(Self {
+            root,
+            under: Splat::new(threshold.under),
+            over: Splat::new(threshold.over),
+            leaf: Splat::new(leaf),
+            child: Stump::new(child_feature, 0, child_threshold, (*left, *right)),
+            child_base: Splat::new(*left),
+        })
+    }
+}
+
+impl Test {
+    fn new(test: &staged::Test, layout: &Layout, rules: &Rules) -> Self {
+        match test {
+            staged::Test::Haar(test) => {
+                let (feature, threshold) = feature::convert(test, layout, rules);
+                Self::Haar(feature, threshold)
+            }
+            staged::Test::Lbp(LbpTest { cell, patterns }) => {
+                let corner = |column, row| {
+                    let at =
+                        (cell.x as u32 + column * cell.width, cell.y as u32 + row * cell.height);
+                    layout.index(at, false) as u32
+                };
+                let corners =
+                    [0, 1, 2, 3].map(|row| [0, 1, 2, 3].map(|column| corner(column, row)));
+                let complements: [_; 8] =
+                    std::array::from_fn(|word| patterns[7 - word].reverse_bits().to_le_bytes());
+                Self::Lbp(Lbp { corners, complements: bytemuck::cast(complements) })
+            }
+        }
+    }
+}
+
+fn shape(feature: &Narrow) -> u8 {
+    match feature {
+        Narrow::Halves(_) => 0,
+        Narrow::Nested(_) => 1,
+        Narrow::Quarters(_) => 2,
+    }
+}
+
+/// The tree's least and greatest leaf.
+pub fn leaf_range(tree: &Tree) -> (f64, f64) {
+    let branches = tree.nodes.iter().flat_map(|node| [node.left, node.right]);
+    branches.fold((f64::INFINITY, f64::NEG_INFINITY), |(least, greatest), branch| match branch {
+        Branch::Leaf(value) => (least.min(value.into()), greatest.max(value.into())),
+        Branch::Node(_) => (least, greatest),
+    })
+}

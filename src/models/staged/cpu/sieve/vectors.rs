@@ -1,0 +1,259 @@
+//! The sieve's inner loop: one stage on a few vectors of windows.
+
+use fearless_simd::{prelude::*, u8x16};
+
+use super::feature::{Feature, Halves, Narrow, Nested, Quarters, Terms, Wide};
+use super::stage::{Child, Fork, Lbp, Node, Stage, Stump, Test};
+use crate::compute::cpu::simd::{Splat, mul_high};
+
+/// `K` vectors of windows. They share the work of reading each node.
+pub struct Batch<'a, S: Simd, const K: usize> {
+    simd: S,
+    /// For each vector, the table from its first window on.
+    pub tables: [&'a [i16]; K],
+    pub contrasts: [S::i16s; K],
+}
+
+/// The array of what `$lanes` gives for each of the `K` vectors. A closure might not be inlined,
+/// and would then be compiled without the instruction set.
+macro_rules! each {
+    ($batch:ident, |$vector:ident| $lanes:expr) => {{
+        let mut vectors = $batch.contrasts;
+        for $vector in 0..K {
+            vectors[$vector] = $lanes;
+        }
+        vectors
+    }};
+}
+
+impl<S: Simd, const K: usize> Batch<'_, S, K> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self { simd, tables: [&[]; K], contrasts: [S::i16s::splat(simd, 0); K] }
+    }
+
+    /// For each vector, a bit for each window that may pass. `subtrees` is scratch space.
+    #[inline(always)]
+    pub fn passing(&self, stage: &Stage, subtrees: &mut Vec<[S::i16s; K]>) -> [u32; K] {
+        for table in self.tables {
+            assert!(stage.reach + S::i16s::LEN <= table.len());
+        }
+        let mut sums = self.splat(stage.base);
+        for stump in &stage.halves {
+            sums = self.add_gains(sums, stump, self.halves(&stump.feature));
+        }
+        for stump in &stage.nested {
+            sums = self.add_gains(sums, stump, self.nested(&stump.feature));
+        }
+        for stump in &stage.quarters {
+            sums = self.add_gains(sums, stump, self.quarters(&stump.feature));
+        }
+        for stump in &stage.wide {
+            sums = self.add_gains(sums, stump, self.wide(&stump.feature, stump.bias));
+        }
+        for (test, gain) in &stage.lbp {
+            sums = each!(self, |k| sums[k] + (self.is_unlisted(k, test) & gain.get(self.simd)));
+        }
+        for fork in &stage.forks {
+            let leaves = self.fork(fork);
+            sums = each!(self, |k| sums[k] + leaves[k]);
+        }
+        if subtrees.len() < stage.largest_tree {
+            subtrees.resize(stage.largest_tree, sums);
+        }
+        for node in &stage.nodes {
+            let leaves = self.node(node, subtrees);
+            match node.index {
+                0 => sums = each!(self, |k| sums[k] + leaves[k]),
+                index => subtrees[index] = leaves,
+            }
+        }
+
+        let mut passing = [0; K];
+        for (passing, sums) in passing.iter_mut().zip(sums) {
+            *passing = sums.simd_gt(stage.limit).to_bitmask() as u32;
+        }
+        passing
+    }
+
+    #[inline(always)]
+    fn splat(&self, value: i16) -> [S::i16s; K] {
+        [S::i16s::splat(self.simd, value); K]
+    }
+
+    /// All ones where `values` are over the threshold, scaled to each window's contrast.
+    #[inline(always)]
+    fn is_over(&self, vector: usize, values: S::i16s, threshold: Splat) -> S::i16s {
+        values.simd_gt(mul_high::<S>(self.contrasts[vector], threshold.get(self.simd))).to_vector()
+    }
+
+    #[inline(always)]
+    fn add_gains<F>(
+        &self,
+        sums: [S::i16s; K],
+        stump: &Stump<F>,
+        values: [S::i16s; K],
+    ) -> [S::i16s; K] {
+        let gain = stump.gain.get(self.simd);
+        each!(self, |k| sums[k] + (self.is_over(k, values[k], stump.threshold) & gain))
+    }
+
+    #[inline(always)]
+    fn fork(&self, fork: &Fork) -> [S::i16s; K] {
+        let (left, base) = (fork.leaf.get(self.simd), fork.child_base.get(self.simd));
+        let right = self.add_gains([base; K], &fork.child, self.narrow(&fork.child.feature));
+        let values = self.narrow(&fork.root);
+        each!(self, |k| {
+            let left = !self.is_over(k, values[k], fork.over) & left;
+            left.max(self.is_over(k, values[k], fork.under) & right[k])
+        })
+    }
+
+    #[inline(always)]
+    fn node(&self, node: &Node, subtrees: &[[S::i16s; K]]) -> [S::i16s; K] {
+        let (surely_right, maybe_right) = match &node.test {
+            Test::Haar(feature, threshold) => {
+                let (values, error) = match feature {
+                    Feature::Narrow(feature) => (self.narrow(feature), 0),
+                    Feature::Wide(feature) => (self.wide(feature, 0), feature.error),
+                };
+                (
+                    each!(self, |k| self.is_over(k, values[k] - error, Splat::new(threshold.over))),
+                    each!(self, |k| self.is_over(
+                        k,
+                        values[k] + error,
+                        Splat::new(threshold.under)
+                    )),
+                )
+            }
+            Test::Lbp(test) => {
+                let right = each!(self, |k| self.is_unlisted(k, test));
+                (right, right)
+            }
+        };
+        let (left, right) = (self.child(node.left, subtrees), self.child(node.right, subtrees));
+        each!(self, |k| (!surely_right[k] & left[k]).max(maybe_right[k] & right[k]))
+    }
+
+    #[inline(always)]
+    fn child(&self, child: Child, subtrees: &[[S::i16s; K]]) -> [S::i16s; K] {
+        match child {
+            Child::Node(index) => subtrees[usize::from(index)],
+            Child::Leaf(value) => self.splat(value),
+        }
+    }
+}
+
+/// The values of features.
+impl<S: Simd, const K: usize> Batch<'_, S, K> {
+    #[inline(always)]
+    fn load(&self, vector: usize, offset: u32) -> S::i16s {
+        let lanes = offset as usize..offset as usize + S::i16s::LEN;
+        debug_assert!(lanes.end <= self.tables[vector].len());
+        // SAFETY: only `passing` leads here. It has checked that a vector fits at the stage's
+        // reach, and the corners of a checked cascade all lie within that.
+        S::i16s::from_slice(self.simd, unsafe { self.tables[vector].get_unchecked(lanes) })
+    }
+
+    #[inline(always)]
+    fn add<const N: usize>(&self, mut values: [S::i16s; K], terms: &Terms<N>) -> [S::i16s; K] {
+        for (&plus, &minus) in terms.plus.iter().zip(&terms.minus) {
+            values = each!(self, |k| values[k] + self.load(k, plus) - self.load(k, minus));
+        }
+        values
+    }
+
+    #[inline(always)]
+    fn narrow(&self, feature: &Narrow) -> [S::i16s; K] {
+        match feature {
+            Narrow::Halves(feature) => self.halves(feature),
+            Narrow::Nested(feature) => self.nested(feature),
+            Narrow::Quarters(feature) => self.quarters(feature),
+        }
+    }
+
+    #[inline(always)]
+    fn halves(&self, feature: &Halves) -> [S::i16s; K] {
+        let twice = self.add(self.splat(0), &feature.twice);
+        self.add(each!(self, |k| twice[k] + twice[k]), &feature.once)
+    }
+
+    #[inline(always)]
+    fn nested(&self, feature: &Nested) -> [S::i16s; K] {
+        let inside = self.add(self.splat(0), &feature.weighted);
+        self.add(each!(self, |k| inside[k] * feature.weight.get(self.simd)), &feature.once)
+    }
+
+    #[inline(always)]
+    fn quarters(&self, feature: &Quarters) -> [S::i16s; K] {
+        let mut values = each!(self, |k| self.load(k, feature.centre) << 1);
+        for &edge in &feature.edges {
+            values = each!(self, |k| values[k] - self.load(k, edge));
+        }
+        values = each!(self, |k| values[k] << 1);
+        for &corner in &feature.corners {
+            values = each!(self, |k| values[k] + self.load(k, corner));
+        }
+        each!(self, |k| values[k] * feature.sign)
+    }
+
+    #[inline(always)]
+    fn wide(&self, feature: &Wide, bias: i16) -> [S::i16s; K] {
+        let mut values = self.splat(bias);
+        for (piece, weight) in &feature.pieces {
+            let sums = self.add(self.splat(0), piece);
+            values = each!(self, |k| {
+                let halved = (sums[k].cast_unsigned() >> 1).cast_signed();
+                values[k] + mul_high::<S>(halved, weight.get(self.simd))
+            });
+        }
+        values
+    }
+
+    /// All ones where the window's pattern is not listed. Byte shuffles look it up: five of its
+    /// bits choose a byte, and three a bit.
+    #[inline(always)]
+    fn is_unlisted(&self, vector: usize, test: &Lbp) -> S::i16s {
+        const BITS: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
+        let [above, middle, below] = self.cells(vector, &test.corners);
+        let mut is_less =
+            [above[0], above[1], above[2], middle[2], below[2], below[1], below[0], middle[0]];
+        for cell in &mut is_less {
+            *cell = middle[1].simd_gt(*cell).to_vector();
+        }
+        let [half, a, b, c, d, e, f, g] = is_less;
+        let byte = (a & 8) | (b & 4) | (c & 2) | (d & 1);
+        let bit = (e & 4) | (f & 2) | (g & 1);
+        let (lower, upper) = test.complements.split_at(16);
+        let half = S::mask16s::from_vector(half);
+        let bytes = half.select(self.look_up(upper, byte), self.look_up(lower, byte));
+        (bytes & self.look_up(&BITS, bit) & 0xff).simd_eq(0).to_vector()
+    }
+
+    /// The sums of a grid's cells, less 2^15 so that signed comparisons serve.
+    #[inline(always)]
+    fn cells(&self, vector: usize, corners: &[[u32; 4]; 4]) -> [[S::i16s; 3]; 3] {
+        let mut rows = [[S::i16s::splat(self.simd, 0); 3]; 4];
+        for (y, row) in rows.iter_mut().enumerate() {
+            // Each cell has just one corner in both an odd row and an odd column.
+            let offset = if y % 2 == 1 { i16::MIN } else { 0 };
+            let (a, b) =
+                (self.load(vector, corners[y][0]), self.load(vector, corners[y][1]) ^ offset);
+            let (c, d) =
+                (self.load(vector, corners[y][2]), self.load(vector, corners[y][3]) ^ offset);
+            *row = [b - a, c - b, d - c];
+        }
+        for y in 0..3 {
+            let (top, bottom) = (rows[y], rows[y + 1]);
+            rows[y] = [bottom[0] - top[0], bottom[1] - top[1], bottom[2] - top[2]];
+        }
+        [rows[0], rows[1], rows[2]]
+    }
+
+    /// Only the low byte of each lane is of use.
+    #[inline(always)]
+    fn look_up(&self, bytes: &[u8], indices: S::i16s) -> S::i16s {
+        let bytes = S::u8s::block_splat(u8x16::from_slice(self.simd, bytes));
+        bytes.swizzle_dyn_within_blocks(indices.to_bytes()).bitcast()
+    }
+}

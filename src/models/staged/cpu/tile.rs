@@ -1,0 +1,172 @@
+//! The scan of one tile, from pixels to hits.
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+use super::exact::{self, Passed};
+use super::integrals::{Cells, Integrals};
+use super::lane_groups::Group;
+use super::layout::{Extent, Layout};
+use super::program::Program;
+use super::resize::resize;
+use super::sieve::{self, Sieve};
+use crate::compute::cpu::simd::aligned;
+use crate::models::staged::plan::{Level, Tile};
+use crate::models::staged::rules::{Norm, Window};
+use crate::models::staged::{Hit, Rules};
+use crate::types::image::Grey;
+use crate::{Rect, Size};
+
+#[derive(Default)]
+pub struct Scratch {
+    pixels: Vec<u16>,
+    sieve: sieve::Scratch,
+    integrals: Integrals,
+    norms: Vec<f32>,
+}
+
+/// A cascade, ready for tiles.
+pub struct Scanner {
+    sieve: Option<Sieve>,
+    exact: Program<exact::Stage>,
+}
+
+impl Scanner {
+    pub fn new(rules: &Rules) -> Self {
+        let layout = Layout::of_tile(rules.cascade.window(), rules.cascade.has_tilted());
+        let exact = Program::new(rules, layout, exact::Stage::new);
+        Self { sieve: Sieve::new(rules, layout), exact }
+    }
+
+    pub fn scan<S: Simd>(
+        &self,
+        simd: S,
+        view: &Grey,
+        level: &Level,
+        tile: &Tile,
+        scratch: &mut Scratch,
+    ) -> Vec<Hit> {
+        let Program { rules, layout, .. } = &self.exact;
+        let window = rules.cascade.window();
+        let size = tile.pixels(level, window);
+        let extent = Extent { pixels: size, windows: tile.windows, step: level.step as usize };
+        let (integrals, side) = (&mut scratch.integrals, cell_side(rules, level));
+
+        let origins = if side > 1 {
+            let pitch = view.size.width as usize;
+            let pixels = &view.pixels[(tile.y as usize * pitch + tile.x as usize) * side..];
+            integrals.make(simd, layout, Cells { pixels, pitch, side }, 0, size);
+            layout.origins(extent)
+        } else {
+            let pixels = aligned(&mut scratch.pixels, layout.rows * layout.pitch);
+            let area = Rect::new(tile.x as i32, tile.y as i32, size.width, size.height);
+            resize(simd, view, level, area, pixels.chunks_exact_mut(layout.pitch));
+            let origins = match &self.sieve {
+                Some(sieve) => sieve.sift(simd, pixels, extent, &mut scratch.sieve),
+                None => layout.origins(extent),
+            };
+            let (Some(&first), Some(&last)) = (origins.first(), origins.last()) else {
+                return Vec::new();
+            };
+            let (top, bottom) = (layout.position(first).1, layout.position(last).1 + window.height);
+            let cells = Cells { pixels, pitch: layout.pitch, side };
+            integrals.make(simd, layout, cells, top as usize, Size::new(size.width, bottom - top));
+            origins
+        };
+
+        let inner = layout.corners(rules.inner(), false);
+        let summed = Summed { program: &self.exact, level, tile, integrals, inner };
+        let passed =
+            match rules.cascade.is_lbp() || window.area() * side * side * 255 > exact::MAX_SUM {
+                true => origins.iter().filter_map(|&origin| summed.judge_one(origin)).collect(),
+                false => summed.judge_together(simd, &origins, &mut scratch.norms),
+            };
+        passed.into_iter().filter_map(|passed| summed.hit(passed)).collect()
+    }
+}
+
+/// A cell of the integral pyramid is the sum of a square of pixels, this many a side.
+fn cell_side(rules: &Rules, level: &Level) -> usize {
+    if rules.is_ncv() { level.scale as usize } else { 1 }
+}
+
+/// A tile whose exact integrals have been made.
+struct Summed<'a> {
+    program: &'a Program<exact::Stage>,
+    level: &'a Level,
+    tile: &'a Tile,
+    integrals: &'a Integrals,
+    /// The corners of the part of a window that its norm is taken from.
+    inner: [u32; 4],
+}
+
+impl Summed<'_> {
+    #[simd]
+    fn judge_together<S: Simd>(
+        &self,
+        simd: S,
+        origins: &[u32],
+        norms: &mut Vec<f32>,
+    ) -> Vec<Passed> {
+        let Program { rules, layout, .. } = self.program;
+        let norms = aligned(norms, layout.rows * layout.pitch);
+        let (lanes, mut groups) = (S::f32s::LEN as u32, Vec::new());
+        for &origin in origins {
+            let Some(norm) = self.norm(origin) else { continue };
+            norms[origin as usize] = if rules.is_ncv() { norm.threshold } else { norm.feature };
+            match groups.last_mut() {
+                Some(Group { first, live }) if origin - *first < lanes => {
+                    *live |= 1 << (origin - *first)
+                }
+                _ => groups.push(Group { first: origin, live: 1 }),
+            }
+        }
+        let tables = exact::Tables { sums: &self.integrals.sums, norms };
+        exact::judge(simd, self.program, tables, groups)
+    }
+
+    /// Enough for LBP, whose patterns the sieve reads exactly, so that little but hits is left.
+    fn judge_one(&self, origin: u32) -> Option<Passed> {
+        let (rules, window) = (&self.program.rules, self.window(origin)?);
+        let mut stages = rules.cascade.stages().iter();
+        Some(Passed { origin, score: stages.try_fold(0.0, |_, stage| rules.pass(stage, &window))? })
+    }
+
+    /// The hit, unless the skip rule is known to drop it.
+    fn hit(&self, Passed { origin, score }: Passed) -> Option<Hit> {
+        let Self { program, level, tile, .. } = *self;
+        let (x, y) = program.layout.position(origin);
+        let mut unsettled = false;
+        if !program.rules.is_ncv() {
+            let column = x / level.step;
+            let before = (1..=column).map(|back| origin - back * level.step);
+            let run = before.take_while(|&origin| self.fails_first_stage(origin)).count();
+            unsettled = run == column as usize && tile.x > 0;
+            if run % 2 == 1 && !unsettled {
+                return None;
+            }
+        }
+        Some(Hit { level: tile.level, x: tile.x + x, y: tile.y + y, score, unsettled })
+    }
+
+    fn fails_first_stage(&self, origin: u32) -> bool {
+        let rules = &self.program.rules;
+        let first_stage = &rules.cascade.stages()[0];
+        self.window(origin).is_some_and(|window| rules.pass(first_stage, &window).is_none())
+    }
+
+    /// `None` if it is flat.
+    fn window(&self, origin: u32) -> Option<Window<impl Fn(Rect, bool) -> u32>> {
+        let Program { rules, layout, .. } = self.program;
+        let sum = move |rect, tilted| self.integrals.sum(origin, layout.corners(rect, tilted));
+        let norm = if rules.cascade.is_lbp() { Norm::NONE } else { self.norm(origin)? };
+        Some(Window { sum, norm })
+    }
+
+    #[inline(always)]
+    fn norm(&self, origin: u32) -> Option<Norm> {
+        let sum = self.integrals.sum(origin, self.inner);
+        let squares = self.integrals.sum_of_squares(origin, self.inner);
+        self.program.rules.norm(sum, squares, self.level.scale)
+    }
+}

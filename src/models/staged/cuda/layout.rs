@@ -1,0 +1,150 @@
+//! The shape of a cascade's tiles, and where a block keeps each part of one.
+
+use super::abi;
+use crate::compute::cuda::WARP;
+use crate::models::staged::Rules;
+use crate::models::staged::rules::corners;
+use crate::{Rect, Size};
+
+/// A tile's windows at step 1 and at step 2. Smaller tiles spend more on their overlap, and larger
+/// ones leave too few blocks on a multiprocessor to hide each other's barriers.
+const SHAPES: [Size; 2] = [Size::new(64, 72), Size::new(32, 48)];
+/// Covers the `Tally` in `cuda/staged/scan.cuh`.
+const TALLY_BYTES: usize = 1024;
+
+/// Where the blocks' workspaces are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Memory {
+    Shared,
+    /// For windows too large for shared memory.
+    Global,
+}
+
+/// How one cascade is scanned on one card.
+#[derive(Clone, Copy, Debug)]
+pub struct Tiling {
+    pub memory: Memory,
+    /// At step 1 and at step 2.
+    pub layouts: [Layout; 2],
+}
+
+/// A tile's tables. Places are in 32-bit words from the start of the workspace.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// The most windows across and down.
+    pub windows: Size,
+    step: u32,
+    /// Of the pixels that they cover.
+    size: Size,
+    pitch: u32,
+    has_tilted: bool,
+}
+
+impl Tiling {
+    /// The roomiest tiles that fit in so many bytes of shared memory.
+    pub fn new(rules: &Rules, shared_memory: usize) -> Self {
+        let tiling = |memory, shrink: u32| {
+            let layout = |step: u32| {
+                let Size { width, height } = SHAPES[step as usize - 1];
+                Layout::new(rules, step, Size::new(width, height / shrink))
+            };
+            Self { memory, layouts: [1, 2].map(layout) }
+        };
+        let fits = |tiling: &Self| tiling.workspace_bytes() + TALLY_BYTES <= shared_memory;
+        let shared = [1, 2, 4, 8].map(|shrink| tiling(Memory::Shared, shrink));
+        shared.into_iter().find(fits).unwrap_or(tiling(Memory::Global, 1))
+    }
+
+    pub fn workspace_words(&self) -> u32 {
+        // The taps at the start of a workspace are pairs of words.
+        self.layouts[0].words().max(self.layouts[1].words()).next_multiple_of(2)
+    }
+
+    /// What a block asks for at launch.
+    pub fn shared_bytes(&self) -> u32 {
+        if self.memory == Memory::Shared { self.workspace_bytes() as u32 } else { 0 }
+    }
+
+    pub fn workspace_bytes(&self) -> usize {
+        self.workspace_words() as usize * size_of::<u32>()
+    }
+}
+
+impl Layout {
+    fn new(rules: &Rules, step: u32, windows: Size) -> Self {
+        let window = rules.cascade.window();
+        let side = |windows: u32, window: u32| (windows - 1) * step + window;
+        let size =
+            Size::new(side(windows.width, window.width), side(windows.height, window.height));
+        // An odd pitch spreads a column over all banks. Survivors come in clumps, which fill the
+        // banks' queues evenly only if a row of windows starts a few banks from the one above.
+        let spreads = |pitch: &u32| pitch % 2 == 1 && (3..=13).contains(&(pitch * step % 16));
+        let pitch = (size.width + 1..).find(spreads).expect("one in any 16 will do");
+        Self { windows, step, size, pitch, has_tilted: rules.cascade.has_tilted() }
+    }
+
+    /// The places, from a window's own, of the entries that give `rect`'s sum as `a - b - c + d`.
+    pub fn corners(&self, rect: Rect, tilted: bool) -> [u32; 4] {
+        let table = if tilted { self.table_words() } else { 0 };
+        corners(rect, tilted).map(|(x, y)| table + self.row(y) + self.column(x))
+    }
+
+    /// The places of the four columns and the four rows of an LBP grid with this top left cell.
+    pub fn grid(&self, cell: Rect) -> [[u32; 4]; 2] {
+        [
+            [0, 1, 2, 3].map(|line| self.column(cell.x as u32 + line * cell.width)),
+            [0, 1, 2, 3].map(|line| self.row(cell.y as u32 + line * cell.height)),
+        ]
+    }
+
+    pub fn for_kernel(&self, rules: &Rules, corners: abi::Address) -> abi::Layout {
+        abi::Layout {
+            corners,
+            pitch: self.pitch,
+            odd_columns: self.odd_columns(),
+            group_shift: self.group_shift(),
+            groups: self.groups(),
+            tilted: if self.has_tilted { self.table_words() } else { 0 },
+            norms: self.norms(),
+            bytes: self.bytes(),
+            inner: self.corners(rules.inner(), false),
+        }
+    }
+
+    fn row(&self, y: u32) -> u32 {
+        y * self.pitch
+    }
+
+    fn column(&self, x: u32) -> u32 {
+        x / self.step + x % self.step * self.odd_columns()
+    }
+
+    fn odd_columns(&self) -> u32 {
+        self.size.width / 2 + 1
+    }
+
+    fn group_shift(&self) -> u32 {
+        self.windows.width.div_ceil(WARP as u32).next_power_of_two().ilog2()
+    }
+
+    fn groups(&self) -> u32 {
+        self.windows.height << self.group_shift()
+    }
+
+    fn table_words(&self) -> u32 {
+        self.row(self.size.height + 1)
+    }
+
+    fn norms(&self) -> u32 {
+        self.table_words() * (1 + u32::from(self.has_tilted))
+    }
+
+    fn bytes(&self) -> u32 {
+        self.norms() + self.row(self.windows.height)
+    }
+
+    fn words(&self) -> u32 {
+        let (pixels, queues) = (self.row(self.size.height), 2 * self.groups() * WARP as u32);
+        self.bytes() + pixels.max(queues).div_ceil(4)
+    }
+}

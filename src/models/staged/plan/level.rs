@@ -1,0 +1,202 @@
+//! The scales of a search. Every rounding here is OpenCV's or NCV's, and shows in the results.
+
+use std::iter::successors;
+
+use crate::{Pyramid, Rect, Settings, Size};
+
+/// The image at one scale, over which the cascade's window slides unscaled.
+#[derive(Clone, Debug)]
+pub struct Level {
+    /// A whole number in the integral pyramid, where a pixel is the sum of a square of the image.
+    pub scale: f32,
+    pub size: Size,
+    /// The distance between windows: 1 or 2.
+    pub step: u32,
+    /// How many windows there are across and down.
+    pub grid: Size,
+    /// The size of a window in the view.
+    pub footprint: Size,
+}
+
+impl Level {
+    /// The levels of a view, from the smallest window to the largest.
+    pub fn all(view: Size, window: Size, settings: &Settings) -> Vec<Self> {
+        match settings.pyramid {
+            Pyramid::Image => resized_levels(view, window, settings),
+            Pyramid::Integral { pixel_step } => {
+                decimated_levels(view, window, pixel_step, settings)
+            }
+        }
+    }
+
+    fn new(scale: f32, size: Size, step: u32, window: Size) -> Self {
+        let positions = |side: u32, window: u32| (side + 1).saturating_sub(window).div_ceil(step);
+        let grid =
+            Size::new(positions(size.width, window.width), positions(size.height, window.height));
+        Self { scale, size, step, grid, footprint: map(window, |side| side * scale) }
+    }
+
+    /// The rectangle of the view for the window at (`x`, `y`). It may overhang.
+    pub fn window_at(&self, x: u32, y: u32) -> Rect {
+        let place = |at: u32| (at as f32 * self.scale).round_ties_even() as i32;
+        Rect::new(place(x), place(y), self.footprint.width, self.footprint.height)
+    }
+
+    /// The columns and rows of the grid that hold every window centred in `area` of the view.
+    pub(super) fn grid_around(&self, area: Rect) -> Option<Rect> {
+        let stride = f64::from(self.scale) * f64::from(self.step);
+        // The margin covers the f32 rounding in `window_at`, which grows with the coordinate.
+        let span = |start: i32, end: i64, footprint: u32| {
+            let margin = 1.0 + end as f64 * f64::from(f32::EPSILON);
+            let half = f64::from(footprint / 2);
+            let first = ((f64::from(start) - half - margin) / stride).ceil() as i32;
+            let last = ((end as f64 - half + margin) / stride).floor() as i32;
+            (first, (last + 1 - first).max(0) as u32)
+        };
+        let (x, width) = span(area.x, area.right(), self.footprint.width);
+        let (y, height) = span(area.y, area.bottom(), self.footprint.height);
+        Rect::new(x, y, width, height).intersection(Rect::covering(self.grid))
+    }
+
+    /// How the level's columns and rows are drawn from a view of this size.
+    pub fn axes(&self, view: Size) -> (Axis, Axis) {
+        (Axis::new(view.width, self.size.width), Axis::new(view.height, self.size.height))
+    }
+}
+
+fn map(size: Size, to: impl Fn(f32) -> f32) -> Size {
+    let side = |side: u32| to(side as f32).round_ties_even() as u32;
+    Size::new(side(size.width), side(size.height))
+}
+
+fn resized_levels(view: Size, window: Size, settings: &Settings) -> Vec<Level> {
+    let fits = |&factor: &f64| {
+        let side = |side: u32| (f64::from(side) * factor).round_ties_even() as u32;
+        Size::new(side(window.width), side(window.height)).fits_in(view)
+    };
+    let level = |factor: f64| {
+        let scale = factor as f32;
+        Level::new(scale, map(view, |side| side / scale), if scale < 2.0 { 2 } else { 1 }, window)
+    };
+    let factors = successors(Some(1.0), |factor| Some(factor * settings.scale_factor));
+    let listed: Vec<Level> = factors.take_while(fits).map(level).collect();
+
+    let unlimited = settings.max_size.area() == 0;
+    let allowed = |level: &&Level| {
+        settings.allows(level.footprint) && (!unlimited || level.footprint.fits_in(view))
+    };
+    let mut levels: Vec<Level> = listed.iter().filter(allowed).cloned().collect();
+    if levels.is_empty() {
+        // Size limits that no level meets still give OpenCV the one nearest the minimum.
+        let gap = |a: u32, b: u32| u128::from(a.abs_diff(b)).pow(2);
+        let Size { width, height } = settings.min_size;
+        let distance =
+            |level: &Level| gap(level.footprint.width, width) + gap(level.footprint.height, height);
+        levels.extend(listed.into_iter().min_by_key(distance));
+    }
+    drop_last_rows(&mut levels, window);
+    levels
+}
+
+/// OpenCV cuts every level into as many stripes as suit the first, and rounds their height so
+/// that the last row of some levels is in none of them.
+fn drop_last_rows(levels: &mut [Level], window: Size) {
+    let Some(first) = levels.first() else { return };
+    let stripes = (first.size.width + 1 - window.width).div_ceil(32);
+    for level in levels.iter_mut().filter(|level| level.step == 2) {
+        let last_y = level.size.height - window.height;
+        if last_y > 0 && last_y.is_multiple_of(2 * stripes) {
+            level.grid.height -= 1;
+        }
+    }
+}
+
+fn decimated_levels(view: Size, window: Size, step: u32, settings: &Settings) -> Vec<Level> {
+    let factors = successors(Some(1.0f32), |factor| Some(factor * settings.scale_factor as f32));
+    // NCV keeps every `scale`th entry of the integral, which is one entry longer than the image.
+    let level = |factor: f32| {
+        let side = |side: u32| ((side + 1) / factor as u32).saturating_sub(1);
+        let size = Size::new(side(view.width), side(view.height));
+        window.fits_in(size).then(|| Level::new(factor.trunc(), size, step, window))
+    };
+    let mut levels: Vec<Level> = factors.map_while(level).collect();
+    levels.dedup_by_key(|level| level.scale);
+    levels.retain(|level| settings.allows(level.footprint));
+    levels
+}
+
+/// One direction of OpenCV's `INTER_LINEAR_EXACT` resizing.
+#[derive(Clone, Copy, Debug)]
+pub struct Axis {
+    source_len: u32,
+    pub ratio: f64,
+}
+
+/// A position between two neighbouring source pixels.
+#[derive(Clone, Copy, Debug)]
+pub struct Tap {
+    pub near: u32,
+    /// `near + 1`, except at the edge.
+    pub far: u32,
+    /// The share of `far`, from 0 to 256.
+    pub weight: u32,
+}
+
+impl Axis {
+    fn new(source_len: u32, len: u32) -> Self {
+        // Not `source_len / len`, which rounds differently.
+        Self { source_len, ratio: 1.0 / (f64::from(len) / f64::from(source_len)) }
+    }
+
+    #[inline]
+    pub fn tap(self, index: u32) -> Tap {
+        let position = self.ratio * (f64::from(index) + 0.5) - 0.5;
+        let weight = (position.fract() * 256.0).round_ties_even() as u32;
+        Tap::clamped(position as u32, weight, self.source_len)
+    }
+}
+
+impl Tap {
+    pub fn clamped(near: u32, weight: u32, len: u32) -> Self {
+        Self { near: near.min(len - 1), far: (near + 1).min(len - 1), weight }
+    }
+}
+
+/// Bilinear interpolation among four of `pixel(x, y)`, rounded once.
+#[inline]
+pub fn blend(x: Tap, y: Tap, pixel: impl Fn(u32, u32) -> u8) -> u8 {
+    let mix = |tap: Tap, near: u32, far: u32| near * (256 - tap.weight) + far * tap.weight;
+    let row = |y| mix(x, pixel(x.near, y).into(), pixel(x.far, y).into());
+    ((mix(y, row(y.near), row(y.far)) + 32768) >> 16) as u8
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn vga_has_opencvs_levels() {
+        let levels = Level::all(Size::new(640, 480), Size::new(24, 24), &Settings::default());
+        let facts =
+            |index: usize| (levels[index].size, levels[index].footprint.width, levels[index].step);
+        assert_eq!(levels.len(), 32);
+        assert_eq!(facts(7), (Size::new(328, 246), 47, 2));
+        assert_eq!(facts(8), (Size::new(299, 224), 51, 1));
+        assert_eq!(facts(31), (Size::new(33, 25), 461, 1));
+    }
+
+    #[test]
+    fn vga_has_ncvs_scales() {
+        let pyramid = Pyramid::Integral { pixel_step: 1 };
+        let settings = Settings { pyramid, scale_factor: 1.2, ..Settings::default() };
+        let levels = Level::all(Size::new(640, 480), Size::new(20, 20), &settings);
+        let scales: Vec<u32> = levels.iter().map(|level| level.scale as u32).collect();
+        assert_eq!(scales, [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 18, 22]);
+    }
+
+    #[test]
+    fn the_last_row_can_fall_between_stripes() {
+        let levels = Level::all(Size::new(26, 26), Size::new(24, 24), &Settings::default());
+        assert_eq!(levels[0].grid, Size::new(2, 1));
+    }
+}

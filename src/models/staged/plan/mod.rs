@@ -1,0 +1,81 @@
+//! All the geometry of a search, worked out once for each image size and shared by the back ends.
+
+mod level;
+
+use std::sync::Arc;
+
+use crate::models::common::region::Region;
+pub use crate::models::common::view::{Turn, View};
+use crate::{Rect, Size};
+pub use level::{Level, Tap, blend};
+
+/// One cascade's scan over one view of the image.
+#[derive(Debug)]
+pub struct Pass {
+    pub view: View,
+    /// An index into the detector's cascades.
+    pub cascade: usize,
+    pub levels: Vec<Level>,
+    /// In the order of their levels.
+    pub tiles: Arc<[Tile]>,
+}
+
+/// A block of windows that one thread of the CPU, or one block of the GPU, scans by itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Tile {
+    /// An index into the pass's levels.
+    pub level: usize,
+    /// The first window's top left corner, in pixels of the level.
+    pub x: u32,
+    pub y: u32,
+    /// How many windows across and down, a step of the level apart.
+    pub windows: Size,
+}
+
+impl Pass {
+    /// Covers the windows that `region` may keep with tiles of at most `tile_shape(level)` windows.
+    pub fn new(
+        view: View,
+        cascade: usize,
+        levels: Vec<Level>,
+        region: &Region,
+        tile_shape: impl Fn(&Level) -> Size,
+    ) -> Self {
+        let mut tiles = Vec::new();
+        let wanted = region.bounds().map(|bounds| view.area_from_image(bounds));
+        for (index, level) in levels.iter().enumerate() {
+            let Some(grid) = wanted.and_then(|wanted| level.grid_around(wanted)) else { continue };
+            let shape = tile_shape(level);
+            for (row, rows) in spans(grid.y as u32, grid.height, shape.height) {
+                for (column, columns) in spans(grid.x as u32, grid.width, shape.width) {
+                    let (x, y) = (column * level.step, row * level.step);
+                    let tile = Tile { level: index, x, y, windows: Size::new(columns, rows) };
+                    if region.touches(view.area_in_image(tile.centres(level))) {
+                        tiles.push(tile);
+                    }
+                }
+            }
+        }
+        Self { view, cascade, levels, tiles: tiles.into() }
+    }
+}
+
+impl Tile {
+    /// The size of the part of `level` that the tile's windows cover.
+    pub fn pixels(&self, level: &Level, window: Size) -> Size {
+        let side = |windows: u32, window: u32| (windows - 1) * level.step + window;
+        Size::new(side(self.windows.width, window.width), side(self.windows.height, window.height))
+    }
+
+    /// The area of the view that holds the centres of the tile's windows.
+    fn centres(&self, level: &Level) -> Rect {
+        let extent = self.pixels(level, Size::new(0, 0));
+        let last = level.window_at(self.x + extent.width, self.y + extent.height);
+        level.window_at(self.x, self.y).centre().union(last.centre())
+    }
+}
+
+/// Cuts a run into (start, length) pieces of at most `longest`.
+fn spans(start: u32, length: u32, longest: u32) -> impl Iterator<Item = (u32, u32)> {
+    (0..length).step_by(longest as usize).map(move |at| (start + at, longest.min(length - at)))
+}

@@ -1,0 +1,56 @@
+//! The detector in its plainest form: the definition that tests hold the fast back ends to.
+
+use super::integrals::Tables;
+use super::{Backend, Hit, OnHits, Rules};
+use crate::models::staged::plan::{Level, Pass, blend};
+use crate::types::image::Grey;
+use crate::{Result, Size};
+
+pub struct Reference(pub Vec<Rules>);
+
+impl Backend for Reference {
+    fn tile_shape(&self, _cascade: usize, level: &Level) -> Size {
+        level.grid
+    }
+
+    /// Scans whole levels, whatever the tiles.
+    fn scan(&self, image: &Grey, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
+        for pass in passes {
+            let (rules, view) = (&self.0[pass.cascade], pass.view.render(image));
+            let levels = pass.levels.iter().enumerate();
+            let hits = levels.flat_map(|(index, level)| scan_level(rules, &view, level, index));
+            if on_hits(pass, hits.collect()).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn scan_level(rules: &Rules, view: &Grey, level: &Level, index: usize) -> Vec<Hit> {
+    let (tables, stride) = if rules.is_ncv() {
+        (Tables::new(view.size, false, |x, y| view.pixel(x, y)), level.scale as u32)
+    } else {
+        let (across, down) = level.axes(view.size);
+        let resized = |x, y| blend(across.tap(x), down.tap(y), |x, y| view.pixel(x, y));
+        (Tables::new(level.size, rules.cascade.has_tilted(), resized), 1)
+    };
+    let (first_stage, later_stages) = rules.cascade.stages().split_first().expect("a stage");
+
+    let mut hits = Vec::new();
+    for y in (0..level.grid.height).map(|row| row * level.step) {
+        let mut columns = (0..level.grid.width).map(|column| column * level.step);
+        while let Some(x) = columns.next() {
+            let Some(window) = tables.window(rules, (x, y), stride) else { continue };
+            let Some(sum) = rules.pass(first_stage, &window) else {
+                if !rules.is_ncv() {
+                    columns.next(); // The skip rule.
+                }
+                continue;
+            };
+            let score = later_stages.iter().try_fold(sum, |_, stage| rules.pass(stage, &window));
+            hits.extend(score.map(|score| Hit { level: index, x, y, score, unsettled: false }));
+        }
+    }
+    hits
+}

@@ -1,0 +1,170 @@
+//! How to search.
+
+use std::sync::Arc;
+
+use crate::{Error, Image, Rect, Result, Size};
+
+/// Gives 694 levels for each doubling of the window. Nearer to 1, a search would never end.
+const LEAST_SCALE_FACTOR: f64 = 1.001;
+
+/// How to search. Start from [`Settings::default`], which is OpenCV's, and change fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// How much larger each window is than the one before; at least 1.001.
+    pub scale_factor: f64,
+    /// A result needs more than this many windows; 0 gives the windows themselves.
+    pub min_neighbors: u32,
+    /// The smallest window to try.
+    pub min_size: Size,
+    /// The largest window to try. With a side of 0 there is no limit.
+    pub max_size: Size,
+    /// Equalise the histogram first, as OpenCV's `equalizeHist` does.
+    pub equalize: bool,
+    /// Keep only results that score at least this.
+    pub min_score: Option<f64>,
+    /// Keep only the largest result.
+    pub largest: bool,
+    /// With any regions or a mask, keep only windows whose centre lies in one of them.
+    pub regions: Vec<Rect>,
+    /// One more region, of any shape. Images must be of its size.
+    pub mask: Option<Mask>,
+    /// Whose algorithm to follow.
+    pub pyramid: Pyramid,
+    /// Search the mirror image too.
+    pub mirror: bool,
+    /// Also search for objects that lean clockwise by each of these angles, in degrees.
+    pub rotations: Vec<f64>,
+    /// Group the windows of all cascades together instead of each cascade's alone.
+    pub pool: bool,
+    /// What only soft cascades heed.
+    pub soft: SoftSettings,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            scale_factor: 1.1,
+            min_neighbors: 3,
+            min_size: Size::default(),
+            max_size: Size::default(),
+            equalize: false,
+            min_score: None,
+            largest: false,
+            regions: Vec::new(),
+            mask: None,
+            pyramid: Pyramid::Image,
+            mirror: false,
+            rotations: Vec::new(),
+            pool: false,
+            soft: SoftSettings::default(),
+        }
+    }
+}
+
+impl Settings {
+    /// More views, for more faces at several times the cost. Later releases may improve it.
+    pub fn thorough() -> Self {
+        // For the same time, more angles find more than finer scales do. See `docs/accuracy.md`.
+        Self {
+            mirror: true,
+            rotations: vec![-20.0, -10.0, 10.0, 20.0],
+            scale_factor: 1.2,
+            min_neighbors: 6,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let fault = if !(LEAST_SCALE_FACTOR..f64::INFINITY).contains(&self.scale_factor) {
+            let factor = self.scale_factor;
+            format!(
+                "the scale factor is {factor}; it must be at least {LEAST_SCALE_FACTOR} \
+                 (694 levels for each doubling in size)"
+            )
+        } else if self.min_score.is_some_and(f64::is_nan) {
+            "the minimum score is not a number".to_owned()
+        } else if !self.rotations.iter().all(|degrees| degrees.is_finite()) {
+            "an angle is not a finite number".to_owned()
+        } else if let Pyramid::Integral { pixel_step: step @ (0 | 3..) } = self.pyramid {
+            format!("the pixel step is {step}; it must be 1 or 2")
+        } else {
+            return Ok(());
+        };
+        Err(Error::Settings(fault))
+    }
+
+    /// Whether a result with this score reaches `min_score`.
+    pub(crate) fn accepts(&self, score: f64) -> bool {
+        self.min_score.is_none_or(|least| score >= least)
+    }
+
+    /// Whether a window of this size lies within `min_size` and `max_size`.
+    pub(crate) fn allows(&self, window: Size) -> bool {
+        self.min_size.fits_in(window)
+            && (self.max_size.area() == 0 || window.fits_in(self.max_size))
+    }
+}
+
+/// The two algorithms that run a Haar cascade at many scales.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pyramid {
+    /// OpenCV's `CascadeClassifier`: the image is resized for each scale.
+    Image,
+    /// NVIDIA's NCV, as in `cv::cuda::CascadeClassifier`: one integral, whole-number scales.
+    Integral {
+        /// The distance between windows, in pixels of their scale: 1 or 2.
+        pixel_step: u32,
+    },
+}
+
+/// A region of interest of any shape.
+#[derive(Clone, Debug)]
+pub struct Mask {
+    pub(crate) size: Size,
+    pub(crate) pixels: Arc<[u8]>,
+}
+
+impl Mask {
+    /// The pixels of `image` that are not black.
+    pub fn new(image: Image) -> Self {
+        let pixels = match image.samples() {
+            crate::types::image::Samples::Grey(pixels) => pixels.into(),
+            crate::types::image::Samples::Rgb(pixels) => {
+                pixels.iter().map(|[r, g, b]| r | g | b).collect()
+            }
+        };
+        Self { size: image.size(), pixels }
+    }
+}
+
+/// The settings of soft cascades.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SoftSettings {
+    /// The number of window sizes, from 0.4 to 5 times the model's window.
+    pub scales: u32,
+    /// How channels are computed. `None` chooses by the model's file.
+    pub recipe: Option<ChannelRecipe>,
+    /// Repeat the edge pixels this far outwards, to find people near the border.
+    pub padding: u32,
+    /// Drop windows that overlap a better one.
+    pub suppress: bool,
+}
+
+impl Default for SoftSettings {
+    fn default() -> Self {
+        Self { scales: 55, recipe: None, padding: 0, suppress: true }
+    }
+}
+
+/// A way to compute a soft cascade's channels. A model works only with the one it was trained on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ChannelRecipe {
+    /// Sobel gradients with signed orientation, as OpenCV's trainer made them.
+    Sobel,
+    /// Blurred pixels with unsigned orientation, as in Benenson et al. (2012).
+    Blurred,
+}
