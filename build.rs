@@ -1,10 +1,11 @@
-//! Puts the PTX of each `cuda/GROUP/NAME.cu` in `OUT_DIR`.
+//! Puts the PTX of each `cuda/FOLDER/NAME.cu` in `OUT_DIR`.
 //!
-//! `cuda/ptx/NAME.ptx` starts with a hash of its group's sources. While that matches, building
-//! needs no CUDA toolkit. `HAARSCAN_PTX=update` rewrites stale files; `=check` refuses them.
+//! `cuda/ptx/NAME.ptx` starts with a hash of that file and the headers that it includes. While the
+//! hash matches, building needs no CUDA toolkit. `HAARSCAN_PTX=update` rewrites stale files, and
+//! `HAARSCAN_PTX=check` refuses them.
 
 use std::error::Error;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
@@ -25,21 +26,28 @@ fn main() {
 }
 
 fn provide_all() -> Result<()> {
-    for group in sorted_entries(Path::new("cuda"))?.iter().filter(|path| path.is_dir()) {
-        let sources = sorted_entries(group)?;
-        let stamp = format!("// Generated from sources with hash {:016x}", hash(&sources)?);
-        for kernel in sources.iter().filter(|path| path.extension().is_some_and(|e| e == "cu")) {
-            provide(kernel, &stamp)?;
+    for entry in fs::read_dir("cuda")? {
+        let folder = entry?.path();
+        if !folder.is_dir() {
+            continue;
+        }
+        for entry in fs::read_dir(folder)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "cu") {
+                provide(&path)?;
+            }
         }
     }
     Ok(())
 }
 
-fn provide(kernel: &Path, stamp: &str) -> Result<()> {
+fn provide(kernel: &Path) -> Result<()> {
+    let stamp =
+        format!("// Generated from sources with hash {:016x}", hash(&with_headers(kernel)?));
     let name = Path::new(kernel.file_name().ok_or("a kernel has no name")?).with_extension("ptx");
     let committed = Path::new("cuda/ptx").join(&name);
     let built = Path::new(&env::var("OUT_DIR")?).join(&name);
-    if fs::read_to_string(&committed).is_ok_and(|ptx| ptx.starts_with(stamp)) {
+    if fs::read_to_string(&committed).is_ok_and(|ptx| ptx.starts_with(&stamp)) {
         return Ok(fs::write(built, fs::read(committed)?)?);
     }
 
@@ -61,22 +69,22 @@ fn provide(kernel: &Path, stamp: &str) -> Result<()> {
     Ok(())
 }
 
-fn sorted_entries(directory: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = Vec::new();
-    for entry in fs::read_dir(directory)? {
-        paths.push(entry?.path());
+/// The text of `path` followed by that of every header that it includes, directly or not.
+fn with_headers(path: &Path) -> Result<String> {
+    let source =
+        fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    let mut text = source.clone();
+    for line in source.lines() {
+        if let ["#include", header, ..] = line.split('"').map(str::trim).collect::<Vec<_>>()[..] {
+            text += &with_headers(&path.with_file_name(header))?;
+        }
     }
-    paths.retain(|path| path.is_dir() || path.extension().is_some_and(|e| e == "cu" || e == "cuh"));
-    paths.sort();
-    Ok(paths)
+    Ok(text)
 }
 
-/// FNV-1a of the flags and the files, blind to the line ends that a Windows checkout may have.
-fn hash(files: &[PathBuf]) -> Result<u64> {
-    let mut bytes = NVCC_FLAGS.concat().into_bytes();
-    for file in files {
-        bytes.extend(fs::read(file)?.into_iter().filter(|&byte| byte != b'\r'));
-    }
-    let mix = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    Ok(bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix))
+/// FNV-1a of the flags and the source, blind to the line ends that a Windows checkout may have.
+fn hash(source: &str) -> u64 {
+    let text = NVCC_FLAGS.concat() + source;
+    let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    text.bytes().filter(|&byte| byte != b'\r').fold(0xcbf2_9ce4_8422_2325, mix)
 }

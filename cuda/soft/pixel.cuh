@@ -1,22 +1,23 @@
-// What each recipe makes of one pixel: src/soft/pixel.rs, step for step and in the same order.
+// What each recipe makes of one pixel: src/models/soft/pixel.rs, step for step and in the same order.
 #pragma once
 
-#include "frame.cuh"
+#include "grid.cuh"
 
 struct alignas(4) Colour {
     u8 grey, l, u, v;
 };
+static_assert(sizeof(Colour) == 4);
 
 struct Gradient {
     u32 orientation, magnitude;
 };
 
 // The indices of a pixel and of the two beside it.
-struct Beside {
+struct Neighbours {
     u32 at[3];
 };
 
-__device__ inline Beside mirrored(u32 index, u32 length) {
+__device__ inline Neighbours mirrored(u32 index, u32 length) {
     return {index > 0 ? index - 1 : 1, index, index + 1 < length ? index + 1 : length - 2};
 }
 
@@ -49,7 +50,7 @@ __device__ inline float cube_root(float cube) {
 
 // `rgb(row, column)` and `grey(row, column)` read the 3x3 patch around the pixel.
 struct Sobel {
-    __device__ static Beside beside(u32 index, u32 length) { return mirrored(index, length); }
+    __device__ static Neighbours neighbours(u32 index, u32 length) { return mirrored(index, length); }
 
     template <typename Patch> __device__ static Colour colour(Patch rgb, const float* linear) {
         const uint3 pixel = rgb(1, 1);
@@ -78,7 +79,7 @@ struct Sobel {
 };
 
 struct Blurred {
-    __device__ static Beside beside(u32 index, u32 length) {
+    __device__ static Neighbours neighbours(u32 index, u32 length) {
         return {index > 0 ? index - 1 : 0, index, min(index + 1, length - 1)};
     }
 

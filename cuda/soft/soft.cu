@@ -1,4 +1,4 @@
-// The kernels of soft cascades, as one module. src/soft/cuda.rs launches them.
+// The kernels of soft cascades, as one module. src/models/soft/cuda launches them.
 
 #include "channels.cuh"
 #include "scan.cuh"

@@ -1,4 +1,4 @@
-// One block's view of its tile, whose windows are `STEP` pixels apart.
+// What a block knows of its tile, whose windows are `STEP` pixels apart.
 #pragma once
 #include "markers.cuh"
 
@@ -14,11 +14,11 @@ struct Block {
     __device__ u32 width() const { return (tile.columns - 1) * STEP + program.window_width; }
     __device__ u32 height() const { return (tile.rows - 1) * STEP + program.window_height; }
 
-    // The table entry for column `x` of a row.
-    __device__ u32 place(u32 x) const { return x / STEP + x % STEP * layout.odd_columns; }
-    __device__ u32 window_place(u32 column, u32 row) const { return row * STEP * layout.pitch + column; }
+    // Where column `x` is within a row of an integral.
+    __device__ u32 offset(u32 x) const { return x / STEP + x % STEP * layout.odd_columns; }
+    __device__ u32 window_offset(u32 column, u32 row) const { return row * STEP * layout.pitch + column; }
 
-    // A row of this holds sums of squares at first, then each window's norm.
+    // Holds sums of squares at first, then the norm of each window in this row.
     __device__ u32* norm_row(u32 row) const { return workspace + layout.norms + row * layout.pitch; }
     __device__ u8* bytes() const { return reinterpret_cast<u8*>(workspace + layout.bytes); }
 };

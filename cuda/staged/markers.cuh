@@ -1,6 +1,7 @@
-// Places in the PTX that the host fills in before the driver compiles it (src/backend/cuda/generate).
+// Markers in the PTX that the host replaces before the driver compiles it.
+// src/models/staged/cuda/generate does that, and has an example.
 #pragma once
-#include "types.cuh"
+#include "abi.cuh"
 
 // These become constants, so the code for other kinds of cascade is dropped.
 __device__ inline bool is_lbp() {
@@ -15,7 +16,7 @@ __device__ inline bool is_ncv() {
     return flag;
 }
 
-// The quick sum of a stage under `Program::generated_stages`, for the window at `table`.
+// The fast sum of one of the first `Program::generated_stages` stages, for the window at `table`.
 template <u32 STEP>
 __device__ inline float generated_first_stage(u64 table, float norm) {
     float sum;

@@ -12,10 +12,10 @@ struct Position {
 // A stage reads one set of counts, fills the next, and clears the third for the stage after.
 struct Counts {
     u32 of_stage[3][WARP];
-    u32 taken;  // Once a warp takes each window: how many have been.
+    u32 taken;  // How many windows `take` has handed out.
 };
 
-// How far through the queues a warp has got in taking windows.
+// Where a warp's last `take` ended, so that the next need not search from the start.
 struct Cursor {
     u32 slot = 0, windows_before = 0;
 };
@@ -25,7 +25,8 @@ struct Queues {
     const Block<STEP>& block;
     Counts& counts;
 
-    // 32 neighbouring windows, a group, lie one in each bank. So a byte that names the group will do.
+    // The 32 neighbouring windows of a lane group lie one in each bank. So in a bank's queue, the
+    // index of the group is enough to identify a window, and it fits a byte.
     __device__ u8& entry(u32 stage, u32 slot, u32 bank) const {
         return block.bytes()[(stage % 2 * block.layout.groups + slot) * WARP + bank];
     }
@@ -37,7 +38,7 @@ struct Queues {
     }
 
     __device__ void push(u32 stage, Position at) const {
-        const u32 bank = block.window_place(at.column, at.row) % WARP;
+        const u32 bank = block.window_offset(at.column, at.row) % WARP;
         const u32 slot = atomicAdd(&counts.of_stage[stage % 3][bank], 1);
         entry(stage, slot, bank) = (at.row << block.layout.group_shift) + at.column / WARP;
     }
@@ -45,13 +46,13 @@ struct Queues {
     __device__ Position at(u32 stage, u32 slot, u32 bank) const {
         const u32 group = entry(stage, slot, bank), row = group >> block.layout.group_shift;
         const u32 first_column = (group - (row << block.layout.group_shift)) * WARP;
-        return {first_column + (bank - block.window_place(0, row)) % WARP, row};
+        return {first_column + (bank - block.window_offset(0, row)) % WARP, row};
     }
 
     // How many lanes would have work in this slot.
     __device__ u32 busy_lanes(u32 stage, u32 slot) const { return __popc(__ballot_sync(ALL_LANES, slot < length(stage))); }
 
-    // Gives the warp a window that no other has had, if one is left.
+    // Hands the whole warp the next window that no warp has taken. False if none is left.
     __device__ bool take(u32 stage, Cursor& cursor, Position& position) const {
         const u32 rank = __shfl_sync(ALL_LANES, lane_index() == 0 ? atomicAdd(&counts.taken, 1) : 0, 0);
         const u32 own = length(stage);

@@ -1,6 +1,6 @@
-// What a cascade says of one window: src/backend/rules.rs, over packed nodes.
+// What a cascade says of one window: src/models/staged/rules.rs, over packed nodes.
 #pragma once
-#include "tables.cuh"
+#include "integrals.cuh"
 
 // Stands for the norm of a window that is not to be tried.
 constexpr float FLAT = -1;
@@ -17,20 +17,20 @@ template <u32 STEP>
 __device__ inline float norm_of(const Block<STEP>& block, u32 column, u32 row) {
     const Program& program = block.program;
     if (is_lbp()) return 1;
-    const u32* const inner = block.layout.inner;
-    const u32* const table = block.workspace + block.window_place(column, row);
-    const u32 sum = table[inner[0]] - table[inner[1]] - table[inner[2]] + table[inner[3]];
+    const u32* const corner = block.layout.norm_rect;
+    const u32* const table = block.workspace + block.window_offset(column, row);
+    const u32 sum = table[corner[0]] - table[corner[1]] - table[corner[2]] + table[corner[3]];
     const u32 right = program.window_width - 1, bottom = program.window_height - 1;
     const u32 area = (right - 1) * (bottom - 1);
     if (is_ncv()) {
         const auto entry = [&](u32 x, u32 y) {
-            return __ldg(block.job.squares + decimated_place(block, column * STEP + x, row * STEP + y));
+            return __ldg(block.job.squares + decimated_offset(block, column * STEP + x, row * STEP + y));
         };
         const float scale = block.tile.across;
         return ncv_norm(sum, entry(1, 1) - entry(right, 1) - entry(1, bottom) + entry(right, bottom), scale * scale * area);
     }
-    const i64 spread = u64(area) * block.norm_row(row)[column] - u64(sum) * sum;
-    return spread < i64(program.least_spread) ? FLAT : float(1 / sqrt(double(spread)));
+    const i64 scaled_variance = u64(area) * block.norm_row(row)[column] - u64(sum) * sum;
+    return scaled_variance < i64(program.min_scaled_variance) ? FLAT : float(1 / sqrt(double(scaled_variance)));
 }
 
 // `Memory` says how a workspace is addressed: `at(address, corners, i)` moves to the `i`th corner.
@@ -57,15 +57,15 @@ struct Rules {
     }
 
     __device__ bool is_under_threshold(u32 node, Window window) const {
-        const float4 numbers = __ldg(program.numbers + node);
+        const float4 haar = __ldg(program.haar + node);
         const Corners rects[] = {corners_of(node, 0), corners_of(node, 1), corners_of(node, 2)};
         const auto sum = [&](u32 rect) {
             const uint4 at = entries(window.table, rects[rect]);
             return float(at.x - at.y - at.z + at.w);
         };
-        float feature = numbers.x * sum(0) + numbers.y * sum(1);
-        if (rects[2].x | rects[2].y) feature += numbers.z * sum(2);  // A missing one is all zeros.
-        return is_ncv() ? feature < numbers.w * window.norm : feature * window.norm < numbers.w;
+        float feature = haar.x * sum(0) + haar.y * sum(1);
+        if (rects[2].x | rects[2].y) feature += haar.z * sum(2);  // A missing one is all zeros.
+        return is_ncv() ? feature < haar.w * window.norm : feature * window.norm < haar.w;
     }
 
     // An LBP node's first "corners" are its grid's columns, and its second its rows.
@@ -80,8 +80,8 @@ struct Rules {
         const uint3 top = cells(strips(0), second), middle = cells(second, third), bottom = cells(third, strips(3));
         const auto bit = [&](u32 cell, u32 value) { return cell >= middle.y ? value : 0; };
         const u32 word = bit(top.x, 4) | bit(top.y, 2) | bit(top.z, 1);
-        const u32 place = bit(middle.z, 16) | bit(bottom.z, 8) | bit(bottom.y, 4) | bit(bottom.x, 2) | bit(middle.x, 1);
-        return __ldg(program.patterns + (node * 8 + word)) >> place & 1;
+        const u32 shift = bit(middle.z, 16) | bit(bottom.z, 8) | bit(bottom.y, 4) | bit(bottom.x, 2) | bit(middle.x, 1);
+        return __ldg(program.patterns + (node * 8 + word)) >> shift & 1;
     }
 
     __device__ float leaf(u32 root, Window window) const {
@@ -97,9 +97,9 @@ struct Rules {
     // Adds as the original does: NCV in f32, OpenCV in f64.
     __device__ double add(double sum, float leaf) const { return is_ncv() ? float(sum) + leaf : sum + leaf; }
 
-    // A stage's sum comes in two kinds. The quick one is in f32, as most cards are slow at f64,
-    // and settles all but the closest calls. Each is worked out by one thread or by a whole warp.
-    __device__ float quick_sum(const Stage& stage, Window window) const {
+    // A stage's sum comes in two kinds. The fast one is in f32, as most GPUs are slow at f64, and
+    // decides unless it is near the threshold. Each is worked out by one thread or by a whole warp.
+    __device__ float fast_sum(const Stage& stage, Window window) const {
         float sum = 0;
 #pragma unroll 1
         for (u32 tree = 0; tree < stage.trees; tree++) sum += leaf(stage.first_root + tree, window);
@@ -113,7 +113,7 @@ struct Rules {
         return sum;
     }
 
-    __device__ float quick_sum_by_warp(const Stage& stage, Window window) const {
+    __device__ float fast_sum_by_warp(const Stage& stage, Window window) const {
         float sum = 0;
 #pragma unroll 1
         for (u32 tree = lane_index(); tree < stage.trees; tree += WARP) sum += leaf(stage.first_root + tree, window);
@@ -134,6 +134,7 @@ struct Rules {
     }
 };
 
-__device__ inline bool is_close_call(const Stage& stage, float quick_sum) {
-    return !(fabsf(quick_sum - stage.limit) > stage.margin);
+// Written as a negation, so that a sum that has overflowed to NaN counts as near.
+__device__ inline bool is_near_threshold(const Stage& stage, float fast_sum) {
+    return !(fabsf(fast_sum - stage.threshold) > stage.margin);
 }

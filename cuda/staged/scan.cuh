@@ -8,23 +8,24 @@ constexpr u32 MAX_THREADS = 512;
 constexpr u32 MAX_ROWS = 128;
 
 // What a block keeps in shared memory wherever its workspace is.
-struct Tally {
+struct BlockState {
     Counts counts;
-    u8 unsettled_column[MAX_ROWS];
+    u8 unchecked_column[MAX_ROWS];  // In each row, the window that needs a skip check, or 255.
 };
+static_assert(sizeof(BlockState) <= 1024);  // `STATE_BYTES` in src/models/staged/cuda/layout.rs.
 
 template <class Memory, u32 STEP>
 struct Scan {
     using Window = typename Rules<Memory>::Window;
 
     const Block<STEP>& block;
-    Tally& tally;
+    BlockState& state;
     const Program& program = block.program;
-    const Queues<STEP> queues{block, tally.counts};
+    const Queues<STEP> queues{block, state.counts};
     const Rules<Memory> rules{program, block.layout.corners};
 
     __device__ Window window_at(Position at, float norm) const {
-        return {Memory::address(block.workspace + block.window_place(at.column, at.row)), norm};
+        return {Memory::address(block.workspace + block.window_offset(at.column, at.row)), norm};
     }
 
     __device__ Window survivor_at(Position at) const {
@@ -33,20 +34,19 @@ struct Scan {
 
     __device__ void report(Position at, double score) const {
         const Tile& tile = block.tile;
-        const u32 index = atomicAdd(reinterpret_cast<u32*>(block.job.hits), 1);
-        if (index >= block.job.hit_capacity) return;
-        const bool unsettled = tally.unsettled_column[at.row] == at.column;
-        block.job.hits[1 + index] = Hit{tile.x + at.column * STEP, tile.y + at.row * STEP, tile.level, unsettled, score};
+        const bool needs_skip_check = state.unchecked_column[at.row] == at.column;
+        block.job.hits.append({tile.x + at.column * STEP, tile.y + at.row * STEP, tile.level, needs_skip_check, score});
     }
 
-    __device__ bool passes(const Stage& stage, Window window, float quick_sum) const {
-        // One thread's quick sum is in f32 and in order, which for NCV is exact.
-        if (is_ncv() || !is_close_call(stage, quick_sum)) return quick_sum >= stage.limit;
-        return rules.exact_sum(stage, window) >= stage.limit;
+    __device__ bool passes(const Stage& stage, Window window, float fast_sum) const {
+        // One thread's fast sum is in f32 and in order, which for NCV is exact.
+        if (is_ncv() || !is_near_threshold(stage, fast_sum)) return fast_sum >= stage.threshold;
+        return rules.exact_sum(stage, window) >= stage.threshold;
     }
 
-    // A warp goes along each row, which lets it apply the skip rule (src/backend/skip_rule.rs).
-    // The one window whose run of rejections reaches back into another tile is kept, and marked.
+    // A warp goes along each row, which lets it apply the skip rule (src/models/staged/skip_rule.rs).
+    // `run` counts the rejected windows just left of this one. If they reach the tile's left edge,
+    // the count is incomplete, so the window is kept and marked for the host to check.
     __device__ void first_stage() const {
         const Stage stage = program.stages[0];
         const u32 lane = lane_index();
@@ -56,15 +56,15 @@ struct Scan {
                 const Window window = window_at({column, row}, column < block.tile.columns ? norm_of(block, column, row) : FLAT);
                 const bool is_tried = window.norm != FLAT;
                 const bool is_alive = is_tried && passes(stage, window, program.generated_stages > 0
-                    ? generated_first_stage<STEP>(window.table, window.norm) : rules.quick_sum(stage, window));
+                    ? generated_first_stage<STEP>(window.table, window.norm) : rules.fast_sum(stage, window));
 
                 const u32 unrejected = __ballot_sync(ALL_LANES, is_alive || !is_tried || is_ncv());
                 const u32 to_the_left = unrejected & lanes_before();
                 const u32 run = lane + (to_the_left ? __clz(to_the_left) - WARP : run_so_far);
                 run_so_far = __clz(unrejected) + (unrejected ? 0 : run_so_far);
-                const bool is_unsettled = run == column && block.tile.x > 0 && !is_ncv();
-                if (is_alive && (is_unsettled || run % 2 == 0)) {
-                    if (is_unsettled) tally.unsettled_column[row] = column;
+                const bool needs_skip_check = run == column && block.tile.x > 0 && !is_ncv();
+                if (is_alive && (needs_skip_check || run % 2 == 0)) {
+                    if (needs_skip_check) state.unchecked_column[row] = column;
                     block.norm_row(row)[column] = __float_as_uint(window.norm);
                     queues.push(1, {column, row});
                 }
@@ -80,7 +80,7 @@ struct Scan {
             const Position at = queues.at(index, slot, lane_index());
             const Window window = survivor_at(at);
             const float sum = index < program.generated_stages
-                ? generated_later_stage<STEP>(index, window.table, window.norm) : rules.quick_sum(stage, window);
+                ? generated_later_stage<STEP>(index, window.table, window.norm) : rules.fast_sum(stage, window);
             if (passes(stage, window, sum)) queues.push(index + 1, at);
         }
     }
@@ -91,15 +91,15 @@ struct Scan {
         for (u32 index = min(first, last);; index++) {
             const Stage stage = program.stages[index];
             // The last stage's sum is the score, so it is always wanted exactly.
-            const float quick_sum = index == last ? stage.limit : rules.quick_sum_by_warp(stage, window);
-            if (is_close_call(stage, quick_sum)) {
+            const float fast_sum = index == last ? stage.threshold : rules.fast_sum_by_warp(stage, window);
+            if (is_near_threshold(stage, fast_sum)) {
                 const double sum = rules.exact_sum_by_warp(stage, window);
-                if (!(sum >= stage.limit)) return;
+                if (!(sum >= stage.threshold)) return;
                 if (index < last) continue;
                 if (lane_index() == 0) report(at, sum);
                 return;
             }
-            if (quick_sum < stage.limit) return;
+            if (fast_sum < stage.threshold) return;
         }
     }
 
@@ -113,9 +113,9 @@ struct Scan {
     __device__ void run() const {
         queues.clear(1);
         queues.clear(2);
-        if (threadIdx.x == 0) tally.counts.taken = 0;
-        if (threadIdx.x < MAX_ROWS) tally.unsettled_column[threadIdx.x] = 255;
-        build_tables(block);
+        if (threadIdx.x == 0) state.counts.taken = 0;
+        if (threadIdx.x < MAX_ROWS) state.unchecked_column[threadIdx.x] = 255;
+        build_integrals(block);
         __syncthreads();
         first_stage();
         __syncthreads();
@@ -134,11 +134,11 @@ struct Scan {
 
 template <class Memory>
 __device__ inline void scan_tile(const Program& program, const Job& job, u32 index, u32* workspace) {
-    __shared__ Tally tally;
+    __shared__ BlockState state;
     const Tile tile = job.tiles[index];
     if (tile.step == 1) {
-        Scan<Memory, 1>{{program, job, tile, workspace}, tally}.run();
+        Scan<Memory, 1>{{program, job, tile, workspace}, state}.run();
     } else {
-        Scan<Memory, 2>{{program, job, tile, workspace}, tally}.run();
+        Scan<Memory, 2>{{program, job, tile, workspace}, state}.run();
     }
 }

@@ -10,8 +10,8 @@ struct GlobalMemory {
     __device__ static u32 load(Address address) { return *static_cast<const u32*>(__cvta_global_to_generic(address)); }
 
     __device__ static Address at(Address from, Corners corners, u32 i) {
-        const u32 places[] = {corners.x, corners.y, corners.z, corners.w};
-        return from + places[i] * sizeof(u32);
+        const u32 offsets[] = {corners.x, corners.y, corners.z, corners.w};
+        return from + offsets[i] * sizeof(u32);
     }
 };
 

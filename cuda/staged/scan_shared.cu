@@ -3,12 +3,12 @@
 
 struct SharedMemory {
     using Address = u32;
-    using Corners = uint2;  // Four places of 16 bits.
+    using Corners = uint2;  // Four offsets of 16 bits.
 
     __device__ static Address address(const u32* entry) { return __cvta_generic_to_shared(entry); }
     __device__ static u32 load(Address address) { return *static_cast<const u32*>(__cvta_shared_to_generic(address)); }
 
-    // A dot product picks the place, scales it to bytes and adds it, all in one instruction.
+    // A dot product picks the offset, scales it to bytes and adds it, all in one instruction.
     __device__ static Address at(Address from, Corners corners, u32 i) {
         return __dp2a_lo(i < 2 ? corners.x : corners.y, u32(sizeof(u32)) << i % 2 * 8, from);
     }

@@ -1,17 +1,17 @@
-// What is made of a whole image before its scan: a turned view, then its quads or NCV's integrals.
-#include "types.cuh"
+// What is made of a whole image before its scan: a mirrored or rotated view, then its quads or NCV's integrals.
+#include "../common/warp.cuh"
 
-struct Turn {
+struct Transform {
     i64 origin[2], across[2], down[2];
 };
-static_assert(sizeof(Turn) == 48);
+static_assert(sizeof(Transform) == 48);
 
-// `View::pixel` in src/plan/view.rs, with a thread for each pixel.
-extern "C" __global__ void turn_image(const u8* image, u32 image_width, u32 image_height, Turn turn, u8* view, u32 width, u32 height) {
-    const u32 index = blockIdx.x * blockDim.x + threadIdx.x, x = index % width, y = index / width;
+// `View::pixel` in src/models/common/view.rs, with a thread for each pixel.
+extern "C" __global__ void transform_image(const u8* image, u32 image_width, u32 image_height, Transform transform, u8* view, u32 width, u32 height) {
+    const u32 index = thread_index(), x = index % width, y = index / width;
     if (y >= height) return;
     const auto tap = [&](int axis, u32 len) {
-        const i64 position = max(turn.origin[axis] + x * turn.across[axis] + y * turn.down[axis], 0ll);
+        const i64 position = max(transform.origin[axis] + x * transform.across[axis] + y * transform.down[axis], 0ll);
         const u32 near = position >> 32;
         return uint3{min(near, len - 1), min(near + 1, len - 1), u32(position >> 24) & 255};
     };
@@ -23,10 +23,11 @@ extern "C" __global__ void turn_image(const u8* image, u32 image_width, u32 imag
     view[index] = (row(down.x) * (256 - down.z) + row(down.y) * down.z + 32768) >> 16;
 }
 
-// Puts the four pixels that resizing blends in one word, so that one load fetches them.
+// A quad is a pixel with its neighbours to the right, below, and diagonally between. Resizing
+// blends those four, and fetches them with one load once they share a word.
 extern "C" __global__ void gather_quads(const u8* __restrict__ pixels, u32 width, u32 height, uchar4* __restrict__ quads) {
     constexpr u32 ROWS = 8;
-    const u32 index = blockIdx.x * blockDim.x + threadIdx.x, x = index % width, top = index / width * ROWS;
+    const u32 index = thread_index(), x = index % width, top = index / width * ROWS;
     const auto pair = [&](u32 y) {
         const u8* const row = pixels + min(y, height - 1) * width;
         return uchar2{row[x], row[min(x + 1, width - 1)]};
@@ -40,8 +41,8 @@ extern "C" __global__ void gather_quads(const u8* __restrict__ pixels, u32 width
     }
 }
 
-// The first half of the integrals: running totals along each of their rows, by a warp for each.
-extern "C" __global__ void total_rows(const u8* __restrict__ pixels, u32 width, u32 height, u32* __restrict__ sums, u64* __restrict__ squares) {
+// The first half of the integrals: prefix sums along each row, with a warp for each.
+extern "C" __global__ void integrate_rows(const u8* __restrict__ pixels, u32 width, u32 height, u32* __restrict__ sums, u64* __restrict__ squares) {
     const u32 y = blockIdx.x * warp_count() + warp_index(), lane = lane_index();
     if (y > height) return;
     u32 sum_before = 0;
@@ -49,23 +50,20 @@ extern "C" __global__ void total_rows(const u8* __restrict__ pixels, u32 width, 
 #pragma unroll 4
     for (u32 first = 0; first <= width; first += WARP) {
         const u32 x = first + lane;
-        u32 sum = x > 0 && y > 0 && x <= width ? pixels[(y - 1) * width + x - 1] : 0, square = sum * sum;
-        for (u32 distance = 1; distance < WARP; distance *= 2) {
-            const u32 more_sum = __shfl_up_sync(ALL_LANES, sum, distance), more_square = __shfl_up_sync(ALL_LANES, square, distance);
-            if (lane >= distance) sum += more_sum, square += more_square;
-        }
+        const u32 pixel = x > 0 && y > 0 && x <= width ? pixels[(y - 1) * width + x - 1] : 0;
+        const u32 sum = warp_prefix_sum(pixel), square = warp_prefix_sum(pixel * pixel);
         if (x <= width) {
             sums[u64(y) * (width + 1) + x] = sum_before + sum;
             squares[u64(y) * (width + 1) + x] = squares_before + square;
         }
-        sum_before += __shfl_sync(ALL_LANES, sum, WARP - 1);
-        squares_before += __shfl_sync(ALL_LANES, square, WARP - 1);
+        sum_before += from_last_lane(sum);
+        squares_before += from_last_lane(square);
     }
 }
 
 // A block has 32 columns, and each of its warps a band of their rows.
 template <class Total>
-__device__ inline void total_down(Total* table, u32 width, u32 height) {
+__device__ inline void integrate_down(Total* table, u32 width, u32 height) {
     __shared__ Total of_band[WARP][WARP];
     const u32 x = blockIdx.x * WARP + lane_index(), band = height / warp_count() + 1;
     const u32 top = warp_index() * band, bottom = x <= width ? min(top + band, height + 1) : 0;
@@ -82,10 +80,10 @@ __device__ inline void total_down(Total* table, u32 width, u32 height) {
 }
 
 // The second half, in place. The grid's y chooses the table.
-extern "C" __global__ __launch_bounds__(WARP * WARP) void total_columns(u32 width, u32 height, u32* sums, u64* squares) {
+extern "C" __global__ __launch_bounds__(WARP * WARP) void integrate_columns(u32 width, u32 height, u32* sums, u64* squares) {
     if (blockIdx.y == 0) {
-        total_down(sums, width, height);
+        integrate_down(sums, width, height);
     } else {
-        total_down(squares, width, height);
+        integrate_down(squares, width, height);
     }
 }

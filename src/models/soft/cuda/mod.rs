@@ -28,6 +28,12 @@ unsafe impl DeviceRepr for Hit {}
 // SAFETY: as above.
 unsafe impl ValidAsZeroBits for Hit {}
 
+/// `List` in `cuda/common/list.cuh`.
+#[repr(C)]
+struct ListArgument([u64; 2]);
+// SAFETY: as above.
+unsafe impl DeviceRepr for ListArgument {}
+
 pub struct Scanner {
     channels: ChannelKernels,
     trees: TreeKernels,
@@ -205,9 +211,10 @@ impl TreeKernels {
         slots: &mut CudaSlice<Hit>,
         capacity: u32,
     ) -> Result<()> {
+        let hits = ListArgument([crate::compute::cuda::address(slots), capacity.into()]);
         let mut launch = lane.launch(&self.late);
         launch.arg(&pass.frame).arg(pass.sums).arg(&self.trees).arg(&self.starts);
-        launch.arg(queue.windows.slice()).arg(queue.len.slice()).arg(slots).arg(&capacity);
+        launch.arg(queue.windows.slice()).arg(queue.len.slice()).arg(&hits);
         // SAFETY: the arguments are those of `scan_late`. The queue holds windows of this pass,
         // and no slot past `capacity` is written.
         unsafe { launch.launch(threads(LATE_WARPS * WARP)) }.map(drop).during("scanning")

@@ -1,4 +1,4 @@
-//! What the host and the kernels exchange. `cuda/staged/types.cuh` explains each field.
+//! What the host and the kernels exchange. `cuda/staged/abi.cuh` explains each field.
 
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
@@ -83,10 +83,10 @@ pub struct Job {
     pub tiles: Address,
     pub workspaces: Address,
     pub hits: Address,
+    pub hit_capacity: u64,
     pub width: u32,
     pub height: u32,
     pub tile_count: u32,
-    pub hit_capacity: u32,
 }
 
 macro_rules! cross_to_the_card {
@@ -96,7 +96,7 @@ macro_rules! cross_to_the_card {
         unsafe impl DeviceRepr for $name {}
     )*};
 }
-cross_to_the_card!(Tile: 32, Hit: 24, Program: 168, Job: 64, Turn: 48);
+cross_to_the_card!(Tile: 32, Hit: 24, Program: 168, Job: 72, Turn: 48);
 
 // SAFETY: it is `Pod`.
 unsafe impl ValidAsZeroBits for Hit {}

@@ -99,7 +99,7 @@ impl Scanner {
                 width: pass.view.size.width,
                 height: pass.view.size.height,
                 tile_count: pass.tiles.len() as u32,
-                hit_capacity,
+                hit_capacity: hit_capacity.into(),
             };
             let mut launch = lane.launch(&kernel.function);
             // SAFETY: the arguments are those of `scan`. The tiles lie in their levels and fit the

@@ -56,10 +56,10 @@ impl ViewMaker {
     pub fn new(gpu: &Gpu, is_ncv: bool) -> Result<Self> {
         let module = gpu.load(ptx!("views"))?;
         Ok(Self {
-            turn_image: module.kernel("turn_image")?,
+            turn_image: module.kernel("transform_image")?,
             gather_quads: module.kernel("gather_quads")?,
-            total_rows: module.kernel("total_rows")?,
-            total_columns: module.kernel("total_columns")?,
+            total_rows: module.kernel("integrate_rows")?,
+            total_columns: module.kernel("integrate_columns")?,
             is_ncv,
         })
     }

@@ -2,19 +2,20 @@
 #pragma once
 #include "block.cuh"
 
-// A source pixel, and the share of the next one from 0 to 256.
+// A source pixel, and the weight of the next one from 0 to 256.
 struct alignas(8) Tap {
     u32 near, weight;
 };
 
-// `Axis::tap` in src/plan/level.rs.
+// `Axis::tap` in src/models/staged/plan/level.rs.
 __device__ inline Tap tap_at(double ratio, u32 index, u32 source_len) {
     const double position = ratio * (index + 0.5) - 0.5;
     const u32 near = __double2uint_rz(position);
     return {min(near, source_len - 1), __double2uint_rn((position - near) * 256)};
 }
 
-// `blend` in src/plan/level.rs. The 128 in each row adds up to the half that rounds the result.
+// `blend` in src/models/common/bilinear.rs. Adding 128 to each row adds 2^15 to the weighted sum,
+// which rounds it to nearest.
 __device__ inline u32 blend(u32 quad, u32 across, u32 down) {
     const u32 weights = across << 16 | (256 - across);
     return (__dp2a_lo(weights, quad, 128u) * (256 - down) + __dp2a_hi(weights, quad, 128u) * down) >> 16;
@@ -50,10 +51,10 @@ __device__ inline void resize(const Block<STEP>& block) {
     }
 }
 
-// Stores the running total of `load(i)` with `store(i, total)`. Loads are issued in batches,
-// which the compiler would not dare, as they may overlap the stores.
+// Stores the prefix sums of `load(i)` with `store(i, total)`. Loads are batched by hand: the
+// compiler keeps them in order, since for all it knows they read what was just stored.
 template <class Load, class Store>
-__device__ inline void running_total(u32 count, u32 total, Load load, Store store) {
+__device__ inline void prefix_sums(u32 count, u32 total, Load load, Store store) {
     constexpr u32 BATCH = 8;
     u32 start = 0;
     for (; start + BATCH <= count; start += BATCH) {
@@ -69,7 +70,7 @@ __device__ inline void running_total(u32 count, u32 total, Load load, Store stor
 
 // Slides a span of `length` values along a line, starting from value 1, `STEP` at a time.
 template <u32 STEP, class Load, class Store>
-__device__ inline void sliding_total(u32 positions, u32 length, Load load, Store store) {
+__device__ inline void sliding_sums(u32 positions, u32 length, Load load, Store store) {
     u32 first = 0;
 #pragma unroll 6
     for (u32 i = 1; i <= length; i++) first += load(i);
@@ -78,7 +79,7 @@ __device__ inline void sliding_total(u32 positions, u32 length, Load load, Store
         return load(entering) - load(leaving) + (STEP == 2 ? load(entering + 1) - load(leaving + 1) : 0);
     };
     store(0, first);
-    running_total(positions - 1, first, change, [&](u32 position, u32 total) { store(position + 1, total); });
+    prefix_sums(positions - 1, first, change, [&](u32 position, u32 total) { store(position + 1, total); });
 }
 
 // Runs `first(i)` and `second(i)` for each `i` below their counts, never both in one warp.
@@ -92,7 +93,7 @@ __device__ inline void side_by_side(u32 first_count, First first, u32 second_cou
 }
 
 // A thread for each column, then one for each row: the pitch is odd, so neither has bank conflicts.
-// Beside the integral, other threads total the squares in each window's inner part.
+// Beside the integral, other threads sum the squares in each window's norm rectangle.
 template <u32 STEP>
 __device__ inline void integrate(const Block<STEP>& block) {
     const Program& program = block.program;
@@ -100,67 +101,67 @@ __device__ inline void integrate(const Block<STEP>& block) {
     const u32 odd_columns = block.layout.odd_columns;
     const u8* const pixels = block.bytes();
 
-    const auto sum_down = [&](u32 place) {
-        const u32 x = STEP == 1 ? place : place < odd_columns ? 2 * place : 2 * (place - odd_columns) + 1;
-        u32* const column = block.workspace + place;
+    const auto sum_down = [&](u32 offset) {
+        const u32 x = STEP == 1 ? offset : offset < odd_columns ? 2 * offset : 2 * (offset - odd_columns) + 1;
+        u32* const column = block.workspace + offset;
         column[0] = 0;
         if (x == 0 || x > width) return;
-        running_total(
+        prefix_sums(
             height, 0, [&](u32 y) { return pixels[y * pitch + x - 1]; },
             [&](u32 y, u32 total) { column[(y + 1) * pitch] = total; });
     };
     const auto squares_down = [&](u32 x) {
         const auto square = [&](u32 y) { return u32(pixels[y * pitch + x]) * pixels[y * pitch + x]; };
-        sliding_total<STEP>(block.tile.rows, program.window_height - 2, square,
+        sliding_sums<STEP>(block.tile.rows, program.window_height - 2, square,
                             [&](u32 row, u32 total) { block.norm_row(row)[x] = total; });
     };
-    const u32 places = STEP == 1 ? width + 1 : odd_columns + (width + 1) / 2;
-    side_by_side(places, sum_down, is_lbp() ? 0 : width, squares_down);
+    const u32 offsets = STEP == 1 ? width + 1 : odd_columns + (width + 1) / 2;
+    side_by_side(offsets, sum_down, is_lbp() ? 0 : width, squares_down);
     __syncthreads();
 
     const auto sum_across = [&](u32 y) {
         u32* const row = block.workspace + (y + 1) * pitch;
-        const auto entry = [&](u32 x) -> u32& { return row[block.place(x + 1)]; };
+        const auto entry = [&](u32 x) -> u32& { return row[block.offset(x + 1)]; };
         row[0] = 0;
-        running_total(width, 0, entry, [&](u32 x, u32 total) { entry(x) = total; });
+        prefix_sums(width, 0, entry, [&](u32 x, u32 total) { entry(x) = total; });
     };
-    // In place: a window's total lands left of all that later windows read.
+    // In place: each window's sum is stored to the left of everything that later windows read.
     const auto squares_across = [&](u32 row) {
         u32* const line = block.norm_row(row);
-        sliding_total<STEP>(block.tile.columns, program.window_width - 2, [&](u32 x) { return line[x]; },
+        sliding_sums<STEP>(block.tile.columns, program.window_width - 2, [&](u32 x) { return line[x]; },
                             [&](u32 column, u32 total) { line[column] = total; });
     };
     side_by_side(height, sum_across, is_lbp() ? 0 : block.tile.rows, squares_across);
 }
 
-// `tilt` in src/backend/tables.rs, with a thread for each diagonal.
+// `tilt` in src/models/staged/integrals.rs, with a thread for each diagonal.
 template <u32 STEP>
 __device__ inline void tilt(const Block<STEP>& block) {
     const int width = block.width(), height = block.height(), pitch = block.layout.pitch;
     u32* const tilted = block.workspace + block.layout.tilted;
     const auto row_sum = [&](int x, int y) {
-        const u32* const entry = block.workspace + y * pitch + block.place(x);
+        const u32* const entry = block.workspace + y * pitch + block.offset(x);
         return y == 0 ? 0 : entry[0] - entry[-pitch];
     };
     for (int diagonal = threadIdx.x; diagonal <= width + height; diagonal += blockDim.x) {
         u32 rising = 0;
         for (int y = 0, x = diagonal; y <= height && x >= 0; y++, x--) {
             rising += row_sum(min(x, width), y);
-            if (x <= width) tilted[y * pitch + block.place(x)] = rising;
+            if (x <= width) tilted[y * pitch + block.offset(x)] = rising;
         }
     }
     __syncthreads();
     for (int diagonal = threadIdx.x; diagonal <= width + height; diagonal += blockDim.x) {
         u32 falling = 0;
         for (int y = 0, x = diagonal - height; y <= height && x <= width; y++, x++) {
-            if (x > 0) tilted[y * pitch + block.place(x)] -= falling += row_sum(x - 1, y);
+            if (x > 0) tilted[y * pitch + block.offset(x)] -= falling += row_sum(x - 1, y);
         }
     }
 }
 
 // Where entry (x, y) of the tile is in NCV's whole-view integrals.
 template <u32 STEP>
-__device__ inline u64 decimated_place(const Block<STEP>& block, u32 x, u32 y) {
+__device__ inline u64 decimated_offset(const Block<STEP>& block, u32 x, u32 y) {
     const u32 scale = block.tile.across;
     return (u64(block.tile.y + y) * (block.job.width + 1) + block.tile.x + x) * scale;
 }
@@ -170,13 +171,13 @@ __device__ inline void decimate(const Block<STEP>& block) {
     for (u32 x = lane_index(); x <= block.width(); x += WARP) {
 #pragma unroll 4
         for (u32 y = warp_index(); y <= block.height(); y += warp_count()) {
-            block.workspace[y * block.layout.pitch + block.place(x)] = __ldg(block.job.sums + decimated_place(block, x, y));
+            block.workspace[y * block.layout.pitch + block.offset(x)] = __ldg(block.job.sums + decimated_offset(block, x, y));
         }
     }
 }
 
 template <u32 STEP>
-__device__ inline void build_tables(const Block<STEP>& block) {
+__device__ inline void build_integrals(const Block<STEP>& block) {
     if (is_ncv()) return decimate(block);
     resize(block);
     __syncthreads();

@@ -1,0 +1,73 @@
+// What the host and the kernels exchange. src/models/staged/cuda/abi.rs has the same structs.
+#pragma once
+#include "../common/list.cuh"
+#include "../common/warp.cuh"
+
+// The windows that one block scans.
+struct alignas(16) Tile {
+    double across, down;  // Pixels of the view for each pixel of the level.
+    u32 x, y;             // The first window's top left corner, in pixels of the level.
+    u16 level, step;
+    u16 columns, rows;  // Of windows.
+};
+static_assert(sizeof(Tile) == 32);
+
+struct alignas(16) Stage {
+    u32 first_root, trees;
+    float threshold;
+    float margin;  // Bounds the error of an f32 sum: see src/models/staged/cuda/margin.rs.
+};
+static_assert(sizeof(Stage) == 16);
+
+// A branch holds a leaf's f32, or else these bits and a node's index. No finite f32 has them all set.
+constexpr u32 LINK = 0x7f800000;
+
+struct Hit {
+    u32 x, y, level, needs_skip_check;
+    double score;
+};
+static_assert(sizeof(Hit) == 24);
+
+// Where a block keeps each part of a tile. Offsets count 32-bit words from the start of its workspace.
+struct Layout {
+    const void* corners;  // Per rectangle, then per node: four offsets from a window's top left corner.
+    u32 pitch;            // From one row of an integral to the next.
+    u32 odd_columns;      // At step 2, each row holds its even columns first, and the odd ones from here.
+    u32 group_shift;      // A row of windows takes 1 << this lane groups of 32.
+    u32 groups;           // The lane groups in a whole tile.
+    u32 tilted;           // The tilted integral, or 0 if there is none. The upright one is at 0.
+    u32 norms;
+    u32 bytes;         // The level's pixels at first, then the queues.
+    u32 norm_rect[4];  // The corners of the part of a window whose standard deviation counts.
+};
+static_assert(sizeof(Layout) == 56);
+
+// One cascade.
+struct Program {
+    Layout layouts[2];  // For steps 1 and 2.
+    const Stage* stages;
+    union {
+        const float4* haar;   // Per Haar node: three weights and the threshold.
+        const u32* patterns;  // Per LBP node: eight words.
+    };
+    const uint2* branches;    // Per node: left and right.
+    u64 min_scaled_variance;  // A window below this is flat: see src/models/staged/rules.rs.
+    u32 stage_count, node_count;
+    u32 generated_stages;  // This many are also straight-line code: see markers.cuh.
+    u32 window_width, window_height;
+    u32 workspace_words;
+};
+static_assert(sizeof(Program) == 168);
+
+// One launch: a view, and the tiles to scan in it.
+struct Job {
+    const u32* quads;  // From `gather_quads`; not for NCV.
+    const u32* sums;   // With `squares`, the whole view's integrals; for NCV only.
+    const u64* squares;
+    const Tile* tiles;
+    u32* workspaces;  // One for each block, if shared memory is too small.
+    List<Hit> hits;
+    u32 width, height;  // Of the view.
+    u32 tile_count;
+};
+static_assert(sizeof(Job) == 72);
