@@ -25,10 +25,8 @@ mod detect;
 mod models;
 mod types;
 
-pub use detect::cascade::{Cascade, Kind, Summary};
-pub use detect::detector::{Detection, Detector};
-pub use detect::device::Device;
-pub use types::error::{Error, Result};
-pub use types::geometry::{Rect, Size};
-pub use types::image::Image;
-pub use types::settings::{ChannelRecipe, Mask, Pyramid, Settings, SoftSettings};
+pub use detect::{Cascade, Detector, Device};
+pub use types::{
+    ChannelRecipe, Detection, Error, Image, Kind, Mask, Pyramid, Rect, Result, Settings, Size,
+    SoftSettings, Summary,
+};

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::{Result, Size};
+use crate::types::{Result, Size};
 
 /// Enough for a few cameras in both orientations, and a bound for a folder where no two match.
 const SIZES_KEPT: usize = 16;

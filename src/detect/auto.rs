@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use crate::compute::background::Background;
 use crate::compute::cuda::Gpu;
+use crate::detect::Cascade;
 use crate::models::{self, Search};
-use crate::{Cascade, Detection, Error, Image, Result, Settings};
+use crate::types::{Detection, Error, Image, Result, Settings};
 
 /// About what CUDA takes to start. A run that has lasted so long is likely to go on as long again.
 const LONG_RUN: Duration = Duration::from_millis(300);

@@ -11,9 +11,10 @@ use crate::models::common::storage::Document;
 use crate::models::soft;
 use crate::models::staged::cascade::Staged;
 use crate::models::staged::files::{builtin, nvbin, xml};
-use crate::models::staged::limits::MAX_BYTES;
-use crate::{Error, Result, Size};
+use crate::types::{Error, Kind, Result, Summary};
 
+/// Of a file, and again of what gzip makes of it. OpenCV's largest cascade has 3.6 MB.
+const MAX_BYTES: usize = 64 << 20;
 const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
 
 /// A trained Haar, LBP or soft cascade. Clones share their data.
@@ -25,37 +26,7 @@ pub struct Cascade {
 #[derive(Clone, Debug)]
 pub(crate) enum Model {
     Staged(Arc<Staged>),
-    Soft(Arc<soft::Model>),
-}
-
-/// The features that a cascade looks at.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Kind {
-    /// Weighted sums of rectangles of grey pixels.
-    Haar,
-    /// Local binary patterns of grey pixels.
-    Lbp,
-    /// Sums over gradient and colour channels. Give it colour images.
-    Soft,
-}
-
-/// What a cascade is made of.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Summary {
-    /// The features it looks at.
-    pub kind: Kind,
-    /// The size it was trained at.
-    pub window: Size,
-    /// The number of stages; for a soft cascade, of octaves.
-    pub stages: usize,
-    /// The number of weak classifiers.
-    pub trees: usize,
-    /// The number of features that the trees test: one a node, even if nodes share it.
-    pub features: usize,
-    /// How many of the features are turned by 45 degrees.
-    pub tilted_features: usize,
+    Soft(Arc<soft::Soft>),
 }
 
 impl Cascade {
@@ -130,8 +101,8 @@ impl Model {
     fn parse_xml(text: &str) -> Result<Self> {
         let document = Document::parse(text)?;
         let cascade = document.content()?;
-        if soft::Model::is_in(cascade) {
-            return Ok(Self::Soft(soft::Model::read(cascade)?.into()));
+        if soft::Soft::is_in(cascade) {
+            return Ok(Self::Soft(soft::Soft::read(cascade)?.into()));
         }
         Ok(Self::Staged(xml::read(cascade)?.into()))
     }

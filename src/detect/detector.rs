@@ -1,35 +1,10 @@
 //! Cascades, settings and a device, ready to search images.
 
-use std::cmp::{Ordering, Reverse};
-
 use crate::compute::cuda::Gpu;
 use crate::detect::auto::Auto;
+use crate::detect::{Cascade, Device};
 use crate::models::{self, Search};
-use crate::{Cascade, Device, Error, Image, Rect, Result, Settings};
-
-/// One object that was found.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Detection {
-    /// Where it is. As in NCV, the integral pyramid's can overhang the image a little.
-    pub rect: Rect,
-    /// The number of windows that it stands for.
-    pub neighbors: u32,
-    /// The best of those windows' last stage sums: OpenCV's level weight.
-    pub score: f64,
-    /// The index of the cascade that found it; when pooled, of the one that scored best.
-    pub cascade: usize,
-}
-
-impl Detection {
-    /// Largest first, then by position. The rest only makes the order the same on every device.
-    pub(crate) fn order(&self, other: &Self) -> Ordering {
-        let key = |&Self { rect, cascade, neighbors, .. }: &Self| {
-            (Reverse(rect.size().area()), rect.y, rect.x, rect.width, cascade, Reverse(neighbors))
-        };
-        key(self).cmp(&key(other)).then(other.score.total_cmp(&self.score))
-    }
-}
+use crate::types::{Detection, Error, Image, Result, Settings};
 
 /// Searches images. Share one between threads: their calls overlap on the device.
 pub struct Detector {

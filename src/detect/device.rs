@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::compute::cuda::Gpu;
 use crate::models::staged::cpu;
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 /// Where a search runs. Results are the same on all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

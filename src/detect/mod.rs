@@ -2,5 +2,9 @@
 
 mod auto;
 pub mod cascade;
-pub mod detector;
-pub mod device;
+mod detector;
+mod device;
+
+pub use cascade::Cascade;
+pub use detector::Detector;
+pub use device::Device;

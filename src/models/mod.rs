@@ -5,8 +5,9 @@ pub mod soft;
 pub mod staged;
 
 use crate::compute::cuda::Gpu;
+use crate::detect::Cascade;
 use crate::detect::cascade::Model;
-use crate::{Cascade, Detection, Error, Image, Result, Settings};
+use crate::types::{Detection, Error, Image, Result, Settings};
 use staged::search::StagedSearch;
 use staged::{Rules, cpu, cuda};
 

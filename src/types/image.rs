@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::{Error, Result, Size};
+use super::{Error, Grey, Result, Size};
 
-/// The longest side that leaves room for every coordinate of a turned view in an `i32`.
+/// The longest side that leaves room for every coordinate of a rotated view in an `i32`.
 const MAX_SIDE: u32 = 1 << 28;
 /// Kernels count pixels in 32 bits.
 const MAX_PIXELS: usize = 1 << 31;
@@ -72,44 +72,4 @@ fn checked_size(width: u32, height: u32, channels: usize, bytes: &[u8]) -> Resul
 fn luma(rgb: &[u8; 3]) -> u8 {
     let [red, green, blue] = rgb.map(u32::from);
     ((9798 * red + 19235 * green + 3735 * blue + 16384) >> 15) as u8
-}
-
-/// What Haar and LBP cascades scan.
-#[derive(Clone, Debug)]
-pub(crate) struct Grey<'a> {
-    pub size: Size,
-    pub pixels: Cow<'a, [u8]>,
-}
-
-impl Grey<'_> {
-    pub fn row(&self, y: u32) -> &[u8] {
-        let width = self.size.width as usize;
-        &self.pixels[y as usize * width..][..width]
-    }
-
-    #[inline]
-    pub fn pixel(&self, x: u32, y: u32) -> u8 {
-        self.pixels[y as usize * self.size.width as usize + x as usize]
-    }
-
-    /// OpenCV's `equalizeHist`.
-    pub fn equalized(self) -> Self {
-        let mut counts = [0usize; 256];
-        for &pixel in self.pixels.iter() {
-            counts[usize::from(pixel)] += 1;
-        }
-        let darkest = counts.iter().position(|&count| count > 0).unwrap_or(0);
-        let brighter = self.pixels.len() - counts[darkest];
-        if brighter == 0 {
-            return self;
-        }
-        let gain = 255.0 / brighter as f32;
-        let (mut table, mut so_far) = ([0u8; 256], 0);
-        for value in darkest + 1..256 {
-            so_far += counts[value];
-            table[value] = (so_far as f32 * gain).round_ties_even() as u8;
-        }
-        let pixels = self.pixels.iter().map(|&pixel| table[usize::from(pixel)]).collect();
-        Self { size: self.size, pixels }
-    }
 }

@@ -1,6 +1,18 @@
 //! The words that every layer shares.
 
-pub mod error;
-pub mod geometry;
-pub mod image;
-pub mod settings;
+mod detection;
+mod error;
+mod geometry;
+mod grey;
+mod image;
+mod settings;
+mod summary;
+
+pub use detection::Detection;
+pub use error::{Error, Result};
+pub use geometry::{Rect, Size};
+pub use grey::Grey;
+pub use image::Image;
+pub(crate) use image::Samples;
+pub use settings::{ChannelRecipe, Mask, Pyramid, Settings, SoftSettings};
+pub use summary::{Kind, Summary};

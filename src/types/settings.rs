@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Error, Image, Rect, Result, Size};
+use super::{Error, Image, Rect, Result, Size};
 
 /// Gives 694 levels for each doubling of the window. Nearer to 1, a search would never end.
 const LEAST_SCALE_FACTOR: f64 = 1.001;
@@ -37,7 +37,7 @@ pub struct Settings {
     pub rotations: Vec<f64>,
     /// Group the windows of all cascades together instead of each cascade's alone.
     pub pool: bool,
-    /// What only soft cascades heed.
+    /// The settings that apply only to soft cascades.
     pub soft: SoftSettings,
 }
 
@@ -130,10 +130,8 @@ impl Mask {
     /// The pixels of `image` that are not black.
     pub fn new(image: Image) -> Self {
         let pixels = match image.samples() {
-            crate::types::image::Samples::Grey(pixels) => pixels.into(),
-            crate::types::image::Samples::Rgb(pixels) => {
-                pixels.iter().map(|[r, g, b]| r | g | b).collect()
-            }
+            super::Samples::Grey(pixels) => pixels.into(),
+            super::Samples::Rgb(pixels) => pixels.iter().map(|[r, g, b]| r | g | b).collect(),
         };
         Self { size: image.size(), pixels }
     }

@@ -1,4 +1,4 @@
-//! What the scan needs of vectors beyond `fearless_simd`.
+//! Vector operations that `fearless_simd` lacks.
 
 #[cfg(target_arch = "x86_64")]
 use fearless_simd::Level;
@@ -8,7 +8,7 @@ use fearless_simd::{i16x16, prelude::*};
 pub const MAX_LANES: usize = 32;
 const CACHE_LINE: usize = 64;
 
-/// `len` entries of `buffer`, from the start of a cache line. They keep what was left in them.
+/// `len` entries of `buffer`, from the start of a cache line. Their old values remain.
 pub fn aligned<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
     buffer.resize(buffer.len().max(len + CACHE_LINE), T::default());
     let skipped = buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
@@ -22,7 +22,7 @@ pub fn load<S: Simd, V: SimdBase<S>>(simd: S, entries: &[V::Element], at: usize)
 
 /// For each lane, `carry` plus the lanes before it. All the lanes are then added to `carry`.
 #[inline(always)]
-pub fn sums_before<S: Simd, V: SimdInt<S>>(simd: S, values: V, carry: &mut V) -> V {
+pub fn exclusive_prefix_sums<S: Simd, V: SimdInt<S>>(simd: S, values: V, carry: &mut V) -> V {
     let zero = V::Element::default();
     let mut sums = values + values.shift_elements_right::<1>(zero);
     sums += sums.shift_elements_right::<2>(zero);
@@ -34,7 +34,8 @@ pub fn sums_before<S: Simd, V: SimdInt<S>>(simd: S, values: V, carry: &mut V) ->
     before
 }
 
-/// A number for every 16-bit lane, stored twice since x86 spreads 32 bits with a mere load.
+/// A value to put in every 16-bit lane. It is stored twice over, because x86 can broadcast 32 bits
+/// straight from memory but needs a shuffle for 16.
 #[derive(Clone, Copy)]
 pub struct Splat(u32);
 

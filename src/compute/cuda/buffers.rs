@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use cudarc::driver::{CudaSlice, DeviceRepr, PinnedHostSlice, ValidAsZeroBits};
 
 use super::{During, Lane};
-use crate::Result;
+use crate::types::Result;
 
 /// An array on the card, for use on one lane.
 pub struct Buffer<T>(CudaSlice<T>);

@@ -12,7 +12,7 @@ use cudarc::driver::{
 };
 use cudarc::nvrtc::Ptx;
 
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 pub use buffers::{Buffer, List};
 pub use stream::{Lane, Lanes};
 

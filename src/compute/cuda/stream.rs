@@ -8,8 +8,8 @@ use cudarc::driver::result::memcpy_htod_async;
 use cudarc::driver::{CudaFunction, CudaStream, DeviceRepr, LaunchArgs, PinnedHostSlice};
 
 use super::{Buffer, During, Gpu};
-use crate::Result;
 use crate::compute::pool::Pool;
+use crate::types::Result;
 
 /// Holds a 1080p image whole. A larger one passes through in turns.
 const STAGING_BYTES: usize = 4 << 20;

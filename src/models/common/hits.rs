@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 /// More than all the windows of a 1080p image at the default settings.
 const MAX_HITS: usize = 5_000_000;

@@ -1,6 +1,6 @@
 //! Regions of interest: where a window's centre may lie.
 
-use crate::{Error, Mask, Rect, Result, Settings, Size};
+use crate::types::{Error, Mask, Rect, Result, Settings, Size};
 
 /// The union of the settings' rectangles and mask, within one image.
 #[derive(Debug)]

@@ -1,11 +1,11 @@
-//! Of windows that overlap, only the best stays.
+//! Greedy non-maximum suppression: of windows that overlap, only the best stays.
 
 use std::collections::HashMap;
 
-use crate::{Detection, Rect, Size};
+use crate::types::{Detection, Rect, Size};
 
-/// Takes `windows` from the best down. One that overlaps a kept one joins the neighbours of the
-/// best such; any other is kept. None may be wider or higher than `largest`.
+/// Takes `windows` from the best down. A window is kept unless it overlaps one that was, in which
+/// case it counts as a neighbour of the best of those. None may be wider or higher than `largest`.
 pub fn suppress(windows: impl Iterator<Item = Detection>, largest: Size) -> Vec<Detection> {
     let block_of =
         |x: i64, y: i64| (x.div_euclid(largest.width.into()), y.div_euclid(largest.height.into()));

@@ -1,50 +1,51 @@
-//! The image as it is, mirrored or turned.
+//! The image as it is, mirrored or rotated.
 
 use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use crate::models::staged::plan::{Tap, blend};
-use crate::types::image::Grey;
-use crate::{Error, Rect, Result, Settings, Size};
+use super::bilinear::{Tap, blend};
+use crate::types::{Error, Grey, Rect, Result, Settings, Size};
 
-/// A turned view is as large as the image's bounding box, which is huge for a long thin image.
-const MAX_TURNED_PIXELS: usize = 1 << 30;
+/// A rotated view is as large as the image's bounding box, which is huge for a long thin image.
+const MAX_ROTATED_PIXELS: usize = 1 << 30;
+/// 1 in fixed point.
 const ONE: f64 = (1u64 << 32) as f64;
 
-/// A picture that cascades are run over.
+/// The pixels that a model is run over.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct View {
     pub size: Size,
     /// `None` for the image itself.
-    pub turn: Option<Turn>,
+    pub transform: Option<Transform>,
 }
 
-/// Where a view's pixels come from. It is in 32.32 fixed point, so all devices agree and
-/// mirrors and quarter turns are exact. `cuda/staged/views.cu` has the same struct.
+/// The affine map from a view's pixels to the image's. It is in 32.32 fixed point, so all devices
+/// agree, and mirrors and right angles are exact. `cuda/staged/views.cu` has the same struct.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Turn {
+pub struct Transform {
     /// The (x, y) in the image of the view's top left pixel.
     pub origin: [i64; 2],
     /// What a step to the right in the view adds to that.
     pub across: [i64; 2],
+    /// What a step down adds.
     pub down: [i64; 2],
 }
 
 impl View {
     /// The image itself, then its mirror image, then each angle; none twice.
     pub fn all(image: Size, settings: &Settings) -> Result<Vec<Self>> {
-        let mut views = vec![Self { size: image, turn: None }];
+        let mut views = vec![Self { size: image, transform: None }];
         if settings.mirror {
             views.push(Self::with_axes(image, image, [-1.0, 0.0], [0.0, 1.0]));
         }
         for &degrees in settings.rotations.iter().filter(|&degrees| degrees % 360.0 != 0.0) {
-            let view = Self::turned(image, degrees);
-            if view.size.area() > MAX_TURNED_PIXELS {
+            let view = Self::rotated(image, degrees);
+            if view.size.area() > MAX_ROTATED_PIXELS {
                 let size = view.size;
                 let fault = format!(
-                    "turned by {degrees} degrees the image is {size}, over the limit of {MAX_TURNED_PIXELS} pixels"
+                    "rotated by {degrees} degrees the image is {size}, over the limit of {MAX_ROTATED_PIXELS} pixels"
                 );
                 return Err(Error::Image(fault));
             }
@@ -55,7 +56,7 @@ impl View {
         Ok(views)
     }
 
-    fn turned(image: Size, degrees: f64) -> Self {
+    fn rotated(image: Size, degrees: f64) -> Self {
         let (sin, cos) = degrees.rem_euclid(360.0).to_radians().sin_cos();
         let [sin, cos] = [sin, cos].map(|value| (value * ONE).round() / ONE);
         let side = |along: u32, other: u32| {
@@ -71,13 +72,15 @@ impl View {
         let origin = [0, 1].map(|axis| centre[axis] - x * across[axis] - y * down[axis]);
         let [origin, across, down] =
             [origin, across, down].map(|xy| xy.map(|v| (v * ONE).round() as i64));
-        Self { size, turn: Some(Turn { origin, across, down }) }
+        Self { size, transform: Some(Transform { origin, across, down }) }
     }
 
     /// One pixel of the view. Beyond the image, its edge is repeated.
     #[inline]
     pub fn pixel(&self, image: &Grey, x: u32, y: u32) -> u8 {
-        let Some(Turn { origin, across, down }) = self.turn else { return image.pixel(x, y) };
+        let Some(Transform { origin, across, down }) = self.transform else {
+            return image.pixel(x, y);
+        };
         let tap = |axis: usize, len: u32| {
             let position =
                 (origin[axis] + i64::from(x) * across[axis] + i64::from(y) * down[axis]).max(0);
@@ -88,7 +91,7 @@ impl View {
 
     /// All the view's pixels, made on the CPU.
     pub fn render<'a>(&self, image: &'a Grey) -> Grey<'a> {
-        if self.turn.is_none() {
+        if self.transform.is_none() {
             return Grey { size: self.size, pixels: Cow::Borrowed(&image.pixels) };
         }
         let mut pixels = vec![0; self.size.area()];
@@ -102,27 +105,29 @@ impl View {
 
     /// The upright box of the image that has the centre of this window of the view.
     pub fn window_in_image(&self, window: Rect) -> Rect {
-        let Some(turn) = self.turn else { return window };
-        let on_its_side = turn.across[1].abs() > turn.across[0].abs();
+        let Some(transform) = self.transform else { return window };
+        let on_its_side = transform.across[1].abs() > transform.across[0].abs();
         let Rect { width, height, .. } = window;
         let (width, height) = if on_its_side { (height, width) } else { (width, height) };
-        let [x, y] = turn.to_image(middle(window));
+        let [x, y] = transform.to_image(middle(window));
         let start = |middle: f64, side: u32| (middle - f64::from(side - 1) / 2.0).round() as i32;
         Rect::new(start(x, width), start(y, height), width, height)
     }
 
     /// Bounds in the image for the centres of the windows that are centred in `area` of the view.
     pub fn area_in_image(&self, area: Rect) -> Rect {
-        self.turn.map_or(area, |turn| bounds_after(area, |point| turn.to_image(point)))
+        self.transform
+            .map_or(area, |transform| bounds_after(area, |point| transform.to_image(point)))
     }
 
     /// The converse of `area_in_image`.
     pub fn area_from_image(&self, area: Rect) -> Rect {
-        self.turn.map_or(area, |turn| bounds_after(area, |point| turn.to_view(point)))
+        self.transform
+            .map_or(area, |transform| bounds_after(area, |point| transform.to_view(point)))
     }
 }
 
-impl Turn {
+impl Transform {
     fn to_image(self, [x, y]: [f64; 2]) -> [f64; 2] {
         let Self { origin, across, down } = self;
         [0, 1].map(|axis| {
@@ -178,7 +183,7 @@ mod tests {
 
     #[test]
     fn a_window_of_a_quarter_turn_covers_the_same_pixels() {
-        let view = View::turned(Size::new(101, 60), 90.0);
+        let view = View::rotated(Size::new(101, 60), 90.0);
         assert_eq!(view.window_in_image(Rect::new(0, 0, 10, 21)), Rect::new(80, 0, 21, 10));
     }
 }

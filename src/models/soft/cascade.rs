@@ -2,7 +2,7 @@
 
 use crate::models::common::storage::Element;
 use crate::models::common::storage::numbers::Numbers;
-use crate::{ChannelRecipe, Kind, Result, Size, Summary};
+use crate::types::{ChannelRecipe, Kind, Result, Size, Summary};
 
 /// Six orientations, the gradient's magnitude, then L, u and v.
 pub const CHANNELS: usize = 10;
@@ -17,14 +17,14 @@ const MAX_OCTAVES: usize = 2 * MAX_EXPONENT as usize + 1;
 /// In one octave. Published models have 1,024 or 2,000.
 const MAX_TREES: usize = 8192;
 
-/// A model in which every number is in range.
+/// A soft cascade in which every number is in range.
 #[derive(Debug)]
-pub struct Model {
+pub struct Soft {
     /// In pixels, at scale 1.
     pub window: Size,
     /// The side of a cell, in pixels.
     pub shrinkage: u32,
-    /// The one that files of its format were trained with.
+    /// The one that models in its file format were trained with.
     pub recipe: ChannelRecipe,
     /// Never empty.
     pub octaves: Vec<Octave>,
@@ -35,20 +35,21 @@ pub struct Model {
 pub struct Octave {
     pub exponent: i32,
     /// Never empty.
-    pub trees: Vec<Tree>,
+    pub trees: Vec<SoftTree>,
 }
 
 #[derive(Debug)]
-pub struct Tree {
+pub struct SoftTree {
     /// The root, the child for a sum below the root's threshold, and the other child.
-    pub nodes: [Node; 3],
+    pub splits: [Split; 3],
     pub votes: [f32; 4],
     /// A window goes on only if its score after this tree is higher.
     pub bound: f32,
 }
 
+/// A node of a tree: it asks whether the sum of a feature reaches a threshold.
 #[derive(Clone, Copy, Debug)]
-pub struct Node {
+pub struct Split {
     pub feature: Feature,
     pub threshold: f32,
 }
@@ -70,7 +71,7 @@ struct Format {
     corners: bool,
 }
 
-impl Model {
+impl Soft {
     pub fn is_in(cascade: Element) -> bool {
         cascade.find("featureType").is_some_and(|kind| matches!(kind.word(), "ICF" | "HOG6MagLuv"))
     }
@@ -136,17 +137,17 @@ fn feature(feature: Element, format: Format, exponent: i32) -> Result<Feature> {
     Ok(Feature { channel, edges: [left, top, right, bottom].map(|edge| edge as u32) })
 }
 
-fn tree(tree: Element, features: &[Feature]) -> Result<Tree> {
-    let nodes = tree.child("internalNodes")?;
-    let node = |row: &mut Numbers| -> Result<Node> {
-        // Nodes go by position, as some links in OpenCV's own model are nonsense.
+fn tree(tree: Element, features: &[Feature]) -> Result<SoftTree> {
+    let splits = tree.child("internalNodes")?;
+    let split = |row: &mut Numbers| -> Result<Split> {
+        // Splits are taken by position, as some links in OpenCV's own model are nonsense.
         let _links = (row.real()?, row.real()?);
         let (index, last) = (row.integer::<usize>()?, features.len() - 1);
-        let unknown = || nodes.error(format!("names feature {index}, but the last is {last}"));
-        Ok(Node { feature: *features.get(index).ok_or_else(unknown)?, threshold: row.real()? })
+        let unknown = || splits.error(format!("names feature {index}, but the last is {last}"));
+        Ok(Split { feature: *features.get(index).ok_or_else(unknown)?, threshold: row.real()? })
     };
-    Ok(Tree {
-        nodes: nodes.numbers().exactly(|row| Ok([node(row)?, node(row)?, node(row)?]))?,
+    Ok(SoftTree {
+        splits: splits.numbers().exactly(|row| Ok([split(row)?, split(row)?, split(row)?]))?,
         votes: tree.child("leafValues")?.numbers().exactly(|row| array(|| row.real()))?,
         bound: tree.child("treeThreshold")?.real()?,
     })

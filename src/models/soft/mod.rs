@@ -17,28 +17,28 @@ use crate::compute::cuda::Gpu;
 use crate::models::Search;
 use crate::models::common::region::Region;
 use crate::models::common::suppress;
-use crate::{Detection, Error, Image, Pyramid, Rect, Result, Settings, Size};
-pub use cascade::Model;
-use levels::{Ladder, Level};
-use plan::{Frame, Hit, Plan};
+use crate::types::{Detection, Error, Image, Pyramid, Rect, Result, Settings, Size};
+pub use cascade::Soft;
+use levels::{Level, Scales};
+use plan::{CellGrid, Hit, Plan};
 
 /// Each level holds a copy of an octave.
 const MAX_SCALES: u32 = 500;
 const MAX_PADDING: u32 = 1024;
 
 /// Prepares `model` for the card, or without one for the processor.
-pub fn open(model: &Model, settings: &Settings, gpu: Option<&Gpu>) -> Result<Box<dyn Search>> {
+pub fn open(model: &Soft, settings: &Settings, gpu: Option<&Gpu>) -> Result<Box<dyn Search>> {
     check(settings)?;
-    let ladder = Ladder::new(model, settings.soft.scales);
+    let scales = Scales::new(model, settings.soft.scales);
     let recipe = settings.soft.recipe.unwrap_or(model.recipe);
     let scanner = match gpu {
-        Some(gpu) => Scanner::Cuda(cuda::Scanner::new(gpu, &ladder, recipe)?.into()),
+        Some(gpu) => Scanner::Cuda(cuda::Scanner::new(gpu, &scales, recipe)?.into()),
         None => Scanner::Cpu(cpu::Scanner::new(recipe)),
     };
     Ok(Box::new(SoftSearch {
         settings: settings.clone(),
         shrinkage: model.shrinkage,
-        ladder,
+        scales,
         scanner,
         plans: Recent::default(),
     }))
@@ -67,7 +67,7 @@ fn check(settings: &Settings) -> Result<()> {
 struct SoftSearch {
     settings: Settings,
     shrinkage: u32,
-    ladder: Ladder,
+    scales: Scales,
     scanner: Scanner,
     plans: Recent<Plan>,
 }
@@ -82,7 +82,7 @@ impl Search for SoftSearch {
         let plan = self.plans.get_or_make(image.size(), || self.plan(image.size()))?;
         let hits = match &self.scanner {
             _ if plan.tiles.is_empty() => Vec::new(),
-            Scanner::Cpu(cpu) => cpu.scan(image, &plan, &self.ladder)?,
+            Scanner::Cpu(cpu) => cpu.scan(image, &plan, &self.scales)?,
             Scanner::Cuda(cuda) => cuda.scan(image, &plan)?,
         };
         let detections = self.choose(hits, &plan);
@@ -98,18 +98,18 @@ impl Search for SoftSearch {
 
 impl SoftSearch {
     fn plan(&self, image: Size) -> Result<Plan> {
-        let frame = Frame::new(image, self.settings.soft.padding, self.shrinkage)?;
-        Ok(Plan::new(frame, Region::new(&self.settings, image)?, &self.ladder, &self.settings))
+        let grid = CellGrid::new(image, self.settings.soft.padding, self.shrinkage)?;
+        Ok(Plan::new(grid, Region::new(&self.settings, image)?, &self.scales, &self.settings))
     }
 
     /// The whole windows to report, best first, whatever the order of `hits`.
     fn choose(&self, mut hits: Vec<Hit>, plan: &Plan) -> Vec<Detection> {
         hits.sort_unstable_by_key(|hit| (Reverse(hit.score), hit.level, hit.y, hit.x));
-        let sizes: Vec<Size> = self.ladder.levels.iter().map(Level::window).collect();
+        let sizes: Vec<Size> = self.scales.levels.iter().map(Level::window).collect();
         let detection = |hit: &Hit| Detection {
-            rect: plan.frame.place(hit.x, hit.y, sizes[hit.level as usize]),
+            rect: plan.grid.window_at(hit.x, hit.y, sizes[hit.level as usize]),
             neighbors: 1,
-            score: f64::from(hit.score) * self.ladder.vote_unit,
+            score: f64::from(hit.score) * self.scales.vote_unit,
             cascade: 0,
         };
         let windows = hits.iter().map(detection).filter(|window| plan.region.keeps(window.rect));

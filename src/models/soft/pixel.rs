@@ -28,7 +28,7 @@ pub static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
 
 pub trait Recipe {
     /// The indices before and after `index`, where gradients look in a row of `len`, at least 2.
-    fn beside(index: usize, len: usize) -> [usize; 3];
+    fn neighbours(index: usize, len: usize) -> [usize; 3];
     /// The pixel to take colours from. `rgb(row, column)` reads the patch around it.
     fn smooth(rgb: impl Fn(usize, usize) -> [u8; 3]) -> [u8; 3];
     /// `linear` is [`LINEAR`]. Only if this is inlined does a loop over a row vectorise.
@@ -41,7 +41,7 @@ pub trait Recipe {
 pub struct Sobel;
 
 impl Recipe for Sobel {
-    fn beside(index: usize, len: usize) -> [usize; 3] {
+    fn neighbours(index: usize, len: usize) -> [usize; 3] {
         mirrored(index, len)
     }
 
@@ -89,7 +89,7 @@ const DIRECTIONS: [[i32; 2]; 6] = [
 ];
 
 impl Recipe for Blurred {
-    fn beside(index: usize, len: usize) -> [usize; 3] {
+    fn neighbours(index: usize, len: usize) -> [usize; 3] {
         [index.saturating_sub(1), index, (index + 1).min(len - 1)]
     }
 

@@ -3,19 +3,20 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::cascade::CHANNELS;
-use super::levels::{Ladder, Level};
+use super::levels::{Level, Scales};
 use crate::models::common::region::Region;
-use crate::{Error, Rect, Result, Settings, Size};
+use crate::models::common::tiles::cover;
+use crate::types::{Error, Rect, Result, Settings, Size};
 
-/// In windows. A row is a warp, and the whole is a block.
+/// The most windows across and down in a tile. On a GPU, a row is a warp and the tile is a block.
 pub const TILE: Size = Size::new(32, 8);
 /// The kernels number pixels and sums in 32 bits.
 const MAX_ENTRIES: usize = i32::MAX as usize;
 
-/// An image within its padding, divided into cells. Also in `cuda/soft/frame.cuh`.
+/// An image within its padding, divided into cells. Also in `cuda/soft/grid.cuh`.
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Frame {
+pub struct CellGrid {
     /// In pixels, padding included.
     pub width: u32,
     pub height: u32,
@@ -27,15 +28,15 @@ pub struct Frame {
     pub rows: u32,
 }
 
-impl Frame {
+impl CellGrid {
     pub fn new(image: Size, padding: u32, shrinkage: u32) -> Result<Self> {
         let (width, height) = (image.width + 2 * padding, image.height + 2 * padding);
         let (columns, rows) = (width / shrinkage, height / shrinkage);
-        let frame = Self { width, height, padding, shrinkage, columns, rows };
-        if frame.pixels().max(frame.sums()) > MAX_ENTRIES {
+        let grid = Self { width, height, padding, shrinkage, columns, rows };
+        if grid.pixels().max(grid.sums()) > MAX_ENTRIES {
             return Err(Error::Image(format!("a {image} image is too large for this cascade")));
         }
-        Ok(frame)
+        Ok(grid)
     }
 
     pub fn pixels(self) -> usize {
@@ -53,7 +54,7 @@ impl Frame {
     }
 
     /// Where a window at the cell (`x`, `y`) lies in the image.
-    pub fn place(self, x: u32, y: u32, window: Size) -> Rect {
+    pub fn window_at(self, x: u32, y: u32, window: Size) -> Rect {
         let [x, y] = [x, y].map(|cell| (cell * self.shrinkage) as i32 - self.padding as i32);
         Rect::new(x, y, window.width, window.height)
     }
@@ -93,40 +94,31 @@ pub struct Hit {
 }
 
 pub struct Plan {
-    pub frame: Frame,
+    pub grid: CellGrid,
     pub region: Region,
-    /// Every feature of every window in them lies within the frame's cells.
+    /// Every feature of every window in them lies within the grid's cells.
     pub tiles: Vec<Tile>,
 }
 
 impl Plan {
-    pub fn new(frame: Frame, region: Region, ladder: &Ladder, settings: &Settings) -> Self {
+    pub fn new(grid: CellGrid, region: Region, scales: &Scales, settings: &Settings) -> Self {
         let mut tiles = Vec::new();
-        for (index, level) in (0..).zip(&ladder.levels) {
+        for (index, level) in (0..).zip(&scales.levels) {
             let window = level.window();
-            let centre = |x, y| frame.place(x, y, window).centre();
+            let centre = |x, y| grid.window_at(x, y, window).centre();
             let is_wanted = |&Tile { x, y, width, height, .. }: &Tile| {
                 region.touches(centre(x, y).union(centre(x + width - 1, y + height - 1)))
             };
             if settings.allows(window) {
-                tiles.extend(tiles_of(index, frame.positions(level)).filter(is_wanted));
+                tiles.extend(tiles_of(index, grid.positions(level)).filter(is_wanted));
             }
         }
-        Self { frame, region, tiles }
+        Self { grid, region, tiles }
     }
 }
 
 fn tiles_of(level: u32, positions: Size) -> impl Iterator<Item = Tile> {
-    let spans = |all: u32, most: u32| {
-        (0..all).step_by(most as usize).map(move |start| (start, most.min(all - start)))
-    };
-    spans(positions.height, TILE.height).flat_map(move |(y, height)| {
-        spans(positions.width, TILE.width).map(move |(x, width)| Tile {
-            level,
-            x,
-            y,
-            width,
-            height,
-        })
-    })
+    let tile =
+        move |Rect { x, y, width, height }| Tile { level, x: x as u32, y: y as u32, width, height };
+    cover(Rect::covering(positions), TILE).map(tile)
 }

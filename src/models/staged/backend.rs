@@ -3,8 +3,7 @@
 use std::ops::ControlFlow;
 
 use crate::models::staged::plan::{Level, Pass};
-use crate::types::image::Grey;
-use crate::{Result, Size};
+use crate::types::{Grey, Result, Size};
 
 /// A window that passed every stage.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,9 +15,9 @@ pub struct Hit {
     pub y: u32,
     /// The last stage's sum.
     pub score: f64,
-    /// Whether OpenCV would have skipped this window is left to [`is_skipped`], as it depends on
+    /// Whether OpenCV would have skipped this window is left to [`super::skip_rule`], as it depends on
     /// windows that the back end did not have at hand.
-    pub unsettled: bool,
+    pub needs_skip_check: bool,
 }
 
 /// Receives each pass's hits, in any order, and says whether to go on to the next pass.

@@ -1,6 +1,6 @@
 //! Haar and LBP cascades: stages of decision trees over rectangle sums.
 
-use crate::{Rect, Size};
+use crate::types::{Rect, Result, Size};
 
 /// A Haar or LBP cascade that has passed every check, so back ends index by it freely:
 ///
@@ -51,7 +51,7 @@ pub enum Test {
 pub struct HaarTest {
     /// One to three of them.
     pub rects: Vec<WeightedRect>,
-    /// The rectangles are turned by 45 degrees about their top corner.
+    /// The rectangles are rotated by 45 degrees about their top corner.
     pub tilted: bool,
     pub threshold: f32,
 }
@@ -72,7 +72,7 @@ pub struct LbpTest {
 }
 
 impl Staged {
-    pub fn new(window: Size, stages: Vec<Stage>) -> crate::Result<Self> {
+    pub fn new(window: Size, stages: Vec<Stage>) -> Result<Self> {
         super::check::cascade(window, &stages)?;
         Ok(Self { window, stages })
     }

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use super::cascade::{Branch, HaarTest, Node, Stage, Test, Tree};
 use super::limits::{MAX_TREE_NODES, MAX_WINDOW_SIDE, check_node_count};
-use crate::{Error, Rect, Result, Size};
+use crate::types::{Error, Rect, Result, Size};
 
 /// A Haar window needs a pixel inside its border, and an LBP one a 3 x 3 grid.
 const LEAST_WINDOW_SIDE: u32 = 3;

@@ -1,10 +1,11 @@
 //! Integral images, built the plain way.
 
 use super::rules::{Norm, Rules, Window, corners};
-use crate::{Rect, Size};
+use crate::types::{Rect, Size};
 
-/// Running sums that give any rectangle's sum from four entries. They wrap, which cancels.
-pub struct Tables {
+/// Running sums that give any rectangle's sum from four entries. They may overflow and wrap: the
+/// differences are still right.
+pub struct PlainIntegrals {
     pitch: usize,
     upright: Vec<u32>,
     squares: Vec<u64>,
@@ -12,7 +13,7 @@ pub struct Tables {
     tilted: Vec<u32>,
 }
 
-impl Tables {
+impl PlainIntegrals {
     pub fn new(size: Size, with_tilted: bool, pixel: impl Fn(u32, u32) -> u8) -> Self {
         let pitch = size.width as usize + 1;
         let len = pitch * (size.height as usize + 1);
@@ -32,8 +33,8 @@ impl Tables {
         Self { pitch, upright, squares, tilted }
     }
 
-    /// The window at (`x`, `y`) of a level whose pixels are squares of `stride` of ours a side,
-    /// unless it is flat.
+    /// The window at (`x`, `y`) of a level, unless it is flat. Each pixel of the level stands for
+    /// `stride` by `stride` pixels of these integrals.
     pub fn window(
         &self,
         rules: &Rules,
@@ -52,14 +53,15 @@ impl Tables {
         if rules.cascade.is_lbp() {
             return Some(Window { sum, norm: Norm::NONE });
         }
-        let [a, b, c, d] = entries(rules.inner(), false).map(|index| self.squares[index]);
-        let norm = rules.norm(sum(rules.inner(), false), a + d - b - c, stride as f32)?;
+        let [a, b, c, d] = entries(rules.norm_rect(), false).map(|index| self.squares[index]);
+        let norm = rules.norm(sum(rules.norm_rect(), false), a + d - b - c, stride as f32)?;
         Some(Window { sum, norm })
     }
 }
 
-/// An entry of the tilted table sums the triangle that opens upwards from it. Row by row, that is
-/// what lies left of its right edge less what lies left of its left edge.
+/// An entry of the tilted table is the sum of the triangle that opens upwards from it. That is the
+/// sum of all pixels left of the triangle's right edge (`rising`), minus that of all pixels left of
+/// its left edge (`falling`).
 fn tilt(upright: &[u32], pitch: usize) -> Vec<u32> {
     let mut tilted = vec![0; pitch];
     let (mut rising, mut falling) = (vec![0u32; pitch], vec![0u32; pitch]);

@@ -1,13 +1,7 @@
 //! Bounds that keep a hostile file from taking much memory or time. Real ones stay far below.
 
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
-/// Of a file, and again of what gzip makes of it. OpenCV's largest cascade has 3.6 MB.
-pub const MAX_BYTES: usize = 64 << 20;
-/// The old layout, which is the wordiest, takes ten elements a node.
-pub const MAX_ELEMENTS: usize = 2_000_000;
-/// The old layout nests ten deep.
-pub const MAX_NESTING: usize = 64;
 pub const MAX_WINDOW_SIDE: u32 = 1024;
 /// OpenCV's largest cascade has 8,468.
 pub const MAX_NODES: usize = 100_000;

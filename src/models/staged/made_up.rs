@@ -10,7 +10,7 @@ use super::search::StagedSearch;
 use super::{Backend, Rules};
 use crate::models::Search;
 use crate::models::staged::cascade::*;
-use crate::{Detection, Image, Mask, Pyramid, Rect, Settings, Size};
+use crate::types::{Detection, Image, Mask, Pyramid, Rect, Settings, Size};
 
 /// The same cases on every run.
 pub fn seeded(cases: u32) -> ProptestConfig {
@@ -110,7 +110,7 @@ impl Maker {
         (rules.collect(), settings, size)
     }
 
-    /// Blocks of noise, some so faint as to be flat.
+    /// Blocks of noise, some so weak as to be flat.
     fn pixels(&mut self, size: Size) -> Vec<u8> {
         let blocks: Vec<(u32, u32)> =
             (0..64).map(|_| (self.between(0, 127), 1 << self.between(0, 7))).collect();

@@ -1,10 +1,10 @@
 //! The detector in its plainest form: the definition that tests hold the fast back ends to.
 
-use super::integrals::Tables;
+use super::integrals::PlainIntegrals;
 use super::{Backend, Hit, OnHits, Rules};
-use crate::models::staged::plan::{Level, Pass, blend};
-use crate::types::image::Grey;
-use crate::{Result, Size};
+use crate::models::common::bilinear::blend;
+use crate::models::staged::plan::{Level, Pass};
+use crate::types::{Grey, Result, Size};
 
 pub struct Reference(pub Vec<Rules>);
 
@@ -28,12 +28,12 @@ impl Backend for Reference {
 }
 
 fn scan_level(rules: &Rules, view: &Grey, level: &Level, index: usize) -> Vec<Hit> {
-    let (tables, stride) = if rules.is_ncv() {
-        (Tables::new(view.size, false, |x, y| view.pixel(x, y)), level.scale as u32)
+    let (integrals, stride) = if rules.is_ncv() {
+        (PlainIntegrals::new(view.size, false, |x, y| view.pixel(x, y)), level.scale as u32)
     } else {
         let (across, down) = level.axes(view.size);
         let resized = |x, y| blend(across.tap(x), down.tap(y), |x, y| view.pixel(x, y));
-        (Tables::new(level.size, rules.cascade.has_tilted(), resized), 1)
+        (PlainIntegrals::new(level.size, rules.cascade.has_tilted(), resized), 1)
     };
     let (first_stage, later_stages) = rules.cascade.stages().split_first().expect("a stage");
 
@@ -41,7 +41,7 @@ fn scan_level(rules: &Rules, view: &Grey, level: &Level, index: usize) -> Vec<Hi
     for y in (0..level.grid.height).map(|row| row * level.step) {
         let mut columns = (0..level.grid.width).map(|column| column * level.step);
         while let Some(x) = columns.next() {
-            let Some(window) = tables.window(rules, (x, y), stride) else { continue };
+            let Some(window) = integrals.window(rules, (x, y), stride) else { continue };
             let Some(sum) = rules.pass(first_stage, &window) else {
                 if !rules.is_ncv() {
                     columns.next(); // The skip rule.
@@ -49,7 +49,13 @@ fn scan_level(rules: &Rules, view: &Grey, level: &Level, index: usize) -> Vec<Hi
                 continue;
             };
             let score = later_stages.iter().try_fold(sum, |_, stage| rules.pass(stage, &window));
-            hits.extend(score.map(|score| Hit { level: index, x, y, score, unsettled: false }));
+            hits.extend(score.map(|score| Hit {
+                level: index,
+                x,
+                y,
+                score,
+                needs_skip_check: false,
+            }));
         }
     }
     hits

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::models::staged::cascade::{Branch, HaarTest, LbpTest, Stage, Staged, Test, Tree};
-use crate::{Error, Pyramid, Rect, Result};
+use crate::types::{Error, Pyramid, Rect, Result};
 
 /// The (column, row) of each outer cell of an LBP grid, from the pattern's highest bit down.
 pub const LBP_RING: [(u32, u32); 8] =
@@ -16,7 +16,8 @@ pub struct Rules {
     pub pyramid: Pyramid,
 }
 
-/// Makes up for a window's contrast. OpenCV scales the feature, NCV the threshold.
+/// Variance normalisation: makes a test independent of a window's contrast. OpenCV scales the
+/// feature and NCV the threshold, so the other factor is 1.
 #[derive(Clone, Copy, Debug)]
 pub struct Norm {
     pub feature: f32,
@@ -52,42 +53,46 @@ impl Rules {
         self.pyramid != Pyramid::Image
     }
 
-    /// The part of the window over which its contrast is measured.
-    pub fn inner(&self) -> Rect {
+    /// The part of the window over which its standard deviation is measured.
+    pub fn norm_rect(&self) -> Rect {
         let window = self.cascade.window();
         Rect::new(1, 1, window.width.saturating_sub(2), window.height.saturating_sub(2))
     }
 
-    /// A Haar window's norm, from the sum and the sum of squares of its inner part.
+    /// A Haar window's norm, from the sum and the sum of squares of its norm rectangle.
     /// `None` if it is too flat to try.
     #[inline(always)]
     pub fn norm(&self, sum: u32, squares: u64, scale: f32) -> Option<Norm> {
-        let area = self.inner().size().area() as i64;
+        let area = self.norm_rect().size().area() as i64;
         if self.is_ncv() {
             let threshold = ncv_norm(sum, squares, scale * scale * area as f32);
             return Some(Norm { threshold, ..Norm::NONE });
         }
-        // OpenCV's table of squares has 32 bits, and wraps.
-        let spread = area * i64::from(squares as u32) - i64::from(sum).pow(2);
-        (!self.is_flat(spread)).then(|| Norm { feature: inverse_root(spread), ..Norm::NONE })
+        // The variance times the area squared. OpenCV's table of squares has 32 bits, and wraps.
+        let scaled_variance = area * i64::from(squares as u32) - i64::from(sum).pow(2);
+        (!self.is_flat(scaled_variance))
+            .then(|| Norm { feature: inverse_root(scaled_variance), ..Norm::NONE })
     }
 
-    fn is_flat(&self, spread: i64) -> bool {
-        spread <= 0 || self.inner().size().area() as f64 * f64::from(inverse_root(spread)) >= 0.1
+    /// Whether the standard deviation is about 10 or less, in OpenCV's own arithmetic.
+    fn is_flat(&self, scaled_variance: i64) -> bool {
+        scaled_variance <= 0
+            || self.norm_rect().size().area() as f64 * f64::from(inverse_root(scaled_variance))
+                >= 0.1
     }
 
-    /// The least `area * squares - sum^2` of a window that is not flat.
-    pub fn least_spread(&self) -> i64 {
-        let (mut flat, mut rough) = (0, 1 << 52);
-        while rough - flat > 1 {
-            let middle = i64::midpoint(flat, rough);
-            *(if self.is_flat(middle) { &mut flat } else { &mut rough }) = middle;
+    /// The least `area * squares - sum^2` of a window that is not flat, found by bisection.
+    pub fn min_scaled_variance(&self) -> i64 {
+        let (mut flat, mut not_flat) = (0, 1 << 52);
+        while not_flat - flat > 1 {
+            let middle = i64::midpoint(flat, not_flat);
+            *(if self.is_flat(middle) { &mut flat } else { &mut not_flat }) = middle;
         }
-        rough
+        not_flat
     }
 
     /// A stage rejects a window whose sum is under this.
-    pub fn limit(&self, stage: &Stage) -> f32 {
+    pub fn threshold(&self, stage: &Stage) -> f32 {
         if self.is_ncv() { stage.threshold } else { stage.threshold - 0.00001 }
     }
 
@@ -99,12 +104,12 @@ impl Rules {
             true => f64::from(leaves.fold(0.0, |sum, leaf| sum + leaf)),
             false => leaves.fold(0.0, |sum, leaf| sum + f64::from(leaf)),
         };
-        (sum >= f64::from(self.limit(stage))).then_some(sum)
+        (sum >= f64::from(self.threshold(stage))).then_some(sum)
     }
 }
 
-fn inverse_root(spread: i64) -> f32 {
-    (1.0 / (spread as f64).sqrt()) as f32
+fn inverse_root(scaled_variance: i64) -> f32 {
+    (1.0 / (scaled_variance as f64).sqrt()) as f32
 }
 
 /// The area times the standard deviation. Rounding can make it NaN, which sends all nodes right.

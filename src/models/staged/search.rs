@@ -6,11 +6,11 @@ use crate::compute::cache::Recent;
 use crate::models::Search;
 use crate::models::common::hits;
 use crate::models::common::region::Region;
+use crate::models::common::view::View;
 use crate::models::staged::group::group;
-use crate::models::staged::plan::{Level, Pass, View};
+use crate::models::staged::plan::{Level, Pass};
 use crate::models::staged::{Backend, Hit, Rules, is_skipped};
-use crate::types::image::Grey;
-use crate::{Detection, Image, Pyramid, Rect, Result, Settings, Size};
+use crate::types::{Detection, Grey, Image, Pyramid, Rect, Result, Settings, Size};
 
 pub struct StagedSearch {
     rules: Vec<Rules>,
@@ -43,7 +43,7 @@ impl StagedSearch {
     fn plan(&self, image: Size) -> Result<Plan> {
         let region = Region::new(&self.settings, image)?;
         let mut passes = Vec::new();
-        // No turn of a thinner image holds a window, though its view may be huge.
+        // An image thinner than every window holds none at any angle, though its views may be huge.
         let shorter = |size: Size| size.width.min(size.height);
         if self.rules.iter().all(|rules| shorter(rules.cascade.window()) > shorter(image)) {
             return Ok(Plan { region, passes });
@@ -68,7 +68,7 @@ impl StagedSearch {
     fn candidate(&self, image: &Grey, plan: &Plan, pass: &Pass, hit: &Hit) -> Option<Detection> {
         let rect = pass.view.window_in_image(pass.levels[hit.level].window_at(hit.x, hit.y));
         let kept = plan.region.keeps(rect)
-            && !(hit.unsettled && is_skipped(&self.rules[pass.cascade], image, pass, hit));
+            && !(hit.needs_skip_check && is_skipped(&self.rules[pass.cascade], image, pass, hit));
         kept.then_some(Detection { rect, neighbors: 1, score: hit.score, cascade: pass.cascade })
     }
 

@@ -3,12 +3,13 @@
 //! So a window is skipped when the unbroken run of such rejections just before it, counting
 //! skipped windows as if they had been tried, has an odd length. A run can be as long as its row.
 
-use super::integrals::Tables;
+use super::integrals::PlainIntegrals;
 use super::{Hit, Rules};
-use crate::models::staged::plan::{Pass, Tap, blend};
-use crate::types::image::Grey;
+use crate::models::common::bilinear::{Tap, blend};
+use crate::models::staged::plan::Pass;
+use crate::types::Grey;
 
-/// Settles a hit whose run reaches out of its tile. Such hits are rare, so each window of the run
+/// Applies the rule to a hit whose run reaches out of its tile. Such hits are rare, so each window of the run
 /// is simply made again from the image.
 pub fn is_skipped(rules: &Rules, image: &Grey, pass: &Pass, hit: &Hit) -> bool {
     let (level, size) = (&pass.levels[hit.level], rules.cascade.window());
@@ -22,8 +23,8 @@ pub fn is_skipped(rules: &Rules, image: &Grey, pass: &Pass, hit: &Hit) -> bool {
         let pixel = |x, y| {
             blend(columns[x as usize], rows[y as usize], |x, y| pass.view.pixel(image, x, y))
         };
-        let tables = Tables::new(size, with_tilted, pixel);
-        let window = tables.window(rules, (0, 0), 1);
+        let integrals = PlainIntegrals::new(size, with_tilted, pixel);
+        let window = integrals.window(rules, (0, 0), 1);
         window.is_some_and(|window| rules.pass(first_stage, &window).is_none())
     };
     let before = (0..hit.x).step_by(level.step as usize).rev();

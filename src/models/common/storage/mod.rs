@@ -11,13 +11,16 @@ use std::iter;
 use quick_xml::Reader;
 use quick_xml::events::Event;
 
-use crate::models::staged::limits::{MAX_ELEMENTS, MAX_NESTING};
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 use numbers::Numbers;
 
+/// The wordiest cascades take ten elements a node, and may have 100,000 nodes.
+const MAX_ELEMENTS: usize = 2_000_000;
+/// Cascades nest at most ten deep.
+const MAX_NESTING: usize = 64;
 const ROOT: &str = "opencv_storage";
 const ITEM: &str = "_";
-/// Room for any message with an honest file's names in it.
+/// Enough for any message about an ordinary file. A hostile one may have huge names.
 const MAX_MESSAGE_CHARS: usize = 200;
 
 /// A parsed file.

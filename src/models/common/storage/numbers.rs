@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::str::SplitAsciiWhitespace;
 
 use super::Element;
-use crate::Result;
+use crate::types::Result;
 
 /// A row of numbers, read from left to right.
 pub struct Numbers<'a> {

@@ -1,17 +1,16 @@
-//! From pixels to the integrals of the ten channels, on the processor.
+//! From pixels to the integrals of the ten channels, on the CPU.
 
 use rayon::prelude::*;
 
 use crate::models::soft::cascade::{CHANNELS, MAGNITUDE};
 use crate::models::soft::pixel::{Blurred, LINEAR, Recipe, Sobel, mirrored};
-use crate::models::soft::plan::{Frame, TILE};
-use crate::types::image::Samples;
-use crate::{ChannelRecipe, Image};
+use crate::models::soft::plan::{CellGrid, TILE};
+use crate::types::{ChannelRecipe, Image, Samples};
 
 /// Memory that serves one image after another.
 #[derive(Default)]
 pub struct Channels {
-    /// Each a [`Colour`](super::pixel::Colour), as a word: the compiler vectorises those.
+    /// Each a [`Colour`](crate::models::soft::pixel::Colour), as a word: the compiler vectorises those.
     colours: Vec<u32>,
     sums: Vec<u32>,
 }
@@ -20,27 +19,27 @@ impl Channels {
     /// For each row of cells and each channel, a line of the sums of all cells above and to the
     /// left. They may wrap: the differences that give a rectangle's sum are still right.
     /// Spare entries follow, for the idle lanes of a tile's last windows to read.
-    pub fn integrals(&mut self, image: Image, frame: Frame, recipe: ChannelRecipe) -> &[u32] {
-        self.colours.resize(frame.pixels(), 0);
-        self.sums.resize(frame.sums() + TILE.width as usize, 0);
+    pub fn integrals(&mut self, image: Image, grid: CellGrid, recipe: ChannelRecipe) -> &[u32] {
+        self.colours.resize(grid.pixels(), 0);
+        self.sums.resize(grid.sums() + TILE.width as usize, 0);
         match recipe {
-            ChannelRecipe::Sobel => self.fill::<Sobel>(image, frame),
-            ChannelRecipe::Blurred => self.fill::<Blurred>(image, frame),
+            ChannelRecipe::Sobel => self.fill::<Sobel>(image, grid),
+            ChannelRecipe::Blurred => self.fill::<Blurred>(image, grid),
         }
         &self.sums
     }
 
-    fn fill<R: Recipe>(&mut self, image: Image, frame: Frame) {
+    fn fill<R: Recipe>(&mut self, image: Image, grid: CellGrid) {
         match image.samples() {
-            Samples::Grey(pixels) => convert::<R>(|i| [pixels[i]; 3], frame, &mut self.colours),
-            Samples::Rgb(pixels) => convert::<R>(|i| pixels[i], frame, &mut self.colours),
+            Samples::Grey(pixels) => convert::<R>(|i| [pixels[i]; 3], grid, &mut self.colours),
+            Samples::Rgb(pixels) => convert::<R>(|i| pixels[i], grid, &mut self.colours),
         }
-        let row_len = CHANNELS * frame.pitch();
-        let (mut above, rows) = self.sums[..frame.sums()].split_at_mut(row_len);
+        let row_len = CHANNELS * grid.pitch();
+        let (mut above, rows) = self.sums[..grid.sums()].split_at_mut(row_len);
         above.fill(0);
         rows.par_chunks_mut(row_len)
             .enumerate()
-            .for_each(|(y, row)| sum_across::<R>(&self.colours, frame, y, row));
+            .for_each(|(y, row)| sum_across::<R>(&self.colours, grid, y, row));
         for row in rows.chunks_mut(row_len) {
             row.iter_mut().zip(above).for_each(|(sum, above)| *sum = sum.wrapping_add(*above));
             above = row;
@@ -48,9 +47,9 @@ impl Channels {
     }
 }
 
-/// Fills the frame's `colours` from the image, whose pixels `rgb` gives by their index.
-fn convert<R: Recipe>(rgb: impl Fn(usize) -> [u8; 3] + Sync, frame: Frame, colours: &mut [u32]) {
-    let [width, height, padding] = [frame.width, frame.height, frame.padding].map(|n| n as usize);
+/// Fills the grid's `colours` from the image, whose pixels `rgb` gives by their index.
+fn convert<R: Recipe>(rgb: impl Fn(usize) -> [u8; 3] + Sync, grid: CellGrid, colours: &mut [u32]) {
+    let [width, height, padding] = [grid.width, grid.height, grid.padding].map(|n| n as usize);
     let unpadded = |index: usize, len: usize| index.clamp(padding, len - padding - 1) - padding;
     colours.par_chunks_mut(width).enumerate().for_each(|(y, row)| {
         let starts = mirrored(y, height).map(|y| unpadded(y, height) * (width - 2 * padding));
@@ -60,7 +59,7 @@ fn convert<R: Recipe>(rgb: impl Fn(usize) -> [u8; 3] + Sync, frame: Frame, colou
                 R::smooth(|row, column| rgb(starts[row] + unpadded(columns[column], width)));
             *colour = u32::from_le_bytes([red, green, blue, 0]);
         }
-        // Apart from the fetching above, the arithmetic runs on several pixels at a time.
+        // In a loop of its own, without the fetching above, the arithmetic is vectorised.
         let linear = &*LINEAR;
         for colour in row {
             let [rgb @ .., _] = colour.to_le_bytes();
@@ -70,24 +69,24 @@ fn convert<R: Recipe>(rgb: impl Fn(usize) -> [u8; 3] + Sync, frame: Frame, colou
 }
 
 /// Fills `lines` with each channel's running sum along row `y` of the cells.
-fn sum_across<R: Recipe>(colours: &[u32], frame: Frame, y: usize, lines: &mut [u32]) {
+fn sum_across<R: Recipe>(colours: &[u32], grid: CellGrid, y: usize, lines: &mut [u32]) {
     let mut sums = [0u32; CHANNELS];
-    for x in 0..frame.pitch() {
-        let cell = if x == 0 { [0; CHANNELS] } else { cell::<R>(colours, frame, x - 1, y) };
+    for x in 0..grid.pitch() {
+        let cell = if x == 0 { [0; CHANNELS] } else { cell::<R>(colours, grid, x - 1, y) };
         for (channel, sum) in sums.iter_mut().enumerate() {
             *sum = sum.wrapping_add(cell[channel]);
-            lines[channel * frame.pitch() + x] = *sum;
+            lines[channel * grid.pitch() + x] = *sum;
         }
     }
 }
 
-fn cell<R: Recipe>(colours: &[u32], frame: Frame, x: usize, y: usize) -> [u32; CHANNELS] {
-    let [width, height, side] = [frame.width, frame.height, frame.shrinkage].map(|n| n as usize);
+fn cell<R: Recipe>(colours: &[u32], grid: CellGrid, x: usize, y: usize) -> [u32; CHANNELS] {
+    let [width, height, side] = [grid.width, grid.height, grid.shrinkage].map(|n| n as usize);
     let mut sums = [0; CHANNELS];
     for y in y * side..(y + 1) * side {
-        let rows = R::beside(y, height).map(|y| &colours[y * width..][..width]);
+        let rows = R::neighbours(y, height).map(|y| &colours[y * width..][..width]);
         for x in x * side..(x + 1) * side {
-            let columns = R::beside(x, width);
+            let columns = R::neighbours(x, width);
             let greys = |row: &[u32]| columns.map(|x| i32::from(row[x].to_le_bytes()[0]));
             let gradient = R::gradient([greys(rows[0]), greys(rows[1]), greys(rows[2])]);
             let [_, luv @ ..] = rows[1][x].to_le_bytes();
@@ -98,5 +97,5 @@ fn cell<R: Recipe>(colours: &[u32], frame: Frame, x: usize, y: usize) -> [u32; C
             }
         }
     }
-    sums.map(|sum| R::mean(sum, frame.shrinkage.pow(2)))
+    sums.map(|sum| R::mean(sum, grid.shrinkage.pow(2)))
 }

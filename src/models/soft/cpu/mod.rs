@@ -1,4 +1,4 @@
-//! The scan on the processor. Lanes are neighbouring windows, so corners are plain loads.
+//! The scan on the CPU. Lanes are neighbouring windows, so corners are plain loads.
 
 mod channels;
 
@@ -8,11 +8,11 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::cascade::CHANNELS;
-use super::levels::{Ladder, Node, Tree};
+use super::levels::{ScaledSplit, ScaledTree, Scales};
 use super::plan::{Hit, Plan, TILE, Tile};
 use crate::compute::pool::Pool;
 use crate::models::common::hits;
-use crate::{ChannelRecipe, Image, Result};
+use crate::types::{ChannelRecipe, Image, Result};
 use channels::Channels;
 
 /// Below any real score, which has at most 30 bits.
@@ -23,9 +23,9 @@ pub struct Scanner {
     idle: Pool<Channels>,
 }
 
-/// Neighbouring windows of one row, of which at least one is still in the running.
+/// Neighbouring windows of one row, of which at least one is still alive.
 #[derive(Clone, Copy)]
-struct Group<S: Simd> {
+struct ScoredGroup<S: Simd> {
     /// The index of the first one's corner in the integrals.
     origin: usize,
     scores: S::i32s,
@@ -36,12 +36,12 @@ impl Scanner {
         Self { recipe, idle: Pool::default() }
     }
 
-    pub fn scan(&self, image: Image, plan: &Plan, ladder: &Ladder) -> Result<Vec<Hit>> {
+    pub fn scan(&self, image: Image, plan: &Plan, scales: &Scales) -> Result<Vec<Hit>> {
         let mut channels = self.idle.take().unwrap_or_default();
-        let sums = channels.integrals(image, plan.frame, self.recipe);
-        let pitch = plan.frame.pitch();
+        let sums = channels.integrals(image, plan.grid, self.recipe);
+        let pitch = plan.grid.pitch();
         let scan = |&tile: &Tile| {
-            let trees = &ladder.levels[tile.level as usize].trees;
+            let trees = &scales.levels[tile.level as usize].trees;
             dispatch!(Instructions::new(), simd => scan_tile(simd, tile, trees, sums, pitch))
         };
         let hits = hits::gather(plan.tiles.par_iter().map(scan));
@@ -51,13 +51,19 @@ impl Scanner {
 }
 
 #[simd]
-fn scan_tile<S: Simd>(simd: S, tile: Tile, trees: &[Tree], sums: &[u32], pitch: usize) -> Vec<Hit> {
+fn scan_tile<S: Simd>(
+    simd: S,
+    tile: Tile,
+    trees: &[ScaledTree],
+    sums: &[u32],
+    pitch: usize,
+) -> Vec<Hit> {
     let (row_len, right) = (CHANNELS * pitch, (tile.x + tile.width) as usize);
     let mut groups = Vec::with_capacity(TILE.area() / S::i32s::LEN);
     for y in tile.y..tile.y + tile.height {
         for x in (tile.x as usize..right).step_by(S::i32s::LEN) {
             let scores = S::i32s::from_fn(simd, |lane| if x + lane < right { 0 } else { REJECTED });
-            groups.push(Group::<S> { origin: y as usize * row_len + x, scores });
+            groups.push(ScoredGroup::<S> { origin: y as usize * row_len + x, scores });
         }
     }
     for tree in trees {
@@ -67,7 +73,7 @@ fn scan_tile<S: Simd>(simd: S, tile: Tile, trees: &[Tree], sums: &[u32], pitch: 
         }
     }
     let mut hits = Vec::new();
-    for Group { origin, scores } in groups {
+    for ScoredGroup { origin, scores } in groups {
         let (left, y) = ((origin % row_len) as u32, (origin / row_len) as u32);
         let row = (left..).zip(scores.as_slice()).filter(|&(_, &score)| score != REJECTED);
         hits.extend(row.map(|(x, &score)| Hit { level: tile.level, x, y, score }));
@@ -77,15 +83,21 @@ fn scan_tile<S: Simd>(simd: S, tile: Tile, trees: &[Tree], sums: &[u32], pitch: 
 
 /// Adds one tree's votes, and drops the groups in which no window is left.
 #[inline(always)]
-fn vote<S: Simd>(simd: S, tree: &Tree, groups: &mut Vec<Group<S>>, sums: &[u32], pitch: usize) {
-    let test = |index: usize| Test::new(tree.nodes[index], pitch);
+fn vote<S: Simd>(
+    simd: S,
+    tree: &ScaledTree,
+    groups: &mut Vec<ScoredGroup<S>>,
+    sums: &[u32],
+    pitch: usize,
+) {
+    let test = |index: usize| PlacedSplit::new(tree.splits[index], pitch);
     let (root, low, high) = (test(0), test(1), test(2));
     // With slices of one length for all groups, the corners' bounds are checked once per tree.
     let span = sums.len() - groups.last().map_or(0, |last| last.origin);
     let rejected = S::i32s::splat(simd, REJECTED);
     let mut kept = 0;
     for index in 0..groups.len() {
-        let Group { origin, scores } = groups[index];
+        let ScoredGroup { origin, scores } = groups[index];
         let sums = &sums[origin..][..span];
         let if_low = low
             .passes(simd, sums)
@@ -95,22 +107,22 @@ fn vote<S: Simd>(simd: S, tree: &Tree, groups: &mut Vec<Group<S>>, sums: &[u32],
             .select(S::i32s::splat(simd, tree.votes[3]), S::i32s::splat(simd, tree.votes[2]));
         let totals = scores + root.passes(simd, sums).select(if_high, if_low);
         let alive = scores.simd_gt(rejected) & totals.simd_gt(tree.bound);
-        // Whether a group lasts is as good as random, so it is kept by index and not by branch.
-        groups[kept] = Group { origin, scores: alive.select(totals, rejected) };
+        // Whether a group survives is unpredictable, so this is written without a branch.
+        groups[kept] = ScoredGroup { origin, scores: alive.select(totals, rejected) };
         kept += usize::from(alive.any_true());
     }
     groups.truncate(kept);
 }
 
-/// A node whose corners are offsets in the integrals of one image size.
-struct Test {
+/// A split whose corners are offsets in the integrals of one image size.
+struct PlacedSplit {
     corners: [u32; 4],
     threshold: u32,
 }
 
-impl Test {
+impl PlacedSplit {
     #[inline(always)]
-    fn new(Node { top, bottom, left, right, threshold }: Node, pitch: usize) -> Self {
+    fn new(ScaledSplit { top, bottom, left, right, threshold }: ScaledSplit, pitch: usize) -> Self {
         let (top, bottom) = (top * pitch as u32, bottom * pitch as u32);
         Self { corners: [top + left, top + right, bottom + left, bottom + right], threshold }
     }

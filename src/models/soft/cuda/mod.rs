@@ -5,12 +5,11 @@ use cudarc::driver::{
 };
 
 use super::cascade::CHANNELS;
-use super::levels::{Ladder, Tree};
+use super::levels::{ScaledTree, Scales};
 use super::pixel::LINEAR;
-use super::plan::{Frame, Hit, Plan, TILE, Tile};
+use super::plan::{CellGrid, Hit, Plan, TILE, Tile};
 use crate::compute::cuda::{Buffer, During, Gpu, Lane, Lanes, List, WARP, blocks, ptx, threads};
-use crate::types::image::Samples;
-use crate::{ChannelRecipe, Image, Result};
+use crate::types::{ChannelRecipe, Image, Result, Samples};
 
 /// The queue must have room for every window of a pass: this many tiles take 32 MiB.
 const TILES_PER_PASS: usize = 8192;
@@ -18,11 +17,11 @@ const TILES_PER_PASS: usize = 8192;
 const LATE_WARPS: usize = 16384;
 
 // SAFETY: each of these is `Pod`, and laid out like its namesake in `cuda/soft`.
-unsafe impl DeviceRepr for Frame {}
+unsafe impl DeviceRepr for CellGrid {}
 // SAFETY: as above.
 unsafe impl DeviceRepr for Tile {}
 // SAFETY: as above.
-unsafe impl DeviceRepr for Tree {}
+unsafe impl DeviceRepr for ScaledTree {}
 // SAFETY: as above.
 unsafe impl DeviceRepr for Hit {}
 // SAFETY: as above.
@@ -44,8 +43,8 @@ pub struct Scanner {
 struct Buffers {
     channels: Channels,
     tiles: Buffer<Tile>,
-    /// The frame whose plan is in `tiles`.
-    tiled: Option<Frame>,
+    /// The grid whose plan is in `tiles`.
+    tiled: Option<CellGrid>,
     queue: Queue,
     hits: List<Hit>,
 }
@@ -63,14 +62,14 @@ struct Queue {
 }
 
 impl Scanner {
-    pub fn new(gpu: &Gpu, ladder: &Ladder, recipe: ChannelRecipe) -> Result<Self> {
+    pub fn new(gpu: &Gpu, scales: &Scales, recipe: ChannelRecipe) -> Result<Self> {
         let module = gpu.load(ptx!("soft"))?;
         let (convert, shrink) = match recipe {
             ChannelRecipe::Sobel => ("convert_sobel", "shrink_sobel"),
             ChannelRecipe::Blurred => ("convert_blurred", "shrink_blurred"),
         };
         let (mut trees, mut starts) = (Vec::new(), vec![0]);
-        for level in &ladder.levels {
+        for level in &scales.levels {
             trees.extend_from_slice(&level.trees);
             starts.push(trees.len() as u32);
         }
@@ -92,18 +91,18 @@ impl Scanner {
         })
     }
 
-    /// `plan` must be for this image's size and this scanner's ladder.
+    /// `plan` must be for this image's size and this scanner's scales.
     pub fn scan(&self, image: Image, plan: &Plan) -> Result<Vec<Hit>> {
         self.lanes.run(Buffers::new, |lane, Buffers { channels, tiles, tiled, queue, hits }| {
-            if tiled.replace(plan.frame) != Some(plan.frame) {
+            if tiled.replace(plan.grid) != Some(plan.grid) {
                 lane.upload(&plan.tiles, tiles)?;
             }
-            let sums = self.channels.integrals(lane, image, plan.frame, channels)?;
+            let sums = self.channels.integrals(lane, image, plan.grid, channels)?;
             hits.collect(lane, |lane, slots, capacity| {
                 for start in (0..plan.tiles.len()).step_by(TILES_PER_PASS) {
                     let end = plan.tiles.len().min(start + TILES_PER_PASS);
                     let pass =
-                        Pass { frame: plan.frame, sums, tiles: tiles.slice().slice(start..end) };
+                        Pass { grid: plan.grid, sums, tiles: tiles.slice().slice(start..end) };
                     self.trees.run_early(lane, &pass, queue)?;
                     self.trees.run_late(lane, &pass, queue, slots, capacity)?;
                 }
@@ -142,7 +141,7 @@ impl ChannelKernels {
         &self,
         lane: &mut Lane,
         image: Image,
-        frame: Frame,
+        grid: CellGrid,
         channels: &'a mut Channels,
     ) -> Result<&'a CudaSlice<u32>> {
         let (bytes, samples) = match image.samples() {
@@ -150,26 +149,26 @@ impl ChannelKernels {
             Samples::Rgb(pixels) => (pixels.as_flattened(), 3),
         };
         lane.upload(bytes, &mut channels.image)?;
-        channels.colours.reserve(lane, frame.pixels())?;
-        channels.sums.reserve(lane, frame.sums())?;
+        channels.colours.reserve(lane, grid.pixels())?;
+        channels.sums.reserve(lane, grid.sums())?;
         let (colours, sums) = (channels.colours.slice_mut(), channels.sums.slice_mut());
-        let (columns, rows) = (frame.columns as usize, frame.rows as usize);
+        let (columns, rows) = (grid.columns as usize, grid.rows as usize);
         // SAFETY: the arguments are those that `channels.cuh` declares. The kernels stay within
-        // the frame's pixels and sums, for which room was just made.
+        // the grid's pixels and sums, for which room was just made.
         unsafe {
             let mut convert = lane.launch(&self.convert);
-            convert.arg(&frame).arg(channels.image.slice()).arg(&samples).arg(&self.linear);
+            convert.arg(&grid).arg(channels.image.slice()).arg(&samples).arg(&self.linear);
             convert
                 .arg(&mut *colours)
-                .launch(threads(frame.pixels()))
+                .launch(threads(grid.pixels()))
                 .during("converting colours")?;
             let mut shrink = lane.launch(&self.shrink);
-            shrink.arg(&frame).arg(&*colours).arg(&mut *sums);
+            shrink.arg(&grid).arg(&*colours).arg(&mut *sums);
             shrink.launch(threads(columns * rows)).during("computing channels")?;
             let across = (&self.sum_across, rows * CHANNELS * WARP);
-            for (kernel, count) in [across, (&self.sum_down, CHANNELS * frame.pitch())] {
+            for (kernel, count) in [across, (&self.sum_down, CHANNELS * grid.pitch())] {
                 let mut sum = lane.launch(kernel);
-                sum.arg(&frame).arg(&mut *sums).launch(threads(count)).during("integrating")?;
+                sum.arg(&grid).arg(&mut *sums).launch(threads(count)).during("integrating")?;
             }
         }
         Ok(sums)
@@ -179,14 +178,14 @@ impl ChannelKernels {
 struct TreeKernels {
     early: CudaFunction,
     late: CudaFunction,
-    trees: CudaSlice<Tree>,
+    trees: CudaSlice<ScaledTree>,
     /// Where each level's trees start, and the last level's end.
     starts: CudaSlice<u32>,
 }
 
-/// Some of a plan's tiles, with the integrals of its frame.
+/// Some of a plan's tiles, with the integrals of its grid.
 struct Pass<'a> {
-    frame: Frame,
+    grid: CellGrid,
     sums: &'a CudaSlice<u32>,
     tiles: CudaView<'a, Tile>,
 }
@@ -196,9 +195,9 @@ impl TreeKernels {
         queue.windows.reserve(lane, pass.tiles.len() * TILE.area())?;
         queue.len.clear(lane)?;
         let mut launch = lane.launch(&self.early);
-        launch.arg(&pass.frame).arg(pass.sums).arg(&self.trees).arg(&self.starts).arg(&pass.tiles);
+        launch.arg(&pass.grid).arg(pass.sums).arg(&self.trees).arg(&self.starts).arg(&pass.tiles);
         launch.arg(queue.windows.slice_mut()).arg(queue.len.slice_mut());
-        // SAFETY: the arguments are those of `scan_early`. A plan's tiles read only their frame's
+        // SAFETY: the arguments are those of `scan_early`. A plan's tiles read only their grid's
         // sums, and the queue has room for all their windows.
         unsafe { launch.launch(blocks(pass.tiles.len(), TILE.area())) }.map(drop).during("scanning")
     }
@@ -213,7 +212,7 @@ impl TreeKernels {
     ) -> Result<()> {
         let hits = ListArgument([crate::compute::cuda::address(slots), capacity.into()]);
         let mut launch = lane.launch(&self.late);
-        launch.arg(&pass.frame).arg(pass.sums).arg(&self.trees).arg(&self.starts);
+        launch.arg(&pass.grid).arg(pass.sums).arg(&self.trees).arg(&self.starts);
         launch.arg(queue.windows.slice()).arg(queue.len.slice()).arg(&hits);
         // SAFETY: the arguments are those of `scan_late`. The queue holds windows of this pass,
         // and no slot past `capacity` is written.

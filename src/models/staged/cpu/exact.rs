@@ -3,16 +3,17 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::lane_groups::{Group, ones, regroup};
+use super::lane_groups::{LaneGroup, ones, regroup};
 use super::layout::Layout;
-use super::program::Program;
+use super::lazy_stages::LazyStages;
 use crate::compute::cpu::simd::load;
 use crate::models::staged::Rules;
-use crate::models::staged::cascade::{self as staged, Branch, Test};
+use crate::models::staged::cascade::{Branch, Node, Stage, Test};
 
-/// The greatest sum of a rectangle that this can take: unsigned lanes are slow to make floats of.
+/// The greatest rectangle sum that this module handles. It converts lanes to floats as signed
+/// numbers, because x86 has no fast unsigned conversion before AVX-512.
 pub const MAX_SUM: usize = i32::MAX as usize;
-/// So many groups share the work of reading a node.
+/// Each node is read once for this many lane groups.
 const GROUPS: usize = 2;
 
 /// A window that passed every stage.
@@ -21,59 +22,60 @@ pub struct Passed {
     pub score: f64,
 }
 
-/// Its trees, each from its last node to its root: links lead forward, so children come first.
-pub struct Stage {
-    nodes: Vec<Node>,
+/// A stage laid out for one table. All nodes of a tree are evaluated, from the last to the root:
+/// links lead forward, so each node finds the results of its children ready.
+pub struct ExactStage {
+    nodes: Vec<ExactNode>,
     largest_tree: usize,
-    limit: f64,
+    threshold: f64,
     /// No corner is farther from a window's origin.
     reach: usize,
 }
 
-struct Node {
-    /// Its place in its tree: 0 for the root.
+struct ExactNode {
+    /// Its position in its tree: 0 for the root.
     index: usize,
-    /// Those that the feature lacks weigh nothing.
+    /// Each rectangle's corners and weight. A missing rectangle has weight 0.
     rects: [([u32; 4], f32); 3],
     threshold: f32,
     left: Branch,
     right: Branch,
 }
 
-/// What the windows of a tile are judged by. Both are indexed by origin.
+/// A tile's integral and its windows' norms, both indexed by origin.
 #[derive(Clone, Copy)]
-pub struct Tables<'a> {
+pub struct ExactTables<'a> {
     pub sums: &'a [u32],
-    /// Whichever side of each window's [`Norm`](crate::models::staged::rules::Norm) is not 1.
+    /// Whichever factor of each window's [`Norm`](crate::models::staged::rules::Norm) is not 1.
     pub norms: &'a [f32],
 }
 
 /// Runs the cascade on `groups`, which are in order and no wider than a vector.
 #[simd]
-pub fn judge<S: Simd>(
+pub fn evaluate<S: Simd>(
     simd: S,
-    program: &Program<Stage>,
-    tables: Tables,
-    mut groups: Vec<Group>,
+    stages: &LazyStages<ExactStage>,
+    tables: ExactTables,
+    mut groups: Vec<LaneGroup>,
 ) -> Vec<Passed> {
     let (mut passed, mut subtrees) = (Vec::new(), Vec::new());
-    for index in 0..program.len() {
+    for index in 0..stages.len() {
         regroup(&mut groups, S::f32s::LEN);
         if groups.is_empty() {
             break;
         }
-        let stage = program.stage(index);
+        let stage = stages.stage(index);
         subtrees.resize(stage.largest_tree, [S::f32s::splat(simd, 0.0); GROUPS]);
         for groups in groups.chunks_mut(GROUPS) {
             let origins = [groups[0].first as usize, groups[groups.len() - 1].first as usize];
-            let sums = match program.rules.is_ncv() {
+            let sums = match stages.rules.is_ncv() {
                 true => stage.sums::<S, true>(simd, tables, origins, &mut subtrees),
                 false => stage.sums::<S, false>(simd, tables, origins, &mut subtrees),
             };
             for (group, (lower, upper)) in groups.iter_mut().zip(sums) {
-                let passing = lower.simd_ge(stage.limit).narrow(upper.simd_ge(stage.limit));
+                let passing = lower.simd_ge(stage.threshold).narrow(upper.simd_ge(stage.threshold));
                 group.live &= passing.to_bitmask() as u32;
-                if index + 1 == program.len() {
+                if index + 1 == stages.len() {
                     let scores = [lower.as_slice(), upper.as_slice()].concat();
                     passed.extend(ones(group.live).map(|lane| Passed {
                         origin: group.first + lane as u32,
@@ -86,21 +88,27 @@ pub fn judge<S: Simd>(
     passed
 }
 
-impl Stage {
-    pub fn new(rules: &Rules, source: &staged::Stage, layout: &Layout) -> Self {
-        let lay_out = |(index, node): (usize, &staged::Node)| {
+impl ExactStage {
+    pub fn new(rules: &Rules, source: &Stage, layout: &Layout) -> Self {
+        let lay_out = |(index, node): (usize, &Node)| {
             let Test::Haar(test) = &node.test else { unreachable!("all tests are of one kind") };
             let mut rects = [([0; 4], 0.0); 3];
             for (rect, part) in rects.iter_mut().zip(&test.rects) {
                 *rect = (layout.corners(part.rect, test.tilted), part.weight);
             }
-            Node { index, rects, threshold: test.threshold, left: node.left, right: node.right }
+            ExactNode {
+                index,
+                rects,
+                threshold: test.threshold,
+                left: node.left,
+                right: node.right,
+            }
         };
         let trees = source.trees.iter().map(|tree| &tree.nodes);
         Self {
             largest_tree: trees.clone().map(Vec::len).fold(0, usize::max),
             nodes: trees.flat_map(|nodes| nodes.iter().enumerate().rev().map(lay_out)).collect(),
-            limit: rules.limit(source).into(),
+            threshold: rules.threshold(source).into(),
             reach: layout.reach(rules.cascade.window()),
         }
     }
@@ -110,7 +118,7 @@ impl Stage {
     fn sums<S: Simd, const NCV: bool>(
         &self,
         simd: S,
-        tables: Tables,
+        tables: ExactTables,
         origins: [usize; GROUPS],
         subtrees: &mut [[S::f32s; GROUPS]],
     ) -> [(S::f64s, S::f64s); GROUPS] {
@@ -121,7 +129,7 @@ impl Stage {
             norms[at] = load(simd, tables.norms, origin);
         }
 
-        let (mut singles, mut doubles) = (zeros, [zeros[0].widen(); GROUPS]);
+        let (mut sums_f32, mut sums_f64) = (zeros, [zeros[0].widen(); GROUPS]);
         for node in &self.nodes {
             // SAFETY: the corners of a checked cascade all lie within the stage's reach.
             let features = unsafe { node.features(simd, windows) };
@@ -140,15 +148,15 @@ impl Stage {
             }
             for at in 0..GROUPS {
                 let (lower, upper) = leaves[at].widen();
-                doubles[at] = (doubles[at].0 + lower, doubles[at].1 + upper);
-                singles[at] += leaves[at];
+                sums_f64[at] = (sums_f64[at].0 + lower, sums_f64[at].1 + upper);
+                sums_f32[at] += leaves[at];
             }
         }
-        if NCV { [singles[0].widen(), singles[1].widen()] } else { doubles }
+        if NCV { [sums_f32[0].widen(), sums_f32[1].widen()] } else { sums_f64 }
     }
 }
 
-impl Node {
+impl ExactNode {
     /// # Safety
     /// Each of `windows` must hold a vector at each of the node's corners.
     #[inline(always)]

@@ -1,21 +1,23 @@
-//! A tile's exact integral images, made only where there are windows left to judge.
+//! A tile's exact integral images, made only where there are windows left to evaluate.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::layout::Layout;
 use super::tilt::tilt;
-use crate::Size;
+use crate::types::Size;
 
-/// They start afresh at the first row that is made, and `sums` wrap; both cancel. Entries beyond
-/// what was made hold leftovers, which only idle lanes read.
+/// They count from the first row that is made, not from the tile's top, and `sums` may wrap.
+/// Neither changes the sum of a rectangle. Entries outside the part that was made hold old values,
+/// which only idle lanes read.
 #[derive(Default)]
 pub struct Integrals {
     pub sums: Vec<u32>,
     pub squares: Vec<u64>,
 }
 
-/// Pixels, from the tile's top left corner on. A cell of the tile is a square of them.
+/// Pixels, from the tile's top left corner on. Each square of `side` by `side` is summed as one
+/// cell. `side` is the scale in the integral pyramid, and otherwise 1.
 #[derive(Clone, Copy)]
 pub struct Cells<'a, T> {
     pub pixels: &'a [T],

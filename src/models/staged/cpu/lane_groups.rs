@@ -1,40 +1,41 @@
-//! The windows that are still in the running, gathered into vectors of neighbours.
+//! The windows that no stage has rejected yet, gathered into vectors of neighbours.
 
-/// Windows at consecutive places of a table, one to a lane.
+/// Windows at consecutive indices of a table, one to a lane.
 #[derive(Clone, Copy, Default)]
-pub struct Group {
-    /// The place of the first lane.
+pub struct LaneGroup {
+    /// The index of the first lane's window.
     pub first: u32,
-    /// A bit for each lane that is still in the running.
+    /// A bit for each lane whose window is still alive.
     pub live: u32,
 }
 
-impl Group {
+impl LaneGroup {
     #[inline(always)]
-    pub fn places(self) -> impl Iterator<Item = u32> {
+    pub fn indices(self) -> impl Iterator<Item = u32> {
         ones(self.live).map(move |lane| self.first + lane as u32)
     }
 }
 
-/// Covers the same windows with the fewest groups: each starts at the first that is left over.
+/// Covers the same live windows with as few groups as possible, by starting each group at the first
+/// live window that the one before does not reach.
 #[inline(always)]
-pub fn regroup(groups: &mut Vec<Group>, lanes: usize) {
+pub fn regroup(groups: &mut Vec<LaneGroup>, lanes: usize) {
     let Some(start) = groups.iter().position(|group| group.live != 0) else {
         return groups.clear();
     };
     let trimmed = |first: u32, live: u32| {
         let idle = live.trailing_zeros();
-        Group { first: first.wrapping_add(idle), live: live.wrapping_shr(idle) }
+        LaneGroup { first: first.wrapping_add(idle), live: live.wrapping_shr(idle) }
     };
     let (lanes, mut kept) = (lanes as u32, 0);
     let mut open = trimmed(groups[start].first, groups[start].live);
     for at in start + 1..groups.len() {
-        let Group { first, live } = groups[at];
+        let LaneGroup { first, live } = groups[at];
         let gap = (first - open.first).min(lanes);
         let shifted = u64::from(live) << gap;
         open.live |= (shifted & ((1 << lanes) - 1)) as u32;
         let left_over = (shifted >> lanes) as u32;
-        // Without a branch, which could not be predicted.
+        // Whether a new group starts here is unpredictable, so this is written without a branch.
         groups[kept] = open;
         kept += usize::from(left_over != 0);
         let next = trimmed(first + lanes - gap, left_over);

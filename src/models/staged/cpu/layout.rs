@@ -2,9 +2,9 @@
 
 use crate::compute::cpu::simd::MAX_LANES;
 use crate::models::staged::rules::corners;
-use crate::{Rect, Size};
+use crate::types::{Rect, Size};
 
-/// The pixels that a tile's windows start in. Its tables then fit a second-level cache.
+/// The area in which a tile's windows start. It is chosen so that the tables fit the L2 cache.
 pub const TILE: Size = Size::new(256, 128);
 
 /// The rows of the upright table, then those of the tilted one. A window is known by its
@@ -19,20 +19,20 @@ pub struct Layout {
     pub order: Order,
 }
 
-/// Each order makes one corner of a vector of windows a plain load.
+/// The order of the entries. Each lets one contiguous load fetch the same corner of many windows.
 #[derive(Clone, Copy, Debug)]
 pub enum Order {
     /// For windows that are one pixel apart.
     Plain,
     /// For windows that are two apart: all the even entries, then all the odd ones.
-    Dealt,
-    /// For scattered windows: the tables of so many, interleaved entry by entry.
-    Packed(usize),
+    Deinterleaved,
+    /// For scattered windows: the tables of this many, interleaved entry by entry.
+    Compacted(usize),
 }
 
 /// What one tile fills of the tables.
 #[derive(Clone, Copy, Debug)]
-pub struct Extent {
+pub struct TileExtent {
     pub pixels: Size,
     pub windows: Size,
     /// The pixels from one window to the next.
@@ -40,7 +40,7 @@ pub struct Extent {
 }
 
 impl Layout {
-    /// With a spare row, so that a vector may overhang any other.
+    /// The last row is spare, so that a load may run past the end of any row that is in use.
     pub fn of_tile(window: Size, has_tilted: bool) -> Self {
         let pitch = ((TILE.width + window.width) as usize + 1).next_multiple_of(MAX_LANES);
         let rows = (TILE.height + window.height) as usize + 1;
@@ -57,8 +57,8 @@ impl Layout {
         let plain = (usize::from(tilted) * self.rows + y as usize) * self.pitch + x as usize;
         match self.order {
             Order::Plain => plain,
-            Order::Dealt => plain % 2 * self.entries() / 2 + plain / 2,
-            Order::Packed(windows) => plain * windows,
+            Order::Deinterleaved => plain % 2 * self.entries() / 2 + plain / 2,
+            Order::Compacted(windows) => plain * windows,
         }
     }
 
@@ -80,7 +80,7 @@ impl Layout {
     }
 
     /// The origins of all a tile's windows, in order.
-    pub fn origins(&self, Extent { windows, step, .. }: Extent) -> Vec<u32> {
+    pub fn origins(&self, TileExtent { windows, step, .. }: TileExtent) -> Vec<u32> {
         let (pitch, step) = (self.pitch as u32, step as u32);
         let mut origins = Vec::with_capacity(windows.area());
         for row in 0..windows.height {

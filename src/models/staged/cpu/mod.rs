@@ -1,13 +1,13 @@
 //! The CPU back end: tiles spread over threads, and windows over the lanes of a vector.
 //!
-//! A tile is resized and summed by itself, so that it stays in cache. The [`sieve`] then rules out
-//! nearly all of its windows in cheap 16-bit arithmetic, and [`exact`] judges the few that remain.
+//! A tile is resized and integrated by itself, so that it stays in cache. The [`sieve`] then rules out
+//! nearly all of its windows in cheap 16-bit arithmetic, and [`exact`] evaluates the few that remain.
 
 mod exact;
 mod integrals;
 mod lane_groups;
 mod layout;
-mod program;
+mod lazy_stages;
 mod resize;
 mod sieve;
 mod tile;
@@ -21,10 +21,9 @@ use super::{Backend, Hit, OnHits, Rules};
 use crate::compute::pool::Pool;
 use crate::models::common::hits;
 use crate::models::staged::plan::{Level, Pass, Tile};
-use crate::types::image::Grey;
-use crate::{Result, Size};
+use crate::types::{Grey, Result, Size};
 use layout::TILE;
-use tile::{Scanner, Scratch};
+use tile::{Scratch, TileScanner};
 
 pub fn open(rules: &[Rules]) -> Box<dyn Backend> {
     Box::new(Cpu::new(rules, Instructions::new()))
@@ -54,13 +53,13 @@ pub fn describe() -> String {
 struct Cpu {
     instructions: Instructions,
     /// One for each cascade.
-    scanners: Vec<Scanner>,
+    scanners: Vec<TileScanner>,
     scratch: Pool<Scratch>,
 }
 
 impl Cpu {
     fn new(rules: &[Rules], instructions: Instructions) -> Self {
-        let scanners = rules.iter().map(Scanner::new).collect();
+        let scanners = rules.iter().map(TileScanner::new).collect();
         Self { instructions, scanners, scratch: Pool::default() }
     }
 

@@ -5,17 +5,16 @@ use fearless_simd_macros::simd;
 
 use super::exact::{self, Passed};
 use super::integrals::{Cells, Integrals};
-use super::lane_groups::Group;
-use super::layout::{Extent, Layout};
-use super::program::Program;
+use super::lane_groups::LaneGroup;
+use super::layout::{Layout, TileExtent};
+use super::lazy_stages::LazyStages;
 use super::resize::resize;
 use super::sieve::{self, Sieve};
 use crate::compute::cpu::simd::aligned;
 use crate::models::staged::plan::{Level, Tile};
 use crate::models::staged::rules::{Norm, Window};
 use crate::models::staged::{Hit, Rules};
-use crate::types::image::Grey;
-use crate::{Rect, Size};
+use crate::types::{Grey, Rect, Size};
 
 #[derive(Default)]
 pub struct Scratch {
@@ -26,15 +25,15 @@ pub struct Scratch {
 }
 
 /// A cascade, ready for tiles.
-pub struct Scanner {
+pub struct TileScanner {
     sieve: Option<Sieve>,
-    exact: Program<exact::Stage>,
+    exact: LazyStages<exact::ExactStage>,
 }
 
-impl Scanner {
+impl TileScanner {
     pub fn new(rules: &Rules) -> Self {
         let layout = Layout::of_tile(rules.cascade.window(), rules.cascade.has_tilted());
-        let exact = Program::new(rules, layout, exact::Stage::new);
+        let exact = LazyStages::new(rules, layout, exact::ExactStage::new);
         Self { sieve: Sieve::new(rules, layout), exact }
     }
 
@@ -46,10 +45,10 @@ impl Scanner {
         tile: &Tile,
         scratch: &mut Scratch,
     ) -> Vec<Hit> {
-        let Program { rules, layout, .. } = &self.exact;
+        let LazyStages { rules, layout, .. } = &self.exact;
         let window = rules.cascade.window();
         let size = tile.pixels(level, window);
-        let extent = Extent { pixels: size, windows: tile.windows, step: level.step as usize };
+        let extent = TileExtent { pixels: size, windows: tile.windows, step: level.step as usize };
         let (integrals, side) = (&mut scratch.integrals, cell_side(rules, level));
 
         let origins = if side > 1 {
@@ -74,14 +73,15 @@ impl Scanner {
             origins
         };
 
-        let inner = layout.corners(rules.inner(), false);
-        let summed = Summed { program: &self.exact, level, tile, integrals, inner };
-        let passed =
-            match rules.cascade.is_lbp() || window.area() * side * side * 255 > exact::MAX_SUM {
-                true => origins.iter().filter_map(|&origin| summed.judge_one(origin)).collect(),
-                false => summed.judge_together(simd, &origins, &mut scratch.norms),
-            };
-        passed.into_iter().filter_map(|passed| summed.hit(passed)).collect()
+        let norm_rect = layout.corners(rules.norm_rect(), false);
+        let integrated = IntegratedTile { stages: &self.exact, level, tile, integrals, norm_rect };
+        let passed = match rules.cascade.is_lbp()
+            || window.area() * side * side * 255 > exact::MAX_SUM
+        {
+            true => origins.iter().filter_map(|&origin| integrated.evaluate_one(origin)).collect(),
+            false => integrated.evaluate_together(simd, &origins, &mut scratch.norms),
+        };
+        passed.into_iter().filter_map(|passed| integrated.hit(passed)).collect()
     }
 }
 
@@ -91,73 +91,74 @@ fn cell_side(rules: &Rules, level: &Level) -> usize {
 }
 
 /// A tile whose exact integrals have been made.
-struct Summed<'a> {
-    program: &'a Program<exact::Stage>,
+struct IntegratedTile<'a> {
+    stages: &'a LazyStages<exact::ExactStage>,
     level: &'a Level,
     tile: &'a Tile,
     integrals: &'a Integrals,
     /// The corners of the part of a window that its norm is taken from.
-    inner: [u32; 4],
+    norm_rect: [u32; 4],
 }
 
-impl Summed<'_> {
+impl IntegratedTile<'_> {
     #[simd]
-    fn judge_together<S: Simd>(
+    fn evaluate_together<S: Simd>(
         &self,
         simd: S,
         origins: &[u32],
         norms: &mut Vec<f32>,
     ) -> Vec<Passed> {
-        let Program { rules, layout, .. } = self.program;
+        let LazyStages { rules, layout, .. } = self.stages;
         let norms = aligned(norms, layout.rows * layout.pitch);
         let (lanes, mut groups) = (S::f32s::LEN as u32, Vec::new());
         for &origin in origins {
             let Some(norm) = self.norm(origin) else { continue };
             norms[origin as usize] = if rules.is_ncv() { norm.threshold } else { norm.feature };
             match groups.last_mut() {
-                Some(Group { first, live }) if origin - *first < lanes => {
+                Some(LaneGroup { first, live }) if origin - *first < lanes => {
                     *live |= 1 << (origin - *first)
                 }
-                _ => groups.push(Group { first: origin, live: 1 }),
+                _ => groups.push(LaneGroup { first: origin, live: 1 }),
             }
         }
-        let tables = exact::Tables { sums: &self.integrals.sums, norms };
-        exact::judge(simd, self.program, tables, groups)
+        let tables = exact::ExactTables { sums: &self.integrals.sums, norms };
+        exact::evaluate(simd, self.stages, tables, groups)
     }
 
-    /// Enough for LBP, whose patterns the sieve reads exactly, so that little but hits is left.
-    fn judge_one(&self, origin: u32) -> Option<Passed> {
-        let (rules, window) = (&self.program.rules, self.window(origin)?);
+    /// Without vectors. That is fast enough for LBP: the sieve reads its patterns exactly, so
+    /// nearly every window that gets here is a hit.
+    fn evaluate_one(&self, origin: u32) -> Option<Passed> {
+        let (rules, window) = (&self.stages.rules, self.window(origin)?);
         let mut stages = rules.cascade.stages().iter();
         Some(Passed { origin, score: stages.try_fold(0.0, |_, stage| rules.pass(stage, &window))? })
     }
 
     /// The hit, unless the skip rule is known to drop it.
     fn hit(&self, Passed { origin, score }: Passed) -> Option<Hit> {
-        let Self { program, level, tile, .. } = *self;
-        let (x, y) = program.layout.position(origin);
-        let mut unsettled = false;
-        if !program.rules.is_ncv() {
+        let Self { stages, level, tile, .. } = *self;
+        let (x, y) = stages.layout.position(origin);
+        let mut needs_skip_check = false;
+        if !stages.rules.is_ncv() {
             let column = x / level.step;
             let before = (1..=column).map(|back| origin - back * level.step);
             let run = before.take_while(|&origin| self.fails_first_stage(origin)).count();
-            unsettled = run == column as usize && tile.x > 0;
-            if run % 2 == 1 && !unsettled {
+            needs_skip_check = run == column as usize && tile.x > 0;
+            if run % 2 == 1 && !needs_skip_check {
                 return None;
             }
         }
-        Some(Hit { level: tile.level, x: tile.x + x, y: tile.y + y, score, unsettled })
+        Some(Hit { level: tile.level, x: tile.x + x, y: tile.y + y, score, needs_skip_check })
     }
 
     fn fails_first_stage(&self, origin: u32) -> bool {
-        let rules = &self.program.rules;
+        let rules = &self.stages.rules;
         let first_stage = &rules.cascade.stages()[0];
         self.window(origin).is_some_and(|window| rules.pass(first_stage, &window).is_none())
     }
 
     /// `None` if it is flat.
     fn window(&self, origin: u32) -> Option<Window<impl Fn(Rect, bool) -> u32>> {
-        let Program { rules, layout, .. } = self.program;
+        let LazyStages { rules, layout, .. } = self.stages;
         let sum = move |rect, tilted| self.integrals.sum(origin, layout.corners(rect, tilted));
         let norm = if rules.cascade.is_lbp() { Norm::NONE } else { self.norm(origin)? };
         Some(Window { sum, norm })
@@ -165,8 +166,8 @@ impl Summed<'_> {
 
     #[inline(always)]
     fn norm(&self, origin: u32) -> Option<Norm> {
-        let sum = self.integrals.sum(origin, self.inner);
-        let squares = self.integrals.sum_of_squares(origin, self.inner);
-        self.program.rules.norm(sum, squares, self.level.scale)
+        let sum = self.integrals.sum(origin, self.norm_rect);
+        let squares = self.integrals.sum_of_squares(origin, self.norm_rect);
+        self.stages.rules.norm(sum, squares, self.level.scale)
     }
 }

@@ -5,8 +5,9 @@ use std::ops::{Add, Range, Sub};
 
 use super::layout::Layout;
 
-/// Fills `rows` of the tilted table. An entry is what has gathered along the rising diagonal
-/// through it, less what has along the falling diagonal to its left.
+/// Fills `rows` of the tilted table. As in [`crate::models::staged::integrals`], an entry is the
+/// difference of two running sums, one for each diagonal that bounds its triangle. Here they are
+/// indexed by diagonal, so that each row's update is a loop over contiguous entries.
 #[inline(always)]
 pub fn tilt<T: Copy + Default>(layout: &Layout, tables: &mut [T], rows: Range<usize>)
 where

@@ -1,14 +1,13 @@
-//! Mirrored and turned views: [`View::pixel`] on vectors.
+//! Mirrored and rotated views: [`View::pixel`] on vectors.
 
 use fearless_simd::{Level as Instructions, Simd, dispatch};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use crate::Size;
-use crate::models::staged::plan::{Turn, View};
-use crate::types::image::Grey;
+use crate::models::common::view::{Transform, View};
+use crate::types::{Grey, Size};
 
-/// A view is made in blocks of this size, so that what they draw on stays in cache.
+/// A view is made in blocks of this size, so that the source pixels of a block stay in cache.
 const BLOCK: Size = Size::new(128, 32);
 const RUN: usize = BLOCK.width as usize;
 const ONE: i64 = 1 << 32;
@@ -16,14 +15,16 @@ const ONE: i64 = 1 << 32;
 pub fn render<'a>(instructions: Instructions, view: &View, image: &'a Grey) -> Grey<'a> {
     let Size { width, height } = image.size;
     let suits_vectors = width > 1 && height > 1 && u32::try_from(image.size.area()).is_ok();
-    let Some(turn) = view.turn.filter(|_| suits_vectors) else { return view.render(image) };
+    let Some(transform) = view.transform.filter(|_| suits_vectors) else {
+        return view.render(image);
+    };
 
     let mut pixels = vec![0; view.size.area()];
     let width = view.size.width as usize;
     let bands = pixels.par_chunks_mut(width * BLOCK.height as usize).enumerate();
     bands.for_each(|(band, rows)| {
         let top = band * BLOCK.height as usize;
-        dispatch!(instructions, simd => render_band(simd, &turn, image, top, width, rows));
+        dispatch!(instructions, simd => render_band(simd, &transform, image, top, width, rows));
     });
     Grey { size: view.size, pixels: pixels.into() }
 }
@@ -31,13 +32,13 @@ pub fn render<'a>(instructions: Instructions, view: &View, image: &'a Grey) -> G
 #[simd]
 fn render_band<S: Simd>(
     _: S,
-    turn: &Turn,
+    transform: &Transform,
     image: &Grey,
     top: usize,
     width: usize,
     rows: &mut [u8],
 ) {
-    let Turn { origin, across, down } = *turn;
+    let Transform { origin, across, down } = *transform;
     let is_whole = [origin, across, down].as_flattened().iter().all(|at| at % ONE == 0);
     for left in (0..width).step_by(RUN) {
         for (y, row) in (top..).zip(rows.chunks_exact_mut(width)) {
@@ -52,7 +53,7 @@ fn render_band<S: Simd>(
     }
 }
 
-/// For mirrors and quarter turns, whose pixels are the image's own.
+/// For mirrors and right angles, whose pixels are the image's own.
 #[inline(always)]
 fn copy_run(image: &Grey, start: [i64; 2], across: [i64; 2], run: &mut [u8]) {
     let index = |[x, y]: [i64; 2]| y / ONE * i64::from(image.size.width) + x / ONE;
@@ -66,8 +67,8 @@ fn copy_run(image: &Grey, start: [i64; 2], across: [i64; 2], run: &mut [u8]) {
 /// In separate loops, so that all but the one that fetches pixels are vectorised.
 #[inline(always)]
 fn blend_run(image: &Grey, start: [i64; 2], across: [i64; 2], run: &mut [u8]) {
-    let (columns, right_shares) = taps(start[0], across[0], image.size.width);
-    let (rows, lower_shares) = taps(start[1], across[1], image.size.height);
+    let (columns, right_weights) = taps(start[0], across[0], image.size.width);
+    let (rows, lower_weights) = taps(start[1], across[1], image.size.height);
     let mut nears = [0; RUN];
     for at in 0..RUN {
         nears[at] = rows[at] * image.size.width + columns[at];
@@ -82,16 +83,16 @@ fn blend_run(image: &Grey, start: [i64; 2], across: [i64; 2], run: &mut [u8]) {
     }
 
     for (at, pixel) in run.iter_mut().take(RUN).enumerate() {
-        let (right, lower) = (right_shares[at], u32::from(lower_shares[at]));
+        let (right, lower) = (right_weights[at], u32::from(lower_weights[at]));
         let mix = |pair: u16| u32::from((pair & 255) * (256 - right) + (pair >> 8) * right);
         *pixel = ((mix(uppers[at]) * (256 - lower) + mix(lowers[at]) * lower + 32768) >> 16) as u8;
     }
 }
 
-/// Along one axis, the first of each pixel's two sources, and the share of the second.
+/// Along one axis, the first of each pixel's two sources, and the weight of the second.
 #[inline(always)]
 fn taps(start: i64, stride: i64, len: u32) -> ([u32; RUN], [u16; RUN]) {
-    let (mut nears, mut shares) = ([0; RUN], [0; RUN]);
+    let (mut nears, mut weights) = ([0; RUN], [0; RUN]);
     // In 256ths of a pixel, and counted from a pixel of the image, a run's positions fit 32 bits.
     let (last, margin) = (len as i32 - 1, RUN as i32 + 1);
     let whole = ((start >> 32) as i32).clamp(-margin, last + margin);
@@ -101,8 +102,8 @@ fn taps(start: i64, stride: i64, len: u32) -> ([u32; RUN], [u16; RUN]) {
     for at in 0..RUN {
         let clamped = ((position >> 24) as i32).max(least).min(most);
         let near = (clamped >> 8).min(last - 1 - base);
-        (nears[at], shares[at]) = ((base + near) as u32, (clamped - near * 256) as u16);
+        (nears[at], weights[at]) = ((base + near) as u32, (clamped - near * 256) as u16);
         position += stride;
     }
-    (nears, shares)
+    (nears, weights)
 }

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
 
-use crate::models::staged::plan::Turn;
+use crate::models::common::view::Transform;
 
 /// A pointer into the card's memory.
 pub type Address = u64;
@@ -39,7 +39,7 @@ pub struct Hit {
     pub x: u32,
     pub y: u32,
     pub level: u32,
-    pub unsettled: u32,
+    pub needs_skip_check: u32,
     pub score: f64,
 }
 
@@ -65,7 +65,7 @@ pub struct Program {
     /// The kernel's `numbers` or `patterns`.
     pub operands: Address,
     pub branches: Address,
-    pub least_spread: u64,
+    pub min_scaled_variance: u64,
     pub stage_count: u32,
     pub node_count: u32,
     pub generated_stages: u32,
@@ -96,7 +96,7 @@ macro_rules! cross_to_the_card {
         unsafe impl DeviceRepr for $name {}
     )*};
 }
-cross_to_the_card!(Tile: 32, Hit: 24, Program: 168, Job: 72, Turn: 48);
+cross_to_the_card!(Tile: 32, Hit: 24, Program: 168, Job: 72, Transform: 48);
 
 // SAFETY: it is `Pod`.
 unsafe impl ValidAsZeroBits for Hit {}

@@ -10,7 +10,7 @@ use super::layout::Tiling;
 use crate::compute::background::Background;
 use crate::compute::cuda::Gpu;
 use crate::models::staged::Rules;
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 /// A shorter run would be over before the driver had compiled a new kernel.
 const LONG_RUN: Duration = Duration::from_millis(500);

@@ -4,7 +4,7 @@ use super::abi;
 use crate::compute::cuda::WARP;
 use crate::models::staged::Rules;
 use crate::models::staged::rules::corners;
-use crate::{Rect, Size};
+use crate::types::{Rect, Size};
 
 /// A tile's windows at step 1 and at step 2. Smaller tiles spend more on their overlap, and larger
 /// ones leave too few blocks on a multiprocessor to hide each other's barriers.
@@ -107,7 +107,7 @@ impl Layout {
             tilted: if self.has_tilted { self.table_words() } else { 0 },
             norms: self.norms(),
             bytes: self.bytes(),
-            inner: self.corners(rules.inner(), false),
+            inner: self.corners(rules.norm_rect(), false),
         }
     }
 

@@ -4,10 +4,10 @@ use cudarc::driver::CudaSlice;
 
 use super::abi::{self, LINK};
 use super::layout::{Layout, Memory, Tiling};
-use crate::Result;
 use crate::compute::cuda::{Gpu, address};
 use crate::models::staged::Rules;
 use crate::models::staged::cascade::{Branch, Node, Stage, Test, Tree};
+use crate::types::Result;
 
 /// The argument that describes a cascade to the kernel, with the memory that it points to.
 pub struct Packed {
@@ -41,7 +41,7 @@ impl Packed {
             stages: upload(bytemuck::cast_slice(&stages(rules)))?,
             operands: upload(bytemuck::cast_slice(&operands))?,
             branches: upload(bytemuck::cast_slice(&branches))?,
-            least_spread: rules.least_spread() as u64,
+            min_scaled_variance: rules.min_scaled_variance() as u64,
             stage_count: cascade.stages().len() as u32,
             node_count: nodes.len() as u32,
             generated_stages: 0,
@@ -79,7 +79,7 @@ fn stages(rules: &Rules) -> Vec<abi::Stage> {
         abi::Stage {
             first_root,
             trees,
-            limit: rules.limit(stage),
+            limit: rules.threshold(stage),
             margin: margin(stage, rules.is_ncv()),
         }
     };

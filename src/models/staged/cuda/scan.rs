@@ -12,7 +12,7 @@ use super::views::Made;
 use crate::compute::cuda::{Buffer, During, Gpu, Lane, List, address, blocks};
 use crate::models::staged::plan::{Level, Pass, Tile};
 use crate::models::staged::{Hit, Rules};
-use crate::{Result, Size};
+use crate::types::{Result, Size};
 
 /// The most that still lets three blocks share a multiprocessor's registers.
 const THREADS: usize = 320;
@@ -106,12 +106,12 @@ impl Scanner {
             // workspaces, the cascade's rectangles lie in its window, and hits stop at the capacity.
             unsafe { launch.arg(&program).arg(&job).launch(config) }.map(drop).during("scanning")
         })?;
-        let unpack = |&abi::Hit { x, y, level, unsettled, score }: &abi::Hit| Hit {
+        let unpack = |&abi::Hit { x, y, level, needs_skip_check, score }: &abi::Hit| Hit {
             level: level as usize,
             x,
             y,
             score,
-            unsettled: unsettled != 0,
+            needs_skip_check: needs_skip_check != 0,
         };
         Ok(hits.iter().map(unpack).collect())
     }

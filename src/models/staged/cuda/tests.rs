@@ -4,10 +4,11 @@ use super::kernel::Build;
 use super::layout::{Memory, Tiling};
 use super::{Cuda, generate};
 use crate::compute::cuda::Gpu;
+use crate::detect::Cascade;
 use crate::detect::cascade::Model;
 use crate::models::staged::Rules;
 use crate::models::staged::made_up::assert_equals_reference;
-use crate::{Cascade, Pyramid};
+use crate::types::Pyramid;
 
 /// What a GTX 10-series card has.
 const LEAST_SHARED_MEMORY: usize = 48 << 10;

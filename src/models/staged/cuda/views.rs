@@ -4,12 +4,11 @@ use cudarc::driver::{CudaFunction, LaunchConfig, PushKernelArg};
 
 use super::abi::Address;
 use crate::compute::cuda::{Buffer, During, Gpu, Lane, WARP, blocks, ptx, threads};
-use crate::models::staged::plan::{Turn, View};
-use crate::types::image::Grey;
-use crate::{Result, Size};
+use crate::models::common::view::{Transform, View};
+use crate::types::{Grey, Result, Size};
 
 pub struct ViewMaker {
-    turn_image: CudaFunction,
+    transform_image: CudaFunction,
     gather_quads: CudaFunction,
     total_rows: CudaFunction,
     total_columns: CudaFunction,
@@ -20,7 +19,7 @@ pub struct ViewMaker {
 pub struct Pictures {
     image: Buffer<u8>,
     image_size: Size,
-    turned: Buffer<u8>,
+    rotated: Buffer<u8>,
     quads: Buffer<u32>,
     sums: Buffer<u32>,
     squares: Buffer<u64>,
@@ -39,7 +38,7 @@ impl Pictures {
         Ok(Self {
             image: Buffer::new(lane)?,
             image_size: Size::new(0, 0),
-            turned: Buffer::new(lane)?,
+            rotated: Buffer::new(lane)?,
             quads: Buffer::new(lane)?,
             sums: Buffer::new(lane)?,
             squares: Buffer::new(lane)?,
@@ -56,7 +55,7 @@ impl ViewMaker {
     pub fn new(gpu: &Gpu, is_ncv: bool) -> Result<Self> {
         let module = gpu.load(ptx!("views"))?;
         Ok(Self {
-            turn_image: module.kernel("transform_image")?,
+            transform_image: module.kernel("transform_image")?,
             gather_quads: module.kernel("gather_quads")?,
             total_rows: module.kernel("integrate_rows")?,
             total_columns: module.kernel("integrate_columns")?,
@@ -66,8 +65,8 @@ impl ViewMaker {
 
     /// `view` must be one of the image that was uploaded last.
     pub fn make(&self, lane: &Lane, view: View, pictures: &mut Pictures) -> Result<Made> {
-        let pixels = match view.turn {
-            Some(turn) => self.turn(lane, turn, view.size, pictures)?,
+        let pixels = match view.transform {
+            Some(transform) => self.transform(lane, transform, view.size, pictures)?,
             None => pictures.image.address(),
         };
         match self.is_ncv {
@@ -78,22 +77,22 @@ impl ViewMaker {
         Ok(Made { quads: quads.address(), sums: sums.address(), squares: squares.address() })
     }
 
-    fn turn(
+    fn transform(
         &self,
         lane: &Lane,
-        turn: Turn,
+        transform: Transform,
         size: Size,
         pictures: &mut Pictures,
     ) -> Result<Address> {
-        let Pictures { image, image_size, turned, .. } = pictures;
-        turned.reserve(lane, size.area())?;
-        let mut launch = lane.launch(&self.turn_image);
-        launch.arg(image.slice()).arg(&image_size.width).arg(&image_size.height).arg(&turn);
-        launch.arg(turned.slice_mut()).arg(&size.width).arg(&size.height);
-        // SAFETY: the arguments are those of `turn_image`, which clamps its reads to the image
+        let Pictures { image, image_size, rotated, .. } = pictures;
+        rotated.reserve(lane, size.area())?;
+        let mut launch = lane.launch(&self.transform_image);
+        launch.arg(image.slice()).arg(&image_size.width).arg(&image_size.height).arg(&transform);
+        launch.arg(rotated.slice_mut()).arg(&size.width).arg(&size.height);
+        // SAFETY: the arguments are those of `transform_image`, which clamps its reads to the image
         // and writes the pixels for which room was just made.
         unsafe { launch.launch(threads(size.area())) }.during("turning the image")?;
-        Ok(turned.address())
+        Ok(rotated.address())
     }
 
     fn gather(

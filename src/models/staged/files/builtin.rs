@@ -1,6 +1,6 @@
 //! OpenCV's own cascades, gzipped inside the program.
 
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 macro_rules! embed {
     ($($name:literal),* $(,)?) => {

@@ -1,21 +1,22 @@
-//! The connected components of "similar", without comparing every pair.
+//! Clusters rectangles that are linked by a chain of similar ones, without comparing every pair.
 //!
 //! Candidates come in few sizes. Those of one size are binned into cells so small that a cell's
 //! members are all similar; what is left is to link each cell to the few cells near it.
 
 use std::ops::Range;
 
-use crate::{Detection, Rect, Size};
+use crate::types::{Detection, Rect, Size};
 
 /// Reorders `candidates`, and gives each a label that its cluster shares.
 pub fn label(candidates: &mut [Detection]) -> Vec<usize> {
     let size_of = |rect: Rect| (rect.width, rect.height);
-    let place_of = |rect: Rect| place(rect.size(), rect.x.into(), rect.y.into());
-    candidates.sort_by_cached_key(|candidate| (size_of(candidate.rect), place_of(candidate.rect)));
+    let position_of = |rect: Rect| position(rect.size(), rect.x.into(), rect.y.into());
+    candidates
+        .sort_by_cached_key(|candidate| (size_of(candidate.rect), position_of(candidate.rect)));
 
     let mut cells: Vec<Cell> = Vec::new();
     let mut labels = Vec::with_capacity(candidates.len());
-    let same_cell = |a: Rect, b: Rect| size_of(a) == size_of(b) && place_of(a) == place_of(b);
+    let same_cell = |a: Rect, b: Rect| size_of(a) == size_of(b) && position_of(a) == position_of(b);
     for members in candidates.chunk_by(|a, b| same_cell(a.rect, b.rect)) {
         labels.resize(labels.len() + members.len(), cells.len());
         let corner = |member: &Detection| Rect::new(member.rect.x, member.rect.y, 1, 1);
@@ -24,7 +25,7 @@ pub fn label(candidates: &mut [Detection]) -> Vec<usize> {
         cells.push(Cell {
             index: cells.len(),
             size: first.size(),
-            place: place_of(first),
+            position: position_of(first),
             corners,
             members,
         });
@@ -43,7 +44,7 @@ pub fn label(candidates: &mut [Detection]) -> Vec<usize> {
 struct Cell<'a> {
     index: usize,
     size: Size,
-    place: (i64, i64),
+    position: (i64, i64),
     /// Bounds of the members' top left corners.
     corners: Rect,
     members: &'a [Detection],
@@ -55,11 +56,12 @@ fn tolerance(a: Size, b: Size) -> i64 {
 }
 
 /// The (row, column) of the cell for a rectangle of this size and corner.
-fn place(size: Size, x: i64, y: i64) -> (i64, i64) {
+fn position(size: Size, x: i64, y: i64) -> (i64, i64) {
     let side = tolerance(size, size) + 1;
     (y.div_euclid(side), x.div_euclid(side))
 }
 
+/// Joins the cells of one size to those of another wherever two of their members are similar.
 fn link_classes(class: &[Cell], other: &[Cell], sets: &mut DisjointSets) {
     let (size, other_size) = (class[0].size, other[0].size);
     let slack = tolerance(size, other_size);
@@ -89,12 +91,12 @@ fn link_classes(class: &[Cell], other: &[Cell], sets: &mut DisjointSets) {
     for cell in class {
         let bounds = cell.corners;
         let (top, left) =
-            place(other_size, i64::from(bounds.x) + dx.start, i64::from(bounds.y) + dy.start);
+            position(other_size, i64::from(bounds.x) + dx.start, i64::from(bounds.y) + dy.start);
         let (bottom, right) =
-            place(other_size, bounds.right() + dx.end - 2, bounds.bottom() + dy.end - 2);
+            position(other_size, bounds.right() + dx.end - 2, bounds.bottom() + dy.end - 2);
         for row in top..=bottom {
-            let start = other.partition_point(|near| near.place < (row, left));
-            for near in other[start..].iter().take_while(|near| near.place <= (row, right)) {
+            let start = other.partition_point(|near| near.position < (row, left));
+            for near in other[start..].iter().take_while(|near| near.position <= (row, right)) {
                 let (ours, theirs) = (sets.root(cell.index), sets.root(near.index));
                 if ours != theirs && are_linked(cell, near) {
                     sets.0[ours.max(theirs)] = ours.min(theirs);

@@ -2,7 +2,7 @@
 
 mod clusters;
 
-use crate::{Detection, Rect};
+use crate::types::{Detection, Rect};
 
 /// Merges similar candidates, then drops the weak results and those inside a stronger one.
 pub fn group(candidates: &mut [Detection], min_neighbors: u32) -> Vec<Detection> {
@@ -22,9 +22,9 @@ pub fn group(candidates: &mut [Detection], min_neighbors: u32) -> Vec<Detection>
 
 fn merge<'a>(members: impl ExactSizeIterator<Item = &'a Detection> + Clone) -> Detection {
     // Multiplying by the f32 reciprocal, as OpenCV does, is not always the rounded mean.
-    let share = 1.0 / members.len() as f32;
+    let reciprocal = 1.0 / members.len() as f32;
     let mean = |field: fn(Rect) -> i64| {
-        (members.clone().map(|member| field(member.rect)).sum::<i64>() as f32 * share)
+        (members.clone().map(|member| field(member.rect)).sum::<i64>() as f32 * reciprocal)
             .round_ties_even()
     };
     let rect = Rect {
@@ -39,7 +39,8 @@ fn merge<'a>(members: impl ExactSizeIterator<Item = &'a Detection> + Clone) -> D
 }
 
 fn without_nested(mut results: Vec<Detection>) -> Vec<Detection> {
-    // Sorted by band and then x, the results that start in any area are a few short runs.
+    // Results are sorted into horizontal bands, and by x within each. Those that start in any
+    // area are then a few short slices, which spares comparing every pair.
     const BAND: i64 = 32;
     let place = |x: i64, y: i64| (y.div_euclid(BAND), x);
     let key = |result: &Detection| place(result.rect.x.into(), result.rect.y.into());
@@ -58,7 +59,7 @@ fn without_nested(mut results: Vec<Detection>) -> Vec<Detection> {
                 .skip(start)
                 .take_while(|(_, result)| key(result) < (band, right));
             for (other, inner) in run.filter(|&(other, _)| other != index) {
-                nested[other] |= gives_way(inner, outer) && reach.union(inner.rect) == reach;
+                nested[other] |= yields_to(inner, outer) && reach.union(inner.rect) == reach;
             }
         }
     }
@@ -76,7 +77,8 @@ fn reach_of(rect: Rect) -> Rect {
     Rect::new(rect.x - dx as i32, rect.y - dy as i32, rect.width + 2 * dx, rect.height + 2 * dy)
 }
 
-fn gives_way(inner: &Detection, outer: &Detection) -> bool {
+/// OpenCV's test of whether a result is dropped for one that surrounds it.
+fn yields_to(inner: &Detection, outer: &Detection) -> bool {
     inner.neighbors < 3 || outer.neighbors > inner.neighbors.max(3)
 }
 

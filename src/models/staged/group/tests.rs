@@ -33,7 +33,7 @@ fn group_slowly(mut left: Vec<Detection>, min_neighbors: u32) -> Vec<Detection> 
             let reach = edges(reach_of(outer.rect));
             let inside =
                 left >= reach[0] && top >= reach[1] && right <= reach[2] && bottom <= reach[3];
-            other != index && inside && gives_way(inner, outer)
+            other != index && inside && yields_to(inner, outer)
         })
     };
     (0..merged.len()).filter(|&index| !is_nested(index)).map(|index| merged[index]).collect()

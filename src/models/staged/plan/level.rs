@@ -2,7 +2,8 @@
 
 use std::iter::successors;
 
-use crate::{Pyramid, Rect, Settings, Size};
+use crate::models::common::bilinear::Tap;
+use crate::types::{Pyramid, Rect, Settings, Size};
 
 /// The image at one scale, over which the cascade's window slides unscaled.
 #[derive(Clone, Debug)]
@@ -87,7 +88,7 @@ fn resized_levels(view: Size, window: Size, settings: &Settings) -> Vec<Level> {
     };
     let mut levels: Vec<Level> = listed.iter().filter(allowed).cloned().collect();
     if levels.is_empty() {
-        // Size limits that no level meets still give OpenCV the one nearest the minimum.
+        // If no level is within the size limits, OpenCV searches the one nearest the minimum.
         let gap = |a: u32, b: u32| u128::from(a.abs_diff(b)).pow(2);
         let Size { width, height } = settings.min_size;
         let distance =
@@ -98,8 +99,8 @@ fn resized_levels(view: Size, window: Size, settings: &Settings) -> Vec<Level> {
     levels
 }
 
-/// OpenCV cuts every level into as many stripes as suit the first, and rounds their height so
-/// that the last row of some levels is in none of them.
+/// OpenCV divides each level's rows among its threads in stripes, whose number it takes from the
+/// first level's width. It rounds their height down, so some levels' last row is never scanned.
 fn drop_last_rows(levels: &mut [Level], window: Size) {
     let Some(first) = levels.first() else { return };
     let stripes = (first.size.width + 1 - window.width).div_ceil(32);
@@ -132,16 +133,6 @@ pub struct Axis {
     pub ratio: f64,
 }
 
-/// A position between two neighbouring source pixels.
-#[derive(Clone, Copy, Debug)]
-pub struct Tap {
-    pub near: u32,
-    /// `near + 1`, except at the edge.
-    pub far: u32,
-    /// The share of `far`, from 0 to 256.
-    pub weight: u32,
-}
-
 impl Axis {
     fn new(source_len: u32, len: u32) -> Self {
         // Not `source_len / len`, which rounds differently.
@@ -154,20 +145,6 @@ impl Axis {
         let weight = (position.fract() * 256.0).round_ties_even() as u32;
         Tap::clamped(position as u32, weight, self.source_len)
     }
-}
-
-impl Tap {
-    pub fn clamped(near: u32, weight: u32, len: u32) -> Self {
-        Self { near: near.min(len - 1), far: (near + 1).min(len - 1), weight }
-    }
-}
-
-/// Bilinear interpolation among four of `pixel(x, y)`, rounded once.
-#[inline]
-pub fn blend(x: Tap, y: Tap, pixel: impl Fn(u32, u32) -> u8) -> u8 {
-    let mix = |tap: Tap, near: u32, far: u32| near * (256 - tap.weight) + far * tap.weight;
-    let row = |y| mix(x, pixel(x.near, y).into(), pixel(x.far, y).into());
-    ((mix(y, row(y.near), row(y.far)) + 32768) >> 16) as u8
 }
 
 #[cfg(test)]

@@ -5,9 +5,10 @@ mod level;
 use std::sync::Arc;
 
 use crate::models::common::region::Region;
-pub use crate::models::common::view::{Turn, View};
-use crate::{Rect, Size};
-pub use level::{Level, Tap, blend};
+use crate::models::common::tiles::cover;
+use crate::models::common::view::View;
+use crate::types::{Rect, Size};
+pub use level::Level;
 
 /// One cascade's scan over one view of the image.
 #[derive(Debug)]
@@ -45,14 +46,11 @@ impl Pass {
         let wanted = region.bounds().map(|bounds| view.area_from_image(bounds));
         for (index, level) in levels.iter().enumerate() {
             let Some(grid) = wanted.and_then(|wanted| level.grid_around(wanted)) else { continue };
-            let shape = tile_shape(level);
-            for (row, rows) in spans(grid.y as u32, grid.height, shape.height) {
-                for (column, columns) in spans(grid.x as u32, grid.width, shape.width) {
-                    let (x, y) = (column * level.step, row * level.step);
-                    let tile = Tile { level: index, x, y, windows: Size::new(columns, rows) };
-                    if region.touches(view.area_in_image(tile.centres(level))) {
-                        tiles.push(tile);
-                    }
+            for part in cover(grid, tile_shape(level)) {
+                let (x, y) = (part.x as u32 * level.step, part.y as u32 * level.step);
+                let tile = Tile { level: index, x, y, windows: part.size() };
+                if region.touches(view.area_in_image(tile.centres(level))) {
+                    tiles.push(tile);
                 }
             }
         }
@@ -73,9 +71,4 @@ impl Tile {
         let last = level.window_at(self.x + extent.width, self.y + extent.height);
         level.window_at(self.x, self.y).centre().union(last.centre())
     }
-}
-
-/// Cuts a run into (start, length) pieces of at most `longest`.
-fn spans(start: u32, length: u32, longest: u32) -> impl Iterator<Item = (u32, u32)> {
-    (0..length).step_by(longest as usize).map(move |at| (start + at, longest.min(length - at)))
 }

@@ -3,25 +3,25 @@
 use fearless_simd::{i16x8, i16x16, prelude::*};
 use fearless_simd_macros::simd;
 
-use crate::Size;
 use crate::compute::cpu::simd::transpose_halves;
 use crate::models::staged::cpu::layout::{Layout, Order};
+use crate::types::Size;
 
-/// So many windows are packed together. More would not fit a first-level cache.
-pub const PACKED: usize = 32;
+/// This many windows are compacted together. More would not fit the L1 cache.
+pub const COMPACTED: usize = 32;
 /// The entries of one window that are moved at once.
 const RUN: usize = 8;
 /// The windows that are moved at once.
 const WINDOWS: usize = 2 * RUN;
 
-pub struct Packing {
+pub struct Compactor {
     /// The table of one window, with each entry widened to hold that of many.
     pub layout: Layout,
-    /// For each run of the packed table, where it starts in the tile, from the window's origin.
+    /// For each run of the compacted table, where it starts in the tile, from the window's origin.
     runs: Vec<usize>,
 }
 
-impl Packing {
+impl Compactor {
     pub fn new(tile: &Layout, window: Size) -> Self {
         let pitch = (window.width as usize + 1).next_multiple_of(RUN);
         let rows = window.height as usize + 1;
@@ -31,31 +31,32 @@ impl Packing {
                 runs.extend((row..row + pitch).step_by(RUN));
             }
         }
-        Self { layout: Layout { pitch, rows, order: Order::Packed(PACKED), ..*tile }, runs }
+        Self { layout: Layout { pitch, rows, order: Order::Compacted(COMPACTED), ..*tile }, runs }
     }
 
-    /// The entries of a packed table.
+    /// The entries of a compacted table.
     pub fn len(&self) -> usize {
         self.layout.index((0, self.layout.rows as u32), self.layout.has_tilted)
     }
 
-    /// Whether packing so many windows beats doing `work`, in Haar nodes, on them in place.
+    /// Whether compacting this many windows is faster than `work` evaluations of a Haar node.
     pub fn pays(&self, windows: usize, work: usize) -> bool {
-        // A node takes a vector about as long as this many runs take a window.
+        // Evaluating one node on one vector takes about as long as copying this many runs.
         const RUNS_PER_NODE: usize = 6;
         windows * self.runs.len() < work * RUNS_PER_NODE
     }
 
     /// `table` is in the plain order.
     #[simd]
-    pub fn pack<S: Simd>(&self, simd: S, table: &[i16], origins: &[u32], packed: &mut [i16]) {
+    pub fn compact<S: Simd>(&self, simd: S, table: &[i16], origins: &[u32], compacted: &mut [i16]) {
         let reach = self.runs[self.runs.len() - 1] + RUN;
-        for (origins, lane) in origins.chunks(WINDOWS).zip((0..PACKED).step_by(WINDOWS)) {
+        for (origins, lane) in origins.chunks(WINDOWS).zip((0..COMPACTED).step_by(WINDOWS)) {
             let mut windows = [&table[..reach]; WINDOWS];
             for (window, &origin) in windows.iter_mut().zip(origins) {
                 *window = &table[origin as usize..][..reach];
             }
-            for (&run, entries) in self.runs.iter().zip(packed.chunks_exact_mut(RUN * PACKED)) {
+            for (&run, entries) in self.runs.iter().zip(compacted.chunks_exact_mut(RUN * COMPACTED))
+            {
                 let mut vectors = [i16x16::splat(simd, 0); RUN];
                 for (at, vector) in vectors.iter_mut().enumerate() {
                     // SAFETY: `runs` ascend, so each ends within `reach`, which is a window's length.
@@ -70,7 +71,7 @@ impl Packing {
                         i16x8::from_slice(simd, lower).combine(i16x8::from_slice(simd, upper));
                 }
                 let vectors = transpose_halves(simd, vectors);
-                for (vector, entry) in vectors.iter().zip(entries.chunks_exact_mut(PACKED)) {
+                for (vector, entry) in vectors.iter().zip(entries.chunks_exact_mut(COMPACTED)) {
                     vector.store_slice(&mut entry[lane..lane + WINDOWS]);
                 }
             }

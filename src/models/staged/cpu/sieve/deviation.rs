@@ -1,63 +1,49 @@
-//! Each window's contrast: its standard deviation, which is under 128, in 16 bits.
+//! Each window's standard deviation, in 16-bit fixed point.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::feature::cut;
-use crate::Rect;
-use crate::compute::cpu::simd::{load, sums_before};
-use crate::models::staged::Rules;
-use crate::models::staged::cpu::layout::{Extent, Layout};
+use crate::compute::cpu::simd::{exclusive_prefix_sums, load};
+use crate::models::staged::cpu::layout::{Layout, TileExtent};
+use crate::types::Rect;
 
-/// The contrast of a standard deviation of 1.
+/// A standard deviation of 1. That of 8-bit pixels is under 128, so any fits an `i16`.
 pub const UNIT: f32 = 256.0;
-/// Bounds what rounding does to a variance: here, and in NCV's own arithmetic.
-const VARIANCE_ERROR: f64 = 0.06;
 
-/// Windows of less contrast are not sifted. OpenCV surely drops them as flat, at a deviation of 10.
-/// NCV keeps all, so there it is the point below which a contrast is too inexact to be of use.
-pub fn least(rules: &Rules) -> i16 {
-    if rules.is_ncv() { UNIT as i16 } else { 10 * UNIT as i16 - 2 }
-}
-
-/// Bounds the relative error of a contrast that is not under the least.
-pub fn error(rules: &Rules) -> f64 {
-    let least = f64::from(least(rules));
-    0.5 / least + 0.6 * VARIANCE_ERROR / (least / f64::from(UNIT)).powi(2)
-}
-
-pub struct Meter {
+pub struct DeviationMeter {
     layout: Layout,
-    /// What is measured of a window.
-    inner: Rect,
-    /// The corners of its pieces, whose sums fit 16 bits.
+    /// The part of a window that is measured.
+    norm_rect: Rect,
+    /// The corners of the pieces that it is cut into, each small enough for its sum to fit 16 bits.
     pieces: Vec<[u32; 4]>,
 }
 
-/// 16-bit lanes, widened without a shuffle.
+/// A vector of 16-bit lanes, widened to two of 32-bit lanes. Splitting it into even and odd lanes
+/// takes only a mask and a shift, where splitting it in the middle takes shuffles.
 #[derive(Clone, Copy)]
 struct EvenAndOdd<S: Simd> {
     even: S::u32s,
     odd: S::u32s,
 }
 
-impl Meter {
-    pub fn new(inner: Rect, layout: Layout) -> Self {
-        let pieces = cut(inner, false).map(|piece| layout.corners(piece, false)).collect();
-        Self { layout, inner, pieces }
+impl DeviationMeter {
+    pub fn new(norm_rect: Rect, layout: Layout) -> Self {
+        let pieces = cut(norm_rect, false).map(|piece| layout.corners(piece, false)).collect();
+        Self { layout, norm_rect, pieces }
     }
 
-    /// Writes each window's contrast at its place. `table` is the integral of `pixels`.
+    /// Writes each window's deviation at its slot. `table` is the integral of `pixels`.
     #[simd]
     pub fn measure<S: Simd>(
         &self,
         simd: S,
         (pixels, table): (&[u16], &[i16]),
-        Extent { pixels: size, windows, step }: Extent,
-        contrasts: &mut [i16],
+        TileExtent { pixels: size, windows, step }: TileExtent,
+        deviations: &mut [i16],
     ) {
         let (lanes, pitch) = (S::i16s::LEN, self.layout.pitch);
-        let (top, height) = (self.inner.y as usize, self.inner.height as usize);
+        let (top, height) = (self.norm_rect.y as usize, self.norm_rect.height as usize);
         let row = |y: usize| pixels[y * pitch..][..pitch].chunks_exact(lanes);
 
         // The squares under a row of windows are summed down each column, and then across.
@@ -70,8 +56,8 @@ impl Meter {
                 *column = column.plus(EvenAndOdd::squares(simd, pixels));
             }
         }
-        let rows = contrasts.chunks_exact_mut(pitch).take(windows.height as usize);
-        for (y, contrasts) in (0usize..).step_by(step).zip(rows) {
+        let rows = deviations.chunks_exact_mut(pitch).take(windows.height as usize);
+        for (y, deviations) in (0usize..).step_by(step).zip(rows) {
             for y in y.saturating_sub(step) + top..y + top {
                 for (column, (old, new)) in columns.iter_mut().zip(row(y).zip(row(y + height))) {
                     let (old, new) =
@@ -81,11 +67,11 @@ impl Meter {
             }
             sum_across(simd, &columns, &mut before);
             self.sum_pixels(simd, &table[y * pitch..], &mut sums);
-            self.finish_row(simd, &sums, &before, step, contrasts);
+            self.finish_row(simd, &sums, &before, step, deviations);
         }
     }
 
-    /// For the windows at each column of the first row of `table`.
+    /// The sum of the pixels of each window whose top edge is the first row of `table`.
     #[inline(always)]
     fn sum_pixels<S: Simd>(&self, simd: S, table: &[i16], sums: &mut [EvenAndOdd<S>]) {
         let (lanes, count) = (S::i16s::LEN, sums.len());
@@ -108,34 +94,35 @@ impl Meter {
         sums: &[EvenAndOdd<S>],
         before: &[u32],
         step: usize,
-        contrasts: &mut [i16],
+        deviations: &mut [i16],
     ) {
         let half = S::u32s::LEN;
-        // For every other window from column `x` on, the squares before its left and right edge.
+        // For every second window from column `x` on: the sums of the squares that lie left of its
+        // left edge, and left of its right edge.
         let edges = |x: usize, chunk: usize| {
             let line = |x: usize| before[x % 2 * before.len() / 2 + x / 2..].chunks_exact(chunk);
-            line(x + self.inner.x as usize).zip(line(x + self.inner.right() as usize))
+            line(x + self.norm_rect.x as usize).zip(line(x + self.norm_rect.right() as usize))
         };
-        let contrasts = contrasts.chunks_exact_mut(2 * half);
+        let deviations = deviations.chunks_exact_mut(2 * half);
         if step == 1 {
             let edges = edges(0, half).zip(edges(1, half));
-            for (contrasts, (sums, (even, odd))) in contrasts.zip(sums.iter().zip(edges)) {
-                let even = self.contrasts(simd, sums.even, even, 0);
-                let odd = self.contrasts(simd, sums.odd, odd, 0);
-                (even | odd << 16).bitcast::<S::i16s>().store_slice(contrasts);
+            for (deviations, (sums, (even, odd))) in deviations.zip(sums.iter().zip(edges)) {
+                let even = self.deviations(simd, sums.even, even, 0);
+                let odd = self.deviations(simd, sums.odd, odd, 0);
+                (even | odd << 16).bitcast::<S::i16s>().store_slice(deviations);
             }
         } else {
             let windows = sums.as_chunks().0.iter().zip(edges(0, 2 * half));
-            for (contrasts, ([lower, upper], edges)) in contrasts.zip(windows) {
-                let lower = self.contrasts(simd, lower.even, edges, 0);
-                let upper = self.contrasts(simd, upper.even, edges, half);
-                lower.saturating_narrow(upper).store_slice(contrasts);
+            for (deviations, ([lower, upper], edges)) in deviations.zip(windows) {
+                let lower = self.deviations(simd, lower.even, edges, 0);
+                let upper = self.deviations(simd, upper.even, edges, half);
+                lower.saturating_narrow(upper).store_slice(deviations);
             }
         }
     }
 
     #[inline(always)]
-    fn contrasts<S: Simd>(
+    fn deviations<S: Simd>(
         &self,
         simd: S,
         sums: S::u32s,
@@ -143,7 +130,7 @@ impl Meter {
         at: usize,
     ) -> S::i32s {
         let squares = load::<S, S::u32s>(simd, right, at) - load::<S, S::u32s>(simd, left, at);
-        let per_pixel = 1.0 / self.inner.size().area() as f32;
+        let per_pixel = 1.0 / self.norm_rect.size().area() as f32;
         let means = sums.cast_signed().to_float::<S::f32s>() * per_pixel;
         let mean_squares = squares.cast_signed().to_float::<S::f32s>() * per_pixel;
         ((mean_squares - means * means).max(0.0).sqrt() * UNIT + 0.5).to_int()
@@ -157,7 +144,7 @@ fn sum_across<S: Simd>(simd: S, columns: &[EvenAndOdd<S>], before: &mut [u32]) {
     let lines = evens.chunks_exact_mut(S::u32s::LEN).zip(odds.chunks_exact_mut(S::u32s::LEN));
     let mut carry = S::u32s::splat(simd, 0);
     for (&EvenAndOdd { even, odd }, (evens, odds)) in columns.iter().zip(lines) {
-        let before = sums_before(simd, even + odd, &mut carry);
+        let before = exclusive_prefix_sums(simd, even + odd, &mut carry);
         before.store_slice(evens);
         (before + even).store_slice(odds);
     }

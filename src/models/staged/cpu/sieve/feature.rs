@@ -1,18 +1,18 @@
 //! Haar features and their thresholds in 16 bits.
 
-use super::deviation;
-use crate::Rect;
+use super::{bounds, deviation};
 use crate::compute::cpu::simd::Splat;
 use crate::models::staged::Rules;
 use crate::models::staged::cascade::{HaarTest, WeightedRect};
 use crate::models::staged::cpu::layout::Layout;
+use crate::types::Rect;
 
 /// The most pixels whose sum is sure to fit 16 bits.
 pub const MAX_EXACT_AREA: u32 = u16::MAX as u32 / 255;
-/// What a scaled value is kept within, to leave room for its error.
+/// Scaled values stay within this, which leaves room in an `i16` for their errors.
 const HEADROOM: f64 = 32_000.0;
 
-/// The offsets of entries of the table: some to be added, and as many to be taken away.
+/// The offsets of entries of the table: `N` to be added, and `N` to be subtracted.
 #[derive(Clone, Copy)]
 pub struct Terms<const N: usize> {
     pub plus: [u32; N],
@@ -37,7 +37,7 @@ pub struct Nested {
 /// Two diagonal quarters of a rectangle against the other two.
 #[derive(Clone, Copy)]
 pub struct Quarters {
-    /// They count once, the middles of the edges minus twice, and the centre four times.
+    /// The corners have weight 1, the middles of the edges -2, and the centre 4.
     pub corners: [u32; 4],
     pub edges: [u32; 4],
     pub centre: u32,
@@ -65,7 +65,8 @@ pub enum Feature {
     Wide(Wide),
 }
 
-/// Times a window's contrast, over 2^16, these lie on either side of the true threshold.
+/// Bounds on a node's threshold. Multiplied by a window's deviation and divided by 2^16, they lie
+/// strictly on either side of the value at which the exact test changes its answer.
 #[derive(Clone, Copy)]
 pub struct Threshold {
     pub under: i16,
@@ -73,9 +74,9 @@ pub struct Threshold {
 }
 
 pub fn convert(test: &HaarTest, layout: &Layout, rules: &Rules) -> (Feature, Threshold) {
-    let area = rules.inner().size().area() as f64;
+    let area = rules.norm_rect().size().area() as f64;
     let threshold = f64::from(test.threshold) * area * 65536.0 / f64::from(deviation::UNIT);
-    let error = threshold.abs() * deviation::error(rules);
+    let error = threshold.abs() * bounds::deviation_error(rules);
     let least_unit = (threshold.abs() + error) / HEADROOM;
     let (feature, unit) = match narrow(test, layout) {
         Some(feature) if least_unit <= 1.0 => (Feature::Narrow(feature), 1.0),
@@ -122,8 +123,9 @@ fn narrow(test: &HaarTest, layout: &Layout) -> Option<Narrow> {
     })
 }
 
-/// The whole weight that the later rectangles share, if they lie apart within a first one of
-/// weight -1 and the feature cannot overflow.
+/// The integer weight of the inner rectangles, if the feature has the shape that trainers produce
+/// and its value fits 16 bits. That shape is an outer rectangle of weight -1, with one or two of
+/// equal weight inside it that do not overlap.
 fn narrow_weight(test: &HaarTest) -> Option<i16> {
     let [whole, inside @ ..] = &test.rects[..] else { return None };
     let weight = inside.first()?.weight;
@@ -161,12 +163,11 @@ fn wide(test: &HaarTest, layout: &Layout, least_unit: f64) -> (Feature, f64) {
         let piece = |rect| (Terms::of(layout, rect, test.tilted), Splat::new(weight));
         pieces.extend(cut(part.rect, test.tilted).map(piece));
     }
-    // A piece loses under 1 to its product's rounding, and a quarter each to its two factors'.
-    let error = (3 * pieces.len() / 2 + 1) as i16;
+    let error = bounds::wide_feature_error(pieces.len());
     (Feature::Wide(Wide { pieces, error }), unit)
 }
 
-/// Into pieces whose sums fit 16 bits.
+/// Cuts `rect` into pieces whose sums fit 16 bits.
 pub fn cut(rect: Rect, tilted: bool) -> impl Iterator<Item = Rect> {
     let most = MAX_EXACT_AREA >> u32::from(tilted);
     let width = rect.width.clamp(1, most);

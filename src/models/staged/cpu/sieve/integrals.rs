@@ -3,12 +3,12 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use crate::Size;
-use crate::compute::cpu::simd::{MAX_LANES, sums_before};
+use crate::compute::cpu::simd::{MAX_LANES, exclusive_prefix_sums};
 use crate::models::staged::cpu::layout::Layout;
 use crate::models::staged::cpu::tilt::tilt;
+use crate::types::Size;
 
-/// Entries beyond `size` keep leftovers, which only idle lanes read.
+/// Entries beyond `size` keep old values, which only idle lanes read.
 #[simd]
 pub fn integrate<S: Simd>(simd: S, layout: &Layout, pixels: &[u16], size: Size, table: &mut [i16]) {
     let (lanes, pitch) = (S::i16s::LEN, layout.pitch);
@@ -20,8 +20,11 @@ pub fn integrate<S: Simd>(simd: S, layout: &Layout, pixels: &[u16], size: Size, 
         let rows = above.chunks_exact(lanes).zip(row.chunks_exact_mut(lanes));
         let mut carry = S::i16s::splat(simd, 0);
         for (pixels, (above, row)) in pixels.zip(rows) {
-            let before =
-                sums_before(simd, S::u16s::from_slice(simd, pixels).cast_signed(), &mut carry);
+            let before = exclusive_prefix_sums(
+                simd,
+                S::u16s::from_slice(simd, pixels).cast_signed(),
+                &mut carry,
+            );
             (S::i16s::from_slice(simd, above) + before).store_slice(row);
         }
     }
@@ -30,11 +33,17 @@ pub fn integrate<S: Simd>(simd: S, layout: &Layout, pixels: &[u16], size: Size, 
     }
 }
 
-/// Copies the tables of so many rows of pixels from the plain order to the dealt one.
+/// Copies the tables of `height` rows of pixels from the plain order to the deinterleaved one.
 #[simd]
-pub fn deal<S: Simd>(simd: S, layout: &Layout, plain: &[i16], height: u32, dealt: &mut [i16]) {
+pub fn deinterleave<S: Simd>(
+    simd: S,
+    layout: &Layout,
+    plain: &[i16],
+    height: u32,
+    deinterleaved: &mut [i16],
+) {
     let (lanes, used) = (S::i16s::LEN, layout.index((0, height + 1), false));
-    let (evens, odds) = dealt.split_at_mut(layout.entries() / 2);
+    let (evens, odds) = deinterleaved.split_at_mut(layout.entries() / 2);
     for start in (0..layout.entries()).step_by(layout.rows * layout.pitch) {
         let evens = evens[start / 2..].chunks_exact_mut(lanes);
         let odds = odds[start / 2..].chunks_exact_mut(lanes);

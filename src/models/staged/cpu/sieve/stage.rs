@@ -3,35 +3,36 @@
 use super::feature::{self, Feature, Halves, Narrow, Nested, Quarters, Threshold, Wide};
 use crate::compute::cpu::simd::Splat;
 use crate::models::staged::Rules;
-use crate::models::staged::cascade::{self as staged, Branch, LbpTest, Tree};
+use crate::models::staged::cascade::{Branch, LbpTest, Node, Stage, Test, Tree};
 use crate::models::staged::cpu::layout::Layout;
 
 /// The most trees that a stage may have. Rounding can add one unit to the sum for each.
 pub const MAX_TREES: usize = 2_000;
 /// What the greatest sum of a stage is scaled to.
 const GREATEST_SUM: f64 = (i16::MAX as usize - MAX_TREES) as f64 - 1.0;
-/// An LBP node takes about as long as so many Haar nodes.
+/// An LBP node takes about as long as this many Haar nodes.
 const LBP_WORK: usize = 4;
 
-/// Each tree's leaves are counted from its least, and rounded up. The order of the trees does not
-/// matter, so the usual kinds are sorted into lists that run without a branch.
+/// Each leaf is stored as its excess over its tree's least leaf, scaled to 16 bits and rounded up.
+/// Integer sums do not depend on order, so trees are sorted by shape into lists, each of which runs
+/// in a loop without branches.
 #[derive(Default)]
-pub struct Stage {
+pub struct SieveStage {
     pub halves: Vec<Stump<Halves>>,
     pub nested: Vec<Stump<Nested>>,
     pub quarters: Vec<Stump<Quarters>>,
     pub wide: Vec<Stump<Wide>>,
     /// With what is added where the pattern is not listed.
-    pub lbp: Vec<(Lbp, Splat)>,
+    pub lbp: Vec<(SieveLbp, Splat)>,
     pub forks: Vec<Fork>,
     /// All other trees, each from its last node to its root.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<SieveNode>,
     /// The most nodes that one of those has.
     pub largest_tree: usize,
     /// The sum of the stumps' left leaves.
     pub base: i16,
     /// A window whose sum is not over this surely fails.
-    pub limit: i16,
+    pub threshold: i16,
     /// No offset is greater.
     pub reach: usize,
     /// The time that the stage takes, in Haar nodes.
@@ -41,14 +42,14 @@ pub struct Stage {
 /// Adds `gain`, the right leaf less the left, where the feature is over the threshold.
 pub struct Stump<F> {
     pub feature: F,
-    /// Whichever bound favours the better leaf.
+    /// Whichever bound on the threshold sends a doubtful window to the greater leaf.
     pub threshold: Splat,
     pub gain: Splat,
     /// For a wide feature, its error in that same direction.
     pub bias: i16,
 }
 
-/// A tree of two nodes, turned so that the root has its leaf on the left.
+/// A tree of two nodes. The root's feature is negated if need be, so that its leaf is on the left.
 pub struct Fork {
     pub root: Narrow,
     pub under: Splat,
@@ -59,11 +60,11 @@ pub struct Fork {
     pub child_base: Splat,
 }
 
-/// Yields the greater of the branches that a window may take.
-pub struct Node {
-    /// Its place in its tree: 0 for the root.
+/// A node of any other tree. Where a window might take either branch, it yields the greater.
+pub struct SieveNode {
+    /// Its position in its tree: 0 for the root.
     pub index: usize,
-    pub test: Test,
+    pub test: SieveTest,
     pub left: Child,
     pub right: Child,
 }
@@ -74,32 +75,34 @@ pub enum Child {
     Leaf(i16),
 }
 
-pub enum Test {
+pub enum SieveTest {
     Haar(Feature, Threshold),
-    Lbp(Lbp),
+    Lbp(SieveLbp),
 }
 
-pub struct Lbp {
+pub struct SieveLbp {
     /// The offsets of the grid's corners, by row and column.
     pub corners: [[u32; 4]; 4],
     /// Bit `p % 8` of byte `p / 8` is set if the pattern whose complement is `p` is listed.
     pub complements: [u8; 32],
 }
 
-impl Stage {
-    pub fn new(rules: &Rules, source: &staged::Stage, layout: &Layout) -> Self {
+impl SieveStage {
+    pub fn new(rules: &Rules, source: &Stage, layout: &Layout) -> Self {
         let (mut least_sum, mut range, mut magnitude) = (0.0, f64::from(f32::MIN_POSITIVE), 0.0);
         for (least, greatest) in source.trees.iter().map(leaf_range) {
             least_sum += least;
             range += greatest - least;
             magnitude += least.abs().max(greatest.abs());
         }
-        // The true sum is rounded too: by NCV, to single precision.
+        // NCV's own sum is in f32, so rounding can lift it over the threshold. Each addition is off
+        // by at most half an epsilon of `magnitude`; a whole one covers how the errors compound.
         let rounding = magnitude * source.trees.len() as f64 * f64::from(f32::EPSILON);
-        let (limit, scale) = (f64::from(rules.limit(source)) - rounding, GREATEST_SUM / range);
+        let (threshold, scale) =
+            (f64::from(rules.threshold(source)) - rounding, GREATEST_SUM / range);
         let work_per_node = if rules.cascade.is_lbp() { LBP_WORK } else { 1 };
         let mut stage = Self {
-            limit: ((limit - least_sum) * scale - 1.0).floor() as i16,
+            threshold: ((threshold - least_sum) * scale - 1.0).floor() as i16,
             reach: layout.reach(rules.cascade.window()),
             work: source.nodes().count() * work_per_node,
             ..Self::default()
@@ -113,9 +116,9 @@ impl Stage {
                     Child::Leaf(((f64::from(value) - least) * scale).ceil() as i16)
                 }
             };
-            let node = |(index, node): (usize, &staged::Node)| {
-                let test = Test::new(&node.test, layout, rules);
-                Node { index, test, left: child(node.left), right: child(node.right) }
+            let node = |(index, node): (usize, &Node)| {
+                let test = SieveTest::new(&node.test, layout, rules);
+                SieveNode { index, test, left: child(node.left), right: child(node.right) }
             };
             stage.add_tree(tree.nodes.iter().enumerate().map(node).collect());
         }
@@ -124,8 +127,8 @@ impl Stage {
         stage
     }
 
-    fn add_tree(&mut self, mut nodes: Vec<Node>) {
-        if let [Node { left: Child::Leaf(left), right: Child::Leaf(right), .. }] = nodes[..] {
+    fn add_tree(&mut self, mut nodes: Vec<SieveNode>) {
+        if let [SieveNode { left: Child::Leaf(left), right: Child::Leaf(right), .. }] = nodes[..] {
             self.add_stump(nodes.remove(0).test, (left, right));
         } else if let Some(fork) = Fork::new(&nodes) {
             self.forks.push(fork);
@@ -135,19 +138,19 @@ impl Stage {
         }
     }
 
-    fn add_stump(&mut self, test: Test, leaves: (i16, i16)) {
+    fn add_stump(&mut self, test: SieveTest, leaves: (i16, i16)) {
         self.base += leaves.0;
         match test {
-            Test::Haar(Feature::Narrow(feature), threshold) => match feature {
+            SieveTest::Haar(Feature::Narrow(feature), threshold) => match feature {
                 Narrow::Halves(it) => self.halves.push(Stump::new(it, 0, threshold, leaves)),
                 Narrow::Nested(it) => self.nested.push(Stump::new(it, 0, threshold, leaves)),
                 Narrow::Quarters(it) => self.quarters.push(Stump::new(it, 0, threshold, leaves)),
             },
-            Test::Haar(Feature::Wide(feature), threshold) => {
+            SieveTest::Haar(Feature::Wide(feature), threshold) => {
                 let error = feature.error;
                 self.wide.push(Stump::new(feature, error, threshold, leaves));
             }
-            Test::Lbp(test) => self.lbp.push((test, Splat::new(leaves.1 - leaves.0))),
+            SieveTest::Lbp(test) => self.lbp.push((test, Splat::new(leaves.1 - leaves.0))),
         }
     }
 }
@@ -161,12 +164,13 @@ impl<F> Stump<F> {
 }
 
 impl Fork {
-    fn new(nodes: &[Node]) -> Option<Self> {
-        let narrow = |node: &Node| match node.test {
-            Test::Haar(Feature::Narrow(feature), threshold) => Some((feature, threshold)),
+    fn new(nodes: &[SieveNode]) -> Option<Self> {
+        let narrow = |node: &SieveNode| match node.test {
+            SieveTest::Haar(Feature::Narrow(feature), threshold) => Some((feature, threshold)),
             _ => None,
         };
-        let [root, child @ Node { left: Child::Leaf(left), right: Child::Leaf(right), .. }] = nodes
+        let [root, child @ SieveNode { left: Child::Leaf(left), right: Child::Leaf(right), .. }] =
+            nodes
         else {
             return None;
         };
@@ -188,14 +192,14 @@ impl Fork {
     }
 }
 
-impl Test {
-    fn new(test: &staged::Test, layout: &Layout, rules: &Rules) -> Self {
+impl SieveTest {
+    fn new(test: &Test, layout: &Layout, rules: &Rules) -> Self {
         match test {
-            staged::Test::Haar(test) => {
+            Test::Haar(test) => {
                 let (feature, threshold) = feature::convert(test, layout, rules);
                 Self::Haar(feature, threshold)
             }
-            staged::Test::Lbp(LbpTest { cell, patterns }) => {
+            Test::Lbp(LbpTest { cell, patterns }) => {
                 let corner = |column, row| {
                     let at =
                         (cell.x as u32 + column * cell.width, cell.y as u32 + row * cell.height);
@@ -205,7 +209,7 @@ impl Test {
                     [0, 1, 2, 3].map(|row| [0, 1, 2, 3].map(|column| corner(column, row)));
                 let complements: [_; 8] =
                     std::array::from_fn(|word| patterns[7 - word].reverse_bits().to_le_bytes());
-                Self::Lbp(Lbp { corners, complements: bytemuck::cast(complements) })
+                Self::Lbp(SieveLbp { corners, complements: bytemuck::cast(complements) })
             }
         }
     }

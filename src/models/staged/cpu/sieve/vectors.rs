@@ -3,22 +3,22 @@
 use fearless_simd::{prelude::*, u8x16};
 
 use super::feature::{Feature, Halves, Narrow, Nested, Quarters, Terms, Wide};
-use super::stage::{Child, Fork, Lbp, Node, Stage, Stump, Test};
+use super::stage::{Child, Fork, SieveLbp, SieveNode, SieveStage, SieveTest, Stump};
 use crate::compute::cpu::simd::{Splat, mul_high};
 
-/// `K` vectors of windows. They share the work of reading each node.
-pub struct Batch<'a, S: Simd, const K: usize> {
+/// `K` vectors of windows, evaluated together so that each node is read once for all of them.
+pub struct Vectors<'a, S: Simd, const K: usize> {
     simd: S,
     /// For each vector, the table from its first window on.
     pub tables: [&'a [i16]; K],
-    pub contrasts: [S::i16s; K],
+    pub deviations: [S::i16s; K],
 }
 
-/// The array of what `$lanes` gives for each of the `K` vectors. A closure might not be inlined,
-/// and would then be compiled without the instruction set.
+/// The array of what `$lanes` gives for each of the `K` vectors. It is a macro because a closure
+/// might not be inlined, and would then be compiled without the vector instruction set.
 macro_rules! each {
-    ($batch:ident, |$vector:ident| $lanes:expr) => {{
-        let mut vectors = $batch.contrasts;
+    ($this:ident, |$vector:ident| $lanes:expr) => {{
+        let mut vectors = $this.deviations;
         for $vector in 0..K {
             vectors[$vector] = $lanes;
         }
@@ -26,15 +26,15 @@ macro_rules! each {
     }};
 }
 
-impl<S: Simd, const K: usize> Batch<'_, S, K> {
+impl<S: Simd, const K: usize> Vectors<'_, S, K> {
     #[inline(always)]
     pub fn new(simd: S) -> Self {
-        Self { simd, tables: [&[]; K], contrasts: [S::i16s::splat(simd, 0); K] }
+        Self { simd, tables: [&[]; K], deviations: [S::i16s::splat(simd, 0); K] }
     }
 
     /// For each vector, a bit for each window that may pass. `subtrees` is scratch space.
     #[inline(always)]
-    pub fn passing(&self, stage: &Stage, subtrees: &mut Vec<[S::i16s; K]>) -> [u32; K] {
+    pub fn passing(&self, stage: &SieveStage, subtrees: &mut Vec<[S::i16s; K]>) -> [u32; K] {
         for table in self.tables {
             assert!(stage.reach + S::i16s::LEN <= table.len());
         }
@@ -71,7 +71,7 @@ impl<S: Simd, const K: usize> Batch<'_, S, K> {
 
         let mut passing = [0; K];
         for (passing, sums) in passing.iter_mut().zip(sums) {
-            *passing = sums.simd_gt(stage.limit).to_bitmask() as u32;
+            *passing = sums.simd_gt(stage.threshold).to_bitmask() as u32;
         }
         passing
     }
@@ -81,10 +81,10 @@ impl<S: Simd, const K: usize> Batch<'_, S, K> {
         [S::i16s::splat(self.simd, value); K]
     }
 
-    /// All ones where `values` are over the threshold, scaled to each window's contrast.
+    /// All ones where `values` are over the threshold, scaled to each window's deviation.
     #[inline(always)]
     fn is_over(&self, vector: usize, values: S::i16s, threshold: Splat) -> S::i16s {
-        values.simd_gt(mul_high::<S>(self.contrasts[vector], threshold.get(self.simd))).to_vector()
+        values.simd_gt(mul_high::<S>(self.deviations[vector], threshold.get(self.simd))).to_vector()
     }
 
     #[inline(always)]
@@ -110,9 +110,9 @@ impl<S: Simd, const K: usize> Batch<'_, S, K> {
     }
 
     #[inline(always)]
-    fn node(&self, node: &Node, subtrees: &[[S::i16s; K]]) -> [S::i16s; K] {
+    fn node(&self, node: &SieveNode, subtrees: &[[S::i16s; K]]) -> [S::i16s; K] {
         let (surely_right, maybe_right) = match &node.test {
-            Test::Haar(feature, threshold) => {
+            SieveTest::Haar(feature, threshold) => {
                 let (values, error) = match feature {
                     Feature::Narrow(feature) => (self.narrow(feature), 0),
                     Feature::Wide(feature) => (self.wide(feature, 0), feature.error),
@@ -126,7 +126,7 @@ impl<S: Simd, const K: usize> Batch<'_, S, K> {
                     )),
                 )
             }
-            Test::Lbp(test) => {
+            SieveTest::Lbp(test) => {
                 let right = each!(self, |k| self.is_unlisted(k, test));
                 (right, right)
             }
@@ -145,7 +145,7 @@ impl<S: Simd, const K: usize> Batch<'_, S, K> {
 }
 
 /// The values of features.
-impl<S: Simd, const K: usize> Batch<'_, S, K> {
+impl<S: Simd, const K: usize> Vectors<'_, S, K> {
     #[inline(always)]
     fn load(&self, vector: usize, offset: u32) -> S::i16s {
         let lanes = offset as usize..offset as usize + S::i16s::LEN;
@@ -213,7 +213,7 @@ impl<S: Simd, const K: usize> Batch<'_, S, K> {
     /// All ones where the window's pattern is not listed. Byte shuffles look it up: five of its
     /// bits choose a byte, and three a bit.
     #[inline(always)]
-    fn is_unlisted(&self, vector: usize, test: &Lbp) -> S::i16s {
+    fn is_unlisted(&self, vector: usize, test: &SieveLbp) -> S::i16s {
         const BITS: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
         let [above, middle, below] = self.cells(vector, &test.corners);
         let mut is_less =
@@ -230,12 +230,13 @@ impl<S: Simd, const K: usize> Batch<'_, S, K> {
         (bytes & self.look_up(&BITS, bit) & 0xff).simd_eq(0).to_vector()
     }
 
-    /// The sums of a grid's cells, less 2^15 so that signed comparisons serve.
+    /// The sums of a grid's cells, minus 2^15 so that signed comparisons order them correctly.
     #[inline(always)]
     fn cells(&self, vector: usize, corners: &[[u32; 4]; 4]) -> [[S::i16s; 3]; 3] {
         let mut rows = [[S::i16s::splat(self.simd, 0); 3]; 4];
         for (y, row) in rows.iter_mut().enumerate() {
-            // Each cell has just one corner in both an odd row and an odd column.
+            // Exactly one corner of each cell is in an odd row and an odd column, so flipping the
+            // top bit of those entries changes every sum by 2^15.
             let offset = if y % 2 == 1 { i16::MIN } else { 0 };
             let (a, b) =
                 (self.load(vector, corners[y][0]), self.load(vector, corners[y][1]) ^ offset);

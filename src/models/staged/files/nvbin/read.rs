@@ -12,7 +12,7 @@ use crate::models::staged::cascade::{
     Branch, HaarTest, Node, Stage, Staged, Test, Tree, WeightedRect,
 };
 use crate::models::staged::limits::check_node_count;
-use crate::{Error, Rect, Result, Size};
+use crate::types::{Error, Rect, Result, Size};
 
 const LEAF_FLAGS: u32 = LEFT_IS_LEAF | RIGHT_IS_LEAF;
 /// In 2011 descriptors had no leaf flags. This bit of a child itself made it a link.

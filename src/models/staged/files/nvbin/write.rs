@@ -8,7 +8,7 @@ use super::{
 };
 use crate::models::staged::cascade::{Branch, Node, Stage, Staged, Test, Tree, WeightedRect};
 use crate::models::staged::limits::MAX_NODES;
-use crate::{Error, Rect, Result};
+use crate::types::{Error, Rect, Result};
 
 // So no cascade that loads has a rectangle that a descriptor cannot point to.
 const _: () = assert!(3 * MAX_NODES <= FIRST_RECT_MASK as usize);

@@ -9,7 +9,7 @@ pub use write::write;
 use crate::models::common::storage::Element;
 use crate::models::common::storage::numbers::Numbers;
 use crate::models::staged::cascade::{HaarTest, Staged, WeightedRect};
-use crate::{Rect, Result};
+use crate::types::{Rect, Result};
 
 /// Like OpenCV, tells the layout by its elements: many files have no `type_id`.
 pub fn read(cascade: Element) -> Result<Staged> {

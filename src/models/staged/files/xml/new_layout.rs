@@ -5,7 +5,7 @@ use crate::models::common::storage::Element;
 use crate::models::common::storage::numbers::Numbers;
 use crate::models::staged::cascade::{Branch, LbpTest, Node, Stage, Staged, Test, Tree};
 use crate::models::staged::limits::{MAX_TREE_NODES, check_node_count};
-use crate::{Result, Size};
+use crate::types::{Result, Size};
 
 pub fn read(cascade: Element) -> Result<Staged> {
     let is_lbp = is_lbp(cascade)?;

@@ -3,7 +3,7 @@
 use super::haar_test;
 use crate::models::common::storage::Element;
 use crate::models::staged::cascade::{Branch, Node, Stage, Staged, Test, Tree};
-use crate::{Result, Size};
+use crate::types::{Result, Size};
 
 pub fn read(cascade: Element) -> Result<Staged> {
     let sides = cascade.child("size")?.numbers();

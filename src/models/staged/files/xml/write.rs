@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::models::staged::cascade::{Branch, Stage, Staged, Test, Tree};
-use crate::{Rect, Size};
+use crate::types::{Rect, Size};
 
 pub fn write(cascade: &Staged) -> String {
     fmt::from_fn(|out| document(out, cascade)).to_string()

@@ -8,15 +8,15 @@ use crate::models::staged::cascade::Stage;
 
 type LayOut<T> = fn(&Rules, &Stage, &Layout) -> T;
 
-/// Each stage is laid out when a window first gets that far, so a small job starts sooner.
-pub struct Program<T> {
+/// Each stage is laid out when a window first reaches it, so a small job starts sooner.
+pub struct LazyStages<T> {
     pub rules: Rules,
     pub layout: Layout,
     lay_out: LayOut<T>,
     stages: Vec<OnceLock<T>>,
 }
 
-impl<T> Program<T> {
+impl<T> LazyStages<T> {
     pub fn new(rules: &Rules, layout: Layout, lay_out: LayOut<T>) -> Self {
         let stages = rules.cascade.stages().iter().map(|_| OnceLock::new()).collect();
         Self { rules: rules.clone(), layout, lay_out, stages }
