@@ -27,6 +27,6 @@ mod types;
 
 pub use detect::{Cascade, Detector, Device};
 pub use types::{
-    ChannelRecipe, Detection, Error, Image, Kind, Mask, Pyramid, Rect, Result, Settings, Size,
-    SoftSettings, Summary,
+    ChannelRecipe, Detection, Error, Image, Kind, Mask, Pyramid, Rect, Result, Setting, Settings,
+    Size, SoftSettings, Summary,
 };

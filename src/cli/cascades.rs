@@ -3,7 +3,7 @@
 use std::path::{self, Path};
 
 use anyhow::{Context, Result, bail};
-use haarscan::{Cascade, Kind};
+use haarscan::Cascade;
 
 /// Whether `name` stands for a file rather than a built-in cascade.
 pub fn is_file(name: &Path) -> bool {
@@ -38,13 +38,4 @@ fn builtin_like(name: &Path) -> Option<&'static str> {
     let stem = name.file_prefix()?.to_str()?.to_lowercase();
     let short = stem.replace("haarcascade_", "").replace("lbpcascade_", "lbp_");
     Cascade::builtin_names().find(|builtin| builtin.eq_ignore_ascii_case(&short))
-}
-
-pub fn kind_name(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Haar => "Haar",
-        Kind::Lbp => "LBP",
-        Kind::Soft => "soft",
-        _ => "other",
-    }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use haarscan::{Cascade, Kind, Summary};
 
-use super::cascades::{self, kind_name};
+use super::cascades;
 use super::{Status, print};
 
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ fn describe(summary: &Summary) -> String {
     let tilted =
         if tilted_features > 0 { format!(" ({tilted_features} tilted)") } else { String::new() };
     let lines = [
-        ("kind", kind_name(kind).to_owned()),
+        ("kind", kind.to_string()),
         ("window", window.to_string()),
         (stages_name, stages.to_string()),
         ("trees", trees.to_string()),
@@ -45,7 +45,7 @@ fn list_builtins() -> Result<String> {
     for name in Cascade::builtin_names() {
         let Summary { kind, window, stages, features, .. } = Cascade::builtin(name)?.summary();
         let (window, stages) = (window.to_string(), stages.to_string());
-        table += &row(name, kind_name(kind), &window, &stages, &features.to_string());
+        table += &row(name, &kind.to_string(), &window, &stages, &features.to_string());
     }
     Ok(table)
 }

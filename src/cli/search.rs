@@ -7,7 +7,7 @@ use std::thread;
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use haarscan::{
-    Cascade, ChannelRecipe, Detector, Device, Kind, Mask, Pyramid, Rect, Settings, Size,
+    Cascade, ChannelRecipe, Detector, Device, Mask, Pyramid, Rect, Setting, Settings, Size,
 };
 
 use super::{cascades, values};
@@ -142,8 +142,8 @@ impl SearchArgs {
 
         let cascades: Vec<_> =
             self.cascade.iter().map(|name| cascades::load(name)).collect::<Result<_>>()?;
-        let colour = cascades.iter().any(|cascade| cascade.summary().kind == Kind::Soft);
-        self.check_applicable(colour)?;
+        cascades.iter().try_for_each(|cascade| self.check_applicable(cascade))?;
+        let colour = cascades.iter().any(Cascade::needs_colour);
         let names = self.cascade.iter().map(|name| name.display().to_string()).collect();
         Ok(Setup {
             cascades,
@@ -160,28 +160,27 @@ impl SearchArgs {
         cascades.chain(&self.mask).map(PathBuf::as_path)
     }
 
-    fn check_applicable(&self, is_soft: bool) -> Result<()> {
-        let for_staged = [
-            ("--scale-factor", self.scale_factor.is_some()),
-            ("--min-neighbors", self.min_neighbors.is_some()),
-            ("--equalize", self.equalize),
-            ("--pyramid", self.pyramid.is_some()),
-            ("--pixel-step", self.pixel_step.is_some()),
-            ("--mirror", self.mirror),
-            ("--rotate", !self.rotate.is_empty()),
-            ("--thorough", self.thorough),
-            ("--pool", self.pool),
+    /// An option that the cascade does not heed is refused even if it is given its default.
+    fn check_applicable(&self, cascade: &Cascade) -> Result<()> {
+        let options = [
+            ("--scale-factor", Setting::ScaleFactor, self.scale_factor.is_some()),
+            ("--min-neighbors", Setting::MinNeighbors, self.min_neighbors.is_some()),
+            ("--equalize", Setting::Equalize, self.equalize),
+            ("--pyramid", Setting::Pyramid, self.pyramid.is_some()),
+            ("--pixel-step", Setting::Pyramid, self.pixel_step.is_some()),
+            ("--mirror", Setting::Mirror, self.mirror),
+            ("--rotate", Setting::Rotations, !self.rotate.is_empty()),
+            ("--thorough", Setting::Rotations, self.thorough),
+            ("--pool", Setting::Pool, self.pool),
+            ("--scales", Setting::Scales, self.scales.is_some()),
+            ("--channels", Setting::Recipe, self.channels.is_some()),
+            ("--pad", Setting::Padding, self.pad.is_some()),
+            ("--no-suppress", Setting::Suppress, self.no_suppress),
         ];
-        let for_soft = [
-            ("--scales", self.scales.is_some()),
-            ("--channels", self.channels.is_some()),
-            ("--pad", self.pad.is_some()),
-            ("--no-suppress", self.no_suppress),
-        ];
-        let (foreign, kind) =
-            if is_soft { (&for_staged[..], "soft") } else { (&for_soft[..], "Haar or LBP") };
-        if let Some((option, _)) = foreign.iter().find(|(_, given)| *given) {
-            bail!("{option} does not apply to a {kind} cascade");
+        for (option, setting, is_given) in options {
+            if is_given && !cascade.heeds(setting) {
+                bail!("{option} does not apply to {} cascades", cascade.summary().kind);
+            }
         }
         ensure!(
             self.pixel_step.is_none() || self.pyramid == Some(PyramidKind::Integral),

@@ -1,33 +1,86 @@
-//! Plans for the image sizes seen last.
+//! Values that are slow to make, kept for the keys that were used last.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::types::{Result, Size};
+use crate::types::Result;
 
-/// Enough for a few cameras in both orientations, and a bound for a folder where no two match.
-const SIZES_KEPT: usize = 16;
+/// Enough for the image sizes of a few cameras in both orientations, and a bound on memory for a
+/// folder in which no two images are of one size.
+const CAPACITY: usize = 16;
 
-pub struct Recent<T>(Mutex<VecDeque<(Size, Arc<T>)>>);
+/// Its entries are in the order of their last use, the latest first.
+pub struct Cache<K, V>(Mutex<VecDeque<(K, Slot<V>)>>);
 
-impl<T> Default for Recent<T> {
+/// Has a lock of its own, so that making one value holds up only the threads that want it.
+type Slot<V> = Arc<Mutex<Option<Arc<V>>>>;
+
+impl<K, V> Default for Cache<K, V> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<T> Recent<T> {
-    /// `make` runs outside the lock, so one new size does not hold up the other threads.
-    pub fn get_or_make(&self, size: Size, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, known)) = entries().iter().find(|(known, _)| *known == size) {
-            return Ok(known.clone());
+impl<K: PartialEq, V> Cache<K, V> {
+    /// The value for `key`, from `make` if there is none. An error is not kept.
+    ///
+    /// `make` must not wait on rayon: its thread could meanwhile steal a job that wants this key.
+    pub fn get_or_make(&self, key: K, make: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
+        let slot = self.slot(key);
+        let mut value = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*value {
+            Some(known) => Ok(known.clone()),
+            None => Ok(value.insert(Arc::new(make()?)).clone()),
         }
-        let made = Arc::new(make()?);
-        let mut entries = entries();
-        entries.retain(|(known, _)| *known != size);
-        entries.truncate(SIZES_KEPT - 1);
-        entries.push_front((size, made.clone()));
-        Ok(made)
+    }
+
+    fn slot(&self, key: K) -> Slot<V> {
+        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = entries.iter().position(|(known, _)| *known == key);
+        let entry = known.and_then(|index| entries.remove(index));
+        entries.truncate(CAPACITY - 1);
+        entries.push_front(entry.unwrap_or_else(|| (key, Slot::default())));
+        entries[0].1.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+    use std::thread;
+
+    use super::*;
+    use crate::types::Error;
+
+    #[test]
+    fn threads_that_want_one_value_make_it_once() {
+        let (cache, made) = (Cache::default(), AtomicUsize::new(0));
+        let make = || {
+            thread::yield_now();
+            Ok(made.fetch_add(1, SeqCst))
+        };
+        thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| assert_eq!(*cache.get_or_make("key", make).unwrap(), 0));
+            }
+        });
+        assert_eq!(made.into_inner(), 1);
+    }
+
+    #[test]
+    fn the_key_that_was_used_longest_ago_is_forgotten() {
+        let cache = Cache::default();
+        let get = |key, value| *cache.get_or_make(key, || Ok(value)).unwrap();
+        for key in (0..CAPACITY).chain([0, CAPACITY]) {
+            get(key, "old");
+        }
+        assert_eq!([get(0, "new"), get(1, "new")], ["old", "new"]);
+    }
+
+    #[test]
+    fn a_failure_is_tried_again() {
+        let cache = Cache::default();
+        assert!(cache.get_or_make(0, || Err(Error::Device("busy".to_owned()))).is_err());
+        assert_eq!(*cache.get_or_make(0, || Ok(7)).unwrap(), 7);
     }
 }

@@ -1,7 +1,31 @@
-//! Processors, knowing nothing of models.
+//! Processors, and the tools for keeping them busy. Nothing here knows of any model.
 
-pub mod background;
-pub mod cache;
+mod background;
+mod cache;
 pub mod cpu;
 pub mod cuda;
-pub mod pool;
+mod pool;
+
+use crate::types::Result;
+pub use background::Background;
+pub use cache::Cache;
+use cpu::Cpu;
+use cuda::Gpu;
+pub use pool::Pool;
+
+/// Hardware that is open and ready for work. Each model has a back end for each kind.
+#[derive(Clone, Debug)]
+pub enum Processor {
+    Cpu(Cpu),
+    Cuda(Gpu),
+}
+
+impl Processor {
+    /// The hardware in a few words.
+    pub fn describe(&self) -> Result<String> {
+        match self {
+            Self::Cpu(cpu) => Ok(cpu.describe()),
+            Self::Cuda(gpu) => gpu.describe(),
+        }
+    }
+}

@@ -1,61 +1,157 @@
-//! The choice of device that gives the sooner answer.
+//! [`Device::Auto`]: the choice of device that gives the sooner answer.
 
 use std::sync::Once;
 use std::time::Duration;
 
-use crate::compute::background::Background;
-use crate::compute::cuda::Gpu;
-use crate::detect::Cascade;
-use crate::models::{self, Search};
+use super::Device;
+use crate::compute::Background;
+use crate::models::Prepared;
 use crate::types::{Detection, Error, Image, Result, Settings};
 
 /// About what CUDA takes to start. A run that has lasted so long is likely to go on as long again.
 const LONG_RUN: Duration = Duration::from_millis(300);
 
-/// Searches on the CPU until the run proves long and a card, opened meanwhile, is ready.
+/// Searches on the CPU until the run proves long and an accelerator, opened meanwhile, is ready.
 pub struct Auto {
-    cpu: Box<dyn Search>,
-    card: Background<Option<Box<dyn Search>>>,
+    cpu: Box<dyn Prepared>,
+    accelerator: Background<Option<Box<dyn Prepared>>>,
     warning: Once,
 }
 
 impl Auto {
-    pub fn new(cascades: &[Cascade], settings: &Settings) -> Result<Self> {
-        let cpu = models::open(cascades, settings, None)?;
-        let (cascades, settings) = (cascades.to_vec(), settings.clone());
-        let card = Background::new(LONG_RUN, move || open_card(&cascades, &settings));
-        Ok(Self { cpu, card, warning: Once::new() })
+    pub fn new(
+        prepare: impl Fn(Device) -> Result<Box<dyn Prepared>> + Send + 'static,
+    ) -> Result<Self> {
+        Self::with_accelerator(LONG_RUN, Device::accelerator, prepare)
+    }
+
+    fn with_accelerator(
+        delay: Duration,
+        find: fn() -> Option<Device>,
+        prepare: impl Fn(Device) -> Result<Box<dyn Prepared>> + Send + 'static,
+    ) -> Result<Self> {
+        let cpu = prepare(Device::Cpu)?;
+        let accelerator = Background::new(delay, move || {
+            let Some(device) = find() else {
+                log::info!("staying on the CPU: no NVIDIA driver is installed");
+                return None;
+            };
+            prepare(device)
+                .inspect(|_| log::info!("moving to {device}"))
+                .inspect_err(|error| log::warn!("staying on the CPU: {error}"))
+                .ok()
+        });
+        Ok(Self { cpu, accelerator, warning: Once::new() })
     }
 }
 
-fn open_card(cascades: &[Cascade], settings: &Settings) -> Option<Box<dyn Search>> {
-    if !Gpu::driver_is_installed() {
-        log::info!("staying on the CPU: no NVIDIA driver is installed");
-        return None;
+impl Prepared for Auto {
+    /// The accelerator loads them when it first needs them, where a failure is not fatal.
+    fn load(&self, settings: &Settings) -> Result<()> {
+        self.cpu.load(settings)
     }
-    let search = Gpu::open(0).and_then(|gpu| models::open(cascades, settings, Some(&gpu)));
-    search
-        .inspect(|_| log::info!("moving to cuda:0"))
-        .inspect_err(|error| log::warn!("staying on the CPU: {error}"))
-        .ok()
-}
 
-impl Search for Auto {
-    fn detect(&self, image: Image) -> Result<Vec<Detection>> {
-        if let Some(Some(card)) = self.card.poll() {
-            match card.detect(image) {
-                Err(Error::Device(fault)) => {
-                    self.warning.call_once(|| log::warn!("using the CPU where CUDA fails: {fault}"))
-                }
+    fn detect(&self, image: Image, settings: &Settings) -> Result<Vec<Detection>> {
+        if let Some(Some(accelerator)) = self.accelerator.poll() {
+            match accelerator.detect(image, settings) {
+                Err(Error::Device(fault)) => self
+                    .warning
+                    .call_once(|| log::warn!("using the CPU where the GPU fails: {fault}")),
                 outcome => return outcome,
             }
         }
-        self.cpu.detect(image)
+        self.cpu.detect(image, settings)
     }
 
-    fn warm_up(&self) {
-        if let Some(Some(card)) = self.card.wait() {
-            card.warm_up();
+    fn warm_up(&self, settings: &Settings) {
+        if let Some(Some(accelerator)) = self.accelerator.wait() {
+            accelerator.warm_up(settings);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::types::Rect;
+
+    const CPU: u32 = 1;
+    const ACCELERATOR: u32 = 2;
+    /// The widths of images on which the stand-in accelerator fails, in two ways.
+    const BREAKS_THE_DEVICE: u32 = 7;
+    const IS_REFUSED: u32 = 8;
+
+    /// A device that signs its one detection with its number.
+    struct StandIn(u32);
+
+    impl Prepared for StandIn {
+        fn load(&self, _: &Settings) -> Result<()> {
+            Ok(())
+        }
+
+        fn detect(&self, image: Image, _: &Settings) -> Result<Vec<Detection>> {
+            let (rect, neighbors) = (Rect::default(), self.0);
+            match (self.0, image.size().width) {
+                (ACCELERATOR, BREAKS_THE_DEVICE) => Err(Error::Device("out of memory".to_owned())),
+                (ACCELERATOR, IS_REFUSED) => Err(Error::Image("too many windows".to_owned())),
+                _ => Ok(vec![Detection { rect, neighbors, score: 0.0, cascade: 0 }]),
+            }
+        }
+    }
+
+    fn auto(delay: Duration, find: fn() -> Option<Device>) -> Auto {
+        let prepare = |device| -> Result<Box<dyn Prepared>> {
+            match device {
+                Device::Cpu => Ok(Box::new(StandIn(CPU))),
+                Device::Cuda(0) => Ok(Box::new(StandIn(ACCELERATOR))),
+                _ => Err(Error::Device("no such device".to_owned())),
+            }
+        };
+        Auto::with_accelerator(delay, find, prepare).unwrap()
+    }
+
+    /// The number of the device that searched an image of this width.
+    fn searcher(auto: &Auto, width: u32) -> Result<u32> {
+        let image = Image::grey(width, 0, &[])?;
+        Ok(auto.detect(image, &Settings::default())?[0].neighbors)
+    }
+
+    #[test]
+    fn a_short_run_stays_on_the_cpu() {
+        let auto = auto(Duration::MAX, || Some(Device::Cuda(0)));
+        for _ in 0..20 {
+            assert_eq!(searcher(&auto, 1).unwrap(), CPU);
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    #[test]
+    fn a_long_run_starts_on_the_cpu_and_hands_over() {
+        let auto = auto(Duration::ZERO, || Some(Device::Cuda(0)));
+        assert_eq!(searcher(&auto, 1).unwrap(), CPU);
+        let mut later = (0..60_000).map(|_| {
+            std::thread::sleep(Duration::from_millis(1));
+            searcher(&auto, 1).unwrap()
+        });
+        assert!(later.any(|device| device == ACCELERATOR));
+        assert_eq!(later.next(), Some(ACCELERATOR));
+    }
+
+    #[test]
+    fn the_cpu_takes_over_an_image_only_if_the_device_is_at_fault() {
+        let auto = auto(Duration::MAX, || Some(Device::Cuda(0)));
+        auto.warm_up(&Settings::default());
+        assert_eq!(searcher(&auto, BREAKS_THE_DEVICE).unwrap(), CPU);
+        assert!(matches!(searcher(&auto, IS_REFUSED), Err(Error::Image(_))));
+        assert_eq!(searcher(&auto, 1).unwrap(), ACCELERATOR);
+    }
+
+    #[test]
+    fn the_cpu_carries_on_if_no_accelerator_opens() {
+        for find in [|| None, || Some(Device::Cuda(1))] {
+            let auto = auto(Duration::MAX, find);
+            auto.warm_up(&Settings::default());
+            assert_eq!(searcher(&auto, 1).unwrap(), CPU);
         }
     }
 }

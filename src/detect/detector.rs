@@ -1,44 +1,91 @@
 //! Cascades, settings and a device, ready to search images.
 
-use crate::compute::cuda::Gpu;
-use crate::detect::auto::Auto;
-use crate::detect::{Cascade, Device};
-use crate::models::{self, Search};
-use crate::types::{Detection, Error, Image, Result, Settings};
+use std::fmt;
+use std::sync::Arc;
 
-/// Searches images. Share one between threads: their calls overlap on the device.
+use super::auto::Auto;
+use super::{Cascade, Device};
+use crate::models::Prepared;
+use crate::types::{Detection, Error, Image, Result, Setting, Settings};
+
+/// Searches images. Share one between threads, or clone it: their calls overlap on the device.
+///
+/// Dropping a detector does not wait for what it began in the background, such as compiling a
+/// kernel. On Linux the process does wait for that as it exits, since the CUDA driver needs it to.
+#[derive(Clone)]
 pub struct Detector {
-    search: Box<dyn Search>,
+    cascades: Arc<[Cascade]>,
+    device: Device,
+    prepared: Arc<dyn Prepared>,
     settings: Settings,
 }
 
 impl Detector {
     /// Prepares `cascades` for `device`. Fails if the settings do not suit them or the device.
+    ///
+    /// Leave the settings that the cascades do not [heed](Cascade::heeds) at their defaults.
+    /// `equalize`, `mirror`, `rotations` and `pyramid` are refused otherwise. The rest are logged as
+    /// warnings and have no effect, because programs written for release 1.0 may set them.
     pub fn new(cascades: &[Cascade], settings: &Settings, device: Device) -> Result<Self> {
-        settings.check()?;
-        if cascades.is_empty() {
-            return Err(Error::Settings("a detector needs a cascade".to_owned()));
+        check_values(cascades, settings)?;
+        for (setting, refusal) in unheeded(cascades, settings) {
+            use Setting::*;
+            if matches!(setting, Equalize | Mirror | Rotations | Pyramid) {
+                return Err(refusal);
+            }
+            log::warn!("{refusal}");
         }
-        let search = match device {
-            Device::Auto => Box::new(Auto::new(cascades, settings)?),
-            Device::Cpu => models::open(cascades, settings, None)?,
-            Device::Cuda(number) => models::open(cascades, settings, Some(&Gpu::open(number)?))?,
+        let prepared = match device {
+            Device::Auto => {
+                let (cascades, settings) = (cascades.to_vec(), settings.clone());
+                Box::new(Auto::new(move |device| prepare(&cascades, &settings, device))?)
+            }
+            _ => prepare(cascades, settings, device)?,
         };
         if log::log_enabled!(log::Level::Info) {
             log::info!("searching on {device}: {}", device.describe()?);
         }
-        Ok(Self { search, settings: settings.clone() })
+        let (cascades, prepared) = (cascades.into(), prepared.into());
+        Ok(Self { cascades, device, prepared, settings: settings.clone() })
+    }
+
+    /// A detector with other settings, which shares this one's device, kernels and memory.
+    ///
+    /// It is cheap enough to call for each image. Only the first use of another [`Settings::pyramid`]
+    /// loads a kernel, and the first use of another number of soft scales a table. Fails if a setting
+    /// is out of range, or if one that the cascades do not [heed](Cascade::heeds) is not at its default.
+    ///
+    /// ```
+    /// # use haarscan::{Cascade, Detector, Device, Settings};
+    /// let faces = Cascade::builtin("frontalface_alt2")?;
+    /// let quick = Detector::new(&[faces], &Settings::default(), Device::Auto)?;
+    /// let thorough = quick.with_settings(&Settings::thorough())?;
+    /// assert!(thorough.settings().mirror && !quick.settings().mirror);
+    /// # Ok::<(), haarscan::Error>(())
+    /// ```
+    pub fn with_settings(&self, settings: &Settings) -> Result<Self> {
+        check_values(&self.cascades, settings)?;
+        if let Some((_, refusal)) = unheeded(&self.cascades, settings).next() {
+            return Err(refusal);
+        }
+        self.prepared.load(settings)?;
+        Ok(Self { settings: settings.clone(), ..self.clone() })
+    }
+
+    /// The settings that it searches with.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     /// Does now, and waits for, what otherwise starts in the background once a run proves long:
-    /// opening a card and tuning its kernels. Other threads may search meanwhile.
+    /// opening a GPU and specialising its kernels. Other threads may search meanwhile.
     pub fn warm_up(&self) {
-        self.search.warm_up();
+        self.prepared.warm_up(&self.settings);
     }
 
     /// The objects in `image`: largest first, then from the top, then from the left.
     pub fn detect(&self, image: Image) -> Result<Vec<Detection>> {
-        let mut found = self.search.detect(image)?;
+        let mut found = self.prepared.detect(image, &self.settings)?;
         found.retain(|detection| self.settings.accepts(detection.score));
         found.sort_by(Detection::order);
         if self.settings.largest {
@@ -46,4 +93,37 @@ impl Detector {
         }
         Ok(found)
     }
+}
+
+impl fmt::Debug for Detector {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Detector")
+            .field("cascades", &self.cascades)
+            .field("device", &self.device)
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
+    }
+}
+
+fn check_values(cascades: &[Cascade], settings: &Settings) -> Result<()> {
+    settings.check()?;
+    cascades.iter().try_for_each(|cascade| cascade.model.check(settings))
+}
+
+/// Each setting that was changed although a cascade does not heed it, with the error for that.
+fn unheeded(cascades: &[Cascade], settings: &Settings) -> impl Iterator<Item = (Setting, Error)> {
+    settings.changed().filter_map(|setting| {
+        let kind = cascades.iter().find(|cascade| !cascade.heeds(setting))?.summary().kind;
+        Some((setting, Error::Settings(format!("{setting} does not apply to {kind} cascades"))))
+    })
+}
+
+fn prepare(cascades: &[Cascade], settings: &Settings, device: Device) -> Result<Box<dyn Prepared>> {
+    let models: Vec<_> = cascades.iter().map(|cascade| cascade.model.clone()).collect();
+    let Some((first, others)) = models.split_first() else {
+        return Err(Error::Settings("a detector needs a cascade".to_owned()));
+    };
+    let prepared = first.clone().prepare(others, &device.open()?)?;
+    prepared.load(settings)?;
+    Ok(prepared)
 }

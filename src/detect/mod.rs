@@ -1,9 +1,10 @@
-//! Loading a model, and running it on a device.
+//! Loading any model, and running it on the device that the caller chose.
 
 mod auto;
-pub mod cascade;
+mod cascade;
 mod detector;
 mod device;
+mod model_file;
 
 pub use cascade::Cascade;
 pub use detector::Detector;

@@ -1,42 +1,92 @@
-//! A whole search on one device: from pixels to detections.
+//! The models, a folder for each family, and what they must provide.
+//!
+//! A [`Family`] reads files into a [`Model`]. That is [`Prepared`] once for a processor, and then
+//! searches any number of images, with the settings given in each call.
 
-pub mod common;
-pub mod soft;
-pub mod staged;
+mod common;
+mod soft;
+mod staged;
 
-use crate::compute::cuda::Gpu;
-use crate::detect::Cascade;
-use crate::detect::cascade::Model;
-use crate::types::{Detection, Error, Image, Result, Settings};
-use staged::search::StagedSearch;
-use staged::{Rules, cpu, cuda};
+use std::any::Any;
+use std::fmt::Debug;
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
 
-/// Cascades of one family, ready on one device.
-pub trait Search: Send + Sync {
-    /// Detections in any order. `min_score` and `largest` are left to the caller.
-    fn detect(&self, image: Image) -> Result<Vec<Detection>>;
+use crate::compute::Processor;
+use crate::types::{Detection, Error, Image, Result, Setting, Settings, Summary};
+pub use common::storage::Document;
+use common::storage::Element;
 
-    /// Waits for any tuning that is under way in the background.
-    fn warm_up(&self) {}
+/// A file is offered to each in turn. `staged` is last because it claims whatever OpenCV storage
+/// is left, so as to say what that lacks.
+pub const FAMILIES: &[Family] = &[soft::FAMILY, staged::FAMILY];
+
+pub struct Family {
+    pub read: fn(Content) -> Claim,
+    /// The name and the file of each model that is built in.
+    pub builtins: &'static [(&'static str, &'static [u8])],
 }
 
-/// Prepares a search on `gpu`, or else on the CPU.
-pub fn open(
-    cascades: &[Cascade],
-    settings: &Settings,
-    gpu: Option<&Gpu>,
-) -> Result<Box<dyn Search>> {
-    let mut rules = Vec::new();
-    for cascade in cascades {
-        match &cascade.model {
-            Model::Staged(staged) => rules.push(Rules::new(staged.clone(), settings.pyramid)?),
-            Model::Soft(model) if cascades.len() == 1 => return soft::open(model, settings, gpu),
-            Model::Soft(_) => return Err(Error::Settings("a soft cascade runs alone".to_owned())),
-        }
+/// What a family makes of a file: `None` if it is another's, or else the model or its fault.
+pub type Claim = Option<Result<Arc<dyn Model>>>;
+
+/// What a model's file holds.
+#[derive(Clone, Copy)]
+pub enum Content<'a> {
+    /// The whole file, without any gzip. Every family is offered this first.
+    Bytes(&'a [u8]),
+    /// The model's element, if the file is OpenCV storage.
+    Storage(Element<'a>),
+}
+
+/// A trained model that has passed its family's checks.
+pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
+    fn summary(&self) -> Summary;
+
+    /// Whether it looks at colour. If not, files are decoded to grey, which is faster.
+    fn needs_colour(&self) -> bool;
+
+    /// Whether `setting` applies to it. Both the library and the command go by this.
+    fn heeds(&self, setting: Setting) -> bool;
+
+    /// Refuses values that it cannot run with, among the settings that it heeds.
+    fn check(&self, settings: &Settings) -> Result<()>;
+
+    /// Prepares to search with this model and any `others`, in that order, on `processor`.
+    fn prepare(
+        self: Arc<Self>,
+        others: &[Arc<dyn Model>],
+        processor: &Processor,
+    ) -> Result<Box<dyn Prepared>>;
+
+    fn to_xml(&self) -> Result<String> {
+        Err(not_convertible(&self.summary()))
     }
-    let backend = match gpu {
-        Some(gpu) => cuda::open(gpu, &rules)?,
-        None => cpu::open(&rules),
-    };
-    Ok(Box::new(StagedSearch::new(rules, settings, backend)))
+
+    fn to_nvbin(&self) -> Result<Vec<u8>> {
+        Err(not_convertible(&self.summary()))
+    }
+}
+
+/// Models on one processor. Whatever it loads there, it keeps for later calls.
+///
+/// The settings of each call must have passed the models' [`Model::check`].
+pub trait Prepared: Send + Sync {
+    /// Loads the kernels and tables that `settings` need, so that a failure shows before any image.
+    fn load(&self, settings: &Settings) -> Result<()>;
+
+    /// Detections in any order. `min_score` and `largest` are left to the caller.
+    fn detect(&self, image: Image, settings: &Settings) -> Result<Vec<Detection>>;
+
+    /// Does now, and waits for, what would otherwise start in the background in a long run.
+    fn warm_up(&self, _settings: &Settings) {}
+}
+
+fn not_convertible(model: &Summary) -> Error {
+    Error::Cascade(format!("a {} cascade cannot be converted", model.kind))
+}
+
+/// The error for a model that was to share a detector with others, but cannot.
+fn runs_alone(model: &dyn Model) -> Error {
+    Error::Settings(format!("a {} cascade runs alone", model.summary().kind))
 }

@@ -5,6 +5,8 @@ mod error;
 mod geometry;
 mod grey;
 mod image;
+mod mask;
+mod setting;
 mod settings;
 mod summary;
 
@@ -14,5 +16,7 @@ pub use geometry::{Rect, Size};
 pub use grey::Grey;
 pub use image::Image;
 pub(crate) use image::Samples;
-pub use settings::{ChannelRecipe, Mask, Pyramid, Settings, SoftSettings};
+pub use mask::Mask;
+pub use setting::Setting;
+pub use settings::{ChannelRecipe, Pyramid, Settings, SoftSettings};
 pub use summary::{Kind, Summary};

@@ -1,14 +1,12 @@
 //! How to search.
 
-use std::sync::Arc;
-
-use super::{Error, Image, Rect, Result, Size};
+use super::{Error, Mask, Rect, Result, Size};
 
 /// Gives 694 levels for each doubling of the window. Nearer to 1, a search would never end.
 const LEAST_SCALE_FACTOR: f64 = 1.001;
 
 /// How to search. Start from [`Settings::default`], which is OpenCV's, and change fields.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Settings {
     /// How much larger each window is than the one before; at least 1.001.
@@ -119,26 +117,8 @@ pub enum Pyramid {
     },
 }
 
-/// A region of interest of any shape.
-#[derive(Clone, Debug)]
-pub struct Mask {
-    pub(crate) size: Size,
-    pub(crate) pixels: Arc<[u8]>,
-}
-
-impl Mask {
-    /// The pixels of `image` that are not black.
-    pub fn new(image: Image) -> Self {
-        let pixels = match image.samples() {
-            super::Samples::Grey(pixels) => pixels.into(),
-            super::Samples::Rgb(pixels) => pixels.iter().map(|[r, g, b]| r | g | b).collect(),
-        };
-        Self { size: image.size(), pixels }
-    }
-}
-
 /// The settings of soft cascades.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SoftSettings {
     /// The number of window sizes, from 0.4 to 5 times the model's window.

@@ -1,5 +1,7 @@
 //! What a model is made of.
 
+use std::fmt;
+
 use super::Size;
 
 /// The features that a cascade looks at.
@@ -12,6 +14,17 @@ pub enum Kind {
     Lbp,
     /// Sums over gradient and colour channels. Give it colour images.
     Soft,
+}
+
+/// `Haar`, `LBP` or `soft`.
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            Self::Haar => "Haar",
+            Self::Lbp => "LBP",
+            Self::Soft => "soft",
+        })
+    }
 }
 
 /// What a cascade is made of.

@@ -1,3 +1,55 @@
-//! The CPU.
+//! The CPU: its vector instructions, and the threads of rayon's current pool.
 
 pub mod simd;
+
+use fearless_simd::Level as Instructions;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cpu {
+    /// For `fearless_simd::dispatch!`.
+    pub instructions: Instructions,
+}
+
+impl Cpu {
+    /// With the best vector instructions that it has.
+    pub fn detect() -> Self {
+        Self { instructions: Instructions::new() }
+    }
+
+    /// Once with each set of vector instructions that it has.
+    #[cfg(test)]
+    pub fn with_each_instruction_set() -> impl Iterator<Item = Self> {
+        let best = Instructions::new();
+        #[cfg(target_arch = "x86_64")]
+        let sets = [
+            best.as_sse2().map(Instructions::Sse2),
+            best.as_sse4_2().map(Instructions::Sse4_2),
+            best.as_avx2().map(Instructions::Avx2),
+            best.as_avx512().map(Instructions::Avx512),
+        ];
+        #[cfg(not(target_arch = "x86_64"))]
+        let sets = [Some(best)];
+        sets.into_iter().flatten().map(|instructions| Self { instructions })
+    }
+
+    /// The instructions and threads that a search will use.
+    pub fn describe(self) -> String {
+        let instructions = match self.instructions {
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx512(_) => "AVX-512",
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx2(_) => "AVX2",
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Sse4_2(_) => "SSE4.2",
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Sse2(_) => "SSE2",
+            #[cfg(target_arch = "aarch64")]
+            Instructions::Neon(_) => "NEON",
+            _ => "portable code",
+        };
+        match rayon::current_num_threads() {
+            1 => format!("{instructions}, 1 thread"),
+            threads => format!("{instructions}, {threads} threads"),
+        }
+    }
+}

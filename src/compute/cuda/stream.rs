@@ -1,65 +1,87 @@
-//! One stream for each image in flight, so that uploads overlap other images' kernels.
+//! A queue of work for the GPU, and the copies to and from it.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::mem::ManuallyDrop;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use bytemuck::Pod;
-use cudarc::driver::result::memcpy_htod_async;
-use cudarc::driver::{CudaFunction, CudaStream, DeviceRepr, LaunchArgs, PinnedHostSlice};
+use cudarc::driver::result::{memcpy_dtoh_async, memcpy_htod_async};
+use cudarc::driver::{CudaStream, PinnedHostSlice};
 
-use super::{Buffer, During, Gpu};
-use crate::compute::pool::Pool;
+use super::{Abi, Buffer, During, Gpu};
 use crate::types::Result;
 
-/// Holds a 1080p image whole. A larger one passes through in turns.
+/// Holds a grey 1080p image whole. Anything larger passes through in several rounds.
 const STAGING_BYTES: usize = 4 << 20;
-/// A lone image is sent in pieces, so that the card fetches some while others are being staged.
+/// A lone image is sent in pieces, so that the GPU fetches some while others are being staged.
 const PIECE_BYTES: usize = 256 << 10;
-/// One core stages an image about as slowly as the card scans it. More than four gain nothing.
+/// One core stages an image about as slowly as the GPU scans it. More than four gain nothing.
 const STAGING_THREADS: usize = 4;
 
-/// A stream, with the page-locked memory that its uploads pass through.
-pub struct Lane {
-    pub(super) stream: Arc<CudaStream>,
-    staging: PinnedHostSlice<u8>,
-    /// How much of `staging` the stream may still be reading.
+/// A CUDA stream, with the page-locked memory that all its copies pass through.
+pub struct Stream {
+    pub(super) raw: Arc<CudaStream>,
+    /// Freed only once no copy can be using it.
+    staging: ManuallyDrop<PinnedHostSlice<u8>>,
+    /// How much of `staging` queued uploads may still be reading.
     staged: usize,
     /// Images come one at a time, so other cores are likely to be idle.
-    is_alone: bool,
+    pub(super) is_alone: bool,
 }
 
-impl Lane {
-    fn new(gpu: &Gpu) -> Result<Self> {
-        let stream = gpu.context.new_stream().during("making a stream")?;
-        // SAFETY: `upload` writes each byte before the card reads it.
+impl Stream {
+    pub(super) fn new(gpu: &Gpu) -> Result<Self> {
+        let raw = gpu.context.new_stream().during("making a stream")?;
+        // SAFETY: each byte is written, by the host or by a download, before it is read.
         let staging = unsafe { gpu.context.alloc_pinned_with_flags(STAGING_BYTES, 0) };
-        Ok(Self {
-            stream,
-            staging: staging.during("allocating page-locked memory")?,
-            staged: 0,
-            is_alone: false,
-        })
+        let staging = ManuallyDrop::new(staging.during("allocating page-locked memory")?);
+        Ok(Self { raw, staging, staged: 0, is_alone: false })
     }
 
     /// Queues a copy of `values` to the start of `buffer`, which grows to hold them.
-    pub fn upload<T: DeviceRepr + Pod>(
-        &mut self,
-        values: &[T],
-        buffer: &mut Buffer<T>,
-    ) -> Result<()> {
-        buffer.reserve(self, values.len())?;
-        let turns = bytemuck::cast_slice(values).chunks(STAGING_BYTES);
-        for (bytes, target) in turns.zip((buffer.address()..).step_by(STAGING_BYTES)) {
+    pub fn upload<T: Abi + Pod>(&mut self, values: &[T], buffer: &mut Buffer<T>) -> Result<()> {
+        self.assert_owns(buffer);
+        buffer.reserve(values.len())?;
+        let rounds = bytemuck::cast_slice(values).chunks(STAGING_BYTES);
+        for (bytes, target) in rounds.zip((buffer.ptr().address..).step_by(STAGING_BYTES)) {
             if self.staged + bytes.len() > STAGING_BYTES {
                 self.wait()?;
             }
-            self.stage(bytes, target)?;
+            // SAFETY: the buffer is this stream's, and has room for all of `values`.
+            unsafe { self.stage(bytes, target) }?;
         }
         Ok(())
     }
 
-    /// Queues a copy of `bytes`, which must fit both the rest of `staging` and `target`.
-    fn stage(&mut self, bytes: &[u8], target: u64) -> Result<()> {
+    /// Waits for all that was queued, and gives this part of `buffer`.
+    pub fn download<T: Abi + Pod>(
+        &mut self,
+        buffer: &Buffer<T>,
+        part: Range<usize>,
+    ) -> Result<Vec<T>> {
+        self.assert_owns(buffer);
+        assert!(part.end <= buffer.capacity());
+        let mut values = vec![T::zeroed(); part.len()];
+        let rounds = bytemuck::cast_slice_mut::<T, u8>(&mut values).chunks_mut(STAGING_BYTES);
+        let sources = (buffer.ptr_at(part.start).address..).step_by(STAGING_BYTES);
+        for (bytes, source) in rounds.zip(sources) {
+            let staging = &mut self.staging.as_mut_slice().during("downloading")?[..bytes.len()];
+            // SAFETY: the source lies in the buffer. The stream runs in order, so earlier uploads
+            // have finished with `staging` when this copy starts, and it is read only after the wait.
+            unsafe { memcpy_dtoh_async(staging, source, self.raw.cu_stream()) }
+                .during("downloading")?;
+            self.raw.synchronize().during("running the kernels")?;
+            bytes.copy_from_slice(staging);
+            self.staged = 0;
+        }
+        Ok(values)
+    }
+
+    /// Queues a copy of `bytes`, which must fit the rest of `staging`.
+    ///
+    /// # Safety
+    /// `target` must have room for them, in a buffer of this stream.
+    unsafe fn stage(&mut self, bytes: &[u8], target: u64) -> Result<()> {
         let staging = &mut self.staging.as_mut_slice().during("uploading")?[self.staged..];
         self.staged = (self.staged + bytes.len()).next_multiple_of(256);
         let piece_bytes = if self.is_alone { PIECE_BYTES } else { STAGING_BYTES };
@@ -67,29 +89,41 @@ impl Lane {
             .zip(staging[..bytes.len()].chunks_mut(piece_bytes))
             .zip((target..).step_by(piece_bytes));
         let threads = STAGING_THREADS.min(bytes.len() / piece_bytes);
-        let stream = &self.stream;
+        let raw = &self.raw;
         share_out(pieces, threads, |((piece, staged), target)| {
             staged.copy_from_slice(piece);
-            stream.context().bind_to_thread().during("uploading")?;
-            // SAFETY: the target has room, and `staged` stays as it is until the next `wait`.
-            unsafe { memcpy_htod_async(target, staged, stream.cu_stream()) }.during("uploading")
+            raw.context().bind_to_thread().during("uploading")?;
+            // SAFETY: the caller vouches for the target. `staged` is neither written again nor
+            // freed before the stream has been waited for.
+            unsafe { memcpy_htod_async(target, staged, raw.cu_stream()) }.during("uploading")
         })
     }
 
-    pub fn launch<'a>(&'a self, kernel: &'a CudaFunction) -> LaunchArgs<'a> {
-        self.stream.launch_builder(kernel)
+    fn assert_owns<T>(&self, buffer: &Buffer<T>) {
+        assert!(Arc::ptr_eq(&self.raw, buffer.bytes.stream()), "the buffer is another stream's");
     }
 
     /// Returns when all that was queued is done.
-    pub fn wait(&mut self) -> Result<()> {
-        self.stream.synchronize().during("running the kernels")?;
+    fn wait(&mut self) -> Result<()> {
+        self.raw.synchronize().during("running the kernels")?;
         self.staged = 0;
         Ok(())
     }
 }
 
-/// Works through `jobs` on up to so many threads. Unlike a parallel iterator, this one starts at
-/// once, while the others are still waking up.
+/// After an error or a panic, copies may still be queued. If they cannot even be waited for, the
+/// staging memory is leaked: the GPU must never read or write memory that has been freed.
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.wait().is_ok() {
+            // SAFETY: the field is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.staging) };
+        }
+    }
+}
+
+/// Works through `jobs` on up to `threads` threads. Unlike a parallel iterator, the calling thread
+/// starts at once, while the others are still waking up.
 fn share_out<T>(
     jobs: impl Iterator<Item = T> + Send,
     threads: usize,
@@ -109,39 +143,4 @@ fn share_out<T>(
         take_part();
     });
     failure.into_inner().map_or(Ok(()), Err)
-}
-
-/// Lanes that are not in use, each with the buffers `B` that one image needs.
-pub struct Lanes<B> {
-    gpu: Gpu,
-    idle: Pool<(Lane, B)>,
-    made: AtomicUsize,
-}
-
-impl<B> Lanes<B> {
-    pub fn new(gpu: &Gpu) -> Self {
-        Self { gpu: gpu.clone(), idle: Pool::default(), made: AtomicUsize::new(0) }
-    }
-
-    /// Lends `work` an idle lane, or a new one with buffers from `equip`.
-    /// A lane that failed is dropped, which frees its memory for the others.
-    pub fn run<T>(
-        &self,
-        equip: impl FnOnce(&Lane) -> Result<B>,
-        work: impl FnOnce(&mut Lane, &mut B) -> Result<T>,
-    ) -> Result<T> {
-        let (mut lane, mut buffers) = match self.idle.take() {
-            Some(idle) => idle,
-            None => {
-                self.made.fetch_add(1, Ordering::Relaxed);
-                let lane = Lane::new(&self.gpu)?;
-                let buffers = equip(&lane)?;
-                (lane, buffers)
-            }
-        };
-        lane.is_alone = self.made.load(Ordering::Relaxed) == 1;
-        let outcome = work(&mut lane, &mut buffers)?;
-        self.idle.put((lane, buffers));
-        Ok(outcome)
-    }
 }

@@ -3,6 +3,8 @@
 pub mod bilinear;
 pub mod hits;
 pub mod region;
+#[cfg(test)]
+pub mod seeded;
 pub mod storage;
 pub mod suppress;
 pub mod tiles;

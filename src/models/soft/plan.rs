@@ -1,12 +1,14 @@
 //! The geometry of one image size: its cells, and the windows to try.
 
+use std::sync::Arc;
+
 use bytemuck::{Pod, Zeroable};
 
-use super::cascade::CHANNELS;
+use super::cascade::{CHANNELS, Soft};
 use super::levels::{Level, Scales};
 use crate::models::common::region::Region;
 use crate::models::common::tiles::cover;
-use crate::types::{Error, Rect, Result, Settings, Size};
+use crate::types::{ChannelRecipe, Error, Rect, Result, Settings, Size};
 
 /// The most windows across and down in a tile. On a GPU, a row is a warp and the tile is a block.
 pub const TILE: Size = Size::new(32, 8);
@@ -14,7 +16,7 @@ pub const TILE: Size = Size::new(32, 8);
 const MAX_ENTRIES: usize = i32::MAX as usize;
 
 /// An image within its padding, divided into cells. Also in `cuda/soft/grid.cuh`.
-#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct CellGrid {
     /// In pixels, padding included.
@@ -29,7 +31,7 @@ pub struct CellGrid {
 }
 
 impl CellGrid {
-    pub fn new(image: Size, padding: u32, shrinkage: u32) -> Result<Self> {
+    fn new(image: Size, padding: u32, shrinkage: u32) -> Result<Self> {
         let (width, height) = (image.width + 2 * padding, image.height + 2 * padding);
         let (columns, rows) = (width / shrinkage, height / shrinkage);
         let grid = Self { width, height, padding, shrinkage, columns, rows };
@@ -37,6 +39,11 @@ impl CellGrid {
             return Err(Error::Image(format!("a {image} image is too large for this cascade")));
         }
         Ok(grid)
+    }
+
+    /// The size of the image, without the padding.
+    pub fn image_size(self) -> Size {
+        Size::new(self.width - 2 * self.padding, self.height - 2 * self.padding)
     }
 
     pub fn pixels(self) -> usize {
@@ -83,25 +90,28 @@ pub struct Tile {
     pub height: u32,
 }
 
-/// A window that no tree has rejected. Also in `cuda/soft/scan.cuh`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Hit {
-    pub level: u32,
-    pub x: u32,
-    pub y: u32,
-    pub score: i32,
-}
-
+/// The scan of all images of one size, with one set of settings.
+///
+/// Every feature of every window in its tiles lies within its grid. Kernels rely on that, so those
+/// fields are private.
 pub struct Plan {
-    pub grid: CellGrid,
+    pub recipe: ChannelRecipe,
     pub region: Region,
-    /// Every feature of every window in them lies within the grid's cells.
-    pub tiles: Vec<Tile>,
+    grid: CellGrid,
+    scales: Arc<Scales>,
+    tiles: Arc<[Tile]>,
 }
 
 impl Plan {
-    pub fn new(grid: CellGrid, region: Region, scales: &Scales, settings: &Settings) -> Self {
+    /// `scales` are those of `cascade`.
+    pub fn new(
+        cascade: &Soft,
+        scales: Arc<Scales>,
+        image: Size,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let grid = CellGrid::new(image, settings.soft.padding, cascade.shrinkage)?;
+        let region = Region::new(settings, image)?;
         let mut tiles = Vec::new();
         for (index, level) in (0..).zip(&scales.levels) {
             let window = level.window();
@@ -113,7 +123,20 @@ impl Plan {
                 tiles.extend(tiles_of(index, grid.positions(level)).filter(is_wanted));
             }
         }
-        Self { grid, region, tiles }
+        let recipe = settings.soft.recipe.unwrap_or(cascade.recipe);
+        Ok(Self { recipe, region, grid, scales, tiles: tiles.into() })
+    }
+
+    pub fn grid(&self) -> CellGrid {
+        self.grid
+    }
+
+    pub fn scales(&self) -> &Arc<Scales> {
+        &self.scales
+    }
+
+    pub fn tiles(&self) -> &Arc<[Tile]> {
+        &self.tiles
     }
 }
 

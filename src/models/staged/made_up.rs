@@ -3,36 +3,39 @@
 use std::sync::Arc;
 
 use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, TestRng, TestRunner};
+use proptest::test_runner::{TestRng, TestRunner};
 
 use super::reference::Reference;
-use super::search::StagedSearch;
+use super::search::{Loaded, Search};
 use super::{Backend, Rules};
-use crate::models::Search;
+use crate::models::common::seeded::seeded;
 use crate::models::staged::cascade::*;
-use crate::types::{Detection, Image, Mask, Pyramid, Rect, Settings, Size};
+use crate::types::{Detection, Grey, Image, Mask, Pyramid, Rect, Settings, Size};
 
-/// The same cases on every run.
-pub fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Default::default()
-    }
+pub struct Case {
+    pub rules: Vec<Rules>,
+    pub settings: Settings,
+    pub image: Grey<'static>,
 }
 
-/// Checks the back end that `open` makes on so many made-up searches.
-pub fn assert_equals_reference(cases: u32, open: impl Fn(&[Rules]) -> Box<dyn Backend>) {
+pub fn made_up(cases: u32) -> impl Iterator<Item = Case> {
     let mut maker = Maker(TestRunner::new(seeded(cases)).new_rng());
-    let mut compared = 0;
-    for case in 0..cases {
+    (0..cases).map(move |case| {
         let (rules, settings, size) = maker.search(case);
-        let pixels = maker.pixels(size);
+        Case { rules, settings, image: Grey { size, pixels: maker.pixels(size).into() } }
+    })
+}
+
+/// Checks the back end that `open` makes on this many made-up searches.
+pub fn assert_equals_reference(cases: u32, open: impl Fn(&[Rules]) -> Box<dyn Backend>) {
+    let mut compared = 0;
+    for (case, Case { rules, settings, image }) in made_up(cases).enumerate() {
+        let Grey { size, pixels } = image;
         let detect = |backend| {
-            let search = StagedSearch::new(rules.clone(), &settings, backend);
+            let loaded = Arc::new(Loaded { rules: rules.clone(), backend });
+            let search = Search::new(loaded, size, &settings).unwrap();
             let mut found =
-                search.detect(Image::grey(size.width, size.height, &pixels).unwrap()).unwrap();
+                search.run(Image::grey(size.width, size.height, &pixels).unwrap()).unwrap();
             found.sort_by(Detection::order);
             found
         };

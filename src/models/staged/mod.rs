@@ -1,23 +1,100 @@
-//! Haar and LBP cascades.
+//! Haar and LBP cascades (Viola and Jones, 2001): stages of decision trees, each of which rejects
+//! most of the windows that reach it.
+//!
+//! [`rules`] is the arithmetic for one window, and `reference.rs` the whole scan in its plainest
+//! form. A [`search`] lays out a [`plan`], has a [`backend`] scan it, and [`group`]s the hits.
 
 mod backend;
-pub mod cascade;
+mod cascade;
 mod check;
-pub mod cpu;
-pub mod cuda;
-pub mod files;
+mod cpu;
+mod cuda;
+mod files;
 mod group;
 mod integrals;
-pub mod limits;
+mod limits;
 #[cfg(test)]
 mod made_up;
-pub mod plan;
+mod plan;
+mod prepared;
 #[cfg(test)]
 mod reference;
 mod rules;
-pub mod search;
+mod search;
 mod skip_rule;
 
+use std::any::Any;
+use std::sync::Arc;
+
+use super::{Family, Model, Prepared, runs_alone};
+use crate::compute::Processor;
+use crate::types::{Kind, Result, Setting, Settings, Summary};
 use backend::{Backend, Hit, OnHits};
-pub use rules::Rules;
-use skip_rule::is_skipped;
+use cascade::Staged;
+use cpu::StagedOnCpu;
+use cuda::StagedOnCuda;
+use prepared::PreparedStaged;
+use rules::Rules;
+
+pub const FAMILY: Family = Family {
+    read: |content| Some(files::read(content)?.map(|cascade| Arc::new(cascade) as _)),
+    builtins: files::BUILTINS,
+};
+
+impl Model for Staged {
+    fn summary(&self) -> Summary {
+        Summary {
+            kind: if self.is_lbp() { Kind::Lbp } else { Kind::Haar },
+            window: self.window(),
+            stages: self.stages().len(),
+            trees: self.trees().count(),
+            features: self.nodes().count(),
+            tilted_features: self.nodes().filter(|node| node.test.is_tilted()).count(),
+        }
+    }
+
+    fn needs_colour(&self) -> bool {
+        false
+    }
+
+    fn heeds(&self, setting: Setting) -> bool {
+        use Setting::*;
+        matches!(
+            setting,
+            ScaleFactor | MinNeighbors | Equalize | Pyramid | Mirror | Rotations | Pool
+        )
+    }
+
+    fn check(&self, settings: &Settings) -> Result<()> {
+        Rules::check(self, settings.pyramid)
+    }
+
+    fn prepare(
+        self: Arc<Self>,
+        others: &[Arc<dyn Model>],
+        processor: &Processor,
+    ) -> Result<Box<dyn Prepared>> {
+        let mut cascades = vec![self];
+        for other in others {
+            let any: Arc<dyn Any + Send + Sync> = other.clone();
+            cascades.push(any.downcast().map_err(|_| runs_alone(&**other))?);
+        }
+        let processor = processor.clone();
+        Ok(Box::new(PreparedStaged::new(cascades, move |rules| open_backend(&processor, rules))))
+    }
+
+    fn to_xml(&self) -> Result<String> {
+        Ok(files::xml::write(self))
+    }
+
+    fn to_nvbin(&self) -> Result<Vec<u8>> {
+        files::nvbin::write(self)
+    }
+}
+
+fn open_backend(processor: &Processor, rules: &[Rules]) -> Result<Box<dyn Backend>> {
+    Ok(match processor {
+        Processor::Cpu(cpu) => Box::new(StagedOnCpu::new(*cpu, rules)),
+        Processor::Cuda(gpu) => Box::new(StagedOnCuda::new(gpu, rules)?),
+    })
+}

@@ -9,11 +9,11 @@ use crate::types::{Error, Pyramid, Rect, Result};
 pub const LBP_RING: [(u32, u32); 8] =
     [(0, 0), (1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1)];
 
-/// A cascade, with the pyramid that decides whose arithmetic runs it.
+/// A cascade, with the arithmetic that runs it: OpenCV's, or NCV's for the integral pyramid.
 #[derive(Clone, Debug)]
 pub struct Rules {
     pub cascade: Arc<Staged>,
-    pub pyramid: Pyramid,
+    is_ncv: bool,
 }
 
 /// Variance normalisation: makes a test independent of a window's contrast. OpenCV scales the
@@ -37,11 +37,16 @@ pub struct Window<F> {
 
 impl Rules {
     pub fn new(cascade: Arc<Staged>, pyramid: Pyramid) -> Result<Self> {
-        let rules = Self { cascade, pyramid };
-        let refused = match rules.is_ncv() {
-            true if rules.cascade.is_lbp() => "an LBP cascade",
-            true if rules.cascade.has_tilted() => "a cascade with tilted features",
-            _ => return Ok(rules),
+        Self::check(&cascade, pyramid)?;
+        Ok(Self { cascade, is_ncv: pyramid != Pyramid::Image })
+    }
+
+    /// Refuses a cascade that the pyramid's original cannot run.
+    pub fn check(cascade: &Staged, pyramid: Pyramid) -> Result<()> {
+        let refused = match pyramid {
+            Pyramid::Integral { .. } if cascade.is_lbp() => "an LBP cascade",
+            Pyramid::Integral { .. } if cascade.has_tilted() => "a cascade with tilted features",
+            _ => return Ok(()),
         };
         Err(Error::Settings(format!(
             "the integral pyramid cannot run {refused}; use the image pyramid"
@@ -50,7 +55,7 @@ impl Rules {
 
     /// NCV neither skips windows nor drops flat ones.
     pub fn is_ncv(&self) -> bool {
-        self.pyramid != Pyramid::Image
+        self.is_ncv
     }
 
     /// The part of the window over which its standard deviation is measured.

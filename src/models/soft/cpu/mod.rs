@@ -2,24 +2,27 @@
 
 mod channels;
 
+use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level as Instructions, dispatch};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::cascade::CHANNELS;
-use super::levels::{ScaledSplit, ScaledTree, Scales};
-use super::plan::{Hit, Plan, TILE, Tile};
-use crate::compute::pool::Pool;
+use super::levels::{ScaledSplit, ScaledTree};
+use super::plan::{Plan, TILE, Tile};
+use super::{Backend, Hit};
+use crate::compute::Pool;
+use crate::compute::cpu::Cpu;
+use crate::compute::cpu::simd::load;
 use crate::models::common::hits;
-use crate::types::{ChannelRecipe, Image, Result};
+use crate::types::{Image, Result};
 use channels::Channels;
 
 /// Below any real score, which has at most 30 bits.
 const REJECTED: i32 = i32::MIN;
 
-pub struct Scanner {
-    recipe: ChannelRecipe,
+pub struct SoftOnCpu {
+    cpu: Cpu,
     idle: Pool<Channels>,
 }
 
@@ -31,20 +34,22 @@ struct ScoredGroup<S: Simd> {
     scores: S::i32s,
 }
 
-impl Scanner {
-    pub fn new(recipe: ChannelRecipe) -> Self {
-        Self { recipe, idle: Pool::default() }
+impl SoftOnCpu {
+    pub fn new(cpu: Cpu) -> Self {
+        Self { cpu, idle: Pool::default() }
     }
+}
 
-    pub fn scan(&self, image: Image, plan: &Plan, scales: &Scales) -> Result<Vec<Hit>> {
+impl Backend for SoftOnCpu {
+    fn scan(&self, image: Image, plan: &Plan) -> Result<Vec<Hit>> {
         let mut channels = self.idle.take().unwrap_or_default();
-        let sums = channels.integrals(image, plan.grid, self.recipe);
-        let pitch = plan.grid.pitch();
+        let sums = channels.integrals(image, plan.grid(), plan.recipe);
+        let pitch = plan.grid().pitch();
         let scan = |&tile: &Tile| {
-            let trees = &scales.levels[tile.level as usize].trees;
-            dispatch!(Instructions::new(), simd => scan_tile(simd, tile, trees, sums, pitch))
+            let trees = &plan.scales().levels[tile.level as usize].trees;
+            dispatch!(self.cpu.instructions, simd => scan_tile(simd, tile, trees, sums, pitch))
         };
-        let hits = hits::gather(plan.tiles.par_iter().map(scan));
+        let hits = hits::gather(plan.tiles().par_iter().map(scan));
         self.idle.put(channels);
         hits
     }
@@ -130,14 +135,23 @@ impl PlacedSplit {
     /// For each window from the start of `sums`, whether the rectangle's sum reaches the threshold.
     #[inline(always)]
     fn passes<S: Simd>(&self, simd: S, sums: &[u32]) -> S::mask32s {
-        let [a, b, c, d] = self.corners;
-        let upper = load(simd, sums, b) - load(simd, sums, a);
-        let lower = load(simd, sums, d) - load(simd, sums, c);
+        let [a, b, c, d] = self.corners.map(|corner| corner as usize);
+        let upper = load::<S, S::u32s>(simd, sums, b) - load::<S, S::u32s>(simd, sums, a);
+        let lower = load::<S, S::u32s>(simd, sums, d) - load::<S, S::u32s>(simd, sums, c);
         (lower - upper).simd_ge(self.threshold)
     }
 }
 
-#[inline(always)]
-fn load<S: Simd>(simd: S, sums: &[u32], start: u32) -> S::u32s {
-    S::u32s::from_slice(simd, &sums[start as usize..start as usize + S::u32s::LEN])
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::models::soft::made_up::assert_equals_reference;
+
+    #[test]
+    fn equals_the_reference_with_every_instruction_set() {
+        for cpu in Cpu::with_each_instruction_set() {
+            println!("{cpu:?}");
+            assert_equals_reference(24, &SoftOnCpu::new(cpu));
+        }
+    }
 }

@@ -14,59 +14,35 @@ mod tile;
 mod tilt;
 mod views;
 
-use fearless_simd::{Level as Instructions, dispatch};
+use fearless_simd::dispatch;
 use rayon::prelude::*;
 
 use super::{Backend, Hit, OnHits, Rules};
-use crate::compute::pool::Pool;
+use crate::compute::Pool;
+use crate::compute::cpu::Cpu;
 use crate::models::common::hits;
 use crate::models::staged::plan::{Level, Pass, Tile};
 use crate::types::{Grey, Result, Size};
 use layout::TILE;
 use tile::{Scratch, TileScanner};
 
-pub fn open(rules: &[Rules]) -> Box<dyn Backend> {
-    Box::new(Cpu::new(rules, Instructions::new()))
-}
-
-/// The instructions and threads that a scan will use.
-pub fn describe() -> String {
-    let instructions = match Instructions::new() {
-        #[cfg(target_arch = "x86_64")]
-        Instructions::Avx512(_) => "AVX-512",
-        #[cfg(target_arch = "x86_64")]
-        Instructions::Avx2(_) => "AVX2",
-        #[cfg(target_arch = "x86_64")]
-        Instructions::Sse4_2(_) => "SSE4.2",
-        #[cfg(target_arch = "x86_64")]
-        Instructions::Sse2(_) => "SSE2",
-        #[cfg(target_arch = "aarch64")]
-        Instructions::Neon(_) => "NEON",
-        _ => "portable code",
-    };
-    match rayon::current_num_threads() {
-        1 => format!("{instructions}, 1 thread"),
-        threads => format!("{instructions}, {threads} threads"),
-    }
-}
-
-struct Cpu {
-    instructions: Instructions,
+pub struct StagedOnCpu {
+    cpu: Cpu,
     /// One for each cascade.
     scanners: Vec<TileScanner>,
     scratch: Pool<Scratch>,
 }
 
-impl Cpu {
-    fn new(rules: &[Rules], instructions: Instructions) -> Self {
+impl StagedOnCpu {
+    pub fn new(cpu: Cpu, rules: &[Rules]) -> Self {
         let scanners = rules.iter().map(TileScanner::new).collect();
-        Self { instructions, scanners, scratch: Pool::default() }
+        Self { cpu, scanners, scratch: Pool::default() }
     }
 
     fn scan_tile(&self, view: &Grey, pass: &Pass, tile: &Tile) -> Vec<Hit> {
         let (scanner, level) = (&self.scanners[pass.cascade], &pass.levels[tile.level]);
         let mut scratch = self.scratch.take().unwrap_or_default();
-        let hits = dispatch!(self.instructions, simd => {
+        let hits = dispatch!(self.cpu.instructions, simd => {
             scanner.scan(simd, view, level, tile, &mut scratch)
         });
         self.scratch.put(scratch);
@@ -74,14 +50,14 @@ impl Cpu {
     }
 }
 
-impl Backend for Cpu {
+impl Backend for StagedOnCpu {
     fn tile_shape(&self, _cascade: usize, level: &Level) -> Size {
         Size::new(TILE.width / level.step, TILE.height / level.step)
     }
 
     fn scan(&self, image: &Grey, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
         for passes in passes.chunk_by(|a, b| a.view == b.view) {
-            let view = views::render(self.instructions, &passes[0].view, image);
+            let view = views::render(self.cpu.instructions, &passes[0].view, image);
             for pass in passes {
                 // Tiles differ much in cost, so each is a job of its own.
                 let tiles = pass.tiles.par_iter().with_max_len(1);
@@ -96,4 +72,15 @@ impl Backend for Cpu {
 }
 
 #[cfg(test)]
-mod tests;
+mod tests {
+    use super::*;
+    use crate::models::staged::made_up::assert_equals_reference;
+
+    #[test]
+    fn equals_the_reference_with_every_instruction_set() {
+        for cpu in Cpu::with_each_instruction_set() {
+            println!("{cpu:?}");
+            assert_equals_reference(60, |rules| Box::new(StagedOnCpu::new(cpu, rules)));
+        }
+    }
+}

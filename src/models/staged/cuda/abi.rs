@@ -1,12 +1,11 @@
 //! What the host and the kernels exchange. `cuda/staged/abi.cuh` explains each field.
 
 use bytemuck::{Pod, Zeroable};
-use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
 
+use crate::compute::cuda::{DevicePtr, ListPtr, assert_abi};
 use crate::models::common::view::Transform;
 
-/// A pointer into the card's memory.
-pub type Address = u64;
+assert_abi!(Tile: 32, Stage: 16, Hit: 24, Layout<'_>: 56, Program<'_>: 168, Job<'_>: 72, Transform: 48);
 
 /// Marks a branch as a node's index, not a leaf.
 pub const LINK: u32 = f32::INFINITY.to_bits();
@@ -29,7 +28,7 @@ pub struct Tile {
 pub struct Stage {
     pub first_root: u32,
     pub trees: u32,
-    pub limit: f32,
+    pub threshold: f32,
     pub margin: f32,
 }
 
@@ -44,9 +43,8 @@ pub struct Hit {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub struct Layout {
-    pub corners: Address,
+pub struct Layout<'a> {
+    pub corners: DevicePtr<'a, u8>,
     pub pitch: u32,
     pub odd_columns: u32,
     pub group_shift: u32,
@@ -54,17 +52,16 @@ pub struct Layout {
     pub tilted: u32,
     pub norms: u32,
     pub bytes: u32,
-    pub inner: [u32; 4],
+    pub norm_rect: [u32; 4],
 }
 
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub struct Program {
-    pub layouts: [Layout; 2],
-    pub stages: Address,
-    /// The kernel's `numbers` or `patterns`.
-    pub operands: Address,
-    pub branches: Address,
+pub struct Program<'a> {
+    pub layouts: [Layout<'a>; 2],
+    pub stages: DevicePtr<'a, Stage>,
+    /// The kernel's `haar` or `patterns`.
+    pub operands: DevicePtr<'a, u32>,
+    pub branches: DevicePtr<'a, [u32; 2]>,
     pub min_scaled_variance: u64,
     pub stage_count: u32,
     pub node_count: u32,
@@ -75,28 +72,14 @@ pub struct Program {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub struct Job {
-    pub quads: Address,
-    pub sums: Address,
-    pub squares: Address,
-    pub tiles: Address,
-    pub workspaces: Address,
-    pub hits: Address,
-    pub hit_capacity: u64,
+pub struct Job<'a> {
+    pub quads: DevicePtr<'a, u32>,
+    pub sums: DevicePtr<'a, u32>,
+    pub squares: DevicePtr<'a, u64>,
+    pub tiles: DevicePtr<'a, Tile>,
+    pub workspaces: DevicePtr<'a, u32>,
+    pub hits: ListPtr<'a, Hit>,
     pub width: u32,
     pub height: u32,
     pub tile_count: u32,
 }
-
-macro_rules! cross_to_the_card {
-    ($($name:ty: $bytes:literal),*) => {$(
-        const _: () = assert!(size_of::<$name>() == $bytes);
-        // SAFETY: it is `repr(C)` and holds only numbers, as does its namesake in the kernels.
-        unsafe impl DeviceRepr for $name {}
-    )*};
-}
-cross_to_the_card!(Tile: 32, Hit: 24, Program: 168, Job: 72, Transform: 48);
-
-// SAFETY: it is `Pod`.
-unsafe impl ValidAsZeroBits for Hit {}

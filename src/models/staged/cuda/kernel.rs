@@ -3,12 +3,10 @@
 use std::env;
 use std::time::Duration;
 
-use cudarc::driver::CudaFunction;
-
 use super::generate;
 use super::layout::Tiling;
-use crate::compute::background::Background;
-use crate::compute::cuda::Gpu;
+use crate::compute::Background;
+use crate::compute::cuda::{Gpu, Kernel, Module};
 use crate::models::staged::Rules;
 use crate::types::{Error, Result};
 
@@ -36,35 +34,35 @@ impl Build {
     }
 }
 
-pub struct Kernel {
-    pub function: CudaFunction,
+pub struct ScanKernel {
+    pub kernel: Kernel,
     pub generated_stages: u32,
 }
 
-impl Kernel {
+impl ScanKernel {
     fn new(gpu: &Gpu, rules: &Rules, tiling: &Tiling, build: Build) -> Result<Self> {
         let stages = match build {
             Build::General => &[],
             Build::Specialised => generate::first_stages(rules),
         };
-        let module = gpu.load(&generate::ptx(rules, tiling, stages))?;
-        let function = module.roomy_kernel("scan", tiling.shared_bytes())?;
-        Ok(Self { function, generated_stages: stages.len() as u32 })
+        let module = Module::load(gpu, &generate::ptx(rules, tiling, stages))?;
+        let kernel = module.kernel("scan")?.with_shared_memory(tiling.shared_bytes())?;
+        Ok(Self { kernel, generated_stages: stages.len() as u32 })
     }
 }
 
 /// One cascade's kernel: the forced one, or else the general one until the specialised is ready.
-pub struct Kernels {
-    first: Kernel,
-    better: Option<Background<Option<Kernel>>>,
+pub struct ScanKernels {
+    first: ScanKernel,
+    better: Option<Background<Option<ScanKernel>>>,
 }
 
-impl Kernels {
+impl ScanKernels {
     pub fn new(gpu: &Gpu, rules: &Rules, tiling: Tiling, forced: Option<Build>) -> Result<Self> {
-        let first = Kernel::new(gpu, rules, &tiling, forced.unwrap_or(Build::General))?;
+        let first = ScanKernel::new(gpu, rules, &tiling, forced.unwrap_or(Build::General))?;
         let (gpu, rules) = (gpu.clone(), rules.clone());
         let specialised = move || {
-            Kernel::new(&gpu, &rules, &tiling, Build::Specialised)
+            ScanKernel::new(&gpu, &rules, &tiling, Build::Specialised)
                 .inspect(|_| log::info!("moving to a kernel specialised to the cascade"))
                 .inspect_err(|error| log::info!("staying with the general kernel: {error}"))
                 .ok()
@@ -72,7 +70,7 @@ impl Kernels {
         Ok(Self { first, better: forced.is_none().then(|| Background::new(LONG_RUN, specialised)) })
     }
 
-    pub fn best(&self) -> &Kernel {
+    pub fn best(&self) -> &ScanKernel {
         self.better.as_ref().and_then(|better| better.poll()?.as_ref()).unwrap_or(&self.first)
     }
 

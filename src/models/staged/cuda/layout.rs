@@ -1,7 +1,7 @@
 //! The shape of a cascade's tiles, and where a block keeps each part of one.
 
 use super::abi;
-use crate::compute::cuda::WARP;
+use crate::compute::cuda::{DevicePtr, WARP};
 use crate::models::staged::Rules;
 use crate::models::staged::rules::corners;
 use crate::types::{Rect, Size};
@@ -9,8 +9,10 @@ use crate::types::{Rect, Size};
 /// A tile's windows at step 1 and at step 2. Smaller tiles spend more on their overlap, and larger
 /// ones leave too few blocks on a multiprocessor to hide each other's barriers.
 const SHAPES: [Size; 2] = [Size::new(64, 72), Size::new(32, 48)];
-/// Covers the `Tally` in `cuda/staged/scan.cuh`.
-const TALLY_BYTES: usize = 1024;
+/// Covers the `BlockState` in `cuda/staged/scan.cuh`.
+const STATE_BYTES: usize = 1024;
+/// The kernel for shared memory reads offsets as 16 bits.
+const MAX_SHARED_WORDS: u32 = 1 << 16;
 
 /// Where the blocks' workspaces are.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,15 +22,15 @@ pub enum Memory {
     Global,
 }
 
-/// How one cascade is scanned on one card.
+/// How one cascade is scanned on one GPU.
 #[derive(Clone, Copy, Debug)]
 pub struct Tiling {
     pub memory: Memory,
     /// At step 1 and at step 2.
-    pub layouts: [Layout; 2],
+    layouts: [Layout; 2],
 }
 
-/// A tile's tables. Places are in 32-bit words from the start of the workspace.
+/// A tile's tables. Offsets are in 32-bit words from the start of the workspace.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
     /// The most windows across and down.
@@ -41,7 +43,7 @@ pub struct Layout {
 }
 
 impl Tiling {
-    /// The roomiest tiles that fit in so many bytes of shared memory.
+    /// The largest tiles that fit in this many bytes of shared memory.
     pub fn new(rules: &Rules, shared_memory: usize) -> Self {
         let tiling = |memory, shrink: u32| {
             let layout = |step: u32| {
@@ -50,9 +52,16 @@ impl Tiling {
             };
             Self { memory, layouts: [1, 2].map(layout) }
         };
-        let fits = |tiling: &Self| tiling.workspace_bytes() + TALLY_BYTES <= shared_memory;
+        let fits = |tiling: &Self| {
+            tiling.workspace_bytes() + STATE_BYTES <= shared_memory
+                && tiling.workspace_words() <= MAX_SHARED_WORDS
+        };
         let shared = [1, 2, 4, 8].map(|shrink| tiling(Memory::Shared, shrink));
         shared.into_iter().find(fits).unwrap_or(tiling(Memory::Global, 1))
+    }
+
+    pub fn layout(&self, step: u32) -> &Layout {
+        &self.layouts[step as usize - 1]
     }
 
     pub fn workspace_words(&self) -> u32 {
@@ -76,20 +85,21 @@ impl Layout {
         let side = |windows: u32, window: u32| (windows - 1) * step + window;
         let size =
             Size::new(side(windows.width, window.width), side(windows.height, window.height));
-        // An odd pitch spreads a column over all banks. Survivors come in clumps, which fill the
-        // banks' queues evenly only if a row of windows starts a few banks from the one above.
+        // An odd pitch puts the entries of a column in different banks of shared memory. Also, each
+        // bank has a queue of surviving windows, and survivors come in clumps. A clump spreads evenly
+        // over the queues only if each row of windows starts several banks from the one above.
         let spreads = |pitch: &u32| pitch % 2 == 1 && (3..=13).contains(&(pitch * step % 16));
         let pitch = (size.width + 1..).find(spreads).expect("one in any 16 will do");
         Self { windows, step, size, pitch, has_tilted: rules.cascade.has_tilted() }
     }
 
-    /// The places, from a window's own, of the entries that give `rect`'s sum as `a - b - c + d`.
+    /// The offsets, from a window's own, of the entries that give `rect`'s sum as `a - b - c + d`.
     pub fn corners(&self, rect: Rect, tilted: bool) -> [u32; 4] {
         let table = if tilted { self.table_words() } else { 0 };
         corners(rect, tilted).map(|(x, y)| table + self.row(y) + self.column(x))
     }
 
-    /// The places of the four columns and the four rows of an LBP grid with this top left cell.
+    /// The offsets of the four columns and the four rows of an LBP grid with this top left cell.
     pub fn grid(&self, cell: Rect) -> [[u32; 4]; 2] {
         [
             [0, 1, 2, 3].map(|line| self.column(cell.x as u32 + line * cell.width)),
@@ -97,7 +107,7 @@ impl Layout {
         ]
     }
 
-    pub fn for_kernel(&self, rules: &Rules, corners: abi::Address) -> abi::Layout {
+    pub fn for_kernel<'a>(&self, rules: &Rules, corners: DevicePtr<'a, u8>) -> abi::Layout<'a> {
         abi::Layout {
             corners,
             pitch: self.pitch,
@@ -107,7 +117,7 @@ impl Layout {
             tilted: if self.has_tilted { self.table_words() } else { 0 },
             norms: self.norms(),
             bytes: self.bytes(),
-            inner: self.corners(rules.norm_rect(), false),
+            norm_rect: self.corners(rules.norm_rect(), false),
         }
     }
 

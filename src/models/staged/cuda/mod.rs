@@ -4,59 +4,77 @@ mod abi;
 mod generate;
 mod kernel;
 mod layout;
+mod margin;
 mod pack;
 mod scan;
 #[cfg(test)]
 mod tests;
 mod views;
 
+use super::plan::{Level, Pass};
 use super::{Backend, OnHits, Rules};
-use crate::compute::cuda::{Gpu, Lane, Lanes};
-use crate::models::staged::plan::{Level, Pass};
+use crate::compute::cuda::{Buffer, Gpu, Stream, StreamPool};
 use crate::types::{Grey, Result, Size};
 use kernel::Build;
-use scan::{Scanner, Scratch};
-use views::{Pictures, ViewMaker};
+use scan::{DeviceCascade, ScanBuffers};
+use views::{DeviceImage, ViewBuffers, ViewKernels};
 
-pub fn open(gpu: &Gpu, rules: &[Rules]) -> Result<Box<dyn Backend>> {
-    Ok(Box::new(Cuda::new(gpu, rules, gpu.shared_memory_limit()?, Build::forced()?)?))
+pub struct StagedOnCuda {
+    views: ViewKernels,
+    cascades: Vec<DeviceCascade>,
+    streams: StreamPool<Buffers>,
 }
 
-struct Cuda {
-    views: ViewMaker,
-    scanners: Vec<Scanner>,
-    lanes: Lanes<(Pictures, Scratch)>,
+/// What one image needs on the GPU.
+struct Buffers {
+    image: Buffer<u8>,
+    view: ViewBuffers,
+    scan: ScanBuffers,
 }
 
-impl Cuda {
-    fn new(
+impl StagedOnCuda {
+    pub fn new(gpu: &Gpu, rules: &[Rules]) -> Result<Self> {
+        Self::with_limits(gpu, rules, gpu.shared_memory_limit()?, Build::forced()?)
+    }
+
+    fn with_limits(
         gpu: &Gpu,
         rules: &[Rules],
         shared_memory: usize,
         forced: Option<Build>,
     ) -> Result<Self> {
-        let scanner = |rules| Scanner::new(gpu, rules, shared_memory, forced);
+        let upload = |rules| DeviceCascade::new(gpu, rules, shared_memory, forced);
         Ok(Self {
-            views: ViewMaker::new(gpu, rules.iter().any(Rules::is_ncv))?,
-            scanners: rules.iter().map(scanner).collect::<Result<_>>()?,
-            lanes: Lanes::new(gpu),
+            views: ViewKernels::new(gpu, rules.iter().any(Rules::is_ncv))?,
+            cascades: rules.iter().map(upload).collect::<Result<_>>()?,
+            streams: StreamPool::new(gpu, Buffers::new),
         })
     }
 }
 
-impl Backend for Cuda {
+impl Buffers {
+    fn new(stream: &Stream) -> Result<Self> {
+        Ok(Self {
+            image: Buffer::new(stream)?,
+            view: ViewBuffers::new(stream)?,
+            scan: ScanBuffers::new(stream)?,
+        })
+    }
+}
+
+impl Backend for StagedOnCuda {
     fn tile_shape(&self, cascade: usize, level: &Level) -> Size {
-        self.scanners[cascade].tile_shape(level)
+        self.cascades[cascade].tile_shape(level)
     }
 
     fn scan(&self, image: &Grey, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
-        let equip = |lane: &Lane| Ok((Pictures::new(lane)?, Scratch::new(lane)?));
-        self.lanes.run(equip, |lane, (pictures, scratch)| {
-            pictures.upload(lane, image)?;
+        self.streams.run(|stream, buffers| {
+            let image = DeviceImage::upload(stream, image, &mut buffers.image)?;
             for passes in passes.chunk_by(|a, b| a.view == b.view) {
-                let view = self.views.make(lane, passes[0].view, pictures)?;
+                let view = self.views.render(stream, image, passes[0].view, &mut buffers.view)?;
                 for pass in passes {
-                    let hits = self.scanners[pass.cascade].scan(lane, pass, view, scratch)?;
+                    let hits =
+                        self.cascades[pass.cascade].scan(stream, pass, view, &mut buffers.scan)?;
                     if on_hits(pass, hits).is_break() {
                         return Ok(());
                     }
@@ -67,6 +85,6 @@ impl Backend for Cuda {
     }
 
     fn warm_up(&self) {
-        self.scanners.iter().for_each(Scanner::warm_up);
+        self.cascades.iter().for_each(DeviceCascade::warm_up);
     }
 }

@@ -1,18 +1,24 @@
-//! A cascade as arrays on the card, so that neighbouring lanes read neighbouring nodes.
-
-use cudarc::driver::CudaSlice;
+//! A cascade as arrays on the GPU, so that neighbouring lanes read neighbouring nodes.
 
 use super::abi::{self, LINK};
 use super::layout::{Layout, Memory, Tiling};
-use crate::compute::cuda::{Gpu, address};
+use super::margin::margin;
+use crate::compute::cuda::{Gpu, Table};
 use crate::models::staged::Rules;
-use crate::models::staged::cascade::{Branch, Node, Stage, Test, Tree};
+use crate::models::staged::cascade::{Branch, Node, Stage, Test};
 use crate::types::Result;
 
-/// The argument that describes a cascade to the kernel, with the memory that it points to.
+/// The arrays that describe a cascade to the kernel.
 pub struct Packed {
-    pub program: abi::Program,
-    _arrays: Vec<CudaSlice<u8>>,
+    rules: Rules,
+    tiling: Tiling,
+    /// For steps 1 and 2.
+    corners: [Table<u8>; 2],
+    stages: Table<abi::Stage>,
+    operands: Table<u32>,
+    branches: Table<[u32; 2]>,
+    node_count: u32,
+    min_scaled_variance: u64,
 }
 
 /// A node, with its branches as the kernel reads them.
@@ -22,34 +28,41 @@ struct Linked<'a> {
 }
 
 impl Packed {
-    pub fn new(gpu: &Gpu, rules: &Rules, tiling: &Tiling) -> Result<Self> {
-        let mut arrays = Vec::new();
-        let mut upload = |bytes: &[u8]| {
-            arrays.push(gpu.constant(bytes)?);
-            Result::Ok(address(&arrays[arrays.len() - 1]))
-        };
-        let (cascade, nodes) = (&rules.cascade, linked_nodes(rules));
-        let mut layout = |layout: &Layout| {
-            let corners = upload(&corners(&nodes, layout, tiling.memory))?;
-            Result::Ok(layout.for_kernel(rules, corners))
-        };
-        let layouts = [layout(&tiling.layouts[0])?, layout(&tiling.layouts[1])?];
-        let branches: Vec<_> = nodes.iter().map(|node| node.branches).collect();
+    pub fn new(gpu: &Gpu, rules: &Rules, tiling: Tiling) -> Result<Self> {
+        let nodes = linked_nodes(rules);
+        let corners = |step| Table::new(gpu, &corners(&nodes, tiling.layout(step), tiling.memory));
         let operands: Vec<_> = nodes.iter().flat_map(|node| operands(node.test)).collect();
-        let program = abi::Program {
-            layouts,
-            stages: upload(bytemuck::cast_slice(&stages(rules)))?,
-            operands: upload(bytemuck::cast_slice(&operands))?,
-            branches: upload(bytemuck::cast_slice(&branches))?,
-            min_scaled_variance: rules.min_scaled_variance() as u64,
-            stage_count: cascade.stages().len() as u32,
+        let branches: Vec<_> = nodes.iter().map(|node| node.branches).collect();
+        Ok(Self {
+            rules: rules.clone(),
+            tiling,
+            corners: [corners(1)?, corners(2)?],
+            stages: Table::new(gpu, &stages(rules))?,
+            operands: Table::new(gpu, &operands)?,
+            branches: Table::new(gpu, &branches)?,
             node_count: nodes.len() as u32,
-            generated_stages: 0,
-            window_width: cascade.window().width,
-            window_height: cascade.window().height,
+            min_scaled_variance: rules.min_scaled_variance() as u64,
+        })
+    }
+
+    /// The argument for a kernel that has this many stages as generated code.
+    pub fn program(&self, generated_stages: u32) -> abi::Program<'_> {
+        let Self { rules, tiling, .. } = self;
+        let layout =
+            |step| tiling.layout(step).for_kernel(rules, self.corners[step as usize - 1].ptr());
+        abi::Program {
+            layouts: [1, 2].map(layout),
+            stages: self.stages.ptr(),
+            operands: self.operands.ptr(),
+            branches: self.branches.ptr(),
+            min_scaled_variance: self.min_scaled_variance,
+            stage_count: rules.cascade.stages().len() as u32,
+            node_count: self.node_count,
+            generated_stages,
+            window_width: rules.cascade.window().width,
+            window_height: rules.cascade.window().height,
             workspace_words: tiling.workspace_words(),
-        };
-        Ok(Self { program, _arrays: arrays })
+        }
     }
 }
 
@@ -79,22 +92,11 @@ fn stages(rules: &Rules) -> Vec<abi::Stage> {
         abi::Stage {
             first_root,
             trees,
-            limit: rules.threshold(stage),
+            threshold: rules.threshold(stage),
             margin: margin(stage, rules.is_ncv()),
         }
     };
     rules.cascade.stages().iter().map(pack).collect()
-}
-
-/// How far a stage's sum in f32 can be from the exact one. Each tree costs one rounding of a number
-/// no larger than `reach`; the generated code's base and differences cost three more in all.
-fn margin(stage: &Stage, is_ncv: bool) -> f32 {
-    let largest_leaf = |tree: &Tree| tree.leaves().map(f32::abs).fold(0.0, f32::max);
-    let reach: f32 = stage.trees.iter().map(largest_leaf).sum();
-    // NCV's own sum is in f32, and may be as far off the other way.
-    let roundings = (stage.trees.len() + 3) as f32 * if is_ncv { 2.0 } else { 1.0 };
-    // If a sum might overflow, so does this product, and then every sum is worked out exactly.
-    (4.0 * reach) * (roundings * f32::EPSILON / 7.0) + f32::MIN_POSITIVE
 }
 
 /// A Haar node's three weights and threshold, or an LBP node's patterns.
@@ -108,17 +110,18 @@ fn operands(test: &Test) -> Vec<u32> {
     }
 }
 
-/// Every node's first rectangle, then every node's second, then third.
+/// The corners of every node's first rectangle, then of every node's second, then third.
 fn corners(nodes: &[Linked], layout: &Layout, memory: Memory) -> Vec<u8> {
-    let places = |rect: usize, test: &Test| match test {
+    let offsets = |rect: usize, test: &Test| match test {
         Test::Haar(test) => test.rects.get(rect).map(|part| layout.corners(part.rect, test.tilted)),
         Test::Lbp(test) => layout.grid(test.cell).get(rect).copied(),
     };
     let of_rect =
-        |rect| nodes.iter().flat_map(move |node| places(rect, node.test).unwrap_or([0; 4]));
+        |rect| nodes.iter().flat_map(move |node| offsets(rect, node.test).unwrap_or([0; 4]));
     let all = (0..3).flat_map(of_rect);
+    let narrow = |offset| u16::try_from(offset).expect("`Tiling` keeps shared workspaces small");
     match memory {
-        Memory::Shared => all.flat_map(|place| (place as u16).to_le_bytes()).collect(),
+        Memory::Shared => all.flat_map(|offset| narrow(offset).to_le_bytes()).collect(),
         Memory::Global => all.flat_map(u32::to_le_bytes).collect(),
     }
 }

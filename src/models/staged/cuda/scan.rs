@@ -1,52 +1,48 @@
 //! One cascade's scan of one view: the host's side of `scan.cuh`.
 
-use std::sync::Arc;
-
-use cudarc::driver::{LaunchConfig, PushKernelArg};
-
 use super::abi;
-use super::kernel::{Build, Kernels};
+use super::kernel::{Build, ScanKernels};
 use super::layout::{Memory, Tiling};
 use super::pack::Packed;
-use super::views::Made;
-use crate::compute::cuda::{Buffer, During, Gpu, Lane, List, address, blocks};
+use super::views::DeviceView;
+use crate::compute::cuda::{Buffer, CachedBuffer, Gpu, Grid, List, Stream};
+use crate::models::common::hits;
 use crate::models::staged::plan::{Level, Pass, Tile};
 use crate::models::staged::{Hit, Rules};
-use crate::types::{Result, Size};
+use crate::types::{Rect, Result, Size};
 
-/// The most that still lets three blocks share a multiprocessor's registers.
-const THREADS: usize = 320;
-/// What one lane may spend on workspaces in global memory.
+/// The most threads that still let three blocks share a multiprocessor's registers.
+const BLOCK_THREADS: usize = 320;
+/// What one stream may spend on workspaces in global memory.
 const WORKSPACES_BYTES: usize = 64 << 20;
 
-pub struct Scanner {
+/// A cascade on the GPU, with the kernels that scan for it.
+pub struct DeviceCascade {
+    rules: Rules,
     tiling: Tiling,
     packed: Packed,
-    kernels: Kernels,
-    is_ncv: bool,
+    kernels: ScanKernels,
 }
 
-/// One lane's memory for a scan.
-pub struct Scratch {
-    tiles: Buffer<abi::Tile>,
-    /// What `tiles` holds. A run of images of one size uploads them once.
-    uploaded: Arc<[Tile]>,
+/// One stream's memory for a scan.
+pub struct ScanBuffers {
+    /// A run of images of one size uploads them once.
+    tiles: CachedBuffer<[Tile], abi::Tile>,
     workspaces: Buffer<u32>,
     hits: List<abi::Hit>,
 }
 
-impl Scratch {
-    pub fn new(lane: &Lane) -> Result<Self> {
+impl ScanBuffers {
+    pub fn new(stream: &Stream) -> Result<Self> {
         Ok(Self {
-            tiles: Buffer::new(lane)?,
-            uploaded: Arc::default(),
-            workspaces: Buffer::new(lane)?,
-            hits: List::new(lane)?,
+            tiles: CachedBuffer::new(stream)?,
+            workspaces: Buffer::new(stream)?,
+            hits: List::new(stream)?,
         })
     }
 }
 
-impl Scanner {
+impl DeviceCascade {
     pub fn new(
         gpu: &Gpu,
         rules: &Rules,
@@ -54,57 +50,50 @@ impl Scanner {
         forced: Option<Build>,
     ) -> Result<Self> {
         let tiling = Tiling::new(rules, shared_memory);
-        let packed = Packed::new(gpu, rules, &tiling)?;
-        Ok(Self {
-            tiling,
-            packed,
-            is_ncv: rules.is_ncv(),
-            kernels: Kernels::new(gpu, rules, tiling, forced)?,
-        })
+        let packed = Packed::new(gpu, rules, tiling)?;
+        let kernels = ScanKernels::new(gpu, rules, tiling, forced)?;
+        Ok(Self { rules: rules.clone(), tiling, packed, kernels })
     }
 
     pub fn tile_shape(&self, level: &Level) -> Size {
-        self.tiling.layouts[level.step as usize - 1].windows
+        self.tiling.layout(level.step).windows
     }
 
     pub fn warm_up(&self) {
         self.kernels.warm_up();
     }
 
-    /// `pass` must have been planned with this scanner's tile shapes, and `view` must be its view.
+    /// Panics unless `view` is the pass's, and the pass was planned for this cascade's tile shapes.
     pub fn scan(
         &self,
-        lane: &mut Lane,
+        stream: &mut Stream,
         pass: &Pass,
-        view: Made,
-        scratch: &mut Scratch,
+        view: DeviceView,
+        buffers: &mut ScanBuffers,
     ) -> Result<Vec<Hit>> {
-        if !Arc::ptr_eq(&pass.tiles, &scratch.uploaded) {
-            lane.upload(&self.tiles(pass), &mut scratch.tiles)?;
-            scratch.uploaded = pass.tiles.clone();
-        }
-        let config = self.make_room(lane, pass.tiles.len(), &mut scratch.workspaces)?;
-        let kernel = self.kernels.best();
-        let program =
-            abi::Program { generated_stages: kernel.generated_stages, ..self.packed.program };
+        let (quads, sums, squares) = view.tables(pass.view, self.rules.is_ncv());
+        let tiles = buffers
+            .tiles
+            .load(stream, &pass.tiles, || pack_tiles(&self.rules, &self.tiling, pass))?;
+        let grid = self.reserve_workspaces(pass.tiles.len(), &mut buffers.workspaces)?;
+        let best = self.kernels.best();
+        let program = self.packed.program(best.generated_stages);
 
-        let hits = scratch.hits.collect(lane, |lane, slots, hit_capacity| {
+        let hits = buffers.hits.collect(stream, hits::check_count, |stream, hits| {
             let job = abi::Job {
-                quads: view.quads,
-                sums: view.sums,
-                squares: view.squares,
-                tiles: scratch.tiles.address(),
-                workspaces: scratch.workspaces.address(),
-                hits: address(slots),
+                quads,
+                sums,
+                squares,
+                tiles: tiles.ptr(),
+                workspaces: buffers.workspaces.ptr(),
+                hits,
                 width: pass.view.size.width,
                 height: pass.view.size.height,
                 tile_count: pass.tiles.len() as u32,
-                hit_capacity: hit_capacity.into(),
             };
-            let mut launch = lane.launch(&kernel.function);
-            // SAFETY: the arguments are those of `scan`. The tiles lie in their levels and fit the
-            // workspaces, the cascade's rectangles lie in its window, and hits stop at the capacity.
-            unsafe { launch.arg(&program).arg(&job).launch(config) }.map(drop).during("scanning")
+            // SAFETY: the arguments are those of `scan`. `pack_tiles` has checked that the tiles lie
+            // in the view and fit the workspaces, and a cascade's rectangles lie in its window.
+            unsafe { best.kernel.launch(stream, grid, &[&program, &job]) }
         })?;
         let unpack = |&abi::Hit { x, y, level, needs_skip_check, score }: &abi::Hit| Hit {
             level: level as usize,
@@ -116,39 +105,52 @@ impl Scanner {
         Ok(hits.iter().map(unpack).collect())
     }
 
-    /// Coarse levels go first: their tiles have the most windows and the most survivors, and would
-    /// otherwise run on alone at the end.
-    fn tiles(&self, pass: &Pass) -> Vec<abi::Tile> {
-        let ratios = |level: &Level| {
-            let (across, down) = level.axes(pass.view.size);
-            if self.is_ncv { [level.scale.into(); 2] } else { [across.ratio, down.ratio] }
-        };
-        let ratios: Vec<[f64; 2]> = pass.levels.iter().map(ratios).collect();
-        let pack = |&Tile { level, x, y, windows }: &Tile| abi::Tile {
-            across: ratios[level][0],
-            down: ratios[level][1],
-            x,
-            y,
-            level: level as u16,
-            step: pass.levels[level].step as u16,
-            columns: windows.width as u16,
-            rows: windows.height as u16,
-        };
-        pass.tiles.iter().rev().map(pack).collect()
-    }
-
-    /// A launch whose every block has a workspace.
-    fn make_room(
-        &self,
-        lane: &Lane,
-        tiles: usize,
-        workspaces: &mut Buffer<u32>,
-    ) -> Result<LaunchConfig> {
-        let mut count = tiles;
+    /// A grid whose every block has a workspace.
+    fn reserve_workspaces(&self, tiles: usize, workspaces: &mut Buffer<u32>) -> Result<Grid> {
+        let mut blocks = tiles;
         if self.tiling.memory == Memory::Global {
-            count = (WORKSPACES_BYTES / self.tiling.workspace_bytes()).clamp(1, tiles);
-            workspaces.reserve(lane, count * self.tiling.workspace_words() as usize)?;
+            blocks = (WORKSPACES_BYTES / self.tiling.workspace_bytes()).clamp(1, tiles);
+            workspaces.reserve(blocks * self.tiling.workspace_words() as usize)?;
         }
-        Ok(LaunchConfig { shared_mem_bytes: self.tiling.shared_bytes(), ..blocks(count, THREADS) })
+        Ok(Grid::blocks(blocks, BLOCK_THREADS))
     }
+}
+
+/// The pass's tiles as the kernel reads them. Panics if one would take it out of bounds.
+///
+/// Coarse levels go first: their tiles have the most windows and the most survivors, and would
+/// otherwise run on alone at the end.
+pub fn pack_tiles(rules: &Rules, tiling: &Tiling, pass: &Pass) -> Vec<abi::Tile> {
+    let ratios = |level: &Level| {
+        if rules.is_ncv() {
+            // Resizing clamps its reads to the view, but decimating the integrals does not.
+            let side = |side: u32| side * level.scale as u32;
+            assert!(
+                Size::new(side(level.size.width), side(level.size.height)).fits_in(pass.view.size)
+            );
+            return [level.scale.into(); 2];
+        }
+        let (across, down) = level.axes(pass.view.size);
+        [across.ratio, down.ratio]
+    };
+    let ratios: Vec<[f64; 2]> = pass.levels.iter().map(ratios).collect();
+    let pack = |tile: &Tile| {
+        let (level, [across, down]) = (&pass.levels[tile.level], ratios[tile.level]);
+        let Size { width, height } = tile.pixels(level, rules.cascade.window());
+        let (area, whole) =
+            (Rect::new(tile.x as i32, tile.y as i32, width, height), Rect::covering(level.size));
+        assert!(whole.union(area) == whole, "a tile leaves its level");
+        assert!(tile.windows.fits_in(tiling.layout(level.step).windows), "a tile is too large");
+        abi::Tile {
+            across,
+            down,
+            x: tile.x,
+            y: tile.y,
+            level: u16::try_from(tile.level).expect("a pass has under 20,000 levels"),
+            step: level.step as u16,
+            columns: tile.windows.width as u16,
+            rows: tile.windows.height as u16,
+        }
+    };
+    pass.tiles.iter().rev().map(pack).collect()
 }

@@ -1,83 +1,108 @@
-//! Run the ignored tests on a machine with a card: `cargo test -- --ignored`.
+//! Run the ignored tests on a machine with a GPU: `cargo test -- --ignored`.
 
+use std::sync::Arc;
+
+use super::StagedOnCuda;
 use super::kernel::Build;
 use super::layout::{Memory, Tiling};
-use super::{Cuda, generate};
+use super::scan::pack_tiles;
 use crate::compute::cuda::Gpu;
-use crate::detect::Cascade;
-use crate::detect::cascade::Model;
+use crate::models::common::region::Region;
+use crate::models::common::view::View;
 use crate::models::staged::Rules;
-use crate::models::staged::made_up::assert_equals_reference;
-use crate::types::Pyramid;
+use crate::models::staged::cascade::Staged;
+use crate::models::staged::files::{BUILTINS, builtin};
+use crate::models::staged::made_up::{assert_equals_reference, made_up};
+use crate::models::staged::plan::{Level, Pass};
+use crate::types::{Pyramid, Settings, Size};
 
-/// What a GTX 10-series card has.
+/// What a GTX 10-series GPU has.
 const LEAST_SHARED_MEMORY: usize = 48 << 10;
-
-fn builtin(name: &str) -> Rules {
-    let Model::Staged(staged) = Cascade::builtin(name).unwrap().model else {
-        panic!("{name} is soft")
-    };
-    Rules::new(staged, Pyramid::Image).unwrap()
-}
 
 fn check(cases: u32, build: Build, shared_memory: Option<usize>) {
     let gpu = Gpu::open(0).unwrap();
     let shared_memory = shared_memory.unwrap_or(gpu.shared_memory_limit().unwrap());
     assert_equals_reference(cases, |rules| {
-        Box::new(Cuda::new(&gpu, rules, shared_memory, Some(build)).unwrap())
+        Box::new(StagedOnCuda::with_limits(&gpu, rules, shared_memory, Some(build)).unwrap())
     });
 }
 
 #[test]
-#[ignore = "needs an NVIDIA card"]
+#[ignore = "needs an NVIDIA GPU"]
 fn the_general_kernel_equals_the_reference() {
     check(200, Build::General, None);
 }
 
 #[test]
-#[ignore = "needs an NVIDIA card"]
+#[ignore = "needs an NVIDIA GPU"]
 fn the_specialised_kernel_equals_the_reference() {
     check(28, Build::Specialised, None);
 }
 
 #[test]
-#[ignore = "needs an NVIDIA card"]
+#[ignore = "needs an NVIDIA GPU"]
 fn small_tiles_equal_the_reference() {
     check(100, Build::General, Some(LEAST_SHARED_MEMORY / 2));
 }
 
 #[test]
-#[ignore = "needs an NVIDIA card"]
+#[ignore = "needs an NVIDIA GPU"]
 fn the_general_kernel_in_global_memory_equals_the_reference() {
     check(100, Build::General, Some(0));
 }
 
 #[test]
-#[ignore = "needs an NVIDIA card"]
+#[ignore = "needs an NVIDIA GPU"]
 fn the_specialised_kernel_in_global_memory_equals_the_reference() {
     check(12, Build::Specialised, Some(0));
 }
 
 #[test]
-fn every_builtin_fits_the_shared_memory_of_the_oldest_cards() {
-    for name in Cascade::builtin_names() {
-        let tiling = Tiling::new(&builtin(name), LEAST_SHARED_MEMORY);
+fn every_builtin_fits_the_shared_memory_of_the_oldest_gpus() {
+    for (name, _) in BUILTINS {
+        let rules = Rules::new(builtin(name), Pyramid::Image).unwrap();
+        let tiling = Tiling::new(&rules, LEAST_SHARED_MEMORY);
         assert_eq!(tiling.memory, Memory::Shared, "{name}");
     }
 }
 
 #[test]
-fn specialising_fills_every_marker_of_both_kernels() {
-    for (name, shared_memory) in [
-        ("frontalface_alt2", LEAST_SHARED_MEMORY),
-        ("frontalface_alt", LEAST_SHARED_MEMORY),
-        ("lbp_frontalface", 0),
-    ] {
-        let rules = builtin(name);
-        let tiling = Tiling::new(&rules, shared_memory);
-        let ptx = generate::ptx(&rules, &tiling, generate::first_stages(&rules));
-        for marker in ["FIRST_STAGE", "LATER_STAGE", "IS_LBP", "IS_NCV"] {
-            assert!(!ptx.contains(marker), "{name}: {marker}");
-        }
+fn shared_memory_is_not_used_beyond_what_16_bit_offsets_reach() {
+    let tiling = |side| {
+        let cascade = Staged::new(Size::new(side, side), builtin("eye").stages().to_vec()).unwrap();
+        Tiling::new(&Rules::new(Arc::new(cascade), Pyramid::Image).unwrap(), usize::MAX)
+    };
+    let (large, too_large) = (tiling(170), tiling(300));
+    assert!(large.memory == Memory::Shared && large.workspace_words() <= 1 << 16);
+    assert_eq!(too_large.memory, Memory::Global);
+}
+
+fn pass(
+    rules: &Rules,
+    settings: &Settings,
+    view: View,
+    tile_shape: impl Fn(&Level) -> Size,
+) -> Pass {
+    let levels = Level::all(view.size, rules.cascade.window(), settings);
+    let everywhere = Region::new(&Settings::default(), view.size).unwrap();
+    Pass::new(view, 0, levels, &everywhere, tile_shape)
+}
+
+#[test]
+fn the_tiles_of_every_plan_pass_the_checks_of_a_launch() {
+    for case in made_up(200) {
+        let (rules, view) = (&case.rules[0], View { size: case.image.size, transform: None });
+        let tiling = Tiling::new(rules, LEAST_SHARED_MEMORY);
+        let pass = pass(rules, &case.settings, view, |level| tiling.layout(level.step).windows);
+        assert_eq!(pack_tiles(rules, &tiling, &pass).len(), pass.tiles.len());
     }
+}
+
+#[test]
+#[should_panic = "a tile is too large"]
+fn tiles_planned_for_another_back_end_are_never_launched() {
+    let rules = Rules::new(builtin("eye"), Pyramid::Image).unwrap();
+    let view = View { size: Size::new(640, 480), transform: None };
+    let pass = pass(&rules, &Settings::default(), view, |level| level.grid);
+    pack_tiles(&rules, &Tiling::new(&rules, LEAST_SHARED_MEMORY), &pass);
 }

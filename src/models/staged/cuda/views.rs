@@ -1,135 +1,169 @@
-//! What is made of a whole image on the card before its scan: the host's side of `views.cu`.
+//! What is made of a whole image on the GPU before its scan: the host's side of `views.cu`.
 
-use cudarc::driver::{CudaFunction, LaunchConfig, PushKernelArg};
-
-use super::abi::Address;
-use crate::compute::cuda::{Buffer, During, Gpu, Lane, WARP, blocks, ptx, threads};
+use crate::compute::cuda::{Buffer, DevicePtr, Gpu, Grid, Kernel, Module, Stream, WARP, ptx};
 use crate::models::common::view::{Transform, View};
 use crate::types::{Grey, Result, Size};
 
-pub struct ViewMaker {
-    transform_image: CudaFunction,
-    gather_quads: CudaFunction,
-    total_rows: CudaFunction,
-    total_columns: CudaFunction,
+pub struct ViewKernels {
+    transform_image: Kernel,
+    gather_quads: Kernel,
+    integrate_rows: Kernel,
+    integrate_columns: Kernel,
     is_ncv: bool,
 }
 
-/// One lane's memory for an image and one view of it.
-pub struct Pictures {
-    image: Buffer<u8>,
-    image_size: Size,
-    rotated: Buffer<u8>,
+/// One stream's memory for one view.
+pub struct ViewBuffers {
+    pixels: Buffer<u8>,
     quads: Buffer<u32>,
     sums: Buffer<u32>,
     squares: Buffer<u64>,
 }
 
-/// A view that kernels queued from now on can read, until the next is made.
+/// Grey pixels on the GPU. Only this module makes one, and always with `size.area()` of them.
 #[derive(Clone, Copy)]
-pub struct Made {
-    pub quads: Address,
-    pub sums: Address,
-    pub squares: Address,
+pub struct DeviceImage<'a> {
+    size: Size,
+    pixels: DevicePtr<'a, u8>,
 }
 
-impl Pictures {
-    pub fn new(lane: &Lane) -> Result<Self> {
+/// A view in the form that the scan reads: its two integrals for NCV, or else its quads.
+#[derive(Clone, Copy)]
+pub struct DeviceView<'a> {
+    view: View,
+    is_ncv: bool,
+    buffers: &'a ViewBuffers,
+}
+
+impl ViewBuffers {
+    pub fn new(stream: &Stream) -> Result<Self> {
         Ok(Self {
-            image: Buffer::new(lane)?,
-            image_size: Size::new(0, 0),
-            rotated: Buffer::new(lane)?,
-            quads: Buffer::new(lane)?,
-            sums: Buffer::new(lane)?,
-            squares: Buffer::new(lane)?,
+            pixels: Buffer::new(stream)?,
+            quads: Buffer::new(stream)?,
+            sums: Buffer::new(stream)?,
+            squares: Buffer::new(stream)?,
         })
     }
+}
 
-    pub fn upload(&mut self, lane: &mut Lane, image: &Grey) -> Result<()> {
-        self.image_size = image.size;
-        lane.upload(&image.pixels, &mut self.image)
+impl<'a> DeviceImage<'a> {
+    pub fn upload(stream: &mut Stream, image: &Grey, buffer: &'a mut Buffer<u8>) -> Result<Self> {
+        assert!(image.size.area() > 0 && image.size.area() == image.pixels.len());
+        stream.upload(&image.pixels, buffer)?;
+        Ok(Self { size: image.size, pixels: buffer.ptr() })
     }
 }
 
-impl ViewMaker {
+impl<'a> DeviceView<'a> {
+    /// The quads, sums and squares. Panics unless they were made of `view`, for this arithmetic.
+    pub fn tables(
+        self,
+        view: View,
+        is_ncv: bool,
+    ) -> (DevicePtr<'a, u32>, DevicePtr<'a, u32>, DevicePtr<'a, u64>) {
+        assert_eq!((self.view, self.is_ncv), (view, is_ncv));
+        (self.buffers.quads.ptr(), self.buffers.sums.ptr(), self.buffers.squares.ptr())
+    }
+}
+
+impl ViewKernels {
     pub fn new(gpu: &Gpu, is_ncv: bool) -> Result<Self> {
-        let module = gpu.load(ptx!("views"))?;
+        let module = Module::load(gpu, ptx!("views"))?;
         Ok(Self {
             transform_image: module.kernel("transform_image")?,
             gather_quads: module.kernel("gather_quads")?,
-            total_rows: module.kernel("integrate_rows")?,
-            total_columns: module.kernel("integrate_columns")?,
+            integrate_rows: module.kernel("integrate_rows")?,
+            integrate_columns: module.kernel("integrate_columns")?,
             is_ncv,
         })
     }
 
-    /// `view` must be one of the image that was uploaded last.
-    pub fn make(&self, lane: &Lane, view: View, pictures: &mut Pictures) -> Result<Made> {
+    /// Queues the kernels that make `view` of `image`.
+    pub fn render<'a>(
+        &self,
+        stream: &Stream,
+        image: DeviceImage,
+        view: View,
+        buffers: &'a mut ViewBuffers,
+    ) -> Result<DeviceView<'a>> {
+        let ViewBuffers { pixels, quads, sums, squares } = buffers;
         let pixels = match view.transform {
-            Some(transform) => self.transform(lane, transform, view.size, pictures)?,
-            None => pictures.image.address(),
+            Some(transform) => self.transform(stream, image, transform, view.size, pixels)?,
+            None => image,
         };
+        assert_eq!(pixels.size, view.size, "the view is of another image");
         match self.is_ncv {
-            true => self.integrate(lane, pixels, view.size, pictures)?,
-            false => self.gather(lane, pixels, view.size, &mut pictures.quads)?,
+            true => self.integrate(stream, pixels, sums, squares)?,
+            false => self.gather(stream, pixels, quads)?,
         }
-        let Pictures { quads, sums, squares, .. } = pictures;
-        Ok(Made { quads: quads.address(), sums: sums.address(), squares: squares.address() })
+        Ok(DeviceView { view, is_ncv: self.is_ncv, buffers })
     }
 
-    fn transform(
+    fn transform<'a>(
         &self,
-        lane: &Lane,
+        stream: &Stream,
+        DeviceImage { size: from, pixels: source }: DeviceImage,
         transform: Transform,
         size: Size,
-        pictures: &mut Pictures,
-    ) -> Result<Address> {
-        let Pictures { image, image_size, rotated, .. } = pictures;
-        rotated.reserve(lane, size.area())?;
-        let mut launch = lane.launch(&self.transform_image);
-        launch.arg(image.slice()).arg(&image_size.width).arg(&image_size.height).arg(&transform);
-        launch.arg(rotated.slice_mut()).arg(&size.width).arg(&size.height);
+        target: &'a mut Buffer<u8>,
+    ) -> Result<DeviceImage<'a>> {
+        target.reserve(size.area())?;
+        let (pixels, grid) = (target.ptr(), Grid::threads(size.area()));
         // SAFETY: the arguments are those of `transform_image`, which clamps its reads to the image
         // and writes the pixels for which room was just made.
-        unsafe { launch.launch(threads(size.area())) }.during("turning the image")?;
-        Ok(rotated.address())
+        unsafe {
+            self.transform_image.launch(
+                stream,
+                grid,
+                &[
+                    &source,
+                    &from.width,
+                    &from.height,
+                    &transform,
+                    &pixels,
+                    &size.width,
+                    &size.height,
+                ],
+            )?;
+        }
+        Ok(DeviceImage { size, pixels })
     }
 
-    fn gather(
-        &self,
-        lane: &Lane,
-        pixels: Address,
-        size: Size,
-        quads: &mut Buffer<u32>,
-    ) -> Result<()> {
+    fn gather(&self, stream: &Stream, view: DeviceImage, quads: &mut Buffer<u32>) -> Result<()> {
         const ROWS_PER_THREAD: u32 = 8;
-        quads.reserve(lane, size.area())?;
-        let mut launch = lane.launch(&self.gather_quads);
-        launch.arg(&pixels).arg(&size.width).arg(&size.height).arg(quads.slice_mut());
-        let strips = Size::new(size.width, size.height.div_ceil(ROWS_PER_THREAD));
+        let Size { width, height } = view.size;
+        quads.reserve(view.size.area())?;
+        let grid = Grid::threads(Size::new(width, height.div_ceil(ROWS_PER_THREAD)).area());
         // SAFETY: the arguments are those of `gather_quads`, which clamps its reads to the view
         // and writes the quads for which room was just made.
-        unsafe { launch.launch(threads(strips.area())) }.map(drop).during("preparing the image")
+        unsafe {
+            self.gather_quads.launch(stream, grid, &[&view.pixels, &width, &height, &quads.ptr()])
+        }
     }
 
-    fn integrate(&self, lane: &Lane, pixels: Address, size: Size, to: &mut Pictures) -> Result<()> {
-        let (columns, rows) = (size.width as usize + 1, size.height as usize + 1);
-        to.sums.reserve(lane, columns * rows)?;
-        to.squares.reserve(lane, columns * rows)?;
-        let (sums, squares) = (to.sums.address(), to.squares.address());
-
-        let mut across = lane.launch(&self.total_rows);
-        across.arg(&pixels).arg(&size.width).arg(&size.height).arg(&sums).arg(&squares);
-        let mut down = lane.launch(&self.total_columns);
-        down.arg(&size.width).arg(&size.height).arg(&sums).arg(&squares);
-        let grid_dim = (columns.div_ceil(WARP) as u32, 2, 1);
+    fn integrate(
+        &self,
+        stream: &Stream,
+        view: DeviceImage,
+        sums: &mut Buffer<u32>,
+        squares: &mut Buffer<u64>,
+    ) -> Result<()> {
+        let Size { width, height } = view.size;
+        let (columns, rows) = (width as usize + 1, height as usize + 1);
+        sums.reserve(columns * rows)?;
+        squares.reserve(columns * rows)?;
+        let (pixels, sums, squares) = (view.pixels, sums.ptr(), squares.ptr());
+        let across = Grid::threads(rows * WARP);
+        let down = Grid::blocks(columns.div_ceil(WARP), WARP * WARP).with_rows(2);
         // SAFETY: the arguments are the kernels' own. They read the view's pixels and write the
         // entries for which room was just made.
         unsafe {
-            across.launch(threads(rows * WARP)).during("integrating")?;
-            down.launch(LaunchConfig { grid_dim, ..blocks(1, WARP * WARP) })
-                .during("integrating")?;
+            self.integrate_rows.launch(
+                stream,
+                across,
+                &[&pixels, &width, &height, &sums, &squares],
+            )?;
+            self.integrate_columns.launch(stream, down, &[&width, &height, &sums, &squares])
         }
-        Ok(())
     }
 }

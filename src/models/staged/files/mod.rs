@@ -1,5 +1,25 @@
-//! The files of Haar and LBP cascades.
+//! The files that Haar and LBP cascades come in.
 
-pub mod builtin;
+mod builtin;
 pub mod nvbin;
 pub mod xml;
+
+use super::cascade::Staged;
+use crate::models::Content;
+use crate::types::Result;
+pub use builtin::BUILTINS;
+
+pub fn read(content: Content) -> Option<Result<Staged>> {
+    match content {
+        Content::Bytes(bytes) => nvbin::is_nvbin(bytes).then(|| nvbin::read(bytes)),
+        Content::Storage(cascade) => Some(xml::read(cascade)),
+    }
+}
+
+/// The built-in cascade of this name.
+#[cfg(test)]
+pub fn builtin(name: &str) -> std::sync::Arc<Staged> {
+    let (_, file) = BUILTINS.iter().find(|(known, _)| *known == name).unwrap();
+    let text = std::io::read_to_string(flate2::read::GzDecoder::new(*file)).unwrap();
+    xml::read(crate::models::Document::parse(&text).unwrap().content().unwrap()).unwrap().into()
+}

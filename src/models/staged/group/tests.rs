@@ -40,7 +40,7 @@ fn group_slowly(mut left: Vec<Detection>, min_neighbors: u32) -> Vec<Detection> 
 }
 
 proptest! {
-    #![proptest_config(crate::models::staged::made_up::seeded(300))]
+    #![proptest_config(crate::models::common::seeded::seeded(300))]
 
     #[test]
     fn grouping_equals_its_definition(

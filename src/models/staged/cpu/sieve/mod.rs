@@ -263,3 +263,6 @@ fn origins_of(groups: &[LaneGroup], step: usize) -> Vec<u32> {
     }
     origins
 }
+
+#[cfg(test)]
+mod tests;

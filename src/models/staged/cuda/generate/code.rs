@@ -44,14 +44,14 @@ impl<'a> Code<'a> {
         result
     }
 
-    /// The table entry at `place`. The load is volatile, or the assembler would keep every entry
+    /// The table entry at `offset`. The load is volatile, or the assembler would keep every entry
     /// that is ever used again in a register, and run out of them.
-    pub fn load(&mut self, place: u32) -> Value {
+    pub fn load(&mut self, offset: u32) -> Value {
         let instruction = match self.memory {
             Memory::Shared => "ld.volatile.shared.u32",
             Memory::Global => "ld.global.u32",
         };
-        self.compute(instruction, [&format!("[{}+{}]", self.table, 4 * place)])
+        self.compute(instruction, [&format!("[{}+{}]", self.table, 4 * offset)])
     }
 
     /// Whether `comparison` holds of the operands, and whether it does not.

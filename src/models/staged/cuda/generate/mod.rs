@@ -2,10 +2,13 @@
 //!
 //! Most of a scan's time goes to those stages, and there to loads from shared memory. Here offsets,
 //! weights and thresholds are immediates, and a corner that several nodes share is loaded once.
+//! `example.ptx` beside this file shows the code for one small stage, line by line.
 
 mod code;
 mod node;
 mod stage;
+#[cfg(test)]
+mod tests;
 
 use super::layout::{Layout, Memory, Tiling};
 use crate::compute::cuda::ptx;
@@ -28,17 +31,13 @@ pub fn first_stages(rules: &Rules) -> &[Stage] {
 
 /// The scan kernel with `stages` written out. Without any, it serves all cascades of this kind.
 pub fn ptx(rules: &Rules, tiling: &Tiling, stages: &[Stage]) -> String {
-    let template = match tiling.memory {
-        Memory::Shared => ptx!("scan_shared"),
-        Memory::Global => ptx!("scan_global"),
-    };
     let flag = |is_set: bool| if is_set { "1" } else { "0" };
-    let template = template
+    let template = template(tiling.memory)
         .replace("IS_LBP", flag(rules.cascade.is_lbp()))
         .replace("IS_NCV", flag(rules.is_ncv()));
     let Some((first, later)) = stages.split_first() else { return template };
 
-    let layout = |step: &str| -> &Layout { &tiling.layouts[usize::from(step == "2")] };
+    let layout = |step: &str| -> &Layout { tiling.layout(if step == "2" { 2 } else { 1 }) };
     let fill = |line: &str| match *line.split_whitespace().collect::<Vec<_>>() {
         ["//", "FIRST_STAGE", step, sum, table, norm] => {
             let mut code = Code::new(tiling.memory, table, norm);
@@ -54,4 +53,11 @@ pub fn ptx(rules: &Rules, tiling: &Tiling, stages: &[Stage]) -> String {
         _ => format!("{line}\n"),
     };
     template.lines().map(fill).collect()
+}
+
+fn template(memory: Memory) -> &'static str {
+    match memory {
+        Memory::Shared => ptx!("scan_shared"),
+        Memory::Global => ptx!("scan_global"),
+    }
 }

@@ -8,16 +8,16 @@ use crate::models::staged::cascade::{HaarTest, LbpTest, Test};
 use crate::models::staged::cuda::layout::Layout;
 use crate::models::staged::rules::LBP_RING;
 
-/// Table entries that are in registers, by their places.
+/// Table entries that are in registers, by their offsets.
 pub type Entries = BTreeMap<u32, Value>;
-/// A sum of table entries: each one's place and factor.
+/// A sum of table entries: each one's offset and factor.
 type Terms = BTreeMap<u32, i64>;
 
 const CORNER_SIGNS: [i64; 4] = [1, -1, -1, 1];
 
-/// A test, with its rectangles as places in one layout.
+/// A test, with its rectangles as offsets in one layout.
 pub enum Formula {
-    /// Sums of entries, each with its weight. With whole weights, the rectangles are merged into one.
+    /// Sums of entries, each with its weight. With integer weights, the rectangles are merged into one.
     Haar {
         parts: Vec<(Terms, f32)>,
         threshold: f32,
@@ -46,7 +46,7 @@ impl Formula {
         // NCV's sums grow with the scale, so they are rounded whatever the weights.
         let parts = if !is_ncv && test.is_exact_in_integers() {
             let weighted = test.rects.iter().flat_map(|part| {
-                corners(part.rect).map(|(place, sign)| (place, sign * part.weight as i64))
+                corners(part.rect).map(|(offset, sign)| (offset, sign * part.weight as i64))
             });
             vec![(merge(weighted), 1.0)]
         } else {
@@ -56,7 +56,7 @@ impl Formula {
     }
 
     /// The entries that it reads.
-    pub fn places(&self) -> Vec<u32> {
+    pub fn offsets(&self) -> Vec<u32> {
         match self {
             Self::Haar { parts, .. } => {
                 parts.iter().flat_map(|part| part.0.keys()).copied().collect()
@@ -79,7 +79,7 @@ impl Formula {
                 }
             }
             Self::Lbp { grid, patterns } => {
-                let grid = grid.map(|row| row.map(|place| entries[&place]));
+                let grid = grid.map(|row| row.map(|offset| entries[&offset]));
                 Comparison::at_least(pattern_bit(code, grid, patterns), Value::Int(1))
             }
         }
@@ -88,7 +88,7 @@ impl Formula {
 
 fn merge(terms: impl Iterator<Item = (u32, i64)>) -> Terms {
     let mut merged = Terms::new();
-    terms.for_each(|(place, factor)| *merged.entry(place).or_default() += factor);
+    terms.for_each(|(offset, factor)| *merged.entry(offset).or_default() += factor);
     merged.retain(|_, factor| *factor != 0);
     merged
 }
@@ -110,7 +110,8 @@ fn feature(code: &mut Code, parts: &[(Terms, f32)], entries: &Entries, is_ncv: b
 
 /// Adds up the entries of each size of factor first, which takes the fewest multiplications.
 fn integer_sum(code: &mut Code, terms: &Terms, entries: &Entries) -> Value {
-    let mut terms: Vec<_> = terms.iter().map(|(place, &factor)| (entries[place], factor)).collect();
+    let mut terms: Vec<_> =
+        terms.iter().map(|(offset, &factor)| (entries[offset], factor)).collect();
     terms.sort_by_key(|&(_, factor)| factor.abs());
     let mut total = Value::Int(0);
     for alike in terms.chunk_by(|a, b| a.1.abs() == b.1.abs()) {
@@ -131,7 +132,7 @@ fn pattern_bit(code: &mut Code, grid: [[Value; 4]; 4], patterns: [u32; 8]) -> Va
         code.compare(Comparison::at_least(cells[y as usize][x as usize], cells[1][1]), None)[0]
     });
 
-    // The highest three bits choose a word, and the other five a place in it.
+    // The highest three bits choose a word, and the other five a bit of it.
     let (high, low) = bits.split_at(3);
     let mut words = patterns.map(|word| Value::Int(word.into())).to_vec();
     for bit in high.iter().rev() {

@@ -1,10 +1,15 @@
 //! Slow preparation that pays only in a long run.
 
+#[cfg(target_os = "linux")]
+mod at_exit;
+
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 /// A value that another thread makes, once callers have been asking for it for a while.
+///
+/// Dropping it does not wait for that thread.
 pub struct Background<T> {
     value: Arc<OnceLock<T>>,
     delay: Duration,
@@ -17,6 +22,8 @@ type Work = Box<dyn FnOnce() + Send>;
 
 impl<T: Send + Sync + 'static> Background<T> {
     pub fn new(delay: Duration, make: impl FnOnce() -> T + Send + 'static) -> Self {
+        #[cfg(target_os = "linux")]
+        at_exit::watch_this_thread();
         let value = Arc::new(OnceLock::new());
         let slot = value.clone();
         let work: Work = Box::new(move || _ = slot.set(make()));
@@ -38,7 +45,9 @@ impl<T> Background<T> {
     /// Has the value made at once. `None` if no thread could make it.
     pub fn wait(&self) -> Option<&T> {
         self.begin();
-        self.finish();
+        // The lock is held until the thread ends, so that other callers wait too.
+        let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
+        thread.take().map(JoinHandle::join);
         self.value.get()
     }
 
@@ -49,17 +58,13 @@ impl<T> Background<T> {
             *self.thread.lock().unwrap_or_else(PoisonError::into_inner) = thread;
         }
     }
-
-    fn finish(&self) {
-        let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
-        thread.take().map(JoinHandle::join);
-    }
 }
 
-/// The CUDA driver can crash a process that exits while another thread is inside it.
+#[cfg(target_os = "linux")]
 impl<T> Drop for Background<T> {
     fn drop(&mut self) {
-        self.finish();
+        let thread = self.thread.get_mut().unwrap_or_else(PoisonError::into_inner).take();
+        thread.into_iter().for_each(at_exit::join);
     }
 }
 
@@ -80,6 +85,17 @@ mod tests {
     fn a_long_run_gets_the_value() {
         let background = Background::new(Duration::ZERO, || 7);
         assert_eq!(std::iter::repeat_with(|| background.poll()).flatten().next(), Some(&7));
+    }
+
+    #[test]
+    fn dropping_does_not_wait_for_the_work() {
+        let (finish, may_finish) = std::sync::mpsc::channel();
+        let background = Background::new(Duration::ZERO, move || {
+            may_finish.recv_timeout(Duration::from_secs(60))
+        });
+        background.begin();
+        drop(background);
+        assert!(finish.send(()).is_ok(), "the work had ended when `drop` returned");
     }
 
     #[test]

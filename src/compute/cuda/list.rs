@@ -1,0 +1,65 @@
+//! Results that kernels append, with no cap on their number.
+
+use bytemuck::Pod;
+
+use super::{Abi, Buffer, DevicePtr, Stream};
+use crate::types::Result;
+
+/// This many entries come back with their count in one copy. Few photos give more.
+const USUAL_ENTRIES: usize = 2048;
+
+/// The host's side of `cuda/common/list.cuh`.
+pub struct List<T> {
+    /// The first four bytes of slot 0 count the entries, which start at slot 1.
+    slots: Buffer<T>,
+}
+
+/// What a kernel takes as a `List<T>`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ListPtr<'a, T> {
+    slots: DevicePtr<'a, T>,
+    capacity: u64,
+}
+
+const _: () = assert!(size_of::<ListPtr<u32>>() == 16);
+// SAFETY: it is `repr(C)`, and both fields are `Abi`.
+unsafe impl<T: Abi> Abi for ListPtr<'_, T> {}
+
+impl<T: Abi + Pod> List<T> {
+    pub fn new(stream: &Stream) -> Result<Self> {
+        const { assert!(size_of::<T>() >= size_of::<u32>(), "a slot must hold the count") };
+        let mut slots = Buffer::new(stream)?;
+        slots.reserve(1 + USUAL_ENTRIES)?;
+        Ok(Self { slots })
+    }
+
+    /// What the kernels that `launch` queues append to the list.
+    ///
+    /// If the entries do not fit, the list grows and `launch` is called again, unless `check_count`
+    /// refuses their number.
+    pub fn collect(
+        &mut self,
+        stream: &mut Stream,
+        check_count: impl Fn(usize) -> Result<()>,
+        mut launch: impl FnMut(&Stream, ListPtr<T>) -> Result<()>,
+    ) -> Result<Vec<T>> {
+        loop {
+            let capacity = self.slots.capacity() - 1;
+            self.slots.clear_first()?;
+            launch(stream, ListPtr { slots: self.slots.ptr(), capacity: capacity as u64 })?;
+
+            let first_slots = stream.download(&self.slots, 0..1 + USUAL_ENTRIES)?;
+            let count = &bytemuck::bytes_of(&first_slots[0])[..size_of::<u32>()];
+            let count = bytemuck::pod_read_unaligned::<u32>(count) as usize;
+            check_count(count)?;
+            if count <= USUAL_ENTRIES {
+                return Ok(first_slots[1..=count].to_vec());
+            }
+            if count <= capacity {
+                return stream.download(&self.slots, 1..1 + count);
+            }
+            self.slots.reserve(1 + count)?;
+        }
+    }
+}

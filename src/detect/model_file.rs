@@ -1,0 +1,65 @@
+//! From a file's bytes to the model that they hold, of whichever family.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use flate2::bufread::MultiGzDecoder;
+
+use crate::models::{Claim, Content, Document, FAMILIES, Model};
+use crate::types::{Error, Result};
+
+/// Of a file, and again of what gzip makes of it. OpenCV's largest cascade has 3.6 MB.
+const MAX_BYTES: usize = 64 << 20;
+const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
+
+pub fn load(path: &Path) -> Result<Arc<dyn Model>> {
+    read(&read_past_limit(File::open(path)?)?)
+}
+
+pub fn read(bytes: &[u8]) -> Result<Arc<dyn Model>> {
+    if !within_limit(bytes)?.starts_with(&GZIP_SIGNATURE) {
+        return parse(bytes);
+    }
+    let plain = read_past_limit(MultiGzDecoder::new(bytes))
+        .map_err(|fault| Error::Cascade(format!("broken gzip: {fault}")))?;
+    parse(within_limit(&plain)?)
+}
+
+fn parse(bytes: &[u8]) -> Result<Arc<dyn Model>> {
+    if let Some(model) = offer(Content::Bytes(bytes)) {
+        return model;
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let fault = match text.trim_start().chars().next() {
+        Some('<') => match offer(Content::Storage(Document::parse(&text)?.content()?)) {
+            Some(model) => return model,
+            None => "not a cascade: the XML holds something else",
+        },
+        Some('%' | '{') => "not a cascade in XML or NVBIN; YAML and JSON are not supported",
+        Some(_) => "not a cascade: neither XML nor NVBIN",
+        None => "the file is empty",
+    };
+    Err(Error::Cascade(fault.to_owned()))
+}
+
+/// What the first family to claim `content` makes of it.
+fn offer(content: Content) -> Claim {
+    FAMILIES.iter().find_map(|family| (family.read)(content))
+}
+
+/// Stops a byte past the limit, which is enough for [`within_limit`] to refuse.
+fn read_past_limit(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn within_limit(bytes: &[u8]) -> Result<&[u8]> {
+    if bytes.len() > MAX_BYTES {
+        let mebibytes = MAX_BYTES >> 20;
+        return Err(Error::Cascade(format!("the cascade is over {mebibytes} MiB, the limit")));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,67 @@
+//! What a soft cascade keeps from one call to the next, and its search from end to end.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use super::levels::{Level, Scales};
+use super::plan::Plan;
+use super::{Backend, Hit, Soft};
+use crate::compute::Cache;
+use crate::models::Prepared;
+use crate::models::common::suppress::suppress;
+use crate::types::{Detection, Image, Rect, Result, Settings, Size};
+
+pub struct PreparedSoft {
+    cascade: Arc<Soft>,
+    backend: Box<dyn Backend>,
+    /// By their number.
+    scales: Cache<u32, Scales>,
+    plans: Cache<(Size, Settings), Plan>,
+}
+
+impl PreparedSoft {
+    pub fn new(cascade: Arc<Soft>, backend: Box<dyn Backend>) -> Self {
+        Self { cascade, backend, scales: Cache::default(), plans: Cache::default() }
+    }
+
+    fn scales(&self, settings: &Settings) -> Result<Arc<Scales>> {
+        let count = settings.soft.scales;
+        self.scales.get_or_make(count, || Ok(Scales::new(&self.cascade, count)))
+    }
+}
+
+impl Prepared for PreparedSoft {
+    fn load(&self, settings: &Settings) -> Result<()> {
+        self.backend.load(&self.scales(settings)?)
+    }
+
+    fn detect(&self, image: Image, settings: &Settings) -> Result<Vec<Detection>> {
+        let plan = self.plans.get_or_make((image.size(), settings.clone()), || {
+            Plan::new(&self.cascade, self.scales(settings)?, image.size(), settings)
+        })?;
+        if plan.tiles().is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut found = choose(self.backend.scan(image, &plan)?, &plan, settings);
+        let clip = |rect: Rect| rect.intersection(Rect::covering(image.size()));
+        found.retain_mut(|found| clip(found.rect).map(|rect| found.rect = rect).is_some());
+        Ok(found)
+    }
+}
+
+/// The whole windows to report, best first, whatever the order of `hits`.
+fn choose(mut hits: Vec<Hit>, plan: &Plan, settings: &Settings) -> Vec<Detection> {
+    hits.sort_unstable_by_key(|hit| (Reverse(hit.score), hit.level, hit.y, hit.x));
+    let sizes: Vec<Size> = plan.scales().levels.iter().map(Level::window).collect();
+    let detection = |hit: &Hit| Detection {
+        rect: plan.grid().window_at(hit.x, hit.y, sizes[hit.level as usize]),
+        neighbors: 1,
+        score: f64::from(hit.score) * plan.scales().vote_unit,
+        cascade: 0,
+    };
+    let windows = hits.iter().map(detection).filter(|window| plan.region.keeps(window.rect));
+    match hits.iter().map(|hit| hit.level as usize).max() {
+        Some(top) if settings.soft.suppress => suppress(windows, sizes[top]),
+        _ => windows.collect(),
+    }
+}
