@@ -2,7 +2,7 @@
 
 #![no_main]
 
-#[path = "../../src/output/resume_reader.rs"]
+#[path = "../../src/bin/haarscan/resume/reader.rs"]
 mod resume_reader;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {

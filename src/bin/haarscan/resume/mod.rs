@@ -1,5 +1,7 @@
 //! Opening the file of results, afresh or where an earlier run stopped.
 
+mod reader;
+
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -7,9 +9,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::AtomicFile;
-pub use super::resume_reader::Done;
-use super::resume_reader::keep_good;
+use crate::atomic_file::AtomicFile;
+pub use reader::Done;
+use reader::keep_good;
 
 const VERSION: u32 = 1;
 

@@ -8,10 +8,10 @@ use haarscan::{Pyramid, Settings};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::cascades;
-use super::outputs::ExportArgs;
-use super::search::SearchArgs;
-use crate::output::resume::Recipe;
+use crate::args::cascades;
+use crate::args::outputs::ExportArgs;
+use crate::args::search::SearchArgs;
+use crate::resume::Recipe;
 
 /// It holds `settings` rather than the options as typed, since a preset may change its meaning.
 pub fn recipe(search: &SearchArgs, settings: &Settings, exports: &ExportArgs) -> Result<Recipe> {

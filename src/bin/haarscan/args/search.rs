@@ -12,7 +12,7 @@ use haarscan::{
 
 use super::{cascades, values};
 use crate::input::{Budget, Content, Decoder, Request};
-use crate::output::Classes;
+use crate::records::Classes;
 
 const RESULTS: &str = "Which results to keep";
 const VIEWS: &str = "More views (Haar and LBP)";

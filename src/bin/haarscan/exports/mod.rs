@@ -1,13 +1,21 @@
 //! Writing one image's pictures and labels.
 
+mod claims;
+mod draw;
+mod encode;
+mod names;
+
 use std::path::Path;
 use std::{fs, io};
 
 use image::{DynamicImage, ImageFormat};
 
-use super::encode::encode;
-use super::{AtomicFile, Claims, Classes, Findings, Names, Product, draw, names};
+use crate::atomic_file::AtomicFile;
 use crate::input::{Origin, Photo, image_format};
+use crate::records::{Classes, Findings};
+pub use claims::Claims;
+use encode::encode;
+pub use names::{Names, Product};
 
 pub struct Exports {
     pub names: Names,

@@ -5,8 +5,9 @@ use std::panic::{self, AssertUnwindSafe};
 
 use haarscan::Detector;
 
+use crate::exports::Exports;
 use crate::input::{Content, Decoder, Origin, Request, Source};
-use crate::output::{Exports, Findings, Record};
+use crate::records::{Findings, Record};
 
 pub struct Search {
     pub detector: &'static Detector,

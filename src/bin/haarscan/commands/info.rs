@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use haarscan::{Cascade, Kind, Summary};
 
-use super::cascades;
 use super::{Status, print};
+use crate::args::cascades;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -11,7 +11,7 @@ use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
 
 use super::Search;
 use crate::input::{Budget, Decoder, Source};
-use crate::output::Record;
+use crate::records::Record;
 
 /// How far the workers may run ahead of one slow image. Records are small.
 const MAX_RECORDS_AHEAD: usize = 1024;

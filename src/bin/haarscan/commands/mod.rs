@@ -1,21 +1,11 @@
 //! Arguments, subcommands and exit statuses.
 
 mod bench;
-mod cascades;
-mod console;
 mod convert;
 mod detect;
 mod devices;
-mod exit;
 mod help;
 mod info;
-mod inputs;
-mod outputs;
-mod recipe;
-mod report;
-mod search;
-mod values;
-mod work;
 
 use std::env;
 use std::io::{self, Write};
@@ -24,7 +14,8 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 use log::LevelFilter;
 
-use exit::Status;
+use crate::console;
+use crate::exit::Status;
 
 /// The driver's usual eight queues take it a third longer to open, and two keep up with decoding.
 const CUDA_QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";

@@ -1,5 +1,9 @@
 //! `haarscan detect`.
 
+mod report;
+mod stored_settings;
+mod work;
+
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -9,18 +13,20 @@ use anyhow::{Context, Result};
 use haarscan::Device;
 use indicatif::ProgressBar;
 
-use super::exit::stop_on_interrupt;
-use super::inputs::InputArgs;
-use super::outputs::{ExportArgs, OutputArgs};
-use super::recipe::recipe;
-use super::report::{Report, shows_progress};
-use super::search::{RESOURCES, SearchArgs, Setup};
-use super::work::Work;
-use super::{Status, WriteFailed, forgive_closed_pipe, values};
+use super::{Status, WriteFailed, forgive_closed_pipe};
+use crate::args::inputs::InputArgs;
+use crate::args::outputs::{ExportArgs, OutputArgs};
+use crate::args::search::{RESOURCES, SearchArgs, Setup};
+use crate::args::values;
 use crate::batch::{self, Ending, Search};
+use crate::exit::stop_on_interrupt;
+use crate::exports::{Claims, Exports};
 use crate::input::{self, Request};
-use crate::output::resume::{self, Done};
-use crate::output::{Claims, Exports, Printer};
+use crate::records::Printer;
+use crate::resume::{self, Done};
+use report::{Report, shows_progress};
+use stored_settings::recipe;
+use work::Work;
 
 /// With so many images ahead, a card is worth opening and tuning from the start.
 const LONG_RUN_IMAGES: usize = 500;

@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
-use super::console;
 use crate::batch::Sink;
-use crate::output::{Printer, Record};
+use crate::console;
+use crate::records::{Printer, Record};
 
 pub struct Report {
     printer: Printer,

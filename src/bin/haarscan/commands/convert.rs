@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Status, WriteFailed, cascades};
-use crate::output::AtomicFile;
+use super::{Status, WriteFailed};
+use crate::args::cascades;
+use crate::atomic_file::AtomicFile;
 
 #[derive(clap::Args)]
 pub struct Args {

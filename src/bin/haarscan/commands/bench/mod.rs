@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use haarscan::{Detection, Device, Image};
 use serde::Serialize;
 
-use super::search::{RESOURCES, SearchArgs, Setup};
 use super::{Status, print};
+use crate::args::search::{RESOURCES, SearchArgs, Setup};
 use crate::input::{self, Budget, Content, Decoder, Entry, Photo};
 
 #[derive(clap::Args)]

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::values::Shard;
+use crate::args::values::Shard;
 use crate::input::{self, Entries, Entry, Request, Source};
-use crate::output::resume::Done;
+use crate::resume::Done;
 
 /// The inputs of all shards, in order.
 pub enum Work {

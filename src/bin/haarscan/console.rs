@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use indicatif::ProgressBar;
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
-use crate::output::printable;
+use crate::records::printable;
 
 struct Console {
     bar: ProgressBar,

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::values;
+use crate::exports::{Names, Product};
 use crate::input::{Identity, holds_image, image_format, looks_like_image};
-use crate::output::{Format, Names, Product, Style};
+use crate::records::{Format, Style};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]

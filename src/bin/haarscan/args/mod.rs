@@ -1,0 +1,7 @@
+//! The options that several subcommands share, and their values.
+
+pub mod cascades;
+pub mod inputs;
+pub mod outputs;
+pub mod search;
+pub mod values;

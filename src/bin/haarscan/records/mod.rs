@@ -1,0 +1,12 @@
+//! The record of each image, and the formats that records are printed in.
+
+mod coco;
+mod csv;
+mod json;
+mod plain;
+mod printer;
+mod record;
+
+pub use plain::printable;
+pub use printer::{Format, Printer, Style};
+pub use record::{Classes, Findings, Record};
