@@ -2,7 +2,7 @@
 
 #![no_main]
 
-#[path = "../../src/bin/haarscan/input/jpeg_end.rs"]
+#[path = "../../src/decode/jpeg/end.rs"]
 mod jpeg_end;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {

@@ -2,6 +2,7 @@
 
 mod args;
 mod atomic_file;
+#[path = "../../batch/mod.rs"]
 mod batch;
 mod commands;
 mod console;

@@ -1,16 +1,26 @@
 //! From arguments to paths, and from paths to upright pixels.
 
+#[path = "../../../decode/budget.rs"]
 mod budget;
+#[path = "../../../decode/decoder.rs"]
 mod decoder;
+#[path = "../../../decode/format.rs"]
 mod format;
 mod identity;
+#[path = "../../../decode/jpeg/mod.rs"]
 mod jpeg;
+#[path = "../../../decode/jpeg/end.rs"]
 mod jpeg_end;
 mod list;
+#[path = "../../../decode/photo.rs"]
 mod photo;
+#[path = "../../../decode/rare_tiff.rs"]
 mod rare_tiff;
+#[path = "../../../decode/raster.rs"]
 mod raster;
+#[path = "../../../decode/source.rs"]
 mod source;
+#[path = "../../../decode/y4m.rs"]
 mod video;
 mod walk;
 
