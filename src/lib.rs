@@ -1,32 +1,63 @@
 //! Finds faces, and anything else a cascade was trained for, with exactly OpenCV's rectangles.
 //!
-//! Load a [`Cascade`], make a [`Detector`] for it once, and give that each [`Image`]:
+//! Load a [`Cascade`], make a [`Detector`] for it once, and give that each image:
 //!
 //! ```
-//! use haarscan::{Cascade, Detector, Device, Image, Rect, Settings};
+//! use haarscan::{Cascade, Detector, Device, Photo, Rect, Settings};
 //!
 //! let cascade = Cascade::builtin("frontalface_alt2")?;
-//! let mut settings = Settings::default();
-//! settings.min_neighbors = 5;
-//! let detector = Detector::new(&[cascade], &settings, Device::Auto)?;
+//! let detector = Detector::new(&[cascade], &Settings::default(), Device::Auto)?;
 //!
-//! // Pixels can come from anywhere. These are the `image` crate's.
-//! let photo = image::open("assets/astronaut.jpg")?.into_rgb8();
-//! let faces = detector.detect(Image::rgb(photo.width(), photo.height(), &photo)?)?;
+//! let photo = Photo::open("assets/astronaut.jpg", detector.decode_options())?;
+//! let faces = detector.detect(photo.image())?;
+//! assert_eq!(faces[0].rect, Rect::new(176, 66, 96, 96));
+//! # Ok::<(), haarscan::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Decode a file or its bytes just as the `haarscan` command does | [`Photo`] |
+//! | Search pixels of your own: grey, RGB, BGR, with alpha, or strided | [`Image`] |
+//! | Search many files, buffers or frames of video on all cores | [`Batch`] |
+//! | Search with other [`Settings`] | [`Detector::with_settings`] |
+//!
+//! # Pixels from elsewhere
+//!
+//! A cascade is sensitive to small changes. A [`Photo`] of a JPEG has the file's own luma, as
+//! OpenCV's `IMREAD_GRAYSCALE` does. Grey that is computed from decoded colours differs a little,
+//! which here makes the box one pixel larger:
+//!
+//! ```
+//! # use haarscan::{Cascade, Detector, Device, Image, Rect, Settings};
+//! # let cascade = Cascade::builtin("frontalface_alt2")?;
+//! # let detector = Detector::new(&[cascade], &Settings::default(), Device::Auto)?;
+//! let colours = image::open("assets/astronaut.jpg")?;
+//! let faces = detector.detect(Image::try_from(&colours)?)?;
 //! assert_eq!(faces[0].rect, Rect::new(176, 66, 97, 97));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The CPU scans on [rayon](https://docs.rs/rayon)'s current thread pool. Messages about which
-//! device runs go to the [log](https://docs.rs/log) crate.
+//! # Threads, messages and features
+//!
+//! The CPU scans on [rayon](https://docs.rs/rayon)'s current thread pool. Warnings, and messages
+//! about which device runs, go to the [log](https://docs.rs/log) crate.
+//!
+//! The default feature, `cli`, builds the command. A program that wants only the library leaves its
+//! dependencies out with `default-features = false`.
 
+#![warn(missing_debug_implementations)]
+
+mod batch;
 mod compute;
+mod decode;
 mod detect;
 mod models;
 mod types;
 
+pub use batch::{Batch, Findings, Results, Stop};
+pub use decode::{DecodeOptions, Decoder, FileFormat, Photo, Source};
 pub use detect::{Cascade, Detector, Device};
 pub use types::{
-    ChannelRecipe, Detection, Error, Image, Kind, Mask, Pyramid, Rect, Result, Setting, Settings,
-    Size, SoftSettings, Summary,
+    ChannelRecipe, Detection, Error, Image, Kind, Mask, PixelFormat, Pyramid, Rect, Result,
+    Setting, Settings, Size, SoftSettings, Summary,
 };

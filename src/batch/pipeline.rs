@@ -1,114 +1,126 @@
 //! The threads of a run, and the bounded channels between them.
 //!
+//! Each source gets a *slot*: a channel for its one result. The slots are queued in the order of the
+//! sources, so the results come out in that order whichever worker finishes first.
+//!
 //! ```text
-//! feeder ──jobs──▶ workers ──one slot a job──▶ caller's thread ──▶ sink
-//!    └────────── the slots, in input order ──────────▲
+//! feeder ──(source, slot)──▶ workers ──result──▶ slot ──▶ Results::next
+//!    └───────────────── the slots, in order ─────────────────▲
 //! ```
 
-use std::{io, thread};
+use std::iter::FusedIterator;
+use std::thread::{self, JoinHandle};
+use std::{fmt, panic};
 
-use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
+use crossbeam_channel::{Receiver, Sender, bounded};
 
-use super::Search;
-use crate::input::{Budget, Decoder, Source};
-use crate::records::Record;
+use super::{Findings, Stop};
+use crate::decode::Source;
+use crate::types::Result;
 
-/// How far the workers may run ahead of one slow image. Records are small.
-const MAX_RECORDS_AHEAD: usize = 1024;
+/// How far the workers may run ahead of one slow image, or of a slow reader. Results are small.
+const MAX_RESULTS_AHEAD: usize = 1024;
 
-/// Where records go.
-pub trait Sink {
-    fn accept(&mut self, record: Record) -> io::Result<()>;
+type Slot<L, T> = Receiver<(L, Result<T>)>;
+type Job<L, T> = (L, Source, Sender<(L, Result<T>)>);
 
-    /// Called whenever the next record has to be waited for.
-    fn flush(&mut self) -> io::Result<()>;
+/// The label and the result of each source of a [`Batch`](super::Batch), in the sources' order.
+///
+/// Dropping it waits for the images that have been begun, and begins no more. Do not wait for it on
+/// a thread of rayon's global pool, which the search itself needs.
+pub struct Results<L, T = Findings> {
+    slots: Receiver<Slot<L, T>>,
+    /// The first slot, if it has been taken from `slots` already.
+    next: Option<Slot<L, T>>,
+    stop: Stop,
+    /// Requested when the results are dropped.
+    abandoned: Stop,
+    workers: Vec<JoinHandle<()>>,
+    feeder: Option<JoinHandle<()>>,
 }
 
-#[derive(PartialEq)]
-pub enum Ending {
-    Complete,
-    Stopped,
-}
-
-type Job = (Source, Sender<Record>);
-
-/// Searches `sources` on `workers` threads, until they end, `stop` disconnects or the sink fails.
-/// Images already begun are finished in any case.
-pub fn run(
-    sources: impl Iterator<Item = Source> + Send + 'static,
-    search: &Search,
-    workers: usize,
-    stop: &Receiver<()>,
-    sink: &mut dyn Sink,
-) -> io::Result<Ending> {
-    let (job_sender, jobs) = bounded::<Job>(workers);
-    let (slot_sender, slots) = bounded(MAX_RECORDS_AHEAD);
-    // Not scoped: it may be waiting on standard input when the run is told to stop.
-    let feeder = thread::Builder::new().spawn(move || feed(sources, &job_sender, &slot_sender))?;
-
-    let budget = Budget::default();
-    // Disconnects when the records are no longer wanted, which sends the workers home.
-    let (draining, drained) = bounded::<()>(0);
-    let ending = thread::scope(|scope| {
-        let _draining = draining;
-        for _ in 0..workers {
-            thread::Builder::new().spawn_scoped(scope, || {
-                let mut decoder = Decoder::new(search.request, &budget);
-                while let Some((source, slot)) = receive(&jobs, &drained) {
-                    slot.send(search.record(source, &mut decoder)).ok();
+impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
+    /// Starts a thread for each of `workers`, and one that reads `sources`.
+    pub(super) fn start(
+        sources: impl Iterator<Item = (L, Source)> + Send + 'static,
+        workers: Vec<impl FnMut(&L, Source) -> Result<T> + Send + 'static>,
+        stop: &Stop,
+    ) -> Result<Self> {
+        let (job_sender, jobs) = bounded::<Job<L, T>>(workers.len());
+        let (slot_sender, slots) = bounded(MAX_RESULTS_AHEAD);
+        let (stop, abandoned) = (stop.clone(), Stop::default());
+        let mut results =
+            Self { slots, next: None, stop, abandoned, workers: Vec::new(), feeder: None };
+        for mut work in workers {
+            let (jobs, stop, abandoned) =
+                (jobs.clone(), results.stop.clone(), results.abandoned.clone());
+            results.workers.push(thread::Builder::new().spawn(move || {
+                while let Some((label, source, slot)) = abandoned.receive(&jobs)
+                    && !stop.is_requested()
+                {
+                    let result = work(&label, source);
+                    slot.send((label, result)).ok();
                 }
-            })?;
+            })?);
         }
-        drain(&slots, stop, sink)
-    })?;
-    if ending == Ending::Complete {
-        feeder.join().map_err(|_| io::Error::other("internal error while listing the inputs"))?;
+        results.feeder =
+            Some(thread::Builder::new().spawn(move || feed(sources, &job_sender, &slot_sender))?);
+        Ok(results)
     }
-    Ok(ending)
 }
 
-fn feed(
-    sources: impl Iterator<Item = Source>,
-    jobs: &Sender<Job>,
-    slots: &Sender<Receiver<Record>>,
+fn feed<L, T>(
+    sources: impl Iterator<Item = (L, Source)>,
+    jobs: &Sender<Job<L, T>>,
+    slots: &Sender<Slot<L, T>>,
 ) {
-    for source in sources {
+    for (label, source) in sources {
         let (slot_sender, slot) = bounded(1);
-        if slots.send(slot).is_err() || jobs.send((source, slot_sender)).is_err() {
+        if slots.send(slot).is_err() || jobs.send((label, source, slot_sender)).is_err() {
             break;
         }
     }
 }
 
-/// Hands the records to `sink` in order.
-fn drain(
-    slots: &Receiver<Receiver<Record>>,
-    stop: &Receiver<()>,
-    sink: &mut dyn Sink,
-) -> io::Result<Ending> {
-    while let Some(slot) = flush_and_receive(slots, stop, sink)? {
-        let Some(record) = flush_and_receive(&slot, stop, sink)? else { break };
-        sink.accept(record)?;
+impl<L, T> Results<L, T> {
+    /// Whether the next result is there already. If not, it is a good moment to flush any output.
+    pub fn is_ready(&mut self) -> bool {
+        self.next = self.next.take().or_else(|| self.slots.try_recv().ok());
+        self.next.as_ref().is_some_and(|slot| !slot.is_empty())
     }
-    let is_stopped = stop.try_recv().is_err_and(|error| error.is_disconnected());
-    Ok(if is_stopped { Ending::Stopped } else { Ending::Complete })
 }
 
-fn flush_and_receive<T>(
-    channel: &Receiver<T>,
-    stop: &Receiver<()>,
-    sink: &mut dyn Sink,
-) -> io::Result<Option<T>> {
-    if channel.is_empty() {
-        sink.flush()?;
+impl<L, T> Iterator for Results<L, T> {
+    type Item = (L, Result<T>);
+
+    /// Waits for the next result. If the iterator of sources has panicked, this does so in its place.
+    fn next(&mut self) -> Option<Self::Item> {
+        if let Some(slot) = self.next.take().or_else(|| self.stop.receive(&self.slots)) {
+            return self.stop.receive(&slot);
+        }
+        // After a stop, the feeder may still be waiting for a source, so it is left to itself.
+        if !self.stop.is_requested()
+            && let Some(Err(panic)) = self.feeder.take().map(JoinHandle::join)
+        {
+            panic::resume_unwind(panic);
+        }
+        None
     }
-    Ok(receive(channel, stop))
 }
 
-/// `None` once either channel has disconnected.
-fn receive<T>(channel: &Receiver<T>, stop: &Receiver<()>) -> Option<T> {
-    select_biased! {
-        recv(stop) -> _ => None,
-        recv(channel) -> message => message.ok(),
+impl<L, T> FusedIterator for Results<L, T> {}
+
+impl<L, T> Drop for Results<L, T> {
+    fn drop(&mut self) {
+        self.abandoned.request();
+        for worker in self.workers.drain(..) {
+            worker.join().ok();
+        }
+    }
+}
+
+impl<L, T> fmt::Debug for Results<L, T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Results").field("threads", &self.workers.len()).finish_non_exhaustive()
     }
 }

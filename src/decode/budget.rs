@@ -1,11 +1,11 @@
 //! A limit on the memory of the images in flight.
 
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 /// Keeps a run under 2 GB, yet lets a dozen threads make pictures of 12-megapixel photos.
 const BYTES: u64 = 3 << 29;
 
-/// The memory that all threads' images share.
+/// The memory that all threads' images reservation.
 #[derive(Default)]
 pub struct Budget {
     used: Mutex<u64>,
@@ -13,23 +13,23 @@ pub struct Budget {
 }
 
 /// A part of the budget, which goes back when dropped.
-pub struct Share<'a> {
-    budget: &'a Budget,
+pub struct Reservation {
+    budget: Arc<Budget>,
     bytes: u64,
 }
 
 impl Budget {
     /// Waits until `bytes` are free. An image larger than the whole budget runs alone.
-    pub(super) fn take(&self, bytes: u64) -> Share<'_> {
+    pub(super) fn reserve(self: &Arc<Self>, bytes: u64) -> Reservation {
         let bytes = bytes.min(BYTES);
         let used = self.used.lock().unwrap_or_else(PoisonError::into_inner);
         let used = self.released.wait_while(used, |used| *used + bytes > BYTES);
         *used.unwrap_or_else(PoisonError::into_inner) += bytes;
-        Share { budget: self, bytes }
+        Reservation { budget: self.clone(), bytes }
     }
 }
 
-impl Drop for Share<'_> {
+impl Drop for Reservation {
     fn drop(&mut self) {
         *self.budget.used.lock().unwrap_or_else(PoisonError::into_inner) -= self.bytes;
         self.budget.released.notify_all();
@@ -44,17 +44,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn shares_never_add_up_to_more_than_the_budget() {
-        let (budget, held) = (Budget::default(), AtomicU64::new(0));
+    fn reservations_never_add_up_to_more_than_the_budget() {
+        let (budget, held) = (Arc::new(Budget::default()), AtomicU64::new(0));
         thread::scope(|scope| {
             for bytes in [BYTES / 3, BYTES / 2, BYTES / 2, 5 * BYTES] {
                 let (budget, held) = (&budget, &held);
                 scope.spawn(move || {
                     for _ in 0..200 {
-                        let share = budget.take(bytes);
-                        assert!(held.fetch_add(share.bytes, SeqCst) + share.bytes <= BYTES);
+                        let reservation = budget.reserve(bytes);
+                        assert!(
+                            held.fetch_add(reservation.bytes, SeqCst) + reservation.bytes <= BYTES
+                        );
                         thread::yield_now();
-                        held.fetch_sub(share.bytes, SeqCst);
+                        held.fetch_sub(reservation.bytes, SeqCst);
                     }
                 });
             }

@@ -1,92 +1,147 @@
-//! Telling formats apart: by content to read a file, by extension to find or write one.
+//! The formats of image files: how each is recognised, and which module decodes it.
 
-use std::fs::File;
-use std::io::Read;
+use std::fmt;
 use std::path::Path;
 
 use image::ImageFormat;
 
-use super::{Error, Result};
+use super::y4m;
+use crate::types::{Error, Result};
 
-/// How much of a file [`sniff`] needs.
-pub const HEAD_LEN: u64 = 32;
-
-pub const Y4M_MAGIC: &[u8] = b"YUV4MPEG2 ";
-
-/// Photos that cannot be read are found all the same, so that none is passed over in silence.
-const UNREADABLE_EXTENSIONS: [&str; 6] = ["avif", "heic", "heif", "hif", "jp2", "jxl"];
-
-fn extension(path: &Path) -> Option<String> {
-    Some(path.extension()?.to_str()?.to_ascii_lowercase())
+/// A format that is recognised. Those that cannot be decoded are here so that errors can name them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FileFormat {
+    /// Windows bitmap.
+    Bmp,
+    /// GIF.
+    Gif,
+    /// JPEG.
+    Jpeg,
+    /// PNG.
+    Png,
+    /// PBM, PGM, PPM or PAM.
+    Pnm,
+    /// TIFF or BigTIFF.
+    Tiff,
+    /// WebP.
+    WebP,
+    /// AVIF, which is not decoded.
+    Avif,
+    /// Canon's CR3, which is not decoded.
+    CanonRaw,
+    /// HEIC or HEIF, which is not decoded.
+    Heic,
+    /// JPEG 2000, which is not decoded.
+    Jpeg2000,
+    /// JPEG XL, which is not decoded.
+    JpegXl,
+    /// MP4, QuickTime or Y4M. Only Y4M is decoded, by [`Source::stream`](super::Source::stream).
+    Video,
 }
 
-/// The format that the extension names, if haarscan reads and writes it.
-pub fn image_format(path: &Path) -> Option<ImageFormat> {
-    match extension(path)?.as_str() {
-        "jpe" | "mpo" => Some(ImageFormat::Jpeg),
-        other => ImageFormat::from_extension(other).filter(|&format| name(format).is_some()),
+/// The module that decodes a format.
+pub(super) enum Codec {
+    Jpeg,
+    /// With the `image` crate's name for the format, and ours.
+    Raster(ImageFormat, FileFormat),
+}
+
+impl FileFormat {
+    /// How much of the start of a file [`FileFormat::from_signature`] looks at.
+    pub const SIGNATURE_LEN: usize = 32;
+
+    /// The format of still images that the extension of `path` names, in any letter case.
+    pub fn from_extension(path: impl AsRef<Path>) -> Option<Self> {
+        Some(match path.as_ref().extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "bmp" => Self::Bmp,
+            "gif" => Self::Gif,
+            "jpg" | "jpeg" | "jpe" | "jfif" | "mpo" => Self::Jpeg,
+            "png" | "apng" => Self::Png,
+            "pbm" | "pgm" | "ppm" | "pam" | "pnm" => Self::Pnm,
+            "tif" | "tiff" => Self::Tiff,
+            "webp" => Self::WebP,
+            "avif" => Self::Avif,
+            "heic" | "heif" | "hif" => Self::Heic,
+            "jp2" => Self::Jpeg2000,
+            "jxl" => Self::JpegXl,
+            _ => return None,
+        })
+    }
+
+    /// The format of the file that starts with `bytes`.
+    pub fn from_signature(bytes: &[u8]) -> Option<Self> {
+        Some(match &bytes[..bytes.len().min(Self::SIGNATURE_LEN)] {
+            [b'B', b'M', ..] => Self::Bmp,
+            [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Self::Gif,
+            [0xFF, 0xD8, 0xFF, ..] => Self::Jpeg,
+            head if head.starts_with(b"\x89PNG\r\n\x1a\n") => Self::Png,
+            [b'P', b'1'..=b'7', ..] => Self::Pnm,
+            [b'I', b'I', b'*' | b'+', 0, ..] | [b'M', b'M', 0, b'*' | b'+', ..] => Self::Tiff,
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Self::WebP,
+            [_, _, _, _, b'f', b't', b'y', b'p', brands @ ..] => Self::from_brands(brands),
+            [_, _, _, _, b'j', b'P', b' ', b' ', ..] => Self::Jpeg2000,
+            [0xFF, 0x0A, ..] | [_, _, _, _, b'J', b'X', b'L', b' ', ..] => Self::JpegXl,
+            head if head.starts_with(y4m::SIGNATURE) => Self::Video,
+            _ => return None,
+        })
+    }
+
+    /// Tells apart the formats that share ISO's base media container.
+    fn from_brands(brands: &[u8]) -> Self {
+        let has = |brand| brands.as_chunks::<4>().0.contains(brand);
+        match () {
+            () if has(b"avif") || has(b"avis") => Self::Avif,
+            () if has(b"heic") || has(b"heix") || has(b"mif1") => Self::Heic,
+            () if has(b"crx ") => Self::CanonRaw,
+            () => Self::Video,
+        }
     }
 }
 
-/// Whether a file met in a directory is taken as an input.
-pub fn looks_like_image(path: &Path) -> bool {
-    // On foreign disks and in archives, macOS keeps the attributes of `a.jpg` in `._a.jpg`.
-    let is_sidecar = path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"._"));
-    let is_unreadable = || extension(path).is_some_and(|it| UNREADABLE_EXTENSIONS.contains(&&*it));
-    !is_sidecar && (image_format(path).is_some() || is_unreadable())
-}
-
-/// Whether the file at `path` holds an image or video, whatever its name.
-pub fn holds_image(path: &Path) -> bool {
-    let mut head = Vec::new();
-    let is_read = path.is_file()
-        && File::open(path).and_then(|file| file.take(HEAD_LEN).read_to_end(&mut head)).is_ok();
-    // A list of paths can start like these two, whose signatures are just two letters.
-    let is_vague = |format| matches!(format, ImageFormat::Bmp | ImageFormat::Pnm);
-    is_read
-        && match sniff(&head) {
-            Ok((format, _)) => !is_vague(format),
-            Err(error) => matches!(error, Error::Unsupported(_)),
-        }
-}
-
-/// The format of the file that starts with `head`, and its name.
-pub fn sniff(head: &[u8]) -> Result<(ImageFormat, &'static str)> {
-    let is_big_tiff = head.starts_with(b"II+\0") || head.starts_with(b"MM\0+");
-    let format = if is_big_tiff { Some(ImageFormat::Tiff) } else { image::guess_format(head).ok() };
-    let readable = format.and_then(|format| Some((format, name(format)?)));
-    readable.ok_or_else(|| refusal(head))
-}
-
-fn name(format: ImageFormat) -> Option<&'static str> {
-    Some(match format {
-        ImageFormat::Bmp => "BMP",
-        ImageFormat::Gif => "GIF",
-        ImageFormat::Jpeg => "JPEG",
-        ImageFormat::Png => "PNG",
-        ImageFormat::Pnm => "PNM",
-        ImageFormat::Tiff => "TIFF",
-        ImageFormat::WebP => "WebP",
-        _ => return None,
-    })
-}
-
-fn refusal(head: &[u8]) -> Error {
-    const VIDEO: &str = "video files; pipe a Y4M stream to standard input";
-    Error::Unsupported(match head {
-        [] => return Error::Empty,
-        [_, _, _, _, b'f', b't', b'y', b'p', brands @ ..] => {
-            let has = |brand| brands.as_chunks::<4>().0.contains(brand);
-            match () {
-                () if has(b"avif") || has(b"avis") => "AVIF",
-                () if has(b"heic") || has(b"heix") || has(b"mif1") => "HEIC",
-                () if has(b"crx ") => "Canon raw files",
-                () => VIDEO,
+impl Codec {
+    /// The codec for the file that starts with `bytes`, or the reason why there is none.
+    pub(super) fn for_signature(bytes: &[u8]) -> Result<Self> {
+        let refuse = |fault: &str| Err(Error::Decode(fault.to_owned()));
+        let format = match FileFormat::from_signature(bytes) {
+            Some(format) => format,
+            None if bytes.is_empty() => return refuse("the file is empty"),
+            None => return refuse("not an image format that haarscan reads"),
+        };
+        Ok(match format {
+            FileFormat::Jpeg => Self::Jpeg,
+            FileFormat::Bmp => Self::Raster(ImageFormat::Bmp, format),
+            FileFormat::Gif => Self::Raster(ImageFormat::Gif, format),
+            FileFormat::Png => Self::Raster(ImageFormat::Png, format),
+            FileFormat::Pnm => Self::Raster(ImageFormat::Pnm, format),
+            FileFormat::Tiff => Self::Raster(ImageFormat::Tiff, format),
+            FileFormat::WebP => Self::Raster(ImageFormat::WebP, format),
+            FileFormat::Video => {
+                return refuse(
+                    "haarscan does not read video files; pipe a Y4M stream to standard input",
+                );
             }
-        }
-        [0xFF, 0x0A, ..] | [_, _, _, _, b'J', b'X', b'L', b' ', ..] => "JPEG XL",
-        [_, _, _, _, b'j', b'P', b' ', b' ', ..] => "JPEG 2000",
-        _ if head.starts_with(Y4M_MAGIC) => VIDEO,
-        _ => return Error::UnknownFormat,
-    })
+            _ => return refuse(&format!("haarscan does not read {format}")),
+        })
+    }
+}
+
+impl fmt::Display for FileFormat {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            Self::Bmp => "BMP",
+            Self::Gif => "GIF",
+            Self::Jpeg => "JPEG",
+            Self::Png => "PNG",
+            Self::Pnm => "PNM",
+            Self::Tiff => "TIFF",
+            Self::WebP => "WebP",
+            Self::Avif => "AVIF",
+            Self::CanonRaw => "Canon raw files",
+            Self::Heic => "HEIC",
+            Self::Jpeg2000 => "JPEG 2000",
+            Self::JpegXl => "JPEG XL",
+            Self::Video => "video",
+        })
+    }
 }

@@ -1,58 +1,57 @@
-//! A decoded image, and what a run asks of one.
+//! A decoded image.
 
-use haarscan::{Image, Size};
+use std::fmt;
+use std::io;
+use std::path::Path;
+
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer};
 
-use super::{Error, Result};
+use super::{DecodeOptions, Decoder, Source};
+use crate::types::{Error, Image, Result, Size, contain_panic};
 
-/// Which pixels a run needs. Colour costs more than twice the time of grey.
-#[derive(Clone, Copy)]
-pub struct Request {
-    /// The cascade looks at colour.
-    pub colour: bool,
-    /// Pictures will be made of the image.
-    pub picture: bool,
-    pub max_pixels: u64,
-}
-
-impl Request {
-    /// The number of pixels in `size`, unless they are too many.
-    pub(super) fn admit(self, size: Size) -> Result<u64> {
-        let pixels = u64::from(size.width) * u64::from(size.height);
-        if pixels > self.max_pixels {
-            return Err(Error::TooLarge { size, limit: self.max_pixels });
-        }
-        Ok(pixels)
-    }
-
-    /// Memory beyond the decoder's: a soft cascade's channels; and the picture, a copy to draw on
-    /// and that copy encoded.
-    pub(super) fn later_bytes_per_pixel(self) -> u64 {
-        7 * u64::from(self.colour) + 8 * u64::from(self.picture)
-    }
-}
-
-/// Upright pixels of 8 bits a sample.
+/// A file's pixels exactly as the `haarscan` command searches them: upright, at 8 bits a sample.
+#[derive(Clone)]
 pub struct Photo {
     /// Grey or RGB.
     pub(super) searched: DynamicImage,
-    /// Present when pictures are wanted and need more than `searched` holds: colour or alpha.
+    /// Present when a picture is wanted and needs more than `searched` holds: colour or alpha.
     pub(super) picture: Option<DynamicImage>,
-    pub icc_profile: Option<Vec<u8>>,
-    pub warning: Option<&'static str>,
+    pub(super) icc_profile: Option<Vec<u8>>,
+    pub(super) warning: Option<&'static str>,
 }
 
 impl Photo {
-    /// What the detector sees.
-    pub fn image(&self) -> haarscan::Result<Image<'_>> {
-        let view = if self.searched.color().has_color() { Image::rgb } else { Image::grey };
-        view(self.searched.width(), self.searched.height(), self.searched.as_bytes())
+    /// Decodes a JPEG, PNG, WebP, TIFF, BMP, GIF or PNM file. The content tells which.
+    /// An error names the file.
+    pub fn open(path: impl AsRef<Path>, options: DecodeOptions) -> Result<Self> {
+        let path = path.as_ref();
+        Decoder::new(options).decode(Source::file(path)).map_err(|error| naming(path, error))
     }
 
-    /// What people see.
+    /// Decodes the content of a file that [`Photo::open`] takes.
+    pub fn from_bytes(bytes: &[u8], options: DecodeOptions) -> Result<Self> {
+        contain_panic(|| Decoder::new(options).decode_bytes(bytes))
+    }
+
+    /// The pixels to search.
+    pub fn image(&self) -> Image<'_> {
+        (&self.searched).try_into().expect("decoders give 8 bits, and have checked the size")
+    }
+
+    /// The pixels to show. Without [`DecodeOptions::picture`], these are the ones to search.
     pub fn picture(&self) -> &DynamicImage {
         self.picture.as_ref().unwrap_or(&self.searched)
+    }
+
+    /// The file's ICC colour profile, if it has one and [`DecodeOptions::picture`] was set.
+    pub fn icc_profile(&self) -> Option<&[u8]> {
+        self.icc_profile.as_deref()
+    }
+
+    /// Says so if the file is cut short or damaged. It was then decoded as far as it goes.
+    pub fn warning(&self) -> Option<&str> {
+        self.warning
     }
 
     pub(super) fn oriented(mut self, orientation: Orientation) -> Self {
@@ -60,6 +59,28 @@ impl Photo {
             pixels.apply_orientation(orientation);
         }
         self
+    }
+}
+
+impl fmt::Debug for Photo {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Photo")
+            .field("image", &self.image())
+            .field("warning", &self.warning)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The same kind of error, with `path` before its message.
+fn naming(path: &Path, error: Error) -> Error {
+    let named = |cause: &dyn fmt::Display| format!("{}: {cause}", path.display());
+    match error {
+        Error::Io(cause) => io::Error::new(cause.kind(), named(&cause)).into(),
+        Error::Decode(cause) => Error::Decode(named(&cause)),
+        Error::TooManyPixels(cause) => Error::TooManyPixels(named(&cause)),
+        Error::Image(cause) => Error::Image(named(&cause)),
+        Error::Internal(cause) => Error::Internal(named(&cause)),
+        other => other,
     }
 }
 

@@ -7,13 +7,13 @@ use tiff::decoder::{ChunkType, Decoder};
 use tiff::tags::Tag;
 use tiff::{ColorType as Samples, TiffResult};
 
-use super::raster::Stream;
+use super::raster::BufReadSeek;
 
 /// The value of `PlanarConfiguration` for separate planes.
 const PLANAR: u16 = 2;
 
 pub struct RareTiff<'a> {
-    tiff: Decoder<&'a mut dyn Stream>,
+    tiff: Decoder<&'a mut dyn BufReadSeek>,
     size: (u32, u32),
     colour: ColorType,
     bits: usize,
@@ -21,8 +21,8 @@ pub struct RareTiff<'a> {
 
 impl<'a> RareTiff<'a> {
     /// `None` for any other layout, and for a broken file.
-    pub fn open(stream: &'a mut dyn Stream) -> Option<Self> {
-        let mut tiff = Decoder::new(stream).ok()?;
+    pub fn open(input: &'a mut dyn BufReadSeek) -> Option<Self> {
+        let mut tiff = Decoder::new(input).ok()?;
         let in_planar_tiles = tiff.get_chunk_type() == ChunkType::Tile
             && tiff.find_tag_unsigned(Tag::PlanarConfiguration).ok()? == Some(PLANAR);
         let (colour, bits) = match tiff.colortype().ok()? {

@@ -1,41 +1,41 @@
-//! Every format but JPEG, brought to 8 bits a sample.
+//! The formats that the `image` crate decodes, brought to 8 bits a sample.
 
 use std::io::{BufRead, Seek};
 
-use haarscan::Size;
 use image::metadata::Orientation;
 use image::{ImageDecoder, ImageFormat, ImageReader, Limits};
 
 use super::photo::pixels;
 use super::rare_tiff::RareTiff;
-use super::{Decoder, Error, Photo, Result};
+use super::{Decoder, FileFormat, Photo, undecodable};
+use crate::types::{Result, Size};
 
 /// The widest pixel: RGBA in 32-bit floats.
 const MAX_BYTES_PER_PIXEL: u64 = 16;
 
 /// Lets files and bytes share one compiled copy of the decoders.
-pub trait Stream: BufRead + Seek {}
+pub trait BufReadSeek: BufRead + Seek {}
 
-impl<T: BufRead + Seek> Stream for T {}
+impl<T: BufRead + Seek> BufReadSeek for T {}
 
 pub fn decode(
-    stream: &mut dyn Stream,
+    input: &mut dyn BufReadSeek,
     format: ImageFormat,
-    name: &'static str,
+    name: FileFormat,
     decoder: &mut Decoder,
 ) -> Result<Photo> {
     if format == ImageFormat::Tiff {
-        if let Some(file) = RareTiff::open(stream) {
+        if let Some(file) = RareTiff::open(input) {
             return read(file, name, decoder);
         }
-        stream.rewind()?;
+        input.rewind()?;
     }
-    let mut reader = ImageReader::with_format(stream, format);
-    reader.limits(limits(decoder.request.max_pixels));
-    read(reader.into_decoder().map_err(|cause| Error::undecodable(name, cause))?, name, decoder)
+    let mut reader = ImageReader::with_format(input, format);
+    reader.limits(limits(decoder.options.max_pixels));
+    read(reader.into_decoder().map_err(|cause| undecodable(name, cause))?, name, decoder)
 }
 
-fn read(mut file: impl ImageDecoder, name: &'static str, decoder: &mut Decoder) -> Result<Photo> {
+fn read(mut file: impl ImageDecoder, name: FileFormat, decoder: &mut Decoder) -> Result<Photo> {
     let ((width, height), colour) = (file.dimensions(), file.color_type());
     let size = Size::new(width, height);
     // Decoders work in a copy of their own, as does turning upright.
@@ -43,9 +43,9 @@ fn read(mut file: impl ImageDecoder, name: &'static str, decoder: &mut Decoder) 
 
     // Broken metadata is no reason to refuse good pixels.
     let orientation = orientation(&mut file).unwrap_or(Orientation::NoTransforms);
-    let icc_profile = file.icc_profile().unwrap_or_default();
+    let icc_profile = file.icc_profile().unwrap_or_default().filter(|_| decoder.options.picture);
     let mut samples = decoder.buffer(file.total_bytes() as usize, 0)?;
-    file.read_image(&mut samples).map_err(|cause| Error::undecodable(name, cause))?;
+    file.read_image(&mut samples).map_err(|cause| undecodable(name, cause))?;
 
     let mut channels = usize::from(colour.channel_count());
     match usize::from(colour.bytes_per_pixel()) / channels {
@@ -55,7 +55,7 @@ fn read(mut file: impl ImageDecoder, name: &'static str, decoder: &mut Decoder) 
     }
     let mut picture = None;
     if colour.has_alpha() {
-        picture = decoder.request.picture.then(|| pixels(size, channels, samples.clone()));
+        picture = decoder.options.picture.then(|| pixels(size, channels, samples.clone()));
         match channels {
             2 => narrow(&mut samples, |[grey, _]| [grey]),
             _ => narrow(&mut samples, |[red, green, blue, _]| [red, green, blue]),

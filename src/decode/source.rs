@@ -1,68 +1,84 @@
-//! From entries to single images: a file is one, standard input may be many.
+//! Images that are still to be decoded.
 
-use std::io::{self, Cursor, Read};
+use std::fmt;
+use std::io::{BufReader, Cursor, Read};
 use std::iter;
 use std::path::PathBuf;
 
-use super::format::Y4M_MAGIC;
-use super::video::{Frame, Video};
-use super::{Entry, Error, Request, Result};
+use super::DecodeOptions;
+use super::y4m::{self, Frame, Video};
+use crate::types::{Error, Result, contain_panic};
 
-/// One image, not yet decoded.
-pub struct Source {
-    pub origin: Origin,
-    pub content: Content,
-}
+/// One image that is still to be decoded, by a [`Decoder`](super::Decoder) or a [`Batch`](crate::Batch).
+pub struct Source(pub(super) Content);
 
-/// Where an image came from.
-pub struct Origin {
-    /// The entry's place among all the inputs, before any are left to other shards.
-    pub index: usize,
-    pub path: PathBuf,
-    pub frame: Option<u64>,
-}
-
-pub enum Content {
+pub(super) enum Content {
     File(PathBuf),
     Bytes(Vec<u8>),
     Frame(Frame),
-    Unreadable(Error),
+    Failed(Error),
 }
 
-type Contents = Box<dyn Iterator<Item = (Option<u64>, Content)> + Send>;
+type Numbered = Box<dyn Iterator<Item = (Option<u64>, Source)> + Send>;
 
-/// The images of the entry at `index`. Standard input is read as they are asked for.
-pub fn sources(index: usize, entry: Entry, request: Request) -> impl Iterator<Item = Source> {
-    let path = entry.path().to_owned();
-    let contents = match entry {
-        Entry::File(path) => only(Content::File(path)),
-        Entry::Unreadable(_, cause) => only(Content::Unreadable(io::Error::other(cause).into())),
-        Entry::Stdin => stdin(request).unwrap_or_else(|error| only(Content::Unreadable(error))),
-    };
-    contents.map(move |(frame, content)| Source {
-        origin: Origin { index, path: path.clone(), frame },
-        content,
-    })
-}
-
-fn only(content: Content) -> Contents {
-    Box::new(iter::once((None, content)))
-}
-
-fn stdin(request: Request) -> Result<Contents> {
-    let mut bytes = Vec::new();
-    io::stdin().take(Y4M_MAGIC.len() as u64).read_to_end(&mut bytes)?;
-    if bytes != Y4M_MAGIC {
-        io::stdin().read_to_end(&mut bytes)?;
-        return Ok(only(Content::Bytes(bytes)));
+impl Source {
+    /// A file, which is opened only when it is decoded.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self(Content::File(path.into()))
     }
-    let mut video = Some(Video::open(Cursor::new(bytes).chain(io::stdin()), request)?);
+
+    /// The content of a file.
+    pub fn bytes(bytes: impl Into<Vec<u8>>) -> Self {
+        Self(Content::Bytes(bytes.into()))
+    }
+
+    /// An image that could not be fetched. It keeps its place in a batch, and gives `error` there.
+    pub fn failed(error: impl Into<Error>) -> Self {
+        Self(Content::Failed(error.into()))
+    }
+
+    /// What `reader` holds: one image, or each frame of a Y4M video with its number from 0.
+    ///
+    /// Frames are read as they are asked for, and keep only the planes that `options` need.
+    /// An error in reading is the last source.
+    pub fn stream(
+        reader: impl Read + Send + 'static,
+        options: DecodeOptions,
+    ) -> impl Iterator<Item = (Option<u64>, Self)> + Send {
+        let opened = iter::once_with(move || contain_panic(|| open(reader, options)));
+        opened.flat_map(|opened| opened.unwrap_or_else(|error| only(Self::failed(error))))
+    }
+}
+
+fn only(source: Source) -> Numbered {
+    Box::new(iter::once((None, source)))
+}
+
+fn open(mut reader: impl Read + Send + 'static, options: DecodeOptions) -> Result<Numbered> {
+    let mut bytes = Vec::new();
+    reader.by_ref().take(y4m::SIGNATURE.len() as u64).read_to_end(&mut bytes)?;
+    if bytes != y4m::SIGNATURE {
+        reader.read_to_end(&mut bytes)?;
+        return Ok(only(Source::bytes(bytes)));
+    }
+    let mut video = Some(Video::open(Cursor::new(bytes).chain(BufReader::new(reader)), options)?);
     let frames = iter::from_fn(move || match video.as_mut()?.next_frame() {
-        Ok(frame) => frame.map(Content::Frame),
+        Ok(frame) => frame.map(|frame| Source(Content::Frame(frame))),
         Err(error) => {
             video = None;
-            Some(Content::Unreadable(error))
+            Some(Source::failed(error))
         }
     });
     Ok(Box::new((0..).map(Some).zip(frames)))
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.0 {
+            Content::File(path) => write!(f, "Source({path:?})"),
+            Content::Bytes(bytes) => write!(f, "Source({} bytes)", bytes.len()),
+            Content::Frame(_) => write!(f, "Source(a frame of video)"),
+            Content::Failed(error) => write!(f, "Source({error:?})"),
+        }
+    }
 }

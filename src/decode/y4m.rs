@@ -1,26 +1,45 @@
-//! The frames of a Y4M stream on standard input.
+//! The frames of a Y4M stream.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use haarscan::Size;
 use y4m::Colorspace;
 
 use super::photo::pixels;
-use super::{Decoder, Error, Photo, Request, Result};
+use super::{DecodeOptions, Decoder, Photo};
+use crate::types::{Error, Result, Size};
 
+pub const SIGNATURE: &[u8] = b"YUV4MPEG2 ";
 /// Three planes of 16-bit samples.
 const MAX_BYTES_PER_PIXEL: u64 = 6;
 
 pub struct Video<R: Read> {
-    stream: y4m::Decoder<R>,
-    request: Request,
+    stream: y4m::Decoder<Watched<R>>,
+    has_read: Arc<AtomicBool>,
+    options: DecodeOptions,
+}
+
+/// Notes when it yields a byte. The `y4m` crate gives one error both for the end of the stream and
+/// for a frame that is cut short, and only this tells them apart.
+struct Watched<R> {
+    reader: R,
+    has_read: Arc<AtomicBool>,
+}
+
+impl<R: Read> Read for Watched<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.reader.read(buffer)?;
+        self.has_read.fetch_or(count > 0, Ordering::Relaxed);
+        Ok(count)
+    }
 }
 
 /// Planes of 8-bit samples.
 pub struct Frame {
     size: Size,
     luma: Vec<u8>,
-    /// Present if the stream has colour and the run needs it.
+    /// Present if the stream has colour and the options need it.
     chroma: Option<Chroma>,
 }
 
@@ -33,28 +52,29 @@ struct Chroma {
 }
 
 impl<R: Read> Video<R> {
-    /// `stdin` must give what was already read of standard input, then the rest.
-    pub fn open(stdin: R, request: Request) -> Result<Self> {
-        let bytes = request.max_pixels.saturating_mul(MAX_BYTES_PER_PIXEL) as usize;
-        let stream = y4m::Decoder::new_with_limits(stdin, y4m::Limits { bytes });
-        let video = Self { stream: stream.map_err(undecodable)?, request };
-        request.admit(video.size())?;
+    pub fn open(reader: R, options: DecodeOptions) -> Result<Self> {
+        let bytes = options.max_pixels.saturating_mul(MAX_BYTES_PER_PIXEL) as usize;
+        let has_read = Arc::new(AtomicBool::new(false));
+        let watched = Watched { reader, has_read: has_read.clone() };
+        let stream = y4m::Decoder::new_with_limits(watched, y4m::Limits { bytes });
+        let video = Self { stream: stream.map_err(undecodable)?, has_read, options };
+        options.admit(video.size())?;
         Ok(video)
     }
 
     /// `None` at the end of a whole stream.
     pub fn next_frame(&mut self) -> Result<Option<Frame>> {
-        // The stream's own reader cannot tell the end from a frame cut short.
-        if io::stdin().lock().fill_buf()?.is_empty() {
-            return Ok(None);
-        }
         let (size, depth) = (self.size(), self.stream.get_bit_depth());
         let span = chroma_span(self.stream.get_colorspace())
-            .filter(|_| self.request.colour || self.request.picture);
+            .filter(|_| self.options.colour || self.options.picture);
         let mut parameters = self.stream.get_raw_params().split(|&byte| byte == b' ');
         let full_range = parameters.any(|parameter| parameter == b"XCOLORRANGE=FULL");
 
-        let planes = self.stream.read_frame().map_err(undecodable)?;
+        self.has_read.store(false, Ordering::Relaxed);
+        let planes = match self.stream.read_frame() {
+            Err(y4m::Error::EOF) if !self.has_read.load(Ordering::Relaxed) => return Ok(None),
+            planes => planes.map_err(undecodable)?,
+        };
         let chroma = span.map(|span| Chroma {
             blue: high_bits(planes.get_u_plane(), depth),
             red: high_bits(planes.get_v_plane(), depth),
@@ -75,7 +95,7 @@ impl Frame {
         decoder.reserve(self.size, if self.chroma.is_some() { 6 } else { 1 })?;
         let rgb = self.chroma.map(|chroma| chroma.to_rgb(&self.luma, self.size.width as usize));
         let (searched, picture) = match rgb.map(|rgb| pixels(self.size, 3, rgb)) {
-            Some(rgb) if decoder.request.colour => (rgb, None),
+            Some(rgb) if decoder.options.colour => (rgb, None),
             rgb => (pixels(self.size, 1, self.luma), rgb),
         };
         Ok(Photo { searched, picture, icc_profile: None, warning: None })
@@ -123,10 +143,12 @@ fn high_bits(plane: &[u8], depth: usize) -> Vec<u8> {
 fn undecodable(error: y4m::Error) -> Error {
     let cause = match error {
         y4m::Error::EOF => "the stream ends early",
-        y4m::Error::OutOfMemory => "its frames are larger than --max-pixels allows",
+        y4m::Error::OutOfMemory => {
+            return Error::TooManyPixels("the frames have more pixels than allowed".to_owned());
+        }
         y4m::Error::UnknownColorspace => "unknown pixel format; give ffmpeg -pix_fmt yuv420p",
         y4m::Error::IoError(error) => return error.into(),
         y4m::Error::BadInput | y4m::Error::ParseError(_) => "a header is malformed",
     };
-    Error::undecodable("Y4M", cause)
+    super::undecodable("Y4M", cause)
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::auto::Auto;
 use super::{Cascade, Device};
+use crate::decode::DecodeOptions;
 use crate::models::Prepared;
 use crate::types::{Detection, Error, Image, Result, Setting, Settings};
 
@@ -75,6 +76,12 @@ impl Detector {
     /// The settings that it searches with.
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// How to decode a file to the pixels that the `haarscan` command would search.
+    pub fn decode_options(&self) -> DecodeOptions {
+        let colour = self.cascades.iter().any(Cascade::needs_colour);
+        DecodeOptions { colour, ..DecodeOptions::default() }
     }
 
     /// Does now, and waits for, what otherwise starts in the background once a run proves long:

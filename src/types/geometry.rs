@@ -17,11 +17,13 @@ impl Size {
         Self { width, height }
     }
 
-    pub(crate) fn area(self) -> usize {
+    /// The number of pixels.
+    pub const fn area(self) -> usize {
         self.width as usize * self.height as usize
     }
 
-    pub(crate) fn fits_in(self, other: Self) -> bool {
+    /// Whether neither side is longer than the same side of `other`.
+    pub const fn fits_in(self, other: Self) -> bool {
         self.width <= other.width && self.height <= other.height
     }
 }
@@ -51,7 +53,8 @@ impl Rect {
         Self { x, y, width, height }
     }
 
-    pub(crate) fn covering(size: Size) -> Self {
+    /// The whole of an image of this size.
+    pub const fn covering(size: Size) -> Self {
         Self::new(0, 0, size.width, size.height)
     }
 
@@ -63,30 +66,47 @@ impl Rect {
         (width > 0 && height > 0).then(|| Self::new(x, y, width as u32, height as u32))
     }
 
-    /// The least rectangle that holds both.
-    pub(crate) fn union(self, other: Self) -> Self {
+    /// The least rectangle that holds both, as far as a side can be that long.
+    pub fn union(self, other: Self) -> Self {
         let (x, y) = (self.x.min(other.x), self.y.min(other.y));
-        let width = self.right().max(other.right()) - i64::from(x);
-        let height = self.bottom().max(other.bottom()) - i64::from(y);
-        Self::new(x, y, width as u32, height as u32)
+        let side = |start: i32, end: i64| (end - i64::from(start)).min(u32::MAX.into()) as u32;
+        let (right, bottom) = (self.right().max(other.right()), self.bottom().max(other.bottom()));
+        Self::new(x, y, side(x, right), side(y, bottom))
     }
 
-    pub(crate) fn size(self) -> Size {
+    /// The width and height.
+    pub const fn size(self) -> Size {
         Size::new(self.width, self.height)
     }
 
     /// The first column past the rectangle.
-    pub(crate) fn right(self) -> i64 {
+    pub fn right(self) -> i64 {
         i64::from(self.x) + i64::from(self.width)
     }
 
     /// The first row below the rectangle.
-    pub(crate) fn bottom(self) -> i64 {
+    pub fn bottom(self) -> i64 {
         i64::from(self.y) + i64::from(self.height)
     }
 
-    /// The one pixel by which regions of interest judge the rectangle.
-    pub(crate) fn centre(self) -> Self {
-        Self::new(self.x + (self.width / 2) as i32, self.y + (self.height / 2) as i32, 1, 1)
+    /// The number of pixels.
+    pub const fn area(self) -> usize {
+        self.size().area()
+    }
+
+    /// The (x, y) of the middle pixel, or of the later of two. Regions of interest go by this.
+    pub fn centre(self) -> (i64, i64) {
+        let middle = |start: i32, side: u32| i64::from(start) + i64::from(side / 2);
+        (middle(self.x, self.width), middle(self.y, self.height))
+    }
+
+    /// Whether the pixel at (`x`, `y`) lies in the rectangle.
+    pub fn contains(self, x: i64, y: i64) -> bool {
+        (self.x.into()..self.right()).contains(&x) && (self.y.into()..self.bottom()).contains(&y)
+    }
+
+    pub(crate) fn centre_pixel(self) -> Self {
+        let (x, y) = self.centre();
+        Self::new(x as i32, y as i32, 1, 1)
     }
 }

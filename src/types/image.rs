@@ -1,6 +1,7 @@
 //! Pixels that the caller holds.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use super::{Error, Grey, Result, Size};
 
@@ -9,32 +10,117 @@ const MAX_SIDE: u32 = 1 << 28;
 /// Kernels count pixels in 32 bits.
 const MAX_PIXELS: usize = 1 << 31;
 
-/// Borrowed 8-bit pixels, row by row from the top, with nothing between rows.
-#[derive(Clone, Copy, Debug)]
-pub struct Image<'a> {
-    size: Size,
-    samples: Samples<'a>,
+/// The bytes of one pixel, in order. Alpha is ignored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PixelFormat {
+    /// Grey.
+    Grey,
+    /// Grey and alpha.
+    GreyAlpha,
+    /// Red, green and blue.
+    Rgb,
+    /// Red, green, blue and alpha.
+    Rgba,
+    /// Blue, green and red, as OpenCV has them.
+    Bgr,
+    /// Blue, green, red and alpha.
+    Bgra,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Samples<'a> {
-    Grey(&'a [u8]),
-    Rgb(&'a [[u8; 3]]),
+impl PixelFormat {
+    /// The number of bytes in a pixel.
+    pub const fn bytes_per_pixel(self) -> usize {
+        match self {
+            Self::Grey => 1,
+            Self::GreyAlpha => 2,
+            Self::Rgb | Self::Bgr => 3,
+            Self::Rgba | Self::Bgra => 4,
+        }
+    }
+}
+
+/// Borrowed 8-bit pixels, row by row from the top.
+///
+/// Haar and LBP cascades see colour as grey, by the formula of OpenCV's `cvtColor`.
+/// The `image` crate's 8-bit buffers convert with `try_into`.
+#[derive(Clone, Copy)]
+pub struct Image<'a> {
+    size: Size,
+    format: PixelFormat,
+    stride: usize,
+    /// They end with the last pixel.
+    bytes: &'a [u8],
+}
+
+/// An image's pixels with nothing between rows, in the two formats that models read.
+pub enum Samples<'a> {
+    Grey(Cow<'a, [u8]>),
+    Rgb(Cow<'a, [[u8; 3]]>),
 }
 
 impl<'a> Image<'a> {
     /// An image of one byte a pixel. Fails unless there are `width * height` bytes.
     pub fn grey(width: u32, height: u32, pixels: &'a [u8]) -> Result<Self> {
-        let size = checked_size(width, height, 1, pixels)?;
-        Ok(Self { size, samples: Samples::Grey(pixels) })
+        Self::new(width, height, PixelFormat::Grey, pixels)
     }
 
     /// An image of red, green and blue bytes. Fails unless there are `3 * width * height` bytes.
-    ///
-    /// Haar and LBP cascades see it as grey, by the formula of OpenCV's `cvtColor`.
     pub fn rgb(width: u32, height: u32, pixels: &'a [u8]) -> Result<Self> {
-        let size = checked_size(width, height, 3, pixels)?;
-        Ok(Self { size, samples: Samples::Rgb(pixels.as_chunks().0) })
+        Self::new(width, height, PixelFormat::Rgb, pixels)
+    }
+
+    /// An image with nothing between its rows. Fails unless there are exactly enough bytes.
+    pub fn new(width: u32, height: u32, format: PixelFormat, pixels: &'a [u8]) -> Result<Self> {
+        let size = Size::new(width, height);
+        Self::check_size(size)?;
+        let stride = width as usize * format.bytes_per_pixel();
+        let (needed, given) = (stride.saturating_mul(height as usize), pixels.len());
+        if given != needed {
+            return Err(Error::Image(format!("a {size} image takes {needed} bytes, not {given}")));
+        }
+        Ok(Self { size, format, stride, bytes: pixels })
+    }
+
+    /// An image whose rows start `stride` bytes apart, such as a part of a larger one.
+    ///
+    /// `pixels` starts with the top left pixel, and may end anywhere after the bottom right one.
+    ///
+    /// ```
+    /// use haarscan::{Image, PixelFormat};
+    ///
+    /// let (frame, stride) = (vec![0; 640 * 480 * 3], 640 * 3);
+    /// let (x, y) = (200, 100);
+    /// let part = Image::strided(320, 240, PixelFormat::Bgr, stride, &frame[y * stride + x * 3..])?;
+    /// assert_eq!(part.size().width, 320);
+    /// # Ok::<(), haarscan::Error>(())
+    /// ```
+    pub fn strided(
+        width: u32,
+        height: u32,
+        format: PixelFormat,
+        stride: usize,
+        pixels: &'a [u8],
+    ) -> Result<Self> {
+        let size = Size::new(width, height);
+        Self::check_size(size)?;
+        let row = width as usize * format.bytes_per_pixel();
+        if stride < row {
+            return Err(Error::Image(format!(
+                "a row of {width} pixels takes {row} bytes, more than the stride of {stride}"
+            )));
+        }
+        let needed = match size.area() {
+            0 => 0,
+            _ => stride.saturating_mul(height as usize - 1).saturating_add(row),
+        };
+        let Some(bytes) = pixels.get(..needed) else {
+            return Err(Error::Image(format!(
+                "a {size} image with a stride of {stride} takes {needed} bytes, not {}",
+                pixels.len()
+            )));
+        };
+        Ok(Self { size, format, stride, bytes })
     }
 
     /// The width and height.
@@ -42,34 +128,82 @@ impl<'a> Image<'a> {
         self.size
     }
 
-    pub(crate) fn samples(&self) -> Samples<'a> {
-        self.samples
+    /// The bytes of each pixel.
+    pub fn format(&self) -> PixelFormat {
+        self.format
+    }
+
+    /// The bytes of each row's pixels, from the top.
+    pub fn rows(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let length = self.size.width as usize * self.format.bytes_per_pixel();
+        self.bytes.chunks(self.stride.max(1)).map(move |row| &row[..length])
+    }
+
+    /// Refuses a size that no image may have.
+    pub(crate) fn check_size(size: Size) -> Result<()> {
+        if size.width.max(size.height) > MAX_SIDE || size.area() > MAX_PIXELS {
+            return Err(Error::Image(format!(
+                "the image is {size}; the limits are {MAX_SIDE} pixels a side and {MAX_PIXELS} in all"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Copies the pixels only if they are not in that form already.
+    pub(crate) fn samples(self) -> Samples<'a> {
+        match self.format {
+            PixelFormat::Grey | PixelFormat::GreyAlpha => Samples::Grey(self.to_grey().pixels),
+            PixelFormat::Rgb if self.is_packed() => Samples::Rgb(self.bytes.as_chunks().0.into()),
+            _ => Samples::Rgb(self.map_rgb(|rgb| rgb).into()),
+        }
     }
 
     pub(crate) fn to_grey(self) -> Grey<'a> {
-        let pixels = match self.samples {
-            Samples::Grey(pixels) => Cow::Borrowed(pixels),
-            Samples::Rgb(pixels) => pixels.iter().map(luma).collect(),
+        let pixels = match self.format {
+            PixelFormat::Grey if self.is_packed() => self.bytes.into(),
+            PixelFormat::Grey => self.map(|[grey]| grey).into(),
+            _ => self.map_rgb(luma).into(),
         };
         Grey { size: self.size, pixels }
     }
+
+    /// What `convert` makes of each pixel's red, green and blue, with nothing between rows.
+    pub(crate) fn map_rgb<T>(self, convert: impl Fn([u8; 3]) -> T) -> Vec<T> {
+        match self.format {
+            PixelFormat::Grey => self.map(|[grey]| convert([grey; 3])),
+            PixelFormat::GreyAlpha => self.map(|[grey, _]| convert([grey; 3])),
+            PixelFormat::Rgb => self.map(convert),
+            PixelFormat::Rgba => self.map(|[red, green, blue, _]| convert([red, green, blue])),
+            PixelFormat::Bgr => self.map(|[blue, green, red]| convert([red, green, blue])),
+            PixelFormat::Bgra => self.map(|[blue, green, red, _]| convert([red, green, blue])),
+        }
+    }
+
+    fn map<const BYTES: usize, T>(self, convert: impl Fn([u8; BYTES]) -> T) -> Vec<T> {
+        let mut converted = Vec::with_capacity(self.size.area());
+        for row in self.rows() {
+            converted.extend(row.as_chunks().0.iter().map(|&pixel| convert(pixel)));
+        }
+        converted
+    }
+
+    fn is_packed(self) -> bool {
+        self.bytes.len() == self.size.area() * self.format.bytes_per_pixel()
+    }
 }
 
-fn checked_size(width: u32, height: u32, channels: usize, bytes: &[u8]) -> Result<Size> {
-    let size = Size::new(width, height);
-    if width.max(height) > MAX_SIDE || size.area() > MAX_PIXELS {
-        return Err(Error::Image(format!(
-            "the image is {size}; the limits are {MAX_SIDE} pixels a side and {MAX_PIXELS} in all"
-        )));
+impl fmt::Debug for Image<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Image")
+            .field("size", &self.size)
+            .field("format", &self.format)
+            .field("stride", &self.stride)
+            .finish_non_exhaustive()
     }
-    let (needed, given) = (size.area() * channels, bytes.len());
-    if given != needed {
-        return Err(Error::Image(format!("a {size} image takes {needed} bytes, not {given}")));
-    }
-    Ok(size)
 }
 
-fn luma(rgb: &[u8; 3]) -> u8 {
+/// The weights add up to 2^15, so grey stays as it is.
+fn luma(rgb: [u8; 3]) -> u8 {
     let [red, green, blue] = rgb.map(u32::from);
     ((9798 * red + 19235 * green + 3735 * blue + 16384) >> 15) as u8
 }

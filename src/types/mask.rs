@@ -15,10 +15,7 @@ pub struct Mask {
 impl Mask {
     /// The pixels of `image` that are not black.
     pub fn new(image: Image) -> Self {
-        let pixels = match image.samples() {
-            super::Samples::Grey(pixels) => pixels.into(),
-            super::Samples::Rgb(pixels) => pixels.iter().map(|[r, g, b]| r | g | b).collect(),
-        };
+        let pixels = image.map_rgb(|[red, green, blue]| red | green | blue).into();
         Self { size: image.size(), pixels }
     }
 }

@@ -79,6 +79,23 @@ fn pooled_cascades_have_no_labels() {
 }
 
 #[test]
+fn an_option_for_another_kind_of_cascade_is_refused_even_at_its_default() {
+    let scratch = Scratch::new();
+    scratch.write("soft.xml", include_str!("../data/cascades/soft.xml"));
+    let staged = "--scale-factor=1.1 --min-neighbors=3 --equalize --pyramid=image --pixel-step=1 \
+                  --mirror --rotate=0 --thorough --pool";
+    let soft = "--scales=55 --channels=sobel --pad=0 --no-suppress";
+    for (options, cascade, kind) in [(staged, "soft.xml", "soft"), (soft, "eye", "Haar")] {
+        for option in options.split_whitespace() {
+            let reason = format!("{} does not apply to {kind}", option.split('=').next().unwrap());
+            scratch.fails(2, &format!("detect face.png -c {cascade} {option}"), &reason);
+        }
+    }
+    scratch.ok(&format!("detect face.png -c soft.xml {soft}"));
+    scratch.fails(2, "detect face.png -c eye -c soft.xml", "runs alone");
+}
+
+#[test]
 fn an_empty_device_variable_counts_as_unset() {
     let scratch = Scratch::new();
     let run = scratch.command("detect face.png").env("HAARSCAN_DEVICE", "").output().unwrap();

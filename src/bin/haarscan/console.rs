@@ -5,8 +5,6 @@ use std::io::{self, Write};
 use indicatif::ProgressBar;
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
-use crate::records::printable;
-
 struct Console {
     bar: ProgressBar,
 }
@@ -23,6 +21,19 @@ pub fn install(level: LevelFilter) -> ProgressBar {
 /// Writes one line. If standard error is closed, there is nobody left to tell.
 pub fn say(line: &str) {
     io::stderr().write_all(format!("{}\n", printable(line)).as_bytes()).ok();
+}
+
+/// `text` with its control characters escaped, so that it is one line and cannot drive a terminal.
+pub fn printable(text: &str) -> String {
+    let mut printable = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            printable.extend(character.escape_default());
+        } else {
+            printable.push(character);
+        }
+    }
+    printable
 }
 
 impl Log for Console {

@@ -1,7 +1,7 @@
 //! How the process ends.
 
 use anyhow::Result;
-use crossbeam_channel::Receiver;
+use haarscan::Stop;
 
 #[derive(Clone, Copy)]
 pub enum Status {
@@ -15,8 +15,8 @@ pub enum Status {
 }
 
 impl Status {
-    /// Leaves at once, flushing nothing and running no exit handlers: the CUDA driver's take time,
-    /// and can crash if a background thread is still opening a card.
+    /// Leaves at once, flushing nothing and running no exit handlers: they would wait for a GPU
+    /// that is still being opened or a kernel that is being compiled, and the driver's own are slow.
     pub fn exit(self) -> ! {
         #[cfg(unix)]
         // SAFETY: `_exit` may be called at any time, from any thread.
@@ -29,14 +29,12 @@ impl Status {
     }
 }
 
-/// A channel that disconnects at the first Ctrl-C or SIGTERM. A second ends the process at once.
-pub fn stop_on_interrupt() -> Result<Receiver<()>> {
-    let (running, stop) = crossbeam_channel::bounded(0);
-    let mut running = Some(running);
-    ctrlc::set_handler(move || {
-        if running.take().is_none() {
+/// Requests `stop` at the first Ctrl-C or SIGTERM. A second ends the process at once.
+pub fn stop_on_interrupt(stop: Stop) -> Result<()> {
+    Ok(ctrlc::set_handler(move || {
+        if stop.is_requested() {
             Status::Interrupted.exit();
         }
-    })?;
-    Ok(stop)
+        stop.request();
+    })?)
 }

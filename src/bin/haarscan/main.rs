@@ -2,8 +2,6 @@
 
 mod args;
 mod atomic_file;
-#[path = "../../batch/mod.rs"]
-mod batch;
 mod commands;
 mod console;
 mod exit;

@@ -1,6 +1,7 @@
-//! JPEG, whose grey is the file's own luma: what OpenCV reads, and no colour to decode.
+//! JPEG. Its grey is the file's own luma, which is what OpenCV reads and spares decoding the colour.
 
-use haarscan::Size;
+mod end;
+
 use image::DynamicImage;
 use image::metadata::Orientation;
 use zune_jpeg::errors::DecodeErrors;
@@ -9,9 +10,10 @@ use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, SampleRatios};
 
-use super::jpeg_end::ends_early;
 use super::photo::pixels;
-use super::{Decoder, Error, Photo, Result};
+use super::{Decoder, FileFormat, Photo};
+use crate::types::{Error, Result, Size};
+use end::ends_early;
 
 /// What libjpeg shows where the data has run out.
 const MID_GREY: u8 = 128;
@@ -20,10 +22,10 @@ type Reader<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
 
 pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
     let reader = open(bytes)?;
-    let request = decoder.request;
+    let options = decoder.options;
     let (searched, shown) = match reader.input_colorspace() {
         Some(ColorSpace::Luma) => (ColorSpace::Luma, ColorSpace::Luma),
-        Some(ColorSpace::YCbCr) if !request.colour => (ColorSpace::Luma, ColorSpace::RGB),
+        Some(ColorSpace::YCbCr) if !options.colour => (ColorSpace::Luma, ColorSpace::RGB),
         _ => (ColorSpace::RGB, ColorSpace::RGB),
     };
     // Turning upright takes a copy, and a progressive file all its coefficients at once.
@@ -31,8 +33,8 @@ pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
     decoder.reserve(size(&reader), 2 * searched.num_components() as u64 + coefficients)?;
 
     let orientation = reader.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
-    let icc_profile = request.picture.then(|| reader.icc_profile()).flatten();
-    let wants_second = request.picture && shown != searched;
+    let icc_profile = options.picture.then(|| reader.icc_profile()).flatten();
+    let wants_second = options.picture && shown != searched;
     let (searched, is_damaged) = read(reader, bytes, searched, decoder)?;
     let second = wants_second.then(|| read(open(bytes)?, bytes, shown, decoder)).transpose()?;
     let cut = ends_early(bytes).then_some("the JPEG data ends early");
@@ -88,7 +90,7 @@ fn read(
 
 fn undecodable(cause: DecodeErrors) -> Error {
     if cause.is_recoverable_eof() {
-        return Error::undecodable("JPEG", "it ends before its pixels");
+        return super::undecodable(FileFormat::Jpeg, "it ends before its pixels");
     }
-    Error::undecodable("JPEG", cause)
+    super::undecodable(FileFormat::Jpeg, cause)
 }

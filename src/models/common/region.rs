@@ -47,7 +47,7 @@ impl Region {
 
     /// Whether the centre of `window` is in the region.
     pub fn keeps(&self, window: Rect) -> bool {
-        self.touches(window.centre())
+        self.touches(window.centre_pixel())
     }
 }
 

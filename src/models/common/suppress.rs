@@ -34,6 +34,6 @@ pub fn suppress(windows: impl Iterator<Item = Detection>, largest: Size) -> Vec<
 
 /// Whether they share more than 65% of the smaller one.
 fn overlap(a: Rect, b: Rect) -> bool {
-    let smaller = a.size().area().min(b.size().area());
-    a.intersection(b).is_some_and(|shared| 100 * shared.size().area() > 65 * smaller)
+    let smaller = a.area().min(b.area());
+    a.intersection(b).is_some_and(|shared| 100 * shared.area() > 65 * smaller)
 }

@@ -115,7 +115,7 @@ impl Plan {
         let mut tiles = Vec::new();
         for (index, level) in (0..).zip(&scales.levels) {
             let window = level.window();
-            let centre = |x, y| grid.window_at(x, y, window).centre();
+            let centre = |x, y| grid.window_at(x, y, window).centre_pixel();
             let is_wanted = |&Tile { x, y, width, height, .. }: &Tile| {
                 region.touches(centre(x, y).union(centre(x + width - 1, y + height - 1)))
             };

@@ -131,7 +131,7 @@ impl HaarTest {
     /// worked out in integers and in any order.
     pub fn is_exact_in_integers(&self) -> bool {
         let most = |part: &WeightedRect| {
-            let pixels = part.rect.size().area() * if self.tilted { 2 } else { 1 };
+            let pixels = part.rect.area() * if self.tilted { 2 } else { 1 };
             f64::from(part.weight.abs()) * 255.0 * pixels.max(1) as f64
         };
         self.rects.iter().all(|part| part.weight.fract() == 0.0)

@@ -68,7 +68,7 @@ impl Rules {
     /// `None` if it is too flat to try.
     #[inline(always)]
     pub fn norm(&self, sum: u32, squares: u64, scale: f32) -> Option<Norm> {
-        let area = self.norm_rect().size().area() as i64;
+        let area = self.norm_rect().area() as i64;
         if self.is_ncv() {
             let threshold = ncv_norm(sum, squares, scale * scale * area as f32);
             return Some(Norm { threshold, ..Norm::NONE });
@@ -82,8 +82,7 @@ impl Rules {
     /// Whether the standard deviation is about 10 or less, in OpenCV's own arithmetic.
     fn is_flat(&self, scaled_variance: i64) -> bool {
         scaled_variance <= 0
-            || self.norm_rect().size().area() as f64 * f64::from(inverse_root(scaled_variance))
-                >= 0.1
+            || self.norm_rect().area() as f64 * f64::from(inverse_root(scaled_variance)) >= 0.1
     }
 
     /// The least `area * squares - sum^2` of a window that is not flat, found by bisection.

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::values::{self, Shard};
-use crate::input::{self, Entries, Entry, Separator};
+use crate::input::{self, Entries, Entry, Separator, Shard};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -20,8 +19,7 @@ pub struct InputArgs {
     #[arg(long, value_name = "FILE|-")]
     files0_from: Option<PathBuf>,
     /// Search only every Nth input, starting with the Ith
-    #[arg(long, value_name = "I/N", value_parser = values::shard, default_value = "1/1")]
-    #[arg(hide_default_value = true)]
+    #[arg(long, value_name = "I/N", default_value = "1/1", hide_default_value = true)]
     pub shard: Shard,
 }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::values;
-use crate::exports::{Names, Product};
-use crate::input::{Identity, holds_image, image_format, looks_like_image};
+use crate::exports::{Names, Product, picture_format};
+use crate::input::{Identity, holds_image, looks_like_image};
 use crate::records::{Format, Style};
 
 #[derive(clap::Args)]
@@ -111,7 +111,7 @@ impl ExportArgs {
         let root = only_input.filter(|input| input.is_dir());
         for (product, place) in &places {
             ensure!(
-                image_format(place).is_some() || !looks_like_image(place) || place.is_dir(),
+                picture_format(place).is_some() || !looks_like_image(place) || place.is_dir(),
                 "{}: haarscan does not write this format",
                 place.display()
             );

@@ -4,14 +4,15 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use haarscan::{
-    Cascade, ChannelRecipe, Detector, Device, Mask, Pyramid, Rect, Setting, Settings, Size,
+    Cascade, ChannelRecipe, DecodeOptions, Decoder, Detector, Device, Mask, Pyramid, Rect, Setting,
+    Settings, Size, Source,
 };
 
 use super::{cascades, values};
-use crate::input::{Budget, Content, Decoder, Request};
+use crate::input::explain;
 use crate::records::Classes;
 
 const RESULTS: &str = "Which results to keep";
@@ -96,8 +97,8 @@ pub struct SearchArgs {
     #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
     /// Refuse images of more than N pixels
-    #[arg(long, value_name = "N", default_value_t = 1 << 28, help_heading = RESOURCES)]
-    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = DecodeOptions::default().max_pixels)]
+    #[arg(help_heading = RESOURCES, value_parser = clap::value_parser!(u64).range(1..))]
     max_pixels: u64,
 }
 
@@ -122,7 +123,7 @@ pub struct Setup {
     cascades: Vec<Cascade>,
     pub settings: Settings,
     pub classes: Classes,
-    pub request: Request,
+    pub decoding: DecodeOptions,
     pub jobs: usize,
 }
 
@@ -143,13 +144,13 @@ impl SearchArgs {
         let cascades: Vec<_> =
             self.cascade.iter().map(|name| cascades::load(name)).collect::<Result<_>>()?;
         cascades.iter().try_for_each(|cascade| self.check_applicable(cascade))?;
-        let colour = cascades.iter().any(Cascade::needs_colour);
+        let decoding = self.decoding(cascades.iter().any(Cascade::needs_colour));
         let names = self.cascade.iter().map(|name| name.display().to_string()).collect();
         Ok(Setup {
             cascades,
             settings: self.settings()?,
             classes: Classes::new(names, self.pool),
-            request: Request { colour, picture: false, max_pixels: self.max_pixels },
+            decoding,
             jobs,
         })
     }
@@ -221,13 +222,18 @@ impl SearchArgs {
         Ok(settings)
     }
 
+    fn decoding(&self, colour: bool) -> DecodeOptions {
+        let mut options = DecodeOptions::default();
+        (options.colour, options.max_pixels) = (colour, self.max_pixels);
+        options
+    }
+
     fn read_mask(&self, path: &Path) -> Result<Mask> {
-        let request = Request { colour: false, picture: false, max_pixels: self.max_pixels };
-        let budget = Budget::default();
-        let photo = Decoder::new(request, &budget).decode(Content::File(path.to_owned()))?;
-        if let Some(warning) = photo.warning {
-            bail!(warning);
+        let decoded = Decoder::new(self.decoding(false)).decode(Source::file(path));
+        let photo = decoded.map_err(|error| anyhow!(explain(error)))?;
+        if let Some(warning) = photo.warning() {
+            bail!("{warning}");
         }
-        Ok(Mask::new(photo.image()?))
+        Ok(Mask::new(photo.image()))
     }
 }

@@ -2,29 +2,6 @@
 
 use haarscan::{Device, Rect, Size};
 
-/// One of several equal parts of the inputs.
-#[derive(Clone, Copy)]
-pub struct Shard {
-    number: usize,
-    count: usize,
-}
-
-impl Shard {
-    /// Inputs are dealt out in turn, which spreads a folder of large photos over all shards.
-    pub fn holds(self, index: usize) -> bool {
-        index % self.count + 1 == self.number
-    }
-}
-
-pub fn shard(text: &str) -> Result<Shard, &'static str> {
-    let parsed = text.split_once('/').and_then(|(number, count)| {
-        Some(Shard { number: number.parse().ok()?, count: count.parse().ok()? })
-    });
-    parsed
-        .filter(|it| (1..=it.count).contains(&it.number))
-        .ok_or("expected I/N, with I from 1 to N")
-}
-
 /// An environment variable that is set to nothing counts as unset.
 pub fn device(text: &str) -> haarscan::Result<Device> {
     if text.is_empty() { Ok(Device::Auto) } else { text.parse() }

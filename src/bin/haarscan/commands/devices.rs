@@ -11,9 +11,9 @@ pub fn run() -> Result<Status> {
         format!("{name:8}{text}\n")
     };
     let describe = |device: Device| line(&device.to_string(), device.describe());
-    let cards = match Device::cards() {
-        Ok(cards) => cards.into_iter().map(describe).collect(),
+    let gpus = match Device::cards() {
+        Ok(gpus) => gpus.into_iter().map(describe).collect(),
         Err(reason) => line("cuda", Err(reason)),
     };
-    print(describe(Device::Cpu) + &cards)
+    print(describe(Device::Cpu) + &gpus)
 }

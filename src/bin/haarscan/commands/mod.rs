@@ -1,4 +1,4 @@
-//! Arguments, subcommands and exit statuses.
+//! The subcommands, a module for each, and the choice among them.
 
 mod bench;
 mod convert;
@@ -17,7 +17,8 @@ use log::LevelFilter;
 use crate::console;
 use crate::exit::Status;
 
-/// The driver's usual eight queues take it a third longer to open, and two keep up with decoding.
+/// Sets how many hardware queues the CUDA driver opens. Its usual eight make it a third slower to
+/// start, and two keep up with decoding.
 const CUDA_QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
 
 /// Find faces, or anything else a cascade was trained for, with exactly OpenCV's rectangles

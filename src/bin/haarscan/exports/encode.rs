@@ -1,7 +1,9 @@
 //! Pictures as files: with their colour profile, and no other metadata.
 
 use std::io::{self, Cursor};
+use std::path::Path;
 
+use haarscan::FileFormat;
 use image::codecs::png::PngEncoder;
 use image::codecs::pnm::{PnmEncoder, PnmSubtype, SampleEncoding};
 use image::codecs::tiff::TiffEncoder;
@@ -11,6 +13,20 @@ use jpeg_encoder::ColorType as Samples;
 
 /// A second generation at this quality looks like the first.
 const JPEG_QUALITY: u8 = 92;
+
+/// The format that the extension of `path` names, if pictures can be written in it.
+pub fn picture_format(path: &Path) -> Option<ImageFormat> {
+    Some(match FileFormat::from_extension(path)? {
+        FileFormat::Bmp => ImageFormat::Bmp,
+        FileFormat::Gif => ImageFormat::Gif,
+        FileFormat::Jpeg => ImageFormat::Jpeg,
+        FileFormat::Png => ImageFormat::Png,
+        FileFormat::Pnm => ImageFormat::Pnm,
+        FileFormat::Tiff => ImageFormat::Tiff,
+        FileFormat::WebP => ImageFormat::WebP,
+        _ => return None,
+    })
+}
 
 pub fn encode(
     picture: &DynamicImage,

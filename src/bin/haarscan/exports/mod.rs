@@ -8,13 +8,15 @@ mod names;
 use std::path::Path;
 use std::{fs, io};
 
+use haarscan::{Findings, Photo};
 use image::{DynamicImage, ImageFormat};
 
 use crate::atomic_file::AtomicFile;
-use crate::input::{Origin, Photo, image_format};
-use crate::records::{Classes, Findings};
+use crate::input::Origin;
+use crate::records::Classes;
 pub use claims::Claims;
 use encode::encode;
+pub use encode::picture_format;
 pub use names::{Names, Product};
 
 pub struct Exports {
@@ -89,8 +91,8 @@ impl Exports {
 }
 
 fn save_picture(path: &Path, picture: &DynamicImage, photo: &Photo) -> Result<(), String> {
-    let format = image_format(path).unwrap_or(ImageFormat::Jpeg);
-    let encoded = encode(picture, format, photo.icc_profile.as_deref());
+    let format = picture_format(path).unwrap_or(ImageFormat::Jpeg);
+    let encoded = encode(picture, format, photo.icc_profile());
     save(path, &encoded.map_err(|error| failure(path, &error))?)
 }
 

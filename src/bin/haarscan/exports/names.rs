@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use crate::input::{Identity, image_format};
+use super::picture_format;
+use crate::input::Identity;
 
 /// A kind of file made for each image.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,7 +19,7 @@ pub enum Product {
 impl Product {
     /// Whether `place` is the output itself rather than a directory for it.
     pub fn is_single_file(self, place: &Path) -> bool {
-        matches!(self, Self::Annotated | Self::Blurred) && image_format(place).is_some()
+        matches!(self, Self::Annotated | Self::Blurred) && picture_format(place).is_some()
     }
 }
 
@@ -37,7 +38,7 @@ impl Names {
             if !product.is_single_file(place) {
                 path.push(self.relative(input));
             }
-            if image_format(&path).is_none() {
+            if picture_format(&path).is_none() {
                 path.add_extension("jpg");
             }
             if let Some(frame) = frame {
@@ -51,8 +52,9 @@ impl Names {
         self.places.iter().map(name).collect()
     }
 
-    /// Makes the output directories, and gives those for pictures, which a walk must know even
-    /// while other shards fill them. One that cannot be made fails each image later.
+    /// Makes the output directories, and gives those for pictures, which a walk must stay out of.
+    /// They must exist first, since another shard might make one meanwhile. A directory that cannot
+    /// be made fails each image later.
     pub fn make_directories(&self) -> Vec<Identity> {
         let directories = self.places.iter().filter(|(product, it)| !product.is_single_file(it));
         let made = directories.filter(|(_, directory)| fs::create_dir_all(directory).is_ok());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{io, iter};
 
 use super::Identity;
-use super::format::looks_like_image;
+use super::image_files::looks_like_image;
 
 /// One input.
 #[derive(Clone)]

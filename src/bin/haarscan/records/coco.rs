@@ -2,11 +2,11 @@
 
 use std::io::{self, BufWriter, Seek, Write};
 
-use haarscan::Rect;
+use haarscan::{Findings, Rect};
 use serde_json::json;
 use tempfile::SpooledTempFile;
 
-use super::{Classes, Findings, json};
+use super::{Classes, json};
 use crate::input::Origin;
 
 const MAX_BYTES_IN_MEMORY: usize = 4 << 20;

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{Classes, Record, printable};
+use super::{Classes, Record};
+use crate::console::printable;
 
 pub const HEADER: &str =
     "path,frame,image_width,image_height,x,y,width,height,neighbors,score,cascade,warning,error";
@@ -40,7 +41,7 @@ pub fn write_record(
         Ok(findings) => {
             image.image_width = Some(findings.size.width);
             image.image_height = Some(findings.size.height);
-            image.warning = findings.warning;
+            image.warning = findings.warning.as_deref();
             detections = &findings.detections;
         }
         Err(error) => image.error = Some(printable(error)),

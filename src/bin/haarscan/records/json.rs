@@ -61,7 +61,7 @@ pub fn write_record(out: &mut dyn Write, record: &Record, classes: &Classes) -> 
                 width: findings.size.width,
                 height: findings.size.height,
                 detections: detections.collect(),
-                warning: findings.warning,
+                warning: findings.warning.as_deref(),
             }
         }
         Err(error) => Outcome::Failed { error },

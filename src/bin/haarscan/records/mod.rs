@@ -7,6 +7,5 @@ mod plain;
 mod printer;
 mod record;
 
-pub use plain::printable;
 pub use printer::{Format, Printer, Style};
-pub use record::{Classes, Findings, Record};
+pub use record::{Classes, Record};

@@ -1,32 +1,12 @@
 //! Records as plain text.
 
-use std::fmt;
 use std::io::{self, Write};
 
-use haarscan::Rect;
+use haarscan::{Findings, Rect};
 
-use super::{Classes, Findings};
+use super::Classes;
+use crate::console::printable;
 use crate::input::Origin;
-
-/// `text` with its control characters escaped, so that it is one line and cannot drive a terminal.
-pub fn printable(text: &str) -> String {
-    let mut printable = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control() {
-            printable.extend(character.escape_default());
-        } else {
-            printable.push(character);
-        }
-    }
-    printable
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&printable(&self.path.to_string_lossy()))?;
-        self.frame.map_or(Ok(()), |frame| write!(f, "#{frame}"))
-    }
-}
 
 pub fn write_detections(
     out: &mut dyn Write,

@@ -1,6 +1,6 @@
 //! What is known of one image once it is done.
 
-use haarscan::{Detection, Size};
+use haarscan::{Detection, Findings};
 
 use crate::input::Origin;
 
@@ -8,13 +8,6 @@ pub struct Record {
     pub origin: Origin,
     /// The error is a message for the user.
     pub outcome: Result<Findings, String>,
-}
-
-pub struct Findings {
-    /// Of the upright image.
-    pub size: Size,
-    pub detections: Vec<Detection>,
-    pub warning: Option<&'static str>,
 }
 
 /// The kinds of object that a run tells apart: one for each cascade, or one for all if pooled.

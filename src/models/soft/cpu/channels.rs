@@ -31,8 +31,10 @@ impl Channels {
 
     fn fill<R: Recipe>(&mut self, image: Image, grid: CellGrid) {
         match image.samples() {
-            Samples::Grey(pixels) => convert::<R>(|i| [pixels[i]; 3], grid, &mut self.colours),
-            Samples::Rgb(pixels) => convert::<R>(|i| pixels[i], grid, &mut self.colours),
+            Samples::Grey(pixels) => {
+                convert::<R, _>(&pixels, |grey| [grey; 3], grid, &mut self.colours)
+            }
+            Samples::Rgb(pixels) => convert::<R, _>(&pixels, |rgb| rgb, grid, &mut self.colours),
         }
         let row_len = CHANNELS * grid.pitch();
         let (mut above, rows) = self.sums[..grid.sums()].split_at_mut(row_len);
@@ -47,8 +49,13 @@ impl Channels {
     }
 }
 
-/// Fills the grid's `colours` from the image, whose pixels `rgb` gives by their index.
-fn convert<R: Recipe>(rgb: impl Fn(usize) -> [u8; 3] + Sync, grid: CellGrid, colours: &mut [u32]) {
+/// Fills the grid's `colours` from the image's `pixels`.
+fn convert<R: Recipe, P: Copy + Sync>(
+    pixels: &[P],
+    rgb: impl Fn(P) -> [u8; 3] + Sync,
+    grid: CellGrid,
+    colours: &mut [u32],
+) {
     let [width, height, padding] = [grid.width, grid.height, grid.padding].map(|n| n as usize);
     let unpadded = |index: usize, len: usize| index.clamp(padding, len - padding - 1) - padding;
     colours.par_chunks_mut(width).enumerate().for_each(|(y, row)| {
@@ -56,7 +63,9 @@ fn convert<R: Recipe>(rgb: impl Fn(usize) -> [u8; 3] + Sync, grid: CellGrid, col
         for (x, colour) in row.iter_mut().enumerate() {
             let columns = mirrored(x, width);
             let [red, green, blue] =
-                R::smooth(|row, column| rgb(starts[row] + unpadded(columns[column], width)));
+                R::smooth(
+                    |row, column| rgb(pixels[starts[row] + unpadded(columns[column], width)]),
+                );
             *colour = u32::from_le_bytes([red, green, blue, 0]);
         }
         // In a loop of its own, without the fetching above, the arithmetic is vectorised.

@@ -82,8 +82,9 @@ impl ChannelKernels {
     ) -> Result<DeviceIntegrals<'a>> {
         let grid = plan.grid();
         assert!(image.size() == grid.image_size() && !plan.tiles().is_empty());
-        let (bytes, samples) = match image.samples() {
-            Samples::Grey(pixels) => (pixels, 1u32),
+        let pixels = image.samples();
+        let (bytes, samples) = match &pixels {
+            Samples::Grey(pixels) => (&pixels[..], 1u32),
             Samples::Rgb(pixels) => (pixels.as_flattened(), 3),
         };
         stream.upload(bytes, &mut buffers.image)?;

@@ -69,6 +69,6 @@ impl Tile {
     fn centres(&self, level: &Level) -> Rect {
         let extent = self.pixels(level, Size::new(0, 0));
         let last = level.window_at(self.x + extent.width, self.y + extent.height);
-        level.window_at(self.x, self.y).centre().union(last.centre())
+        level.window_at(self.x, self.y).centre_pixel().union(last.centre_pixel())
     }
 }

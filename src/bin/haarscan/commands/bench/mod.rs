@@ -4,13 +4,13 @@ mod timing;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use haarscan::{Detection, Device, Image};
+use anyhow::{Result, anyhow, ensure};
+use haarscan::{Decoder, Detection, Device, Image, Photo, Source};
 use serde::Serialize;
 
 use super::{Status, print};
 use crate::args::search::{RESOURCES, SearchArgs, Setup};
-use crate::input::{self, Budget, Content, Decoder, Entry, Photo};
+use crate::input::{self, Entry, explain};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +22,7 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     search: SearchArgs,
-    /// A device to time: cpu, cuda or cuda:N; repeatable [default: the CPU and every card]
+    /// A device to time: cpu, cuda or cuda:N; repeatable [default: the CPU and every GPU]
     #[arg(short, long, help_heading = RESOURCES)]
     device: Vec<Device>,
 }
@@ -60,7 +60,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let paths: Vec<_> = input::walk(named, Vec::new()).map(|it| it.path().to_owned()).collect();
     ensure!(!paths.is_empty(), "the inputs hold no images");
     let photos = decode_all(&paths, &setup)?;
-    let images: Vec<_> = photos.iter().map(Photo::image).collect::<Result<_, _>>()?;
+    let images: Vec<_> = photos.iter().map(Photo::image).collect();
 
     let mut devices = args.device.clone();
     if devices.is_empty() {
@@ -77,22 +77,16 @@ pub fn run(args: &Args) -> Result<Status> {
 }
 
 fn decode_all(paths: &[PathBuf], setup: &Setup) -> Result<Vec<Photo>> {
-    let budget = Budget::default();
-    let mut decoder = Decoder::new(setup.request, &budget);
-    let decode = |path: &PathBuf| {
-        decoder.decode(Content::File(path.clone())).with_context(|| path.display().to_string())
-    };
+    let decode = |path| Photo::open(path, setup.decoding).map_err(|error| anyhow!(explain(error)));
     paths.iter().map(decode).collect()
 }
 
 fn time_decoding(paths: &[PathBuf], setup: &Setup) -> Result<Times> {
-    let budget = Budget::default();
     Times::measure(paths.len(), setup.jobs, || {
-        let mut decoder = Decoder::new(setup.request, &budget);
+        let mut decoder = Decoder::new(setup.decoding);
         move |image: usize| {
-            let photo = decoder.decode(Content::File(paths[image].clone()))?;
+            let photo = decoder.decode(Source::file(&paths[image]))?;
             decoder.recycle(photo);
-            decoder.release();
             Ok(())
         }
     })

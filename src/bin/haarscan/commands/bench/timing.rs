@@ -38,15 +38,15 @@ pub fn in_a_batch<W: FnMut(usize) -> Result<()>>(
     let run = || -> Result<usize> {
         let (mut work, mut done) = (new_worker(), 0);
         loop {
-            let turn = next.fetch_add(1, Ordering::Relaxed);
+            let ticket = next.fetch_add(1, Ordering::Relaxed);
             // Whole passes only, so that every image weighs the same.
             if started.elapsed() >= PERIOD {
-                end.fetch_min(turn.max(1).next_multiple_of(images), Ordering::Relaxed);
+                end.fetch_min(ticket.max(1).next_multiple_of(images), Ordering::Relaxed);
             }
-            if turn >= end.load(Ordering::Relaxed) {
+            if ticket >= end.load(Ordering::Relaxed) {
                 return Ok(done);
             }
-            work(turn % images)?;
+            work(ticket % images)?;
             done += 1;
         }
     };

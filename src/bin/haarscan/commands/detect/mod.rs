@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::thread;
 
 use anyhow::{Context, Result};
-use haarscan::Device;
+use haarscan::{Batch, Device, Findings, Photo, Results};
 use indicatif::ProgressBar;
 
 use super::{Status, WriteFailed, forgive_closed_pipe};
@@ -18,17 +18,16 @@ use crate::args::inputs::InputArgs;
 use crate::args::outputs::{ExportArgs, OutputArgs};
 use crate::args::search::{RESOURCES, SearchArgs, Setup};
 use crate::args::values;
-use crate::batch::{self, Ending, Search};
 use crate::exit::stop_on_interrupt;
 use crate::exports::{Claims, Exports};
-use crate::input::{self, Request};
-use crate::records::Printer;
+use crate::input::{self, Origin};
+use crate::records::{Printer, Record};
 use crate::resume::{self, Done};
 use report::{Report, shows_progress};
-use stored_settings::recipe;
+use stored_settings::stored_settings;
 use work::Work;
 
-/// With so many images ahead, a card is worth opening and tuning from the start.
+/// With this many images ahead, it pays to open a GPU and specialise its kernels from the start.
 const LONG_RUN_IMAGES: usize = 500;
 
 #[derive(clap::Args)]
@@ -43,7 +42,7 @@ pub struct Args {
     search: SearchArgs,
     /// Where to search: auto, cpu, cuda or cuda:N
     ///
-    /// The results are the same on all. auto starts on the CPU and moves to the first card if the
+    /// The results are the same on all. auto starts on the CPU and moves to the first GPU if the
     /// run goes on long enough. cuda never falls back: it runs, or fails with the reason.
     #[arg(short, long, env = "HAARSCAN_DEVICE", default_value = "auto", help_heading = RESOURCES)]
     #[arg(value_parser = values::device)]
@@ -54,34 +53,61 @@ pub fn run(args: &Args, bar: ProgressBar) -> Result<Status> {
     let read: Vec<_> = args.input.paths().chain(args.search.files()).collect();
     args.output.check(&read)?;
     let setup = args.search.load()?;
-    // Never dropped, as that would wait for a card that is still being opened or tuned.
+    // Never dropped: closing a GPU takes longer than leaving it to the end of the process.
     let detector = &*Box::leak(Box::new(setup.detector(args.device)?));
     let (work, exports) = args.find_work(&setup, &read)?;
-    let request = Request { picture: args.exports.wants_pictures(), ..setup.request };
-    let search = Search { detector, request, exports };
 
     // Only now that nothing else can refuse to start may an earlier run's results be replaced.
     let (printer, done) = args.open_results(&setup)?;
     let total = work.count_pending(args.input.shard, &done);
-    let stop = stop_on_interrupt()?;
-    let mut sources = work.pending(args.input.shard, done, request);
+    let mut batch = Batch::new(detector);
+    batch.threads = setup.jobs.min(total.unwrap_or(usize::MAX));
+    batch.decoding = setup.decoding;
+    batch.decoding.picture = args.exports.wants_pictures();
+    stop_on_interrupt(batch.stop.clone())?;
+
+    let mut sources = work.pending(args.input.shard, done, batch.decoding);
     let ahead = if args.input.are_at_hand() { LONG_RUN_IMAGES } else { 0 };
     let first: Vec<_> = sources.by_ref().take(ahead).collect();
     if first.len() == LONG_RUN_IMAGES {
         thread::Builder::new().spawn(|| detector.warm_up()).context("cannot start threads")?;
     }
-    let sources = first.into_iter().chain(sources);
     let mut report = Report::new(printer, bar, total);
-    let workers = setup.jobs.min(total.unwrap_or(usize::MAX)).max(1);
-    let ending = batch::run(sources, &search, workers, &stop, &mut report);
+    // A record comes only once its image's pictures and labels are in place.
+    let export = move |origin: &Origin, photo: &Photo, findings| match &exports {
+        Some(exports) => exports.write(origin, photo, &findings).map(|()| findings),
+        None => Ok(findings),
+    };
+    let written = match batch.search_then(first.into_iter().chain(sources), export) {
+        Ok(results) => report_all(results, &mut report),
+        Err(error) => {
+            log::error!("cannot start threads: {error}");
+            return Ok(Status::Incomplete);
+        }
+    };
 
-    let status = match ending {
-        Ok(Ending::Stopped) => Status::Interrupted,
+    let status = match written {
+        Ok(()) if batch.stop.is_requested() => Status::Interrupted,
         _ if report.has_failures() => Status::Incomplete,
         _ => Status::Success,
     };
-    forgive_closed_pipe(ending.and_then(|_| report.end())).with_context(|| args.write_failed())?;
+    forgive_closed_pipe(written.and_then(|()| report.end()))
+        .with_context(|| args.write_failed())?;
     Ok(status)
+}
+
+/// Flushes whenever the next result has to be waited for, so that a reader sees each without delay.
+fn report_all(
+    mut results: Results<Origin, Result<Findings, String>>,
+    report: &mut Report,
+) -> io::Result<()> {
+    loop {
+        if !results.is_ready() {
+            report.flush()?;
+        }
+        let Some((origin, outcome)) = results.next() else { return Ok(()) };
+        report.add(Record { origin, outcome: outcome.map_err(input::explain).flatten() })?;
+    }
 }
 
 impl Args {
@@ -110,8 +136,8 @@ impl Args {
         let (out, done): (Box<dyn Write>, _) = match self.output.file() {
             None => (Box::new(io::stdout()), Done::new()),
             Some(path) if self.output.resume => {
-                let recipe = recipe(&self.search, &setup.settings, &self.exports)?;
-                match resume::carry_on(path, recipe) {
+                let stored = stored_settings(&self.search, &setup.settings, &self.exports)?;
+                match resume::carry_on(path, stored) {
                     Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                         return Err(error).context(format!("cannot resume {}", path.display()));
                     }

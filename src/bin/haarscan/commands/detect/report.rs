@@ -5,17 +5,16 @@ use std::time::Instant;
 
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
-use crate::batch::Sink;
 use crate::console;
 use crate::records::{Printer, Record};
 
 pub struct Report {
     printer: Printer,
     bar: ProgressBar,
-    tally: Tally,
+    counts: Counts,
 }
 
-struct Tally {
+struct Counts {
     started: Instant,
     searched: u64,
     matching: u64,
@@ -35,12 +34,12 @@ impl Report {
             show(&bar, total);
         }
         let started = Instant::now();
-        let tally = Tally { started, searched: 0, matching: 0, detections: 0, failed: 0 };
-        Self { printer, bar, tally }
+        let counts = Counts { started, searched: 0, matching: 0, detections: 0, failed: 0 };
+        Self { printer, bar, counts }
     }
 
     pub fn has_failures(&self) -> bool {
-        self.tally.failed > 0
+        self.counts.failed > 0
     }
 
     /// Completes the results, and replaces the bar with the summary.
@@ -48,17 +47,15 @@ impl Report {
         self.bar.finish_and_clear();
         self.printer.end()?;
         if shows_progress() {
-            console::say(&self.tally.summary());
+            console::say(&self.counts.summary());
         } else {
-            log::info!("{}", self.tally.summary());
+            log::info!("{}", self.counts.summary());
         }
         Ok(())
     }
-}
 
-impl Sink for Report {
-    fn accept(&mut self, record: Record) -> io::Result<()> {
-        self.tally.count(&record);
+    pub fn add(&mut self, record: Record) -> io::Result<()> {
+        self.counts.count(&record);
         self.bar.inc(1);
         match &record.outcome {
             Ok(findings) => {
@@ -73,12 +70,12 @@ impl Sink for Report {
         }
     }
 
-    fn flush(&mut self) -> io::Result<()> {
+    pub fn flush(&mut self) -> io::Result<()> {
         if self.printer.is_terminal() { Ok(()) } else { self.printer.flush() }
     }
 }
 
-impl Tally {
+impl Counts {
     fn count(&mut self, record: &Record) {
         match &record.outcome {
             Ok(findings) => {

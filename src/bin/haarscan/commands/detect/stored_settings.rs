@@ -11,10 +11,14 @@ use sha2::{Digest, Sha256};
 use crate::args::cascades;
 use crate::args::outputs::ExportArgs;
 use crate::args::search::SearchArgs;
-use crate::resume::Recipe;
+use crate::resume::StoredSettings;
 
 /// It holds `settings` rather than the options as typed, since a preset may change its meaning.
-pub fn recipe(search: &SearchArgs, settings: &Settings, exports: &ExportArgs) -> Result<Recipe> {
+pub fn stored_settings(
+    search: &SearchArgs,
+    settings: &Settings,
+    exports: &ExportArgs,
+) -> Result<StoredSettings> {
     let cascades: Vec<_> =
         search.cascade.iter().map(|it| cascade_hash(it)).collect::<Result<_>>()?;
     let regions: Vec<_> =
@@ -27,7 +31,7 @@ pub fn recipe(search: &SearchArgs, settings: &Settings, exports: &ExportArgs) ->
     let place = |path: &Option<PathBuf>| {
         path.as_ref().map(|it| it.components().collect::<PathBuf>().display().to_string())
     };
-    let recipe = json!({
+    let stored = json!({
         "cascade": cascades,
         "pool": settings.pool,
         "scale-factor": settings.scale_factor,
@@ -54,7 +58,7 @@ pub fn recipe(search: &SearchArgs, settings: &Settings, exports: &ExportArgs) ->
         "crop-margin": exports.crop_margin,
         "yolo": place(&exports.yolo),
     });
-    Ok(serde_json::from_value(recipe)?)
+    Ok(serde_json::from_value(stored)?)
 }
 
 /// A built-in cascade never changes, so its name serves.

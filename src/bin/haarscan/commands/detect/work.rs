@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::args::values::Shard;
-use crate::input::{self, Entries, Entry, Request, Source};
+use haarscan::{DecodeOptions, Source};
+
+use crate::input::{self, Entries, Entry, Origin, Shard};
 use crate::resume::Done;
 
 /// The inputs of all shards, in order.
@@ -20,8 +21,8 @@ impl Work {
         self,
         shard: Shard,
         done: Done,
-        request: Request,
-    ) -> impl Iterator<Item = Source> {
+        options: DecodeOptions,
+    ) -> impl Iterator<Item = (Origin, Source)> {
         let entries = match self {
             Self::Streamed(entries) => entries,
             Self::Listed(list) => Box::new((0..list.len()).map(move |index| list[index].clone())),
@@ -29,8 +30,8 @@ impl Work {
         entries
             .enumerate()
             .filter(move |&(index, _)| shard.holds(index))
-            .flat_map(move |(index, entry)| input::sources(index, entry, request))
-            .filter(move |source| !is_done(&done, &source.origin.path, source.origin.frame))
+            .flat_map(move |(index, entry)| input::sources(index, entry, options))
+            .filter(move |(origin, _)| !is_done(&done, &origin.path, origin.frame))
     }
 
     /// How many images [`Work::pending`] will give, if that is known. Standard input hides it.

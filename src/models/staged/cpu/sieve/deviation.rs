@@ -130,7 +130,7 @@ impl DeviationMeter {
         at: usize,
     ) -> S::i32s {
         let squares = load::<S, S::u32s>(simd, right, at) - load::<S, S::u32s>(simd, left, at);
-        let per_pixel = 1.0 / self.norm_rect.size().area() as f32;
+        let per_pixel = 1.0 / self.norm_rect.area() as f32;
         let means = sums.cast_signed().to_float::<S::f32s>() * per_pixel;
         let mean_squares = squares.cast_signed().to_float::<S::f32s>() * per_pixel;
         ((mean_squares - means * means).max(0.0).sqrt() * UNIT + 0.5).to_int()

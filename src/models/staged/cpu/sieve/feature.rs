@@ -74,7 +74,7 @@ pub struct Threshold {
 }
 
 pub fn convert(test: &HaarTest, layout: &Layout, rules: &Rules) -> (Feature, Threshold) {
-    let area = rules.norm_rect().size().area() as f64;
+    let area = rules.norm_rect().area() as f64;
     let threshold = f64::from(test.threshold) * area * 65536.0 / f64::from(deviation::UNIT);
     let error = threshold.abs() * bounds::deviation_error(rules);
     let least_unit = (threshold.abs() + error) / HEADROOM;
@@ -187,7 +187,7 @@ pub fn cut(rect: Rect, tilted: bool) -> impl Iterator<Item = Rect> {
 }
 
 fn area(rect: Rect, tilted: bool) -> f64 {
-    (rect.size().area() << usize::from(tilted)) as f64
+    (rect.area() << usize::from(tilted)) as f64
 }
 
 impl Terms<2> {

@@ -211,13 +211,13 @@ fn suits(rules: &Rules) -> bool {
     let cascade = &rules.cascade;
     let node_suits = |node: &Node| match &node.test {
         Test::Haar(test) => test.rects.iter().all(|it| f64::from(it.weight.abs()) <= MAX_MAGNITUDE),
-        Test::Lbp(test) => test.cell.size().area() <= MAX_EXACT_AREA as usize,
+        Test::Lbp(test) => test.cell.area() <= MAX_EXACT_AREA as usize,
     };
     let leaves_suit = |tree: &Tree| {
         let (least, greatest) = leaf_range(tree);
         greatest.max(-least) <= MAX_MAGNITUDE
     };
-    rules.norm_rect().size().area() > 0
+    rules.norm_rect().area() > 0
         && cascade.window().area() <= MAX_WINDOW_AREA
         && cascade.stages().iter().all(|stage| stage.trees.len() <= MAX_TREES)
         && cascade.trees().all(leaves_suit)

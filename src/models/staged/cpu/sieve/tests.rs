@@ -164,7 +164,7 @@ fn measured_deviations_are_within_their_bound() {
             if measured < bounds::min_deviation(&rules) {
                 assert!(rules.is_ncv() || window.is_none(), "a window that is not flat is dropped");
             } else if let Some(Window { norm, .. }) = window {
-                let area = rules.norm_rect().size().area() as f64;
+                let area = rules.norm_rect().area() as f64;
                 let exact = f64::from(norm.threshold) / f64::from(norm.feature) / area;
                 worst = worst
                     .max((exact * f64::from(deviation::UNIT) / f64::from(measured) - 1.0).abs());

@@ -1,0 +1,111 @@
+//! Many sources, through the ordered pipeline.
+
+use std::io::{self, Cursor};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, mpsc};
+
+use haarscan::{Batch, Error, Photo, Source};
+use image::{ImageFormat, imageops};
+
+use crate::{ASTRONAUT, detector, faces, portrait};
+
+const TINY: &[u8] = b"P5 1 1 255 \0";
+
+fn batch(threads: usize) -> Batch {
+    let mut batch = Batch::new(&detector(faces()));
+    batch.threads = threads;
+    batch
+}
+
+fn tiny<L>(label: L) -> (L, Source) {
+    (label, Source::bytes(TINY))
+}
+
+#[test]
+fn results_come_in_order_and_equal_those_of_one_image_at_a_time() {
+    let file = |number: u32| {
+        let mut file = Cursor::new(Vec::new());
+        let side = if number.is_multiple_of(5) { 150 - number } else { 5 };
+        imageops::thumbnail(&portrait(), side, side)
+            .write_to(&mut file, ImageFormat::Jpeg)
+            .unwrap();
+        if number % 7 == 1 { b"broken".to_vec() } else { file.into_inner() }
+    };
+    let files: Vec<_> = (0..30).map(file).collect();
+    for batch in [0, 1, 8].map(batch) {
+        let results = batch.search(files.clone().into_iter().map(Source::bytes).enumerate());
+        let results: Vec<_> = results.unwrap().collect();
+        assert!(results.iter().map(|(label, _)| *label).eq(0..30));
+        assert_eq!(results[0].1.as_ref().unwrap().detections.len(), 1);
+        for (file, (_, result)) in files.iter().zip(results) {
+            let alone = Photo::from_bytes(file, batch.decoding)
+                .and_then(|it| batch.detector.detect(it.image()));
+            let result = result.map(|findings| findings.detections);
+            assert_eq!(result.map_err(|it| it.to_string()), alone.map_err(|it| it.to_string()));
+        }
+    }
+}
+
+#[test]
+fn each_kind_of_source_gives_its_findings_or_its_error() {
+    let cut = &std::fs::read(ASTRONAUT).unwrap()[..30_000];
+    let sources = [
+        Source::file(ASTRONAUT),
+        Source::bytes(cut),
+        Source::failed(io::Error::other("timed out")),
+    ];
+    let results = batch(2).search(sources.into_iter().enumerate()).unwrap();
+    let results: Vec<_> = results.map(|(_, result)| result).collect();
+    let [Ok(whole), Ok(cut), Err(failed)] = &results[..] else { panic!("{results:?}") };
+    assert_eq!(
+        (whole.size.width, whole.detections[0].rect.width, &whole.warning),
+        (512, 96, &None)
+    );
+    assert_eq!(cut.warning.as_deref(), Some("the JPEG data ends early"));
+    assert_eq!(failed.to_string(), "timed out");
+}
+
+#[test]
+fn endless_sources_are_read_only_as_needed_and_dropping_ends_the_work() {
+    let (read, searched) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let (reader, searcher) = (read.clone(), searched.clone());
+    let sources = std::iter::repeat_with(move || tiny(reader.fetch_add(1, SeqCst)));
+    let results = batch(3).search_then(sources, move |_, _, _| searcher.fetch_add(1, SeqCst));
+    assert_eq!(results.unwrap().take(3000).count(), 3000);
+    assert!(read.load(SeqCst) < 4100);
+    assert_eq!(Arc::strong_count(&searched), 1, "a worker outlives the results");
+}
+
+#[test]
+fn each_source_is_answered_before_the_next_exists_and_a_stop_ends_the_wait() {
+    let (batch, (send, sources)) = (batch(4), mpsc::channel());
+    let mut results = batch.search(sources).unwrap();
+    for label in 0..3 {
+        assert!(!results.is_ready());
+        send.send(tiny(label)).unwrap();
+        while !results.is_ready() {
+            std::thread::yield_now();
+        }
+        assert_eq!(results.next().unwrap().0, label);
+    }
+    let stop = batch.stop.clone();
+    std::thread::spawn(move || stop.request());
+    assert!(results.next().is_none() && batch.stop.is_requested());
+}
+
+#[test]
+fn a_panic_in_the_callers_step_costs_one_image() {
+    let results = batch(1).search_then((0..3).map(tiny), |&label, photo, _| {
+        assert!(label != 1, "a bug");
+        photo.picture().width()
+    });
+    let results: Vec<_> = results.unwrap().map(|(_, result)| result).collect();
+    assert!(matches!(&results[..], [Ok(1), Err(Error::Internal(it)), Ok(1)] if it == "a bug"));
+}
+
+#[test]
+#[should_panic = "the list is broken"]
+fn a_panic_among_the_sources_is_not_taken_for_their_end() {
+    let sources = (0..).inspect(|&label| assert!(label < 2, "the list is broken")).map(tiny);
+    batch(2).search(sources).unwrap().for_each(drop);
+}

@@ -1,0 +1,127 @@
+//! Other settings on one prepared detector, and which settings apply.
+
+use std::slice;
+use std::sync::Mutex;
+
+use haarscan::{
+    Cascade, ChannelRecipe, Detector, Device, Error, Image, Mask, Pyramid, Rect, Setting, Settings,
+    Size,
+};
+
+use crate::{detector, faces, portrait, soft};
+
+type Change = fn(&mut Settings);
+
+/// A change to each setting that only some cascades heed.
+const PARTICULAR: [(Setting, Change); 11] = [
+    (Setting::ScaleFactor, |it| it.scale_factor = 1.2),
+    (Setting::MinNeighbors, |it| it.min_neighbors = 0),
+    (Setting::Equalize, |it| it.equalize = true),
+    (Setting::Pyramid, |it| it.pyramid = Pyramid::Integral { pixel_step: 1 }),
+    (Setting::Mirror, |it| it.mirror = true),
+    (Setting::Rotations, |it| it.rotations = vec![10.0]),
+    (Setting::Pool, |it| it.pool = true),
+    (Setting::Scales, |it| it.soft.scales = 7),
+    (Setting::Recipe, |it| it.soft.recipe = Some(ChannelRecipe::Blurred)),
+    (Setting::Padding, |it| it.soft.padding = 8),
+    (Setting::Suppress, |it| it.soft.suppress = false),
+];
+
+/// Changes that every cascade heeds.
+const GENERAL: [Change; 4] = [
+    |it| it.min_size = Size::new(55, 55),
+    |it| it.regions = vec![Rect::new(0, 0, 42, 90)],
+    |it| it.mask = Some(mask(42)),
+    |it| it.mask = Some(mask(41)),
+];
+
+fn mask(columns: usize) -> Mask {
+    let pixels: Vec<u8> = (0..110 * 90).map(|at| (at % 110 < columns).into()).collect();
+    Mask::new(Image::grey(110, 90, &pixels).unwrap())
+}
+
+fn changed(change: Change) -> Settings {
+    let mut settings = Settings::default();
+    change(&mut settings);
+    settings
+}
+
+fn other_settings_give_what_a_new_detector_would(device: Device) {
+    let photo = portrait();
+    let detect = |detector: &Detector| detector.detect((&photo).try_into().unwrap()).unwrap();
+    for cascades in [vec![faces(), Cascade::builtin("frontalface_alt").unwrap()], vec![soft()]] {
+        let first = Detector::new(&cascades, &Settings::default(), device).unwrap();
+        let unchanged = detect(&first);
+        let heeded = PARTICULAR.into_iter().filter(|&(setting, _)| cascades[0].heeds(setting));
+        for settings in heeded.map(|(_, change)| change).chain(GENERAL).map(changed) {
+            let expected = detect(&Detector::new(&cascades, &settings, Device::Cpu).unwrap());
+            assert_ne!(expected, unchanged, "{settings:?}");
+            assert_eq!(detect(&first.with_settings(&settings).unwrap()), expected, "{settings:?}");
+            assert_eq!(detect(&first), unchanged, "after {settings:?}");
+        }
+    }
+}
+
+#[test]
+fn other_settings_give_what_a_new_detector_would_on_the_cpu() {
+    other_settings_give_what_a_new_detector_would(Device::Cpu);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn other_settings_give_what_a_new_detector_would_on_cuda() {
+    other_settings_give_what_a_new_detector_would(Device::Cuda(0));
+}
+
+#[test]
+fn other_settings_are_checked() {
+    let refusal = |cascade, change| match detector(cascade).with_settings(&changed(change)) {
+        Err(Error::Settings(message)) => message,
+        other => panic!("{other:?}"),
+    };
+    assert!(refusal(faces(), |it| it.scale_factor = 1.0).contains("at least 1.001"));
+    assert!(refusal(soft(), |it| it.soft.scales = 0).contains("from 1 to 500"));
+    let lbp = Cascade::builtin("lbp_frontalface").unwrap();
+    assert!(refusal(lbp, |it| it.pyramid = Pyramid::Integral { pixel_step: 1 }).contains("LBP"));
+}
+
+struct Warnings(Mutex<Vec<String>>);
+
+impl log::Log for Warnings {
+    fn enabled(&self, _: &log::Metadata) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record) {
+        self.0.lock().unwrap().push(record.args().to_string());
+    }
+
+    fn flush(&self) {}
+}
+
+#[test]
+fn a_setting_that_does_not_apply_is_never_passed_over_in_silence() {
+    static WARNINGS: Warnings = Warnings(Mutex::new(Vec::new()));
+    log::set_logger(&WARNINGS).unwrap();
+    log::set_max_level(log::LevelFilter::Warn);
+
+    let (faces, soft) = (faces(), soft());
+    let mut refused_at_once = Vec::new();
+    for (setting, change) in PARTICULAR {
+        assert_ne!(faces.heeds(setting), soft.heeds(setting), "{setting}");
+        let cascade = if faces.heeds(setting) { &soft } else { &faces };
+        let message = format!("{setting} does not apply to {} cascades", cascade.summary().kind);
+        let refused = detector(cascade.clone()).with_settings(&changed(change));
+        assert_eq!(refused.unwrap_err().to_string(), message);
+
+        match Detector::new(slice::from_ref(cascade), &changed(change), Device::Cpu) {
+            Ok(_) => assert_eq!(WARNINGS.0.lock().unwrap().pop(), Some(message)),
+            Err(_) => refused_at_once.push(setting),
+        }
+    }
+    // `Detector::new` refuses just what it did in release 1.0.
+    assert_eq!(
+        refused_at_once,
+        [Setting::Equalize, Setting::Pyramid, Setting::Mirror, Setting::Rotations]
+    );
+}
