@@ -39,8 +39,9 @@
 //!
 //! # Threads, messages and features
 //!
-//! The CPU scans on [rayon](https://docs.rs/rayon)'s current thread pool. Warnings, and messages
-//! about which device runs, go to the [log](https://docs.rs/log) crate.
+//! The CPU scans on [rayon](https://docs.rs/rayon)'s current thread pool, which for a [`Batch`] is
+//! the global one. Warnings, and messages about which device runs, go to the
+//! [log](https://docs.rs/log) crate.
 //!
 //! The default feature, `cli`, builds the command. A program that wants only the library leaves its
 //! dependencies out with `default-features = false`.

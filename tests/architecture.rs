@@ -16,7 +16,8 @@ const COMMAND: &[&str] = &[
     "exit",
 ];
 
-/// The path and the text, less comments, of each file below `root` that has one of these extensions.
+/// The path and the text, less comments, of each file below `root` that has one of these
+/// extensions.
 fn sources(root: &str, extensions: &[&str]) -> Vec<(String, String)> {
     let paths = walkdir::WalkDir::new(root).into_iter().map(|entry| entry.unwrap().into_path());
     let paths =

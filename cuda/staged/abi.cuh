@@ -37,7 +37,7 @@ struct Layout {
     u32 groups;           // The lane groups in a whole tile.
     u32 tilted;           // The tilted integral, or 0 if there is none. The upright one is at 0.
     u32 norms;
-    u32 bytes;         // The level's pixels at first, then the queues.
+    u32 byte_area;     // The level's pixels at first, then the queues.
     u32 norm_rect[4];  // The corners of the part of a window whose standard deviation counts.
 };
 static_assert(sizeof(Layout) == 56);

@@ -20,5 +20,5 @@ struct Block {
 
     // Holds sums of squares at first, then the norm of each window in this row.
     __device__ u32* norm_row(u32 row) const { return workspace + layout.norms + row * layout.pitch; }
-    __device__ u8* bytes() const { return reinterpret_cast<u8*>(workspace + layout.bytes); }
+    __device__ u8* bytes() const { return reinterpret_cast<u8*>(workspace + layout.byte_area); }
 };

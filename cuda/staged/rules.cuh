@@ -94,7 +94,7 @@ struct Rules {
         }
     }
 
-    // Adds as the original does: NCV in f32, OpenCV in f64.
+    // NCV adds in f32, and OpenCV in f64.
     __device__ double add(double sum, float leaf) const { return is_ncv() ? float(sum) + leaf : sum + leaf; }
 
     // A stage's sum comes in two kinds. The fast one is in f32, as most GPUs are slow at f64, and

@@ -1,5 +1,5 @@
 // The scan for windows too large for shared memory. Each block has a workspace in global memory,
-// and takes every so many tiles.
+// and takes its tiles in a grid-stride loop.
 #include "scan.cuh"
 
 struct GlobalMemory {

@@ -26,7 +26,7 @@ extern "C" __global__ void transform_image(const u8* image, u32 image_width, u32
 // A quad is a pixel with its neighbours to the right, below, and diagonally between. Resizing
 // blends those four, and fetches them with one load once they share a word.
 extern "C" __global__ void gather_quads(const u8* __restrict__ pixels, u32 width, u32 height, uchar4* __restrict__ quads) {
-    constexpr u32 ROWS = 8;
+    constexpr u32 ROWS = 8;  // For each thread: `ROWS_PER_THREAD` in src/models/staged/cuda/views.rs.
     const u32 index = thread_index(), x = index % width, top = index / width * ROWS;
     const auto pair = [&](u32 y) {
         const u8* const row = pixels + min(y, height - 1) * width;

@@ -71,7 +71,8 @@ impl Batch {
         }
     }
 
-    /// Starts to search files. Each result comes with its path. Fails only if a thread cannot start.
+    /// Starts to search files. Each result comes with its path. Fails only if a thread cannot
+    /// start.
     pub fn search_files<P: AsRef<Path> + Send + 'static>(
         &self,
         paths: impl IntoIterator<Item = P, IntoIter: Send + 'static>,
@@ -82,8 +83,8 @@ impl Batch {
         }))
     }
 
-    /// Starts to search sources of any kind. Each has a label of the caller's, which comes back with
-    /// its result.
+    /// Starts to search sources of any kind. Each has a label of the caller's, which comes back
+    /// with its result.
     pub fn search<L: Send + 'static>(
         &self,
         sources: impl IntoIterator<Item = (L, Source), IntoIter: Send + 'static>,
@@ -91,8 +92,8 @@ impl Batch {
         self.search_then(sources, |_, _, findings| findings)
     }
 
-    /// Like [`Batch::search`], but the result of each image is what `then` makes of it. That runs on
-    /// the image's own thread while its pixels are still there, to write crops for example.
+    /// Like [`Batch::search`], but the result of each image is what `then` makes of it. That runs
+    /// on the image's own thread while its pixels are still there, to write crops for example.
     pub fn search_then<L: Send + 'static, T: Send + 'static>(
         &self,
         sources: impl IntoIterator<Item = (L, Source), IntoIter: Send + 'static>,

@@ -1,11 +1,11 @@
 //! The threads of a run, and the bounded channels between them.
 //!
-//! Each source gets a *slot*: a channel for its one result. The slots are queued in the order of the
-//! sources, so the results come out in that order whichever worker finishes first.
+//! Each source gets a *reply* channel for its one result. The replies are queued in the order of
+//! the sources, so the results come out in that order whichever worker finishes first.
 //!
 //! ```text
-//! feeder ──(source, slot)──▶ workers ──result──▶ slot ──▶ Results::next
-//!    └───────────────── the slots, in order ─────────────────▲
+//! feeder ──(source, reply)──▶ workers ──result──▶ reply ──▶ Results::next
+//!    └───────────────── the replies, in order ───────────────────▲
 //! ```
 
 use std::iter::FusedIterator;
@@ -21,17 +21,19 @@ use crate::types::Result;
 /// How far the workers may run ahead of one slow image, or of a slow reader. Results are small.
 const MAX_RESULTS_AHEAD: usize = 1024;
 
-type Slot<L, T> = Receiver<(L, Result<T>)>;
+type Reply<L, T> = Receiver<(L, Result<T>)>;
 type Job<L, T> = (L, Source, Sender<(L, Result<T>)>);
 
 /// The label and the result of each source of a [`Batch`](super::Batch), in the sources' order.
 ///
-/// Dropping it waits for the images that have been begun, and begins no more. Do not wait for it on
-/// a thread of rayon's global pool, which the search itself needs.
+/// Dropping it waits for the images that have been begun, and begins no more. It does not wait for
+/// the iterator of sources, which has a thread of its own and may yield one more.
+///
+/// Do not wait for a result on a thread of rayon's global pool, which the search itself needs.
 pub struct Results<L, T = Findings> {
-    slots: Receiver<Slot<L, T>>,
-    /// The first slot, if it has been taken from `slots` already.
-    next: Option<Slot<L, T>>,
+    replies: Receiver<Reply<L, T>>,
+    /// The first reply, if it has been taken from `replies` already.
+    next: Option<Reply<L, T>>,
     stop: Stop,
     /// Requested when the results are dropped.
     abandoned: Stop,
@@ -47,24 +49,24 @@ impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
         stop: &Stop,
     ) -> Result<Self> {
         let (job_sender, jobs) = bounded::<Job<L, T>>(workers.len());
-        let (slot_sender, slots) = bounded(MAX_RESULTS_AHEAD);
+        let (reply_sender, replies) = bounded(MAX_RESULTS_AHEAD);
         let (stop, abandoned) = (stop.clone(), Stop::default());
         let mut results =
-            Self { slots, next: None, stop, abandoned, workers: Vec::new(), feeder: None };
+            Self { replies, next: None, stop, abandoned, workers: Vec::new(), feeder: None };
         for mut work in workers {
             let (jobs, stop, abandoned) =
                 (jobs.clone(), results.stop.clone(), results.abandoned.clone());
             results.workers.push(thread::Builder::new().spawn(move || {
-                while let Some((label, source, slot)) = abandoned.receive(&jobs)
+                while let Some((label, source, reply)) = abandoned.receive(&jobs)
                     && !stop.is_requested()
                 {
                     let result = work(&label, source);
-                    slot.send((label, result)).ok();
+                    reply.send((label, result)).ok();
                 }
             })?);
         }
         results.feeder =
-            Some(thread::Builder::new().spawn(move || feed(sources, &job_sender, &slot_sender))?);
+            Some(thread::Builder::new().spawn(move || feed(sources, &job_sender, &reply_sender))?);
         Ok(results)
     }
 }
@@ -72,11 +74,11 @@ impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
 fn feed<L, T>(
     sources: impl Iterator<Item = (L, Source)>,
     jobs: &Sender<Job<L, T>>,
-    slots: &Sender<Slot<L, T>>,
+    replies: &Sender<Reply<L, T>>,
 ) {
     for (label, source) in sources {
-        let (slot_sender, slot) = bounded(1);
-        if slots.send(slot).is_err() || jobs.send((label, source, slot_sender)).is_err() {
+        let (reply_sender, reply) = bounded(1);
+        if replies.send(reply).is_err() || jobs.send((label, source, reply_sender)).is_err() {
             break;
         }
     }
@@ -85,18 +87,19 @@ fn feed<L, T>(
 impl<L, T> Results<L, T> {
     /// Whether the next result is there already. If not, it is a good moment to flush any output.
     pub fn is_ready(&mut self) -> bool {
-        self.next = self.next.take().or_else(|| self.slots.try_recv().ok());
-        self.next.as_ref().is_some_and(|slot| !slot.is_empty())
+        self.next = self.next.take().or_else(|| self.replies.try_recv().ok());
+        self.next.as_ref().is_some_and(|reply| !reply.is_empty())
     }
 }
 
 impl<L, T> Iterator for Results<L, T> {
     type Item = (L, Result<T>);
 
-    /// Waits for the next result. If the iterator of sources has panicked, this does so in its place.
+    /// Waits for the next result. If the iterator of sources has panicked, this does so in its
+    /// place.
     fn next(&mut self) -> Option<Self::Item> {
-        if let Some(slot) = self.next.take().or_else(|| self.stop.receive(&self.slots)) {
-            return self.stop.receive(&slot);
+        if let Some(reply) = self.next.take().or_else(|| self.stop.receive(&self.replies)) {
+            return self.stop.receive(&reply);
         }
         // After a stop, the feeder may still be waiting for a source, so it is left to itself.
         if !self.stop.is_requested()

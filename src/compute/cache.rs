@@ -10,10 +10,10 @@ use crate::types::Result;
 const CAPACITY: usize = 16;
 
 /// Its entries are in the order of their last use, the latest first.
-pub struct Cache<K, V>(Mutex<VecDeque<(K, Slot<V>)>>);
+pub struct Cache<K, V>(Mutex<VecDeque<(K, LazyValue<V>)>>);
 
 /// Has a lock of its own, so that making one value holds up only the threads that want it.
-type Slot<V> = Arc<Mutex<Option<Arc<V>>>>;
+type LazyValue<V> = Arc<Mutex<Option<Arc<V>>>>;
 
 impl<K, V> Default for Cache<K, V> {
     fn default() -> Self {
@@ -26,20 +26,20 @@ impl<K: PartialEq, V> Cache<K, V> {
     ///
     /// `make` must not wait on rayon: its thread could meanwhile steal a job that wants this key.
     pub fn get_or_make(&self, key: K, make: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
-        let slot = self.slot(key);
-        let mut value = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let lazy_value = self.lazy_value(key);
+        let mut value = lazy_value.lock().unwrap_or_else(PoisonError::into_inner);
         match &*value {
             Some(known) => Ok(known.clone()),
             None => Ok(value.insert(Arc::new(make()?)).clone()),
         }
     }
 
-    fn slot(&self, key: K) -> Slot<V> {
+    fn lazy_value(&self, key: K) -> LazyValue<V> {
         let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let known = entries.iter().position(|(known, _)| *known == key);
         let entry = known.and_then(|index| entries.remove(index));
         entries.truncate(CAPACITY - 1);
-        entries.push_front(entry.unwrap_or_else(|| (key, Slot::default())));
+        entries.push_front(entry.unwrap_or_else(|| (key, LazyValue::default())));
         entries[0].1.clone()
     }
 }

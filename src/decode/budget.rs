@@ -5,7 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 /// Keeps a run under 2 GB, yet lets a dozen threads make pictures of 12-megapixel photos.
 const BYTES: u64 = 3 << 29;
 
-/// The memory that all threads' images reservation.
+/// The memory that all threads' images share.
 #[derive(Default)]
 pub struct Budget {
     used: Mutex<u64>,

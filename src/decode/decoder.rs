@@ -21,7 +21,8 @@ const MAX_UNCHECKED_BYTES: u64 = 64 << 20;
 
 /// Decodes one image after another, into memory that it reuses to spare page faults.
 ///
-/// For a single image, [`Photo::open`] is simpler. For many, a [`Batch`](crate::Batch) uses all cores.
+/// For a single image, [`Photo::open`] is simpler. For many, a [`Batch`](crate::Batch) uses all
+/// cores.
 pub struct Decoder {
     pub(super) options: DecodeOptions,
     budget: Arc<Budget>,
@@ -93,7 +94,8 @@ impl Decoder {
         bytes.clear();
         file.by_ref().take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut bytes)?;
         let photo = match Codec::for_signature(&bytes)? {
-            // Such a file can be as large as its pixels, so it is held in memory only if it is a pipe.
+            // Such a file can be as large as its pixels, so it is held in memory only if it is a
+            // pipe.
             Codec::Raster(format, name) if file.rewind().is_ok() => {
                 raster::decode(&mut BufReader::new(file), format, name, self)
             }

@@ -2,16 +2,16 @@
 
 use crate::types::{Error, Image, Result, Size};
 
-/// Which pixels to decode. [`Detector::decode_options`](crate::Detector::decode_options) gives those
-/// that suit a detector; the default suits Haar and LBP cascades.
+/// Which pixels to decode. [`Detector::decode_options`](crate::Detector::decode_options) gives
+/// those that suit a detector; the default suits Haar and LBP cascades.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DecodeOptions {
     /// The cascade looks at colour. Otherwise a JPEG or a video gives its own luma, as OpenCV's
     /// `IMREAD_GRAYSCALE` does, in under half the time.
     pub colour: bool,
-    /// Keep the colour, alpha and colour profile too, for [`Photo::picture`](super::Photo::picture).
-    /// It does not change the pixels that are searched.
+    /// Keep the colour, alpha and colour profile too, for
+    /// [`Photo::picture`](super::Photo::picture). It does not change the pixels that are searched.
     pub picture: bool,
     /// Refuse an image of more pixels than this, from its header. The default is 2²⁸.
     pub max_pixels: u64,
@@ -35,7 +35,8 @@ impl DecodeOptions {
     }
 
     /// The memory that an image takes after it has been decoded: 7 bytes a pixel for the channels
-    /// of a cascade that looks at colour, and 8 for a picture, a copy to draw on and that copy encoded.
+    /// of a cascade that looks at colour, and 8 for a picture, a copy to draw on and that copy
+    /// encoded.
     pub(super) fn later_bytes_per_pixel(self) -> u64 {
         7 * u64::from(self.colour) + 8 * u64::from(self.picture)
     }

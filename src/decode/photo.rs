@@ -39,7 +39,8 @@ impl Photo {
         (&self.searched).try_into().expect("decoders give 8 bits, and have checked the size")
     }
 
-    /// The pixels to show. Without [`DecodeOptions::picture`], these are the ones to search.
+    /// The pixels to show, as a type of `image` 0.25. Without [`DecodeOptions::picture`], these are
+    /// the ones to search.
     pub fn picture(&self) -> &DynamicImage {
         self.picture.as_ref().unwrap_or(&self.searched)
     }

@@ -38,7 +38,7 @@ pub fn decode(
 fn read(mut file: impl ImageDecoder, name: FileFormat, decoder: &mut Decoder) -> Result<Photo> {
     let ((width, height), colour) = (file.dimensions(), file.color_type());
     let size = Size::new(width, height);
-    // Decoders work in a copy of their own, as does turning upright.
+    // Twice the pixels: the codec works in a copy of its own, as does applying the orientation.
     decoder.reserve(size, 2 * u64::from(colour.bytes_per_pixel()))?;
 
     // Broken metadata is no reason to refuse good pixels.

@@ -9,7 +9,8 @@ use super::DecodeOptions;
 use super::y4m::{self, Frame, Video};
 use crate::types::{Error, Result, contain_panic};
 
-/// One image that is still to be decoded, by a [`Decoder`](super::Decoder) or a [`Batch`](crate::Batch).
+/// One image that is still to be decoded, by a [`Decoder`](super::Decoder) or a
+/// [`Batch`](crate::Batch).
 pub struct Source(pub(super) Content);
 
 pub(super) enum Content {
@@ -62,11 +63,14 @@ fn open(mut reader: impl Read + Send + 'static, options: DecodeOptions) -> Resul
         return Ok(only(Source::bytes(bytes)));
     }
     let mut video = Some(Video::open(Cursor::new(bytes).chain(BufReader::new(reader)), options)?);
-    let frames = iter::from_fn(move || match video.as_mut()?.next_frame() {
-        Ok(frame) => frame.map(|frame| Source(Content::Frame(frame))),
-        Err(error) => {
-            video = None;
-            Some(Source::failed(error))
+    let frames = iter::from_fn(move || {
+        let open = video.as_mut()?;
+        match contain_panic(|| open.next_frame()) {
+            Ok(frame) => frame.map(|frame| Source(Content::Frame(frame))),
+            Err(error) => {
+                video = None;
+                Some(Source::failed(error))
+            }
         }
     });
     Ok(Box::new((0..).map(Some).zip(frames)))

@@ -20,8 +20,8 @@ pub struct Video<R: Read> {
     options: DecodeOptions,
 }
 
-/// Notes when it yields a byte. The `y4m` crate gives one error both for the end of the stream and
-/// for a frame that is cut short, and only this tells them apart.
+/// Notes when it yields a byte or an error. The `y4m` crate gives one error both for the end of the
+/// stream and for a frame that is cut short, and only this tells them apart.
 struct Watched<R> {
     reader: R,
     has_read: Arc<AtomicBool>,
@@ -29,9 +29,9 @@ struct Watched<R> {
 
 impl<R: Read> Read for Watched<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.reader.read(buffer)?;
-        self.has_read.fetch_or(count > 0, Ordering::Relaxed);
-        Ok(count)
+        let count = self.reader.read(buffer);
+        self.has_read.fetch_or(!matches!(count, Ok(0)), Ordering::Relaxed);
+        count
     }
 }
 

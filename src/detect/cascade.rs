@@ -51,8 +51,8 @@ impl Cascade {
     }
 
     /// Whether `setting` applies to this kind of cascade.
-    pub fn heeds(&self, setting: Setting) -> bool {
-        self.model.heeds(setting)
+    pub fn supports(&self, setting: Setting) -> bool {
+        self.model.supports(setting)
     }
 
     /// The cascade as XML in the layout that OpenCV 4 writes. Fails for a soft cascade.

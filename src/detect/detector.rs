@@ -24,12 +24,12 @@ pub struct Detector {
 impl Detector {
     /// Prepares `cascades` for `device`. Fails if the settings do not suit them or the device.
     ///
-    /// Leave the settings that the cascades do not [heed](Cascade::heeds) at their defaults.
-    /// `equalize`, `mirror`, `rotations` and `pyramid` are refused otherwise. The rest are logged as
-    /// warnings and have no effect, because programs written for release 1.0 may set them.
+    /// Leave the settings that the cascades do not [support](Cascade::supports) at their defaults.
+    /// `equalize`, `mirror`, `rotations` and `pyramid` are refused otherwise. The rest are logged
+    /// as warnings and have no effect, because programs written for release 1.0 may set them.
     pub fn new(cascades: &[Cascade], settings: &Settings, device: Device) -> Result<Self> {
         check_values(cascades, settings)?;
-        for (setting, refusal) in unheeded(cascades, settings) {
+        for (setting, refusal) in unsupported(cascades, settings) {
             use Setting::*;
             if matches!(setting, Equalize | Mirror | Rotations | Pyramid) {
                 return Err(refusal);
@@ -52,9 +52,12 @@ impl Detector {
 
     /// A detector with other settings, which shares this one's device, kernels and memory.
     ///
-    /// It is cheap enough to call for each image. Only the first use of another [`Settings::pyramid`]
-    /// loads a kernel, and the first use of another number of soft scales a table. Fails if a setting
-    /// is out of range, or if one that the cascades do not [heed](Cascade::heeds) is not at its default.
+    /// It may be called for each image. Only the first use of another [`Settings::pyramid`] loads a
+    /// kernel, and the first use of another number of soft scales a table. The geometry of a search
+    /// is kept for the last 16 pairs of settings and image size, and worked out again for others.
+    ///
+    /// Fails if a setting is out of range, or if it changes one that the cascades do not
+    /// [support](Cascade::supports).
     ///
     /// ```
     /// # use haarscan::{Cascade, Detector, Device, Settings};
@@ -66,7 +69,12 @@ impl Detector {
     /// ```
     pub fn with_settings(&self, settings: &Settings) -> Result<Self> {
         check_values(&self.cascades, settings)?;
-        if let Some((_, refusal)) = unheeded(&self.cascades, settings).next() {
+        // What `new` has warned of may stay, so that a change to a copy of these settings is
+        // accepted.
+        let is_new = |setting| settings.differences(&self.settings).any(|it| it == setting);
+        if let Some((_, refusal)) =
+            unsupported(&self.cascades, settings).find(|(it, _)| is_new(*it))
+        {
             return Err(refusal);
         }
         self.prepared.load(settings)?;
@@ -117,10 +125,13 @@ fn check_values(cascades: &[Cascade], settings: &Settings) -> Result<()> {
     cascades.iter().try_for_each(|cascade| cascade.model.check(settings))
 }
 
-/// Each setting that was changed although a cascade does not heed it, with the error for that.
-fn unheeded(cascades: &[Cascade], settings: &Settings) -> impl Iterator<Item = (Setting, Error)> {
-    settings.changed().filter_map(|setting| {
-        let kind = cascades.iter().find(|cascade| !cascade.heeds(setting))?.summary().kind;
+/// Each setting that was changed although a cascade does not support it, with the error for that.
+fn unsupported(
+    cascades: &[Cascade],
+    settings: &Settings,
+) -> impl Iterator<Item = (Setting, Error)> {
+    settings.differences(&Settings::default()).filter_map(|setting| {
+        let kind = cascades.iter().find(|cascade| !cascade.supports(setting))?.summary().kind;
         Some((setting, Error::Settings(format!("{setting} does not apply to {kind} cascades"))))
     })
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use flate2::bufread::MultiGzDecoder;
 
-use crate::models::{Claim, Content, Document, FAMILIES, Model};
+use crate::models::{Document, FAMILIES, FileContent, MaybeModel, Model};
 use crate::types::{Error, Result};
 
 /// Of a file, and again of what gzip makes of it. OpenCV's largest cascade has 3.6 MB.
@@ -28,12 +28,12 @@ pub fn read(bytes: &[u8]) -> Result<Arc<dyn Model>> {
 }
 
 fn parse(bytes: &[u8]) -> Result<Arc<dyn Model>> {
-    if let Some(model) = offer(Content::Bytes(bytes)) {
+    if let Some(model) = offer(FileContent::Bytes(bytes)) {
         return model;
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let fault = match text.trim_start().chars().next() {
-        Some('<') => match offer(Content::Storage(Document::parse(&text)?.content()?)) {
+        Some('<') => match offer(FileContent::Storage(Document::parse(&text)?.content()?)) {
             Some(model) => return model,
             None => "not a cascade: the XML holds something else",
         },
@@ -44,8 +44,8 @@ fn parse(bytes: &[u8]) -> Result<Arc<dyn Model>> {
     Err(Error::Cascade(fault.to_owned()))
 }
 
-/// What the first family to claim `content` makes of it.
-fn offer(content: Content) -> Claim {
+/// What the first family to recognise `content` makes of it.
+fn offer(content: FileContent) -> MaybeModel {
     FAMILIES.iter().find_map(|family| (family.read)(content))
 }
 

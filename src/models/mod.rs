@@ -17,22 +17,22 @@ use crate::types::{Detection, Error, Image, Result, Setting, Settings, Summary};
 pub use common::storage::Document;
 use common::storage::Element;
 
-/// A file is offered to each in turn. `staged` is last because it claims whatever OpenCV storage
+/// A file is offered to each in turn. `staged` is last because it takes whatever OpenCV storage
 /// is left, so as to say what that lacks.
 pub const FAMILIES: &[Family] = &[soft::FAMILY, staged::FAMILY];
 
 pub struct Family {
-    pub read: fn(Content) -> Claim,
+    pub read: fn(FileContent) -> MaybeModel,
     /// The name and the file of each model that is built in.
     pub builtins: &'static [(&'static str, &'static [u8])],
 }
 
 /// What a family makes of a file: `None` if it is another's, or else the model or its fault.
-pub type Claim = Option<Result<Arc<dyn Model>>>;
+pub type MaybeModel = Option<Result<Arc<dyn Model>>>;
 
 /// What a model's file holds.
 #[derive(Clone, Copy)]
-pub enum Content<'a> {
+pub enum FileContent<'a> {
     /// The whole file, without any gzip. Every family is offered this first.
     Bytes(&'a [u8]),
     /// The model's element, if the file is OpenCV storage.
@@ -47,9 +47,9 @@ pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
     fn needs_colour(&self) -> bool;
 
     /// Whether `setting` applies to it. Both the library and the command go by this.
-    fn heeds(&self, setting: Setting) -> bool;
+    fn supports(&self, setting: Setting) -> bool;
 
-    /// Refuses values that it cannot run with, among the settings that it heeds.
+    /// Refuses values that it cannot run with, among the settings that it supports.
     fn check(&self, settings: &Settings) -> Result<()>;
 
     /// Prepares to search with this model and any `others`, in that order, on `processor`.

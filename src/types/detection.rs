@@ -12,7 +12,8 @@ pub struct Detection {
     pub rect: Rect,
     /// The number of windows that it stands for.
     pub neighbors: u32,
-    /// The best of those windows' last stage sums: OpenCV's level weight.
+    /// The best of those windows' last stage sums: OpenCV's level weight. For a soft cascade, the
+    /// sum of its trees' votes.
     pub score: f64,
     /// The index of the cascade that found it; when pooled, of the one that scored best.
     pub cascade: usize,

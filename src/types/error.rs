@@ -27,7 +27,8 @@ pub enum Error {
     /// An image's file declares more pixels than [`max_pixels`](crate::DecodeOptions::max_pixels).
     #[error("{0}")]
     TooManyPixels(String),
-    /// A panic was caught while one image was being handled. It is a bug, and costs only that image.
+    /// A panic was caught while one image was being handled. It is a bug, and costs only that
+    /// image.
     #[error("internal error: {0}")]
     Internal(String),
 }

@@ -49,7 +49,7 @@ pub struct Image<'a> {
     size: Size,
     format: PixelFormat,
     stride: usize,
-    /// They end with the last pixel.
+    /// Trimmed to end at the last pixel.
     bytes: &'a [u8],
 }
 

@@ -1,10 +1,11 @@
-//! The names of the settings that only some models heed.
+//! The names of the settings that only some models support.
 
 use std::fmt;
 
 use super::Settings;
 
-/// A field of [`Settings`] that applies to some kinds of cascade only. The other fields apply to all.
+/// A field of [`Settings`] that applies to some kinds of cascade only. The other fields apply to
+/// all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Setting {
@@ -33,21 +34,20 @@ pub enum Setting {
 }
 
 impl Settings {
-    /// Those that differ from their defaults.
-    pub(crate) fn changed(&self) -> impl Iterator<Item = Setting> {
-        let default = Self::default();
+    /// Those in which the two differ.
+    pub(crate) fn differences(&self, other: &Self) -> impl Iterator<Item = Setting> + use<> {
         let differences = [
-            (Setting::ScaleFactor, self.scale_factor != default.scale_factor),
-            (Setting::MinNeighbors, self.min_neighbors != default.min_neighbors),
-            (Setting::Equalize, self.equalize != default.equalize),
-            (Setting::Pyramid, self.pyramid != default.pyramid),
-            (Setting::Mirror, self.mirror != default.mirror),
-            (Setting::Rotations, self.rotations != default.rotations),
-            (Setting::Pool, self.pool != default.pool),
-            (Setting::Scales, self.soft.scales != default.soft.scales),
-            (Setting::Recipe, self.soft.recipe != default.soft.recipe),
-            (Setting::Padding, self.soft.padding != default.soft.padding),
-            (Setting::Suppress, self.soft.suppress != default.soft.suppress),
+            (Setting::ScaleFactor, self.scale_factor != other.scale_factor),
+            (Setting::MinNeighbors, self.min_neighbors != other.min_neighbors),
+            (Setting::Equalize, self.equalize != other.equalize),
+            (Setting::Pyramid, self.pyramid != other.pyramid),
+            (Setting::Mirror, self.mirror != other.mirror),
+            (Setting::Rotations, self.rotations != other.rotations),
+            (Setting::Pool, self.pool != other.pool),
+            (Setting::Scales, self.soft.scales != other.soft.scales),
+            (Setting::Recipe, self.soft.recipe != other.soft.recipe),
+            (Setting::Padding, self.soft.padding != other.soft.padding),
+            (Setting::Suppress, self.soft.suppress != other.soft.suppress),
         ];
         differences.into_iter().filter_map(|(setting, differs)| differs.then_some(setting))
     }

@@ -1,8 +1,9 @@
 //! Files and bytes give the pixels that the command searches, or an error that says why not.
 
 use std::fs;
-use std::io::{Cursor, ErrorKind};
+use std::io::{Cursor, ErrorKind, Write};
 
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use haarscan::{DecodeOptions, Decoder, Error, FileFormat, Photo, PixelFormat, Rect, Source};
 use image::ImageFormat;
 
@@ -87,6 +88,17 @@ fn each_format_is_known_by_its_extension_and_its_signature() {
         let photo = Photo::from_bytes(file.get_ref(), DecodeOptions::default()).unwrap();
         assert_eq!(photo.image().size().to_string(), "110x90", "{format}");
     }
+}
+
+#[test]
+fn a_reader_that_fails_between_frames_is_not_taken_to_have_ended() {
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::none());
+    gzip.write_all(b"YUV4MPEG2 W2 H1 Cmono\nFRAME\n\x01\x02").unwrap();
+    gzip.flush().unwrap();
+    let (unfinished, options) = (Cursor::new(gzip.get_ref().clone()), DecodeOptions::default());
+    let sources = Source::stream(GzDecoder::new(unfinished), options);
+    let decoded = sources.map(|(_, source)| Decoder::new(options).decode(source).is_ok());
+    assert_eq!(decoded.collect::<Vec<_>>(), [true, false]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::{detector, faces, portrait, soft};
 
 type Change = fn(&mut Settings);
 
-/// A change to each setting that only some cascades heed.
+/// A change to each setting that only some cascades support.
 const PARTICULAR: [(Setting, Change); 11] = [
     (Setting::ScaleFactor, |it| it.scale_factor = 1.2),
     (Setting::MinNeighbors, |it| it.min_neighbors = 0),
@@ -27,7 +27,7 @@ const PARTICULAR: [(Setting, Change); 11] = [
     (Setting::Suppress, |it| it.soft.suppress = false),
 ];
 
-/// Changes that every cascade heeds.
+/// Changes that every cascade supports.
 const GENERAL: [Change; 4] = [
     |it| it.min_size = Size::new(55, 55),
     |it| it.regions = vec![Rect::new(0, 0, 42, 90)],
@@ -52,8 +52,9 @@ fn other_settings_give_what_a_new_detector_would(device: Device) {
     for cascades in [vec![faces(), Cascade::builtin("frontalface_alt").unwrap()], vec![soft()]] {
         let first = Detector::new(&cascades, &Settings::default(), device).unwrap();
         let unchanged = detect(&first);
-        let heeded = PARTICULAR.into_iter().filter(|&(setting, _)| cascades[0].heeds(setting));
-        for settings in heeded.map(|(_, change)| change).chain(GENERAL).map(changed) {
+        let supported =
+            PARTICULAR.into_iter().filter(|&(setting, _)| cascades[0].supports(setting));
+        for settings in supported.map(|(_, change)| change).chain(GENERAL).map(changed) {
             let expected = detect(&Detector::new(&cascades, &settings, Device::Cpu).unwrap());
             assert_ne!(expected, unchanged, "{settings:?}");
             assert_eq!(detect(&first.with_settings(&settings).unwrap()), expected, "{settings:?}");
@@ -108,14 +109,18 @@ fn a_setting_that_does_not_apply_is_never_passed_over_in_silence() {
     let (faces, soft) = (faces(), soft());
     let mut refused_at_once = Vec::new();
     for (setting, change) in PARTICULAR {
-        assert_ne!(faces.heeds(setting), soft.heeds(setting), "{setting}");
-        let cascade = if faces.heeds(setting) { &soft } else { &faces };
+        assert_ne!(faces.supports(setting), soft.supports(setting), "{setting}");
+        let cascade = if faces.supports(setting) { &soft } else { &faces };
         let message = format!("{setting} does not apply to {} cascades", cascade.summary().kind);
         let refused = detector(cascade.clone()).with_settings(&changed(change));
         assert_eq!(refused.unwrap_err().to_string(), message);
 
         match Detector::new(slice::from_ref(cascade), &changed(change), Device::Cpu) {
-            Ok(_) => assert_eq!(WARNINGS.0.lock().unwrap().pop(), Some(message)),
+            Ok(warned) => {
+                assert_eq!(WARNINGS.0.lock().unwrap().pop(), Some(message));
+                warned.with_settings(warned.settings()).unwrap();
+                warned.with_settings(&Settings::default()).unwrap();
+            }
             Err(_) => refused_at_once.push(setting),
         }
     }

@@ -16,7 +16,8 @@ pub enum Status {
 
 impl Status {
     /// Leaves at once, flushing nothing and running no exit handlers: they would wait for a GPU
-    /// that is still being opened or a kernel that is being compiled, and the driver's own are slow.
+    /// that is still being opened or a kernel that is being compiled, and the driver's own are
+    /// slow.
     pub fn exit(self) -> ! {
         #[cfg(unix)]
         // SAFETY: `_exit` may be called at any time, from any thread.

@@ -1,7 +1,7 @@
 //! Makes the process wait, as it exits, for background threads whose owners are gone.
 //!
-//! On Linux, `exit` runs the CUDA driver's destructors while other threads carry on, which can crash
-//! one that is inside the driver. Windows ends those threads first, and macOS has no CUDA.
+//! On Linux, `exit` runs the CUDA driver's destructors while other threads carry on, which can
+//! crash one that is inside the driver. Windows ends those threads first, and macOS has no CUDA.
 //!
 //! `exit` runs the thread-local destructors of its own thread, and then the `atexit` handlers from
 //! the newest to the oldest. So the wait is in both places. A thread-local of the main thread comes
@@ -17,7 +17,8 @@ struct Watch;
 
 thread_local!(static WATCH: Watch = const { Watch });
 
-/// If this is the main thread, makes it wait for abandoned threads before any `atexit` handler runs.
+/// If this is the main thread, makes it wait for abandoned threads before any `atexit` handler
+/// runs.
 pub fn watch_this_thread() {
     // SAFETY: these calls have no preconditions.
     if unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() } {

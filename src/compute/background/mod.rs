@@ -14,11 +14,11 @@ pub struct Background<T> {
     value: Arc<OnceLock<T>>,
     delay: Duration,
     first_asked: OnceLock<Instant>,
-    work: Mutex<Option<Work>>,
+    task: Mutex<Option<Task>>,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
-type Work = Box<dyn FnOnce() + Send>;
+type Task = Box<dyn FnOnce() + Send>;
 
 impl<T: Send + Sync + 'static> Background<T> {
     pub fn new(delay: Duration, make: impl FnOnce() -> T + Send + 'static) -> Self {
@@ -26,9 +26,9 @@ impl<T: Send + Sync + 'static> Background<T> {
         at_exit::watch_this_thread();
         let value = Arc::new(OnceLock::new());
         let slot = value.clone();
-        let work: Work = Box::new(move || _ = slot.set(make()));
-        let (work, thread) = (Mutex::new(Some(work)), Mutex::default());
-        Self { value, delay, first_asked: OnceLock::new(), work, thread }
+        let task: Task = Box::new(move || _ = slot.set(make()));
+        let (task, thread) = (Mutex::new(Some(task)), Mutex::default());
+        Self { value, delay, first_asked: OnceLock::new(), task, thread }
     }
 }
 
@@ -52,9 +52,9 @@ impl<T> Background<T> {
     }
 
     fn begin(&self) {
-        let mut work = self.work.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(work) = work.take() {
-            let thread = thread::Builder::new().spawn(work).ok();
+        let mut task = self.task.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(task) = task.take() {
+            let thread = thread::Builder::new().spawn(task).ok();
             *self.thread.lock().unwrap_or_else(PoisonError::into_inner) = thread;
         }
     }
@@ -95,7 +95,7 @@ mod tests {
         });
         background.begin();
         drop(background);
-        assert!(finish.send(()).is_ok(), "the work had ended when `drop` returned");
+        assert!(finish.send(()).is_ok(), "the task had ended when `drop` returned");
     }
 
     #[test]

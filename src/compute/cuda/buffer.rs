@@ -11,7 +11,7 @@ use crate::types::Result;
 
 /// Working memory for one stream. It grows to suit the largest image seen, and is then reused.
 pub struct Buffer<T> {
-    pub(super) bytes: CudaSlice<u8>,
+    bytes: CudaSlice<u8>,
     element: PhantomData<T>,
 }
 
@@ -47,11 +47,18 @@ impl<T: Abi + Pod> Buffer<T> {
         stream.memset_zeros(&mut self.bytes.slice_mut(..size_of::<T>())).during("clearing memory")
     }
 
-    pub fn ptr(&self) -> DevicePtr<'_, T> {
-        self.ptr_at(0)
+    /// A pointer for work on `stream`. Panics unless that is the stream that made the buffer.
+    pub fn ptr(&self, stream: &Stream) -> DevicePtr<'_, T> {
+        self.ptr_at(stream, 0)
     }
 
-    pub fn ptr_at(&self, index: usize) -> DevicePtr<'_, T> {
+    /// The same, to the value at `index`.
+    pub fn ptr_at(&self, stream: &Stream, index: usize) -> DevicePtr<'_, T> {
+        assert!(Arc::ptr_eq(&stream.raw, self.bytes.stream()), "the buffer is another stream's");
+        self.ptr_for_any_stream(index)
+    }
+
+    fn ptr_for_any_stream(&self, index: usize) -> DevicePtr<'_, T> {
         assert!(index < self.capacity());
         let address =
             self.bytes.device_ptr(self.bytes.stream()).0 + (index * size_of::<T>()) as u64;
@@ -98,6 +105,6 @@ impl<T: Abi + Pod> Table<T> {
     }
 
     pub fn ptr(&self) -> DevicePtr<'_, T> {
-        self.0.ptr()
+        self.0.ptr_for_any_stream(0)
     }
 }

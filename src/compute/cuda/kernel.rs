@@ -52,8 +52,9 @@ impl Kernel {
     ///
     /// # Safety
     /// `arguments` must match the kernel's parameters in number, order and type. With those and
-    /// `grid`, the kernel must stay within the memory that they point to. Each `Buffer` among that
-    /// must be one of this stream's, and each `Table` must be left unwritten and outlive the run.
+    /// `grid`, the kernel must stay within the memory that they point to. Pointers to buffers must
+    /// have been taken for this stream, and each `Table` must be left unwritten and outlive the
+    /// run.
     pub unsafe fn launch(&self, stream: &Stream, grid: Grid, arguments: &[&dyn Abi]) -> Result<()> {
         let address = |&argument: &&dyn Abi| std::ptr::from_ref(argument).cast_mut().cast();
         let mut addresses: Vec<_> = arguments.iter().map(address).collect();

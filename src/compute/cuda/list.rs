@@ -47,7 +47,7 @@ impl<T: Abi + Pod> List<T> {
         loop {
             let capacity = self.slots.capacity() - 1;
             self.slots.clear_first()?;
-            launch(stream, ListPtr { slots: self.slots.ptr(), capacity: capacity as u64 })?;
+            launch(stream, ListPtr { slots: self.slots.ptr(stream), capacity: capacity as u64 })?;
 
             let first_slots = stream.download(&self.slots, 0..1 + USUAL_ENTRIES)?;
             let count = &bytemuck::bytes_of(&first_slots[0])[..size_of::<u32>()];

@@ -24,8 +24,8 @@ pub struct Stream {
     /// Freed only once no copy can be using it.
     staging: ManuallyDrop<PinnedHostSlice<u8>>,
     /// How much of `staging` queued uploads may still be reading.
-    staged: usize,
-    /// Images come one at a time, so other cores are likely to be idle.
+    staging_used: usize,
+    /// Whether it is its pool's only stream. Other cores are then likely idle, and help to upload.
     pub(super) is_alone: bool,
 }
 
@@ -35,16 +35,15 @@ impl Stream {
         // SAFETY: each byte is written, by the host or by a download, before it is read.
         let staging = unsafe { gpu.context.alloc_pinned_with_flags(STAGING_BYTES, 0) };
         let staging = ManuallyDrop::new(staging.during("allocating page-locked memory")?);
-        Ok(Self { raw, staging, staged: 0, is_alone: false })
+        Ok(Self { raw, staging, staging_used: 0, is_alone: false })
     }
 
     /// Queues a copy of `values` to the start of `buffer`, which grows to hold them.
     pub fn upload<T: Abi + Pod>(&mut self, values: &[T], buffer: &mut Buffer<T>) -> Result<()> {
-        self.assert_owns(buffer);
         buffer.reserve(values.len())?;
         let rounds = bytemuck::cast_slice(values).chunks(STAGING_BYTES);
-        for (bytes, target) in rounds.zip((buffer.ptr().address..).step_by(STAGING_BYTES)) {
-            if self.staged + bytes.len() > STAGING_BYTES {
+        for (bytes, target) in rounds.zip((buffer.ptr(self).address..).step_by(STAGING_BYTES)) {
+            if self.staging_used + bytes.len() > STAGING_BYTES {
                 self.wait()?;
             }
             // SAFETY: the buffer is this stream's, and has room for all of `values`.
@@ -59,20 +58,20 @@ impl Stream {
         buffer: &Buffer<T>,
         part: Range<usize>,
     ) -> Result<Vec<T>> {
-        self.assert_owns(buffer);
         assert!(part.end <= buffer.capacity());
         let mut values = vec![T::zeroed(); part.len()];
         let rounds = bytemuck::cast_slice_mut::<T, u8>(&mut values).chunks_mut(STAGING_BYTES);
-        let sources = (buffer.ptr_at(part.start).address..).step_by(STAGING_BYTES);
+        let sources = (buffer.ptr_at(self, part.start).address..).step_by(STAGING_BYTES);
         for (bytes, source) in rounds.zip(sources) {
             let staging = &mut self.staging.as_mut_slice().during("downloading")?[..bytes.len()];
             // SAFETY: the source lies in the buffer. The stream runs in order, so earlier uploads
-            // have finished with `staging` when this copy starts, and it is read only after the wait.
+            // have finished with `staging` when this copy starts, and it is read only after the
+            // wait.
             unsafe { memcpy_dtoh_async(staging, source, self.raw.cu_stream()) }
                 .during("downloading")?;
             self.raw.synchronize().during("running the kernels")?;
             bytes.copy_from_slice(staging);
-            self.staged = 0;
+            self.staging_used = 0;
         }
         Ok(values)
     }
@@ -82,31 +81,27 @@ impl Stream {
     /// # Safety
     /// `target` must have room for them, in a buffer of this stream.
     unsafe fn stage(&mut self, bytes: &[u8], target: u64) -> Result<()> {
-        let staging = &mut self.staging.as_mut_slice().during("uploading")?[self.staged..];
-        self.staged = (self.staged + bytes.len()).next_multiple_of(256);
+        let staging = &mut self.staging.as_mut_slice().during("uploading")?[self.staging_used..];
+        self.staging_used = (self.staging_used + bytes.len()).next_multiple_of(256);
         let piece_bytes = if self.is_alone { PIECE_BYTES } else { STAGING_BYTES };
         let pieces = (bytes.chunks(piece_bytes))
             .zip(staging[..bytes.len()].chunks_mut(piece_bytes))
             .zip((target..).step_by(piece_bytes));
         let threads = STAGING_THREADS.min(bytes.len() / piece_bytes);
         let raw = &self.raw;
-        share_out(pieces, threads, |((piece, staged), target)| {
-            staged.copy_from_slice(piece);
+        share_out(pieces, threads, |((piece, pinned), target)| {
+            pinned.copy_from_slice(piece);
             raw.context().bind_to_thread().during("uploading")?;
-            // SAFETY: the caller vouches for the target. `staged` is neither written again nor
+            // SAFETY: the caller vouches for the target. `pinned` is neither written again nor
             // freed before the stream has been waited for.
-            unsafe { memcpy_htod_async(target, staged, raw.cu_stream()) }.during("uploading")
+            unsafe { memcpy_htod_async(target, pinned, raw.cu_stream()) }.during("uploading")
         })
-    }
-
-    fn assert_owns<T>(&self, buffer: &Buffer<T>) {
-        assert!(Arc::ptr_eq(&self.raw, buffer.bytes.stream()), "the buffer is another stream's");
     }
 
     /// Returns when all that was queued is done.
     fn wait(&mut self) -> Result<()> {
         self.raw.synchronize().during("running the kernels")?;
-        self.staged = 0;
+        self.staging_used = 0;
         Ok(())
     }
 }

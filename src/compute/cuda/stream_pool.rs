@@ -19,8 +19,8 @@ impl<B> StreamPool<B> {
         Self { gpu: gpu.clone(), new_buffers, idle: Pool::default(), made: AtomicUsize::new(0) }
     }
 
-    /// Lends `work` an idle stream, or a new one. If it fails, the stream is waited for and dropped,
-    /// which frees its memory for the others.
+    /// Lends `work` an idle stream, or a new one. If it fails, the stream is waited for and
+    /// dropped, which frees its memory for the others.
     pub fn run<T>(&self, work: impl FnOnce(&mut Stream, &mut B) -> Result<T>) -> Result<T> {
         let (mut stream, mut buffers) = self.idle.take().map_or_else(|| self.new_stream(), Ok)?;
         stream.is_alone = self.made.load(Ordering::Relaxed) == 1;

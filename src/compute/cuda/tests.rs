@@ -25,6 +25,14 @@ fn values_come_back_as_they_were_uploaded() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
+#[should_panic = "another stream's"]
+fn a_buffer_cannot_be_used_on_another_stream() {
+    let pool = pool();
+    pool.run(|_, buffer| pool.run(|other, _| other.upload(&[1], buffer))).unwrap();
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
 fn an_error_with_copies_in_flight_leaves_the_gpu_usable() {
     let (pool, values) = (pool(), values());
     for _ in 0..20 {

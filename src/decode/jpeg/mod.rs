@@ -1,4 +1,5 @@
-//! JPEG. Its grey is the file's own luma, which is what OpenCV reads and spares decoding the colour.
+//! JPEG. Its grey is the file's own luma, which is what OpenCV reads and spares decoding the
+//! colour.
 
 mod end;
 
@@ -28,7 +29,8 @@ pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
         Some(ColorSpace::YCbCr) if !options.colour => (ColorSpace::Luma, ColorSpace::RGB),
         _ => (ColorSpace::RGB, ColorSpace::RGB),
     };
-    // Turning upright takes a copy, and a progressive file all its coefficients at once.
+    // Twice the pixels, as applying the orientation takes a copy. A progressive file also holds
+    // all its coefficients at once.
     let coefficients = if reader.buffers_all_coefficients() == Some(true) { 8 } else { 0 };
     decoder.reserve(size(&reader), 2 * searched.num_components() as u64 + coefficients)?;
 

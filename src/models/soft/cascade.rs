@@ -13,7 +13,7 @@ pub struct Soft {
     pub window: Size,
     /// The side of a cell, in pixels.
     pub shrinkage: u32,
-    /// The one that models in its file format were trained with.
+    /// The default recipe, inferred from the file's format.
     pub recipe: ChannelRecipe,
     /// Never empty.
     pub octaves: Vec<Octave>,

@@ -22,7 +22,7 @@ mod xml;
 
 use std::sync::Arc;
 
-use super::{Claim, Content, Family, Model, Prepared, runs_alone};
+use super::{Family, FileContent, MaybeModel, Model, Prepared, runs_alone};
 use crate::compute::Processor;
 use crate::types::{Error, Kind, Result, Setting, Settings, Summary};
 use backend::{Backend, Hit};
@@ -37,8 +37,8 @@ const MAX_PADDING: u32 = 1024;
 
 pub const FAMILY: Family = Family { read, builtins: &[] };
 
-fn read(content: Content) -> Claim {
-    let Content::Storage(cascade) = content else { return None };
+fn read(content: FileContent) -> MaybeModel {
+    let FileContent::Storage(cascade) = content else { return None };
     xml::is_soft(cascade).then(|| Ok(Arc::new(xml::read(cascade)?) as _))
 }
 
@@ -59,7 +59,7 @@ impl Model for Soft {
         true
     }
 
-    fn heeds(&self, setting: Setting) -> bool {
+    fn supports(&self, setting: Setting) -> bool {
         use Setting::*;
         matches!(setting, Scales | Recipe | Padding | Suppress)
     }

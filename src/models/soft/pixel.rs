@@ -59,11 +59,11 @@ impl Recipe for Sobel {
         [grey(rgb), l, u, v]
     }
 
-    fn gradient([above, level, below]: Patch<i32>) -> Gradient {
+    fn gradient([above, middle, below]: Patch<i32>) -> Gradient {
         let across = |row: [i32; 3]| row[2] - row[0];
         let smooth = |row: [i32; 3]| row[0] + 2 * row[1] + row[2];
-        let dx = smooth([above, level, below].map(across));
-        let dy = across([above, level, below].map(smooth));
+        let dx = smooth([above, middle, below].map(across));
+        let dy = across([above, middle, below].map(smooth));
         // Sixths of a full turn: the second half is the first one, negated.
         let (half, ahead) = if dy < 0 || (dy == 0 && dx < 0) { (3, -dx) } else { (0, dx) };
         let sixth = if dy * dy > 3 * dx * dx { 1 } else { 2 * usize::from(ahead < 0) };
@@ -109,8 +109,8 @@ impl Recipe for Blurred {
         [grey(rgb), l, u, v]
     }
 
-    fn gradient([above, level, below]: Patch<i32>) -> Gradient {
-        let (dx, dy) = (level[2] - level[0], below[1] - above[1]);
+    fn gradient([above, middle, below]: Patch<i32>) -> Gradient {
+        let (dx, dy) = (middle[2] - middle[0], below[1] - above[1]);
         let lengths = DIRECTIONS.map(|[cos, sin]| (dx * cos + dy * sin).abs());
         let orientation =
             (1..6).fold(0, |best, i| if lengths[i] > lengths[best] { i } else { best });

@@ -14,7 +14,7 @@ use crate::types::{Detection, Image, Rect, Result, Settings, Size};
 pub struct PreparedSoft {
     cascade: Arc<Soft>,
     backend: Box<dyn Backend>,
-    /// By their number.
+    /// Keyed by the number of scales.
     scales: Cache<u32, Scales>,
     plans: Cache<(Size, Settings), Plan>,
 }

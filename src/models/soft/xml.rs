@@ -16,7 +16,7 @@ const MAX_TREES: usize = 8192;
 
 /// What it takes to read a feature's rectangle.
 #[derive(Clone, Copy)]
-struct Format {
+struct RectFormat {
     window: Size,
     shrinkage: u32,
     /// Whether the last two numbers are a corner, not a size.
@@ -37,13 +37,13 @@ pub fn read(cascade: Element) -> Result<Soft> {
         Size::new(positive("width", MAX_WINDOW_SIDE)?, positive("height", MAX_WINDOW_SIDE)?);
     let shrinkage = positive("shrinkage", MAX_SHRINKAGE)?;
     let corners = cascade.find("featureFormat").is_some_and(|format| format.word() == "BOX");
-    let format = Format { window, shrinkage, corners };
+    let format = RectFormat { window, shrinkage, corners };
     let octaves = list(cascade.child("octaves")?, MAX_OCTAVES, |item| octave(item, format))?;
     let recipe = if corners { ChannelRecipe::Blurred } else { ChannelRecipe::Sobel };
     Ok(Soft { window, shrinkage, recipe, octaves })
 }
 
-fn octave(octave: Element, format: Format) -> Result<Octave> {
+fn octave(octave: Element, format: RectFormat) -> Result<Octave> {
     let exponent = within(octave.child("scale")?, -MAX_EXPONENT, MAX_EXPONENT)?;
     let features =
         list(octave.child("features")?, 3 * MAX_TREES, |item| feature(item, format, exponent))?;
@@ -56,7 +56,7 @@ fn octave(octave: Element, format: Format) -> Result<Octave> {
     Ok(Octave { exponent, trees })
 }
 
-fn feature(feature: Element, format: Format, exponent: i32) -> Result<Feature> {
+fn feature(feature: Element, format: RectFormat, exponent: i32) -> Result<Feature> {
     let channel = within(feature.child("channel")?, 0, CHANNELS as i32 - 1)?.unsigned_abs();
     let rect = feature.child("rect")?;
     let [left, top, mut right, mut bottom] =

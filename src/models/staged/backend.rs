@@ -15,8 +15,8 @@ pub struct Hit {
     pub y: u32,
     /// The last stage's sum.
     pub score: f64,
-    /// Whether OpenCV would have skipped this window is left to [`super::skip_rule`], as it depends on
-    /// windows that the back end did not have at hand.
+    /// Whether OpenCV would have skipped this window is left to [`super::skip_rule`], as it depends
+    /// on windows that the back end did not have at hand.
     pub needs_skip_check: bool,
 }
 
@@ -31,6 +31,6 @@ pub trait Backend: Send + Sync {
     /// Runs `passes` in order. Those of one view are next to each other, and each has tiles.
     fn scan(&self, image: &Grey, passes: &[Pass], on_hits: &mut OnHits) -> Result<()>;
 
-    /// Waits for any tuning that is under way in the background.
+    /// Compiles any specialised kernels now, and waits for them.
     fn warm_up(&self) {}
 }

@@ -57,7 +57,7 @@ impl Model for Staged {
         false
     }
 
-    fn heeds(&self, setting: Setting) -> bool {
+    fn supports(&self, setting: Setting) -> bool {
         use Setting::*;
         matches!(
             setting,

@@ -41,7 +41,7 @@ impl Rules {
         Ok(Self { cascade, is_ncv: pyramid != Pyramid::Image })
     }
 
-    /// Refuses a cascade that the pyramid's original cannot run.
+    /// Refuses the integral pyramid for a cascade that NCV cannot run.
     pub fn check(cascade: &Staged, pyramid: Pyramid) -> Result<()> {
         let refused = match pyramid {
             Pyramid::Integral { .. } if cascade.is_lbp() => "an LBP cascade",

@@ -9,8 +9,8 @@ use crate::models::common::bilinear::{Tap, blend};
 use crate::models::staged::plan::Pass;
 use crate::types::Grey;
 
-/// Applies the rule to a hit whose run reaches out of its tile. Such hits are rare, so each window of the run
-/// is simply made again from the image.
+/// Applies the rule to a hit whose run reaches out of its tile. Such hits are rare, so each window
+/// of the run is simply made again from the image.
 pub fn is_skipped(rules: &Rules, image: &Grey, pass: &Pass, hit: &Hit) -> bool {
     let (level, size) = (&pass.levels[hit.level], rules.cascade.window());
     let (across, down) = level.axes(pass.view.size);

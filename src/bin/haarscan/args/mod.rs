@@ -1,4 +1,4 @@
-//! The options that several subcommands share, and their values.
+//! Groups of options, and their values.
 
 pub mod cascades;
 pub mod inputs;

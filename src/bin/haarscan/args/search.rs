@@ -161,7 +161,7 @@ impl SearchArgs {
         cascades.chain(&self.mask).map(PathBuf::as_path)
     }
 
-    /// An option that the cascade does not heed is refused even if it is given its default.
+    /// An option that the cascade does not support is refused even if it is given its default.
     fn check_applicable(&self, cascade: &Cascade) -> Result<()> {
         let options = [
             ("--scale-factor", Setting::ScaleFactor, self.scale_factor.is_some()),
@@ -179,7 +179,7 @@ impl SearchArgs {
             ("--no-suppress", Setting::Suppress, self.no_suppress),
         ];
         for (option, setting, is_given) in options {
-            if is_given && !cascade.heeds(setting) {
+            if is_given && !cascade.supports(setting) {
                 bail!("{option} does not apply to {} cascades", cascade.summary().kind);
             }
         }

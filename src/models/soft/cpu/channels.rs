@@ -10,7 +10,8 @@ use crate::types::{ChannelRecipe, Image, Samples};
 /// Memory that serves one image after another.
 #[derive(Default)]
 pub struct Channels {
-    /// Each a [`Colour`](crate::models::soft::pixel::Colour), as a word: the compiler vectorises those.
+    /// Each a [`Colour`](crate::models::soft::pixel::Colour), as a word: the compiler vectorises
+    /// those.
     colours: Vec<u32>,
     sums: Vec<u32>,
 }

@@ -39,7 +39,7 @@ pub struct ChannelBuffers {
 #[derive(Clone, Copy)]
 pub struct DeviceIntegrals<'a> {
     plan: &'a Plan,
-    sums: DevicePtr<'a, u32>,
+    sums: &'a Buffer<u32>,
 }
 
 impl ChannelBuffers {
@@ -53,8 +53,8 @@ impl ChannelBuffers {
 }
 
 impl<'a> DeviceIntegrals<'a> {
-    pub fn plan_and_sums(self) -> (&'a Plan, DevicePtr<'a, u32>) {
-        (self.plan, self.sums)
+    pub fn plan_and_sums(self, stream: &Stream) -> (&'a Plan, DevicePtr<'a, u32>) {
+        (self.plan, self.sums.ptr(stream))
     }
 }
 
@@ -72,7 +72,8 @@ impl ChannelKernels {
         })
     }
 
-    /// Queues the upload and the kernels. Panics unless `plan` has tiles and is for this image's size.
+    /// Queues the upload and the kernels. Panics unless `plan` has tiles and is for this image's
+    /// size.
     pub fn integrate<'a>(
         &self,
         stream: &mut Stream,
@@ -80,41 +81,41 @@ impl ChannelKernels {
         plan: &'a Plan,
         buffers: &'a mut ChannelBuffers,
     ) -> Result<DeviceIntegrals<'a>> {
-        let grid = plan.grid();
-        assert!(image.size() == grid.image_size() && !plan.tiles().is_empty());
+        let cells = plan.grid();
+        assert!(image.size() == cells.image_size() && !plan.tiles().is_empty());
         let pixels = image.samples();
         let (bytes, samples) = match &pixels {
             Samples::Grey(pixels) => (&pixels[..], 1u32),
             Samples::Rgb(pixels) => (pixels.as_flattened(), 3),
         };
         stream.upload(bytes, &mut buffers.image)?;
-        buffers.colours.reserve(grid.pixels())?;
-        buffers.sums.reserve(grid.sums())?;
+        buffers.colours.reserve(cells.pixels())?;
+        buffers.sums.reserve(cells.sums())?;
 
         let RecipeKernels { convert, shrink } = match plan.recipe {
             ChannelRecipe::Sobel => &self.sobel,
             ChannelRecipe::Blurred => &self.blurred,
         };
-        let (image, linear) = (buffers.image.ptr(), self.linear.ptr());
-        let (colours, sums) = (buffers.colours.ptr(), buffers.sums.ptr());
-        let (columns, rows) = (grid.columns as usize, grid.rows as usize);
-        let per_pixel = Grid::threads(grid.pixels());
-        // SAFETY: the arguments are those that `channels.cuh` declares. The kernels read an image of
-        // the grid's size, and write its colours and sums, for which room was just made.
+        let (image, linear) = (buffers.image.ptr(stream), self.linear.ptr());
+        let (colours, sums) = (buffers.colours.ptr(stream), buffers.sums.ptr(stream));
+        let (columns, rows) = (cells.columns as usize, cells.rows as usize);
+        let per_pixel = Grid::threads(cells.pixels());
+        // SAFETY: the arguments are those that `channels.cuh` declares. The kernels read an image
+        // of the grid's size, and write its colours and sums, for which room was just made.
         unsafe {
-            convert.launch(stream, per_pixel, &[&grid, &image, &samples, &linear, &colours])?;
-            shrink.launch(stream, Grid::threads(columns * rows), &[&grid, &colours, &sums])?;
+            convert.launch(stream, per_pixel, &[&cells, &image, &samples, &linear, &colours])?;
+            shrink.launch(stream, Grid::threads(columns * rows), &[&cells, &colours, &sums])?;
             self.sum_across.launch(
                 stream,
                 Grid::threads(rows * CHANNELS * WARP),
-                &[&grid, &sums],
+                &[&cells, &sums],
             )?;
             self.sum_down.launch(
                 stream,
-                Grid::threads(CHANNELS * grid.pitch()),
-                &[&grid, &sums],
+                Grid::threads(CHANNELS * cells.pitch()),
+                &[&cells, &sums],
             )?;
         }
-        Ok(DeviceIntegrals { plan, sums })
+        Ok(DeviceIntegrals { plan, sums: &buffers.sums })
     }
 }

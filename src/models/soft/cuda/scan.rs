@@ -76,31 +76,32 @@ impl ScanKernels {
         scales: &DeviceScales,
         ScanBuffers { tiles, queue, queued, hits }: &mut ScanBuffers,
     ) -> Result<Vec<Hit>> {
-        let (plan, sums) = integrals.plan_and_sums();
+        let (plan, sums) = integrals.plan_and_sums(stream);
         assert!(Arc::ptr_eq(plan.scales(), &scales.source));
-        let (grid, tile_count) = (plan.grid(), plan.tiles().len());
+        let (cells, tile_count) = (plan.grid(), plan.tiles().len());
         let tiles = tiles.load(stream, plan.tiles(), || plan.tiles())?;
         queue.reserve(tile_count.min(TILES_PER_LAUNCH) * TILE.area())?;
-        let (trees, starts, queue) = (scales.trees.ptr(), scales.starts.ptr(), queue.ptr());
+        let (trees, starts, queue) = (scales.trees.ptr(), scales.starts.ptr(), queue.ptr(stream));
 
         hits.collect(stream, hits::check_count, |stream, hits| {
             for first in (0..tile_count).step_by(TILES_PER_LAUNCH) {
                 queued.clear_first()?;
-                let (tiles, queued) = (tiles.ptr_at(first), queued.ptr());
+                let (tiles, queued) = (tiles.ptr_at(stream, first), queued.ptr(stream));
                 let early = Grid::blocks(TILES_PER_LAUNCH.min(tile_count - first), TILE.area());
                 let late = Grid::threads(LATE_WARPS * WARP);
-                // SAFETY: the arguments are those of `scan_early` and `scan_late`. A plan's tiles read
-                // only its scales' trees and its grid's sums, and the queue holds all their windows.
+                // SAFETY: the arguments are those of `scan_early` and `scan_late`. A plan's tiles
+                // read only its scales' trees and its grid's sums, and the queue holds all their
+                // windows.
                 unsafe {
                     self.early.launch(
                         stream,
                         early,
-                        &[&grid, &sums, &trees, &starts, &tiles, &queue, &queued],
+                        &[&cells, &sums, &trees, &starts, &tiles, &queue, &queued],
                     )?;
                     self.late.launch(
                         stream,
                         late,
-                        &[&grid, &sums, &trees, &starts, &queue, &queued, &hits],
+                        &[&cells, &sums, &trees, &starts, &queue, &queued, &hits],
                     )?;
                 }
             }

@@ -29,7 +29,7 @@ pub struct ExactStage {
     largest_tree: usize,
     threshold: f64,
     /// No corner is farther from a window's origin.
-    reach: usize,
+    max_offset: usize,
 }
 
 struct ExactNode {
@@ -109,7 +109,7 @@ impl ExactStage {
             largest_tree: trees.clone().map(Vec::len).fold(0, usize::max),
             nodes: trees.flat_map(|nodes| nodes.iter().enumerate().rev().map(lay_out)).collect(),
             threshold: rules.threshold(source).into(),
-            reach: layout.reach(rules.cascade.window()),
+            max_offset: layout.max_offset(rules.cascade.window()),
         }
     }
 
@@ -125,13 +125,13 @@ impl ExactStage {
         let zeros = [S::f32s::splat(simd, 0.0); GROUPS];
         let (mut windows, mut norms) = ([tables.sums; GROUPS], zeros);
         for (at, origin) in origins.into_iter().enumerate() {
-            windows[at] = &tables.sums[origin..][..self.reach + S::u32s::LEN];
+            windows[at] = &tables.sums[origin..][..self.max_offset + S::u32s::LEN];
             norms[at] = load(simd, tables.norms, origin);
         }
 
         let (mut sums_f32, mut sums_f64) = (zeros, [zeros[0].widen(); GROUPS]);
         for node in &self.nodes {
-            // SAFETY: the corners of a checked cascade all lie within the stage's reach.
+            // SAFETY: the corners of a checked cascade all lie within the stage's `max_offset`.
             let features = unsafe { node.features(simd, windows) };
             let (mut leaves, right) =
                 (reached(simd, node.left, subtrees), reached(simd, node.right, subtrees));

@@ -17,22 +17,22 @@ pub struct Integrals {
 }
 
 /// Pixels, from the tile's top left corner on. Each square of `side` by `side` is summed as one
-/// cell. `side` is the scale in the integral pyramid, and otherwise 1.
+/// pixel of the level. `side` is the scale in the integral pyramid, and otherwise 1.
 #[derive(Clone, Copy)]
-pub struct Cells<'a, T> {
+pub struct PixelSquares<'a, T> {
     pub pixels: &'a [T],
     pub pitch: usize,
     pub side: usize,
 }
 
 impl Integrals {
-    /// Sums `size` cells, from the start of row `top`.
+    /// Sums `size` squares, from the start of row `top`.
     #[simd]
     pub fn make<S: Simd, T: Copy + Into<u16>>(
         &mut self,
         _: S,
         layout: &Layout,
-        Cells { pixels, pitch, side }: Cells<T>,
+        PixelSquares { pixels, pitch, side }: PixelSquares<T>,
         top: usize,
         size: Size,
     ) {

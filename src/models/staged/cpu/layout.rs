@@ -69,7 +69,7 @@ impl Layout {
     }
 
     /// No corner within `window` is farther than this from its origin.
-    pub fn reach(&self, window: Size) -> usize {
+    pub fn max_offset(&self, window: Size) -> usize {
         let bottom = |x| self.index((x, window.height), self.has_tilted);
         bottom(window.width).max(bottom(window.width - 1))
     }

@@ -1,7 +1,8 @@
 //! The CPU back end: tiles spread over threads, and windows over the lanes of a vector.
 //!
-//! A tile is resized and integrated by itself, so that it stays in cache. The [`sieve`] then rules out
-//! nearly all of its windows in cheap 16-bit arithmetic, and [`exact`] evaluates the few that remain.
+//! A tile is resized and integrated by itself, so that it stays in cache. The [`sieve`] then rules
+//! out nearly all of its windows in cheap 16-bit arithmetic, and [`exact`] evaluates the few that
+//! remain.
 
 mod exact;
 mod integrals;

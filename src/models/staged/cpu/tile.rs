@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::exact::{self, Passed};
-use super::integrals::{Cells, Integrals};
+use super::integrals::{Integrals, PixelSquares};
 use super::lane_groups::LaneGroup;
 use super::layout::{Layout, TileExtent};
 use super::lazy_stages::LazyStages;
@@ -49,12 +49,12 @@ impl TileScanner {
         let window = rules.cascade.window();
         let size = tile.pixels(level, window);
         let extent = TileExtent { pixels: size, windows: tile.windows, step: level.step as usize };
-        let (integrals, side) = (&mut scratch.integrals, cell_side(rules, level));
+        let (integrals, side) = (&mut scratch.integrals, square_side(rules, level));
 
         let origins = if side > 1 {
             let pitch = view.size.width as usize;
             let pixels = &view.pixels[(tile.y as usize * pitch + tile.x as usize) * side..];
-            integrals.make(simd, layout, Cells { pixels, pitch, side }, 0, size);
+            integrals.make(simd, layout, PixelSquares { pixels, pitch, side }, 0, size);
             layout.origins(extent)
         } else {
             let pixels = aligned(&mut scratch.pixels, layout.rows * layout.pitch);
@@ -68,7 +68,7 @@ impl TileScanner {
                 return Vec::new();
             };
             let (top, bottom) = (layout.position(first).1, layout.position(last).1 + window.height);
-            let cells = Cells { pixels, pitch: layout.pitch, side };
+            let cells = PixelSquares { pixels, pitch: layout.pitch, side };
             integrals.make(simd, layout, cells, top as usize, Size::new(size.width, bottom - top));
             origins
         };
@@ -85,8 +85,8 @@ impl TileScanner {
     }
 }
 
-/// A cell of the integral pyramid is the sum of a square of pixels, this many a side.
-fn cell_side(rules: &Rules, level: &Level) -> usize {
+/// A pixel of the integral pyramid is the sum of a square of the view's pixels, this many a side.
+fn square_side(rules: &Rules, level: &Level) -> usize {
     if rules.is_ncv() { level.scale as usize } else { 1 }
 }
 

@@ -51,7 +51,7 @@ pub struct Layout<'a> {
     pub groups: u32,
     pub tilted: u32,
     pub norms: u32,
-    pub bytes: u32,
+    pub byte_area: u32,
     pub norm_rect: [u32; 4],
 }
 

@@ -36,7 +36,7 @@ pub struct Layout {
     /// The most windows across and down.
     pub windows: Size,
     step: u32,
-    /// Of the pixels that they cover.
+    /// The size in pixels of the area that those windows cover.
     size: Size,
     pitch: u32,
     has_tilted: bool,
@@ -86,8 +86,9 @@ impl Layout {
         let size =
             Size::new(side(windows.width, window.width), side(windows.height, window.height));
         // An odd pitch puts the entries of a column in different banks of shared memory. Also, each
-        // bank has a queue of surviving windows, and survivors come in clumps. A clump spreads evenly
-        // over the queues only if each row of windows starts several banks from the one above.
+        // bank has a queue of surviving windows, and survivors come in clumps. A clump spreads
+        // evenly over the queues only if each row of windows starts several banks from the one
+        // above.
         let spreads = |pitch: &u32| pitch % 2 == 1 && (3..=13).contains(&(pitch * step % 16));
         let pitch = (size.width + 1..).find(spreads).expect("one in any 16 will do");
         Self { windows, step, size, pitch, has_tilted: rules.cascade.has_tilted() }
@@ -116,7 +117,7 @@ impl Layout {
             groups: self.groups(),
             tilted: if self.has_tilted { self.table_words() } else { 0 },
             norms: self.norms(),
-            bytes: self.bytes(),
+            byte_area: self.byte_area(),
             norm_rect: self.corners(rules.norm_rect(), false),
         }
     }
@@ -149,12 +150,12 @@ impl Layout {
         self.table_words() * (1 + u32::from(self.has_tilted))
     }
 
-    fn bytes(&self) -> u32 {
+    fn byte_area(&self) -> u32 {
         self.norms() + self.row(self.windows.height)
     }
 
     fn words(&self) -> u32 {
         let (pixels, queues) = (self.row(self.size.height), 2 * self.groups() * WARP as u32);
-        self.bytes() + pixels.max(queues).div_ceil(4)
+        self.byte_area() + pixels.max(queues).div_ceil(4)
     }
 }

@@ -1,14 +1,15 @@
-//! How far a stage's fast sum, in f32, can be from the sum that the original would compute.
+//! How far a stage's fast sum, in f32, can be from the sum that OpenCV or NCV would compute.
 //!
 //! The kernel trusts a fast sum only if it is farther than this from the stage's threshold.
+//! For NCV that applies only to a warp's sum: one thread adds just as NCV does.
 //!
 //! Let `n` be the number of trees, `R` the sum of their largest absolute leaves, and `u = 2⁻²⁴` the
 //! most that one f32 rounding changes a number by, relatively. No partial sum exceeds `R`, so each
 //! addition is off by at most `uR`, in any order. That makes `n` roundings.
 //!
-//! Generated code starts from the sum of one leaf of each tree, and adds each reached leaf's
-//! difference from that one. Rounding the start costs `uR`. The differences come to at most `2R`, so
-//! rounding them costs `2uR`. That makes `n + 3` roundings.
+//! For OpenCV, generated code starts from the sum of one leaf of each tree, and adds each reached
+//! leaf's difference from that one. Rounding the start costs `uR`. The differences come to at most
+//! `2R`, so rounding them costs `2uR`. That makes `n + 3` roundings.
 //!
 //! OpenCV's own sum is in f64, and as good as exact. NCV's is in f32, and may be as far off in the
 //! other direction, which doubles the count.

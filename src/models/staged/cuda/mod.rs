@@ -1,4 +1,4 @@
-//! The CUDA back end: one launch scans all levels of a view, with a block for each tile.
+//! The CUDA back end: one launch scans all levels of a view, a tile to a block at a time.
 
 mod abi;
 mod generate;

@@ -71,7 +71,7 @@ impl DeviceCascade {
         view: DeviceView,
         buffers: &mut ScanBuffers,
     ) -> Result<Vec<Hit>> {
-        let (quads, sums, squares) = view.tables(pass.view, self.rules.is_ncv());
+        let (quads, sums, squares) = view.tables(stream, pass.view, self.rules.is_ncv());
         let tiles = buffers
             .tiles
             .load(stream, &pass.tiles, || pack_tiles(&self.rules, &self.tiling, pass))?;
@@ -84,15 +84,15 @@ impl DeviceCascade {
                 quads,
                 sums,
                 squares,
-                tiles: tiles.ptr(),
-                workspaces: buffers.workspaces.ptr(),
+                tiles: tiles.ptr(stream),
+                workspaces: buffers.workspaces.ptr(stream),
                 hits,
                 width: pass.view.size.width,
                 height: pass.view.size.height,
                 tile_count: pass.tiles.len() as u32,
             };
-            // SAFETY: the arguments are those of `scan`. `pack_tiles` has checked that the tiles lie
-            // in the view and fit the workspaces, and a cascade's rectangles lie in its window.
+            // SAFETY: the arguments are those of `scan`. `pack_tiles` has checked that the tiles
+            // lie in the view and fit the workspaces, and a cascade's rectangles lie in its window.
             unsafe { best.kernel.launch(stream, grid, &[&program, &job]) }
         })?;
         let unpack = |&abi::Hit { x, y, level, needs_skip_check, score }: &abi::Hit| Hit {

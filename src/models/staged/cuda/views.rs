@@ -24,7 +24,7 @@ pub struct ViewBuffers {
 #[derive(Clone, Copy)]
 pub struct DeviceImage<'a> {
     size: Size,
-    pixels: DevicePtr<'a, u8>,
+    pixels: &'a Buffer<u8>,
 }
 
 /// A view in the form that the scan reads: its two integrals for NCV, or else its quads.
@@ -50,7 +50,7 @@ impl<'a> DeviceImage<'a> {
     pub fn upload(stream: &mut Stream, image: &Grey, buffer: &'a mut Buffer<u8>) -> Result<Self> {
         assert!(image.size.area() > 0 && image.size.area() == image.pixels.len());
         stream.upload(&image.pixels, buffer)?;
-        Ok(Self { size: image.size, pixels: buffer.ptr() })
+        Ok(Self { size: image.size, pixels: buffer })
     }
 }
 
@@ -58,11 +58,13 @@ impl<'a> DeviceView<'a> {
     /// The quads, sums and squares. Panics unless they were made of `view`, for this arithmetic.
     pub fn tables(
         self,
+        stream: &Stream,
         view: View,
         is_ncv: bool,
     ) -> (DevicePtr<'a, u32>, DevicePtr<'a, u32>, DevicePtr<'a, u64>) {
         assert_eq!((self.view, self.is_ncv), (view, is_ncv));
-        (self.buffers.quads.ptr(), self.buffers.sums.ptr(), self.buffers.squares.ptr())
+        let ViewBuffers { quads, sums, squares, .. } = self.buffers;
+        (quads.ptr(stream), sums.ptr(stream), squares.ptr(stream))
     }
 }
 
@@ -108,7 +110,8 @@ impl ViewKernels {
         target: &'a mut Buffer<u8>,
     ) -> Result<DeviceImage<'a>> {
         target.reserve(size.area())?;
-        let (pixels, grid) = (target.ptr(), Grid::threads(size.area()));
+        let (source, pixels) = (source.ptr(stream), target.ptr(stream));
+        let grid = Grid::threads(size.area());
         // SAFETY: the arguments are those of `transform_image`, which clamps its reads to the image
         // and writes the pixels for which room was just made.
         unsafe {
@@ -126,19 +129,19 @@ impl ViewKernels {
                 ],
             )?;
         }
-        Ok(DeviceImage { size, pixels })
+        Ok(DeviceImage { size, pixels: target })
     }
 
     fn gather(&self, stream: &Stream, view: DeviceImage, quads: &mut Buffer<u32>) -> Result<()> {
+        /// `ROWS` in `gather_quads`.
         const ROWS_PER_THREAD: u32 = 8;
         let Size { width, height } = view.size;
         quads.reserve(view.size.area())?;
         let grid = Grid::threads(Size::new(width, height.div_ceil(ROWS_PER_THREAD)).area());
+        let (pixels, quads) = (view.pixels.ptr(stream), quads.ptr(stream));
         // SAFETY: the arguments are those of `gather_quads`, which clamps its reads to the view
         // and writes the quads for which room was just made.
-        unsafe {
-            self.gather_quads.launch(stream, grid, &[&view.pixels, &width, &height, &quads.ptr()])
-        }
+        unsafe { self.gather_quads.launch(stream, grid, &[&pixels, &width, &height, &quads]) }
     }
 
     fn integrate(
@@ -152,7 +155,8 @@ impl ViewKernels {
         let (columns, rows) = (width as usize + 1, height as usize + 1);
         sums.reserve(columns * rows)?;
         squares.reserve(columns * rows)?;
-        let (pixels, sums, squares) = (view.pixels, sums.ptr(), squares.ptr());
+        let (pixels, sums, squares) =
+            (view.pixels.ptr(stream), sums.ptr(stream), squares.ptr(stream));
         let across = Grid::threads(rows * WARP);
         let down = Grid::blocks(columns.div_ceil(WARP), WARP * WARP).with_rows(2);
         // SAFETY: the arguments are the kernels' own. They read the view's pixels and write the

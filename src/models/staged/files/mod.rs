@@ -5,14 +5,14 @@ pub mod nvbin;
 pub mod xml;
 
 use super::cascade::Staged;
-use crate::models::Content;
+use crate::models::FileContent;
 use crate::types::Result;
 pub use builtin::BUILTINS;
 
-pub fn read(content: Content) -> Option<Result<Staged>> {
+pub fn read(content: FileContent) -> Option<Result<Staged>> {
     match content {
-        Content::Bytes(bytes) => nvbin::is_nvbin(bytes).then(|| nvbin::read(bytes)),
-        Content::Storage(cascade) => Some(xml::read(cascade)),
+        FileContent::Bytes(bytes) => nvbin::is_nvbin(bytes).then(|| nvbin::read(bytes)),
+        FileContent::Storage(cascade) => Some(xml::read(cascade)),
     }
 }
 

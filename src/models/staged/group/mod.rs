@@ -48,7 +48,7 @@ fn without_nested(mut results: Vec<Detection>) -> Vec<Detection> {
 
     let mut nested = vec![false; results.len()];
     for (index, outer) in results.iter().enumerate() {
-        let reach = reach_of(outer.rect);
+        let reach = grown(outer.rect);
         let (first_band, left) = place(reach.x.into(), reach.y.into());
         let (last_band, right) = place(reach.right(), reach.bottom());
         for band in first_band..=last_band {
@@ -72,7 +72,7 @@ fn without_nested(mut results: Vec<Detection>) -> Vec<Detection> {
 }
 
 /// The rectangle grown by a fifth on each side.
-fn reach_of(rect: Rect) -> Rect {
+fn grown(rect: Rect) -> Rect {
     let (dx, dy) = ((rect.width + 2) / 5, (rect.height + 2) / 5);
     Rect::new(rect.x - dx as i32, rect.y - dy as i32, rect.width + 2 * dx, rect.height + 2 * dy)
 }

@@ -30,7 +30,7 @@ fn group_slowly(mut left: Vec<Detection>, min_neighbors: u32) -> Vec<Detection> 
     let is_nested = |index: usize| {
         let (inner, [left, top, right, bottom]) = (&merged[index], edges(merged[index].rect));
         merged.iter().enumerate().any(|(other, outer)| {
-            let reach = edges(reach_of(outer.rect));
+            let reach = edges(grown(outer.rect));
             let inside =
                 left >= reach[0] && top >= reach[1] && right <= reach[2] && bottom <= reach[3];
             other != index && inside && yields_to(inner, outer)

@@ -1,9 +1,12 @@
-//! How far the sieve's arithmetic can be from the exact kind. It never drops a hit because it
+//! How far the sieve's arithmetic can be from the exact test's. It never drops a hit because it
 //! allows for these errors.
 //!
 //! A node compares a feature with its threshold times the window's standard deviation. So there are
 //! two errors to bound: that of the deviation, and that of a feature too wide for 16 bits.
+//! Leaves need no bound, as they are all rounded up; [`super::stage`] does that, and lowers each
+//! stage's threshold by what NCV's f32 sum can gain.
 
+use super::MAX_WINDOW_AREA;
 use super::deviation::UNIT;
 use crate::models::staged::Rules;
 
@@ -18,7 +21,12 @@ use crate::models::staged::Rules;
 /// | NCV | `1 / area`, the product: 2 | The same, but the square is fused: 4 | ¼ | 6¼ |
 ///
 /// OpenCV's variance is in integers, and exact. So the worst case is `14.5 r = 0.0562`.
-pub const VARIANCE_ERROR: f64 = 0.06;
+///
+/// The count takes a window's sum of pixels to be exact in f32, and its area too. That holds up to
+/// [`MAX_WINDOW_AREA`], and for NCV only at scale 1, the one scale at which it is sifted.
+const VARIANCE_ERROR: f64 = 0.06;
+const _: () = assert!(MAX_WINDOW_AREA * 255 < 1 << f32::MANTISSA_DIGITS);
+const _: () = assert!(MAX_WINDOW_AREA * 255 * 255 <= i32::MAX as usize);
 
 /// Turns the relative error of a variance into that of its square root.
 ///

@@ -49,17 +49,17 @@ impl Compactor {
     /// `table` is in the plain order.
     #[simd]
     pub fn compact<S: Simd>(&self, simd: S, table: &[i16], origins: &[u32], compacted: &mut [i16]) {
-        let reach = self.runs[self.runs.len() - 1] + RUN;
+        let length = self.runs[self.runs.len() - 1] + RUN;
         for (origins, lane) in origins.chunks(WINDOWS).zip((0..COMPACTED).step_by(WINDOWS)) {
-            let mut windows = [&table[..reach]; WINDOWS];
+            let mut windows = [&table[..length]; WINDOWS];
             for (window, &origin) in windows.iter_mut().zip(origins) {
-                *window = &table[origin as usize..][..reach];
+                *window = &table[origin as usize..][..length];
             }
             for (&run, entries) in self.runs.iter().zip(compacted.chunks_exact_mut(RUN * COMPACTED))
             {
                 let mut vectors = [i16x16::splat(simd, 0); RUN];
                 for (at, vector) in vectors.iter_mut().enumerate() {
-                    // SAFETY: `runs` ascend, so each ends within `reach`, which is a window's length.
+                    // SAFETY: `runs` ascend, so each ends within a window's `length`.
                     let (lower, upper) = unsafe {
                         let run = run..run + RUN;
                         (

@@ -1,4 +1,4 @@
-//! Rules out windows in 16-bit arithmetic, which has twice the lanes of the exact kind.
+//! Rules out windows in 16-bit arithmetic, which has twice the lanes of the exact test.
 //!
 //! It computes an upper bound on each stage's sum, with every rounding error ([`bounds`]) taken in
 //! the window's favour. So it never drops a hit, and lets few other windows through.
@@ -32,12 +32,14 @@ use stage::{MAX_TREES, SieveStage, leaf_range};
 use vectors::Vectors;
 
 /// A larger window has too many rectangles whose sums overflow, and is too costly to compact.
+/// [`bounds`] relies on this limit too.
 const MAX_WINDOW_AREA: usize = 64 * 64;
 /// Weights and leaves beyond this could overflow an `f32`, which the bounds do not allow for.
 const MAX_MAGNITUDE: f64 = 1e6;
 /// Each node is read once for this many vectors of neighbours. More would not fit in registers.
 const NEIGHBOUR_VECTORS: usize = 4;
-/// The work, in Haar nodes, between one compaction and the next: enough to drop most of the windows.
+/// The work, in Haar nodes, between one compaction and the next: enough to drop most of the
+/// windows.
 const WORK_PER_COMPACTION: usize = 160;
 
 pub struct Sieve {
@@ -59,7 +61,7 @@ pub struct Scratch {
 
 /// A tile, ready to be sifted.
 #[derive(Clone, Copy)]
-struct Tables<'a> {
+struct SieveTables<'a> {
     step: usize,
     /// Indexed by origin.
     plain: &'a [i16],
@@ -110,7 +112,7 @@ impl Sieve {
             integrals::deinterleave(simd, layout, plain, extent.pixels.height, deinterleaved);
             (&self.deinterleaved, deinterleaved)
         };
-        let tables = Tables { step, plain, by_slot, deviations };
+        let tables = SieveTables { step, plain, by_slot, deviations };
 
         let (mut groups, near_flat) = self.groups(simd, deviations, extent);
         let mut next = sift_in_place(simd, stages, &self.compactor, tables, &mut groups);
@@ -146,7 +148,7 @@ impl Sieve {
         &self,
         simd: S,
         stages: &[&SieveStage],
-        tables: Tables,
+        tables: SieveTables,
         origins: &[u32],
         compacted: &mut [i16],
     ) -> Vec<u32> {
@@ -230,7 +232,7 @@ fn sift_in_place<S: Simd>(
     simd: S,
     stages: &LazyStages<SieveStage>,
     compactor: &Compactor,
-    tables: Tables,
+    tables: SieveTables,
     groups: &mut Vec<LaneGroup>,
 ) -> usize {
     let mut subtrees = Vec::new();

@@ -22,7 +22,7 @@ pub struct SieveStage {
     pub nested: Vec<Stump<Nested>>,
     pub quarters: Vec<Stump<Quarters>>,
     pub wide: Vec<Stump<Wide>>,
-    /// With what is added where the pattern is not listed.
+    /// Each LBP stump, and the gain that is added when its pattern is not listed.
     pub lbp: Vec<(SieveLbp, Splat)>,
     pub forks: Vec<Fork>,
     /// All other trees, each from its last node to its root.
@@ -34,7 +34,7 @@ pub struct SieveStage {
     /// A window whose sum is not over this surely fails.
     pub threshold: i16,
     /// No offset is greater.
-    pub reach: usize,
+    pub max_offset: usize,
     /// The time that the stage takes, in Haar nodes.
     pub work: usize,
 }
@@ -103,7 +103,7 @@ impl SieveStage {
         let work_per_node = if rules.cascade.is_lbp() { LBP_WORK } else { 1 };
         let mut stage = Self {
             threshold: ((threshold - least_sum) * scale - 1.0).floor() as i16,
-            reach: layout.reach(rules.cascade.window()),
+            max_offset: layout.max_offset(rules.cascade.window()),
             work: source.nodes().count() * work_per_node,
             ..Self::default()
         };

@@ -36,7 +36,7 @@ impl<S: Simd, const K: usize> Vectors<'_, S, K> {
     #[inline(always)]
     pub fn passing(&self, stage: &SieveStage, subtrees: &mut Vec<[S::i16s; K]>) -> [u32; K] {
         for table in self.tables {
-            assert!(stage.reach + S::i16s::LEN <= table.len());
+            assert!(stage.max_offset + S::i16s::LEN <= table.len());
         }
         let mut sums = self.splat(stage.base);
         for stump in &stage.halves {
@@ -151,7 +151,7 @@ impl<S: Simd, const K: usize> Vectors<'_, S, K> {
         let lanes = offset as usize..offset as usize + S::i16s::LEN;
         debug_assert!(lanes.end <= self.tables[vector].len());
         // SAFETY: only `passing` leads here. It has checked that a vector fits at the stage's
-        // reach, and the corners of a checked cascade all lie within that.
+        // `max_offset`, and the corners of a checked cascade all lie within that.
         S::i16s::from_slice(self.simd, unsafe { self.tables[vector].get_unchecked(lanes) })
     }
 

@@ -9,17 +9,18 @@ use crate::models::staged::cuda::layout::Layout;
 use crate::models::staged::rules::LBP_RING;
 
 /// Table entries that are in registers, by their offsets.
-pub type Entries = BTreeMap<u32, Value>;
+pub type LoadedEntries = BTreeMap<u32, Value>;
 /// A sum of table entries: each one's offset and factor.
-type Terms = BTreeMap<u32, i64>;
+type WeightedOffsets = BTreeMap<u32, i64>;
 
 const CORNER_SIGNS: [i64; 4] = [1, -1, -1, 1];
 
 /// A test, with its rectangles as offsets in one layout.
 pub enum Formula {
-    /// Sums of entries, each with its weight. With integer weights, the rectangles are merged into one.
+    /// Sums of entries, each with its weight. With integer weights, the rectangles are merged into
+    /// one.
     Haar {
-        parts: Vec<(Terms, f32)>,
+        parts: Vec<(WeightedOffsets, f32)>,
         threshold: f32,
         is_ncv: bool,
     },
@@ -66,7 +67,7 @@ impl Formula {
     }
 
     /// The comparison that holds when the node goes left.
-    pub fn write(&self, code: &mut Code, entries: &Entries) -> Comparison {
+    pub fn write(&self, code: &mut Code, entries: &LoadedEntries) -> Comparison {
         match *self {
             Self::Haar { ref parts, threshold, is_ncv } => {
                 let (feature, threshold) =
@@ -86,14 +87,19 @@ impl Formula {
     }
 }
 
-fn merge(terms: impl Iterator<Item = (u32, i64)>) -> Terms {
-    let mut merged = Terms::new();
+fn merge(terms: impl Iterator<Item = (u32, i64)>) -> WeightedOffsets {
+    let mut merged = WeightedOffsets::new();
     terms.for_each(|(offset, factor)| *merged.entry(offset).or_default() += factor);
     merged.retain(|_, factor| *factor != 0);
     merged
 }
 
-fn feature(code: &mut Code, parts: &[(Terms, f32)], entries: &Entries, is_ncv: bool) -> Value {
+fn feature(
+    code: &mut Code,
+    parts: &[(WeightedOffsets, f32)],
+    entries: &LoadedEntries,
+    is_ncv: bool,
+) -> Value {
     // Only merged rectangles can be negative, and only NCV's can reach the sign bit.
     let convert = if is_ncv { "cvt.rn.f32.u32" } else { "cvt.rn.f32.s32" };
     let mut feature = None;
@@ -109,7 +115,7 @@ fn feature(code: &mut Code, parts: &[(Terms, f32)], entries: &Entries, is_ncv: b
 }
 
 /// Adds up the entries of each size of factor first, which takes the fewest multiplications.
-fn integer_sum(code: &mut Code, terms: &Terms, entries: &Entries) -> Value {
+fn integer_sum(code: &mut Code, terms: &WeightedOffsets, entries: &LoadedEntries) -> Value {
     let mut terms: Vec<_> =
         terms.iter().map(|(offset, &factor)| (entries[offset], factor)).collect();
     terms.sort_by_key(|&(_, factor)| factor.abs());

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use super::code::{Code, Value};
-use super::node::{Entries, Formula};
+use super::node::{Formula, LoadedEntries};
 use crate::models::staged::Rules;
 use crate::models::staged::cascade::{Branch, Stage, Tree};
 use crate::models::staged::cuda::layout::Layout;
@@ -62,7 +62,7 @@ impl<'a> PendingTree<'a> {
     }
 }
 
-/// Entries that stay in registers for later trees, the last used first.
+/// LoadedEntries that stay in registers for later trees, the last used first.
 #[derive(Default)]
 struct RegisterCache(VecDeque<(u32, Value)>);
 
@@ -71,7 +71,7 @@ impl RegisterCache {
         self.0.iter().position(|&(cached, _)| cached == offset)
     }
 
-    fn fetch(&mut self, code: &mut Code, offsets: Vec<u32>) -> Entries {
+    fn fetch(&mut self, code: &mut Code, offsets: Vec<u32>) -> LoadedEntries {
         let fetch = |offset| {
             let known = self.position(offset).and_then(|index| self.0.remove(index));
             let entry = known.unwrap_or_else(|| (offset, code.load(offset)));

@@ -14,18 +14,18 @@ use crate::types::{Error, Rect, Result};
 const _: () = assert!(3 * MAX_NODES <= FIRST_RECT_MASK as usize);
 
 pub fn write(cascade: &Staged) -> Result<Vec<u8>> {
-    let mut tables = Tables { trees: cascade.trees().count(), ..Tables::default() };
+    let mut records = Records { trees: cascade.trees().count(), ..Records::default() };
     for stage in cascade.stages() {
-        tables.add_stage(stage)?;
+        records.add_stage(stage)?;
     }
-    let header = tables.header(cascade);
-    let Tables { stages, roots, inner_nodes, rects, .. } = &tables;
+    let header = records.header(cascade);
+    let Records { stages, roots, inner_nodes, rects, .. } = &records;
     let nodes = [roots.as_slice(), inner_nodes].concat();
     Ok([bytes_of(&header), cast_slice(stages), cast_slice(&nodes), cast_slice(rects)].concat())
 }
 
 #[derive(Default)]
-struct Tables {
+struct Records {
     /// The number of trees in the whole cascade, and so the index of the first inner node.
     trees: usize,
     stages: Vec<StageRecord>,
@@ -34,7 +34,7 @@ struct Tables {
     rects: Vec<RectRecord>,
 }
 
-impl Tables {
+impl Records {
     fn add_stage(&mut self, stage: &Stage) -> Result<()> {
         let narrow = |count: usize, place| {
             let count = u16::try_from(count);
