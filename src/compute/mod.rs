@@ -7,7 +7,7 @@ pub mod cuda;
 mod pool;
 
 use crate::types::Result;
-pub use background::Background;
+pub use background::{Background, drop_without_waiting};
 pub use cache::Cache;
 use cpu::Cpu;
 use cuda::Gpu;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::auto::Auto;
 use super::{Cascade, Device};
+use crate::compute::drop_without_waiting;
 use crate::decode::DecodeOptions;
 use crate::models::Prepared;
 use crate::types::{Detection, Error, Image, Result, Setting, Settings};
@@ -12,13 +13,26 @@ use crate::types::{Detection, Error, Image, Result, Setting, Settings};
 /// Searches images. Share one between threads, or clone it: their calls overlap on the device.
 ///
 /// Dropping a detector does not wait for what it began in the background, such as compiling a
-/// kernel. On Linux the process does wait for that as it exits, since the CUDA driver needs it to.
+/// kernel. The CUDA driver cannot be left in the middle of that, so on Linux the wait comes when
+/// the thread that dropped it ends, or the process does.
 #[derive(Clone)]
 pub struct Detector {
-    cascades: Arc<[Cascade]>,
-    device: Device,
-    prepared: Arc<dyn Prepared>,
+    shared: Arc<Shared>,
     settings: Settings,
+}
+
+/// What detectors that differ only in their settings have in common.
+struct Shared {
+    cascades: Vec<Cascade>,
+    device: Device,
+    /// `None` only while it is being dropped.
+    prepared: Option<Box<dyn Prepared>>,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        drop_without_waiting(self.prepared.take());
+    }
 }
 
 impl Detector {
@@ -46,8 +60,8 @@ impl Detector {
         if log::log_enabled!(log::Level::Info) {
             log::info!("searching on {device}: {}", device.describe()?);
         }
-        let (cascades, prepared) = (cascades.into(), prepared.into());
-        Ok(Self { cascades, device, prepared, settings: settings.clone() })
+        let shared = Shared { cascades: cascades.to_vec(), device, prepared: Some(prepared) };
+        Ok(Self { shared: shared.into(), settings: settings.clone() })
     }
 
     /// A detector with other settings, which shares this one's device, kernels and memory.
@@ -68,17 +82,17 @@ impl Detector {
     /// # Ok::<(), haarscan::Error>(())
     /// ```
     pub fn with_settings(&self, settings: &Settings) -> Result<Self> {
-        check_values(&self.cascades, settings)?;
+        check_values(&self.shared.cascades, settings)?;
         // What `new` has warned of may stay, so that a change to a copy of these settings is
         // accepted.
         let is_new = |setting| settings.differences(&self.settings).any(|it| it == setting);
         if let Some((_, refusal)) =
-            unsupported(&self.cascades, settings).find(|(it, _)| is_new(*it))
+            unsupported(&self.shared.cascades, settings).find(|(it, _)| is_new(*it))
         {
             return Err(refusal);
         }
-        self.prepared.load(settings)?;
-        Ok(Self { settings: settings.clone(), ..self.clone() })
+        self.prepared().load(settings)?;
+        Ok(Self { shared: self.shared.clone(), settings: settings.clone() })
     }
 
     /// The settings that it searches with.
@@ -88,19 +102,19 @@ impl Detector {
 
     /// How to decode a file to the pixels that the `haarscan` command would search.
     pub fn decode_options(&self) -> DecodeOptions {
-        let colour = self.cascades.iter().any(Cascade::needs_colour);
+        let colour = self.shared.cascades.iter().any(Cascade::needs_colour);
         DecodeOptions { colour, ..DecodeOptions::default() }
     }
 
     /// Does now, and waits for, what otherwise starts in the background once a run proves long:
     /// opening a GPU and specialising its kernels. Other threads may search meanwhile.
     pub fn warm_up(&self) {
-        self.prepared.warm_up(&self.settings);
+        self.prepared().warm_up(&self.settings);
     }
 
     /// The objects in `image`: largest first, then from the top, then from the left.
     pub fn detect(&self, image: Image) -> Result<Vec<Detection>> {
-        let mut found = self.prepared.detect(image, &self.settings)?;
+        let mut found = self.prepared().detect(image, &self.settings)?;
         found.retain(|detection| self.settings.accepts(detection.score));
         found.sort_by(Detection::order);
         if self.settings.largest {
@@ -108,13 +122,17 @@ impl Detector {
         }
         Ok(found)
     }
+
+    fn prepared(&self) -> &dyn Prepared {
+        self.shared.prepared.as_deref().expect("it is taken only when no detector is left")
+    }
 }
 
 impl fmt::Debug for Detector {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Detector")
-            .field("cascades", &self.cascades)
-            .field("device", &self.device)
+            .field("cascades", &self.shared.cascades)
+            .field("device", &self.shared.device)
             .field("settings", &self.settings)
             .finish_non_exhaustive()
     }
@@ -144,4 +162,47 @@ fn prepare(cascades: &[Cascade], settings: &Settings, device: Device) -> Result<
     let prepared = first.clone().prepare(others, &device.open()?)?;
     prepared.load(settings)?;
     Ok(prepared)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::compute::Background;
+
+    /// Starts to "compile" once it has searched for a while, as a GPU's back end does.
+    struct Compiling(Background<()>);
+
+    impl Prepared for Compiling {
+        fn load(&self, _: &Settings) -> Result<()> {
+            Ok(())
+        }
+
+        fn detect(&self, _: Image, _: &Settings) -> Result<Vec<Detection>> {
+            self.0.poll();
+            Ok(Vec::new())
+        }
+    }
+
+    #[test]
+    fn dropping_does_not_wait_for_a_compile() {
+        let ((started, has_started), (finish, may_finish)) = (mpsc::channel(), mpsc::channel());
+        let compile = Background::new(Duration::ZERO, move || {
+            started.send(()).unwrap();
+            may_finish.recv_timeout(Duration::from_secs(60)).unwrap_or_default()
+        });
+        let shared = Shared {
+            cascades: Vec::new(),
+            device: Device::Cpu,
+            prepared: Some(Box::new(Compiling(compile))),
+        };
+        let detector = Detector { shared: shared.into(), settings: Settings::default() };
+        while has_started.try_recv().is_err() {
+            detector.detect(Image::grey(1, 1, &[0]).unwrap()).unwrap();
+        }
+        drop(detector);
+        assert!(finish.send(()).is_ok(), "the compile had ended when `drop` returned");
+    }
 }

@@ -1,54 +1,51 @@
-//! Makes the process wait, as it exits, for background threads whose owners are gone.
+//! Keeps the process from exiting under a thread that nobody is left to join.
 //!
 //! On Linux, `exit` runs the CUDA driver's destructors while other threads carry on, which can
 //! crash one that is inside the driver. Windows ends those threads first, and macOS has no CUDA.
 //!
-//! `exit` runs the thread-local destructors of its own thread, and then the `atexit` handlers from
-//! the newest to the oldest. So the wait is in both places. A thread-local of the main thread comes
-//! before all of the driver's handlers. For programs whose main thread never used this module,
-//! a new handler comes before those that the driver has registered so far.
+//! An `atexit` handler cannot prevent that: the newest handlers run first, and the driver adds its
+//! own as it goes. But before any of them, `exit` runs the thread-local destructors of the thread
+//! that called it. So the wait is in a thread-local of the two threads that are likely to: the main
+//! one, and the one that left a thread behind.
 
 use std::sync::{Mutex, PoisonError};
-use std::thread::JoinHandle;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 static ABANDONED: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 
-struct Watch;
+/// Waits for the abandoned threads when it is dropped.
+struct Waiter;
 
-thread_local!(static WATCH: Watch = const { Watch });
+thread_local!(static WAITER: Waiter = const { Waiter });
 
-/// If this is the main thread, makes it wait for abandoned threads before any `atexit` handler
-/// runs.
-pub fn watch_this_thread() {
-    // SAFETY: these calls have no preconditions.
-    if unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() } {
-        WATCH.try_with(|_| ()).ok();
-    }
+/// The loader calls this on the main thread, which may otherwise never enter the library.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_START: extern "C" fn() = wait_when_this_thread_ends;
+
+extern "C" fn wait_when_this_thread_ends() {
+    WAITER.try_with(|_| ()).ok();
 }
 
-/// Returns at once, and joins `thread` when the process exits.
-pub fn join(thread: JoinHandle<()>) {
-    if thread.is_finished() {
-        return;
-    }
+/// Returns at once, but neither the calling thread nor the main one will end before `thread` has.
+pub fn wait_for(thread: JoinHandle<()>) {
     let mut abandoned = ABANDONED.lock().unwrap_or_else(PoisonError::into_inner);
     abandoned.retain(|thread| !thread.is_finished());
     abandoned.push(thread);
-    watch_this_thread();
-    // SAFETY: the handler does not unwind, and may be called any number of times.
-    unsafe { libc::atexit(join_all) };
+    wait_when_this_thread_ends();
 }
 
-extern "C" fn join_all() {
-    let next = || ABANDONED.lock().unwrap_or_else(PoisonError::into_inner).pop();
-    while let Some(thread) = next() {
-        thread.join().ok();
-    }
-}
-
-impl Drop for Watch {
+impl Drop for Waiter {
     fn drop(&mut self) {
-        join_all();
+        // Only one thread could join a handle, and both may have to wait. So they poll.
+        let is_busy = || {
+            let abandoned = ABANDONED.lock().unwrap_or_else(PoisonError::into_inner);
+            !abandoned.iter().all(JoinHandle::is_finished)
+        };
+        while is_busy() {
+            thread::sleep(Duration::from_millis(5));
+        }
     }
 }
 
@@ -56,23 +53,46 @@ impl Drop for Watch {
 mod tests {
     use std::io::{Write, stdout};
     use std::process::Command;
+    use std::sync::mpsc;
     use std::time::Duration;
-    use std::{env, thread};
+    use std::{env, process, thread};
 
-    const IS_CHILD: &str = "HAARSCAN_TEST_AT_EXIT";
+    const EXIT_FROM: &str = "HAARSCAN_TEST_EXIT_FROM";
 
-    /// Runs itself in a second process, which abandons a thread and exits.
-    #[test]
-    fn an_abandoned_thread_ends_before_the_process() {
-        if env::var_os(IS_CHILD).is_some() {
-            return super::join(thread::spawn(|| {
+    /// Abandons a thread, from one that never ends by itself.
+    fn abandon_and_exit(exits_itself: bool) {
+        let (abandoned, was_abandoned) = mpsc::channel();
+        thread::spawn(move || {
+            super::wait_for(thread::spawn(|| {
                 thread::sleep(Duration::from_millis(300));
                 stdout().write_all(b"the work is done\n").unwrap();
             }));
+            if exits_itself {
+                process::exit(0);
+            }
+            abandoned.send(()).unwrap();
+            loop {
+                thread::park();
+            }
+        });
+        was_abandoned.recv().unwrap();
+    }
+
+    /// Runs itself in other processes, to see them exit.
+    #[test]
+    fn an_abandoned_thread_ends_before_the_process() {
+        if let Ok(thread) = env::var(EXIT_FROM) {
+            return abandon_and_exit(thread == "worker");
         }
-        let mut child = Command::new(env::current_exe().unwrap());
-        let output = child.arg("an_abandoned_thread_ends").env(IS_CHILD, "").output().unwrap();
-        assert!(output.status.success());
-        assert!(String::from_utf8(output.stdout).unwrap().contains("the work is done"));
+        for thread in ["main", "worker"] {
+            let mut child = Command::new(env::current_exe().unwrap());
+            let output =
+                child.arg("an_abandoned_thread_ends").env(EXIT_FROM, thread).output().unwrap();
+            assert!(output.status.success(), "{thread}");
+            assert!(
+                String::from_utf8(output.stdout).unwrap().contains("the work is done"),
+                "{thread}"
+            );
+        }
     }
 }

@@ -3,13 +3,15 @@
 #[cfg(target_os = "linux")]
 mod at_exit;
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+/// In the whole process, as the CUDA driver's lock is.
+static RUNNING_TASKS: AtomicUsize = AtomicUsize::new(0);
+
 /// A value that another thread makes, once callers have been asking for it for a while.
-///
-/// Dropping it does not wait for that thread.
 pub struct Background<T> {
     value: Arc<OnceLock<T>>,
     delay: Duration,
@@ -22,8 +24,6 @@ type Task = Box<dyn FnOnce() + Send>;
 
 impl<T: Send + Sync + 'static> Background<T> {
     pub fn new(delay: Duration, make: impl FnOnce() -> T + Send + 'static) -> Self {
-        #[cfg(target_os = "linux")]
-        at_exit::watch_this_thread();
         let value = Arc::new(OnceLock::new());
         let slot = value.clone();
         let task: Task = Box::new(move || _ = slot.set(make()));
@@ -45,26 +45,62 @@ impl<T> Background<T> {
     /// Has the value made at once. `None` if no thread could make it.
     pub fn wait(&self) -> Option<&T> {
         self.begin();
-        // The lock is held until the thread ends, so that other callers wait too.
-        let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
-        thread.take().map(JoinHandle::join);
+        self.finish();
         self.value.get()
     }
 
     fn begin(&self) {
         let mut task = self.task.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(task) = task.take() {
-            let thread = thread::Builder::new().spawn(task).ok();
-            *self.thread.lock().unwrap_or_else(PoisonError::into_inner) = thread;
+            let running = Running::new();
+            let thread = thread::Builder::new().spawn(move || {
+                task();
+                drop(running);
+            });
+            *self.thread.lock().unwrap_or_else(PoisonError::into_inner) = thread.ok();
         }
+    }
+
+    /// The lock is held until the thread ends, so that other callers wait too.
+    fn finish(&self) {
+        let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
+        thread.take().map(JoinHandle::join);
     }
 }
 
-#[cfg(target_os = "linux")]
+/// The CUDA driver can crash a process that exits while another thread is inside it.
 impl<T> Drop for Background<T> {
     fn drop(&mut self) {
-        let thread = self.thread.get_mut().unwrap_or_else(PoisonError::into_inner).take();
-        thread.into_iter().for_each(at_exit::join);
+        self.finish();
+    }
+}
+
+/// Counts as one running task while it exists.
+struct Running;
+
+impl Running {
+    fn new() -> Self {
+        RUNNING_TASKS.fetch_add(1, Ordering::SeqCst);
+        Self
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        RUNNING_TASKS.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+/// Drops `value`, on another thread if any [`Background`] is at work.
+///
+/// Even a value that owns no `Background` might have to wait for one: the CUDA driver frees nothing
+/// while it compiles a kernel.
+pub fn drop_without_waiting(value: impl Send + 'static) {
+    if RUNNING_TASKS.load(Ordering::SeqCst) > 0
+        && let Ok(_thread) = thread::Builder::new().spawn(move || drop(value))
+    {
+        #[cfg(target_os = "linux")]
+        at_exit::wait_for(_thread);
     }
 }
 
@@ -85,17 +121,6 @@ mod tests {
     fn a_long_run_gets_the_value() {
         let background = Background::new(Duration::ZERO, || 7);
         assert_eq!(std::iter::repeat_with(|| background.poll()).flatten().next(), Some(&7));
-    }
-
-    #[test]
-    fn dropping_does_not_wait_for_the_work() {
-        let (finish, may_finish) = std::sync::mpsc::channel();
-        let background = Background::new(Duration::ZERO, move || {
-            may_finish.recv_timeout(Duration::from_secs(60))
-        });
-        background.begin();
-        drop(background);
-        assert!(finish.send(()).is_ok(), "the task had ended when `drop` returned");
     }
 
     #[test]
