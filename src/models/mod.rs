@@ -19,7 +19,7 @@ use common::storage::Element;
 
 /// A file is offered to each in turn. `staged` is last because it takes whatever OpenCV storage
 /// is left, so as to say what that lacks.
-pub const FAMILIES: &[Family] = &[soft::FAMILY, staged::FAMILY];
+pub static FAMILIES: &[&Family] = &[&soft::FAMILY, &staged::FAMILY];
 
 pub struct Family {
     pub read: fn(FileContent) -> MaybeModel,

@@ -35,7 +35,7 @@ use prepared::PreparedSoft;
 const MAX_SCALES: u32 = 500;
 const MAX_PADDING: u32 = 1024;
 
-pub const FAMILY: Family = Family { read, builtins: &[] };
+pub static FAMILY: Family = Family { read, builtins: &[] };
 
 fn read(content: FileContent) -> MaybeModel {
     let FileContent::Storage(cascade) = content else { return None };

@@ -36,7 +36,7 @@ use cuda::StagedOnCuda;
 use prepared::PreparedStaged;
 use rules::Rules;
 
-pub const FAMILY: Family = Family {
+pub static FAMILY: Family = Family {
     read: |content| Some(files::read(content)?.map(|cascade| Arc::new(cascade) as _)),
     builtins: files::BUILTINS,
 };

@@ -6,7 +6,7 @@ macro_rules! embed {
     };
 }
 
-pub const BUILTINS: &[(&str, &[u8])] = embed![
+pub static BUILTINS: &[(&str, &[u8])] = embed![
     "frontalface_alt2",
     "frontalface_alt",
     "frontalface_default",
