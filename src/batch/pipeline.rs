@@ -50,9 +50,19 @@ impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
     ) -> Result<Self> {
         let (job_sender, jobs) = bounded::<Job<L, T>>(workers.len());
         let (reply_sender, replies) = bounded(MAX_RESULTS_AHEAD);
+        // The feeder comes first, so that one worker is busy while the others are still being
+        // started.
+        let feeder =
+            thread::Builder::new().spawn(move || feed(sources, &job_sender, &reply_sender))?;
         let (stop, abandoned) = (stop.clone(), Stop::default());
-        let mut results =
-            Self { replies, next: None, stop, abandoned, workers: Vec::new(), feeder: None };
+        let mut results = Self {
+            replies,
+            next: None,
+            stop,
+            abandoned,
+            workers: Vec::new(),
+            feeder: Some(feeder),
+        };
         for mut work in workers {
             let (jobs, stop, abandoned) =
                 (jobs.clone(), results.stop.clone(), results.abandoned.clone());
@@ -65,8 +75,6 @@ impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
                 }
             })?);
         }
-        results.feeder =
-            Some(thread::Builder::new().spawn(move || feed(sources, &job_sender, &reply_sender))?);
         Ok(results)
     }
 }
