@@ -2,7 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use super::Rect;
+use super::{Rect, Size};
 
 /// One object that was found.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,6 +20,11 @@ pub struct Detection {
 }
 
 impl Detection {
+    /// Cuts off what overhangs an image of this size. `false` if nothing is left.
+    pub(crate) fn clip_to(&mut self, image: Size) -> bool {
+        self.rect.intersection(Rect::covering(image)).map(|rect| self.rect = rect).is_some()
+    }
+
     /// Largest first, then by position. The rest only makes the order the same on every device.
     pub(crate) fn order(&self, other: &Self) -> Ordering {
         let key = |&Self { rect, cascade, neighbors, .. }: &Self| {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-/// In the whole process, as the CUDA driver's lock is.
+/// Counted for the whole process, because any task may hold the CUDA driver's one lock.
 static RUNNING_TASKS: AtomicUsize = AtomicUsize::new(0);
 
 /// A value that another thread makes, once callers have been asking for it for a while.

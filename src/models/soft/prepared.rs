@@ -9,7 +9,7 @@ use super::{Backend, Hit, Soft};
 use crate::compute::Cache;
 use crate::models::Prepared;
 use crate::models::common::suppress::suppress;
-use crate::types::{Detection, Image, Rect, Result, Settings, Size};
+use crate::types::{Detection, Image, Result, Settings, Size};
 
 pub struct PreparedSoft {
     cascade: Arc<Soft>,
@@ -43,8 +43,7 @@ impl Prepared for PreparedSoft {
             return Ok(Vec::new());
         }
         let mut found = choose(self.backend.scan(image, &plan)?, &plan, settings);
-        let clip = |rect: Rect| rect.intersection(Rect::covering(image.size()));
-        found.retain_mut(|found| clip(found.rect).map(|rect| found.rect = rect).is_some());
+        found.retain_mut(|found| found.clip_to(image.size()));
         Ok(found)
     }
 }

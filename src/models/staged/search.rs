@@ -10,7 +10,7 @@ use super::{Backend, Hit, Rules};
 use crate::models::common::hits;
 use crate::models::common::region::Region;
 use crate::models::common::view::View;
-use crate::types::{Detection, Grey, Image, Pyramid, Rect, Result, Settings, Size};
+use crate::types::{Detection, Grey, Image, Pyramid, Result, Settings, Size};
 
 /// Cascades, and the back end that was opened for them.
 pub struct Loaded {
@@ -58,8 +58,7 @@ impl Search {
         let mut found = self.grouped(&mut candidates);
         // OpenCV clips last of all. NCV does not, though a cluster's mean can overhang by a pixel.
         if self.settings.pyramid == Pyramid::Image {
-            let clip = |rect: Rect| rect.intersection(Rect::covering(grey.size));
-            found.retain_mut(|found| clip(found.rect).map(|rect| found.rect = rect).is_some());
+            found.retain_mut(|found| found.clip_to(grey.size));
         }
         Ok(found)
     }

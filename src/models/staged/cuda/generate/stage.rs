@@ -62,7 +62,7 @@ impl<'a> PendingTree<'a> {
     }
 }
 
-/// LoadedEntries that stay in registers for later trees, the last used first.
+/// Entries that stay in registers for later trees, the last used first.
 #[derive(Default)]
 struct RegisterCache(VecDeque<(u32, Value)>);
 
