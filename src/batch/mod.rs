@@ -11,13 +11,19 @@ use std::thread;
 use crate::decode::{Budget, DecodeOptions, Decoder, Photo, Source};
 use crate::detect::Detector;
 use crate::types::{Detection, Result, Size, contain_panic};
+use pipeline::Made;
 pub use pipeline::Results;
 pub use stop::Stop;
+
+/// With the pipeline's two limits this makes 1.5 GiB. That keeps a run under 2 GB, yet lets ten
+/// threads make pictures of 12-megapixel photos.
+const MAX_BYTES_IN_WORK: u64 = 1216 << 20;
 
 /// Decodes and searches many images on several threads, as the `haarscan` command does.
 ///
 /// Results come in the order of their sources, which are read only as far ahead as is of use.
-/// The images in flight share 1.5 GiB of memory, and a bad one costs only its own result.
+/// Waiting sources, the images in work and waiting results share 1.5 GiB of memory. A bad image,
+/// or one that the system has no memory for, costs only its own result.
 ///
 /// ```
 /// use haarscan::{Batch, Cascade, Detector, Device, Settings};
@@ -99,16 +105,21 @@ impl Batch {
         sources: impl IntoIterator<Item = (L, Source), IntoIter: Send + 'static>,
         then: impl Fn(&L, &Photo, Findings) -> T + Send + Sync + 'static,
     ) -> Result<Results<L, T>> {
-        let (budget, then) = (Arc::new(Budget::default()), Arc::new(then));
+        let (budget, then) = (Budget::new(MAX_BYTES_IN_WORK), Arc::new(then));
         let new_worker = || {
             let (detector, then) = (self.detector.clone(), then.clone());
-            let mut decoder = Decoder::within(budget.clone(), self.decoding);
+            let estimator = detector.clone();
+            let working_bytes = move |size| estimator.working_bytes(size);
+            let mut decoder = Decoder::within(budget.clone(), self.decoding, working_bytes);
             move |label: &L, source| {
                 let result = contain_panic(|| {
                     let photo = decoder.decode(source)?;
-                    let result = then(label, &photo, findings(&detector, &photo)?);
+                    let findings = findings(&detector, &photo)?;
+                    // What `then` makes of the findings is taken to be as large as they are.
+                    let bytes = (findings.detections.capacity() * size_of::<Detection>()) as u64;
+                    let value = then(label, &photo, findings);
                     decoder.recycle(photo);
-                    Ok(result)
+                    Ok(Made { value, bytes })
                 });
                 decoder.release();
                 result

@@ -9,20 +9,44 @@
 //! ```
 
 use std::iter::FusedIterator;
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+use std::time::Instant;
 use std::{fmt, panic};
 
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, Select, Sender, bounded};
 
 use super::{Findings, Stop};
-use crate::decode::Source;
+use crate::decode::{Budget, Reservation, Source};
 use crate::types::Result;
 
-/// How far the workers may run ahead of one slow image, or of a slow reader. Results are small.
+/// How far the workers may run ahead of one slow image, or of a slow reader.
 const MAX_RESULTS_AHEAD: usize = 1024;
+/// Past this, workers begin no more images until some results have been taken.
+const MAX_RESULT_BYTES: u64 = 64 << 20;
+/// Past this, the feeder reads no more frames or buffers until some have been searched.
+const MAX_SOURCE_BYTES: u64 = 256 << 20;
 
-type Reply<L, T> = Receiver<(L, Result<T>)>;
-type Job<L, T> = (L, Source, Sender<(L, Result<T>)>);
+type Reply<L, T> = Receiver<Answer<L, T>>;
+
+struct Job<L, T> {
+    label: L,
+    source: Source,
+    memory: Reservation,
+    reply: Sender<Answer<L, T>>,
+}
+
+struct Answer<L, T> {
+    label: L,
+    result: Result<T>,
+    _memory: Reservation,
+}
+
+/// What a worker makes of an image, and the memory that it holds.
+pub struct Made<T> {
+    pub value: T,
+    pub bytes: u64,
+}
 
 /// The label and the result of each source of a [`Batch`](super::Batch), in the sources' order.
 ///
@@ -37,6 +61,8 @@ pub struct Results<L, T = Findings> {
     stop: Stop,
     /// Requested when the results are dropped.
     abandoned: Stop,
+    waiting_sources: Arc<Budget>,
+    waiting_results: Arc<Budget>,
     workers: Vec<JoinHandle<()>>,
     feeder: Option<JoinHandle<()>>,
 }
@@ -45,33 +71,41 @@ impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
     /// Starts a thread for each of `workers`, and one that reads `sources`.
     pub(super) fn start(
         sources: impl Iterator<Item = (L, Source)> + Send + 'static,
-        workers: Vec<impl FnMut(&L, Source) -> Result<T> + Send + 'static>,
+        workers: Vec<impl FnMut(&L, Source) -> Result<Made<T>> + Send + 'static>,
         stop: &Stop,
     ) -> Result<Self> {
-        let (job_sender, jobs) = bounded::<Job<L, T>>(workers.len());
+        let (job_sender, jobs) = bounded(workers.len());
         let (reply_sender, replies) = bounded(MAX_RESULTS_AHEAD);
+        let waiting_sources = Budget::new(MAX_SOURCE_BYTES);
+        let budget = waiting_sources.clone();
         // The feeder comes first, so that one worker is busy while the others are still being
         // started.
-        let feeder =
-            thread::Builder::new().spawn(move || feed(sources, &job_sender, &reply_sender))?;
-        let (stop, abandoned) = (stop.clone(), Stop::default());
+        let feeder = thread::Builder::new()
+            .spawn(move || feed(sources, &budget, &job_sender, &reply_sender))?;
         let mut results = Self {
             replies,
             next: None,
-            stop,
-            abandoned,
+            stop: stop.clone(),
+            abandoned: Stop::default(),
+            waiting_sources,
+            waiting_results: Budget::new(MAX_RESULT_BYTES),
             workers: Vec::new(),
             feeder: Some(feeder),
         };
         for mut work in workers {
-            let (jobs, stop, abandoned) =
-                (jobs.clone(), results.stop.clone(), results.abandoned.clone());
+            let (jobs, budget) = (jobs.clone(), results.waiting_results.clone());
+            let (stop, abandoned) = (results.stop.clone(), results.abandoned.clone());
             results.workers.push(thread::Builder::new().spawn(move || {
-                while let Some((label, source, reply)) = abandoned.receive(&jobs)
+                while let Some(Job { label, source, memory, reply }) = abandoned.receive(&jobs)
                     && !stop.is_requested()
                 {
-                    let result = work(&label, source);
-                    reply.send((label, result)).ok();
+                    let made = work(&label, source);
+                    drop(memory);
+                    let _memory = budget.charge(made.as_ref().map_or(0, |made| made.bytes));
+                    reply.send(Answer { label, result: made.map(|it| it.value), _memory }).ok();
+                    drop(reply);
+                    // Only between jobs, so that the result that is due next is never held up.
+                    budget.wait_for_room();
                 }
             })?);
         }
@@ -81,14 +115,18 @@ impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
 
 fn feed<L, T>(
     sources: impl Iterator<Item = (L, Source)>,
+    budget: &Arc<Budget>,
     jobs: &Sender<Job<L, T>>,
     replies: &Sender<Reply<L, T>>,
 ) {
     for (label, source) in sources {
-        let (reply_sender, reply) = bounded(1);
-        if replies.send(reply).is_err() || jobs.send((label, source, reply_sender)).is_err() {
+        let memory = budget.charge(source.content().iter().map(|part| part.len() as u64).sum());
+        let (reply, answer) = bounded(1);
+        if replies.send(answer).is_err() || jobs.send(Job { label, source, memory, reply }).is_err()
+        {
             break;
         }
+        budget.wait_for_room();
     }
 }
 
@@ -97,6 +135,20 @@ impl<L, T> Results<L, T> {
     pub fn is_ready(&mut self) -> bool {
         self.next = self.next.take().or_else(|| self.replies.try_recv().ok());
         self.next.as_ref().is_some_and(|reply| !reply.is_empty())
+    }
+
+    /// Like [`Results::is_ready`], but waits for the result until `deadline`. That lets an output
+    /// for which flushing is costly gather several results first.
+    pub fn is_ready_by(&mut self, deadline: Instant) -> bool {
+        if !self.is_ready() && Instant::now() < deadline {
+            self.next = self.next.take().or_else(|| self.replies.recv_deadline(deadline).ok());
+            if let Some(reply) = &self.next {
+                let mut arrival = Select::new();
+                arrival.recv(reply);
+                arrival.ready_deadline(deadline).ok();
+            }
+        }
+        self.is_ready()
     }
 }
 
@@ -107,7 +159,7 @@ impl<L, T> Iterator for Results<L, T> {
     /// place.
     fn next(&mut self) -> Option<Self::Item> {
         if let Some(reply) = self.next.take().or_else(|| self.stop.receive(&self.replies)) {
-            return self.stop.receive(&reply);
+            return self.stop.receive(&reply).map(|answer| (answer.label, answer.result));
         }
         // After a stop, the feeder may still be waiting for a source, so it is left to itself.
         if !self.stop.is_requested()
@@ -124,6 +176,8 @@ impl<L, T> FusedIterator for Results<L, T> {}
 impl<L, T> Drop for Results<L, T> {
     fn drop(&mut self) {
         self.abandoned.request();
+        self.waiting_sources.lift();
+        self.waiting_results.lift();
         for worker in self.workers.drain(..) {
             worker.join().ok();
         }

@@ -4,6 +4,7 @@ mod background;
 mod cache;
 pub mod cpu;
 pub mod cuda;
+mod memory;
 mod pool;
 
 use crate::types::Result;
@@ -11,6 +12,7 @@ pub use background::{Background, drop_without_waiting};
 pub use cache::Cache;
 use cpu::Cpu;
 use cuda::Gpu;
+pub use memory::ensure_memory;
 pub use pool::Pool;
 
 /// Hardware that is open and ready for work. Each model has a back end for each kind.
@@ -21,6 +23,14 @@ pub enum Processor {
 }
 
 impl Processor {
+    /// Fails if it can do no more work.
+    pub fn check(&self) -> Result<()> {
+        match self {
+            Self::Cpu(_) => Ok(()),
+            Self::Cuda(gpu) => gpu.check(),
+        }
+    }
+
     /// The hardware in a few words.
     pub fn describe(&self) -> Result<String> {
         match self {

@@ -1,38 +1,101 @@
-//! A limit on the memory of the images in flight.
+//! A limit on memory that threads share.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-/// Keeps a run under 2 GB, yet lets a dozen threads make pictures of 12-megapixel photos.
-const BYTES: u64 = 3 << 29;
+use crate::compute::ensure_memory;
+use crate::types::Result;
 
-/// The memory that all threads' images share.
-#[derive(Default)]
+/// Counts bytes, and makes threads wait while there are too many.
 pub struct Budget {
-    used: Mutex<u64>,
+    limit: u64,
+    state: Mutex<State>,
     released: Condvar,
 }
 
-/// A part of the budget, which goes back when dropped.
+#[derive(Default)]
+struct State {
+    used: u64,
+    waiters: usize,
+    is_lifted: bool,
+}
+
+/// A part of a budget, which goes back when dropped.
 pub struct Reservation {
     budget: Arc<Budget>,
     bytes: u64,
 }
 
 impl Budget {
-    /// Waits until `bytes` are free. An image larger than the whole budget runs alone.
-    pub(super) fn reserve(self: &Arc<Self>, bytes: u64) -> Reservation {
-        let bytes = bytes.min(BYTES);
-        let used = self.used.lock().unwrap_or_else(PoisonError::into_inner);
-        let used = self.released.wait_while(used, |used| *used + bytes > BYTES);
-        *used.unwrap_or_else(PoisonError::into_inner) += bytes;
+    pub fn new(limit: u64) -> Arc<Self> {
+        Arc::new(Self { limit, state: Mutex::default(), released: Condvar::new() })
+    }
+
+    /// Waits until `bytes` fit, both in the budget and in what the system grants. More than the
+    /// whole budget is reserved alone. Fails if the system refuses `bytes` even then.
+    pub fn reserve(self: &Arc<Self>, bytes: u64) -> Result<Reservation> {
+        let mut state = self.state();
+        loop {
+            // The others may not have allocated their parts yet, so those are asked for too.
+            let total = state.used.saturating_add(bytes);
+            if state.used == 0 {
+                ensure_memory(bytes)?;
+                break;
+            }
+            if total <= self.limit && ensure_memory(total).is_ok() {
+                break;
+            }
+            state = self.wait(state);
+        }
+        state.used += bytes;
+        Ok(Reservation { budget: self.clone(), bytes })
+    }
+
+    /// Counts `bytes` that are in use already, even past the limit.
+    pub fn charge(self: &Arc<Self>, bytes: u64) -> Reservation {
+        self.state().used += bytes;
         Reservation { budget: self.clone(), bytes }
+    }
+
+    /// Waits until the budget is no longer past its limit.
+    pub fn wait_for_room(&self) {
+        let mut state = self.state();
+        while state.used > self.limit && !state.is_lifted {
+            state = self.wait(state);
+        }
+    }
+
+    /// Ends every [`Budget::wait_for_room`], now and later.
+    pub fn lift(&self) {
+        self.state().is_lifted = true;
+        self.released.notify_all();
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn wait<'a>(&self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
+        state.waiters += 1;
+        let mut state = self.released.wait(state).unwrap_or_else(PoisonError::into_inner);
+        state.waiters -= 1;
+        state
+    }
+}
+
+impl Reservation {
+    pub fn bytes(&self) -> u64 {
+        self.bytes
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        *self.budget.used.lock().unwrap_or_else(PoisonError::into_inner) -= self.bytes;
-        self.budget.released.notify_all();
+        let mut state = self.budget.state();
+        state.used -= self.bytes;
+        // Waking nobody would still cost a system call, several times an image.
+        if state.waiters > 0 {
+            self.budget.released.notify_all();
+        }
     }
 }
 
@@ -44,22 +107,29 @@ mod tests {
     use super::*;
 
     #[test]
-    fn reservations_never_add_up_to_more_than_the_budget() {
-        let (budget, held) = (Arc::new(Budget::default()), AtomicU64::new(0));
+    fn reservations_fit_the_budget_together_or_are_alone() {
+        const LIMIT: u64 = 600;
+        let (budget, held) = (Budget::new(LIMIT), AtomicU64::new(0));
         thread::scope(|scope| {
-            for bytes in [BYTES / 3, BYTES / 2, BYTES / 2, 5 * BYTES] {
+            for bytes in [LIMIT / 3, LIMIT / 2, LIMIT / 2, 5 * LIMIT] {
                 let (budget, held) = (&budget, &held);
                 scope.spawn(move || {
                     for _ in 0..200 {
-                        let reservation = budget.reserve(bytes);
-                        assert!(
-                            held.fetch_add(reservation.bytes, SeqCst) + reservation.bytes <= BYTES
-                        );
+                        let _reservation = budget.reserve(bytes).unwrap();
+                        let others = held.fetch_add(bytes, SeqCst);
+                        assert!(others == 0 || others + bytes <= LIMIT);
                         thread::yield_now();
-                        held.fetch_sub(reservation.bytes, SeqCst);
+                        held.fetch_sub(bytes, SeqCst);
                     }
                 });
             }
         });
+    }
+
+    #[test]
+    fn what_no_system_has_is_refused_and_leaves_the_budget_free() {
+        let budget = Budget::new(600);
+        assert!(budget.reserve(u64::MAX).is_err());
+        assert_eq!(budget.reserve(600).unwrap().bytes(), 600);
     }
 }

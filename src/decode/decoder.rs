@@ -2,22 +2,20 @@
 
 use std::fmt;
 use std::fs::File;
-use std::hint::black_box;
-use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::mem::take;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::budget::Reservation;
 use super::format::Codec;
 use super::source::Content;
-use super::{Budget, DecodeOptions, FileFormat, Photo, Source, jpeg, raster};
+use super::{Budget, DecodeOptions, FileFormat, Photo, Reservation, Source, jpeg, raster};
 use crate::types::{Result, Size, contain_panic};
 
 /// Buffers up to a 4K frame's are kept. Larger ones would sit outside the budget.
 const MAX_KEPT_BYTES: usize = 12 << 20;
-/// For an image that needs less, it is not worth checking first that the memory is there.
-const MAX_UNCHECKED_BYTES: u64 = 64 << 20;
+/// A picture, a copy of it to draw on, and that copy encoded.
+const PICTURE_BYTES_PER_PIXEL: u64 = 8;
 
 /// Decodes one image after another, into memory that it reuses to spare page faults.
 ///
@@ -26,7 +24,11 @@ const MAX_UNCHECKED_BYTES: u64 = 64 << 20;
 pub struct Decoder {
     pub(super) options: DecodeOptions,
     budget: Arc<Budget>,
+    /// The memory that the caller will need for an image of this size.
+    working_bytes: Box<dyn Fn(Size) -> u64 + Send + Sync>,
     reservation: Option<Reservation>,
+    /// How much of the present image's file is held in memory.
+    file_bytes: u64,
     file: Vec<u8>,
     samples: Vec<u8>,
 }
@@ -34,16 +36,22 @@ pub struct Decoder {
 impl Decoder {
     /// A decoder for the pixels that `options` ask for.
     pub fn new(options: DecodeOptions) -> Self {
-        Self::within(Arc::default(), options)
+        Self::within(Budget::new(u64::MAX), options, |_| 0)
     }
 
     /// One whose photos count against `budget`, each until the next or until [`Decoder::release`].
-    pub(crate) fn within(budget: Arc<Budget>, options: DecodeOptions) -> Self {
-        Self { options, budget, reservation: None, file: Vec::new(), samples: Vec::new() }
+    pub(crate) fn within(
+        budget: Arc<Budget>,
+        options: DecodeOptions,
+        working_bytes: impl Fn(Size) -> u64 + Send + Sync + 'static,
+    ) -> Self {
+        let (working_bytes, file, samples) = (Box::new(working_bytes), Vec::new(), Vec::new());
+        Self { options, budget, working_bytes, reservation: None, file_bytes: 0, file, samples }
     }
 
     /// The pixels of `source`. Whatever a file does to a codec, the worst outcome is an error.
     pub fn decode(&mut self, source: Source) -> Result<Photo> {
+        self.release();
         contain_panic(|| match source.0 {
             Content::File(path) => self.decode_file(&path),
             Content::Bytes(bytes) => self.decode_bytes(&bytes),
@@ -59,28 +67,31 @@ impl Decoder {
 
     /// Lets other threads use the last image's part of the budget.
     pub(crate) fn release(&mut self) {
-        self.reservation = None;
+        (self.reservation, self.file_bytes) = (None, 0);
     }
 
     /// Refuses an image that is too large, or waits until there is memory for it.
+    /// `bytes_per_pixel` is what its codec takes.
     pub(super) fn reserve(&mut self, size: Size, bytes_per_pixel: u64) -> Result<()> {
         let pixels = self.options.admit(size)?;
-        let bytes = pixels.saturating_mul(bytes_per_pixel + self.options.later_bytes_per_pixel());
-        self.release();
-        self.reservation = Some(self.budget.reserve(bytes));
-        // Further on, a failed allocation would end the whole run instead of this image.
-        if bytes > MAX_UNCHECKED_BYTES {
-            let mut trial = Vec::<u8>::new();
-            trial
-                .try_reserve_exact(bytes.try_into().unwrap_or(usize::MAX))
-                .map_err(io::Error::from)?;
-            black_box(trial);
+        let for_picture = if self.options.picture { PICTURE_BYTES_PER_PIXEL } else { 0 };
+        let bytes = pixels * (bytes_per_pixel + for_picture) + (self.working_bytes)(size);
+        let bytes = bytes.saturating_add(self.file_bytes);
+        if self.reservation.as_ref().is_none_or(|held| held.bytes() < bytes) {
+            // Two threads that each held a part while they waited could wait for ever.
+            self.reservation = None;
+            self.reservation = Some(self.budget.reserve(bytes)?);
         }
         Ok(())
     }
 
     /// `length` samples of `value`, so that nothing of the last image shows in a damaged one.
     pub(super) fn buffer(&mut self, length: usize, value: u8) -> Result<Vec<u8>> {
+        if value == 0 && length > MAX_KEPT_BYTES {
+            // Fresh zeros take no memory until they are written, which a cut file never does.
+            let zeros = bytemuck::allocation::try_zeroed_vec(length);
+            return Ok(zeros.map_err(|()| io::Error::from(io::ErrorKind::OutOfMemory))?);
+        }
         let mut samples = take(&mut self.samples);
         samples.clear();
         samples.try_reserve_exact(length).map_err(io::Error::from)?;
@@ -99,13 +110,27 @@ impl Decoder {
             Codec::Raster(format, name) if file.rewind().is_ok() => {
                 raster::decode(&mut BufReader::new(file), format, name, self)
             }
-            _ => {
-                file.read_to_end(&mut bytes)?;
-                self.decode_bytes(&bytes)
-            }
+            _ => self.read_rest(file, &mut bytes).and_then(|()| self.decode_bytes(&bytes)),
         };
         self.file = kept(bytes);
         photo
+    }
+
+    /// Adds the rest of a JPEG file or a pipe to `bytes`. A large file waits for its memory first.
+    fn read_rest(&mut self, mut file: File, bytes: &mut Vec<u8>) -> Result<()> {
+        let metadata = file.metadata()?;
+        if metadata.is_file() {
+            self.file_bytes = metadata.len();
+            if self.file_bytes > MAX_KEPT_BYTES as u64 {
+                file.rewind()?;
+                jpeg::reserve_ahead(BufReader::new(&file), self)?;
+                file.seek(SeekFrom::Start(bytes.len() as u64))?;
+            }
+            bytes.try_reserve_exact(self.file_bytes as usize).map_err(io::Error::from)?;
+        }
+        self.options.read_to_end(file, bytes)?;
+        self.file_bytes = self.file_bytes.max(bytes.len() as u64);
+        Ok(())
     }
 
     pub(super) fn decode_bytes(&mut self, bytes: &[u8]) -> Result<Photo> {

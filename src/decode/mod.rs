@@ -14,7 +14,7 @@ mod y4m;
 use std::fmt::Display;
 
 use crate::types::Error;
-pub use budget::Budget;
+pub use budget::{Budget, Reservation};
 pub use decoder::Decoder;
 pub use format::FileFormat;
 pub use options::DecodeOptions;

@@ -1,6 +1,11 @@
 //! What a caller asks of decoding.
 
+use std::io::Read;
+
 use crate::types::{Error, Image, Result, Size};
+
+/// RGBA at 16 bits a sample, which no usual way to store an image exceeds.
+const MAX_FILE_BYTES_PER_PIXEL: u64 = 8;
 
 /// Which pixels to decode. [`Detector::decode_options`](crate::Detector::decode_options) gives
 /// those that suit a detector; the default suits Haar and LBP cascades.
@@ -34,10 +39,14 @@ impl DecodeOptions {
         Image::check_size(size).map(|()| pixels)
     }
 
-    /// The memory that an image takes after it has been decoded: 7 bytes a pixel for the channels
-    /// of a cascade that looks at colour, and 8 for a picture, a copy to draw on and that copy
-    /// encoded.
-    pub(super) fn later_bytes_per_pixel(self) -> u64 {
-        7 * u64::from(self.colour) + 8 * u64::from(self.picture)
+    /// Adds the rest of one image's file to `bytes`, unless no image allowed could be that long.
+    pub(super) fn read_to_end(self, file: impl Read, bytes: &mut Vec<u8>) -> Result<()> {
+        let pixels = self.max_pixels.max(Self::default().max_pixels);
+        let limit = pixels.saturating_mul(MAX_FILE_BYTES_PER_PIXEL);
+        if file.take(limit).read_to_end(bytes)? as u64 == limit {
+            let fault = format!("the file is over {} MiB, too long for one image", limit >> 20);
+            return Err(Error::TooManyPixels(fault));
+        }
+        Ok(())
     }
 }

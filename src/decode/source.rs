@@ -5,8 +5,9 @@ use std::io::{BufReader, Cursor, Read};
 use std::iter;
 use std::path::PathBuf;
 
-use super::DecodeOptions;
+use super::format::Codec;
 use super::y4m::{self, Frame, Video};
+use super::{DecodeOptions, FileFormat};
 use crate::types::{Error, Result, contain_panic};
 
 /// One image that is still to be decoded, by a [`Decoder`](super::Decoder) or a
@@ -38,6 +39,16 @@ impl Source {
         Self(Content::Failed(error.into()))
     }
 
+    /// The file's bytes or the frame's planes, if they are in memory. They tell a source that has
+    /// no name from another.
+    pub fn content(&self) -> Vec<&[u8]> {
+        match &self.0 {
+            Content::Bytes(bytes) => vec![bytes],
+            Content::Frame(frame) => frame.planes(),
+            Content::File(_) | Content::Failed(_) => Vec::new(),
+        }
+    }
+
     /// What `reader` holds: one image, or each frame of a Y4M video with its number from 0.
     ///
     /// Frames are read as they are asked for, and keep only the planes that `options` need.
@@ -57,12 +68,14 @@ fn only(source: Source) -> Numbered {
 
 fn open(mut reader: impl Read + Send + 'static, options: DecodeOptions) -> Result<Numbered> {
     let mut bytes = Vec::new();
-    reader.by_ref().take(y4m::SIGNATURE.len() as u64).read_to_end(&mut bytes)?;
-    if bytes != y4m::SIGNATURE {
-        reader.read_to_end(&mut bytes)?;
+    reader.by_ref().take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut bytes)?;
+    if !bytes.starts_with(y4m::SIGNATURE) {
+        // What is no image may never end, so it is refused before it is read.
+        Codec::for_signature(&bytes)?;
+        options.read_to_end(reader, &mut bytes)?;
         return Ok(only(Source::bytes(bytes)));
     }
-    let mut video = Some(Video::open(Cursor::new(bytes).chain(BufReader::new(reader)), options)?);
+    let mut video = Some(Video::open(BufReader::new(Cursor::new(bytes).chain(reader)), options)?);
     let frames = iter::from_fn(move || {
         let open = video.as_mut()?;
         match contain_panic(|| open.next_frame()) {

@@ -1,6 +1,6 @@
 //! The frames of a Y4M stream.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, Chain, Cursor, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -8,14 +8,18 @@ use y4m::Colorspace;
 
 use super::photo::pixels;
 use super::{DecodeOptions, Decoder, Photo};
+use crate::compute::ensure_memory;
 use crate::types::{Error, Result, Size};
 
 pub const SIGNATURE: &[u8] = b"YUV4MPEG2 ";
 /// Three planes of 16-bit samples.
 const MAX_BYTES_PER_PIXEL: u64 = 6;
+/// As in the `y4m` crate.
+const MAX_HEADER_BYTES: u64 = 1024;
 
 pub struct Video<R: Read> {
-    stream: y4m::Decoder<Watched<R>>,
+    stream: y4m::Decoder<Watched<Chain<Cursor<Vec<u8>>, R>>>,
+    size: Size,
     has_read: Arc<AtomicBool>,
     options: DecodeOptions,
 }
@@ -51,20 +55,26 @@ struct Chroma {
     full_range: bool,
 }
 
-impl<R: Read> Video<R> {
-    pub fn open(reader: R, options: DecodeOptions) -> Result<Self> {
-        let bytes = options.max_pixels.saturating_mul(MAX_BYTES_PER_PIXEL) as usize;
+impl<R: BufRead> Video<R> {
+    pub fn open(mut reader: R, options: DecodeOptions) -> Result<Self> {
+        // The `y4m` crate allocates a frame before it tells the size, so that is checked first.
+        let mut header = Vec::new();
+        reader.by_ref().take(MAX_HEADER_BYTES).read_until(b'\n', &mut header)?;
+        let size = declared_size(&header);
+        ensure_memory(options.admit(size)? * MAX_BYTES_PER_PIXEL)?;
+
         let has_read = Arc::new(AtomicBool::new(false));
+        let reader = Cursor::new(header).chain(reader);
         let watched = Watched { reader, has_read: has_read.clone() };
-        let stream = y4m::Decoder::new_with_limits(watched, y4m::Limits { bytes });
-        let video = Self { stream: stream.map_err(undecodable)?, has_read, options };
-        options.admit(video.size())?;
-        Ok(video)
+        let limits =
+            y4m::Limits { bytes: size.area().saturating_mul(MAX_BYTES_PER_PIXEL as usize) };
+        let stream = y4m::Decoder::new_with_limits(watched, limits).map_err(undecodable)?;
+        Ok(Self { stream, size, has_read, options })
     }
 
     /// `None` at the end of a whole stream.
     pub fn next_frame(&mut self) -> Result<Option<Frame>> {
-        let (size, depth) = (self.size(), self.stream.get_bit_depth());
+        let (size, depth) = (self.size, self.stream.get_bit_depth());
         let span = chroma_span(self.stream.get_colorspace())
             .filter(|_| self.options.colour || self.options.picture);
         let mut parameters = self.stream.get_raw_params().split(|&byte| byte == b' ');
@@ -75,6 +85,8 @@ impl<R: Read> Video<R> {
             Err(y4m::Error::EOF) if !self.has_read.load(Ordering::Relaxed) => return Ok(None),
             planes => planes.map_err(undecodable)?,
         };
+        let copied_planes = if span.is_some() { 3 } else { 1 };
+        ensure_memory(copied_planes * size.area() as u64)?;
         let chroma = span.map(|span| Chroma {
             blue: high_bits(planes.get_u_plane(), depth),
             red: high_bits(planes.get_v_plane(), depth),
@@ -83,14 +95,25 @@ impl<R: Read> Video<R> {
         });
         Ok(Some(Frame { size, luma: high_bits(planes.get_y_plane(), depth), chroma }))
     }
+}
 
-    fn size(&self) -> Size {
-        let side = |pixels: usize| pixels.try_into().unwrap_or(u32::MAX);
-        Size::new(side(self.stream.get_width()), side(self.stream.get_height()))
-    }
+/// The last `W` and `H` of the header. A side that cannot be read is 0.
+fn declared_size(header: &[u8]) -> Size {
+    let header = String::from_utf8_lossy(header);
+    let side = |letter: char| {
+        let digits = header.rsplit([' ', '\n']).find_map(|it| it.strip_prefix(letter));
+        let pixels: u64 = digits.and_then(|digits| digits.parse().ok()).unwrap_or(0);
+        pixels.try_into().unwrap_or(u32::MAX)
+    };
+    Size::new(side('W'), side('H'))
 }
 
 impl Frame {
+    pub fn planes(&self) -> Vec<&[u8]> {
+        let chroma = self.chroma.iter().flat_map(|chroma| [&chroma.blue[..], &chroma.red[..]]);
+        [&self.luma[..]].into_iter().chain(chroma).collect()
+    }
+
     pub(super) fn decode(self, decoder: &mut Decoder) -> Result<Photo> {
         decoder.reserve(self.size, if self.chroma.is_some() { 6 } else { 1 })?;
         let rgb = self.chroma.map(|chroma| chroma.to_rgb(&self.luma, self.size.width as usize));
@@ -143,9 +166,7 @@ fn high_bits(plane: &[u8], depth: usize) -> Vec<u8> {
 fn undecodable(error: y4m::Error) -> Error {
     let cause = match error {
         y4m::Error::EOF => "the stream ends early",
-        y4m::Error::OutOfMemory => {
-            return Error::TooManyPixels("the frames have more pixels than allowed".to_owned());
-        }
+        y4m::Error::OutOfMemory => "the frames are too large",
         y4m::Error::UnknownColorspace => "unknown pixel format; give ffmpeg -pix_fmt yuv420p",
         y4m::Error::IoError(error) => return error.into(),
         y4m::Error::BadInput | y4m::Error::ParseError(_) => "a header is malformed",

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Device;
 use crate::compute::Background;
 use crate::models::Prepared;
-use crate::types::{Detection, Error, Image, Result, Settings};
+use crate::types::{Detection, Error, Image, Result, Settings, contain_panic};
 
 /// About what CUDA takes to start. A run that has lasted so long is likely to go on as long again.
 const LONG_RUN: Duration = Duration::from_millis(300);
@@ -36,7 +36,8 @@ impl Auto {
                 log::info!("staying on the CPU: no NVIDIA driver is installed");
                 return None;
             };
-            prepare(device)
+            // `cudarc` panics if the driver lacks a function.
+            contain_panic(|| prepare(device))
                 .inspect(|_| log::info!("moving to {device}"))
                 .inspect_err(|error| log::warn!("staying on the CPU: {error}"))
                 .ok()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::model_file;
 use crate::models::{FAMILIES, Model};
-use crate::types::{Error, Result, Setting, Summary};
+use crate::types::{Error, Result, Setting, Size, Summary};
 
 /// A trained Haar, LBP or soft cascade. Clones share their data.
 #[derive(Clone)]
@@ -43,6 +43,16 @@ impl Cascade {
     /// What it is made of.
     pub fn summary(&self) -> Summary {
         self.model.summary()
+    }
+
+    /// The smallest window that it can try. To find smaller objects, enlarge the image.
+    pub fn smallest_window(&self) -> Size {
+        self.model.smallest_window()
+    }
+
+    /// Where its scores begin, if that is known: a lower `min_score` rules nothing out.
+    pub fn lowest_score(&self) -> Option<f64> {
+        self.model.lowest_score()
     }
 
     /// Whether it looks at colour, and not just at grey.

@@ -8,7 +8,7 @@ use super::{Cascade, Device};
 use crate::compute::drop_without_waiting;
 use crate::decode::DecodeOptions;
 use crate::models::Prepared;
-use crate::types::{Detection, Error, Image, Result, Setting, Settings};
+use crate::types::{Detection, Error, Image, Result, Setting, Settings, Size};
 
 /// Searches images. Share one between threads, or clone it: their calls overlap on the device.
 ///
@@ -121,6 +121,18 @@ impl Detector {
             found.truncate(1);
         }
         Ok(found)
+    }
+
+    /// After an [`Error::Device`], tells whether more than that one image is lost: it fails with
+    /// the reason if the device can search no more. [`Device::Auto`] always has the CPU left.
+    pub fn check_device(&self) -> Result<()> {
+        self.shared.device.open()?.check()
+    }
+
+    /// The memory that searching an image of this size takes, besides its pixels.
+    pub(crate) fn working_bytes(&self, image: Size) -> u64 {
+        let each = self.shared.cascades.iter();
+        each.map(|cascade| cascade.model.working_bytes(image, &self.settings)).max().unwrap_or(0)
     }
 
     fn prepared(&self) -> &dyn Prepared {

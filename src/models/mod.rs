@@ -13,7 +13,7 @@ use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use crate::compute::Processor;
-use crate::types::{Detection, Error, Image, Result, Setting, Settings, Summary};
+use crate::types::{Detection, Error, Image, Result, Setting, Settings, Size, Summary};
 pub use common::storage::Document;
 use common::storage::Element;
 
@@ -51,6 +51,19 @@ pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
 
     /// Refuses values that it cannot run with, among the settings that it supports.
     fn check(&self, settings: &Settings) -> Result<()>;
+
+    /// The most memory that the CPU takes to search an image of this size, besides its pixels.
+    fn working_bytes(&self, image: Size, settings: &Settings) -> u64;
+
+    /// A score that no detection falls under, if it has one.
+    fn lowest_score(&self) -> Option<f64> {
+        None
+    }
+
+    /// The smallest window that it can try.
+    fn smallest_window(&self) -> Size {
+        self.summary().window
+    }
 
     /// Prepares to search with this model and any `others`, in that order, on `processor`.
     fn prepare(

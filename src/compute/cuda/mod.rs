@@ -67,6 +67,13 @@ impl Gpu {
         Ok(Self { context })
     }
 
+    /// Fails if the GPU can do no more work for this process. Waits for the work that is queued.
+    pub fn check(&self) -> Result<()> {
+        error::check_none_was_fatal()?;
+        // A driver that has lost its GPU fails every call, whatever code it has for that.
+        self.context.synchronize().during("checking the GPU")
+    }
+
     pub fn describe(&self) -> Result<String> {
         let name = self.context.name().during("querying the GPU")?;
         let (major, minor) = self.context.compute_capability().during("querying the GPU")?;

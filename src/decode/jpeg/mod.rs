@@ -3,16 +3,18 @@
 
 mod end;
 
+use std::io::{BufRead, Seek};
+
 use image::DynamicImage;
 use image::metadata::Orientation;
 use zune_jpeg::errors::DecodeErrors;
-use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::bytestream::{ZByteReaderTrait, ZCursor};
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, SampleRatios};
 
 use super::photo::pixels;
-use super::{Decoder, FileFormat, Photo};
+use super::{DecodeOptions, Decoder, FileFormat, Photo};
 use crate::types::{Error, Result, Size};
 use end::ends_early;
 
@@ -24,15 +26,8 @@ type Reader<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
 pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
     let reader = open(bytes)?;
     let options = decoder.options;
-    let (searched, shown) = match reader.input_colorspace() {
-        Some(ColorSpace::Luma) => (ColorSpace::Luma, ColorSpace::Luma),
-        Some(ColorSpace::YCbCr) if !options.colour => (ColorSpace::Luma, ColorSpace::RGB),
-        _ => (ColorSpace::RGB, ColorSpace::RGB),
-    };
-    // Twice the pixels, as applying the orientation takes a copy. A progressive file also holds
-    // all its coefficients at once.
-    let coefficients = if reader.buffers_all_coefficients() == Some(true) { 8 } else { 0 };
-    decoder.reserve(size(&reader), 2 * searched.num_components() as u64 + coefficients)?;
+    let (searched, shown) = colour_spaces(&reader, options);
+    reserve(&reader, decoder)?;
 
     let orientation = reader.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
     let icc_profile = options.picture.then(|| reader.icc_profile()).flatten();
@@ -49,18 +44,47 @@ pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
     Ok(photo.oriented(orientation.unwrap_or(Orientation::NoTransforms)))
 }
 
-/// Reads the headers, forgiving the stray bytes that cameras leave between them.
+/// Reserves all that [`decode`] will, from the headers alone, before the file is in memory.
+pub fn reserve_ahead(file: impl BufRead + Seek, decoder: &mut Decoder) -> Result<()> {
+    reserve(&read_headers(file)?, decoder)
+}
+
+fn reserve(reader: &JpegDecoder<impl ZByteReaderTrait>, decoder: &mut Decoder) -> Result<()> {
+    let (searched, _) = colour_spaces(reader, decoder.options);
+    // Twice the pixels, as applying the orientation takes a copy. A progressive file also holds
+    // all its coefficients at once.
+    let coefficients = if reader.buffers_all_coefficients() == Some(true) { 8 } else { 0 };
+    decoder.reserve(size(reader), 2 * searched.num_components() as u64 + coefficients)
+}
+
+/// That of the pixels to search, and that of the pixels to show.
+fn colour_spaces(
+    reader: &JpegDecoder<impl ZByteReaderTrait>,
+    options: DecodeOptions,
+) -> (ColorSpace, ColorSpace) {
+    match reader.input_colorspace() {
+        Some(ColorSpace::Luma) => (ColorSpace::Luma, ColorSpace::Luma),
+        Some(ColorSpace::YCbCr) if !options.colour => (ColorSpace::Luma, ColorSpace::RGB),
+        _ => (ColorSpace::RGB, ColorSpace::RGB),
+    }
+}
+
 fn open(bytes: &[u8]) -> Result<Reader<'_>> {
+    read_headers(ZCursor::new(bytes))
+}
+
+/// Forgives the stray bytes that cameras leave between them.
+fn read_headers<F: ZByteReaderTrait>(file: F) -> Result<JpegDecoder<F>> {
     let options = DecoderOptions::default()
         .set_strict_mode(false)
         .set_max_width(u16::MAX.into())
         .set_max_height(u16::MAX.into());
-    let mut reader = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
+    let mut reader = JpegDecoder::new_with_options(file, options);
     reader.decode_headers().map_err(undecodable)?;
     Ok(reader)
 }
 
-fn size(reader: &Reader) -> Size {
+fn size(reader: &JpegDecoder<impl ZByteReaderTrait>) -> Size {
     let (width, height) = reader.dimensions().unwrap_or_default();
     Size::new(width as u32, height as u32)
 }

@@ -5,11 +5,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+use crate::compute::ensure_memory;
 use crate::types::{Error, Result};
 
 /// More than all the windows of a 1080p image at the default settings.
 const MAX_HITS: usize = 5_000_000;
+/// What a hit takes at most on its way to a detection, in all the lists that hold it meanwhile.
+const BYTES_PER_HIT: u64 = 256;
 
+/// Fails if there are too many, for the limit or for the memory that is left.
 pub fn check_count(hits: usize) -> Result<()> {
     if hits > MAX_HITS {
         return Err(Error::Image(format!(
@@ -17,7 +21,7 @@ pub fn check_count(hits: usize) -> Result<()> {
              try a larger minimum size or a stricter cascade"
         )));
     }
-    Ok(())
+    ensure_memory(hits as u64 * BYTES_PER_HIT)
 }
 
 /// Joins the hits of tiles in order, and scans no more tiles once there are too many.

@@ -24,11 +24,13 @@ use std::sync::Arc;
 
 use super::{Family, FileContent, MaybeModel, Model, Prepared, runs_alone};
 use crate::compute::Processor;
-use crate::types::{Error, Kind, Result, Setting, Settings, Summary};
+use crate::types::{Error, Kind, Result, Setting, Settings, Size, Summary};
 use backend::{Backend, Hit};
 use cascade::Soft;
 use cpu::SoftOnCpu;
 use cuda::SoftOnCuda;
+use levels::Scales;
+use plan::CellGrid;
 use prepared::PreparedSoft;
 
 /// Each level holds a copy of an octave.
@@ -74,6 +76,16 @@ impl Model for Soft {
             return Ok(());
         };
         Err(Error::Settings(fault))
+    }
+
+    /// A word for each pixel's colour, and one for each sum.
+    fn working_bytes(&self, image: Size, settings: &Settings) -> u64 {
+        let grid = CellGrid::new(image, settings.soft.padding, self.shrinkage);
+        grid.map_or(0, |grid| 4 * (grid.pixels() as u64 + grid.sums() as u64))
+    }
+
+    fn smallest_window(&self) -> Size {
+        Scales::new(self, 1).levels[0].window()
     }
 
     fn prepare(

@@ -31,7 +31,7 @@ pub struct CellGrid {
 }
 
 impl CellGrid {
-    fn new(image: Size, padding: u32, shrinkage: u32) -> Result<Self> {
+    pub fn new(image: Size, padding: u32, shrinkage: u32) -> Result<Self> {
         let (width, height) = (image.width + 2 * padding, image.height + 2 * padding);
         let (columns, rows) = (width / shrinkage, height / shrinkage);
         let grid = Self { width, height, padding, shrinkage, columns, rows };

@@ -28,13 +28,14 @@ use std::sync::Arc;
 
 use super::{Family, Model, Prepared, runs_alone};
 use crate::compute::Processor;
-use crate::types::{Kind, Result, Setting, Settings, Summary};
+use crate::models::common::view::View;
+use crate::types::{Kind, Result, Setting, Settings, Size, Summary};
 use backend::{Backend, Hit, OnHits};
 use cascade::Staged;
 use cpu::StagedOnCpu;
 use cuda::StagedOnCuda;
 use prepared::PreparedStaged;
-use rules::Rules;
+use rules::{OPENCV_SLACK, Rules};
 
 pub static FAMILY: Family = Family {
     read: |content| Some(files::read(content)?.map(|cascade| Arc::new(cascade) as _)),
@@ -67,6 +68,17 @@ impl Model for Staged {
 
     fn check(&self, settings: &Settings) -> Result<()> {
         Rules::check(self, settings.pyramid)
+    }
+
+    /// One mirrored or rotated view at a time. A view that is over the limit is never made.
+    fn working_bytes(&self, image: Size, settings: &Settings) -> u64 {
+        let views = View::all(image, settings).unwrap_or_default();
+        let rendered = views.iter().filter(|view| view.transform.is_some());
+        rendered.map(|view| view.size.area() as u64).max().unwrap_or(0)
+    }
+
+    fn lowest_score(&self) -> Option<f64> {
+        self.stages().last().map(|stage| (stage.threshold - OPENCV_SLACK).into())
     }
 
     fn prepare(

@@ -5,6 +5,9 @@ use std::sync::Arc;
 use crate::models::staged::cascade::{Branch, HaarTest, LbpTest, Stage, Staged, Test, Tree};
 use crate::types::{Error, Pyramid, Rect, Result};
 
+/// OpenCV lowers each stage's threshold by this.
+pub const OPENCV_SLACK: f32 = 0.00001;
+
 /// The (column, row) of each outer cell of an LBP grid, from the pattern's highest bit down.
 pub const LBP_RING: [(u32, u32); 8] =
     [(0, 0), (1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1)];
@@ -97,7 +100,7 @@ impl Rules {
 
     /// A stage rejects a window whose sum is under this.
     pub fn threshold(&self, stage: &Stage) -> f32 {
-        if self.is_ncv() { stage.threshold } else { stage.threshold - 0.00001 }
+        if self.is_ncv() { stage.threshold } else { stage.threshold - OPENCV_SLACK }
     }
 
     /// The stage's sum, if the window passes it.

@@ -41,10 +41,11 @@ impl Search {
         let grey =
             if self.settings.equalize { image.to_grey().equalized() } else { image.to_grey() };
 
-        let mut candidates = Vec::new();
+        let (mut candidates, mut counted) = (Vec::new(), Ok(()));
         self.loaded.backend.scan(&grey, &self.passes, &mut |pass, hits| {
             candidates.extend(hits.iter().filter_map(|hit| self.candidate(&grey, pass, hit)));
-            if hits::check_count(candidates.len()).is_err() {
+            counted = hits::check_count(candidates.len());
+            if counted.is_err() {
                 return ControlFlow::Break(());
             }
             let is_result = |found: &Detection| self.settings.accepts(found.score);
@@ -53,7 +54,7 @@ impl Search {
                 false => ControlFlow::Continue(()),
             }
         })?;
-        hits::check_count(candidates.len())?;
+        counted?;
 
         let mut found = self.grouped(&mut candidates);
         // OpenCV clips last of all. NCV does not, though a cluster's mean can overhang by a pixel.

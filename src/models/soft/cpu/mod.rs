@@ -21,6 +21,9 @@ use channels::Channels;
 /// Below any real score, which has at most 30 bits.
 const REJECTED: i32 = i32::MIN;
 
+/// Channels up to a 4K frame's are kept. Larger ones would sit outside a batch's memory budget.
+const MAX_KEPT_PIXELS: usize = 9 << 20;
+
 pub struct SoftOnCpu {
     cpu: Cpu,
     idle: Pool<Channels>,
@@ -50,7 +53,9 @@ impl Backend for SoftOnCpu {
             dispatch!(self.cpu.instructions, simd => scan_tile(simd, tile, trees, sums, pitch))
         };
         let hits = hits::gather(plan.tiles().par_iter().map(scan));
-        self.idle.put(channels);
+        if plan.grid().pixels() <= MAX_KEPT_PIXELS {
+            self.idle.put(channels);
+        }
         hits
     }
 }
