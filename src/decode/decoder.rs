@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::mem::take;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::format::Codec;
+use super::second_image::has_second_image;
 use super::source::Content;
 use super::{Budget, DecodeOptions, FileFormat, Photo, Reservation, Source, jpeg, raster};
 use crate::types::{Result, Size, contain_panic};
@@ -16,6 +17,8 @@ use crate::types::{Result, Size, contain_panic};
 const MAX_KEPT_BYTES: usize = 12 << 20;
 /// A picture, a copy of it to draw on, and that copy encoded.
 const PICTURE_BYTES_PER_PIXEL: u64 = 8;
+const SEVERAL_IMAGES: &str = "more images follow in the stream, and only the first was searched; \
+                              name the files, or send a video as Y4M";
 
 /// Decodes one image after another, into memory that it reuses to spare page faults.
 ///
@@ -55,6 +58,7 @@ impl Decoder {
         contain_panic(|| match source.0 {
             Content::File(path) => self.decode_file(&path),
             Content::Bytes(bytes) => self.decode_bytes(&bytes),
+            Content::Stream(bytes) => self.decode_stream(&bytes),
             Content::Frame(frame) => frame.decode(self),
             Content::Failed(error) => Err(error),
         })
@@ -134,11 +138,24 @@ impl Decoder {
     }
 
     pub(super) fn decode_bytes(&mut self, bytes: &[u8]) -> Result<Photo> {
-        match Codec::for_signature(bytes)? {
-            Codec::Jpeg => jpeg::decode(bytes, self),
-            Codec::Raster(format, name) => {
-                raster::decode(&mut Cursor::new(bytes), format, name, self)
-            }
+        self.decode_first(&mut Cursor::new(bytes))
+    }
+
+    /// A file may end with anything, such as a preview. In a stream, a second image was sent to be
+    /// searched.
+    fn decode_stream(&mut self, bytes: &[u8]) -> Result<Photo> {
+        let mut stream = Cursor::new(bytes);
+        let mut photo = self.decode_first(&mut stream)?;
+        if has_second_image(bytes, stream.fill_buf()?) {
+            photo.warning = Some(SEVERAL_IMAGES);
+        }
+        Ok(photo)
+    }
+
+    fn decode_first(&mut self, file: &mut Cursor<&[u8]>) -> Result<Photo> {
+        match Codec::for_signature(file.get_ref())? {
+            Codec::Jpeg => jpeg::decode(file.get_ref(), self),
+            Codec::Raster(format, name) => raster::decode(file, format, name, self),
         }
     }
 }

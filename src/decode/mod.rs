@@ -8,6 +8,7 @@ mod options;
 mod photo;
 mod rare_tiff;
 mod raster;
+mod second_image;
 mod source;
 mod y4m;
 

@@ -50,7 +50,8 @@ impl Photo {
         self.icc_profile.as_deref()
     }
 
-    /// Says so if the file is cut short or damaged. It was then decoded as far as it goes.
+    /// Says so if the file is cut short or damaged, or if a stream holds more images. It was then
+    /// decoded as far as it goes, or up to the second image.
     pub fn warning(&self) -> Option<&str> {
         self.warning
     }

@@ -17,6 +17,8 @@ pub struct Source(pub(super) Content);
 pub(super) enum Content {
     File(PathBuf),
     Bytes(Vec<u8>),
+    /// All of a stream, which may hold more than one image.
+    Stream(Vec<u8>),
     Frame(Frame),
     Failed(Error),
 }
@@ -43,7 +45,7 @@ impl Source {
     /// no name from another.
     pub fn content(&self) -> Vec<&[u8]> {
         match &self.0 {
-            Content::Bytes(bytes) => vec![bytes],
+            Content::Bytes(bytes) | Content::Stream(bytes) => vec![bytes],
             Content::Frame(frame) => frame.planes(),
             Content::File(_) | Content::Failed(_) => Vec::new(),
         }
@@ -52,7 +54,8 @@ impl Source {
     /// What `reader` holds: one image, or each frame of a Y4M video with its number from 0.
     ///
     /// Frames are read as they are asked for, and keep only the planes that `options` need.
-    /// An error in reading is the last source.
+    /// An error in reading is the last source. Of several images in a row, the first is decoded,
+    /// with a [warning](super::Photo::warning).
     pub fn stream(
         reader: impl Read + Send + 'static,
         options: DecodeOptions,
@@ -68,12 +71,14 @@ fn only(source: Source) -> Numbered {
 
 fn open(mut reader: impl Read + Send + 'static, options: DecodeOptions) -> Result<Numbered> {
     let mut bytes = Vec::new();
-    reader.by_ref().take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut bytes)?;
-    if !bytes.starts_with(y4m::SIGNATURE) {
+    reader.by_ref().take(y4m::SIGNATURE.len() as u64).read_to_end(&mut bytes)?;
+    if bytes != y4m::SIGNATURE {
         // What is no image may never end, so it is refused before it is read.
+        let missing = FileFormat::SIGNATURE_LEN - bytes.len();
+        reader.by_ref().take(missing as u64).read_to_end(&mut bytes)?;
         Codec::for_signature(&bytes)?;
         options.read_to_end(reader, &mut bytes)?;
-        return Ok(only(Source::bytes(bytes)));
+        return Ok(only(Source(Content::Stream(bytes))));
     }
     let mut video = Some(Video::open(BufReader::new(Cursor::new(bytes).chain(reader)), options)?);
     let frames = iter::from_fn(move || {
@@ -93,7 +98,9 @@ impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.0 {
             Content::File(path) => write!(f, "Source({path:?})"),
-            Content::Bytes(bytes) => write!(f, "Source({} bytes)", bytes.len()),
+            Content::Bytes(bytes) | Content::Stream(bytes) => {
+                write!(f, "Source({} bytes)", bytes.len())
+            }
             Content::Frame(_) => write!(f, "Source(a frame of video)"),
             Content::Failed(error) => write!(f, "Source({error:?})"),
         }

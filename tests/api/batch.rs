@@ -2,14 +2,22 @@
 
 use std::io::{self, Cursor};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, RwLock, mpsc};
+use std::time::Duration;
 
-use haarscan::{Batch, Error, Photo, Source};
+use haarscan::{Batch, Cascade, Detector, Device, Error, Photo, Settings, Size, Source};
 use image::{ImageFormat, imageops};
 
 use crate::{ASTRONAUT, detector, faces, portrait};
 
 const TINY: &[u8] = b"P5 1 1 255 \0";
+const PASSES_ALL: &str = "<opencv_storage><cascade><stageType>BOOST</stageType>
+    <featureType>LBP</featureType><height>3</height><width>3</width>
+    <featureParams><maxCatCount>256</maxCatCount></featureParams>
+    <stages><_><stageThreshold>0</stageThreshold><weakClassifiers><_>
+        <internalNodes>0 -1 0 0 0 0 0 0 0 0 0</internalNodes><leafValues>1 1</leafValues>
+    </_></weakClassifiers></_></stages>
+    <features><_><rect>0 0 1 1</rect></_></features></cascade></opencv_storage>";
 
 fn batch(threads: usize) -> Batch {
     let mut batch = Batch::new(&detector(faces()));
@@ -108,4 +116,50 @@ fn a_panic_in_the_callers_step_costs_one_image() {
 fn a_panic_among_the_sources_is_not_taken_for_their_end() {
     let sources = (0..).inspect(|&label| assert!(label < 2, "the list is broken")).map(tiny);
     batch(2).search(sources).unwrap().for_each(drop);
+}
+
+/// The count, once it has reached `least` and the threads have had time to take it further.
+fn settled(count: &AtomicUsize, least: usize) -> usize {
+    while count.load(SeqCst) < least {
+        std::thread::yield_now();
+    }
+    std::thread::sleep(Duration::from_millis(300));
+    count.load(SeqCst)
+}
+
+#[test]
+fn large_sources_wait_unread_while_the_workers_are_busy() {
+    let (read, gate) = (Arc::new(AtomicUsize::new(0)), Arc::new(RwLock::new(())));
+    let (reader, workers_gate, closed) = (read.clone(), gate.clone(), gate.write().unwrap());
+    let sources = std::iter::repeat_with(move || {
+        let mut padded = vec![0; 100 << 20];
+        padded[..TINY.len()].copy_from_slice(TINY);
+        (reader.fetch_add(1, SeqCst), Source::bytes(padded))
+    });
+    let results = batch(32).search_then(sources, move |_, _, _| drop(workers_gate.read()));
+    let waiting = settled(&read, 3);
+    drop(closed);
+    assert_eq!((waiting, results.unwrap().take(8).count()), (3, 8));
+}
+
+#[test]
+fn large_results_stop_the_workers_while_nobody_takes_them() {
+    // It passes every window, and each of those is then a detection.
+    let cascade = Cascade::from_bytes(PASSES_ALL.as_bytes()).unwrap();
+    let mut settings = Settings::default();
+    (settings.min_neighbors, settings.max_size) = (0, Size::new(3, 3));
+    let mut batch = Batch::new(&Detector::new(&[cascade], &settings, Device::Cpu).unwrap());
+    batch.threads = 2;
+    let image = [b"P5 300 300 255 ".to_vec(), vec![0; 300 * 300]].concat();
+    let alone = batch.search([((), Source::bytes(image.clone()))]).unwrap().next().unwrap().1;
+    let fitting = (64 << 20) / size_of_val(&alone.unwrap().detections[..]);
+
+    let searched = Arc::new(AtomicUsize::new(0));
+    let searcher = searched.clone();
+    let sources = std::iter::repeat_with(move || ((), Source::bytes(image.clone())));
+    let results = batch.search_then(sources, move |_, _, _| searcher.fetch_add(1, SeqCst));
+    // Vectors may have room for twice what they hold.
+    let waiting = settled(&searched, fitting / 2);
+    assert!(waiting <= fitting + batch.threads, "{waiting} wait where {fitting} fit");
+    assert_eq!(results.unwrap().take(2 * waiting).count(), 2 * waiting);
 }

@@ -1,14 +1,20 @@
 //! JPEG. Its grey is the file's own luma, which is what OpenCV reads and spares decoding the
 //! colour.
 
+mod cursor;
 mod end;
+mod frame;
+mod huffman;
+mod restarts;
+mod scans;
+mod segments;
 
 use std::io::{BufRead, Seek};
 
 use image::DynamicImage;
 use image::metadata::Orientation;
 use zune_jpeg::errors::DecodeErrors;
-use zune_jpeg::zune_core::bytestream::{ZByteReaderTrait, ZCursor};
+use zune_jpeg::zune_core::bytestream::ZByteReaderTrait;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, SampleRatios};
@@ -16,30 +22,44 @@ use zune_jpeg::{JpegDecoder, SampleRatios};
 use super::photo::pixels;
 use super::{DecodeOptions, Decoder, FileFormat, Photo};
 use crate::types::{Error, Result, Size};
+use cursor::WatchedCursor;
 use end::ends_early;
+pub use end::trailer;
+use frame::Frame;
+use restarts::has_wrong_restart;
+use scans::has_damaged_scan;
 
 /// What libjpeg shows where the data has run out.
 const MID_GREY: u8 = 128;
+/// An image up to this size is cheap enough to search, however little of its data is there.
+const MAX_PIXELS_WITHOUT_DATA: u64 = 1 << 25;
 
-type Reader<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
+type Reader<'a> = JpegDecoder<WatchedCursor<'a>>;
 
 pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
     let reader = open(bytes)?;
     let options = decoder.options;
     let (searched, shown) = colour_spaces(&reader, options);
+    options.admit(size(&reader))?;
+    check_declared_size(size(&reader), bytes)?;
     reserve(&reader, decoder)?;
 
     let orientation = reader.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
     let icc_profile = options.picture.then(|| reader.icc_profile()).flatten();
     let wants_second = options.picture && shown != searched;
-    let (searched, is_damaged) = read(reader, bytes, searched, decoder)?;
+    // Even strict mode lets a progressive scan run out of data.
+    let needs_second_pass =
+        !is_strict(&reader) || reader.info().is_some_and(|it| it.sof.is_progressive());
+    let (searched, met_damage) = read(reader, bytes, searched, decoder)?;
     let second = wants_second.then(|| read(open(bytes)?, bytes, shown, decoder)).transpose()?;
     let cut = ends_early(bytes).then_some("the JPEG data ends early");
+    let is_damaged =
+        || met_damage || has_wrong_restart(bytes) || (needs_second_pass && has_damaged_scan(bytes));
     let photo = Photo {
         searched,
         picture: second.map(|(pixels, _)| pixels),
         icc_profile,
-        warning: cut.or(is_damaged.then_some("the JPEG data is damaged")),
+        warning: cut.or_else(|| is_damaged().then_some("the JPEG data is damaged")),
     };
     Ok(photo.oriented(orientation.unwrap_or(Orientation::NoTransforms)))
 }
@@ -70,7 +90,7 @@ fn colour_spaces(
 }
 
 fn open(bytes: &[u8]) -> Result<Reader<'_>> {
-    read_headers(ZCursor::new(bytes))
+    read_headers(WatchedCursor::new(bytes))
 }
 
 /// Forgives the stray bytes that cameras leave between them.
@@ -89,6 +109,21 @@ fn size(reader: &JpegDecoder<impl ZByteReaderTrait>) -> Size {
     Size::new(width as u32, height as u32)
 }
 
+/// Refuses a large image that a few bytes merely declare, as searching it would take seconds.
+fn check_declared_size(size: Size, bytes: &[u8]) -> Result<()> {
+    let is_large = u64::from(size.width) * u64::from(size.height) > MAX_PIXELS_WITHOUT_DATA;
+    if is_large && Frame::read(bytes).is_some_and(|frame| frame.exceeds_data(bytes)) {
+        let cause = format!("there is far too little of it for an image of {size}");
+        return Err(super::undecodable(FileFormat::Jpeg, cause));
+    }
+    Ok(())
+}
+
+/// Only strict mode tells of damage, but it refuses sound 4:4:0 files too.
+fn is_strict(reader: &Reader) -> bool {
+    reader.info().is_none_or(|info| info.sample_ratio != SampleRatios::V)
+}
+
 /// The pixels as far as they go, and whether there was damage to pass over.
 fn read(
     reader: Reader,
@@ -102,15 +137,14 @@ fn read(
     let mut attempt = |mut reader: Reader, strict| {
         let options = reader.options().jpeg_set_out_colorspace(output).set_strict_mode(strict);
         reader.set_options(options);
-        reader.decode_into(&mut samples)
+        reader.decode_into(&mut samples).map(|()| reader.into_inner().skipped_data)
     };
 
-    // Only strict mode tells of damage, but it refuses sound 4:4:0 files too.
-    let is_440 = reader.info().is_some_and(|info| info.sample_ratio == SampleRatios::V);
-    let is_damaged = attempt(reader, !is_440).is_err();
-    if is_damaged {
-        attempt(open(bytes)?, false).map_err(undecodable)?;
-    }
+    let strict = is_strict(&reader);
+    let is_damaged = match attempt(reader, strict) {
+        Ok(skipped_data) => skipped_data,
+        Err(_) => attempt(open(bytes)?, false).map(|_| true).map_err(undecodable)?,
+    };
     Ok((pixels(size, channels, samples), is_damaged))
 }
 

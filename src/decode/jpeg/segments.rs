@@ -1,0 +1,82 @@
+//! The markers of a JPEG file, and what follows each. Their names are those of ITU-T T.81.
+
+use std::iter;
+
+pub const SOF_BASELINE: u8 = 0xC0;
+pub const SOF_PROGRESSIVE: u8 = 0xC2;
+pub const DHT: u8 = 0xC4;
+pub const RST0: u8 = 0xD0;
+pub const RST7: u8 = 0xD7;
+pub const EOI: u8 = 0xD9;
+pub const SOS: u8 = 0xDA;
+pub const DRI: u8 = 0xDD;
+pub const APP1: u8 = 0xE1;
+pub const APP2: u8 = 0xE2;
+
+pub struct Segment<'a> {
+    pub marker: u8,
+    /// Empty for a marker that stands alone.
+    pub body: &'a [u8],
+    /// The rest of the file.
+    pub rest: &'a [u8],
+}
+
+impl<'a> Segment<'a> {
+    /// The bytes up to the next marker. After `SOS` or `RSTn`, they are entropy-coded data.
+    pub fn data(&self) -> &'a [u8] {
+        &self.rest[..find_marker(self.rest).unwrap_or(self.rest.len())]
+    }
+}
+
+/// The segments of the first image, up to its `EOI`. A thumbnail's stay hidden in the body that
+/// holds it.
+pub fn segments(mut rest: &[u8]) -> impl Iterator<Item = Segment<'_>> {
+    iter::from_fn(move || {
+        let (&[_, marker], after) = rest[find_marker(rest)?..].split_first_chunk()?;
+        let (body, after) = match marker {
+            0xC0..=0xCF | SOS.. => {
+                // A segment's length counts its own two bytes.
+                let (&length, after) = after.split_first_chunk()?;
+                after.split_at_checked(u16::from_be_bytes(length).saturating_sub(2).into())?
+            }
+            _ => after.split_at(0),
+        };
+        rest = if marker == EOI { &[] } else { after };
+        Some(Segment { marker, body, rest: after })
+    })
+}
+
+/// `FF 00` stands for a byte of data, and any number of `FF` may come before a marker.
+fn is_marker((&first, &second): (&u8, &u8)) -> bool {
+    (first == 0xFF) & (second != 0) & (second != 0xFF)
+}
+
+fn find_marker(bytes: &[u8]) -> Option<usize> {
+    const CHUNK: usize = 32;
+    let seconds = bytes.get(1..)?;
+    if is_marker((&bytes[0], seconds.first()?)) {
+        return Some(0);
+    }
+    // With no early exit inside a chunk, this compiles to vector instructions.
+    let chunks = iter::zip(bytes.as_chunks::<CHUNK>().0, seconds.as_chunks::<CHUNK>().0);
+    let clear =
+        chunks.take_while(|&(a, b)| !iter::zip(a, b).fold(false, |any, it| any | is_marker(it)));
+    let start = CHUNK * clear.count();
+    Some(start + iter::zip(&bytes[start..], &seconds[start..]).position(is_marker)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn data_ends_at_a_marker_wherever_it_lies() {
+        for length in 0..100 {
+            let data = [&vec![7; length][..], b"\xFF\x00\xFF"].concat();
+            let jpeg =
+                [b"\xFF\xDA\x00\x02", &data[..], b"\xFF\xD9", &[7; 40], b"\xFF\xD8"].concat();
+            assert!(segments(&jpeg).map(|segment| segment.marker).eq([SOS, EOI]));
+            assert_eq!(segments(&jpeg).next().unwrap().data(), data);
+        }
+    }
+}
