@@ -5,14 +5,7 @@ use std::fs;
 /// Each may import only those after it.
 const LIBRARY: &[&str] = &["batch", "detect", "models", "decode", "compute", "types"];
 const COMMAND: &[&str] = &[
-    "commands",
-    "args",
-    "exports",
-    "records",
-    "resume",
-    "input",
-    "atomic_file",
-    "console",
+    "commands", "args", "exports", "records", "resume", "input", "files", "console", "signals",
     "exit",
 ];
 

@@ -2,13 +2,19 @@
 
 #![no_main]
 
+use std::io::{self, Cursor};
+
 #[path = "../../src/bin/haarscan/resume/reader.rs"]
-mod resume_reader;
+mod reader;
+
+fn kept(file: &[u8]) -> io::Result<Vec<u8>> {
+    let (records, mut kept) = (reader::latest_records(file)?, Vec::new());
+    reader::copy_records(Cursor::new(file), &records, &mut kept).expect("they were found there");
+    Ok(kept)
+}
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
-    let (mut kept, mut kept_again) = (Vec::new(), Vec::new());
-    if let Ok(done) = resume_reader::keep_good(file, &mut kept) {
-        assert_eq!(resume_reader::keep_good(kept.as_slice(), &mut kept_again).unwrap(), done);
-        assert_eq!(kept_again, kept);
+    if let Ok(once) = kept(file) {
+        assert_eq!(kept(&once).unwrap(), once);
     }
 });

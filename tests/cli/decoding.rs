@@ -9,7 +9,8 @@ use image::{DynamicImage, ImageEncoder, ImageFormat};
 use jpeg_encoder::{ColorType, SamplingFactor};
 use serde_json::json;
 
-use crate::scratch::{ASTRONAUT, Scratch, encoded, face, rect};
+use crate::run::rect;
+use crate::scratch::{ASTRONAUT, Scratch, encoded, face};
 
 /// The pixels as haarscan reads them: a picture in which nothing was found to blur.
 fn pixels(scratch: &Scratch, name: &str) -> DynamicImage {
@@ -157,28 +158,6 @@ fn packed_grey_and_planar_tiles_are_assembled() {
     scratch.write("planar.tif", tiff(&tiles, &planar));
     let read = pixels(&scratch, "planar.tif").into_rgb8();
     assert_eq!([read[(15, 0)].0, read[(16, 1)].0], [[0, 80, 160], [41, 121, 201]]);
-}
-
-#[test]
-fn a_cut_or_damaged_jpeg_is_searched_with_a_warning() {
-    let scratch = Scratch::new();
-    scratch.write("whole.jpg", ASTRONAUT);
-    scratch.write("cut.jpg", &ASTRONAUT[..30_000]);
-    scratch.write("holed.jpg", [&ASTRONAUT[..30_000], &ASTRONAUT[50_000..]].concat());
-    let run = scratch.fails(
-        0,
-        "detect cut.jpg whole.jpg holed.jpg cut.jpg -j 1 --min-size 80",
-        "cut.jpg",
-    );
-    let records = run.records();
-    let warnings: Vec<_> = records[..3].iter().map(|record| record["warning"].as_str()).collect();
-    assert_eq!(
-        warnings,
-        [Some("the JPEG data ends early"), None, Some("the JPEG data is damaged")]
-    );
-    assert_eq!(records[0]["detections"][0], records[1]["detections"][0]);
-    assert_eq!(records[0], records[3], "nothing of the image before may show through");
-    scratch.ok("detect cut.jpg --min-size 80 -q");
 }
 
 #[test]

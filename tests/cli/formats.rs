@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::scratch::{Scratch, rect};
+use crate::run::rect;
+use crate::scratch::Scratch;
 
 const ALL: &str = "detect face.png missing.png blank.png";
 
@@ -10,7 +11,7 @@ const ALL: &str = "detect face.png missing.png blank.png";
 fn json_is_an_array_of_the_lines() {
     let scratch = Scratch::new();
     assert_eq!(scratch.run(&format!("{ALL} -f json")).json(), json!(scratch.run(ALL).records()));
-    assert_eq!(scratch.ok("detect --files-from - -f json").json(), json!([]));
+    assert_eq!(scratch.fails(0, "detect --files-from - -f json", "no inputs").json(), json!([]));
 }
 
 #[test]
@@ -51,6 +52,7 @@ fn coco_links_annotations_to_images() {
     );
     let [annotation] = &set["annotations"].as_array().unwrap()[..] else { panic!("{set}") };
     assert_eq!(annotation["image_id"], 2);
+    assert!(annotation["segmentation"].is_array(), "pycocotools and CVAT need the key");
     assert_eq!(annotation["bbox"], json!(rect(&scratch.detections("face.png")[0])));
 }
 
@@ -88,7 +90,7 @@ fn names_stay_text() {
 fn an_output_file_is_replaced_and_its_failure_reported() {
     let scratch = Scratch::new();
     scratch.write("results", "old ".repeat(1000));
-    assert_eq!(scratch.ok("detect face.png -o results").text(), "");
+    assert_eq!(scratch.fails(0, "detect face.png -o results", "results.~1~").text(), "");
     assert_eq!(scratch.read("results"), scratch.ok("detect face.png").stdout);
     scratch.fails(1, "detect face.png -o missing/results", "cannot write missing/results");
     #[cfg(target_os = "linux")]

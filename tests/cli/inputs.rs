@@ -108,7 +108,7 @@ fn links_are_followed_and_loops_end() {
     for (target, link) in
         [(".", "loop"), ("../elsewhere", "more"), ("gone", "dead"), ("gone", "x.jpg")]
     {
-        std::os::unix::fs::symlink(target, scratch.path("in").join(link)).unwrap();
+        scratch.link(&format!("in/{link}"), target);
     }
     let run = scratch.fails(1, "detect in", "in/x.jpg: ");
     assert_eq!(run.paths(), ["in/a.png", "in/more/b.png", "in/x.jpg"]);
@@ -131,4 +131,33 @@ fn a_name_that_is_not_utf8_survives() {
         scratch.ok("detect --files0-from list -o results --resume");
     }
     assert_eq!(scratch.text("results").lines().count(), 1);
+}
+
+#[test]
+fn a_piped_list_is_answered_line_by_line_with_outputs_too() {
+    for (option, output) in
+        [("annotate", "png"), ("blur", "png"), ("crop", "png-1.png"), ("yolo", "txt")]
+    {
+        let scratch = Scratch::new();
+        let mut run = scratch.start(&format!("detect --files-from - --{option} out"));
+        for name in ["a", "b"] {
+            scratch.save(&format!("{name}.png"), &face());
+            assert!(run.ask(&format!("{name}.png")).contains("detections"));
+            assert!(scratch.path(&format!("out/{name}.{output}")).exists());
+        }
+        run.finish().succeeds();
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn folders_that_link_to_one_another_are_searched_once() {
+    let scratch = Scratch::new();
+    for from in 0..8 {
+        scratch.save(&format!("in/{from}/a.png"), &blank());
+        (0..8).for_each(|to| scratch.link(&format!("in/{from}/to-{to}"), &format!("../{to}")));
+    }
+    for root in ["in", "in/3"] {
+        assert_eq!(scratch.fails(0, &format!("detect {root}"), "links").records().len(), 8);
+    }
 }

@@ -1,13 +1,28 @@
 //! The real binary, run in a scratch directory.
 
 mod commands;
+mod damage;
 mod decoding;
+#[cfg(target_os = "linux")]
+mod driver;
 mod formats;
+mod hints;
 mod inputs;
+mod keeping;
+mod kills;
+#[cfg(target_os = "linux")]
+mod locking;
+#[cfg(target_os = "linux")]
+mod memory;
 mod options;
+mod passed_over;
 mod pictures;
 mod resume;
+mod run;
 mod scratch;
 #[cfg(unix)]
 mod signals;
+mod stale_records;
+#[cfg(target_os = "linux")]
+mod system;
 mod video;

@@ -4,7 +4,8 @@ use haarscan::{Cascade, Detector, Device, Image, Pyramid, Rect, Settings, Size};
 use image::{GrayImage, Luma};
 use serde_json::json;
 
-use crate::scratch::{ASTRONAUT, Scratch, face, rect};
+use crate::run::rect;
+use crate::scratch::{ASTRONAUT, Scratch, face};
 
 #[test]
 fn finds_the_astronaut_where_opencv_does() {

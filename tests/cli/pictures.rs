@@ -4,7 +4,8 @@ use image::codecs::jpeg::{JpegDecoder, JpegEncoder};
 use image::{DynamicImage, GenericImageView, ImageDecoder, ImageEncoder, Rgba};
 
 use crate::decoding::exif;
-use crate::scratch::{Scratch, blank, face, rect};
+use crate::run::rect;
+use crate::scratch::{Scratch, blank, face};
 
 #[test]
 fn annotating_outlines_in_colour_and_changes_nothing_else() {

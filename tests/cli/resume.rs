@@ -1,44 +1,11 @@
 //! `--resume`.
 
-use std::hash::{BuildHasher, RandomState};
-use std::time::Duration;
-use std::{fs, thread};
+use std::fs;
 
-use crate::scratch::{Scratch, paths, records};
+use serde_json::Value;
 
-#[test]
-fn killed_at_random_moments_it_ends_with_one_record_and_picture_a_file() {
-    let scratch = Scratch::new();
-    let (face, blank) = (scratch.read("face.png"), scratch.read("blank.png"));
-    let names: Vec<_> =
-        (0..2000).map(|number| format!("{}/{number:04}.png", number / 500)).collect();
-    for (number, name) in names.iter().enumerate() {
-        scratch.write(&format!("in/{name}"), if number % 20 == 0 { &face } else { &blank });
-    }
-    let arguments = "detect in -o results --resume --annotate out -j 4";
-    let written = || fs::read_to_string(scratch.path("results")).unwrap_or_default();
-    let mut kills_midway = 0;
-    for round in 0..24 {
-        let mut child = scratch.command(arguments).spawn().unwrap();
-        // Every other kill comes during start-up, while the file is being rewritten.
-        let goal = if round % 2 == 0 { written().len() + 1 } else { 0 };
-        while written().len() < goal && child.try_wait().unwrap().is_none() {
-            thread::sleep(Duration::from_millis(1));
-        }
-        let longest = if round % 2 == 0 { 5_000 } else { 60_000 };
-        thread::sleep(Duration::from_micros(RandomState::new().hash_one(round) % longest));
-        child.kill().unwrap();
-        child.wait().unwrap();
-        let written = written();
-        let done = paths(&written[..written.rfind('\n').unwrap_or(0)]);
-        assert!(done.iter().all(|path| scratch.path(&path.replacen("in", "out", 1)).exists()));
-        kills_midway += usize::from((1..2000).contains(&done.len()));
-    }
-    assert!(kills_midway > 0, "no kill came in the middle of the run");
-    scratch.ok(arguments);
-    assert!(scratch.read("results") == scratch.ok("detect in").stdout);
-    assert_eq!(scratch.files("out"), names);
-}
+use crate::run::{paths, records};
+use crate::scratch::Scratch;
 
 #[test]
 fn good_records_stay_while_errors_and_a_torn_line_are_done_again() {
@@ -89,6 +56,41 @@ fn a_file_of_anything_else_is_left_alone() {
     assert_eq!(scratch.files("notes"), ["diary"]);
 }
 
+#[test]
+fn a_setting_that_the_file_lacks_was_at_its_default() {
+    let scratch = Scratch::new();
+    let arguments = "detect face.png -o results --resume";
+    scratch.ok(arguments);
+    let stored: Value = serde_json::from_str(&scratch.text("results.resume")).unwrap();
+    let store_without = |option: &str| {
+        let mut older = stored.clone();
+        older["settings"].as_object_mut().unwrap().remove(option).unwrap();
+        scratch.write("results.resume", older.to_string());
+    };
+    for option in stored["settings"].as_object().unwrap().keys() {
+        store_without(option);
+        scratch.ok(arguments);
+    }
+    store_without("yolo");
+    scratch.fails(2, &format!("{arguments} --yolo out"), r#"--yolo was null and is now "out""#);
+}
+
+#[test]
+fn the_records_of_release_1_0_are_trusted() {
+    let scratch = Scratch::new();
+    // A search would find the face, so this record can only have been kept.
+    let record = "{\"path\":\"face.png\",\"width\":110,\"height\":90,\"detections\":[]}\n";
+    scratch.write("results", record);
+    scratch.write("results.resume", include_str!("../data/release-1.0.resume"));
+    for _ in 0..2 {
+        scratch.ok("detect face.png blank.png -o results --resume");
+        assert_eq!(
+            scratch.text("results"),
+            [record, scratch.ok("detect blank.png").text()].concat()
+        );
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn a_second_run_at_once_is_refused() {
@@ -103,10 +105,9 @@ fn a_second_run_at_once_is_refused() {
 #[cfg(unix)]
 #[test]
 fn private_results_stay_private() {
-    use std::os::unix::fs::PermissionsExt;
     let scratch = Scratch::new();
     scratch.ok("detect face.png -o results --resume");
-    fs::set_permissions(scratch.path("results"), fs::Permissions::from_mode(0o600)).unwrap();
+    scratch.set_mode("results", 0o600);
     scratch.ok("detect face.png blank.png -o results --resume");
-    assert_eq!(scratch.path("results").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(scratch.mode("results"), 0o600);
 }

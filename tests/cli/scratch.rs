@@ -1,5 +1,6 @@
 //! A scratch directory to run the binary in, and pictures to put there.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Cursor;
 use std::path::PathBuf;
@@ -8,6 +9,8 @@ use std::process::Command;
 use image::{DynamicImage, ImageFormat};
 use serde_json::Value;
 use tempfile::TempDir;
+
+use crate::run::{Run, Running, slashed};
 
 pub const ASTRONAUT: &[u8] = include_bytes!("../../assets/astronaut.jpg");
 
@@ -20,6 +23,11 @@ pub fn blank() -> DynamicImage {
     DynamicImage::new_rgb8(40, 30)
 }
 
+/// A file of `tests/data/faults`.
+pub fn fault(name: &str) -> Vec<u8> {
+    fs::read(format!("tests/data/faults/{name}")).unwrap()
+}
+
 pub fn encoded(picture: &DynamicImage, format: ImageFormat) -> Vec<u8> {
     let mut bytes = Cursor::new(Vec::new());
     picture.write_to(&mut bytes, format).unwrap();
@@ -27,12 +35,6 @@ pub fn encoded(picture: &DynamicImage, format: ImageFormat) -> Vec<u8> {
 }
 
 pub struct Scratch(TempDir);
-
-pub struct Run {
-    pub code: i32,
-    pub stdout: Vec<u8>,
-    pub stderr: String,
-}
 
 impl Scratch {
     /// Holds `face.png` and `blank.png`.
@@ -57,6 +59,26 @@ impl Scratch {
         self.write(name, encoded(picture, ImageFormat::from_path(name).unwrap()));
     }
 
+    pub fn remove(&self, name: &str) {
+        fs::remove_file(self.path(name)).unwrap();
+    }
+
+    #[cfg(unix)]
+    pub fn link(&self, name: &str, target: &str) {
+        std::os::unix::fs::symlink(target, self.path(name)).unwrap();
+    }
+
+    #[cfg(unix)]
+    pub fn mode(&self, name: &str) -> u32 {
+        std::os::unix::fs::MetadataExt::mode(&self.path(name).metadata().unwrap()) & 0o777
+    }
+
+    #[cfg(unix)]
+    pub fn set_mode(&self, name: &str, mode: u32) {
+        let permissions = std::os::unix::fs::PermissionsExt::from_mode(mode);
+        fs::set_permissions(self.path(name), permissions).unwrap();
+    }
+
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }
@@ -77,6 +99,12 @@ impl Scratch {
         files.map(|it| slashed(it.path().strip_prefix(&root).unwrap().to_str().unwrap())).collect()
     }
 
+    /// Every file below `directory`, with its content.
+    pub fn tree(&self, directory: &str) -> BTreeMap<String, Vec<u8>> {
+        let content = |name: &str| self.read(&format!("{directory}/{name}"));
+        self.files(directory).into_iter().map(|name| (name.clone(), content(&name))).collect()
+    }
+
     /// `arguments` are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_haarscan"));
@@ -90,17 +118,18 @@ impl Scratch {
 
     pub fn pipe(&self, stdin: impl Into<Vec<u8>>, arguments: &str) -> Run {
         let mut command = assert_cmd::Command::from_std(self.command(arguments));
-        let output = command.write_stdin(stdin).output().unwrap();
-        let stderr = String::from_utf8(output.stderr).unwrap();
-        Run { code: output.status.code().unwrap(), stdout: output.stdout, stderr }
+        command.write_stdin(stdin).output().unwrap().into()
+    }
+
+    /// Starts a command, with pipes for all three of its streams.
+    pub fn start(&self, arguments: &str) -> Running {
+        Running::new(&mut self.command(arguments))
     }
 
     /// Runs a command that must succeed without a word on standard error.
     #[track_caller]
     pub fn ok(&self, arguments: &str) -> Run {
-        let run = self.run(arguments);
-        assert_eq!((run.code, run.stderr.as_str()), (0, ""), "{arguments}");
-        run
+        self.run(arguments).succeeds()
     }
 
     /// The detections in the only input.
@@ -115,45 +144,6 @@ impl Scratch {
     /// Runs a command that must end with `code`, and say `reason`.
     #[track_caller]
     pub fn fails(&self, code: i32, arguments: &str, reason: &str) -> Run {
-        let run = self.run(arguments);
-        assert_eq!(run.code, code, "{arguments}: {}", run.stderr);
-        assert!(run.stderr.contains(reason), "{arguments}: {}", run.stderr);
-        assert!(code != 2 || run.stdout.is_empty(), "{arguments}");
-        run
+        self.run(arguments).ends_with(code, reason)
     }
-}
-
-impl Run {
-    pub fn text(&self) -> &str {
-        str::from_utf8(&self.stdout).unwrap()
-    }
-
-    pub fn json(&self) -> Value {
-        serde_json::from_slice(&self.stdout).unwrap()
-    }
-
-    pub fn records(&self) -> Vec<Value> {
-        records(self.text())
-    }
-
-    pub fn paths(&self) -> Vec<String> {
-        paths(self.text())
-    }
-}
-
-pub fn records(lines: &str) -> Vec<Value> {
-    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
-pub fn paths(lines: &str) -> Vec<String> {
-    records(lines).iter().map(|record| slashed(record["path"].as_str().unwrap())).collect()
-}
-
-/// A detection's x, y, width and height.
-pub fn rect(detection: &Value) -> [u32; 4] {
-    ["x", "y", "width", "height"].map(|field| detection[field].as_u64().unwrap() as u32)
-}
-
-fn slashed(path: &str) -> String {
-    path.replace(std::path::MAIN_SEPARATOR, "/")
 }

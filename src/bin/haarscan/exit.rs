@@ -1,8 +1,5 @@
 //! How the process ends.
 
-use anyhow::Result;
-use haarscan::Stop;
-
 #[derive(Clone, Copy)]
 pub enum Status {
     Success = 0,
@@ -15,9 +12,8 @@ pub enum Status {
 }
 
 impl Status {
-    /// Leaves at once, flushing nothing and running no exit handlers: they would wait for a GPU
-    /// that is still being opened or a kernel that is being compiled, and the driver's own are
-    /// slow.
+    /// Leaves at once, flushing nothing and running no exit handlers. The CUDA driver's are slow,
+    /// and can crash a thread that is still opening a GPU or compiling a kernel.
     pub fn exit(self) -> ! {
         #[cfg(unix)]
         // SAFETY: `_exit` may be called at any time, from any thread.
@@ -28,14 +24,4 @@ impl Status {
         #[cfg(not(unix))]
         std::process::exit(self as i32)
     }
-}
-
-/// Requests `stop` at the first Ctrl-C or SIGTERM. A second ends the process at once.
-pub fn stop_on_interrupt(stop: Stop) -> Result<()> {
-    Ok(ctrlc::set_handler(move || {
-        if stop.is_requested() {
-            Status::Interrupted.exit();
-        }
-        stop.request();
-    })?)
 }

@@ -1,15 +1,18 @@
 //! The `haarscan` command.
 
 mod args;
-mod atomic_file;
 mod commands;
 mod console;
 mod exit;
 mod exports;
+mod files;
 mod input;
 mod records;
 mod resume;
+mod signals;
 
 fn main() {
-    commands::run().exit()
+    let status = commands::run();
+    signals::exit_if_interrupted();
+    status.exit()
 }

@@ -1,9 +1,11 @@
 //! The options of `detect` that say what to search.
 
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::files::{Identity, Stream};
 use crate::input::{self, Entries, Entry, Separator, Shard};
 
 #[derive(clap::Args)]
@@ -27,6 +29,11 @@ impl InputArgs {
     /// What the command line names, then what the list does.
     pub fn entries(&self) -> Result<Entries> {
         ensure!(self.stdin_uses() <= 1, "standard input can be read only once");
+        ensure!(
+            !(self.has_stdin_image() && io::stdin().is_terminal()),
+            "`-` stands for standard input, which is a terminal; pipe an image to it, as in \
+             `cat photo.jpg | haarscan detect -`"
+        );
         let listed = self.list().map(|(path, separator)| {
             input::read_list(path, separator).with_context(|| path.display().to_string())
         });
@@ -34,18 +41,24 @@ impl InputArgs {
         Ok(Box::new(named.chain(listed.transpose()?.into_iter().flatten())))
     }
 
-    /// The paths that stand on the command line: inputs and the list.
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.inputs.iter().map(PathBuf::as_path).chain(self.list().map(|(path, _)| path))
-    }
-
-    pub fn stdin_uses(&self) -> usize {
-        self.paths().filter(|&path| path == "-").count()
+    /// What the command line names to be read: inputs and the list, on standard input too.
+    pub fn files(&self) -> impl Iterator<Item = Identity> {
+        let identity =
+            |path| if path == "-" { Stream::Input.identity() } else { Identity::of(path) };
+        self.paths().filter_map(identity)
     }
 
     /// Whether the next input is never waited for, as it may be from a pipe.
     pub fn are_at_hand(&self) -> bool {
-        self.stdin_uses() == 0 && self.list().is_none_or(|(path, _)| path.is_file())
+        self.list().is_none_or(|(path, _)| match path == "-" {
+            true => Stream::Input.metadata().is_some(),
+            false => path.is_file(),
+        })
+    }
+
+    /// Whether the number of images can be known before they are searched.
+    pub fn is_countable(&self) -> bool {
+        self.are_at_hand() && !self.has_stdin_image()
     }
 
     /// The input, if there is exactly one.
@@ -54,6 +67,18 @@ impl InputArgs {
             ([only], None) => Some(only),
             _ => None,
         }
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.inputs.iter().map(PathBuf::as_path).chain(self.list().map(|(path, _)| path))
+    }
+
+    fn stdin_uses(&self) -> usize {
+        self.paths().filter(|&path| path == "-").count()
+    }
+
+    fn has_stdin_image(&self) -> bool {
+        self.inputs.iter().any(|path| path == "-")
     }
 
     fn list(&self) -> Option<(&Path, Separator)> {

@@ -1,6 +1,7 @@
 //! Groups of options, and their values.
 
 pub mod cascades;
+pub mod exports;
 pub mod inputs;
 pub mod outputs;
 pub mod search;

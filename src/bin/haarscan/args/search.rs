@@ -19,6 +19,7 @@ const RESULTS: &str = "Which results to keep";
 const VIEWS: &str = "More views (Haar and LBP)";
 const SOFT: &str = "Soft cascades";
 pub const RESOURCES: &str = "Resources";
+pub const NO_THREADS: &str = "cannot start threads (-j asks for fewer)";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Detection")]
@@ -139,11 +140,15 @@ impl SearchArgs {
         let cores = || thread::available_parallelism().map_or(1, NonZero::get);
         let jobs = self.jobs.map_or_else(cores, usize::from);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs);
-        pool.build_global().context("cannot start threads")?;
+        pool.build_global().context(NO_THREADS)?;
 
         let cascades: Vec<_> =
             self.cascade.iter().map(|name| cascades::load(name)).collect::<Result<_>>()?;
         cascades.iter().try_for_each(|cascade| self.check_applicable(cascade))?;
+        self.cascade
+            .iter()
+            .zip(&cascades)
+            .for_each(|(name, it)| self.warn_of_idle_limits(name, it));
         let decoding = self.decoding(cascades.iter().any(Cascade::needs_colour));
         let names = self.cascade.iter().map(|name| name.display().to_string()).collect();
         Ok(Setup {
@@ -188,6 +193,39 @@ impl SearchArgs {
             "--pixel-step applies only to --pyramid integral"
         );
         Ok(())
+    }
+
+    /// A limit that suits another detector can be far from this cascade's scale.
+    fn warn_of_idle_limits(&self, name: &Path, cascade: &Cascade) {
+        let name = name.display();
+        if let Some((asked, lowest)) = self.min_score.zip(cascade.lowest_score())
+            && asked < lowest
+        {
+            log::warn!(
+                "--min-score {asked} has no effect on {name}, whose scores begin at {lowest:.2} \
+                 and are not probabilities"
+            );
+        }
+        // As in OpenCV, a size of 0 is no limit.
+        let given = |size: Option<Size>| {
+            size.filter(|size| size.area() > 0).map(|size| (size, cascade.smallest_window()))
+        };
+        if let Some((asked, smallest)) = given(self.min_size)
+            && asked.width < smallest.width
+            && asked.height < smallest.height
+        {
+            log::warn!(
+                "--min-size {asked} has no effect on {name}, whose smallest window is {smallest}; \
+                 enlarge the images to find smaller objects"
+            );
+        }
+        if let Some((asked, smallest)) = given(self.max_size)
+            && !smallest.fits_in(asked)
+        {
+            log::warn!(
+                "--max-size {asked} lets {name} find nothing: its smallest window is {smallest}"
+            );
+        }
     }
 
     fn settings(&self) -> Result<Settings> {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{Status, WriteFailed};
 use crate::args::cascades;
-use crate::atomic_file::AtomicFile;
+use crate::files::AtomicFile;
 
 #[derive(clap::Args)]
 pub struct Args {

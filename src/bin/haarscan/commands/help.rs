@@ -1,9 +1,16 @@
 //! The help that is not attached to an option, and what is generated from the definitions.
 
+use std::path::Path;
+
 use anyhow::Result;
 use clap::Command;
+use clap::error::{ContextKind, ContextValue};
 use clap_complete::Shell;
 use clap_mangen::Man;
+use haarscan::Cascade;
+
+use crate::console::printable;
+use crate::input::looks_like_image;
 
 pub const OVERVIEW: &str = "\
 Examples:
@@ -21,7 +28,7 @@ Examples:
 pub const DETECT: &str = "\
 Exit status:
   0    Every input was searched, with or without a detection
-  1    Some input or output failed; the rest were done
+  1    Some input or output failed; the rest were done, unless the GPU was lost
   2    Nothing could start: the options, a cascade or the device
   130  Interrupted
 
@@ -44,10 +51,38 @@ Examples:
   haarscan bench photos
   haarscan bench photos -c lbp_frontalface --device cpu -j 1 --json";
 
-pub fn completions(mut command: Command, shell: Shell) -> Vec<u8> {
+/// Adds a tip to clap's `error` if an input stands where the subcommand should.
+pub fn suggest_detect(mut error: clap::Error) -> clap::Error {
+    if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
+        && (Path::new(word).exists() || looks_like_image(Path::new(word)) || word == "-")
+    {
+        let tip = format!("to search it, say `haarscan detect {}`", printable(word));
+        error.remove(ContextKind::SuggestedSubcommand);
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}
+
+/// A cascade is a built-in one or a file. `clap_complete` offers either values or files, so it is
+/// given the names, and the files are put back in each shell's own words.
+pub fn completions(command: Command, shell: Shell) -> Vec<u8> {
+    let names: Vec<_> = Cascade::builtin_names().collect();
+    let mut command = command.mut_subcommands(|subcommand| {
+        subcommand.mut_args(|arg| match arg.get_long() {
+            Some("cascade") => arg.value_parser(names.clone()),
+            _ => arg,
+        })
+    });
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, env!("CARGO_PKG_NAME"), &mut script);
-    script
+    let (script, names) = (String::from_utf8_lossy(&script), names.join(" "));
+    let (only_names, with_files) = match shell {
+        Shell::Bash => (format!("-W \"{names}\""), format!("-f -W \"{names}\"")),
+        Shell::Zsh => (format!(":({names})"), format!(":{{compadd {names}; _files}}")),
+        Shell::Fish => ("repeatable' -r -f -a".to_owned(), "repeatable' -r -F -a".to_owned()),
+        _ => return script.into_owned().into_bytes(),
+    };
+    script.replace(&only_names, &with_files).into_bytes()
 }
 
 /// One page, since `cargo install` gives no place for a page for each subcommand.

@@ -65,7 +65,7 @@ enum Command {
 struct WriteFailed(String);
 
 pub fn run() -> Status {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| help::suggest_detect(error).exit());
     let level = match (cli.quiet, cli.verbose) {
         (true, _) => LevelFilter::Error,
         (_, true) => LevelFilter::Info,

@@ -1,66 +1,152 @@
-//! Who may write where: settled from the whole list of inputs, so that all shards agree.
+//! Who may write where: settled from the inputs of all shards, in order, so that they all agree.
 
+use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::collections::{HashMap, HashSet};
-use std::path::{self, Path};
-use std::sync::Arc;
+use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
+use super::locator::{Location, Locator};
 use super::{Names, Product, names};
-use crate::input::{Entry, Identity};
-
-/// Stands for a path in far less memory.
-type Key = [u8; 16];
+use crate::files::{Identity, is_marked};
+use crate::input::Entry;
 
 pub struct Claims {
-    entries: Arc<Vec<Entry>>,
+    names: Names,
+    locator: Locator,
+    /// Those of the records that a resumed run began with, and then this run's.
+    inputs: Vec<Box<Path>>,
+    resumed: usize,
     /// For each output, the first input to want it.
-    owners: HashMap<Key, (u32, Product)>,
+    owners: HashMap<Location, Owner>,
+    /// What this run reads.
     read_only: HashSet<Identity>,
-    results: Option<Key>,
+    results: Option<Identity>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Owner {
+    /// An index into the inputs.
+    input: u32,
+    product: Product,
 }
 
 impl Claims {
-    /// `also_read` are the run's other files, such as its cascades.
-    pub fn new(
-        entries: Arc<Vec<Entry>>,
-        names: &Names,
-        also_read: &[&Path],
-        results: Option<&Path>,
-    ) -> Self {
-        let mut owners = HashMap::new();
-        for (entry, index) in entries.iter().zip(0..) {
-            for (product, mut path) in names.of(entry.path(), None) {
-                if product == Product::Crops {
-                    path = names::crop(&path, 1);
+    /// `also_read` are the run's files other than images, such as its cascades.
+    pub fn new(names: &Names, also_read: &[Identity]) -> Self {
+        Self {
+            names: names.clone(),
+            locator: Locator::new(names),
+            inputs: Vec::new(),
+            resumed: 0,
+            owners: HashMap::new(),
+            read_only: also_read.iter().cloned().collect(),
+            results: None,
+        }
+    }
+
+    pub fn protect_results(&mut self, results: Option<Identity>) {
+        self.results = results;
+    }
+
+    /// Leaves an earlier run's outputs to the input of their record. This comes before any
+    /// [`Claims::admit`].
+    pub fn add_resumed(&mut self, input: &Path, depth: Option<usize>) {
+        for (product, path) in self.names.firsts(input, depth) {
+            let owner = Owner { input: self.resumed as u32, product };
+            self.owners.insert(self.locator.locate(&path), owner);
+        }
+        self.inputs.push(input.into());
+        self.resumed += 1;
+    }
+
+    /// Settles the claims of the run's next `entries`, and returns those that are inputs.
+    pub fn admit(&mut self, mut entries: Vec<Entry>) -> Vec<Entry> {
+        self.leave_out_outputs(&mut entries);
+        let earlier = self.resumed..self.inputs.len();
+        for entry in &mut entries {
+            // Its list came too late to protect it, so it may hold another image by now.
+            if !earlier.is_empty()
+                && let Some(owner) = self.owners.get(&self.locator.locate(entry.path()))
+                && earlier.contains(&(owner.input as usize))
+            {
+                let owner = self.inputs[owner.input as usize].display();
+                let fault = format!("it is an output of {owner}, which was listed before it");
+                *entry = Entry::Failed(entry.path().to_owned(), fault);
+            }
+            self.add(entry);
+        }
+        entries
+    }
+
+    /// Says why not, unless this run's input at `index` may write its `product` to `path`.
+    /// `present` is the file that is there now.
+    pub fn check(
+        &mut self,
+        path: &Path,
+        present: Option<Identity>,
+        index: usize,
+        product: Product,
+    ) -> Result<(), String> {
+        let fault = match (present, self.rival(path, index, product)) {
+            (Some(file), _) if self.results.as_ref() == Some(&file) => "the file of results".into(),
+            (_, Some(rival)) => format!("already an output of {}", rival.display()),
+            (Some(file), None) if self.read_only.contains(&file) => "an input".into(),
+            _ => return Ok(()),
+        };
+        Err(format!("the output {} is {fault}", path.display()))
+    }
+
+    /// The input that `path` is for, unless it is for this `product` of the one at `index`.
+    pub fn rival(&mut self, path: &Path, index: usize, product: Product) -> Option<Box<Path>> {
+        let claimant = Owner { input: (self.resumed + index) as u32, product };
+        let owner = self.owners.get(&self.locator.locate(path)).filter(|&&it| it != claimant)?;
+        Some(self.inputs[owner.input as usize].clone())
+    }
+
+    fn add(&mut self, entry: &Entry) {
+        let (input, identity) = (entry.path(), Identity::of(entry.path()));
+        for (product, path) in self.names.firsts(input, None) {
+            let claimant = Owner { input: self.inputs.len() as u32, product };
+            match self.owners.entry(self.locator.locate(&path)) {
+                Vacant(free) => _ = free.insert(claimant),
+                Occupied(mut taken) if (taken.get().input as usize) < self.resumed => {
+                    let earlier = &*self.inputs[taken.get().input as usize];
+                    let is_same = || identity.is_some() && Identity::of(earlier) == identity;
+                    if earlier == input || is_same() || !path.exists() {
+                        taken.insert(claimant);
+                    }
                 }
-                owners.entry(key(&path)).or_insert((index, product));
+                Occupied(_) => {}
             }
         }
-        let read = entries.iter().map(Entry::path).chain(also_read.iter().copied());
-        let read_only = read.filter_map(Identity::of).collect();
-        Self { entries, owners, read_only, results: results.map(key) }
+        self.read_only.extend(identity);
+        self.inputs.push(input.into());
     }
 
-    /// Says why not, unless the input at `index` may write its `product` to `path`.
-    pub fn check(&self, path: &Path, index: usize, product: Product) -> Result<(), String> {
-        let key = key(path);
-        if self.results == Some(key) {
-            return Err(format!("the output {} is the file of results", path.display()));
+    /// Where outputs go among the inputs, a walk finds those of an earlier run or another shard.
+    /// Taken for inputs, they would move the later ones to other shards.
+    fn leave_out_outputs(&mut self, entries: &mut Vec<Entry>) {
+        let mut may_be_output = |entry: &Entry| {
+            matches!(entry, Entry::Found(path)
+                if self.locator.is_among_outputs(path) && (is_marked(path) || !path.exists()))
+        };
+        let suspects: Vec<_> = entries.iter().map(&mut may_be_output).collect();
+        if !suspects.contains(&true) {
+            return;
         }
-        let rival = self.owners.get(&key).filter(|&&owner| owner != (index as u32, product));
-        if let Some(&(rival, _)) = rival {
-            let rival = self.entries[rival as usize].path().display();
-            return Err(format!("the output {} is already an output of {rival}", path.display()));
+        let mut wanted_by = HashMap::new();
+        for (index, entry) in entries.iter().enumerate() {
+            for (_, path) in self.names.firsts(entry.path(), None) {
+                wanted_by.entry(self.locator.locate(&path)).or_insert(index);
+            }
         }
-        if Identity::of(path).is_some_and(|file| self.read_only.contains(&file)) {
-            return Err(format!("the output {} is an input", path.display()));
-        }
-        Ok(())
+        let mut indices = 0..;
+        entries.retain(|entry| {
+            let Some(index) = indices.next().filter(|&index| suspects[index]) else { return true };
+            let first_crop = names::parse_crop(entry.path()).map(|(of, _)| names::crop(&of, 1));
+            let is_anothers = |path: &Path| {
+                wanted_by.get(&self.locator.locate(path)).is_some_and(|&other| other != index)
+            };
+            ![entry.path()].into_iter().chain(first_crop.as_deref()).any(is_anothers)
+        });
     }
-}
-
-fn key(path: &Path) -> Key {
-    let absolute = path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    Sha256::digest(absolute.as_os_str().as_encoded_bytes()).as_chunks().0[0]
 }

@@ -2,78 +2,145 @@
 
 mod claims;
 mod draw;
+mod earlier_crops;
 mod encode;
+mod locator;
 mod names;
 
+use std::fs;
 use std::path::Path;
-use std::{fs, io};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use haarscan::{Findings, Photo};
 use image::{DynamicImage, ImageFormat};
 
-use crate::atomic_file::AtomicFile;
+use crate::files::{AtomicFile, Identity, Keeper, Output, Readers, directory, is_marked};
 use crate::input::Origin;
 use crate::records::Classes;
 pub use claims::Claims;
+pub use earlier_crops::EarlierCrops;
 use encode::encode;
 pub use encode::picture_format;
 pub use names::{Names, Product};
 
 pub struct Exports {
     pub names: Names,
-    pub claims: Claims,
+    pub claims: Mutex<Claims>,
+    pub earlier_crops: Mutex<EarlierCrops>,
+    pub keeper: Arc<Keeper>,
     pub classes: Classes,
     pub blur_margin: f64,
     pub crop_margin: f64,
 }
 
+/// One image, and what its outputs are made from.
+struct Subject<'a> {
+    origin: &'a Origin,
+    photo: &'a Photo,
+    findings: &'a Findings,
+    readers: Readers,
+}
+
 impl Exports {
-    /// Writes nothing if any of the image's outputs would take another file's place.
-    pub fn write(&self, origin: &Origin, photo: &Photo, findings: &Findings) -> Result<(), String> {
-        let outputs = self.names.of(&origin.path, origin.frame);
-        let detections = &findings.detections;
-        for (product, path) in &outputs {
-            let check = |path: &Path| self.claims.check(path, origin.index, *product);
-            match product {
-                Product::Crops => (1..=detections.len().max(1))
-                    .try_for_each(|number| check(&names::crop(path, number)))?,
-                _ => check(path)?,
-            }
-        }
-        let rects = || detections.iter().map(|detection| detection.rect);
-        outputs.iter().try_for_each(|(product, path)| match product {
-            Product::Annotated => {
-                let classes = detections.iter().map(|detection| self.classes.index(detection));
-                save_picture(path, &draw::annotated(photo.picture(), rects().zip(classes)), photo)
-            }
-            Product::Blurred => save_picture(
-                path,
-                &draw::blurred(photo.picture(), rects(), self.blur_margin),
-                photo,
-            ),
-            Product::Crops => self.write_crops(path, origin, photo, findings),
-            Product::Labels => save(path, self.yolo_labels(findings).as_bytes()),
+    pub fn claims(&self) -> MutexGuard<'_, Claims> {
+        self.claims.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether the outputs of an image with so many `detections` are there, and are not another's.
+    pub fn exist(&self, origin: &Origin, detections: usize) -> bool {
+        self.names.of(&origin.path, origin.frame).iter().all(|(product, name)| {
+            product.files(name, detections).all(|path| {
+                path.is_file() && self.claims().rival(&path, origin.index, *product).is_none()
+            })
         })
     }
 
-    fn write_crops(
+    /// Writes nothing if any of the image's outputs would take another file's place.
+    pub fn write(&self, origin: &Origin, photo: &Photo, findings: &Findings) -> Result<(), String> {
+        let outputs = self.names.of(&origin.path, origin.frame);
+        for (product, name) in &outputs {
+            let mut files = product.files(name, findings.detections.len().max(1));
+            files.try_for_each(|path| self.check(&path, origin, *product))?;
+        }
+        let readers = origin.metadata().filter(|it| it.is_file()).map(|it| Readers::of(&it));
+        let subject = Subject { origin, photo, findings, readers: readers.unwrap_or(Readers::ANY) };
+        outputs.iter().try_for_each(|(product, name)| self.write_product(*product, name, &subject))
+    }
+
+    fn check(&self, path: &Path, origin: &Origin, product: Product) -> Result<(), String> {
+        let present = Identity::of(path);
+        self.claims().check(path, present, origin.index, product)
+    }
+
+    fn write_product(
         &self,
+        product: Product,
         name: &Path,
-        origin: &Origin,
-        photo: &Photo,
-        findings: &Findings,
+        subject: &Subject,
     ) -> Result<(), String> {
-        let mut paths = (1..).map(|number| names::crop(name, number));
-        for (detection, path) in findings.detections.iter().zip(&mut paths) {
-            if let Some(crop) = draw::cropped(photo.picture(), detection.rect, self.crop_margin) {
-                save_picture(&path, &crop, photo)?;
+        let (picture, detections) = (subject.photo.picture(), &subject.findings.detections);
+        let rects = detections.iter().map(|detection| detection.rect);
+        let save_picture = |picture| self.save_picture(name, name, &picture, subject);
+        match product {
+            Product::Annotated => {
+                let classes = detections.iter().map(|detection| self.classes.index(detection));
+                save_picture(draw::annotated(picture, rects.zip(classes)))
+            }
+            Product::Blurred => save_picture(draw::blurred(picture, rects, self.blur_margin)),
+            Product::Crops => {
+                let first = names::crop(name, 1);
+                for (rect, path) in rects.zip(product.files(name, detections.len())) {
+                    if let Some(crop) = draw::cropped(picture, rect, self.crop_margin) {
+                        self.save_picture(&path, &first, &crop, subject)?;
+                    }
+                }
+                AtomicFile::clear_draft(&first).map_err(|error| failure(&first, &error))?;
+                self.remove_stale_crops(name, subject)
+            }
+            Product::Labels => self.save(&Output {
+                path: name,
+                first_of_series: name,
+                bytes: self.yolo_labels(subject.findings).as_bytes(),
+                readers: subject.readers,
+                may_be_empty: true,
+            }),
+        }
+    }
+
+    /// An earlier run may have found more, and its last crops would pass for this run's.
+    fn remove_stale_crops(&self, name: &Path, subject: &Subject) -> Result<(), String> {
+        let count = subject.findings.detections.len();
+        let earlier =
+            self.earlier_crops.lock().unwrap_or_else(PoisonError::into_inner).beyond(name, count);
+        // From the last, so that a kill leaves no gap.
+        for (index, number) in earlier.into_iter().enumerate().rev() {
+            let path = names::crop(name, number);
+            // Somebody's `a.jpg-2024.jpg` is not taken for a crop.
+            let is_crop = path.is_file() && (number == count + 1 + index || is_marked(&path));
+            if is_crop && self.check(&path, subject.origin, Product::Crops).is_ok() {
+                self.keeper.remove(&path).map_err(|error| failure(&path, &error))?;
             }
         }
-        // An earlier run may have found more, and its last crops would pass for this run's.
-        let is_ours = |path: &Path| self.claims.check(path, origin.index, Product::Crops).is_ok();
-        paths
-            .take_while(|path| path.is_file() && is_ours(path))
-            .try_for_each(|path| fs::remove_file(&path).map_err(|error| failure(&path, &error)))
+        Ok(())
+    }
+
+    fn save_picture(
+        &self,
+        path: &Path,
+        first_of_series: &Path,
+        picture: &DynamicImage,
+        &Subject { photo, readers, .. }: &Subject,
+    ) -> Result<(), String> {
+        let format = picture_format(path).unwrap_or(ImageFormat::Jpeg);
+        let bytes =
+            &encode(picture, format, photo.icc_profile()).map_err(|it| failure(path, &it))?;
+        self.save(&Output { path, first_of_series, bytes, readers, may_be_empty: false })
+    }
+
+    fn save(&self, output: &Output) -> Result<(), String> {
+        let saved =
+            fs::create_dir_all(directory(output.path)).and_then(|()| self.keeper.write(output));
+        saved.map_err(|error| failure(output.path, &error))
     }
 
     /// A line for each detection: its class, then its centre and size as parts of the image's.
@@ -88,20 +155,6 @@ impl Exports {
         });
         lines.collect()
     }
-}
-
-fn save_picture(path: &Path, picture: &DynamicImage, photo: &Photo) -> Result<(), String> {
-    let format = picture_format(path).unwrap_or(ImageFormat::Jpeg);
-    let encoded = encode(picture, format, photo.icc_profile());
-    save(path, &encoded.map_err(|error| failure(path, &error))?)
-}
-
-fn save(path: &Path, bytes: &[u8]) -> Result<(), String> {
-    let write = || -> io::Result<()> {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        AtomicFile::write(path, bytes)
-    };
-    write().map_err(|error| failure(path, &error))
 }
 
 fn failure(path: &Path, cause: &dyn std::error::Error) -> String {

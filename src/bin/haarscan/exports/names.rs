@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use super::picture_format;
-use crate::input::Identity;
+use crate::files::{Identity, directory};
 
 /// A kind of file made for each image.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,8 +21,19 @@ impl Product {
     pub fn is_single_file(self, place: &Path) -> bool {
         matches!(self, Self::Annotated | Self::Blurred) && picture_format(place).is_some()
     }
+
+    /// The files for an image with so many `detections`, by the `name` that [`Names::of`] gives.
+    pub fn files(self, name: &Path, detections: usize) -> impl Iterator<Item = PathBuf> {
+        let count = if self == Self::Crops { detections } else { 1 };
+        (1..=count).map(move |number| self.file(name, number))
+    }
+
+    fn file(self, name: &Path, number: usize) -> PathBuf {
+        if self == Self::Crops { crop(name, number) } else { name.to_owned() }
+    }
 }
 
+#[derive(Clone)]
 pub struct Names {
     /// What to make, and where.
     pub places: Vec<(Product, PathBuf)>,
@@ -33,10 +44,40 @@ pub struct Names {
 impl Names {
     /// The outputs of one image. Crops are represented by the name that [`crop`] numbers.
     pub fn of(&self, input: &Path, frame: Option<u64>) -> Vec<(Product, PathBuf)> {
+        self.for_relative(&self.relative(input), frame)
+    }
+
+    /// How many of the last parts of an input's path are in the names of its outputs. That can
+    /// differ from run to run, with the other inputs.
+    pub fn depth(&self, input: &Path) -> usize {
+        self.relative(input).components().count()
+    }
+
+    /// A file for each product that stands for all of the input's: of crops, the first.
+    /// `depth` is that of an earlier run.
+    pub fn firsts(&self, input: &Path, depth: Option<usize>) -> Vec<(Product, PathBuf)> {
+        let relative = match depth {
+            Some(depth) if input != "-" => {
+                let parts: Vec<_> = plain_parts(input).collect();
+                parts[parts.len().saturating_sub(depth)..].iter().collect()
+            }
+            _ => self.relative(input),
+        };
+        let outputs = self.for_relative(&relative, None).into_iter();
+        outputs.map(|(product, name)| (product, product.file(&name, 1))).collect()
+    }
+
+    /// The directory that each place is, or is in.
+    pub fn directories(&self) -> impl Iterator<Item = &Path> {
+        let places = self.places.iter();
+        places.map(|(product, it)| if product.is_single_file(it) { directory(it) } else { it })
+    }
+
+    fn for_relative(&self, relative: &Path, frame: Option<u64>) -> Vec<(Product, PathBuf)> {
         let name = |(product, place): &(Product, PathBuf)| {
             let mut path = place.clone();
             if !product.is_single_file(place) {
-                path.push(self.relative(input));
+                path.push(relative);
             }
             if picture_format(&path).is_none() {
                 path.add_extension("jpg");
@@ -64,15 +105,30 @@ impl Names {
 
     fn relative(&self, input: &Path) -> PathBuf {
         let below_root = self.root.as_ref().and_then(|root| input.strip_prefix(root).ok());
-        let parts = below_root.unwrap_or(input).components();
-        let path: PathBuf = parts.filter(|part| matches!(part, Component::Normal(_))).collect();
-        if input == "-" { "stdin".into() } else { path }
+        if input == "-" {
+            "stdin".into()
+        } else {
+            plain_parts(below_root.unwrap_or(input)).collect()
+        }
     }
+}
+
+/// All but any root, `.` and `..`.
+fn plain_parts(path: &Path) -> impl Iterator<Item = Component<'_>> {
+    path.components().filter(|part| matches!(part, Component::Normal(_)))
 }
 
 /// `b.jpg` gives `b.jpg-1.jpg`, which differs from the crops of `b.png`.
 pub fn crop(picture: &Path, number: usize) -> PathBuf {
     with_number(picture, picture.to_owned(), &number.to_string())
+}
+
+/// The converse of [`crop`].
+pub fn parse_crop(path: &Path) -> Option<(PathBuf, usize)> {
+    let numbered = path.with_extension("");
+    let (extension, number) = numbered.extension()?.to_str()?.split_once('-')?;
+    let (picture, number) = (numbered.with_extension(extension), number.parse().ok()?);
+    (crop(&picture, number) == path).then_some((picture, number))
 }
 
 /// `stem-number`, with the extension of `picture`.

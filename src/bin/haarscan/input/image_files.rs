@@ -9,9 +9,12 @@ use haarscan::FileFormat;
 /// Whether a file met in a directory is taken as an input. One in a format that cannot be decoded
 /// is, so that it gets an error and is not passed over in silence.
 pub fn looks_like_image(path: &Path) -> bool {
-    // On foreign disks and in archives, macOS keeps the attributes of `a.jpg` in `._a.jpg`.
-    let is_sidecar = path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"._"));
-    !is_sidecar && FileFormat::from_extension(path).is_some()
+    !is_macos_sidecar(path) && FileFormat::from_extension(path).is_some()
+}
+
+/// On foreign disks and in archives, macOS keeps the attributes of `a.jpg` in `._a.jpg`.
+pub fn is_macos_sidecar(path: &Path) -> bool {
+    path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"._"))
 }
 
 /// Whether the file at `path` holds an image or video, whatever its name.

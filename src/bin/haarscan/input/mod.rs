@@ -1,20 +1,24 @@
 //! From arguments to the images that a run searches.
 
-mod identity;
+mod bursts;
+mod entry;
 mod image_files;
 mod list;
 mod origin;
+mod passed_over;
 mod shard;
 mod walk;
 
 use haarscan::Error;
 
-pub use identity::Identity;
+pub use bursts::bursts;
+pub use entry::{Entries, Entry};
 pub use image_files::{holds_image, looks_like_image};
-pub use list::{Separator, read_list};
+pub use list::{Separator, path_from_bytes, read_list};
 pub use origin::{Origin, sources};
+pub use passed_over::looks_like_video;
 pub use shard::Shard;
-pub use walk::{Entries, Entry, walk};
+pub use walk::walk;
 
 /// Why an image could not be searched, with the option that lifts a limit.
 pub fn explain(error: Error) -> String {

@@ -1,77 +1,144 @@
 //! Finding the images below directories.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::{self, FileType};
 use std::path::{Path, PathBuf};
-use std::{io, iter};
+use std::{io, iter, vec};
 
-use super::Identity;
 use super::image_files::looks_like_image;
-
-/// One input.
-#[derive(Clone)]
-pub enum Entry {
-    File(PathBuf),
-    Stdin,
-    /// A place that could not be looked into, and why.
-    Unreadable(PathBuf, String),
-}
-
-/// Inputs, found as they are asked for.
-pub type Entries = Box<dyn Iterator<Item = Entry> + Send>;
-
-impl Entry {
-    /// What a command-line argument stands for.
-    pub fn from_argument(path: PathBuf) -> Self {
-        if path == Path::new("-") { Self::Stdin } else { Self::File(path) }
-    }
-
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::File(path) | Self::Unreadable(path, _) => path,
-            Self::Stdin => Path::new("-"),
-        }
-    }
-}
+use super::passed_over::{PassedOver, Reason};
+use super::{Entries, Entry};
+use crate::files::{HIDDEN_PREFIX, Identity, is_marked, resolve};
 
 /// Replaces each directory among `named` with the images below it, sorted by name.
-/// It stays out of the `closed` directories.
-pub fn walk(named: impl Iterator<Item = Entry> + Send + 'static, closed: Vec<Identity>) -> Entries {
+/// It stays out of the directories for `outputs`.
+pub fn walk(
+    named: impl Iterator<Item = Entry> + Send + 'static,
+    outputs: Vec<Identity>,
+) -> Entries {
     Box::new(named.flat_map(move |entry| -> Entries {
         match entry {
-            Entry::File(path) if path.is_dir() => {
-                let mut found = below(path.clone(), &closed).peekable();
-                if found.peek().is_none() {
-                    log::warn!("{}: the directory holds no images", path.display());
-                }
-                Box::new(found)
-            }
+            Entry::Named(path) if path.is_dir() => Box::new(Walk::new(path, outputs.clone())),
             other => Box::new(iter::once(other)),
         }
     }))
 }
 
-fn below(directory: PathBuf, closed: &[Identity]) -> Entries {
-    let children = match sorted_children(&directory) {
-        Ok(children) => children,
-        Err(cause) => return Box::new(iter::once(Entry::Unreadable(directory, cause.to_string()))),
-    };
-    // A link back up to here would never end.
-    let closed: Vec<_> = closed.iter().cloned().chain(Identity::of(&directory)).collect();
-    Box::new(children.into_iter().flat_map(move |(name, kind)| -> Entries {
-        let path = directory.join(name);
-        let kind = if kind.is_symlink() {
-            path.metadata().map_or(kind, |it| it.file_type())
-        } else {
-            kind
+/// Enters each directory once, however many links lead to it.
+struct Walk {
+    root: PathBuf,
+    real_root: PathBuf,
+    outputs: Vec<Identity>,
+    entered: HashSet<Identity>,
+    /// The directories from the root down, each with the children that are still to come.
+    stack: Vec<(PathBuf, vec::IntoIter<(OsString, FileType)>)>,
+    /// The root's error, if it cannot be read.
+    first: Option<Entry>,
+    has_found: bool,
+    /// `None` once it has been reported.
+    passed_over: Option<PassedOver>,
+}
+
+impl Walk {
+    fn new(root: PathBuf, outputs: Vec<Identity>) -> Self {
+        let mut walk = Self {
+            real_root: resolve(&root),
+            root,
+            outputs,
+            entered: HashSet::new(),
+            stack: Vec::new(),
+            first: None,
+            has_found: false,
+            passed_over: Some(PassedOver::default()),
         };
-        if kind.is_dir() && !Identity::of(&path).is_some_and(|it| closed.contains(&it)) {
-            return below(path, &closed);
+        walk.first = walk.enter(walk.root.clone());
+        walk
+    }
+
+    fn next_entry(&mut self) -> Option<Entry> {
+        while let Some((directory, children)) = self.stack.last_mut() {
+            let Some((name, kind)) = children.next() else {
+                self.stack.pop();
+                continue;
+            };
+            let path = directory.join(&name);
+            if !name.as_encoded_bytes().starts_with(HIDDEN_PREFIX.as_bytes())
+                && let Some(entry) = self.visit(path, kind)
+            {
+                return Some(entry);
+            }
+        }
+        None
+    }
+
+    fn visit(&mut self, path: PathBuf, kind: FileType) -> Option<Entry> {
+        let is_link = kind.is_symlink();
+        let kind = if is_link { path.metadata().map_or(kind, |it| it.file_type()) } else { kind };
+        if kind.is_dir() {
+            return self.visit_directory(path, is_link);
         }
         // What is still a link leads nowhere, and opening it will say so.
-        let is_input = (kind.is_file() || kind.is_symlink()) && looks_like_image(&path);
-        Box::new(is_input.then_some(Entry::File(path)).into_iter())
-    }))
+        if looks_like_image(&path) && (kind.is_file() || kind.is_symlink()) {
+            return Some(Entry::Found(path));
+        }
+        self.pass_over(Reason::for_file(&path, kind)?, &path)
+    }
+
+    fn visit_directory(&mut self, path: PathBuf, is_link: bool) -> Option<Entry> {
+        if Identity::of(&path).is_some_and(|it| self.outputs.contains(&it)) {
+            self.pass_over_outputs(path);
+            return None;
+        }
+        // The walk comes to such a directory under its own name, which is the better one.
+        if is_link && resolve(&path).starts_with(&self.real_root) {
+            return self.pass_over(Reason::SecondLink, &path);
+        }
+        self.enter(path)
+    }
+
+    /// Returns an entry only for an error.
+    fn enter(&mut self, directory: PathBuf) -> Option<Entry> {
+        if Identity::of(&directory).is_some_and(|it| !self.entered.insert(it)) {
+            return self.pass_over(Reason::SecondLink, &directory);
+        }
+        match sorted_children(&directory) {
+            Ok(children) => self.stack.push((directory, children.into_iter())),
+            Err(cause) => return Some(Entry::Failed(directory, cause.to_string())),
+        }
+        None
+    }
+
+    /// Whoever put photos of their own among the outputs may expect them to be searched.
+    fn pass_over_outputs(&mut self, directory: PathBuf) {
+        let mut outputs = Self::new(directory, Vec::new());
+        while let Some(entry) = outputs.next_entry() {
+            if matches!(&entry, Entry::Found(path) if path.exists() && !is_marked(path)) {
+                self.pass_over(Reason::AmongOutputs, entry.path());
+            }
+        }
+    }
+
+    fn pass_over(&mut self, reason: Reason, path: &Path) -> Option<Entry> {
+        self.passed_over.as_mut()?.add(reason, path);
+        None
+    }
+}
+
+impl Iterator for Walk {
+    type Item = Entry;
+
+    fn next(&mut self) -> Option<Entry> {
+        let entry = self.first.take().or_else(|| self.next_entry());
+        self.has_found |= entry.is_some();
+        if entry.is_none() {
+            self.passed_over.take()?.report(&self.root);
+            if !self.has_found {
+                log::warn!("{}: the directory holds no images", self.root.display());
+            }
+        }
+        entry
+    }
 }
 
 fn sorted_children(directory: &Path) -> io::Result<Vec<(OsString, FileType)>> {

@@ -63,6 +63,8 @@ impl Coco {
                 "category_id": classes.index(detection) + 1,
                 "bbox": [x, y, width, height],
                 "area": u64::from(width) * u64::from(height),
+                // Tools tell a set of boxes from one of captions by this key.
+                "segmentation": [],
                 "iscrowd": 0,
                 "score": detection.score,
                 "neighbors": detection.neighbors,

@@ -10,6 +10,9 @@ use crate::console::printable;
 pub const HEADER: &str =
     "path,frame,image_width,image_height,x,y,width,height,neighbors,score,cascade,warning,error";
 
+/// An image may have millions.
+const ROWS_AT_ONCE: usize = 1024;
+
 /// The columns of [`HEADER`].
 #[derive(Clone, Default, Serialize)]
 struct Row<'a> {
@@ -46,12 +49,11 @@ pub fn write_record(
         }
         Err(error) => image.error = Some(printable(error)),
     }
-    let mut rows = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
     if detections.is_empty() {
-        rows.serialize(&image)?;
+        return write_rows(out, [image]);
     }
-    for detection in detections {
-        rows.serialize(Row {
+    detections.chunks(ROWS_AT_ONCE).try_for_each(|detections| {
+        let rows = detections.iter().map(|detection| Row {
             x: Some(detection.rect.x),
             y: Some(detection.rect.y),
             width: Some(detection.rect.width),
@@ -60,10 +62,17 @@ pub fn write_record(
             score: Some(detection.score),
             cascade: classes.label(detection).map(|label| path_cell(label, terminal)),
             ..image.clone()
-        })?;
-    }
-    rows.flush()?;
-    out.write_all(rows.get_ref())
+        });
+        write_rows(out, rows)
+    })
+}
+
+/// By way of memory, as a `csv::Writer` flushes what it writes to.
+fn write_rows<'a>(out: &mut dyn Write, rows: impl IntoIterator<Item = Row<'a>>) -> io::Result<()> {
+    let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+    rows.into_iter().try_for_each(|row| table.serialize(row))?;
+    table.flush()?;
+    out.write_all(table.get_ref())
 }
 
 /// Spreadsheets run a cell that starts like a formula. Behind `./` it is text, and the same file.

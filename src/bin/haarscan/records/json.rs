@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use serde::Serialize;
+use haarscan::Detection;
+use serde::{Serialize, Serializer};
+use serde_json::ser::Formatter;
 
 use super::{Classes, Record};
 
@@ -24,7 +26,7 @@ enum Outcome<'a> {
     Searched {
         width: u32,
         height: u32,
-        detections: Vec<JsonDetection<'a>>,
+        detections: JsonDetections<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
         warning: Option<&'a str>,
     },
@@ -32,6 +34,9 @@ enum Outcome<'a> {
         error: &'a str,
     },
 }
+
+/// Written one by one, since an image may have millions.
+struct JsonDetections<'a>(&'a [Detection], &'a Classes);
 
 #[derive(Serialize)]
 struct JsonDetection<'a> {
@@ -45,25 +50,29 @@ struct JsonDetection<'a> {
     cascade: Option<&'a str>,
 }
 
+impl Serialize for JsonDetections<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(detections, classes) = self;
+        serializer.collect_seq(detections.iter().map(|detection| JsonDetection {
+            x: detection.rect.x,
+            y: detection.rect.y,
+            width: detection.rect.width,
+            height: detection.rect.height,
+            neighbors: detection.neighbors,
+            score: detection.score,
+            cascade: classes.label(detection),
+        }))
+    }
+}
+
 pub fn write_record(out: &mut dyn Write, record: &Record, classes: &Classes) -> io::Result<()> {
     let outcome = match &record.outcome {
-        Ok(findings) => {
-            let detections = findings.detections.iter().map(|detection| JsonDetection {
-                x: detection.rect.x,
-                y: detection.rect.y,
-                width: detection.rect.width,
-                height: detection.rect.height,
-                neighbors: detection.neighbors,
-                score: detection.score,
-                cascade: classes.label(detection),
-            });
-            Outcome::Searched {
-                width: findings.size.width,
-                height: findings.size.height,
-                detections: detections.collect(),
-                warning: findings.warning.as_deref(),
-            }
-        }
+        Ok(findings) => Outcome::Searched {
+            width: findings.size.width,
+            height: findings.size.height,
+            detections: JsonDetections(&findings.detections, classes),
+            warning: findings.warning.as_deref(),
+        },
         Err(error) => Outcome::Failed { error },
     };
     let path = record.origin.path.as_os_str();
@@ -72,15 +81,27 @@ pub fn write_record(out: &mut dyn Write, record: &Record, classes: &Classes) -> 
     write(out, &JsonRecord { path: path.to_string_lossy(), path_bytes, frame, outcome })
 }
 
-/// Writes `value` on one line, escaping also the control characters that JSON would let through.
+/// Writes `value` on one line.
 pub fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    let text = serde_json::to_string(value)?;
-    let mut written = 0;
-    for (at, control) in text.char_indices().filter(|(_, it)| it.is_control()) {
-        write!(out, "{}\\u{:04x}", &text[written..at], u32::from(control))?;
-        written = at + control.len_utf8();
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, EscapingControls))?)
+}
+
+/// Escapes also the control characters that JSON would let through.
+struct EscapingControls;
+
+impl Formatter for EscapingControls {
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        let mut written = 0;
+        for (at, control) in text.char_indices().filter(|(_, it)| it.is_control()) {
+            write!(out, "{}\\u{:04x}", &text[written..at], u32::from(control))?;
+            written = at + control.len_utf8();
+        }
+        out.write_all(&text.as_bytes()[written..])
     }
-    out.write_all(&text.as_bytes()[written..])
 }
 
 /// Puts each element of an array on a line of its own, given how many came before.

@@ -5,13 +5,15 @@ use std::io::{self, BufWriter, Write};
 use super::coco::Coco;
 use super::{Classes, Record, csv, json, plain};
 
+const BUFFER_BYTES: usize = 64 << 10;
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
     /// One JSON record a line
     Jsonl,
     /// One array of those records
     Json,
-    /// "x y w h path", one detection a line
+    /// A line of x, y, width, height and path for each detection
     Text,
     /// A row for each detection, or one for an image with none
     Csv,
@@ -29,8 +31,8 @@ pub enum Style {
     },
 }
 
-pub struct Printer {
-    out: BufWriter<Box<dyn Write>>,
+pub struct Printer<'a> {
+    out: BufWriter<Box<dyn Write + 'a>>,
     terminal: bool,
     classes: Classes,
     state: State,
@@ -45,15 +47,15 @@ enum State {
     Paths { matching: bool, terminator: u8 },
 }
 
-impl Printer {
+impl<'a> Printer<'a> {
     /// `terminal` says that `out` is one.
     pub fn begin(
-        out: Box<dyn Write>,
+        out: Box<dyn Write + 'a>,
         terminal: bool,
         style: Style,
         classes: Classes,
     ) -> io::Result<Self> {
-        let mut out = BufWriter::new(out);
+        let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
         let state = match style {
             Style::Records(Format::Jsonl) => State::JsonLines,
             Style::Records(Format::Json) => {

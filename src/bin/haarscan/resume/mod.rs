@@ -1,94 +1,113 @@
-//! Opening the file of results, afresh or where an earlier run stopped.
+//! Carrying on where an earlier run stopped.
+//!
+//! A record that no longer counts stays in the file until its image has been searched again, so a
+//! run with other inputs loses none. The new record is appended, and later takes the old one's place.
 
+mod journal;
 mod reader;
+mod settings;
+mod stamp;
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, BufReader, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use crate::files::{Keeper, ResultsFile};
+use crate::input::path_from_bytes;
+pub use journal::{ImageKey, Journal, Note};
+use reader::{Latest, copy_records, latest_records};
+pub use settings::StoredSettings;
+pub use stamp::Stamp;
 
-use crate::atomic_file::AtomicFile;
-pub use reader::Done;
-use reader::keep_good;
+/// The note of each good record.
+pub type Done = HashMap<ImageKey, Note>;
 
-const VERSION: u32 = 1;
-
-/// Everything that decides a run's results, by the name of its option.
-pub type StoredSettings = Map<String, Value>;
-
-/// The content of `FILE.resume`.
-#[derive(Serialize, Deserialize)]
-struct ResumeFile {
-    version: u32,
-    #[serde(default)]
-    settings: StoredSettings,
+/// Drops what would vouch for the records that `results` held before it was cleared.
+/// `named` is its path as given.
+pub fn start_afresh(named: &Path, results: &ResultsFile) -> io::Result<()> {
+    journal::remove(results.path());
+    settings::remove(named)
 }
 
-/// Replaces the file at `path`.
-pub fn start_afresh(path: &Path) -> io::Result<File> {
-    let file = File::create(path)?;
-    // An earlier run's `FILE.resume` would vouch for records that it did not make.
-    if read_resume_file(path).is_ok() {
-        fs::remove_file(resume_path(path))?;
+/// Leaves only the good records in `results`, and shows each image's path and note to `on_record`.
+/// `InvalidData` means that they are not this run's.
+pub fn carry_on(
+    named: &Path,
+    results: &mut ResultsFile,
+    [current, defaults]: [StoredSettings; 2],
+    keeper: &Keeper,
+    mut on_record: impl FnMut(&Path, &Note),
+) -> io::Result<(Done, Journal)> {
+    let metadata = results.reader()?.metadata()?;
+    let mut trusted_until = Some(metadata.modified()?);
+    if metadata.len() > 0
+        && settings::check(named, &current, &defaults)?.is_some_and(|it| !it.has_journal)
+    {
+        trusted_until = None;
     }
-    Ok(file)
+    let mut records = latest_records(results.reader()?)?;
+    let replaces_good_ones = records.iter().any(|record| record.contradicts_another);
+    records.retain(|record| record.detections.is_some());
+    let notes = notes(results, &records, trusted_until)?;
+    let journal = rewrite(results, &records, &notes, replaces_good_ones.then_some(keeper))?;
+    settings::store(named, current, keeper).map_err(|error| {
+        io::Error::other(format!("{}: {error}", settings::path(named).display()))
+    })?;
+
+    let stills = records.iter().zip(&notes).filter(|(record, _)| record.frame.is_none());
+    stills.for_each(|(record, note)| on_record(&path_from_bytes(&record.path), note));
+    drop(records);
+    Ok((notes.into_iter().map(|note| (note.image, note)).collect(), journal))
 }
 
-/// Opens `path` to append to its good records. `InvalidData` means that they are not this run's.
-pub fn carry_on(path: &Path, current: StoredSettings) -> io::Result<(File, Done)> {
-    let mut done = Done::new();
-    if path.metadata().is_ok_and(|metadata| metadata.len() > 0) {
-        let earlier = locked(File::open(path)?)?;
-        check_resume_file(path, &current)?;
-        // Renaming onto a link would leave the file behind it stale.
-        let mut kept = AtomicFile::create(&path.canonicalize()?)?;
-        done = keep_good(BufReader::new(earlier), &mut kept)?;
-        kept.sync()?;
-        kept.commit()?;
-    }
-    let file = locked(File::options().create(true).append(true).open(path)?)?;
-    let content =
-        serde_json::to_string(&ResumeFile { version: VERSION, settings: current })? + "\n";
-    AtomicFile::write(&resume_path(path), content.as_bytes())?;
-    Ok((file, done))
+/// Puts the records of the images that were searched again in the places of their old ones.
+pub fn tidy(results: &mut ResultsFile, keeper: &Keeper) -> io::Result<()> {
+    let records = latest_records(results.reader()?)?;
+    let replaces_good_ones = records.iter().any(|record| record.contradicts_another);
+    let notes = notes(results, &records, Some(SystemTime::UNIX_EPOCH))?;
+    rewrite(results, &records, &notes, replaces_good_ones.then_some(keeper)).map(drop)
 }
 
-/// Two runs would each append every record. Some file systems cannot lock, and on Windows a lock
-/// would keep readers out too.
-fn locked(file: File) -> io::Result<File> {
-    if cfg!(unix) && matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
-        return Err(io::Error::new(ErrorKind::InvalidData, "another run is writing it"));
-    }
-    Ok(file)
+/// With a `keeper`, a file that somebody may have edited is kept first.
+fn rewrite(
+    results: &mut ResultsFile,
+    records: &[Latest],
+    notes: &[Note],
+    keeper: Option<&Keeper>,
+) -> io::Result<Journal> {
+    keeper.map_or(Ok(()), |keeper| results.make_expendable(keeper))?;
+    results.rewrite(|file, out| copy_records(file, records, out))?;
+    Journal::create(results.path(), notes)
 }
 
-fn resume_path(path: &Path) -> PathBuf {
-    path.with_added_extension("resume")
-}
-
-fn read_resume_file(path: &Path) -> io::Result<ResumeFile> {
-    Ok(serde_json::from_slice(&fs::read(resume_path(path))?)?)
-}
-
-fn check_resume_file(path: &Path, current: &StoredSettings) -> io::Result<()> {
-    let name = resume_path(path).display().to_string();
-    let fault = match read_resume_file(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            log::warn!("{name} is missing, so the earlier settings cannot be checked");
-            return Ok(());
+/// One for each record. Without a journal, each input that was not modified after `trusted_until`
+/// is taken to be as it was.
+fn notes(
+    results: &ResultsFile,
+    records: &[Latest],
+    trusted_until: Option<SystemTime>,
+) -> io::Result<Vec<Note>> {
+    let journal = journal::read(results.path())?;
+    let note = |record: &Latest| {
+        let image = ImageKey::new(&record.path, record.frame);
+        let detections = record.detections.unwrap_or(0) as u32;
+        let blank = Note { image, stamp: None, depth: None, detections };
+        match journal.as_ref().map(|notes| notes.get(&image)) {
+            Some(Some(&(note, count))) if count == record.count => note,
+            Some(Some(&(note, _))) => Note { stamp: None, ..note },
+            Some(None) => blank,
+            None => Note { stamp: adopted_stamp(record, trusted_until), ..blank },
         }
-        Err(error) => format!("{name}: {error}"),
-        Ok(ResumeFile { version: VERSION, settings }) => {
-            let mut options = current.keys().chain(settings.keys());
-            let Some(option) = options.find(|&it| current.get(it) != settings.get(it)) else {
-                return Ok(());
-            };
-            let [then, now] = [&settings, current].map(|it| it.get(option).unwrap_or(&Value::Null));
-            format!("it was made with other settings: --{option} was {then} and is now {now}")
-        }
-        Ok(ResumeFile { version, .. }) => format!("{name} is of version {version}, not {VERSION}"),
     };
-    Err(io::Error::new(ErrorKind::InvalidData, fault))
+    Ok(records.iter().map(note).collect())
+}
+
+fn adopted_stamp(record: &Latest, trusted_until: Option<SystemTime>) -> Option<Stamp> {
+    if record.frame.is_some() {
+        return trusted_until.is_none().then_some(Stamp::ANY);
+    }
+    let metadata = path_from_bytes(&record.path).metadata().ok()?;
+    let is_newer = |limit| metadata.modified().is_ok_and(|modified| modified > limit);
+    Stamp::of_file(&metadata).filter(|_| !trusted_until.is_some_and(is_newer))
 }

@@ -1,34 +1,36 @@
 //! `haarscan detect`.
 
+mod destination;
 mod report;
 mod stored_settings;
 mod work;
 
-use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::io;
 use std::sync::Arc;
-use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use haarscan::{Batch, Device, Findings, Photo, Results};
+use haarscan::{Batch, Device, Error, Findings, Photo, Results};
 use indicatif::ProgressBar;
 
 use super::{Status, WriteFailed, forgive_closed_pipe};
+use crate::args::exports::ExportArgs;
 use crate::args::inputs::InputArgs;
-use crate::args::outputs::{ExportArgs, OutputArgs};
-use crate::args::search::{RESOURCES, SearchArgs, Setup};
+use crate::args::outputs::OutputArgs;
+use crate::args::search::{NO_THREADS, RESOURCES, SearchArgs};
 use crate::args::values;
-use crate::exit::stop_on_interrupt;
-use crate::exports::{Claims, Exports};
-use crate::input::{self, Origin};
-use crate::records::{Printer, Record};
-use crate::resume::{self, Done};
-use report::{Report, shows_progress};
-use stored_settings::stored_settings;
-use work::Work;
+use crate::exports::Exports;
+use crate::files::{Identity, Keeper};
+use crate::input::{self, Entries};
+use crate::records::Printer;
+use crate::signals;
+use destination::Destination;
+use report::{Ending, Report};
+use stored_settings::stored_and_default_settings;
+use work::{Task, Work};
 
-/// With this many images ahead, it pays to open a GPU and specialise its kernels from the start.
-const LONG_RUN_IMAGES: usize = 500;
+/// An image's findings, unless one of its outputs could not be written.
+type Exported = Result<Findings, String>;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,114 +52,111 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, bar: ProgressBar) -> Result<Status> {
-    let read: Vec<_> = args.input.paths().chain(args.search.files()).collect();
+    let keeper = Arc::new(Keeper::new(args.output.overwrite));
+    let status = search(args, &keeper, bar.clone());
+    bar.finish_and_clear();
+    keeper.report();
+    status
+}
+
+fn search(args: &Args, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Status> {
+    let read: Vec<_> =
+        args.input.files().chain(args.search.files().filter_map(Identity::of)).collect();
     args.output.check(&read)?;
     let setup = args.search.load()?;
     // Never dropped: closing a GPU takes longer than leaving it to the end of the process.
     let detector = &*Box::leak(Box::new(setup.detector(args.device)?));
-    let (work, exports) = args.find_work(&setup, &read)?;
+    let stored = args.output.resume.then(|| stored_and_default_settings(args, &setup.settings));
+    let stored = stored.transpose()?;
+    let names = args.exports.names(args.input.only())?;
+    let entries = input::walk(args.input.entries()?, names.make_directories());
+    let exports = args.exports.prepare(names, &read, keeper, &setup.classes)?.map(Arc::new);
+    let mut batch = Batch::new(detector);
+    (batch.threads, batch.decoding) = (setup.jobs, setup.decoding);
+    batch.decoding.picture = args.exports.wants_pictures();
 
     // Only now that nothing else can refuse to start may an earlier run's results be replaced.
-    let (printer, done) = args.open_results(&setup)?;
-    let total = work.count_pending(args.input.shard, &done);
-    let mut batch = Batch::new(detector);
-    batch.threads = setup.jobs.min(total.unwrap_or(usize::MAX));
-    batch.decoding = setup.decoding;
-    batch.decoding.picture = args.exports.wants_pictures();
-    stop_on_interrupt(batch.stop.clone())?;
-
-    let mut sources = work.pending(args.input.shard, done, batch.decoding);
-    let ahead = if args.input.are_at_hand() { LONG_RUN_IMAGES } else { 0 };
-    let first: Vec<_> = sources.by_ref().take(ahead).collect();
-    if first.len() == LONG_RUN_IMAGES {
-        thread::Builder::new().spawn(|| detector.warm_up()).context("cannot start threads")?;
-    }
-    let mut report = Report::new(printer, bar, total);
-    // A record comes only once its image's pictures and labels are in place.
-    let export = move |origin: &Origin, photo: &Photo, findings| match &exports {
-        Some(exports) => exports.write(origin, photo, &findings).map(|()| findings),
-        None => Ok(findings),
-    };
-    let written = match batch.search_then(first.into_iter().chain(sources), export) {
-        Ok(results) => report_all(results, &mut report),
-        Err(error) => {
-            log::error!("cannot start threads: {error}");
-            return Ok(Status::Incomplete);
+    let mut destination = Destination::open(&args.output)?;
+    signals::watch(batch.stop.clone()).context(NO_THREADS)?;
+    let (done, journal) = match stored {
+        Some(it) => {
+            Some(destination.carry_on(&args.output, it, keeper, exports.as_deref())?).unzip()
         }
+        None => destination.start_afresh(&args.output, keeper).map(|()| (None, None))?,
+    };
+    exports.iter().for_each(|exports| exports.claims().protect_results(destination.identity()));
+
+    let (terminal, interval) = (destination.is_terminal(), destination.flush_interval());
+    let printer =
+        Printer::begin(destination.writer(), terminal, args.output.style(), setup.classes);
+    let printer = printer.with_context(|| args.write_failed())?;
+    let mut report = Report::new(printer, journal, bar.clone(), args.input.is_countable());
+    let work = Work { exports: exports.clone(), done, bar };
+    let mut results = start(work, entries, args, &batch);
+    let ending = match &mut results {
+        Ok(results) => report_all(results, &batch, &mut report, interval),
+        Err(cause) => Ok(Ending::Failed(format!("{NO_THREADS}: {cause}"))),
     };
 
-    let status = match written {
-        Ok(()) if batch.stop.is_requested() => Status::Interrupted,
-        _ if report.has_failures() => Status::Incomplete,
+    let (has_failures, has_repeats) = (report.has_failures(), report.has_repeats());
+    let status = match &ending {
+        Ok(Ending::Interrupted) => Status::Interrupted,
+        Ok(Ending::Failed(_)) => Status::Incomplete,
+        _ if has_failures => Status::Incomplete,
         _ => Status::Success,
     };
-    forgive_closed_pipe(written.and_then(|()| report.end()))
-        .with_context(|| args.write_failed())?;
+    let ended = ending.and_then(move |ending| report.end(ending));
+    let closed = ended.and_then(|()| destination.close(has_repeats, keeper));
+    // Images that are still in work are waited for only if they may be writing files.
+    if exports.is_none() {
+        std::mem::forget(results);
+    }
+    forgive_closed_pipe(closed).with_context(|| args.write_failed())?;
     Ok(status)
 }
 
-/// Flushes whenever the next result has to be waited for, so that a reader sees each without delay.
+fn start(
+    work: Work,
+    entries: Entries,
+    args: &Args,
+    batch: &Batch,
+) -> haarscan::Result<Results<Task, Exported>> {
+    let exports: Option<Arc<Exports>> = work.exports.clone();
+    // A record comes only once its image's pictures and labels are on the disk.
+    let export = move |task: &Task, photo: &Photo, findings| match &exports {
+        Some(exports) => exports.write(&task.origin, photo, &findings).map(|()| findings),
+        None => Ok(findings),
+    };
+    batch.search_then(work.pending(entries, &args.input, batch)?, export)
+}
+
+/// Flushes whenever the next result has to be waited for, so that a reader sees each without delay,
+/// but no more often than every `interval`.
 fn report_all(
-    mut results: Results<Origin, Result<Findings, String>>,
+    results: &mut Results<Task, Exported>,
+    batch: &Batch,
     report: &mut Report,
-) -> io::Result<()> {
+    interval: Duration,
+) -> io::Result<Ending> {
+    let mut flushed = Instant::now();
     loop {
-        if !results.is_ready() {
+        if !results.is_ready_by(flushed + interval) {
             report.flush()?;
+            flushed = Instant::now();
         }
-        let Some((origin, outcome)) = results.next() else { return Ok(()) };
-        report.add(Record { origin, outcome: outcome.map_err(input::explain).flatten() })?;
+        let Some((task, outcome)) = results.next() else {
+            return Ok(if batch.stop.is_requested() { Ending::Interrupted } else { Ending::Done });
+        };
+        let blames_device = matches!(outcome, Err(Error::Device(_)));
+        report.add(task, outcome.map_err(input::explain).flatten())?;
+        if blames_device && let Err(cause) = batch.detector.check_device() {
+            let advice = "--device auto or cpu does without it";
+            return Ok(Ending::Failed(format!("stopped, as the GPU is lost: {cause}; {advice}")));
+        }
     }
 }
 
 impl Args {
-    /// `read` are the files named on the command line.
-    fn find_work(&self, setup: &Setup, read: &[&Path]) -> Result<(Work, Option<Exports>)> {
-        let names = self.exports.names(self.input.only())?;
-        let entries = input::walk(self.input.entries()?, names.make_directories());
-        // Collisions and the time left can be told only from the whole list.
-        let has_exports = !names.places.is_empty();
-        let has_countdown = shows_progress() && self.input.are_at_hand();
-        if !has_exports && !has_countdown {
-            return Ok((Work::Streamed(entries), None));
-        }
-        let list = Arc::new(entries.collect::<Vec<_>>());
-        let exports = has_exports.then(|| Exports {
-            claims: Claims::new(list.clone(), &names, read, self.output.file()),
-            names,
-            classes: setup.classes.clone(),
-            blur_margin: self.exports.blur_margin,
-            crop_margin: self.exports.crop_margin,
-        });
-        Ok((Work::Listed(list), exports))
-    }
-
-    fn open_results(&self, setup: &Setup) -> Result<(Printer, Done)> {
-        let (out, done): (Box<dyn Write>, _) = match self.output.file() {
-            None => (Box::new(io::stdout()), Done::new()),
-            Some(path) if self.output.resume => {
-                let stored = stored_settings(&self.search, &setup.settings, &self.exports)?;
-                match resume::carry_on(path, stored) {
-                    Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                        return Err(error).context(format!("cannot resume {}", path.display()));
-                    }
-                    opened => {
-                        let (file, done) = opened.with_context(|| self.write_failed())?;
-                        log::info!("{} images are done already", done.len());
-                        (Box::new(file), done)
-                    }
-                }
-            }
-            Some(path) => {
-                let file = resume::start_afresh(path).with_context(|| self.write_failed())?;
-                (Box::new(file), Done::new())
-            }
-        };
-        let terminal = self.output.file().is_none() && io::stdout().is_terminal();
-        let printer = Printer::begin(out, terminal, self.output.style(), setup.classes.clone());
-        Ok((printer.with_context(|| self.write_failed())?, done))
-    }
-
     fn write_failed(&self) -> WriteFailed {
         let file = self.output.file().map(|path| path.display().to_string());
         WriteFailed(file.unwrap_or("standard output".to_owned()))

@@ -3,15 +3,28 @@
 use std::io::{self, IsTerminal};
 use std::time::Instant;
 
+use haarscan::Findings;
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
+use super::work::Task;
 use crate::console;
 use crate::records::{Printer, Record};
+use crate::resume::{Journal, Note};
 
-pub struct Report {
-    printer: Printer,
+pub struct Report<'a> {
+    printer: Printer<'a>,
+    journal: Option<Journal>,
+    has_repeats: bool,
     bar: ProgressBar,
     counts: Counts,
+}
+
+/// Why no more records come.
+pub enum Ending {
+    Done,
+    Interrupted,
+    /// With the reason.
+    Failed(String),
 }
 
 struct Counts {
@@ -27,34 +40,52 @@ pub fn shows_progress() -> bool {
     io::stderr().is_terminal() && log::max_level() >= log::Level::Warn
 }
 
-impl Report {
-    /// `total` is the number of images to come, if that is known.
-    pub fn new(printer: Printer, bar: ProgressBar, total: Option<usize>) -> Self {
+impl<'a> Report<'a> {
+    /// `is_countable` says that the bar will be given the number of images to come.
+    pub fn new(
+        printer: Printer<'a>,
+        journal: Option<Journal>,
+        bar: ProgressBar,
+        is_countable: bool,
+    ) -> Self {
         if shows_progress() {
-            show(&bar, total);
+            show(&bar, is_countable);
         }
         let started = Instant::now();
         let counts = Counts { started, searched: 0, matching: 0, detections: 0, failed: 0 };
-        Self { printer, bar, counts }
+        Self { printer, journal, has_repeats: false, bar, counts }
     }
 
     pub fn has_failures(&self) -> bool {
         self.counts.failed > 0
     }
 
-    /// Completes the results, and replaces the bar with the summary.
-    pub fn end(self) -> io::Result<()> {
-        self.bar.finish_and_clear();
-        self.printer.end()?;
-        if shows_progress() {
-            console::say(&self.counts.summary());
-        } else {
-            log::info!("{}", self.counts.summary());
-        }
-        Ok(())
+    /// Whether any record stands for an image that had one already.
+    pub fn has_repeats(&self) -> bool {
+        self.has_repeats
     }
 
-    pub fn add(&mut self, record: Record) -> io::Result<()> {
+    /// Completes the results, and replaces the bar with the summary.
+    pub fn end(mut self, ending: Ending) -> io::Result<()> {
+        self.bar.finish_and_clear();
+        let summary = self.counts.summary();
+        let ended = self.printer.end();
+        match ending {
+            Ending::Done if shows_progress() => console::say(&summary),
+            Ending::Done => log::info!("{summary}"),
+            Ending::Interrupted => log::warn!("interrupted: {summary}"),
+            Ending::Failed(reason) => log::error!("{reason}"),
+        }
+        ended.and_then(|()| self.journal.as_mut().map_or(Ok(()), Journal::flush))
+    }
+
+    pub fn add(&mut self, task: Task, outcome: Result<Findings, String>) -> io::Result<()> {
+        if let (Some(journal), Some(note)) = (&mut self.journal, task.note) {
+            let detections = outcome.as_ref().map_or(0, |it| it.detections.len() as u32);
+            journal.add(&Note { detections, ..note })?;
+        }
+        self.has_repeats |= task.is_repeat;
+        let record = Record { origin: task.origin, outcome };
         self.counts.count(&record);
         self.bar.inc(1);
         match &record.outcome {
@@ -71,7 +102,10 @@ impl Report {
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
-        if self.printer.is_terminal() { Ok(()) } else { self.printer.flush() }
+        if !self.printer.is_terminal() {
+            self.printer.flush()?;
+        }
+        self.journal.as_mut().map_or(Ok(()), Journal::flush)
     }
 }
 
@@ -99,13 +133,10 @@ impl Counts {
     }
 }
 
-fn show(bar: &ProgressBar, total: Option<usize>) {
-    let template = match total {
-        Some(total) => {
-            bar.set_length(total as u64);
-            "{wide_bar} {human_pos}/{human_len}  {rate} images/s  {eta} left"
-        }
-        None => "{spinner} {human_pos} images  {rate} images/s",
+fn show(bar: &ProgressBar, is_countable: bool) {
+    let template = match is_countable {
+        true => "{wide_bar} {human_pos}/{human_len}  {rate} images/s  {eta} left",
+        false => "{spinner} {human_pos} images  {rate} images/s",
     };
     let rate = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
         write!(out, "{:.1}", state.per_sec()).ok();

@@ -4,20 +4,29 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use clap::{Args as _, Command, FromArgMatches};
 use haarscan::{Pyramid, Settings};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::Args;
 use crate::args::cascades;
-use crate::args::outputs::ExportArgs;
-use crate::args::search::SearchArgs;
 use crate::resume::StoredSettings;
 
-/// It holds `settings` rather than the options as typed, since a preset may change its meaning.
-pub fn stored_settings(
-    search: &SearchArgs,
+/// The run's, and those of a run that is given no options.
+pub fn stored_and_default_settings(
+    args: &Args,
     settings: &Settings,
-    exports: &ExportArgs,
+) -> Result<[StoredSettings; 2]> {
+    let no_options = Args::augment_args(Command::new("detect")).try_get_matches_from(["", "-"])?;
+    let defaults = stored_settings(&Args::from_arg_matches(&no_options)?, &Settings::default())?;
+    Ok([stored_settings(args, settings)?, defaults])
+}
+
+/// It holds `settings` rather than the options as typed, since a preset may change its meaning.
+fn stored_settings(
+    Args { search, exports, .. }: &Args,
+    settings: &Settings,
 ) -> Result<StoredSettings> {
     let cascades: Vec<_> =
         search.cascade.iter().map(|it| cascade_hash(it)).collect::<Result<_>>()?;

@@ -1,0 +1,125 @@
+//! Files that appear whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+use super::{Readers, companion_name, directory, lock};
+
+/// Is written as a draft beside its path, and renamed into place. If dropped first, it leaves
+/// nothing.
+///
+/// A draft has the same name each time, so that the next run clears what a killed one left. It is
+/// locked, so that runs that write the same file take turns.
+pub struct AtomicFile {
+    /// Removed before `file` is closed, while the lock still holds.
+    draft: TempPath,
+    file: File,
+    path: PathBuf,
+}
+
+impl AtomicFile {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        Self::in_series(path, path, Readers::ANY)
+    }
+
+    /// Files that are written one after another share the draft of the `first`, so that a rerun
+    /// clears it even if it writes fewer of them.
+    pub fn in_series(path: &Path, first: &Path, readers: Readers) -> io::Result<Self> {
+        let draft = draft_path(first);
+        let file = create_draft(&draft, readers).map_err(|error| {
+            let cause = format!("cannot make a file in {}: {error}", directory(path).display());
+            io::Error::new(error.kind(), cause)
+        })?;
+        readers.apply(&file, path);
+        Ok(Self { draft: TempPath::try_from_path(draft)?, file, path: path.to_owned() })
+    }
+
+    /// Replaces the file at `path` with `bytes`, whoever made it.
+    pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let draft = Self::create(path)?;
+        draft.file().write_all(bytes)?;
+        draft.commit().map(drop)
+    }
+
+    /// Removes the draft that a killed run may have left for the file at `path`.
+    pub fn clear_draft(path: &Path) -> io::Result<()> {
+        clear(&draft_path(path))
+    }
+
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Puts the file in place, and waits until that would outlast a power cut. Returns it open and
+    /// still locked.
+    pub fn commit(self) -> io::Result<File> {
+        self.commit_after(|_| Ok(()))
+    }
+
+    /// The same, with `make_way` called at the last moment before the rename.
+    pub fn commit_after(self, make_way: impl FnOnce(&File) -> io::Result<()>) -> io::Result<File> {
+        sync(&self.file)?;
+        make_way(&self.file)?;
+        self.draft.persist(&self.path)?;
+        sync_directory(directory(&self.path))?;
+        Ok(self.file)
+    }
+
+    /// Has `rename` give the finished draft a name of its own choice.
+    pub(super) fn commit_by(
+        mut self,
+        rename: impl FnOnce(&Path) -> io::Result<()>,
+    ) -> io::Result<()> {
+        sync(&self.file)?;
+        rename(&self.draft)?;
+        self.draft.disable_cleanup(true);
+        Ok(())
+    }
+}
+
+/// Waits for the disk, if the file system can tell when it is done.
+pub fn sync(file: &File) -> io::Result<()> {
+    file.sync_data().or_else(|error| match error.kind() {
+        ErrorKind::InvalidInput | ErrorKind::Unsupported => Ok(()),
+        _ => Err(error),
+    })
+}
+
+/// Waits until the names in `directory` are on the disk. Windows cannot open one, and need not.
+pub fn sync_directory(directory: &Path) -> io::Result<()> {
+    File::open(directory).map_or(Ok(()), |directory| sync(&directory))
+}
+
+fn draft_path(path: &Path) -> PathBuf {
+    path.with_file_name(companion_name(path, "tmp"))
+}
+
+fn create_draft(draft: &Path, readers: Readers) -> io::Result<File> {
+    let mut options = lock::options();
+    readers.limit(options.create_new(true));
+    loop {
+        match options.open(draft) {
+            Ok(file) if lock::wait_for(&file, draft) => return Ok(file),
+            // Another run took it for a killed run's, just before it was locked.
+            Ok(_) => {}
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => clear(draft)?,
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// Removes `draft`, unless a live run has it. Then it waits for that run to finish the file.
+fn clear(draft: &Path) -> io::Result<()> {
+    let opened = lock::options().open(draft);
+    let is_abandoned = match &opened {
+        Ok(file) => lock::wait_for(file, draft),
+        Err(error) => error.kind() != ErrorKind::NotFound || draft.is_symlink(),
+    };
+    match is_abandoned.then(|| fs::remove_file(draft)) {
+        Some(Err(error)) if error.kind() != ErrorKind::NotFound => Err(error),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,101 @@
+//! What a walk leaves out although it may hold faces, and the warnings about that.
+
+use std::collections::BTreeMap;
+use std::fs::FileType;
+use std::path::{Path, PathBuf};
+
+use super::image_files::{holds_image, is_macos_sidecar, looks_like_image};
+
+const VIDEOS: &[&str] = &[
+    "3g2", "3gp", "asf", "avi", "dv", "flv", "h264", "h265", "hevc", "insv", "m2ts", "m4v",
+    "mjpeg", "mjpg", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "mxf", "ogv", "qt", "vob", "webm",
+    "wmv", "y4m",
+];
+const RAW_FILES: &[&str] = &[
+    "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "gpr", "iiq", "kdc", "mef", "mos",
+    "mrw", "nef", "nrw", "orf", "pef", "raf", "raw", "rw2", "rwl", "sr2", "srf", "srw", "x3f",
+];
+const OTHER_PICTURES: &[&str] = &[
+    "dcm", "dds", "exr", "hdr", "ico", "j2k", "jpf", "jpx", "jxr", "pcx", "pdf", "pfm", "psb",
+    "psd", "qoi", "ras", "sgi", "tga", "xcf",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    Video,
+    RawFile,
+    OtherFormat,
+    NoImageExtension,
+    NotAFile,
+    BrokenLink,
+    SecondLink,
+    AmongOutputs,
+}
+
+/// For each reason, how often it applied and to which path first.
+#[derive(Default)]
+pub struct PassedOver(BTreeMap<Reason, (u64, PathBuf)>);
+
+impl Reason {
+    /// `None` for a file that nobody would expect to be searched, such as text.
+    pub fn for_file(path: &Path, kind: FileType) -> Option<Self> {
+        let extension = path.extension().map(|it| it.to_string_lossy().to_lowercase());
+        let is_among = |known: &[&str]| extension.as_deref().is_some_and(|it| known.contains(&it));
+        // Opening every label and sidecar would slow a walk, so only `a` and `a.jpg.1` are opened.
+        let may_be_image = || extension.is_none() || looks_like_image(&path.with_extension(""));
+        Some(match () {
+            () if is_macos_sidecar(path) => return None,
+            () if kind.is_symlink() => Self::BrokenLink,
+            () if !kind.is_file() && looks_like_image(path) => Self::NotAFile,
+            () if is_among(VIDEOS) => Self::Video,
+            () if is_among(RAW_FILES) => Self::RawFile,
+            () if is_among(OTHER_PICTURES) => Self::OtherFormat,
+            () if is_among(&["json", "txt", "xmp"]) => return None,
+            () if may_be_image() && holds_image(path) => Self::NoImageExtension,
+            () => return None,
+        })
+    }
+
+    /// What one is called, what several are called, and why or what to do.
+    fn words(self) -> [&'static str; 3] {
+        match self {
+            Self::Video => ["video", "videos", "pipe each through ffmpeg -f yuv4mpegpipe"],
+            Self::RawFile => ["raw file", "raw files", "export to JPEG or TIFF first"],
+            Self::OtherFormat => ["picture", "pictures", "haarscan does not read the format"],
+            Self::NoImageExtension => {
+                ["image", "images", "a file with no image extension is searched only if named"]
+            }
+            Self::NotAFile => ["pipe or device", "pipes or devices", "one is read only if named"],
+            Self::BrokenLink => ["broken link", "broken links", "the target cannot be reached"],
+            Self::SecondLink => ["link", "links", "a directory is searched under one name only"],
+            Self::AmongOutputs => [
+                "image that haarscan did not write",
+                "images that haarscan did not write",
+                "a directory for this run's pictures is not searched",
+            ],
+        }
+    }
+}
+
+impl PassedOver {
+    pub fn add(&mut self, reason: Reason, path: &Path) {
+        log::info!("passing over {}", path.display());
+        self.0.entry(reason).or_insert_with(|| (0, path.to_owned())).0 += 1;
+    }
+
+    /// One line for each reason, however many files it applied to.
+    pub fn report(self, root: &Path) {
+        for (reason, (count, first)) in self.0 {
+            let ([one, several, advice], first) = (reason.words(), first.display());
+            let what = match count {
+                1 => format!("1 {one}, {first}"),
+                _ => format!("{count} {several}, such as {first}"),
+            };
+            log::warn!("{}: passed over {what}: {advice}", root.display());
+        }
+    }
+}
+
+pub fn looks_like_video(path: &Path) -> bool {
+    path.extension().is_some_and(|it| VIDEOS.iter().any(|known| it.eq_ignore_ascii_case(known)))
+}

@@ -1,0 +1,93 @@
+//! The journal: a hidden file beside the results, with a note for each of their records.
+//!
+//! Notes are kept apart so that records are the same bytes with and without `--resume`. A crash
+//! can leave either file the longer, so a note counts only if its image has as many notes as
+//! records. The journal is a stored format: JSON lines, whose version is that of `FILE.resume`.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Stamp;
+use crate::files::{AtomicFile, companion_name, digest};
+
+/// Stands for a path and a frame.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ImageKey(u128);
+
+/// What a record does not tell of how it was made.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Note {
+    pub image: ImageKey,
+    /// The input's, from before it was read. With none, the record does not count.
+    pub stamp: Option<Stamp>,
+    /// See `Names::depth`. `None` if there are no outputs, or if it is not known.
+    pub depth: Option<u16>,
+    /// As found, and so the number of crops, however the record is edited.
+    pub detections: u32,
+}
+
+pub struct Journal(BufWriter<File>);
+
+impl ImageKey {
+    pub fn new(path: &[u8], frame: Option<u64>) -> Self {
+        let frame = frame.map_or(0, |frame| frame.wrapping_add(1));
+        Self(u128::from_le_bytes(digest([&frame.to_le_bytes(), path])))
+    }
+}
+
+impl Journal {
+    /// Replaces the journal of `results` with these notes, and opens it for more.
+    pub fn create<'a>(
+        results: &Path,
+        notes: impl IntoIterator<Item = &'a Note>,
+    ) -> io::Result<Self> {
+        let draft = AtomicFile::create(&path(results))?;
+        let mut out = BufWriter::new(draft.file());
+        notes.into_iter().try_for_each(|note| write_note(&mut out, note))?;
+        out.into_inner()?;
+        Ok(Self(BufWriter::new(draft.commit()?)))
+    }
+
+    pub fn add(&mut self, note: &Note) -> io::Result<()> {
+        write_note(&mut self.0, note)
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// Each image's last note and its number of notes. `None` if there is no journal.
+pub fn read(results: &Path) -> io::Result<Option<HashMap<ImageKey, (Note, u32)>>> {
+    let file = match File::open(path(results)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        opened => opened?,
+    };
+    let mut notes = HashMap::new();
+    for line in BufReader::new(file).split(b'\n') {
+        // A torn note is one too few, so its image is searched again.
+        if let Ok(note) = serde_json::from_slice::<Note>(&line?) {
+            let (last, count) = notes.entry(note.image).or_insert((note, 0));
+            (*last, *count) = (note, *count + 1);
+        }
+    }
+    Ok(Some(notes))
+}
+
+/// If that fails, the journal's notes match few records, and none of an input that has changed.
+pub fn remove(results: &Path) {
+    fs::remove_file(path(results)).ok();
+}
+
+fn write_note(mut out: impl Write, note: &Note) -> io::Result<()> {
+    serde_json::to_writer(&mut out, note)?;
+    out.write_all(b"\n")
+}
+
+fn path(results: &Path) -> PathBuf {
+    results.with_file_name(companion_name(results, "journal"))
+}

@@ -1,0 +1,73 @@
+//! A JPEG that is damaged, or is followed by another, is searched with a warning.
+
+use image::ImageFormat;
+use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+
+use crate::scratch::{ASTRONAUT, Scratch, encoded, face, fault};
+
+#[test]
+fn a_cut_or_damaged_jpeg_is_searched_with_a_warning() {
+    let scratch = Scratch::new();
+    scratch.write("whole.jpg", ASTRONAUT);
+    scratch.write("cut.jpg", &ASTRONAUT[..30_000]);
+    scratch.write("holed.jpg", [&ASTRONAUT[..30_000], &ASTRONAUT[50_000..]].concat());
+    let run = scratch.fails(
+        0,
+        "detect cut.jpg whole.jpg holed.jpg cut.jpg -j 1 --min-size 80",
+        "cut.jpg",
+    );
+    let records = run.records();
+    let warnings: Vec<_> = records[..3].iter().map(|record| record["warning"].as_str()).collect();
+    assert_eq!(
+        warnings,
+        [Some("the JPEG data ends early"), None, Some("the JPEG data is damaged")]
+    );
+    assert_eq!(records[0]["detections"][0], records[1]["detections"][0]);
+    assert_eq!(records[0], records[3], "nothing of the image before may show through");
+    scratch.ok("detect cut.jpg --min-size 80 -q");
+}
+
+#[test]
+fn data_that_outlasts_its_blocks_is_damage() {
+    let scratch = Scratch::new();
+    scratch.write("a.jpg", fault("damaged-silent.jpg"));
+    scratch.fails(0, "detect a.jpg", "a.jpg: the JPEG data is damaged");
+}
+
+#[test]
+fn a_hole_is_noticed_in_every_kind_of_jpeg() {
+    let (scratch, face) = (Scratch::new(), face());
+    let samplings = [SamplingFactor::R_4_4_4, SamplingFactor::R_4_2_0, SamplingFactor::R_4_4_0];
+    for (sampling, is_progressive) in samplings.into_iter().flat_map(|it| [(it, false), (it, true)])
+    {
+        for restart_interval in [0, 5] {
+            let mut jpeg = Vec::new();
+            let mut encoder = Encoder::new(&mut jpeg, 95);
+            encoder.set_sampling_factor(sampling);
+            encoder.set_progressive(is_progressive);
+            encoder.set_restart_interval(restart_interval);
+            encoder.encode(face.as_bytes(), 110, 90, ColorType::Rgb).unwrap();
+            let middle = jpeg.len() / 3;
+            scratch.write("whole.jpg", &jpeg);
+            scratch.write("holed.jpg", [&jpeg[..middle], &jpeg[middle + 100..]].concat());
+            let records = scratch.run("detect whole.jpg holed.jpg").records();
+            let warnings: Vec<_> =
+                records.iter().map(|record| record["warning"].as_str()).collect();
+            let kind = (sampling, is_progressive, restart_interval);
+            assert_eq!(warnings, [None, Some("the JPEG data is damaged")], "{kind:?}");
+        }
+    }
+}
+
+#[test]
+fn a_second_image_on_standard_input_is_worth_a_warning() {
+    use ImageFormat::{Bmp, Gif, Jpeg, Png, Pnm, Tiff, WebP};
+    let scratch = Scratch::new();
+    for format in [Bmp, Gif, Jpeg, Png, Pnm, Tiff, WebP] {
+        let image = encoded(&face(), format);
+        let alone = scratch.pipe(&*image, "detect -").succeeds().records();
+        let pair =
+            scratch.pipe(image.repeat(2), "detect -").ends_with(0, "more images follow").records();
+        assert!(pair[0]["warning"].is_string() && pair[0]["detections"] == alone[0]["detections"]);
+    }
+}

@@ -1,0 +1,62 @@
+//! A CUDA driver that fails, in ways that no sound GPU can be made to.
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::run::Run;
+use crate::scratch::Scratch;
+
+/// The directory that holds the mock's library.
+static MOCK: LazyLock<&str> = LazyLock::new(|| {
+    let directory = env!("CARGO_TARGET_TMPDIR");
+    let mut rustc = Command::new("rustc");
+    rustc.args(["--edition=2024", "--crate-type=cdylib", "--crate-name=cuda", "-Dwarnings"]);
+    Run::of(rustc.args(["tests/cli/mock_driver.rs", "--out-dir", directory])).succeeds();
+    directory
+});
+
+/// Runs with a driver in which a function returns a code, as in `cuInit 34`.
+fn with_failure(scratch: &Scratch, failure: &str, arguments: &str) -> Run {
+    Run::of(scratch.command(arguments).env("LD_LIBRARY_PATH", *MOCK).env("MOCK_FAILURE", failure))
+}
+
+#[test]
+fn a_code_from_a_newer_driver_is_an_error_like_any_other() {
+    let scratch = Scratch::new();
+    with_failure(&scratch, "cuInit 810", "detect face.png -d cuda").ends_with(2, "(code 810)");
+    let run = with_failure(&scratch, "cuLaunchKernel 12345", "detect face.png face.png -d cuda");
+    let records = run.ends_with(1, "the mock's words (code 12345)").records();
+    assert!(records.len() == 2 && records.iter().all(|record| record["error"].is_string()));
+}
+
+#[test]
+fn auto_does_without_a_gpu_that_fails() {
+    let scratch = Scratch::new();
+    scratch.write("list", "face.png\n".repeat(600));
+    let expected = scratch.ok("detect face.png").stdout.repeat(600);
+    for (failure, warning) in
+        [("cuInit 810", "staying on the CPU"), ("cuLaunchKernel 700", "using the CPU where")]
+    {
+        let run = with_failure(&scratch, failure, "detect --files-from list -d auto")
+            .ends_with(0, warning);
+        assert!(run.stdout == expected && run.stderr.lines().count() == 1, "{}", run.stderr);
+    }
+}
+
+#[test]
+fn a_dead_gpu_stops_the_run_with_the_reason() {
+    let scratch = Scratch::new();
+    scratch.write("list", "face.png\n".repeat(50));
+    let run =
+        with_failure(&scratch, "cuLaunchKernel 700", "detect --files-from list -d cuda -f json");
+    let run = run.ends_with(1, "stopped, as the GPU is lost");
+    assert!(run.stderr.contains("(code 700); --device auto or cpu"), "{}", run.stderr);
+    assert_eq!(run.json().as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn the_toolkits_stub_is_named() {
+    let scratch = Scratch::new();
+    with_failure(&scratch, "cuInit 34", "detect face.png -d cuda").ends_with(2, "toolkit's stub");
+    assert!(with_failure(&scratch, "cuInit 34", "devices").text().contains("LD_LIBRARY_PATH"));
+}

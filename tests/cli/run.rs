@@ -1,0 +1,117 @@
+//! A run of the binary: talking to it while it lasts, and reading what it printed.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdout, Command, ExitStatus, Output, Stdio};
+
+use serde_json::Value;
+
+pub struct Running {
+    pub child: Child,
+    stdout: BufReader<ChildStdout>,
+    printed: String,
+}
+
+pub struct Run {
+    pub status: ExitStatus,
+    /// -1 if a signal killed it.
+    pub code: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Running {
+    pub fn new(command: &mut Command) -> Self {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        Self { stdout: BufReader::new(child.stdout.take().unwrap()), child, printed: String::new() }
+    }
+
+    pub fn send(&mut self, line: &str) {
+        self.child.stdin.as_ref().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+    }
+
+    /// Sends a line, and waits for one.
+    pub fn ask(&mut self, line: &str) -> &str {
+        self.send(line);
+        let start = self.printed.len();
+        assert!(self.stdout.read_line(&mut self.printed).unwrap() > 0, "no answer to {line}");
+        &self.printed[start..]
+    }
+
+    /// Closes its input, and waits for its end.
+    pub fn finish(mut self) -> Run {
+        drop(self.child.stdin.take());
+        self.wait()
+    }
+
+    /// Waits for its end, with its input still open.
+    pub fn wait(mut self) -> Run {
+        self.stdout.read_to_string(&mut self.printed).unwrap();
+        Output { stdout: self.printed.into(), ..self.child.wait_with_output().unwrap() }.into()
+    }
+}
+
+impl From<Output> for Run {
+    fn from(Output { status, stdout, stderr }: Output) -> Self {
+        let stderr = String::from_utf8(stderr).unwrap();
+        Self { status, code: status.code().unwrap_or(-1), stdout, stderr }
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
+    }
+
+    /// Checks that it ended with `code`, and said `reason`.
+    #[track_caller]
+    pub fn ends_with(self, code: i32, reason: &str) -> Self {
+        let Self { status, stderr, .. } = &self;
+        assert!(
+            self.code == code && stderr.contains(reason),
+            "not `{reason}` but {status}: {stderr}"
+        );
+        assert!(code != 2 || self.stdout.is_empty(), "{reason}");
+        self
+    }
+
+    /// Checks that it succeeded without a word on standard error.
+    #[track_caller]
+    pub fn succeeds(self) -> Self {
+        assert_eq!((self.code, self.stderr.as_str()), (0, ""));
+        self
+    }
+
+    pub fn text(&self) -> &str {
+        str::from_utf8(&self.stdout).unwrap()
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_slice(&self.stdout).unwrap()
+    }
+
+    pub fn records(&self) -> Vec<Value> {
+        records(self.text())
+    }
+
+    pub fn paths(&self) -> Vec<String> {
+        paths(self.text())
+    }
+}
+
+pub fn records(lines: &str) -> Vec<Value> {
+    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+pub fn paths(lines: &str) -> Vec<String> {
+    records(lines).iter().map(|record| slashed(record["path"].as_str().unwrap())).collect()
+}
+
+/// A detection's x, y, width and height.
+pub fn rect(detection: &Value) -> [u32; 4] {
+    ["x", "y", "width", "height"].map(|field| detection[field].as_u64().unwrap() as u32)
+}
+
+pub fn slashed(path: &str) -> String {
+    path.replace(std::path::MAIN_SEPARATOR, "/")
+}

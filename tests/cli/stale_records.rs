@@ -1,0 +1,96 @@
+//! A resumed record counts only while its input is unchanged and its outputs exist.
+
+use std::fs::File;
+
+use crate::run::{Run, paths, records};
+use crate::scratch::{ASTRONAUT, Scratch, blank, face};
+
+#[test]
+fn a_completed_or_replaced_photo_is_searched_again_in_its_place() {
+    let scratch = Scratch::new();
+    scratch.write("in/a.jpg", &ASTRONAUT[..5000]);
+    scratch.save("in/b.png", &blank());
+    scratch.save("in/c.png", &face());
+    let arguments = "detect in -o results --resume -v";
+    scratch.fails(0, arguments, "ends early");
+    scratch.write("in/a.jpg", ASTRONAUT);
+    scratch.save("in/b.png", &face());
+    scratch.fails(0, arguments, "in 2 of 2 images");
+    assert_eq!(scratch.text("results"), scratch.ok("detect in").text());
+    scratch.fails(0, arguments, "in 0 of 0 images");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_photo_is_known_to_have_changed_even_if_its_size_and_time_stay() {
+    let scratch = Scratch::new();
+    scratch.save("a.bmp", &face());
+    let time = scratch.path("a.bmp").metadata().unwrap().modified().unwrap();
+    scratch.ok("detect a.bmp -o results --resume");
+    scratch.save("a.bmp", &face().fliph());
+    File::options().write(true).open(scratch.path("a.bmp")).unwrap().set_modified(time).unwrap();
+    scratch.ok("detect a.bmp -o results --resume");
+    assert_eq!(scratch.text("results"), scratch.ok("detect a.bmp").text());
+}
+
+#[test]
+fn deleted_outputs_are_made_again() {
+    let scratch = Scratch::new();
+    let arguments = "detect face.png blank.png -o results --resume --blur out --crop out --yolo out --min-neighbors 0";
+    scratch.ok(arguments);
+    let (outputs, results) = (scratch.tree("out"), scratch.text("results"));
+    for name in ["face.png", "face.png-2.png", "blank.txt"] {
+        scratch.remove(&format!("out/{name}"));
+        scratch.fails(0, &format!("{arguments} -v"), " of 1 images");
+        assert!(scratch.tree("out") == outputs && scratch.text("results") == results, "{name}");
+    }
+}
+
+#[test]
+fn the_outputs_of_earlier_inputs_stay_theirs() {
+    let scratch = Scratch::new();
+    scratch.save("a/1.png", &face());
+    scratch.save("b/1.png", &blank());
+    let resume = |input| format!("detect {input} -o results --resume --blur out --yolo out");
+    scratch.ok(&resume("a"));
+    let outputs = scratch.tree("out");
+    scratch.fails(1, &resume("b"), "1.png is already an output of a");
+    scratch.save("a/1.jpg", &blank());
+    scratch.fails(1, &resume("a"), "1.txt is already an output of a");
+    assert!(scratch.tree("out") == outputs);
+}
+
+#[test]
+fn another_image_under_the_same_name_is_searched() {
+    let scratch = Scratch::new();
+    let width = || {
+        records(&scratch.text("results")).iter().map(|it| it["width"].clone()).collect::<Vec<_>>()
+    };
+    for (name, expected) in [("face.png", 110), ("blank.png", 40)] {
+        scratch.pipe(scratch.read(name), "detect - -o results --resume").succeeds();
+        assert_eq!(width(), [expected]);
+    }
+    scratch.remove("results");
+    for (directory, picture) in [("one", face()), ("two", blank())] {
+        scratch.save(&format!("{directory}/a.png"), &picture);
+        let mut command = scratch.command("detect . -o ../results --resume");
+        Run::of(command.current_dir(scratch.path(directory))).succeeds();
+        assert_eq!(width(), [picture.width()]);
+    }
+    assert_eq!(paths(&scratch.text("results")), ["./a.png"]);
+}
+
+#[test]
+fn a_corrected_record_stays_and_is_kept_when_its_photo_changes() {
+    let scratch = Scratch::new();
+    let arguments = "detect face.png -o results --resume";
+    scratch.ok(arguments);
+    let corrected = scratch.text("results").replace("\"x\":", "\"x\":1");
+    scratch.write("results", &corrected);
+    scratch.ok(arguments);
+    assert_eq!(scratch.text("results"), corrected);
+    scratch.save("face.png", &blank());
+    scratch.fails(0, arguments, "results.~1~");
+    assert!(scratch.text(".haarscan-kept/results.~1~").starts_with(&corrected));
+    assert_eq!(scratch.text("results"), scratch.ok("detect face.png").text());
+}

@@ -1,0 +1,63 @@
+//! Makes one run meet a system that lacks something: memory, threads, locks or permission.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use libc::{c_int, c_long, c_ulong, sock_filter};
+
+pub trait OnSystem {
+    /// Each of these system calls fails with `error`.
+    fn refusing(&mut self, calls: &[c_long], error: c_int) -> &mut Self;
+    /// As after `ulimit -d`.
+    fn with_memory(&mut self, mebibytes: u64) -> &mut Self;
+    /// Permissions hold, even if the tests run as root.
+    fn unprivileged(&mut self) -> &mut Self;
+}
+
+impl OnSystem for Command {
+    fn refusing(&mut self, calls: &[c_long], error: c_int) -> &mut Self {
+        let mut filter = seccomp_filter(calls, error);
+        let (on, unused): (c_ulong, c_ulong) = (1, 0);
+        // SAFETY: between fork and exec, this makes only system calls, with valid pointers.
+        unsafe {
+            self.pre_exec(move || {
+                let program =
+                    libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+                check(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, unused, unused, unused))?;
+                check(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program))
+            })
+        }
+    }
+
+    fn with_memory(&mut self, mebibytes: u64) -> &mut Self {
+        let limit = libc::rlimit { rlim_cur: mebibytes << 20, rlim_max: mebibytes << 20 };
+        // SAFETY: between fork and exec, this makes one system call, with a valid pointer.
+        unsafe { self.pre_exec(move || check(libc::setrlimit(libc::RLIMIT_DATA, &limit))) }
+    }
+
+    fn unprivileged(&mut self) -> &mut Self {
+        const CAP_DAC_OVERRIDE: c_ulong = 1;
+        // SAFETY: between fork and exec, this makes only system calls, which take no pointers.
+        unsafe {
+            self.pre_exec(|| match libc::geteuid() {
+                0 => check(libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE)),
+                _ => Ok(()),
+            })
+        }
+    }
+}
+
+fn seccomp_filter(calls: &[c_long], error: c_int) -> Vec<sock_filter> {
+    let instruction = |code: u32, k, jf| sock_filter { code: code as u16, jt: 0, jf, k };
+    let load_call = instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0);
+    let skip_next_unless = |call| instruction(libc::BPF_JMP | libc::BPF_JEQ, call as u32, 1);
+    let answer = |action| instruction(libc::BPF_RET, action, 0);
+    let refuse = |&call| [skip_next_unless(call), answer(libc::SECCOMP_RET_ERRNO | error as u32)];
+    let refusals = calls.iter().flat_map(refuse);
+    [load_call].into_iter().chain(refusals).chain([answer(libc::SECCOMP_RET_ALLOW)]).collect()
+}
+
+fn check(status: c_int) -> io::Result<()> {
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
