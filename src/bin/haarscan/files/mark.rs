@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 
 use super::{companion_name, directory, finish, name};
 
+#[cfg(unix)]
 const ATTRIBUTE: &str = "user.haarscan";
 const DIRECTORY: &str = ".haarscan-marks";
 
@@ -85,7 +86,14 @@ pub fn forget(path: &Path) {
 }
 
 fn get(path: &Path) -> Option<Vec<u8>> {
-    xattr::get(path, ATTRIBUTE).ok().flatten().or_else(|| fs::read(beside(path)).ok())
+    attribute(path).or_else(|| fs::read(beside(path)).ok())
+}
+
+fn attribute(_path: &Path) -> Option<Vec<u8>> {
+    cfg_select! {
+        unix => xattr::get(_path, ATTRIBUTE).ok().flatten(),
+        _ => None,
+    }
 }
 
 fn set_attribute(_file: &File, _mark: &[u8]) -> io::Result<()> {
