@@ -1,6 +1,6 @@
 //! The frame header, which says how many blocks of 8x8 samples the scans must hold.
 
-use super::segments::{RST0, RST7, SOF_BASELINE, SOF_PROGRESSIVE, SOS, segments};
+use super::segments::{RST0, RST7, SOF_BASELINE, SOF_PROGRESSIVE, SOS, headers, segments};
 
 pub struct Frame {
     pub is_progressive: bool,
@@ -19,8 +19,7 @@ pub struct Component {
 impl Frame {
     /// The frame of `jpeg`, if it is made of Huffman-coded blocks.
     pub fn read(jpeg: &[u8]) -> Option<Self> {
-        let header = segments(jpeg)
-            .take_while(|segment| segment.marker != SOS)
+        let header = headers(jpeg)
             .find(|segment| matches!(segment.marker, SOF_BASELINE..=SOF_PROGRESSIVE))?;
         let (&[_, y1, y0, x1, x0, count], components) = header.body.split_first_chunk()?;
         let [width, height] = [[x1, x0], [y1, y0]].map(|it| usize::from(u16::from_be_bytes(it)));

@@ -32,7 +32,7 @@ use scans::has_damaged_scan;
 /// What libjpeg shows where the data has run out.
 const MID_GREY: u8 = 128;
 /// An image up to this size is cheap enough to search, however little of its data is there.
-const MAX_PIXELS_WITHOUT_DATA: u64 = 1 << 25;
+const MAX_PIXELS_WITHOUT_DATA: usize = 1 << 25;
 
 type Reader<'a> = JpegDecoder<WatchedCursor<'a>>;
 
@@ -111,7 +111,7 @@ fn size(reader: &JpegDecoder<impl ZByteReaderTrait>) -> Size {
 
 /// Refuses a large image that a few bytes merely declare, as searching it would take seconds.
 fn check_declared_size(size: Size, bytes: &[u8]) -> Result<()> {
-    let is_large = u64::from(size.width) * u64::from(size.height) > MAX_PIXELS_WITHOUT_DATA;
+    let is_large = size.area() > MAX_PIXELS_WITHOUT_DATA;
     if is_large && Frame::read(bytes).is_some_and(|frame| frame.exceeds_data(bytes)) {
         let cause = format!("there is far too little of it for an image of {size}");
         return Err(super::undecodable(FileFormat::Jpeg, cause));

@@ -7,7 +7,7 @@ use std::iter;
 
 use super::frame::Frame;
 use super::huffman::{Bits, Table};
-use super::segments::{DHT, DRI, RST0, RST7, SOS, Segment, segments};
+use super::segments::{DHT, DRI, RST0, RST7, SOS, Segment, headers, segments};
 
 /// The decoder's own limit. A few bytes can make a scan that visits every block.
 const MAX_SCANS: usize = 100;
@@ -16,7 +16,7 @@ const ZRL: u32 = 0xF0;
 
 /// Whether a scan is damaged. Arithmetic coding and missing Huffman tables give `false`.
 pub fn has_damaged_scan(jpeg: &[u8]) -> bool {
-    let has_tables = || segments(jpeg).take_while(|it| it.marker != SOS).any(|it| it.marker == DHT);
+    let has_tables = || headers(jpeg).any(|it| it.marker == DHT);
     Frame::read(jpeg).is_some_and(|frame| has_tables() && check(jpeg, &frame).is_none())
 }
 

@@ -46,6 +46,11 @@ pub fn segments(mut rest: &[u8]) -> impl Iterator<Item = Segment<'_>> {
     })
 }
 
+/// The segments before the first scan.
+pub fn headers(jpeg: &[u8]) -> impl Iterator<Item = Segment<'_>> {
+    segments(jpeg).take_while(|segment| segment.marker != SOS)
+}
+
 /// `FF 00` stands for a byte of data, and any number of `FF` may come before a marker.
 fn is_marker((&first, &second): (&u8, &u8)) -> bool {
     (first == 0xFF) & (second != 0) & (second != 0xFF)
