@@ -103,9 +103,11 @@ fn kills_and_edits_end_in_the_tree_of_one_clean_run_and_the_kept_copies() {
         (0..PHOTOS).for_each(|number| save_photo(&scratch, number, &mut dice));
         let (resume, mut edits, mut kills) = (detect("out") + " --resume", Vec::new(), 0);
         let changed = || scratch.path("out").metadata().and_then(|it| it.modified()).ok();
+        let labels = || scratch.files("out").iter().filter(|it| it.ends_with(".txt")).count();
         for round in 0..24 {
-            let before = changed();
-            let has_begun = || round % 3 == 2 || changed() != before;
+            // Waiting for labels gives even a busy machine some outputs to meddle with.
+            let (before, goal) = (changed(), PHOTOS.min(5 * round));
+            let has_begun = || round % 3 == 2 || (changed() != before && labels() >= goal);
             kills += usize::from(kill(&scratch, &resume, has_begun, dice.below(60_000)));
             meddle(&scratch, &mut dice, &mut edits);
         }
@@ -115,7 +117,10 @@ fn kills_and_edits_end_in_the_tree_of_one_clean_run_and_the_kept_copies() {
         scratch.ok(&detect("clean"));
         let (kept, tree) = (scratch.tree("out/.haarscan-kept"), scratch.tree("out"));
         let outputs = tree.iter().filter(|(name, _)| !name.starts_with(".haarscan-kept/"));
-        assert!(outputs.eq(&scratch.tree("clean")), "seed {seed}");
+        let clean = scratch.tree("clean");
+        let (outputs, clean) = (BTreeSet::from_iter(outputs), BTreeSet::from_iter(&clean));
+        let differing: Vec<_> = outputs.symmetric_difference(&clean).map(|it| it.0).collect();
+        assert!(differing.is_empty(), "seed {seed}: {differing:?}");
         assert_eq!(scratch.text("out.jsonl"), scratch.text("clean.jsonl"), "seed {seed}");
         assert!(
             kept.len() == edits.len()

@@ -2,6 +2,8 @@
 
 use std::fs::File;
 
+use sha2::{Digest, Sha256};
+
 use crate::run::{Run, paths, records};
 use crate::scratch::{ASTRONAUT, Scratch, blank, face};
 
@@ -42,6 +44,21 @@ fn deleted_outputs_are_made_again() {
     for name in ["face.png", "face.png-2.png", "blank.txt"] {
         scratch.remove(&format!("out/{name}"));
         scratch.fails(0, &format!("{arguments} -v"), " of 1 images");
+        assert!(scratch.tree("out") == outputs && scratch.text("results") == results, "{name}");
+    }
+}
+
+/// A kill leaves this if it comes after a deleted picture has been made again.
+#[test]
+fn the_draft_of_an_output_that_exists_is_cleared() {
+    let scratch = Scratch::new();
+    let arguments = "detect face.png -o results --resume --blur out --crop out --yolo out";
+    scratch.ok(arguments);
+    let (outputs, results) = (scratch.tree("out"), scratch.text("results"));
+    for name in ["face.png", "face.png-1.png", "face.txt"] {
+        let digest = u64::from_le_bytes(Sha256::digest(name).as_chunks().0[0]);
+        scratch.write(&format!("out/.haarscan-{digest:016x}.tmp"), "half");
+        scratch.ok(arguments);
         assert!(scratch.tree("out") == outputs && scratch.text("results") == results, "{name}");
     }
 }

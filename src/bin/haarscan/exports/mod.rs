@@ -47,11 +47,13 @@ impl Exports {
     }
 
     /// Whether the outputs of an image with so many `detections` are there, and are not another's.
+    /// A draft means that a run was killed while it made them again.
     pub fn exist(&self, origin: &Origin, detections: usize) -> bool {
         self.names.of(&origin.path, origin.frame).iter().all(|(product, name)| {
-            product.files(name, detections).all(|path| {
-                path.is_file() && self.claims().rival(&path, origin.index, *product).is_none()
-            })
+            !AtomicFile::has_draft(&product.file(name, 1))
+                && product.files(name, detections).all(|path| {
+                    path.is_file() && self.claims().rival(&path, origin.index, *product).is_none()
+                })
         })
     }
 

@@ -28,7 +28,7 @@ impl Product {
         (1..=count).map(move |number| self.file(name, number))
     }
 
-    fn file(self, name: &Path, number: usize) -> PathBuf {
+    pub fn file(self, name: &Path, number: usize) -> PathBuf {
         if self == Self::Crops { crop(name, number) } else { name.to_owned() }
     }
 }

@@ -44,6 +44,11 @@ impl AtomicFile {
         draft.commit().map(drop)
     }
 
+    /// Whether a run began the file at `path` and has not finished it.
+    pub fn has_draft(path: &Path) -> bool {
+        draft_path(path).exists()
+    }
+
     /// Removes the draft that a killed run may have left for the file at `path`.
     pub fn clear_draft(path: &Path) -> io::Result<()> {
         clear(&draft_path(path))
