@@ -1,7 +1,10 @@
 //! A file that is not haarscan's own is kept when it is replaced, and one that is, is not.
 
-use std::fs::{self, File};
+use std::fs;
+#[cfg(unix)]
+use std::fs::File;
 
+#[cfg(unix)]
 use crate::run::Run;
 use crate::scratch::{Scratch, face};
 #[cfg(target_os = "linux")]
@@ -68,12 +71,7 @@ fn an_edit_is_known_by_content_even_if_size_and_time_stay() {
     let time = scratch.path("labels/a.txt").metadata().unwrap().modified().unwrap();
     let edited = scratch.text("labels/a.txt").replacen('0', "1", 1);
     scratch.write("labels/a.txt", &edited);
-    File::options()
-        .write(true)
-        .open(scratch.path("labels/a.txt"))
-        .unwrap()
-        .set_modified(time)
-        .unwrap();
+    scratch.open("labels/a.txt").set_modified(time).unwrap();
     scratch.fails(0, "detect photos --yolo labels", KEPT);
     assert_eq!(scratch.text("labels/.haarscan-kept/a.txt.~1~"), edited);
 }

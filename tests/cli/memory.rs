@@ -1,7 +1,5 @@
 //! Short memory makes images take turns, or costs one an error record. It never ends a run.
 
-use std::fs::File;
-
 use crate::run::Run;
 use crate::scratch::{ASTRONAUT, Scratch, fault};
 use crate::system::OnSystem;
@@ -32,12 +30,7 @@ fn turned_views_count() {
 fn the_bytes_of_a_file_count() {
     let scratch = Scratch::new();
     scratch.write("padded.jpg", ASTRONAUT);
-    File::options()
-        .write(true)
-        .open(scratch.path("padded.jpg"))
-        .unwrap()
-        .set_len(300 << 20)
-        .unwrap();
+    scratch.open("padded.jpg").set_len(300 << 20).unwrap();
     costs_one_record(&scratch, "padded.jpg", "", "out of memory");
     let run = with_memory(&scratch, 500, "padded.jpg padded.jpg -j 2");
     assert_eq!(run.succeeds().records().len(), 2);

@@ -59,6 +59,11 @@ impl Scratch {
         self.write(name, encoded(picture, ImageFormat::from_path(name).unwrap()));
     }
 
+    /// An existing file, to change its length or its time.
+    pub fn open(&self, name: &str) -> fs::File {
+        fs::File::options().write(true).open(self.path(name)).unwrap()
+    }
+
     pub fn remove(&self, name: &str) {
         fs::remove_file(self.path(name)).unwrap();
     }

@@ -1,7 +1,5 @@
 //! A resumed record counts only while its input is unchanged and its outputs exist.
 
-use std::fs::File;
-
 use sha2::{Digest, Sha256};
 
 use crate::run::{Run, paths, records};
@@ -30,7 +28,7 @@ fn a_photo_is_known_to_have_changed_even_if_its_size_and_time_stay() {
     let time = scratch.path("a.bmp").metadata().unwrap().modified().unwrap();
     scratch.ok("detect a.bmp -o results --resume");
     scratch.save("a.bmp", &face().fliph());
-    File::options().write(true).open(scratch.path("a.bmp")).unwrap().set_modified(time).unwrap();
+    scratch.open("a.bmp").set_modified(time).unwrap();
     scratch.ok("detect a.bmp -o results --resume");
     assert_eq!(scratch.text("results"), scratch.ok("detect a.bmp").text());
 }

@@ -23,7 +23,8 @@ impl EarlierCrops {
             let crops = files.filter_map(|file| parse_crop(&file.path()));
             self.crops.extend(crops.map(|(name, number)| (key(&name), number)));
         }
-        let later = self.crops.range((key(name), count + 1)..=(key(name), usize::MAX));
+        let series = key(name);
+        let later = self.crops.range((series, count + 1)..=(series, usize::MAX));
         later.map(|&(_, number)| number).collect()
     }
 }

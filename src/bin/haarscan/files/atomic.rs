@@ -1,12 +1,12 @@
 //! Files that appear whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use super::{Readers, companion_name, directory, lock};
+use super::{Readers, companion_name, directory, lock, remove_if_present};
 
 /// Is written as a draft beside its path, and renamed into place. If dropped first, it leaves
 /// nothing.
@@ -123,8 +123,5 @@ fn clear(draft: &Path) -> io::Result<()> {
         Ok(file) => lock::wait_for(file, draft),
         Err(error) => error.kind() != ErrorKind::NotFound || draft.is_symlink(),
     };
-    match is_abandoned.then(|| fs::remove_file(draft)) {
-        Some(Err(error)) if error.kind() != ErrorKind::NotFound => Err(error),
-        _ => Ok(()),
-    }
+    if is_abandoned { remove_if_present(draft) } else { Ok(()) }
 }

@@ -11,7 +11,7 @@ use tempfile::TempPath;
 
 use super::atomic::sync_directory;
 use super::mark::{self, Content};
-use super::{AtomicFile, Readers, directory, name};
+use super::{AtomicFile, Readers, directory, name, remove_if_present};
 
 /// Hidden, so that `*` leaves it out of whatever is published from the same directory.
 const KEPT_DIRECTORY: &str = ".haarscan-kept";
@@ -70,10 +70,8 @@ impl Keeper {
 
     pub fn remove(&self, path: &Path) -> io::Result<()> {
         self.keep_unless(path, |old| mark::vouches_for(path, old))?;
-        match fs::remove_file(path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-            _ => mark::forget(path),
-        }
+        remove_if_present(path)?;
+        mark::forget(path);
         sync_directory(directory(path))
     }
 

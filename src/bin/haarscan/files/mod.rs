@@ -10,6 +10,8 @@ mod readers;
 mod results;
 
 use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
@@ -30,19 +32,31 @@ pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> [u8; 16] {
     finish(parts.into_iter().fold(Sha256::new(), Digest::chain_update))
 }
 
+/// The first half of [`digest`], as a number.
+pub fn short_digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
+    u64::from_le_bytes(digest(parts).as_chunks().0[0])
+}
+
 fn finish(hasher: Sha256) -> [u8; 16] {
     hasher.finalize().as_chunks().0[0]
 }
 
 /// The name of a hidden file that goes with the file at `path`, however long its own name is.
 pub fn companion_name(path: &Path, extension: &str) -> String {
-    let digest = u128::from_le_bytes(digest([name(path).as_encoded_bytes()]));
-    format!("{HIDDEN_PREFIX}{:016x}.{extension}", digest as u64)
+    let digest = short_digest([name(path).as_encoded_bytes()]);
+    format!("{HIDDEN_PREFIX}{digest:016x}.{extension}")
 }
 
 /// The directory that holds `path`, which is `.` for a bare name.
 pub fn directory(path: &Path) -> &Path {
     path.parent().filter(|&parent| parent != "").unwrap_or(Path::new("."))
+}
+
+fn remove_if_present(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
 }
 
 fn name(path: &Path) -> &OsStr {

@@ -39,18 +39,17 @@ pub struct PassedOver(BTreeMap<Reason, (u64, PathBuf)>);
 impl Reason {
     /// `None` for a file that nobody would expect to be searched, such as text.
     pub fn for_file(path: &Path, kind: FileType) -> Option<Self> {
-        let extension = path.extension().map(|it| it.to_string_lossy().to_lowercase());
-        let is_among = |known: &[&str]| extension.as_deref().is_some_and(|it| known.contains(&it));
         // Opening every label and sidecar would slow a walk, so only `a` and `a.jpg.1` are opened.
-        let may_be_image = || extension.is_none() || looks_like_image(&path.with_extension(""));
+        let may_be_image =
+            || path.extension().is_none() || looks_like_image(&path.with_extension(""));
         Some(match () {
             () if is_macos_sidecar(path) => return None,
             () if kind.is_symlink() => Self::BrokenLink,
             () if !kind.is_file() && looks_like_image(path) => Self::NotAFile,
-            () if is_among(VIDEOS) => Self::Video,
-            () if is_among(RAW_FILES) => Self::RawFile,
-            () if is_among(OTHER_PICTURES) => Self::OtherFormat,
-            () if is_among(&["json", "txt", "xmp"]) => return None,
+            () if looks_like_video(path) => Self::Video,
+            () if has_extension(path, RAW_FILES) => Self::RawFile,
+            () if has_extension(path, OTHER_PICTURES) => Self::OtherFormat,
+            () if has_extension(path, &["json", "txt", "xmp"]) => return None,
             () if may_be_image() && holds_image(path) => Self::NoImageExtension,
             () => return None,
         })
@@ -97,5 +96,9 @@ impl PassedOver {
 }
 
 pub fn looks_like_video(path: &Path) -> bool {
-    path.extension().is_some_and(|it| VIDEOS.iter().any(|known| it.eq_ignore_ascii_case(known)))
+    has_extension(path, VIDEOS)
+}
+
+fn has_extension(path: &Path, among: &[&str]) -> bool {
+    path.extension().is_some_and(|it| among.iter().any(|known| it.eq_ignore_ascii_case(known)))
 }

@@ -46,11 +46,10 @@ pub fn carry_on(
     {
         trusted_until = None;
     }
-    let mut records = latest_records(results.reader()?)?;
-    let replaces_good_ones = records.iter().any(|record| record.contradicts_another);
+    let mut records = read_for_rewrite(results, keeper)?;
     records.retain(|record| record.detections.is_some());
     let notes = notes(results, &records, trusted_until)?;
-    let journal = rewrite(results, &records, &notes, replaces_good_ones.then_some(keeper))?;
+    let journal = rewrite(results, &records, &notes)?;
     settings::store(named, current, keeper).map_err(|error| {
         io::Error::other(format!("{}: {error}", settings::path(named).display()))
     })?;
@@ -63,20 +62,22 @@ pub fn carry_on(
 
 /// Puts the records of the images that were searched again in the places of their old ones.
 pub fn tidy(results: &mut ResultsFile, keeper: &Keeper) -> io::Result<()> {
-    let records = latest_records(results.reader()?)?;
-    let replaces_good_ones = records.iter().any(|record| record.contradicts_another);
+    let records = read_for_rewrite(results, keeper)?;
     let notes = notes(results, &records, Some(SystemTime::UNIX_EPOCH))?;
-    rewrite(results, &records, &notes, replaces_good_ones.then_some(keeper)).map(drop)
+    rewrite(results, &records, &notes).map(drop)
 }
 
-/// With a `keeper`, a file that somebody may have edited is kept first.
-fn rewrite(
-    results: &mut ResultsFile,
-    records: &[Latest],
-    notes: &[Note],
-    keeper: Option<&Keeper>,
-) -> io::Result<Journal> {
-    keeper.map_or(Ok(()), |keeper| results.make_expendable(keeper))?;
+/// Each image's latest record. If that replaces a good one, which somebody may have edited, the
+/// file is kept first.
+fn read_for_rewrite(results: &mut ResultsFile, keeper: &Keeper) -> io::Result<Vec<Latest>> {
+    let records = latest_records(results.reader()?)?;
+    if records.iter().any(|record| record.contradicts_another) {
+        results.make_expendable(keeper)?;
+    }
+    Ok(records)
+}
+
+fn rewrite(results: &mut ResultsFile, records: &[Latest], notes: &[Note]) -> io::Result<Journal> {
     results.rewrite(|file, out| copy_records(file, records, out))?;
     Journal::create(results.path(), notes)
 }

@@ -5,7 +5,7 @@ use std::fs::Metadata;
 use haarscan::Source;
 use serde::{Deserialize, Serialize};
 
-use crate::files::digest;
+use crate::files::short_digest;
 
 /// Changes whenever its input does.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,6 @@ impl Stamp {
     }
 
     fn of_parts<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Self {
-        Self(u128::from_le_bytes(digest(parts)) as u64)
+        Self(short_digest(parts))
     }
 }

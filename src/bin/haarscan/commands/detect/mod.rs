@@ -19,7 +19,6 @@ use crate::args::inputs::InputArgs;
 use crate::args::outputs::OutputArgs;
 use crate::args::search::{NO_THREADS, RESOURCES, SearchArgs};
 use crate::args::values;
-use crate::exports::Exports;
 use crate::files::{Identity, Keeper};
 use crate::input::{self, Entries};
 use crate::records::Printer;
@@ -121,7 +120,7 @@ fn start(
     args: &Args,
     batch: &Batch,
 ) -> haarscan::Result<Results<Task, Exported>> {
-    let exports: Option<Arc<Exports>> = work.exports.clone();
+    let exports = work.exports.clone();
     // A record comes only once its image's pictures and labels are on the disk.
     let export = move |task: &Task, photo: &Photo, findings| match &exports {
         Some(exports) => exports.write(&task.origin, photo, &findings).map(|()| findings),
