@@ -1,4 +1,5 @@
 //! Finds faces, and anything else a cascade was trained for, with exactly OpenCV's rectangles.
+//! A built-in neural network finds the faces that cascades miss.
 //!
 //! Load a [`Cascade`], make a [`Detector`] for it once, and give that each image:
 //!
@@ -19,6 +20,7 @@
 //! | Decode a file or its bytes just as the `haarscan` command does | [`Photo`] |
 //! | Search pixels of your own: grey, RGB, BGR, with alpha, or strided | [`Image`] |
 //! | Search many files, buffers or frames of video on all cores | [`Batch`] |
+//! | Find more faces, and their [`Landmarks`], with a neural network | `Cascade::builtin("yunet")` |
 //! | Search with other [`Settings`] | [`Detector::with_settings`] |
 //!
 //! # Pixels from elsewhere
@@ -59,6 +61,6 @@ pub use batch::{Batch, Findings, Results, Stop};
 pub use decode::{DecodeOptions, Decoder, FileFormat, Photo, Source};
 pub use detect::{Cascade, Detector, Device};
 pub use types::{
-    ChannelRecipe, Detection, Error, Image, Kind, Mask, PixelFormat, Pyramid, Rect, Result,
-    Setting, Settings, Size, SoftSettings, Summary,
+    ChannelRecipe, Detection, Error, Image, Kind, Landmarks, Mask, PixelFormat, Point, Pyramid,
+    Rect, Result, Setting, Settings, Size, SoftSettings, Summary,
 };

@@ -78,7 +78,7 @@ fn only_one_module_uses_cudarc() {
 
 #[test]
 fn rust_and_cuda_assert_the_same_size_for_each_shared_struct() {
-    for family in ["soft", "staged"] {
+    for family in ["common", "neural", "soft", "staged"] {
         let mut on_host = Vec::new();
         for (_, code) in sources(&format!("src/models/{family}"), &["rs"]) {
             for call in code.split("assert_abi!(").skip(1) {
@@ -91,10 +91,12 @@ fn rust_and_cuda_assert_the_same_size_for_each_shared_struct() {
             let equations =
                 code.lines().filter_map(|line| line.strip_prefix("static_assert(sizeof("));
             let pairs = equations.filter_map(|it| it.strip_suffix(");")?.split_once(") == "));
+            // `compute` asserts the size of the one template, `List`.
+            let pairs = pairs.filter(|(name, _)| !name.contains('<'));
             on_gpu.extend(pairs.map(|(name, size)| format!("{name}: {size}")));
         }
         on_host.sort();
         on_gpu.sort();
-        assert!(on_host.len() > 1 && on_host == on_gpu, "{family}: {on_host:?} and {on_gpu:?}");
+        assert!(!on_host.is_empty() && on_host == on_gpu, "{family}: {on_host:?} and {on_gpu:?}");
     }
 }

@@ -1,26 +1,13 @@
 // What is made of a whole image before its scan: a mirrored or rotated view, then its quads or NCV's integrals.
+#include "../common/view.cuh"
 #include "../common/warp.cuh"
-
-struct Transform {
-    i64 origin[2], across[2], down[2];
-};
-static_assert(sizeof(Transform) == 48);
 
 // `View::pixel` in src/models/common/view.rs, with a thread for each pixel.
 extern "C" __global__ void transform_image(const u8* image, u32 image_width, u32 image_height, Transform transform, u8* view, u32 width, u32 height) {
     const u32 index = thread_index(), x = index % width, y = index / width;
     if (y >= height) return;
-    const auto tap = [&](int axis, u32 len) {
-        const i64 position = max(transform.origin[axis] + x * transform.across[axis] + y * transform.down[axis], 0ll);
-        const u32 near = position >> 32;
-        return uint3{min(near, len - 1), min(near + 1, len - 1), u32(position >> 24) & 255};
-    };
-    const uint3 across = tap(0, image_width), down = tap(1, image_height);
-    const auto row = [&](u32 y) {
-        const u8* const pixels = image + y * image_width;
-        return pixels[across.x] * (256 - across.z) + pixels[across.y] * across.z;
-    };
-    view[index] = (row(down.x) * (256 - down.z) + row(down.y) * down.z + 32768) >> 16;
+    const Tap across = transform.tap(0, image_width, x, y), down = transform.tap(1, image_height, x, y);
+    view[index] = blend(across, down, [&](u32 x, u32 y) { return image[y * image_width + x]; });
 }
 
 // A quad is a pixel with its neighbours to the right, below, and diagonally between. Resizing

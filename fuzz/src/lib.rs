@@ -1,4 +1,4 @@
-//! What must hold for any file that is offered as a cascade.
+//! What must hold for any file that is offered as a model.
 
 use haarscan::{Cascade, Detector, Device, Error, Image, Kind, Pyramid, Settings, Size};
 
@@ -32,8 +32,11 @@ fn convert(cascade: &Cascade) {
 fn search(cascade: &Cascade, pyramid: Pyramid) {
     let mut settings = Settings::default();
     settings.pyramid = pyramid;
-    settings.min_neighbors = 1;
-    settings.soft.scales = 4;
+    match cascade.summary().kind {
+        Kind::Neural => settings.min_score = Some(0.0),
+        Kind::Soft => settings.soft.scales = 4,
+        _ => settings.min_neighbors = 1,
+    }
     let detector = match Detector::new(std::slice::from_ref(cascade), &settings, Device::Cpu) {
         Err(Error::Settings(_)) if pyramid != Pyramid::Image => return,
         other => other.unwrap(),

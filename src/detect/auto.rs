@@ -95,7 +95,7 @@ mod tests {
             match (self.0, image.size().width) {
                 (ACCELERATOR, BREAKS_THE_DEVICE) => Err(Error::Device("out of memory".to_owned())),
                 (ACCELERATOR, IS_REFUSED) => Err(Error::Image("too many windows".to_owned())),
-                _ => Ok(vec![Detection { rect, neighbors, score: 0.0, cascade: 0 }]),
+                _ => Ok(vec![Detection { neighbors, ..Detection::new(rect, 0.0) }]),
             }
         }
     }

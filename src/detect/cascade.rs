@@ -5,32 +5,39 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::model_file;
-use crate::models::{FAMILIES, Model};
-use crate::types::{Error, Result, Setting, Size, Summary};
+use crate::models::{Builtins, FAMILIES, Family, Model};
+use crate::types::{Error, Result, Setting, Settings, Size, Summary};
 
-/// A trained Haar, LBP or soft cascade. Clones share their data.
+/// A trained model: a Haar, LBP or soft cascade, or a neural network. Clones share their data.
 #[derive(Clone)]
 pub struct Cascade {
     pub(super) model: Arc<dyn Model>,
 }
 
 impl Cascade {
-    /// One of OpenCV's cascades, such as `frontalface_alt2`, `eye` or `lbp_frontalface`.
+    /// One of OpenCV's cascades, such as `frontalface_alt2`, `eye` or `lbp_frontalface`, or the
+    /// network `yunet`.
     pub fn builtin(name: &str) -> Result<Self> {
-        let Some((_, file)) = builtins().find(|&(known, _)| known == name) else {
-            let known = Self::builtin_names().collect::<Vec<_>>().join(", ");
+        let all = || builtins(|family| family.cascades).chain(builtins(|family| family.networks));
+        let Some((_, file)) = all().find(|&(known, _)| known == name) else {
+            let known = all().map(|(name, _)| name).collect::<Vec<_>>().join(", ");
             let fault = format!("{name:?} is not a built-in cascade; those are {known}");
             return Err(Error::Cascade(fault));
         };
         Self::from_bytes(file)
     }
 
-    /// The names that [`Cascade::builtin`] takes.
+    /// The names of the cascades that [`Cascade::builtin`] has.
     pub fn builtin_names() -> impl Iterator<Item = &'static str> {
-        builtins().map(|(name, _)| name)
+        builtins(|family| family.cascades).map(|(name, _)| name)
     }
 
-    /// Reads a file of OpenCV XML or NVBIN, plain or gzipped. The content tells which.
+    /// The names of the neural networks that it has.
+    pub fn builtin_network_names() -> impl Iterator<Item = &'static str> {
+        builtins(|family| family.networks).map(|(name, _)| name)
+    }
+
+    /// Reads a file of OpenCV XML, NVBIN or YuNet's ONNX, plain or gzipped. The content tells which.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self { model: model_file::load(path.as_ref())? })
     }
@@ -60,12 +67,18 @@ impl Cascade {
         self.model.needs_colour()
     }
 
-    /// Whether `setting` applies to this kind of cascade.
+    /// Whether `setting` applies to this kind of model.
     pub fn supports(&self, setting: Setting) -> bool {
         self.model.supports(setting)
     }
 
-    /// The cascade as XML in the layout that OpenCV 4 writes. Fails for a soft cascade.
+    /// Settings with which it finds more, at several times the cost: the command's `--thorough`.
+    /// Later releases may improve them. A soft cascade has none.
+    pub fn thorough_settings(&self) -> Option<Settings> {
+        self.model.thorough_settings()
+    }
+
+    /// The cascade as XML in the layout that OpenCV 4 writes. Fails unless it is Haar or LBP.
     pub fn to_xml(&self) -> Result<String> {
         self.model.to_xml()
     }
@@ -82,6 +95,6 @@ impl fmt::Debug for Cascade {
     }
 }
 
-fn builtins() -> impl Iterator<Item = (&'static str, &'static [u8])> {
-    FAMILIES.iter().flat_map(|family| family.builtins).copied()
+fn builtins(list: fn(&Family) -> Builtins) -> impl Iterator<Item = (&'static str, &'static [u8])> {
+    FAMILIES.iter().flat_map(move |family| list(family)).copied()
 }

@@ -8,7 +8,7 @@ use super::{Cascade, Device};
 use crate::compute::drop_without_waiting;
 use crate::decode::DecodeOptions;
 use crate::models::Prepared;
-use crate::types::{Detection, Error, Image, Result, Setting, Settings, Size};
+use crate::types::{Detection, Error, Image, Kind, Result, Setting, Settings, Size};
 
 /// Searches images. Share one between threads, or clone it: their calls overlap on the device.
 ///
@@ -39,13 +39,15 @@ impl Detector {
     /// Prepares `cascades` for `device`. Fails if the settings do not suit them or the device.
     ///
     /// Leave the settings that the cascades do not [support](Cascade::supports) at their defaults.
-    /// `equalize`, `mirror`, `rotations` and `pyramid` are refused otherwise. The rest are logged
-    /// as warnings and have no effect, because programs written for release 1.0 may set them.
+    /// A network refuses any other value, and a cascade does for `equalize`, `mirror`, `rotations`,
+    /// `pyramid` and `double`. The rest are logged as warnings and have no effect, because programs
+    /// written for release 1.0 may set them.
     pub fn new(cascades: &[Cascade], settings: &Settings, device: Device) -> Result<Self> {
         check_values(cascades, settings)?;
+        let has_network = cascades.iter().any(|cascade| cascade.summary().kind == Kind::Neural);
         for (setting, refusal) in unsupported(cascades, settings) {
             use Setting::*;
-            if matches!(setting, Equalize | Mirror | Rotations | Pyramid) {
+            if has_network || matches!(setting, Equalize | Mirror | Rotations | Pyramid | Double) {
                 return Err(refusal);
             }
             log::warn!("{refusal}");
@@ -162,7 +164,7 @@ fn unsupported(
 ) -> impl Iterator<Item = (Setting, Error)> {
     settings.differences(&Settings::default()).filter_map(|setting| {
         let kind = cascades.iter().find(|cascade| !cascade.supports(setting))?.summary().kind;
-        Some((setting, Error::Settings(format!("{setting} does not apply to {kind} cascades"))))
+        Some((setting, Error::Settings(format!("{setting} does not apply to {}s", kind.noun()))))
     })
 }
 

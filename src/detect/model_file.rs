@@ -13,6 +13,8 @@ use crate::types::{Error, Result};
 /// Of a file, and again of what gzip makes of it. OpenCV's largest cascade has 3.6 MB.
 const MAX_BYTES: usize = 64 << 20;
 const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
+/// What a plain clone of OpenCV's model zoo has in place of each model.
+const GIT_LFS_POINTER: &str = "version https://git-lfs";
 
 pub fn load(path: &Path) -> Result<Arc<dyn Model>> {
     read(&read_past_limit(File::open(path)?)?)
@@ -38,7 +40,10 @@ fn parse(bytes: &[u8]) -> Result<Arc<dyn Model>> {
             None => "not a cascade: the XML holds something else",
         },
         Some('%' | '{') => "not a cascade in XML or NVBIN; YAML and JSON are not supported",
-        Some(_) => "not a cascade: neither XML nor NVBIN",
+        _ if text.starts_with(GIT_LFS_POINTER) => {
+            "this is a Git LFS pointer, not the model; `git lfs pull` fetches that"
+        }
+        Some(_) => "not a model: neither XML nor NVBIN nor ONNX",
         None => "the file is empty",
     };
     Err(Error::Cascade(fault.to_owned()))

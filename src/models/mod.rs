@@ -4,6 +4,7 @@
 //! searches any number of images, with the settings given in each call.
 
 mod common;
+mod neural;
 mod soft;
 mod staged;
 
@@ -19,13 +20,17 @@ use common::storage::Element;
 
 /// A file is offered to each in turn. `staged` is last because it takes whatever OpenCV storage
 /// is left, so as to say what that lacks.
-pub static FAMILIES: &[&Family] = &[&soft::FAMILY, &staged::FAMILY];
+pub static FAMILIES: &[&Family] = &[&neural::FAMILY, &soft::FAMILY, &staged::FAMILY];
 
 pub struct Family {
     pub read: fn(FileContent) -> MaybeModel,
-    /// The name and the file of each model that is built in.
-    pub builtins: &'static [(&'static str, &'static [u8])],
+    pub cascades: Builtins,
+    /// Apart from the cascades, which programs list in order to convert them.
+    pub networks: Builtins,
 }
+
+/// The name and the file of each model that is built in.
+pub type Builtins = &'static [(&'static str, &'static [u8])];
 
 /// What a family makes of a file: `None` if it is another's, or else the model or its fault.
 pub type MaybeModel = Option<Result<Arc<dyn Model>>>;
@@ -48,6 +53,11 @@ pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
 
     /// Whether `setting` applies to it. Both the library and the command go by this.
     fn supports(&self, setting: Setting) -> bool;
+
+    /// Settings that find more at several times the cost, if it has any.
+    fn thorough_settings(&self) -> Option<Settings> {
+        None
+    }
 
     /// Refuses values that it cannot run with, among the settings that it supports.
     fn check(&self, settings: &Settings) -> Result<()>;
@@ -96,10 +106,10 @@ pub trait Prepared: Send + Sync {
 }
 
 fn not_convertible(model: &Summary) -> Error {
-    Error::Cascade(format!("a {} cascade cannot be converted", model.kind))
+    Error::Cascade(format!("a {} cannot be converted", model.kind.noun()))
 }
 
 /// The error for a model that was to share a detector with others, but cannot.
 fn runs_alone(model: &dyn Model) -> Error {
-    Error::Settings(format!("a {} cascade runs alone", model.summary().kind))
+    Error::Settings(format!("a {} runs alone", model.summary().kind.noun()))
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use super::{Rect, Size};
+use super::{Point, Rect, Size};
 
 /// One object that was found.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -10,16 +10,49 @@ use super::{Rect, Size};
 pub struct Detection {
     /// Where it is. As in NCV, the integral pyramid's can overhang the image a little.
     pub rect: Rect,
-    /// The number of windows that it stands for.
+    /// The number of windows, or of a network's candidates, that it stands for.
     pub neighbors: u32,
     /// The best of those windows' last stage sums: OpenCV's level weight. For a soft cascade, the
-    /// sum of its trees' votes.
+    /// sum of its trees' votes. For a network, its confidence from 0 to 1.
     pub score: f64,
     /// The index of the cascade that found it; when pooled, of the one that scored best.
     pub cascade: usize,
+    /// The parts of the face, if a neural network found it.
+    pub landmarks: Option<Landmarks>,
+}
+
+/// Five points of a face, to a tenth of a pixel. Right and left are the person's own, so the right
+/// eye of an upright face is on the image's left. If the image cuts a face, points may lie outside.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Landmarks {
+    /// The middle of the right eye.
+    pub right_eye: Point,
+    /// The middle of the left eye.
+    pub left_eye: Point,
+    /// The tip of the nose.
+    pub nose: Point,
+    /// The right corner of the mouth.
+    pub mouth_right: Point,
+    /// The left corner of the mouth.
+    pub mouth_left: Point,
+}
+
+impl Landmarks {
+    /// The names of the fields, in order.
+    pub const NAMES: [&str; 5] = ["right_eye", "left_eye", "nose", "mouth_right", "mouth_left"];
+
+    /// The fields, in order.
+    pub fn points(self) -> [Point; 5] {
+        [self.right_eye, self.left_eye, self.nose, self.mouth_right, self.mouth_left]
+    }
 }
 
 impl Detection {
+    /// One window of the first cascade.
+    pub(crate) fn new(rect: Rect, score: f64) -> Self {
+        Self { rect, neighbors: 1, score, cascade: 0, landmarks: None }
+    }
+
     /// Cuts off what overhangs an image of this size. `false` if nothing is left.
     pub(crate) fn clip_to(&mut self, image: Size) -> bool {
         self.rect.intersection(Rect::covering(image)).map(|rect| self.rect = rect).is_some()

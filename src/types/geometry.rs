@@ -1,4 +1,4 @@
-//! Sizes and rectangles, in pixels from the top left.
+//! Sizes, points and rectangles, in pixels from the top left.
 
 use std::fmt;
 
@@ -32,6 +32,15 @@ impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}x{}", self.width, self.height)
     }
+}
+
+/// A position. As for a [`Rect`], the corners of pixels are at whole numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Point {
+    /// From the left edge.
+    pub x: f32,
+    /// From the top edge.
+    pub y: f32,
 }
 
 /// An upright rectangle.
@@ -103,6 +112,12 @@ impl Rect {
     /// Whether the pixel at (`x`, `y`) lies in the rectangle.
     pub fn contains(self, x: i64, y: i64) -> bool {
         (self.x.into()..self.right()).contains(&x) && (self.y.into()..self.bottom()).contains(&y)
+    }
+
+    /// With `margin` more on each side.
+    pub(crate) fn grown(self, margin: u32) -> Self {
+        let [x, y] = [self.x, self.y].map(|start| start - margin as i32);
+        Self::new(x, y, self.width + 2 * margin, self.height + 2 * margin)
     }
 
     pub(crate) fn centre_pixel(self) -> Self {

@@ -12,9 +12,9 @@ mod settings;
 mod summary;
 
 pub use self::image::{Image, PixelFormat, Samples};
-pub use detection::Detection;
+pub use detection::{Detection, Landmarks};
 pub use error::{Error, Result, contain_panic};
-pub use geometry::{Rect, Size};
+pub use geometry::{Point, Rect, Size};
 pub use grey::Grey;
 pub use mask::Mask;
 pub use setting::Setting;

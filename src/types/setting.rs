@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Settings;
 
-/// A field of [`Settings`] that applies to some kinds of cascade only. The other fields apply to
+/// A field of [`Settings`] that applies to some kinds of model only. The other fields apply to
 /// all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -31,6 +31,8 @@ pub enum Setting {
     Padding,
     /// [`SoftSettings::suppress`](super::SoftSettings::suppress)
     Suppress,
+    /// [`Settings::double`]
+    Double,
 }
 
 impl Settings {
@@ -48,6 +50,7 @@ impl Settings {
             (Setting::Recipe, self.soft.recipe != other.soft.recipe),
             (Setting::Padding, self.soft.padding != other.soft.padding),
             (Setting::Suppress, self.soft.suppress != other.soft.suppress),
+            (Setting::Double, self.double != other.double),
         ];
         differences.into_iter().filter_map(|(setting, differs)| differs.then_some(setting))
     }
@@ -68,6 +71,7 @@ impl fmt::Display for Setting {
             Self::Recipe => "the channel recipe",
             Self::Padding => "padding",
             Self::Suppress => "the choice of suppression",
+            Self::Double => "doubling",
         })
     }
 }

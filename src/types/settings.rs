@@ -13,13 +13,14 @@ pub struct Settings {
     pub scale_factor: f64,
     /// A result needs more than this many windows; 0 gives the windows themselves.
     pub min_neighbors: u32,
-    /// The smallest window to try.
+    /// The smallest window to try. For a network, a size under 16 also enlarges the image.
     pub min_size: Size,
     /// The largest window to try. With a side of 0 there is no limit.
     pub max_size: Size,
     /// Equalise the histogram first, as OpenCV's `equalizeHist` does.
     pub equalize: bool,
-    /// Keep only results that score at least this.
+    /// Keep only results that score at least this. Without it a cascade keeps all, and a network
+    /// those from 0.75, or from 0.7 with `mirror`.
     pub min_score: Option<f64>,
     /// Keep only the largest result.
     pub largest: bool,
@@ -33,6 +34,8 @@ pub struct Settings {
     pub mirror: bool,
     /// Also search for objects that lean clockwise by each of these angles, in degrees.
     pub rotations: Vec<f64>,
+    /// Have a network search a copy of twice the size too.
+    pub double: bool,
     /// Group the windows of all cascades together instead of each cascade's alone.
     pub pool: bool,
     /// The settings that apply only to soft cascades.
@@ -54,6 +57,7 @@ impl Default for Settings {
             pyramid: Pyramid::Image,
             mirror: false,
             rotations: Vec::new(),
+            double: false,
             pool: false,
             soft: SoftSettings::default(),
         }
@@ -61,7 +65,9 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// More views, for more faces at several times the cost. Later releases may improve it.
+    /// More views, with which a Haar or LBP cascade finds more faces at several times the cost.
+    /// Later releases may improve it. For any model, see
+    /// [`Cascade::thorough_settings`](crate::Cascade::thorough_settings).
     pub fn thorough() -> Self {
         // For the same time, more angles find more than finer scales do. See `docs/accuracy.md`.
         Self {

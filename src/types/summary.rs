@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Size;
 
-/// The features that a cascade looks at.
+/// The kind of a model. For a cascade, the features that it looks at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Kind {
@@ -14,26 +14,36 @@ pub enum Kind {
     Lbp,
     /// Sums over gradient and colour channels. Give it colour images.
     Soft,
+    /// A convolutional network for faces. Give it colour images.
+    Neural,
 }
 
-/// `Haar`, `LBP` or `soft`.
+impl Kind {
+    /// What such a model is called, as in "Haar cascade" or "neural network".
+    pub fn noun(self) -> String {
+        format!("{self} {}", if self == Self::Neural { "network" } else { "cascade" })
+    }
+}
+
+/// `Haar`, `LBP`, `soft` or `neural`.
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(match self {
             Self::Haar => "Haar",
             Self::Lbp => "LBP",
             Self::Soft => "soft",
+            Self::Neural => "neural",
         })
     }
 }
 
-/// What a cascade is made of.
+/// What a model is made of. Counts that do not apply to its kind are 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Summary {
     /// The features it looks at.
     pub kind: Kind,
-    /// The size it was trained at.
+    /// The size it was trained at; for a network, the smallest face that one pass finds.
     pub window: Size,
     /// The number of stages; for a soft cascade, of octaves.
     pub stages: usize,
@@ -43,4 +53,16 @@ pub struct Summary {
     pub features: usize,
     /// How many of the features are rotated by 45 degrees.
     pub tilted_features: usize,
+    /// The number of a network's convolutions. The heads of one level count as one.
+    pub layers: usize,
+    /// The number of a network's weights and biases.
+    pub weights: usize,
+}
+
+impl Summary {
+    /// With all counts at 0.
+    pub(crate) fn new(kind: Kind, window: Size) -> Self {
+        let [stages, trees, features, tilted_features, layers, weights] = [0; 6];
+        Self { kind, window, stages, trees, features, tilted_features, layers, weights }
+    }
 }

@@ -2,6 +2,7 @@
 
 mod batch;
 mod decoding;
+mod network;
 mod pixels;
 mod settings;
 

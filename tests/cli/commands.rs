@@ -1,5 +1,7 @@
 //! The subcommands other than `detect`.
 
+use haarscan::Cascade;
+
 use crate::scratch::Scratch;
 
 #[test]
@@ -9,7 +11,8 @@ fn info_describes_one_cascade_or_lists_all() {
     let words: Vec<_> = one.text().split_whitespace().collect();
     assert_eq!(words.join(" "), "kind Haar window 20x20 stages 22 trees 2135 features 2135");
     let all = scratch.ok("info");
-    assert_eq!(all.text().lines().count(), 1 + haarscan::Cascade::builtin_names().count());
+    let names = Cascade::builtin_names().chain(Cascade::builtin_network_names());
+    assert_eq!(all.text().lines().count(), 1 + names.count());
 }
 
 #[test]

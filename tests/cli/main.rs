@@ -14,6 +14,7 @@ mod kills;
 mod locking;
 #[cfg(target_os = "linux")]
 mod memory;
+mod network;
 mod options;
 mod passed_over;
 mod pictures;

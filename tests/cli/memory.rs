@@ -27,6 +27,13 @@ fn turned_views_count() {
 }
 
 #[test]
+fn a_networks_maps_count() {
+    let scratch = Scratch::new();
+    scratch.save("large.png", &image::DynamicImage::new_luma8(6000, 6000));
+    costs_one_record(&scratch, "large.png", " -c yunet", "out of memory");
+}
+
+#[test]
 fn the_bytes_of_a_file_count() {
     let scratch = Scratch::new();
     scratch.write("padded.jpg", ASTRONAUT);

@@ -86,7 +86,14 @@ fn an_option_for_another_kind_of_cascade_is_refused_even_at_its_default() {
     let staged = "--scale-factor=1.1 --min-neighbors=3 --equalize --pyramid=image --pixel-step=1 \
                   --mirror --rotate=0 --thorough --pool";
     let soft = "--scales=55 --channels=sobel --pad=0 --no-suppress";
-    for (options, cascade, kind) in [(staged, "soft.xml", "soft"), (soft, "eye", "Haar")] {
+    let grey = "--scale-factor=1.1 --min-neighbors=3 --equalize --pyramid=image --pool";
+    for (options, cascade, kind) in [
+        (staged, "soft.xml", "soft"),
+        (soft, "eye", "Haar"),
+        ("--double", "eye", "Haar"),
+        (grey, "yunet", "neural networks"),
+        (soft, "yunet", "neural networks"),
+    ] {
         for option in options.split_whitespace() {
             let reason = format!("{} does not apply to {kind}", option.split('=').next().unwrap());
             scratch.fails(2, &format!("detect face.png -c {cascade} {option}"), &reason);
@@ -94,6 +101,7 @@ fn an_option_for_another_kind_of_cascade_is_refused_even_at_its_default() {
     }
     scratch.ok(&format!("detect face.png -c soft.xml {soft}"));
     scratch.fails(2, "detect face.png -c eye -c soft.xml", "runs alone");
+    scratch.fails(2, "detect face.png -c eye -c yunet", "a neural network runs alone");
 }
 
 #[test]

@@ -1,8 +1,12 @@
 //! Makes one run meet a system that lacks something: memory, threads, locks or permission.
+//! Or gives it a terminal.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::FromRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::ptr::{null, null_mut};
 
 use libc::{c_int, c_long, c_ulong, sock_filter};
 
@@ -60,4 +64,20 @@ fn seccomp_filter(calls: &[c_long], error: c_int) -> Vec<sock_filter> {
 
 fn check(status: c_int) -> io::Result<()> {
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// What a successful `command` says on standard error, when that is a terminal.
+pub fn terminal_messages(mut command: Command) -> String {
+    let (mut screen, mut terminal) = (0, 0);
+    // SAFETY: the call writes two new descriptors, which nothing else owns.
+    let (mut screen, terminal) = unsafe {
+        assert_eq!(libc::openpty(&mut screen, &mut terminal, null_mut(), null(), null()), 0);
+        (File::from_raw_fd(screen), File::from_raw_fd(terminal))
+    };
+    assert!(command.stderr(terminal).output().unwrap().status.success());
+    drop(command);
+    let mut shown = Vec::new();
+    // Linux ends the text with an error, once the terminal is closed.
+    screen.read_to_end(&mut shown).ok();
+    String::from_utf8(shown).unwrap()
 }

@@ -1,5 +1,6 @@
 //! The CPU: its vector instructions, and the threads of rayon's current pool.
 
+pub mod float_simd;
 pub mod simd;
 
 use fearless_simd::Level as Instructions;
@@ -8,12 +9,19 @@ use fearless_simd::Level as Instructions;
 pub struct Cpu {
     /// For `fearless_simd::dispatch!`.
     pub instructions: Instructions,
+    /// For `float_simd::with_floats!`.
+    #[cfg(target_arch = "x86_64")]
+    pub avx512f: Option<float_simd::Avx512F>,
 }
 
 impl Cpu {
     /// With the best vector instructions that it has.
     pub fn detect() -> Self {
-        Self { instructions: Instructions::new() }
+        Self {
+            instructions: Instructions::new(),
+            #[cfg(target_arch = "x86_64")]
+            avx512f: float_simd::Avx512F::detect(),
+        }
     }
 
     /// Once with each set of vector instructions that it has.
@@ -29,7 +37,11 @@ impl Cpu {
         ];
         #[cfg(not(target_arch = "x86_64"))]
         let sets = [Some(best)];
-        sets.into_iter().flatten().map(|instructions| Self { instructions })
+        sets.into_iter().flatten().map(|instructions| Self {
+            instructions,
+            #[cfg(target_arch = "x86_64")]
+            avx512f: None,
+        })
     }
 
     /// The instructions and threads that a search will use.
@@ -37,6 +49,8 @@ impl Cpu {
         let instructions = match self.instructions {
             #[cfg(target_arch = "x86_64")]
             Instructions::Avx512(_) => "AVX-512",
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx2(_) if self.avx512f.is_some() => "AVX2, and AVX-512 for networks",
             #[cfg(target_arch = "x86_64")]
             Instructions::Avx2(_) => "AVX2",
             #[cfg(target_arch = "x86_64")]

@@ -34,5 +34,10 @@ pub struct DevicePtr<'a, T> {
     pub(super) memory: PhantomData<&'a [T]>,
 }
 
+impl<T> DevicePtr<'_, T> {
+    /// For an argument that a kernel can do without.
+    pub const NULL: Self = Self { address: 0, memory: PhantomData };
+}
+
 // SAFETY: it is a 64-bit address, as a kernel's pointers are.
 unsafe impl<T: Abi> Abi for DevicePtr<'_, T> {}

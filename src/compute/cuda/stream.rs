@@ -11,8 +11,8 @@ use cudarc::driver::{CudaStream, PinnedHostSlice};
 use super::{Abi, Buffer, During, Gpu};
 use crate::types::Result;
 
-/// Holds a grey 1080p image whole. Anything larger passes through in several rounds.
-const STAGING_BYTES: usize = 4 << 20;
+/// Holds a colour 1080p image whole. Anything larger passes through in several rounds.
+const STAGING_BYTES: usize = 6 << 20;
 /// A lone image is sent in pieces, so that the GPU fetches some while others are being staged.
 const PIECE_BYTES: usize = 256 << 10;
 /// One core stages an image about as slowly as the GPU scans it. More than four gain nothing.

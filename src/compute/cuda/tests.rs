@@ -5,7 +5,7 @@ use crate::types::{Error, Result};
 
 /// Several times the staging memory, and no multiple of it.
 fn values() -> Vec<u32> {
-    (0..3_000_001u32).map(|index| index.wrapping_mul(2_654_435_761)).collect()
+    (0..5_000_001u32).map(|index| index.wrapping_mul(2_654_435_761)).collect()
 }
 
 fn pool() -> StreamPool<Buffer<u32>> {

@@ -1,10 +1,12 @@
-//! The image as it is, mirrored or rotated.
+//! The image as it is, mirrored, rotated or enlarged.
 
 use std::borrow::Cow;
 
+use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::bilinear::{Tap, blend};
+use crate::compute::cuda::assert_abi;
 use crate::types::{Error, Grey, Rect, Result, Settings, Size};
 
 /// A rotated view is as large as the image's bounding box, which is huge for a long thin image.
@@ -21,9 +23,9 @@ pub struct View {
 }
 
 /// The affine map from a view's pixels to the image's. It is in 32.32 fixed point, so all devices
-/// agree, and mirrors and right angles are exact. `cuda/staged/views.cu` has the same struct.
+/// agree, and mirrors and right angles are exact. `cuda/common/view.cuh` has the same struct.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 pub struct Transform {
     /// The (x, y) in the image of the view's top left pixel.
     pub origin: [i64; 2],
@@ -33,14 +35,22 @@ pub struct Transform {
     pub down: [i64; 2],
 }
 
+assert_abi!(Transform: 48);
+
 impl View {
     /// The image itself, then its mirror image, then each angle; none twice.
     pub fn all(image: Size, settings: &Settings) -> Result<Vec<Self>> {
-        let mut views = vec![Self { size: image, transform: None }];
+        let mut views = Self::turned(image, &settings.rotations)?;
         if settings.mirror {
-            views.push(Self::with_axes(image, image, [-1.0, 0.0], [0.0, 1.0]));
+            views.insert(1, views[0].mirrored());
         }
-        for &degrees in settings.rotations.iter().filter(|&degrees| degrees % 360.0 != 0.0) {
+        Ok(views)
+    }
+
+    /// The image itself, then each angle; none twice.
+    pub fn turned(image: Size, rotations: &[f64]) -> Result<Vec<Self>> {
+        let mut views = vec![Self { size: image, transform: None }];
+        for &degrees in rotations.iter().filter(|&degrees| degrees % 360.0 != 0.0) {
             let view = Self::rotated(image, degrees);
             if view.size.area() > MAX_ROTATED_PIXELS {
                 let size = view.size;
@@ -63,11 +73,7 @@ impl View {
             (f64::from(along) * cos.abs() + f64::from(other) * sin.abs()).ceil() as u32
         };
         let size = Size::new(side(image.width, image.height), side(image.height, image.width));
-        Self::with_axes(image, size, [cos, sin], [-sin, cos])
-    }
-
-    /// The view whose centre is the image's.
-    fn with_axes(image: Size, size: Size, across: [f64; 2], down: [f64; 2]) -> Self {
+        let (across, down) = ([cos, sin], [-sin, cos]);
         let (centre, [x, y]) = (middle(Rect::covering(image)), middle(Rect::covering(size)));
         let origin = [0, 1].map(|axis| centre[axis] - x * across[axis] - y * down[axis]);
         let [origin, across, down] =
@@ -75,18 +81,29 @@ impl View {
         Self { size, transform: Some(Transform { origin, across, down }) }
     }
 
+    /// The same with left and right swapped.
+    pub fn mirrored(self) -> Self {
+        let Transform { origin, across, down } = self.transform.unwrap_or(Transform::IDENTITY);
+        let origin =
+            [0, 1].map(|axis| origin[axis] + (i64::from(self.size.width) - 1) * across[axis]);
+        Self { transform: Some(Transform { origin, across: across.map(|it| -it), down }), ..self }
+    }
+
+    /// The same with four pixels for each.
+    pub fn doubled(self) -> Self {
+        let Transform { origin, across, down } = self.transform.unwrap_or(Transform::IDENTITY);
+        let origin = [0, 1].map(|axis| origin[axis] - (across[axis] + down[axis]) / 4);
+        let [across, down] = [across, down].map(|step| step.map(|it| it / 2));
+        let size = Size::new(2 * self.size.width, 2 * self.size.height);
+        Self { size, transform: Some(Transform { origin, across, down }) }
+    }
+
     /// One pixel of the view. Beyond the image, its edge is repeated.
     #[inline]
     pub fn pixel(&self, image: &Grey, x: u32, y: u32) -> u8 {
-        let Some(Transform { origin, across, down }) = self.transform else {
-            return image.pixel(x, y);
-        };
-        let tap = |axis: usize, len: u32| {
-            let position =
-                (origin[axis] + i64::from(x) * across[axis] + i64::from(y) * down[axis]).max(0);
-            Tap::clamped((position >> 32) as u32, (position >> 24) as u32 & 255, len)
-        };
-        blend(tap(0, image.size.width), tap(1, image.size.height), |x, y| image.pixel(x, y))
+        let Some(transform) = self.transform else { return image.pixel(x, y) };
+        let [across, down] = transform.taps(image.size, x, y);
+        blend(across, down, |x, y| image.pixel(x, y))
     }
 
     /// All the view's pixels, made on the CPU.
@@ -106,9 +123,9 @@ impl View {
     /// The upright box of the image that has the centre of this window of the view.
     pub fn window_in_image(&self, window: Rect) -> Rect {
         let Some(transform) = self.transform else { return window };
-        let on_its_side = transform.across[1].abs() > transform.across[0].abs();
         let Rect { width, height, .. } = window;
-        let (width, height) = if on_its_side { (height, width) } else { (width, height) };
+        let (width, height) =
+            if transform.is_on_its_side() { (height, width) } else { (width, height) };
         let [x, y] = transform.to_image(middle(window));
         let start = |middle: f64, side: u32| (middle - f64::from(side - 1) / 2.0).round() as i32;
         Rect::new(start(x, width), start(y, height), width, height)
@@ -128,7 +145,32 @@ impl View {
 }
 
 impl Transform {
-    fn to_image(self, [x, y]: [f64; 2]) -> [f64; 2] {
+    pub const IDENTITY: Self = Self { origin: [0; 2], across: [1 << 32, 0], down: [0, 1 << 32] };
+
+    /// Where a pixel of the view lies, across and down an image of this size.
+    #[inline]
+    pub fn taps(self, image: Size, x: u32, y: u32) -> [Tap; 2] {
+        let Self { origin, across, down } = self;
+        let tap = |axis: usize, len: u32| {
+            let position =
+                (origin[axis] + i64::from(x) * across[axis] + i64::from(y) * down[axis]).max(0);
+            Tap::clamped((position >> 32) as u32, (position >> 24) as u32 & 255, len)
+        };
+        [tap(0, image.width), tap(1, image.height)]
+    }
+
+    pub fn is_on_its_side(self) -> bool {
+        self.across[1].abs() > self.across[0].abs()
+    }
+
+    /// The image's pixels from one of the view's to the next.
+    pub fn step(self) -> f64 {
+        let [x, y] = self.across.map(|it| it as f64 / ONE);
+        (x * x + y * y).sqrt()
+    }
+
+    /// Pixels' centres are at whole numbers.
+    pub fn to_image(self, [x, y]: [f64; 2]) -> [f64; 2] {
         let Self { origin, across, down } = self;
         [0, 1].map(|axis| {
             (origin[axis] as f64 + x * across[axis] as f64 + y * down[axis] as f64) / ONE
@@ -137,7 +179,8 @@ impl Transform {
 
     fn to_view(self, point: [f64; 2]) -> [f64; 2] {
         let [x, y] = [0, 1].map(|axis| point[axis] - self.origin[axis] as f64 / ONE);
-        [self.across, self.down].map(|unit| (x * unit[0] as f64 + y * unit[1] as f64) / ONE)
+        let scale = ONE * self.step() * self.step();
+        [self.across, self.down].map(|unit| (x * unit[0] as f64 + y * unit[1] as f64) / scale)
     }
 }
 

@@ -37,7 +37,7 @@ use prepared::PreparedSoft;
 const MAX_SCALES: u32 = 500;
 const MAX_PADDING: u32 = 1024;
 
-pub static FAMILY: Family = Family { read, builtins: &[] };
+pub static FAMILY: Family = Family { read, cascades: &[], networks: &[] };
 
 fn read(content: FileContent) -> MaybeModel {
     let FileContent::Storage(cascade) = content else { return None };
@@ -48,12 +48,10 @@ impl Model for Soft {
     fn summary(&self) -> Summary {
         let trees = self.octaves.iter().map(|octave| octave.trees.len()).sum();
         Summary {
-            kind: Kind::Soft,
-            window: self.window,
             stages: self.octaves.len(),
             trees,
             features: 3 * trees,
-            tilted_features: 0,
+            ..Summary::new(Kind::Soft, self.window)
         }
     }
 

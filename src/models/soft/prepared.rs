@@ -52,11 +52,9 @@ impl Prepared for PreparedSoft {
 fn choose(mut hits: Vec<Hit>, plan: &Plan, settings: &Settings) -> Vec<Detection> {
     hits.sort_unstable_by_key(|hit| (Reverse(hit.score), hit.level, hit.y, hit.x));
     let sizes: Vec<Size> = plan.scales().levels.iter().map(Level::window).collect();
-    let detection = |hit: &Hit| Detection {
-        rect: plan.grid().window_at(hit.x, hit.y, sizes[hit.level as usize]),
-        neighbors: 1,
-        score: f64::from(hit.score) * plan.scales().vote_unit,
-        cascade: 0,
+    let detection = |hit: &Hit| {
+        let window = plan.grid().window_at(hit.x, hit.y, sizes[hit.level as usize]);
+        Detection::new(window, f64::from(hit.score) * plan.scales().vote_unit)
     };
     let windows = hits.iter().map(detection).filter(|window| plan.region.keeps(window.rect));
     match hits.iter().map(|hit| hit.level as usize).max() {

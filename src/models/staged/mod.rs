@@ -39,18 +39,18 @@ use rules::{OPENCV_SLACK, Rules};
 
 pub static FAMILY: Family = Family {
     read: |content| Some(files::read(content)?.map(|cascade| Arc::new(cascade) as _)),
-    builtins: files::BUILTINS,
+    cascades: files::BUILTINS,
+    networks: &[],
 };
 
 impl Model for Staged {
     fn summary(&self) -> Summary {
         Summary {
-            kind: if self.is_lbp() { Kind::Lbp } else { Kind::Haar },
-            window: self.window(),
             stages: self.stages().len(),
             trees: self.trees().count(),
             features: self.nodes().count(),
             tilted_features: self.nodes().filter(|node| node.test.is_tilted()).count(),
+            ..Summary::new(if self.is_lbp() { Kind::Lbp } else { Kind::Haar }, self.window())
         }
     }
 
@@ -64,6 +64,10 @@ impl Model for Staged {
             setting,
             ScaleFactor | MinNeighbors | Equalize | Pyramid | Mirror | Rotations | Pool
         )
+    }
+
+    fn thorough_settings(&self) -> Option<Settings> {
+        Some(Settings::thorough())
     }
 
     fn check(&self, settings: &Settings) -> Result<()> {

@@ -105,7 +105,7 @@ impl Search {
         let rules = &self.loaded.rules[pass.cascade];
         let kept = self.region.keeps(rect)
             && !(hit.needs_skip_check && is_skipped(rules, image, pass, hit));
-        kept.then_some(Detection { rect, neighbors: 1, score: hit.score, cascade: pass.cascade })
+        kept.then_some(Detection { cascade: pass.cascade, ..Detection::new(rect, hit.score) })
     }
 
     fn grouped(&self, candidates: &mut [Detection]) -> Vec<Detection> {

@@ -10,11 +10,16 @@ pub fn is_file(name: &Path) -> bool {
     name.to_string_lossy().contains(|it| it == '.' || path::is_separator(it))
 }
 
+/// Those of the cascades, and then of the networks.
+pub fn builtin_names() -> impl Iterator<Item = &'static str> {
+    Cascade::builtin_names().chain(Cascade::builtin_network_names())
+}
+
 pub fn load(name: &Path) -> Result<Cascade> {
     let shown = name.display();
     if !is_file(name) {
         let text = name.to_string_lossy();
-        if Cascade::builtin_names().any(|builtin| builtin == text) {
+        if builtin_names().any(|builtin| builtin == text) {
             return Ok(Cascade::builtin(&text)?);
         }
         match builtin_like(name).or_else(|| builtin_spelt_like(&text)) {
@@ -37,14 +42,14 @@ pub fn load(name: &Path) -> Result<Cascade> {
 fn builtin_like(name: &Path) -> Option<&'static str> {
     let stem = name.file_prefix()?.to_str()?.to_lowercase();
     let short = stem.replace("haarcascade_", "").replace("lbpcascade_", "lbp_");
-    Cascade::builtin_names().find(|builtin| builtin.eq_ignore_ascii_case(&short))
+    builtin_names().find(|builtin| builtin.eq_ignore_ascii_case(&short))
 }
 
 /// The built-in cascade that `name` is most likely a slip for.
 fn builtin_spelt_like(name: &str) -> Option<&'static str> {
     /// The limit that clap has for its own suggestions.
     const LEAST_SIMILARITY: f64 = 0.7;
-    let scored = Cascade::builtin_names().map(|it| (strsim::jaro(&name.to_lowercase(), it), it));
+    let scored = builtin_names().map(|it| (strsim::jaro(&name.to_lowercase(), it), it));
     let (similarity, builtin) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
     (similarity > LEAST_SIMILARITY).then_some(builtin)
 }

@@ -21,7 +21,8 @@ pub struct ExportArgs {
     pub annotate: Option<PathBuf>,
     /// Write each image with its detections blurred
     ///
-    /// PATH is as for --annotate. Cascades miss faces, so look at the result before you publish it.
+    /// PATH is as for --annotate. Any model misses some faces, and -c yunet the fewest, so look at
+    /// the result before you publish it.
     #[arg(long, value_name = "PATH")]
     pub blur: Option<PathBuf>,
     /// Also blur this part of a box's size on each side

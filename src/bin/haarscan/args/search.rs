@@ -7,16 +7,17 @@ use std::thread;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use haarscan::{
-    Cascade, ChannelRecipe, DecodeOptions, Decoder, Detector, Device, Mask, Pyramid, Rect, Setting,
-    Settings, Size, Source,
+    Cascade, ChannelRecipe, DecodeOptions, Decoder, Detector, Device, Kind, Mask, Pyramid, Rect,
+    Setting, Settings, Size, Source,
 };
 
 use super::{cascades, values};
 use crate::input::explain;
 use crate::records::Classes;
 
+const DEFAULT_CASCADE: &str = "frontalface_alt2";
 const RESULTS: &str = "Which results to keep";
-const VIEWS: &str = "More views (Haar and LBP)";
+const VIEWS: &str = "More views (not for soft cascades)";
 const SOFT: &str = "Soft cascades";
 pub const RESOURCES: &str = "Resources";
 pub const NO_THREADS: &str = "cannot start threads (-j asks for fewer)";
@@ -24,8 +25,12 @@ pub const NO_THREADS: &str = "cannot start threads (-j asks for fewer)";
 #[derive(clap::Args)]
 #[command(next_help_heading = "Detection")]
 pub struct SearchArgs {
-    /// A built-in cascade or, with a dot or a slash, a file; repeatable
-    #[arg(short, long, value_name = "NAME|FILE", default_value = "frontalface_alt2")]
+    /// A built-in model or, with a dot or a slash, a file; repeatable
+    ///
+    /// yunet is a neural network, which finds many faces that cascades miss. `haarscan info` lists
+    /// all built-in models.
+    #[arg(short, long, value_name = "NAME|FILE", default_value = DEFAULT_CASCADE)]
+    #[arg(visible_alias = "model")]
     pub cascade: Vec<PathBuf>,
     /// Group all cascades' windows together instead of labelling each one's
     #[arg(long)]
@@ -36,10 +41,10 @@ pub struct SearchArgs {
     /// A result needs more than N windows; 0 gives the raw windows [default: 3]
     #[arg(long, value_name = "N")]
     min_neighbors: Option<u32>,
-    /// The smallest window to try
+    /// The smallest window to try, or face for yunet to find
     #[arg(long, value_name = "N|WxH", value_parser = values::size)]
     min_size: Option<Size>,
-    /// The largest window to try
+    /// The largest window to try, or face for yunet to find
     #[arg(long, value_name = "N|WxH", value_parser = values::size)]
     max_size: Option<Size>,
     /// Equalise the histogram first
@@ -52,7 +57,7 @@ pub struct SearchArgs {
     #[arg(long, value_name = "1|2", value_parser = clap::value_parser!(u32).range(1..=2))]
     pixel_step: Option<u32>,
 
-    /// Keep results that score at least S
+    /// Keep results that score at least S [default: all; for yunet 0.75, or 0.7 with --mirror]
     #[arg(long, value_name = "S", allow_negative_numbers = true, help_heading = RESULTS)]
     min_score: Option<f64>,
     /// Keep only the largest result
@@ -73,10 +78,14 @@ pub struct SearchArgs {
     #[arg(long, value_name = "DEG,...", value_delimiter = ',')]
     #[arg(allow_hyphen_values = true, help_heading = VIEWS)]
     rotate: Vec<f64>,
+    /// Have yunet search a copy of twice the size too
+    #[arg(long, help_heading = VIEWS)]
+    double: bool,
     /// Find more faces, at several times the cost
     ///
-    /// A preset of --mirror, --rotate, --scale-factor and --min-neighbors that later releases may
-    /// improve. Options given beside it override their part.
+    /// A preset that later releases may improve: of --mirror, --rotate, --scale-factor and
+    /// --min-neighbors for a cascade, and of --mirror and --double for yunet. Options given beside
+    /// it override their part.
     #[arg(long, help_heading = VIEWS)]
     thorough: bool,
 
@@ -151,13 +160,13 @@ impl SearchArgs {
             .for_each(|(name, it)| self.warn_of_idle_limits(name, it));
         let decoding = self.decoding(cascades.iter().any(Cascade::needs_colour));
         let names = self.cascade.iter().map(|name| name.display().to_string()).collect();
-        Ok(Setup {
-            cascades,
-            settings: self.settings()?,
-            classes: Classes::new(names, self.pool),
-            decoding,
-            jobs,
-        })
+        let has_landmarks = cascades.iter().any(|it| it.summary().kind == Kind::Neural);
+        let classes = Classes::new(names, self.pool, has_landmarks);
+        Ok(Setup { settings: self.settings(&cascades[0])?, cascades, classes, decoding, jobs })
+    }
+
+    pub fn uses_default_cascade(&self) -> bool {
+        self.cascade == [Path::new(DEFAULT_CASCADE)]
     }
 
     /// The files that these options read.
@@ -177,6 +186,7 @@ impl SearchArgs {
             ("--mirror", Setting::Mirror, self.mirror),
             ("--rotate", Setting::Rotations, !self.rotate.is_empty()),
             ("--thorough", Setting::Rotations, self.thorough),
+            ("--double", Setting::Double, self.double),
             ("--pool", Setting::Pool, self.pool),
             ("--scales", Setting::Scales, self.scales.is_some()),
             ("--channels", Setting::Recipe, self.channels.is_some()),
@@ -185,7 +195,7 @@ impl SearchArgs {
         ];
         for (option, setting, is_given) in options {
             if is_given && !cascade.supports(setting) {
-                bail!("{option} does not apply to {} cascades", cascade.summary().kind);
+                bail!("{option} does not apply to {}s", cascade.summary().kind.noun());
             }
         }
         ensure!(
@@ -211,6 +221,7 @@ impl SearchArgs {
             size.filter(|size| size.area() > 0).map(|size| (size, cascade.smallest_window()))
         };
         if let Some((asked, smallest)) = given(self.min_size)
+            && cascade.summary().kind != Kind::Neural
             && asked.width < smallest.width
             && asked.height < smallest.height
         {
@@ -228,8 +239,9 @@ impl SearchArgs {
         }
     }
 
-    fn settings(&self) -> Result<Settings> {
-        let mut settings = if self.thorough { Settings::thorough() } else { Settings::default() };
+    fn settings(&self, cascade: &Cascade) -> Result<Settings> {
+        let mut settings =
+            cascade.thorough_settings().filter(|_| self.thorough).unwrap_or_default();
         settings.scale_factor = self.scale_factor.unwrap_or(settings.scale_factor);
         settings.min_neighbors = self.min_neighbors.unwrap_or(settings.min_neighbors);
         settings.min_size = self.min_size.unwrap_or(settings.min_size);
@@ -238,6 +250,7 @@ impl SearchArgs {
         settings.equalize |= self.equalize;
         settings.largest |= self.largest;
         settings.mirror |= self.mirror;
+        settings.double |= self.double;
         settings.pool |= self.pool;
         settings.regions.clone_from(&self.roi);
         if !self.rotate.is_empty() {

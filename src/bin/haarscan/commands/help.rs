@@ -7,8 +7,8 @@ use clap::Command;
 use clap::error::{ContextKind, ContextValue};
 use clap_complete::Shell;
 use clap_mangen::Man;
-use haarscan::Cascade;
 
+use crate::args::cascades;
 use crate::console::printable;
 use crate::input::looks_like_image;
 
@@ -66,7 +66,7 @@ pub fn suggest_detect(mut error: clap::Error) -> clap::Error {
 /// A cascade is a built-in one or a file. `clap_complete` offers either values or files, so it is
 /// given the names, and the files are put back in each shell's own words.
 pub fn completions(command: Command, shell: Shell) -> Vec<u8> {
-    let names: Vec<_> = Cascade::builtin_names().collect();
+    let names: Vec<_> = cascades::builtin_names().collect();
     let mut command = command.mut_subcommands(|subcommand| {
         subcommand.mut_args(|arg| match arg.get_long() {
             Some("cascade") => arg.value_parser(names.clone()),

@@ -43,7 +43,7 @@ enum Command {
     /// Convert a cascade between OpenCV's XML and NVIDIA's NVBIN
     #[command(after_help = help::CONVERT)]
     Convert(convert::Args),
-    /// Describe a cascade, or list the built-in ones
+    /// Describe a model, or list the built-in ones
     Info(info::Args),
     /// List what can run here, and why not if CUDA cannot
     Devices,

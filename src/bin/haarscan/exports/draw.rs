@@ -1,6 +1,6 @@
 //! Making pictures of detections.
 
-use haarscan::Rect;
+use haarscan::{Detection, Landmarks, Point, Rect};
 use image::imageops::{self, FilterType};
 use image::{DynamicImage, GenericImage, Rgba};
 
@@ -20,31 +20,34 @@ const SIDE_PER_LINE_WIDTH: u32 = 300;
 /// A blurred area keeps only this many averages across and down: too few to tell a face by.
 const BLUR_CELLS: u32 = 4;
 
-/// `picture` in colour, with an outline just inside each rectangle in the colour of its class.
-pub fn annotated(
+/// `picture` in colour, with an outline just inside each box and a dot on each landmark, in the
+/// colour of the detection's class.
+pub fn annotated<'a>(
     picture: &DynamicImage,
-    boxes: impl Iterator<Item = (Rect, usize)>,
+    detections: impl Iterator<Item = (&'a Detection, usize)>,
 ) -> DynamicImage {
     let mut canvas: DynamicImage =
         if picture.has_alpha() { picture.to_rgba8().into() } else { picture.to_rgb8().into() };
     let line = canvas.width().max(canvas.height()).div_ceil(SIDE_PER_LINE_WIDTH);
-    for (rect, class) in boxes {
-        let Some(Area { x, y, width, height }) = Area::around(rect, 0.0, picture) else { continue };
+    for (detection, class) in detections {
+        let Some(area) = Area::around(detection.rect, 0.0, picture) else { continue };
         // A small face in a large photo must still show.
-        let line = line.min(width.min(height).div_ceil(8));
-        let edges = [
-            (x, y, width, line),
-            (x, y + height - line, width, line),
-            (x, y, line, height),
-            (x + width - line, y, line, height),
-        ];
-        for (x, y, width, height) in edges {
+        let side = area.width.min(area.height);
+        let (line, dot) = (line.min(side.div_ceil(8)), (2 * line).min(side.div_ceil(12)));
+        let points = detection.landmarks.into_iter().flat_map(Landmarks::points);
+        let dots = points.filter_map(|point| Area::around(square(point, dot), 0.0, picture));
+        for Area { x, y, width, height } in area.edges(line).into_iter().chain(dots) {
             for (x, y) in (y..y + height).flat_map(|y| (x..x + width).map(move |x| (x, y))) {
                 canvas.put_pixel(x, y, Rgba(COLOURS[class % COLOURS.len()]));
             }
         }
     }
     canvas
+}
+
+fn square(centre: Point, side: u32) -> Rect {
+    let [x, y] = [centre.x, centre.y].map(|at| (at - side as f32 / 2.0).round() as i32);
+    Rect::new(x, y, side, side)
 }
 
 /// `picture` with each rectangle and its margin blurred, equally strongly at any size.
@@ -89,5 +92,15 @@ impl Area {
         let (x, width) = span(rect.x, rect.width, picture.width())?;
         let (y, height) = span(rect.y, rect.height, picture.height())?;
         Some(Self { x, y, width, height })
+    }
+
+    /// Its outermost `line` pixels on each side.
+    fn edges(self, line: u32) -> [Self; 4] {
+        [
+            Self { height: line, ..self },
+            Self { y: self.y + self.height - line, height: line, ..self },
+            Self { width: line, ..self },
+            Self { x: self.x + self.width - line, width: line, ..self },
+        ]
     }
 }

@@ -86,7 +86,7 @@ impl Exports {
         match product {
             Product::Annotated => {
                 let classes = detections.iter().map(|detection| self.classes.index(detection));
-                save_picture(draw::annotated(picture, rects.zip(classes)))
+                save_picture(draw::annotated(picture, detections.iter().zip(classes)))
             }
             Product::Blurred => save_picture(draw::blurred(picture, rects, self.blur_margin)),
             Product::Crops => {

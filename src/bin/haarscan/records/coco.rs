@@ -2,14 +2,16 @@
 
 use std::io::{self, BufWriter, Seek, Write};
 
-use haarscan::{Findings, Rect};
-use serde_json::json;
+use haarscan::{Findings, Landmarks, Point, Rect, Size};
+use serde_json::{Value, json};
 use tempfile::SpooledTempFile;
 
 use super::{Classes, json};
 use crate::input::Origin;
 
 const MAX_BYTES_IN_MEMORY: usize = 4 << 20;
+/// The lines that viewers draw, between keypoints numbered from 1: each to the nose.
+const SKELETON: [[u32; 2]; 4] = [[1, 3], [2, 3], [4, 3], [5, 3]];
 
 /// Images are written as they come. Annotations must follow them all, so they wait in a file.
 pub struct Coco {
@@ -20,12 +22,13 @@ pub struct Coco {
 
 impl Coco {
     pub fn begin(out: &mut dyn Write, classes: &Classes) -> io::Result<Self> {
-        let categories: Vec<_> = classes
-            .names()
-            .iter()
-            .zip(1..)
-            .map(|(name, id)| json!({"id": id, "name": name}))
-            .collect();
+        let category = |(name, id): (&String, u32)| match classes.have_landmarks {
+            true => {
+                json!({"id": id, "name": name, "keypoints": Landmarks::NAMES, "skeleton": SKELETON})
+            }
+            false => json!({"id": id, "name": name}),
+        };
+        let categories: Vec<_> = classes.names().iter().zip(1..).map(category).collect();
         write!(out, r#"{{"info":{{}},"licenses":[],"categories":"#)?;
         json::write(out, &categories)?;
         write!(out, r#","images":["#)?;
@@ -57,7 +60,7 @@ impl Coco {
             write!(self.waiting, "{}", json::separator(self.annotations))?;
             self.annotations += 1;
             let Rect { x, y, width, height } = detection.rect;
-            let annotation = json!({
+            let mut annotation = json!({
                 "id": self.annotations,
                 "image_id": self.images,
                 "category_id": classes.index(detection) + 1,
@@ -69,6 +72,14 @@ impl Coco {
                 "score": detection.score,
                 "neighbors": detection.neighbors,
             });
+            if let Some(landmarks) = detection.landmarks {
+                let keypoints = landmarks.points().map(|point| keypoint(point, findings.size));
+                annotation["num_keypoints"] = keypoints.iter().flatten().count().into();
+                annotation["keypoints"] = keypoints
+                    .into_iter()
+                    .flat_map(|it| it.unwrap_or([0, 0, 0].map(Value::from)))
+                    .collect();
+            }
             json::write(&mut self.waiting, &annotation)?;
         }
         Ok(())
@@ -80,4 +91,13 @@ impl Coco {
         io::copy(self.waiting.get_mut(), out)?;
         writeln!(out, "\n]}}")
     }
+}
+
+/// Its x, its y, and COCO's flag for a visible point. `None` outside the image.
+fn keypoint(Point { x, y }: Point, image: Size) -> Option<[Value; 3]> {
+    let within = |at: f32, side: u32| {
+        // Widening to the f64 of a `Value` would add digits to the tenths.
+        Some((f64::from(at) * 10.0).round() / 10.0).filter(|at| (0.0..side.into()).contains(at))
+    };
+    Some([within(x, image.width)?.into(), within(y, image.height)?.into(), 2.into()])
 }

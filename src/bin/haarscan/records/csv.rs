@@ -2,18 +2,19 @@
 
 use std::io::{self, Write};
 
+use haarscan::Landmarks;
 use serde::Serialize;
 
 use super::{Classes, Record};
 use crate::console::printable;
 
-pub const HEADER: &str =
+const HEADER: &str =
     "path,frame,image_width,image_height,x,y,width,height,neighbors,score,cascade,warning,error";
 
 /// An image may have millions.
 const ROWS_AT_ONCE: usize = 1024;
 
-/// The columns of [`HEADER`].
+/// The columns of [`header`].
 #[derive(Clone, Default, Serialize)]
 struct Row<'a> {
     path: &'a str,
@@ -29,6 +30,13 @@ struct Row<'a> {
     cascade: Option<String>,
     warning: Option<&'a str>,
     error: Option<String>,
+    /// Ten cells if the classes have landmarks, or else none.
+    landmarks: Vec<Option<f32>>,
+}
+
+pub fn header(classes: &Classes) -> String {
+    let names = Landmarks::NAMES.iter().filter(|_| classes.have_landmarks);
+    names.fold(HEADER.to_owned(), |header, name| format!("{header},{name}_x,{name}_y"))
 }
 
 pub fn write_record(
@@ -38,7 +46,8 @@ pub fn write_record(
     terminal: bool,
 ) -> io::Result<()> {
     let path = path_cell(&record.origin.path.to_string_lossy(), terminal);
-    let mut image = Row { path: &path, frame: record.origin.frame, ..Row::default() };
+    let landmarks = vec![None; if classes.have_landmarks { 2 * Landmarks::NAMES.len() } else { 0 }];
+    let mut image = Row { path: &path, frame: record.origin.frame, landmarks, ..Row::default() };
     let mut detections = &[][..];
     match &record.outcome {
         Ok(findings) => {
@@ -61,6 +70,9 @@ pub fn write_record(
             neighbors: Some(detection.neighbors),
             score: Some(detection.score),
             cascade: classes.label(detection).map(|label| path_cell(label, terminal)),
+            landmarks: (detection.landmarks.into_iter().flat_map(Landmarks::points))
+                .flat_map(|point| [Some(point.x), Some(point.y)])
+                .collect(),
             ..image.clone()
         });
         write_rows(out, rows)

@@ -48,6 +48,8 @@ struct JsonDetection<'a> {
     score: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     cascade: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    landmarks: Option<[[f32; 2]; 5]>,
 }
 
 impl Serialize for JsonDetections<'_> {
@@ -61,6 +63,7 @@ impl Serialize for JsonDetections<'_> {
             neighbors: detection.neighbors,
             score: detection.score,
             cascade: classes.label(detection),
+            landmarks: detection.landmarks.map(|it| it.points().map(|point| [point.x, point.y])),
         }))
     }
 }

@@ -64,7 +64,7 @@ impl<'a> Printer<'a> {
             }
             Style::Records(Format::Text) => State::Text,
             Style::Records(Format::Csv) => {
-                writeln!(out, "{}", csv::HEADER)?;
+                writeln!(out, "{}", csv::header(&classes))?;
                 State::Csv
             }
             Style::Records(Format::Coco) => State::Coco(Coco::begin(&mut out, &classes)?),

@@ -3,9 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::compute::cuda::{DevicePtr, ListPtr, assert_abi};
-use crate::models::common::view::Transform;
 
-assert_abi!(Tile: 32, Stage: 16, Hit: 24, Layout<'_>: 56, Program<'_>: 168, Job<'_>: 72, Transform: 48);
+assert_abi!(Tile: 32, Stage: 16, Hit: 24, Layout<'_>: 56, Program<'_>: 168, Job<'_>: 72);
 
 /// Marks a branch as a node's index, not a leaf.
 pub const LINK: u32 = f32::INFINITY.to_bits();

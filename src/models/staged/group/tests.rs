@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 
 fn candidate(rect: Rect, score: f64) -> Detection {
-    Detection { rect, neighbors: 1, score, cascade: 0 }
+    Detection::new(rect, score)
 }
 
 fn edges(rect: Rect) -> [i64; 4] {

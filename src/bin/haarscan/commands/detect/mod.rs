@@ -19,6 +19,7 @@ use crate::args::inputs::InputArgs;
 use crate::args::outputs::OutputArgs;
 use crate::args::search::{NO_THREADS, RESOURCES, SearchArgs};
 use crate::args::values;
+use crate::console;
 use crate::files::{Identity, Keeper};
 use crate::input::{self, Entries};
 use crate::records::Printer;
@@ -85,6 +86,7 @@ fn search(args: &Args, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Status>
     };
     exports.iter().for_each(|exports| exports.claims().protect_results(destination.identity()));
 
+    args.suggest_network();
     let (terminal, interval) = (destination.is_terminal(), destination.flush_interval());
     let printer =
         Printer::begin(destination.writer(), terminal, args.output.style(), setup.classes);
@@ -156,6 +158,14 @@ fn report_all(
 }
 
 impl Args {
+    /// A face that the default cascade misses is left showing, or gets no crop.
+    fn suggest_network(&self) {
+        let needs_every_face = self.exports.blur.is_some() || self.exports.crop.is_some();
+        if needs_every_face && self.search.uses_default_cascade() && report::shows_progress() {
+            console::say("haarscan: tip: `-c yunet` finds many faces that this cascade misses");
+        }
+    }
+
     fn write_failed(&self) -> WriteFailed {
         let file = self.output.file().map(|path| path.display().to_string());
         WriteFailed(file.unwrap_or("standard output".to_owned()))

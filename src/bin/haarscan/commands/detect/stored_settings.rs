@@ -56,6 +56,7 @@ fn stored_settings(
         "mask": search.mask.as_deref().map(file_hash).transpose()?,
         "mirror": settings.mirror,
         "rotate": settings.rotations,
+        "double": settings.double,
         "scales": settings.soft.scales,
         "channels": settings.soft.recipe.map(|it| format!("{it:?}").to_lowercase()),
         "pad": settings.soft.padding,

@@ -1,0 +1,153 @@
+// From pixels to stride 4 in one kernel. The maps of stride 2 are the largest, and stay in shared memory.
+#pragma once
+#include "arithmetic.cuh"
+#include "maps.cuh"
+
+namespace stem_parts {
+
+// Every layer here has 16 channels.
+constexpr int GROUPS = 4;
+// The positions of stride 2 that a patch needs, and the pixels that those need.
+constexpr int WIDTH = 2 * PATCH_WIDTH + 2, HEIGHT = 2 * PATCH_HEIGHT + 2, POSITIONS = WIDTH * HEIGHT;
+constexpr int PIXELS_WIDTH = 2 * WIDTH + 1, PIXELS = PIXELS_WIDTH * (2 * HEIGHT + 1);
+constexpr int PER_THREAD = (POSITIONS + THREADS - 1) / THREADS;
+
+struct Shared {
+    float4 first[28 * GROUPS], pointwise[17 * GROUPS], depthwise[10 * GROUPS], next[17 * GROUPS];
+    union {
+        uchar4 pixels[PIXELS];
+        // Even columns come before odd ones, so that threads two columns apart use different banks.
+        float4 mixed[GROUPS][HEIGHT][2][WIDTH / 2];
+    };
+};
+
+template <int COUNT>
+__device__ inline void copy(const float4* __restrict__ from, float4 (&to)[COUNT]) {
+    static_assert(COUNT <= THREADS);
+    if (threadIdx.x < COUNT) to[threadIdx.x] = from[threadIdx.x];
+}
+
+// Fills `pixels` from (`left`, `top`) of the tile on. `read(x, y, colour)` takes a pixel of the view.
+template <typename Read>
+__device__ inline void load_pixels(const TileLayout& tile, int left, int top, uchar4* pixels, Read read) {
+    const u32 width = min(tile.width, tile.view_width - tile.left), height = min(tile.height, tile.view_height - tile.top);
+#pragma unroll 10
+    for (int turn = 0; turn < (PIXELS + THREADS - 1) / THREADS; turn++) {
+        const u32 index = turn * THREADS + threadIdx.x, x = left + index % PIXELS_WIDTH, y = top + index / PIXELS_WIDTH;
+        const auto colour = [&](u32 colour) { return x < width && y < height ? read(tile.left + x, tile.top + y, colour) : u8(0); };
+        const uchar4 pixel = {colour(0), colour(1), colour(2), 0};
+        if (index < PIXELS) pixels[index] = pixel;
+    }
+}
+
+// One group of a pointwise layer's outputs, at COUNT positions.
+template <int COUNT>
+__device__ inline void mix(const float4 (&inputs)[COUNT][GROUPS], const float4* values, int group, float4 (&sums)[COUNT]) {
+#pragma unroll
+    for (int at = 0; at < COUNT; at++) sums[at] = values[group];
+#pragma unroll
+    for (int term = 0; term < 4 * GROUPS; term++) {
+        const float4 weight = values[(1 + term) * GROUPS + group];
+#pragma unroll
+        for (int at = 0; at < COUNT; at++) sums[at] = fma4(channel_of(inputs[at][term / 4], term % 4), weight, sums[at]);
+    }
+}
+
+// The first layer and its ReLU, at this thread's positions.
+__device__ inline void convolve_pixels(const Shared& shared, float4 (&sums)[PER_THREAD][GROUPS]) {
+    const uchar4* corners[PER_THREAD];
+#pragma unroll
+    for (int at = 0; at < PER_THREAD; at++) {
+        const u32 position = min(at * THREADS + threadIdx.x, POSITIONS - 1u);
+        corners[at] = shared.pixels + 2 * (position / WIDTH * PIXELS_WIDTH + position % WIDTH);
+#pragma unroll
+        for (int group = 0; group < GROUPS; group++) sums[at][group] = shared.first[group];
+    }
+#pragma unroll 1
+    for (int row = 0; row < 3; row++) {
+#pragma unroll
+        for (int term = 0; term < 9; term++) {
+#pragma unroll
+            for (int at = 0; at < PER_THREAD; at++) {
+                const uchar4 pixel = corners[at][row * PIXELS_WIDTH + term / 3];
+                const float input = term % 3 == 0 ? pixel.x : term % 3 == 1 ? pixel.y : pixel.z;
+#pragma unroll
+                for (int group = 0; group < GROUPS; group++) {
+                    sums[at][group] = fma4(input, shared.first[(1 + row * 9 + term) * GROUPS + group], sums[at][group]);
+                }
+            }
+        }
+    }
+#pragma unroll
+    for (int index = 0; index < PER_THREAD * GROUPS; index++) {
+        float4& sum = sums[index / GROUPS][index % GROUPS];
+        sum = max4(sum, {});
+    }
+}
+
+// Fills `shared.mixed` from the first layer. Outside `map`, it gets the depthwise layer's padding.
+__device__ inline void store_mixed(const float4 (&inputs)[PER_THREAD][GROUPS], Map map, int left, int top, Shared& shared) {
+#pragma unroll 1
+    for (int group = 0; group < GROUPS; group++) {
+        float4 sums[PER_THREAD];
+        mix(inputs, shared.pointwise, group, sums);
+#pragma unroll
+        for (int at = 0; at < PER_THREAD; at++) {
+            const u32 position = at * THREADS + threadIdx.x, x = position % WIDTH, y = position / WIDTH;
+            if (y < HEIGHT) shared.mixed[group][y][x % 2][x / 2] = map.holds(left + x, top + y) ? sums[at] : float4{};
+        }
+    }
+}
+
+}  // namespace stem_parts
+
+// The first layer, the unit of stride 2, its pooling, and the `next` pointwise layer. A block for each patch of stride 4.
+extern "C" __global__ void __launch_bounds__(THREADS, 4)
+    stem(const TileLayout* __restrict__ tiles, const u8* __restrict__ copies, u32 channels, const float4* __restrict__ first,
+         const float4* __restrict__ pointwise, const float4* __restrict__ depthwise, const float4* __restrict__ next, float4* __restrict__ output) {
+    using namespace stem_parts;
+    __shared__ Shared shared;
+    copy(first, shared.first);
+    copy(pointwise, shared.pointwise);
+    copy(depthwise, shared.depthwise);
+    copy(next, shared.next);
+
+    const Patch patch(tiles, 2);
+    const TileLayout tile = tiles[patch.tile];
+    const auto sample = [&](u32 x, u32 y, u32 colour) {
+        return copies[(tile.copy_start + (y * tile.copy_width + x)) * channels + min(colour, channels - 1)];
+    };
+    if (tile.is_transformed) {
+        load_pixels(tile, 4 * patch.left - 3, 4 * patch.top - 3, shared.pixels, [&](u32 x, u32 y, u32 colour) {
+            const Tap across = tile.transform.tap(0, tile.copy_width, x, y), down = tile.transform.tap(1, tile.copy_height, x, y);
+            return blend(across, down, [&](u32 x, u32 y) { return sample(x, y, colour); });
+        });
+    } else {
+        load_pixels(tile, 4 * patch.left - 3, 4 * patch.top - 3, shared.pixels, sample);
+    }
+    const Map fine(tile, 1), map(tile, 2);
+    __syncthreads();
+
+    float4 activations[PER_THREAD][GROUPS];
+    convolve_pixels(shared, activations);
+    __syncthreads();  // The pixels are overwritten next.
+    store_mixed(activations, fine, 2 * patch.left - 1, 2 * patch.top - 1, shared);
+    __syncthreads();
+
+    const int x = threadIdx.x % PATCH_WIDTH, y = threadIdx.x / PATCH_WIDTH;
+    if (!map.holds(patch.left + x, patch.top + y)) return;
+    float4 pooled[1][GROUPS];
+#pragma unroll
+    for (int group = 0; group < GROUPS; group++) {
+        float4 inputs[4][4];
+#pragma unroll
+        for (int at = 0; at < 16; at++) inputs[at / 4][at % 4] = shared.mixed[group][2 * y + at / 4][at % 2][x + at % 4 / 2];
+        pooled[0][group] = Depthwise(shared.depthwise, GROUPS, group).activation<2>(inputs, 0);
+    }
+#pragma unroll
+    for (int group = 0; group < GROUPS; group++) {
+        float4 sums[1];
+        mix(pooled, shared.next, group, sums);
+        output[map.index(patch.left + x, patch.top + y) * GROUPS + group] = sums[0];
+    }
+}

@@ -1,0 +1,137 @@
+//! Vectors of floats, as wide as the processor has them.
+//!
+//! `fearless_simd` uses AVX-512 only from Ice Lake on. Floats need none of the later additions, and
+//! run twice as fast with it on the Xeons before.
+
+use fearless_simd::prelude::*;
+
+use super::simd::load;
+
+/// A proof that the processor has some instructions. Code that uses it must be inlined into
+/// [`with_floats`].
+pub trait FloatSimd: Copy {
+    type Vector: Copy;
+    const LANES: usize;
+
+    fn splat(self, value: f32) -> Self::Vector;
+    fn load(self, values: &[f32], at: usize) -> Self::Vector;
+    fn store(self, vector: Self::Vector, values: &mut [f32], at: usize);
+    /// `a * b + c`, rounded once on every processor.
+    fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+}
+
+/// Runs `$work` with `$simd` as the best [`FloatSimd`] of a `Cpu`.
+macro_rules! with_floats {
+    ($cpu:expr, $simd:ident => $work:expr) => {
+        match $cpu {
+            #[cfg(target_arch = "x86_64")]
+            $crate::compute::cpu::Cpu { avx512f: Some($simd), .. } => $simd.run(
+                #[inline(always)]
+                || $work,
+            ),
+            cpu => fearless_simd::dispatch!(cpu.instructions, simd => {
+                let $simd = $crate::compute::cpu::float_simd::Portable(simd);
+                $work
+            }),
+        }
+    };
+}
+pub(crate) use with_floats;
+
+#[derive(Clone, Copy)]
+pub struct Portable<S>(pub S);
+
+impl<S: Simd> FloatSimd for Portable<S> {
+    type Vector = S::f32s;
+    const LANES: usize = S::f32s::LEN;
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> S::f32s {
+        S::f32s::splat(self.0, value)
+    }
+
+    #[inline(always)]
+    fn load(self, values: &[f32], at: usize) -> S::f32s {
+        load(self.0, values, at)
+    }
+
+    #[inline(always)]
+    fn store(self, vector: S::f32s, values: &mut [f32], at: usize) {
+        vector.store_slice(&mut values[at..at + Self::LANES]);
+    }
+
+    #[inline(always)]
+    fn mul_add(self, a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
+        a.mul_add_precise(b, c)
+    }
+
+    #[inline(always)]
+    fn max(self, a: S::f32s, b: S::f32s) -> S::f32s {
+        a.max(b)
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+pub use x86::Avx512F;
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use super::FloatSimd;
+
+    /// Exists only on a processor that has the foundation of AVX-512.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Avx512F(());
+
+    impl Avx512F {
+        pub fn detect() -> Option<Self> {
+            is_x86_feature_detected!("avx512f").then_some(Self(()))
+        }
+
+        pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+            #[target_feature(enable = "avx512f")]
+            fn enabled<T>(work: impl FnOnce() -> T) -> T {
+                work()
+            }
+            // SAFETY: `self` proves that the processor has the instructions.
+            unsafe { enabled(work) }
+        }
+    }
+
+    impl FloatSimd for Avx512F {
+        type Vector = __m512;
+        const LANES: usize = 16;
+
+        #[inline(always)]
+        fn splat(self, value: f32) -> __m512 {
+            // SAFETY: as in `run`.
+            unsafe { _mm512_set1_ps(value) }
+        }
+
+        #[inline(always)]
+        fn load(self, values: &[f32], at: usize) -> __m512 {
+            // SAFETY: as in `run`, and the slice is a vector long.
+            unsafe { _mm512_loadu_ps(values[at..at + Self::LANES].as_ptr()) }
+        }
+
+        #[inline(always)]
+        fn store(self, vector: __m512, values: &mut [f32], at: usize) {
+            // SAFETY: as in `run`, and the slice is a vector long.
+            unsafe { _mm512_storeu_ps(values[at..at + Self::LANES].as_mut_ptr(), vector) }
+        }
+
+        #[inline(always)]
+        fn mul_add(self, a: __m512, b: __m512, c: __m512) -> __m512 {
+            // SAFETY: as in `run`.
+            unsafe { _mm512_fmadd_ps(a, b, c) }
+        }
+
+        #[inline(always)]
+        fn max(self, a: __m512, b: __m512) -> __m512 {
+            // SAFETY: as in `run`.
+            unsafe { _mm512_max_ps(a, b) }
+        }
+    }
+}

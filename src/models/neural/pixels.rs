@@ -1,0 +1,99 @@
+//! The image and its halved copies, on the host.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
+use crate::models::common::bilinear::blend;
+use crate::models::common::view::Transform;
+use crate::types::{Image, Samples, Size};
+
+/// Grey or RGB pixels with nothing between rows.
+pub struct Pixels<'a> {
+    pub size: Size,
+    /// 1 or 3.
+    pub channels: usize,
+    pub bytes: Cow<'a, [u8]>,
+}
+
+/// An odd side is rounded up.
+pub fn half_of(size: Size) -> Size {
+    Size::new(size.width.div_ceil(2), size.height.div_ceil(2))
+}
+
+impl<'a> Pixels<'a> {
+    pub fn of(image: Image<'a>) -> Self {
+        let (channels, bytes) = match image.samples() {
+            Samples::Grey(grey) => (1, grey),
+            Samples::Rgb(Cow::Borrowed(rgb)) => (3, rgb.as_flattened().into()),
+            Samples::Rgb(Cow::Owned(rgb)) => (3, rgb.into_flattened().into()),
+        };
+        Self { size: image.size(), channels, bytes }
+    }
+
+    pub fn row(&self, y: u32) -> &[u8] {
+        let length = self.size.width as usize * self.channels;
+        &self.bytes[y as usize * length..][..length]
+    }
+
+    /// The red, green and blue of a view's pixel.
+    #[inline]
+    pub fn in_view(&self, transform: Transform, x: u32, y: u32) -> [u8; 3] {
+        let [across, down] = transform.taps(self.size, x, y);
+        [0, 1, 2].map(|colour| {
+            let channel = colour.min(self.channels - 1);
+            blend(across, down, |x, y| self.row(y)[x as usize * self.channels + channel])
+        })
+    }
+
+    /// These pixels and `halvings` copies, each half of the one before.
+    pub fn with_copies(self, halvings: usize) -> Vec<Self> {
+        let mut copies = vec![self];
+        for last in 0..halvings {
+            copies.push(copies[last].halved());
+        }
+        copies
+    }
+
+    /// The rounded mean of each 2x2 pixels. An odd side's last pixel counts twice.
+    fn halved(&self) -> Self {
+        let (size, channels) = (half_of(self.size), self.channels);
+        let mut bytes = vec![0; size.area() * channels];
+        let rows = bytes.par_chunks_mut(size.width as usize * channels).enumerate();
+        rows.with_min_len(16).for_each_init(Vec::new, |means, (y, half)| {
+            let rows = [0, 1].map(|it| self.row((2 * y as u32 + it).min(self.size.height - 1)));
+            if channels == 1 {
+                halve::<1>(rows, means, half)
+            } else {
+                halve::<3>(rows, means, half)
+            }
+        });
+        Self { size, channels, bytes: bytes.into() }
+    }
+}
+
+/// It is faster to take the mean at every pixel, which vectorises, and keep each second one.
+fn halve<const CHANNELS: usize>([upper, lower]: [&[u8]; 2], means: &mut Vec<u8>, half: &mut [u8]) {
+    let columns = |start: usize| {
+        upper[start..].iter().zip(&lower[start..]).map(|(&a, &b)| u16::from(a) + u16::from(b))
+    };
+    let mean = |(left, right): (u16, u16)| ((left + right + 2) >> 2) as u8;
+    means.clear();
+    means.extend(columns(0).zip(columns(CHANNELS)).map(mean));
+    means.extend(columns(upper.len() - CHANNELS).map(|last| mean((last, last))));
+    let kept = means.as_chunks::<CHANNELS>().0.iter().step_by(2);
+    half.as_chunks_mut().0.iter_mut().zip(kept).for_each(|(pixel, mean)| *pixel = *mean);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn halving_rounds_and_repeats_an_odd_edge() {
+        let image = Image::grey(3, 3, &[0, 1, 10, 1, 0, 21, 100, 200, 255]).unwrap();
+        let copies = Pixels::of(image).with_copies(2);
+        assert_eq!(*copies[1].bytes, [1, 16, 150, 255]);
+        assert_eq!(*copies[2].bytes, [106]);
+    }
+}

@@ -1,0 +1,72 @@
+//! What a network keeps from one call to the next, and its search from end to end.
+
+use super::Backend;
+use super::candidate::{Candidate, least_logit};
+use super::pixels::Pixels;
+use super::plan::Plan;
+use super::vote::{Face, Scoring, merge};
+use crate::compute::Cache;
+use crate::models::Prepared;
+use crate::types::{Detection, Image, Landmarks, Point, Rect, Result, Settings, Size};
+
+/// Weaker candidates take no part, unless results that weak are asked for.
+const LEAST_CANDIDATE: f64 = 0.3;
+
+pub struct PreparedNetwork {
+    backend: Box<dyn Backend>,
+    plans: Cache<(Size, Settings), Plan>,
+}
+
+impl PreparedNetwork {
+    pub fn new(backend: Box<dyn Backend>) -> Self {
+        Self { backend, plans: Cache::default() }
+    }
+}
+
+impl Prepared for PreparedNetwork {
+    fn load(&self, _: &Settings) -> Result<()> {
+        Ok(())
+    }
+
+    fn detect(&self, image: Image, settings: &Settings) -> Result<Vec<Detection>> {
+        let plan = self.plans.get_or_make((image.size(), settings.clone()), || {
+            Plan::new(image.size(), settings, self.backend.batch_pixels())
+        })?;
+        if plan.tiles.is_empty() {
+            return Ok(Vec::new());
+        }
+        // A mean is lower than the best score, so it takes less for as few false faces.
+        let (scoring, usual_score) =
+            if settings.mirror { (Scoring::TwoBestPasses, 0.7) } else { (Scoring::BestPass, 0.75) };
+        let min_score = settings.min_score.unwrap_or(usual_score);
+        let least = min_score.min(LEAST_CANDIDATE);
+
+        let hits = self.backend.scan(Pixels::of(image), &plan, least_logit(least))?;
+        let candidates = hits.into_iter().filter_map(|hit| Candidate::new(&hit, &plan));
+        let faces = merge(candidates.filter(|it| it.score >= least).collect(), scoring);
+        let found = faces.iter().filter_map(|face| detection(face, image.size()));
+        let is_wanted = |it: &Detection| {
+            it.score >= min_score && settings.allows(it.rect.size()) && plan.region.keeps(it.rect)
+        };
+        Ok(found.filter(is_wanted).collect())
+    }
+}
+
+/// `None` if nothing of the box lies in the image.
+fn detection(&Face { score, shape, neighbors }: &Face, image: Size) -> Option<Detection> {
+    let span = |axis, side: u32| {
+        let [start, end] = shape.span(axis).map(|at| (at.round() as u32).min(side));
+        (start < end).then(|| (start as i32, end - start))
+    };
+    let ((x, width), (y, height)) = (span(0, image.width)?, span(1, image.height)?);
+    // Adding zero turns -0 into 0.
+    let in_tenths = |at: f64| ((at * 10.0).round() / 10.0 + 0.0) as f32;
+    let [right_eye, left_eye, nose, mouth_right, mouth_left] =
+        shape.landmarks.map(|[x, y]| Point { x: in_tenths(x), y: in_tenths(y) });
+    let landmarks = Some(Landmarks { right_eye, left_eye, nose, mouth_right, mouth_left });
+    Some(Detection {
+        neighbors,
+        landmarks,
+        ..Detection::new(Rect::new(x, y, width, height), score)
+    })
+}
