@@ -78,9 +78,10 @@ fn only_one_module_uses_cudarc() {
 
 #[test]
 fn rust_and_cuda_assert_the_same_size_for_each_shared_struct() {
-    for family in ["common", "neural", "soft", "staged"] {
+    for rust in ["models/common", "models/neural", "models/soft", "models/staged", "decode/jpeg"] {
+        let family = rust.split('/').nth(1).unwrap();
         let mut on_host = Vec::new();
-        for (_, code) in sources(&format!("src/models/{family}"), &["rs"]) {
+        for (_, code) in sources(&format!("src/{rust}"), &["rs"]) {
             for call in code.split("assert_abi!(").skip(1) {
                 let pairs = call[..call.find(')').unwrap()].replace("<'_>", "");
                 on_host.extend(pairs.split_terminator(',').map(|pair| pair.trim().to_owned()));

@@ -23,7 +23,9 @@ static_assert(sizeof(Stage) == 16);
 constexpr u32 LINK = 0x7f800000;
 
 struct Hit {
-    u32 x, y, level, needs_skip_check;
+    u32 x, y, tile;
+    u16 level;
+    bool needs_skip_check, is_skipped;  // `settle_skips` works out the second.
     double score;
 };
 static_assert(sizeof(Hit) == 24);

@@ -10,9 +10,10 @@ constexpr u32 MAX_ROWS = 128;
 // What a block keeps in shared memory wherever its workspace is.
 struct BlockState {
     Counts counts;
+    u32 tile_index;
     u8 unchecked_column[MAX_ROWS];  // In each row, the window that needs a skip check, or 255.
 };
-static_assert(sizeof(BlockState) <= 1024);  // `STATE_BYTES` in src/models/staged/cuda/layout.rs.
+static_assert(sizeof(BlockState) <= 1024);  // Half of `STATE_BYTES` in src/models/staged/cuda/layout.rs.
 
 template <class Memory, u32 STEP>
 struct Scan {
@@ -35,7 +36,7 @@ struct Scan {
     __device__ void report(Position at, double score) const {
         const Tile& tile = block.tile;
         const bool needs_skip_check = state.unchecked_column[at.row] == at.column;
-        block.job.hits.append({tile.x + at.column * STEP, tile.y + at.row * STEP, tile.level, needs_skip_check, score});
+        block.job.hits.append({tile.x + at.column * STEP, tile.y + at.row * STEP, state.tile_index, tile.level, needs_skip_check, false, score});
     }
 
     __device__ bool passes(const Stage& stage, Window window, float fast_sum) const {
@@ -44,9 +45,9 @@ struct Scan {
         return rules.exact_sum(stage, window) >= stage.threshold;
     }
 
-    // A warp goes along each row, which lets it apply the skip rule (src/models/staged/skip_rule.rs).
+    // A warp goes along each row, which lets it apply the skip rule (src/models/staged/cpu/skip_rule.rs).
     // `run` counts the rejected windows just left of this one. If they reach the tile's left edge,
-    // the count is incomplete, so the window is kept and marked for the host to check.
+    // the count is incomplete, so the window is kept and marked for skips.cuh to check.
     __device__ void first_stage() const {
         const Stage stage = program.stages[0];
         const u32 lane = lane_index();
@@ -136,6 +137,7 @@ template <class Memory>
 __device__ inline void scan_tile(const Program& program, const Job& job, u32 index, u32* workspace) {
     __shared__ BlockState state;
     const Tile tile = job.tiles[index];
+    if (threadIdx.x == 0) state.tile_index = index;
     if (tile.step == 1) {
         Scan<Memory, 1>{{program, job, tile, workspace}, state}.run();
     } else {

@@ -1,6 +1,7 @@
 // The scan for windows too large for shared memory. Each block has a workspace in global memory,
 // and takes its tiles in a grid-stride loop.
 #include "scan.cuh"
+#include "skips.cuh"
 
 struct GlobalMemory {
     using Address = u64;
@@ -21,4 +22,8 @@ extern "C" __global__ __launch_bounds__(MAX_THREADS, 1) void scan(const Program 
         scan_tile<GlobalMemory>(program, job, index, workspace);
         __syncthreads();
     }
+}
+
+extern "C" __global__ void settle_skips(const Program program, const Job job) {
+    settle_hits<GlobalMemory>(program, job, job.workspaces + u64(blockIdx.x) * program.workspace_words);
 }

@@ -1,5 +1,6 @@
 // The scan with a block for each tile, and the tile in shared memory.
 #include "scan.cuh"
+#include "skips.cuh"
 
 struct SharedMemory {
     using Address = u32;
@@ -17,4 +18,9 @@ struct SharedMemory {
 extern "C" __global__ __launch_bounds__(MAX_THREADS, 2) void scan(const Program program, const Job job) {
     extern __shared__ __align__(8) u32 workspace[];
     scan_tile<SharedMemory>(program, job, blockIdx.x, workspace);
+}
+
+extern "C" __global__ void settle_skips(const Program program, const Job job) {
+    extern __shared__ __align__(8) u32 workspace[];
+    settle_hits<SharedMemory>(program, job, workspace);
 }

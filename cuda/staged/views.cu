@@ -1,6 +1,7 @@
-// What is made of a whole image before its scan: a mirrored or rotated view, then its quads or NCV's integrals.
+// What is made of a whole image before its scan: equal greys, a mirrored or rotated view, then its quads or NCV's integrals.
 #include "../common/view.cuh"
 #include "../common/warp.cuh"
+#include "equalize.cuh"
 
 // `View::pixel` in src/models/common/view.rs, with a thread for each pixel.
 extern "C" __global__ void transform_image(const u8* image, u32 image_width, u32 image_height, Transform transform, u8* view, u32 width, u32 height) {

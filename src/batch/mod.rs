@@ -2,28 +2,36 @@
 
 mod pipeline;
 mod stop;
+mod worker;
 
 use std::num::NonZero;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
-use crate::decode::{Budget, DecodeOptions, Decoder, Photo, Source};
+use crate::decode::{Budget, DecodeOptions, Photo, Source};
 use crate::detect::Detector;
 use crate::types::{Detection, Result, Size, contain_panic};
-use pipeline::Made;
 pub use pipeline::Results;
+use pipeline::{Crew, Made};
 pub use stop::Stop;
+use worker::Worker;
 
 /// With the pipeline's two limits this makes 1.5 GiB. That keeps a run under 2 GB, yet lets ten
 /// threads make pictures of 12-megapixel photos.
 const MAX_BYTES_IN_WORK: u64 = 1216 << 20;
+/// A GPU that decodes needs this many images at once to stay busy, while their threads sleep.
+const IMAGES_ON_GPU: usize = 16;
+/// In a run of fewer files, more streams would cost more time than they save.
+const HELPED_RUN: u64 = 200;
 
 /// Decodes and searches many images on several threads, as the `haarscan` command does.
 ///
 /// Results come in the order of their sources, which are read only as far ahead as is of use.
 /// Waiting sources, the images in work and waiting results share 1.5 GiB of memory. A bad image,
-/// or one that the system has no memory for, costs only its own result.
+/// or one that the system has no memory for, costs only its own result. A GPU that searches also
+/// decodes the baseline JPEG files, to the same pixels.
 ///
 /// ```
 /// use haarscan::{Batch, Cascade, Detector, Device, Settings};
@@ -49,9 +57,11 @@ pub struct Batch {
     /// Which pixels to decode. It starts as [`Detector::decode_options`].
     pub decoding: DecodeOptions,
     /// How many images are worked on at once; 0 counts as 1. It starts as the number of cores.
+    /// Unless it is lower than that, a long run whose files a GPU decodes goes up to 16.
     pub threads: usize,
     /// Ends this batch's runs early. Clone it for the thread that is to do so.
     pub stop: Stop,
+    decoded_on_gpu: Arc<AtomicU64>,
 }
 
 /// What was found in one image.
@@ -72,8 +82,9 @@ impl Batch {
         Self {
             detector: detector.clone(),
             decoding: detector.decode_options(),
-            threads: thread::available_parallelism().map_or(1, NonZero::get),
+            threads: cores(),
             stop: Stop::default(),
+            decoded_on_gpu: Arc::default(),
         }
     }
 
@@ -95,42 +106,71 @@ impl Batch {
         &self,
         sources: impl IntoIterator<Item = (L, Source), IntoIter: Send + 'static>,
     ) -> Result<Results<L>> {
-        self.search_then(sources, |_, _, findings| findings)
+        self.search_map(sources, |_, findings| findings)
     }
 
-    /// Like [`Batch::search`], but the result of each image is what `then` makes of it. That runs
-    /// on the image's own thread while its pixels are still there, to write crops for example.
+    /// Like [`Batch::search`], but the result of each image is what `map` makes of its findings, on
+    /// the image's own thread.
+    pub fn search_map<L: Send + 'static, T: Send + 'static>(
+        &self,
+        sources: impl IntoIterator<Item = (L, Source), IntoIter: Send + 'static>,
+        map: impl Fn(&L, Findings) -> T + Send + Sync + 'static,
+    ) -> Result<Results<L, T>> {
+        self.start(sources.into_iter(), move |worker, label, source| {
+            Ok(made(worker.search(source)?, |findings| map(label, findings)))
+        })
+    }
+
+    /// Like [`Batch::search_map`], but `then` has the pixels too, to write crops for example. So
+    /// that it can, every file is decoded on the CPU.
     pub fn search_then<L: Send + 'static, T: Send + 'static>(
         &self,
         sources: impl IntoIterator<Item = (L, Source), IntoIter: Send + 'static>,
         then: impl Fn(&L, &Photo, Findings) -> T + Send + Sync + 'static,
     ) -> Result<Results<L, T>> {
-        let (budget, then) = (Budget::new(MAX_BYTES_IN_WORK), Arc::new(then));
-        let new_worker = || {
-            let (detector, then) = (self.detector.clone(), then.clone());
-            let estimator = detector.clone();
-            let working_bytes = move |size| estimator.working_bytes(size);
-            let mut decoder = Decoder::within(budget.clone(), self.decoding, working_bytes);
+        self.start(sources.into_iter(), move |worker, label, source| {
+            worker
+                .search_then(source, |photo, findings| made(findings, |it| then(label, photo, it)))
+        })
+    }
+
+    /// How many files a GPU has decoded so far, in the runs of this batch and its clones.
+    pub fn decoded_on_gpu(&self) -> u64 {
+        self.decoded_on_gpu.load(Ordering::Relaxed)
+    }
+
+    fn start<L: Send + 'static, T: Send + 'static>(
+        &self,
+        sources: impl Iterator<Item = (L, Source)> + Send + 'static,
+        work: impl Fn(&mut Worker, &L, Source) -> Result<Made<T>> + Send + Sync + 'static,
+    ) -> Result<Results<L, T>> {
+        let (batch, budget, work) = (self.clone(), Budget::new(MAX_BYTES_IN_WORK), Arc::new(work));
+        let new_worker = move || {
+            let (mut worker, work) = (Worker::new(&batch, budget.clone()), work.clone());
             move |label: &L, source| {
-                let result = contain_panic(|| {
-                    let photo = decoder.decode(source)?;
-                    let findings = findings(&detector, &photo)?;
-                    // What `then` makes of the findings is taken to be as large as they are.
-                    let bytes = (findings.detections.capacity() * size_of::<Detection>()) as u64;
-                    let value = then(label, &photo, findings);
-                    decoder.recycle(photo);
-                    Ok(Made { value, bytes })
-                });
-                decoder.release();
+                let result = contain_panic(|| work(&mut worker, label, source));
+                worker.release();
                 result
             }
         };
-        let workers = std::iter::repeat_with(new_worker).take(self.threads.max(1));
-        Results::start(sources.into_iter(), workers.collect(), &self.stop)
+        let (threads, decoded, before) =
+            (self.threads.max(1), self.decoded_on_gpu.clone(), self.decoded_on_gpu());
+        let crew = Crew {
+            threads,
+            helpers: if threads < cores() { 0 } else { IMAGES_ON_GPU.saturating_sub(threads) },
+            needs_helpers: Box::new(move || decoded.load(Ordering::Relaxed) >= before + HELPED_RUN),
+            new_worker,
+        };
+        Results::start(sources, crew, &self.stop)
     }
 }
 
-fn findings(detector: &Detector, photo: &Photo) -> Result<Findings> {
-    let (image, warning) = (photo.image(), photo.warning().map(str::to_owned));
-    Ok(Findings { size: image.size(), detections: detector.detect(image)?, warning })
+fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+/// What `make` makes of the findings is taken to be as large as they are.
+fn made<T>(findings: Findings, make: impl FnOnce(Findings) -> T) -> Made<T> {
+    let bytes = (findings.detections.capacity() * size_of::<Detection>()) as u64;
+    Made { value: make(findings), bytes }
 }

@@ -48,6 +48,24 @@ pub struct Made<T> {
     pub bytes: u64,
 }
 
+/// The threads that work on images.
+pub struct Crew<N> {
+    pub threads: usize,
+    /// This many more join them once `needs_helpers` says so.
+    pub helpers: usize,
+    pub needs_helpers: Box<dyn Fn() -> bool + Send + Sync>,
+    /// Makes the function that one thread works with.
+    pub new_worker: N,
+}
+
+/// What each of those threads needs to take jobs.
+struct Post<L, T> {
+    jobs: Receiver<Job<L, T>>,
+    waiting_results: Arc<Budget>,
+    stop: Stop,
+    abandoned: Stop,
+}
+
 /// The label and the result of each source of a [`Batch`](super::Batch), in the sources' order.
 ///
 /// Dropping it waits for the images that have been begun, and begins no more. It does not wait for
@@ -68,13 +86,13 @@ pub struct Results<L, T = Findings> {
 }
 
 impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
-    /// Starts a thread for each of `workers`, and one that reads `sources`.
-    pub(super) fn start(
+    /// Starts the crew, and a thread that reads `sources`.
+    pub(super) fn start<W: FnMut(&L, Source) -> Result<Made<T>>>(
         sources: impl Iterator<Item = (L, Source)> + Send + 'static,
-        workers: Vec<impl FnMut(&L, Source) -> Result<Made<T>> + Send + 'static>,
+        crew: Crew<impl Fn() -> W + Send + Sync + 'static>,
         stop: &Stop,
     ) -> Result<Self> {
-        let (job_sender, jobs) = bounded(workers.len());
+        let (job_sender, jobs) = bounded(crew.threads + crew.helpers);
         let (reply_sender, replies) = bounded(MAX_RESULTS_AHEAD);
         let waiting_sources = Budget::new(MAX_SOURCE_BYTES);
         let budget = waiting_sources.clone();
@@ -92,24 +110,49 @@ impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
             workers: Vec::new(),
             feeder: Some(feeder),
         };
-        for mut work in workers {
-            let (jobs, budget) = (jobs.clone(), results.waiting_results.clone());
-            let (stop, abandoned) = (results.stop.clone(), results.abandoned.clone());
-            results.workers.push(thread::Builder::new().spawn(move || {
-                while let Some(Job { label, source, memory, reply }) = abandoned.receive(&jobs)
-                    && !stop.is_requested()
-                {
-                    let made = work(&label, source);
-                    drop(memory);
-                    let _memory = budget.charge(made.as_ref().map_or(0, |made| made.bytes));
-                    reply.send(Answer { label, result: made.map(|it| it.value), _memory }).ok();
-                    drop(reply);
-                    // Only between jobs, so that the result that is due next is never held up.
-                    budget.wait_for_room();
-                }
-            })?);
+        let (stop, abandoned) = (stop.clone(), results.abandoned.clone());
+        let post = Post { jobs, waiting_results: results.waiting_results.clone(), stop, abandoned };
+        let (threads, shared) = (crew.threads, Arc::new((post, crew)));
+        for index in 0..threads {
+            let shared = shared.clone();
+            let run = move || {
+                let (post, crew) = &*shared;
+                post.serve(crew, if index == 0 { crew.helpers } else { 0 });
+            };
+            results.workers.push(thread::Builder::new().spawn(run)?);
         }
         Ok(results)
+    }
+}
+
+impl<L: Send, T: Send> Post<L, T> {
+    /// Works until no job is left, and starts this many `helpers` when they are needed.
+    fn serve<W: FnMut(&L, Source) -> Result<Made<T>>>(
+        &self,
+        crew: &Crew<impl Fn() -> W + Sync>,
+        mut helpers: usize,
+    ) {
+        let mut work = (crew.new_worker)();
+        thread::scope(|scope| {
+            while let Some(Job { label, source, memory, reply }) =
+                self.abandoned.receive(&self.jobs)
+                && !self.stop.is_requested()
+            {
+                let made = work(&label, source);
+                drop(memory);
+                let _memory =
+                    self.waiting_results.charge(made.as_ref().map_or(0, |made| made.bytes));
+                reply.send(Answer { label, result: made.map(|it| it.value), _memory }).ok();
+                drop(reply);
+                while helpers > 0 && (crew.needs_helpers)() {
+                    helpers -= 1;
+                    // Without one the run is only slower.
+                    thread::Builder::new().spawn_scoped(scope, || self.serve(crew, 0)).ok();
+                }
+                // Only between jobs, so that the result that is due next is never held up.
+                self.waiting_results.wait_for_room();
+            }
+        });
     }
 }
 
@@ -187,5 +230,31 @@ impl<L, T> Drop for Results<L, T> {
 impl<L, T> fmt::Debug for Results<L, T> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Results").field("threads", &self.workers.len()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn helpers_join_in_and_the_order_holds() {
+        // The jobs after the first end only when four are in work at once.
+        let meeting = Arc::new(Barrier::new(4));
+        let new_worker = move || {
+            let meeting = meeting.clone();
+            move |&number: &u32, _| {
+                if number > 0 {
+                    meeting.wait();
+                }
+                Ok(Made { value: 2 * number, bytes: 0 })
+            }
+        };
+        let crew = Crew { threads: 1, helpers: 3, needs_helpers: Box::new(|| true), new_worker };
+        let sources = (0..=40).map(|number| (number, Source::bytes(Vec::new())));
+        let results = Results::start(sources, crew, &Stop::default()).unwrap();
+        assert!(results.map(|(_, result)| result.unwrap()).eq((0..=80).step_by(2)));
     }
 }

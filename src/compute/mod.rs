@@ -4,6 +4,7 @@ mod background;
 mod cache;
 pub mod cpu;
 pub mod cuda;
+mod frame;
 mod memory;
 mod pool;
 
@@ -12,6 +13,7 @@ pub use background::{Background, drop_without_waiting};
 pub use cache::Cache;
 use cpu::Cpu;
 use cuda::Gpu;
+pub use frame::Frame;
 pub use memory::ensure_memory;
 pub use pool::Pool;
 
@@ -28,6 +30,13 @@ impl Processor {
         match self {
             Self::Cpu(_) => Ok(()),
             Self::Cuda(gpu) => gpu.check(),
+        }
+    }
+
+    pub fn gpu(&self) -> Option<Gpu> {
+        match self {
+            Self::Cpu(_) => None,
+            Self::Cuda(gpu) => Some(gpu.clone()),
         }
     }
 

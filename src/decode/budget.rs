@@ -23,6 +23,7 @@ struct State {
 pub struct Reservation {
     budget: Arc<Budget>,
     bytes: u64,
+    is_elsewhere: bool,
 }
 
 impl Budget {
@@ -33,27 +34,42 @@ impl Budget {
     /// Waits until `bytes` fit, both in the budget and in what the system grants. More than the
     /// whole budget is reserved alone. Fails if the system refuses `bytes` even then.
     pub fn reserve(self: &Arc<Self>, bytes: u64) -> Result<Reservation> {
+        self.reserve_if(bytes, ensure_memory)
+    }
+
+    /// The same for memory that is not the system's to grant, such as a GPU's.
+    pub fn reserve_elsewhere(self: &Arc<Self>, bytes: u64) -> Result<Reservation> {
+        let mut reservation = self.reserve_if(bytes, |_| Ok(()))?;
+        reservation.is_elsewhere = true;
+        Ok(reservation)
+    }
+
+    fn reserve_if(
+        self: &Arc<Self>,
+        bytes: u64,
+        is_granted: fn(u64) -> Result<()>,
+    ) -> Result<Reservation> {
         let mut state = self.state();
         loop {
             // The others may not have allocated their parts yet, so those are asked for too.
             let total = state.used.saturating_add(bytes);
             if state.used == 0 {
-                ensure_memory(bytes)?;
+                is_granted(bytes)?;
                 break;
             }
-            if total <= self.limit && ensure_memory(total).is_ok() {
+            if total <= self.limit && is_granted(total).is_ok() {
                 break;
             }
             state = self.wait(state);
         }
         state.used += bytes;
-        Ok(Reservation { budget: self.clone(), bytes })
+        Ok(Reservation { budget: self.clone(), bytes, is_elsewhere: false })
     }
 
     /// Counts `bytes` that are in use already, even past the limit.
     pub fn charge(self: &Arc<Self>, bytes: u64) -> Reservation {
         self.state().used += bytes;
-        Reservation { budget: self.clone(), bytes }
+        Reservation { budget: self.clone(), bytes, is_elsewhere: false }
     }
 
     /// Waits until the budget is no longer past its limit.
@@ -85,6 +101,10 @@ impl Budget {
 impl Reservation {
     pub fn bytes(&self) -> u64 {
         self.bytes
+    }
+
+    pub fn is_elsewhere(&self) -> bool {
+        self.is_elsewhere
     }
 }
 

@@ -1,5 +1,6 @@
 //! One thread's way from a source to a photo.
 
+use std::convert::Infallible;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
@@ -36,6 +37,12 @@ pub struct Decoder {
     samples: Vec<u8>,
 }
 
+pub enum Decoded<T> {
+    Photo(Photo),
+    /// What another decoder made of the file.
+    Elsewhere(T),
+}
+
 impl Decoder {
     /// A decoder for the pixels that `options` ask for.
     pub fn new(options: DecodeOptions) -> Self {
@@ -54,14 +61,36 @@ impl Decoder {
 
     /// The pixels of `source`. Whatever a file does to a codec, the worst outcome is an error.
     pub fn decode(&mut self, source: Source) -> Result<Photo> {
+        let Decoded::Photo(photo) = self.decode_unless(source, |_, _| None::<Infallible>)?;
+        Ok(photo)
+    }
+
+    /// The same, but a file that is in memory whole, as any JPEG is, is first offered to `other`.
+    pub(crate) fn decode_unless<T>(
+        &mut self,
+        source: Source,
+        other: impl FnOnce(&[u8], &mut Self) -> Option<T>,
+    ) -> Result<Decoded<T>> {
         self.release();
+        let offer = |bytes: &[u8], decoder: &mut Self| match other(bytes, decoder) {
+            Some(made) => Ok(Decoded::Elsewhere(made)),
+            None => {
+                // The system was not asked for what a GPU was to hold.
+                decoder.reservation.take_if(|held| held.is_elsewhere());
+                decoder.decode_bytes(bytes).map(Decoded::Photo)
+            }
+        };
         contain_panic(|| match source.0 {
-            Content::File(path) => self.decode_file(&path),
-            Content::Bytes(bytes) => self.decode_bytes(&bytes),
-            Content::Stream(bytes) => self.decode_stream(&bytes),
-            Content::Frame(frame) => frame.decode(self),
+            Content::File(path) => self.decode_file(&path, offer),
+            Content::Bytes(bytes) => offer(&bytes, self),
+            Content::Stream(bytes) => self.decode_stream(&bytes).map(Decoded::Photo),
+            Content::Frame(frame) => frame.decode(self).map(Decoded::Photo),
             Content::Failed(error) => Err(error),
         })
+    }
+
+    pub(crate) fn options(&self) -> DecodeOptions {
+        self.options
     }
 
     /// Keeps the memory of a photo that is done with, for the next one.
@@ -89,6 +118,14 @@ impl Decoder {
         Ok(())
     }
 
+    /// The same for an image that a GPU is to decode and search.
+    pub(super) fn reserve_on_gpu(&mut self, size: Size, bytes_per_pixel: u64) -> Result<()> {
+        let bytes = self.options.admit(size)? * bytes_per_pixel + self.file_bytes;
+        self.reservation = None;
+        self.reservation = Some(self.budget.reserve_elsewhere(bytes)?);
+        Ok(())
+    }
+
     /// `length` samples of `value`, so that nothing of the last image shows in a damaged one.
     pub(super) fn buffer(&mut self, length: usize, value: u8) -> Result<Vec<u8>> {
         if value == 0 && length > MAX_KEPT_BYTES {
@@ -103,21 +140,25 @@ impl Decoder {
         Ok(samples)
     }
 
-    fn decode_file(&mut self, path: &Path) -> Result<Photo> {
+    fn decode_file<T>(
+        &mut self,
+        path: &Path,
+        decode_whole: impl FnOnce(&[u8], &mut Self) -> Result<Decoded<T>>,
+    ) -> Result<Decoded<T>> {
         let mut file = File::open(path)?;
         let mut bytes = take(&mut self.file);
         bytes.clear();
         file.by_ref().take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut bytes)?;
-        let photo = match Codec::for_signature(&bytes)? {
+        let decoded = match Codec::for_signature(&bytes)? {
             // Such a file can be as large as its pixels, so it is held in memory only if it is a
             // pipe.
             Codec::Raster(format, name) if file.rewind().is_ok() => {
-                raster::decode(&mut BufReader::new(file), format, name, self)
+                raster::decode(&mut BufReader::new(file), format, name, self).map(Decoded::Photo)
             }
-            _ => self.read_rest(file, &mut bytes).and_then(|()| self.decode_bytes(&bytes)),
+            _ => self.read_rest(file, &mut bytes).and_then(|()| decode_whole(&bytes, self)),
         };
         self.file = kept(bytes);
-        photo
+        decoded
     }
 
     /// Adds the rest of a JPEG file or a pipe to `bytes`. A large file waits for its memory first.

@@ -16,8 +16,9 @@ use std::fmt::Display;
 
 use crate::types::Error;
 pub use budget::{Budget, Reservation};
-pub use decoder::Decoder;
+pub use decoder::{Decoded, Decoder};
 pub use format::FileFormat;
+pub use jpeg::JpegOnCuda;
 pub use options::DecodeOptions;
 pub use photo::Photo;
 pub use source::Source;

@@ -4,9 +4,10 @@ use std::sync::Once;
 use std::time::Duration;
 
 use super::Device;
-use crate::compute::Background;
+use crate::compute::cuda::Gpu;
+use crate::compute::{Background, Frame};
 use crate::models::Prepared;
-use crate::types::{Detection, Error, Image, Result, Settings, contain_panic};
+use crate::types::{Detection, Error, Result, Settings, contain_panic};
 
 /// About what CUDA takes to start. A run that has lasted so long is likely to go on as long again.
 const LONG_RUN: Duration = Duration::from_millis(300);
@@ -52,16 +53,20 @@ impl Prepared for Auto {
         self.cpu.load(settings)
     }
 
-    fn detect(&self, image: Image, settings: &Settings) -> Result<Vec<Detection>> {
+    fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>> {
         if let Some(Some(accelerator)) = self.accelerator.poll() {
-            match accelerator.detect(image, settings) {
+            match accelerator.detect(frame, settings) {
                 Err(Error::Device(fault)) => self
                     .warning
                     .call_once(|| log::warn!("using the CPU where the GPU fails: {fault}")),
                 outcome => return outcome,
             }
         }
-        self.cpu.detect(image, settings)
+        self.cpu.detect(frame, settings)
+    }
+
+    fn gpu(&self) -> Option<&Gpu> {
+        self.accelerator.poll()?.as_ref()?.gpu()
     }
 
     fn warm_up(&self, settings: &Settings) {
@@ -74,7 +79,7 @@ impl Prepared for Auto {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::types::Rect;
+    use crate::types::{Image, Rect};
 
     const CPU: u32 = 1;
     const ACCELERATOR: u32 = 2;
@@ -90,9 +95,9 @@ mod tests {
             Ok(())
         }
 
-        fn detect(&self, image: Image, _: &Settings) -> Result<Vec<Detection>> {
+        fn detect(&self, frame: Frame, _: &Settings) -> Result<Vec<Detection>> {
             let (rect, neighbors) = (Rect::default(), self.0);
-            match (self.0, image.size().width) {
+            match (self.0, frame.size().width) {
                 (ACCELERATOR, BREAKS_THE_DEVICE) => Err(Error::Device("out of memory".to_owned())),
                 (ACCELERATOR, IS_REFUSED) => Err(Error::Image("too many windows".to_owned())),
                 _ => Ok(vec![Detection { neighbors, ..Detection::new(rect, 0.0) }]),
@@ -114,7 +119,7 @@ mod tests {
     /// The number of the device that searched an image of this width.
     fn searcher(auto: &Auto, width: u32) -> Result<u32> {
         let image = Image::grey(width, 0, &[])?;
-        Ok(auto.detect(image, &Settings::default())?[0].neighbors)
+        Ok(auto.detect(image.into(), &Settings::default())?[0].neighbors)
     }
 
     #[test]

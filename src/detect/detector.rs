@@ -1,12 +1,12 @@
 //! Cascades, settings and a device, ready to search images.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::auto::Auto;
 use super::{Cascade, Device};
-use crate::compute::drop_without_waiting;
-use crate::decode::DecodeOptions;
+use crate::compute::{Frame, drop_without_waiting};
+use crate::decode::{DecodeOptions, JpegOnCuda};
 use crate::models::Prepared;
 use crate::types::{Detection, Error, Image, Kind, Result, Setting, Settings, Size};
 
@@ -27,11 +27,13 @@ struct Shared {
     device: Device,
     /// `None` only while it is being dropped.
     prepared: Option<Box<dyn Prepared>>,
+    /// Loaded for the first file that could use it. `None` if that failed.
+    jpeg_decoder: OnceLock<Option<JpegOnCuda>>,
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        drop_without_waiting(self.prepared.take());
+        drop_without_waiting((self.prepared.take(), self.jpeg_decoder.take()));
     }
 }
 
@@ -62,7 +64,12 @@ impl Detector {
         if log::log_enabled!(log::Level::Info) {
             log::info!("searching on {device}: {}", device.describe()?);
         }
-        let shared = Shared { cascades: cascades.to_vec(), device, prepared: Some(prepared) };
+        let shared = Shared {
+            cascades: cascades.to_vec(),
+            device,
+            prepared: Some(prepared),
+            jpeg_decoder: OnceLock::new(),
+        };
         Ok(Self { shared: shared.into(), settings: settings.clone() })
     }
 
@@ -116,7 +123,11 @@ impl Detector {
 
     /// The objects in `image`: largest first, then from the top, then from the left.
     pub fn detect(&self, image: Image) -> Result<Vec<Detection>> {
-        let mut found = self.prepared().detect(image, &self.settings)?;
+        self.detect_frame(image.into())
+    }
+
+    pub(crate) fn detect_frame(&self, frame: Frame) -> Result<Vec<Detection>> {
+        let mut found = self.prepared().detect(frame, &self.settings)?;
         found.retain(|detection| self.settings.accepts(detection.score));
         found.sort_by(Detection::order);
         if self.settings.largest {
@@ -129,6 +140,16 @@ impl Detector {
     /// the reason if the device can search no more. [`Device::Auto`] always has the CPU left.
     pub fn check_device(&self) -> Result<()> {
         self.shared.device.open()?.check()
+    }
+
+    /// One that decodes to where the search runs, if that is a GPU and `options` ask only for the
+    /// pixels to search.
+    pub(crate) fn jpeg_decoder(&self, options: DecodeOptions) -> Option<&JpegOnCuda> {
+        let suits = !options.picture && options.colour == self.decode_options().colour;
+        let gpu = self.prepared().gpu().filter(|_| suits)?;
+        let load =
+            || JpegOnCuda::new(gpu).inspect_err(|it| log::info!("decoding on the CPU: {it}")).ok();
+        self.shared.jpeg_decoder.get_or_init(load).as_ref()
     }
 
     /// The memory that searching an image of this size takes, besides its pixels.
@@ -194,7 +215,7 @@ mod tests {
             Ok(())
         }
 
-        fn detect(&self, _: Image, _: &Settings) -> Result<Vec<Detection>> {
+        fn detect(&self, _: Frame, _: &Settings) -> Result<Vec<Detection>> {
             self.0.poll();
             Ok(Vec::new())
         }
@@ -211,6 +232,7 @@ mod tests {
             cascades: Vec::new(),
             device: Device::Cpu,
             prepared: Some(Box::new(Compiling(compile))),
+            jpeg_decoder: OnceLock::new(),
         };
         let detector = Detector { shared: shared.into(), settings: Settings::default() };
         while has_started.try_recv().is_err() {

@@ -13,8 +13,9 @@ use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use crate::compute::Processor;
-use crate::types::{Detection, Error, Image, Result, Setting, Settings, Size, Summary};
+use crate::compute::cuda::Gpu;
+use crate::compute::{Frame, Processor};
+use crate::types::{Detection, Error, Result, Setting, Settings, Size, Summary};
 pub use common::storage::Document;
 use common::storage::Element;
 
@@ -99,7 +100,12 @@ pub trait Prepared: Send + Sync {
     fn load(&self, settings: &Settings) -> Result<()>;
 
     /// Detections in any order. `min_score` and `largest` are left to the caller.
-    fn detect(&self, image: Image, settings: &Settings) -> Result<Vec<Detection>>;
+    fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>>;
+
+    /// The GPU that it would now like frames to be on, if it can search them there.
+    fn gpu(&self) -> Option<&Gpu> {
+        None
+    }
 
     /// Does now, and waits for, what would otherwise start in the background in a long run.
     fn warm_up(&self, _settings: &Settings) {}

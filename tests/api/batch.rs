@@ -163,3 +163,27 @@ fn large_results_stop_the_workers_while_nobody_takes_them() {
     assert!(waiting <= fitting + batch.threads, "{waiting} wait where {fitting} fit");
     assert_eq!(results.unwrap().take(2 * waiting).count(), 2 * waiting);
 }
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn a_gpu_decodes_the_sound_baseline_files_and_no_result_changes() {
+    let sound = std::fs::read(crate::ASTRONAUT).unwrap();
+    let others = ["tests/data/photos/arithmetic.jpg", "tests/data/photos/astronaut.png"];
+    let [arithmetic, png] = others.map(|path| std::fs::read(path).unwrap());
+    let files = [sound[..sound.len() / 2].to_vec(), sound, arithmetic, png, Vec::new()];
+    let mut equalized = Settings::thorough();
+    equalized.equalize = true;
+    for (model, settings) in
+        [("eye", Settings::default()), ("eye", equalized), ("yunet", Settings::default())]
+    {
+        let search = |device| {
+            let detector = Detector::new(&[Cascade::builtin(model).unwrap()], &settings, device);
+            let batch = Batch::new(&detector.unwrap());
+            let results =
+                batch.search(files.clone().map(|file| ((), Source::bytes(file)))).unwrap();
+            (format!("{:?}", results.collect::<Vec<_>>()), batch.decoded_on_gpu())
+        };
+        let (expected, on_gpu) = search(Device::Cpu);
+        assert_eq!((on_gpu, search(Device::Cuda(0))), (0, (expected, 1)));
+    }
+}

@@ -36,7 +36,7 @@ commands! {
     cuInit, cuCtxSetCurrent, cuCtxSynchronize, cuDevicePrimaryCtxRelease_v2, cuModuleUnload,
     cuFuncSetAttribute, cuLaunchKernel, cuStreamSynchronize, cuStreamDestroy_v2, cuMemFreeAsync,
     cuMemFreeHost, cuMemsetD8Async, cuMemcpyHtoDAsync_v2, cuMemcpyDtoHAsync_v2, cuEventSynchronize,
-    cuEventDestroy_v2
+    cuEventRecord, cuEventDestroy_v2
 }
 queries!(1, i32: cuDeviceGetCount, cuDeviceGet);
 queries!(100_000, i32: cuDeviceGetAttribute);
@@ -47,7 +47,7 @@ queries! {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemHostAlloc(out: &mut *mut u8, bytes: usize) -> u32 {
-    *out = vec![0; bytes].leak().as_mut_ptr();
+    *out = vec![0u128; bytes / 16].leak().as_mut_ptr().cast();
     0
 }
 

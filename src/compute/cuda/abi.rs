@@ -20,7 +20,7 @@ macro_rules! assert_abi {
 }
 pub(crate) use assert_abi;
 
-assert_abi!(u8: 1, u32: 4, u64: 8, f32: 4);
+assert_abi!(u8: 1, i16: 2, u32: 4, u64: 8, f32: 4);
 
 // SAFETY: an array is laid out alike in both languages.
 unsafe impl<T: Abi, const N: usize> Abi for [T; N] {}

@@ -41,10 +41,13 @@ impl<T: Abi + Pod> Buffer<T> {
         Ok(())
     }
 
-    /// Queues the zeroing of the first value.
-    pub fn clear_first(&mut self) -> Result<()> {
+    /// Makes room for `len` values, and queues their zeroing.
+    pub fn fill_with_zeros(&mut self, len: usize) -> Result<()> {
+        self.reserve(len)?;
         let stream = self.bytes.stream().clone();
-        stream.memset_zeros(&mut self.bytes.slice_mut(..size_of::<T>())).during("clearing memory")
+        stream
+            .memset_zeros(&mut self.bytes.slice_mut(..len * size_of::<T>()))
+            .during("clearing memory")
     }
 
     /// A pointer for work on `stream`. Panics unless that is the stream that made the buffer.

@@ -30,7 +30,8 @@ impl<T: Abi + Pod> List<T> {
     pub fn new(stream: &Stream) -> Result<Self> {
         const { assert!(size_of::<T>() >= size_of::<u32>(), "a slot must hold the count") };
         let mut slots = Buffer::new(stream)?;
-        slots.reserve(1 + USUAL_ENTRIES)?;
+        // `collect` copies all of these, written or not, which compute-sanitizer would report.
+        slots.fill_with_zeros(1 + USUAL_ENTRIES)?;
         Ok(Self { slots })
     }
 
@@ -46,10 +47,10 @@ impl<T: Abi + Pod> List<T> {
     ) -> Result<Vec<T>> {
         loop {
             let capacity = self.slots.capacity() - 1;
-            self.slots.clear_first()?;
+            self.slots.fill_with_zeros(1)?;
             launch(stream, ListPtr { slots: self.slots.ptr(stream), capacity: capacity as u64 })?;
 
-            let first_slots = stream.download(&self.slots, 0..1 + USUAL_ENTRIES)?;
+            let first_slots = stream.peek(&self.slots, 0..1 + USUAL_ENTRIES)?;
             let count = &bytemuck::bytes_of(&first_slots[0])[..size_of::<u32>()];
             let count = bytemuck::pod_read_unaligned::<u32>(count) as usize;
             check_count(count)?;

@@ -3,6 +3,7 @@
 mod abi;
 mod buffer;
 mod error;
+mod frame;
 mod kernel;
 mod list;
 mod stream;
@@ -20,6 +21,7 @@ pub(crate) use abi::assert_abi;
 pub use abi::{Abi, DevicePtr};
 pub use buffer::{Buffer, CachedBuffer, Table};
 use error::During;
+pub use frame::DeviceFrame;
 pub(crate) use kernel::ptx;
 pub use kernel::{Grid, Kernel, Module};
 pub use list::{List, ListPtr};

@@ -6,13 +6,16 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use bytemuck::Pod;
 use cudarc::driver::result::{memcpy_dtoh_async, memcpy_htod_async};
-use cudarc::driver::{CudaStream, PinnedHostSlice};
+use cudarc::driver::sys::CUevent_flags;
+use cudarc::driver::{CudaEvent, CudaStream, PinnedHostSlice};
 
 use super::{Abi, Buffer, During, Gpu};
 use crate::types::Result;
 
 /// Holds a colour 1080p image whole. Anything larger passes through in several rounds.
 const STAGING_BYTES: usize = 6 << 20;
+/// Page-locked memory is slow to get, and streams that only see JPEG data or hits need little.
+const FIRST_STAGING_BYTES: usize = 1 << 20;
 /// A lone image is sent in pieces, so that the GPU fetches some while others are being staged.
 const PIECE_BYTES: usize = 256 << 10;
 /// One core stages an image about as slowly as the GPU scans it. More than four gain nothing.
@@ -21,21 +24,24 @@ const STAGING_THREADS: usize = 4;
 /// A CUDA stream, with the page-locked memory that all its copies pass through.
 pub struct Stream {
     pub(super) raw: Arc<CudaStream>,
+    /// Waiting for this sleeps, whereas waiting for the stream keeps a core busy.
+    done: CudaEvent,
     /// Freed only once no copy can be using it.
     staging: ManuallyDrop<PinnedHostSlice<u8>>,
     /// How much of `staging` queued uploads may still be reading.
     staging_used: usize,
-    /// Whether it is its pool's only stream. Other cores are then likely idle, and help to upload.
+    /// Whether it is its pool's only stream. Other cores are then likely idle: they help to upload,
+    /// and none is needed while this one waits.
     pub(super) is_alone: bool,
 }
 
 impl Stream {
     pub(super) fn new(gpu: &Gpu) -> Result<Self> {
         let raw = gpu.context.new_stream().during("making a stream")?;
-        // SAFETY: each byte is written, by the host or by a download, before it is read.
-        let staging = unsafe { gpu.context.alloc_pinned_with_flags(STAGING_BYTES, 0) };
-        let staging = ManuallyDrop::new(staging.during("allocating page-locked memory")?);
-        Ok(Self { raw, staging, staging_used: 0, is_alone: false })
+        let done = gpu.context.new_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC));
+        let done = done.during("making a stream")?;
+        let staging = ManuallyDrop::new(page_locked(&raw, FIRST_STAGING_BYTES)?);
+        Ok(Self { raw, done, staging, staging_used: 0, is_alone: false })
     }
 
     /// Queues a copy of `values` to the start of `buffer`, which grows to hold them.
@@ -43,8 +49,11 @@ impl Stream {
         buffer.reserve(values.len())?;
         let rounds = bytemuck::cast_slice(values).chunks(STAGING_BYTES);
         for (bytes, target) in rounds.zip((buffer.ptr(self).address..).step_by(STAGING_BYTES)) {
-            if self.staging_used + bytes.len() > STAGING_BYTES {
+            if self.staging_used + bytes.len() > self.staging.len() {
                 self.wait()?;
+                if bytes.len() > self.staging.len() {
+                    *self.staging = page_locked(&self.raw, STAGING_BYTES)?;
+                }
             }
             // SAFETY: the buffer is this stream's, and has room for all of `values`.
             unsafe { self.stage(bytes, target) }?;
@@ -58,22 +67,26 @@ impl Stream {
         buffer: &Buffer<T>,
         part: Range<usize>,
     ) -> Result<Vec<T>> {
-        assert!(part.end <= buffer.capacity());
-        let mut values = vec![T::zeroed(); part.len()];
-        let rounds = bytemuck::cast_slice_mut::<T, u8>(&mut values).chunks_mut(STAGING_BYTES);
-        let sources = (buffer.ptr_at(self, part.start).address..).step_by(STAGING_BYTES);
-        for (bytes, source) in rounds.zip(sources) {
-            let staging = &mut self.staging.as_mut_slice().during("downloading")?[..bytes.len()];
-            // SAFETY: the source lies in the buffer. The stream runs in order, so earlier uploads
-            // have finished with `staging` when this copy starts, and it is read only after the
-            // wait.
-            unsafe { memcpy_dtoh_async(staging, source, self.raw.cu_stream()) }
-                .during("downloading")?;
-            self.raw.synchronize().during("running the kernels")?;
-            bytes.copy_from_slice(staging);
-            self.staging_used = 0;
+        let (mut values, round) =
+            (Vec::with_capacity(part.len()), self.staging.len() / size_of::<T>());
+        for start in part.clone().step_by(round) {
+            values.extend_from_slice(self.peek(buffer, start..part.end.min(start + round))?);
         }
         Ok(values)
+    }
+
+    /// The same without a second copy, for a part of at most a mebibyte.
+    pub fn peek<T: Abi + Pod>(&mut self, buffer: &Buffer<T>, part: Range<usize>) -> Result<&[T]> {
+        assert!(part.end <= buffer.capacity());
+        let (source, bytes) =
+            (buffer.ptr_at(self, part.start).address, part.len() * size_of::<T>());
+        let staging = &mut self.staging.as_mut_slice().during("downloading")?[..bytes];
+        // SAFETY: the source lies in the buffer. The stream runs in order, so earlier uploads have
+        // finished with `staging` when this copy starts, and it is read only after the wait.
+        unsafe { memcpy_dtoh_async(staging, source, self.raw.cu_stream()) }
+            .during("downloading")?;
+        self.wait()?;
+        Ok(bytemuck::cast_slice(&self.staging.as_slice().during("downloading")?[..bytes]))
     }
 
     /// Queues a copy of `bytes`, which must fit the rest of `staging`.
@@ -100,10 +113,20 @@ impl Stream {
 
     /// Returns when all that was queued is done.
     fn wait(&mut self) -> Result<()> {
-        self.raw.synchronize().during("running the kernels")?;
+        let waited = match self.is_alone {
+            true => self.raw.synchronize(),
+            false => self.done.record(&self.raw).and_then(|()| self.done.synchronize()),
+        };
+        waited.during("running the kernels")?;
         self.staging_used = 0;
         Ok(())
     }
+}
+
+fn page_locked(stream: &CudaStream, bytes: usize) -> Result<PinnedHostSlice<u8>> {
+    // SAFETY: each byte is written, by the host or by a download, before it is read.
+    unsafe { stream.context().alloc_pinned_with_flags(bytes, 0) }
+        .during("allocating page-locked memory")
 }
 
 /// After an error or a panic, copies may still be queued. If they cannot even be waited for, the

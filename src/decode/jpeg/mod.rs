@@ -1,6 +1,7 @@
 //! JPEG. Its grey is the file's own luma, which is what OpenCV reads and spares decoding the
 //! colour.
 
+mod cuda;
 mod cursor;
 mod end;
 mod frame;
@@ -22,6 +23,7 @@ use zune_jpeg::{JpegDecoder, SampleRatios};
 use super::photo::pixels;
 use super::{DecodeOptions, Decoder, FileFormat, Photo};
 use crate::types::{Error, Result, Size};
+pub use cuda::JpegOnCuda;
 use cursor::WatchedCursor;
 use end::ends_early;
 pub use end::trailer;
@@ -44,7 +46,7 @@ pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
     check_declared_size(size(&reader), bytes)?;
     reserve(&reader, decoder)?;
 
-    let orientation = reader.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
+    let orientation = orientation(&reader);
     let icc_profile = options.picture.then(|| reader.icc_profile()).flatten();
     let wants_second = options.picture && shown != searched;
     // Even strict mode lets a progressive scan run out of data.
@@ -61,7 +63,7 @@ pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
         icc_profile,
         warning: cut.or_else(|| is_damaged().then_some("the JPEG data is damaged")),
     };
-    Ok(photo.oriented(orientation.unwrap_or(Orientation::NoTransforms)))
+    Ok(photo.oriented(orientation))
 }
 
 /// Reserves all that [`decode`] will, from the headers alone, before the file is in memory.
@@ -107,6 +109,11 @@ fn read_headers<F: ZByteReaderTrait>(file: F) -> Result<JpegDecoder<F>> {
 fn size(reader: &JpegDecoder<impl ZByteReaderTrait>) -> Size {
     let (width, height) = reader.dimensions().unwrap_or_default();
     Size::new(width as u32, height as u32)
+}
+
+fn orientation(reader: &Reader) -> Orientation {
+    let stated = reader.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
+    stated.unwrap_or(Orientation::NoTransforms)
 }
 
 /// Refuses a large image that a few bytes merely declare, as searching it would take seconds.

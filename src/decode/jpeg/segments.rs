@@ -3,15 +3,21 @@
 use std::iter;
 
 pub const SOF_BASELINE: u8 = 0xC0;
+pub const SOF_EXTENDED: u8 = 0xC1;
 pub const SOF_PROGRESSIVE: u8 = 0xC2;
 pub const DHT: u8 = 0xC4;
 pub const RST0: u8 = 0xD0;
 pub const RST7: u8 = 0xD7;
+pub const SOI: u8 = 0xD8;
 pub const EOI: u8 = 0xD9;
 pub const SOS: u8 = 0xDA;
+pub const DQT: u8 = 0xDB;
 pub const DRI: u8 = 0xDD;
+pub const APP0: u8 = 0xE0;
 pub const APP1: u8 = 0xE1;
 pub const APP2: u8 = 0xE2;
+pub const APP15: u8 = 0xEF;
+pub const COM: u8 = 0xFE;
 
 pub struct Segment<'a> {
     pub marker: u8,

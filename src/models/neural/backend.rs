@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 
 use super::network::OUTPUTS;
-use super::pixels::Pixels;
 use super::plan::Plan;
+use crate::compute::Frame;
 use crate::types::Result;
 
 /// A cell whose two logits are both high enough. Also in `cuda/neural/hits.cuh`.
@@ -29,6 +29,6 @@ pub trait Backend: Send + Sync {
     fn batch_pixels(&self) -> usize;
 
     /// The cells with no logit under `least_logit`, in any order. `plan` has tiles, and was made
-    /// for the size of `image`.
-    fn scan(&self, image: Pixels, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>>;
+    /// for the size of `frame`.
+    fn scan(&self, frame: Frame, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>>;
 }

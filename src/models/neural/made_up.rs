@@ -9,7 +9,6 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 
 use super::network::{Network, STRIDES};
-use super::pixels::Pixels;
 use super::plan::Plan;
 use super::reference::Reference;
 use super::{Backend, Hit, YUNET, onnx};
@@ -94,7 +93,7 @@ fn cells(
             .map(|(start, at)| i64::from(start) + i64::from(at * stride));
         tile.core.contains(x, y).then_some(([tile.pass as i64, level.into(), y, x], outputs))
     };
-    let hits = backend.scan(Pixels::of(image), plan, least).unwrap();
+    let hits = backend.scan(image.into(), plan, least).unwrap();
     let mut cells: Vec<_> = hits.into_iter().filter_map(located).collect();
     cells.sort_by_key(|cell| cell.0);
     cells

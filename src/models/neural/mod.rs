@@ -90,9 +90,10 @@ impl Model for Network {
         if !others.is_empty() {
             return Err(runs_alone(&*self));
         }
-        Ok(Box::new(PreparedNetwork::new(match processor {
+        let backend: Box<dyn Backend> = match processor {
             Processor::Cpu(cpu) => Box::new(NetworkOnCpu::new(*cpu, &self)?),
             Processor::Cuda(gpu) => Box::new(NetworkOnCuda::new(gpu, &self)?),
-        })))
+        };
+        Ok(Box::new(PreparedNetwork::new(backend, processor.gpu())))
     }
 }

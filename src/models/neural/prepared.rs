@@ -2,24 +2,25 @@
 
 use super::Backend;
 use super::candidate::{Candidate, least_logit};
-use super::pixels::Pixels;
 use super::plan::Plan;
 use super::vote::{Face, Scoring, merge};
-use crate::compute::Cache;
+use crate::compute::cuda::Gpu;
+use crate::compute::{Cache, Frame};
 use crate::models::Prepared;
-use crate::types::{Detection, Image, Landmarks, Point, Rect, Result, Settings, Size};
+use crate::types::{Detection, Landmarks, Point, Rect, Result, Settings, Size};
 
 /// Weaker candidates take no part, unless results that weak are asked for.
 const LEAST_CANDIDATE: f64 = 0.3;
 
 pub struct PreparedNetwork {
     backend: Box<dyn Backend>,
+    gpu: Option<Gpu>,
     plans: Cache<(Size, Settings), Plan>,
 }
 
 impl PreparedNetwork {
-    pub fn new(backend: Box<dyn Backend>) -> Self {
-        Self { backend, plans: Cache::default() }
+    pub fn new(backend: Box<dyn Backend>, gpu: Option<Gpu>) -> Self {
+        Self { backend, gpu, plans: Cache::default() }
     }
 }
 
@@ -28,9 +29,9 @@ impl Prepared for PreparedNetwork {
         Ok(())
     }
 
-    fn detect(&self, image: Image, settings: &Settings) -> Result<Vec<Detection>> {
-        let plan = self.plans.get_or_make((image.size(), settings.clone()), || {
-            Plan::new(image.size(), settings, self.backend.batch_pixels())
+    fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>> {
+        let plan = self.plans.get_or_make((frame.size(), settings.clone()), || {
+            Plan::new(frame.size(), settings, self.backend.batch_pixels())
         })?;
         if plan.tiles.is_empty() {
             return Ok(Vec::new());
@@ -41,14 +42,18 @@ impl Prepared for PreparedNetwork {
         let min_score = settings.min_score.unwrap_or(usual_score);
         let least = min_score.min(LEAST_CANDIDATE);
 
-        let hits = self.backend.scan(Pixels::of(image), &plan, least_logit(least))?;
+        let hits = self.backend.scan(frame, &plan, least_logit(least))?;
         let candidates = hits.into_iter().filter_map(|hit| Candidate::new(&hit, &plan));
         let faces = merge(candidates.filter(|it| it.score >= least).collect(), scoring);
-        let found = faces.iter().filter_map(|face| detection(face, image.size()));
+        let found = faces.iter().filter_map(|face| detection(face, frame.size()));
         let is_wanted = |it: &Detection| {
             it.score >= min_score && settings.allows(it.rect.size()) && plan.region.keeps(it.rect)
         };
         Ok(found.filter(is_wanted).collect())
+    }
+
+    fn gpu(&self) -> Option<&Gpu> {
+        self.gpu.as_ref()
     }
 }
 

@@ -7,6 +7,7 @@ use super::passes::Pass;
 use super::pixels::Pixels;
 use super::plan::Plan;
 use super::{Backend, Hit};
+use crate::compute::Frame;
 use crate::types::{Rect, Result};
 
 pub struct Reference(pub Arc<Network>);
@@ -16,8 +17,9 @@ impl Backend for Reference {
         usize::MAX
     }
 
-    fn scan(&self, image: Pixels, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
-        let (copies, mut hits) = (image.with_copies(plan.halvings()), Vec::new());
+    fn scan(&self, frame: Frame, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
+        let (copies, mut hits) =
+            (Pixels::of(frame.on_host()?).with_copies(plan.halvings()), Vec::new());
         for (tile, part) in (0..).zip(&plan.tiles) {
             let pass = &plan.passes[part.pass];
             let levels = run(&self.0, &input(&copies[pass.halvings], pass, part.area));
@@ -157,7 +159,7 @@ mod tests {
         for (name, network) in networks() {
             let answers = std::fs::read(format!("tests/data/networks/{name}.f32")).unwrap();
             let answers = answers.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-            let cells = Reference(network).scan(Pixels::of(image), &plan, f32::MIN).unwrap();
+            let cells = Reference(network).scan(image.into(), &plan, f32::MIN).unwrap();
             let outputs = cells.iter().flat_map(|cell| cell.outputs.into_iter().enumerate());
             assert_eq!(outputs.clone().count(), answers.len());
             for ((channel, output), answer) in outputs.zip(answers) {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::levels::{Level, Scales};
 use super::plan::Plan;
 use super::{Backend, Hit, Soft};
-use crate::compute::Cache;
+use crate::compute::{Cache, Frame};
 use crate::models::Prepared;
 use crate::models::common::suppress::suppress;
-use crate::types::{Detection, Image, Result, Settings, Size};
+use crate::types::{Detection, Result, Settings, Size};
 
 pub struct PreparedSoft {
     cascade: Arc<Soft>,
@@ -35,7 +35,8 @@ impl Prepared for PreparedSoft {
         self.backend.load(&self.scales(settings)?)
     }
 
-    fn detect(&self, image: Image, settings: &Settings) -> Result<Vec<Detection>> {
+    fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>> {
+        let image = frame.on_host()?;
         let plan = self.plans.get_or_make((image.size(), settings.clone()), || {
             Plan::new(&self.cascade, self.scales(settings)?, image.size(), settings)
         })?;

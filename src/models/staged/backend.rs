@@ -2,10 +2,11 @@
 
 use std::ops::ControlFlow;
 
+use crate::compute::Frame;
 use crate::models::staged::plan::{Level, Pass};
 use crate::types::{Grey, Result, Size};
 
-/// A window that passed every stage.
+/// A window that passed every stage, and that OpenCV would not have skipped.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hit {
     /// An index into the pass's levels.
@@ -15,9 +16,21 @@ pub struct Hit {
     pub y: u32,
     /// The last stage's sum.
     pub score: f64,
-    /// Whether OpenCV would have skipped this window is left to [`super::skip_rule`], as it depends
-    /// on windows that the back end did not have at hand.
-    pub needs_skip_check: bool,
+}
+
+/// What is to be scanned.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub frame: Frame<'a>,
+    /// Whether its histogram is to be equalised first.
+    pub equalize: bool,
+}
+
+impl<'a> Input<'a> {
+    pub fn on_host(self) -> Result<Grey<'a>> {
+        let grey = self.frame.on_host()?.to_grey();
+        Ok(if self.equalize { grey.equalized() } else { grey })
+    }
 }
 
 /// Receives each pass's hits, in any order, and says whether to go on to the next pass.
@@ -29,7 +42,7 @@ pub trait Backend: Send + Sync {
     fn tile_shape(&self, cascade: usize, level: &Level) -> Size;
 
     /// Runs `passes` in order. Those of one view are next to each other, and each has tiles.
-    fn scan(&self, image: &Grey, passes: &[Pass], on_hits: &mut OnHits) -> Result<()>;
+    fn scan(&self, input: Input, passes: &[Pass], on_hits: &mut OnHits) -> Result<()>;
 
     /// Compiles any specialised kernels now, and waits for them.
     fn warm_up(&self) {}

@@ -21,7 +21,8 @@ pub struct Case {
 pub fn made_up(cases: u32) -> impl Iterator<Item = Case> {
     let mut maker = Maker(TestRunner::new(seeded(cases)).new_rng());
     (0..cases).map(move |case| {
-        let (rules, settings, size) = maker.search(case);
+        let (rules, mut settings, size) = maker.search(case);
+        settings.equalize = case % 7 == 3;
         Case { rules, settings, image: Grey { size, pixels: maker.pixels(size).into() } }
     })
 }
@@ -35,7 +36,7 @@ pub fn assert_equals_reference(cases: u32, open: impl Fn(&[Rules]) -> Box<dyn Ba
             let loaded = Arc::new(Loaded { rules: rules.clone(), backend });
             let search = Search::new(loaded, size, &settings).unwrap();
             let mut found =
-                search.run(Image::grey(size.width, size.height, &pixels).unwrap()).unwrap();
+                search.run(Image::grey(size.width, size.height, &pixels).unwrap().into()).unwrap();
             found.sort_by(Detection::order);
             found
         };

@@ -21,7 +21,6 @@ mod prepared;
 mod reference;
 mod rules;
 mod search;
-mod skip_rule;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -30,7 +29,7 @@ use super::{Family, Model, Prepared, runs_alone};
 use crate::compute::Processor;
 use crate::models::common::view::View;
 use crate::types::{Kind, Result, Setting, Settings, Size, Summary};
-use backend::{Backend, Hit, OnHits};
+use backend::{Backend, Hit, Input, OnHits};
 use cascade::Staged;
 use cpu::StagedOnCpu;
 use cuda::StagedOnCuda;
@@ -95,8 +94,10 @@ impl Model for Staged {
             let any: Arc<dyn Any + Send + Sync> = other.clone();
             cascades.push(any.downcast().map_err(|_| runs_alone(&**other))?);
         }
-        let processor = processor.clone();
-        Ok(Box::new(PreparedStaged::new(cascades, move |rules| open_backend(&processor, rules))))
+        let (gpu, processor) = (processor.gpu(), processor.clone());
+        Ok(Box::new(PreparedStaged::new(cascades, gpu, move |rules| {
+            open_backend(&processor, rules)
+        })))
     }
 
     fn to_xml(&self) -> Result<String> {

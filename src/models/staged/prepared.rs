@@ -5,14 +5,16 @@ use std::sync::Arc;
 use super::cascade::Staged;
 use super::search::{Loaded, Search};
 use super::{Backend, Rules};
-use crate::compute::Cache;
+use crate::compute::cuda::Gpu;
+use crate::compute::{Cache, Frame};
 use crate::models::Prepared;
-use crate::types::{Detection, Image, Pyramid, Result, Settings, Size};
+use crate::types::{Detection, Pyramid, Result, Settings, Size};
 
 type OpenBackend = dyn Fn(&[Rules]) -> Result<Box<dyn Backend>> + Send + Sync;
 
 pub struct PreparedStaged {
     cascades: Vec<Arc<Staged>>,
+    gpu: Option<Gpu>,
     open_backend: Box<OpenBackend>,
     /// By whether the arithmetic is NCV's. No other setting changes a back end's kernels or tables.
     loaded: Cache<bool, Loaded>,
@@ -22,10 +24,11 @@ pub struct PreparedStaged {
 impl PreparedStaged {
     pub fn new(
         cascades: Vec<Arc<Staged>>,
+        gpu: Option<Gpu>,
         open_backend: impl Fn(&[Rules]) -> Result<Box<dyn Backend>> + Send + Sync + 'static,
     ) -> Self {
         let open_backend = Box::new(open_backend);
-        Self { cascades, open_backend, loaded: Cache::default(), searches: Cache::default() }
+        Self { cascades, gpu, open_backend, loaded: Cache::default(), searches: Cache::default() }
     }
 
     fn loaded(&self, pyramid: Pyramid) -> Result<Arc<Loaded>> {
@@ -42,11 +45,15 @@ impl Prepared for PreparedStaged {
         self.loaded(settings.pyramid).map(drop)
     }
 
-    fn detect(&self, image: Image, settings: &Settings) -> Result<Vec<Detection>> {
-        let search = self.searches.get_or_make((image.size(), settings.clone()), || {
-            Search::new(self.loaded(settings.pyramid)?, image.size(), settings)
+    fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>> {
+        let search = self.searches.get_or_make((frame.size(), settings.clone()), || {
+            Search::new(self.loaded(settings.pyramid)?, frame.size(), settings)
         })?;
-        search.run(image)
+        search.run(frame)
+    }
+
+    fn gpu(&self) -> Option<&Gpu> {
+        self.gpu.as_ref()
     }
 
     fn warm_up(&self, settings: &Settings) {
@@ -63,18 +70,18 @@ mod tests {
     use super::*;
     use crate::models::staged::files::builtin;
     use crate::models::staged::reference::Reference;
-    use crate::types::Rect;
+    use crate::types::{Image, Rect};
 
     #[test]
     fn other_settings_reuse_the_back_end() {
         let opened = Arc::new(AtomicUsize::new(0));
         let counter = opened.clone();
-        let prepared = PreparedStaged::new(vec![builtin("frontalface_alt")], move |rules| {
+        let prepared = PreparedStaged::new(vec![builtin("frontalface_alt")], None, move |rules| {
             counter.fetch_add(1, SeqCst);
             Ok(Box::new(Reference(rules.to_vec())))
         });
         let opened_after = |settings: Settings| {
-            prepared.detect(Image::grey(30, 30, &[0; 900]).unwrap(), &settings).unwrap();
+            prepared.detect(Image::grey(30, 30, &[0; 900]).unwrap().into(), &settings).unwrap();
             opened.load(SeqCst)
         };
         let integral = |pixel_step| Pyramid::Integral { pixel_step };

@@ -1,7 +1,7 @@
 //! The detector in its plainest form: the definition that tests hold the fast back ends to.
 
 use super::integrals::PlainIntegrals;
-use super::{Backend, Hit, OnHits, Rules};
+use super::{Backend, Hit, Input, OnHits, Rules};
 use crate::models::common::bilinear::blend;
 use crate::models::staged::plan::{Level, Pass};
 use crate::types::{Grey, Result, Size};
@@ -14,9 +14,10 @@ impl Backend for Reference {
     }
 
     /// Scans whole levels, whatever the tiles.
-    fn scan(&self, image: &Grey, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
+    fn scan(&self, input: Input, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
+        let image = input.on_host()?;
         for pass in passes {
-            let (rules, view) = (&self.0[pass.cascade], pass.view.render(image));
+            let (rules, view) = (&self.0[pass.cascade], pass.view.render(&image));
             let levels = pass.levels.iter().enumerate();
             let hits = levels.flat_map(|(index, level)| scan_level(rules, &view, level, index));
             if on_hits(pass, hits.collect()).is_break() {
@@ -49,13 +50,7 @@ fn scan_level(rules: &Rules, view: &Grey, level: &Level, index: usize) -> Vec<Hi
                 continue;
             };
             let score = later_stages.iter().try_fold(sum, |_, stage| rules.pass(stage, &window));
-            hits.extend(score.map(|score| Hit {
-                level: index,
-                x,
-                y,
-                score,
-                needs_skip_check: false,
-            }));
+            hits.extend(score.map(|score| Hit { level: index, x, y, score }));
         }
     }
     hits

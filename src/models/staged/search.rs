@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::group::group;
 use super::plan::{Level, Pass};
-use super::skip_rule::is_skipped;
-use super::{Backend, Hit, Rules};
+use super::{Backend, Hit, Input, Rules};
+use crate::compute::Frame;
 use crate::models::common::hits;
 use crate::models::common::region::Region;
 use crate::models::common::view::View;
-use crate::types::{Detection, Grey, Image, Pyramid, Result, Settings, Size};
+use crate::types::{Detection, Pyramid, Result, Settings, Size};
 
 /// Cascades, and the back end that was opened for them.
 pub struct Loaded {
@@ -33,17 +33,15 @@ impl Search {
         Ok(Self { passes: search.plan(image)?, ..search })
     }
 
-    /// `image` must be of the size that the search was made for.
-    pub fn run(&self, image: Image) -> Result<Vec<Detection>> {
+    /// `frame` must be of the size that the search was made for.
+    pub fn run(&self, frame: Frame) -> Result<Vec<Detection>> {
         if self.passes.is_empty() {
             return Ok(Vec::new());
         }
-        let grey =
-            if self.settings.equalize { image.to_grey().equalized() } else { image.to_grey() };
-
+        let input = Input { frame, equalize: self.settings.equalize };
         let (mut candidates, mut counted) = (Vec::new(), Ok(()));
-        self.loaded.backend.scan(&grey, &self.passes, &mut |pass, hits| {
-            candidates.extend(hits.iter().filter_map(|hit| self.candidate(&grey, pass, hit)));
+        self.loaded.backend.scan(input, &self.passes, &mut |pass, hits| {
+            candidates.extend(hits.iter().filter_map(|hit| self.candidate(pass, hit)));
             counted = hits::check_count(candidates.len());
             if counted.is_err() {
                 return ControlFlow::Break(());
@@ -59,7 +57,7 @@ impl Search {
         let mut found = self.grouped(&mut candidates);
         // OpenCV clips last of all. NCV does not, though a cluster's mean can overhang by a pixel.
         if self.settings.pyramid == Pyramid::Image {
-            found.retain_mut(|found| found.clip_to(grey.size));
+            found.retain_mut(|found| found.clip_to(frame.size()));
         }
         Ok(found)
     }
@@ -99,13 +97,12 @@ impl Search {
             && rotations.is_empty()
     }
 
-    /// The hit as a window of the image, unless it is outside the region or was to be skipped.
-    fn candidate(&self, image: &Grey, pass: &Pass, hit: &Hit) -> Option<Detection> {
+    /// The hit as a window of the image, unless it is outside the region.
+    fn candidate(&self, pass: &Pass, hit: &Hit) -> Option<Detection> {
         let rect = pass.view.window_in_image(pass.levels[hit.level].window_at(hit.x, hit.y));
-        let rules = &self.loaded.rules[pass.cascade];
-        let kept = self.region.keeps(rect)
-            && !(hit.needs_skip_check && is_skipped(rules, image, pass, hit));
-        kept.then_some(Detection { cascade: pass.cascade, ..Detection::new(rect, hit.score) })
+        self.region
+            .keeps(rect)
+            .then_some(Detection { cascade: pass.cascade, ..Detection::new(rect, hit.score) })
     }
 
     fn grouped(&self, candidates: &mut [Detection]) -> Vec<Detection> {

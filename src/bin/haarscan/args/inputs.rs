@@ -1,5 +1,6 @@
 //! The options of `detect` that say what to search.
 
+use std::fs::Metadata;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
@@ -59,6 +60,22 @@ impl InputArgs {
     /// Whether the number of images can be known before they are searched.
     pub fn is_countable(&self) -> bool {
         self.are_at_hand() && !self.has_stdin_image()
+    }
+
+    /// A quick guess, which takes any file for an image, and a piped list for a long one.
+    pub fn are_fewer_than(&self, limit: usize) -> bool {
+        const LEAST_BYTES_PER_NAME: u64 = 10;
+        let is_short =
+            |list: Metadata| list.is_file() && list.len() < limit as u64 * LEAST_BYTES_PER_NAME;
+        let (mut paths, mut next) = (self.inputs.clone(), 0);
+        while let Some(path) = paths.get(next).filter(|_| paths.len() < limit) {
+            let entries =
+                path.is_dir().then(|| path.read_dir().ok()).flatten().into_iter().flatten();
+            paths.extend(entries.flatten().take(limit).map(|entry| entry.path()));
+            next += 1;
+        }
+        paths.len() < limit
+            && self.list().is_none_or(|(list, _)| list.metadata().is_ok_and(is_short))
     }
 
     /// The input, if there is exactly one.

@@ -36,9 +36,15 @@ pub struct Exports {
 /// One image, and what its outputs are made from.
 struct Subject<'a> {
     origin: &'a Origin,
-    photo: &'a Photo,
+    photo: Option<&'a Photo>,
     findings: &'a Findings,
     readers: Readers,
+}
+
+impl Subject<'_> {
+    fn photo(&self) -> &Photo {
+        self.photo.expect("a run that writes pictures decodes them on the host")
+    }
 }
 
 impl Exports {
@@ -57,8 +63,14 @@ impl Exports {
         })
     }
 
-    /// Writes nothing if any of the image's outputs would take another file's place.
-    pub fn write(&self, origin: &Origin, photo: &Photo, findings: &Findings) -> Result<(), String> {
+    /// Writes nothing if any of the image's outputs would take another file's place. Only labels
+    /// can do without the `photo`.
+    pub fn write(
+        &self,
+        origin: &Origin,
+        photo: Option<&Photo>,
+        findings: &Findings,
+    ) -> Result<(), String> {
         let outputs = self.names.of(&origin.path, origin.frame);
         for (product, name) in &outputs {
             let mut files = product.files(name, findings.detections.len().max(1));
@@ -80,19 +92,19 @@ impl Exports {
         name: &Path,
         subject: &Subject,
     ) -> Result<(), String> {
-        let (picture, detections) = (subject.photo.picture(), &subject.findings.detections);
+        let (picture, detections) = (|| subject.photo().picture(), &subject.findings.detections);
         let rects = detections.iter().map(|detection| detection.rect);
         let save_picture = |picture| self.save_picture(name, name, &picture, subject);
         match product {
             Product::Annotated => {
                 let classes = detections.iter().map(|detection| self.classes.index(detection));
-                save_picture(draw::annotated(picture, detections.iter().zip(classes)))
+                save_picture(draw::annotated(picture(), detections.iter().zip(classes)))
             }
-            Product::Blurred => save_picture(draw::blurred(picture, rects, self.blur_margin)),
+            Product::Blurred => save_picture(draw::blurred(picture(), rects, self.blur_margin)),
             Product::Crops => {
                 let first = names::crop(name, 1);
                 for (rect, path) in rects.zip(product.files(name, detections.len())) {
-                    if let Some(crop) = draw::cropped(picture, rect, self.crop_margin) {
+                    if let Some(crop) = draw::cropped(picture(), rect, self.crop_margin) {
                         self.save_picture(&path, &first, &crop, subject)?;
                     }
                 }
@@ -131,12 +143,18 @@ impl Exports {
         path: &Path,
         first_of_series: &Path,
         picture: &DynamicImage,
-        &Subject { photo, readers, .. }: &Subject,
+        subject: &Subject,
     ) -> Result<(), String> {
         let format = picture_format(path).unwrap_or(ImageFormat::Jpeg);
-        let bytes =
-            &encode(picture, format, photo.icc_profile()).map_err(|it| failure(path, &it))?;
-        self.save(&Output { path, first_of_series, bytes, readers, may_be_empty: false })
+        let bytes = &encode(picture, format, subject.photo().icc_profile())
+            .map_err(|it| failure(path, &it))?;
+        self.save(&Output {
+            path,
+            first_of_series,
+            bytes,
+            readers: subject.readers,
+            may_be_empty: false,
+        })
     }
 
     fn save(&self, output: &Output) -> Result<(), String> {

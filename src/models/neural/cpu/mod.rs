@@ -14,8 +14,8 @@ use super::network::Network;
 use super::pixels::Pixels;
 use super::plan::Plan;
 use super::{Backend, Hit};
-use crate::compute::Pool;
 use crate::compute::cpu::Cpu;
+use crate::compute::{Frame, Pool};
 use crate::models::common::hits;
 use crate::types::{Result, Settings, Size};
 use floats::{Arena, Floats};
@@ -61,9 +61,9 @@ impl Backend for NetworkOnCpu {
         BATCH_PIXELS
     }
 
-    fn scan(&self, image: Pixels, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
+    fn scan(&self, frame: Frame, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
         let running = self.scans.clone();
-        let copies = image.with_copies(plan.halvings());
+        let copies = Pixels::of(frame.on_host()?).with_copies(plan.halvings());
         let needed = plan.batch_pixels() * FLOATS_PER_PIXEL;
         let maps = self.maps.take().filter(|maps| maps.len() >= needed);
         let (mut maps, mut found) = (maps.unwrap_or_else(|| Floats::zeros(needed)), Vec::new());

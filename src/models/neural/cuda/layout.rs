@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::compute::cuda::{Grid, assert_abi};
 use crate::models::common::view::Transform;
-use crate::models::neural::pixels::{Pixels, half_of};
+use crate::models::neural::pixels::half_of;
 use crate::models::neural::plan::{Plan, Tile};
 use crate::types::Size;
 
@@ -35,9 +35,9 @@ pub struct TileLayout {
 }
 
 impl Copies {
-    pub fn new(image: &Pixels, plan: &Plan) -> Self {
-        let sizes = iter::successors(Some(image.size), |&size| Some(half_of(size)));
-        Self { channels: image.channels, sizes: sizes.take(1 + plan.halvings()).collect() }
+    pub fn new(image: Size, channels: usize, plan: &Plan) -> Self {
+        let sizes = iter::successors(Some(image), |&size| Some(half_of(size)));
+        Self { channels, sizes: sizes.take(1 + plan.halvings()).collect() }
     }
 
     /// The pixels in the buffer before this copy.

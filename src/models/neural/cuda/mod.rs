@@ -11,6 +11,7 @@ use super::network::Network;
 use super::pixels::Pixels;
 use super::plan::Plan;
 use super::{Backend, Hit};
+use crate::compute::Frame;
 use crate::compute::cuda::{Buffer, CachedBuffer, Gpu, List, ListPtr, Stream, StreamPool, Table};
 use crate::models::common::hits;
 use crate::types::Result;
@@ -53,11 +54,9 @@ impl Backend for NetworkOnCuda {
         BATCH_PIXELS
     }
 
-    fn scan(&self, image: Pixels, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
-        let copies = Copies::new(&image, plan);
+    fn scan(&self, frame: Frame, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
         self.streams.run(|stream, Buffers { pixels, layouts, maps, hits }| {
-            pixels.reserve(copies.bytes())?;
-            stream.upload(&image.bytes, pixels)?;
+            let copies = load(stream, frame, plan, pixels)?;
             let layouts = layouts.load(stream, plan, || lay_out(plan, &copies))?;
             self.kernels.halve(stream, &copies, pixels)?;
             let found = hits.collect(stream, hits::check_count, |stream, hits| {
@@ -132,6 +131,25 @@ impl NetworkOnCuda {
             batch.find_hits(head, least_logit, hits)?;
         }
         Ok(())
+    }
+}
+
+/// Puts the frame at the start of `pixels`, with room for its copies after it.
+fn load(stream: &mut Stream, frame: Frame, plan: &Plan, pixels: &mut Buffer<u8>) -> Result<Copies> {
+    let mut make_room = |channels| {
+        let copies = Copies::new(frame.size(), channels, plan);
+        pixels.reserve(copies.bytes()).map(|()| copies)
+    };
+    match frame {
+        Frame::Host(image) => {
+            let image = Pixels::of(image);
+            let copies = make_room(image.channels)?;
+            stream.upload(&image.bytes, pixels).map(|()| copies)
+        }
+        Frame::Cuda(frame) => {
+            let copies = make_room(frame.channels())?;
+            frame.copy_to(stream, pixels).map(|()| copies)
+        }
     }
 }
 

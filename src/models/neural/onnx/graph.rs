@@ -53,7 +53,7 @@ impl<'a> Value<'a> {
             "are not 32-bit floats; use the model of full precision"
         } else if tensor.data_location == proto::EXTERNAL {
             "are in another file; save the model as one"
-        } else if values.len() != shape.iter().product() {
+        } else if values.len() != shape.iter().product::<usize>() {
             "do not fill its shape"
         } else {
             return Ok(values);

@@ -45,7 +45,7 @@ fn another_graph_is_refused_with_the_reason() {
         (|it| set_first_weight(it, 1e30), "too large"),
     ];
     for (edit, reason) in edits {
-        let error = edited(edit).err().expect(reason).to_string();
+        let error = edited(edit).map(drop).expect_err(reason).to_string();
         assert!(error.contains(reason), "{error}");
     }
 }

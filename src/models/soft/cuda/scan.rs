@@ -85,7 +85,7 @@ impl ScanKernels {
 
         hits.collect(stream, hits::check_count, |stream, hits| {
             for first in (0..tile_count).step_by(TILES_PER_LAUNCH) {
-                queued.clear_first()?;
+                queued.fill_with_zeros(1)?;
                 let (tiles, queued) = (tiles.ptr_at(stream, first), queued.ptr(stream));
                 let early = Grid::blocks(TILES_PER_LAUNCH.min(tile_count - first), TILE.area());
                 let late = Grid::threads(LATE_WARPS * WARP);

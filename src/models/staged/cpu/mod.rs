@@ -11,6 +11,7 @@ mod layout;
 mod lazy_stages;
 mod resize;
 mod sieve;
+mod skip_rule;
 mod tile;
 mod tilt;
 mod views;
@@ -18,7 +19,7 @@ mod views;
 use fearless_simd::dispatch;
 use rayon::prelude::*;
 
-use super::{Backend, Hit, OnHits, Rules};
+use super::{Backend, Hit, Input, OnHits, Rules};
 use crate::compute::Pool;
 use crate::compute::cpu::Cpu;
 use crate::models::common::hits;
@@ -56,9 +57,10 @@ impl Backend for StagedOnCpu {
         Size::new(TILE.width / level.step, TILE.height / level.step)
     }
 
-    fn scan(&self, image: &Grey, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
+    fn scan(&self, input: Input, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
+        let image = input.on_host()?;
         for passes in passes.chunk_by(|a, b| a.view == b.view) {
-            let view = views::render(self.cpu.instructions, &passes[0].view, image);
+            let view = views::render(self.cpu.instructions, &passes[0].view, &image);
             for pass in passes {
                 // Tiles differ much in cost, so each is a job of its own.
                 let tiles = pass.tiles.par_iter().with_max_len(1);

@@ -10,6 +10,7 @@ use super::layout::{Layout, TileExtent};
 use super::lazy_stages::LazyStages;
 use super::resize::resize;
 use super::sieve::{self, Sieve};
+use super::skip_rule::is_skipped;
 use crate::compute::cpu::simd::aligned;
 use crate::models::staged::plan::{Level, Tile};
 use crate::models::staged::rules::{Norm, Window};
@@ -81,7 +82,7 @@ impl TileScanner {
             true => origins.iter().filter_map(|&origin| integrated.evaluate_one(origin)).collect(),
             false => integrated.evaluate_together(simd, &origins, &mut scratch.norms),
         };
-        passed.into_iter().filter_map(|passed| integrated.hit(passed)).collect()
+        passed.into_iter().filter_map(|passed| integrated.hit(view, passed)).collect()
     }
 }
 
@@ -133,21 +134,21 @@ impl IntegratedTile<'_> {
         Some(Passed { origin, score: stages.try_fold(0.0, |_, stage| rules.pass(stage, &window))? })
     }
 
-    /// The hit, unless the skip rule is known to drop it.
-    fn hit(&self, Passed { origin, score }: Passed) -> Option<Hit> {
+    /// The hit, unless the skip rule drops it.
+    fn hit(&self, view: &Grey, Passed { origin, score }: Passed) -> Option<Hit> {
         let Self { stages, level, tile, .. } = *self;
         let (x, y) = stages.layout.position(origin);
-        let mut needs_skip_check = false;
-        if !stages.rules.is_ncv() {
-            let column = x / level.step;
-            let before = (1..=column).map(|back| origin - back * level.step);
-            let run = before.take_while(|&origin| self.fails_first_stage(origin)).count();
-            needs_skip_check = run == column as usize && tile.x > 0;
-            if run % 2 == 1 && !needs_skip_check {
-                return None;
-            }
+        let hit = Hit { level: tile.level, x: tile.x + x, y: tile.y + y, score };
+        if stages.rules.is_ncv() {
+            return Some(hit);
         }
-        Some(Hit { level: tile.level, x: tile.x + x, y: tile.y + y, score, needs_skip_check })
+        let column = x / level.step;
+        let before = (1..=column).map(|back| origin - back * level.step);
+        let run = before.take_while(|&origin| self.fails_first_stage(origin)).count();
+        let leaves_tile = run == column as usize && tile.x > 0;
+        let skips =
+            if leaves_tile { is_skipped(&stages.rules, view, level, &hit) } else { run % 2 == 1 };
+        (!skips).then_some(hit)
     }
 
     fn fails_first_stage(&self, origin: u32) -> bool {

@@ -36,8 +36,10 @@ pub struct Stage {
 pub struct Hit {
     pub x: u32,
     pub y: u32,
-    pub level: u32,
-    pub needs_skip_check: u32,
+    pub tile: u32,
+    pub level: u16,
+    pub needs_skip_check: u8,
+    pub is_skipped: u8,
     pub score: f64,
 }
 

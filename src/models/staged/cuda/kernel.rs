@@ -36,6 +36,7 @@ impl Build {
 
 pub struct ScanKernel {
     pub kernel: Kernel,
+    pub settle_skips: Kernel,
     pub generated_stages: u32,
 }
 
@@ -46,8 +47,12 @@ impl ScanKernel {
             Build::Specialised => generate::first_stages(rules),
         };
         let module = Module::load(gpu, &generate::ptx(rules, tiling, stages))?;
-        let kernel = module.kernel("scan")?.with_shared_memory(tiling.shared_bytes())?;
-        Ok(Self { kernel, generated_stages: stages.len() as u32 })
+        let load = |name| module.kernel(name)?.with_shared_memory(tiling.shared_bytes());
+        Ok(Self {
+            kernel: load("scan")?,
+            settle_skips: load("settle_skips")?,
+            generated_stages: stages.len() as u32,
+        })
     }
 }
 

@@ -6,13 +6,17 @@ use crate::models::staged::Rules;
 use crate::models::staged::rules::corners;
 use crate::types::{Rect, Size};
 
-/// A tile's windows at step 1 and at step 2. Smaller tiles spend more on their overlap, and larger
-/// ones leave too few blocks on a multiprocessor to hide each other's barriers.
-const SHAPES: [Size; 2] = [Size::new(64, 72), Size::new(32, 48)];
-/// Covers the `BlockState` in `cuda/staged/scan.cuh`.
-const STATE_BYTES: usize = 1024;
+/// The most windows of a tile. The larger it is, the less goes to its overlap and the more evenly
+/// its survivors fill the banks' queues. But a queue's entry tells only 256 lane groups apart.
+const LARGEST: Size = Size::new(64, 128);
+/// With fewer, shared memory is not worth the overlap.
+const MIN_ROWS: u32 = 6;
+/// With less, the overlap costs more than another block on a multiprocessor gains.
+const LEAST_BLOCK_BYTES: usize = 48 << 10;
+/// Covers the `BlockState` in `cuda/staged/scan.cuh`, and what the driver takes for each further block.
+const STATE_BYTES: usize = 2048;
 /// The kernel for shared memory reads offsets as 16 bits.
-const MAX_SHARED_WORDS: u32 = 1 << 16;
+const MAX_SHARED_WORDS: usize = 1 << 16;
 
 /// Where the blocks' workspaces are.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +30,8 @@ pub enum Memory {
 #[derive(Clone, Copy, Debug)]
 pub struct Tiling {
     pub memory: Memory,
+    /// In a block.
+    pub threads: usize,
     /// At step 1 and at step 2.
     layouts: [Layout; 2],
 }
@@ -43,21 +49,25 @@ pub struct Layout {
 }
 
 impl Tiling {
-    /// The largest tiles that fit in this many bytes of shared memory.
+    /// The largest tiles for a GPU that gives a block up to this many bytes of shared memory. If
+    /// possible, several blocks fit a multiprocessor, to hide each other's barriers.
     pub fn new(rules: &Rules, shared_memory: usize) -> Self {
-        let tiling = |memory, shrink: u32| {
-            let layout = |step: u32| {
-                let Size { width, height } = SHAPES[step as usize - 1];
-                Layout::new(rules, step, Size::new(width, height / shrink))
-            };
-            Self { memory, layouts: [1, 2].map(layout) }
+        // LBP spends more of its time on integrals, whose steps are short. Either way, the threads
+        // fill a multiprocessor's registers.
+        let (blocks, threads) = if rules.cascade.is_lbp() { (3, 320) } else { (2, 512) };
+        let within = |bytes: usize, min_rows| {
+            let words =
+                (bytes.saturating_sub(STATE_BYTES) / size_of::<u32>()).min(MAX_SHARED_WORDS);
+            let largest = |step| Layout::largest(rules, step, words, min_rows);
+            Some(Self { memory: Memory::Shared, threads, layouts: [largest(1)?, largest(2)?] })
         };
-        let fits = |tiling: &Self| {
-            tiling.workspace_bytes() + STATE_BYTES <= shared_memory
-                && tiling.workspace_words() <= MAX_SHARED_WORDS
+        let in_global_memory = || {
+            let layouts = [1, 2].map(|step| Layout::new(rules, step, Size::new(64 / step, 64)));
+            Self { memory: Memory::Global, threads, layouts }
         };
-        let shared = [1, 2, 4, 8].map(|shrink| tiling(Memory::Shared, shrink));
-        shared.into_iter().find(fits).unwrap_or(tiling(Memory::Global, 1))
+        within((shared_memory / blocks).max(LEAST_BLOCK_BYTES).min(shared_memory), 2 * MIN_ROWS)
+            .or_else(|| within(shared_memory, MIN_ROWS))
+            .unwrap_or_else(in_global_memory)
     }
 
     pub fn layout(&self, step: u32) -> &Layout {
@@ -80,6 +90,15 @@ impl Tiling {
 }
 
 impl Layout {
+    /// The one with the most windows that fits in `words`.
+    fn largest(rules: &Rules, step: u32, words: usize, min_rows: u32) -> Option<Self> {
+        let shapes = [LARGEST.width / 2, LARGEST.width]
+            .into_iter()
+            .flat_map(|width| (min_rows..=LARGEST.height).map(move |rows| Size::new(width, rows)));
+        let layouts = shapes.map(|windows| Self::new(rules, step, windows));
+        layouts.filter(|it| it.words() as usize <= words).max_by_key(|it| it.windows.area())
+    }
+
     fn new(rules: &Rules, step: u32, windows: Size) -> Self {
         let window = rules.cascade.window();
         let side = |windows: u32, window: u32| (windows - 1) * step + window;

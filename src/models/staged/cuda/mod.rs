@@ -2,6 +2,7 @@
 
 mod abi;
 mod generate;
+mod image;
 mod kernel;
 mod layout;
 mod margin;
@@ -11,15 +12,17 @@ mod scan;
 mod tests;
 mod views;
 
+use self::image::{ImageBuffers, ImageKernels};
 use super::plan::{Level, Pass};
-use super::{Backend, OnHits, Rules};
-use crate::compute::cuda::{Buffer, Gpu, Stream, StreamPool};
-use crate::types::{Grey, Result, Size};
+use super::{Backend, Input, OnHits, Rules};
+use crate::compute::cuda::{Gpu, Module, Stream, StreamPool, ptx};
+use crate::types::{Result, Size};
 use kernel::Build;
 use scan::{DeviceCascade, ScanBuffers};
-use views::{DeviceImage, ViewBuffers, ViewKernels};
+use views::{ViewBuffers, ViewKernels};
 
 pub struct StagedOnCuda {
+    images: ImageKernels,
     views: ViewKernels,
     cascades: Vec<DeviceCascade>,
     streams: StreamPool<Buffers>,
@@ -27,7 +30,7 @@ pub struct StagedOnCuda {
 
 /// What one image needs on the GPU.
 struct Buffers {
-    image: Buffer<u8>,
+    image: ImageBuffers,
     view: ViewBuffers,
     scan: ScanBuffers,
 }
@@ -44,8 +47,10 @@ impl StagedOnCuda {
         forced: Option<Build>,
     ) -> Result<Self> {
         let upload = |rules| DeviceCascade::new(gpu, rules, shared_memory, forced);
+        let module = Module::load(gpu, ptx!("views"))?;
         Ok(Self {
-            views: ViewKernels::new(gpu, rules.iter().any(Rules::is_ncv))?,
+            images: ImageKernels::new(&module)?,
+            views: ViewKernels::new(&module, rules.iter().any(Rules::is_ncv))?,
             cascades: rules.iter().map(upload).collect::<Result<_>>()?,
             streams: StreamPool::new(gpu, Buffers::new),
         })
@@ -55,7 +60,7 @@ impl StagedOnCuda {
 impl Buffers {
     fn new(stream: &Stream) -> Result<Self> {
         Ok(Self {
-            image: Buffer::new(stream)?,
+            image: ImageBuffers::new(stream)?,
             view: ViewBuffers::new(stream)?,
             scan: ScanBuffers::new(stream)?,
         })
@@ -67,9 +72,9 @@ impl Backend for StagedOnCuda {
         self.cascades[cascade].tile_shape(level)
     }
 
-    fn scan(&self, image: &Grey, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
+    fn scan(&self, input: Input, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
         self.streams.run(|stream, buffers| {
-            let image = DeviceImage::upload(stream, image, &mut buffers.image)?;
+            let image = self.images.load(stream, input, &mut buffers.image)?;
             for passes in passes.chunk_by(|a, b| a.view == b.view) {
                 let view = self.views.render(stream, image, passes[0].view, &mut buffers.view)?;
                 for pass in passes {

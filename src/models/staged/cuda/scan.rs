@@ -11,8 +11,9 @@ use crate::models::staged::plan::{Level, Pass, Tile};
 use crate::models::staged::{Hit, Rules};
 use crate::types::{Rect, Result, Size};
 
-/// The most threads that still let three blocks share a multiprocessor's registers.
-const BLOCK_THREADS: usize = 320;
+/// Few hits are left for `settle_skips`, and each is little work.
+const SETTLING_BLOCKS: usize = 16;
+const SETTLING_THREADS: usize = 128;
 /// What one stream may spend on workspaces in global memory.
 const WORKSPACES_BYTES: usize = 64 << 20;
 
@@ -75,7 +76,7 @@ impl DeviceCascade {
         let tiles = buffers
             .tiles
             .load(stream, &pass.tiles, || pack_tiles(&self.rules, &self.tiling, pass))?;
-        let grid = self.reserve_workspaces(pass.tiles.len(), &mut buffers.workspaces)?;
+        let blocks = self.reserve_workspaces(pass.tiles.len(), &mut buffers.workspaces)?;
         let best = self.kernels.best();
         let program = self.packed.program(best.generated_stages);
 
@@ -91,28 +92,35 @@ impl DeviceCascade {
                 height: pass.view.size.height,
                 tile_count: pass.tiles.len() as u32,
             };
-            // SAFETY: the arguments are those of `scan`. `pack_tiles` has checked that the tiles
+            // SAFETY: the arguments are those of both kernels. `pack_tiles` has checked that the tiles
             // lie in the view and fit the workspaces, and a cascade's rectangles lie in its window.
-            unsafe { best.kernel.launch(stream, grid, &[&program, &job]) }
+            // `settle_skips` makes smaller tiles, between one of those and the view's left edge.
+            unsafe {
+                best.kernel.launch(
+                    stream,
+                    Grid::blocks(blocks, self.tiling.threads),
+                    &[&program, &job],
+                )?;
+                if !self.rules.is_ncv() {
+                    let grid = Grid::blocks(blocks.min(SETTLING_BLOCKS), SETTLING_THREADS);
+                    best.settle_skips.launch(stream, grid, &[&program, &job])?;
+                }
+            }
+            Ok(())
         })?;
-        let unpack = |&abi::Hit { x, y, level, needs_skip_check, score }: &abi::Hit| Hit {
-            level: level as usize,
-            x,
-            y,
-            score,
-            needs_skip_check: needs_skip_check != 0,
-        };
-        Ok(hits.iter().map(unpack).collect())
+        let unpack =
+            |&abi::Hit { x, y, level, score, .. }| Hit { level: level.into(), x, y, score };
+        Ok(hits.iter().filter(|hit| hit.is_skipped == 0).map(unpack).collect())
     }
 
-    /// A grid whose every block has a workspace.
-    fn reserve_workspaces(&self, tiles: usize, workspaces: &mut Buffer<u32>) -> Result<Grid> {
+    /// The number of blocks to launch, each with a workspace.
+    fn reserve_workspaces(&self, tiles: usize, workspaces: &mut Buffer<u32>) -> Result<usize> {
         let mut blocks = tiles;
         if self.tiling.memory == Memory::Global {
             blocks = (WORKSPACES_BYTES / self.tiling.workspace_bytes()).clamp(1, tiles);
             workspaces.reserve(blocks * self.tiling.workspace_words() as usize)?;
         }
-        Ok(Grid::blocks(blocks, BLOCK_THREADS))
+        Ok(blocks)
     }
 }
 

@@ -1,8 +1,9 @@
 //! What is made of a whole image on the GPU before its scan: the host's side of `views.cu`.
 
-use crate::compute::cuda::{Buffer, DevicePtr, Gpu, Grid, Kernel, Module, Stream, WARP, ptx};
+use super::image::DeviceImage;
+use crate::compute::cuda::{Buffer, DevicePtr, Grid, Kernel, Module, Stream, WARP};
 use crate::models::common::view::{Transform, View};
-use crate::types::{Grey, Result, Size};
+use crate::types::{Result, Size};
 
 pub struct ViewKernels {
     transform_image: Kernel,
@@ -18,13 +19,6 @@ pub struct ViewBuffers {
     quads: Buffer<u32>,
     sums: Buffer<u32>,
     squares: Buffer<u64>,
-}
-
-/// Grey pixels on the GPU. Only this module makes one, and always with `size.area()` of them.
-#[derive(Clone, Copy)]
-pub struct DeviceImage<'a> {
-    size: Size,
-    pixels: &'a Buffer<u8>,
 }
 
 /// A view in the form that the scan reads: its two integrals for NCV, or else its quads.
@@ -46,14 +40,6 @@ impl ViewBuffers {
     }
 }
 
-impl<'a> DeviceImage<'a> {
-    pub fn upload(stream: &mut Stream, image: &Grey, buffer: &'a mut Buffer<u8>) -> Result<Self> {
-        assert!(image.size.area() > 0 && image.size.area() == image.pixels.len());
-        stream.upload(&image.pixels, buffer)?;
-        Ok(Self { size: image.size, pixels: buffer })
-    }
-}
-
 impl<'a> DeviceView<'a> {
     /// The quads, sums and squares. Panics unless they were made of `view`, for this arithmetic.
     pub fn tables(
@@ -69,8 +55,7 @@ impl<'a> DeviceView<'a> {
 }
 
 impl ViewKernels {
-    pub fn new(gpu: &Gpu, is_ncv: bool) -> Result<Self> {
-        let module = Module::load(gpu, ptx!("views"))?;
+    pub fn new(module: &Module, is_ncv: bool) -> Result<Self> {
         Ok(Self {
             transform_image: module.kernel("transform_image")?,
             gather_quads: module.kernel("gather_quads")?,
@@ -93,7 +78,7 @@ impl ViewKernels {
             Some(transform) => self.transform(stream, image, transform, view.size, pixels)?,
             None => image,
         };
-        assert_eq!(pixels.size, view.size, "the view is of another image");
+        assert_eq!(pixels.size(), view.size, "the view is of another image");
         match self.is_ncv {
             true => self.integrate(stream, pixels, sums, squares)?,
             false => self.gather(stream, pixels, quads)?,
@@ -104,13 +89,13 @@ impl ViewKernels {
     fn transform<'a>(
         &self,
         stream: &Stream,
-        DeviceImage { size: from, pixels: source }: DeviceImage,
+        image: DeviceImage,
         transform: Transform,
         size: Size,
         target: &'a mut Buffer<u8>,
     ) -> Result<DeviceImage<'a>> {
         target.reserve(size.area())?;
-        let (source, pixels) = (source.ptr(stream), target.ptr(stream));
+        let (from, source, pixels) = (image.size(), image.pixels(), target.ptr(stream));
         let grid = Grid::threads(size.area());
         // SAFETY: the arguments are those of `transform_image`, which clamps its reads to the image
         // and writes the pixels for which room was just made.
@@ -129,16 +114,16 @@ impl ViewKernels {
                 ],
             )?;
         }
-        Ok(DeviceImage { size, pixels: target })
+        Ok(DeviceImage::new(stream, target, size))
     }
 
     fn gather(&self, stream: &Stream, view: DeviceImage, quads: &mut Buffer<u32>) -> Result<()> {
         /// `ROWS` in `gather_quads`.
         const ROWS_PER_THREAD: u32 = 8;
-        let Size { width, height } = view.size;
-        quads.reserve(view.size.area())?;
+        let Size { width, height } = view.size();
+        quads.reserve(view.size().area())?;
         let grid = Grid::threads(Size::new(width, height.div_ceil(ROWS_PER_THREAD)).area());
-        let (pixels, quads) = (view.pixels.ptr(stream), quads.ptr(stream));
+        let (pixels, quads) = (view.pixels(), quads.ptr(stream));
         // SAFETY: the arguments are those of `gather_quads`, which clamps its reads to the view
         // and writes the quads for which room was just made.
         unsafe { self.gather_quads.launch(stream, grid, &[&pixels, &width, &height, &quads]) }
@@ -151,12 +136,11 @@ impl ViewKernels {
         sums: &mut Buffer<u32>,
         squares: &mut Buffer<u64>,
     ) -> Result<()> {
-        let Size { width, height } = view.size;
+        let Size { width, height } = view.size();
         let (columns, rows) = (width as usize + 1, height as usize + 1);
         sums.reserve(columns * rows)?;
         squares.reserve(columns * rows)?;
-        let (pixels, sums, squares) =
-            (view.pixels.ptr(stream), sums.ptr(stream), squares.ptr(stream));
+        let (pixels, sums, squares) = (view.pixels(), sums.ptr(stream), squares.ptr(stream));
         let across = Grid::threads(rows * WARP);
         let down = Grid::blocks(columns.div_ceil(WARP), WARP * WARP).with_rows(2);
         // SAFETY: the arguments are the kernels' own. They read the view's pixels and write the

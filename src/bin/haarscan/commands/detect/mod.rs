@@ -27,7 +27,7 @@ use crate::signals;
 use destination::Destination;
 use report::{Ending, Report};
 use stored_settings::stored_and_default_settings;
-use work::{Task, Work};
+use work::{LONG_RUN_IMAGES, Task, Work};
 
 /// An image's findings, unless one of its outputs could not be written.
 type Exported = Result<Findings, String>;
@@ -98,6 +98,9 @@ fn search(args: &Args, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Status>
         Ok(results) => report_all(results, &batch, &mut report, interval),
         Err(cause) => Ok(Ending::Failed(format!("{NO_THREADS}: {cause}"))),
     };
+    if batch.decoded_on_gpu() > 0 {
+        log::info!("{} files were decoded on the GPU", batch.decoded_on_gpu());
+    }
 
     let (has_failures, has_repeats) = (report.has_failures(), report.has_repeats());
     let status = match &ending {
@@ -124,11 +127,16 @@ fn start(
 ) -> haarscan::Result<Results<Task, Exported>> {
     let exports = work.exports.clone();
     // A record comes only once its image's pictures and labels are on the disk.
-    let export = move |task: &Task, photo: &Photo, findings| match &exports {
+    let export = move |task: &Task, photo: Option<&Photo>, findings| match &exports {
         Some(exports) => exports.write(&task.origin, photo, &findings).map(|()| findings),
         None => Ok(findings),
     };
-    batch.search_then(work.pending(entries, &args.input, batch)?, export)
+    let pending = work.pending(entries, &args.input, batch)?;
+    if args.exports.wants_pictures() {
+        batch.search_then(pending, move |task, photo, findings| export(task, Some(photo), findings))
+    } else {
+        batch.search_map(pending, move |task, findings| export(task, None, findings))
+    }
 }
 
 /// Flushes whenever the next result has to be waited for, so that a reader sees each without delay,
@@ -158,6 +166,10 @@ fn report_all(
 }
 
 impl Args {
+    pub fn is_short_run(&self) -> bool {
+        self.input.are_fewer_than(LONG_RUN_IMAGES)
+    }
+
     /// A face that the default cascade misses is left showing, or gets no crop.
     fn suggest_network(&self) {
         let needs_every_face = self.exports.blur.is_some() || self.exports.crop.is_some();

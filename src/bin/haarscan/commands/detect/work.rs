@@ -13,7 +13,7 @@ use crate::input::{self, Entries, Entry, Origin, Shard};
 use crate::resume::{Done, ImageKey, Note, Stamp};
 
 /// With this many images ahead, it pays to open a GPU and specialise its kernels from the start.
-const LONG_RUN_IMAGES: usize = 500;
+pub const LONG_RUN_IMAGES: usize = 500;
 
 /// One image to search.
 pub struct Task {

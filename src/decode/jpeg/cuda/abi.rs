@@ -1,0 +1,113 @@
+//! What the host and the kernels exchange. `cuda/jpeg/abi.cuh` explains each field.
+
+use bytemuck::{Pod, Zeroable};
+use image::metadata::Orientation;
+
+use crate::compute::cuda::{DevicePtr, assert_abi};
+
+assert_abi!(CodeTable: 2608, Piece: 16, Handover: 48, Status: 8, Geometry: 32, Scan<'_>: 88, Turn: 12);
+
+/// The coefficients of 8x8 samples.
+pub const BLOCK: usize = 64;
+/// The pieces of one thread block.
+pub const GROUP: usize = 256;
+/// Codes up to this length are found with one look.
+pub const SHORT_BITS: usize = 10;
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct CodeTable {
+    pub by_prefix: [u16; 1 << SHORT_BITS],
+    pub ends: [u32; 16 - SHORT_BITS],
+    pub offsets: [i32; 16 - SHORT_BITS],
+    pub by_index: [u16; 256],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+pub struct Piece {
+    pub start: u32,
+    pub end: u32,
+    pub begins_interval: u32,
+    pub blocks_at_end: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Handover {
+    ends: [u64; 2],
+    totals_and_rounds: [u32; 8],
+}
+
+impl Handover {
+    /// What the first group is told. Its first piece begins an interval, so any state will do.
+    pub const FIRST: Self = Self { ends: [1; 2], totals_and_rounds: [0; 8] };
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Status {
+    groups_begun: u32,
+    pub is_refused: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Geometry {
+    pub width: u32,
+    pub height: u32,
+    pub mcu_columns: u32,
+    pub mcu_rows: u32,
+    pub luma_columns: u32,
+    pub luma_rows: u32,
+    pub components: u32,
+    pub channels: u32,
+}
+
+impl Geometry {
+    pub fn mcus(&self) -> usize {
+        self.mcu_columns as usize * self.mcu_rows as usize
+    }
+
+    /// In one MCU, of the first `components`.
+    pub fn mcu_blocks(&self, components: u32) -> usize {
+        (self.luma_columns * self.luma_rows + components - 1) as usize
+    }
+}
+
+/// Its pointers are to parts of one buffer of bytes, apart from `coefficients`.
+#[repr(C)]
+pub struct Scan<'a> {
+    pub data: DevicePtr<'a, u8>,
+    pub pieces: DevicePtr<'a, u8>,
+    pub tables: DevicePtr<'a, u8>,
+    pub handovers: DevicePtr<'a, u8>,
+    pub status: DevicePtr<'a, u8>,
+    pub coefficients: DevicePtr<'a, i16>,
+    pub piece_count: u64,
+    pub geometry: Geometry,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Turn {
+    pub swaps: u32,
+    flips_x: u32,
+    flips_y: u32,
+}
+
+impl From<Orientation> for Turn {
+    fn from(orientation: Orientation) -> Self {
+        let [swaps, flips_x, flips_y] = match orientation {
+            Orientation::NoTransforms => [0, 0, 0],
+            Orientation::FlipHorizontal => [0, 1, 0],
+            Orientation::FlipVertical => [0, 0, 1],
+            Orientation::Rotate180 => [0, 1, 1],
+            Orientation::Rotate90FlipH => [1, 0, 0],
+            Orientation::Rotate270 => [1, 1, 0],
+            Orientation::Rotate90 => [1, 0, 1],
+            Orientation::Rotate270FlipH => [1, 1, 1],
+        };
+        Self { swaps, flips_x, flips_y }
+    }
+}
