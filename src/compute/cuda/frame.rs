@@ -1,30 +1,26 @@
 //! Pixels that are on the GPU already.
 
+use std::sync::Arc;
+
 use cudarc::driver::result::memcpy_dtod_async;
 
 use super::{Buffer, DevicePtr, During, Stream};
 use crate::types::{Result, Size};
 
-/// Grey or RGB pixels with nothing between rows. They are complete, so any stream may read them.
-/// One that does must be waited for before the frame is given up, as `StreamPool::run` ensures.
+/// Grey or RGB pixels with nothing between rows. The kernels that write them may still be queued,
+/// so they are read through `StreamPool::run_on`.
 #[derive(Clone, Copy)]
 pub struct DeviceFrame<'a> {
     size: Size,
     channels: usize,
     pixels: DevicePtr<'a, u8>,
+    pub(super) stream: &'a Stream,
 }
 
 impl<'a> DeviceFrame<'a> {
-    /// # Safety
-    /// All work that writes `pixels` must have been waited for.
-    pub unsafe fn new(
-        stream: &Stream,
-        pixels: &'a Buffer<u8>,
-        size: Size,
-        channels: usize,
-    ) -> Self {
+    pub fn new(stream: &'a Stream, pixels: &'a Buffer<u8>, size: Size, channels: usize) -> Self {
         assert!((1..=pixels.capacity()).contains(&(size.area() * channels)));
-        Self { size, channels, pixels: pixels.ptr(stream) }
+        Self { size, channels, pixels: pixels.ptr(stream), stream }
     }
 
     pub fn size(self) -> Size {
@@ -35,8 +31,9 @@ impl<'a> DeviceFrame<'a> {
         self.channels
     }
 
-    /// For reading only.
-    pub fn ptr(self) -> DevicePtr<'a, u8> {
+    /// For reading only. Panics unless `stream` follows the frame's own.
+    pub fn ptr(self, stream: &Stream) -> DevicePtr<'a, u8> {
+        assert!(Arc::ptr_eq(&stream.raw, &self.stream.raw), "the frame is another stream's");
         self.pixels
     }
 
@@ -44,7 +41,7 @@ impl<'a> DeviceFrame<'a> {
     pub fn copy_to(self, stream: &Stream, buffer: &mut Buffer<u8>) -> Result<()> {
         let bytes = self.size.area() * self.channels;
         buffer.reserve(bytes)?;
-        let (from, to) = (self.pixels.address, buffer.ptr(stream).address);
+        let (from, to) = (self.ptr(stream).address, buffer.ptr(stream).address);
         stream.raw.context().bind_to_thread().during("copying a frame")?;
         // SAFETY: both have room for that many bytes, and the target is this stream's.
         unsafe { memcpy_dtod_async(to, from, bytes, stream.raw.cu_stream()) }

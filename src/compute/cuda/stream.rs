@@ -1,5 +1,6 @@
 //! A queue of work for the GPU, and the copies to and from it.
 
+use std::any::Any;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -9,7 +10,8 @@ use cudarc::driver::result::{memcpy_dtoh_async, memcpy_htod_async};
 use cudarc::driver::sys::CUevent_flags;
 use cudarc::driver::{CudaEvent, CudaStream, PinnedHostSlice};
 
-use super::{Abi, Buffer, During, Gpu};
+use super::{Abi, Buffer, During};
+use crate::compute::Pool;
 use crate::types::Result;
 
 /// Holds a colour 1080p image whole. Anything larger passes through in several rounds.
@@ -33,15 +35,16 @@ pub struct Stream {
     /// Whether it is its pool's only stream. Other cores are then likely idle: they help to upload,
     /// and none is needed while this one waits.
     pub(super) is_alone: bool,
+    /// What the search of a frame that was made here keeps for the next one.
+    pub(super) follower: Pool<Box<dyn Any + Send>>,
 }
 
 impl Stream {
-    pub(super) fn new(gpu: &Gpu) -> Result<Self> {
-        let raw = gpu.context.new_stream().during("making a stream")?;
-        let done = gpu.context.new_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC));
+    pub(super) fn new(raw: Arc<CudaStream>) -> Result<Self> {
+        let done = raw.context().new_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC));
         let done = done.during("making a stream")?;
         let staging = ManuallyDrop::new(page_locked(&raw, FIRST_STAGING_BYTES)?);
-        Ok(Self { raw, done, staging, staging_used: 0, is_alone: false })
+        Ok(Self { raw, done, staging, staging_used: 0, is_alone: false, follower: Pool::default() })
     }
 
     /// Queues a copy of `values` to the start of `buffer`, which grows to hold them.
@@ -77,6 +80,16 @@ impl Stream {
 
     /// The same without a second copy, for a part of at most a mebibyte.
     pub fn peek<T: Abi + Pod>(&mut self, buffer: &Buffer<T>, part: Range<usize>) -> Result<&[T]> {
+        Ok(self.peek_after(buffer, part, |_| ())?.0)
+    }
+
+    /// The same, but `meanwhile` comes before the wait, and may queue more work.
+    pub fn peek_after<T: Abi + Pod, U>(
+        &mut self,
+        buffer: &Buffer<T>,
+        part: Range<usize>,
+        meanwhile: impl FnOnce(&Self) -> U,
+    ) -> Result<(&[T], U)> {
         assert!(part.end <= buffer.capacity());
         let (source, bytes) =
             (buffer.ptr_at(self, part.start).address, part.len() * size_of::<T>());
@@ -85,8 +98,8 @@ impl Stream {
         // finished with `staging` when this copy starts, and it is read only after the wait.
         unsafe { memcpy_dtoh_async(staging, source, self.raw.cu_stream()) }
             .during("downloading")?;
-        self.wait()?;
-        Ok(bytemuck::cast_slice(&self.staging.as_slice().during("downloading")?[..bytes]))
+        let made = self.wait_after(meanwhile)?;
+        Ok((bytemuck::cast_slice(&self.staging.as_slice().during("downloading")?[..bytes]), made))
     }
 
     /// Queues a copy of `bytes`, which must fit the rest of `staging`.
@@ -113,13 +126,18 @@ impl Stream {
 
     /// Returns when all that was queued is done.
     fn wait(&mut self) -> Result<()> {
-        let waited = match self.is_alone {
-            true => self.raw.synchronize(),
-            false => self.done.record(&self.raw).and_then(|()| self.done.synchronize()),
-        };
+        self.wait_after(|_| ())
+    }
+
+    fn wait_after<T>(&mut self, meanwhile: impl FnOnce(&Self) -> T) -> Result<T> {
+        if !self.is_alone {
+            self.done.record(&self.raw).during("running the kernels")?;
+        }
+        let made = meanwhile(self);
+        let waited = if self.is_alone { self.raw.synchronize() } else { self.done.synchronize() };
         waited.during("running the kernels")?;
         self.staging_used = 0;
-        Ok(())
+        Ok(made)
     }
 }
 

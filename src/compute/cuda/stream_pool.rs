@@ -1,9 +1,12 @@
 //! One stream for each image in flight, so that uploads overlap other images' kernels.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Gpu, Stream};
-use crate::compute::Pool;
+use cudarc::driver::CudaStream;
+
+use super::{During, Gpu, Stream};
+use crate::compute::{Frame, Pool};
 use crate::types::Result;
 
 /// Streams that are not in use, each with the buffers `B` that one image needs.
@@ -14,7 +17,7 @@ pub struct StreamPool<B> {
     made: AtomicUsize,
 }
 
-impl<B> StreamPool<B> {
+impl<B: Send + 'static> StreamPool<B> {
     pub fn new(gpu: &Gpu, new_buffers: fn(&Stream) -> Result<B>) -> Self {
         Self { gpu: gpu.clone(), new_buffers, idle: Pool::default(), made: AtomicUsize::new(0) }
     }
@@ -29,9 +32,33 @@ impl<B> StreamPool<B> {
         Ok(outcome)
     }
 
+    /// The same for work that reads `frame`. If that is on the GPU, the work is queued right behind
+    /// the kernels that make it, so that no thread has to wait in between.
+    pub fn run_on<T>(
+        &self,
+        frame: Frame,
+        work: impl FnOnce(&mut Stream, &mut B) -> Result<T>,
+    ) -> Result<T> {
+        let Frame::Cuda(frame) = frame else { return self.run(work) };
+        let leader = frame.stream;
+        let mut follower = match leader.follower.take().map(|kept| kept.downcast()) {
+            Some(Ok(kept)) => kept,
+            _ => Box::new(self.equip(leader.raw.clone())?),
+        };
+        let (stream, buffers) = &mut *follower;
+        stream.is_alone = leader.is_alone;
+        let outcome = work(stream, buffers)?;
+        leader.follower.put(follower);
+        Ok(outcome)
+    }
+
     fn new_stream(&self) -> Result<(Stream, B)> {
         self.made.fetch_add(1, Ordering::Relaxed);
-        let stream = Stream::new(&self.gpu)?;
+        self.equip(self.gpu.context.new_stream().during("making a stream")?)
+    }
+
+    fn equip(&self, raw: Arc<CudaStream>) -> Result<(Stream, B)> {
+        let stream = Stream::new(raw)?;
         let buffers = (self.new_buffers)(&stream)?;
         Ok((stream, buffers))
     }

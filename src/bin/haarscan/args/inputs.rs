@@ -1,6 +1,5 @@
 //! The options of `detect` that say what to search.
 
-use std::fs::Metadata;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
@@ -62,20 +61,25 @@ impl InputArgs {
         self.are_at_hand() && !self.has_stdin_image()
     }
 
-    /// A quick guess, which takes any file for an image, and a piped list for a long one.
-    pub fn are_fewer_than(&self, limit: usize) -> bool {
-        const LEAST_BYTES_PER_NAME: u64 = 10;
-        let is_short =
-            |list: Metadata| list.is_file() && list.len() < limit as u64 * LEAST_BYTES_PER_NAME;
-        let (mut paths, mut next) = (self.inputs.clone(), 0);
-        while let Some(path) = paths.get(next).filter(|_| paths.len() < limit) {
-            let entries =
-                path.is_dir().then(|| path.read_dir().ok()).flatten().into_iter().flatten();
-            paths.extend(entries.flatten().take(limit).map(|entry| entry.path()));
-            next += 1;
+    /// A quick guess at the number of images, which stops at about `limit`. It takes any file for
+    /// an image, and a piped list for a long one.
+    pub fn guess_count(&self, limit: usize) -> usize {
+        const BYTES_PER_NAME: u64 = 20;
+        let listed = self.list().map_or(0, |(list, _)| match list.metadata() {
+            Ok(list) if list.is_file() => (list.len() / BYTES_PER_NAME).min(limit as u64) as usize,
+            _ => limit,
+        });
+        let (mut count, mut unread) = (listed + self.inputs.len(), self.inputs.clone());
+        while let Some(path) = unread.pop().filter(|_| count < limit) {
+            let entries = path.is_dir().then(|| path.read_dir().ok()).flatten();
+            for entry in entries.into_iter().flatten().flatten().take(limit) {
+                count += 1;
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    unread.push(entry.path());
+                }
+            }
         }
-        paths.len() < limit
-            && self.list().is_none_or(|(list, _)| list.metadata().is_ok_and(is_short))
+        count
     }
 
     /// The input, if there is exactly one.

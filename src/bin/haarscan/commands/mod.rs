@@ -17,8 +17,7 @@ use log::LevelFilter;
 use crate::console;
 use crate::exit::Status;
 
-/// Sets how many hardware queues the CUDA driver opens. A long run needs its usual eight, but they
-/// make it a third slower to start than two do.
+/// Sets how many hardware queues the CUDA driver opens.
 const CUDA_QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
 
 /// Find faces, or anything else a cascade was trained for, with exactly OpenCV's rectangles
@@ -71,11 +70,11 @@ pub fn run() -> Status {
         (_, true) => LevelFilter::Info,
         _ => LevelFilter::Warn,
     };
-    if matches!(&cli.command, Command::Detect(args) if args.is_short_run())
+    if let Command::Detect(args) = &cli.command
         && env::var_os(CUDA_QUEUES).is_none()
     {
         // SAFETY: no other thread exists yet.
-        unsafe { env::set_var(CUDA_QUEUES, "2") };
+        unsafe { env::set_var(CUDA_QUEUES, args.cuda_queues().to_string()) };
     }
     let bar = console::install(level);
     let outcome = match cli.command {

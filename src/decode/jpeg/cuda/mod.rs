@@ -75,6 +75,7 @@ impl JpegOnCuda {
     }
 
     /// What `then` makes of the pixels that `decoder` would search, unless the file is the CPU's.
+    /// `then` runs before that is known, so it may be given nonsense.
     pub fn decode<T>(
         &self,
         jpeg: &[u8],
@@ -87,7 +88,7 @@ impl JpegOnCuda {
         let size = Size::new(file.geometry.width, file.geometry.height);
         decoder.reserve_on_gpu(size, BYTES_PER_PIXEL)?;
         self.streams.run(|stream, buffers| {
-            let made = self.run(stream, &file, orientation, buffers)?.map(then);
+            let made = self.run(stream, &file, orientation, buffers, then)?;
             if size.area() > MAX_KEPT_PIXELS {
                 *buffers = Buffers::new(stream)?;
             }
@@ -95,13 +96,14 @@ impl JpegOnCuda {
         })
     }
 
-    fn run<'a>(
+    fn run<T>(
         &self,
         stream: &mut Stream,
         file: &Baseline,
         orientation: Orientation,
-        Buffers { host_parcel, parcel, coefficients, planes, pixels }: &'a mut Buffers,
-    ) -> Result<Option<DeviceFrame<'a>>> {
+        Buffers { host_parcel, parcel, coefficients, planes, pixels }: &mut Buffers,
+        then: impl FnOnce(DeviceFrame) -> T,
+    ) -> Result<Option<T>> {
         let Some(parts) = Parcel::pack(file, host_parcel) else { return Ok(None) };
         let (geometry, turn) = (file.geometry, Turn::from(orientation));
         let Geometry { width, height, channels, .. } = geometry;
@@ -152,11 +154,12 @@ impl JpegOnCuda {
             }
         }
 
-        let status = stream.peek(parcel, parts.status..parts.status + size_of::<Status>())?;
-        let is_sound = bytemuck::pod_read_unaligned::<Status>(status).is_refused == 0;
         let pixels = if plane_is_frame { planes } else { pixels };
-        // SAFETY: the download has waited for the kernels.
-        Ok(is_sound.then(|| unsafe { DeviceFrame::new(stream, pixels, size, channels as usize) }))
+        let status = parts.status..parts.status + size_of::<Status>();
+        let (status, made) = stream.peek_after(parcel, status, |stream| {
+            then(DeviceFrame::new(stream, pixels, size, channels as usize))
+        })?;
+        Ok((bytemuck::pod_read_unaligned::<Status>(status).is_refused == 0).then_some(made))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::made_up::Maker;
 use super::*;
+use crate::compute::Frame;
 use crate::decode::{DecodeOptions, Photo};
 
 const FILES: usize = 400;
@@ -16,7 +17,7 @@ fn decoded_alike(files: impl Iterator<Item = Vec<u8>>) -> usize {
     let gpu = Gpu::open(0).unwrap();
     let (on_gpu, streams) = (JpegOnCuda::new(&gpu).unwrap(), StreamPool::new(&gpu, Buffer::new));
     let download = |frame: DeviceFrame| {
-        let bytes = streams.run(|stream, buffer| {
+        let bytes = streams.run_on(Frame::Cuda(frame), |stream, buffer| {
             frame.copy_to(stream, buffer)?;
             stream.download(buffer, 0..frame.size().area() * frame.channels())
         });

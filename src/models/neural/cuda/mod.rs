@@ -55,7 +55,7 @@ impl Backend for NetworkOnCuda {
     }
 
     fn scan(&self, frame: Frame, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
-        self.streams.run(|stream, Buffers { pixels, layouts, maps, hits }| {
+        self.streams.run_on(frame, |stream, Buffers { pixels, layouts, maps, hits }| {
             let copies = load(stream, frame, plan, pixels)?;
             let layouts = layouts.load(stream, plan, || lay_out(plan, &copies))?;
             self.kernels.halve(stream, &copies, pixels)?;

@@ -76,7 +76,7 @@ impl ImageKernels {
             }
             Frame::Cuda(frame) => {
                 assert_eq!(frame.channels(), 1);
-                DeviceImage { size, pixels: frame.ptr() }
+                DeviceImage { size, pixels: frame.ptr(stream) }
             }
         };
         if !input.equalize {

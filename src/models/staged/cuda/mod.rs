@@ -73,7 +73,7 @@ impl Backend for StagedOnCuda {
     }
 
     fn scan(&self, input: Input, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
-        self.streams.run(|stream, buffers| {
+        self.streams.run_on(input.frame, |stream, buffers| {
             let image = self.images.load(stream, input, &mut buffers.image)?;
             for passes in passes.chunk_by(|a, b| a.view == b.view) {
                 let view = self.views.render(stream, image, passes[0].view, &mut buffers.view)?;
