@@ -10,7 +10,6 @@ constexpr u32 MAX_ROWS = 128;
 // What a block keeps in shared memory wherever its workspace is.
 struct BlockState {
     Counts counts;
-    u32 tile_index;
     u8 unchecked_column[MAX_ROWS];  // In each row, the window that needs a skip check, or 255.
 };
 static_assert(sizeof(BlockState) <= 1024);  // Half of `STATE_BYTES` in src/models/staged/cuda/layout.rs.
@@ -21,6 +20,7 @@ struct Scan {
 
     const Block<STEP>& block;
     BlockState& state;
+    const u32 tile_index;
     const Program& program = block.program;
     const Queues<STEP> queues{block, state.counts};
     const Rules<Memory> rules{program, block.layout.corners};
@@ -36,7 +36,7 @@ struct Scan {
     __device__ void report(Position at, double score) const {
         const Tile& tile = block.tile;
         const bool needs_skip_check = state.unchecked_column[at.row] == at.column;
-        block.job.hits.append({tile.x + at.column * STEP, tile.y + at.row * STEP, state.tile_index, tile.level, needs_skip_check, false, score});
+        block.job.hits.append({tile.x + at.column * STEP, tile.y + at.row * STEP, tile_index, tile.level, needs_skip_check, false, score});
     }
 
     __device__ bool passes(const Stage& stage, Window window, float fast_sum) const {
@@ -137,10 +137,9 @@ template <class Memory>
 __device__ inline void scan_tile(const Program& program, const Job& job, u32 index, u32* workspace) {
     __shared__ BlockState state;
     const Tile tile = job.tiles[index];
-    if (threadIdx.x == 0) state.tile_index = index;
     if (tile.step == 1) {
-        Scan<Memory, 1>{{program, job, tile, workspace}, state}.run();
+        Scan<Memory, 1>{{program, job, tile, workspace}, state, index}.run();
     } else {
-        Scan<Memory, 2>{{program, job, tile, workspace}, state}.run();
+        Scan<Memory, 2>{{program, job, tile, workspace}, state, index}.run();
     }
 }
