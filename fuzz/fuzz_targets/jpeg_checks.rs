@@ -13,6 +13,7 @@ mod restarts;
 #[path = "../../src/decode/jpeg/scans.rs"]
 mod scans;
 #[path = "../../src/decode/jpeg/segments.rs"]
+#[expect(dead_code, reason = "some markers are only for the GPU's decoder")]
 mod segments;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
