@@ -72,9 +72,10 @@ pub fn run() -> Status {
     };
     if let Command::Detect(args) = &cli.command
         && env::var_os(CUDA_QUEUES).is_none()
+        && let Some(queues) = args.cuda_queues()
     {
         // SAFETY: no other thread exists yet.
-        unsafe { env::set_var(CUDA_QUEUES, args.cuda_queues().to_string()) };
+        unsafe { env::set_var(CUDA_QUEUES, queues.to_string()) };
     }
     let bar = console::install(level);
     let outcome = match cli.command {

@@ -166,15 +166,15 @@ fn report_all(
 }
 
 impl Args {
-    /// How many hardware queues the CUDA driver should open. Each adds about 25 ms to its start,
-    /// but keeps one more image in work.
-    pub fn cuda_queues(&self) -> u32 {
+    /// How many hardware queues the CUDA driver should open, if the run may use it. Each adds about
+    /// 25 ms to its start, but keeps one more image in work.
+    pub fn cuda_queues(&self) -> Option<u32> {
         const HUGE_RUN_IMAGES: usize = 10_000;
-        match self.input.guess_count(HUGE_RUN_IMAGES) {
+        (self.device != Device::Cpu).then(|| match self.input.guess_count(HUGE_RUN_IMAGES) {
             ..LONG_RUN_IMAGES => 2,
             LONG_RUN_IMAGES..HUGE_RUN_IMAGES => 8,
             HUGE_RUN_IMAGES.. => 16,
-        }
+        })
     }
 
     /// A face that the default cascade misses is left showing, or gets no crop.
