@@ -12,12 +12,13 @@ struct alignas(16) Tile {
 };
 static_assert(sizeof(Tile) == 32);
 
-struct alignas(16) Stage {
+struct alignas(16) PackedStage {
     u32 first_root, trees;
     float threshold;
-    float margin;  // Bounds the error of an f32 sum: see src/models/staged/cuda/margin.rs.
+    float margin;  // Bounds the error of an f32 sum: see src/models/staged/margin.rs.
 };
-static_assert(sizeof(Stage) == 16);
+static_assert(sizeof(PackedStage) == 16);
+using Stage = PackedStage;
 
 // A branch holds a leaf's f32, or else these bits and a node's index. No finite f32 has them all set.
 constexpr u32 LINK = 0x7f800000;
@@ -44,7 +45,14 @@ struct Layout {
 };
 static_assert(sizeof(Layout) == 56);
 
-// One cascade.
+// What the windows of one level share when features are scaled.
+struct ScaledLevel {
+    u32 norm_rect[4];
+    double per_pixel;  // 1 over that rectangle's area.
+};
+static_assert(sizeof(ScaledLevel) == 24);
+
+// One cascade. With scaled features, its corners and operands come once for each level.
 struct Program {
     Layout layouts[2];  // For steps 1 and 2.
     const Stage* stages;
@@ -53,18 +61,19 @@ struct Program {
         const u32* patterns;  // Per LBP node: eight words.
     };
     const uint2* branches;    // Per node: left and right.
+    const ScaledLevel* levels;
     u64 min_scaled_variance;  // A window below this is flat: see src/models/staged/rules.rs.
     u32 stage_count, node_count;
     u32 generated_stages;  // This many are also straight-line code: see markers.cuh.
     u32 window_width, window_height;
     u32 workspace_words;
 };
-static_assert(sizeof(Program) == 168);
+static_assert(sizeof(Program) == 176);
 
 // One launch: a view, and the tiles to scan in it.
 struct Job {
-    const u32* quads;  // From `gather_quads`; not for NCV.
-    const u32* sums;   // With `squares`, the whole view's integrals; for NCV only.
+    const u32* quads;  // From `gather_quads`; for the image pyramid.
+    const u32* sums;   // With `squares`, the whole view's integrals; for the others.
     const u64* squares;
     const Tile* tiles;
     u32* workspaces;  // One for each block, if shared memory is too small.

@@ -1,6 +1,7 @@
 // Builds a tile's integrals. No pyramid exists: each block resizes the pixels that it needs.
 #pragma once
 #include "block.cuh"
+#include "tilt.cuh"
 
 // A source pixel, and the weight of the next one from 0 to 256.
 struct alignas(8) Tap {
@@ -134,29 +135,14 @@ __device__ inline void integrate(const Block<STEP>& block) {
     side_by_side(height, sum_across, is_lbp() ? 0 : block.tile.rows, squares_across);
 }
 
-// `tilt` in src/models/staged/integrals.rs, with a thread for each diagonal.
 template <u32 STEP>
 __device__ inline void tilt(const Block<STEP>& block) {
-    const int width = block.width(), height = block.height(), pitch = block.layout.pitch;
-    u32* const tilted = block.workspace + block.layout.tilted;
-    const auto row_sum = [&](int x, int y) {
-        const u32* const entry = block.workspace + y * pitch + block.offset(x);
-        return y == 0 ? 0 : entry[0] - entry[-pitch];
-    };
-    for (int diagonal = threadIdx.x; diagonal <= width + height; diagonal += blockDim.x) {
-        u32 rising = 0;
-        for (int y = 0, x = diagonal; y <= height && x >= 0; y++, x--) {
-            rising += row_sum(min(x, width), y);
-            if (x <= width) tilted[y * pitch + block.offset(x)] = rising;
-        }
-    }
+    const int width = block.width(), height = block.height();
+    const auto upright = [&](int x, int y) -> u32& { return block.workspace[y * block.layout.pitch + block.offset(x)]; };
+    const auto tilted = [&](int x, int y) -> u32& { return (&upright(x, y))[block.layout.tilted]; };
+    for (int diagonal = threadIdx.x; diagonal <= width + height; diagonal += blockDim.x) add_rising(diagonal, width, height, upright, tilted);
     __syncthreads();
-    for (int diagonal = threadIdx.x; diagonal <= width + height; diagonal += blockDim.x) {
-        u32 falling = 0;
-        for (int y = 0, x = diagonal - height; y <= height && x <= width; y++, x++) {
-            if (x > 0) tilted[y * pitch + block.offset(x)] -= falling += row_sum(x - 1, y);
-        }
-    }
+    for (int diagonal = threadIdx.x; diagonal <= width + height; diagonal += blockDim.x) subtract_falling(diagonal, width, height, upright, tilted);
 }
 
 // Where entry (x, y) of the tile is in NCV's whole-view integrals.

@@ -12,26 +12,22 @@ struct BlockState {
     Counts counts;
     u8 unchecked_column[MAX_ROWS];  // In each row, the window that needs a skip check, or 255.
 };
-static_assert(sizeof(BlockState) <= 1024);  // Half of `STATE_BYTES` in src/models/staged/cuda/layout.rs.
+static_assert(sizeof(BlockState) <= 1024);  // Half of `STATE_BYTES` in src/models/staged/gpu/layout.rs.
 
-template <class Memory, u32 STEP>
+// `Windows` is what depends on the pyramid. Beside the `rules` and their fast sums, it has:
+//   prepare()           Makes the tile's tables.
+//   try_at(at, window)  Sets `window`, unless that is flat or beyond the end of its row.
+//   keep(at, window)    Stores what `survivor_at(at)` needs to give the window again.
+template <class Windows, u32 STEP>
 struct Scan {
-    using Window = typename Rules<Memory>::Window;
+    using Window = typename Windows::Window;
 
     const Block<STEP>& block;
     BlockState& state;
     const u32 tile_index;
     const Program& program = block.program;
     const Queues<STEP> queues{block, state.counts};
-    const Rules<Memory> rules{program, block.layout.corners};
-
-    __device__ Window window_at(Position at, float norm) const {
-        return {Memory::address(block.workspace + block.window_offset(at.column, at.row)), norm};
-    }
-
-    __device__ Window survivor_at(Position at) const {
-        return window_at(at, __uint_as_float(block.norm_row(at.row)[at.column]));
-    }
+    const Windows windows{block};
 
     __device__ void report(Position at, double score) const {
         const Tile& tile = block.tile;
@@ -42,22 +38,21 @@ struct Scan {
     __device__ bool passes(const Stage& stage, Window window, float fast_sum) const {
         // One thread's fast sum is in f32 and in order, which for NCV is exact.
         if (is_ncv() || !is_near_threshold(stage, fast_sum)) return fast_sum >= stage.threshold;
-        return rules.exact_sum(stage, window) >= stage.threshold;
+        return windows.rules.exact_sum(stage, window) >= stage.threshold;
     }
 
-    // A warp goes along each row, which lets it apply the skip rule (src/models/staged/cpu/skip_rule.rs).
+    // A warp goes along each row, which lets it apply the skip rule (src/models/staged/plain_view.rs).
     // `run` counts the rejected windows just left of this one. If they reach the tile's left edge,
-    // the count is incomplete, so the window is kept and marked for skips.cuh to check.
+    // the count is incomplete, so the window is kept and marked for `settle_skips` to check.
     __device__ void first_stage() const {
         const Stage stage = program.stages[0];
         const u32 lane = lane_index();
         for (u32 row = warp_index(); row < block.tile.rows; row += warp_count()) {
             u32 run_so_far = 0;
             for (u32 column = lane; column - lane < block.tile.columns; column += WARP) {
-                const Window window = window_at({column, row}, column < block.tile.columns ? norm_of(block, column, row) : FLAT);
-                const bool is_tried = window.norm != FLAT;
-                const bool is_alive = is_tried && passes(stage, window, program.generated_stages > 0
-                    ? generated_first_stage<STEP>(window.table, window.norm) : rules.fast_sum(stage, window));
+                Window window;
+                const bool is_tried = windows.try_at({column, row}, window);
+                const bool is_alive = is_tried && passes(stage, window, windows.first_sum(stage, window));
 
                 const u32 unrejected = __ballot_sync(ALL_LANES, is_alive || !is_tried || is_ncv());
                 const u32 to_the_left = unrejected & lanes_before();
@@ -66,7 +61,7 @@ struct Scan {
                 const bool needs_skip_check = run == column && block.tile.x > 0 && !is_ncv();
                 if (is_alive && (needs_skip_check || run % 2 == 0)) {
                     if (needs_skip_check) state.unchecked_column[row] = column;
-                    block.norm_row(row)[column] = __float_as_uint(window.norm);
+                    windows.keep({column, row}, window);
                     queues.push(1, {column, row});
                 }
             }
@@ -79,22 +74,20 @@ struct Scan {
         for (u32 slot = warp_index(); __any_sync(ALL_LANES, slot < length); slot += warp_count()) {
             if (slot >= length) continue;
             const Position at = queues.at(index, slot, lane_index());
-            const Window window = survivor_at(at);
-            const float sum = index < program.generated_stages
-                ? generated_later_stage<STEP>(index, window.table, window.norm) : rules.fast_sum(stage, window);
-            if (passes(stage, window, sum)) queues.push(index + 1, at);
+            const Window window = windows.survivor_at(at);
+            if (passes(stage, window, windows.later_sum(index, stage, window))) queues.push(index + 1, at);
         }
     }
 
     __device__ void finish_by_warp(Position at, u32 first) const {
-        const Window window = survivor_at(at);
+        const Window window = windows.survivor_at(at);
         const u32 last = program.stage_count - 1;
         for (u32 index = min(first, last);; index++) {
             const Stage stage = program.stages[index];
             // The last stage's sum is the score, so it is always wanted exactly.
-            const float fast_sum = index == last ? stage.threshold : rules.fast_sum_by_warp(stage, window);
+            const float fast_sum = index == last ? stage.threshold : windows.rules.fast_sum_by_warp(stage, window);
             if (is_near_threshold(stage, fast_sum)) {
-                const double sum = rules.exact_sum_by_warp(stage, window);
+                const double sum = windows.rules.exact_sum_by_warp(stage, window);
                 if (!(sum >= stage.threshold)) return;
                 if (index < last) continue;
                 if (lane_index() == 0) report(at, sum);
@@ -116,7 +109,7 @@ struct Scan {
         queues.clear(2);
         if (threadIdx.x == 0) state.counts.taken = 0;
         if (threadIdx.x < MAX_ROWS) state.unchecked_column[threadIdx.x] = 255;
-        build_integrals(block);
+        windows.prepare();
         __syncthreads();
         first_stage();
         __syncthreads();
@@ -132,14 +125,3 @@ struct Scan {
         for (Position at; queues.take(index, cursor, at);) finish_by_warp(at, index);
     }
 };
-
-template <class Memory>
-__device__ inline void scan_tile(const Program& program, const Job& job, u32 index, u32* workspace) {
-    __shared__ BlockState state;
-    const Tile tile = job.tiles[index];
-    if (tile.step == 1) {
-        Scan<Memory, 1>{{program, job, tile, workspace}, state, index}.run();
-    } else {
-        Scan<Memory, 2>{{program, job, tile, workspace}, state, index}.run();
-    }
-}

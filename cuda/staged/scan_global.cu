@@ -1,6 +1,6 @@
 // The scan for windows too large for shared memory. Each block has a workspace in global memory,
 // and takes its tiles in a grid-stride loop.
-#include "scan.cuh"
+#include "pyramid.cuh"
 #include "skips.cuh"
 
 struct GlobalMemory {

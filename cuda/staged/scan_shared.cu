@@ -1,5 +1,5 @@
 // The scan with a block for each tile, and the tile in shared memory.
-#include "scan.cuh"
+#include "pyramid.cuh"
 #include "skips.cuh"
 
 struct SharedMemory {

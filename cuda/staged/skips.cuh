@@ -1,12 +1,12 @@
-// The skip rule (src/models/staged/cpu/skip_rule.rs) for the hits whose run of rejections reached out of their tile.
+// The skip rule (src/models/staged/plain_view.rs) for the hits whose run of rejections reached out of their tile.
 #pragma once
-#include "rules.cuh"
+#include "pyramid.cuh"
 
 // Builds one row of 32 windows at a time, leftwards from the hit, until the run ends. Every warp works out the same answer.
 template <class Memory, u32 STEP>
 __device__ inline bool is_skipped(const Program& program, const Job& job, Tile tile, u32* workspace) {
     const Block<STEP> block{program, job, tile, workspace};
-    const Rules<Memory> rules{program, block.layout.corners};
+    const Rules<PyramidTests<Memory>> rules{{program, block.layout.corners}};
     u32 run = 0;
     for (bool goes_on = true; goes_on && tile.x > 0;) {
         tile.columns = min(WARP, tile.x / STEP);

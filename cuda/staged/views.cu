@@ -1,7 +1,8 @@
-// What is made of a whole image before its scan: equal greys, a mirrored or rotated view, then its quads or NCV's integrals.
+// What is made of a whole image before its scan: equal greys, a mirrored or rotated view, then its quads or its integrals.
 #include "../common/view.cuh"
 #include "../common/warp.cuh"
 #include "equalize.cuh"
+#include "tilt.cuh"
 
 // `View::pixel` in src/models/common/view.rs, with a thread for each pixel.
 extern "C" __global__ void transform_image(const u8* image, u32 image_width, u32 image_height, Transform transform, u8* view, u32 width, u32 height) {
@@ -74,4 +75,15 @@ extern "C" __global__ __launch_bounds__(WARP * WARP) void integrate_columns(u32 
     } else {
         integrate_down(squares, width, height);
     }
+}
+
+// The tilted integral follows the upright one, and has its last row twice. It takes one launch for
+// each `phase` from 0 to 2, with a thread for each diagonal.
+extern "C" __global__ void tilt_integral(u32 width, u32 height, u32* sums, u32 phase) {
+    const u32 index = thread_index();
+    const auto upright = [&](int x, int y) { return __ldg(sums + u64(y) * (width + 1) + x); };
+    const auto tilted = [&](int x, int y) -> u32& { return sums[u64(height + 1 + y) * (width + 1) + x]; };
+    if (phase == 0 && index <= width + height) add_rising(index, width, height, upright, tilted);
+    if (phase == 1 && index <= width + height) subtract_falling(index, width, height, upright, tilted);
+    if (phase == 2 && index <= width) tilted(index, height + 1) = tilted(index, height);
 }

@@ -15,6 +15,15 @@ pub struct Cache<K, V>(Mutex<VecDeque<(K, LazyValue<V>)>>);
 /// Has a lock of its own, so that making one value holds up only the threads that want it.
 type LazyValue<V> = Arc<Mutex<Option<Arc<V>>>>;
 
+/// A key that equals only clones of its `Arc`, and so is quick to compare.
+pub struct ByAddress<T: ?Sized>(pub Arc<T>);
+
+impl<T: ?Sized> PartialEq for ByAddress<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 impl<K, V> Default for Cache<K, V> {
     fn default() -> Self {
         Self(Mutex::default())

@@ -1,9 +1,11 @@
 //! [`Device::Auto`]: the choice of device that gives the sooner answer.
 
 use std::sync::Once;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Device;
+use super::device::Accelerators;
+use super::race::{Race, Side};
 use crate::compute::cuda::Gpu;
 use crate::compute::{Background, Frame};
 use crate::models::Prepared;
@@ -15,36 +17,60 @@ const LONG_RUN: Duration = Duration::from_millis(300);
 /// Searches on the CPU until the run proves long and an accelerator, opened meanwhile, is ready.
 pub struct Auto {
     cpu: Box<dyn Prepared>,
-    accelerator: Background<Option<Box<dyn Prepared>>>,
+    accelerator: Background<Option<Accelerator>>,
     warning: Once,
+}
+
+struct Accelerator {
+    prepared: Box<dyn Prepared>,
+    /// For one that may be slower than the CPU, as GPUs that are built into processors can be.
+    race: Option<Race>,
 }
 
 impl Auto {
     pub fn new(
         prepare: impl Fn(Device) -> Result<Box<dyn Prepared>> + Send + 'static,
     ) -> Result<Self> {
-        Self::with_accelerator(LONG_RUN, Device::accelerator, prepare)
+        Self::with_accelerator(LONG_RUN, Device::accelerators, prepare)
     }
 
     fn with_accelerator(
         delay: Duration,
-        find: fn() -> Option<Device>,
+        find: fn() -> Accelerators,
         prepare: impl Fn(Device) -> Result<Box<dyn Prepared>> + Send + 'static,
     ) -> Result<Self> {
         let cpu = prepare(Device::Cpu)?;
-        let accelerator = Background::new(delay, move || {
-            let Some(device) = find() else {
-                log::info!("staying on the CPU: no NVIDIA driver is installed");
-                return None;
-            };
-            // `cudarc` panics if the driver lacks a function.
-            contain_panic(|| prepare(device))
-                .inspect(|_| log::info!("moving to {device}"))
-                .inspect_err(|error| log::warn!("staying on the CPU: {error}"))
-                .ok()
-        });
+        let accelerator = Background::new(delay, move || open_first(find(), prepare));
         Ok(Self { cpu, accelerator, warning: Once::new() })
     }
+}
+
+/// The first of `devices` that can run the models. If none can, the first failure is a warning.
+fn open_first(
+    devices: Accelerators,
+    prepare: impl Fn(Device) -> Result<Box<dyn Prepared>>,
+) -> Option<Accelerator> {
+    let mut fault = None;
+    for device in devices {
+        // `cudarc` panics if the driver lacks a function.
+        match contain_panic(|| prepare(device)) {
+            Ok(prepared) => {
+                let race = matches!(device, Device::OpenCl(_)).then(Race::default);
+                log::info!("{} {device}", if race.is_some() { "trying" } else { "moving to" });
+                return Some(Accelerator { prepared, race });
+            }
+            Err(error) => {
+                log::info!("cannot use {device}: {error}");
+                // Settings that suit the CPU are refused only by a model without kernels for it.
+                fault = fault.or(Some(error).filter(|it| !matches!(it, Error::Settings(_))));
+            }
+        }
+    }
+    match fault {
+        Some(error) => log::warn!("staying on the CPU: {error}"),
+        None => log::info!("staying on the CPU: no GPU suits this search"),
+    }
+    None
 }
 
 impl Prepared for Auto {
@@ -54,24 +80,29 @@ impl Prepared for Auto {
     }
 
     fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>> {
-        if let Some(Some(accelerator)) = self.accelerator.poll() {
-            match accelerator.detect(frame, settings) {
-                Err(Error::Device(fault)) => self
-                    .warning
-                    .call_once(|| log::warn!("using the CPU where the GPU fails: {fault}")),
-                outcome => return outcome,
-            }
+        let Some(Some(Accelerator { prepared, race })) = self.accelerator.poll() else {
+            return self.cpu.detect(frame, settings);
+        };
+        let (side, started) = (race.as_ref().map_or(Side::Accelerator, Race::side), Instant::now());
+        let searcher = if side == Side::Cpu { &self.cpu } else { prepared };
+        let mut outcome = searcher.detect(frame, settings);
+        if let Err(Error::Device(fault)) = &outcome {
+            self.warning.call_once(|| log::warn!("using the CPU where the GPU fails: {fault}"));
+            outcome = self.cpu.detect(frame, settings);
         }
-        self.cpu.detect(frame, settings)
+        if let Some(race) = race {
+            race.record(side, started.elapsed(), frame.size());
+        }
+        outcome
     }
 
     fn gpu(&self) -> Option<&Gpu> {
-        self.accelerator.poll()?.as_ref()?.gpu()
+        self.accelerator.poll()?.as_ref()?.prepared.gpu()
     }
 
     fn warm_up(&self, settings: &Settings) {
         if let Some(Some(accelerator)) = self.accelerator.wait() {
-            accelerator.warm_up(settings);
+            accelerator.prepared.warm_up(settings);
         }
     }
 }
@@ -79,6 +110,7 @@ impl Prepared for Auto {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::detect::race::LAPS;
     use crate::types::{Image, Rect};
 
     const CPU: u32 = 1;
@@ -105,11 +137,11 @@ mod tests {
         }
     }
 
-    fn auto(delay: Duration, find: fn() -> Option<Device>) -> Auto {
+    fn auto(delay: Duration, find: fn() -> Accelerators) -> Auto {
         let prepare = |device| -> Result<Box<dyn Prepared>> {
             match device {
                 Device::Cpu => Ok(Box::new(StandIn(CPU))),
-                Device::Cuda(0) => Ok(Box::new(StandIn(ACCELERATOR))),
+                Device::Cuda(0) | Device::OpenCl(0) => Ok(Box::new(StandIn(ACCELERATOR))),
                 _ => Err(Error::Device("no such device".to_owned())),
             }
         };
@@ -124,7 +156,7 @@ mod tests {
 
     #[test]
     fn a_short_run_stays_on_the_cpu() {
-        let auto = auto(Duration::MAX, || Some(Device::Cuda(0)));
+        let auto = auto(Duration::MAX, || Box::new([Device::Cuda(0)].into_iter()));
         for _ in 0..20 {
             assert_eq!(searcher(&auto, 1).unwrap(), CPU);
             std::thread::sleep(Duration::from_millis(1));
@@ -133,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_long_run_starts_on_the_cpu_and_hands_over() {
-        let auto = auto(Duration::ZERO, || Some(Device::Cuda(0)));
+        let auto = auto(Duration::ZERO, || Box::new([Device::Cuda(0)].into_iter()));
         assert_eq!(searcher(&auto, 1).unwrap(), CPU);
         let mut later = (0..60_000).map(|_| {
             std::thread::sleep(Duration::from_millis(1));
@@ -145,7 +177,7 @@ mod tests {
 
     #[test]
     fn the_cpu_takes_over_an_image_only_if_the_device_is_at_fault() {
-        let auto = auto(Duration::MAX, || Some(Device::Cuda(0)));
+        let auto = auto(Duration::MAX, || Box::new([Device::Cuda(0)].into_iter()));
         auto.warm_up(&Settings::default());
         assert_eq!(searcher(&auto, BREAKS_THE_DEVICE).unwrap(), CPU);
         assert!(matches!(searcher(&auto, IS_REFUSED), Err(Error::Image(_))));
@@ -153,8 +185,20 @@ mod tests {
     }
 
     #[test]
+    fn opencl_comes_after_a_cuda_that_fails_and_has_to_race_the_cpu() {
+        let auto =
+            auto(Duration::MAX, || Box::new([Device::Cuda(1), Device::OpenCl(0)].into_iter()));
+        auto.warm_up(&Settings::default());
+        let mut searchers: Vec<_> = (0..2 * LAPS).map(|_| searcher(&auto, 1).unwrap()).collect();
+        searchers.dedup();
+        assert_eq!(searchers, [CPU, ACCELERATOR]);
+    }
+
+    #[test]
     fn the_cpu_carries_on_if_no_accelerator_opens() {
-        for find in [|| None, || Some(Device::Cuda(1))] {
+        let finds: [fn() -> Accelerators; 2] =
+            [|| Box::new(std::iter::empty()), || Box::new([Device::Cuda(1)].into_iter())];
+        for find in finds {
             let auto = auto(Duration::MAX, find);
             auto.warm_up(&Settings::default());
             assert_eq!(searcher(&auto, 1).unwrap(), CPU);

@@ -6,25 +6,36 @@ use std::str::FromStr;
 use crate::compute::Processor;
 use crate::compute::cpu::Cpu;
 use crate::compute::cuda::Gpu;
+use crate::compute::opencl::ClDevice;
 use crate::types::{Error, Result};
 
 /// Where a search runs. Results are the same on all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
-    /// Starts on the CPU, and moves to the first NVIDIA GPU if the work goes on long enough.
+    /// Starts on the CPU, and moves to a GPU if the work goes on long enough: to the first NVIDIA
+    /// one, or else to one with OpenCL that proves faster than the CPU.
     #[default]
     Auto,
     /// Vector instructions, on the threads of rayon's current pool.
     Cpu,
     /// The NVIDIA GPU with this number. It never falls back to the CPU.
     Cuda(usize),
+    /// The OpenCL device with this number, for Haar and LBP cascades. It never falls back either.
+    OpenCl(usize),
 }
+
+pub(super) type Accelerators = Box<dyn Iterator<Item = Device>>;
 
 impl Device {
     /// Every NVIDIA GPU, or the reason why CUDA cannot be used.
     pub fn cards() -> Result<Vec<Self>> {
         Ok((0..Gpu::count()?).map(Self::Cuda).collect())
+    }
+
+    /// Every OpenCL device, GPUs first, or the reason why OpenCL cannot be used.
+    pub fn opencl_devices() -> Result<Vec<Self>> {
+        Ok((0..ClDevice::count()?).map(Self::OpenCl).collect())
     }
 
     /// The hardware in a few words, or the reason why it cannot be used.
@@ -38,12 +49,16 @@ impl Device {
         Ok(match self {
             Self::Auto | Self::Cpu => Processor::Cpu(Cpu::detect()),
             Self::Cuda(number) => Processor::Cuda(Gpu::open(number)?),
+            Self::OpenCl(number) => Processor::OpenCl(ClDevice::open(number)?),
         })
     }
 
-    /// The device that [`Device::Auto`] moves to, if the machine may have one.
-    pub(super) fn accelerator() -> Option<Self> {
-        Gpu::driver_is_installed().then_some(Self::Cuda(0))
+    /// The devices that [`Device::Auto`] may move to, the best first. OpenCL's drivers are started
+    /// only when its turn comes.
+    pub(super) fn accelerators() -> Accelerators {
+        let cuda = Gpu::driver_is_installed().then_some(Self::Cuda(0));
+        let opencl = (0..).take_while(|&number| ClDevice::is_gpu(number)).map(Self::OpenCl);
+        Box::new(cuda.into_iter().chain(opencl))
     }
 }
 
@@ -51,15 +66,15 @@ impl FromStr for Device {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text {
-            "auto" => Ok(Self::Auto),
-            "cpu" => Ok(Self::Cpu),
-            "cuda" => Ok(Self::Cuda(0)),
-            _ => text
-                .strip_prefix("cuda:")
-                .and_then(|number| number.parse().ok())
-                .map(Self::Cuda)
-                .ok_or_else(|| Error::Settings("a device is auto, cpu, cuda or cuda:N".to_owned())),
+        let (name, number) = text.split_once(':').unwrap_or((text, "0"));
+        match (text, name, number.parse()) {
+            ("auto", ..) => Ok(Self::Auto),
+            ("cpu", ..) => Ok(Self::Cpu),
+            (_, "cuda", Ok(number)) => Ok(Self::Cuda(number)),
+            (_, "opencl", Ok(number)) => Ok(Self::OpenCl(number)),
+            _ => Err(Error::Settings(
+                "a device is auto, cpu, cuda, cuda:N, opencl or opencl:N".to_owned(),
+            )),
         }
     }
 }
@@ -70,6 +85,7 @@ impl fmt::Display for Device {
             Self::Auto => f.write_str("auto"),
             Self::Cpu => f.write_str("cpu"),
             Self::Cuda(number) => write!(f, "cuda:{number}"),
+            Self::OpenCl(number) => write!(f, "opencl:{number}"),
         }
     }
 }

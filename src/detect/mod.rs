@@ -5,6 +5,7 @@ mod cascade;
 mod detector;
 mod device;
 mod model_file;
+mod race;
 
 pub use cascade::Cascade;
 pub use detector::Detector;

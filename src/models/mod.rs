@@ -119,3 +119,8 @@ fn not_convertible(model: &Summary) -> Error {
 fn runs_alone(model: &dyn Model) -> Error {
     Error::Settings(format!("a {} runs alone", model.summary().kind.noun()))
 }
+
+fn has_no_opencl_kernels(model: &dyn Model) -> Error {
+    let noun = model.summary().kind.noun();
+    Error::Settings(format!("a {noun} has no OpenCL kernels; use the CPU or CUDA"))
+}

@@ -110,7 +110,7 @@ impl Settings {
     }
 }
 
-/// The two algorithms that run a Haar cascade at many scales.
+/// The algorithms that run a Haar cascade at many scales.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Pyramid {
@@ -121,6 +121,8 @@ pub enum Pyramid {
         /// The distance between windows, in pixels of their scale: 1 or 2.
         pixel_step: u32,
     },
+    /// OpenCV's up to 3.4, for cascades in the old layout: one integral, and scaled features.
+    Features,
 }
 
 /// The settings of soft cascades.

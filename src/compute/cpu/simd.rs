@@ -8,6 +8,17 @@ use fearless_simd::{i16x16, prelude::*};
 pub const MAX_LANES: usize = 32;
 const CACHE_LINE: usize = 64;
 
+/// A vector of f32 of any width, for code that needs more than the processor's own.
+pub trait Floats<S: Simd>:
+    SimdFloat<S, Element = f32> + SimdCvtFloat<<Self::Bits as SimdInt<S>>::Signed>
+{
+}
+
+impl<S: Simd, F> Floats<S> for F where
+    F: SimdFloat<S, Element = f32> + SimdCvtFloat<<F::Bits as SimdInt<S>>::Signed>
+{
+}
+
 /// `len` entries of `buffer`, from the start of a cache line. Their old values remain.
 pub fn aligned<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
     buffer.resize(buffer.len().max(len + CACHE_LINE), T::default());

@@ -108,6 +108,10 @@ impl<T: Abi + Pod> Table<T> {
     }
 
     pub fn ptr(&self) -> DevicePtr<'_, T> {
-        self.0.ptr_for_any_stream(0)
+        self.ptr_at(0)
+    }
+
+    pub fn ptr_at(&self, index: usize) -> DevicePtr<'_, T> {
+        self.0.ptr_for_any_stream(index)
     }
 }

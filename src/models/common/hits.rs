@@ -9,7 +9,7 @@ use crate::compute::ensure_memory;
 use crate::types::{Error, Result};
 
 /// More than all the windows of a 1080p image at the default settings.
-const MAX_HITS: usize = 5_000_000;
+pub const MAX_HITS: usize = 5_000_000;
 /// What a hit takes at most on its way to a detection, in all the lists that hold it meanwhile.
 const BYTES_PER_HIT: u64 = 256;
 

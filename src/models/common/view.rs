@@ -38,6 +38,11 @@ pub struct Transform {
 assert_abi!(Transform: 48);
 
 impl View {
+    /// The image itself.
+    pub fn of(image: Size) -> Self {
+        Self { size: image, transform: None }
+    }
+
     /// The image itself, then its mirror image, then each angle; none twice.
     pub fn all(image: Size, settings: &Settings) -> Result<Vec<Self>> {
         let mut views = Self::turned(image, &settings.rotations)?;
@@ -49,7 +54,7 @@ impl View {
 
     /// The image itself, then each angle; none twice.
     pub fn turned(image: Size, rotations: &[f64]) -> Result<Vec<Self>> {
-        let mut views = vec![Self { size: image, transform: None }];
+        let mut views = vec![Self::of(image)];
         for &degrees in rotations.iter().filter(|&degrees| degrees % 360.0 != 0.0) {
             let view = Self::rotated(image, degrees);
             if view.size.area() > MAX_ROTATED_PIXELS {
@@ -99,7 +104,7 @@ impl View {
     }
 
     /// One pixel of the view. Beyond the image, its edge is repeated.
-    #[inline]
+    #[inline(always)]
     pub fn pixel(&self, image: &Grey, x: u32, y: u32) -> u8 {
         let Some(transform) = self.transform else { return image.pixel(x, y) };
         let [across, down] = transform.taps(image.size, x, y);

@@ -22,7 +22,7 @@ mod vote;
 
 use std::sync::Arc;
 
-use super::{Family, FileContent, MaybeModel, Model, Prepared, runs_alone};
+use super::{Family, FileContent, MaybeModel, Model, Prepared, has_no_opencl_kernels, runs_alone};
 use crate::compute::Processor;
 use crate::types::{Error, Kind, Result, Setting, Settings, Size, Summary};
 use backend::{Backend, Hit};
@@ -93,6 +93,7 @@ impl Model for Network {
         let backend: Box<dyn Backend> = match processor {
             Processor::Cpu(cpu) => Box::new(NetworkOnCpu::new(*cpu, &self)?),
             Processor::Cuda(gpu) => Box::new(NetworkOnCuda::new(gpu, &self)?),
+            Processor::OpenCl(_) => return Err(has_no_opencl_kernels(&*self)),
         };
         Ok(Box::new(PreparedNetwork::new(backend, processor.gpu())))
     }

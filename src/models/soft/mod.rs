@@ -22,7 +22,7 @@ mod xml;
 
 use std::sync::Arc;
 
-use super::{Family, FileContent, MaybeModel, Model, Prepared, runs_alone};
+use super::{Family, FileContent, MaybeModel, Model, Prepared, has_no_opencl_kernels, runs_alone};
 use crate::compute::Processor;
 use crate::types::{Error, Kind, Result, Setting, Settings, Size, Summary};
 use backend::{Backend, Hit};
@@ -97,6 +97,7 @@ impl Model for Soft {
         let backend: Box<dyn Backend> = match processor {
             Processor::Cpu(cpu) => Box::new(SoftOnCpu::new(*cpu)),
             Processor::Cuda(gpu) => Box::new(SoftOnCuda::new(gpu)?),
+            Processor::OpenCl(_) => return Err(has_no_opencl_kernels(&*self)),
         };
         Ok(Box::new(PreparedSoft::new(self, backend)))
     }

@@ -56,7 +56,7 @@ pub struct HaarTest {
     pub threshold: f32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct WeightedRect {
     pub rect: Rect,
     pub weight: f32,
@@ -103,6 +103,12 @@ impl Staged {
 }
 
 impl Stage {
+    /// No sum of its leaves is farther from 0.
+    pub fn largest_sum(&self) -> f64 {
+        let largest_leaf = |tree: &Tree| tree.leaves().map(f32::abs).fold(0.0, f32::max);
+        self.trees.iter().map(largest_leaf).map(f64::from).sum()
+    }
+
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.trees.iter().flat_map(|tree| &tree.nodes)
     }
@@ -131,11 +137,17 @@ impl HaarTest {
     /// worked out in integers and in any order.
     pub fn is_exact_in_integers(&self) -> bool {
         let most = |part: &WeightedRect| {
-            let pixels = part.rect.area() * if self.tilted { 2 } else { 1 };
-            f64::from(part.weight.abs()) * 255.0 * pixels.max(1) as f64
+            f64::from(part.weight.abs()) * 255.0 * part.pixels(self.tilted).max(1) as f64
         };
         self.rects.iter().all(|part| part.weight.fract() == 0.0)
             && self.rects.iter().map(most).sum::<f64>() < f64::from(1 << f32::MANTISSA_DIGITS)
+    }
+}
+
+impl WeightedRect {
+    /// How many it adds up.
+    pub fn pixels(self, tilted: bool) -> usize {
+        self.rect.area() * if tilted { 2 } else { 1 }
     }
 }
 

@@ -1,23 +1,40 @@
 //! Integral images, built the plain way.
 
-use super::rules::{Norm, Rules, Window, corners};
+use super::plan::Level;
+use super::rules::{Rules, Window, corners};
+use crate::compute::cpu::simd::MAX_LANES;
 use crate::types::{Rect, Size};
 
 /// Running sums that give any rectangle's sum from four entries. They may overflow and wrap: the
 /// differences are still right.
 pub struct PlainIntegrals {
     pitch: usize,
-    upright: Vec<u32>,
+    rows: usize,
+    /// The upright table, then the tilted one if it was asked for, then room for a vector's load.
+    sums: Vec<u32>,
     squares: Vec<u64>,
-    /// Empty unless asked for.
-    tilted: Vec<u32>,
+}
+
+/// Both integrals, from each corner of one rectangle on.
+pub struct Moments<'a> {
+    sums: [&'a [u32]; 4],
+    squares: [&'a [u64]; 4],
+}
+
+impl Moments<'_> {
+    /// The rectangle's sum and sum of squares, once it is moved on by so many entries.
+    #[inline(always)]
+    pub fn at(&self, by: usize) -> (u32, u64) {
+        let ([a, b, c, d], [e, f, g, h]) = (self.sums, self.squares);
+        (rect_sum([a[by], b[by], c[by], d[by]]), e[by] + h[by] - f[by] - g[by])
+    }
 }
 
 impl PlainIntegrals {
     pub fn new(size: Size, with_tilted: bool, pixel: impl Fn(u32, u32) -> u8) -> Self {
-        let pitch = size.width as usize + 1;
-        let len = pitch * (size.height as usize + 1);
-        let (mut upright, mut squares) = (vec![0u32; len], vec![0u64; len]);
+        let (pitch, rows) = (size.width as usize + 1, size.height as usize + 1);
+        let mut sums = vec![0u32; Self::entries(size, with_tilted) + MAX_LANES];
+        let mut squares = vec![0u64; rows * pitch];
         for y in 0..size.height {
             let (mut row_sum, mut row_squares) = (0u32, 0u64);
             for x in 0..size.width {
@@ -25,47 +42,96 @@ impl PlainIntegrals {
                 row_sum = row_sum.wrapping_add(value.into());
                 row_squares += u64::from(value).pow(2);
                 let above = y as usize * pitch + x as usize + 1;
-                upright[above + pitch] = upright[above].wrapping_add(row_sum);
+                sums[above + pitch] = sums[above].wrapping_add(row_sum);
                 squares[above + pitch] = squares[above] + row_squares;
             }
         }
-        let tilted = if with_tilted { tilt(&upright, pitch) } else { Vec::new() };
-        Self { pitch, upright, squares, tilted }
+        if with_tilted {
+            let (upright, tilted) = sums.split_at_mut(rows * pitch);
+            tilt(upright, tilted, pitch);
+        }
+        Self { pitch, rows, sums, squares }
     }
 
-    /// The window at (`x`, `y`) of a level, unless it is flat. Each pixel of the level stands for
-    /// `stride` by `stride` pixels of these integrals.
+    /// The entries of the upright table and of any tilted one, which GPUs lay out in the same way.
+    ///
+    /// The tilted one has its last row twice. A scaled rectangle can reach that far, where OpenCV
+    /// reads past its table.
+    pub fn entries(size: Size, with_tilted: bool) -> usize {
+        let (pitch, rows) = (size.width as usize + 1, size.height as usize + 1);
+        pitch * if with_tilted { 2 * rows + 1 } else { rows }
+    }
+
+    /// The entries in a row, and the rows of the upright table.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.pitch, self.rows)
+    }
+
+    pub fn sums(&self) -> &[u32] {
+        &self.sums
+    }
+
+    /// For the rectangle with these corners.
+    #[inline(always)]
+    pub fn moments(&self, corners: [usize; 4]) -> Moments<'_> {
+        // Slices of one length need only one check of an index.
+        let len = self.squares.len() - corners[3];
+        let (mut sums, mut squares) = ([&self.sums[..len]; 4], [&self.squares[..len]; 4]);
+        for (at, corner) in corners.into_iter().enumerate() {
+            (sums[at], squares[at]) = (&self.sums[corner..][..len], &self.squares[corner..][..len]);
+        }
+        Moments { sums, squares }
+    }
+
+    /// The window whose corner is entry (`x`, `y`), unless it is flat. With a `stride`, only every
+    /// so many entries count, across and down.
     pub fn window(
         &self,
         rules: &Rules,
         (x, y): (u32, u32),
         stride: u32,
-    ) -> Option<Window<impl Fn(Rect, bool) -> u32>> {
+    ) -> Option<Window<impl Fn(Rect, bool) -> u32 + use<'_>>> {
         let entries = move |rect, tilted| {
+            let table = if tilted { self.rows * self.pitch } else { 0 };
             let index = |(dx, dy)| (y + dy) as usize * self.pitch + (x + dx) as usize;
-            corners(rect, tilted).map(|corner| index(corner) * stride as usize)
+            corners(rect, tilted).map(|corner| table + index(corner) * stride as usize)
         };
-        let sum = move |rect, tilted| {
-            let table = if tilted { &self.tilted } else { &self.upright };
-            let [a, b, c, d] = entries(rect, tilted).map(|index| table[index]);
-            a.wrapping_sub(b).wrapping_sub(c).wrapping_add(d)
-        };
+        let sum = move |rect, tilted| rect_sum(entries(rect, tilted).map(|index| self.sums[index]));
         if rules.cascade.is_lbp() {
-            return Some(Window { sum, norm: Norm::NONE });
+            return Some(Window { sum, norm: 1.0 });
         }
-        let [a, b, c, d] = entries(rules.norm_rect(), false).map(|index| self.squares[index]);
-        let norm = rules.norm(sum(rules.norm_rect(), false), a + d - b - c, stride as f32)?;
+        let (inner_sum, squares) = self.moments(entries(rules.norm_rect(), false)).at(0);
+        let norm = rules.norm(inner_sum, squares, stride as f32)?;
         Some(Window { sum, norm })
     }
+
+    /// The window at (`x`, `y`) of `level`. These integrals must be those of the resized level in
+    /// the image pyramid, and otherwise those of the whole view.
+    pub fn window_of_level(
+        &self,
+        rules: &Rules,
+        level: &Level,
+        (x, y): (u32, u32),
+    ) -> Option<Window<impl Fn(Rect, bool) -> u32 + use<'_>>> {
+        match level.feature_scale {
+            Some(scale) => self.window(rules, (scale.position(x), scale.position(y)), 1),
+            None => self.window(rules, (x, y), if rules.is_ncv() { level.scale as u32 } else { 1 }),
+        }
+    }
+}
+
+#[inline(always)]
+fn rect_sum([a, b, c, d]: [u32; 4]) -> u32 {
+    a.wrapping_sub(b).wrapping_sub(c).wrapping_add(d)
 }
 
 /// An entry of the tilted table is the sum of the triangle that opens upwards from it. That is the
 /// sum of all pixels left of the triangle's right edge (`rising`), minus that of all pixels left of
 /// its left edge (`falling`).
-fn tilt(upright: &[u32], pitch: usize) -> Vec<u32> {
-    let mut tilted = vec![0; pitch];
+fn tilt(upright: &[u32], tilted: &mut [u32], pitch: usize) {
     let (mut rising, mut falling) = (vec![0u32; pitch], vec![0u32; pitch]);
-    for (above, row) in upright.chunks(pitch).zip(upright.chunks(pitch).skip(1)) {
+    let rows = upright.chunks(pitch).zip(upright.chunks(pitch).skip(1));
+    for ((above, row), tilted) in rows.zip(tilted[pitch..].chunks_mut(pitch)) {
         let row_sum = |x: usize| row[x].wrapping_sub(above[x]);
         for x in 0..pitch {
             rising[x] = rising[(x + 1).min(pitch - 1)].wrapping_add(row_sum(x));
@@ -73,7 +139,9 @@ fn tilt(upright: &[u32], pitch: usize) -> Vec<u32> {
         for x in (1..pitch).rev() {
             falling[x] = falling[x - 1].wrapping_add(row_sum(x - 1));
         }
-        tilted.extend(rising.iter().zip(&falling).map(|(right, left)| right.wrapping_sub(*left)));
+        for x in 0..pitch {
+            tilted[x] = rising[x].wrapping_sub(falling[x]);
+        }
     }
-    tilted
+    tilted.copy_within(upright.len() - pitch..upright.len(), upright.len());
 }

@@ -76,7 +76,7 @@ impl Maker {
     }
 
     fn search(&mut self, case: u32) -> (Vec<Rules>, Settings, Size) {
-        let ncv = case % 4 == 3;
+        let (ncv, scaled) = (case % 4 == 3, case % 4 == 1);
         let side = if case % 7 == 6 { (60, 190) } else { (6, 32) };
         let window = Size::new(self.between(side.0, side.1), self.between(side.0, side.1));
         let size =
@@ -86,6 +86,9 @@ impl Maker {
         if ncv {
             settings.pyramid = Pyramid::Integral { pixel_step: self.between(1, 2) };
             settings.largest = self.one_in(4);
+        }
+        if scaled {
+            settings.pyramid = Pyramid::Features;
         }
         if self.one_in(4) {
             settings.mirror = true;
@@ -102,7 +105,7 @@ impl Maker {
         let rules = (0..1 + u32::from(self.one_in(5))).map(|_| {
             let style = Style {
                 window,
-                lbp: !ncv && self.one_in(4),
+                lbp: !ncv && !scaled && self.one_in(4),
                 tilted: !ncv && self.one_in(2),
                 whole_weights: !self.one_in(3),
                 uneven_leaves: self.one_in(5),
@@ -114,7 +117,7 @@ impl Maker {
         (rules.collect(), settings, size)
     }
 
-    /// Blocks of noise, some so weak as to be flat.
+    /// Blocks of noise, some so weak as to be flat, and some of one grey.
     fn pixels(&mut self, size: Size) -> Vec<u8> {
         let blocks: Vec<(u32, u32)> =
             (0..64).map(|_| (self.between(0, 127), 1 << self.between(0, 7))).collect();
@@ -187,7 +190,11 @@ impl Maker {
                 self.within(3.0)
             },
         });
-        Test::Haar(HaarTest { rects: rects.collect(), tilted, threshold: self.within(0.7) })
+        let rects = rects.collect();
+        // Now and then, one that overflows or underflows when it is scaled.
+        let magnitude =
+            if self.one_in(200) { [1e-42, 3e38][self.between(0, 1) as usize] } else { 0.7 };
+        Test::Haar(HaarTest { rects, tilted, threshold: self.within(magnitude) })
     }
 
     /// A grid of equal cells, weighed against one or two of them so that flat areas give 0.

@@ -10,16 +10,21 @@ mod check;
 mod cpu;
 mod cuda;
 mod files;
+mod gpu;
 mod group;
 mod integrals;
 mod limits;
 #[cfg(test)]
 mod made_up;
+mod margin;
+mod opencl;
+mod plain_view;
 mod plan;
 mod prepared;
 #[cfg(test)]
 mod reference;
 mod rules;
+mod scaling;
 mod search;
 
 use std::any::Any;
@@ -33,8 +38,9 @@ use backend::{Backend, Hit, Input, OnHits};
 use cascade::Staged;
 use cpu::StagedOnCpu;
 use cuda::StagedOnCuda;
+use opencl::StagedOnOpenCl;
 use prepared::PreparedStaged;
-use rules::{OPENCV_SLACK, Rules};
+use rules::{Method, OPENCV_SLACK, Rules};
 
 pub static FAMILY: Family = Family {
     read: |content| Some(files::read(content)?.map(|cascade| Arc::new(cascade) as _)),
@@ -73,11 +79,16 @@ impl Model for Staged {
         Rules::check(self, settings.pyramid)
     }
 
-    /// One mirrored or rotated view at a time. A view that is over the limit is never made.
+    /// One view at a time: its pixels if it is mirrored or rotated, and its integrals if features
+    /// are scaled. A view that is over the limit is never made.
     fn working_bytes(&self, image: Size, settings: &Settings) -> u64 {
-        let views = View::all(image, settings).unwrap_or_default();
-        let rendered = views.iter().filter(|view| view.transform.is_some());
-        rendered.map(|view| view.size.area() as u64).max().unwrap_or(0)
+        let integrals = match settings.pyramid.into() {
+            Method::Features => size_of::<u64>() + 4 * size_of::<u32>(),
+            Method::Image | Method::Integral => 0,
+        };
+        let bytes =
+            |view: &View| view.size.area() * (usize::from(view.transform.is_some()) + integrals);
+        View::all(image, settings).unwrap_or_default().iter().map(bytes).max().unwrap_or(0) as u64
     }
 
     fn lowest_score(&self) -> Option<f64> {
@@ -113,5 +124,6 @@ fn open_backend(processor: &Processor, rules: &[Rules]) -> Result<Box<dyn Backen
     Ok(match processor {
         Processor::Cpu(cpu) => Box::new(StagedOnCpu::new(*cpu, rules)),
         Processor::Cuda(gpu) => Box::new(StagedOnCuda::new(gpu, rules)?),
+        Processor::OpenCl(device) => Box::new(StagedOnOpenCl::new(device, rules)?),
     })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::cascade::Staged;
 use super::search::{Loaded, Search};
-use super::{Backend, Rules};
+use super::{Backend, Method, Rules};
 use crate::compute::cuda::Gpu;
 use crate::compute::{Cache, Frame};
 use crate::models::Prepared;
@@ -16,8 +16,8 @@ pub struct PreparedStaged {
     cascades: Vec<Arc<Staged>>,
     gpu: Option<Gpu>,
     open_backend: Box<OpenBackend>,
-    /// By whether the arithmetic is NCV's. No other setting changes a back end's kernels or tables.
-    loaded: Cache<bool, Loaded>,
+    /// No other setting changes a back end's kernels or tables.
+    loaded: Cache<Method, Loaded>,
     searches: Cache<(Size, Settings), Search>,
 }
 
@@ -32,7 +32,7 @@ impl PreparedStaged {
     }
 
     fn loaded(&self, pyramid: Pyramid) -> Result<Arc<Loaded>> {
-        self.loaded.get_or_make(pyramid != Pyramid::Image, || {
+        self.loaded.get_or_make(pyramid.into(), || {
             let rules = self.cascades.iter().map(|cascade| Rules::new(cascade.clone(), pyramid));
             let rules = rules.collect::<Result<Vec<_>>>()?;
             Ok(Loaded { backend: (self.open_backend)(&rules)?, rules })

@@ -1,7 +1,7 @@
 //! The detector in its plainest form: the definition that tests hold the fast back ends to.
 
 use super::integrals::PlainIntegrals;
-use super::{Backend, Hit, Input, OnHits, Rules};
+use super::{Backend, Hit, Input, Method, OnHits, Rules};
 use crate::models::common::bilinear::blend;
 use crate::models::staged::plan::{Level, Pass};
 use crate::types::{Grey, Result, Size};
@@ -29,12 +29,13 @@ impl Backend for Reference {
 }
 
 fn scan_level(rules: &Rules, view: &Grey, level: &Level, index: usize) -> Vec<Hit> {
-    let (integrals, stride) = if rules.is_ncv() {
-        (PlainIntegrals::new(view.size, false, |x, y| view.pixel(x, y)), level.scale as u32)
-    } else {
+    let rules = &rules.at(level);
+    let integrals = if rules.method == Method::Image {
         let (across, down) = level.axes(view.size);
         let resized = |x, y| blend(across.tap(x), down.tap(y), |x, y| view.pixel(x, y));
-        (PlainIntegrals::new(level.size, rules.cascade.has_tilted(), resized), 1)
+        PlainIntegrals::new(level.size, rules.has_tilted, resized)
+    } else {
+        PlainIntegrals::new(view.size, rules.has_tilted, |x, y| view.pixel(x, y))
     };
     let (first_stage, later_stages) = rules.cascade.stages().split_first().expect("a stage");
 
@@ -42,7 +43,7 @@ fn scan_level(rules: &Rules, view: &Grey, level: &Level, index: usize) -> Vec<Hi
     for y in (0..level.grid.height).map(|row| row * level.step) {
         let mut columns = (0..level.grid.width).map(|column| column * level.step);
         while let Some(x) = columns.next() {
-            let Some(window) = integrals.window(rules, (x, y), stride) else { continue };
+            let Some(window) = integrals.window_of_level(rules, level, (x, y)) else { continue };
             let Some(sum) = rules.pass(first_stage, &window) else {
                 if !rules.is_ncv() {
                     columns.next(); // The skip rule.

@@ -2,84 +2,127 @@
 
 use std::sync::Arc;
 
-use crate::models::staged::cascade::{Branch, HaarTest, LbpTest, Stage, Staged, Test, Tree};
+use super::cascade::{Branch, HaarTest, LbpTest, Stage, Staged, Test, Tree, WeightedRect};
+use super::plan::Level;
+use super::scaling::{FeatureScale, third_rect, variance};
 use crate::types::{Error, Pyramid, Rect, Result};
 
 /// OpenCV lowers each stage's threshold by this.
 pub const OPENCV_SLACK: f32 = 0.00001;
+/// The same when it scales features.
+const SCALED_SLACK: f32 = 0.0001;
 
 /// The (column, row) of each outer cell of an LBP grid, from the pattern's highest bit down.
 pub const LBP_RING: [(u32, u32); 8] =
     [(0, 0), (1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1)];
 
-/// A cascade, with the arithmetic that runs it: OpenCV's, or NCV's for the integral pyramid.
+/// Whose arithmetic runs a cascade: a [`Pyramid`] without its settings.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Method {
+    /// OpenCV 4's. A window's norm is a factor for its features.
+    Image,
+    /// NCV's. The norm is a factor for thresholds.
+    Integral,
+    /// OpenCV 3.4's. The norm is the standard deviation, a factor for thresholds that needs f64.
+    Features,
+}
+
+impl From<Pyramid> for Method {
+    fn from(pyramid: Pyramid) -> Self {
+        match pyramid {
+            Pyramid::Image => Self::Image,
+            Pyramid::Integral { .. } => Self::Integral,
+            Pyramid::Features => Self::Features,
+        }
+    }
+}
+
+/// A cascade, with the arithmetic that runs it.
 #[derive(Clone, Debug)]
 pub struct Rules {
     pub cascade: Arc<Staged>,
-    is_ncv: bool,
-}
-
-/// Variance normalisation: makes a test independent of a window's contrast. OpenCV scales the
-/// feature and NCV the threshold, so the other factor is 1.
-#[derive(Clone, Copy, Debug)]
-pub struct Norm {
-    pub feature: f32,
-    pub threshold: f32,
-}
-
-impl Norm {
-    /// For LBP, which ignores contrast.
-    pub const NONE: Self = Self { feature: 1.0, threshold: 1.0 };
+    pub method: Method,
+    pub has_tilted: bool,
+    has_only_stumps: bool,
+    /// 1, except [at](Self::at) a level of scaled features.
+    scale: FeatureScale,
 }
 
 /// One window, whose `sum(rect, tilted)` adds up the pixels of a rectangle within it.
 pub struct Window<F> {
     pub sum: F,
-    pub norm: Norm,
+    /// Makes a Haar test independent of the window's contrast, in the way that [`Method`] says.
+    pub norm: f64,
 }
 
 impl Rules {
     pub fn new(cascade: Arc<Staged>, pyramid: Pyramid) -> Result<Self> {
         Self::check(&cascade, pyramid)?;
-        Ok(Self { cascade, is_ncv: pyramid != Pyramid::Image })
+        let has_tilted = cascade.has_tilted();
+        let has_only_stumps = cascade.trees().all(|tree| tree.nodes.len() == 1);
+        let scale = FeatureScale(1.0);
+        Ok(Self { cascade, method: pyramid.into(), has_tilted, has_only_stumps, scale })
     }
 
-    /// Refuses the integral pyramid for a cascade that NCV cannot run.
+    /// Refuses a pyramid whose original could not run the cascade.
     pub fn check(cascade: &Staged, pyramid: Pyramid) -> Result<()> {
-        let refused = match pyramid {
-            Pyramid::Integral { .. } if cascade.is_lbp() => "an LBP cascade",
-            Pyramid::Integral { .. } if cascade.has_tilted() => "a cascade with tilted features",
+        let fault = match pyramid.into() {
+            Method::Integral if cascade.is_lbp() => {
+                "the integral pyramid cannot run an LBP cascade"
+            }
+            Method::Integral if cascade.has_tilted() => {
+                "the integral pyramid cannot run a cascade with tilted features"
+            }
+            Method::Features if cascade.is_lbp() => {
+                "the features of an LBP cascade cannot be scaled"
+            }
             _ => return Ok(()),
         };
-        Err(Error::Settings(format!(
-            "the integral pyramid cannot run {refused}; use the image pyramid"
-        )))
+        Err(Error::Settings(format!("{fault}; use the image pyramid")))
     }
 
-    /// NCV neither skips windows nor drops flat ones.
+    /// The rules for the windows of `level`. They differ only where features are scaled.
+    pub fn at(&self, level: &Level) -> Self {
+        Self { scale: level.feature_scale.unwrap_or(self.scale), ..self.clone() }
+    }
+
+    /// NCV skips no windows, and adds leaves in f32.
     pub fn is_ncv(&self) -> bool {
-        self.is_ncv
+        self.method == Method::Integral
     }
 
     /// The part of the window over which its standard deviation is measured.
+    #[inline]
     pub fn norm_rect(&self) -> Rect {
         let window = self.cascade.window();
-        Rect::new(1, 1, window.width.saturating_sub(2), window.height.saturating_sub(2))
+        let inner = Rect::new(1, 1, window.width - 2, window.height - 2);
+        if self.method == Method::Features { self.scale.rect(inner) } else { inner }
+    }
+
+    /// The rectangles that `test` adds up. Those that it lacks are empty, and weigh nothing.
+    #[inline]
+    pub fn rects(&self, test: &HaarTest) -> [WeightedRect; 3] {
+        match self.method {
+            Method::Features => self.scale.rects(test, self.norm_rect().area()),
+            _ => [0, 1, 2].map(|index| test.rects.get(index).copied().unwrap_or_default()),
+        }
     }
 
     /// A Haar window's norm, from the sum and the sum of squares of its norm rectangle.
-    /// `None` if it is too flat to try.
+    /// `None` if it is too flat to try. `scale` is the level's, and counts only for NCV.
     #[inline(always)]
-    pub fn norm(&self, sum: u32, squares: u64, scale: f32) -> Option<Norm> {
-        let area = self.norm_rect().area() as i64;
-        if self.is_ncv() {
-            let threshold = ncv_norm(sum, squares, scale * scale * area as f32);
-            return Some(Norm { threshold, ..Norm::NONE });
+    pub fn norm(&self, sum: u32, squares: u64, scale: f32) -> Option<f64> {
+        let area = self.norm_rect().area();
+        match self.method {
+            Method::Image => {
+                // The variance times the area squared. OpenCV's squares have 32 bits, and wrap.
+                let scaled_variance =
+                    area as i64 * i64::from(squares as u32) - i64::from(sum).pow(2);
+                (!self.is_flat(scaled_variance)).then(|| inverse_root(scaled_variance).into())
+            }
+            Method::Integral => Some(ncv_norm(sum, squares, scale * scale * area as f32).into()),
+            Method::Features => Some(variance((sum, squares), area).sqrt()),
         }
-        // The variance times the area squared. OpenCV's table of squares has 32 bits, and wraps.
-        let scaled_variance = area * i64::from(squares as u32) - i64::from(sum).pow(2);
-        (!self.is_flat(scaled_variance))
-            .then(|| Norm { feature: inverse_root(scaled_variance), ..Norm::NONE })
     }
 
     /// Whether the standard deviation is about 10 or less, in OpenCV's own arithmetic.
@@ -100,18 +143,68 @@ impl Rules {
 
     /// A stage rejects a window whose sum is under this.
     pub fn threshold(&self, stage: &Stage) -> f32 {
-        if self.is_ncv() { stage.threshold } else { stage.threshold - OPENCV_SLACK }
+        match self.method {
+            Method::Image => stage.threshold - OPENCV_SLACK,
+            Method::Integral => stage.threshold,
+            Method::Features => stage.threshold - SCALED_SLACK,
+        }
+    }
+
+    /// Whether a feature's weighted sums are added in f64 in this stage. OpenCV 3.4 does that,
+    /// except in the simplest stages of the simplest cascades, for which it has SSE2 code.
+    pub fn adds_terms_in_f64(&self, stage: &Stage) -> bool {
+        let has_third = |test: &Test| matches!(test, Test::Haar(it) if third_rect(it).is_some());
+        self.method == Method::Features
+            && (!self.has_only_stumps || stage.nodes().any(|node| has_third(&node.test)))
     }
 
     /// The stage's sum, if the window passes it.
     #[inline]
     pub fn pass(&self, stage: &Stage, window: &Window<impl Fn(Rect, bool) -> u32>) -> Option<f64> {
-        let leaves = stage.trees.iter().map(|tree| window.leaf(tree));
+        let in_f64 = self.adds_terms_in_f64(stage);
+        let goes_left = |test: &Test| match test {
+            Test::Haar(test) => self.is_under_threshold(test, window, in_f64),
+            Test::Lbp(test) => window.has_listed_pattern(test),
+        };
+        let leaves = stage.trees.iter().map(|tree| leaf(tree, goes_left));
         let sum = match self.is_ncv() {
             true => f64::from(leaves.fold(0.0, |sum, leaf| sum + leaf)),
             false => leaves.fold(0.0, |sum, leaf| sum + f64::from(leaf)),
         };
         (sum >= f64::from(self.threshold(stage))).then_some(sum)
+    }
+
+    /// The last stage's sum, if the window passes all of `stages`.
+    #[inline]
+    pub fn pass_all(
+        &self,
+        stages: &[Stage],
+        window: &Window<impl Fn(Rect, bool) -> u32>,
+    ) -> Option<f64> {
+        stages.iter().try_fold(0.0, |_, stage| self.pass(stage, window))
+    }
+
+    #[inline]
+    fn is_under_threshold(
+        &self,
+        test: &HaarTest,
+        window: &Window<impl Fn(Rect, bool) -> u32>,
+        in_f64: bool,
+    ) -> bool {
+        let terms = self.rects(test).map(|part| match (window.sum)(part.rect, test.tilted) {
+            sum if self.method == Method::Features => part.weight * sum as i32 as f32,
+            sum => part.weight * sum as f32,
+        });
+        let feature: f32 = terms.iter().sum();
+        match self.method {
+            Method::Image => feature * (window.norm as f32) < test.threshold,
+            Method::Integral => feature < test.threshold * window.norm as f32,
+            Method::Features => {
+                let feature =
+                    if in_f64 { terms.map(f64::from).iter().sum() } else { f64::from(feature) };
+                feature < f64::from(test.threshold) * window.norm
+            }
+        }
     }
 }
 
@@ -130,29 +223,18 @@ fn ncv_norm(sum: u32, squares: u64, area: f32) -> f32 {
     area * (-mean).mul_add(mean, mean_square).sqrt()
 }
 
-impl<F: Fn(Rect, bool) -> u32> Window<F> {
-    #[inline]
-    fn leaf(&self, tree: &Tree) -> f32 {
-        let mut node = &tree.nodes[0];
-        loop {
-            let goes_left = match &node.test {
-                Test::Haar(test) => self.is_under_threshold(test),
-                Test::Lbp(test) => self.has_listed_pattern(test),
-            };
-            match if goes_left { node.left } else { node.right } {
-                Branch::Node(next) => node = &tree.nodes[next],
-                Branch::Leaf(value) => return value,
-            }
+#[inline]
+fn leaf(tree: &Tree, goes_left: impl Fn(&Test) -> bool) -> f32 {
+    let mut node = &tree.nodes[0];
+    loop {
+        match if goes_left(&node.test) { node.left } else { node.right } {
+            Branch::Node(next) => node = &tree.nodes[next],
+            Branch::Leaf(value) => return value,
         }
     }
+}
 
-    #[inline]
-    fn is_under_threshold(&self, test: &HaarTest) -> bool {
-        let terms =
-            test.rects.iter().map(|part| part.weight * (self.sum)(part.rect, test.tilted) as f32);
-        terms.sum::<f32>() * self.norm.feature < test.threshold * self.norm.threshold
-    }
-
+impl<F: Fn(Rect, bool) -> u32> Window<F> {
     #[inline]
     fn has_listed_pattern(&self, test: &LbpTest) -> bool {
         let Rect { x, y, width, height } = test.cell;

@@ -4,13 +4,18 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::group::group;
+use super::integrals::PlainIntegrals;
 use super::plan::{Level, Pass};
-use super::{Backend, Hit, Input, Rules};
+use super::{Backend, Hit, Input, Method, Rules};
 use crate::compute::Frame;
 use crate::models::common::hits;
 use crate::models::common::region::Region;
 use crate::models::common::view::View;
-use crate::types::{Detection, Pyramid, Result, Settings, Size};
+use crate::types::{Detection, Error, Result, Settings, Size};
+
+/// Back ends hold a scaled copy of the cascade for each level of a pass. This many nodes in all take
+/// about 20 MB, and are enough for a usual search.
+const MAX_SCALED_NODES: usize = 250_000;
 
 /// Cascades, and the back end that was opened for them.
 pub struct Loaded {
@@ -56,7 +61,7 @@ impl Search {
 
         let mut found = self.grouped(&mut candidates);
         // OpenCV clips last of all. NCV does not, though a cluster's mean can overhang by a pixel.
-        if self.settings.pyramid == Pyramid::Image {
+        if self.method() != Method::Integral {
             found.retain_mut(|found| found.clip_to(frame.size()));
         }
         Ok(found)
@@ -77,6 +82,10 @@ impl Search {
                 let levels = Level::all(view.size, rules.cascade.window(), &self.settings);
                 if self.stops_early() {
                     passes.extend(levels.into_iter().rev().map(|level| pass(vec![level])));
+                } else if rules.method == Method::Features {
+                    check_addressable(view.size)?;
+                    let together = MAX_SCALED_NODES / rules.cascade.nodes().count();
+                    passes.extend(levels.chunks(together).map(|levels| pass(levels.to_vec())));
                 } else {
                     passes.push(pass(levels));
                 }
@@ -86,12 +95,16 @@ impl Search {
         Ok(passes)
     }
 
+    fn method(&self) -> Method {
+        self.settings.pyramid.into()
+    }
+
     /// NCV looks for the largest object one scale at a time, and stops at the first that has any.
     /// Views and cascades have scales of their own, so with several the whole search is done.
     fn stops_early(&self) -> bool {
-        let Settings { largest, pyramid, mirror, rotations, .. } = &self.settings;
+        let Settings { largest, mirror, rotations, .. } = &self.settings;
         *largest
-            && *pyramid != Pyramid::Image
+            && self.method() == Method::Integral
             && self.loaded.rules.len() == 1
             && !mirror
             && rotations.is_empty()
@@ -110,5 +123,15 @@ impl Search {
         candidates.sort_by_key(|candidate| candidate.cascade);
         let together = candidates.chunk_by_mut(|a, b| pool || a.cascade == b.cascade);
         together.flat_map(|candidates| group(candidates, min_neighbors)).collect()
+    }
+}
+
+/// Scaled features reach across the view's integrals, by offsets of 32 bits.
+fn check_addressable(view: Size) -> Result<()> {
+    match u32::try_from(PlainIntegrals::entries(view, true)) {
+        Ok(_) => Ok(()),
+        Err(_) => {
+            Err(Error::Image(format!("{view} is too large to be searched with scaled features")))
+        }
     }
 }

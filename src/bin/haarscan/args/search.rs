@@ -118,6 +118,8 @@ enum PyramidKind {
     Image,
     /// NVIDIA's NCV, with whole-number scales
     Integral,
+    /// OpenCV up to 3.4, which scaled the features
+    Features,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -256,9 +258,13 @@ impl SearchArgs {
         if !self.rotate.is_empty() {
             settings.rotations.clone_from(&self.rotate);
         }
-        if self.pyramid == Some(PyramidKind::Integral) {
-            settings.pyramid = Pyramid::Integral { pixel_step: self.pixel_step.unwrap_or(1) };
-        }
+        settings.pyramid = match self.pyramid {
+            None | Some(PyramidKind::Image) => Pyramid::Image,
+            Some(PyramidKind::Integral) => {
+                Pyramid::Integral { pixel_step: self.pixel_step.unwrap_or(1) }
+            }
+            Some(PyramidKind::Features) => Pyramid::Features,
+        };
         if let Some(path) = &self.mask {
             settings.mask = Some(self.read_mask(path).with_context(|| path.display().to_string())?);
         }

@@ -8,12 +8,16 @@ use super::{Status, print};
 pub fn run() -> Result<Status> {
     let line = |name: &str, description: Result<String, Error>| {
         let text = description.unwrap_or_else(|reason| format!("unavailable: {reason}"));
-        format!("{name:8}{text}\n")
+        format!("{name:7} {text}\n")
     };
     let describe = |device: Device| line(&device.to_string(), device.describe());
-    let gpus = match Device::cards() {
-        Ok(gpus) => gpus.into_iter().map(describe).collect(),
-        Err(reason) => line("cuda", Err(reason)),
+    let list = |name, devices: Result<Vec<Device>, Error>| match devices {
+        Ok(devices) => devices.into_iter().map(describe).collect(),
+        Err(reason) => line(name, Err(reason)),
     };
-    print(describe(Device::Cpu) + &gpus)
+    print(
+        describe(Device::Cpu)
+            + &list("cuda", Device::cards())
+            + &list("opencl", Device::opencl_devices()),
+    )
 }

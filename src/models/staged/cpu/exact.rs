@@ -4,13 +4,14 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::lane_groups::{LaneGroup, ones, regroup};
+use super::lane_norms::{LaneNorms, Terms};
 use super::layout::Layout;
 use super::lazy_stages::LazyStages;
-use crate::compute::cpu::simd::load;
+use crate::compute::cpu::simd::Floats;
 use crate::models::staged::Rules;
 use crate::models::staged::cascade::{Branch, Node, Stage, Test};
 
-/// The greatest rectangle sum that this module handles. It converts lanes to floats as signed
+/// The greatest unsigned sum that this module handles. It converts lanes to floats as signed
 /// numbers, because x86 has no fast unsigned conversion before AVX-512.
 pub const MAX_SUM: usize = i32::MAX as usize;
 /// Each node is read once for this many lane groups.
@@ -28,34 +29,37 @@ pub struct ExactStage {
     nodes: Vec<ExactNode>,
     largest_tree: usize,
     threshold: f64,
+    adds_terms_in_f64: bool,
     /// No corner is farther from a window's origin.
     max_offset: usize,
 }
 
+/// A rectangle's corners, as offsets from a window's origin, and its weight.
+type PlacedRect = ([u32; 4], f32);
+
 struct ExactNode {
     /// Its position in its tree: 0 for the root.
     index: usize,
-    /// Each rectangle's corners and weight. A missing rectangle has weight 0.
-    rects: [([u32; 4], f32); 3],
+    /// A missing one has weight 0.
+    rects: [PlacedRect; 3],
     threshold: f32,
     left: Branch,
     right: Branch,
 }
 
-/// A tile's integral and its windows' norms, both indexed by origin.
+/// An integral and its windows' norms, both indexed by origin.
 #[derive(Clone, Copy)]
-pub struct ExactTables<'a> {
+pub struct ExactTables<'a, Norm> {
     pub sums: &'a [u32],
-    /// Whichever factor of each window's [`Norm`](crate::models::staged::rules::Norm) is not 1.
-    pub norms: &'a [f32],
+    pub norms: &'a [Norm],
 }
 
 /// Runs the cascade on `groups`, which are in order and no wider than a vector.
 #[simd]
-pub fn evaluate<S: Simd>(
+pub fn evaluate<S: Simd, N: LaneNorms<S>>(
     simd: S,
     stages: &LazyStages<ExactStage>,
-    tables: ExactTables,
+    tables: ExactTables<N::Norm>,
     mut groups: Vec<LaneGroup>,
 ) -> Vec<Passed> {
     let (mut passed, mut subtrees) = (Vec::new(), Vec::new());
@@ -68,10 +72,7 @@ pub fn evaluate<S: Simd>(
         subtrees.resize(stage.largest_tree, [S::f32s::splat(simd, 0.0); GROUPS]);
         for groups in groups.chunks_mut(GROUPS) {
             let origins = [groups[0].first as usize, groups[groups.len() - 1].first as usize];
-            let sums = match stages.rules.is_ncv() {
-                true => stage.sums::<S, true>(simd, tables, origins, &mut subtrees),
-                false => stage.sums::<S, false>(simd, tables, origins, &mut subtrees),
-            };
+            let sums = stage.sums::<S, N>(simd, tables, origins, &mut subtrees);
             for (group, (lower, upper)) in groups.iter_mut().zip(sums) {
                 let passing = lower.simd_ge(stage.threshold).narrow(upper.simd_ge(stage.threshold));
                 group.live &= passing.to_bitmask() as u32;
@@ -92,10 +93,8 @@ impl ExactStage {
     pub fn new(rules: &Rules, source: &Stage, layout: &Layout) -> Self {
         let lay_out = |(index, node): (usize, &Node)| {
             let Test::Haar(test) = &node.test else { unreachable!("all tests are of one kind") };
-            let mut rects = [([0; 4], 0.0); 3];
-            for (rect, part) in rects.iter_mut().zip(&test.rects) {
-                *rect = (layout.corners(part.rect, test.tilted), part.weight);
-            }
+            let rects =
+                rules.rects(test).map(|part| (layout.corners(part.rect, test.tilted), part.weight));
             ExactNode {
                 index,
                 rects,
@@ -105,41 +104,43 @@ impl ExactStage {
             }
         };
         let trees = source.trees.iter().map(|tree| &tree.nodes);
+        let nodes: Vec<_> =
+            trees.clone().flat_map(|nodes| nodes.iter().enumerate().rev().map(lay_out)).collect();
+        let corners = nodes.iter().flat_map(|node| node.rects).flat_map(|(corners, _)| corners);
         Self {
-            largest_tree: trees.clone().map(Vec::len).fold(0, usize::max),
-            nodes: trees.flat_map(|nodes| nodes.iter().enumerate().rev().map(lay_out)).collect(),
+            largest_tree: trees.map(Vec::len).fold(0, usize::max),
             threshold: rules.threshold(source).into(),
-            max_offset: layout.max_offset(rules.cascade.window()),
+            adds_terms_in_f64: rules.adds_terms_in_f64(source),
+            max_offset: corners.fold(0, u32::max) as usize,
+            nodes,
         }
     }
 
     /// For each group, the sums of its lower and its upper lanes.
     #[inline(always)]
-    fn sums<S: Simd, const NCV: bool>(
+    fn sums<S: Simd, N: LaneNorms<S>>(
         &self,
         simd: S,
-        tables: ExactTables,
+        tables: ExactTables<N::Norm>,
         origins: [usize; GROUPS],
         subtrees: &mut [[S::f32s; GROUPS]],
     ) -> [(S::f64s, S::f64s); GROUPS] {
         let zeros = [S::f32s::splat(simd, 0.0); GROUPS];
-        let (mut windows, mut norms) = ([tables.sums; GROUPS], zeros);
+        let mut windows = [tables.sums; GROUPS];
+        let mut norms = [N::load(simd, tables.norms, origins[0]); GROUPS];
         for (at, origin) in origins.into_iter().enumerate() {
             windows[at] = &tables.sums[origin..][..self.max_offset + S::u32s::LEN];
-            norms[at] = load(simd, tables.norms, origin);
+            norms[at] = N::load(simd, tables.norms, origin);
         }
 
         let (mut sums_f32, mut sums_f64) = (zeros, [zeros[0].widen(); GROUPS]);
         for node in &self.nodes {
-            // SAFETY: the corners of a checked cascade all lie within the stage's `max_offset`.
-            let features = unsafe { node.features(simd, windows) };
             let (mut leaves, right) =
                 (reached(simd, node.left, subtrees), reached(simd, node.right, subtrees));
             for at in 0..GROUPS {
-                let goes_left = match NCV {
-                    true => features[at].simd_lt(norms[at] * node.threshold),
-                    false => (features[at] * norms[at]).simd_lt(node.threshold),
-                };
+                // SAFETY: no corner of the stage is beyond its `max_offset`.
+                let terms = unsafe { node.terms(simd, windows[at], self.adds_terms_in_f64) };
+                let goes_left = norms[at].goes_left(terms, node.threshold);
                 leaves[at] = goes_left.select(leaves[at], right[at]);
             }
             if node.index > 0 {
@@ -152,40 +153,53 @@ impl ExactStage {
                 sums_f32[at] += leaves[at];
             }
         }
-        if NCV { [sums_f32[0].widen(), sums_f32[1].widen()] } else { sums_f64 }
+        if N::ADDS_LEAVES_IN_F32 { [sums_f32[0].widen(), sums_f32[1].widen()] } else { sums_f64 }
     }
 }
 
 impl ExactNode {
     /// # Safety
-    /// Each of `windows` must hold a vector at each of the node's corners.
+    /// `window` must hold a vector at each of the node's corners.
     #[inline(always)]
-    unsafe fn features<S: Simd>(&self, simd: S, windows: [&[u32]; GROUPS]) -> [S::f32s; GROUPS] {
-        let mut features = [S::f32s::splat(simd, 0.0); GROUPS];
-        for (index, &(corners, weight)) in self.rects.iter().enumerate() {
-            if index == 2 && weight == 0.0 {
-                break;
-            }
-            for (feature, window) in features.iter_mut().zip(windows) {
-                let mut entries = [S::u32s::splat(simd, 0); 4];
-                for (entry, corner) in entries.iter_mut().zip(corners) {
-                    let lanes = corner as usize..corner as usize + S::u32s::LEN;
-                    // SAFETY: the caller vouches for the corners.
-                    *entry = S::u32s::from_slice(simd, unsafe { window.get_unchecked(lanes) });
-                }
-                let [a, b, c, d] = entries;
-                let term = (a - b - c + d).cast_signed().to_float::<S::f32s>() * weight;
-                *feature = if index == 0 { term } else { *feature + term };
+    unsafe fn terms<S: Simd>(&self, simd: S, window: &[u32], are_added_in_f64: bool) -> Terms<S> {
+        let [first, second, third] = &self.rects;
+        // SAFETY: the caller vouches for the corners.
+        unsafe {
+            Terms {
+                first: term(simd, window, first),
+                second: term(simd, window, second),
+                third: if third.1 == 0.0 { None } else { Some(term(simd, window, third)) },
+                are_added_in_f64,
             }
         }
-        features
     }
 }
 
+/// The rectangle's weighted sum in each window.
+///
+/// # Safety
+/// `window` must hold a vector at each of the corners.
 #[inline(always)]
-fn reached<S: Simd>(simd: S, branch: Branch, subtrees: &[[S::f32s; GROUPS]]) -> [S::f32s; GROUPS] {
+unsafe fn term<S: Simd>(simd: S, window: &[u32], &(corners, weight): &PlacedRect) -> S::f32s {
+    let mut entries = [S::u32s::splat(simd, 0); 4];
+    for (entry, corner) in entries.iter_mut().zip(corners) {
+        let lanes = corner as usize..corner as usize + S::u32s::LEN;
+        // SAFETY: the caller vouches for the corners.
+        *entry = S::u32s::from_slice(simd, unsafe { window.get_unchecked(lanes) });
+    }
+    let [a, b, c, d] = entries;
+    (a - b - c + d).cast_signed().to_float::<S::f32s>() * weight
+}
+
+/// What `branch` yields in each lane group, given the results of a tree's later nodes.
+#[inline(always)]
+pub fn reached<S: Simd, F: Floats<S>, const N: usize>(
+    simd: S,
+    branch: Branch,
+    subtrees: &[[F; N]],
+) -> [F; N] {
     match branch {
         Branch::Node(index) => subtrees[index],
-        Branch::Leaf(value) => [S::f32s::splat(simd, value); GROUPS],
+        Branch::Leaf(value) => [F::splat(simd, value); N],
     }
 }

@@ -16,6 +16,17 @@ impl LaneGroup {
     }
 }
 
+/// Adds the window at `index`, which must come after those of `groups`.
+#[inline(always)]
+pub fn push_window(groups: &mut Vec<LaneGroup>, index: u32, lanes: usize) {
+    match groups.last_mut() {
+        Some(LaneGroup { first, live }) if index - *first < lanes as u32 => {
+            *live |= 1 << (index - *first)
+        }
+        _ => groups.push(LaneGroup { first: index, live: 1 }),
+    }
+}
+
 /// Covers the same live windows with as few groups as possible, by starting each group at the first
 /// live window that the one before does not reach.
 #[inline(always)]

@@ -24,8 +24,8 @@ pub struct Layout {
 pub enum Order {
     /// For windows that are one pixel apart.
     Plain,
-    /// For windows that are two apart: all the even entries, then all the odd ones.
-    Deinterleaved,
+    /// For windows that are two apart: all of so many even entries, then all the odd ones.
+    Deinterleaved { evens: usize },
     /// For scattered windows: the tables of this many, interleaved entry by entry.
     Compacted(usize),
 }
@@ -57,7 +57,7 @@ impl Layout {
         let plain = (usize::from(tilted) * self.rows + y as usize) * self.pitch + x as usize;
         match self.order {
             Order::Plain => plain,
-            Order::Deinterleaved => plain % 2 * self.entries() / 2 + plain / 2,
+            Order::Deinterleaved { evens } => plain % 2 * evens + plain / 2,
             Order::Compacted(windows) => plain * windows,
         }
     }

@@ -2,69 +2,114 @@
 //!
 //! A tile is resized and integrated by itself, so that it stays in cache. The [`sieve`] then rules
 //! out nearly all of its windows in cheap 16-bit arithmetic, and [`exact`] evaluates the few that
-//! remain.
+//! remain. [`scaled`] features need no resizing, and have a sieve of their own.
 
 mod exact;
 mod integrals;
 mod lane_groups;
+mod lane_norms;
 mod layout;
 mod lazy_stages;
 mod resize;
+mod scaled;
 mod sieve;
-mod skip_rule;
 mod tile;
 mod tilt;
 mod views;
 
+use std::cell::LazyCell;
+
 use fearless_simd::dispatch;
 use rayon::prelude::*;
 
-use super::{Backend, Hit, Input, OnHits, Rules};
+use super::plain_view::PlainView;
+use super::plan::{Level, Pass, Tile};
+use super::{Backend, Hit, Input, Method, OnHits, Rules};
 use crate::compute::Pool;
 use crate::compute::cpu::Cpu;
 use crate::models::common::hits;
-use crate::models::staged::plan::{Level, Pass, Tile};
+use crate::models::common::view::View;
 use crate::types::{Grey, Result, Size};
 use layout::TILE;
+use scaled::{ScaledScanner, ScaledView};
 use tile::{Scratch, TileScanner};
 
 pub struct StagedOnCpu {
     cpu: Cpu,
-    /// One for each cascade.
-    scanners: Vec<TileScanner>,
+    rules: Vec<Rules>,
+    /// One for each cascade, unless features are scaled.
+    scanners: Option<Vec<TileScanner>>,
     scratch: Pool<Scratch>,
+    norms: Pool<scaled::Norms>,
 }
 
 impl StagedOnCpu {
     pub fn new(cpu: Cpu, rules: &[Rules]) -> Self {
-        let scanners = rules.iter().map(TileScanner::new).collect();
-        Self { cpu, scanners, scratch: Pool::default() }
+        let scanner =
+            |rules: &Rules| (rules.method != Method::Features).then(|| TileScanner::new(rules));
+        let scanners = rules.iter().map(scanner).collect();
+        Self {
+            cpu,
+            rules: rules.to_vec(),
+            scanners,
+            scratch: Pool::default(),
+            norms: Pool::default(),
+        }
     }
 
-    fn scan_tile(&self, view: &Grey, pass: &Pass, tile: &Tile) -> Vec<Hit> {
-        let (scanner, level) = (&self.scanners[pass.cascade], &pass.levels[tile.level]);
-        let mut scratch = self.scratch.take().unwrap_or_default();
-        let hits = dispatch!(self.cpu.instructions, simd => {
-            scanner.scan(simd, view, level, tile, &mut scratch)
-        });
-        self.scratch.put(scratch);
-        hits
+    fn scan_pyramid(&self, scanner: &TileScanner, view: &Grey, pass: &Pass) -> Result<Vec<Hit>> {
+        scan_tiles(&pass.tiles, |tile| {
+            let mut scratch = self.scratch.take().unwrap_or_default();
+            let hits = dispatch!(self.cpu.instructions, simd => {
+                scanner.scan(simd, view, &pass.levels[tile.level], tile, &mut scratch)
+            });
+            self.scratch.put(scratch);
+            hits
+        })
     }
+
+    fn scan_scaled(&self, view: &ScaledView, pass: &Pass) -> Result<Vec<Hit>> {
+        let at_level = |level| ScaledScanner::new(view, &self.rules[pass.cascade], level);
+        let scanners: Vec<_> = pass.levels.iter().map(at_level).collect();
+        // A tile shares most of what it reads with the one below it, so that comes next.
+        let mut tiles = pass.tiles.to_vec();
+        tiles.sort_by_key(|tile| (tile.level, tile.x));
+        scan_tiles(&tiles, |tile| {
+            let mut norms = self.norms.take().unwrap_or_default();
+            let hits = dispatch!(self.cpu.instructions, simd => {
+                scanners[tile.level].scan(simd, tile, &mut norms)
+            });
+            self.norms.put(norms);
+            hits
+        })
+    }
+}
+
+/// Tiles differ much in cost, so each is a job of its own.
+fn scan_tiles(tiles: &[Tile], scan: impl Fn(&Tile) -> Vec<Hit> + Send + Sync) -> Result<Vec<Hit>> {
+    hits::gather(tiles.par_iter().with_max_len(1).map(scan))
 }
 
 impl Backend for StagedOnCpu {
     fn tile_shape(&self, _cascade: usize, level: &Level) -> Size {
-        Size::new(TILE.width / level.step, TILE.height / level.step)
+        match level.feature_scale {
+            Some(_) => scaled::tile_shape(level),
+            None => Size::new(TILE.width / level.step, TILE.height / level.step),
+        }
     }
 
     fn scan(&self, input: Input, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
         let image = input.on_host()?;
         for passes in passes.chunk_by(|a, b| a.view == b.view) {
             let view = views::render(self.cpu.instructions, &passes[0].view, &image);
+            let scaled = LazyCell::new(|| {
+                ScaledView::new(PlainView::new(&view, View::of(view.size), &self.rules))
+            });
             for pass in passes {
-                // Tiles differ much in cost, so each is a job of its own.
-                let tiles = pass.tiles.par_iter().with_max_len(1);
-                let hits = hits::gather(tiles.map(|tile| self.scan_tile(&view, pass, tile)))?;
+                let hits = match &self.scanners {
+                    Some(scanners) => self.scan_pyramid(&scanners[pass.cascade], &view, pass)?,
+                    None => self.scan_scaled(&scaled, pass)?,
+                };
                 if on_hits(pass, hits).is_break() {
                     return Ok(());
                 }

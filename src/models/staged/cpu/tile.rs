@@ -5,15 +5,17 @@ use fearless_simd_macros::simd;
 
 use super::exact::{self, Passed};
 use super::integrals::{Integrals, PixelSquares};
-use super::lane_groups::LaneGroup;
+use super::lane_groups::push_window;
+use super::lane_norms::{FeatureFactors, ThresholdFactors};
 use super::layout::{Layout, TileExtent};
 use super::lazy_stages::LazyStages;
 use super::resize::resize;
 use super::sieve::{self, Sieve};
-use super::skip_rule::is_skipped;
 use crate::compute::cpu::simd::aligned;
+use crate::models::common::view::View;
+use crate::models::staged::plain_view::PlainView;
 use crate::models::staged::plan::{Level, Tile};
-use crate::models::staged::rules::{Norm, Window};
+use crate::models::staged::rules::Window;
 use crate::models::staged::{Hit, Rules};
 use crate::types::{Grey, Rect, Size};
 
@@ -33,7 +35,7 @@ pub struct TileScanner {
 
 impl TileScanner {
     pub fn new(rules: &Rules) -> Self {
-        let layout = Layout::of_tile(rules.cascade.window(), rules.cascade.has_tilted());
+        let layout = Layout::of_tile(rules.cascade.window(), rules.has_tilted);
         let exact = LazyStages::new(rules, layout, exact::ExactStage::new);
         Self { sieve: Sieve::new(rules, layout), exact }
     }
@@ -111,27 +113,24 @@ impl IntegratedTile<'_> {
     ) -> Vec<Passed> {
         let LazyStages { rules, layout, .. } = self.stages;
         let norms = aligned(norms, layout.rows * layout.pitch);
-        let (lanes, mut groups) = (S::f32s::LEN as u32, Vec::new());
+        let mut groups = Vec::new();
         for &origin in origins {
             let Some(norm) = self.norm(origin) else { continue };
-            norms[origin as usize] = if rules.is_ncv() { norm.threshold } else { norm.feature };
-            match groups.last_mut() {
-                Some(LaneGroup { first, live }) if origin - *first < lanes => {
-                    *live |= 1 << (origin - *first)
-                }
-                _ => groups.push(LaneGroup { first: origin, live: 1 }),
-            }
+            norms[origin as usize] = norm as f32;
+            push_window(&mut groups, origin, S::f32s::LEN);
         }
         let tables = exact::ExactTables { sums: &self.integrals.sums, norms };
-        exact::evaluate(simd, self.stages, tables, groups)
+        match rules.is_ncv() {
+            true => exact::evaluate::<S, ThresholdFactors<S>>(simd, self.stages, tables, groups),
+            false => exact::evaluate::<S, FeatureFactors<S>>(simd, self.stages, tables, groups),
+        }
     }
 
     /// Without vectors. That is fast enough for LBP: the sieve reads its patterns exactly, so
     /// nearly every window that gets here is a hit.
     fn evaluate_one(&self, origin: u32) -> Option<Passed> {
         let (rules, window) = (&self.stages.rules, self.window(origin)?);
-        let mut stages = rules.cascade.stages().iter();
-        Some(Passed { origin, score: stages.try_fold(0.0, |_, stage| rules.pass(stage, &window))? })
+        Some(Passed { origin, score: rules.pass_all(rules.cascade.stages(), &window)? })
     }
 
     /// The hit, unless the skip rule drops it.
@@ -145,9 +144,13 @@ impl IntegratedTile<'_> {
         let column = x / level.step;
         let before = (1..=column).map(|back| origin - back * level.step);
         let run = before.take_while(|&origin| self.fails_first_stage(origin)).count();
-        let leaves_tile = run == column as usize && tile.x > 0;
-        let skips =
-            if leaves_tile { is_skipped(&stages.rules, view, level, &hit) } else { run % 2 == 1 };
+        let skips = if run == column as usize && tile.x > 0 {
+            let rules = &stages.rules;
+            PlainView::new(view, View::of(view.size), std::slice::from_ref(rules))
+                .is_skipped(rules, level, hit.x, hit.y)
+        } else {
+            run % 2 == 1
+        };
         (!skips).then_some(hit)
     }
 
@@ -161,12 +164,12 @@ impl IntegratedTile<'_> {
     fn window(&self, origin: u32) -> Option<Window<impl Fn(Rect, bool) -> u32>> {
         let LazyStages { rules, layout, .. } = self.stages;
         let sum = move |rect, tilted| self.integrals.sum(origin, layout.corners(rect, tilted));
-        let norm = if rules.cascade.is_lbp() { Norm::NONE } else { self.norm(origin)? };
+        let norm = if rules.cascade.is_lbp() { 1.0 } else { self.norm(origin)? };
         Some(Window { sum, norm })
     }
 
     #[inline(always)]
-    fn norm(&self, origin: u32) -> Option<Norm> {
+    fn norm(&self, origin: u32) -> Option<f64> {
         let sum = self.integrals.sum(origin, self.norm_rect);
         let squares = self.integrals.sum_of_squares(origin, self.norm_rect);
         self.stages.rules.norm(sum, squares, self.level.scale)

@@ -3,11 +3,11 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::compute::cuda::{DevicePtr, ListPtr, assert_abi};
+use crate::models::staged::gpu::layout::Offsets;
+use crate::models::staged::gpu::pack::PackedStage;
 
-assert_abi!(Tile: 32, Stage: 16, Hit: 24, Layout<'_>: 56, Program<'_>: 168, Job<'_>: 72);
-
-/// Marks a branch as a node's index, not a leaf.
-pub const LINK: u32 = f32::INFINITY.to_bits();
+assert_abi!(Tile: 32, PackedStage: 16, Hit: 24, ScaledLevel: 24);
+assert_abi!(Layout<'_>: 56, Program<'_>: 176, Job<'_>: 72);
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -24,11 +24,9 @@ pub struct Tile {
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Stage {
-    pub first_root: u32,
-    pub trees: u32,
-    pub threshold: f32,
-    pub margin: f32,
+pub struct ScaledLevel {
+    pub norm_rect: [u32; 4],
+    pub per_pixel: f64,
 }
 
 #[repr(C)]
@@ -46,23 +44,17 @@ pub struct Hit {
 #[repr(C)]
 pub struct Layout<'a> {
     pub corners: DevicePtr<'a, u8>,
-    pub pitch: u32,
-    pub odd_columns: u32,
-    pub group_shift: u32,
-    pub groups: u32,
-    pub tilted: u32,
-    pub norms: u32,
-    pub byte_area: u32,
-    pub norm_rect: [u32; 4],
+    pub offsets: Offsets,
 }
 
 #[repr(C)]
 pub struct Program<'a> {
     pub layouts: [Layout<'a>; 2],
-    pub stages: DevicePtr<'a, Stage>,
+    pub stages: DevicePtr<'a, PackedStage>,
     /// The kernel's `haar` or `patterns`.
     pub operands: DevicePtr<'a, u32>,
     pub branches: DevicePtr<'a, [u32; 2]>,
+    pub levels: DevicePtr<'a, ScaledLevel>,
     pub min_scaled_variance: u64,
     pub stage_count: u32,
     pub node_count: u32,

@@ -4,10 +4,10 @@ use std::env;
 use std::time::Duration;
 
 use super::generate;
-use super::layout::Tiling;
 use crate::compute::Background;
 use crate::compute::cuda::{Gpu, Kernel, Module};
-use crate::models::staged::Rules;
+use crate::models::staged::gpu::layout::Tiling;
+use crate::models::staged::{Method, Rules};
 use crate::types::{Error, Result};
 
 /// A shorter run would be over before the driver had compiled a new kernel.
@@ -64,6 +64,8 @@ pub struct ScanKernels {
 
 impl ScanKernels {
     pub fn new(gpu: &Gpu, rules: &Rules, tiling: Tiling, forced: Option<Build>) -> Result<Self> {
+        // Scaled features differ from level to level, so there is too much to write out.
+        let forced = if rules.method == Method::Features { Some(Build::General) } else { forced };
         let first = ScanKernel::new(gpu, rules, &tiling, forced.unwrap_or(Build::General))?;
         let (gpu, rules) = (gpu.clone(), rules.clone());
         let specialised = move || {

@@ -4,9 +4,7 @@ mod abi;
 mod generate;
 mod image;
 mod kernel;
-mod layout;
-mod margin;
-mod pack;
+mod program;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -50,7 +48,7 @@ impl StagedOnCuda {
         let module = Module::load(gpu, ptx!("views"))?;
         Ok(Self {
             images: ImageKernels::new(&module)?,
-            views: ViewKernels::new(&module, rules.iter().any(Rules::is_ncv))?,
+            views: ViewKernels::new(&module, rules)?,
             cascades: rules.iter().map(upload).collect::<Result<_>>()?,
             streams: StreamPool::new(gpu, Buffers::new),
         })

@@ -2,25 +2,25 @@
 
 use super::abi;
 use super::kernel::{Build, ScanKernels};
-use super::layout::{Memory, Tiling};
-use super::pack::Packed;
+use super::program::Packed;
 use super::views::DeviceView;
 use crate::compute::cuda::{Buffer, CachedBuffer, Gpu, Grid, List, Stream};
 use crate::models::common::hits;
+use crate::models::staged::gpu::layout::{Memory, Tiling};
 use crate::models::staged::plan::{Level, Pass, Tile};
 use crate::models::staged::{Hit, Rules};
-use crate::types::{Rect, Result, Size};
+use crate::types::{Result, Size};
 
 /// Few hits are left for `settle_skips`, and each is little work.
 const SETTLING_BLOCKS: usize = 16;
 const SETTLING_THREADS: usize = 128;
-/// What one stream may spend on workspaces in global memory.
-const WORKSPACES_BYTES: usize = 64 << 20;
 
 /// A cascade on the GPU, with the kernels that scan for it.
 pub struct DeviceCascade {
     rules: Rules,
     tiling: Tiling,
+    /// In a block.
+    threads: usize,
     packed: Packed,
     kernels: ScanKernels,
 }
@@ -50,10 +50,13 @@ impl DeviceCascade {
         shared_memory: usize,
         forced: Option<Build>,
     ) -> Result<Self> {
-        let tiling = Tiling::new(rules, shared_memory);
+        // LBP spends more of its time on integrals, whose steps are short. Either way, the threads
+        // fill a multiprocessor's registers.
+        let (blocks, threads) = if rules.cascade.is_lbp() { (3, 320) } else { (2, 512) };
+        let tiling = Tiling::new(rules, shared_memory, blocks);
         let packed = Packed::new(gpu, rules, tiling)?;
         let kernels = ScanKernels::new(gpu, rules, tiling, forced)?;
-        Ok(Self { rules: rules.clone(), tiling, packed, kernels })
+        Ok(Self { rules: rules.clone(), tiling, threads, packed, kernels })
     }
 
     pub fn tile_shape(&self, level: &Level) -> Size {
@@ -72,13 +75,14 @@ impl DeviceCascade {
         view: DeviceView,
         buffers: &mut ScanBuffers,
     ) -> Result<Vec<Hit>> {
-        let (quads, sums, squares) = view.tables(stream, pass.view, self.rules.is_ncv());
+        let (quads, sums, squares) = view.tables(stream, pass.view, &self.rules);
         let tiles = buffers
             .tiles
             .load(stream, &pass.tiles, || pack_tiles(&self.rules, &self.tiling, pass))?;
         let blocks = self.reserve_workspaces(pass.tiles.len(), &mut buffers.workspaces)?;
         let best = self.kernels.best();
-        let program = self.packed.program(best.generated_stages);
+        let nodes = self.packed.nodes(pass)?;
+        let program = self.packed.program(&nodes, best.generated_stages);
 
         let hits = buffers.hits.collect(stream, hits::check_count, |stream, hits| {
             let job = abi::Job {
@@ -98,7 +102,7 @@ impl DeviceCascade {
             unsafe {
                 best.kernel.launch(
                     stream,
-                    Grid::blocks(blocks, self.tiling.threads),
+                    Grid::blocks(blocks, self.threads),
                     &[&program, &job],
                 )?;
                 if !self.rules.is_ncv() {
@@ -115,9 +119,8 @@ impl DeviceCascade {
 
     /// The number of blocks to launch, each with a workspace.
     fn reserve_workspaces(&self, tiles: usize, workspaces: &mut Buffer<u32>) -> Result<usize> {
-        let mut blocks = tiles;
+        let blocks = tiles.min(self.tiling.most_blocks());
         if self.tiling.memory == Memory::Global {
-            blocks = (WORKSPACES_BYTES / self.tiling.workspace_bytes()).clamp(1, tiles);
             workspaces.reserve(blocks * self.tiling.workspace_words() as usize)?;
         }
         Ok(blocks)
@@ -129,26 +132,15 @@ impl DeviceCascade {
 /// Coarse levels go first: their tiles have the most windows and the most survivors, and would
 /// otherwise run on alone at the end.
 pub fn pack_tiles(rules: &Rules, tiling: &Tiling, pass: &Pass) -> Vec<abi::Tile> {
-    let ratios = |level: &Level| {
-        if rules.is_ncv() {
-            // Resizing clamps its reads to the view, but decimating the integrals does not.
-            let side = |side: u32| side * level.scale as u32;
-            assert!(
-                Size::new(side(level.size.width), side(level.size.height)).fits_in(pass.view.size)
-            );
-            return [level.scale.into(); 2];
-        }
-        let (across, down) = level.axes(pass.view.size);
-        [across.ratio, down.ratio]
+    tiling.assert_suits(rules, pass);
+    let ratios = |level: &Level| match level.feature_scale {
+        Some(scale) => [scale.stride(); 2],
+        None if rules.is_ncv() => [level.scale.into(); 2],
+        None => <[_; 2]>::from(level.axes(pass.view.size)).map(|axis| axis.ratio),
     };
     let ratios: Vec<[f64; 2]> = pass.levels.iter().map(ratios).collect();
     let pack = |tile: &Tile| {
         let (level, [across, down]) = (&pass.levels[tile.level], ratios[tile.level]);
-        let Size { width, height } = tile.pixels(level, rules.cascade.window());
-        let (area, whole) =
-            (Rect::new(tile.x as i32, tile.y as i32, width, height), Rect::covering(level.size));
-        assert!(whole.union(area) == whole, "a tile leaves its level");
-        assert!(tile.windows.fits_in(tiling.layout(level.step).windows), "a tile is too large");
         abi::Tile {
             across,
             down,

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::StagedOnCuda;
 use super::kernel::Build;
-use super::layout::{Memory, Tiling};
 use super::scan::pack_tiles;
 use crate::compute::cuda::Gpu;
 use crate::models::common::region::Region;
@@ -12,6 +11,7 @@ use crate::models::common::view::View;
 use crate::models::staged::Rules;
 use crate::models::staged::cascade::Staged;
 use crate::models::staged::files::{BUILTINS, builtin};
+use crate::models::staged::gpu::layout::{Memory, Tiling};
 use crate::models::staged::made_up::{assert_equals_reference, made_up};
 use crate::models::staged::plan::{Level, Pass};
 use crate::types::{Pyramid, Settings, Size};
@@ -61,7 +61,7 @@ fn the_specialised_kernel_in_global_memory_equals_the_reference() {
 fn every_builtin_fits_the_shared_memory_of_the_oldest_gpus() {
     for (name, _) in BUILTINS {
         let rules = Rules::new(builtin(name), Pyramid::Image).unwrap();
-        let tiling = Tiling::new(&rules, LEAST_SHARED_MEMORY);
+        let tiling = Tiling::new(&rules, LEAST_SHARED_MEMORY, 2);
         assert_eq!(tiling.memory, Memory::Shared, "{name}");
     }
 }
@@ -70,7 +70,7 @@ fn every_builtin_fits_the_shared_memory_of_the_oldest_gpus() {
 fn shared_memory_is_not_used_beyond_what_16_bit_offsets_reach() {
     let tiling = |side| {
         let cascade = Staged::new(Size::new(side, side), builtin("eye").stages().to_vec()).unwrap();
-        Tiling::new(&Rules::new(Arc::new(cascade), Pyramid::Image).unwrap(), usize::MAX)
+        Tiling::new(&Rules::new(Arc::new(cascade), Pyramid::Image).unwrap(), usize::MAX, 2)
     };
     let (large, too_large) = (tiling(170), tiling(300));
     assert!(large.memory == Memory::Shared && large.workspace_words() <= 1 << 16);
@@ -92,7 +92,7 @@ fn pass(
 fn the_tiles_of_every_plan_pass_the_checks_of_a_launch() {
     for case in made_up(200) {
         let (rules, view) = (&case.rules[0], View { size: case.image.size, transform: None });
-        let tiling = Tiling::new(rules, LEAST_SHARED_MEMORY);
+        let tiling = Tiling::new(rules, LEAST_SHARED_MEMORY, 2);
         let pass = pass(rules, &case.settings, view, |level| tiling.layout(level.step).windows);
         assert_eq!(pack_tiles(rules, &tiling, &pass).len(), pass.tiles.len());
     }
@@ -104,5 +104,5 @@ fn tiles_planned_for_another_back_end_are_never_launched() {
     let rules = Rules::new(builtin("eye"), Pyramid::Image).unwrap();
     let view = View { size: Size::new(640, 480), transform: None };
     let pass = pass(&rules, &Settings::default(), view, |level| level.grid);
-    pack_tiles(&rules, &Tiling::new(&rules, LEAST_SHARED_MEMORY), &pass);
+    pack_tiles(&rules, &Tiling::new(&rules, LEAST_SHARED_MEMORY, 2), &pass);
 }

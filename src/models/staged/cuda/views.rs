@@ -3,6 +3,9 @@
 use super::image::DeviceImage;
 use crate::compute::cuda::{Buffer, DevicePtr, Grid, Kernel, Module, Stream, WARP};
 use crate::models::common::view::{Transform, View};
+use crate::models::staged::Rules;
+use crate::models::staged::gpu::ViewForm;
+use crate::models::staged::integrals::PlainIntegrals;
 use crate::types::{Result, Size};
 
 pub struct ViewKernels {
@@ -10,7 +13,8 @@ pub struct ViewKernels {
     gather_quads: Kernel,
     integrate_rows: Kernel,
     integrate_columns: Kernel,
-    is_ncv: bool,
+    tilt_integral: Kernel,
+    form: ViewForm,
 }
 
 /// One stream's memory for one view.
@@ -21,11 +25,11 @@ pub struct ViewBuffers {
     squares: Buffer<u64>,
 }
 
-/// A view in the form that the scan reads: its two integrals for NCV, or else its quads.
+/// A view in the form that the scan reads. Pixels are gathered into quads.
 #[derive(Clone, Copy)]
 pub struct DeviceView<'a> {
     view: View,
-    is_ncv: bool,
+    form: ViewForm,
     buffers: &'a ViewBuffers,
 }
 
@@ -41,27 +45,28 @@ impl ViewBuffers {
 }
 
 impl<'a> DeviceView<'a> {
-    /// The quads, sums and squares. Panics unless they were made of `view`, for this arithmetic.
+    /// The quads, sums and squares. Panics unless they were made of `view`, for these rules.
     pub fn tables(
         self,
         stream: &Stream,
         view: View,
-        is_ncv: bool,
+        rules: &Rules,
     ) -> (DevicePtr<'a, u32>, DevicePtr<'a, u32>, DevicePtr<'a, u64>) {
-        assert_eq!((self.view, self.is_ncv), (view, is_ncv));
+        assert!(self.view == view && self.form.serves(rules));
         let ViewBuffers { quads, sums, squares, .. } = self.buffers;
         (quads.ptr(stream), sums.ptr(stream), squares.ptr(stream))
     }
 }
 
 impl ViewKernels {
-    pub fn new(module: &Module, is_ncv: bool) -> Result<Self> {
+    pub fn new(module: &Module, rules: &[Rules]) -> Result<Self> {
         Ok(Self {
             transform_image: module.kernel("transform_image")?,
             gather_quads: module.kernel("gather_quads")?,
             integrate_rows: module.kernel("integrate_rows")?,
             integrate_columns: module.kernel("integrate_columns")?,
-            is_ncv,
+            tilt_integral: module.kernel("tilt_integral")?,
+            form: ViewForm::for_all(rules),
         })
     }
 
@@ -79,11 +84,13 @@ impl ViewKernels {
             None => image,
         };
         assert_eq!(pixels.size(), view.size, "the view is of another image");
-        match self.is_ncv {
-            true => self.integrate(stream, pixels, sums, squares)?,
-            false => self.gather(stream, pixels, quads)?,
+        match self.form {
+            ViewForm::Pixels => self.gather(stream, pixels, quads)?,
+            ViewForm::Integrals { has_tilted } => {
+                self.integrate(stream, pixels, has_tilted, sums, squares)?
+            }
         }
-        Ok(DeviceView { view, is_ncv: self.is_ncv, buffers })
+        Ok(DeviceView { view, form: self.form, buffers })
     }
 
     fn transform<'a>(
@@ -133,12 +140,13 @@ impl ViewKernels {
         &self,
         stream: &Stream,
         view: DeviceImage,
+        has_tilted: bool,
         sums: &mut Buffer<u32>,
         squares: &mut Buffer<u64>,
     ) -> Result<()> {
         let Size { width, height } = view.size();
         let (columns, rows) = (width as usize + 1, height as usize + 1);
-        sums.reserve(columns * rows)?;
+        sums.reserve(PlainIntegrals::entries(view.size(), has_tilted))?;
         squares.reserve(columns * rows)?;
         let (pixels, sums, squares) = (view.pixels(), sums.ptr(stream), squares.ptr(stream));
         let across = Grid::threads(rows * WARP);
@@ -151,7 +159,12 @@ impl ViewKernels {
                 across,
                 &[&pixels, &width, &height, &sums, &squares],
             )?;
-            self.integrate_columns.launch(stream, down, &[&width, &height, &sums, &squares])
+            self.integrate_columns.launch(stream, down, &[&width, &height, &sums, &squares])?;
+            for phase in (0..3u32).filter(|_| has_tilted) {
+                let diagonals = Grid::threads(columns + rows);
+                self.tilt_integral.launch(stream, diagonals, &[&width, &height, &sums, &phase])?;
+            }
         }
+        Ok(())
     }
 }

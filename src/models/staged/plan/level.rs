@@ -3,12 +3,16 @@
 use std::iter::successors;
 
 use crate::models::common::bilinear::Tap;
+use crate::models::staged::scaling::FeatureScale;
 use crate::types::{Pyramid, Rect, Settings, Size};
 
 /// The image at one scale, over which the cascade's window slides unscaled.
+///
+/// Where features are scaled instead, a level has no pixels. Its coordinates then count windows.
 #[derive(Clone, Debug)]
 pub struct Level {
-    /// A whole number in the integral pyramid, where a pixel is the sum of a square of the image.
+    /// The view's pixels to one of the level. That is a whole number in the integral pyramid, where
+    /// a pixel is the sum of a square of the view.
     pub scale: f32,
     pub size: Size,
     /// The distance between windows: 1 or 2.
@@ -17,6 +21,7 @@ pub struct Level {
     pub grid: Size,
     /// The size of a window in the view.
     pub footprint: Size,
+    pub feature_scale: Option<FeatureScale>,
 }
 
 impl Level {
@@ -27,6 +32,7 @@ impl Level {
             Pyramid::Integral { pixel_step } => {
                 decimated_levels(view, window, pixel_step, settings)
             }
+            Pyramid::Features => scaled_levels(view, window, settings),
         }
     }
 
@@ -34,12 +40,16 @@ impl Level {
         let positions = |side: u32, window: u32| (side + 1).saturating_sub(window).div_ceil(step);
         let grid =
             Size::new(positions(size.width, window.width), positions(size.height, window.height));
-        Self { scale, size, step, grid, footprint: map(window, |side| side * scale) }
+        let footprint = map(window, |side| side * scale);
+        Self { scale, size, step, grid, footprint, feature_scale: None }
     }
 
     /// The rectangle of the view for the window at (`x`, `y`). It may overhang.
     pub fn window_at(&self, x: u32, y: u32) -> Rect {
-        let place = |at: u32| (at as f32 * self.scale).round_ties_even() as i32;
+        let place = |at: u32| match self.feature_scale {
+            Some(scale) => scale.position(at) as i32,
+            None => (at as f32 * self.scale).round_ties_even() as i32,
+        };
         Rect::new(place(x), place(y), self.footprint.width, self.footprint.height)
     }
 
@@ -57,6 +67,13 @@ impl Level {
         let (x, width) = span(area.x, area.right(), self.footprint.width);
         let (y, height) = span(area.y, area.bottom(), self.footprint.height);
         Rect::new(x, y, width, height).intersection(Rect::covering(self.grid))
+    }
+
+    /// Whether every window ends a pixel or more before the view's right and bottom edges. With
+    /// scaled features that always holds, and leaves room for rectangles that overhang.
+    pub fn keeps_clear_of_edges(&self, view: Size) -> bool {
+        let last = self.window_at(self.grid.width.max(1) - 1, self.grid.height.max(1) - 1);
+        last.right() < view.width.into() && last.bottom() < view.height.into()
     }
 
     /// How the level's columns and rows are drawn from a view of this size.
@@ -126,6 +143,26 @@ fn decimated_levels(view: Size, window: Size, step: u32, settings: &Settings) ->
     levels
 }
 
+fn scaled_levels(view: Size, window: Size, settings: &Settings) -> Vec<Level> {
+    // OpenCV stops when a window comes within 10 pixels of the image's size.
+    let fits = |&factor: &f64| {
+        let fits = |window: u32, view: u32| factor * f64::from(window) < f64::from(view) - 10.0;
+        fits(window.width, view.width) && fits(window.height, view.height)
+    };
+    let level = |scale: FeatureScale| {
+        let footprint = scale.size(window);
+        let count =
+            |view, window| (f64::from(view - window) / scale.stride()).round_ties_even() as u32;
+        let grid =
+            Size::new(count(view.width, footprint.width), count(view.height, footprint.height));
+        let (scale, feature_scale) = (scale.stride() as f32, Some(scale));
+        Level { scale, size: grid, step: 1, grid, footprint, feature_scale }
+    };
+    let factors = successors(Some(1.0), |factor| Some(factor * settings.scale_factor));
+    let levels = factors.take_while(fits).map(FeatureScale).map(level);
+    levels.filter(|level| settings.allows(level.footprint)).collect()
+}
+
 /// One direction of OpenCV's `INTER_LINEAR_EXACT` resizing.
 #[derive(Clone, Copy, Debug)]
 pub struct Axis {
@@ -169,6 +206,17 @@ mod tests {
         let levels = Level::all(Size::new(640, 480), Size::new(20, 20), &settings);
         let scales: Vec<u32> = levels.iter().map(|level| level.scale as u32).collect();
         assert_eq!(scales, [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 18, 22]);
+    }
+
+    #[test]
+    fn vga_has_the_feature_scales_of_opencv_3() {
+        let settings = Settings { pyramid: Pyramid::Features, ..Settings::default() };
+        let levels = Level::all(Size::new(640, 480), Size::new(24, 24), &settings);
+        let facts = |index: usize| (levels[index].footprint.width, levels[index].grid);
+        assert_eq!(levels.len(), 32);
+        assert_eq!(facts(0), (24, Size::new(308, 228)));
+        assert_eq!(facts(8), (51, Size::new(275, 200)));
+        assert_eq!(facts(31), (461, Size::new(9, 1)));
     }
 
     #[test]

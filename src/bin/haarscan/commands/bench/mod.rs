@@ -22,7 +22,7 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     search: SearchArgs,
-    /// A device to time: cpu, cuda or cuda:N; repeatable [default: the CPU and every GPU]
+    /// A device to time: cpu, cuda[:N] or opencl[:N]; repeatable [default: the CPU and every NVIDIA GPU]
     #[arg(short, long, help_heading = RESOURCES)]
     device: Vec<Device>,
 }

@@ -170,10 +170,12 @@ impl Args {
     /// 25 ms to its start, but keeps one more image in work.
     pub fn cuda_queues(&self) -> Option<u32> {
         const HUGE_RUN_IMAGES: usize = 10_000;
-        (self.device != Device::Cpu).then(|| match self.input.guess_count(HUGE_RUN_IMAGES) {
-            ..LONG_RUN_IMAGES => 2,
-            LONG_RUN_IMAGES..HUGE_RUN_IMAGES => 8,
-            HUGE_RUN_IMAGES.. => 16,
+        matches!(self.device, Device::Auto | Device::Cuda(_)).then(|| {
+            match self.input.guess_count(HUGE_RUN_IMAGES) {
+                ..LONG_RUN_IMAGES => 2,
+                LONG_RUN_IMAGES..HUGE_RUN_IMAGES => 8,
+                HUGE_RUN_IMAGES.. => 16,
+            }
         })
     }
 

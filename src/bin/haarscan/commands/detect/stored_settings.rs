@@ -34,6 +34,7 @@ fn stored_settings(
         settings.regions.iter().map(|it| (it.x, it.y, it.width, it.height)).collect();
     let (pyramid, pixel_step) = match settings.pyramid {
         Pyramid::Integral { pixel_step } => ("integral", Some(pixel_step)),
+        Pyramid::Features => ("features", None),
         _ => ("image", None),
     };
     // As a sequence of parts, so that `out/` equals `out`.

@@ -81,7 +81,10 @@ impl Sieve {
                 plain: LazyStages::new(rules, layout, SieveStage::new),
                 deinterleaved: LazyStages::new(
                     rules,
-                    Layout { order: Order::Deinterleaved, ..layout },
+                    Layout {
+                        order: Order::Deinterleaved { evens: layout.entries() / 2 },
+                        ..layout
+                    },
                     SieveStage::new,
                 ),
                 compacted: LazyStages::new(rules, compactor.layout, SieveStage::new),

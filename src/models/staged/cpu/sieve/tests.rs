@@ -96,7 +96,8 @@ fn it_rejects_nearly_every_window_of_a_photo_but_keeps_the_face() {
 #[test]
 fn it_never_drops_a_hit_of_a_made_up_cascade() {
     let mut totals = [0; 3];
-    for (case, step) in made_up(150).zip([1, 2, 2].into_iter().cycle()) {
+    let cases = made_up(200).filter(|case| case.settings.pyramid != Pyramid::Features);
+    for (case, step) in cases.zip([1, 2, 2].into_iter().cycle()) {
         let (rules, tile) = (&case.rules[0], TestTile::new(&case.rules[0], &case.image, step));
         if let Some(sieve) = Sieve::new(rules, tile.layout) {
             totals
@@ -131,7 +132,8 @@ fn it_never_drops_a_hit_that_is_on_a_threshold() {
         };
         let terms =
             test.rects.iter().map(|part| part.weight * (window.sum)(part.rect, false) as f32);
-        let value = terms.sum::<f32>() * window.norm.feature / window.norm.threshold;
+        let value = terms.sum::<f32>()
+            * if rules.is_ncv() { 1.0 / window.norm } else { window.norm } as f32;
 
         for (threshold, passing_side) in [(value.next_up(), 1.0), (value.next_down(), -1.0)] {
             let test = Test::Haar(HaarTest { threshold, ..test.clone() });
@@ -165,7 +167,7 @@ fn measured_deviations_are_within_their_bound() {
                 assert!(rules.is_ncv() || window.is_none(), "a window that is not flat is dropped");
             } else if let Some(Window { norm, .. }) = window {
                 let area = rules.norm_rect().area() as f64;
-                let exact = f64::from(norm.threshold) / f64::from(norm.feature) / area;
+                let exact = if rules.is_ncv() { norm } else { 1.0 / norm } / area;
                 worst = worst
                     .max((exact * f64::from(deviation::UNIT) / f64::from(measured) - 1.0).abs());
             }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::models::staged::cuda::layout::Memory;
+use crate::models::staged::gpu::layout::Memory;
 
 /// A 32-bit register or immediate.
 #[derive(Clone, Copy)]

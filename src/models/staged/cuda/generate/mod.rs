@@ -10,10 +10,10 @@ mod stage;
 #[cfg(test)]
 mod tests;
 
-use super::layout::{Layout, Memory, Tiling};
 use crate::compute::cuda::ptx;
-use crate::models::staged::Rules;
 use crate::models::staged::cascade::Stage;
+use crate::models::staged::gpu::layout::{Layout, Memory, Tiling};
+use crate::models::staged::{Method, Rules};
 use code::Code;
 
 /// More would overflow the instruction cache, and slow the scan down again.
@@ -32,7 +32,11 @@ pub fn first_stages(rules: &Rules) -> &[Stage] {
 /// The scan kernel with `stages` written out. Without any, it serves all cascades of this kind.
 pub fn ptx(rules: &Rules, tiling: &Tiling, stages: &[Stage]) -> String {
     let flag = |is_set: bool| if is_set { "1" } else { "0" };
-    let template = template(tiling.memory)
+    let template = match rules.method {
+        Method::Features => ptx!("scan_scaled"),
+        _ => template(tiling.memory),
+    };
+    let template = template
         .replace("IS_LBP", flag(rules.cascade.is_lbp()))
         .replace("IS_NCV", flag(rules.is_ncv()));
     let Some((first, later)) = stages.split_first() else { return template };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::code::{Code, Comparison, Value};
 use crate::models::staged::Rules;
 use crate::models::staged::cascade::{HaarTest, LbpTest, Test};
-use crate::models::staged::cuda::layout::Layout;
+use crate::models::staged::gpu::layout::Layout;
 use crate::models::staged::rules::LBP_RING;
 
 /// Table entries that are in registers, by their offsets.

@@ -7,7 +7,7 @@ use super::code::{Code, Value};
 use super::node::{Formula, LoadedEntries};
 use crate::models::staged::Rules;
 use crate::models::staged::cascade::{Branch, Stage, Tree};
-use crate::models::staged::cuda::layout::Layout;
+use crate::models::staged::gpu::layout::Layout;
 
 /// With more registers a thread, fewer blocks would fit on a multiprocessor.
 const MAX_CACHED: usize = 32;

@@ -16,7 +16,7 @@ fn both_kernels_have_every_marker_and_specialising_fills_them_all() {
         ("lbp_frontalface", 0, Memory::Global),
     ] {
         let rules = Rules::new(builtin(name), Pyramid::Image).unwrap();
-        let tiling = Tiling::new(&rules, shared_memory);
+        let tiling = Tiling::new(&rules, shared_memory, 2);
         assert_eq!(tiling.memory, memory);
         let specialised = ptx(&rules, &tiling, first_stages(&rules));
         for marker in MARKERS {
@@ -40,7 +40,7 @@ fn the_example_is_what_the_generator_writes() {
     ];
     let cascade = Staged::new(Size::new(4, 4), vec![Stage { threshold: 0.0, trees }]).unwrap();
     let rules = Rules::new(Arc::new(cascade), Pyramid::Image).unwrap();
-    let (tiling, stage) = (Tiling::new(&rules, 48 << 10), &rules.cascade.stages()[0]);
+    let (tiling, stage) = (Tiling::new(&rules, 48 << 10, 2), &rules.cascade.stages()[0]);
 
     let mut code = Code::new(tiling.memory, "%table", "%norm");
     let sum = stage::sum(&mut code, stage, tiling.layout(1), &rules);

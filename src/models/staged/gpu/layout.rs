@@ -1,22 +1,32 @@
 //! The shape of a cascade's tiles, and where a block keeps each part of one.
+//!
+//! The terms are CUDA's. In OpenCL a block is a work-group, and shared memory is local memory.
 
-use super::abi;
-use crate::compute::cuda::{DevicePtr, WARP};
-use crate::models::staged::Rules;
+use bytemuck::{Pod, Zeroable};
+
+use crate::models::staged::plan::Pass;
 use crate::models::staged::rules::corners;
+use crate::models::staged::{Method, Rules};
 use crate::types::{Rect, Size};
 
+/// The windows in a lane group, and the queues of survivors: one for each bank of shared memory.
+/// A GPU with another number of banks is only slower for it.
+pub const BANKS: u32 = 32;
 /// The most windows of a tile. The larger it is, the less goes to its overlap and the more evenly
 /// its survivors fill the banks' queues. But a queue's entry tells only 256 lane groups apart.
 const LARGEST: Size = Size::new(64, 128);
+/// The windows of a tile when features are scaled.
+const SCALED: Size = Size::new(32, 64);
 /// With fewer, shared memory is not worth the overlap.
 const MIN_ROWS: u32 = 6;
 /// With less, the overlap costs more than another block on a multiprocessor gains.
 const LEAST_BLOCK_BYTES: usize = 48 << 10;
-/// Covers the `BlockState` in `cuda/staged/scan.cuh`, and what the driver takes for each further block.
+/// Covers the state of a block in either kernel, and what a driver takes for each further block.
 const STATE_BYTES: usize = 2048;
 /// The kernel for shared memory reads offsets as 16 bits.
 const MAX_SHARED_WORDS: usize = 1 << 16;
+/// What one image may spend on workspaces in global memory.
+const WORKSPACES_BYTES: usize = 64 << 20;
 
 /// Where the blocks' workspaces are.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,8 +40,6 @@ pub enum Memory {
 #[derive(Clone, Copy, Debug)]
 pub struct Tiling {
     pub memory: Memory,
-    /// In a block.
-    pub threads: usize,
     /// At step 1 and at step 2.
     layouts: [Layout; 2],
 }
@@ -45,25 +53,40 @@ pub struct Layout {
     /// The size in pixels of the area that those windows cover.
     size: Size,
     pitch: u32,
-    has_tilted: bool,
+    /// None, the upright integral, or that and the tilted one.
+    integrals: u32,
+}
+
+/// A [`Layout`] as kernels read it. `cuda/staged/abi.cuh` explains each field.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Offsets {
+    pitch: u32,
+    odd_columns: u32,
+    group_shift: u32,
+    groups: u32,
+    tilted: u32,
+    norms: u32,
+    byte_area: u32,
+    pub norm_rect: [u32; 4],
 }
 
 impl Tiling {
     /// The largest tiles for a GPU that gives a block up to this many bytes of shared memory. If
-    /// possible, several blocks fit a multiprocessor, to hide each other's barriers.
-    pub fn new(rules: &Rules, shared_memory: usize) -> Self {
-        // LBP spends more of its time on integrals, whose steps are short. Either way, the threads
-        // fill a multiprocessor's registers.
-        let (blocks, threads) = if rules.cascade.is_lbp() { (3, 320) } else { (2, 512) };
+    /// possible, so many `blocks` fit in that, to hide each other's barriers.
+    pub fn new(rules: &Rules, shared_memory: usize, blocks: usize) -> Self {
+        if rules.method == Method::Features {
+            return Self { memory: Memory::Shared, layouts: [Layout::of_queues(SCALED); 2] };
+        }
         let within = |bytes: usize, min_rows| {
             let words =
                 (bytes.saturating_sub(STATE_BYTES) / size_of::<u32>()).min(MAX_SHARED_WORDS);
             let largest = |step| Layout::largest(rules, step, words, min_rows);
-            Some(Self { memory: Memory::Shared, threads, layouts: [largest(1)?, largest(2)?] })
+            Some(Self { memory: Memory::Shared, layouts: [largest(1)?, largest(2)?] })
         };
         let in_global_memory = || {
             let layouts = [1, 2].map(|step| Layout::new(rules, step, Size::new(64 / step, 64)));
-            Self { memory: Memory::Global, threads, layouts }
+            Self { memory: Memory::Global, layouts }
         };
         within((shared_memory / blocks).max(LEAST_BLOCK_BYTES).min(shared_memory), 2 * MIN_ROWS)
             .or_else(|| within(shared_memory, MIN_ROWS))
@@ -72,6 +95,40 @@ impl Tiling {
 
     pub fn layout(&self, step: u32) -> &Layout {
         &self.layouts[step as usize - 1]
+    }
+
+    /// Panics if a tile of `pass` would take a kernel out of the view, or out of its workspace.
+    pub fn assert_suits(&self, rules: &Rules, pass: &Pass) {
+        for level in &pass.levels {
+            // Resizing clamps its reads to the view, but reading the view's integrals does not.
+            let side = |side: u32| side * level.scale as u32;
+            assert!(match rules.method {
+                Method::Image => true,
+                Method::Integral => Size::new(side(level.size.width), side(level.size.height))
+                    .fits_in(pass.view.size),
+                Method::Features => level.keeps_clear_of_edges(pass.view.size),
+            });
+        }
+        let window =
+            if rules.method == Method::Features { Size::new(1, 1) } else { rules.cascade.window() };
+        for tile in pass.tiles.iter() {
+            let level = &pass.levels[tile.level];
+            let Size { width, height } = tile.pixels(level, window);
+            let (area, whole) = (
+                Rect::new(tile.x as i32, tile.y as i32, width, height),
+                Rect::covering(level.size),
+            );
+            assert!(whole.union(area) == whole, "a tile leaves its level");
+            assert!(tile.windows.fits_in(self.layout(level.step).windows), "a tile is too large");
+        }
+    }
+
+    /// The most that one launch may have, each with a workspace.
+    pub fn most_blocks(&self) -> usize {
+        match self.memory {
+            Memory::Shared => usize::MAX,
+            Memory::Global => (WORKSPACES_BYTES / self.workspace_bytes()).max(1),
+        }
     }
 
     pub fn workspace_words(&self) -> u32 {
@@ -90,6 +147,16 @@ impl Tiling {
 }
 
 impl Layout {
+    /// That of a whole view's integrals, which are no tile's.
+    pub fn of_view(size: Size) -> Self {
+        Self { windows: Size::default(), step: 1, size, pitch: size.width + 1, integrals: 2 }
+    }
+
+    /// For a tile whose windows read a whole view's integrals.
+    fn of_queues(windows: Size) -> Self {
+        Self { windows, step: 1, size: Size::default(), pitch: windows.width, integrals: 0 }
+    }
+
     /// The one with the most windows that fits in `words`.
     fn largest(rules: &Rules, step: u32, words: usize, min_rows: u32) -> Option<Self> {
         let shapes = [LARGEST.width / 2, LARGEST.width]
@@ -110,7 +177,7 @@ impl Layout {
         // above.
         let spreads = |pitch: &u32| pitch % 2 == 1 && (3..=13).contains(&(pitch * step % 16));
         let pitch = (size.width + 1..).find(spreads).expect("one in any 16 will do");
-        Self { windows, step, size, pitch, has_tilted: rules.cascade.has_tilted() }
+        Self { windows, step, size, pitch, integrals: 1 + u32::from(rules.has_tilted) }
     }
 
     /// The offsets, from a window's own, of the entries that give `rect`'s sum as `a - b - c + d`.
@@ -127,14 +194,13 @@ impl Layout {
         ]
     }
 
-    pub fn for_kernel<'a>(&self, rules: &Rules, corners: DevicePtr<'a, u8>) -> abi::Layout<'a> {
-        abi::Layout {
-            corners,
+    pub fn offsets(&self, rules: &Rules) -> Offsets {
+        Offsets {
             pitch: self.pitch,
             odd_columns: self.odd_columns(),
             group_shift: self.group_shift(),
             groups: self.groups(),
-            tilted: if self.has_tilted { self.table_words() } else { 0 },
+            tilted: if self.integrals == 2 { self.table_words() } else { 0 },
             norms: self.norms(),
             byte_area: self.byte_area(),
             norm_rect: self.corners(rules.norm_rect(), false),
@@ -154,7 +220,7 @@ impl Layout {
     }
 
     fn group_shift(&self) -> u32 {
-        self.windows.width.div_ceil(WARP as u32).next_power_of_two().ilog2()
+        self.windows.width.div_ceil(BANKS).next_power_of_two().ilog2()
     }
 
     fn groups(&self) -> u32 {
@@ -166,15 +232,15 @@ impl Layout {
     }
 
     fn norms(&self) -> u32 {
-        self.table_words() * (1 + u32::from(self.has_tilted))
+        self.table_words() * self.integrals
     }
 
     fn byte_area(&self) -> u32 {
-        self.norms() + self.row(self.windows.height)
+        self.norms() + if self.integrals == 0 { 0 } else { self.row(self.windows.height) }
     }
 
     fn words(&self) -> u32 {
-        let (pixels, queues) = (self.row(self.size.height), 2 * self.groups() * WARP as u32);
+        let (pixels, queues) = (self.row(self.size.height), 2 * self.groups() * BANKS);
         self.byte_area() + pixels.max(queues).div_ceil(4)
     }
 }

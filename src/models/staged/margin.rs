@@ -1,7 +1,6 @@
 //! How far a stage's fast sum, in f32, can be from the sum that OpenCV or NCV would compute.
 //!
-//! The kernel trusts a fast sum only if it is farther than this from the stage's threshold.
-//! For NCV that applies only to a warp's sum: one thread adds just as NCV does.
+//! A back end trusts a fast sum only if it is farther than this from the stage's threshold.
 //!
 //! Let `n` be the number of trees, `R` the sum of their largest absolute leaves, and `u = 2⁻²⁴` the
 //! most that one f32 rounding changes a number by, relatively. No partial sum exceeds `R`, so each
@@ -14,8 +13,9 @@
 //! OpenCV's own sum is in f64, and as good as exact. NCV's is in f32, and may be as far off in the
 //! other direction, which doubles the count.
 
-use crate::models::staged::cascade::{Stage, Tree};
-use crate::models::staged::limits::MAX_NODES;
+use super::Rules;
+use super::cascade::{Stage, Test};
+use super::limits::MAX_NODES;
 
 /// The `u` above.
 const ROUNDING: f64 = f32::EPSILON as f64 / 2.0;
@@ -25,15 +25,28 @@ const SLACK: f64 = 1.01;
 const _: () = assert!((MAX_NODES + 3) as f64 * ROUNDING < 0.006);
 
 pub fn margin(stage: &Stage, is_ncv: bool) -> f32 {
-    let largest_leaf = |tree: &Tree| tree.leaves().map(f32::abs).fold(0.0, f32::max);
-    let largest_sum: f64 = stage.trees.iter().map(largest_leaf).map(f64::from).sum();
+    let largest_sum = stage.largest_sum();
     // A difference can be twice as large. Where f32 might overflow, no fast sum is trusted.
     if 2.0 * SLACK * largest_sum > f64::from(f32::MAX) {
         return f32::INFINITY;
     }
     let roundings = (stage.trees.len() + 3) as f64 * if is_ncv { 2.0 } else { 1.0 };
-    // Below the least normal number, a rounding error is absolute instead of relative.
-    (SLACK * roundings * ROUNDING * largest_sum) as f32 + f32::MIN_POSITIVE
+    // Some devices flush what is below the least normal number to 0: a leaf, or a sum.
+    let flushed = 2.0 * roundings * f64::from(f32::MIN_POSITIVE);
+    (SLACK * roundings * ROUNDING * largest_sum + flushed) as f32
+}
+
+/// Whether the stage's weights and thresholds are so far from the limits of f32 that no step of a
+/// test overflows or underflows. Bounds on a test's relative error hold only then.
+pub fn has_moderate_numbers(rules: &Rules, stage: &Stage) -> bool {
+    let is_moderate = |number: f32| number == 0.0 || (1e-18..1e18).contains(&number.abs());
+    stage.nodes().all(|node| match &node.test {
+        Test::Haar(test) => {
+            is_moderate(test.threshold)
+                && rules.rects(test).iter().all(|part| is_moderate(part.weight))
+        }
+        Test::Lbp(_) => true,
+    })
 }
 
 #[cfg(test)]
@@ -43,7 +56,7 @@ mod tests {
     use super::*;
     use crate::compute::cuda::WARP;
     use crate::models::common::seeded::seeded;
-    use crate::models::staged::cascade::{Branch, LbpTest, Node, Test};
+    use crate::models::staged::cascade::{Branch, LbpTest, Node, Tree};
     use crate::types::Rect;
 
     /// For each stump, the leaf that a window does not reach, and the one that it does.

@@ -1,0 +1,127 @@
+// A work-group runs the cascade over one tile: the first stage on every window, then a work-item for each
+// survivor while there are many, then a team for each.
+//
+// A window that is a close call goes on as if it had passed. Nearly all such fail a later stage clearly.
+
+#define MAX_ROWS 128
+// With no more survivors than this, most queues are empty.
+#define FEW 64
+#define LARGEST_TEAM 32
+
+// What a work-group keeps in local memory wherever its workspace is.
+typedef struct {
+    Lengths lengths;
+    // For each row, the column + 1 of the window that needs a skip check, and whether any was a close call.
+    uint notes[MAX_ROWS];
+} State;
+#define HAD_CLOSE_CALL 0x100u
+
+static void keep_unless_rejected(const Group* group, local State* state, uint stage, Position at, Verdict verdict) {
+    if (verdict == CLOSE_CALL) atomic_or(&state->notes[at.row], HAD_CLOSE_CALL);
+    if (verdict != REJECTED) push(group, &state->lengths, stage + 1, at);
+}
+
+// They wait where the first stage's queues would be.
+static WORKSPACE uchar* first_verdicts(const Group* group, uint row) { return queue_entry(group, 0, row << group->level.layout.group_shift, 0); }
+
+static void first_stage(const Group* group, Stage stage) {
+    FOR_EACH(column, group->tile.columns, row, group->tile.rows) {
+        const Window window = first_sight(group, (Position){column, row});
+        first_verdicts(group, row)[column] = window.deviation == FLAT ? NOT_TRIED : judge(group, stage, window, fast_sum(group, stage, window, 0, 1));
+    }
+}
+
+// The skip rule of src/models/staged/plain_view.rs. If the run of rejections before a window ends in a
+// close call, or reaches the tile's left edge, its length is not known, and the host must find out.
+static void queue_unskipped(const Group* group, local State* state) {
+    FOR_EACH(column, group->tile.columns, row, group->tile.rows) {
+        WORKSPACE const uchar* verdicts = first_verdicts(group, row);
+        if (verdicts[column] == REJECTED || verdicts[column] == NOT_TRIED) continue;
+        bool is_kept = true;
+        if (!IS_INTEGRAL) {
+            uint start = column;
+            while (start > 0 && verdicts[start - 1] == REJECTED) start--;
+            const bool leaves_tile = start == 0 && group->tile.x > 0;
+            if (leaves_tile) atomic_or(&state->notes[row], column + 1);
+            is_kept = leaves_tile || (start > 0 && verdicts[start - 1] == CLOSE_CALL) || (column - start) % 2 == 0;
+        }
+        if (is_kept || verdicts[column] == CLOSE_CALL) keep_unless_rejected(group, state, 0, (Position){column, row}, verdicts[column]);
+    }
+}
+
+static void stage_by_items(const Group* group, local State* state, uint index, Stage stage) {
+    const uint bank = item_index() % BANKS, length = state->lengths.of_stage[index % 3][bank];
+    for (uint slot = item_index() / BANKS; slot < length; slot += item_count() / BANKS) {
+        const Position at = queued(group, index, slot, bank);
+        const Window window = window_at(group, at);
+        keep_unless_rejected(group, state, index, at, judge(group, stage, window, fast_sum(group, stage, window, 0, 1)));
+    }
+}
+
+// Runs a stage that is neither the first nor the last on its `count` windows.
+static void later_stage(const Group* group, local State* state, local float* shares, uint index, Stage stage, uint count) {
+    const uint team_size = count <= FEW ? min(item_count() / count, (uint)LARGEST_TEAM) : 0;
+    const bool is_in_team = item_index() < team_size * count;
+    const uint member = is_in_team ? item_index() % team_size : 0;
+    Position at;
+    if (team_size == 0) stage_by_items(group, state, index, stage);
+    if (is_in_team) {
+        at = nth_queued(group, &state->lengths, index, item_index() / team_size);
+        shares[item_index()] = fast_sum(group, stage, window_at(group, at), member, team_size);
+    }
+    meet();
+    if (is_in_team && member == 0) {
+        float sum = 0;
+        for (uint other = 0; other < team_size; other++) sum += shares[item_index() + other];
+        keep_unless_rejected(group, state, index, at, judge(group, stage, window_at(group, at), sum));
+    }
+}
+
+// The last stage's sum is the score, so it is always wanted exactly. `hits` is a `List` of
+// src/compute/opencl/list.rs.
+static void report(const Group* group, local const State* state, Stage stage, Position at, global Hit* hits, uint capacity) {
+    long score;
+    const Verdict verdict = judge_exactly(group, stage, window_at(group, at), &score);
+    if (verdict == REJECTED) return;
+    const uint index = atomic_inc((volatile global uint*)hits), note = state->notes[at.row];
+    if (index >= capacity) return;
+    const Tile tile = group->tile;
+    hits[1 + index] = (Hit){tile.x + at.column * group->level.step, tile.y + at.row * group->level.step, tile.level,
+                            (note & ~HAD_CLOSE_CALL) == at.column + 1, verdict == CLOSE_CALL || note & HAD_CLOSE_CALL, score};
+}
+
+kernel void scan(Job job, global const Tile* restrict tiles, global const Level* restrict levels, global const uint2* restrict taps,
+                 global const float* restrict flat_deviations, global const Stage* restrict stages, global const Corners* restrict corners,
+                 global const uint4* restrict operands, global const uint2* restrict branches, global const uchar* restrict pixels,
+                 global const uint* restrict sums, global const ulong* restrict squares, WORKSPACE uint* workspaces, local float* shares,
+                 global Hit* hits, uint capacity) {
+    local State state;
+    const Tile tile = tiles[job.first_tile + get_group_id(0)];
+    const Level level = levels[tile.level];
+    const Group group = {
+        job, tile, level, workspaces + (IS_IN_LOCAL_MEMORY ? 0 : get_group_id(0) * job.workspace_words),
+        pixels, sums, squares, taps + level.first_column + tile.x, taps + level.first_row + tile.y, flat_deviations + 256 * tile.level,
+        corners + level.first_corners, operands + level.first_operands, branches,
+    };
+
+    clear_queues(&state.lengths, 1);
+    clear_queues(&state.lengths, 2);
+    for (uint row = item_index(); row < MAX_ROWS; row += item_count()) state.notes[row] = 0;
+    build_integrals(&group);
+    meet();
+    first_stage(&group, stages[0]);
+    meet();
+    queue_unskipped(&group, &state);
+    meet();
+
+    uint index = 1, count = count_queued(&state.lengths, index);
+    while (index + 1 < job.stage_count && count > 0) {
+        clear_queues(&state.lengths, index + 2);
+        later_stage(&group, &state, shares, index, stages[index], count);
+        meet();
+        count = count_queued(&state.lengths, ++index);
+    }
+    for (uint rank = item_index(); rank < count; rank += item_count()) {
+        report(&group, &state, stages[job.stage_count - 1], nth_queued(&group, &state.lengths, index, rank), hits, capacity);
+    }
+}

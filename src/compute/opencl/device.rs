@@ -1,0 +1,195 @@
+//! Finding devices, and opening them.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+
+use bytemuck::Pod;
+use cl3::context::{CL_CONTEXT_PLATFORM, create_context, release_context};
+use cl3::device::*;
+use cl3::platform::get_platform_ids;
+
+use super::error::{During, NO_DRIVER};
+use super::handle::Handle;
+use super::{Buffer, Queue};
+use crate::types::{Error, Result};
+
+/// An open device. Clones refer to the same one.
+#[derive(Clone, Debug)]
+pub struct ClDevice {
+    found: &'static Found,
+    pub(super) context: Arc<Handle>,
+}
+
+/// A device that a driver offers.
+#[derive(Debug)]
+struct Found {
+    platform: Id,
+    id: Id,
+    is_gpu: bool,
+    /// Shared by all who have it open.
+    context: Mutex<Weak<Handle>>,
+}
+
+/// A platform's or a device's. It stays valid for the life of the process.
+#[derive(Clone, Copy, Debug)]
+struct Id(*mut c_void);
+
+// SAFETY: OpenCL lets any thread use it.
+unsafe impl Send for Id {}
+// SAFETY: likewise.
+unsafe impl Sync for Id {}
+
+impl ClDevice {
+    /// The number of devices, at least 1. The GPUs come first.
+    pub fn count() -> Result<usize> {
+        Ok(all()?.len())
+    }
+
+    /// Whether there is a device with this number, and it is a GPU.
+    pub fn is_gpu(number: usize) -> bool {
+        all().is_ok_and(|all| all.get(number).is_some_and(|found| found.is_gpu))
+    }
+
+    pub fn open(number: usize) -> Result<Self> {
+        let all = all()?;
+        let found = all.get(number).ok_or_else(|| {
+            let last = all.len() - 1;
+            Error::Device(format!(
+                "there is no opencl:{number}; the last OpenCL device is opencl:{last}"
+            ))
+        })?;
+        if let Some(lack) = found.lack()? {
+            return Err(Error::Device(format!("{} {lack}", found.text(CL_DEVICE_NAME)?)));
+        }
+        Ok(Self { found, context: found.context()? })
+    }
+
+    /// Fails if the device can do no more work for this process.
+    pub fn check(&self) -> Result<()> {
+        let (mut queue, mut buffer) = (Queue::new(self)?, Buffer::new(self)?);
+        queue.upload(&[0u32], &mut buffer)?;
+        queue.download(&buffer, 0..1).map(drop)
+    }
+
+    pub fn describe(&self) -> Result<String> {
+        let (name, version) = (self.found.text(CL_DEVICE_NAME)?, self.found.version()?);
+        let kind = if self.found.is_gpu { "" } else { " (not a GPU)" };
+        let mebibytes = self.found.number::<u64>(CL_DEVICE_GLOBAL_MEM_SIZE)? >> 20;
+        Ok(format!("{name}{kind}, OpenCL {version}, {mebibytes} MiB"))
+    }
+
+    /// The most local memory that a work-group can have, in bytes.
+    pub fn local_memory(&self) -> Result<usize> {
+        Ok(self.found.number::<u64>(CL_DEVICE_LOCAL_MEM_SIZE)? as usize)
+    }
+
+    pub fn compute_units(&self) -> Result<usize> {
+        Ok(self.found.number::<u32>(CL_DEVICE_MAX_COMPUTE_UNITS)? as usize)
+    }
+
+    /// The most work-items that a one-dimensional group of any kernel can have.
+    pub(super) fn largest_group(&self) -> Result<usize> {
+        self.found.number(CL_DEVICE_MAX_WORK_ITEM_SIZES)
+    }
+
+    /// Differs between any two devices or drivers whose compiled programs might differ.
+    pub(super) fn identity(&self) -> Result<String> {
+        let facts = [CL_DEVICE_VENDOR, CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION];
+        Ok(facts
+            .map(|fact| self.found.text(fact))
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?
+            .join("\n"))
+    }
+
+    pub(super) fn id(&self) -> *mut c_void {
+        self.found.id.0
+    }
+}
+
+/// Searched for once, because some drivers crash if several threads start them.
+fn all() -> Result<&'static [Found]> {
+    static ALL: OnceLock<std::result::Result<Vec<Found>, String>> = OnceLock::new();
+    let all = ALL.get_or_init(|| search().map_err(|error| error.to_string()));
+    all.as_deref().map_err(|reason| Error::Device(reason.clone()))
+}
+
+/// A broken driver hides only its own devices.
+fn search() -> Result<Vec<Found>> {
+    let (mut all, mut fault) = (Vec::new(), Error::Device(NO_DRIVER.to_owned()));
+    for platform in get_platform_ids().during("starting the drivers")? {
+        match devices_of(Id(platform)) {
+            Ok(devices) => all.extend(devices),
+            Err(error) => {
+                log::info!("{error}");
+                fault = error;
+            }
+        }
+    }
+    all.sort_by_key(|found| !found.is_gpu);
+    if all.is_empty() { Err(fault) } else { Ok(all) }
+}
+
+fn devices_of(platform: Id) -> Result<Vec<Found>> {
+    let ids = |kind| get_device_ids(platform.0, kind).during("listing devices");
+    let (all, gpus) = (ids(CL_DEVICE_TYPE_ALL)?, ids(CL_DEVICE_TYPE_GPU)?);
+    if all.is_empty() {
+        return Err(Error::Device("an OpenCL driver is installed, but finds no device".to_owned()));
+    }
+    let found =
+        |id| Found { platform, id: Id(id), is_gpu: gpus.contains(&id), context: Mutex::default() };
+    Ok(all.into_iter().map(found).collect())
+}
+
+impl Found {
+    /// What keeps it from giving exact results, if anything does.
+    fn lack(&self) -> Result<Option<String>> {
+        let is_set = |fact| Ok::<_, Error>(self.number::<u32>(fact)? != 0);
+        let version = self.version()?;
+        Ok(Some(if matches!(&*version, "1.0" | "1.1") {
+            format!("has OpenCL {version}, but 1.2 is needed")
+        } else if self.text(CL_DEVICE_PROFILE)? != "FULL_PROFILE" {
+            "has only the embedded profile, whose arithmetic is not exact enough".to_owned()
+        } else if !is_set(CL_DEVICE_AVAILABLE)? {
+            "is not available".to_owned()
+        } else if !is_set(CL_DEVICE_COMPILER_AVAILABLE)? {
+            "has no compiler".to_owned()
+        } else if is_set(CL_DEVICE_ENDIAN_LITTLE)? != cfg!(target_endian = "little") {
+            "has another byte order than the CPU".to_owned()
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    fn context(&self) -> Result<Arc<Handle>> {
+        let mut shared = self.context.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(context) = shared.upgrade() {
+            return Ok(context);
+        }
+        let properties = [CL_CONTEXT_PLATFORM, self.platform.0 as isize, 0];
+        let raw = create_context(&[self.id.0], properties.as_ptr(), None, ptr::null_mut())
+            .during("opening the device")?;
+        // SAFETY: it is a new context.
+        let context = Arc::new(unsafe { Handle::new(raw, release_context) });
+        *shared = Arc::downgrade(&context);
+        Ok(context)
+    }
+
+    /// Such as "1.2", from "OpenCL 1.2" and the maker's own words.
+    fn version(&self) -> Result<String> {
+        Ok(self.text(CL_DEVICE_VERSION)?.split(' ').nth(1).unwrap_or_default().to_owned())
+    }
+
+    fn text(&self, fact: u32) -> Result<String> {
+        let bytes = get_device_data(self.id.0, fact).during("querying the device")?;
+        Ok(String::from_utf8_lossy(&bytes).trim_matches(['\0', ' ']).to_owned())
+    }
+
+    /// The fact, or its first element.
+    fn number<T: Pod>(&self, fact: u32) -> Result<T> {
+        let mut bytes = get_device_data(self.id.0, fact).during("querying the device")?;
+        bytes.resize(size_of::<T>(), 0);
+        Ok(bytemuck::pod_read_unaligned(&bytes))
+    }
+}

@@ -1,0 +1,109 @@
+//! A queue of work for the device, and the copies to and from it.
+
+use std::ops::Range;
+use std::ptr;
+
+use bytemuck::Pod;
+use cl3::command_queue::{
+    create_command_queue, enqueue_fill_buffer, enqueue_read_buffer, enqueue_write_buffer, finish,
+    release_command_queue,
+};
+use cl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
+
+use super::error::During;
+use super::handle::{Handle, forget};
+use super::staging::Staging;
+use super::{Buffer, ClDevice};
+use crate::types::Result;
+
+/// Its commands run in order. Each image in flight has its own, so that their work overlaps.
+pub struct Queue {
+    staging: Staging,
+    pub(super) handle: Handle,
+}
+
+impl Queue {
+    pub fn new(device: &ClDevice) -> Result<Self> {
+        // SAFETY: the device is the context's, and the queue is new.
+        let handle = unsafe {
+            let raw = create_command_queue(device.context.raw(), device.id(), 0);
+            Handle::new(raw.during("making a queue")?, release_command_queue)
+        };
+        Ok(Self { staging: Staging::new(device, &handle)?, handle })
+    }
+
+    /// Queues a copy of `values` to the start of `buffer`, which grows to hold them.
+    pub fn upload<T: Pod>(&mut self, values: &[T], buffer: &mut Buffer<T>) -> Result<()> {
+        buffer.reserve(values.len())?;
+        let (queue, memory, staged) =
+            (self.handle.raw(), buffer.memory.raw(), self.staging.start());
+        let parts = bytemuck::cast_slice::<T, u8>(values).chunks(Staging::BYTES);
+        for (part, offset) in parts.zip((0..).step_by(Staging::BYTES)) {
+            finish(queue).during("uploading")?;
+            let (bytes, source, none) = (part.len(), staged.cast(), ptr::null());
+            // SAFETY: no command is using the staging memory, which holds the part, and outlives the queue's work.
+            unsafe {
+                ptr::copy_nonoverlapping(part.as_ptr(), staged, bytes);
+                forget(enqueue_write_buffer(
+                    queue,
+                    memory,
+                    CL_NON_BLOCKING,
+                    offset,
+                    bytes,
+                    source,
+                    0,
+                    none,
+                ))
+            }
+            .during("uploading")?;
+        }
+        Ok(())
+    }
+
+    /// Makes room for `len` values in `buffer`, and queues their zeroing.
+    pub fn fill_with_zeros<T: Pod>(&mut self, buffer: &mut Buffer<T>, len: usize) -> Result<()> {
+        buffer.reserve(len)?;
+        let (queue, memory, bytes) = (self.handle.raw(), buffer.memory.raw(), len * size_of::<T>());
+        let (zero, none) = (ptr::from_ref(&0u8).cast(), ptr::null());
+        // SAFETY: the pattern is one byte, which the driver copies at once.
+        unsafe { forget(enqueue_fill_buffer(queue, memory, zero, 1, 0, bytes, 0, none)) }
+            .during("clearing memory")
+    }
+
+    /// Waits for all that was queued, and gives this part of `buffer`.
+    pub fn download<T: Pod>(&mut self, buffer: &Buffer<T>, part: Range<usize>) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); part.len()];
+        let (queue, memory, staged) =
+            (self.handle.raw(), buffer.memory.raw(), self.staging.start());
+        let offsets = (part.start * size_of::<T>()..).step_by(Staging::BYTES);
+        let parts = bytemuck::cast_slice_mut::<T, u8>(&mut values).chunks_mut(Staging::BYTES);
+        for (part, offset) in parts.zip(offsets) {
+            let (bytes, target, none) = (part.len(), staged.cast(), ptr::null());
+            // SAFETY: the staging memory holds the part, and the call blocks until that is written.
+            unsafe {
+                forget(enqueue_read_buffer(
+                    queue,
+                    memory,
+                    CL_BLOCKING,
+                    offset,
+                    bytes,
+                    target,
+                    0,
+                    none,
+                ))
+                .during("running the kernels")?;
+                ptr::copy_nonoverlapping(staged, part.as_mut_ptr(), bytes);
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// After an error, commands may still be queued. Some drivers crash if the process exits meanwhile.
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // SAFETY: no command follows.
+        unsafe { self.staging.unmap(&self.handle) };
+        _ = finish(self.handle.raw());
+    }
+}

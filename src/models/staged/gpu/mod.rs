@@ -1,0 +1,34 @@
+//! What the CUDA and the OpenCL back end share: how tiles and cascades lie in a GPU's memory.
+
+pub mod layout;
+pub mod pack;
+pub mod scaled;
+
+use super::{Method, Rules};
+
+/// What is made of a whole view before it is scanned.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ViewForm {
+    Pixels,
+    Integrals { has_tilted: bool },
+}
+
+impl ViewForm {
+    /// The one for cascades that share a method.
+    pub fn for_all(rules: &[Rules]) -> Self {
+        match rules.iter().all(|rules| rules.method == Method::Image) {
+            true => Self::Pixels,
+            false => Self::Integrals { has_tilted: rules.iter().any(|rules| rules.has_tilted) },
+        }
+    }
+
+    /// Whether it has all that a scan with `rules` reads.
+    pub fn serves(self, rules: &Rules) -> bool {
+        match self {
+            Self::Pixels => rules.method == Method::Image,
+            Self::Integrals { has_tilted } => {
+                rules.method != Method::Image && has_tilted >= rules.has_tilted
+            }
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The OpenCL back end. It tiles and packs as the CUDA one does, but asks little of the device.
+//!
+//! The kernels have no f64, and do not rely on exact division or square roots. They keep any window
+//! that those would decide, and the host settles such *close calls* from its own pixels.
+
+mod abi;
+mod scan;
+mod source;
+mod stages;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod views;
+
+use super::gpu::ViewForm;
+use super::plain_view::PlainView;
+use super::plan::{Level, Pass};
+use super::{Backend, Input, OnHits, Rules};
+use crate::compute::Pool;
+use crate::compute::opencl::{ClDevice, Program, Queue};
+use crate::types::{Result, Size};
+use scan::{DeviceCascade, Scanner};
+use views::ViewMaker;
+
+/// The most work-items that a group can keep busy.
+const GROUP_SIZE: usize = 256;
+
+pub struct StagedOnOpenCl {
+    device: ClDevice,
+    rules: Vec<Rules>,
+    views: Program,
+    cascades: Vec<DeviceCascade>,
+    idle: Pool<Worker>,
+}
+
+/// What the back end makes use of. Tests give it less than the device has.
+struct Capabilities {
+    local_memory: usize,
+    group_size: usize,
+    compute_units: usize,
+    /// Text to compile before the scan's source, and options for that.
+    prelude: &'static str,
+    options: &'static str,
+}
+
+/// What one image in flight needs.
+struct Worker {
+    queue: Queue,
+    views: ViewMaker,
+    /// One for each cascade.
+    scanners: Vec<Scanner>,
+}
+
+impl Capabilities {
+    fn of(device: &ClDevice) -> Result<Self> {
+        let (local_memory, compute_units) = (device.local_memory()?, device.compute_units()?);
+        Ok(Self { local_memory, group_size: GROUP_SIZE, compute_units, prelude: "", options: "" })
+    }
+}
+
+impl StagedOnOpenCl {
+    pub fn new(device: &ClDevice, rules: &[Rules]) -> Result<Self> {
+        Self::with_capabilities(device, rules, &Capabilities::of(device)?)
+    }
+
+    fn with_capabilities(
+        device: &ClDevice,
+        rules: &[Rules],
+        capabilities: &Capabilities,
+    ) -> Result<Self> {
+        let upload = |rules| DeviceCascade::new(device, rules, capabilities);
+        Ok(Self {
+            device: device.clone(),
+            rules: rules.to_vec(),
+            views: source::build_views(device)?,
+            cascades: rules.iter().map(upload).collect::<Result<_>>()?,
+            idle: Pool::default(),
+        })
+    }
+
+    fn new_worker(&self) -> Result<Worker> {
+        let mut queue = Queue::new(&self.device)?;
+        let scanners =
+            self.cascades.iter().map(|it| it.scanner(&mut queue)).collect::<Result<_>>()?;
+        Ok(Worker { queue, views: ViewMaker::new(&self.device, &self.views)?, scanners })
+    }
+
+    fn scan_with(
+        &self,
+        worker: &mut Worker,
+        input: Input,
+        passes: &[Pass],
+        on_hits: &mut OnHits,
+    ) -> Result<()> {
+        let (Worker { queue, views, scanners }, image) = (worker, input.on_host()?);
+        views.load(queue, &image)?;
+        for passes in passes.chunk_by(|a, b| a.view == b.view) {
+            let view = views.render(queue, passes[0].view, ViewForm::for_all(&self.rules))?;
+            let plain = PlainView::new(&image, passes[0].view, &self.rules);
+            for pass in passes {
+                let (cascade, scanner) =
+                    (&self.cascades[pass.cascade], &mut scanners[pass.cascade]);
+                if on_hits(pass, cascade.scan(queue, scanner, pass, view, &plain)?).is_break() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Backend for StagedOnOpenCl {
+    fn tile_shape(&self, cascade: usize, level: &Level) -> Size {
+        self.cascades[cascade].tile_shape(level)
+    }
+
+    /// A worker that fails is dropped, which frees its memory for the others.
+    fn scan(&self, input: Input, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
+        let mut worker = self.idle.take().map_or_else(|| self.new_worker(), Ok)?;
+        self.scan_with(&mut worker, input, passes, on_hits)?;
+        self.idle.put(worker);
+        Ok(())
+    }
+}
