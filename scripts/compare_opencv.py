@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Times OpenCV 4 and haarscan on the same files, one image at a time.
+"""Times OpenCV and haarscan on the same files, one image at a time.
 
-Needs `pip install "opencv-python-headless<5"`.
+Needs `pip install "opencv-python-headless<5"`. With an OpenCL device, OpenCV uses OpenCL too.
+For `--pyramid features`, install 3.4.18.65 and name cascade files in the old layout.
 """
 
 import argparse
@@ -26,6 +27,9 @@ def time_opencv(cascade: str, args: argparse.Namespace) -> tuple[float, int]:
     """Milliseconds an image (the mean of each image's median), and the detections in all."""
     cv2.setNumThreads(args.jobs)
     classifier = cv2.CascadeClassifier(cascade)
+    on_opencl = args.device.startswith("opencl")
+    if on_opencl and not cv2.ocl.haveOpenCL():
+        raise SystemExit("OpenCV finds no OpenCL device")
     medians, detections = [], 0
     for path in args.images:
         seconds = []
@@ -36,7 +40,7 @@ def time_opencv(cascade: str, args: argparse.Namespace) -> tuple[float, int]:
                 raise SystemExit(f"{path}: OpenCV cannot read it")
             if args.without_decoding:
                 started = time.perf_counter()
-            found = classifier.detectMultiScale(image)
+            found = classifier.detectMultiScale(cv2.UMat(image) if on_opencl else image)
             seconds.append(time.perf_counter() - started)
         medians.append(statistics.median(seconds))
         detections += len(found)
@@ -46,6 +50,7 @@ def time_opencv(cascade: str, args: argparse.Namespace) -> tuple[float, int]:
 def time_haarscan(cascade: str, args: argparse.Namespace) -> tuple[float, int]:
     """The same two figures, from `haarscan bench`."""
     options = ["--json", "--cascade", cascade, "--device", args.device, "--jobs", str(args.jobs)]
+    options += ["--pyramid", args.pyramid]
     command = [args.haarscan, "bench", *options, "--", *args.images]
     try:
         figures = json.loads(subprocess.check_output(command))
@@ -62,6 +67,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("-c", "--cascade", action="append", help="a built-in or a file; repeatable")
     parser.add_argument("-j", "--jobs", type=int, default=1, help="threads for both (default: 1)")
     parser.add_argument("-d", "--device", default="cpu", help="haarscan's device (default: cpu)")
+    parser.add_argument("--pyramid", default="image", help="haarscan's pyramid (default: image)")
     parser.add_argument("--repeats", type=int, default=1, help="OpenCV's runs of each image")
     parser.add_argument("--without-decoding", action="store_true", help="time from grey pixels")
     parser.add_argument("--haarscan", default="haarscan", help="the executable")

@@ -1,6 +1,7 @@
 """Small cascades built to order, and their XML."""
 
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +15,10 @@ class Haar:
     rects: list[tuple[Rect, float]]
     tilted: bool = False
 
-    def xml(self) -> str:
-        items = "".join(f"<_>{words(*rect, weight)}</_>" for rect, weight in self.rects)
-        return f"<_><rects>{items}</rects><tilted>{int(self.tilted)}</tilted></_>"
+    def xml(self, spell: Callable[[float], str] | None = None) -> str:
+        spell = spell or words
+        items = "".join(f"<_>{words(*rect)} {spell(weight)}</_>" for rect, weight in self.rects)
+        return f"<rects>{items}</rects><tilted>{int(self.tilted)}</tilted>"
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Lbp:
     cell: Rect
 
     def xml(self) -> str:
-        return f"<_><rect>{words(*self.cell)}</rect></_>"
+        return f"<rect>{words(*self.cell)}</rect>"
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,16 @@ class Cascade:
             f"<width>{self.window[0]}</width><height>{self.window[1]}</height>"
             f"<featureParams><maxCatCount>{categories}</maxCatCount></featureParams>"
             f"<stages>{stages}</stages>"
-            f"<features>{''.join(feature.xml() for feature in features)}</features>"
+            f"<features>{''.join(f'<_>{it.xml()}</_>' for it in features)}</features>"
+            "</cascade></opencv_storage>\n"
+        )
+
+    def old_xml(self) -> str:
+        """In the layout that OpenCV had before 2.0."""
+        stages = "".join(old_stage_xml(stage, index) for index, stage in enumerate(self.stages))
+        return (
+            '<?xml version="1.0"?>\n<opencv_storage><cascade type_id="opencv-haar-classifier">'
+            f"<size>{words(*self.window)}</size><stages>{stages}</stages>"
             "</cascade></opencv_storage>\n"
         )
 
@@ -83,6 +94,33 @@ def stage_xml(stage: Stage, features: list[Haar | Lbp]) -> str:
         f"<_><stageThreshold>{words(stage.threshold)}</stageThreshold>"
         f"<weakClassifiers>{trees}</weakClassifiers></_>"
     )
+
+
+def old_stage_xml(stage: Stage, index: int) -> str:
+    def node_xml(node: Node, leaves: list[float]) -> str:
+        assert isinstance(node.feature, Haar), "the old layout has no LBP"
+        branches = (
+            f"<{side}_node>{link}</{side}_node>"
+            if link > 0
+            else f"<{side}_val>{real(leaves[-link])}</{side}_val>"
+            for side, link in zip(["left", "right"], node.links, strict=True)
+        )
+        return (
+            f"<_><feature>{node.feature.xml(real)}</feature>"
+            f"<threshold>{real(node.split[0])}</threshold>{''.join(branches)}</_>"
+        )
+
+    trees = ("".join(node_xml(node, tree.leaves) for node in tree.nodes) for tree in stage.trees)
+    return (
+        f"<_><trees>{''.join(f'<_>{tree}</_>' for tree in trees)}</trees>"
+        f"<stage_threshold>{real(stage.threshold)}</stage_threshold>"
+        f"<parent>{index - 1}</parent><next>-1</next></_>"
+    )
+
+
+def real(number: float) -> str:
+    """The old layout's reader takes no integer for a real."""
+    return f"{np.float32(number):.8e}"
 
 
 def words(*numbers: float) -> str:

@@ -70,9 +70,10 @@ fn no_folder_of_models_imports_another_family() {
 }
 
 #[test]
-fn only_one_module_uses_cudarc() {
+fn only_one_module_uses_each_drivers_crate() {
     for (path, code) in sources("src", &["rs"]) {
         assert!(!code.contains("cudarc") || path.starts_with("src/compute/cuda/"), "{path}");
+        assert!(!code.contains("cl3") || path.starts_with("src/compute/opencl/"), "{path}");
     }
 }
 
@@ -99,5 +100,19 @@ fn rust_and_cuda_assert_the_same_size_for_each_shared_struct() {
         on_host.sort();
         on_gpu.sort();
         assert!(!on_host.is_empty() && on_host == on_gpu, "{family}: {on_host:?} and {on_gpu:?}");
+    }
+}
+
+#[test]
+fn rust_and_opencl_assert_the_same_size_for_each_shared_struct() {
+    let on_host = fs::read_to_string("src/models/staged/opencl/abi.rs").unwrap();
+    let on_device = fs::read_to_string("opencl/staged/abi.cl").unwrap();
+    let sizes =
+        on_device.lines().filter_map(|line| line.strip_prefix("ASSERT_SIZE(")?.strip_suffix(");"));
+    let sizes: Vec<_> =
+        sizes.map(|pair| format!("size_of::<{}", pair.replace(", ", ">() == "))).collect();
+    assert_eq!(sizes.len(), on_host.matches("pub struct").count());
+    for size in sizes {
+        assert!(on_host.contains(&size), "{size}");
     }
 }

@@ -93,6 +93,7 @@ struct PyramidTests {
 template <class Memory, u32 STEP>
 struct PyramidWindows {
     using Window = typename PyramidTests<Memory>::Window;
+    using Survivors = Queues<STEP>;
 
     const Block<STEP>& block;
     const Program& program = block.program;

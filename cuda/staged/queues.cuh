@@ -12,12 +12,9 @@ struct Position {
 // A stage reads one set of counts, fills the next, and clears the third for the stage after.
 struct Counts {
     u32 of_stage[3][WARP];
-    u32 taken;  // How many windows `take` has handed out.
-};
+    u32 taken;  // How many windows have gone to whole warps.
 
-// Where a warp's last `take` ended, so that the next need not search from the start.
-struct Cursor {
-    u32 slot = 0, windows_before = 0;
+    __device__ u32 take_for_warp() { return __shfl_sync(ALL_LANES, lane_index() == 0 ? atomicAdd(&taken, 1) : 0, 0); }
 };
 
 template <u32 STEP>
@@ -49,13 +46,31 @@ struct Queues {
         return {first_column + (bank - block.window_offset(0, row)) % WARP, row};
     }
 
+    template <class Visit>
+    __device__ void share_among_threads(u32 stage, Visit visit) const {
+        const u32 own = length(stage);
+        for (u32 slot = warp_index(); __any_sync(ALL_LANES, slot < own); slot += warp_count()) {
+            if (slot < own) visit(at(stage, slot, lane_index()));
+        }
+    }
+
     // How many lanes would have work in this slot.
     __device__ u32 busy_lanes(u32 stage, u32 slot) const { return __popc(__ballot_sync(ALL_LANES, slot < length(stage))); }
 
+    // Whether so few lanes would work that a warp for each window is the quicker way. Threads
+    // run generated stages much faster than packed ones, so there they keep going for longer.
+    __device__ bool are_sparse(u32 stage) const {
+        return stage < block.program.generated_stages ? busy_lanes(stage, 0) <= WARP / 4 : busy_lanes(stage, 3) <= WARP / 2;
+    }
+
+    // Where a warp's last `take` ended, so that the next need not search from the start.
+    struct Cursor {
+        u32 slot = 0, windows_before = 0;
+    };
+
     // Hands the whole warp the next window that no warp has taken. False if none is left.
     __device__ bool take(u32 stage, Cursor& cursor, Position& position) const {
-        const u32 rank = __shfl_sync(ALL_LANES, lane_index() == 0 ? atomicAdd(&counts.taken, 1) : 0, 0);
-        const u32 own = length(stage);
+        const u32 rank = counts.take_for_warp(), own = length(stage);
         for (; const u32 busy = __ballot_sync(ALL_LANES, cursor.slot < own); cursor.slot++) {
             const bool is_mine = cursor.slot < own && cursor.windows_before + __popc(busy & lanes_before()) == rank;
             if (const u32 owner = __ballot_sync(ALL_LANES, is_mine)) {
@@ -65,5 +80,11 @@ struct Queues {
             cursor.windows_before += __popc(busy);
         }
         return false;
+    }
+
+    template <class Visit>
+    __device__ void share_among_warps(u32 stage, Visit visit) const {
+        Cursor cursor;
+        for (Position position; take(stage, cursor, position);) visit(position);
     }
 };

@@ -15,6 +15,7 @@ struct BlockState {
 static_assert(sizeof(BlockState) <= 1024);  // Half of `STATE_BYTES` in src/models/staged/gpu/layout.rs.
 
 // `Windows` is what depends on the pyramid. Beside the `rules` and their fast sums, it has:
+//   Survivors           Where the windows wait between stages, such as `Queues`.
 //   prepare()           Makes the tile's tables.
 //   try_at(at, window)  Sets `window`, unless that is flat or beyond the end of its row.
 //   keep(at, window)    Stores what `survivor_at(at)` needs to give the window again.
@@ -26,7 +27,7 @@ struct Scan {
     BlockState& state;
     const u32 tile_index;
     const Program& program = block.program;
-    const Queues<STEP> queues{block, state.counts};
+    const typename Windows::Survivors survivors{block, state.counts};
     const Windows windows{block};
 
     __device__ void report(Position at, double score) const {
@@ -62,7 +63,7 @@ struct Scan {
                 if (is_alive && (needs_skip_check || run % 2 == 0)) {
                     if (needs_skip_check) state.unchecked_column[row] = column;
                     windows.keep({column, row}, window);
-                    queues.push(1, {column, row});
+                    survivors.push(1, {column, row});
                 }
             }
         }
@@ -70,13 +71,10 @@ struct Scan {
 
     __device__ void stage_by_threads(u32 index) const {
         const Stage stage = program.stages[index];
-        const u32 length = queues.length(index);
-        for (u32 slot = warp_index(); __any_sync(ALL_LANES, slot < length); slot += warp_count()) {
-            if (slot >= length) continue;
-            const Position at = queues.at(index, slot, lane_index());
+        survivors.share_among_threads(index, [&](Position at) {
             const Window window = windows.survivor_at(at);
-            if (passes(stage, window, windows.later_sum(index, stage, window))) queues.push(index + 1, at);
-        }
+            if (passes(stage, window, windows.later_sum(index, stage, window))) survivors.push(index + 1, at);
+        });
     }
 
     __device__ void finish_by_warp(Position at, u32 first) const {
@@ -97,16 +95,9 @@ struct Scan {
         }
     }
 
-    // Whether so few lanes would work that a warp for each window is the quicker way. Threads
-    // run generated stages much faster than packed ones, so there they keep going for longer.
-    __device__ bool are_sparse(u32 index) const {
-        return index < program.generated_stages ? queues.busy_lanes(index, 0) <= WARP / 4
-                                                : queues.busy_lanes(index, 3) <= WARP / 2;
-    }
-
     __device__ void run() const {
-        queues.clear(1);
-        queues.clear(2);
+        survivors.clear(1);
+        survivors.clear(2);
         if (threadIdx.x == 0) state.counts.taken = 0;
         if (threadIdx.x < MAX_ROWS) state.unchecked_column[threadIdx.x] = 255;
         windows.prepare();
@@ -116,12 +107,11 @@ struct Scan {
 
         u32 index = 1;
         for (; index + 1 < program.stage_count; index++) {
-            if (are_sparse(index)) break;
-            queues.clear(index + 2);
+            if (survivors.are_sparse(index)) break;
+            survivors.clear(index + 2);
             stage_by_threads(index);
             __syncthreads();
         }
-        Cursor cursor;
-        for (Position at; queues.take(index, cursor, at);) finish_by_warp(at, index);
+        survivors.share_among_warps(index, [&](Position at) { finish_by_warp(at, index); });
     }
 };

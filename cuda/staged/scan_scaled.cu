@@ -1,6 +1,7 @@
 // The scan with scaled features: src/models/staged/scaling.rs. Windows read the whole view's integrals,
-// so a block keeps only its queues in shared memory. A tile's x and y count windows, not pixels.
+// so a block keeps only its survivors in shared memory. A tile's x and y count windows, not pixels.
 #include "scan.cuh"
+#include "survivor_list.cuh"
 
 struct ScaledTests {
     struct Window {
@@ -31,6 +32,7 @@ struct ScaledTests {
 
 struct ScaledWindows {
     using Window = ScaledTests::Window;
+    using Survivors = SurvivorList;
 
     const Block<1>& block;
     const Program& program = block.program;

@@ -1,7 +1,7 @@
 // What a work-group knows of its tile.
 
-// The windows in a lane group, and the queues of survivors. A work-group's size is a multiple of it.
-// Work-items meet only at barriers, so this need not be the size of a warp.
+// The work-items that go along a row side by side. A work-group's size is a multiple of it.
+// They meet only at barriers, so this need not be the size of a warp.
 #define BANKS 32
 
 #if IS_IN_LOCAL_MEMORY
@@ -37,7 +37,7 @@ typedef struct {
     global const uint2* rows;
     global const float* flat_deviations;  // For each grey, that of a window which has no other.
 
-    // The nodes, as src/models/staged/gpu/pack.rs lays them out.
+    // The nodes, as src/models/staged/gpu/pack.rs lays them out. The level says where its own start.
     global const Corners* corners;
     global const uint4* operands;
     global const uint2* branches;
@@ -68,5 +68,5 @@ static uint window_offset(const Group* group, Position at) { return at.row * gro
 // Holds sums of squares at first, then the deviation of each window in this row.
 static WORKSPACE uint* norm_row(const Group* group, uint row) { return group->workspace + group->level.layout.norms + row * group->level.layout.pitch; }
 
-// Holds the level's pixels at first, then the queues.
+// Holds the level's pixels at first, then the survivors.
 static WORKSPACE uchar* byte_area(const Group* group) { return (WORKSPACE uchar*)(group->workspace + group->level.layout.byte_area); }

@@ -17,13 +17,13 @@ static void sum_down(const Group* group, uint x) {
     const uint pitch = group->level.layout.pitch;
     WORKSPACE const uchar* pixels = byte_area(group) + x;
     WORKSPACE uint* column = entry(group, x + 1, 0);
-    uint total = column[0] = 0;
-    for (uint y = 0; y < tile_height(group); y++) column[(y + 1) * pitch] = total += pixels[y * pitch];
+    column[0] = 0;
+    PREFIX_SUMS(uint, y, tile_height(group), 0, pixels[y * pitch], column[(y + 1) * pitch]);
 }
 
 static void sum_across(const Group* group, uint y) {
-    uint total = *entry(group, 0, y) = 0;
-    for (uint x = 1; x <= tile_width(group); x++) *entry(group, x, y) = total += *entry(group, x, y);
+    *entry(group, 0, y) = 0;
+    PREFIX_SUMS(uint, x, tile_width(group), 0, *entry(group, x + 1, y), *entry(group, x + 1, y));
 }
 
 static uint square(const Group* group, uint x, uint y) {
@@ -31,27 +31,30 @@ static uint square(const Group* group, uint x, uint y) {
     return pixel * pixel;
 }
 
+// What the sum of `span` squares down a column gains by moving from `y` to the next row.
+static uint gain_down(const Group* group, uint x, uint y, uint span) { return square(group, x, y + span) - square(group, x, y); }
+
 // For each row of windows, the squares in the part of this column that its norm rectangles cross.
 static void squares_down(const Group* group, uint x) {
-    uint total = 0, leaving = 1, entering = 1;
-    for (uint row = 0; row < group->tile.rows; row++) {
-        const uint top = row * group->level.step;
-        for (; entering < top + group->job.window_height - 1; entering++) total += square(group, x, entering);
-        for (; leaving <= top; leaving++) total -= square(group, x, leaving);
-        norm_row(group, row)[x] = total;
-    }
+    const uint step = group->level.step, span = group->job.window_height - 2;
+    uint topmost = 0;
+    for (uint y = 1; y <= span; y++) topmost += square(group, x, y);
+    norm_row(group, 0)[x] = topmost;
+    PREFIX_SUMS(uint, row, group->tile.rows - 1u, topmost,
+                gain_down(group, x, row * step + 1, span) + (step == 2 ? gain_down(group, x, row * step + 2, span) : 0), norm_row(group, row + 1)[x]);
 }
+
+static uint gain_across(WORKSPACE const uint* line, uint x, uint span) { return line[x + span] - line[x]; }
 
 // In place: each window's sum is stored to the left of everything that later windows read.
 static void squares_across(const Group* group, uint row) {
+    const uint step = group->level.step, span = group->job.window_width - 2;
     WORKSPACE uint* line = norm_row(group, row);
-    uint total = 0, leaving = 1, entering = 1;
-    for (uint column = 0; column < group->tile.columns; column++) {
-        const uint left = column * group->level.step;
-        for (; entering < left + group->job.window_width - 1; entering++) total += line[entering];
-        for (; leaving <= left; leaving++) total -= line[leaving];
-        line[column] = total;
-    }
+    uint leftmost = 0;
+    for (uint x = 1; x <= span; x++) leftmost += line[x];
+    line[0] = leftmost;
+    PREFIX_SUMS(uint, column, group->tile.columns - 1u, leftmost,
+                gain_across(line, column * step + 1, span) + (step == 2 ? gain_across(line, column * step + 2, span) : 0), line[column + 1]);
 }
 
 // A work-item for each column, then one for each row. Beside them, others sum the squares.

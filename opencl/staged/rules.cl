@@ -2,7 +2,7 @@
 
 typedef enum { REJECTED, PASSED, CLOSE_CALL, NOT_TRIED } Verdict;
 
-static Corners corners_of(const Group* group, uint node, uint rect) { return group->corners[rect * group->job.node_count + node]; }
+static Corners corners_of(const Group* group, uint node, uint rect) { return group->corners[group->level.first_corners + rect * group->job.node_count + node]; }
 
 static float rect_sum(Window window, Corners at) {
     const uint sum = RECT_SUM(window.table, at.x, at.y, at.z, at.w);
@@ -11,13 +11,14 @@ static float rect_sum(Window window, Corners at) {
 
 // Lowers `clearance` to below 0 if the test is a close call.
 static bool is_under_threshold(const Group* group, uint node, Window window, float* clearance) {
-    const float4 haar = as_float4(group->operands[node]);
-    const Corners third = corners_of(group, node, 2);
+    const float4 haar = as_float4(group->operands[(IS_FEATURES ? group->level.first_operands : 0) + node]);
     const float first = haar.x * rect_sum(window, corners_of(group, node, 0));
     const float second = haar.y * rect_sum(window, corners_of(group, node, 1));
     const float both = first + second, limit = haar.w * window.deviation;
     float feature = both, error = window.tolerance * fabs(limit);
-    if (third.x | third.y) {
+    // Scaled features that are added in f32 have a third weight, but no rectangle for it.
+    const Corners third = haar.z != 0 ? corners_of(group, node, 2) : (Corners)(0);
+    if (IS_FEATURES ? third.x | third.y : haar.z != 0) {
         feature += haar.z * rect_sum(window, third);
         if (IS_FEATURES) {
             // OpenCV adds in f64, and the third term may cancel the rest. Knuth's two-sum recovers what

@@ -4,8 +4,6 @@
 // A window that is a close call goes on as if it had passed. Nearly all such fail a later stage clearly.
 
 #define MAX_ROWS 128
-// With no more survivors than this, most queues are empty.
-#define FEW 64
 #define LARGEST_TEAM 32
 
 // What a work-group keeps in local memory wherever its workspace is.
@@ -21,8 +19,8 @@ static void keep_unless_rejected(const Group* group, local State* state, uint st
     if (verdict != REJECTED) push(group, &state->lengths, stage + 1, at);
 }
 
-// They wait where the first stage's queues would be.
-static WORKSPACE uchar* first_verdicts(const Group* group, uint row) { return queue_entry(group, 0, row << group->level.layout.group_shift, 0); }
+// They wait where the first stage's survivors would be.
+static WORKSPACE uchar* first_verdicts(const Group* group, uint row) { return (WORKSPACE uchar*)survivors(group, 0) + (row << group->level.layout.group_shift) * BANKS; }
 
 static void first_stage(const Group* group, Stage stage) {
     FOR_EACH(column, group->tile.columns, row, group->tile.rows) {
@@ -33,7 +31,7 @@ static void first_stage(const Group* group, Stage stage) {
 
 // The skip rule of src/models/staged/plain_view.rs. If the run of rejections before a window ends in a
 // close call, or reaches the tile's left edge, its length is not known, and the host must find out.
-static void queue_unskipped(const Group* group, local State* state) {
+static void keep_unskipped(const Group* group, local State* state) {
     FOR_EACH(column, group->tile.columns, row, group->tile.rows) {
         WORKSPACE const uchar* verdicts = first_verdicts(group, row);
         if (verdicts[column] == REJECTED || verdicts[column] == NOT_TRIED) continue;
@@ -49,30 +47,30 @@ static void queue_unskipped(const Group* group, local State* state) {
     }
 }
 
-static void stage_by_items(const Group* group, local State* state, uint index, Stage stage) {
-    const uint bank = item_index() % BANKS, length = state->lengths.of_stage[index % 3][bank];
-    for (uint slot = item_index() / BANKS; slot < length; slot += item_count() / BANKS) {
-        const Position at = queued(group, index, slot, bank);
+static void stage_by_items(const Group* group, local State* state, uint index, Stage stage, uint count) {
+    for (uint rank = item_index(); rank < count; rank += item_count()) {
+        const Position at = survivor(group, index, rank);
         const Window window = window_at(group, at);
         keep_unless_rejected(group, state, index, at, judge(group, stage, window, fast_sum(group, stage, window, 0, 1)));
     }
 }
 
-// Runs a stage that is neither the first nor the last on its `count` windows.
+// Runs a stage that is neither the first nor the last on its `count` windows. If there are work-items
+// to spare, a team shares out each window's trees. Neighbouring work-items are of different teams,
+// so that they read the same nodes.
 static void later_stage(const Group* group, local State* state, local float* shares, uint index, Stage stage, uint count) {
-    const uint team_size = count <= FEW ? min(item_count() / count, (uint)LARGEST_TEAM) : 0;
-    const bool is_in_team = item_index() < team_size * count;
-    const uint member = is_in_team ? item_index() % team_size : 0;
+    const uint team_size = min(item_count() / count, (uint)LARGEST_TEAM), member = item_index() / count;
+    const bool is_in_team = team_size > 1 && member < team_size;
     Position at;
-    if (team_size == 0) stage_by_items(group, state, index, stage);
+    if (team_size <= 1) stage_by_items(group, state, index, stage, count);
     if (is_in_team) {
-        at = nth_queued(group, &state->lengths, index, item_index() / team_size);
+        at = survivor(group, index, item_index() % count);
         shares[item_index()] = fast_sum(group, stage, window_at(group, at), member, team_size);
     }
     meet();
     if (is_in_team && member == 0) {
         float sum = 0;
-        for (uint other = 0; other < team_size; other++) sum += shares[item_index() + other];
+        for (uint other = 0; other < team_size; other++) sum += shares[item_index() + other * count];
         keep_unless_rejected(group, state, index, at, judge(group, stage, window_at(group, at), sum));
     }
 }
@@ -101,27 +99,27 @@ kernel void scan(Job job, global const Tile* restrict tiles, global const Level*
     const Group group = {
         job, tile, level, workspaces + (IS_IN_LOCAL_MEMORY ? 0 : get_group_id(0) * job.workspace_words),
         pixels, sums, squares, taps + level.first_column + tile.x, taps + level.first_row + tile.y, flat_deviations + 256 * tile.level,
-        corners + level.first_corners, operands + level.first_operands, branches,
+        corners, operands, branches,
     };
 
-    clear_queues(&state.lengths, 1);
-    clear_queues(&state.lengths, 2);
+    clear_survivors(&state.lengths, 1);
+    clear_survivors(&state.lengths, 2);
     for (uint row = item_index(); row < MAX_ROWS; row += item_count()) state.notes[row] = 0;
     build_integrals(&group);
     meet();
     first_stage(&group, stages[0]);
     meet();
-    queue_unskipped(&group, &state);
+    keep_unskipped(&group, &state);
     meet();
 
-    uint index = 1, count = count_queued(&state.lengths, index);
+    uint index = 1, count = count_survivors(&state.lengths, index);
     while (index + 1 < job.stage_count && count > 0) {
-        clear_queues(&state.lengths, index + 2);
+        clear_survivors(&state.lengths, index + 2);
         later_stage(&group, &state, shares, index, stages[index], count);
         meet();
-        count = count_queued(&state.lengths, ++index);
+        count = count_survivors(&state.lengths, ++index);
     }
     for (uint rank = item_index(); rank < count; rank += item_count()) {
-        report(&group, &state, stages[job.stage_count - 1], nth_queued(&group, &state.lengths, index, rank), hits, capacity);
+        report(&group, &state, stages[job.stage_count - 1], survivor(&group, index, rank), hits, capacity);
     }
 }

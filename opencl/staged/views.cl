@@ -18,27 +18,24 @@ kernel void transform_image(global const uchar* image, uint image_width, uint im
     if (y < height) view[index] = blend(image, image_width, image_height, tap(&transform, 0, image_width, x, y), tap(&transform, 1, image_height, x, y));
 }
 
-// The first half of the integrals, with a work-item for each column.
-kernel void sum_columns(global const uchar* restrict pixels, uint width, uint height, global uint* restrict sums, global ulong* restrict squares) {
-    const size_t x = get_global_id(0), pitch = width + 1;
+// The first half of the integrals, with a work-item for each row.
+kernel void sum_rows(global const uchar* restrict pixels, uint width, uint height, global uint* restrict sums, global ulong* restrict squares) {
+    const size_t y = get_global_id(0), pitch = width + 1;
     uint sum = 0;
     ulong square = 0;
-    for (size_t y = 0; y <= height && x <= width; y++) {
+    for (size_t x = 0; x <= width && y <= height; x++) {
         const uint pixel = x > 0 && y > 0 ? pixels[(y - 1) * width + x - 1] : 0;
         sums[y * pitch + x] = sum += pixel;
         squares[y * pitch + x] = square += pixel * pixel;
     }
 }
 
-// The second half, in place, with a work-item for each row.
-kernel void sum_rows(uint width, uint height, global uint* restrict sums, global ulong* restrict squares) {
-    const size_t y = get_global_id(0), pitch = width + 1;
-    uint sum = 0;
-    ulong square = 0;
-    for (size_t x = 0; x <= width && y <= height; x++) {
-        sums[y * pitch + x] = sum += sums[y * pitch + x];
-        squares[y * pitch + x] = square += squares[y * pitch + x];
-    }
+// The second half, in place, with a work-item for each column.
+kernel void sum_columns(uint width, uint height, global uint* restrict sums, global ulong* restrict squares) {
+    const size_t x = get_global_id(0), pitch = width + 1;
+    if (x > width) return;
+    PREFIX_SUMS(uint, y, height + 1, 0, sums[y * pitch + x], sums[y * pitch + x]);
+    PREFIX_SUMS(ulong, y, height + 1, 0, squares[y * pitch + x], squares[y * pitch + x]);
 }
 
 static uint view_row_sum(global const uint* sums, size_t pitch, int x, int y) { return y == 0 ? 0 : sums[y * pitch + x] - sums[(y - 1) * pitch + x]; }

@@ -17,7 +17,8 @@ static MOCK: LazyLock<&str> = LazyLock::new(|| {
 
 /// Runs with a driver in which a function returns a code, as in `cuInit 34`.
 fn with_failure(scratch: &Scratch, failure: &str, arguments: &str) -> Run {
-    Run::of(scratch.command(arguments).env("LD_LIBRARY_PATH", *MOCK).env("MOCK_FAILURE", failure))
+    let mock = [("LD_LIBRARY_PATH", *MOCK), ("MOCK_FAILURE", failure)];
+    Run::of(scratch.command(arguments).envs(mock).env("OCL_ICD_VENDORS", "/none"))
 }
 
 #[test]

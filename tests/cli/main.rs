@@ -15,6 +15,8 @@ mod locking;
 #[cfg(target_os = "linux")]
 mod memory;
 mod network;
+#[cfg(target_os = "linux")]
+mod opencl;
 mod options;
 mod passed_over;
 mod pictures;

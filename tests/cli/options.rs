@@ -22,7 +22,7 @@ fn finds_the_astronaut_where_opencv_does() {
 #[test]
 fn each_option_means_its_setting() {
     type Change = fn(&mut Settings);
-    let cases: [(&str, Change); 11] = [
+    let cases: [(&str, Change); 12] = [
         ("--scale-factor 1.25", |it| it.scale_factor = 1.25),
         ("--min-size 50x20", |it| it.min_size = Size::new(50, 20)),
         ("--max-size 50", |it| it.max_size = Size::new(50, 50)),
@@ -33,6 +33,7 @@ fn each_option_means_its_setting() {
         ("--pyramid integral --pixel-step 2", |it| {
             it.pyramid = Pyramid::Integral { pixel_step: 2 }
         }),
+        ("--pyramid features", |it| it.pyramid = Pyramid::Features),
         ("--mirror", |it| it.mirror = true),
         ("--rotate -10,10", |it| it.rotations = vec![-10.0, 10.0]),
         ("--thorough", |it| *it = Settings::thorough()),
@@ -134,6 +135,7 @@ fn what_cannot_start_leaves_earlier_results_alone() {
         ("--roi 1,2,3", "X,Y,W,H"),
         ("--mask empty.xml", "empty.xml: "),
         ("--pixel-step 2", "--pyramid integral"),
+        ("--pyramid features -c lbp_frontalface", "LBP cascade cannot be scaled"),
         ("--no-suppress", "does not apply"),
         ("--shard 0/2", "from 1 to N"),
         ("-d cuda:99", "haarscan: error: "),

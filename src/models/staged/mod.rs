@@ -22,6 +22,8 @@ mod plain_view;
 mod plan;
 mod prepared;
 #[cfg(test)]
+mod recorded;
+#[cfg(test)]
 mod reference;
 mod rules;
 mod scaling;

@@ -123,12 +123,14 @@ impl Backend for StagedOnCpu {
 mod tests {
     use super::*;
     use crate::models::staged::made_up::assert_equals_reference;
+    use crate::models::staged::recorded::assert_equals_opencv;
 
     #[test]
-    fn equals_the_reference_with_every_instruction_set() {
+    fn equals_the_reference_and_opencv_with_every_instruction_set() {
         for cpu in Cpu::with_each_instruction_set() {
             println!("{cpu:?}");
             assert_equals_reference(60, |rules| Box::new(StagedOnCpu::new(cpu, rules)));
+            assert_equals_opencv(|rules| Box::new(StagedOnCpu::new(cpu, rules)));
         }
     }
 }

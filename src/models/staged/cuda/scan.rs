@@ -6,7 +6,7 @@ use super::program::Packed;
 use super::views::DeviceView;
 use crate::compute::cuda::{Buffer, CachedBuffer, Gpu, Grid, List, Stream};
 use crate::models::common::hits;
-use crate::models::staged::gpu::layout::{Memory, Tiling};
+use crate::models::staged::gpu::layout::{Memory, Survivors, Tiling};
 use crate::models::staged::plan::{Level, Pass, Tile};
 use crate::models::staged::{Hit, Rules};
 use crate::types::{Result, Size};
@@ -53,7 +53,7 @@ impl DeviceCascade {
         // LBP spends more of its time on integrals, whose steps are short. Either way, the threads
         // fill a multiprocessor's registers.
         let (blocks, threads) = if rules.cascade.is_lbp() { (3, 320) } else { (2, 512) };
-        let tiling = Tiling::new(rules, shared_memory, blocks);
+        let tiling = Tiling::new(rules, shared_memory, blocks, Survivors::Queues);
         let packed = Packed::new(gpu, rules, tiling)?;
         let kernels = ScanKernels::new(gpu, rules, tiling, forced)?;
         Ok(Self { rules: rules.clone(), tiling, threads, packed, kernels })

@@ -8,12 +8,14 @@ use super::scan::pack_tiles;
 use crate::compute::cuda::Gpu;
 use crate::models::common::region::Region;
 use crate::models::common::view::View;
+use crate::models::staged::Backend;
 use crate::models::staged::Rules;
 use crate::models::staged::cascade::Staged;
 use crate::models::staged::files::{BUILTINS, builtin};
-use crate::models::staged::gpu::layout::{Memory, Tiling};
+use crate::models::staged::gpu::layout::{Memory, Survivors, Tiling};
 use crate::models::staged::made_up::{assert_equals_reference, made_up};
 use crate::models::staged::plan::{Level, Pass};
+use crate::models::staged::recorded::assert_equals_opencv;
 use crate::types::{Pyramid, Settings, Size};
 
 /// What a GTX 10-series GPU has.
@@ -22,9 +24,11 @@ const LEAST_SHARED_MEMORY: usize = 48 << 10;
 fn check(cases: u32, build: Build, shared_memory: Option<usize>) {
     let gpu = Gpu::open(0).unwrap();
     let shared_memory = shared_memory.unwrap_or(gpu.shared_memory_limit().unwrap());
-    assert_equals_reference(cases, |rules| {
+    let open = |rules: &[Rules]| -> Box<dyn Backend> {
         Box::new(StagedOnCuda::with_limits(&gpu, rules, shared_memory, Some(build)).unwrap())
-    });
+    };
+    assert_equals_reference(cases, open);
+    assert_equals_opencv(open);
 }
 
 #[test]
@@ -61,7 +65,7 @@ fn the_specialised_kernel_in_global_memory_equals_the_reference() {
 fn every_builtin_fits_the_shared_memory_of_the_oldest_gpus() {
     for (name, _) in BUILTINS {
         let rules = Rules::new(builtin(name), Pyramid::Image).unwrap();
-        let tiling = Tiling::new(&rules, LEAST_SHARED_MEMORY, 2);
+        let tiling = Tiling::new(&rules, LEAST_SHARED_MEMORY, 2, Survivors::Queues);
         assert_eq!(tiling.memory, Memory::Shared, "{name}");
     }
 }
@@ -70,7 +74,12 @@ fn every_builtin_fits_the_shared_memory_of_the_oldest_gpus() {
 fn shared_memory_is_not_used_beyond_what_16_bit_offsets_reach() {
     let tiling = |side| {
         let cascade = Staged::new(Size::new(side, side), builtin("eye").stages().to_vec()).unwrap();
-        Tiling::new(&Rules::new(Arc::new(cascade), Pyramid::Image).unwrap(), usize::MAX, 2)
+        Tiling::new(
+            &Rules::new(Arc::new(cascade), Pyramid::Image).unwrap(),
+            usize::MAX,
+            2,
+            Survivors::Queues,
+        )
     };
     let (large, too_large) = (tiling(170), tiling(300));
     assert!(large.memory == Memory::Shared && large.workspace_words() <= 1 << 16);
@@ -92,7 +101,7 @@ fn pass(
 fn the_tiles_of_every_plan_pass_the_checks_of_a_launch() {
     for case in made_up(200) {
         let (rules, view) = (&case.rules[0], View { size: case.image.size, transform: None });
-        let tiling = Tiling::new(rules, LEAST_SHARED_MEMORY, 2);
+        let tiling = Tiling::new(rules, LEAST_SHARED_MEMORY, 2, Survivors::Queues);
         let pass = pass(rules, &case.settings, view, |level| tiling.layout(level.step).windows);
         assert_eq!(pack_tiles(rules, &tiling, &pass).len(), pass.tiles.len());
     }
@@ -104,5 +113,5 @@ fn tiles_planned_for_another_back_end_are_never_launched() {
     let rules = Rules::new(builtin("eye"), Pyramid::Image).unwrap();
     let view = View { size: Size::new(640, 480), transform: None };
     let pass = pass(&rules, &Settings::default(), view, |level| level.grid);
-    pack_tiles(&rules, &Tiling::new(&rules, LEAST_SHARED_MEMORY, 2), &pass);
+    pack_tiles(&rules, &Tiling::new(&rules, LEAST_SHARED_MEMORY, 2, Survivors::Queues), &pass);
 }

@@ -16,7 +16,7 @@ pub const BANKS: u32 = 32;
 /// its survivors fill the banks' queues. But a queue's entry tells only 256 lane groups apart.
 const LARGEST: Size = Size::new(64, 128);
 /// The windows of a tile when features are scaled.
-const SCALED: Size = Size::new(32, 64);
+const SCALED: Size = Size::new(64, 32);
 /// With fewer, shared memory is not worth the overlap.
 const MIN_ROWS: u32 = 6;
 /// With less, the overlap costs more than another block on a multiprocessor gains.
@@ -34,6 +34,24 @@ pub enum Memory {
     Shared,
     /// For windows too large for shared memory.
     Global,
+}
+
+/// How a block keeps the windows that are still alive.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Survivors {
+    /// One for each bank, so that loads from shared memory never conflict.
+    Queues,
+    /// One list, which keeps every thread busy and neighbours together.
+    List,
+}
+
+impl Survivors {
+    fn entry_bytes(self) -> u32 {
+        match self {
+            Self::Queues => 1,
+            Self::List => 2,
+        }
+    }
 }
 
 /// How one cascade is scanned on one GPU.
@@ -55,6 +73,7 @@ pub struct Layout {
     pitch: u32,
     /// None, the upright integral, or that and the tilted one.
     integrals: u32,
+    survivors: Survivors,
 }
 
 /// A [`Layout`] as kernels read it. `cuda/staged/abi.cuh` explains each field.
@@ -73,19 +92,21 @@ pub struct Offsets {
 
 impl Tiling {
     /// The largest tiles for a GPU that gives a block up to this many bytes of shared memory. If
-    /// possible, so many `blocks` fit in that, to hide each other's barriers.
-    pub fn new(rules: &Rules, shared_memory: usize, blocks: usize) -> Self {
+    /// possible, so many `blocks` fit in that, to hide each other's barriers. Scaled features
+    /// always have a list of `survivors`.
+    pub fn new(rules: &Rules, shared_memory: usize, blocks: usize, survivors: Survivors) -> Self {
         if rules.method == Method::Features {
-            return Self { memory: Memory::Shared, layouts: [Layout::of_queues(SCALED); 2] };
+            return Self { memory: Memory::Shared, layouts: [Layout::without_tables(SCALED); 2] };
         }
         let within = |bytes: usize, min_rows| {
             let words =
                 (bytes.saturating_sub(STATE_BYTES) / size_of::<u32>()).min(MAX_SHARED_WORDS);
-            let largest = |step| Layout::largest(rules, step, words, min_rows);
+            let largest = |step| Layout::largest(rules, survivors, step, words, min_rows);
             Some(Self { memory: Memory::Shared, layouts: [largest(1)?, largest(2)?] })
         };
         let in_global_memory = || {
-            let layouts = [1, 2].map(|step| Layout::new(rules, step, Size::new(64 / step, 64)));
+            let layouts =
+                [1, 2].map(|step| Layout::new(rules, survivors, step, Size::new(64 / step, 64)));
             Self { memory: Memory::Global, layouts }
         };
         within((shared_memory / blocks).max(LEAST_BLOCK_BYTES).min(shared_memory), 2 * MIN_ROWS)
@@ -149,24 +170,37 @@ impl Tiling {
 impl Layout {
     /// That of a whole view's integrals, which are no tile's.
     pub fn of_view(size: Size) -> Self {
-        Self { windows: Size::default(), step: 1, size, pitch: size.width + 1, integrals: 2 }
+        Self { size, pitch: size.width + 1, integrals: 2, ..Self::without_tables(Size::default()) }
     }
 
     /// For a tile whose windows read a whole view's integrals.
-    fn of_queues(windows: Size) -> Self {
-        Self { windows, step: 1, size: Size::default(), pitch: windows.width, integrals: 0 }
+    fn without_tables(windows: Size) -> Self {
+        Self {
+            windows,
+            step: 1,
+            size: Size::default(),
+            pitch: windows.width,
+            integrals: 0,
+            survivors: Survivors::List,
+        }
     }
 
     /// The one with the most windows that fits in `words`.
-    fn largest(rules: &Rules, step: u32, words: usize, min_rows: u32) -> Option<Self> {
+    fn largest(
+        rules: &Rules,
+        survivors: Survivors,
+        step: u32,
+        words: usize,
+        min_rows: u32,
+    ) -> Option<Self> {
         let shapes = [LARGEST.width / 2, LARGEST.width]
             .into_iter()
             .flat_map(|width| (min_rows..=LARGEST.height).map(move |rows| Size::new(width, rows)));
-        let layouts = shapes.map(|windows| Self::new(rules, step, windows));
+        let layouts = shapes.map(|windows| Self::new(rules, survivors, step, windows));
         layouts.filter(|it| it.words() as usize <= words).max_by_key(|it| it.windows.area())
     }
 
-    fn new(rules: &Rules, step: u32, windows: Size) -> Self {
+    fn new(rules: &Rules, survivors: Survivors, step: u32, windows: Size) -> Self {
         let window = rules.cascade.window();
         let side = |windows: u32, window: u32| (windows - 1) * step + window;
         let size =
@@ -177,7 +211,7 @@ impl Layout {
         // above.
         let spreads = |pitch: &u32| pitch % 2 == 1 && (3..=13).contains(&(pitch * step % 16));
         let pitch = (size.width + 1..).find(spreads).expect("one in any 16 will do");
-        Self { windows, step, size, pitch, integrals: 1 + u32::from(rules.has_tilted) }
+        Self { windows, step, size, pitch, integrals: 1 + u32::from(rules.has_tilted), survivors }
     }
 
     /// The offsets, from a window's own, of the entries that give `rect`'s sum as `a - b - c + d`.
@@ -240,7 +274,8 @@ impl Layout {
     }
 
     fn words(&self) -> u32 {
-        let (pixels, queues) = (self.row(self.size.height), 2 * self.groups() * BANKS);
-        self.byte_area() + pixels.max(queues).div_ceil(4)
+        let (pixels, survivors) =
+            (self.row(self.size.height), 2 * self.groups() * BANKS * self.survivors.entry_bytes());
+        self.byte_area() + pixels.max(survivors).div_ceil(4)
     }
 }

@@ -23,7 +23,7 @@ use scan::{DeviceCascade, Scanner};
 use views::ViewMaker;
 
 /// The most work-items that a group can keep busy.
-const GROUP_SIZE: usize = 256;
+const GROUP_SIZE: usize = 512;
 
 pub struct StagedOnOpenCl {
     device: ClDevice,

@@ -12,7 +12,7 @@ use crate::compute::opencl::{
 };
 use crate::compute::{ByAddress, Cache};
 use crate::models::common::hits::{self, MAX_HITS};
-use crate::models::staged::gpu::layout::{BANKS, Memory, Tiling};
+use crate::models::staged::gpu::layout::{BANKS, Memory, Survivors, Tiling};
 use crate::models::staged::gpu::scaled::ScaledKey;
 use crate::models::staged::plain_view::PlainView;
 use crate::models::staged::plan::{Level, Pass, Tile};
@@ -49,7 +49,12 @@ pub struct Scanner {
 impl DeviceCascade {
     pub fn new(device: &ClDevice, rules: &Rules, capabilities: &Capabilities) -> Result<Self> {
         let shares = capabilities.group_size * size_of::<f32>();
-        let tiling = Tiling::new(rules, capabilities.local_memory.saturating_sub(shares), 1);
+        let tiling = Tiling::new(
+            rules,
+            capabilities.local_memory.saturating_sub(shares),
+            1,
+            Survivors::List,
+        );
         let program = source::build_scan(device, rules, tiling.memory, capabilities)?;
         let largest_group = program.kernel(c"scan")?.largest_group();
         let group_size =

@@ -16,9 +16,18 @@ macro_rules! joined {
     };
 }
 
-const SCAN: &str =
-    joined!("abi", "blend", "group", "integrals", "norms", "rules", "queues", "scan");
-const VIEWS: &str = joined!("abi", "blend", "views");
+const SCAN: &str = joined!(
+    "abi",
+    "blend",
+    "prefix_sums",
+    "group",
+    "integrals",
+    "norms",
+    "rules",
+    "survivors",
+    "scan"
+);
+const VIEWS: &str = joined!("abi", "blend", "prefix_sums", "views");
 
 pub fn build_views(device: &ClDevice) -> Result<Program> {
     Program::build(device, VIEWS, "")

@@ -3,6 +3,8 @@
 use super::{Capabilities, StagedOnOpenCl};
 use crate::compute::opencl::ClDevice;
 use crate::models::staged::made_up::assert_equals_reference;
+use crate::models::staged::recorded::assert_equals_opencv;
+use crate::models::staged::{Backend, Rules};
 
 /// Takes f64 away, and makes square roots err by up to 3 units in the last place, in either direction.
 /// That is all that OpenCL 1.2 promises.
@@ -19,14 +21,16 @@ static float poor_root(float square) {
 fn check(cases: u32, limit: impl Fn(Capabilities) -> Capabilities) {
     let device = ClDevice::open(0).unwrap();
     let capabilities = limit(Capabilities::of(&device).unwrap());
-    assert_equals_reference(cases, |rules| {
+    let open = |rules: &[Rules]| -> Box<dyn Backend> {
         Box::new(StagedOnOpenCl::with_capabilities(&device, rules, &capabilities).unwrap())
-    });
+    };
+    assert_equals_reference(cases, open);
+    assert_equals_opencv(open);
 }
 
 #[test]
 #[ignore = "needs OpenCL"]
-fn the_kernels_equal_the_reference() {
+fn the_kernels_equal_the_reference_and_opencv() {
     check(120, |all| all);
 }
 

@@ -95,8 +95,8 @@ impl ViewMaker {
             // SAFETY: the arguments are the kernels' own. They read the view's pixels and write the
             // entries for which room was just made.
             unsafe {
-                self.sum_columns.launch(queue, down, &[pixels, &width, &height, sums, squares])?;
-                self.sum_rows.launch(queue, across, &[&width, &height, sums, squares])?;
+                self.sum_rows.launch(queue, across, &[pixels, &width, &height, sums, squares])?;
+                self.sum_columns.launch(queue, down, &[&width, &height, sums, squares])?;
                 for phase in (0..3u32).filter(|_| has_tilted) {
                     self.tilt_integral.launch(
                         queue,

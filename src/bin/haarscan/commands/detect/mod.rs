@@ -42,10 +42,11 @@ pub struct Args {
     exports: ExportArgs,
     #[command(flatten)]
     search: SearchArgs,
-    /// Where to search: auto, cpu, cuda or cuda:N
+    /// Where to search: auto, cpu, cuda[:N] or opencl[:N]
     ///
     /// The results are the same on all. auto starts on the CPU and moves to the first GPU if the
-    /// run goes on long enough. cuda never falls back: it runs, or fails with the reason.
+    /// run goes on long enough. cuda and opencl never fall back: they run, or fail with the
+    /// reason. `haarscan devices` gives the numbers.
     #[arg(short, long, env = "HAARSCAN_DEVICE", default_value = "auto", help_heading = RESOURCES)]
     #[arg(value_parser = values::device)]
     device: Device,

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use super::*;
 use crate::models::staged::cascade::{Branch, HaarTest, Node, Staged, Test, Tree, WeightedRect};
 use crate::models::staged::files::builtin;
+use crate::models::staged::gpu::layout::Survivors;
 use crate::types::{Pyramid, Rect, Size};
 
 const MARKERS: [&str; 6] =
@@ -16,7 +17,7 @@ fn both_kernels_have_every_marker_and_specialising_fills_them_all() {
         ("lbp_frontalface", 0, Memory::Global),
     ] {
         let rules = Rules::new(builtin(name), Pyramid::Image).unwrap();
-        let tiling = Tiling::new(&rules, shared_memory, 2);
+        let tiling = Tiling::new(&rules, shared_memory, 2, Survivors::Queues);
         assert_eq!(tiling.memory, memory);
         let specialised = ptx(&rules, &tiling, first_stages(&rules));
         for marker in MARKERS {
@@ -40,7 +41,8 @@ fn the_example_is_what_the_generator_writes() {
     ];
     let cascade = Staged::new(Size::new(4, 4), vec![Stage { threshold: 0.0, trees }]).unwrap();
     let rules = Rules::new(Arc::new(cascade), Pyramid::Image).unwrap();
-    let (tiling, stage) = (Tiling::new(&rules, 48 << 10, 2), &rules.cascade.stages()[0]);
+    let (tiling, stage) =
+        (Tiling::new(&rules, 48 << 10, 2, Survivors::Queues), &rules.cascade.stages()[0]);
 
     let mut code = Code::new(tiling.memory, "%table", "%norm");
     let sum = stage::sum(&mut code, stage, tiling.layout(1), &rules);
