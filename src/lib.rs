@@ -42,7 +42,8 @@
 //! # Threads, messages and features
 //!
 //! The CPU scans on [rayon](https://docs.rs/rayon)'s current thread pool, which for a [`Batch`] is
-//! the global one. Warnings, and messages about which device runs, go to the
+//! the global one, unless the detector has [`Threads`] of its own.
+//! Warnings, and messages about which device runs, go to the
 //! [log](https://docs.rs/log) crate.
 //!
 //! The default feature, `cli`, builds the command. A program that wants only the library leaves its
@@ -58,6 +59,7 @@ mod models;
 mod types;
 
 pub use batch::{Batch, Findings, Results, Stop};
+pub use compute::cpu::threads::Threads;
 pub use decode::{DecodeOptions, Decoder, FileFormat, Photo, Source};
 pub use detect::{Cascade, Detector, Device};
 pub use types::{

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::auto::Auto;
 use super::{Cascade, Device};
+use crate::compute::cpu::threads::{self, Threads};
 use crate::compute::{Frame, drop_without_waiting};
 use crate::decode::{DecodeOptions, JpegOnCuda};
 use crate::models::Prepared;
@@ -19,6 +20,7 @@ use crate::types::{Detection, Error, Image, Kind, Result, Setting, Settings, Siz
 pub struct Detector {
     shared: Arc<Shared>,
     settings: Settings,
+    threads: Option<Threads>,
 }
 
 /// What detectors that differ only in their settings have in common.
@@ -70,7 +72,7 @@ impl Detector {
             prepared: Some(prepared),
             jpeg_decoder: OnceLock::new(),
         };
-        Ok(Self { shared: shared.into(), settings: settings.clone() })
+        Ok(Self { shared: shared.into(), settings: settings.clone(), threads: None })
     }
 
     /// A detector with other settings, which shares this one's device, kernels and memory.
@@ -101,7 +103,13 @@ impl Detector {
             return Err(refusal);
         }
         self.prepared().load(settings)?;
-        Ok(Self { shared: self.shared.clone(), settings: settings.clone() })
+        Ok(Self { settings: settings.clone(), ..self.clone() })
+    }
+
+    /// The same detector, scanning on the CPU with `threads` instead of rayon's current pool. So
+    /// does a [`Batch`](crate::Batch) that is made from it.
+    pub fn with_threads(&self, threads: &Threads) -> Self {
+        Self { threads: Some(threads.clone()), ..self.clone() }
     }
 
     /// The settings that it searches with.
@@ -126,9 +134,26 @@ impl Detector {
         self.detect_frame(image.into())
     }
 
-    pub(crate) fn detect_frame(&self, frame: Frame) -> Result<Vec<Detection>> {
-        let mut found = self.prepared().detect(frame, &self.settings)?;
+    /// The same objects, in the order that OpenCV's `CascadeClassifier` has on one thread: by their
+    /// first windows, from the smallest scale up and then row by row.
+    ///
+    /// With a model that is neither Haar nor LBP, the order is that of [`Detector::detect`].
+    pub fn detect_in_opencv_order(&self, image: Image) -> Result<Vec<Detection>> {
+        match self.shared.cascades[0].model.has_opencv_order() && !self.settings.largest {
+            true => self.detect_unsorted(image.into()),
+            false => self.detect(image),
+        }
+    }
+
+    fn detect_unsorted(&self, frame: Frame) -> Result<Vec<Detection>> {
+        let search = || self.prepared().detect(frame, &self.settings);
+        let mut found = threads::with(self.threads.as_ref(), search)?;
         found.retain(|detection| self.settings.accepts(detection.score));
+        Ok(found)
+    }
+
+    pub(crate) fn detect_frame(&self, frame: Frame) -> Result<Vec<Detection>> {
+        let mut found = self.detect_unsorted(frame)?;
         found.sort_by(Detection::order);
         if self.settings.largest {
             found.truncate(1);
@@ -234,7 +259,8 @@ mod tests {
             prepared: Some(Box::new(Compiling(compile))),
             jpeg_decoder: OnceLock::new(),
         };
-        let detector = Detector { shared: shared.into(), settings: Settings::default() };
+        let detector =
+            Detector { shared: shared.into(), settings: Settings::default(), threads: None };
         while has_started.try_recv().is_err() {
             detector.detect(Image::grey(1, 1, &[0]).unwrap()).unwrap();
         }

@@ -71,6 +71,11 @@ pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
         None
     }
 
+    /// Whether every back end gives detections in the order that OpenCV does.
+    fn has_opencv_order(&self) -> bool {
+        false
+    }
+
     /// The smallest window that it can try.
     fn smallest_window(&self) -> Size {
         self.summary().window

@@ -8,11 +8,13 @@
 //! that called it. So the wait is in a thread-local of the two threads that are likely to: the main
 //! one, and the one that left a thread behind.
 
+use std::process;
 use std::sync::{Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-static ABANDONED: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
+/// Each with the ID of its process. In a child of that, the thread is gone and would never finish.
+static ABANDONED: Mutex<Vec<(u32, JoinHandle<()>)>> = Mutex::new(Vec::new());
 
 /// Waits for the abandoned threads when it is dropped.
 struct Waiter;
@@ -31,8 +33,8 @@ extern "C" fn wait_when_this_thread_ends() {
 /// Returns at once, but neither the calling thread nor the main one will end before `thread` has.
 pub fn wait_for(thread: JoinHandle<()>) {
     let mut abandoned = ABANDONED.lock().unwrap_or_else(PoisonError::into_inner);
-    abandoned.retain(|thread| !thread.is_finished());
-    abandoned.push(thread);
+    abandoned.retain(|(_, thread)| !thread.is_finished());
+    abandoned.push((process::id(), thread));
     wait_when_this_thread_ends();
 }
 
@@ -41,7 +43,7 @@ impl Drop for Waiter {
         // Only one thread could join a handle, and both may have to wait. So they poll.
         let is_busy = || {
             let abandoned = ABANDONED.lock().unwrap_or_else(PoisonError::into_inner);
-            !abandoned.iter().all(JoinHandle::is_finished)
+            abandoned.iter().any(|(owner, thread)| *owner == process::id() && !thread.is_finished())
         };
         while is_busy() {
             thread::sleep(Duration::from_millis(5));

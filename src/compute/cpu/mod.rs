@@ -1,7 +1,8 @@
-//! The CPU: its vector instructions, and the threads of rayon's current pool.
+//! The CPU: its vector instructions, and its threads.
 
 pub mod float_simd;
 pub mod simd;
+pub mod threads;
 
 use fearless_simd::Level as Instructions;
 

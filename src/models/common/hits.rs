@@ -32,3 +32,13 @@ pub fn gather<T: Copy + Send>(tiles: impl ParallelIterator<Item = Vec<T>>) -> Re
     });
     Ok(counted.collect::<Result<Vec<_>>>()?.concat())
 }
+
+/// [`gather`] on the calling thread.
+pub fn gather_in_turn<T>(tiles: impl Iterator<Item = Vec<T>>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    for hits in tiles.filter(|hits| !hits.is_empty()) {
+        check_count(all.len() + hits.len())?;
+        all.extend(hits);
+    }
+    Ok(all)
+}

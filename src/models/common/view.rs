@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::bilinear::{Tap, blend};
+use crate::compute::cpu::threads::in_parallel;
 use crate::compute::cuda::assert_abi;
 use crate::types::{Error, Grey, Rect, Result, Settings, Size};
 
@@ -117,10 +118,13 @@ impl View {
             return Grey { size: self.size, pixels: Cow::Borrowed(&image.pixels) };
         }
         let mut pixels = vec![0; self.size.area()];
-        pixels.par_chunks_mut(self.size.width as usize).enumerate().for_each(|(y, row)| {
-            for (x, pixel) in (0..).zip(row) {
-                *pixel = self.pixel(image, x, y as u32);
-            }
+        let rows = pixels.par_chunks_mut(self.size.width as usize).enumerate();
+        in_parallel(|| {
+            rows.for_each(|(y, row)| {
+                for (x, pixel) in (0..).zip(row) {
+                    *pixel = self.pixel(image, x, y as u32);
+                }
+            })
         });
         Grey { size: self.size, pixels: pixels.into() }
     }

@@ -97,6 +97,10 @@ impl Model for Staged {
         self.stages().last().map(|stage| (stage.threshold - OPENCV_SLACK).into())
     }
 
+    fn has_opencv_order(&self) -> bool {
+        true
+    }
+
     fn prepare(
         self: Arc<Self>,
         others: &[Arc<dyn Model>],

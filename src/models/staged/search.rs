@@ -38,14 +38,16 @@ impl Search {
         Ok(Self { passes: search.plan(image)?, ..search })
     }
 
-    /// `frame` must be of the size that the search was made for.
+    /// `frame` must be of the size that the search was made for. Results are in the order of their
+    /// first windows.
     pub fn run(&self, frame: Frame) -> Result<Vec<Detection>> {
         if self.passes.is_empty() {
             return Ok(Vec::new());
         }
         let input = Input { frame, equalize: self.settings.equalize };
         let (mut candidates, mut counted) = (Vec::new(), Ok(()));
-        self.loaded.backend.scan(input, &self.passes, &mut |pass, hits| {
+        self.loaded.backend.scan(input, &self.passes, &mut |pass, mut hits| {
+            hits.sort_unstable_by_key(|hit| (hit.level, hit.y, hit.x));
             candidates.extend(hits.iter().filter_map(|hit| self.candidate(pass, hit)));
             counted = hits::check_count(candidates.len());
             if counted.is_err() {
@@ -121,7 +123,7 @@ impl Search {
     fn grouped(&self, candidates: &mut [Detection]) -> Vec<Detection> {
         let Settings { min_neighbors, pool, .. } = self.settings;
         candidates.sort_by_key(|candidate| candidate.cascade);
-        let together = candidates.chunk_by_mut(|a, b| pool || a.cascade == b.cascade);
+        let together = candidates.chunk_by(|a, b| pool || a.cascade == b.cascade);
         together.flat_map(|candidates| group(candidates, min_neighbors)).collect()
     }
 }

@@ -15,9 +15,10 @@ use super::pixels::Pixels;
 use super::plan::Plan;
 use super::{Backend, Hit};
 use crate::compute::cpu::Cpu;
+use crate::compute::cpu::threads::in_parallel;
 use crate::compute::{Frame, Pool};
 use crate::models::common::hits;
-use crate::types::{Result, Settings, Size};
+use crate::types::{Image, Result, Settings, Size};
 use floats::{Arena, Floats};
 use input::Input;
 use tile::{FLOATS_PER_PIXEL, TileScan};
@@ -54,16 +55,10 @@ impl NetworkOnCpu {
         let pixels = Plan::new(image, settings, BATCH_PIXELS).map_or(0, |plan| plan.batch_pixels());
         (pixels * FLOATS_PER_PIXEL * size_of::<f32>()) as u64
     }
-}
 
-impl Backend for NetworkOnCpu {
-    fn batch_pixels(&self) -> usize {
-        BATCH_PIXELS
-    }
-
-    fn scan(&self, frame: Frame, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
+    fn scan_on_pool(&self, image: Image, plan: &Plan, least_logit: f32) -> Result<Vec<Hit>> {
         let running = self.scans.clone();
-        let copies = Pixels::of(frame.on_host()?).with_copies(plan.halvings());
+        let copies = Pixels::of(image).with_copies(plan.halvings());
         let needed = plan.batch_pixels() * FLOATS_PER_PIXEL;
         let maps = self.maps.take().filter(|maps| maps.len() >= needed);
         let (mut maps, mut found) = (maps.unwrap_or_else(|| Floats::zeros(needed)), Vec::new());
@@ -86,6 +81,17 @@ impl Backend for NetworkOnCpu {
             self.maps.put(maps);
         }
         Ok(found)
+    }
+}
+
+impl Backend for NetworkOnCpu {
+    fn batch_pixels(&self) -> usize {
+        BATCH_PIXELS
+    }
+
+    fn scan(&self, frame: Frame, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
+        let image = frame.on_host()?;
+        in_parallel(|| self.scan_on_pool(image, plan, least_logit))
     }
 }
 

@@ -14,6 +14,7 @@ use super::{Backend, Hit};
 use crate::compute::Pool;
 use crate::compute::cpu::Cpu;
 use crate::compute::cpu::simd::load;
+use crate::compute::cpu::threads::in_parallel;
 use crate::models::common::hits;
 use crate::types::{Image, Result};
 use channels::Channels;
@@ -41,10 +42,8 @@ impl SoftOnCpu {
     pub fn new(cpu: Cpu) -> Self {
         Self { cpu, idle: Pool::default() }
     }
-}
 
-impl Backend for SoftOnCpu {
-    fn scan(&self, image: Image, plan: &Plan) -> Result<Vec<Hit>> {
+    fn scan_on_pool(&self, image: Image, plan: &Plan) -> Result<Vec<Hit>> {
         let mut channels = self.idle.take().unwrap_or_default();
         let sums = channels.integrals(image, plan.grid(), plan.recipe);
         let pitch = plan.grid().pitch();
@@ -57,6 +56,12 @@ impl Backend for SoftOnCpu {
             self.idle.put(channels);
         }
         hits
+    }
+}
+
+impl Backend for SoftOnCpu {
+    fn scan(&self, image: Image, plan: &Plan) -> Result<Vec<Hit>> {
+        in_parallel(|| self.scan_on_pool(image, plan))
     }
 }
 

@@ -26,13 +26,16 @@ use super::plain_view::PlainView;
 use super::plan::{Level, Pass, Tile};
 use super::{Backend, Hit, Input, Method, OnHits, Rules};
 use crate::compute::Pool;
-use crate::compute::cpu::Cpu;
+use crate::compute::cpu::{Cpu, threads};
 use crate::models::common::hits;
 use crate::models::common::view::View;
 use crate::types::{Grey, Result, Size};
 use layout::TILE;
 use scaled::{ScaledScanner, ScaledView};
 use tile::{Scratch, TileScanner};
+
+/// Fewer are scanned in about the time that it takes to wake other threads.
+const LEAST_SHARED_WINDOWS: usize = 4000;
 
 pub struct StagedOnCpu {
     cpu: Cpu,
@@ -87,7 +90,11 @@ impl StagedOnCpu {
 
 /// Tiles differ much in cost, so each is a job of its own.
 fn scan_tiles(tiles: &[Tile], scan: impl Fn(&Tile) -> Vec<Hit> + Send + Sync) -> Result<Vec<Hit>> {
-    hits::gather(tiles.par_iter().with_max_len(1).map(scan))
+    let windows: usize = tiles.iter().map(|tile| tile.windows.area()).sum();
+    if windows < LEAST_SHARED_WINDOWS || threads::is_single() {
+        return hits::gather_in_turn(tiles.iter().map(scan));
+    }
+    threads::in_parallel(|| hits::gather(tiles.par_iter().with_max_len(1).map(scan)))
 }
 
 impl Backend for StagedOnCpu {

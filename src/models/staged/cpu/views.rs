@@ -4,6 +4,7 @@ use fearless_simd::{Level as Instructions, Simd, dispatch};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
+use crate::compute::cpu::threads::in_parallel;
 use crate::models::common::view::{Transform, View};
 use crate::types::{Grey, Size};
 
@@ -22,9 +23,11 @@ pub fn render<'a>(instructions: Instructions, view: &View, image: &'a Grey) -> G
     let mut pixels = vec![0; view.size.area()];
     let width = view.size.width as usize;
     let bands = pixels.par_chunks_mut(width * BLOCK.height as usize).enumerate();
-    bands.for_each(|(band, rows)| {
-        let top = band * BLOCK.height as usize;
-        dispatch!(instructions, simd => render_band(simd, &transform, image, top, width, rows));
+    in_parallel(|| {
+        bands.for_each(|(band, rows)| {
+            let top = band * BLOCK.height as usize;
+            dispatch!(instructions, simd => render_band(simd, &transform, image, top, width, rows));
+        })
     });
     Grey { size: view.size, pixels: pixels.into() }
 }

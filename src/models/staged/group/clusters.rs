@@ -7,19 +7,21 @@ use std::ops::Range;
 
 use crate::types::{Detection, Rect, Size};
 
-/// Reorders `candidates`, and gives each a label that its cluster shares.
-pub fn label(candidates: &mut [Detection]) -> Vec<usize> {
+/// For each candidate, the index of the first that is in its cluster.
+pub fn label(candidates: &[Detection]) -> Vec<usize> {
+    let mut candidates: Vec<_> =
+        (0..).zip(candidates).map(|(index, it)| Member { index, rect: it.rect }).collect();
     let size_of = |rect: Rect| (rect.width, rect.height);
     let position_of = |rect: Rect| position(rect.size(), rect.x.into(), rect.y.into());
     candidates
         .sort_by_cached_key(|candidate| (size_of(candidate.rect), position_of(candidate.rect)));
 
     let mut cells: Vec<Cell> = Vec::new();
-    let mut labels = Vec::with_capacity(candidates.len());
+    let mut cell_of = vec![0; candidates.len()];
     let same_cell = |a: Rect, b: Rect| size_of(a) == size_of(b) && position_of(a) == position_of(b);
     for members in candidates.chunk_by(|a, b| same_cell(a.rect, b.rect)) {
-        labels.resize(labels.len() + members.len(), cells.len());
-        let corner = |member: &Detection| Rect::new(member.rect.x, member.rect.y, 1, 1);
+        members.iter().for_each(|member| cell_of[member.index] = cells.len());
+        let corner = |member: &Member| Rect::new(member.rect.x, member.rect.y, 1, 1);
         let corners = members.iter().map(corner).fold(corner(&members[0]), Rect::union);
         let first = members[0].rect;
         cells.push(Cell {
@@ -38,7 +40,13 @@ pub fn label(candidates: &mut [Detection]) -> Vec<usize> {
             link_classes(class, other, &mut sets);
         }
     }
-    labels.into_iter().map(|cell| sets.root(cell)).collect()
+    let mut firsts = vec![None; cells.len()];
+    (0..).zip(cell_of).map(|(index, cell)| *firsts[sets.root(cell)].get_or_insert(index)).collect()
+}
+
+struct Member {
+    index: usize,
+    rect: Rect,
 }
 
 struct Cell<'a> {
@@ -47,7 +55,7 @@ struct Cell<'a> {
     position: (i64, i64),
     /// Bounds of the members' top left corners.
     corners: Rect,
-    members: &'a [Detection],
+    members: &'a [Member],
 }
 
 /// Two rectangles are similar if each of their edges differs by at most this.

@@ -5,7 +5,8 @@ mod clusters;
 use crate::types::{Detection, Rect};
 
 /// Merges similar candidates, then drops the weak results and those inside a stronger one.
-pub fn group(candidates: &mut [Detection], min_neighbors: u32) -> Vec<Detection> {
+/// The rest are in the order of their first candidates.
+pub fn group(candidates: &[Detection], min_neighbors: u32) -> Vec<Detection> {
     if min_neighbors == 0 {
         return candidates.to_vec();
     }
@@ -38,32 +39,29 @@ fn merge<'a>(members: impl ExactSizeIterator<Item = &'a Detection> + Clone) -> D
     Detection { rect, neighbors, ..*best.expect("a cluster has members") }
 }
 
-fn without_nested(mut results: Vec<Detection>) -> Vec<Detection> {
+fn without_nested(in_order: Vec<Detection>) -> Vec<Detection> {
     // Results are sorted into horizontal bands, and by x within each. Those that start in any
     // area are then a few short slices, which spares comparing every pair.
     const BAND: i64 = 32;
     let place = |x: i64, y: i64| (y.div_euclid(BAND), x);
-    let key = |result: &Detection| place(result.rect.x.into(), result.rect.y.into());
+    let key = |(_, result): &(usize, &Detection)| place(result.rect.x.into(), result.rect.y.into());
+    let mut results: Vec<_> = in_order.iter().enumerate().collect();
     results.sort_by_key(key);
 
     let mut nested = vec![false; results.len()];
-    for (index, outer) in results.iter().enumerate() {
+    for &(index, outer) in &results {
         let reach = grown(outer.rect);
         let (first_band, left) = place(reach.x.into(), reach.y.into());
         let (last_band, right) = place(reach.right(), reach.bottom());
         for band in first_band..=last_band {
             let start = results.partition_point(|result| key(result) < (band, left));
-            let run = results
-                .iter()
-                .enumerate()
-                .skip(start)
-                .take_while(|(_, result)| key(result) < (band, right));
-            for (other, inner) in run.filter(|&(other, _)| other != index) {
+            let run = results[start..].iter().take_while(|result| key(result) < (band, right));
+            for &(other, inner) in run.filter(|&&(other, _)| other != index) {
                 nested[other] |= yields_to(inner, outer) && reach.union(inner.rect) == reach;
             }
         }
     }
-    results
+    in_order
         .into_iter()
         .zip(nested)
         .filter(|&(_, nested)| !nested)

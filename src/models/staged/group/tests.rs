@@ -18,8 +18,8 @@ fn are_similar(a: Rect, b: Rect) -> bool {
 /// The definition, pair by pair.
 fn group_slowly(mut left: Vec<Detection>, min_neighbors: u32) -> Vec<Detection> {
     let mut merged = Vec::new();
-    while let Some(seed) = left.pop() {
-        let (mut cluster, mut done) = (vec![seed], 0);
+    while !left.is_empty() {
+        let (mut cluster, mut done) = (vec![left.remove(0)], 0);
         while let Some(&member) = cluster.get(done) {
             cluster.extend(left.extract_if(.., |other| are_similar(member.rect, other.rect)));
             done += 1;
@@ -47,15 +47,11 @@ proptest! {
         windows in prop::collection::vec((-20..90, -20..90, 0..14i32, 0..3u32, -5.0..5.0), 0..300),
         min_neighbors in 1..4u32,
     ) {
-        let mut candidates: Vec<_> = windows.into_iter().map(|(x, y, level, extra, score)| {
+        let candidates: Vec<_> = windows.into_iter().map(|(x, y, level, extra, score)| {
             let side = (8.0 * 1.17f64.powi(level)) as u32;
             candidate(Rect::new(x, y, side, side + 3 * extra), score)
         }).collect();
-        let mut expected = group_slowly(candidates.clone(), min_neighbors);
-        let mut found = group(&mut candidates, min_neighbors);
-        expected.sort_by(Detection::order);
-        found.sort_by(Detection::order);
-        prop_assert_eq!(found, expected);
+        prop_assert_eq!(group(&candidates, min_neighbors), group_slowly(candidates, min_neighbors));
     }
 }
 
@@ -63,7 +59,7 @@ proptest! {
 fn a_field_of_200_000_windows_is_one_cluster() {
     let window =
         |index: i32| candidate(Rect::new(index % 500, index / 500, 200, 200), index.into());
-    let found = group(&mut (0..200_000).map(window).collect::<Vec<_>>(), 3);
+    let found = group(&(0..200_000).map(window).collect::<Vec<_>>(), 3);
     assert_eq!(
         found.iter().map(|f| (f.neighbors, f.score)).collect::<Vec<_>>(),
         [(200_000, 199_999.0)]
@@ -74,5 +70,5 @@ fn a_field_of_200_000_windows_is_one_cluster() {
 fn scattered_pairs_stay_apart() {
     let window =
         |index: i32| candidate(Rect::new(index / 2 % 300 * 30, index / 600 * 30, 20, 20), 0.0);
-    assert_eq!(group(&mut (0..200_000).map(window).collect::<Vec<_>>(), 1).len(), 100_000);
+    assert_eq!(group(&(0..200_000).map(window).collect::<Vec<_>>(), 1).len(), 100_000);
 }

@@ -1,0 +1,185 @@
+"""`cv2.CascadeClassifier`, as OpenCV 4.14 has it."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native, _opencv, _pixels
+from ._models import FilePath, Model, read_model
+from ._process import closed_at_exit
+
+# OpenCV 4 takes these as `flags`, and ignores them.
+CASCADE_DO_CANNY_PRUNING = 1
+CASCADE_SCALE_IMAGE = 2
+CASCADE_FIND_BIGGEST_OBJECT = 4
+CASCADE_DO_ROUGH_SEARCH = 8
+
+Integers = NDArray[np.int32] | tuple[()]
+Reals = NDArray[np.float64] | tuple[()]
+Size = Sequence[int] | None
+
+_FEATURE_TYPES = ["Haar", "LBP"]
+_NO_FILE = "no file was loaded"
+
+
+class CascadeClassifier:
+    """Finds objects with a Haar or LBP cascade: the same rectangles as OpenCV, in the same order.
+
+    It runs on the CPU unless HAARSCAN_DEVICE names another device. Threads may share one.
+    """
+
+    def __init__(self, filename: FilePath | bytes | None = None) -> None:
+        # Replaced as one, so that other threads never see half of a load.
+        self._loaded: tuple[Model, _native.Classifier] | str = _NO_FILE
+        if filename is not None:
+            self.load(filename)
+
+    def load(self, filename: FilePath | bytes) -> bool:
+        """False, and the classifier is empty, if the file cannot be opened or is no such cascade."""
+        self._loaded = _NO_FILE
+        try:
+            return self._adopt(read_model(filename))
+        except OSError as error:
+            self._loaded = f"{os.fsdecode(filename)}: {error.strerror}"
+            return False
+        except (TypeError, ValueError) as error:
+            raise _opencv.error(type(error), str(error)) from None
+
+    def read(self, node: Any) -> bool:
+        """Loads the cascade that a `cv2.FileNode` holds."""
+        text = f"<opencv_storage><cascade>{_opencv.xml_of(node)}</cascade></opencv_storage>"
+        try:
+            return self._adopt(Model("the FileNode", text.encode()))
+        except _native.Error as error:
+            self._loaded = str(error)
+            return False
+
+    @staticmethod
+    def convert(oldcascade: FilePath, newcascade: FilePath) -> bool:
+        """Rewrites a cascade of the old layout in the new one. False for any other file."""
+        try:
+            model = read_model(oldcascade)
+            if b"opencv-haar-classifier" not in (model.content or b""):
+                return False
+            with open(newcascade, "w", encoding="utf-8") as file:
+                file.write(model.native.to_xml())
+        except OSError:
+            return False
+        return True
+
+    def empty(self) -> bool:
+        return isinstance(self._loaded, str)
+
+    def getFeatureType(self) -> int:
+        """0 for Haar, and 1 for LBP."""
+        return _FEATURE_TYPES.index(self._cascade()[0].native.kind)
+
+    def getOriginalWindowSize(self) -> tuple[int, int]:
+        return self._cascade()[0].native.window
+
+    def isOldFormatCascade(self) -> bool:
+        """Always False, as OpenCV 4 converts the old layout when it loads it."""
+        self._cascade()
+        return False
+
+    def detectMultiScale(
+        self,
+        image: Any,
+        scaleFactor: float | None = 1.1,
+        minNeighbors: int | None = 3,
+        flags: int | None = 0,
+        minSize: Size = None,
+        maxSize: Size = None,
+    ) -> Integers:
+        """Rows of x, y, width and height, or `()`. The image is grey, BGR or BGRA, of uint8."""
+        found = self._search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
+        return _rects(found[0]) if found else ()
+
+    def detectMultiScale2(
+        self,
+        image: Any,
+        scaleFactor: float | None = 1.1,
+        minNeighbors: int | None = 3,
+        flags: int | None = 0,
+        minSize: Size = None,
+        maxSize: Size = None,
+    ) -> tuple[Integers, Integers]:
+        """The rectangles, and the number of windows that each stands for."""
+        found = self._search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
+        return (_rects(found[0]), np.frombuffer(found[1], np.int32).copy()) if found else ((), ())
+
+    def detectMultiScale3(
+        self,
+        image: Any,
+        scaleFactor: float | None = 1.1,
+        minNeighbors: int | None = 3,
+        flags: int | None = 0,
+        minSize: Size = None,
+        maxSize: Size = None,
+        outputRejectLevels: bool | None = False,
+    ) -> tuple[Integers, Integers, Reals]:
+        """The rectangles and, with `outputRejectLevels`, each one's stages passed and last sum."""
+        found = self._search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
+        if not found:
+            return (), (), ()
+        rects = _rects(found[0])
+        if not outputRejectLevels:
+            return rects, (), ()
+        levels = np.full(len(rects), self._cascade()[0].native.stages, np.int32)
+        return rects, levels, np.frombuffer(found[2], np.float64).copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_loaded": self._loaded if self.empty() else self._loaded[0]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(state["_loaded"], Model):
+            self._adopt(state["_loaded"])
+
+    def _adopt(self, model: Model) -> bool:
+        if model.native.kind not in _FEATURE_TYPES:
+            self._loaded = f"{model.name} is neither Haar nor LBP; haarscan.Detector runs it"
+            return False
+        device = os.environ.get("HAARSCAN_DEVICE") or "cpu"
+        self._loaded = model, closed_at_exit(_native.Classifier(model.native, device))
+        return True
+
+    def _cascade(self) -> tuple[Model, _native.Classifier]:
+        loaded = self._loaded
+        if isinstance(loaded, str):
+            raise _opencv.error(_native.Error, f"the classifier is empty: {loaded}")
+        return loaded
+
+    def _search(
+        self, image: Any, flags: Any, arguments: "_native._Arguments"
+    ) -> list[bytearray] | None:
+        _, classifier = self._cascade()
+        try:
+            if flags is not None and not hasattr(flags, "__index__"):
+                raise TypeError(f"flags must be an integer, not {type(flags).__name__}")
+            return classifier.search(_pixels_of(image), arguments, _opencv.thread_count())
+        except (TypeError, ValueError, OverflowError) as error:
+            raise _opencv.error(type(error), str(error)).with_traceback(
+                error.__traceback__
+            ) from None
+
+
+def _pixels_of(image: Any) -> _pixels.Pixels:
+    if isinstance(image, np.ndarray):
+        # To OpenCV, a row of numbers is an image that is one pixel wide.
+        return _pixels.of_array(image if image.ndim > 1 else image.reshape(-1, 1))
+    if type(image).__name__ == "UMat":
+        return _pixels_of(image.get())
+    if image is None:
+        warnings.warn("the image is None; could cv2.imread not read its file?", stacklevel=4)
+        return b"", 0, 0, 1
+    raise TypeError(f"the image must be a numpy array, not {type(image).__name__}")
+
+
+def _rects(memory: bytearray) -> NDArray[np.int32]:
+    """Copied, so that the array owns its memory as OpenCV's do."""
+    return np.frombuffer(memory, np.int32).reshape(-1, 4).copy()

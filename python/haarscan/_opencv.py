@@ -1,0 +1,50 @@
+"""What `CascadeClassifier` takes from OpenCV, if the program has imported that."""
+
+import os
+import sys
+from functools import cache
+from html import escape
+from typing import Any
+
+
+def thread_count() -> int:
+    """Follows `cv2.setNumThreads`."""
+    cv2 = sys.modules.get("cv2")
+    return min(max(cv2.getNumThreads(), 1), 1024) if cv2 else _cores()
+
+
+@cache
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def error(kind: type[Exception], message: str) -> Exception:
+    """An exception of this kind that `except cv2.error` catches too."""
+    cv2 = sys.modules.get("cv2")
+    return _joined((kind, cv2.error))(message) if cv2 else kind(message)
+
+
+@cache
+def _joined(bases: tuple[type[Exception], type[Exception]]) -> type[Exception]:
+    kind = bases[0]
+
+    # Pickling would look the class up by its name, and find another.
+    def reduce(self: Exception) -> tuple[Any, ...]:
+        return error, (kind, str(self))
+
+    members = {"__module__": kind.__module__, "__reduce__": reduce}
+    return type(kind.__name__, bases, members)
+
+
+def xml_of(node: Any) -> str:
+    """The content of a `cv2.FileNode`, as OpenCV would write it."""
+    if node.isMap():
+        return "".join(f"<{key}>{xml_of(node.getNode(key))}</{key}>" for key in node.keys())  # noqa: SIM118
+    if node.isSeq():
+        items = map(node.at, range(node.size()))
+        return " ".join(
+            f"<_>{xml_of(it)}</_>" if it.isMap() or it.isSeq() else xml_of(it) for it in items
+        )
+    if node.isString():
+        return escape(node.string())
+    return str(int(node.real())) if node.isInt() else repr(node.real()) if node.isReal() else ""

@@ -1,0 +1,40 @@
+"""What a `Detector` gives back."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+File = TypeVar("File")
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """One object, in pixels from the top left of the upright image."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    neighbors: int
+    """How many windows, or candidates of a network, it stands for."""
+    score: float
+    """A cascade's last stage sum, or a network's confidence from 0 to 1."""
+    cascade: str
+    """The model that found it, as the detector was given it."""
+    landmarks: tuple[tuple[float, float], ...] | None
+    """From a network: the right eye, the left eye, the nose, and the mouth's right and left."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileResult(Generic[File]):
+    """What `Detector.detect_files` found in one file."""
+
+    path: File
+    """The very path, or bytes, that was given."""
+    width: int | None
+    height: int | None
+    detections: list[Detection]
+    """Empty if there is an error."""
+    warning: str | None
+    """Says so if the file is cut short or damaged, and was searched as far as it goes."""
+    error: str | None
+    """Why the file could not be searched."""

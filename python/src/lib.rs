@@ -1,0 +1,32 @@
+//! `haarscan._native`, which only the package's own Python calls. `_native.pyi` has its types.
+
+mod batch;
+mod classifier;
+mod detector;
+mod errors;
+mod model;
+mod options;
+mod pixels;
+mod process;
+mod waiting;
+
+#[pyo3::pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        batch::Run,
+        classifier::Classifier,
+        detector::Searcher,
+        errors::{DeviceError, Error},
+        model::Model,
+        process::note_fork,
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::errors::collect_warnings();
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))
+    }
+}
