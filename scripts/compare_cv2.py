@@ -35,7 +35,11 @@ def loading(module: Any) -> Call:
 def slices(frames: list[Any], least: int, most: int) -> Iterator[Any]:
     rng = random.Random(1)
     for _ in range(200):
-        frame, width, height = rng.choice(frames), rng.randint(least, most), rng.randint(least, most)
+        frame, width, height = (
+            rng.choice(frames),
+            rng.randint(least, most),
+            rng.randint(least, most),
+        )
         x, y = rng.randint(0, 640 - width), rng.randint(0, 480 - height)
         yield frame[y : y + height, x : x + width]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native, _opencv, _pixels
+from . import _native, _opencv
 from ._models import FilePath, Model, read_model
 from ._process import closed_at_exit
 
@@ -97,7 +97,7 @@ class CascadeClassifier:
     ) -> Integers:
         """Rows of x, y, width and height, or `()`. The image is grey, BGR or BGRA, of uint8."""
         found = self._search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
-        return _rects(found[0]) if found else ()
+        return found[0] if found else ()
 
     def detectMultiScale2(
         self,
@@ -110,7 +110,7 @@ class CascadeClassifier:
     ) -> tuple[Integers, Integers]:
         """The rectangles, and the number of windows that each stands for."""
         found = self._search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
-        return (_rects(found[0]), np.frombuffer(found[1], np.int32).copy()) if found else ((), ())
+        return found[:2] if found else ((), ())
 
     def detectMultiScale3(
         self,
@@ -126,11 +126,11 @@ class CascadeClassifier:
         found = self._search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
         if not found:
             return (), (), ()
-        rects = _rects(found[0])
+        rects, _, scores = found
         if not outputRejectLevels:
             return rects, (), ()
         levels = np.full(len(rects), self._cascade()[0].native.stages, np.int32)
-        return rects, levels, np.frombuffer(found[2], np.float64).copy()
+        return rects, levels, scores
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_loaded": self._loaded if self.empty() else self._loaded[0]}
@@ -156,30 +156,27 @@ class CascadeClassifier:
 
     def _search(
         self, image: Any, flags: Any, arguments: "_native._Arguments"
-    ) -> list[bytearray] | None:
+    ) -> "_native._Columns | None":
         _, classifier = self._cascade()
         try:
             if flags is not None and not hasattr(flags, "__index__"):
                 raise TypeError(f"flags must be an integer, not {type(flags).__name__}")
-            return classifier.search(_pixels_of(image), arguments, _opencv.thread_count())
+            if type(image) is not np.ndarray or image.ndim < 2:
+                image = _as_array(image)
+            return classifier.search(image, arguments, _opencv.thread_count())
         except (TypeError, ValueError, OverflowError) as error:
             raise _opencv.error(type(error), str(error)).with_traceback(
                 error.__traceback__
             ) from None
 
 
-def _pixels_of(image: Any) -> _pixels.Pixels:
+def _as_array(image: Any) -> NDArray[Any]:
     if isinstance(image, np.ndarray):
         # To OpenCV, a row of numbers is an image that is one pixel wide.
-        return _pixels.of_array(image if image.ndim > 1 else image.reshape(-1, 1))
+        return image if image.ndim > 1 else image.reshape(-1, 1)
     if type(image).__name__ == "UMat":
-        return _pixels_of(image.get())
+        return _as_array(image.get())
     if image is None:
         warnings.warn("the image is None; could cv2.imread not read its file?", stacklevel=4)
-        return b"", 0, 0, 1
+        return np.empty((0, 0), np.uint8)
     raise TypeError(f"the image must be a numpy array, not {type(image).__name__}")
-
-
-def _rects(memory: bytearray) -> NDArray[np.int32]:
-    """Copied, so that the array owns its memory as OpenCV's do."""
-    return np.frombuffer(memory, np.int32).reshape(-1, 4).copy()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native, _pixels
+from . import _native, _pillow
 from ._models import FilePath, find_model
 from ._process import closed_at_exit
 from ._results import Detection, FileResult
@@ -100,9 +100,9 @@ class Detector:
         It may be a path, a file's bytes, a Pillow image, or a grey, RGB or RGBA array of uint8.
         """
         if isinstance(image, np.ndarray):
-            return self._detections(self._searcher.search_pixels(_pixels.of_array(image)))
-        if _pixels.is_pillow(image):
-            return self._detections(self._searcher.search_pixels(_pixels.of_pillow(image)))
+            return self._detections(self._searcher.search_pixels(image))
+        if _pillow.is_image(image):
+            return self._detections(self._searcher.search_pixels(_pillow.pixels(image)))
         file = _as_file(image, "a path, bytes, an array or a Pillow image")
         rows, warning = self._searcher.search_file(file)
         if warning:
@@ -170,7 +170,7 @@ def _as_file(file: object, expected: str) -> str | bytes:
     raise TypeError(f"expected {expected}, not {type(file).__name__}")
 
 
-def _read_mask(mask: FilePath | NDArray[Any] | None) -> _pixels.Pixels | bytes | None:
+def _read_mask(mask: FilePath | NDArray[Any] | None) -> NDArray[np.uint8] | bytes | None:
     if isinstance(mask, np.ndarray):
-        return _pixels.of_array((mask != 0).astype(np.uint8))
+        return np.not_equal(mask, 0).astype(np.uint8)
     return None if mask is None else Path(mask).read_bytes()

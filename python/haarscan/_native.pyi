@@ -1,7 +1,9 @@
 from collections.abc import Sequence
 from os import PathLike
-from typing import TypeAlias, final
+from typing import Any, TypeAlias, final
 
+import numpy as np
+from numpy.typing import NDArray
 from typing_extensions import Self
 
 __all__ = [
@@ -15,7 +17,8 @@ __all__ = [
     "note_fork",
 ]
 
-_Pixels: TypeAlias = tuple[bytes, int, int, int]
+_Pixels: TypeAlias = NDArray[Any]
+_Columns: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]
 _File: TypeAlias = bytes | str | PathLike[str]
 _Row: TypeAlias = tuple[int, int, int, int, int, float, int, list[tuple[float, float]] | None]
 _Arguments: TypeAlias = tuple[object, object, object, object]
@@ -44,9 +47,7 @@ class Model:
 @final
 class Classifier:
     def __new__(cls, model: Model, device: str) -> Self: ...
-    def search(
-        self, pixels: _Pixels, arguments: _Arguments, jobs: int
-    ) -> list[bytearray] | None: ...
+    def search(self, image: _Pixels, arguments: _Arguments, jobs: int) -> _Columns | None: ...
     def close(self) -> None: ...
 
 @final
@@ -62,7 +63,7 @@ class Searcher:
     @property
     def jobs(self) -> int: ...
     def warm_up(self) -> None: ...
-    def search_pixels(self, pixels: _Pixels) -> list[_Row]: ...
+    def search_pixels(self, array: _Pixels) -> list[_Row]: ...
     def search_file(self, file: _File) -> tuple[list[_Row], str | None]: ...
     def start_run(self) -> Run: ...
     def close(self) -> None: ...

@@ -1,8 +1,9 @@
 //! The work of `haarscan.CascadeClassifier`, whose settings come with each call.
 
 use haarscan::{Detection, Rect, Settings, Size};
+use numpy::ndarray::Array2;
+use numpy::{PyArray1, PyArray2, PyUntypedArray, ToPyArray};
 use pyo3::prelude::*;
-use pyo3::types::PyByteArray;
 
 use crate::detector::{LazyDetector, thread_count};
 use crate::errors::argument;
@@ -32,6 +33,19 @@ fn settings(
     Ok(settings)
 }
 
+/// The rectangles, the neighbours and the scores.
+type Columns<'py> =
+    (Bound<'py, PyArray2<i32>>, Bound<'py, PyArray1<i32>>, Bound<'py, PyArray1<f64>>);
+
+fn columns<'py>(py: Python<'py>, found: &[Detection]) -> Columns<'py> {
+    let row = |Rect { x, y, width, height }| [x, y, width as i32, height as i32];
+    let rects = Array2::from(found.iter().map(|it| row(it.rect)).collect::<Vec<_>>());
+    let counts: Vec<_> = found.iter().map(|it| it.neighbors as i32).collect();
+    let scores: Vec<_> = found.iter().map(|it| it.score).collect();
+    // Copied, so that the arrays own their memory as OpenCV's do.
+    (rects.to_pyarray(py), counts.to_pyarray(py), scores.to_pyarray(py))
+}
+
 #[pyclass(frozen, weakref, module = "haarscan._native")]
 pub struct Classifier(LazyDetector);
 
@@ -42,27 +56,20 @@ impl Classifier {
         LazyDetector::new(vec![model.0.clone()], Settings::default(), device).map(Self)
     }
 
-    /// The memory of three arrays: the rectangles and the neighbours as int32, and the scores as
-    /// float64. `None` if nothing is found.
+    /// `None` if nothing is found.
     fn search<'py>(
         &self,
         py: Python<'py>,
-        pixels: Pixels,
+        image: &Bound<'py, PyUntypedArray>,
         arguments: [Bound<'py, PyAny>; 4],
         jobs: usize,
-    ) -> PyResult<Option<[Bound<'py, PyByteArray>; 3]>> {
-        let (detector, settings) =
-            (self.0.get(py, thread_count(Some(jobs))?)?, settings(arguments)?);
+    ) -> PyResult<Option<Columns<'py>>> {
+        let (pixels, settings) = (Pixels::of(image)?, settings(arguments)?);
+        let detector = self.0.get(py, thread_count(Some(jobs))?)?;
         let found = waiting::work(py, waiting::is_long(pixels.size(), &settings), move || {
             detector.with_settings(&settings)?.detect_in_opencv_order(pixels.as_bgr()?)
         })?;
-        let (mut rects, mut counts, mut scores) = (Vec::new(), Vec::new(), Vec::new());
-        for Detection { rect: Rect { x, y, width, height }, neighbors, score, .. } in found {
-            rects.extend([x, y, width as i32, height as i32].map(i32::to_ne_bytes).as_flattened());
-            counts.extend(neighbors.to_ne_bytes());
-            scores.extend(score.to_ne_bytes());
-        }
-        Ok((!rects.is_empty()).then(|| [rects, counts, scores].map(|it| PyByteArray::new(py, &it))))
+        Ok((!found.is_empty()).then(|| columns(py, &found)))
     }
 
     /// Lets go of the device, until the next search.

@@ -9,6 +9,7 @@ use haarscan::{
     Batch, Cascade, DecodeOptions, Detection, Detector, Device, Landmarks, Mask, Photo, Rect,
     Settings,
 };
+use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -53,8 +54,8 @@ impl File {
 }
 
 #[derive(FromPyObject)]
-enum MaskSource {
-    Pixels(Pixels),
+enum MaskSource<'py> {
+    Array(Bound<'py, PyUntypedArray>),
     Content(PyBackedBytes),
 }
 
@@ -135,7 +136,8 @@ impl Searcher {
         })
     }
 
-    fn search_pixels(&self, py: Python, pixels: Pixels) -> PyResult<Vec<Row>> {
+    fn search_pixels(&self, py: Python, array: &Bound<PyUntypedArray>) -> PyResult<Vec<Row>> {
+        let pixels = Pixels::of(array)?;
         let detector = self.detector.get(py, self.jobs)?;
         let is_long = waiting::is_long(pixels.size(), detector.settings());
         waiting::work(py, is_long, move || detector.detect(pixels.as_rgb()?)).map(rows)
@@ -165,7 +167,9 @@ impl Searcher {
 fn read_mask(source: MaskSource) -> PyResult<Mask> {
     let refuse = |fault: &dyn std::fmt::Display| Error::new_err(format!("the mask: {fault}"));
     match source {
-        MaskSource::Pixels(pixels) => pixels.as_rgb().map(Mask::new).map_err(|it| refuse(&it)),
+        MaskSource::Array(array) => {
+            Pixels::of(&array)?.as_rgb().map(Mask::new).map_err(|it| refuse(&it))
+        }
         MaskSource::Content(bytes) => {
             let photo =
                 Photo::from_bytes(&bytes, DecodeOptions::default()).map_err(|it| refuse(&it))?;

@@ -34,7 +34,7 @@ def assert_same(ours, theirs):
             assert_same(*pair)
     elif isinstance(theirs, np.ndarray):
         np.testing.assert_array_equal(ours, theirs, strict=True)
-        assert (ours.flags.writeable, ours.flags.c_contiguous) == (True, True)
+        assert ours.flags.writeable and ours.flags.c_contiguous and ours.flags.owndata
     else:
         assert ours == theirs
 
@@ -71,6 +71,8 @@ def random_image(rng):
         lambda it: it[..., ::-1],
         lambda it: it[..., 1] if it.ndim == 3 else it[..., None],
         np.asfortranarray,
+        lambda it: it[::-1],
+        lambda it: np.broadcast_to(it[:1], it.shape),
     ]
     return rng.choice(views)(cv2.cvtColor(image, code))
 

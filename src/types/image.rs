@@ -1,7 +1,10 @@
 //! Pixels that the caller holds.
 
+use std::array::from_fn;
 use std::borrow::Cow;
 use std::fmt;
+
+use fearless_simd::{Level, dispatch};
 
 use super::{Error, Grey, Result, Size};
 
@@ -162,13 +165,15 @@ impl<'a> Image<'a> {
         let pixels = match self.format {
             PixelFormat::Grey if self.is_packed() => self.bytes.into(),
             PixelFormat::Grey => self.map(|[grey]| grey).into(),
-            _ => self.map_rgb(luma).into(),
+            // The baseline of x86 has no instructions to part the channels with.
+            _ => dispatch!(Level::new(), _ => self.map_rgb(luma)).into(),
         };
         Grey { size: self.size, pixels }
     }
 
     /// What `convert` makes of each pixel's red, green and blue, with nothing between rows.
-    pub(crate) fn map_rgb<T>(self, convert: impl Fn([u8; 3]) -> T) -> Vec<T> {
+    #[inline(always)]
+    pub(crate) fn map_rgb<T: Clone + Default>(self, convert: impl Fn([u8; 3]) -> T) -> Vec<T> {
         match self.format {
             PixelFormat::Grey => self.map(|[grey]| convert([grey; 3])),
             PixelFormat::GreyAlpha => self.map(|[grey, _]| convert([grey; 3])),
@@ -179,10 +184,26 @@ impl<'a> Image<'a> {
         }
     }
 
-    fn map<const BYTES: usize, T>(self, convert: impl Fn([u8; BYTES]) -> T) -> Vec<T> {
-        let mut converted = Vec::with_capacity(self.size.area());
-        for row in self.rows() {
-            converted.extend(row.as_chunks().0.iter().map(|&pixel| convert(pixel)));
+    #[inline(always)]
+    fn map<const BYTES: usize, T: Clone + Default>(
+        self,
+        convert: impl Fn([u8; BYTES]) -> T,
+    ) -> Vec<T> {
+        const BLOCK: usize = 32;
+        let mut converted = vec![T::default(); self.size.area()];
+        for (targets, row) in converted.chunks_mut(self.size.width.max(1) as usize).zip(self.rows())
+        {
+            let (blocks, last_pixels) = row.as_chunks::<BYTES>().0.as_chunks::<BLOCK>();
+            let (targets, last_targets) = targets.as_chunks_mut::<BLOCK>();
+            // The compiler vectorises this well only if the channels are parted first.
+            for (targets, block) in targets.iter_mut().zip(blocks) {
+                let planes: [[u8; BLOCK]; BYTES] =
+                    from_fn(|channel| from_fn(|at| block[at][channel]));
+                *targets = from_fn(|at| convert(from_fn(|channel| planes[channel][at])));
+            }
+            for (target, &pixel) in last_targets.iter_mut().zip(last_pixels) {
+                *target = convert(pixel);
+            }
         }
         converted
     }
