@@ -40,7 +40,9 @@ def time_opencv(cascade: str, args: argparse.Namespace) -> tuple[float, int]:
                 raise SystemExit(f"{path}: OpenCV cannot read it")
             if args.without_decoding:
                 started = time.perf_counter()
-            found = classifier.detectMultiScale(cv2.UMat(image) if on_opencl else image)
+            # OpenCV's stubs lack the constructor that takes an array.
+            pixels = cv2.UMat(image) if on_opencl else image  # type: ignore[call-overload]
+            found = classifier.detectMultiScale(pixels)
             seconds.append(time.perf_counter() - started)
         medians.append(statistics.median(seconds))
         detections += len(found)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Searches images on a Ray cluster, and writes a Parquet row for each: its boxes, or its error.
 
-Needs `pip install "ray[data]"` and haarscan on every node. Set RAY_ADDRESS to use a running cluster.
+Needs `pip install "ray[data]"` and haarscan on every node. RAY_ADDRESS names a running cluster.
 """
 
 import argparse

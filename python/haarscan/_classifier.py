@@ -39,7 +39,7 @@ class CascadeClassifier:
             self.load(filename)
 
     def load(self, filename: FilePath | bytes) -> bool:
-        """False, and the classifier is empty, if the file cannot be opened or is no such cascade."""
+        """False, leaving it empty, if the file cannot be opened or holds another kind of model."""
         self._loaded = _NO_FILE
         try:
             return self._adopt(read_model(filename))

@@ -172,5 +172,5 @@ def _as_file(file: object, expected: str) -> str | bytes:
 
 def _read_mask(mask: FilePath | NDArray[Any] | None) -> NDArray[np.uint8] | bytes | None:
     if isinstance(mask, np.ndarray):
-        return np.not_equal(mask, 0).astype(np.uint8)
+        return np.asarray(mask != 0, np.uint8)
     return None if mask is None else Path(mask).read_bytes()

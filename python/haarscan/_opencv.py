@@ -18,28 +18,28 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def error(kind: type[Exception], message: str) -> Exception:
+def error(kind: type, message: str) -> Exception:
     """An exception of this kind that `except cv2.error` catches too."""
     cv2 = sys.modules.get("cv2")
-    return _joined((kind, cv2.error))(message) if cv2 else kind(message)
+    made: Exception = (_joined(kind, cv2.error) if cv2 else kind)(message)
+    return made
 
 
 @cache
-def _joined(bases: tuple[type[Exception], type[Exception]]) -> type[Exception]:
-    kind = bases[0]
-
+def _joined(kind: type, opencv_error: type) -> type:
     # Pickling would look the class up by its name, and find another.
     def reduce(self: Exception) -> tuple[Any, ...]:
         return error, (kind, str(self))
 
     members = {"__module__": kind.__module__, "__reduce__": reduce}
-    return type(kind.__name__, bases, members)
+    return type(kind.__name__, (kind, opencv_error), members)
 
 
 def xml_of(node: Any) -> str:
     """The content of a `cv2.FileNode`, as OpenCV would write it."""
     if node.isMap():
-        return "".join(f"<{key}>{xml_of(node.getNode(key))}</{key}>" for key in node.keys())  # noqa: SIM118
+        keys = node.keys()
+        return "".join(f"<{key}>{xml_of(node.getNode(key))}</{key}>" for key in keys)
     if node.isSeq():
         items = map(node.at, range(node.size()))
         return " ".join(

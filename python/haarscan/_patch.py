@@ -22,7 +22,7 @@ def patch_cv2() -> None:
 
 
 def patched_arguments(arguments: list[str]) -> list[str]:
-    """Patches cv2, and gives a `sys.argv` that does so in each process that multiprocessing starts."""
+    """Patches cv2, and gives a `sys.argv` that does so in the workers of multiprocessing."""
     patch_cv2()
     return _PatchingArguments(arguments)
 

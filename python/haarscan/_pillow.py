@@ -22,7 +22,7 @@ def pixels(image: Any) -> NDArray[np.uint8]:
         warnings.warn(f"the image is searched as it lies, not upright; {advice}", stacklevel=3)
     if image.mode.startswith("I;16"):
         # Pillow would clip these, and not scale them.
-        return (np.asarray(image) >> 8).astype(np.uint8)
+        return np.asarray(np.asarray(image) >> 8, np.uint8)
     if image.mode in ("I", "F"):
         raise TypeError(f"an image of mode {image.mode} has no fixed range; convert it to L")
     if image.mode not in ("L", "RGB", "RGBA"):

@@ -15,7 +15,7 @@ import pytest
 from conftest import ROOT
 from PIL import Image
 
-# Ray needs a CPU to read and write with, beside the workers'. This keeps a small machine from stalling.
+# Ray needs a CPU to read and write with, beside the workers'. So a small machine claims more.
 CLUSTER = "import ray, runpy, sys; ray.init('local', num_cpus=4, include_dashboard=False)"
 RECIPE = f"{CLUSTER}; runpy.run_path('{ROOT}/python/examples/ray_data.py', run_name='__main__')"
 

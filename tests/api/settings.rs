@@ -130,3 +130,35 @@ fn a_setting_that_does_not_apply_is_never_passed_over_in_silence() {
         [Setting::Equalize, Setting::Pyramid, Setting::Mirror, Setting::Rotations]
     );
 }
+
+#[test]
+fn opencvs_order_goes_by_the_first_window_and_keeps_every_result() {
+    let mut settings = Settings::default();
+    settings.min_neighbors = 0;
+    let (detector, photo) = (detector(faces()).with_settings(&settings).unwrap(), portrait());
+    let image = Image::try_from(&photo).unwrap();
+    let (ordered, usual) =
+        (detector.detect_in_opencv_order(image).unwrap(), detector.detect(image).unwrap());
+    assert!(ordered.is_sorted_by_key(|it| (it.rect.width, it.rect.y, it.rect.x)));
+    assert!(
+        ordered != usual
+            && ordered.len() == usual.len()
+            && usual.iter().all(|it| ordered.contains(it))
+    );
+}
+
+#[test]
+fn threads_of_a_detectors_own_change_no_result() {
+    let photo = portrait();
+    let image = Image::try_from(&photo).unwrap();
+    for detector in [faces(), soft(), Cascade::builtin("yunet").unwrap()].map(detector) {
+        for count in [1, 3] {
+            let threads = haarscan::Threads::new(count.try_into().unwrap()).unwrap();
+            assert_eq!(threads.count(), count);
+            assert_eq!(
+                detector.with_threads(&threads).detect(image).unwrap(),
+                detector.detect(image).unwrap()
+            );
+        }
+    }
+}
