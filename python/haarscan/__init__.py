@@ -4,20 +4,36 @@
 `Detector` runs every model on every device, on files too.
 """
 
-from . import data
-from ._classifier import (
-    CASCADE_DO_CANNY_PRUNING,
-    CASCADE_DO_ROUGH_SEARCH,
-    CASCADE_FIND_BIGGEST_OBJECT,
-    CASCADE_SCALE_IMAGE,
-    CascadeClassifier,
-)
-from ._detector import Detector
-from ._native import VERSION, DeviceError, Error
-from ._patch import patch_cv2
-from ._results import Detection, FileResult
+import importlib
+from typing import TYPE_CHECKING
 
-__version__ = VERSION
+from . import data
+from ._patch import patch_cv2
+
+if TYPE_CHECKING:
+    from ._classifier import (
+        CASCADE_DO_CANNY_PRUNING,
+        CASCADE_DO_ROUGH_SEARCH,
+        CASCADE_FIND_BIGGEST_OBJECT,
+        CASCADE_SCALE_IMAGE,
+        CascadeClassifier,
+    )
+    from ._detector import Detector
+    from ._native import DeviceError, Error, __version__
+    from ._results import Detection, FileResult
+else:
+
+    def __getattr__(name: str) -> object:
+        """Loads the rest on first use: under `haarscan.run`, numpy must wait for the script."""
+        for module in ["_native", "_classifier", "_detector"] if name in __all__ else []:
+            members = vars(importlib.import_module(f".{module}", __name__))
+            if name in members:
+                return globals().setdefault(name, members[name])
+        raise AttributeError(f"module 'haarscan' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "CASCADE_DO_CANNY_PRUNING",
@@ -30,6 +46,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "FileResult",
+    "__version__",
     "data",
     "patch_cv2",
 ]

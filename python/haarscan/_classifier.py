@@ -34,28 +34,29 @@ class CascadeClassifier:
 
     def __init__(self, filename: FilePath | bytes | None = None) -> None:
         # Replaced as one, so that other threads never see half of a load.
-        self._loaded: tuple[Model, _native.Classifier] | str = _NO_FILE
+        self.__loaded: tuple[Model, _native.Classifier] | str = _NO_FILE
         if filename is not None:
-            self.load(filename)
+            CascadeClassifier.load(self, filename)
 
     def load(self, filename: FilePath | bytes) -> bool:
         """False, leaving it empty, if the file cannot be opened or holds another kind of model."""
-        self._loaded = _NO_FILE
+        self.__loaded = _NO_FILE
         try:
-            return self._adopt(read_model(filename))
+            return self.__adopt(read_model(_opencv.cascade_path(filename)))
         except OSError as error:
-            self._loaded = f"{os.fsdecode(filename)}: {error.strerror}"
+            self.__loaded = f"{os.fsdecode(filename)}: {error.strerror}"
             return False
         except (TypeError, ValueError) as error:
-            raise _opencv.error(type(error), str(error)) from None
+            raise _opencv.like(error) from None
 
     def read(self, node: Any) -> bool:
         """Loads the cascade that a `cv2.FileNode` holds."""
-        text = f"<opencv_storage><cascade>{_opencv.xml_of(node)}</cascade></opencv_storage>"
+        content = "" if node is None else _opencv.xml_of(node)
+        text = f"<opencv_storage><cascade>{content}</cascade></opencv_storage>"
         try:
-            return self._adopt(Model("the FileNode", text.encode()))
+            return self.__adopt(Model("the FileNode", text.encode()))
         except _native.Error as error:
-            self._loaded = str(error)
+            self.__loaded = str(error)
             return False
 
     @staticmethod
@@ -69,21 +70,23 @@ class CascadeClassifier:
                 file.write(model.native.to_xml())
         except OSError:
             return False
+        except (TypeError, ValueError) as error:
+            raise _opencv.like(error) from None
         return True
 
     def empty(self) -> bool:
-        return isinstance(self._loaded, str)
+        return isinstance(self.__loaded, str)
 
     def getFeatureType(self) -> int:
         """0 for Haar, and 1 for LBP."""
-        return _FEATURE_TYPES.index(self._cascade()[0].native.kind)
+        return _FEATURE_TYPES.index(self.__cascade()[0].native.kind)
 
     def getOriginalWindowSize(self) -> tuple[int, int]:
-        return self._cascade()[0].native.window
+        return self.__cascade()[0].native.window
 
     def isOldFormatCascade(self) -> bool:
         """Always False, as OpenCV 4 converts the old layout when it loads it."""
-        self._cascade()
+        self.__cascade()
         return False
 
     def detectMultiScale(
@@ -96,7 +99,7 @@ class CascadeClassifier:
         maxSize: Size = None,
     ) -> Integers:
         """Rows of x, y, width and height, or `()`. The image is grey, BGR or BGRA, of uint8."""
-        found = self._search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
+        found = self.__search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
         return found[0] if found else ()
 
     def detectMultiScale2(
@@ -109,7 +112,7 @@ class CascadeClassifier:
         maxSize: Size = None,
     ) -> tuple[Integers, Integers]:
         """The rectangles, and the number of windows that each stands for."""
-        found = self._search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
+        found = self.__search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
         return found[:2] if found else ((), ())
 
     def detectMultiScale3(
@@ -123,41 +126,45 @@ class CascadeClassifier:
         outputRejectLevels: bool | None = False,
     ) -> tuple[Integers, Integers, Reals]:
         """The rectangles and, with `outputRejectLevels`, each one's stages passed and last sum."""
-        found = self._search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
+        found = self.__search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
         if not found:
             return (), (), ()
         rects, _, scores = found
         if not outputRejectLevels:
             return rects, (), ()
-        levels = np.full(len(rects), self._cascade()[0].native.stages, np.int32)
+        levels = np.full(len(rects), self.__cascade()[0].native.stages, np.int32)
         return rects, levels, scores
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_loaded": self._loaded if self.empty() else self._loaded[0]}
+    def __getstate__(self) -> tuple[dict[str, Any], Model | str]:
+        others = {name: it for name, it in vars(self).items() if it is not self.__loaded}
+        return others, self.__loaded if isinstance(self.__loaded, str) else self.__loaded[0]
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if isinstance(state["_loaded"], Model):
-            self._adopt(state["_loaded"])
+    def __setstate__(self, state: tuple[dict[str, Any], Model | str]) -> None:
+        others, source = state
+        vars(self).update(others)
+        if isinstance(source, str):
+            self.__loaded = source
+        else:
+            self.__adopt(source)
 
-    def _adopt(self, model: Model) -> bool:
+    def __adopt(self, model: Model) -> bool:
         if model.native.kind not in _FEATURE_TYPES:
-            self._loaded = f"{model.name} is neither Haar nor LBP; haarscan.Detector runs it"
+            self.__loaded = f"{model.name} is neither Haar nor LBP; haarscan.Detector runs it"
             return False
         device = os.environ.get("HAARSCAN_DEVICE") or "cpu"
-        self._loaded = model, closed_at_exit(_native.Classifier(model.native, device))
+        self.__loaded = model, closed_at_exit(_native.Classifier(model.native, device))
         return True
 
-    def _cascade(self) -> tuple[Model, _native.Classifier]:
-        loaded = self._loaded
+    def __cascade(self) -> tuple[Model, _native.Classifier]:
+        loaded = self.__loaded
         if isinstance(loaded, str):
             raise _opencv.error(_native.Error, f"the classifier is empty: {loaded}")
         return loaded
 
-    def _search(
+    def __search(
         self, image: Any, flags: Any, arguments: "_native._Arguments"
     ) -> "_native._Columns | None":
-        _, classifier = self._cascade()
+        _, classifier = self.__cascade()
         try:
             if flags is not None and not hasattr(flags, "__index__"):
                 raise TypeError(f"flags must be an integer, not {type(flags).__name__}")
@@ -165,9 +172,7 @@ class CascadeClassifier:
                 image = _as_array(image)
             return classifier.search(image, arguments, _opencv.thread_count())
         except (TypeError, ValueError, OverflowError) as error:
-            raise _opencv.error(type(error), str(error)).with_traceback(
-                error.__traceback__
-            ) from None
+            raise _opencv.like(error) from None
 
 
 def _as_array(image: Any) -> NDArray[Any]:

@@ -67,6 +67,8 @@ class Detector:
 
     def __post_init__(self, model: FilePath | None) -> None:
         if model is not None:
+            if self.cascade is not Detector.cascade:
+                raise TypeError("give cascade or its alias model, not both")
             vars(self)["cascade"] = model
         names = [self.cascade] if isinstance(self.cascade, str | os.PathLike) else self.cascade
         loaded = {"_models": [find_model(name) for name in names], "_mask": _read_mask(self.mask)}
@@ -77,9 +79,9 @@ class Detector:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        device = self.device or os.environ.get("HAARSCAN_DEVICE") or "auto"
+        default_device = os.environ.get("HAARSCAN_DEVICE") or "auto"
         models = [model.native for model in state["_models"]]
-        searcher = _native.Searcher(models, self, state["_mask"], device, self.jobs)
+        searcher = _native.Searcher(models, self, state["_mask"], default_device)
         names = [model.name for model in state["_models"]]
         vars(self).update(_searcher=closed_at_exit(searcher), _names=names)
 
@@ -104,6 +106,8 @@ class Detector:
         if _pillow.is_image(image):
             return self._detections(self._searcher.search_pixels(_pillow.pixels(image)))
         file = _as_file(image, "a path, bytes, an array or a Pillow image")
+        if isinstance(file, str):
+            os.stat(file)  # For an exception with Python's own `errno` and `filename`.
         rows, warning = self._searcher.search_file(file)
         if warning:
             warnings.warn(f"{file}: {warning}" if isinstance(file, str) else warning, stacklevel=2)
@@ -173,4 +177,6 @@ def _as_file(file: object, expected: str) -> str | bytes:
 def _read_mask(mask: FilePath | NDArray[Any] | None) -> NDArray[np.uint8] | bytes | None:
     if isinstance(mask, np.ndarray):
         return np.asarray(mask != 0, np.uint8)
+    if _pillow.is_image(mask):
+        return _read_mask(np.asarray(mask))
     return None if mask is None else Path(mask).read_bytes()

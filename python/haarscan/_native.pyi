@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 from typing_extensions import Self
 
 __all__ = [
-    "VERSION",
     "Classifier",
     "DeviceError",
     "Error",
     "Model",
     "Run",
     "Searcher",
+    "__version__",
     "note_fork",
 ]
 
@@ -23,7 +23,7 @@ _File: TypeAlias = bytes | str | PathLike[str]
 _Row: TypeAlias = tuple[int, int, int, int, int, float, int, list[tuple[float, float]] | None]
 _Arguments: TypeAlias = tuple[object, object, object, object]
 
-VERSION: str
+__version__: str
 
 class Error(ValueError): ...
 class DeviceError(RuntimeError): ...
@@ -57,8 +57,7 @@ class Searcher:
         models: Sequence[Model],
         options: object,
         mask: _Pixels | bytes | None,
-        device: str,
-        jobs: int | None,
+        default_device: str,
     ) -> Self: ...
     @property
     def jobs(self) -> int: ...

@@ -6,6 +6,9 @@ from functools import cache
 from html import escape
 from typing import Any
 
+from . import _native, data
+from ._models import FilePath
+
 
 def thread_count() -> int:
     """Follows `cv2.setNumThreads`."""
@@ -18,10 +21,24 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def cascade_path(filename: FilePath | bytes) -> str:
+    """Programs also build paths into `cv2/data`, which OpenCV 5 leaves empty."""
+    path, cv2 = os.fsdecode(filename), sys.modules.get("cv2")
+    folder, name = os.path.split(os.path.abspath(path))
+    is_opencvs = cv2 and folder == os.path.join(os.path.dirname(cv2.__file__ or ""), "data")
+    return data.haarcascades + name if is_opencvs and not os.path.exists(path) else path
+
+
+def like(cause: Exception) -> Exception:
+    """The same exception, but one that `except cv2.error` catches too."""
+    kinds = [_native.Error, TypeError, OverflowError, ValueError]
+    return error(next(kind for kind in kinds if isinstance(cause, kind)), str(cause))
+
+
 def error(kind: type, message: str) -> Exception:
-    """An exception of this kind that `except cv2.error` catches too."""
     cv2 = sys.modules.get("cv2")
     made: Exception = (_joined(kind, cv2.error) if cv2 else kind)(message)
+    vars(made).update(msg=message, err=message)
     return made
 
 

@@ -1,8 +1,9 @@
 //! One run of the batch pipeline. Python hands it the files, so that the caller's iterator stays on
 //! the caller's thread.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Sender};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use haarscan::{Batch, Findings, Results, Size, Source};
@@ -24,16 +25,19 @@ enum Outcome {
 struct Ends {
     sources: Sender<((), Source)>,
     results: Results<()>,
+    cancel_flag: Arc<AtomicBool>,
 }
 
 #[pyclass(frozen, module = "haarscan._native")]
 pub struct Run(Owned<Mutex<Option<Ends>>>);
 
 impl Run {
-    pub fn start(batch: &Batch) -> PyResult<Self> {
+    pub fn start(mut batch: Batch) -> PyResult<Self> {
+        let cancel_flag = Arc::default();
+        batch.detector = batch.detector.with_cancel_flag(&cancel_flag);
         let (sources, queue) = mpsc::channel();
         let results = batch.search(queue).map_err(exception)?;
-        Ok(Self(Owned::new(Mutex::new(Some(Ends { sources, results })))))
+        Ok(Self(Owned::new(Mutex::new(Some(Ends { sources, results, cancel_flag })))))
     }
 
     fn with_ends<T>(&self, action: impl FnOnce(&mut Ends) -> T) -> PyResult<T> {
@@ -52,7 +56,7 @@ impl Run {
 impl Run {
     fn add(&self, file: File) -> PyResult<()> {
         let source = match file {
-            File::Content(bytes) => Source::bytes(&*bytes),
+            File::Content(bytes) => Source::bytes(bytes),
             File::Path(path) => Source::file(path),
         };
         self.with_ends(|ends| _ = ends.sources.send(((), source)))
@@ -78,10 +82,11 @@ impl Run {
         })
     }
 
-    /// Waits for the images that have been begun, and begins no more.
+    /// Cancels the images that have been begun, and waits for their threads.
     fn close(&self, py: Python) -> PyResult<()> {
         let Some(ends) = self.lock().and_then(|mut ends| ends.take()) else { return Ok(()) };
-        waiting::work(py, true, move || {
+        ends.cancel_flag.store(true, Ordering::Relaxed);
+        waiting::patiently(py, move || {
             drop(ends);
             Ok(())
         })

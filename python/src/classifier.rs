@@ -1,23 +1,23 @@
 //! The work of `haarscan.CascadeClassifier`, whose settings come with each call.
 
-use haarscan::{Detection, Rect, Settings, Size};
+use haarscan::{Detection, Detector, Rect, Settings, Size};
 use numpy::ndarray::Array2;
 use numpy::{PyArray1, PyArray2, PyUntypedArray, ToPyArray};
 use pyo3::prelude::*;
 
 use crate::detector::{LazyDetector, thread_count};
-use crate::errors::argument;
+use crate::errors::{argument, exception};
 use crate::model::Model;
-use crate::pixels::Pixels;
-use crate::waiting;
+use crate::pixels::{BGR, Pixels};
 
 /// From `scaleFactor`, `minNeighbors`, `minSize` and `maxSize`, which have OpenCV's signed types.
 fn settings(
     [scale_factor, min_neighbors, min_size, max_size]: [Bound<PyAny>; 4],
 ) -> PyResult<Settings> {
     let size = |name, value, for_negative| -> PyResult<Size> {
-        let sides = argument::<Option<[i32; 2]>>(name, value)?.unwrap_or_default();
-        let [width, height] = sides.map(|side| side.try_into().unwrap_or(for_negative));
+        let sides = argument::<Option<[Option<i32>; 2]>>(name, value)?.unwrap_or_default();
+        let [width, height] =
+            sides.map(|side| side.unwrap_or(0).try_into().unwrap_or(for_negative));
         Ok(Size::new(width, height))
     };
     let mut settings = Settings::default();
@@ -64,11 +64,10 @@ impl Classifier {
         arguments: [Bound<'py, PyAny>; 4],
         jobs: usize,
     ) -> PyResult<Option<Columns<'py>>> {
-        let (pixels, settings) = (Pixels::of(image)?, settings(arguments)?);
+        let (pixels, settings) = (Pixels::of(image, BGR)?, settings(arguments)?);
         let detector = self.0.get(py, thread_count(Some(jobs))?)?;
-        let found = waiting::work(py, waiting::is_long(pixels.size(), &settings), move || {
-            detector.with_settings(&settings)?.detect_in_opencv_order(pixels.as_bgr()?)
-        })?;
+        let detector = detector.with_settings(&settings).map_err(exception)?;
+        let found = pixels.search(&detector, 1, Detector::detect_in_opencv_order)?;
         Ok((!found.is_empty()).then(|| columns(py, &found)))
     }
 

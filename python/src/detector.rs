@@ -17,7 +17,7 @@ use crate::batch::Run;
 use crate::errors::{Error, exception};
 use crate::model::Model;
 use crate::options::Options;
-use crate::pixels::Pixels;
+use crate::pixels::{Pixels, RGB};
 use crate::process::{self, PerProcess};
 use crate::waiting;
 
@@ -40,7 +40,7 @@ pub fn rows(detections: Vec<Detection>) -> Vec<Row> {
 /// An image's file: its content, or its path.
 #[derive(FromPyObject)]
 pub enum File {
-    Content(PyBackedBytes),
+    Content(Vec<u8>),
     Path(PathBuf),
 }
 
@@ -76,9 +76,8 @@ impl LazyDetector {
     /// With this many threads to scan on.
     pub fn get(&self, py: Python, jobs: NonZero<usize>) -> PyResult<Detector> {
         let detector: Arc<Detector> = self.opened.get_or_make(py, || {
-            let (cascades, settings) = (self.cascades.clone(), self.settings.clone());
             let device = process::claim(self.device)?;
-            waiting::work(py, false, move || Detector::new(&cascades, &settings, device))
+            waiting::briefly(py, || Detector::new(&self.cascades, &self.settings, device))
         })?;
         Ok(detector.with_threads(&process::threads(py, jobs)?))
     }
@@ -109,8 +108,7 @@ impl Searcher {
         models: Vec<PyRef<Model>>,
         options: Options,
         mask: Option<MaskSource>,
-        device: &str,
-        jobs: Option<usize>,
+        default_device: String,
     ) -> PyResult<Self> {
         let cascades: Vec<_> = models.iter().map(|model| model.0.clone()).collect();
         // Unlike `Detector::new`, `with_settings` refuses every setting that does not apply.
@@ -119,8 +117,12 @@ impl Searcher {
         let settings = options.settings(&cascades[0], mask.map(read_mask).transpose()?)?;
         let mut decoding = plain.with_settings(&settings).map_err(exception)?.decode_options();
         decoding.max_pixels = options.get("max_pixels")?.unwrap_or(decoding.max_pixels);
-        let detector = LazyDetector::new(cascades, settings, device)?;
-        Ok(Self { detector, decoding, jobs: thread_count(jobs)? })
+        let detector = LazyDetector::new(
+            cascades,
+            settings,
+            &options.get("device")?.unwrap_or(default_device),
+        )?;
+        Ok(Self { detector, decoding, jobs: thread_count(options.get("jobs")?)? })
     }
 
     #[getter]
@@ -130,23 +132,21 @@ impl Searcher {
 
     fn warm_up(&self, py: Python) -> PyResult<()> {
         let detector = self.detector.get(py, self.jobs)?;
-        waiting::work(py, true, move || {
+        waiting::patiently(py, move || {
             detector.warm_up();
             Ok(())
         })
     }
 
     fn search_pixels(&self, py: Python, array: &Bound<PyUntypedArray>) -> PyResult<Vec<Row>> {
-        let pixels = Pixels::of(array)?;
-        let detector = self.detector.get(py, self.jobs)?;
-        let is_long = waiting::is_long(pixels.size(), detector.settings());
-        waiting::work(py, is_long, move || detector.detect(pixels.as_rgb()?)).map(rows)
+        let (detector, models) = (self.detector.get(py, self.jobs)?, self.detector.cascades.len());
+        Pixels::of(array, RGB)?.search(&detector, models, Detector::detect).map(rows)
     }
 
     /// Also gives any warning about the file.
     fn search_file(&self, py: Python, file: File) -> PyResult<(Vec<Row>, Option<String>)> {
         let (detector, decoding) = (self.detector.get(py, self.jobs)?, self.decoding);
-        waiting::work(py, true, move || {
+        waiting::for_search(py, &detector, move |detector| {
             let photo = file.decode(decoding)?;
             Ok((rows(detector.detect(photo.image())?), photo.warning().map(str::to_owned)))
         })
@@ -155,7 +155,7 @@ impl Searcher {
     fn start_run(&self, py: Python) -> PyResult<Run> {
         let mut batch = Batch::new(&self.detector.get(py, self.jobs)?);
         (batch.decoding, batch.threads) = (self.decoding, self.jobs.get());
-        Run::start(&batch)
+        Run::start(batch)
     }
 
     /// Lets go of the device, until the next search.
@@ -167,9 +167,7 @@ impl Searcher {
 fn read_mask(source: MaskSource) -> PyResult<Mask> {
     let refuse = |fault: &dyn std::fmt::Display| Error::new_err(format!("the mask: {fault}"));
     match source {
-        MaskSource::Array(array) => {
-            Pixels::of(&array)?.as_rgb().map(Mask::new).map_err(|it| refuse(&it))
-        }
+        MaskSource::Array(array) => Pixels::of(&array, RGB)?.image().map(Mask::new),
         MaskSource::Content(bytes) => {
             let photo =
                 Photo::from_bytes(&bytes, DecodeOptions::default()).map_err(|it| refuse(&it))?;

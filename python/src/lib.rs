@@ -27,6 +27,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::errors::collect_warnings();
-        module.add("VERSION", env!("CARGO_PKG_VERSION"))
+        crate::pixels::load_numpy(module.py())?;
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

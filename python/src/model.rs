@@ -2,7 +2,6 @@
 
 use haarscan::Cascade;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 
 use crate::errors::exception;
 use crate::waiting;
@@ -14,12 +13,12 @@ pub struct Model(pub Cascade);
 impl Model {
     #[staticmethod]
     fn builtin(py: Python, name: String) -> PyResult<Self> {
-        waiting::work(py, false, move || Cascade::builtin(&name)).map(Self)
+        waiting::briefly(py, || Cascade::builtin(&name)).map(Self)
     }
 
     #[staticmethod]
-    fn from_bytes(py: Python, content: PyBackedBytes) -> PyResult<Self> {
-        py.detach(|| Cascade::from_bytes(&content)).map(Self).map_err(exception)
+    fn from_bytes(py: Python, content: &[u8]) -> PyResult<Self> {
+        waiting::briefly(py, || Cascade::from_bytes(content)).map(Self)
     }
 
     #[getter]

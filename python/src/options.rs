@@ -5,6 +5,9 @@ use pyo3::prelude::*;
 
 use crate::errors::{Error, argument};
 
+/// A `range` may claim any length, and Rust aborts if it cannot have the memory for that.
+const MAX_ITEMS: usize = 1 << 20;
+
 #[derive(FromPyObject)]
 pub struct Options<'py>(Bound<'py, PyAny>);
 
@@ -38,7 +41,11 @@ impl<'py> Options<'py> {
 
     /// `None` if it was left to its default.
     pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
-        argument(name, &self.0.getattr(name)?)
+        let value = self.0.getattr(name)?;
+        if value.len().is_ok_and(|len| len > MAX_ITEMS) {
+            return Err(Error::new_err(format!("{name} has more than {MAX_ITEMS} items")));
+        }
+        argument(name, &value)
     }
 
     fn is_set(&self, name: &str) -> PyResult<bool> {

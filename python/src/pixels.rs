@@ -2,25 +2,40 @@
 
 use std::slice;
 
-use haarscan::{Image, PixelFormat, Size};
-use numpy::{PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use haarscan::{Detection, Detector, Image, PixelFormat, Settings};
+use numpy::{PyArray2, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-/// An array that may be read without the GIL. It is copied only if its rows are not packed.
-pub struct Pixels {
-    _array: Py<PyArrayDyn<u8>>,
-    start: *const u8,
-    size: Size,
+use crate::errors::exception;
+use crate::waiting;
+
+/// A cascade scans this many pixels, in all its levels, in about half a second on one thread.
+const LONG_SEARCH: f64 = 40e6;
+
+/// The formats of three channels and of four.
+pub type Colours = [PixelFormat; 2];
+pub const RGB: Colours = [PixelFormat::Rgb, PixelFormat::Rgba];
+pub const BGR: Colours = [PixelFormat::Bgr, PixelFormat::Bgra];
+
+type Search = fn(&Detector, Image) -> haarscan::Result<Vec<Detection>>;
+
+/// An array whose rows are packed. It is a copy only if the given one's were not.
+pub struct Pixels<'py> {
+    array: Bound<'py, PyArrayDyn<u8>>,
+    width: u32,
+    height: u32,
+    format: PixelFormat,
     stride: usize,
-    channels: usize,
 }
 
-// SAFETY: the pointer is into the array, which is kept alive, and is only read.
-unsafe impl Send for Pixels {}
+/// Loading numpy's C API takes a lock, which a fork during the first search would leave held.
+pub fn load_numpy(py: Python) -> PyResult<()> {
+    Pixels::of(PyArray2::<u8>::zeros(py, [2, 2], true).as_untyped(), RGB).map(drop)
+}
 
-impl Pixels {
-    pub fn of(array: &Bound<PyUntypedArray>) -> PyResult<Self> {
+impl<'py> Pixels<'py> {
+    pub fn of(array: &Bound<'py, PyUntypedArray>, [three, four]: Colours) -> PyResult<Self> {
         let wrong_type =
             |_| PyTypeError::new_err(format!("the image must be of uint8, not {}", array.dtype()));
         let mut array = array.cast::<PyArrayDyn<u8>>().map_err(wrong_type)?.clone();
@@ -44,34 +59,48 @@ impl Pixels {
                 row
             }
         };
-        let size = Size::new(width.try_into()?, height.try_into()?);
-        Ok(Self { start: array.data(), _array: array.unbind(), size, stride, channels })
-    }
-
-    pub fn size(&self) -> Size {
-        self.size
-    }
-
-    pub fn as_rgb(&self) -> haarscan::Result<Image<'_>> {
-        self.image(PixelFormat::Rgb, PixelFormat::Rgba)
-    }
-
-    pub fn as_bgr(&self) -> haarscan::Result<Image<'_>> {
-        self.image(PixelFormat::Bgr, PixelFormat::Bgra)
-    }
-
-    fn image(&self, three: PixelFormat, four: PixelFormat) -> haarscan::Result<Image<'_>> {
-        let Self { start, size: Size { width, height }, stride, channels, .. } = *self;
         let format = match channels {
             3 => three,
             4 => four,
             _ => PixelFormat::Grey,
         };
-        let len = (height as usize).saturating_sub(1) * stride + width as usize * channels;
+        Ok(Self { array, width: width.try_into()?, height: height.try_into()?, format, stride })
+    }
+
+    pub fn image(&self) -> PyResult<Image<'_>> {
+        let Self { width, height, format, stride, .. } = *self;
+        let len = (height as usize).saturating_sub(1) * stride
+            + width as usize * format.bytes_per_pixel();
         // SAFETY: these bytes lie from the array's first element to its last. As with any function
         // that releases the GIL, the program must not write to them meanwhile.
-        let bytes =
-            if self.size.area() == 0 { &[] } else { unsafe { slice::from_raw_parts(start, len) } };
-        Image::strided(width, height, format, stride, bytes)
+        let bytes = (!self.array.is_empty())
+            .then(|| unsafe { slice::from_raw_parts(self.array.data(), len) });
+        Image::strided(width, height, format, stride, bytes.unwrap_or_default()).map_err(exception)
     }
+
+    /// A long search gets a copy: after an interruption, the program may unmap the array's memory.
+    pub fn search(
+        &self,
+        detector: &Detector,
+        models: usize,
+        search: Search,
+    ) -> PyResult<Vec<Detection>> {
+        let (Self { width, height, format, .. }, image, py) =
+            (self, self.image()?, self.array.py());
+        if (image.size().area() * models) as f64 * passes(detector.settings()) < LONG_SEARCH {
+            return waiting::briefly(py, || search(detector, image));
+        }
+        let (width, height, format) = (*width, *height, *format);
+        let copy = py.detach(|| image.rows().collect::<Vec<_>>().concat());
+        waiting::for_search(py, detector, move |detector| {
+            search(detector, Image::new(width, height, format, &copy)?)
+        })
+    }
+}
+
+/// About how many times a model goes over each pixel.
+fn passes(settings: &Settings) -> f64 {
+    let views = (1 + usize::from(settings.mirror)) * (1 + settings.rotations.len());
+    let copies = if settings.double { 5 } else { 1 };
+    (views * copies) as f64 / (1.0 - settings.scale_factor.powi(-2))
 }

@@ -205,3 +205,12 @@ def test_converting_the_old_layout(tmp_path, portrait):
         assert haarscan.CascadeClassifier.convert(source, ours) is is_converted
         assert cv2.CascadeClassifier.convert(source, theirs) is is_converted
     assert compare(cv2.CascadeClassifier(ours), cv2.CascadeClassifier(theirs), portrait[:60], 2) > 0
+
+
+def test_a_subclass_may_use_any_private_name(portrait):
+    class Eyes(haarscan.CascadeClassifier):
+        def __init__(self):
+            super().__init__(FACES)
+            self._cascade = self._loaded = self._search = "its own"
+
+    assert compare(Eyes(), cv2.CascadeClassifier(FACES), portrait, minSize=(None, None)) == 1

@@ -175,8 +175,9 @@ def find(path):
     return type(FACES).__module__.split(".")[0], boxes.tolist()
 
 if __name__ == "__main__":
-    with multiprocessing.get_context(sys.argv[1]).Pool(1) as pool:
-        print(find(sys.argv[2]), *pool.map(find, sys.argv[2:]))
+    (_, method, path), sys.argv = sys.argv, sys.argv[:1]
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        print(find(path), *pool.map(find, [path]))
     sys.exit(3)
 """
 
@@ -193,4 +194,54 @@ def test_run_patches_a_script_and_its_workers(method, tmp_path):
 
 def test_run_explains_itself():
     assert "usage" in python("-m", "haarscan.run").stderr
-    assert "missing.py: no such file" in python("-m", "haarscan.run", "missing.py").stderr
+    assert "missing.py: No such file" in python("-m", "haarscan.run", "missing.py").stderr
+
+
+ORDINARY_SCRIPT = """
+import concurrent.futures, os, sys
+print(__name__, os.path.isabs(__file__), sys.path[0], sys.argv, {"numpy", "cv2"} & set(sys.modules), flush=True)
+import cv2
+if hasattr(cv2, "CascadeClassifier"):
+    path = os.path.join(os.path.dirname(cv2.__file__), "data", "haarcascade_eye.xml")
+    assert not cv2.CascadeClassifier(path).empty()
+
+def job(number):
+    print(number, flush=True)
+
+if __name__ == "__main__":
+    pool = concurrent.futures.ProcessPoolExecutor(1)
+    for number in range(8):
+        pool.submit(job, number)
+"""
+
+
+@pytest.mark.parametrize("target", [["folder/ordinary.py"], ["-m", "folder.ordinary"]])
+def test_run_differs_from_python_in_nothing_else(target, tmp_path):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder/ordinary.py").write_text(ORDINARY_SCRIPT)
+    plain, patched = (
+        python(*way, *target, "-x", cwd=tmp_path) for way in [[], ["-m", "haarscan.run"]]
+    )
+    assert plain.stdout.endswith("6\n7\n")
+    assert (patched.returncode, patched.stdout, patched.stderr) == (0, plain.stdout, "")
+
+
+def test_an_interrupted_search_stops_and_lets_go_of_its_pixels():
+    script = f"""
+import haarscan, mmap, numpy, os, PIL.Image, signal, time
+tile = numpy.asarray(PIL.Image.open("{ASTRONAUT}").convert("L"))
+memory = mmap.mmap(-1, 256 * tile.size)
+image = numpy.ndarray((8192, 8192), numpy.uint8, buffer=memory)
+image[:] = numpy.tile(tile, (16, 16))
+classifier = haarscan.CascadeClassifier("{FACES}")
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.alarm(1)
+try:
+    classifier.detectMultiScale(image, 1.002)
+except KeyboardInterrupt:
+    del image
+memory.close()
+print(len(classifier.detectMultiScale(tile)))
+"""
+    run = python("-c", script)
+    assert (run.returncode, run.stdout) == (0, "1\n"), run.stderr

@@ -1,11 +1,12 @@
 //! Cascades, settings and a device, ready to search images.
 
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use super::auto::Auto;
 use super::{Cascade, Device};
-use crate::compute::cpu::threads::{self, Threads};
+use crate::compute::cpu::threads::{Control, Threads};
 use crate::compute::{Frame, drop_without_waiting};
 use crate::decode::{DecodeOptions, JpegOnCuda};
 use crate::models::Prepared;
@@ -20,7 +21,7 @@ use crate::types::{Detection, Error, Image, Kind, Result, Setting, Settings, Siz
 pub struct Detector {
     shared: Arc<Shared>,
     settings: Settings,
-    threads: Option<Threads>,
+    control: Control,
 }
 
 /// What detectors that differ only in their settings have in common.
@@ -72,7 +73,7 @@ impl Detector {
             prepared: Some(prepared),
             jpeg_decoder: OnceLock::new(),
         };
-        Ok(Self { shared: shared.into(), settings: settings.clone(), threads: None })
+        Ok(Self { shared: shared.into(), settings: settings.clone(), control: Control::default() })
     }
 
     /// A detector with other settings, which shares this one's device, kernels and memory.
@@ -109,7 +110,17 @@ impl Detector {
     /// The same detector, scanning on the CPU with `threads` instead of rayon's current pool. So
     /// does a [`Batch`](crate::Batch) that is made from it.
     pub fn with_threads(&self, threads: &Threads) -> Self {
-        Self { threads: Some(threads.clone()), ..self.clone() }
+        let mut detector = self.clone();
+        detector.control.threads = Some(threads.clone());
+        detector
+    }
+
+    /// The same detector, whose searches fail with [`std::io::ErrorKind::Interrupted`] once `flag`
+    /// is set. A Haar or LBP search on the CPU heeds it within a tile. Any other runs to its end.
+    pub fn with_cancel_flag(&self, flag: &Arc<AtomicBool>) -> Self {
+        let mut detector = self.clone();
+        detector.control.cancel_flag = Some(flag.clone());
+        detector
     }
 
     /// The settings that it searches with.
@@ -146,8 +157,8 @@ impl Detector {
     }
 
     fn detect_unsorted(&self, frame: Frame) -> Result<Vec<Detection>> {
-        let search = || self.prepared().detect(frame, &self.settings);
-        let mut found = threads::with(self.threads.as_ref(), search)?;
+        let mut found = self.control.run(|| self.prepared().detect(frame, &self.settings))?;
+        self.control.check()?;
         found.retain(|detection| self.settings.accepts(detection.score));
         Ok(found)
     }
@@ -259,8 +270,11 @@ mod tests {
             prepared: Some(Box::new(Compiling(compile))),
             jpeg_decoder: OnceLock::new(),
         };
-        let detector =
-            Detector { shared: shared.into(), settings: Settings::default(), threads: None };
+        let detector = Detector {
+            shared: shared.into(),
+            settings: Settings::default(),
+            control: Control::default(),
+        };
         while has_started.try_recv().is_err() {
             detector.detect(Image::grey(1, 1, &[0]).unwrap()).unwrap();
         }

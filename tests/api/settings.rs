@@ -162,3 +162,17 @@ fn threads_of_a_detectors_own_change_no_result() {
         }
     }
 }
+
+#[test]
+fn a_cancel_flag_ends_only_the_searches_that_were_given_it() {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    let (photo, flag) = (portrait(), std::sync::Arc::new(AtomicBool::new(false)));
+    let (image, plain) = (Image::try_from(&photo).unwrap(), detector(faces()));
+    let cancellable = plain.with_cancel_flag(&flag);
+    assert_eq!(cancellable.detect(image).unwrap().len(), 1);
+    flag.store(true, Ordering::Relaxed);
+    let outcome = cancellable.detect(image);
+    assert!(matches!(outcome, Err(Error::Io(it)) if it.kind() == std::io::ErrorKind::Interrupted));
+    assert_eq!(plain.detect(image).unwrap().len(), 1);
+}

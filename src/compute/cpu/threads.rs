@@ -1,15 +1,16 @@
-//! The threads that a search scans with, if they are not those of rayon's current pool.
+//! The threads that a search scans with, and the flag that calls them off.
 
 use std::cell::RefCell;
 use std::io;
 use std::num::NonZero;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::types::Result;
 
-thread_local!(static CHOSEN: RefCell<Option<Threads>> = const { RefCell::new(None) });
+thread_local!(static CHOSEN: RefCell<Control> = RefCell::default());
 
 /// Threads for [detectors](crate::Detector::with_threads) to scan with. Clones share them, and they
 /// end with the last.
@@ -31,27 +32,52 @@ impl Threads {
     }
 }
 
-/// Runs `search` on this thread, with `threads` for whatever it does [`in_parallel`].
-pub fn with<T>(threads: Option<&Threads>, search: impl FnOnce() -> T) -> T {
-    struct Restore(Option<Threads>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            CHOSEN.set(self.0.take());
+/// What the caller of a search has chosen.
+#[derive(Clone, Default)]
+pub struct Control {
+    /// Without these, rayon's current pool serves.
+    pub threads: Option<Threads>,
+    pub cancel_flag: Option<Arc<AtomicBool>>,
+}
+
+impl Control {
+    /// That of the search which this thread is running.
+    pub fn current() -> Self {
+        CHOSEN.with_borrow(Clone::clone)
+    }
+
+    /// Runs `search` on this thread.
+    pub fn run<T>(&self, search: impl FnOnce() -> T) -> T {
+        struct Restore(Control);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CHOSEN.set(std::mem::take(&mut self.0));
+            }
+        }
+        let _outer = Restore(CHOSEN.replace(self.clone()));
+        search()
+    }
+
+    /// Whether just one thread was chosen. The caller's own is then the quicker.
+    pub fn has_one_thread(&self) -> bool {
+        self.threads.as_ref().is_some_and(|threads| threads.count() == 1)
+    }
+
+    /// Fails once the search is cancelled.
+    pub fn check(&self) -> Result<()> {
+        match self.cancel_flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            true => {
+                Err(io::Error::new(io::ErrorKind::Interrupted, "the search was cancelled").into())
+            }
+            false => Ok(()),
         }
     }
-    let _outer = Restore(CHOSEN.replace(threads.cloned()));
-    search()
 }
 
 /// Every parallel iterator of a search must run within such `work`.
 pub fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    match CHOSEN.with_borrow(Clone::clone) {
+    match Control::current().threads {
         Some(Threads(pool)) => pool.install(work),
         None => work(),
     }
-}
-
-/// Whether just one thread was chosen. The caller's own is then the quicker.
-pub fn is_single() -> bool {
-    CHOSEN.with_borrow(|chosen| chosen.as_ref().is_some_and(|threads| threads.count() == 1))
 }

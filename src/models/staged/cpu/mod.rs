@@ -26,7 +26,8 @@ use super::plain_view::PlainView;
 use super::plan::{Level, Pass, Tile};
 use super::{Backend, Hit, Input, Method, OnHits, Rules};
 use crate::compute::Pool;
-use crate::compute::cpu::{Cpu, threads};
+use crate::compute::cpu::Cpu;
+use crate::compute::cpu::threads::{Control, in_parallel};
 use crate::models::common::hits;
 use crate::models::common::view::View;
 use crate::types::{Grey, Result, Size};
@@ -91,10 +92,13 @@ impl StagedOnCpu {
 /// Tiles differ much in cost, so each is a job of its own.
 fn scan_tiles(tiles: &[Tile], scan: impl Fn(&Tile) -> Vec<Hit> + Send + Sync) -> Result<Vec<Hit>> {
     let windows: usize = tiles.iter().map(|tile| tile.windows.area()).sum();
-    if windows < LEAST_SHARED_WINDOWS || threads::is_single() {
-        return hits::gather_in_turn(tiles.iter().map(scan));
-    }
-    threads::in_parallel(|| hits::gather(tiles.par_iter().with_max_len(1).map(scan)))
+    let control = Control::current();
+    let scan = |tile| if control.check().is_ok() { scan(tile) } else { Vec::new() };
+    let hits = match windows < LEAST_SHARED_WINDOWS || control.has_one_thread() {
+        true => hits::gather_in_turn(tiles.iter().map(scan)),
+        false => in_parallel(|| hits::gather(tiles.par_iter().with_max_len(1).map(scan))),
+    };
+    control.check().and(hits)
 }
 
 impl Backend for StagedOnCpu {
