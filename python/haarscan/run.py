@@ -10,7 +10,7 @@ import sys
 from types import CodeType, ModuleType
 from typing import NoReturn
 
-from ._patch import patch_here_and_in_workers
+from ._late_patch import patch_here_and_in_workers
 
 
 def refuse(reason: str) -> NoReturn:

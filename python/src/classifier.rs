@@ -53,7 +53,7 @@ pub struct Classifier(LazyDetector);
 impl Classifier {
     #[new]
     fn new(model: &Model, device: &str) -> PyResult<Self> {
-        LazyDetector::new(vec![model.0.clone()], Settings::default(), device).map(Self)
+        LazyDetector::new(vec![model.cascade.clone()], Settings::default(), device).map(Self)
     }
 
     /// `None` if nothing is found.

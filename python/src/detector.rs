@@ -110,7 +110,7 @@ impl Searcher {
         mask: Option<MaskSource>,
         default_device: String,
     ) -> PyResult<Self> {
-        let cascades: Vec<_> = models.iter().map(|model| model.0.clone()).collect();
+        let cascades: Vec<_> = models.iter().map(|model| model.cascade.clone()).collect();
         // Unlike `Detector::new`, `with_settings` refuses every setting that does not apply.
         let plain =
             Detector::new(&cascades, &Settings::default(), Device::Cpu).map_err(exception)?;

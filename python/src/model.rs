@@ -1,43 +1,53 @@
 //! A loaded model.
 
-use haarscan::Cascade;
+use haarscan::{Cascade, Summary};
 use pyo3::prelude::*;
 
 use crate::errors::exception;
 use crate::waiting;
 
 #[pyclass(frozen, module = "haarscan._native")]
-pub struct Model(pub Cascade);
+pub struct Model {
+    pub cascade: Cascade,
+    /// Making it visits every node, and `detectMultiScale3` reads it on each call.
+    summary: Summary,
+}
+
+impl Model {
+    fn new(cascade: Cascade) -> Self {
+        Self { summary: cascade.summary(), cascade }
+    }
+}
 
 #[pymethods]
 impl Model {
     #[staticmethod]
     fn builtin(py: Python, name: String) -> PyResult<Self> {
-        waiting::briefly(py, || Cascade::builtin(&name)).map(Self)
+        waiting::briefly(py, || Cascade::builtin(&name)).map(Self::new)
     }
 
     #[staticmethod]
     fn from_bytes(py: Python, content: &[u8]) -> PyResult<Self> {
-        waiting::briefly(py, || Cascade::from_bytes(content)).map(Self)
+        waiting::briefly(py, || Cascade::from_bytes(content)).map(Self::new)
     }
 
     #[getter]
     fn kind(&self) -> String {
-        self.0.summary().kind.to_string()
+        self.summary.kind.to_string()
     }
 
     #[getter]
     fn window(&self) -> (u32, u32) {
-        let window = self.0.summary().window;
+        let window = self.summary.window;
         (window.width, window.height)
     }
 
     #[getter]
     fn stages(&self) -> usize {
-        self.0.summary().stages
+        self.summary.stages
     }
 
     fn to_xml(&self) -> PyResult<String> {
-        self.0.to_xml().map_err(exception)
+        self.cascade.to_xml().map_err(exception)
     }
 }

@@ -17,7 +17,7 @@ pub enum Device {
     /// one, or else to one with OpenCL that proves faster than the CPU.
     #[default]
     Auto,
-    /// Vector instructions, on the threads of rayon's current pool.
+    /// Vector instructions, on the detector's own threads or else those of rayon's current pool.
     Cpu,
     /// The NVIDIA GPU with this number. It never falls back to the CPU.
     Cuda(usize),

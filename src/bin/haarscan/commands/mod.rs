@@ -44,7 +44,7 @@ enum Command {
     Convert(convert::Args),
     /// Describe a model, or list the built-in ones
     Info(info::Args),
-    /// List what can run here, and why not if CUDA cannot
+    /// List the devices, and why one cannot be used
     Devices,
     /// Time detection on each device, and check that they agree
     #[command(after_help = help::BENCH)]
