@@ -60,7 +60,7 @@ mod types;
 
 pub use batch::{Batch, Findings, Results, Stop};
 pub use compute::cpu::threads::Threads;
-pub use decode::{DecodeOptions, Decoder, FileFormat, Photo, Source};
+pub use decode::{DecodeOptions, Decoder, FileFormat, Photo, Position, Source};
 pub use detect::{Cascade, Detector, Device};
 pub use types::{
     ChannelRecipe, Detection, Error, Image, Kind, Landmarks, Mask, PixelFormat, Point, Pyramid,

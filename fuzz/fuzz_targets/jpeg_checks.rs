@@ -1,4 +1,4 @@
-//! The checks for a JPEG file that is cut short, damaged or followed by more.
+//! The checks for a JPEG file that is cut short or damaged.
 
 #![no_main]
 
@@ -18,7 +18,6 @@ mod segments;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     std::hint::black_box((restarts::has_wrong_restart(file), scans::has_damaged_scan(file)));
-    assert!(file.ends_with(end::trailer(file)));
     if !end::ends_early(file) {
         assert!(file.windows(2).any(|pair| pair == [0xFF, 0xD9]));
         assert!(!end::ends_early(&[file, b"trailing data"].concat()));

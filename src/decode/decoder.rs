@@ -3,23 +3,21 @@
 use std::convert::Infallible;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::mem::take;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::format::Codec;
-use super::second_image::has_second_image;
 use super::source::Content;
-use super::{Budget, DecodeOptions, FileFormat, Photo, Reservation, Source, jpeg, raster};
+use super::{Budget, DecodeOptions, FileFormat, Input, Photo, Reservation, Source};
+use super::{heif, jpeg, jxl, raster, tiff};
 use crate::types::{Result, Size, contain_panic};
 
 /// Buffers up to a 4K frame's are kept. Larger ones would sit outside the budget.
 const MAX_KEPT_BYTES: usize = 12 << 20;
 /// A picture, a copy of it to draw on, and that copy encoded.
 const PICTURE_BYTES_PER_PIXEL: u64 = 8;
-const SEVERAL_IMAGES: &str = "more images follow in the stream, and only the first was searched; \
-                              name the files, or send a video as Y4M";
 
 /// Decodes one image after another, into memory that it reuses to spare page faults.
 ///
@@ -80,12 +78,26 @@ impl Decoder {
                 decoder.decode_bytes(bytes).map(Decoded::Photo)
             }
         };
-        contain_panic(|| match source.0 {
+        let Source { content, warning } = source;
+        let decoded = contain_panic(|| match content {
             Content::File(path) => self.decode_file(&path, offer),
-            Content::Bytes(bytes) => offer(&bytes, self),
-            Content::Stream(bytes) => self.decode_stream(&bytes).map(Decoded::Photo),
-            Content::Frame(frame) => frame.decode(self).map(Decoded::Photo),
+            Content::Bytes(bytes) if warning.is_none() => offer(&bytes, self),
+            Content::Bytes(bytes) => self.decode_bytes(&bytes).map(Decoded::Photo),
+            Content::Page { file, format: FileFormat::Tiff, page } => {
+                tiff::decode_page(&mut file.open()?, page, self).map(Decoded::Photo)
+            }
+            Content::Page { file, format, page } => {
+                heif::decode_page(&mut file.open()?, format, page, self).map(Decoded::Photo)
+            }
+            Content::Planes(planes) => planes.decode(self).map(Decoded::Photo),
+            Content::Pixels(photo) => {
+                self.reserve(photo.image().size(), 3).map(|()| Decoded::Photo(*photo))
+            }
             Content::Failed(error) => Err(error),
+        });
+        Ok(match decoded? {
+            Decoded::Photo(photo) => Decoded::Photo(photo.warned(warning.as_deref())),
+            elsewhere => elsewhere,
         })
     }
 
@@ -152,8 +164,8 @@ impl Decoder {
         let decoded = match Codec::for_signature(&bytes)? {
             // Such a file can be as large as its pixels, so it is held in memory only if it is a
             // pipe.
-            Codec::Raster(format, name) if file.rewind().is_ok() => {
-                raster::decode(&mut BufReader::new(file), format, name, self).map(Decoded::Photo)
+            codec if codec != Codec::Jpeg && file.rewind().is_ok() => {
+                self.decode_with(codec, &mut BufReader::new(file)).map(Decoded::Photo)
             }
             _ => self.read_rest(file, &mut bytes).and_then(|()| decode_whole(&bytes, self)),
         };
@@ -173,30 +185,26 @@ impl Decoder {
             }
             bytes.try_reserve_exact(self.file_bytes as usize).map_err(io::Error::from)?;
         }
-        self.options.read_to_end(file, bytes)?;
+        let limit = self.options.max_file_bytes();
+        if file.take(limit).read_to_end(bytes)? as u64 == limit {
+            return Err(self.options.too_long());
+        }
         self.file_bytes = self.file_bytes.max(bytes.len() as u64);
         Ok(())
     }
 
     pub(super) fn decode_bytes(&mut self, bytes: &[u8]) -> Result<Photo> {
-        self.decode_first(&mut Cursor::new(bytes))
+        self.decode_with(Codec::for_signature(bytes)?, &mut Cursor::new(bytes))
     }
 
-    /// A file may end with anything, such as a preview. In a stream, a second image was sent to be
-    /// searched.
-    fn decode_stream(&mut self, bytes: &[u8]) -> Result<Photo> {
-        let mut stream = Cursor::new(bytes);
-        let mut photo = self.decode_first(&mut stream)?;
-        if has_second_image(bytes, stream.fill_buf()?) {
-            photo.warning = Some(SEVERAL_IMAGES);
-        }
-        Ok(photo)
-    }
-
-    fn decode_first(&mut self, file: &mut Cursor<&[u8]>) -> Result<Photo> {
-        match Codec::for_signature(file.get_ref())? {
-            Codec::Jpeg => jpeg::decode(file.get_ref(), self),
-            Codec::Raster(format, name) => raster::decode(file, format, name, self),
+    fn decode_with(&mut self, codec: Codec, input: &mut dyn Input) -> Result<Photo> {
+        match codec {
+            // It is in memory whole.
+            Codec::Jpeg => jpeg::decode(input.fill_buf()?, self),
+            Codec::Heif(format) => heif::decode(input, format, self),
+            Codec::JpegXl => jxl::decode(input, self),
+            Codec::Raster(format, name) => raster::decode(input, format, name, self),
+            Codec::Tiff => tiff::decode(input, self),
         }
     }
 }

@@ -5,8 +5,47 @@ use std::path::Path;
 
 use image::ImageFormat;
 
-use super::y4m;
+use super::video::y4m;
 use crate::types::{Error, Result};
+
+const RAW_EXTENSIONS: &[&str] = &[
+    "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "gpr", "iiq", "kdc", "mef", "mos",
+    "mrw", "nef", "nrw", "orf", "pef", "raf", "raw", "rw2", "rwl", "sr2", "srf", "srw", "x3f",
+];
+/// Without `ts`, which is more often TypeScript.
+const VIDEO_EXTENSIONS: &[&str] = &[
+    "3g2", "3gp", "asf", "avi", "dv", "flv", "h264", "h265", "hevc", "insv", "m2ts", "m4v",
+    "mjpeg", "mjpg", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "mxf", "ogv", "qt", "vob", "webm",
+    "wmv", "y4m",
+];
+/// Of the raw files that do not start like TIFF: Fujifilm, Olympus, Panasonic, Minolta, Sigma and
+/// Canon's CRW.
+const RAW_SIGNATURES: &[&[u8]] = &[
+    b"FUJIFILMCCD-RAW",
+    b"IIRO",
+    b"IIRS",
+    b"MMOR",
+    b"IIU\0",
+    b"\0MRM",
+    b"FOVb",
+    b"II\x1A\0\0\0HEAP",
+];
+/// Y4M, Matroska, ASF, FLV, Ogg, MXF, IVF, NUT, RealMedia, and MPEG's program and bare streams.
+const VIDEO_SIGNATURES: &[&[u8]] = &[
+    y4m::SIGNATURE,
+    b"\x1A\x45\xDF\xA3",
+    b"\x30\x26\xB2\x75",
+    b"FLV\x01",
+    b"OggS\0",
+    b"\x06\x0E\x2B\x34",
+    b"DKIF",
+    b"nut/",
+    b".RMF",
+    b"\0\0\x01\xBA",
+    b"\0\0\x01\xB3",
+    b"\0\0\0\x01\x67",
+    b"\0\0\0\x01\x40\x01",
+];
 
 /// A format that is recognised. Those that cannot be decoded are here so that errors can name them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,23 +65,27 @@ pub enum FileFormat {
     Tiff,
     /// WebP.
     WebP,
-    /// AVIF, which is not decoded.
+    /// AVIF, through the system's libheif.
     Avif,
-    /// Canon's CR3, which is not decoded.
-    CanonRaw,
-    /// HEIC or HEIF, which is not decoded.
+    /// A camera's raw file, which is not decoded. Many have the signature of TIFF.
+    CameraRaw,
+    /// HEIC or HEIF, through the system's libheif.
     Heic,
     /// JPEG 2000, which is not decoded.
     Jpeg2000,
-    /// JPEG XL, which is not decoded.
+    /// JPEG XL.
     JpegXl,
-    /// MP4, QuickTime or Y4M. Only Y4M is decoded, by [`Source::stream`](super::Source::stream).
+    /// Any video, which only [`Source::frames`](super::Source::frames) reads.
     Video,
 }
 
 /// The module that decodes a format.
+#[derive(PartialEq)]
 pub(super) enum Codec {
+    Heif(FileFormat),
     Jpeg,
+    JpegXl,
+    Tiff,
     /// With the `image` crate's name for the format, and ours.
     Raster(ImageFormat, FileFormat),
 }
@@ -51,7 +94,7 @@ impl FileFormat {
     /// How much of the start of a file [`FileFormat::from_signature`] looks at.
     pub const SIGNATURE_LEN: usize = 32;
 
-    /// The format of still images that the extension of `path` names, in any letter case.
+    /// The format that the extension of `path` names, in any letter case.
     pub fn from_extension(path: impl AsRef<Path>) -> Option<Self> {
         Some(match path.as_ref().extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "bmp" => Self::Bmp,
@@ -62,9 +105,11 @@ impl FileFormat {
             "tif" | "tiff" => Self::Tiff,
             "webp" => Self::WebP,
             "avif" => Self::Avif,
-            "heic" | "heif" | "hif" => Self::Heic,
+            "heic" | "heics" | "heif" | "heifs" | "hif" => Self::Heic,
             "jp2" => Self::Jpeg2000,
             "jxl" => Self::JpegXl,
+            name if RAW_EXTENSIONS.contains(&name) => Self::CameraRaw,
+            name if VIDEO_EXTENSIONS.contains(&name) => Self::Video,
             _ => return None,
         })
     }
@@ -82,7 +127,14 @@ impl FileFormat {
             [_, _, _, _, b'f', b't', b'y', b'p', brands @ ..] => Self::from_brands(brands),
             [_, _, _, _, b'j', b'P', b' ', b' ', ..] => Self::Jpeg2000,
             [0xFF, 0x0A, ..] | [_, _, _, _, b'J', b'X', b'L', b' ', ..] => Self::JpegXl,
-            head if head.starts_with(y4m::SIGNATURE) => Self::Video,
+            head if RAW_SIGNATURES.iter().any(|it| head.starts_with(it)) => Self::CameraRaw,
+            head if VIDEO_SIGNATURES.iter().any(|it| head.starts_with(it)) => Self::Video,
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'A', b'V', b'I', b' ', ..] => Self::Video,
+            // An MPEG transport stream starts with a packet of tables, and AVCHD's with a time.
+            [0x47, 0x40, 0 | 0x11, ..] | [_, _, _, _, 0x47, 0x40, 0 | 0x11, 0x10..0x40, ..] => {
+                Self::Video
+            }
+            head if matches!(head.get(4..8), Some(b"moov" | b"mdat")) => Self::Video,
             _ => return None,
         })
     }
@@ -93,9 +145,22 @@ impl FileFormat {
         match () {
             () if has(b"avif") || has(b"avis") => Self::Avif,
             () if has(b"heic") || has(b"heix") || has(b"mif1") => Self::Heic,
-            () if has(b"crx ") => Self::CanonRaw,
+            () if has(b"crx ") => Self::CameraRaw,
             () => Self::Video,
         }
+    }
+
+    /// The error for a file in a format that is not decoded as a still image.
+    pub(super) fn refusal(self) -> Error {
+        Error::Decode(match self {
+            Self::CameraRaw => {
+                "haarscan does not read raw files; export to JPEG or TIFF first".into()
+            }
+            Self::Video => {
+                "this is a video, which `haarscan detect` reads if its file is named".into()
+            }
+            _ => format!("haarscan does not read {self}"),
+        })
     }
 }
 
@@ -114,14 +179,11 @@ impl Codec {
             FileFormat::Gif => Self::Raster(ImageFormat::Gif, format),
             FileFormat::Png => Self::Raster(ImageFormat::Png, format),
             FileFormat::Pnm => Self::Raster(ImageFormat::Pnm, format),
-            FileFormat::Tiff => Self::Raster(ImageFormat::Tiff, format),
+            FileFormat::Tiff => Self::Tiff,
             FileFormat::WebP => Self::Raster(ImageFormat::WebP, format),
-            FileFormat::Video => {
-                return refuse(
-                    "haarscan does not read video files; pipe a Y4M stream to standard input",
-                );
-            }
-            _ => return refuse(&format!("haarscan does not read {format}")),
+            FileFormat::Avif | FileFormat::Heic => Self::Heif(format),
+            FileFormat::JpegXl => Self::JpegXl,
+            _ => return Err(format.refusal()),
         })
     }
 }
@@ -137,7 +199,7 @@ impl fmt::Display for FileFormat {
             Self::Tiff => "TIFF",
             Self::WebP => "WebP",
             Self::Avif => "AVIF",
-            Self::CanonRaw => "Canon raw files",
+            Self::CameraRaw => "raw",
             Self::Heic => "HEIC",
             Self::Jpeg2000 => "JPEG 2000",
             Self::JpegXl => "JPEG XL",

@@ -1,27 +1,40 @@
 //! From the bytes of a file to upright pixels, with a module for each format.
 
+mod animation;
 mod budget;
 mod decoder;
 mod format;
+mod frames;
+mod heif;
 mod jpeg;
+mod jxl;
 mod options;
+mod orientation;
 mod photo;
-mod rare_tiff;
+mod planes;
 mod raster;
-mod second_image;
 mod source;
-mod y4m;
+mod stream;
+mod tiff;
+mod video;
 
 use std::fmt::Display;
+use std::io::{BufRead, Seek};
 
 use crate::types::Error;
 pub use budget::{Budget, Reservation};
 pub use decoder::{Decoded, Decoder};
 pub use format::FileFormat;
+pub use frames::Position;
 pub use jpeg::JpegOnCuda;
 pub use options::DecodeOptions;
 pub use photo::Photo;
 pub use source::Source;
+
+/// Lets files and bytes share one compiled copy of the decoders.
+trait Input: BufRead + Seek + Send {}
+
+impl<T: BufRead + Seek + Send> Input for T {}
 
 fn undecodable(format: impl Display, cause: impl ToString) -> Error {
     let cause = cause.to_string();

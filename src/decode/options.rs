@@ -1,7 +1,5 @@
 //! What a caller asks of decoding.
 
-use std::io::Read;
-
 use crate::types::{Error, Image, Result, Size};
 
 /// RGBA at 16 bits a sample, which no usual way to store an image exceeds.
@@ -18,13 +16,16 @@ pub struct DecodeOptions {
     /// Keep the colour, alpha and colour profile too, for
     /// [`Photo::picture`](super::Photo::picture). It does not change the pixels that are searched.
     pub picture: bool,
+    /// Have [`Source::frames`](super::Source::frames) give each frame of an animation, and each
+    /// page. Otherwise the first is decoded, with a [warning](super::Photo::warning).
+    pub all_frames: bool,
     /// Refuse an image of more pixels than this, from its header. The default is 2²⁸.
     pub max_pixels: u64,
 }
 
 impl Default for DecodeOptions {
     fn default() -> Self {
-        Self { colour: false, picture: false, max_pixels: 1 << 28 }
+        Self { colour: false, picture: false, all_frames: false, max_pixels: 1 << 28 }
     }
 }
 
@@ -39,14 +40,13 @@ impl DecodeOptions {
         Image::check_size(size).map(|()| pixels)
     }
 
-    /// Adds the rest of one image's file to `bytes`, unless no image allowed could be that long.
-    pub(super) fn read_to_end(self, file: impl Read, bytes: &mut Vec<u8>) -> Result<()> {
-        let pixels = self.max_pixels.max(Self::default().max_pixels);
-        let limit = pixels.saturating_mul(MAX_FILE_BYTES_PER_PIXEL);
-        if file.take(limit).read_to_end(bytes)? as u64 == limit {
-            let fault = format!("the file is over {} MiB, too long for one image", limit >> 20);
-            return Err(Error::TooManyPixels(fault));
-        }
-        Ok(())
+    /// No image that is allowed could have a longer file.
+    pub(super) fn max_file_bytes(self) -> u64 {
+        self.max_pixels.max(Self::default().max_pixels).saturating_mul(MAX_FILE_BYTES_PER_PIXEL)
+    }
+
+    pub(super) fn too_long(self) -> Error {
+        let mebibytes = self.max_file_bytes() >> 20;
+        Error::TooManyPixels(format!("the file is over {mebibytes} MiB, too long for one image"))
     }
 }

@@ -10,6 +10,9 @@ use image::{DynamicImage, ImageBuffer};
 use super::{DecodeOptions, Decoder, Source};
 use crate::types::{Error, Image, Result, Size, contain_panic};
 
+pub(super) const MORE_FRAMES: &str = "only the first of several frames or pages was searched; \
+                                      `haarscan detect --all-frames` searches each";
+
 /// A file's pixels exactly as the `haarscan` command searches them: upright, at 8 bits a sample.
 #[derive(Clone)]
 pub struct Photo {
@@ -18,11 +21,11 @@ pub struct Photo {
     /// Present when a picture is wanted and needs more than `searched` holds: colour or alpha.
     pub(super) picture: Option<DynamicImage>,
     pub(super) icc_profile: Option<Vec<u8>>,
-    pub(super) warning: Option<&'static str>,
+    pub(super) warning: Option<String>,
 }
 
 impl Photo {
-    /// Decodes a JPEG, PNG, WebP, TIFF, BMP, GIF or PNM file. The content tells which.
+    /// Decodes a file in any [format](super::FileFormat) of still images. The content tells which.
     /// An error names the file.
     pub fn open(path: impl AsRef<Path>, options: DecodeOptions) -> Result<Self> {
         let path = path.as_ref();
@@ -50,10 +53,55 @@ impl Photo {
         self.icc_profile.as_deref()
     }
 
-    /// Says so if the file is cut short or damaged, or if a stream holds more images. It was then
-    /// decoded as far as it goes, or up to the second image.
+    /// Says so if the file is cut short or damaged, and was decoded as far as it goes, or if it has
+    /// more frames or pages than this one.
     pub fn warning(&self) -> Option<&str> {
-        self.warning
+        self.warning.as_deref()
+    }
+
+    pub(super) fn new(searched: DynamicImage, picture: Option<DynamicImage>) -> Self {
+        Self { searched, picture, icc_profile: None, warning: None }
+    }
+
+    /// Of the samples that [`pixels`] takes. Only a picture keeps the alpha.
+    pub(super) fn of_samples(
+        size: Size,
+        channels: usize,
+        mut samples: Vec<u8>,
+        options: DecodeOptions,
+    ) -> Self {
+        let has_alpha = channels.is_multiple_of(2);
+        let picture =
+            (has_alpha && options.picture).then(|| pixels(size, channels, samples.clone()));
+        match channels {
+            2 => narrow(&mut samples, |[grey, _]| [grey]),
+            4 => narrow(&mut samples, |[red, green, blue, _]| [red, green, blue]),
+            _ => {}
+        }
+        Self::new(pixels(size, channels - usize::from(has_alpha), samples), picture)
+    }
+
+    /// Undoes premultiplied alpha, which the formats for pictures do not have.
+    pub(super) fn divide_picture_by_alpha(&mut self) {
+        let (samples, channels): (&mut [u8], _) = match &mut self.picture {
+            Some(DynamicImage::ImageLumaA8(pixels)) => (pixels, 2),
+            Some(DynamicImage::ImageRgba8(pixels)) => (pixels, 4),
+            _ => return,
+        };
+        for pixel in samples.chunks_mut(channels) {
+            if let [colours @ .., alpha @ 1..=254] = pixel {
+                let divided = |level| (u16::from(level) * 255 / u16::from(*alpha)).min(255) as u8;
+                colours.iter_mut().for_each(|level| *level = divided(*level));
+            }
+        }
+    }
+
+    /// With this warning after any other.
+    pub(super) fn warned(mut self, warning: Option<&str>) -> Self {
+        if let Some(new) = warning {
+            self.warning = Some(self.warning.map_or(new.to_owned(), |old| format!("{old}; {new}")));
+        }
+        self
     }
 
     pub(super) fn oriented(mut self, orientation: Orientation) -> Self {
@@ -96,4 +144,18 @@ pub(super) fn pixels(size: Size, channels: usize, samples: Vec<u8>) -> DynamicIm
         _ => ImageBuffer::from_raw(width, height, samples).map(DynamicImage::ImageRgba8),
     };
     wrapped.expect("decoders size their buffers for the image")
+}
+
+/// Replaces each `WIDE` bytes with `NARROW` ones, in place.
+pub(super) fn narrow<const WIDE: usize, const NARROW: usize>(
+    samples: &mut Vec<u8>,
+    convert: impl Fn([u8; WIDE]) -> [u8; NARROW],
+) {
+    let count = samples.len() / WIDE;
+    for index in 0..count {
+        let wide = samples.as_chunks().0[index];
+        samples.as_chunks_mut().0[index] = convert(wide);
+    }
+    samples.truncate(count * NARROW);
+    samples.shrink_to_fit();
 }

@@ -34,17 +34,16 @@ fn parse(bytes: &[u8]) -> Result<Arc<dyn Model>> {
         return model;
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let fault = match text.trim_start().chars().next() {
-        Some('<') => match offer(FileContent::Storage(Document::parse(&text)?.content()?)) {
+    let fault = match Document::parse(&text) {
+        Some(document) => match offer(FileContent::Storage(document?.content()?)) {
             Some(model) => return model,
-            None => "not a cascade: the XML holds something else",
+            None => "not a cascade: the file holds something else",
         },
-        Some('%' | '{') => "not a cascade in XML or NVBIN; YAML and JSON are not supported",
-        _ if text.starts_with(GIT_LFS_POINTER) => {
+        None if text.starts_with(GIT_LFS_POINTER) => {
             "this is a Git LFS pointer, not the model; `git lfs pull` fetches that"
         }
-        Some(_) => "not a model: neither XML nor NVBIN nor ONNX",
-        None => "the file is empty",
+        None if text.trim_start().is_empty() => "the file is empty",
+        None => "not a model: neither XML nor NVBIN nor ONNX, nor OpenCV's YAML or JSON",
     };
     Err(Error::Cascade(fault.to_owned()))
 }

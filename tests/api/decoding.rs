@@ -110,7 +110,9 @@ fn a_stream_holds_one_image_or_numbered_frames() {
             Err(error) => error.to_string(),
         };
         let sources = Source::stream(Cursor::new(bytes.to_vec()), options);
-        sources.map(|(frame, source)| format!("{frame:?} {}", decode(source))).collect()
+        sources
+            .map(|(at, source)| format!("{:?} {}", at.map(|it| it.frame), decode(source)))
+            .collect()
     };
     let video = b"YUV4MPEG2 W2 H1 Cmono\nFRAME\n\x01\x02FRAME\n\x03\x04";
     let cut = "Some(1) cannot decode the Y4M data: the stream ends early";

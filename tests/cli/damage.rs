@@ -1,9 +1,8 @@
-//! A JPEG that is damaged, or is followed by another, is searched with a warning.
+//! A JPEG that is damaged is searched with a warning.
 
-use image::ImageFormat;
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 
-use crate::scratch::{ASTRONAUT, Scratch, encoded, face, fault};
+use crate::scratch::{ASTRONAUT, Scratch, face, fault};
 
 #[test]
 fn a_cut_or_damaged_jpeg_is_searched_with_a_warning() {
@@ -56,18 +55,5 @@ fn a_hole_is_noticed_in_every_kind_of_jpeg() {
             let kind = (sampling, is_progressive, restart_interval);
             assert_eq!(warnings, [None, Some("the JPEG data is damaged")], "{kind:?}");
         }
-    }
-}
-
-#[test]
-fn a_second_image_on_standard_input_is_worth_a_warning() {
-    use ImageFormat::{Bmp, Gif, Jpeg, Png, Pnm, Tiff, WebP};
-    let scratch = Scratch::new();
-    for format in [Bmp, Gif, Jpeg, Png, Pnm, Tiff, WebP] {
-        let image = encoded(&face(), format);
-        let alone = scratch.pipe(&*image, "detect -").succeeds().records();
-        let pair =
-            scratch.pipe(image.repeat(2), "detect -").ends_with(0, "more images follow").records();
-        assert!(pair[0]["warning"].is_string() && pair[0]["detections"] == alone[0]["detections"]);
     }
 }

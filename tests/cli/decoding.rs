@@ -12,12 +12,6 @@ use serde_json::json;
 use crate::run::rect;
 use crate::scratch::{ASTRONAUT, Scratch, encoded, face};
 
-/// The pixels as haarscan reads them: a picture in which nothing was found to blur.
-fn pixels(scratch: &Scratch, name: &str) -> DynamicImage {
-    scratch.ok(&format!("detect {name} --min-size 99999 --blur pixels.png"));
-    scratch.picture("pixels.png")
-}
-
 pub fn exif(orientation: u8) -> Vec<u8> {
     [b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0", &[orientation][..], &[0; 7]].concat()
 }
@@ -80,7 +74,7 @@ fn all_eight_orientations_come_upright() {
         with_exif(picture, JpegEncoder::new_with_quality(&mut jpeg, 100), exif(tag));
         for lossless in [png, webp] {
             scratch.write("turned", lossless);
-            assert!(pixels(&scratch, "turned") == face, "orientation {tag}");
+            assert!(scratch.pixels("turned") == face, "orientation {tag}");
         }
         scratch.write("turned", jpeg);
         let found = rect(&scratch.detections("turned")[0]);
@@ -103,7 +97,7 @@ fn every_kind_of_jpeg_shows_its_picture() {
         encoder.set_sampling_factor(sampling);
         encoder.set_progressive(progressive);
         encoder.encode(samples, 110, 90, colours).unwrap();
-        let read = pixels(&scratch, "kind.jpg").into_bytes();
+        let read = scratch.pixels("kind.jpg").into_bytes();
         let error: usize = read.iter().zip(&*face).map(|(a, b)| usize::from(a.abs_diff(*b))).sum();
         assert!(read.len() == face.len() && error < 4 * read.len(), "{colours:?} {sampling:?}");
         assert_eq!(scratch.detections("kind.jpg").len(), 1, "{colours:?} {sampling:?}");
@@ -115,49 +109,56 @@ fn arithmetic_coding_gives_the_same_pixels() {
     let scratch = Scratch::new();
     scratch.write("huffman.jpg", include_bytes!("../data/photos/huffman.jpg"));
     scratch.write("arithmetic.jpg", include_bytes!("../data/photos/arithmetic.jpg"));
-    assert_eq!(pixels(&scratch, "arithmetic.jpg"), pixels(&scratch, "huffman.jpg"));
-}
-
-/// A little-endian TIFF of 16-bit tags and `data`, which starts at offset 8.
-fn tiff(data: &[u8], tags: &[(u16, &[u16])]) -> Vec<u8> {
-    let mut arrays = Vec::new();
-    let mut directory = (tags.len() as u16).to_le_bytes().to_vec();
-    for &(tag, values) in tags {
-        let offset = (8 + data.len() + arrays.len()) as u16;
-        let value = if let [only] = values { *only } else { offset };
-        directory.extend([tag, 3, values.len() as u16, 0, value, 0].map(u16::to_le_bytes).concat());
-        arrays.extend(values.iter().flat_map(|value| value.to_le_bytes()));
-    }
-    let start = ((8 + data.len() + arrays.len()) as u32).to_le_bytes();
-    [b"II*\0", &start[..], data, &arrays, &directory, &[0; 4]].concat()
+    assert_eq!(scratch.pixels("arithmetic.jpg"), scratch.pixels("huffman.jpg"));
 }
 
 #[test]
-fn packed_grey_and_planar_tiles_are_assembled() {
-    let scratch = Scratch::new();
-    let packed: [(u16, &[u16]); 6] =
-        [(256, &[3]), (257, &[2]), (258, &[4]), (262, &[1]), (273, &[8]), (279, &[4])];
-    scratch.write("packed.tif", tiff(&[0x01, 0xF0, 0x23, 0x40], &packed));
-    assert_eq!(pixels(&scratch, "packed.tif").as_bytes(), [0, 17, 255, 34, 51, 68]);
+fn orientation_is_found_wherever_pillow_finds_it() {
+    let (scratch, turned) = (Scratch::new(), face().rotate270());
+    let xmp = "<rdf:Description tiff:Orientation=\"6\"/>";
+    let digits: String =
+        [b"Exif\0\0".into(), exif(6)].concat().iter().map(|it| format!("{it:02x}")).collect();
+    for (keyword, text) in [
+        ("Raw profile type exif", &*format!("\nexif\n 32\n{digits}\n")),
+        ("XML:com.adobe.xmp", xmp),
+    ] {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, 90, 110);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.add_ztxt_chunk(keyword.into(), text.into()).unwrap();
+        encoder.write_header().unwrap().write_image_data(turned.as_bytes()).unwrap();
+        scratch.write("a.png", file);
+        assert!(scratch.pixels("a.png") == face(), "{keyword}");
+    }
+    let (jpeg, mut long, mut cut) = (encoded(&turned, ImageFormat::Jpeg), exif(6), exif(6));
+    // A value of 32 bits, and more entries than there are.
+    (long[12], cut[8]) = (4, 9);
+    for body in [
+        [b"http://ns.adobe.com/xap/1.0/\0", xmp.as_bytes()].concat(),
+        [b"Exif\0\0".into(), long].concat(),
+        [b"Exif\0\xFF".into(), cut].concat(),
+    ] {
+        scratch.write(
+            "a.jpg",
+            [&jpeg[..2], &[0xFF, 0xE1, 0, body.len() as u8 + 2], &body, &jpeg[2..]].concat(),
+        );
+        assert_eq!(scratch.pixels("a.jpg").width(), 110, "{body:?}");
+    }
+}
 
-    // Two tiles across, of which the second holds one column. Sample = 40 * tile + row.
-    let tiles: Vec<_> =
-        (0..6).flat_map(|tile| (0..256).map(move |at| (40 * tile + at / 16) as u8)).collect();
-    let planar: [(u16, &[u16]); 10] = [
-        (256, &[17]),
-        (257, &[2]),
-        (258, &[8; 3]),
-        (262, &[2]),
-        (277, &[3]),
-        (284, &[2]),
-        (322, &[16]),
-        (323, &[16]),
-        (324, &[8, 264, 520, 776, 1032, 1288]),
-        (325, &[256; 6]),
-    ];
-    scratch.write("planar.tif", tiff(&tiles, &planar));
-    let read = pixels(&scratch, "planar.tif").into_rgb8();
-    assert_eq!([read[(15, 0)].0, read[(16, 1)].0], [[0, 80, 160], [41, 121, 201]]);
+/// The manual lists these, since OpenCV gives other pixels.
+#[test]
+fn samples_of_other_ranges_are_scaled_to_white() {
+    let scratch = Scratch::new();
+    let header = [58, 0, 54, 40, 2, 1, 16 << 16 | 1, 0, 4, 0, 0, 0, 0].map(u32::to_le_bytes);
+    for (file, expected) in [
+        (b"P5 2 1 100 \x64\x14".to_vec(), &[255, 51][..]),
+        (b"P5 2 1 1023 \x03\xFF\x01\x00".to_vec(), &[255, 64]),
+        ([b"BM", header.as_flattened(), b"\xFF\x7F\x1F\0"].concat(), &[255, 255, 255, 0, 0, 255]),
+    ] {
+        scratch.write("a", file);
+        assert_eq!(scratch.pixels("a").as_bytes(), expected);
+    }
 }
 
 #[test]
@@ -168,6 +169,8 @@ fn refusals_name_the_cause() {
         (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC"),
         (b"\0\0\0\x18ftypmif1\0\0\0\0mif1avif", "AVIF"),
         (b"\0\0\0\x18ftypisom\0\0\0\0isommp41", "video"),
+        (b"FUJIFILMCCD-RAW 0201", "raw files"),
+        (b"\xFF\x0A\xFA", "JPEG XL"),
         (&ASTRONAUT[..300], "JPEG data: it ends"),
         (&scratch.read("face.png")[..2000], "PNG"),
         (b"P5 100000 100000 255 ", "100000x100000, more than the 268435456 pixels"),

@@ -161,3 +161,17 @@ fn folders_that_link_to_one_another_are_searched_once() {
         assert_eq!(scratch.fails(0, &format!("detect {root}"), "links").records().len(), 8);
     }
 }
+
+#[test]
+fn excluded_files_and_directories_are_left_out_as_by_gitignore() {
+    let scratch = Scratch::new();
+    for name in ["a.png", "b.bmp", "c.bmp", "#recycle/d.png", "x/a.png", "x/@eaDir/e.png"] {
+        scratch.save(&format!("in/{name}"), &blank());
+    }
+    scratch.write("in/x/@eaDir/f.mov", "no word of this");
+    let patterns = ["/a.png", "*.bmp", "!c.bmp", "@eaDir/", "#recycle"].join(" --exclude ");
+    let run = scratch.ok(&format!("detect in in/b.bmp --exclude {patterns}"));
+    assert_eq!(run.paths(), ["in/c.bmp", "in/x/a.png", "in/b.bmp"]);
+    scratch.fails(0, "detect in --exclude in/x", "may be meant as `/x`");
+    scratch.fails(2, "detect in --exclude [a", "--exclude");
+}

@@ -5,7 +5,10 @@ mod damage;
 mod decoding;
 #[cfg(target_os = "linux")]
 mod driver;
+mod ffmpeg;
 mod formats;
+mod frames;
+mod heif;
 mod hints;
 mod inputs;
 mod keeping;
@@ -22,10 +25,12 @@ mod passed_over;
 mod pictures;
 mod resume;
 mod run;
+mod samples;
 mod scratch;
 #[cfg(unix)]
 mod signals;
 mod stale_records;
 #[cfg(target_os = "linux")]
 mod system;
+mod tiff;
 mod video;

@@ -28,6 +28,11 @@ pub fn fault(name: &str) -> Vec<u8> {
     fs::read(format!("tests/data/faults/{name}")).unwrap()
 }
 
+/// A file of `tests/data/formats`.
+pub fn sample(name: &str) -> Vec<u8> {
+    fs::read(format!("tests/data/formats/{name}")).unwrap()
+}
+
 pub fn encoded(picture: &DynamicImage, format: ImageFormat) -> Vec<u8> {
     let mut bytes = Cursor::new(Vec::new());
     picture.write_to(&mut bytes, format).unwrap();
@@ -94,6 +99,13 @@ impl Scratch {
 
     pub fn picture(&self, name: &str) -> DynamicImage {
         image::open(self.path(name)).unwrap()
+    }
+
+    /// The pixels as haarscan reads them: a picture in which nothing was found to blur.
+    #[track_caller]
+    pub fn pixels(&self, name: &str) -> DynamicImage {
+        self.ok(&format!("detect {name} --min-size 99999 --blur pixels.png"));
+        self.picture("pixels.png")
     }
 
     /// Every file below `directory`, hidden ones too.

@@ -1,4 +1,4 @@
-//! Y4M streams on standard input.
+//! Y4M streams on standard input, or in files.
 
 use image::{GenericImageView, Rgba};
 use serde_json::json;
@@ -23,8 +23,8 @@ fn each_frame_gives_a_record_from_its_luma() {
     scratch.save("grey.png", &grey);
     let lumas = [&[81; 110 * 90], grey.as_bytes()];
     let expected = [
-        json!({"path": "-", "frame": 0, "width": 110, "height": 90, "detections": []}),
-        json!({"path": "-", "frame": 1, "width": 110, "height": 90, "detections": scratch.detections("grey.png")}),
+        json!({"path": "-", "frame": 0, "time": 0.0, "width": 110, "height": 90, "detections": []}),
+        json!({"path": "-", "frame": 1, "time": 0.04, "width": 110, "height": 90, "detections": scratch.detections("grey.png")}),
     ];
     let ten_bits = |sample| (u16::from(sample) << 2 | 3).to_le_bytes().into();
     for stream in [stream("420jpeg", &lumas, |it| vec![it]), stream("420p10", &lumas, ten_bits)] {
@@ -56,4 +56,13 @@ fn huge_frames_are_refused_from_the_header() {
         let run = Scratch::new().pipe(format!("YUV4MPEG2 {size} C420\n"), "detect -");
         assert!(run.code == 1 && run.stderr.contains("--max-pixels"), "{}", run.stderr);
     }
+}
+
+#[test]
+fn a_named_stream_is_a_video_and_may_be_cut() {
+    let (scratch, stream) =
+        (Scratch::new(), stream("420", &[&[0; 110 * 90][..]; 3], |it| vec![it]));
+    scratch.write("a.y4m", &stream[..stream.len() - 1]);
+    let records = scratch.fails(0, "detect a.y4m", "a.y4m#1: this is the last frame").records();
+    assert_eq!((records.len(), &records[1]["time"]), (2, &json!(0.04)));
 }

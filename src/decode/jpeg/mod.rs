@@ -6,9 +6,10 @@ mod cursor;
 mod end;
 mod frame;
 mod huffman;
+mod rare_sampling;
 mod restarts;
 mod scans;
-mod segments;
+pub mod segments;
 
 use std::io::{BufRead, Seek};
 
@@ -21,15 +22,15 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, SampleRatios};
 
 use super::photo::pixels;
-use super::{DecodeOptions, Decoder, FileFormat, Photo};
+use super::{DecodeOptions, Decoder, FileFormat, Photo, orientation};
 use crate::types::{Error, Result, Size};
 pub use cuda::JpegOnCuda;
 use cursor::WatchedCursor;
 use end::ends_early;
-pub use end::trailer;
 use frame::Frame;
 use restarts::has_wrong_restart;
 use scans::has_damaged_scan;
+use segments::{APP1, EOI, SOI, headers};
 
 /// What libjpeg shows where the data has run out.
 const MID_GREY: u8 = 128;
@@ -39,36 +40,74 @@ const MAX_PIXELS_WITHOUT_DATA: usize = 1 << 25;
 type Reader<'a> = JpegDecoder<WatchedCursor<'a>>;
 
 pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
+    let (photo, is_damaged) = match rare_sampling::applies_to(bytes) {
+        true => rare_sampling::decode(bytes, decoder)?,
+        false => decode_usual(bytes, decoder)?,
+    };
+    let cut = ends_early(bytes).then_some("the JPEG data ends early");
+    let warning = cut.or(is_damaged.then_some("the JPEG data is damaged"));
+    Ok(photo.oriented(orientation(bytes)).warned(warning))
+}
+
+/// Not yet upright, and with whether there was damage to pass over.
+fn decode_usual(bytes: &[u8], decoder: &mut Decoder) -> Result<(Photo, bool)> {
     let reader = open(bytes)?;
     let options = decoder.options;
     let (searched, shown) = colour_spaces(&reader, options);
-    options.admit(size(&reader))?;
-    check_declared_size(size(&reader), bytes)?;
+    check_size(size(&reader), bytes, options)?;
     reserve(&reader, decoder)?;
 
-    let orientation = orientation(&reader);
     let icc_profile = options.picture.then(|| reader.icc_profile()).flatten();
-    let wants_second = options.picture && shown != searched;
-    // Even strict mode lets a progressive scan run out of data.
-    let needs_second_pass =
-        !is_strict(&reader) || reader.info().is_some_and(|it| it.sof.is_progressive());
-    let (searched, met_damage) = read(reader, bytes, searched, decoder)?;
-    let second = wants_second.then(|| read(open(bytes)?, bytes, shown, decoder)).transpose()?;
-    let cut = ends_early(bytes).then_some("the JPEG data ends early");
-    let is_damaged =
-        || met_damage || has_wrong_restart(bytes) || (needs_second_pass && has_damaged_scan(bytes));
-    let photo = Photo {
-        searched,
-        picture: second.map(|(pixels, _)| pixels),
-        icc_profile,
-        warning: cut.or_else(|| is_damaged().then_some("the JPEG data is damaged")),
+    let length = |space: ColorSpace| space.num_components() * size(&reader).area();
+    let (searched_length, shown_length) = (length(searched), length(shown));
+    let (pixels, is_damaged) =
+        read(reader, bytes, searched, decoder.buffer(searched_length, MID_GREY)?)?;
+    let mut picture = None;
+    if options.picture && shown != searched {
+        picture =
+            Some(read(open(bytes)?, bytes, shown, decoder.buffer(shown_length, MID_GREY)?)?.0);
+    }
+    Ok((Photo { icc_profile, ..Photo::new(pixels, picture) }, is_damaged))
+}
+
+/// The components of a strip or tile of a TIFF file, as they are stored.
+/// `start` has any tables that its `data` leaves out.
+pub fn decode_chunk(
+    start: &[u8],
+    data: &[u8],
+    chunk: Size,
+    row_bytes: usize,
+) -> Result<(Vec<u8>, bool)> {
+    let bytes = &match data.strip_prefix(&[0xFF, SOI]) {
+        None if !ends_early(start) => start.to_vec(),
+        None => [start, data, &[0xFF, EOI]].concat(),
+        Some(rest) => match start.strip_suffix(&[0xFF, EOI]).filter(|_| ends_early(start)) {
+            Some(tables) => [tables, rest].concat(),
+            None => data.to_vec(),
+        },
     };
-    Ok(photo.oriented(orientation))
+    let reader = open(bytes)?;
+    let (found, stored) = (size(&reader), reader.input_colorspace().unwrap_or(ColorSpace::Luma));
+    // The last strip may be as tall as the others.
+    let is_too_tall = found.area() > chunk.area().max(MAX_PIXELS_WITHOUT_DATA);
+    if found.width != chunk.width
+        || is_too_tall
+        || row_bytes != found.width as usize * stored.num_components()
+    {
+        return Err(super::undecodable(FileFormat::Tiff, "the JPEG in it does not fit its tags"));
+    }
+    let samples = vec![MID_GREY; found.area() * stored.num_components()];
+    read(reader, bytes, stored, samples)
+        .map(|(pixels, is_damaged)| (pixels.into_bytes(), is_damaged))
 }
 
 /// Reserves all that [`decode`] will, from the headers alone, before the file is in memory.
 pub fn reserve_ahead(file: impl BufRead + Seek, decoder: &mut Decoder) -> Result<()> {
-    reserve(&read_headers(file)?, decoder)
+    match read_headers(file) {
+        Ok(reader) => reserve(&reader, decoder),
+        // They may be those of a rare sampling, and then the file's bytes still count.
+        Err(_) => decoder.reserve(Size::new(1, 1), 0),
+    }
 }
 
 fn reserve(reader: &JpegDecoder<impl ZByteReaderTrait>, decoder: &mut Decoder) -> Result<()> {
@@ -111,13 +150,20 @@ fn size(reader: &JpegDecoder<impl ZByteReaderTrait>) -> Size {
     Size::new(width as u32, height as u32)
 }
 
-fn orientation(reader: &Reader) -> Orientation {
-    let stated = reader.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
-    stated.unwrap_or(Orientation::NoTransforms)
+/// Editors add EXIF blocks of their own, and a long one is split over several segments.
+fn orientation(jpeg: &[u8]) -> Orientation {
+    const EXIF_PREFIX_BYTES: usize = 6;
+    let bodies = || headers(jpeg).filter(|it| it.marker == APP1).map(|it| it.body);
+    let (xmp, exif): (Vec<_>, Vec<_>) =
+        bodies().partition(|it| it.starts_with(b"http://ns.adobe.com/"));
+    let blocks: Vec<_> = exif.iter().filter_map(|body| body.get(EXIF_PREFIX_BYTES..)).collect();
+    let joined = (blocks.len() > 1).then(|| blocks.concat());
+    orientation::find(blocks.iter().copied().chain(joined.as_deref()), xmp.first().copied())
 }
 
-/// Refuses a large image that a few bytes merely declare, as searching it would take seconds.
-fn check_declared_size(size: Size, bytes: &[u8]) -> Result<()> {
+/// Also refuses a large image that a few bytes merely declare, as searching it would take seconds.
+fn check_size(size: Size, bytes: &[u8], options: DecodeOptions) -> Result<()> {
+    options.admit(size)?;
     let is_large = size.area() > MAX_PIXELS_WITHOUT_DATA;
     if is_large && Frame::read(bytes).is_some_and(|frame| frame.exceeds_data(bytes)) {
         let cause = format!("there is far too little of it for an image of {size}");
@@ -136,11 +182,9 @@ fn read(
     reader: Reader,
     bytes: &[u8],
     output: ColorSpace,
-    decoder: &mut Decoder,
+    mut samples: Vec<u8>,
 ) -> Result<(DynamicImage, bool)> {
     let (size, channels) = (size(&reader), output.num_components());
-    let length = size.width as usize * size.height as usize * channels;
-    let mut samples = decoder.buffer(length, MID_GREY)?;
     let mut attempt = |mut reader: Reader, strict| {
         let options = reader.options().jpeg_set_out_colorspace(output).set_strict_mode(strict);
         reader.set_options(options);
@@ -148,10 +192,14 @@ fn read(
     };
 
     let strict = is_strict(&reader);
-    let is_damaged = match attempt(reader, strict) {
+    // Even strict mode lets a progressive scan run out of data.
+    let needs_second_pass = !strict || reader.info().is_some_and(|it| it.sof.is_progressive());
+    let met_damage = match attempt(reader, strict) {
         Ok(skipped_data) => skipped_data,
         Err(_) => attempt(open(bytes)?, false).map(|_| true).map_err(undecodable)?,
     };
+    let is_damaged =
+        met_damage || has_wrong_restart(bytes) || (needs_second_pass && has_damaged_scan(bytes));
     Ok((pixels(size, channels, samples), is_damaged))
 }
 

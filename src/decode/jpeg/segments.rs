@@ -40,7 +40,7 @@ pub fn segments(mut rest: &[u8]) -> impl Iterator<Item = Segment<'_>> {
     iter::from_fn(move || {
         let (&[_, marker], after) = rest[find_marker(rest)?..].split_first_chunk()?;
         let (body, after) = match marker {
-            0xC0..=0xCF | SOS.. => {
+            _ if has_body(marker) => {
                 // A segment's length counts its own two bytes.
                 let (&length, after) = after.split_first_chunk()?;
                 after.split_at_checked(u16::from_be_bytes(length).saturating_sub(2).into())?
@@ -50,6 +50,10 @@ pub fn segments(mut rest: &[u8]) -> impl Iterator<Item = Segment<'_>> {
         rest = if marker == EOI { &[] } else { after };
         Some(Segment { marker, body, rest: after })
     })
+}
+
+pub fn has_body(marker: u8) -> bool {
+    matches!(marker, 0xC0..=0xCF | SOS..)
 }
 
 /// The segments before the first scan.

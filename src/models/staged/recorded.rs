@@ -67,7 +67,8 @@ impl Case {
         open: impl Fn(&[Rules]) -> Box<dyn Backend>,
     ) -> Vec<Detection> {
         let cascade =
-            xml::read(Document::parse(&self.cascade.xml).unwrap().content().unwrap()).unwrap();
+            xml::read(Document::parse(&self.cascade.xml).unwrap().unwrap().content().unwrap())
+                .unwrap();
         let rules = vec![Rules::new(Arc::new(cascade), pyramid).unwrap()];
         let [min_size, max_size] =
             [self.min_size, self.max_size].map(|[width, height]| Size::new(width, height));

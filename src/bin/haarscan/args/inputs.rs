@@ -4,14 +4,15 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use haarscan::FileFormat;
 
 use crate::files::{Identity, Stream};
-use crate::input::{self, Entries, Entry, Separator, Shard};
+use crate::input::{self, Entries, Entry, Filter, Separator, Shard};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct InputArgs {
-    /// Images, directories (searched recursively), or - for an image or Y4M video on standard input
+    /// Images, videos, directories (searched recursively), or - for images or Y4M on standard input
     #[arg(value_name = "INPUT", required_unless_present_any = ["files_from", "files0_from"])]
     inputs: Vec<PathBuf>,
     /// Read more inputs from FILE, one a line
@@ -20,6 +21,14 @@ pub struct InputArgs {
     /// Read more inputs from FILE, each ended by NUL
     #[arg(long, value_name = "FILE|-")]
     files0_from: Option<PathBuf>,
+    /// Also search every frame of an animation, every page, and the videos in directories
+    #[arg(long)]
+    pub all_frames: bool,
+    /// Leave matching files and directories out of a directory's search; repeatable
+    ///
+    /// GLOB is like a line of a .gitignore in that directory: `@eaDir/`, `*.gif`, `/2019/scans`.
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
     /// Search only every Nth input, starting with the Ith
     #[arg(long, value_name = "I/N", default_value = "1/1", hide_default_value = true)]
     pub shard: Shard,
@@ -41,6 +50,32 @@ impl InputArgs {
         Ok(Box::new(named.chain(listed.transpose()?.into_iter().flatten())))
     }
 
+    /// What to take from the directories among the entries.
+    pub fn filter(&self) -> Result<Filter> {
+        for (pattern, root) in
+            self.exclude.iter().flat_map(|it| self.inputs.iter().map(move |root| (it, root)))
+        {
+            if let Ok(below) = Path::new(pattern).strip_prefix(root)
+                && root.is_dir()
+                && below != ""
+            {
+                let (root, below) = (root.display(), below.display());
+                log::warn!(
+                    "--exclude is matched below {root}, so `{pattern}` may be meant as `/{below}`"
+                );
+            }
+        }
+        let mut filter = Filter::excluding(&self.exclude).context("--exclude")?;
+        filter.takes_videos = self.all_frames;
+        Ok(filter)
+    }
+
+    /// Whether frames with times are asked for, as far as the command line tells.
+    pub fn expects_times(&self) -> bool {
+        let is_video = |path: &PathBuf| input::held_format(path) == Some(FileFormat::Video);
+        self.all_frames || self.inputs.iter().any(is_video)
+    }
+
     /// What the command line names to be read: inputs and the list, on standard input too.
     pub fn files(&self) -> impl Iterator<Item = Identity> {
         let identity =
@@ -58,13 +93,18 @@ impl InputArgs {
 
     /// Whether the number of images can be known before they are searched.
     pub fn is_countable(&self) -> bool {
-        self.are_at_hand() && !self.has_stdin_image()
+        self.are_at_hand()
+            && !self.has_stdin_image()
+            && !self.inputs.iter().any(|it| input::looks_like_video(it))
     }
 
     /// A quick guess at the number of images, which stops at about `limit`. It takes any file for
-    /// an image, and a piped list for a long one.
+    /// an image, and a piped list or a video for a long one.
     pub fn guess_count(&self, limit: usize) -> usize {
         const BYTES_PER_NAME: u64 = 20;
+        if self.inputs.iter().any(|path| input::looks_like_video(path)) {
+            return limit;
+        }
         let listed = self.list().map_or(0, |(list, _)| match list.metadata() {
             Ok(list) if list.is_file() => (list.len() / BYTES_PER_NAME).min(limit as u64) as usize,
             _ => limit,

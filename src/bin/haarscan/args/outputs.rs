@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use super::inputs::InputArgs;
 use crate::files::Identity;
 use crate::input::{holds_image, looks_like_image};
 use crate::records::{Format, Style};
@@ -37,10 +38,12 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
-    pub fn style(&self) -> Style {
+    pub fn style(&self, input: &InputArgs) -> Style {
         if self.files_with_matches || self.files_without_match {
             let terminator = if self.null { 0 } else { b'\n' };
             Style::Paths { matching: self.files_with_matches, terminator }
+        } else if self.format == Some(Format::Csv) && input.expects_times() {
+            Style::CsvWithTimes
         } else {
             Style::Records(self.format.unwrap_or(Format::Jsonl))
         }
@@ -54,7 +57,9 @@ impl OutputArgs {
     /// Refuses an output file that would replace a photo, or any of the files being `read`.
     pub fn check(&self, read: &[Identity]) -> Result<()> {
         let is_plain_file = |path: &Path| path.is_file() || !path.exists();
-        let is_json_lines = self.style() == Style::Records(Format::Jsonl);
+        let is_json_lines = self.format.is_none_or(|it| it == Format::Jsonl)
+            && !self.files_with_matches
+            && !self.files_without_match;
         let can_resume = is_json_lines && self.file().is_some_and(is_plain_file);
         ensure!(can_resume || !self.resume, "--resume needs an output file in JSON lines");
         let Some(path) = self.file() else { return Ok(()) };

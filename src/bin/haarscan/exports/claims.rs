@@ -142,11 +142,15 @@ impl Claims {
         let mut indices = 0..;
         entries.retain(|entry| {
             let Some(index) = indices.next().filter(|&index| suspects[index]) else { return true };
-            let first_crop = names::parse_crop(entry.path()).map(|(of, _)| names::crop(&of, 1));
-            let is_anothers = |path: &Path| {
+            let cropped = names::parse_crop(entry.path()).map(|(picture, _)| picture);
+            let frameless = names::without_frame(cropped.as_deref().unwrap_or(entry.path()));
+            let firsts = [cropped.clone(), frameless].into_iter().flatten();
+            let mut firsts =
+                firsts.map(|it| if cropped.is_some() { names::crop(&it, 1) } else { it });
+            let mut is_anothers = |path: &Path| {
                 wanted_by.get(&self.locator.locate(path)).is_some_and(|&other| other != index)
             };
-            ![entry.path()].into_iter().chain(first_crop.as_deref()).any(is_anothers)
+            !is_anothers(entry.path()) && !firsts.any(|first| is_anothers(&first))
         });
     }
 }

@@ -54,8 +54,8 @@ impl Exports {
 
     /// Whether the outputs of an image with so many `detections` are there, and are not another's.
     /// A draft means that a run was killed while it made them again.
-    pub fn exist(&self, origin: &Origin, detections: usize) -> bool {
-        self.names.of(&origin.path, origin.frame).iter().all(|(product, name)| {
+    pub fn exist(&self, origin: &Origin, frame: Option<u64>, detections: usize) -> bool {
+        self.names.of(&origin.path, frame).iter().all(|(product, name)| {
             !AtomicFile::has_draft(&product.file(name, 1))
                 && product.files(name, detections).all(|path| {
                     path.is_file() && self.claims().rival(&path, origin.index, *product).is_none()
@@ -71,10 +71,16 @@ impl Exports {
         photo: Option<&Photo>,
         findings: &Findings,
     ) -> Result<(), String> {
-        let outputs = self.names.of(&origin.path, origin.frame);
+        let outputs = self.names.of(&origin.path, origin.frame());
         for (product, name) in &outputs {
             let mut files = product.files(name, findings.detections.len().max(1));
             files.try_for_each(|path| self.check(&path, origin, *product))?;
+        }
+        if origin.position.is_some() {
+            // Frames are not known beforehand, so the name that they are numbered after stands for them.
+            for (product, name) in self.names.of(&origin.path, None) {
+                self.claims().check(&product.file(&name, 1), None, origin.index, product)?;
+            }
         }
         let readers = origin.metadata().filter(|it| it.is_file()).map(|it| Readers::of(&it));
         let subject = Subject { origin, photo, findings, readers: readers.unwrap_or(Readers::ANY) };

@@ -6,6 +6,9 @@ use std::path::{Component, Path, PathBuf};
 
 use super::picture_format;
 use crate::files::{Identity, directory};
+use crate::input::path_from_bytes;
+
+const FRAME_DIGITS: usize = 6;
 
 /// A kind of file made for each image.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,7 +86,8 @@ impl Names {
                 path.add_extension("jpg");
             }
             if let Some(frame) = frame {
-                path = with_number(&path, path.with_extension(""), &format!("{frame:06}"));
+                path =
+                    with_number(&path, path.with_extension(""), &format!("{frame:0FRAME_DIGITS$}"));
             }
             if *product == Product::Labels {
                 path.set_extension("txt");
@@ -129,6 +133,14 @@ pub fn parse_crop(path: &Path) -> Option<(PathBuf, usize)> {
     let (extension, number) = numbered.extension()?.to_str()?.split_once('-')?;
     let (picture, number) = (numbered.with_extension(extension), number.parse().ok()?);
     (crop(&picture, number) == path).then_some((picture, number))
+}
+
+/// The name that the picture of a frame is numbered after.
+pub fn without_frame(path: &Path) -> Option<PathBuf> {
+    let stem = path.file_stem()?.as_encoded_bytes();
+    let digits = stem.iter().rev().take_while(|it| it.is_ascii_digit()).count();
+    let stem = stem[..stem.len() - digits].strip_suffix(b"-").filter(|_| digits >= FRAME_DIGITS)?;
+    Some(path.with_file_name(path_from_bytes(stem)).with_added_extension(path.extension()?))
 }
 
 /// `stem-number`, with the extension of `picture`.

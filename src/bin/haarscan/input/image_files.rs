@@ -9,7 +9,18 @@ use haarscan::FileFormat;
 /// Whether a file met in a directory is taken as an input. One in a format that cannot be decoded
 /// is, so that it gets an error and is not passed over in silence.
 pub fn looks_like_image(path: &Path) -> bool {
-    !is_macos_sidecar(path) && FileFormat::from_extension(path).is_some()
+    named_format(path).is_some_and(|it| !matches!(it, FileFormat::CameraRaw | FileFormat::Video))
+}
+
+/// `.ts` is a transport stream only if its content says so.
+pub fn looks_like_video(path: &Path) -> bool {
+    let may_be_stream = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ts"));
+    named_format(path) == Some(FileFormat::Video)
+        || (may_be_stream && held_format(path) == Some(FileFormat::Video))
+}
+
+pub fn named_format(path: &Path) -> Option<FileFormat> {
+    FileFormat::from_extension(path).filter(|_| !is_macos_sidecar(path))
 }
 
 /// On foreign disks and in archives, macOS keeps the attributes of `a.jpg` in `._a.jpg`.
@@ -19,10 +30,12 @@ pub fn is_macos_sidecar(path: &Path) -> bool {
 
 /// Whether the file at `path` holds an image or video, whatever its name.
 pub fn holds_image(path: &Path) -> bool {
-    let mut head = Vec::new();
-    let read_head = |file: File| file.take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut head);
-    let is_read = path.is_file() && File::open(path).and_then(read_head).is_ok();
     // A list of paths can start like these two, whose signatures are just two letters.
-    let is_vague = |format| matches!(format, FileFormat::Bmp | FileFormat::Pnm);
-    is_read && FileFormat::from_signature(&head).is_some_and(|format| !is_vague(format))
+    held_format(path).is_some_and(|format| !matches!(format, FileFormat::Bmp | FileFormat::Pnm))
+}
+
+pub fn held_format(path: &Path) -> Option<FileFormat> {
+    let (file, mut head) = (path.is_file().then(|| File::open(path))?.ok()?, Vec::new());
+    file.take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut head).ok()?;
+    FileFormat::from_signature(&head)
 }

@@ -2,6 +2,7 @@
 
 mod bursts;
 mod entry;
+mod filter;
 mod image_files;
 mod list;
 mod origin;
@@ -13,10 +14,10 @@ use haarscan::Error;
 
 pub use bursts::bursts;
 pub use entry::{Entries, Entry};
-pub use image_files::{holds_image, looks_like_image};
+pub use filter::Filter;
+pub use image_files::{held_format, holds_image, looks_like_image, looks_like_video};
 pub use list::{Separator, path_from_bytes, read_list};
 pub use origin::{Origin, sources};
-pub use passed_over::looks_like_video;
 pub use shard::Shard;
 pub use walk::walk;
 

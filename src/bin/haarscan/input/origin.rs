@@ -1,52 +1,66 @@
-//! From entries to single images: a file is one, and standard input may be many.
+//! From entries to single images: a photo is one, and a video or standard input may be many.
 
 use std::fs::Metadata;
 use std::path::PathBuf;
 use std::{fmt, io, iter};
 
-use haarscan::{DecodeOptions, Source};
+use haarscan::{DecodeOptions, Position, Source};
 
 use super::Entry;
 use crate::console::printable;
 use crate::files::Stream;
 
 /// Where an image came from.
+#[derive(Clone)]
 pub struct Origin {
     /// The entry's position among all the inputs, before any are left to other shards.
     pub index: usize,
     pub path: PathBuf,
-    pub frame: Option<u64>,
+    /// `None` if it is the only image there.
+    pub position: Option<Position>,
     /// A list can also name a file that is called `-`.
     pub is_stdin: bool,
 }
 
 impl Origin {
+    pub fn of(index: usize, entry: &Entry) -> Self {
+        let is_stdin = matches!(entry, Entry::Stdin);
+        Self { index, path: entry.path().to_owned(), position: None, is_stdin }
+    }
+
+    pub fn frame(&self) -> Option<u64> {
+        self.position.map(|position| position.frame)
+    }
+
+    /// In seconds.
+    pub fn time(&self) -> Option<f64> {
+        self.position?.time
+    }
+
     /// That of its file. `None` for a pipe on standard input.
     pub fn metadata(&self) -> Option<Metadata> {
         if self.is_stdin { Stream::Input.metadata() } else { self.path.metadata().ok() }
     }
 }
 
-/// The images of the entry at `index`. Standard input is read as they are asked for.
+/// The images of `entry`, which are read as they are asked for.
 pub fn sources(
-    index: usize,
     entry: Entry,
     options: DecodeOptions,
-) -> impl Iterator<Item = (Origin, Source)> {
-    let (path, is_stdin) = (entry.path().to_owned(), matches!(entry, Entry::Stdin));
+) -> Box<dyn Iterator<Item = (Option<Position>, Source)> + Send> {
     let only = |source| Box::new(iter::once((None, source)));
-    let sources: Box<dyn Iterator<Item = _> + Send> = match entry {
-        Entry::Named(path) | Entry::Found(path) => only(Source::file(path)),
+    match entry {
+        // Such a file is left to the threads that decode, which can open many at once.
+        Entry::Found(path) if !options.all_frames => only(Source::file(path)),
+        Entry::Named(path) | Entry::Found(path) => Box::new(Source::frames(path, options)),
         Entry::Failed(_, cause) => only(Source::failed(io::Error::other(cause))),
         Entry::Stdin => Box::new(Source::stream(io::stdin(), options)),
-    };
-    sources
-        .map(move |(frame, source)| (Origin { index, path: path.clone(), frame, is_stdin }, source))
+    }
 }
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&printable(&self.path.to_string_lossy()))?;
-        self.frame.map_or(Ok(()), |frame| write!(f, "#{frame}"))
+        self.frame().map_or(Ok(()), |frame| write!(f, "#{frame}"))
     }
 }

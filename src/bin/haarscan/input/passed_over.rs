@@ -4,17 +4,12 @@ use std::collections::BTreeMap;
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
 
-use super::image_files::{holds_image, is_macos_sidecar, looks_like_image};
+use haarscan::FileFormat;
 
-const VIDEOS: &[&str] = &[
-    "3g2", "3gp", "asf", "avi", "dv", "flv", "h264", "h265", "hevc", "insv", "m2ts", "m4v",
-    "mjpeg", "mjpg", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "mxf", "ogv", "qt", "vob", "webm",
-    "wmv", "y4m",
-];
-const RAW_FILES: &[&str] = &[
-    "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "gpr", "iiq", "kdc", "mef", "mos",
-    "mrw", "nef", "nrw", "orf", "pef", "raf", "raw", "rw2", "rwl", "sr2", "srf", "srw", "x3f",
-];
+use super::image_files::{
+    holds_image, is_macos_sidecar, looks_like_image, looks_like_video, named_format,
+};
+
 const OTHER_PICTURES: &[&str] = &[
     "dcm", "dds", "exr", "hdr", "ico", "j2k", "jpf", "jpx", "jxr", "pcx", "pdf", "pfm", "psb",
     "psd", "qoi", "ras", "sgi", "tga", "xcf",
@@ -45,9 +40,11 @@ impl Reason {
         Some(match () {
             () if is_macos_sidecar(path) => return None,
             () if kind.is_symlink() => Self::BrokenLink,
-            () if !kind.is_file() && looks_like_image(path) => Self::NotAFile,
+            () if !kind.is_file() && (looks_like_image(path) || looks_like_video(path)) => {
+                Self::NotAFile
+            }
             () if looks_like_video(path) => Self::Video,
-            () if has_extension(path, RAW_FILES) => Self::RawFile,
+            () if named_format(path) == Some(FileFormat::CameraRaw) => Self::RawFile,
             () if has_extension(path, OTHER_PICTURES) => Self::OtherFormat,
             () if has_extension(path, &["json", "txt", "xmp"]) => return None,
             () if may_be_image() && holds_image(path) => Self::NoImageExtension,
@@ -58,7 +55,9 @@ impl Reason {
     /// What one is called, what several are called, and why or what to do.
     fn words(self) -> [&'static str; 3] {
         match self {
-            Self::Video => ["video", "videos", "pipe each through ffmpeg -f yuv4mpegpipe"],
+            Self::Video => {
+                ["video", "videos", "a video is searched if it is named, or with --all-frames"]
+            }
             Self::RawFile => ["raw file", "raw files", "export to JPEG or TIFF first"],
             Self::OtherFormat => ["picture", "pictures", "haarscan does not read the format"],
             Self::NoImageExtension => {
@@ -93,10 +92,6 @@ impl PassedOver {
             log::warn!("{}: passed over {what}: {advice}", root.display());
         }
     }
-}
-
-pub fn looks_like_video(path: &Path) -> bool {
-    has_extension(path, VIDEOS)
 }
 
 fn has_extension(path: &Path, among: &[&str]) -> bool {

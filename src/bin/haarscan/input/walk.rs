@@ -6,20 +6,15 @@ use std::fs::{self, FileType};
 use std::path::{Path, PathBuf};
 use std::{io, iter, vec};
 
-use super::image_files::looks_like_image;
 use super::passed_over::{PassedOver, Reason};
-use super::{Entries, Entry};
+use super::{Entries, Entry, Filter};
 use crate::files::{HIDDEN_PREFIX, Identity, is_marked, resolve};
 
 /// Replaces each directory among `named` with the images below it, sorted by name.
-/// It stays out of the directories for `outputs`.
-pub fn walk(
-    named: impl Iterator<Item = Entry> + Send + 'static,
-    outputs: Vec<Identity>,
-) -> Entries {
+pub fn walk(named: impl Iterator<Item = Entry> + Send + 'static, filter: Filter) -> Entries {
     Box::new(named.flat_map(move |entry| -> Entries {
         match entry {
-            Entry::Named(path) if path.is_dir() => Box::new(Walk::new(path, outputs.clone())),
+            Entry::Named(path) if path.is_dir() => Box::new(Walk::new(path, filter.clone())),
             other => Box::new(iter::once(other)),
         }
     }))
@@ -29,7 +24,7 @@ pub fn walk(
 struct Walk {
     root: PathBuf,
     real_root: PathBuf,
-    outputs: Vec<Identity>,
+    filter: Filter,
     entered: HashSet<Identity>,
     /// The directories from the root down, each with the children that are still to come.
     stack: Vec<(PathBuf, vec::IntoIter<(OsString, FileType)>)>,
@@ -41,11 +36,11 @@ struct Walk {
 }
 
 impl Walk {
-    fn new(root: PathBuf, outputs: Vec<Identity>) -> Self {
+    fn new(root: PathBuf, filter: Filter) -> Self {
         let mut walk = Self {
             real_root: resolve(&root),
             root,
-            outputs,
+            filter,
             entered: HashSet::new(),
             stack: Vec::new(),
             first: None,
@@ -75,18 +70,22 @@ impl Walk {
     fn visit(&mut self, path: PathBuf, kind: FileType) -> Option<Entry> {
         let is_link = kind.is_symlink();
         let kind = if is_link { path.metadata().map_or(kind, |it| it.file_type()) } else { kind };
+        if self.filter.excludes(path.strip_prefix(&self.root).unwrap_or(&path), kind.is_dir()) {
+            log::info!("excluding {}", path.display());
+            return None;
+        }
         if kind.is_dir() {
             return self.visit_directory(path, is_link);
         }
         // What is still a link leads nowhere, and opening it will say so.
-        if looks_like_image(&path) && (kind.is_file() || kind.is_symlink()) {
+        if self.filter.takes(&path) && (kind.is_file() || kind.is_symlink()) {
             return Some(Entry::Found(path));
         }
         self.pass_over(Reason::for_file(&path, kind)?, &path)
     }
 
     fn visit_directory(&mut self, path: PathBuf, is_link: bool) -> Option<Entry> {
-        if Identity::of(&path).is_some_and(|it| self.outputs.contains(&it)) {
+        if Identity::of(&path).is_some_and(|it| self.filter.outputs.contains(&it)) {
             self.pass_over_outputs(path);
             return None;
         }
@@ -111,7 +110,7 @@ impl Walk {
 
     /// Whoever put photos of their own among the outputs may expect them to be searched.
     fn pass_over_outputs(&mut self, directory: PathBuf) {
-        let mut outputs = Self::new(directory, Vec::new());
+        let mut outputs = Self::new(directory, Filter::default());
         while let Some(entry) = outputs.next_entry() {
             if matches!(&entry, Entry::Found(path) if path.exists() && !is_marked(path)) {
                 self.pass_over(Reason::AmongOutputs, entry.path());

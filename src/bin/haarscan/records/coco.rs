@@ -51,8 +51,11 @@ impl Coco {
             "width": findings.size.width,
             "height": findings.size.height,
         });
-        if let Some(frame) = origin.frame {
+        if let Some(frame) = origin.frame() {
             image["frame"] = frame.into();
+        }
+        if let Some(time) = origin.time() {
+            image["time"] = time.into();
         }
         json::write(out, &image)?;
 

@@ -32,22 +32,29 @@ struct Row<'a> {
     error: Option<String>,
     /// Ten cells if the classes have landmarks, or else none.
     landmarks: Vec<Option<f32>>,
+    /// One cell, or none.
+    time: Vec<Option<f64>>,
 }
 
-pub fn header(classes: &Classes) -> String {
+pub fn header(classes: &Classes, has_times: bool) -> String {
     let names = Landmarks::NAMES.iter().filter(|_| classes.have_landmarks);
-    names.fold(HEADER.to_owned(), |header, name| format!("{header},{name}_x,{name}_y"))
+    let header =
+        names.fold(HEADER.to_owned(), |header, name| format!("{header},{name}_x,{name}_y"));
+    if has_times { header + ",time" } else { header }
 }
 
 pub fn write_record(
     out: &mut dyn Write,
     record: &Record,
     classes: &Classes,
+    has_times: bool,
     terminal: bool,
 ) -> io::Result<()> {
     let path = path_cell(&record.origin.path.to_string_lossy(), terminal);
     let landmarks = vec![None; if classes.have_landmarks { 2 * Landmarks::NAMES.len() } else { 0 }];
-    let mut image = Row { path: &path, frame: record.origin.frame, landmarks, ..Row::default() };
+    let time = vec![record.origin.time(); has_times.into()];
+    let mut image =
+        Row { path: &path, frame: record.origin.frame(), landmarks, time, ..Row::default() };
     let mut detections = &[][..];
     match &record.outcome {
         Ok(findings) => {

@@ -16,6 +16,8 @@ struct JsonRecord<'a> {
     path_bytes: Option<&'a [u8]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     frame: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<f64>,
     #[serde(flatten)]
     outcome: Outcome<'a>,
 }
@@ -80,8 +82,8 @@ pub fn write_record(out: &mut dyn Write, record: &Record, classes: &Classes) -> 
     };
     let path = record.origin.path.as_os_str();
     let path_bytes = path.to_str().is_none().then_some(path.as_encoded_bytes());
-    let frame = record.origin.frame;
-    write(out, &JsonRecord { path: path.to_string_lossy(), path_bytes, frame, outcome })
+    let (frame, time) = (record.origin.frame(), record.origin.time());
+    write(out, &JsonRecord { path: path.to_string_lossy(), path_bytes, frame, time, outcome })
 }
 
 /// Writes `value` on one line.

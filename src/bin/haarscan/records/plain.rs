@@ -27,7 +27,7 @@ pub fn write_detections(
 
 /// Writes the path's own bytes, for another program to open, unless a person is reading.
 pub fn write_path(out: &mut dyn Write, origin: &Origin, terminal: bool) -> io::Result<()> {
-    if terminal || origin.frame.is_some() {
+    if terminal || origin.frame().is_some() {
         write!(out, "{origin}")
     } else {
         out.write_all(origin.path.as_os_str().as_encoded_bytes())

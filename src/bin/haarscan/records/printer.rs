@@ -24,6 +24,8 @@ pub enum Format {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     Records(Format),
+    /// Only runs that ask for frames get the column, since scripts count on the others' header.
+    CsvWithTimes,
     /// Only the paths of the images that have detections, or of those that have none.
     Paths {
         matching: bool,
@@ -42,7 +44,7 @@ enum State {
     JsonLines,
     JsonArray { records: u64 },
     Text,
-    Csv,
+    Csv { has_times: bool },
     Coco(Coco),
     Paths { matching: bool, terminator: u8 },
 }
@@ -63,9 +65,10 @@ impl<'a> Printer<'a> {
                 State::JsonArray { records: 0 }
             }
             Style::Records(Format::Text) => State::Text,
-            Style::Records(Format::Csv) => {
-                writeln!(out, "{}", csv::header(&classes))?;
-                State::Csv
+            Style::Records(Format::Csv) | Style::CsvWithTimes => {
+                let has_times = style == Style::CsvWithTimes;
+                writeln!(out, "{}", csv::header(&classes, has_times))?;
+                State::Csv { has_times }
             }
             Style::Records(Format::Coco) => State::Coco(Coco::begin(&mut out, &classes)?),
             Style::Paths { matching, terminator } => State::Paths { matching, terminator },
@@ -85,7 +88,9 @@ impl<'a> Printer<'a> {
                 *records += 1;
                 json::write_record(out, record, classes)
             }
-            (State::Csv, _) => csv::write_record(out, record, classes, self.terminal),
+            (State::Csv { has_times }, _) => {
+                csv::write_record(out, record, classes, *has_times, self.terminal)
+            }
             (State::Text, Ok(findings)) => plain::write_detections(out, origin, findings, classes),
             (State::Coco(coco), Ok(findings)) => coco.add(out, origin, findings, classes),
             (State::Paths { matching, terminator }, Ok(findings))

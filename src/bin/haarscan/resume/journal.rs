@@ -28,6 +28,9 @@ pub struct Note {
     pub depth: Option<u16>,
     /// As found, and so the number of crops, however the record is edited.
     pub detections: u32,
+    /// Whether it is the last frame of its file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_last: bool,
 }
 
 pub struct Journal(BufWriter<File>);

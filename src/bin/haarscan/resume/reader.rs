@@ -20,7 +20,8 @@ pub struct Latest {
     pub count: u32,
     /// Whether one of the others is a good record that says something else.
     pub contradicts_another: bool,
-    start: u64,
+    /// Where it is in the file.
+    pub start: u64,
     length: usize,
     hash: u64,
 }

@@ -163,7 +163,7 @@ impl JpegOnCuda {
     }
 }
 
-/// The CPU's decoder must accept the headers too, and says what they mean for colour and orientation.
+/// The CPU's decoder must accept the headers too, and says what they mean for colour.
 fn read_headers(jpeg: &[u8], wants_colour: bool) -> Option<(Baseline<'_>, Orientation)> {
     let mut file = Baseline::read(jpeg)?;
     let headers = without_code_tables(&jpeg[..jpeg.len() - file.data.len()]);
@@ -173,7 +173,7 @@ fn read_headers(jpeg: &[u8], wants_colour: bool) -> Option<(Baseline<'_>, Orient
     }
     let is_plain = matches!(reader.input_colorspace()?, ColorSpace::Luma | ColorSpace::YCbCr);
     (is_plain && super::size(&reader).area() <= MAX_PIXELS)
-        .then(|| (file, super::orientation(&reader)))
+        .then(|| (file, super::orientation(jpeg)))
 }
 
 /// `Baseline` has checked those, and the CPU's decoder would take longer over them than the GPU over

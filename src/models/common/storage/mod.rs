@@ -1,15 +1,14 @@
-//! OpenCV's storage XML, as a tree of elements that borrows its text.
+//! OpenCV's storage, in XML, YAML or JSON, as one tree of elements.
 //!
 //! An element holds named children, a list of `<_>` items, or words split by white space.
 
 pub mod numbers;
+mod xml;
+mod yaml;
 
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::iter;
-
-use quick_xml::Reader;
-use quick_xml::events::Event;
 
 use crate::types::{Error, Result};
 use numbers::Numbers;
@@ -31,7 +30,7 @@ pub struct Document<'a> {
 }
 
 struct Entry<'a> {
-    name: &'a str,
+    name: Cow<'a, str>,
     text: Cow<'a, str>,
     /// Where its start tag is in the source.
     offset: usize,
@@ -40,40 +39,17 @@ struct Entry<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn parse(source: &'a str) -> Result<Self> {
+    /// `None` if `source` starts like none of the three.
+    pub fn parse(source: &'a str) -> Option<Result<Self>> {
         let mut document = Self { source, entries: Vec::new() };
-        let mut reader = Reader::from_str(source);
-        reader.config_mut().expand_empty_elements = true;
-        reader.config_mut().trim_text_start = true;
-        let mut open = Vec::new();
-        loop {
-            let event = reader.read_event().map_err(|fault| {
-                document.error(reader.error_position() as usize, format!("broken XML: {fault}"))
-            })?;
-            match event {
-                Event::Start(tag) => {
-                    // The tag lends its name only while it lives, so borrow it from the source.
-                    let offset = tag.as_ptr().addr() - source.as_ptr().addr();
-                    let name = &source[offset..][..tag.name().as_ref().len()];
-                    open.push(document.start(name, offset, open.len())?);
-                }
-                Event::End(_) => {
-                    if let Some(index) = open.pop() {
-                        document.entries[index].end = document.entries.len();
-                    }
-                    if open.is_empty() {
-                        return Ok(document);
-                    }
-                }
-                Event::Text(text) => {
-                    if let Some(&index) = open.last() {
-                        document.entries[index].append(text.into_inner());
-                    }
-                }
-                Event::Eof => return Err(document.error(source.len(), "the XML ends early")),
-                _ => {}
+        let read = match source.trim_start() {
+            start if start.starts_with('<') => xml::read(&mut document),
+            start if yaml::STARTS.iter().any(|it| start.starts_with(it)) => {
+                yaml::read(&mut document)
             }
-        }
+            _ => return None,
+        };
+        Some(read.map(|()| document))
     }
 
     /// The first child of `<opencv_storage>`, whatever its name.
@@ -83,7 +59,7 @@ impl<'a> Document<'a> {
     }
 
     /// Adds an element inside `depth` others, and gives its index.
-    fn start(&mut self, name: &'a str, offset: usize, depth: usize) -> Result<usize> {
+    fn start(&mut self, name: Cow<'a, str>, offset: usize, depth: usize) -> Result<usize> {
         let index = self.entries.len();
         let fault = if index == 0 && name != ROOT {
             format!("not a cascade: the document is <{name}>, not <{ROOT}>")
@@ -96,6 +72,11 @@ impl<'a> Document<'a> {
             return Ok(index);
         };
         Err(self.error(offset, fault))
+    }
+
+    /// Says that the element at `index` has all its descendants.
+    fn end(&mut self, index: usize) {
+        self.entries[index].end = self.entries.len();
     }
 
     /// `fault` may quote the file, so it is cut to one short line.

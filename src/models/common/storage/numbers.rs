@@ -1,4 +1,4 @@
-//! The numbers in an element of storage XML, spelt in any way that OpenCV reads.
+//! The numbers in an element of storage, spelt in any way that OpenCV reads.
 
 use std::iter::Peekable;
 use std::str::SplitAsciiWhitespace;

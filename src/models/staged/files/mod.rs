@@ -21,5 +21,7 @@ pub fn read(content: FileContent) -> Option<Result<Staged>> {
 pub fn builtin(name: &str) -> std::sync::Arc<Staged> {
     let (_, file) = BUILTINS.iter().find(|(known, _)| *known == name).unwrap();
     let text = std::io::read_to_string(flate2::read::GzDecoder::new(*file)).unwrap();
-    xml::read(crate::models::Document::parse(&text).unwrap().content().unwrap()).unwrap().into()
+    xml::read(crate::models::Document::parse(&text).unwrap().unwrap().content().unwrap())
+        .unwrap()
+        .into()
 }

@@ -57,7 +57,8 @@ struct Times {
 pub fn run(args: &Args) -> Result<Status> {
     let setup = args.search.load()?;
     let named = args.inputs.clone().into_iter().map(Entry::Named);
-    let paths: Vec<_> = input::walk(named, Vec::new()).map(|it| it.path().to_owned()).collect();
+    let paths: Vec<_> =
+        input::walk(named, input::Filter::default()).map(|it| it.path().to_owned()).collect();
     ensure!(!paths.is_empty(), "the inputs hold no images");
     let photos = decode_all(&paths, &setup)?;
     let images: Vec<_> = photos.iter().map(Photo::image).collect();

@@ -70,11 +70,14 @@ fn search(args: &Args, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Status>
     let stored = args.output.resume.then(|| stored_and_default_settings(args, &setup.settings));
     let stored = stored.transpose()?;
     let names = args.exports.names(args.input.only())?;
-    let entries = input::walk(args.input.entries()?, names.make_directories());
+    let (entries, mut filter) = (args.input.entries()?, args.input.filter()?);
+    filter.outputs = names.make_directories();
+    let entries = input::walk(entries, filter);
     let exports = args.exports.prepare(names, &read, keeper, &setup.classes)?.map(Arc::new);
     let mut batch = Batch::new(detector);
     (batch.threads, batch.decoding) = (setup.jobs, setup.decoding);
     batch.decoding.picture = args.exports.wants_pictures();
+    batch.decoding.all_frames = args.input.all_frames;
 
     // Only now that nothing else can refuse to start may an earlier run's results be replaced.
     let mut destination = Destination::open(&args.output)?;
@@ -89,8 +92,12 @@ fn search(args: &Args, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Status>
 
     args.suggest_network();
     let (terminal, interval) = (destination.is_terminal(), destination.flush_interval());
-    let printer =
-        Printer::begin(destination.writer(), terminal, args.output.style(), setup.classes);
+    let printer = Printer::begin(
+        destination.writer(),
+        terminal,
+        args.output.style(&args.input),
+        setup.classes,
+    );
     let printer = printer.with_context(|| args.write_failed())?;
     let mut report = Report::new(printer, journal, bar.clone(), args.input.is_countable());
     let work = Work { exports: exports.clone(), done, bar };

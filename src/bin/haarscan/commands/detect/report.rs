@@ -87,6 +87,9 @@ impl<'a> Report<'a> {
         self.has_repeats |= task.is_repeat;
         let record = Record { origin: task.origin, outcome };
         self.counts.count(&record);
+        if record.origin.frame().is_some_and(|frame| frame > 0) {
+            self.bar.inc_length(1);
+        }
         self.bar.inc(1);
         match &record.outcome {
             Ok(findings) => {

@@ -25,7 +25,7 @@ pub fn stored_and_default_settings(
 
 /// It holds `settings` rather than the options as typed, since a preset may change its meaning.
 fn stored_settings(
-    Args { search, exports, .. }: &Args,
+    Args { input, search, exports, .. }: &Args,
     settings: &Settings,
 ) -> Result<StoredSettings> {
     let cascades: Vec<_> =
@@ -62,6 +62,7 @@ fn stored_settings(
         "channels": settings.soft.recipe.map(|it| format!("{it:?}").to_lowercase()),
         "pad": settings.soft.padding,
         "no-suppress": !settings.soft.suppress,
+        "all-frames": input.all_frames,
         "annotate": place(&exports.annotate),
         "blur": place(&exports.blur),
         "blur-margin": exports.blur_margin,

@@ -1,9 +1,10 @@
 //! The images that one run of `detect` has to search.
 
+use std::fs::Metadata;
 use std::sync::Arc;
 use std::{io, iter, thread};
 
-use haarscan::{Batch, Source};
+use haarscan::{Batch, DecodeOptions, Source};
 use indicatif::ProgressBar;
 
 use super::report::shows_progress;
@@ -42,13 +43,20 @@ impl Work {
         batch: &Batch,
     ) -> io::Result<impl Iterator<Item = (Task, Source)> + use<>> {
         let (shard, options, detector) = (input.shard, batch.decoding, batch.detector.clone());
-        let mut pending = (self.admitted(entries, input)?.enumerate())
+        let (admitted, work) = (self.admitted(entries, input)?, Arc::new(self));
+        let mut pending = (admitted.enumerate())
             .filter(move |&(index, _)| shard.holds(index))
-            .flat_map(move |(index, entry)| input::sources(index, entry, options))
-            .filter_map(move |(origin, source)| Some((self.task(origin, &source)?, source)));
+            .flat_map(move |(index, entry)| work.clone().tasks(index, entry, options));
         let ahead = if input.is_countable() { LONG_RUN_IMAGES } else { 0 };
         let begun = iter::once_with(move || {
-            let first: Vec<_> = pending.by_ref().take(ahead).collect();
+            let mut first = Vec::new();
+            for (task, source) in pending.by_ref().take(ahead) {
+                let takes_memory = !source.content().is_empty();
+                first.push((task, source));
+                if takes_memory {
+                    break;
+                }
+            }
             if first.len() == LONG_RUN_IMAGES {
                 // Without this thread the same happens, a little later.
                 thread::Builder::new().spawn(move || detector.warm_up()).ok();
@@ -78,33 +86,81 @@ impl Work {
         })))
     }
 
-    /// `None` if the image is done.
-    fn task(&self, origin: Origin, source: &Source) -> Option<Task> {
-        let Some(done) = &self.done else {
-            return Some(Task { origin, note: None, is_repeat: false });
-        };
-        let image = ImageKey::new(origin.path.as_os_str().as_encoded_bytes(), origin.frame);
-        let file = (!origin.is_stdin).then(|| origin.metadata());
-        let stamp = match &file {
-            Some(metadata) => metadata.as_ref().and_then(Stamp::of_file),
-            None => Stamp::of_content(source),
-        };
-        let depth = self.exports.as_ref().map(|it| it.names.depth(&origin.path) as u16);
-        let counts = |earlier: &Note| {
-            earlier.stamp.zip(stamp).is_some_and(|(earlier, present)| earlier.matches(present))
-                && earlier.depth.is_none_or(|earlier| Some(earlier) == depth)
-                && self.exports.iter().all(|it| it.exist(&origin, earlier.detections as usize))
-        };
-        // Nothing better could replace the record of a file that is gone, perhaps with its disk.
-        let is_gone = matches!(file, Some(None));
-        let earlier = done.get(&image);
-        if earlier.is_some_and(|earlier| is_gone || counts(earlier)) {
+    /// The images of the entry at `index` that are not done.
+    fn tasks(
+        self: Arc<Self>,
+        index: usize,
+        entry: Entry,
+        options: DecodeOptions,
+    ) -> impl Iterator<Item = (Task, Source)> {
+        let whole = Origin::of(index, &entry);
+        // Taken before the file is read, so that a change meanwhile is noticed next time.
+        let metadata = self.done.as_ref().filter(|_| !whole.is_stdin).map(|_| whole.metadata());
+        let is_done = metadata.as_ref().is_some_and(|it| self.is_file_done(&whole, it.as_ref()));
+        if is_done {
             self.bar.dec_length(1);
+        }
+        let sources = (!is_done).then(|| input::sources(entry, options)).into_iter().flatten();
+        sources.filter_map(move |(position, source)| {
+            let stamp = || match &metadata {
+                Some(metadata) => metadata.as_ref().and_then(Stamp::of_file),
+                None => Stamp::of_content(&source),
+            };
+            Some((self.task(Origin { position, ..whole.clone() }, stamp)?, source))
+        })
+    }
+
+    /// Whether all its images are, so that it need not be opened.
+    fn is_file_done(&self, file: &Origin, metadata: Option<&Metadata>) -> bool {
+        // Nothing better could replace the records of a file that is gone, perhaps with its disk.
+        let Some(metadata) = metadata else {
+            return [None, Some(0)].iter().any(|&frame| self.earlier(file, frame).is_some());
+        };
+        let counting = |frame| self.counting(file, frame, Stamp::of_file(metadata));
+        counting(None).is_some() || (0..).map_while(|it| counting(Some(it))).any(|it| it.is_last)
+    }
+
+    /// `None` if the image is done.
+    fn task(&self, origin: Origin, stamp: impl Fn() -> Option<Stamp>) -> Option<Task> {
+        if self.done.is_none() {
+            return Some(Task { origin, note: None, is_repeat: false });
+        }
+        let (frame, stamp) = (origin.frame(), stamp());
+        if self.counting(&origin, frame, stamp).is_some() {
             return None;
         }
-        let note = Some(Note { image, stamp, depth, detections: 0 });
-        Some(Task { origin, note, is_repeat: earlier.is_some() })
+        let is_last = origin.position.is_some_and(|it| it.is_last);
+        let (image, depth) = (key(&origin, frame), self.depth(&origin));
+        // A photo may have become a video, or a video a photo.
+        let other_kind = if frame.is_some() { None } else { Some(0) };
+        let is_repeat = [frame, other_kind].iter().any(|&it| self.earlier(&origin, it).is_some());
+        Some(Task {
+            origin,
+            note: Some(Note { image, stamp, depth, detections: 0, is_last }),
+            is_repeat,
+        })
     }
+
+    /// The note of the record of this `frame` of an input, if that record still counts.
+    fn counting(&self, input: &Origin, frame: Option<u64>, stamp: Option<Stamp>) -> Option<&Note> {
+        self.earlier(input, frame).filter(|earlier| {
+            earlier.stamp.zip(stamp).is_some_and(|(earlier, present)| earlier.matches(present))
+                && earlier.depth.is_none_or(|earlier| Some(earlier) == self.depth(input))
+                && self.exports.iter().all(|it| it.exist(input, frame, earlier.detections as usize))
+        })
+    }
+
+    fn earlier(&self, input: &Origin, frame: Option<u64>) -> Option<&Note> {
+        self.done.as_ref()?.get(&key(input, frame))
+    }
+
+    fn depth(&self, input: &Origin) -> Option<u16> {
+        self.exports.as_ref().map(|exports| exports.names.depth(&input.path) as u16)
+    }
+}
+
+fn key(input: &Origin, frame: Option<u64>) -> ImageKey {
+    ImageKey::new(input.path.as_os_str().as_encoded_bytes(), frame)
 }
 
 fn share(shard: Shard, entries: usize) -> u64 {

@@ -1,0 +1,70 @@
+//! Animated GIF, PNG and WebP, as the whole pictures that a viewer shows one after another.
+
+mod canvas;
+mod gif;
+mod png;
+mod webp;
+
+use image::metadata::Orientation;
+
+use super::{DecodeOptions, FileFormat, Input, Photo};
+use crate::compute::ensure_memory;
+use crate::types::{Error, Result, Size};
+
+/// Frames build on each other, so they are decoded before a thread and its memory are theirs.
+/// This bounds what that takes: a canvas, what to restore it to, a patch and a copy.
+const BYTES_PER_PIXEL: u64 = 16;
+
+/// Each frame, and the seconds for which it shows.
+pub type Frames = Box<dyn Iterator<Item = Result<(Photo, f64)>> + Send>;
+
+/// What a look through a whole file tells, with no pixels decoded.
+pub struct Survey {
+    pub orientation: Orientation,
+    /// Whether there is more to see than the one image that a still viewer shows.
+    pub is_animated: bool,
+}
+
+impl Survey {
+    const PLAIN: Self = Self { orientation: Orientation::NoTransforms, is_animated: false };
+
+    /// Any fault is left for decoding to find.
+    pub fn of(input: &mut dyn Input, format: FileFormat) -> Self {
+        let survey = input.rewind().ok().and_then(|()| match format {
+            FileFormat::Gif => gif::survey(input),
+            FileFormat::Png => png::survey(input),
+            FileFormat::WebP => webp::survey(input),
+            _ => None,
+        });
+        survey.unwrap_or(Self::PLAIN)
+    }
+}
+
+/// `None` for a still image.
+pub fn frames(
+    mut input: Box<dyn Input>,
+    format: FileFormat,
+    options: DecodeOptions,
+) -> Result<Option<Frames>> {
+    let Survey { orientation, is_animated } = Survey::of(&mut input, format);
+    input.rewind()?;
+    let frames = match format {
+        FileFormat::Gif if is_animated => gif::frames(input, options)?,
+        FileFormat::Png if is_animated => png::frames(input, options)?,
+        FileFormat::WebP if is_animated => webp::frames(input, options)?,
+        _ => return Ok(None),
+    };
+    let upright = move |(photo, seconds): (Photo, f64)| (photo.oriented(orientation), seconds);
+    Ok(Some(Box::new(frames.map(move |frame| frame.map(upright)))))
+}
+
+/// Refuses frames that are too large, when each pixel takes `bytes_per_pixel`.
+pub fn admit(size: Size, bytes_per_pixel: u64, options: DecodeOptions) -> Result<()> {
+    let limit = options.max_pixels.max(DecodeOptions::default().max_pixels) / bytes_per_pixel;
+    let pixels = options.admit(size)?;
+    if pixels > limit {
+        let fault = format!("the frames are {size}, more than the {limit} pixels allowed in one");
+        return Err(Error::TooManyPixels(fault));
+    }
+    ensure_memory(pixels * bytes_per_pixel)
+}

@@ -1,0 +1,145 @@
+//! The system's libheif, loaded when the first file needs it. Its licence and its codecs' are
+//! copyleft, so none of it is built in.
+
+#![expect(non_snake_case, reason = "the functions keep libheif's names")]
+
+use std::ffi::{CStr, OsString, c_char, c_int, c_void};
+use std::sync::LazyLock;
+use std::{env, ptr};
+
+use libloading::Library;
+
+/// Names another copy of the library, such as one that is newer than the system's.
+const PATH_VARIABLE: &str = "HAARSCAN_LIBHEIF";
+const NAMES: &[&str] = cfg_select! {
+    windows => &["heif.dll", "libheif.dll"],
+    target_os = "macos" => &["libheif.1.dylib", "/opt/homebrew/lib/libheif.1.dylib"],
+    _ => &["libheif.so.1"],
+};
+const ADVICE: &str = cfg_select! {
+    windows => "put heif.dll on the PATH",
+    target_os = "macos" => "install it with `brew install libheif`",
+    _ => "install it: Debian and Ubuntu call it libheif1, and others libheif",
+};
+
+/// A `heif_context`, a `heif_image_handle` or a `heif_image`.
+pub type Object = *mut c_void;
+
+/// `heif_error`.
+#[repr(C)]
+#[must_use]
+pub struct Status {
+    pub code: c_int,
+    pub subcode: c_int,
+    message: *const c_char,
+}
+
+/// Version 1 of `heif_reader`. Each function's last argument is the caller's own.
+#[repr(C)]
+pub struct Reader {
+    pub version: c_int,
+    pub position: unsafe extern "C" fn(Object) -> i64,
+    pub read: unsafe extern "C" fn(*mut u8, usize, Object) -> c_int,
+    pub seek: unsafe extern "C" fn(i64, Object) -> c_int,
+    pub wait_for_length: unsafe extern "C" fn(i64, Object) -> c_int,
+}
+
+/// The start of `heif_color_profile_nclx`, in the code points of ITU-T H.273.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Nclx {
+    version: u8,
+    pub primaries: c_int,
+    pub transfer: c_int,
+}
+
+macro_rules! functions {
+    ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
+        /// Functions of `heif.h`, without their prefix `heif_`. All are in version 1.12.
+        pub struct Libheif {
+            $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+            _library: Library,
+        }
+
+        impl Libheif {
+            fn of(library: Library) -> Result<Self, libloading::Error> {
+                // SAFETY: the types are those of `heif.h`, and the library stays loaded.
+                unsafe {
+                    $(let $name = *library.get(concat!("heif_", stringify!($name)))?;)*
+                    Ok(Self { $($name,)* _library: library })
+                }
+            }
+        }
+    };
+}
+
+functions! {
+    get_version() -> *const c_char;
+    context_alloc() -> Object;
+    context_free(Object);
+    context_read_from_reader(Object, *const Reader, Object, *const c_void) -> Status;
+    context_get_primary_image_ID(Object, *mut u32) -> Status;
+    context_get_list_of_top_level_image_IDs(Object, *mut u32, c_int) -> c_int;
+    context_get_image_handle(Object, u32, *mut Object) -> Status;
+    image_handle_release(Object);
+    image_handle_get_width(Object) -> c_int;
+    image_handle_get_height(Object) -> c_int;
+    image_handle_has_alpha_channel(Object) -> c_int;
+    image_handle_is_premultiplied_alpha(Object) -> c_int;
+    image_handle_get_luma_bits_per_pixel(Object) -> c_int;
+    image_handle_get_raw_color_profile_size(Object) -> usize;
+    image_handle_get_raw_color_profile(Object, *mut u8) -> Status;
+    image_handle_get_nclx_color_profile(Object, *mut *mut Nclx) -> Status;
+    nclx_color_profile_free(*mut Nclx);
+    decode_image(Object, *mut Object, c_int, c_int, *const c_void) -> Status;
+    image_release(Object);
+    image_get_width(Object, c_int) -> c_int;
+    image_get_height(Object, c_int) -> c_int;
+    image_get_bits_per_pixel_range(Object, c_int) -> c_int;
+    image_get_plane_readonly(Object, c_int, *mut c_int) -> *const u8;
+}
+
+impl Libheif {
+    /// The error says what to install.
+    pub fn get() -> Result<&'static Self, &'static str> {
+        static LOADED: LazyLock<Result<Libheif, String>> = LazyLock::new(load);
+        LOADED.as_ref().map_err(String::as_str)
+    }
+
+    pub fn version(&self) -> String {
+        // SAFETY: it returns a constant string.
+        unsafe { CStr::from_ptr((self.get_version)()) }.to_string_lossy().into_owned()
+    }
+}
+
+fn load() -> Result<Libheif, String> {
+    let named = env::var_os(PATH_VARIABLE).filter(|path| !path.is_empty());
+    let names =
+        named.clone().map_or_else(|| NAMES.iter().map(OsString::from).collect(), |it| vec![it]);
+    // SAFETY: loading libheif only registers its codecs.
+    let library = names.iter().find_map(|name| unsafe { Library::new(name) }.ok());
+    let library = library.ok_or_else(|| match named {
+        Some(path) => format!(
+            "{PATH_VARIABLE} names {}, which cannot be loaded; unset it, and {ADVICE}",
+            path.display()
+        ),
+        None => format!("it was not found; {ADVICE}"),
+    })?;
+    // SAFETY: `heif_init` takes null for the defaults. Versions from 1.14 load their plugins in it.
+    unsafe {
+        if let Ok(init) = library.get::<unsafe extern "C" fn(*const c_void) -> Status>("heif_init")
+        {
+            _ = init(ptr::null());
+        }
+    }
+    Libheif::of(library).map_err(|_| "the one found is older than version 1.12".to_owned())
+}
+
+impl Status {
+    /// # Safety
+    /// The object that gave this status must be alive, and not have been used since.
+    pub unsafe fn message(&self) -> String {
+        // SAFETY: the text is never null, and belongs to that object.
+        unsafe { CStr::from_ptr(self.message) }.to_string_lossy().replace('\n', " ")
+    }
+}

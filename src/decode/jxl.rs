@@ -1,0 +1,118 @@
+//! JPEG XL, still or animated.
+
+use std::io::Read;
+use std::iter;
+
+use jxl_oxide::{AllocTracker, EnumColourEncoding, InitializeResult, JxlImage, RenderingIntent};
+
+use super::photo::MORE_FRAMES;
+use super::{DecodeOptions, Decoder, FileFormat, Input, Photo, animation, undecodable};
+use crate::types::{Error, Result, Size};
+
+/// The codec holds coefficients, planes and a copy for its filters, all of 32 bits.
+const BYTES_PER_PIXEL: u64 = 48;
+/// Past this many times what an image should need, the codec is refused memory.
+const MAX_EXCESS: usize = 4;
+const MAX_HEADER_BYTES: usize = 128 << 20;
+const BYTES_PER_READ: u64 = 64 << 10;
+
+/// A file that is read only as far as is needed.
+struct Reader<I> {
+    input: I,
+    /// What the codec has not yet taken.
+    unfed: Vec<u8>,
+    image: JxlImage,
+    memory: AllocTracker,
+}
+
+pub fn decode(input: &mut dyn Input, decoder: &mut Decoder) -> Result<Photo> {
+    let mut reader = Reader::open(input)?;
+    decoder.reserve(reader.size(), BYTES_PER_PIXEL)?;
+    reader.allow_pixels();
+    let (photo, _) = reader.frame(0, decoder.options)?;
+    Ok(photo.warned((!reader.is_last(0)).then_some(MORE_FRAMES)))
+}
+
+/// `None` for a still image.
+pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Option<animation::Frames>> {
+    let mut reader = Reader::open(input)?;
+    if reader.image.image_header().metadata.animation.is_none() {
+        return Ok(None);
+    }
+    animation::admit(reader.size(), BYTES_PER_PIXEL, options)?;
+    reader.allow_pixels();
+    let mut indices = 0..;
+    Ok(Some(Box::new(iter::from_fn(move || {
+        let index = indices.next().filter(|&index| index == 0 || !reader.is_last(index - 1))?;
+        // The codec keeps every frame that it has rendered.
+        Some(reader.frame(index, options))
+    }))))
+}
+
+impl<I: Input> Reader<I> {
+    fn open(mut input: I) -> Result<Self> {
+        let (mut unfed, memory) = (Vec::new(), AllocTracker::with_limit(MAX_HEADER_BYTES));
+        let mut header = JxlImage::builder().alloc_tracker(memory.clone()).build_uninit();
+        let mut image = loop {
+            feed(&mut input, &mut unfed, |bytes| header.feed_bytes(bytes))?;
+            match header.try_init().map_err(broken)? {
+                InitializeResult::NeedMoreData(unfinished) => header = unfinished,
+                InitializeResult::Initialized(image) => break image,
+            }
+        };
+        if image.pixel_format().has_black() || image.hdr_type().is_some() {
+            image.request_color_encoding(EnumColourEncoding::srgb(RenderingIntent::Relative));
+        }
+        Ok(Self { input, unfed, image, memory })
+    }
+
+    fn size(&self) -> Size {
+        Size::new(self.image.width(), self.image.height())
+    }
+
+    fn allow_pixels(&self) {
+        self.memory.expand_limit(MAX_EXCESS * BYTES_PER_PIXEL as usize * self.size().area());
+    }
+
+    fn is_last(&self, index: usize) -> bool {
+        self.image.frame_header(index).is_none_or(|frame| frame.is_last)
+    }
+
+    /// Upright, and with the seconds for which it shows.
+    fn frame(&mut self, index: usize, options: DecodeOptions) -> Result<(Photo, f64)> {
+        while self.image.num_loaded_keyframes() <= index {
+            feed(&mut self.input, &mut self.unfed, |bytes| self.image.feed_bytes(bytes))?;
+        }
+        let frame = self.image.render_frame(index).map_err(broken)?;
+        let mut stream = frame.stream();
+        let (size, channels) =
+            (Size::new(stream.width(), stream.height()), stream.channels() as usize);
+        let mut samples = vec![0u8; size.area() * channels];
+        stream.write_to_buffer(&mut samples);
+
+        let animation = self.image.image_header().metadata.animation.as_ref();
+        let tick =
+            animation.map_or(0.0, |it| f64::from(it.tps_denominator) / f64::from(it.tps_numerator));
+        let icc_profile = options.picture.then(|| self.image.rendered_icc());
+        let photo = Photo { icc_profile, ..Photo::of_samples(size, channels, samples, options) };
+        Ok((photo, tick * f64::from(frame.duration())))
+    }
+}
+
+/// Offers more of the file to `take`, which says how much of it it took.
+fn feed(
+    input: &mut impl Input,
+    unfed: &mut Vec<u8>,
+    take: impl FnOnce(&[u8]) -> jxl_oxide::Result<usize>,
+) -> Result<()> {
+    if input.take(BYTES_PER_READ).read_to_end(unfed)? == 0 {
+        return Err(undecodable(FileFormat::JpegXl, "it ends early"));
+    }
+    let taken = take(unfed).map_err(broken)?;
+    unfed.drain(..taken);
+    Ok(())
+}
+
+fn broken(cause: Box<dyn std::error::Error + Send + Sync>) -> Error {
+    undecodable(FileFormat::JpegXl, cause)
+}

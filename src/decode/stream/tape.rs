@@ -1,0 +1,92 @@
+//! A stream that remembers what it has read, so that it can be sought in like a file.
+
+use std::io::{self, BufRead, ErrorKind, Read, Seek, SeekFrom};
+
+const BYTES_PER_READ: usize = 64 << 10;
+
+pub struct Tape<R> {
+    reader: R,
+    bytes: Vec<u8>,
+    position: usize,
+    limit: usize,
+    has_ended: bool,
+    /// What ended it, if that was not its end.
+    pub failure: Option<io::Error>,
+}
+
+impl<R: Read> Tape<R> {
+    /// It seems to end where it would have to remember more than `limit` bytes.
+    pub fn new(reader: R, limit: u64) -> Self {
+        let limit = limit.try_into().unwrap_or(usize::MAX);
+        Self { reader, bytes: Vec::new(), position: 0, limit, has_ended: false, failure: None }
+    }
+
+    /// The next `length` bytes, or as many as there are.
+    pub fn peek(&mut self, length: usize) -> &[u8] {
+        let end = self.position.saturating_add(length);
+        while self.bytes.len() < end && !self.has_ended {
+            self.failure = self.read_more().err();
+            self.has_ended |= self.failure.is_some();
+        }
+        &self.bytes[self.position.min(self.bytes.len())..end.min(self.bytes.len())]
+    }
+
+    /// Gives up the first `length` bytes, or all the rest, and starts again after them.
+    pub fn cut(&mut self, length: u64) -> Vec<u8> {
+        self.position = 0;
+        let length = self.peek(length.try_into().unwrap_or(usize::MAX)).len();
+        let rest = self.bytes.split_off(length);
+        std::mem::replace(&mut self.bytes, rest)
+    }
+
+    /// All that has not been cut.
+    pub fn into_reader(self) -> impl Read {
+        io::Cursor::new(self.bytes).chain(self.reader)
+    }
+
+    fn read_more(&mut self) -> io::Result<()> {
+        let start = self.bytes.len();
+        if start >= self.limit {
+            return Err(ErrorKind::FileTooLarge.into());
+        }
+        self.bytes.try_reserve(BYTES_PER_READ)?;
+        self.bytes.resize(start + BYTES_PER_READ, 0);
+        let read = self.reader.read(&mut self.bytes[start..]);
+        self.bytes.truncate(start + read.as_ref().map_or(0, |&count| count));
+        match read {
+            Err(error) if error.kind() == ErrorKind::Interrupted => Ok(()),
+            read => read.map(|count| self.has_ended = count == 0),
+        }
+    }
+}
+
+impl<R: Read> BufRead for Tape<R> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.peek(1);
+        Ok(self.bytes.get(self.position..).unwrap_or_default())
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.position = self.position.saturating_add(count);
+    }
+}
+
+impl<R: Read> Read for Tape<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
+        Ok(count)
+    }
+}
+
+impl<R> Seek for Tape<R> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => position.try_into().ok(),
+            SeekFrom::Current(offset) => self.position.checked_add_signed(offset as isize),
+            SeekFrom::End(_) => None,
+        };
+        self.position = position.ok_or(ErrorKind::Unsupported)?;
+        Ok(self.position as u64)
+    }
+}

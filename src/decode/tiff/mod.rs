@@ -1,0 +1,181 @@
+//! TIFF. Compression, layout, depth and colour combine freely in it, so each is a step of its own.
+//! No crate takes all their usual combinations, but crates do decompress.
+
+mod colour;
+mod compression;
+mod directory;
+mod layout;
+mod length;
+mod pages;
+mod samples;
+
+use std::io::{self, ErrorKind};
+
+use image::metadata::Orientation;
+
+use super::photo::MORE_FRAMES;
+use super::{Decoder, FileFormat, Input, Photo, orientation, undecodable};
+use crate::types::{Error, Result};
+use colour::Colour;
+use compression::Compression;
+use directory::{Directory, Tag, TiffFile};
+use layout::{Chunk, Layout};
+pub use length::{file_length, mpf_lengths};
+
+/// No compression makes data more than this many times as long, beside its headers.
+const MAX_GROWTH: u64 = 8;
+const MAX_HEADER_BYTES: u64 = 1 << 20;
+const DAMAGED: &str = "the TIFF data is damaged";
+const OUT_OF_RANGE: &str =
+    "many samples are on an unusual scale, and were taken for black or white";
+
+type TiffResult<T> = std::result::Result<T, Fault>;
+
+enum Fault {
+    Io(io::Error),
+    BadTag(Tag),
+    Broken(&'static str),
+    Jpeg(Error),
+    /// What the file has, which is sound but is not read.
+    Unread(String),
+    RawFile,
+}
+
+/// The first `limit` pages, as [`decode_page`] takes them.
+pub fn pages(input: &mut dyn Input, limit: usize) -> Result<Vec<u64>> {
+    Ok(pages::pages(&mut TiffFile::open(input).map_err(Fault::Io)?, limit)?)
+}
+
+pub fn decode(input: &mut dyn Input, decoder: &mut Decoder) -> Result<Photo> {
+    let pages = pages(input, 2)?;
+    let photo = decode_page(input, pages[0], decoder)?;
+    Ok(photo.warned((pages.len() > 1).then_some(MORE_FRAMES)))
+}
+
+pub fn decode_page(input: &mut dyn Input, page: u64, decoder: &mut Decoder) -> Result<Photo> {
+    let mut page = Page::open(input, page)?;
+    let Layout { size, chunk, .. } = page.layout;
+    let (channels, converted) = (page.colour.channels(), page.colour.converted_channels());
+    // A chunk is held both stored and expanded. Applying the orientation takes a copy.
+    let chunk_bytes = 2 * decoder.options.admit(chunk)?.div_ceil(chunk.width.into());
+    let chunk_bytes = chunk_bytes * page.layout.row_bytes() as u64;
+    let pixels = decoder.options.admit(size)?;
+    decoder.reserve(size, (channels + converted) as u64 + chunk_bytes.div_ceil(pixels))?;
+
+    let mut samples = decoder.buffer(size.area() * channels, 0)?;
+    let warning = page.read_samples(&mut samples)?;
+    let mut photo =
+        Photo::of_samples(size, converted, page.colour.convert(samples), decoder.options);
+    if decoder.options.picture {
+        photo.icc_profile = page.metadata(Tag::IccProfile);
+    }
+    if page.colour.is_premultiplied() {
+        photo.divide_picture_by_alpha();
+    }
+    Ok(photo.oriented(page.orientation()).warned(warning))
+}
+
+struct Page<'a> {
+    file: TiffFile<'a>,
+    directory: Directory,
+    layout: Layout,
+    colour: Colour,
+}
+
+impl<'a> Page<'a> {
+    fn open(input: &'a mut dyn Input, offset: u64) -> TiffResult<Self> {
+        let mut file = TiffFile::open(input)?;
+        let directory = file.directory(offset)?;
+        let layout = Layout::read(&mut file, &directory)?;
+        let colour = Colour::read(&mut file, &directory, &layout)?;
+        Ok(Self { file, directory, layout, colour })
+    }
+
+    /// Narrows the samples that count to 8 bits, and interleaves them. Returns any warning.
+    fn read_samples(&mut self, samples: &mut [u8]) -> TiffResult<Option<&'static str>> {
+        let Self { file, layout, colour, .. } = self;
+        let (width, channels, interleaved) =
+            (layout.size.width as usize, colour.channels(), layout.interleaved());
+        let (mut is_damaged, mut outliers, mut narrow) = (false, 0, Vec::new());
+        for chunk in layout.chunks(channels)? {
+            let (mut rows, has_damage) = read_chunk(file, layout, colour, &chunk)?;
+            is_damaged |= has_damage;
+            let columns = (width - chunk.left).min(chunk.size.width as usize);
+            narrow.resize(columns * interleaved, 0);
+            let lines = samples.chunks_exact_mut(width * channels).skip(chunk.top);
+            for (row, line) in rows.chunks_exact_mut(layout.row_bytes()).zip(lines) {
+                let line = &mut line[chunk.left * channels..][..columns * channels];
+                if interleaved == channels {
+                    outliers += layout.samples.narrow(row, interleaved, line);
+                    continue;
+                }
+                outliers += layout.samples.narrow(row, interleaved, &mut narrow);
+                for (to, from) in line.chunks_mut(channels).zip(narrow.chunks(interleaved)) {
+                    to[chunk.plane..].iter_mut().zip(from).for_each(|(to, from)| *to = *from);
+                }
+            }
+        }
+        Ok(is_damaged
+            .then_some(DAMAGED)
+            .or((outliers > samples.len() / 10).then_some(OUT_OF_RANGE)))
+    }
+
+    /// Broken metadata is no reason to refuse good pixels.
+    fn metadata(&mut self, tag: Tag) -> Option<Vec<u8>> {
+        self.file.bytes(&self.directory, tag).ok().filter(|bytes| !bytes.is_empty())
+    }
+
+    fn orientation(&mut self) -> Orientation {
+        let tag = self.file.first(&self.directory, Tag::Orientation).ok().flatten();
+        let stated = tag.and_then(|tag| Orientation::from_exif(tag.try_into().ok()?));
+        stated.unwrap_or_else(|| orientation::find([], self.metadata(Tag::Xmp).as_deref()))
+    }
+}
+
+/// The chunk's whole rows, and whether there was damage to pass over.
+fn read_chunk(
+    file: &mut TiffFile,
+    layout: &Layout,
+    colour: &Colour,
+    chunk: &Chunk,
+) -> TiffResult<(Vec<u8>, bool)> {
+    let length = match colour.chroma_block() {
+        Some(block) => colour::subsampled_length(chunk.size, block),
+        None => layout.row_bytes() * chunk.size.height as usize,
+    };
+    let stored_length = match layout.compression {
+        Compression::None => length as u64,
+        _ => chunk.length.min(length as u64 * MAX_GROWTH + MAX_HEADER_BYTES),
+    };
+    let mut stored = file.read_at_most(chunk.offset, stored_length)?;
+    if layout.has_reversed_bits && !matches!(layout.compression, Compression::Jpeg(_)) {
+        stored.iter_mut().for_each(|byte| *byte = byte.reverse_bits());
+    }
+    let (rows, is_damaged) = layout.compression.expand(stored, chunk.size, length)?;
+    let upsampled = colour.chroma_block().map(|block| colour::upsample(&rows, chunk.size, block));
+    Ok((upsampled.unwrap_or(rows), is_damaged))
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        let broken = |cause: &str| undecodable(FileFormat::Tiff, cause);
+        match fault {
+            Fault::Io(error) if error.kind() == ErrorKind::UnexpectedEof => broken("it ends early"),
+            Fault::Io(error) if error.kind() == ErrorKind::InvalidInput => {
+                broken(&error.to_string())
+            }
+            Fault::Io(error) => error.into(),
+            Fault::BadTag(tag) => broken(&format!("the tag {tag:?} is missing or wrong")),
+            Fault::Broken(cause) => broken(cause),
+            Fault::Jpeg(error) => error,
+            Fault::Unread(what) => Self::Decode(format!("haarscan does not read TIFF with {what}")),
+            Fault::RawFile => FileFormat::CameraRaw.refusal(),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Runs of the `ffmpeg` on the PATH, which never outlive their owner.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, ErrorKind};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use crate::types::{Error, Result};
+
+/// Containers that hold their own frames. Others, such as playlists, name more files to open.
+const DEMUXERS: &str =
+    "asf,avi,dv,flv,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,obu,ogg,rm";
+
+pub struct Ffmpeg {
+    child: Child,
+    pub output: ChildStdout,
+    /// The lines of its log, each marked with its level, such as `[error]`.
+    pub log: Receiver<String>,
+}
+
+/// A command that reads the first video stream of `path`. Options for its output are to follow.
+pub fn reading(path: &Path, log_level: &str, decoder_options: &[&str]) -> Command {
+    // Behind this prefix, no name is an option, a protocol or a URL.
+    let mut url = OsString::from("file:");
+    url.push(path);
+    let mut command = Command::new("ffmpeg");
+    command.env_remove("FFREPORT").env("AV_LOG_FORCE_NOCOLOR", "1");
+    command.args(["-nostdin", "-nostats", "-loglevel", &format!("repeat+level+{log_level}")]);
+    command.args(["-protocol_whitelist", "file", "-format_whitelist", DEMUXERS]);
+    command.args(decoder_options).arg("-i").arg(url);
+    command.args(["-map", "0:V:0", "-map_metadata", "-1", "-map_chapters", "-1"]);
+    command
+}
+
+impl Ffmpeg {
+    pub fn start(mut command: Command) -> Result<Self> {
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        tie_to_this_process(&mut command);
+        let ((child_sender, started), (log_sender, log)) = (mpsc::channel(), mpsc::channel());
+        // Linux ties a child to the thread that starts it, so that must be one which lasts as long.
+        thread::Builder::new().spawn(move || {
+            let mut child = command.spawn();
+            let stderr = child.as_mut().ok().and_then(|child| child.stderr.take());
+            child_sender.send(child).ok();
+            for line in stderr
+                .into_iter()
+                .flat_map(|it| BufReader::new(it).split(b'\n').map_while(io::Result::ok))
+            {
+                log_sender.send(String::from_utf8_lossy(&line).into_owned()).ok();
+            }
+        })?;
+        let mut child = started.recv().map_err(io::Error::other)?.map_err(cannot_start)?;
+        let output = child.stdout.take().expect("it was asked to be a pipe");
+        widen(&output);
+        Ok(Self { child, output, log })
+    }
+
+    /// Fails if it was ended from outside. Call it once its log has ended.
+    pub fn wait(&mut self) -> Result<ExitStatus> {
+        /// What it exits with after a signal that it has caught.
+        const INTERRUPTED: i32 = 255;
+        let status = self.child.wait()?;
+        match status.code() {
+            None | Some(INTERRUPTED) => {
+                Err(io::Error::other(format!("ffmpeg was stopped ({status})")).into())
+            }
+            Some(_) => Ok(status),
+        }
+    }
+}
+
+impl Drop for Ffmpeg {
+    fn drop(&mut self) {
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}
+
+/// The text of a line of the log, if it tells of a fault.
+pub fn complaint(line: &str) -> Option<&str> {
+    let after = |level| line.split_once(level).map(|(_, text)| text.trim());
+    let corruption = || after("[warning]").filter(|text| text.contains("corrupt"));
+    after("[error]").or_else(|| after("[fatal]")).or_else(corruption)
+}
+
+fn cannot_start(cause: io::Error) -> Error {
+    let fault = match cause.kind() {
+        ErrorKind::NotFound => {
+            "reading video needs ffmpeg, which is not on the PATH; install it".into()
+        }
+        _ => format!("cannot start ffmpeg: {cause}"),
+    };
+    io::Error::other(fault).into()
+}
+
+/// In a group of its own, it misses the Ctrl-C that would make a video seem to end. Outside Linux,
+/// it notices this process's death at its next write.
+fn tie_to_this_process(command: &mut Command) {
+    cfg_select! {
+        unix => {
+            use std::os::unix::process::CommandExt;
+            command.process_group(0);
+            // SAFETY: `prctl` is a plain system call, which may be made between fork and exec.
+            #[cfg(target_os = "linux")]
+            unsafe {
+                command.pre_exec(|| {
+                    libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                    Ok(())
+                });
+            }
+        }
+        windows => {
+            const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+            std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
+        }
+    }
+}
+
+/// A pipe of the usual 64 KiB makes both ends sleep dozens of times in each frame.
+fn widen(_pipe: &ChildStdout) {
+    // SAFETY: the descriptor is open. If the system refuses, the pipe stays as it is.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(_pipe), libc::F_SETPIPE_SZ, 1 << 20);
+    }
+}
