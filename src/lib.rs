@@ -20,6 +20,7 @@
 //! | Decode a file or its bytes just as the `haarscan` command does | [`Photo`] |
 //! | Search pixels of your own: grey, RGB, BGR, with alpha, or strided | [`Image`] |
 //! | Search many files, buffers or frames of video on all cores | [`Batch`] |
+//! | Take the frames of a video or an animation, or a file's pages | [`Source::frames`] |
 //! | Find more faces, and their [`Landmarks`], with a neural network | `Cascade::builtin("yunet")` |
 //! | Search with other [`Settings`] | [`Detector::with_settings`] |
 //!

@@ -145,9 +145,18 @@ impl Decoder {
             let zeros = bytemuck::allocation::try_zeroed_vec(length);
             return Ok(zeros.map_err(|()| io::Error::from(io::ErrorKind::OutOfMemory))?);
         }
+        self.samples.clear();
+        self.resized_buffer(length, value)
+    }
+
+    /// `length` samples of any value, for a codec that writes them all.
+    pub(super) fn used_buffer(&mut self, length: usize) -> Result<Vec<u8>> {
+        self.resized_buffer(length, 0)
+    }
+
+    fn resized_buffer(&mut self, length: usize, value: u8) -> Result<Vec<u8>> {
         let mut samples = take(&mut self.samples);
-        samples.clear();
-        samples.try_reserve_exact(length).map_err(io::Error::from)?;
+        samples.try_reserve_exact(length.saturating_sub(samples.len())).map_err(io::Error::from)?;
         samples.resize(length, value);
         Ok(samples)
     }

@@ -1,6 +1,9 @@
 //! An image as planes of luma and chroma, and from there to grey or RGB.
 
-use std::io::{self, Read};
+use std::io::{ErrorKind, Read};
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+use fearless_simd::{Level, dispatch};
 
 use crate::compute::ensure_memory;
 use crate::decode::photo::pixels;
@@ -42,21 +45,47 @@ pub struct Planes {
     layout: Layout,
     /// Luma, and then any Cb and Cr.
     pub bytes: Vec<u8>,
+    /// Where they go once they are decoded.
+    spares: Option<Sender<Vec<u8>>>,
 }
+
+/// The memory of a video's frames. Fresh pages would take longer to map than a frame to read.
+pub struct FramePool(Sender<Vec<u8>>, Receiver<Vec<u8>>);
 
 /// Whether frames are of use with their chroma.
 pub fn needs_chroma(options: DecodeOptions) -> bool {
     options.colour || options.picture
 }
 
-/// `None` if `reader` is at its end. One that ends sooner than `length` is `UnexpectedEof`.
-pub fn read_frame(reader: &mut impl Read, length: usize) -> Result<Option<Vec<u8>>> {
-    ensure_memory(length as u64)?;
-    let mut bytes = Vec::with_capacity(length);
-    match reader.take(length as u64).read_to_end(&mut bytes)? {
-        0 => Ok(None),
-        count if count < length => Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()),
-        _ => Ok(Some(bytes)),
+impl FramePool {
+    pub fn new() -> Self {
+        /// Frames come back about as fast as they go out.
+        const MAX_SPARES: usize = 4;
+        let (sender, receiver) = bounded(MAX_SPARES);
+        Self(sender, receiver)
+    }
+
+    /// `None` if `reader` ends before the frame does.
+    pub fn read(&self, reader: &mut impl Read, layout: Layout) -> Result<Option<Planes>> {
+        let bytes =
+            read_frame(reader, layout.frame_bytes(), self.1.try_recv().unwrap_or_default())?;
+        Ok(bytes.map(|bytes| Planes { layout, bytes, spares: Some(self.0.clone()) }))
+    }
+}
+
+/// Into `bytes`. `None` if `reader` ends sooner than `length`.
+pub fn read_frame(
+    reader: &mut impl Read,
+    length: usize,
+    mut bytes: Vec<u8>,
+) -> Result<Option<Vec<u8>>> {
+    if bytes.len() != length {
+        ensure_memory(length as u64)?;
+        bytes = vec![0; length];
+    }
+    match reader.read_exact(&mut bytes) {
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(None),
+        read => Ok(read.map(|()| Some(bytes))?),
     }
 }
 
@@ -76,7 +105,26 @@ impl Layout {
 
     /// `bytes` must be as many as [`Layout::frame_bytes`] says.
     pub fn planes(self, bytes: Vec<u8>) -> Planes {
-        Planes { layout: self, bytes }
+        Planes { layout: self, bytes, spares: None }
+    }
+
+    /// `planes` have 8 bits a sample.
+    fn photo(&self, planes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
+        let mut picture = None;
+        if let Some(span) = self.chroma_span {
+            let mut rgb = decoder.used_buffer(3 * self.size.area())?;
+            dispatch!(Level::new(), _ => to_rgb(self, span, planes, &mut rgb));
+            picture = Some(pixels(self.size, 3, rgb));
+        }
+        if let Some(rgb) = picture.take_if(|_| decoder.options.colour) {
+            return Ok(Photo::new(rgb, None));
+        }
+        let mut grey = decoder.used_buffer(self.size.area())?;
+        match self.range {
+            Range::Limited => dispatch!(Level::new(), _ => stretch(planes, &mut grey)),
+            _ => grey.copy_from_slice(&planes[..self.size.area()]),
+        }
+        Ok(Photo::new(pixels(self.size, 1, grey), picture))
     }
 
     fn chroma_size(&self) -> Size {
@@ -91,40 +139,31 @@ impl Layout {
 
 impl Planes {
     pub fn decode(self, decoder: &mut Decoder) -> Result<Photo> {
-        let Self { layout, mut bytes } = self;
+        let Self { layout, mut bytes, spares } = self;
         decoder.reserve(layout.size, if layout.chroma_span.is_some() { 6 } else { 1 })?;
         if layout.bits > 8 {
-            let high_bits = |&sample| (u16::from_le_bytes(sample) >> (layout.bits - 8)) as u8;
-            bytes = bytes.as_chunks().0.iter().map(high_bits).collect();
+            for index in 0..bytes.len() / 2 {
+                bytes[index] =
+                    (u16::from_le_bytes(bytes.as_chunks().0[index]) >> (layout.bits - 8)) as u8;
+            }
         }
-        let rgb = match layout.chroma_span {
-            Some(span) => {
-                let mut rgb = decoder.buffer(3 * layout.size.area(), 0)?;
-                to_rgb(&layout, span, &bytes, &mut rgb);
-                Some(pixels(layout.size, 3, rgb))
-            }
-            None => None,
-        };
-        Ok(match rgb {
-            Some(rgb) if decoder.options.colour => Photo::new(rgb, None),
-            picture => {
-                bytes.truncate(layout.size.area());
-                if layout.range == Range::Limited {
-                    bytes.iter_mut().for_each(|luma| *luma = to_full_range(*luma));
-                }
-                Photo::new(pixels(layout.size, 1, bytes), picture)
-            }
-        })
+        let photo = layout.photo(&bytes, decoder);
+        spares.map(|spares| spares.try_send(bytes));
+        photo
     }
 }
 
 /// Times 255 / 219, rounded, in 16 bits so that it compiles to vector instructions.
-fn to_full_range(luma: u8) -> u8 {
-    let level = luma.clamp(16, 235) - 16;
-    level + ((u16::from(level) * 12 + 36) / 73) as u8
+#[inline(always)]
+fn stretch(limited: &[u8], full: &mut [u8]) {
+    for (full, &luma) in full.iter_mut().zip(limited) {
+        let level = luma.clamp(16, 235) - 16;
+        *full = level + ((u16::from(level) * 12 + 36) / 73) as u8;
+    }
 }
 
 /// Each pixel takes the nearest chroma sample.
+#[inline(always)]
 fn to_rgb(layout: &Layout, (across, down): (usize, usize), planes: &[u8], rgb: &mut [u8]) {
     let (black, luma_gain, chroma_gain) = match layout.range {
         Range::Full => (0.0, 1.0, 1.0),
@@ -133,35 +172,37 @@ fn to_rgb(layout: &Layout, (across, down): (usize, usize), planes: &[u8], rgb: &
     let Matrix([cr_to_red, cb_to_green, cr_to_green, cb_to_blue]) = layout.matrix;
     let (width, chroma) = (layout.size.width as usize, layout.chroma_size());
     let (lumas, chromas) = planes.split_at(layout.size.area());
-    let (mut chroma_rows, mut packed) = ([vec![0.0; width], vec![0.0; width]], vec![0; width]);
+    let mut chroma_rows = [(); 2].map(|()| vec![0; width.next_multiple_of(2)]);
     for (y, (lumas, rgb)) in lumas.chunks(width).zip(rgb.chunks_mut(3 * width)).enumerate() {
-        if y % down == 0 {
-            for (row, plane) in chroma_rows.iter_mut().zip(chromas.chunks(chroma.area())) {
-                let samples = &plane[y / down * chroma.width as usize..];
-                for (pixels, &sample) in row.chunks_mut(across).zip(samples) {
-                    let level = (f32::from(sample) - 128.0) * chroma_gain;
-                    (pixels[0], pixels[pixels.len() - 1]) = (level, level);
-                }
+        for (row, plane) in chroma_rows.iter_mut().zip(chromas.chunks(chroma.area())) {
+            let samples = &plane[y / down * chroma.width as usize..][..chroma.width as usize];
+            match across {
+                1 => row[..width].copy_from_slice(samples),
+                _ => row
+                    .as_chunks_mut()
+                    .0
+                    .iter_mut()
+                    .zip(samples)
+                    .for_each(|(to, &it)| *to = [it; 2]),
             }
         }
-        let [cbs, crs] = &chroma_rows;
-        for (((pixel, &luma), &cb), &cr) in packed.iter_mut().zip(lumas).zip(cbs).zip(crs) {
+        let ([cbs, crs], pixels) = (&chroma_rows, rgb.as_chunks_mut().0);
+        for (((pixel, &luma), &cb), &cr) in pixels.iter_mut().zip(lumas).zip(cbs).zip(crs) {
             let luma = (f32::from(luma) - black) * luma_gain;
+            let (cb, cr) =
+                ((f32::from(cb) - 128.0) * chroma_gain, (f32::from(cr) - 128.0) * chroma_gain);
             let green = luma - cb_to_green * cb - cr_to_green * cr;
-            *pixel = to_byte(luma + cr_to_red * cr)
-                | to_byte(green) << 8
-                | to_byte(luma + cb_to_blue * cb) << 16;
-        }
-        for (pixel, packed) in rgb.as_chunks_mut::<3>().0.iter_mut().zip(&packed) {
-            pixel.copy_from_slice(&packed.to_le_bytes()[..3]);
+            *pixel =
+                [to_byte(luma + cr_to_red * cr), to_byte(green), to_byte(luma + cb_to_blue * cb)];
         }
     }
 }
 
 /// `as u8` does the same, but not in vector instructions.
-fn to_byte(level: f32) -> u32 {
-    // SAFETY: the level is finite, as all its factors are, and it has been clamped.
-    unsafe { (level + 0.5).clamp(0.0, 255.0).to_int_unchecked::<i32>() as u32 }
+#[inline(always)]
+fn to_byte(level: f32) -> u8 {
+    // SAFETY: the level is a few hundred at most, as it is made of bytes and small constants.
+    unsafe { (level + 0.5).to_int_unchecked::<i32>() }.clamp(0, 255) as u8
 }
 
 #[cfg(test)]
@@ -170,7 +211,9 @@ mod tests {
     fn limited_luma_is_stretched_to_the_nearest_level() {
         for luma in 0..=255 {
             let exact = (f64::from(luma) - 16.0) * 255.0 / 219.0;
-            assert_eq!(super::to_full_range(luma), exact.round() as u8);
+            let mut full = [0];
+            super::stretch(&[luma], &mut full);
+            assert_eq!(full, [exact.round() as u8]);
         }
     }
 }

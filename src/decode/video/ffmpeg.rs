@@ -1,9 +1,9 @@
 //! Runs of the `ffmpeg` on the PATH, which never outlive their owner.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, ErrorKind};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
-use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
@@ -15,7 +15,7 @@ const DEMUXERS: &str =
 
 pub struct Ffmpeg {
     child: Child,
-    pub output: ChildStdout,
+    pub output: Box<dyn Read + Send>,
     /// The lines of its log, each marked with its level, such as `[error]`.
     pub log: Receiver<String>,
 }
@@ -36,12 +36,15 @@ pub fn reading(path: &Path, log_level: &str, decoder_options: &[&str]) -> Comman
 
 impl Ffmpeg {
     pub fn start(mut command: Command) -> Result<Self> {
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (output, its_end) = channel_for_frames()?;
+        command.stdin(Stdio::null()).stdout(its_end).stderr(Stdio::piped());
         tie_to_this_process(&mut command);
         let ((child_sender, started), (log_sender, log)) = (mpsc::channel(), mpsc::channel());
         // Linux ties a child to the thread that starts it, so that must be one which lasts as long.
         thread::Builder::new().spawn(move || {
             let mut child = command.spawn();
+            // It holds the writing end, so the output could not end.
+            drop(command);
             let stderr = child.as_mut().ok().and_then(|child| child.stderr.take());
             child_sender.send(child).ok();
             for line in stderr
@@ -51,9 +54,7 @@ impl Ffmpeg {
                 log_sender.send(String::from_utf8_lossy(&line).into_owned()).ok();
             }
         })?;
-        let mut child = started.recv().map_err(io::Error::other)?.map_err(cannot_start)?;
-        let output = child.stdout.take().expect("it was asked to be a pipe");
-        widen(&output);
+        let child = started.recv().map_err(io::Error::other)?.map_err(cannot_start)?;
         Ok(Self { child, output, log })
     }
 
@@ -118,11 +119,21 @@ fn tie_to_this_process(command: &mut Command) {
     }
 }
 
-/// A pipe of the usual 64 KiB makes both ends sleep dozens of times in each frame.
-fn widen(_pipe: &ChildStdout) {
-    // SAFETY: the descriptor is open. If the system refuses, the pipe stays as it is.
-    #[cfg(target_os = "linux")]
-    unsafe {
-        libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(_pipe), libc::F_SETPIPE_SZ, 1 << 20);
+/// A wide socket takes half the kernel's time that a pipe does, whose ends take turns to copy.
+fn channel_for_frames() -> io::Result<(Box<dyn Read + Send>, Stdio)> {
+    cfg_select! {
+        unix => {
+            use std::os::fd::{AsRawFd, OwnedFd};
+            let (reader, writer) = std::os::unix::net::UnixStream::pair()?;
+            let bytes: libc::c_int = 4 << 20;
+            let (value, length) = ((&raw const bytes).cast(), size_of_val(&bytes) as _);
+            // SAFETY: the socket is open, and the value has that length. A refusal costs only time.
+            unsafe { libc::setsockopt(writer.as_raw_fd(), libc::SOL_SOCKET, libc::SO_SNDBUF, value, length) };
+            Ok((Box::new(reader), OwnedFd::from(writer).into()))
+        }
+        _ => {
+            let (reader, writer) = io::pipe()?;
+            Ok((Box::new(reader), writer.into()))
+        }
     }
 }

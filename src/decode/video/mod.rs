@@ -11,7 +11,7 @@ use std::iter;
 use std::path::Path;
 
 use super::frames::Frames;
-use super::planes::{Layout, needs_chroma, read_frame};
+use super::planes::{FramePool, Layout, needs_chroma, read_frame};
 use super::source::Content;
 use super::{DecodeOptions, Photo, Source};
 use crate::types::{Error, Result, Size};
@@ -28,6 +28,7 @@ struct Video {
     size: Size,
     /// `None` for RGB.
     layout: Option<Layout>,
+    pool: FramePool,
     /// ffmpeg's first.
     complaint: Option<String>,
 }
@@ -47,25 +48,26 @@ pub fn frames(path: &Path, options: DecodeOptions) -> Result<Frames> {
     let mut command = ffmpeg::reading(path, "warning", &["-max_pixels", &pixel_limit(options)]);
     command.args(["-vf", &filters, frame_rate_option, "passthrough", "-s", &size.to_string()]);
     command.args(["-f", "rawvideo", "-avioflags", "direct", "pipe:1"]);
-    let mut video =
-        Video { ffmpeg: Ffmpeg::start(command)?, options, size, layout, complaint: None };
+    let mut video = Video {
+        ffmpeg: Ffmpeg::start(command)?,
+        options,
+        size,
+        layout,
+        pool: FramePool::new(),
+        complaint: None,
+    };
     Ok(Box::new(iter::from_fn(move || video.next_frame().transpose())))
 }
 
 impl Video {
     fn next_frame(&mut self) -> Result<Option<(Source, Option<f64>)>> {
-        let length = self.layout.map_or(3 * self.size.area(), |layout| layout.frame_bytes());
-        let bytes = match read_frame(&mut self.ffmpeg.output, length) {
-            Ok(Some(bytes)) => bytes,
-            Err(Error::Io(error)) if error.kind() != std::io::ErrorKind::UnexpectedEof => {
-                return Err(error.into());
-            }
-            _ => return self.finish().map(|()| None),
-        };
+        let (output, size) = (&mut self.ffmpeg.output, self.size);
         let content = match self.layout {
-            Some(layout) => Content::Planes(layout.planes(bytes)),
-            None => Content::Pixels(Photo::of_samples(self.size, 3, bytes, self.options).into()),
+            Some(layout) => self.pool.read(output, layout)?.map(Content::Planes),
+            None => read_frame(output, 3 * size.area(), Vec::new())?
+                .map(|rgb| Content::Pixels(Photo::of_samples(size, 3, rgb, self.options).into())),
         };
+        let Some(content) = content else { return self.finish().map(|()| None) };
         Ok(Some((Source::new(content), self.next_time().flatten())))
     }
 

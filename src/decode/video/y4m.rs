@@ -1,10 +1,10 @@
 //! The frames of a Y4M stream: a line of parameters, and then each frame's planes after a line.
 
-use std::io::{self, BufRead, ErrorKind, Read};
+use std::io::{self, BufRead, Read};
 use std::iter;
 
 use crate::decode::frames::Frames;
-use crate::decode::planes::{Layout, Matrix, Range, needs_chroma, read_frame};
+use crate::decode::planes::{FramePool, Layout, Matrix, Planes, Range, needs_chroma};
 use crate::decode::source::Content;
 use crate::decode::{DecodeOptions, Source};
 use crate::types::{Error, Result, Size};
@@ -36,9 +36,10 @@ pub fn frames(mut reader: impl BufRead + Send + 'static, options: DecodeOptions)
     });
     let period = period.filter(|period| period.is_normal());
 
-    let frames = iter::from_fn(move || next_frame(&mut reader, stored, kept).transpose());
-    Ok(Box::new(frames.zip(0u64..).map(move |(bytes, number)| {
-        let source = Source::new(Content::Planes(kept.planes(bytes?)));
+    let pool = FramePool::new();
+    let frames = iter::from_fn(move || next_frame(&mut reader, &pool, stored, kept).transpose());
+    Ok(Box::new(frames.zip(0u64..).map(move |(planes, number)| {
+        let source = Source::new(Content::Planes(planes?));
         Ok((source, period.map(|period| number as f64 * period)))
     })))
 }
@@ -59,18 +60,20 @@ fn pixel_format(name: &str) -> Option<(Option<(usize, usize)>, u32)> {
 }
 
 /// `None` at the end of a whole stream.
-fn next_frame(reader: &mut impl BufRead, stored: Layout, kept: Layout) -> Result<Option<Vec<u8>>> {
+fn next_frame(
+    reader: &mut impl BufRead,
+    pool: &FramePool,
+    stored: Layout,
+    kept: Layout,
+) -> Result<Option<Planes>> {
     let Some(line) = read_line(reader)? else { return Ok(None) };
     if !line.starts_with("FRAME") {
         return Err(undecodable(MALFORMED));
     }
-    let bytes = match read_frame(reader, kept.frame_bytes()) {
-        Err(Error::Io(error)) if error.kind() == ErrorKind::UnexpectedEof => None,
-        read => read?,
-    };
+    let planes = pool.read(reader, kept)?;
     let unwanted = (stored.frame_bytes() - kept.frame_bytes()) as u64;
     let is_whole = io::copy(&mut reader.take(unwanted), &mut io::sink())? == unwanted;
-    bytes.filter(|_| is_whole).map(Some).ok_or_else(|| undecodable(ENDS_EARLY))
+    planes.filter(|_| is_whole).map(Some).ok_or_else(|| undecodable(ENDS_EARLY))
 }
 
 /// `None` at the end of the stream.

@@ -39,7 +39,7 @@ Examples:
   haarscan detect photos --crop faces --crop-margin 0.3 --largest
   haarscan detect photos --thorough --blur blurred
   haarscan detect photos -o faces.jsonl --resume
-  ffmpeg -i clip.mp4 -f yuv4mpegpipe - | haarscan detect -";
+  haarscan detect clip.mov -o frames.jsonl";
 
 pub const CONVERT: &str = "\
 Examples:
