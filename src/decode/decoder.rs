@@ -170,7 +170,7 @@ impl Decoder {
         let mut bytes = take(&mut self.file);
         bytes.clear();
         file.by_ref().take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut bytes)?;
-        let decoded = match Codec::for_signature(&bytes)? {
+        let decoded = match Codec::for_file(path, &bytes)? {
             // Such a file can be as large as its pixels, so it is held in memory only if it is a
             // pipe.
             codec if codec != Codec::Jpeg && file.rewind().is_ok() => {

@@ -12,11 +12,11 @@ const RAW_EXTENSIONS: &[&str] = &[
     "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "gpr", "iiq", "kdc", "mef", "mos",
     "mrw", "nef", "nrw", "orf", "pef", "raf", "raw", "rw2", "rwl", "sr2", "srf", "srw", "x3f",
 ];
-/// Without `ts`, which is more often TypeScript.
 const VIDEO_EXTENSIONS: &[&str] = &[
-    "3g2", "3gp", "asf", "avi", "dv", "flv", "h264", "h265", "hevc", "insv", "m2ts", "m4v",
-    "mjpeg", "mjpg", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "mxf", "ogv", "qt", "vob", "webm",
-    "wmv", "y4m",
+    "264", "265", "3g2", "3gp", "asf", "avi", "divx", "dv", "f4v", "flv", "h264", "h265", "hevc",
+    "insv", "ivf", "lrv", "m2t", "m2ts", "m2v", "m4v", "mjpeg", "mjpg", "mkv", "mod", "mov", "mp4",
+    "mpeg", "mpg", "mts", "mxf", "ogv", "qt", "rm", "rmvb", "tod", "ts", "vob", "webm", "wmv",
+    "y4m",
 ];
 /// Of the raw files that do not start like TIFF: Fujifilm, Olympus, Panasonic, Minolta, Sigma and
 /// Canon's CRW.
@@ -43,6 +43,8 @@ const VIDEO_SIGNATURES: &[&[u8]] = &[
     b".RMF",
     b"\0\0\x01\xBA",
     b"\0\0\x01\xB3",
+    b"\0\0\0\x01\x06\x05",
+    b"\0\0\0\x01\x09",
     b"\0\0\0\x01\x67",
     b"\0\0\0\x01\x40\x01",
 ];
@@ -157,7 +159,7 @@ impl FileFormat {
                 "haarscan does not read raw files; export to JPEG or TIFF first".into()
             }
             Self::Video => {
-                "this is a video, which `haarscan detect` reads if its file is named".into()
+                "this is a video; name its file on the command line, or pipe it as Y4M".into()
             }
             _ => format!("haarscan does not read {self}"),
         })
@@ -165,6 +167,14 @@ impl FileFormat {
 }
 
 impl Codec {
+    /// The codec for a named file. Some cameras' raw files pass for TIFF in all but their name.
+    pub(super) fn for_file(path: &Path, bytes: &[u8]) -> Result<Self> {
+        match (Self::for_signature(bytes)?, FileFormat::from_extension(path)) {
+            (Self::Tiff, Some(raw @ FileFormat::CameraRaw)) => Err(raw.refusal()),
+            (codec, _) => Ok(codec),
+        }
+    }
+
     /// The codec for the file that starts with `bytes`, or the reason why there is none.
     pub(super) fn for_signature(bytes: &[u8]) -> Result<Self> {
         let refuse = |fault: &str| Err(Error::Decode(fault.to_owned()));

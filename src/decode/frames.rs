@@ -6,6 +6,7 @@ use std::iter;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::format::Codec;
 use super::source::{Content, Positioned, only};
 use super::video::{self, y4m};
 use super::{DecodeOptions, FileFormat, Input, Source, animation, heif, jxl, stream, tiff};
@@ -60,7 +61,7 @@ pub fn of_file(path: &Path, options: DecodeOptions) -> Result<Positioned> {
         Some(FileFormat::Jpeg) if has_video_name => return stream::images(file, options),
         Some(FileFormat::Video) => video::frames(path, options)?,
         None if has_video_name && !head.is_empty() => video::frames(path, options)?,
-        Some(format) if options.all_frames => {
+        Some(format) if options.all_frames && Codec::for_file(path, head).is_ok() => {
             let images = of_image_file(SharedFile::Path(path.into()), format, options)?;
             return Ok(images.unwrap_or_else(|| only(Source::file(path))));
         }

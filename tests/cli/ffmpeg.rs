@@ -52,6 +52,26 @@ fn ffmpeg_gives_each_real_frame_its_time_at_a_variable_rate() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
+fn ffmpeg_takes_neither_early_frames_nor_a_turned_phone_for_damage() {
+    let scratch = Scratch::new();
+    clip(&scratch, 6, "-vf setpts=N*2 a.mkv");
+    // The second frame's block, which is moved from 80 ms to 1.
+    ffmpeg(&scratch, "-i a.mkv -bf 0 -r 12.5 -write_crc32 0 b.mkv");
+    let mut file = scratch.read("b.mkv");
+    let block = file.windows(4).position(|it| it == [0x81, 0, 80, 0]).unwrap();
+    file[block + 2] = 1;
+    scratch.write("b.mkv", file);
+    assert_eq!(scratch.ok("detect b.mkv").records()[1]["time"], 0.001);
+
+    clip(&scratch, 2, "-vf scale=220:180,pad=220:360 tall.h264");
+    clip(&scratch, 2, "-vf scale=220:180,pad=440:180 wide.h264");
+    scratch.write("turned.h264", [scratch.read("tall.h264"), scratch.read("wide.h264")].concat());
+    let records = scratch.ok("detect turned.h264").records();
+    assert!(records.len() == 4 && records.iter().all(|it| it["detections"][0].is_object()));
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
 fn ffmpeg_turns_a_phones_video_upright() {
     let scratch = Scratch::new();
     clip(&scratch, 1, "-vf transpose=cclock -qp 0 a.mov");
@@ -117,11 +137,16 @@ fn ffmpeg_takes_no_name_for_an_option_or_a_protocol_and_opens_no_other_file() {
 #[ignore = "needs ffmpeg"]
 fn ffmpeg_gives_a_cut_videos_frames_and_a_warning() {
     let scratch = Scratch::new();
-    for (name, options) in [("a.mp4", "-movflags faststart"), ("a.mkv", "-g 9"), ("a.avi", "-g 9")]
-    {
+    for (name, options) in [
+        ("a.mp4", "-movflags faststart"),
+        ("a.mkv", "-g 9"),
+        ("a.avi", "-g 9"),
+        ("a.ts", "-g 9"),
+        ("a.wmv", "-g 9"),
+    ] {
         clip(&scratch, 30, &format!("-vf noise=alls=20:allf=t -q:v 2 -crf 5 {options} {name}"));
         let file = scratch.read(name);
-        scratch.write(name, &file[..file.len() / 2]);
+        scratch.write(name, &file[..file.len() / 2 + 1]);
         let records = scratch.fails(0, &format!("detect {name}"), "cut short").records();
         assert!((5..25).contains(&records.len()) && records.last().unwrap()["warning"].is_string());
     }

@@ -78,6 +78,8 @@ fn what_is_not_read_is_refused_in_plain_words() {
         scratch.write("a.tif", tiff(&[0; 8], tags));
         scratch.fails(1, "detect a.tif", cause);
     }
+    scratch.write("a.NEF", tiff(&[0; 8], &[]));
+    scratch.fails(1, "detect a.NEF", "does not read raw files");
     scratch.write("a.tif", fault("frames-raw.dng"));
     scratch.fails(1, "detect a.tif", "does not read raw files");
     scratch.fails(1, "detect a.tif --all-frames", "does not read raw files");

@@ -15,7 +15,10 @@ pub fn survey(input: &mut dyn Input) -> Option<Survey> {
     options.skip_frame_decoding(true);
     let mut file = options.read_info(input).ok()?;
     file.next_frame_info().ok()?;
-    Some(Survey { is_animated: file.next_frame_info().ok()?.is_some(), ..Survey::PLAIN })
+    // Many a still lacks its last byte. Any other fault may hide a frame.
+    let is_still =
+        matches!(file.next_frame_info(), Ok(None) | Err(gif::DecodingError::UnexpectedEof));
+    Some(Survey { is_animated: !is_still, ..Survey::PLAIN })
 }
 
 pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {

@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::io::SeekFrom;
+use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
 use super::library::{Libheif, Nclx, Object, Reader, Status};
@@ -34,6 +35,8 @@ pub struct Pixels {
     pub channels: usize,
     /// Above 8, a sample takes two bytes.
     pub bits: u32,
+    /// Whether tiles are missing, which newer versions leave blank.
+    pub is_damaged: bool,
     plane: *const u8,
     stride: usize,
     _image: Owned,
@@ -173,6 +176,7 @@ impl HeifImage<'_, '_> {
                 channels: 3 + has_alpha,
                 bits: if self.is_deep() { bits.clamp(9, 16) } else { 8 },
                 plane: (libheif.image_get_plane_readonly)(image, CHANNEL_INTERLEAVED, &mut stride),
+                is_damaged: has_damage(libheif, image),
                 stride: stride.max(0) as usize,
                 _image: Owned(image, libheif.image_release),
             }
@@ -186,6 +190,23 @@ impl HeifImage<'_, '_> {
     fn ask(&self, question: unsafe extern "C" fn(Object) -> c_int) -> c_int {
         // SAFETY: each question is a function of an image's handle, which is alive.
         unsafe { question(self.handle.0) }
+    }
+}
+
+/// # Safety
+/// `image` must be alive.
+unsafe fn has_damage(libheif: &Libheif, image: Object) -> bool {
+    /// The subcodes for colours of an unknown kind, which cost no pixels.
+    const HARMLESS: [c_int; 3] = [133, 134, 135];
+    let Some(warnings) = libheif.image_get_decoding_warnings else { return false };
+    let mut found = [const { MaybeUninit::<Status>::zeroed() }; 8];
+    // SAFETY: the list has the room stated, and zeros are a status.
+    unsafe {
+        warnings(image, 0, found.as_mut_ptr().cast(), found.len() as c_int);
+        found
+            .map(|it| it.assume_init())
+            .iter()
+            .any(|it| it.code != 0 && !HARMLESS.contains(&it.subcode))
     }
 }
 

@@ -58,6 +58,8 @@ macro_rules! functions {
         /// Functions of `heif.h`, without their prefix `heif_`. All are in version 1.12.
         pub struct Libheif {
             $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+            /// From version 1.13.
+            pub image_get_decoding_warnings: Option<unsafe extern "C" fn(Object, c_int, *mut Status, c_int) -> c_int>,
             _library: Library,
         }
 
@@ -66,7 +68,8 @@ macro_rules! functions {
                 // SAFETY: the types are those of `heif.h`, and the library stays loaded.
                 unsafe {
                     $(let $name = *library.get(concat!("heif_", stringify!($name)))?;)*
-                    Ok(Self { $($name,)* _library: library })
+                    let image_get_decoding_warnings = library.get("heif_image_get_decoding_warnings").ok().map(|it| *it);
+                    Ok(Self { $($name,)* image_get_decoding_warnings, _library: library })
                 }
             }
         }

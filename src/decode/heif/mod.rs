@@ -54,7 +54,7 @@ fn read(file: &HeifFile, id: u32, decoder: &mut Decoder) -> Result<Photo> {
     if image.is_premultiplied() {
         photo.divide_picture_by_alpha();
     }
-    Ok(photo)
+    Ok(photo.warned(pixels.is_damaged.then_some("parts of the image are missing or damaged")))
 }
 
 /// `table` is for the colours. Alpha keeps its high bits.

@@ -43,6 +43,7 @@ pub enum Tag {
     YCbCrSubSampling = 530,
     ReferenceBlackWhite = 532,
     Xmp = 700,
+    ImageDepth = 32997,
     ExifIfd = 34665,
     IccProfile = 34675,
     GpsIfd = 34853,

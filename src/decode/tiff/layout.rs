@@ -47,6 +47,9 @@ impl Layout {
             true => Size::new(side(Tag::TileWidth)?, side(Tag::TileLength)?),
             false => Size::new(size.width, side(Tag::RowsPerStrip).unwrap_or(!0).min(size.height)),
         };
+        if file.first(page, Tag::ImageDepth)? > Some(1) {
+            return Err(Fault::Unread("a volume of several slices".to_owned()));
+        }
         let compression = Compression::read(file, page)?;
         let is_ycbcr = file.first(page, Tag::PhotometricInterpretation)? == Some(6);
         let stated = file.first(page, Tag::SamplesPerPixel)?;

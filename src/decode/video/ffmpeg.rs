@@ -11,7 +11,7 @@ use crate::types::{Error, Result};
 
 /// Containers that hold their own frames. Others, such as playlists, name more files to open.
 const DEMUXERS: &str =
-    "asf,avi,dv,flv,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,obu,ogg,rm";
+    "asf,avi,dv,flv,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm";
 
 pub struct Ffmpeg {
     child: Child,
@@ -83,7 +83,11 @@ impl Drop for Ffmpeg {
 pub fn complaint(line: &str) -> Option<&str> {
     let after = |level| line.split_once(level).map(|(_, text)| text.trim());
     let corruption = || after("[warning]").filter(|text| text.contains("corrupt"));
-    after("[error]").or_else(|| after("[fatal]")).or_else(corruption)
+    after("[error]")
+        .or_else(|| after("[fatal]"))
+        .or_else(corruption)
+        // At a variable rate, it says this of our own output, and carries on.
+        .filter(|text| !text.contains("dts to muxer"))
 }
 
 fn cannot_start(cause: io::Error) -> Error {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use haarscan::FileFormat;
 
-use crate::files::{Identity, Stream};
+use crate::files::{Identity, Stream, resolve};
 use crate::input::{self, Entries, Entry, Filter, Separator, Shard};
 
 #[derive(clap::Args)]
@@ -55,8 +55,10 @@ impl InputArgs {
         for (pattern, root) in
             self.exclude.iter().flat_map(|it| self.inputs.iter().map(move |root| (it, root)))
         {
-            if let Ok(below) = Path::new(pattern).strip_prefix(root)
+            if let Ok(below) = resolve(Path::new(pattern)).strip_prefix(resolve(root))
+                && Path::new(pattern.trim_start_matches("./")) != below
                 && root.is_dir()
+                && pattern.contains('/')
                 && below != ""
             {
                 let (root, below) = (root.display(), below.display());

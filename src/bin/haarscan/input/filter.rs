@@ -24,6 +24,8 @@ impl Filter {
         for pattern in patterns {
             // An option is no comment, and Synology's bin is called `#recycle`.
             let escape = if pattern.starts_with('#') { "\\" } else { "" };
+            // A shell's completion writes `./a` for what gitignore calls `/a`.
+            let pattern = if pattern.starts_with("./") { &pattern[1..] } else { pattern };
             builder.add_line(None, &format!("{escape}{pattern}"))?;
         }
         Ok(Self { excluded: Some(builder.build()?), ..Self::default() })

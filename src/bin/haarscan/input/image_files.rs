@@ -12,11 +12,14 @@ pub fn looks_like_image(path: &Path) -> bool {
     named_format(path).is_some_and(|it| !matches!(it, FileFormat::CameraRaw | FileFormat::Video))
 }
 
-/// `.ts` is a transport stream only if its content says so.
 pub fn looks_like_video(path: &Path) -> bool {
-    let may_be_stream = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ts"));
-    named_format(path) == Some(FileFormat::Video)
-        || (may_be_stream && held_format(path) == Some(FileFormat::Video))
+    // These are more often source code, which is text.
+    let is_doubtful =
+        ["ts", "mts", "mod"].iter().any(|it| path.extension().is_some_and(|name| name == *it));
+    let is_text = || {
+        head(path).is_some_and(|head| head.iter().all(|&it| it >= b' ' || it.is_ascii_whitespace()))
+    };
+    named_format(path) == Some(FileFormat::Video) && !(is_doubtful && is_text())
 }
 
 pub fn named_format(path: &Path) -> Option<FileFormat> {
@@ -35,7 +38,10 @@ pub fn holds_image(path: &Path) -> bool {
 }
 
 pub fn held_format(path: &Path) -> Option<FileFormat> {
+    FileFormat::from_signature(&head(path)?)
+}
+
+fn head(path: &Path) -> Option<Vec<u8>> {
     let (file, mut head) = (path.is_file().then(|| File::open(path))?.ok()?, Vec::new());
-    file.take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut head).ok()?;
-    FileFormat::from_signature(&head)
+    file.take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut head).ok().and(Some(head))
 }
