@@ -4,6 +4,9 @@ It needs Pillow, pillow-heif, tifffile and imagecodecs from PyPI, and Debian's l
 libjpeg-turbo-progs, libjxl-tools and libtiff-tools. Run it from the top of the repository.
 """
 
+import io
+import itertools
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
@@ -99,6 +102,27 @@ def write_animations() -> None:
         first.save(path, append_images=rest, duration=durations, disposal=disposal, lossless=True)
 
 
+def write_inks() -> None:
+    """With a made-up printer's profile: paper is off-white, and each ink has a usual tint."""
+    tints = [(0, 0.68, 0.94), (0.93, 0, 0.55), (1, 0.95, 0), (0.14, 0.12, 0.13)]
+    inks = np.array(list(itertools.product(np.linspace(0, 1, 5), repeat=4)))
+    light = (1 - inks[:, :, None] * (1 - np.array(tints))).prod(axis=1) * (250, 245, 235)
+    grid = Image.fromarray(light.astype("u1")[None])
+    srgb, lab = ImageCms.createProfile("sRGB"), ImageCms.createProfile("LAB")
+    table = ImageCms.buildTransform(srgb, lab, "RGB", "LAB").apply(grid).tobytes()
+    table = bytes(level ^ (0x80 if at % 3 else 0) for at, level in enumerate(table))
+    identity, ramp = (np.eye(3, dtype=int) << 16).astype(">u4").tobytes(), bytes(range(256))
+    lut = b"mft1\0\0\0\0\x04\x03\x05\0" + identity + 4 * ramp + table + 3 * ramp + bytes(1)
+    header = struct.pack(">I4xI", 144 + len(lut), 2 << 24) + b"prtrCMYKLab " + bytes(12) + b"acsp"
+    header = header.ljust(68, b"\0") + struct.pack(">3I", 0xF6D6, 0x10000, 0xD32D)
+    profile = header.ljust(128, b"\0") + struct.pack(">I4s2I", 1, b"A2B0", 144, len(lut)) + lut
+    cmyk = SMALL.convert("CMYK")
+    for extension, options in [("jpg", {"quality": 98}), ("tif", {})]:
+        cmyk.save(OUT / f"printed.cmyk.{extension}", None, icc_profile=profile, **options)
+    printer = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+    ImageCms.buildTransform(printer, srgb, "CMYK", "RGB").apply(cmyk).save(OUT / "printed.png")
+
+
 def exif(orientation: int) -> bytes:
     tags = Image.Exif()
     tags[274] = orientation
@@ -108,5 +132,5 @@ def exif(orientation: int) -> bytes:
 OUT.mkdir(exist_ok=True)
 SMALL.save(OUT / "small.png")
 LARGE.save(OUT / "large.png")
-for write in [write_tiffs, write_jpegs, write_jxls, write_heifs, write_animations]:
+for write in [write_tiffs, write_jpegs, write_jxls, write_heifs, write_animations, write_inks]:
     write()

@@ -21,6 +21,7 @@
 //! | Search pixels of your own: grey, RGB, BGR, with alpha, or strided | [`Image`] |
 //! | Search many files, buffers or frames of video on all cores | [`Batch`] |
 //! | Take the frames of a video or an animation, or a file's pages | [`Source::frames`] |
+//! | Write a copy of a video with its frames changed | [`transcode()`] |
 //! | Find more faces, and their [`Landmarks`], with a neural network | `Cascade::builtin("yunet")` |
 //! | Search with other [`Settings`] | [`Detector::with_settings`] |
 //!
@@ -57,12 +58,16 @@ mod compute;
 mod decode;
 mod detect;
 mod models;
+mod transcode;
 mod types;
 
 pub use batch::{Batch, Findings, Results, Stop};
 pub use compute::cpu::threads::Threads;
-pub use decode::{DecodeOptions, Decoder, FileFormat, Photo, Position, Source};
+pub use decode::{
+    DecodeOptions, Decoder, FileFormat, JpegCoding, Metadata, Photo, Position, Source,
+};
 pub use detect::{Cascade, Detector, Device};
+pub use transcode::{Container, Plane, transcode};
 pub use types::{
     ChannelRecipe, Detection, Error, Image, Kind, Landmarks, Mask, PixelFormat, Point, Pyramid,
     Rect, Result, Setting, Settings, Size, SoftSettings, Summary,

@@ -3,10 +3,10 @@
 use std::fs;
 
 /// Each may import only those after it.
-const LIBRARY: &[&str] = &["batch", "detect", "models", "decode", "compute", "types"];
+const LIBRARY: &[&str] = &["batch", "detect", "models", "transcode", "decode", "compute", "types"];
 const COMMAND: &[&str] = &[
-    "commands", "args", "exports", "records", "resume", "input", "files", "console", "signals",
-    "exit",
+    "commands", "args", "exports", "pictures", "records", "resume", "input", "files", "console",
+    "signals", "exit",
 ];
 
 /// The path and the text, less comments, of each file below `root` that has one of these

@@ -76,6 +76,13 @@ pub struct Findings {
     pub warning: Option<String>,
 }
 
+impl Findings {
+    /// With the size and any warning of `photo`.
+    pub fn new(photo: &Photo, detections: Vec<Detection>) -> Self {
+        Self { size: photo.image().size(), detections, warning: photo.warning().map(str::to_owned) }
+    }
+}
+
 impl Batch {
     /// A batch that shares the device and kernels of `detector`.
     pub fn new(detector: &Detector) -> Self {
@@ -128,9 +135,25 @@ impl Batch {
         sources: impl IntoIterator<Item = (L, Source), IntoIter: Send + 'static>,
         then: impl Fn(&L, &Photo, Findings) -> T + Send + Sync + 'static,
     ) -> Result<Results<L, T>> {
+        let detector = self.detector.clone();
+        let find =
+            move |_: &L, photo: &Photo| Ok(Findings::new(photo, detector.detect(photo.image())?));
+        self.find_then(sources, find, then)
+    }
+
+    /// Like [`Batch::search_then`], but `find` stands in for the batch's detector. It may use
+    /// another for some images, or know their boxes already. Memory is still set aside as the
+    /// batch's own would need it.
+    pub fn find_then<L: Send + 'static, T: Send + 'static>(
+        &self,
+        sources: impl IntoIterator<Item = (L, Source), IntoIter: Send + 'static>,
+        find: impl Fn(&L, &Photo) -> Result<Findings> + Send + Sync + 'static,
+        then: impl Fn(&L, &Photo, Findings) -> T + Send + Sync + 'static,
+    ) -> Result<Results<L, T>> {
         self.start(sources.into_iter(), move |worker, label, source| {
-            worker
-                .search_then(source, |photo, findings| made(findings, |it| then(label, photo, it)))
+            worker.with_photo(source, |photo| {
+                Ok(made(find(label, photo)?, |it| then(label, photo, it)))
+            })
         })
     }
 

@@ -33,45 +33,43 @@ impl Worker {
         self.decoder.release();
     }
 
-    /// What `then` makes of the findings and the pixels.
-    pub fn search_then<T>(
+    /// What `work` makes of the pixels.
+    pub fn with_photo<T>(
         &mut self,
         source: Source,
-        then: impl FnOnce(&Photo, Findings) -> T,
+        work: impl FnOnce(&Photo) -> Result<T>,
     ) -> Result<T> {
         let photo = self.decoder.decode(source)?;
-        self.search_photo(photo, then)
+        let made = work(&photo);
+        self.decoder.recycle(photo);
+        made
     }
 
     /// Decodes on the GPU if the file and the detector allow it.
     pub fn search(&mut self, source: Source) -> Result<Findings> {
         let detector = &self.detector;
         let on_gpu = |file: &[u8], decoder: &mut Decoder| {
-            let search = |frame: DeviceFrame| findings(detector, Frame::Cuda(frame), None);
+            let search = |frame: DeviceFrame| {
+                let size = Frame::Cuda(frame).size();
+                detector.detect_frame(Frame::Cuda(frame)).map(|detections| Findings {
+                    size,
+                    detections,
+                    warning: None,
+                })
+            };
             // After any failure the CPU decodes, so an error is the same on every device.
             detector.jpeg_decoder(decoder.options())?.decode(file, decoder, search).ok()??.ok()
         };
         match self.decoder.decode_unless(source, on_gpu)? {
-            Decoded::Photo(photo) => self.search_photo(photo, |_, findings| findings),
+            Decoded::Photo(photo) => {
+                let findings = Findings::new(&photo, self.detector.detect(photo.image())?);
+                self.decoder.recycle(photo);
+                Ok(findings)
+            }
             Decoded::Elsewhere(findings) => {
                 self.decoded_on_gpu.fetch_add(1, Ordering::Relaxed);
                 Ok(findings)
             }
         }
     }
-
-    fn search_photo<T>(
-        &mut self,
-        photo: Photo,
-        then: impl FnOnce(&Photo, Findings) -> T,
-    ) -> Result<T> {
-        let value = then(&photo, findings(&self.detector, photo.image().into(), photo.warning())?);
-        self.decoder.recycle(photo);
-        Ok(value)
-    }
-}
-
-fn findings(detector: &Detector, frame: Frame, warning: Option<&str>) -> Result<Findings> {
-    let (size, warning) = (frame.size(), warning.map(str::to_owned));
-    Ok(Findings { size, detections: detector.detect_frame(frame)?, warning })
 }

@@ -35,6 +35,7 @@ pub struct Decoder {
     samples: Vec<u8>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "it is unwrapped at once")]
 pub enum Decoded<T> {
     Photo(Photo),
     /// What another decoder made of the file.

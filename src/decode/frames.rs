@@ -97,8 +97,8 @@ pub fn of_image_file(
 fn timed(frames: animation::Frames) -> Frames {
     let mut elapsed = 0.0;
     Box::new(frames.map(move |frame| {
-        let ((photo, seconds), start) = (frame?, elapsed);
-        elapsed += seconds;
+        let (photo, start) = (frame?, elapsed);
+        elapsed += photo.metadata.duration.unwrap_or(0.0);
         Ok((Source::new(Content::Pixels(photo.into())), Some(start)))
     }))
 }
@@ -127,7 +127,7 @@ fn to_the_end(frames: Frames, limit: usize) -> Positioned {
     let mut frames = numbered(Box::new(limited)).peekable();
     Box::new(iter::from_fn(move || {
         let (mut position, mut source) = frames.next()?;
-        if let Content::Failed(_) = source.content {
+        if source.has_failed() {
             return Some((position.filter(|it| it.frame > 0), source));
         }
         let is_cut =

@@ -29,7 +29,7 @@ pub fn decode(input: &mut dyn Input, decoder: &mut Decoder) -> Result<Photo> {
     let mut reader = Reader::open(input)?;
     decoder.reserve(reader.size(), BYTES_PER_PIXEL)?;
     reader.allow_pixels();
-    let (photo, _) = reader.frame(0, decoder.options)?;
+    let photo = reader.frame(0, decoder.options)?;
     Ok(photo.warned((!reader.is_last(0)).then_some(MORE_FRAMES)))
 }
 
@@ -78,8 +78,7 @@ impl<I: Input> Reader<I> {
         self.image.frame_header(index).is_none_or(|frame| frame.is_last)
     }
 
-    /// Upright, and with the seconds for which it shows.
-    fn frame(&mut self, index: usize, options: DecodeOptions) -> Result<(Photo, f64)> {
+    fn frame(&mut self, index: usize, options: DecodeOptions) -> Result<Photo> {
         while self.image.num_loaded_keyframes() <= index {
             feed(&mut self.input, &mut self.unfed, |bytes| self.image.feed_bytes(bytes))?;
         }
@@ -94,8 +93,9 @@ impl<I: Input> Reader<I> {
         let tick =
             animation.map_or(0.0, |it| f64::from(it.tps_denominator) / f64::from(it.tps_numerator));
         let icc_profile = options.picture.then(|| self.image.rendered_icc());
-        let photo = Photo { icc_profile, ..Photo::of_samples(size, channels, samples, options) };
-        Ok((photo, tick * f64::from(frame.duration())))
+        let mut photo = Photo::of_samples(size, channels, samples, options);
+        photo.metadata.duration = animation.map(|_| tick * f64::from(frame.duration()));
+        Ok(Photo { icc_profile, ..photo })
     }
 }
 

@@ -8,6 +8,7 @@ mod frames;
 mod heif;
 mod jpeg;
 mod jxl;
+mod metadata;
 mod options;
 mod orientation;
 mod photo;
@@ -16,7 +17,7 @@ mod raster;
 mod source;
 mod stream;
 mod tiff;
-mod video;
+pub mod video;
 
 use std::fmt::Display;
 use std::io::{BufRead, Seek};
@@ -27,8 +28,10 @@ pub use decoder::{Decoded, Decoder};
 pub use format::FileFormat;
 pub use frames::Position;
 pub use jpeg::JpegOnCuda;
+pub use metadata::{JpegCoding, Metadata};
 pub use options::DecodeOptions;
 pub use photo::Photo;
+pub use planes::{Layout, Matrix, Range, read_frame};
 pub use source::Source;
 
 /// Lets files and bytes share one compiled copy of the decoders.

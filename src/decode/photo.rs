@@ -7,7 +7,7 @@ use std::path::Path;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer};
 
-use super::{DecodeOptions, Decoder, Source};
+use super::{DecodeOptions, Decoder, Metadata, Source};
 use crate::types::{Error, Image, Result, Size, contain_panic};
 
 pub(super) const MORE_FRAMES: &str = "only the first of several frames or pages was searched; \
@@ -21,6 +21,7 @@ pub struct Photo {
     /// Present when a picture is wanted and needs more than `searched` holds: colour or alpha.
     pub(super) picture: Option<DynamicImage>,
     pub(super) icc_profile: Option<Vec<u8>>,
+    pub(super) metadata: Metadata,
     pub(super) warning: Option<String>,
 }
 
@@ -53,6 +54,11 @@ impl Photo {
         self.icc_profile.as_deref()
     }
 
+    /// What else a copy should keep. It is whole only if [`DecodeOptions::picture`] was set.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
     /// Says so if the file is cut short or damaged, and was decoded as far as it goes, or if it has
     /// more frames or pages than this one.
     pub fn warning(&self) -> Option<&str> {
@@ -60,7 +66,7 @@ impl Photo {
     }
 
     pub(super) fn new(searched: DynamicImage, picture: Option<DynamicImage>) -> Self {
-        Self { searched, picture, icc_profile: None, warning: None }
+        Self { searched, picture, icc_profile: None, metadata: Metadata::default(), warning: None }
     }
 
     /// Of the samples that [`pixels`] takes. Only a picture keeps the alpha.
@@ -107,6 +113,9 @@ impl Photo {
     pub(super) fn oriented(mut self, orientation: Orientation) -> Self {
         for pixels in self.picture.iter_mut().chain([&mut self.searched]) {
             pixels.apply_orientation(orientation);
+        }
+        if orientation.to_exif() > 4 {
+            self.metadata.transpose();
         }
         self
     }

@@ -127,7 +127,7 @@ impl Layout {
         Ok(Photo::new(pixels(self.size, 1, grey), picture))
     }
 
-    fn chroma_size(&self) -> Size {
+    pub fn chroma_size(&self) -> Size {
         self.chroma_span.map_or(Size::new(0, 0), |(across, down)| {
             Size::new(
                 self.size.width.div_ceil(across as u32),

@@ -21,7 +21,7 @@ pub fn decode(
     let photo =
         read(reader.into_decoder().map_err(|cause| undecodable(name, cause))?, name, decoder)?;
     let survey = Survey::of(input, name);
-    Ok(photo.oriented(survey.orientation).warned(survey.is_animated.then_some(MORE_FRAMES)))
+    Ok(survey.complete(photo).warned(survey.is_animated.then_some(MORE_FRAMES)))
 }
 
 fn read(mut file: impl ImageDecoder, name: FileFormat, decoder: &mut Decoder) -> Result<Photo> {

@@ -77,6 +77,11 @@ impl Source {
         lazily(move || stream::images(reader, options))
     }
 
+    /// Whether it stands for an error in place of an image.
+    pub fn has_failed(&self) -> bool {
+        matches!(self.content, Content::Failed(_))
+    }
+
     /// The file's bytes or the frame's samples, if they are in memory. They tell a source that has
     /// no name from another.
     pub fn content(&self) -> Vec<&[u8]> {

@@ -48,8 +48,8 @@ impl Landmarks {
 }
 
 impl Detection {
-    /// One window of the first cascade.
-    pub(crate) fn new(rect: Rect, score: f64) -> Self {
+    /// One that stands for one window of the first cascade.
+    pub fn new(rect: Rect, score: f64) -> Self {
         Self { rect, neighbors: 1, score, cascade: 0, landmarks: None }
     }
 

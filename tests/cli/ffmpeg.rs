@@ -18,8 +18,17 @@ pub fn ffmpeg(scratch: &Scratch, arguments: &str) {
 }
 
 /// So many frames of the face, at 25 a second.
-fn clip(scratch: &Scratch, frames: u32, rest: &str) {
+pub fn clip(scratch: &Scratch, frames: u32, rest: &str) {
     ffmpeg(scratch, &format!("-loop 1 -i face.png -frames:v {frames} -pix_fmt yuv420p {rest}"));
+}
+
+/// By the track's matrix, since ffmpeg's option for it changes between versions.
+pub fn turn_clockwise(scratch: &Scratch, name: &str) {
+    let mut file = scratch.read(name);
+    let matrix = file.windows(4).position(|it| it == b"tkhd").unwrap() + 44;
+    file[matrix..][..20]
+        .copy_from_slice(&[0, 1 << 16, 0, -1 << 16, 0].map(i32::to_be_bytes).concat());
+    scratch.write(name, file);
 }
 
 #[test]
@@ -75,12 +84,7 @@ fn ffmpeg_takes_neither_early_frames_nor_a_turned_phone_for_damage() {
 fn ffmpeg_turns_a_phones_video_upright() {
     let scratch = Scratch::new();
     clip(&scratch, 1, "-vf transpose=cclock -qp 0 a.mov");
-    // The track's matrix, since ffmpeg's option for it changes between versions.
-    let mut file = scratch.read("a.mov");
-    let matrix = file.windows(4).position(|it| it == b"tkhd").unwrap() + 44;
-    file[matrix..][..20]
-        .copy_from_slice(&[0, 1 << 16, 0, -1 << 16, 0].map(i32::to_be_bytes).concat());
-    scratch.write("a.mov", file);
+    turn_clockwise(&scratch, "a.mov");
     scratch.ok("detect a.mov --min-size 999 --blur out.png");
     assert!(distance(&scratch.picture("out-000000.png"), &face()) < 4.0);
 }

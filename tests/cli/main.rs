@@ -1,11 +1,15 @@
 //! The real binary, run in a scratch directory.
 
+mod blur;
+mod blur_video;
 mod commands;
+mod crop;
 mod damage;
 mod decoding;
 #[cfg(target_os = "linux")]
 mod driver;
 mod ffmpeg;
+mod fidelity;
 mod formats;
 mod frames;
 mod heif;
@@ -13,6 +17,7 @@ mod hints;
 mod inputs;
 mod keeping;
 mod kills;
+mod labels;
 #[cfg(target_os = "linux")]
 mod locking;
 #[cfg(target_os = "linux")]

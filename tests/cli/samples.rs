@@ -21,7 +21,8 @@ pub fn check_samples(extension: &str) -> usize {
     let files = fs::read_dir("tests/data/formats").unwrap();
     let mut names: Vec<_> =
         files.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
-    names.retain(|name| name.ends_with(extension) && !name.contains("frames"));
+    names
+        .retain(|name| name.ends_with(extension) && !name.contains("frames") && name.contains('-'));
     for name in &names {
         scratch.write(name, sample(name));
         let original = sample(&format!("{}.png", name.split('-').next().unwrap()));

@@ -15,6 +15,8 @@ pub trait OnSystem {
     fn refusing(&mut self, calls: &[c_long], error: c_int) -> &mut Self;
     /// As after `ulimit -d`.
     fn with_memory(&mut self, mebibytes: u64) -> &mut Self;
+    /// As on a disk that is full once a file has so many bytes.
+    fn with_file_size(&mut self, bytes: u64) -> &mut Self;
     /// Permissions hold, even if the tests run as root.
     fn unprivileged(&mut self) -> &mut Self;
 }
@@ -38,6 +40,17 @@ impl OnSystem for Command {
         let limit = libc::rlimit { rlim_cur: mebibytes << 20, rlim_max: mebibytes << 20 };
         // SAFETY: between fork and exec, this makes one system call, with a valid pointer.
         unsafe { self.pre_exec(move || check(libc::setrlimit(libc::RLIMIT_DATA, &limit))) }
+    }
+
+    fn with_file_size(&mut self, bytes: u64) -> &mut Self {
+        let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+        // SAFETY: between fork and exec, this makes only system calls, with a valid pointer.
+        unsafe {
+            self.pre_exec(move || {
+                libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+                check(libc::setrlimit(libc::RLIMIT_FSIZE, &limit))
+            })
+        }
     }
 
     fn unprivileged(&mut self) -> &mut Self {

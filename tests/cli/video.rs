@@ -66,3 +66,17 @@ fn a_named_stream_is_a_video_and_may_be_cut() {
     let records = scratch.fails(0, "detect a.y4m", "a.y4m#1: this is the last frame").records();
     assert_eq!((records.len(), &records[1]["time"]), (2, &json!(0.04)));
 }
+
+#[test]
+fn a_shorter_video_leaves_none_of_the_earlier_frames() {
+    let (scratch, grey) = (Scratch::new(), face().grayscale());
+    let run = |frames| {
+        let stream = stream("420", &vec![grey.as_bytes(); frames], |it| vec![it]);
+        scratch.pipe(stream, "detect - --blur out --crop out --yolo out").succeeds();
+        scratch.files("out")
+    };
+    scratch.write("out/stdin-202412.jpg", "somebody's own");
+    let of_two = run(2);
+    assert_eq!((of_two.len(), run(5).len()), (7, 16));
+    assert_eq!(run(2), of_two);
+}

@@ -19,6 +19,8 @@ pub struct Patch {
     /// Whether the canvas shows through it.
     pub is_blended: bool,
     pub disposal: Disposal,
+    /// For which its frame shows.
+    pub seconds: f64,
 }
 
 /// What becomes of a patch once its frame has been shown.
@@ -55,7 +57,8 @@ impl Canvas {
             }
         }
         let size = Size::new(self.pixels.width(), self.pixels.height());
-        let frame = Photo::of_samples(size, 4, self.pixels.to_vec(), self.options);
+        let mut frame = Photo::of_samples(size, 4, self.pixels.to_vec(), self.options);
+        frame.metadata.duration = Some(patch.seconds);
         if let Some(afterwards) = afterwards {
             imageops::replace(&mut self.pixels, &afterwards, left.into(), top.into());
         }

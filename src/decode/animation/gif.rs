@@ -2,12 +2,12 @@
 
 use std::iter;
 
-use gif::{ColorOutput, DisposalMethod, MemoryLimit};
+use gif::{ColorOutput, DisposalMethod, MemoryLimit, Repeat};
 use image::RgbaImage;
 
 use super::canvas::{Canvas, Disposal, Patch};
 use super::{BYTES_PER_PIXEL, Frames, Survey, admit};
-use crate::decode::{DecodeOptions, FileFormat, Input, undecodable};
+use crate::decode::{DecodeOptions, FileFormat, Input, Metadata, undecodable};
 use crate::types::{Error, Result, Size};
 
 pub fn survey(input: &mut dyn Input) -> Option<Survey> {
@@ -18,7 +18,15 @@ pub fn survey(input: &mut dyn Input) -> Option<Survey> {
     // Many a still lacks its last byte. Any other fault may hide a frame.
     let is_still =
         matches!(file.next_frame_info(), Ok(None) | Err(gif::DecodingError::UnexpectedEof));
-    Some(Survey { is_animated: !is_still, ..Survey::PLAIN })
+    let plays = match file.repeat() {
+        Repeat::Infinite => 0,
+        Repeat::Finite(repeats) => u32::from(repeats) + 1,
+    };
+    Some(Survey {
+        is_animated: !is_still,
+        metadata: Metadata { plays, ..Metadata::default() },
+        ..Survey::plain()
+    })
 }
 
 pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
@@ -41,7 +49,7 @@ pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
         let seconds = f64::from(frame.delay) / 100.0;
         let mut pixels = RgbaImage::new(width, height);
         file.read_into_buffer(&mut pixels).map_err(broken)?;
-        Ok(Some((canvas.show(&Patch { pixels, left, top, is_blended: true, disposal }), seconds)))
+        Ok(Some(canvas.show(&Patch { pixels, left, top, is_blended: true, disposal, seconds })))
     };
     Ok(Box::new(iter::from_fn(move || next().transpose())))
 }

@@ -7,7 +7,7 @@ mod webp;
 
 use image::metadata::Orientation;
 
-use super::{DecodeOptions, FileFormat, Input, Photo};
+use super::{DecodeOptions, FileFormat, Input, Metadata, Photo};
 use crate::compute::ensure_memory;
 use crate::types::{Error, Result, Size};
 
@@ -15,18 +15,31 @@ use crate::types::{Error, Result, Size};
 /// This bounds what that takes: a canvas, what to restore it to, a patch and a copy.
 const BYTES_PER_PIXEL: u64 = 16;
 
-/// Each frame, and the seconds for which it shows.
-pub type Frames = Box<dyn Iterator<Item = Result<(Photo, f64)>> + Send>;
+/// Each has its [`Metadata::duration`].
+pub type Frames = Box<dyn Iterator<Item = Result<Photo>> + Send>;
 
 /// What a look through a whole file tells, with no pixels decoded.
 pub struct Survey {
     pub orientation: Orientation,
     /// Whether there is more to see than the one image that a still viewer shows.
     pub is_animated: bool,
+    pub metadata: Metadata,
 }
 
 impl Survey {
-    const PLAIN: Self = Self { orientation: Orientation::NoTransforms, is_animated: false };
+    fn plain() -> Self {
+        Self {
+            orientation: Orientation::NoTransforms,
+            is_animated: false,
+            metadata: Metadata::default(),
+        }
+    }
+
+    /// Makes a frame of the surveyed file whole.
+    pub fn complete(&self, frame: Photo) -> Photo {
+        let metadata = Metadata { duration: frame.metadata.duration, ..self.metadata.clone() };
+        Photo { metadata, ..frame }.oriented(self.orientation)
+    }
 
     /// Any fault is left for decoding to find.
     pub fn of(input: &mut dyn Input, format: FileFormat) -> Self {
@@ -36,7 +49,7 @@ impl Survey {
             FileFormat::WebP => webp::survey(input),
             _ => None,
         });
-        survey.unwrap_or(Self::PLAIN)
+        survey.unwrap_or_else(Self::plain)
     }
 }
 
@@ -46,7 +59,7 @@ pub fn frames(
     format: FileFormat,
     options: DecodeOptions,
 ) -> Result<Option<Frames>> {
-    let Survey { orientation, is_animated } = Survey::of(&mut input, format);
+    let survey @ Survey { is_animated, .. } = Survey::of(&mut input, format);
     input.rewind()?;
     let frames = match format {
         FileFormat::Gif if is_animated => gif::frames(input, options)?,
@@ -54,8 +67,7 @@ pub fn frames(
         FileFormat::WebP if is_animated => webp::frames(input, options)?,
         _ => return Ok(None),
     };
-    let upright = move |(photo, seconds): (Photo, f64)| (photo.oriented(orientation), seconds);
-    Ok(Some(Box::new(frames.map(move |frame| frame.map(upright)))))
+    Ok(Some(Box::new(frames.map(move |frame| Ok(survey.complete(frame?))))))
 }
 
 /// Refuses frames that are too large, when each pixel takes `bytes_per_pixel`.

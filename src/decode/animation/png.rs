@@ -1,11 +1,11 @@
 //! The metadata of a PNG file, which may come after its pixels, and the frames of an animated one.
 
-use png::{BlendOp, DisposeOp, FrameControl, Info, Transformations};
+use png::{BlendOp, DisposeOp, FrameControl, Info, ScaledFloat, Transformations, Unit};
 
 use super::canvas::{Canvas, Disposal, Patch};
 use super::{Frames, Survey};
 use crate::decode::photo::pixels;
-use crate::decode::{DecodeOptions, FileFormat, Input, Photo, orientation, undecodable};
+use crate::decode::{DecodeOptions, FileFormat, Input, Metadata, Photo, orientation, undecodable};
 use crate::types::{Error, Result, Size};
 
 /// Of one text chunk, once it is decompressed.
@@ -26,7 +26,26 @@ pub fn survey(input: &mut dyn Input) -> Option<Survey> {
     let exif =
         info.exif_metadata.as_deref().into_iter().chain(profiles.iter().flat_map(Option::as_deref));
     let xmp = text(info, "XML:com.adobe.xmp").map(String::into_bytes);
-    Some(Survey { orientation: orientation::find(exif, xmp.as_deref()), is_animated })
+    Some(Survey {
+        orientation: orientation::find(exif, xmp.as_deref()),
+        is_animated,
+        metadata: metadata(info),
+    })
+}
+
+fn metadata(info: &Info) -> Metadata {
+    const METRES_PER_INCH: f64 = 0.0254;
+    let density = info.pixel_dims.filter(|it| it.unit == Unit::Meter && it.xppu.min(it.yppu) > 0);
+    let is_srgb = info.srgb.is_some();
+    let points =
+        info.chrm_chunk.filter(|_| !is_srgb).map(|it| [it.white, it.red, it.green, it.blue]);
+    Metadata {
+        resolution: density.map(|it| [it.xppu, it.yppu].map(|it| f64::from(it) * METRES_PER_INCH)),
+        gamma: info.gama_chunk.filter(|_| !is_srgb).map(ScaledFloat::into_value),
+        chromaticities: points.map(|it| it.map(|(x, y)| (x.into_value(), y.into_value()))),
+        plays: info.animation_control.map_or(0, |it| it.num_plays),
+        ..Metadata::default()
+    }
 }
 
 /// Whether the first image is only for viewers that cannot animate.
@@ -74,7 +93,9 @@ pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
         let control = file.info().frame_control.unwrap_or(placeholder);
         samples.truncate(read.buffer_size());
         let size = Size::new(read.width, read.height);
+        let per_second = if control.delay_den == 0 { 100 } else { control.delay_den };
         let frame = canvas.show(&Patch {
+            seconds: f64::from(control.delay_num) / f64::from(per_second),
             pixels: pixels(size, read.color_type.samples(), samples).into_rgba8(),
             left: control.x_offset,
             top: control.y_offset,
@@ -85,9 +106,7 @@ pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
                 DisposeOp::Previous => Disposal::Restore,
             },
         });
-        let per_second = if control.delay_den == 0 { 100 } else { control.delay_den };
-        let seconds = f64::from(control.delay_num) / f64::from(per_second);
-        Ok((Photo { icc_profile: icc_profile.clone(), ..frame }, seconds))
+        Ok(Photo { icc_profile: icc_profile.clone(), ..frame })
     })))
 }
 

@@ -1,9 +1,9 @@
 //! The metadata of a WebP file, and the frames of an animated one.
 
-use image_webp::WebPDecoder;
+use image_webp::{LoopCount, WebPDecoder};
 
 use super::{BYTES_PER_PIXEL, Frames, Survey, admit};
-use crate::decode::{DecodeOptions, FileFormat, Input, Photo, orientation, undecodable};
+use crate::decode::{DecodeOptions, FileFormat, Input, Metadata, Photo, orientation, undecodable};
 use crate::types::{Error, Result, Size};
 
 const MAX_METADATA_BYTES: usize = 16 << 20;
@@ -13,7 +13,12 @@ pub fn survey(input: &mut dyn Input) -> Option<Survey> {
     file.set_memory_limit(MAX_METADATA_BYTES);
     let (exif, xmp) = (file.exif_metadata().ok().flatten(), file.xmp_metadata().ok().flatten());
     let orientation = orientation::find(exif.as_deref(), xmp.as_deref());
-    Some(Survey { orientation, is_animated: file.num_frames() > 1 })
+    let plays = match file.loop_count() {
+        LoopCount::Forever => 0,
+        LoopCount::Times(plays) => plays.get().into(),
+    };
+    let metadata = Metadata { plays, is_lossy_webp: file.is_lossy(), ..Metadata::default() };
+    Some(Survey { orientation, is_animated: file.num_frames() > 1, metadata })
 }
 
 pub fn frames(mut input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
@@ -30,8 +35,9 @@ pub fn frames(mut input: Box<dyn Input>, options: DecodeOptions) -> Result<Frame
     let frames = (0..file.num_frames()).map(move |_| {
         let mut samples = vec![0; size.area() * channels];
         let milliseconds = file.read_frame(&mut samples).map_err(broken)?;
-        let frame = Photo::of_samples(size, channels, samples, options);
-        Ok((Photo { icc_profile: icc_profile.clone(), ..frame }, f64::from(milliseconds) / 1e3))
+        let mut frame = Photo::of_samples(size, channels, samples, options);
+        frame.metadata.duration = Some(f64::from(milliseconds) / 1e3);
+        Ok(Photo { icc_profile: icc_profile.clone(), ..frame })
     });
     Ok(Box::new(frames.chain(is_cut.then(|| Err(undecodable(FileFormat::WebP, "it ends early"))))))
 }

@@ -1,11 +1,13 @@
 //! JPEG. Its grey is the file's own luma, which is what OpenCV reads and spares decoding the
 //! colour.
 
+mod colour;
 mod cuda;
 mod cursor;
 mod end;
 mod frame;
 mod huffman;
+mod metadata;
 mod rare_sampling;
 mod restarts;
 mod scans;
@@ -13,8 +15,6 @@ pub mod segments;
 
 use std::io::{BufRead, Seek};
 
-use image::DynamicImage;
-use image::metadata::Orientation;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZByteReaderTrait;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -22,15 +22,16 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, SampleRatios};
 
 use super::photo::pixels;
-use super::{DecodeOptions, Decoder, FileFormat, Photo, orientation};
+use super::{DecodeOptions, Decoder, FileFormat, Photo};
 use crate::types::{Error, Result, Size};
 pub use cuda::JpegOnCuda;
 use cursor::WatchedCursor;
 use end::ends_early;
 use frame::Frame;
+use metadata::orientation;
 use restarts::has_wrong_restart;
 use scans::has_damaged_scan;
-use segments::{APP1, EOI, SOI, headers};
+use segments::{EOI, SOI};
 
 /// What libjpeg shows where the data has run out.
 const MID_GREY: u8 = 128;
@@ -40,10 +41,13 @@ const MAX_PIXELS_WITHOUT_DATA: usize = 1 << 25;
 type Reader<'a> = JpegDecoder<WatchedCursor<'a>>;
 
 pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
-    let (photo, is_damaged) = match rare_sampling::applies_to(bytes) {
+    let (mut photo, is_damaged) = match rare_sampling::applies_to(bytes) {
         true => rare_sampling::decode(bytes, decoder)?,
         false => decode_usual(bytes, decoder)?,
     };
+    if decoder.options.picture {
+        photo.metadata = metadata::read(bytes);
+    }
     let cut = ends_early(bytes).then_some("the JPEG data ends early");
     let warning = cut.or(is_damaged.then_some("the JPEG data is damaged"));
     Ok(photo.oriented(orientation(bytes)).warned(warning))
@@ -53,21 +57,28 @@ pub fn decode(bytes: &[u8], decoder: &mut Decoder) -> Result<Photo> {
 fn decode_usual(bytes: &[u8], decoder: &mut Decoder) -> Result<(Photo, bool)> {
     let reader = open(bytes)?;
     let options = decoder.options;
-    let (searched, shown) = colour_spaces(&reader, options);
-    check_size(size(&reader), bytes, options)?;
+    let (size, searched) = (size(&reader), searched_space(&reader, options));
+    check_size(size, bytes, options)?;
     reserve(&reader, decoder)?;
 
     let icc_profile = options.picture.then(|| reader.icc_profile()).flatten();
-    let length = |space: ColorSpace| space.num_components() * size(&reader).area();
-    let (searched_length, shown_length) = (length(searched), length(shown));
-    let (pixels, is_damaged) =
-        read(reader, bytes, searched, decoder.buffer(searched_length, MID_GREY)?)?;
-    let mut picture = None;
-    if options.picture && shown != searched {
-        picture =
-            Some(read(open(bytes)?, bytes, shown, decoder.buffer(shown_length, MID_GREY)?)?.0);
-    }
-    Ok((Photo { icc_profile, ..Photo::new(pixels, picture) }, is_damaged))
+    let stored = reader.input_colorspace().unwrap_or(searched);
+    let wants_both = options.picture && stored == ColorSpace::YCbCr && searched == ColorSpace::Luma;
+    let space = if wants_both { stored } else { searched };
+    let samples = decoder.buffer(space.num_components() * size.area(), MID_GREY)?;
+    let (mut samples, is_damaged) = read(reader, bytes, space, samples)?;
+    let photo = if wants_both {
+        let lumas = colour::split_off_luma(&mut samples);
+        Photo::new(pixels(size, 1, lumas), Some(pixels(size, 3, samples)))
+    } else {
+        let printer = icc_profile.as_deref().filter(|_| stored.num_components() == 4);
+        let picture = printer.and_then(|profile| colour::printed(bytes, profile));
+        Photo::new(
+            pixels(size, space.num_components(), samples),
+            picture.map(|rgb| pixels(size, 3, rgb)),
+        )
+    };
+    Ok((Photo { icc_profile, ..photo }, is_damaged))
 }
 
 /// The components of a strip or tile of a TIFF file, as they are stored.
@@ -98,7 +109,6 @@ pub fn decode_chunk(
     }
     let samples = vec![MID_GREY; found.area() * stored.num_components()];
     read(reader, bytes, stored, samples)
-        .map(|(pixels, is_damaged)| (pixels.into_bytes(), is_damaged))
 }
 
 /// Reserves all that [`decode`] will, from the headers alone, before the file is in memory.
@@ -111,22 +121,21 @@ pub fn reserve_ahead(file: impl BufRead + Seek, decoder: &mut Decoder) -> Result
 }
 
 fn reserve(reader: &JpegDecoder<impl ZByteReaderTrait>, decoder: &mut Decoder) -> Result<()> {
-    let (searched, _) = colour_spaces(reader, decoder.options);
+    let searched = searched_space(reader, decoder.options);
     // Twice the pixels, as applying the orientation takes a copy. A progressive file also holds
     // all its coefficients at once.
     let coefficients = if reader.buffers_all_coefficients() == Some(true) { 8 } else { 0 };
     decoder.reserve(size(reader), 2 * searched.num_components() as u64 + coefficients)
 }
 
-/// That of the pixels to search, and that of the pixels to show.
-fn colour_spaces(
+fn searched_space(
     reader: &JpegDecoder<impl ZByteReaderTrait>,
     options: DecodeOptions,
-) -> (ColorSpace, ColorSpace) {
+) -> ColorSpace {
     match reader.input_colorspace() {
-        Some(ColorSpace::Luma) => (ColorSpace::Luma, ColorSpace::Luma),
-        Some(ColorSpace::YCbCr) if !options.colour => (ColorSpace::Luma, ColorSpace::RGB),
-        _ => (ColorSpace::RGB, ColorSpace::RGB),
+        Some(ColorSpace::Luma) => ColorSpace::Luma,
+        Some(ColorSpace::YCbCr) if !options.colour => ColorSpace::Luma,
+        _ => ColorSpace::RGB,
     }
 }
 
@@ -148,17 +157,6 @@ fn read_headers<F: ZByteReaderTrait>(file: F) -> Result<JpegDecoder<F>> {
 fn size(reader: &JpegDecoder<impl ZByteReaderTrait>) -> Size {
     let (width, height) = reader.dimensions().unwrap_or_default();
     Size::new(width as u32, height as u32)
-}
-
-/// Editors add EXIF blocks of their own, and a long one is split over several segments.
-fn orientation(jpeg: &[u8]) -> Orientation {
-    const EXIF_PREFIX_BYTES: usize = 6;
-    let bodies = || headers(jpeg).filter(|it| it.marker == APP1).map(|it| it.body);
-    let (xmp, exif): (Vec<_>, Vec<_>) =
-        bodies().partition(|it| it.starts_with(b"http://ns.adobe.com/"));
-    let blocks: Vec<_> = exif.iter().filter_map(|body| body.get(EXIF_PREFIX_BYTES..)).collect();
-    let joined = (blocks.len() > 1).then(|| blocks.concat());
-    orientation::find(blocks.iter().copied().chain(joined.as_deref()), xmp.first().copied())
 }
 
 /// Also refuses a large image that a few bytes merely declare, as searching it would take seconds.
@@ -183,8 +181,7 @@ fn read(
     bytes: &[u8],
     output: ColorSpace,
     mut samples: Vec<u8>,
-) -> Result<(DynamicImage, bool)> {
-    let (size, channels) = (size(&reader), output.num_components());
+) -> Result<(Vec<u8>, bool)> {
     let mut attempt = |mut reader: Reader, strict| {
         let options = reader.options().jpeg_set_out_colorspace(output).set_strict_mode(strict);
         reader.set_options(options);
@@ -200,7 +197,7 @@ fn read(
     };
     let is_damaged =
         met_damage || has_wrong_restart(bytes) || (needs_second_pass && has_damaged_scan(bytes));
-    Ok((pixels(size, channels, samples), is_damaged))
+    Ok((samples, is_damaged))
 }
 
 fn undecodable(cause: DecodeErrors) -> Error {

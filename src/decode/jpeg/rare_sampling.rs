@@ -4,7 +4,7 @@
 use image::DynamicImage;
 use libjpeg_turbo_rs::{ColorSpace, JpegError, PixelFormat, RawImage};
 
-use super::segments::headers;
+use super::metadata::components;
 use crate::decode::photo::pixels;
 use crate::decode::planes::Layout;
 use crate::decode::{Decoder, FileFormat, Photo, undecodable};
@@ -22,11 +22,7 @@ pub fn applies_to(jpeg: &[u8]) -> bool {
 
 /// Each component's blocks in an MCU, across and down.
 fn factors(jpeg: &[u8]) -> Vec<(usize, usize)> {
-    let frame = headers(jpeg).find(|it| matches!(it.marker, 0xC0..=0xC2 | 0xC9 | 0xCA));
-    let components = frame.and_then(|frame| frame.body.get(6..)).unwrap_or_default();
-    components
-        .as_chunks()
-        .0
+    components(jpeg)
         .iter()
         .map(|&[_, it, _]| (usize::from(it >> 4), usize::from(it & 15)))
         .collect()

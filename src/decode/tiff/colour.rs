@@ -92,6 +92,10 @@ impl Colour {
         colours + usize::from(self.alpha.is_some())
     }
 
+    pub fn is_plain_cmyk(&self) -> bool {
+        matches!(self.model, Model::Cmyk) && self.alpha.is_none() && self.white == u8::MAX
+    }
+
     pub fn is_premultiplied(&self) -> bool {
         self.alpha == Some(Alpha::Associated)
     }

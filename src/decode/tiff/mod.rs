@@ -13,8 +13,8 @@ use std::io::{self, ErrorKind};
 
 use image::metadata::Orientation;
 
-use super::photo::MORE_FRAMES;
-use super::{Decoder, FileFormat, Input, Photo, orientation, undecodable};
+use super::photo::{self, MORE_FRAMES};
+use super::{Decoder, FileFormat, Input, Photo, metadata, orientation, undecodable};
 use crate::types::{Error, Result};
 use colour::Colour;
 use compression::Compression;
@@ -64,11 +64,13 @@ pub fn decode_page(input: &mut dyn Input, page: u64, decoder: &mut Decoder) -> R
 
     let mut samples = decoder.buffer(size.area() * channels, 0)?;
     let warning = page.read_samples(&mut samples)?;
+    let icc_profile = page.metadata(Tag::IccProfile).filter(|_| decoder.options.picture);
+    let printer = icc_profile.as_deref().filter(|_| page.colour.is_plain_cmyk());
+    let printed = printer.and_then(|profile| metadata::inks_to_srgb(&samples, profile));
     let mut photo =
         Photo::of_samples(size, converted, page.colour.convert(samples), decoder.options);
-    if decoder.options.picture {
-        photo.icc_profile = page.metadata(Tag::IccProfile);
-    }
+    photo.picture = printed.map(|rgb| photo::pixels(size, 3, rgb)).or(photo.picture);
+    (photo.icc_profile, photo.metadata.resolution) = (icc_profile, page.resolution());
     if page.colour.is_premultiplied() {
         photo.divide_picture_by_alpha();
     }
@@ -123,6 +125,13 @@ impl<'a> Page<'a> {
     /// Broken metadata is no reason to refuse good pixels.
     fn metadata(&mut self, tag: Tag) -> Option<Vec<u8>> {
         self.file.bytes(&self.directory, tag).ok().filter(|bytes| !bytes.is_empty())
+    }
+
+    fn resolution(&mut self) -> Option<[f64; 2]> {
+        let [across, down] =
+            [Tag::XResolution, Tag::YResolution].map(|it| self.file.fractions(&self.directory, it));
+        let unit = self.file.first(&self.directory, Tag::ResolutionUnit).ok()?.unwrap_or(2);
+        metadata::resolution([across?, down?].map(|[it]| it.into()), unit)
     }
 
     fn orientation(&mut self) -> Orientation {

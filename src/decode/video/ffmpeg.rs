@@ -3,15 +3,15 @@
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use crate::types::{Error, Result};
 
 /// Containers that hold their own frames. Others, such as playlists, name more files to open.
-const DEMUXERS: &str =
-    "asf,avi,dv,flv,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm";
+const DEMUXERS: &str = "asf,avi,dv,flv,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mpeg,mpegts,\
+                        mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,yuv4mpegpipe";
 
 pub struct Ffmpeg {
     child: Child,
@@ -20,24 +20,44 @@ pub struct Ffmpeg {
     pub log: Receiver<String>,
 }
 
+pub fn command(log_level: &str) -> Command {
+    let mut command = Command::new("ffmpeg");
+    command.env_remove("FFREPORT").env("AV_LOG_FORCE_NOCOLOR", "1").stdin(Stdio::null());
+    command.args(["-nostdin", "-nostats", "-loglevel", &format!("repeat+level+{log_level}")]);
+    command
+}
+
 /// A command that reads the first video stream of `path`. Options for its output are to follow.
 pub fn reading(path: &Path, log_level: &str, decoder_options: &[&str]) -> Command {
-    // Behind this prefix, no name is an option, a protocol or a URL.
-    let mut url = OsString::from("file:");
-    url.push(path);
-    let mut command = Command::new("ffmpeg");
-    command.env_remove("FFREPORT").env("AV_LOG_FORCE_NOCOLOR", "1");
-    command.args(["-nostdin", "-nostats", "-loglevel", &format!("repeat+level+{log_level}")]);
-    command.args(["-protocol_whitelist", "file", "-format_whitelist", DEMUXERS]);
-    command.args(decoder_options).arg("-i").arg(url);
+    let mut command = command(log_level);
+    add_input(command.args(decoder_options), path);
     command.args(["-map", "0:V:0", "-map_metadata", "-1", "-map_chapters", "-1"]);
     command
 }
 
+pub fn add_input(command: &mut Command, path: &Path) {
+    command
+        .args(["-protocol_whitelist", "file", "-format_whitelist", DEMUXERS, "-i"])
+        .arg(url(path));
+}
+
+/// Behind this prefix, no name is an option, a protocol or a URL.
+pub fn url(path: &Path) -> OsString {
+    OsString::from_iter(["file:".as_ref(), path.as_os_str()])
+}
+
 impl Ffmpeg {
+    /// With what writes to its standard input.
+    pub fn start_with_input(mut command: Command) -> Result<(Self, ChildStdin)> {
+        command.stdin(Stdio::piped());
+        let mut ffmpeg = Self::start(command)?;
+        let input = ffmpeg.child.stdin.take().expect("it was asked to be a pipe");
+        Ok((ffmpeg, input))
+    }
+
     pub fn start(mut command: Command) -> Result<Self> {
         let (output, its_end) = channel_for_frames()?;
-        command.stdin(Stdio::null()).stdout(its_end).stderr(Stdio::piped());
+        command.stdout(its_end).stderr(Stdio::piped());
         tie_to_this_process(&mut command);
         let ((child_sender, started), (log_sender, log)) = (mpsc::channel(), mpsc::channel());
         // Linux ties a child to the thread that starts it, so that must be one which lasts as long.

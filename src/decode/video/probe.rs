@@ -12,29 +12,38 @@ pub struct Probe {
     pub size: Size,
     /// `None` for RGB and for rare kinds of YUV, which ffmpeg is to convert.
     pub layout: Option<Layout>,
+    /// H.273's matrix, primaries and transfer, by ffmpeg's names.
+    pub colour_tags: [String; 3],
+    /// A pixel's width over its height, as a fraction.
+    pub aspect: String,
+    /// Clockwise, from the stored frames to the upright ones.
+    pub quarter_turns: u32,
+    /// Times are multiples of this fraction of a second.
+    pub time_base: (u32, u32),
+    /// The seconds from one frame to the next, at the usual rate.
+    pub period: f64,
     /// The option that stops frames from being dropped or repeated. It was renamed.
     pub frame_rate_option: &'static str,
-}
-
-/// Keeps ffmpeg from allocating a huge frame. It counts padded rows, so the exact check is ours.
-pub fn pixel_limit(options: DecodeOptions) -> String {
-    options.max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64).to_string()
+    /// Keeps ffmpeg from allocating a huge frame. It counts padded rows, so the exact check is ours.
+    pub pixel_limit: String,
 }
 
 impl Probe {
     pub fn run(path: &Path, options: DecodeOptions) -> Result<Self> {
-        let decoding = ["-threads", "1", "-max_pixels", &pixel_limit(options)];
-        let mut command = ffmpeg::reading(path, "info", &decoding);
+        let limit =
+            options.max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64).to_string();
+        let mut command = ffmpeg::reading(path, "info", &["-threads", "1", "-max_pixels", &limit]);
         command.args(["-frames:v", "1", "-vf", "showinfo", "-f", "null", "-"]);
         let mut ffmpeg = Ffmpeg::start(command)?;
         let log: Vec<_> = ffmpeg.log.iter().collect();
         ffmpeg.wait()?;
-        Self::read(&log.join("\n")).ok_or_else(|| failure(&log, options))
+        let probe = Self::read(&log.join("\n"), limit).ok_or_else(|| failure(&log, options))?;
+        options.admit(probe.size).and(Ok(probe))
     }
 
-    fn read(log: &str) -> Option<Self> {
+    fn read(log: &str, pixel_limit: String) -> Option<Self> {
         // The file's own tags come before this, and could say anything.
-        let (_, frame) = log.rsplit_once("config in time_base:")?;
+        let (file, frame) = log.rsplit_once("config in time_base:")?;
         let field = |name| frame.split_ascii_whitespace().find_map(|it| it.strip_prefix(name));
         let (format, size) = (field("fmt:")?, field("s:")?.split_once('x')?);
         let size = Size::new(size.0.parse().ok()?, size.1.parse().ok()?);
@@ -56,13 +65,38 @@ impl Probe {
         let version = log.split_once("libavformat").and_then(|(_, it)| it.split_once('.'));
         let is_old =
             version.and_then(|(major, _)| major.trim().parse().ok()).is_some_and(|it: u32| it < 60);
+        // A code that ffmpeg has no name for could not be given back to it.
+        let tag = |name| field(name).filter(|&it| it != "reserved").unwrap_or("unknown").to_owned();
+        let anticlockwise =
+            file.split_once("rotation of ").and_then(|(_, it)| it.split(' ').next()?.parse().ok());
         Some(Self {
+            colour_tags: ["color_space:", "color_primaries:", "color_trc:"].map(tag),
+            aspect: field("sar:").unwrap_or("0").to_owned(),
+            quarter_turns: (anticlockwise.unwrap_or(0.0) / -90f64).round().rem_euclid(4.0) as u32,
+            time_base: fraction_after(frame, "").unwrap_or((1, 1000)),
+            period: period(file, frame),
+            pixel_limit,
             pixel_format: format.to_owned(),
             size,
             layout,
             frame_rate_option: if is_old { "-vsync" } else { "-fps_mode" },
         })
     }
+}
+
+/// Where the rate varies, ffmpeg's guess is one that all the times fit, and the mean is nearer.
+fn period(file: &str, frame: &str) -> f64 {
+    let rate = fraction_after(frame, "frame_rate:").map(|(a, b)| f64::from(a) / f64::from(b));
+    let mean = file.split_once(" fps,").and_then(|(it, _)| it.rsplit(' ').next()?.parse().ok());
+    let rate = rate.unwrap_or(25.0);
+    1.0 / mean.filter(|mean| (1.0..rate / 1.5).contains(mean)).unwrap_or(rate)
+}
+
+/// `None` if either part is 0.
+fn fraction_after(log: &str, label: &str) -> Option<(u32, u32)> {
+    let mut parts = log.split_once(label)?.1.trim_start().split(['/', ',', '\n']);
+    let mut part = || parts.next()?.trim().parse().ok().filter(|&it| it > 0);
+    part().zip(part())
 }
 
 /// The span of a chroma sample and the bits of any sample, for a name such as `yuv420p10le`.

@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
+use haarscan::{Container, Size};
 
 use super::values;
-use crate::exports::{Claims, Exports, Names, Product, picture_format};
+use crate::exports::{Claims, Exports, Names, Product};
 use crate::files::{Identity, Keeper, resolve};
 use crate::input::{looks_like_image, looks_like_video};
+use crate::pictures::{Cover, Format, Framing, Quality, Shape, Style};
 use crate::records::Classes;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Pictures and labels")]
 pub struct ExportArgs {
     /// Write each image with its detections outlined
@@ -21,8 +23,8 @@ pub struct ExportArgs {
     pub annotate: Option<PathBuf>,
     /// Write each image with its detections blurred
     ///
-    /// PATH is as for --annotate. Any model misses some faces, and -c yunet the fewest, so look at
-    /// the result before you publish it.
+    /// PATH is as for --annotate. Any model misses some faces, and `haarscan blur` the fewest, so
+    /// look at the result before you publish it.
     #[arg(long, value_name = "PATH")]
     pub blur: Option<PathBuf>,
     /// Also blur this part of a box's size on each side
@@ -39,6 +41,24 @@ pub struct ExportArgs {
     /// Write a YOLO label file for each image
     #[arg(long, value_name = "DIR")]
     pub yolo: Option<PathBuf>,
+    /// Call the class of each -c by this name; one for each
+    ///
+    /// Records and COCO then have the name, --annotate shows it with the score, and --yolo also
+    /// writes the data.yaml that Ultralytics loads.
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub label: Vec<String>,
+    /// The quality of JPEG pictures, from 1 to 100 [default: 92]
+    #[arg(long, value_name = "N", value_parser = values::quality())]
+    pub quality: Option<u8>,
+    #[arg(skip)]
+    pub preset: Option<Preset>,
+}
+
+/// What the commands `blur` and `crop` add to `--blur` and `--crop`.
+#[derive(Clone, Copy)]
+pub enum Preset {
+    Blur { style: Style, shape: Shape, hold: f64 },
+    Crop { size: Size, aligns: bool },
 }
 
 impl ExportArgs {
@@ -46,7 +66,10 @@ impl ExportArgs {
     pub fn names(&self, only_input: Option<&Path>) -> Result<Names> {
         let asked = [
             (Product::Annotated, &self.annotate),
-            (Product::Blurred, &self.blur),
+            (
+                if self.preset.is_some() { Product::Anonymised } else { Product::Blurred },
+                &self.blur,
+            ),
             (Product::Crops, &self.crop),
             (Product::Labels, &self.yolo),
         ];
@@ -56,21 +79,20 @@ impl ExportArgs {
             .collect();
         let root = only_input.filter(|input| input.is_dir());
         for (product, place) in &places {
-            ensure!(
-                picture_format(place).is_some() || !looks_like_image(place) || place.is_dir(),
-                "{}: haarscan does not write this format",
-                place.display()
-            );
+            let is_video = looks_like_video(place) && !place.is_dir();
+            let is_unwritten = match *product {
+                Product::Anonymised if is_video => Container::from_extension(place).is_none(),
+                _ => looks_like_image(place) && Format::of(place).is_none() && !place.is_dir(),
+            };
+            ensure!(!is_unwritten, "{}: haarscan does not write this format", place.display());
             ensure!(
                 !product.is_single_file(place) || (only_input.is_some() && root.is_none()),
-                "{}: one picture cannot hold several inputs; name a directory",
+                "{}: one file cannot hold several inputs; name a directory",
                 place.display()
             );
-            if looks_like_video(place) && !place.is_dir() {
+            if is_video && *product != Product::Anonymised {
                 let place = place.display();
-                log::warn!(
-                    "{place} will be a directory: haarscan writes no video, only its frames"
-                );
+                log::warn!("{place} will be a directory: only `haarscan blur` writes a video");
             }
         }
         self.check_places_differ()?;
@@ -91,12 +113,36 @@ impl ExportArgs {
         Ok((!names.places.is_empty()).then(|| Exports {
             claims: Mutex::new(Claims::new(&names, read)),
             names,
-            earlier_crops: Mutex::default(),
+            earlier: Mutex::default(),
             keeper: keeper.clone(),
             classes: classes.clone(),
-            blur_margin: self.blur_margin,
-            crop_margin: self.crop_margin,
+            cover: self.cover(),
+            hold: self.hold(),
+            framing: self.framing(),
+            quality: Quality { jpeg: self.quality, follows_input: self.preset.is_some() },
         }))
+    }
+
+    pub fn cover(&self) -> Cover {
+        match self.preset {
+            Some(Preset::Blur { style, shape, .. }) => {
+                Cover { style, shape, margin: self.blur_margin }
+            }
+            _ => Cover { style: Style::Blur, shape: Shape::Box, margin: self.blur_margin },
+        }
+    }
+
+    pub fn hold(&self) -> f64 {
+        if let Some(Preset::Blur { hold, .. }) = self.preset { hold } else { 0.0 }
+    }
+
+    pub fn framing(&self) -> Framing {
+        match self.preset {
+            Some(Preset::Crop { size, aligns }) => {
+                Framing { margin: self.crop_margin, size: Some(size), aligns }
+            }
+            _ => Framing { margin: self.crop_margin, size: None, aligns: false },
+        }
     }
 
     fn check_places_differ(&self) -> Result<()> {

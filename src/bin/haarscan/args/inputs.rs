@@ -32,6 +32,8 @@ pub struct InputArgs {
     /// Search only every Nth input, starting with the Ith
     #[arg(long, value_name = "I/N", default_value = "1/1", hide_default_value = true)]
     pub shard: Shard,
+    #[arg(skip)]
+    pub skips_hidden: bool,
 }
 
 impl InputArgs {
@@ -68,7 +70,7 @@ impl InputArgs {
             }
         }
         let mut filter = Filter::excluding(&self.exclude).context("--exclude")?;
-        filter.takes_videos = self.all_frames;
+        (filter.takes_videos, filter.skips_hidden) = (self.all_frames, self.skips_hidden);
         Ok(filter)
     }
 

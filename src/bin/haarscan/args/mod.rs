@@ -4,5 +4,7 @@ pub mod cascades;
 pub mod exports;
 pub mod inputs;
 pub mod outputs;
+pub mod preset;
+pub mod run;
 pub mod search;
 pub mod values;

@@ -9,7 +9,7 @@ use crate::files::Identity;
 use crate::input::{holds_image, looks_like_image};
 use crate::records::{Format, Style};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Output")]
 pub struct OutputArgs {
     /// How to print the results [default: jsonl]
@@ -35,9 +35,18 @@ pub struct OutputArgs {
     /// End each of those paths with NUL instead of a newline
     #[arg(short = '0', long, requires = "paths")]
     null: bool,
+    /// Whether the records go nowhere.
+    #[arg(skip)]
+    pub is_silent: bool,
 }
 
 impl OutputArgs {
+    /// JSON lines in the file for `records`, if there is one.
+    pub fn of_preset(records: Option<PathBuf>, resume: bool, overwrite: bool) -> Self {
+        let (format, is_silent) = (Some(Format::Jsonl), records.is_none());
+        Self { format, output: records, resume, overwrite, is_silent, ..Self::default() }
+    }
+
     pub fn style(&self, input: &InputArgs) -> Style {
         if self.files_with_matches || self.files_without_match {
             let terminator = if self.null { 0 } else { b'\n' };
@@ -66,7 +75,7 @@ impl OutputArgs {
         let shown = path.display();
         ensure!(
             !looks_like_image(path) && !holds_image(path),
-            "{shown}: --output takes the results as text; for a picture, use --annotate"
+            "{shown}: the records are text; for a picture, use `detect --annotate`"
         );
         let is_input = path.is_file() && Identity::of(path).is_some_and(|it| read.contains(&it));
         ensure!(!is_input, "{shown}: the output is an input");

@@ -1,4 +1,4 @@
-//! The options that say how to search, shared by `detect` and `bench`.
+//! The options that say how to search, shared by all the commands that do.
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -19,6 +19,9 @@ const DEFAULT_CASCADE: &str = "frontalface_alt2";
 const RESULTS: &str = "Which results to keep";
 const VIEWS: &str = "More views (not for soft cascades)";
 const SOFT: &str = "Soft cascades";
+/// With [`Aim::Hide`], the least scores of a thorough search and of a plain one. `docs/accuracy.md`
+/// has what they find.
+const HIDING_SCORES: [f64; 2] = [0.46, 0.5];
 pub const RESOURCES: &str = "Resources";
 pub const NO_THREADS: &str = "cannot start threads (-j asks for fewer)";
 
@@ -110,6 +113,31 @@ pub struct SearchArgs {
     #[arg(long, value_name = "N", default_value_t = DecodeOptions::default().max_pixels)]
     #[arg(help_heading = RESOURCES, value_parser = clap::value_parser!(u64).range(1..))]
     max_pixels: u64,
+    #[arg(skip)]
+    pub aim: Aim,
+}
+
+#[derive(clap::Args)]
+pub struct DeviceArgs {
+    /// Where to search: auto, cpu, cuda[:N] or opencl[:N]
+    ///
+    /// The results are the same on all. auto starts on the CPU and moves to the first GPU if the
+    /// run goes on long enough. cuda and opencl never fall back: they run, or fail with the
+    /// reason. `haarscan devices` gives the numbers.
+    #[arg(short, long, env = "HAARSCAN_DEVICE", default_value = "auto", help_heading = RESOURCES)]
+    #[arg(value_parser = values::device)]
+    pub device: Device,
+}
+
+/// What a network's defaults are chosen for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Aim {
+    /// Few false results.
+    #[default]
+    Find,
+    /// Few missed faces. Only photos are searched thoroughly: a video has many chances at each.
+    Hide,
+    HideQuickly,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -134,6 +162,8 @@ enum Channels {
 pub struct Setup {
     cascades: Vec<Cascade>,
     pub settings: Settings,
+    /// For frames that have a time.
+    pub video_settings: Settings,
     pub classes: Classes,
     pub decoding: DecodeOptions,
     pub jobs: usize,
@@ -164,7 +194,13 @@ impl SearchArgs {
         let names = self.cascade.iter().map(|name| name.display().to_string()).collect();
         let has_landmarks = cascades.iter().any(|it| it.summary().kind == Kind::Neural);
         let classes = Classes::new(names, self.pool, has_landmarks);
-        Ok(Setup { settings: self.settings(&cascades[0])?, cascades, classes, decoding, jobs })
+        let settings = self.settings(&cascades[0], self.aim == Aim::Hide && has_landmarks)?;
+        let video_settings = if self.aim == Aim::Hide {
+            self.settings(&cascades[0], false)?
+        } else {
+            settings.clone()
+        };
+        Ok(Setup { settings, video_settings, cascades, classes, decoding, jobs })
     }
 
     pub fn uses_default_cascade(&self) -> bool {
@@ -241,9 +277,12 @@ impl SearchArgs {
         }
     }
 
-    fn settings(&self, cascade: &Cascade) -> Result<Settings> {
-        let mut settings =
-            cascade.thorough_settings().filter(|_| self.thorough).unwrap_or_default();
+    fn settings(&self, cascade: &Cascade, is_thorough: bool) -> Result<Settings> {
+        let is_thorough = is_thorough || self.thorough;
+        let mut settings = cascade.thorough_settings().filter(|_| is_thorough).unwrap_or_default();
+        if self.aim != Aim::Find && cascade.summary().kind == Kind::Neural {
+            settings.min_score = Some(HIDING_SCORES[usize::from(!is_thorough)]);
+        }
         settings.scale_factor = self.scale_factor.unwrap_or(settings.scale_factor);
         settings.min_neighbors = self.min_neighbors.unwrap_or(settings.min_neighbors);
         settings.min_size = self.min_size.unwrap_or(settings.min_size);

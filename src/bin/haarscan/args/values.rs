@@ -1,5 +1,6 @@
 //! The values that options take.
 
+use clap::builder::RangedI64ValueParser;
 use haarscan::{Device, Rect, Size};
 
 /// An environment variable that is set to nothing counts as unset.
@@ -26,4 +27,18 @@ pub fn rect(text: &str) -> Result<Rect, &'static str> {
 pub fn margin(text: &str) -> Result<f64, &'static str> {
     let margin = text.parse().ok().filter(|margin| (0.0..=4.0).contains(margin));
     margin.ok_or("expected a part of the box's size from 0 to 4, such as 0.25")
+}
+
+pub fn portrait_size(text: &str) -> Result<Size, &'static str> {
+    let is_usable = |size: &Size| size.area() > 0 && size.fits_in(Size::new(4096, 4096));
+    size(text).ok().filter(is_usable).ok_or("expected N or WxH, from 1 to 4096 pixels a side")
+}
+
+pub fn seconds(text: &str) -> Result<f64, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=60.0).contains(seconds));
+    seconds.ok_or("expected seconds from 0 to 60, such as 0.5")
+}
+
+pub fn quality() -> RangedI64ValueParser<u8> {
+    clap::value_parser!(u8).range(1..=100)
 }

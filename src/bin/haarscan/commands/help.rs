@@ -16,6 +16,8 @@ pub const OVERVIEW: &str = "\
 Examples:
   haarscan detect photo.jpg                       Print the faces as JSON
   haarscan detect photos --annotate out           Outline them, in a whole tree
+  haarscan blur photos -o public                  Hide them, in photos and videos
+  haarscan crop photos -o portraits               Cut each one out, at one size
   haarscan detect --help                          See every option";
 
 pub const DETECT_BRIEF: &str = "\
@@ -36,10 +38,23 @@ Examples:
   haarscan detect photo.jpg --annotate faces.jpg
   haarscan detect photos -l
   haarscan detect photos -c frontalface_alt2 -c eye -f csv
-  haarscan detect photos --crop faces --crop-margin 0.3 --largest
-  haarscan detect photos --thorough --blur blurred
+  haarscan detect set/images -c yunet --label face --yolo set/labels
   haarscan detect photos -o faces.jsonl --resume
   haarscan detect clip.mov -o frames.jsonl";
+
+pub const BLUR: &str = "\
+No detector finds every face, so look at the copies before you publish them.
+
+Examples:
+  haarscan blur photos -o public
+  haarscan blur clip.mov -o clip.mp4 --style pixelate
+  haarscan blur photos -o public --records faces.jsonl     Then add a box that was missed, and:
+  haarscan blur photos -o public --boxes faces.jsonl";
+
+pub const CROP: &str = "\
+Examples:
+  haarscan crop photos -o portraits
+  haarscan crop staff -o badges --largest --size 350x450 --align";
 
 pub const CONVERT: &str = "\
 Examples:

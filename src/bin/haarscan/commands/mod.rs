@@ -1,7 +1,9 @@
 //! The subcommands, a module for each, and the choice among them.
 
 mod bench;
+mod blur;
 mod convert;
+mod crop;
 mod detect;
 mod devices;
 mod help;
@@ -12,8 +14,10 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
+use indicatif::ProgressBar;
 use log::LevelFilter;
 
+use crate::args::run::RunArgs;
 use crate::console;
 use crate::exit::Status;
 
@@ -38,7 +42,13 @@ struct Cli {
 enum Command {
     /// Search images, and print a record for each
     #[command(after_help = help::DETECT_BRIEF, after_long_help = help::DETECT)]
-    Detect(Box<detect::Args>),
+    Detect(Box<RunArgs>),
+    /// Hide the faces in photos, animations and videos
+    #[command(after_help = help::BLUR)]
+    Blur(Box<blur::Args>),
+    /// Write a portrait of each face, all of one size
+    #[command(after_help = help::CROP)]
+    Crop(Box<crop::Args>),
     /// Convert a cascade between OpenCV's XML and NVIDIA's NVBIN
     #[command(after_help = help::CONVERT)]
     Convert(convert::Args),
@@ -70,16 +80,11 @@ pub fn run() -> Status {
         (_, true) => LevelFilter::Info,
         _ => LevelFilter::Warn,
     };
-    if let Command::Detect(args) = &cli.command
-        && env::var_os(CUDA_QUEUES).is_none()
-        && let Some(queues) = args.cuda_queues()
-    {
-        // SAFETY: no other thread exists yet.
-        unsafe { env::set_var(CUDA_QUEUES, queues.to_string()) };
-    }
     let bar = console::install(level);
     let outcome = match cli.command {
-        Command::Detect(args) => detect::run(&args, bar.clone()),
+        Command::Detect(args) => search(&args, &bar),
+        Command::Blur(args) => search(&(*args).into(), &bar),
+        Command::Crop(args) => search(&(*args).into(), &bar),
         Command::Convert(args) => convert::run(&args),
         Command::Info(args) => info::run(&args),
         Command::Devices => devices::run(),
@@ -92,6 +97,16 @@ pub fn run() -> Status {
         log::error!("{error:#}");
         if error.is::<WriteFailed>() { Status::Incomplete } else { Status::Refused }
     })
+}
+
+fn search(args: &RunArgs, bar: &ProgressBar) -> Result<Status> {
+    if env::var_os(CUDA_QUEUES).is_none()
+        && let Some(queues) = detect::cuda_queues(args)
+    {
+        // SAFETY: no other thread exists yet.
+        unsafe { env::set_var(CUDA_QUEUES, queues.to_string()) };
+    }
+    detect::run(args, bar.clone())
 }
 
 /// Writes a command's whole result to standard output.

@@ -95,6 +95,11 @@ impl Claims {
         Err(format!("the output {} is {fault}", path.display()))
     }
 
+    /// The same for a file that is no image's output.
+    pub fn check_unclaimed(&mut self, path: &Path) -> Result<(), String> {
+        self.check(path, Identity::of(path), self.inputs.len(), Product::Labels)
+    }
+
     /// The input that `path` is for, unless it is for this `product` of the one at `index`.
     pub fn rival(&mut self, path: &Path, index: usize, product: Product) -> Option<Box<Path>> {
         let claimant = Owner { input: (self.resumed + index) as u32, product };
@@ -143,7 +148,8 @@ impl Claims {
         entries.retain(|entry| {
             let Some(index) = indices.next().filter(|&index| suspects[index]) else { return true };
             let cropped = names::parse_crop(entry.path()).map(|(picture, _)| picture);
-            let frameless = names::without_frame(cropped.as_deref().unwrap_or(entry.path()));
+            let frameless =
+                names::parse_frame(cropped.as_deref().unwrap_or(entry.path())).map(|it| it.0);
             let firsts = [cropped.clone(), frameless].into_iter().flatten();
             let mut firsts =
                 firsts.map(|it| if cropped.is_some() { names::crop(&it, 1) } else { it });

@@ -1,36 +1,40 @@
 //! Writing one image's pictures and labels.
 
 mod claims;
-mod draw;
-mod earlier_crops;
-mod encode;
+mod earlier;
 mod locator;
 mod names;
+mod stale;
+mod whole;
+mod yolo;
 
 use std::fs;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use haarscan::{Findings, Photo};
-use image::{DynamicImage, ImageFormat};
+use haarscan::{Container, Findings, Photo};
 
-use crate::files::{AtomicFile, Identity, Keeper, Output, Readers, directory, is_marked};
+use crate::files::{AtomicFile, Identity, Keeper, Output, Readers, directory};
 use crate::input::Origin;
+use crate::pictures::{Cover, Format, Framing, Outline, Picture, Quality, annotated, cropped};
 use crate::records::Classes;
 pub use claims::Claims;
-pub use earlier_crops::EarlierCrops;
-use encode::encode;
-pub use encode::picture_format;
+pub use earlier::EarlierOutputs;
 pub use names::{Names, Product};
+
+const NO_VIDEO: &str = "a video is made only from a video";
 
 pub struct Exports {
     pub names: Names,
     pub claims: Mutex<Claims>,
-    pub earlier_crops: Mutex<EarlierCrops>,
+    pub earlier: Mutex<EarlierOutputs>,
     pub keeper: Arc<Keeper>,
     pub classes: Classes,
-    pub blur_margin: f64,
-    pub crop_margin: f64,
+    pub cover: Cover,
+    /// The seconds for which a face stays covered before and after it is seen.
+    pub hold: f64,
+    pub framing: Framing,
+    pub quality: Quality,
 }
 
 /// One image, and what its outputs are made from.
@@ -77,14 +81,39 @@ impl Exports {
             files.try_for_each(|path| self.check(&path, origin, *product))?;
         }
         if origin.position.is_some() {
-            // Frames are not known beforehand, so the name that they are numbered after stands for them.
+            // Frames are not known beforehand, so the name that they are numbered after stands in.
             for (product, name) in self.names.of(&origin.path, None) {
                 self.claims().check(&product.file(&name, 1), None, origin.index, product)?;
             }
         }
-        let readers = origin.metadata().filter(|it| it.is_file()).map(|it| Readers::of(&it));
-        let subject = Subject { origin, photo, findings, readers: readers.unwrap_or(Readers::ANY) };
+        if self.is_part_of_whole(origin) {
+            let is_file = !origin.is_stdin && origin.path.is_file();
+            let fault =
+                "frames are read twice to make one file of them, so they cannot come from a pipe";
+            return if is_file { Ok(()) } else { Err(fault.to_owned()) };
+        }
+        let subject = Subject { origin, photo, findings, readers: readers(origin) };
         outputs.iter().try_for_each(|(product, name)| self.write_product(*product, name, &subject))
+    }
+
+    /// Writes what a trainer needs beside the YOLO labels, if their classes were given names.
+    pub fn describe_labels(&self) -> Result<(), String> {
+        let mut places = self.names.places.iter();
+        let Some((_, labels)) =
+            places.find(|it| it.0 == Product::Labels && self.classes.are_named())
+        else {
+            return Ok(());
+        };
+        let path = &labels.join(yolo::DESCRIPTION_NAME);
+        self.claims().check_unclaimed(path)?;
+        let text = yolo::description(labels, self.names.root.as_deref(), &self.classes);
+        self.save(&Output {
+            path,
+            first_of_series: path,
+            bytes: text.as_bytes(),
+            readers: Readers::ANY,
+            may_be_empty: false,
+        })
     }
 
     fn check(&self, path: &Path, origin: &Origin, product: Product) -> Result<(), String> {
@@ -98,62 +127,54 @@ impl Exports {
         name: &Path,
         subject: &Subject,
     ) -> Result<(), String> {
-        let (picture, detections) = (|| subject.photo().picture(), &subject.findings.detections);
-        let rects = detections.iter().map(|detection| detection.rect);
-        let save_picture = |picture| self.save_picture(name, name, &picture, subject);
+        let detections = &subject.findings.detections;
         match product {
             Product::Annotated => {
-                let classes = detections.iter().map(|detection| self.classes.index(detection));
-                save_picture(draw::annotated(picture(), detections.iter().zip(classes)))
+                let outlines = detections.iter().map(|detection| Outline {
+                    detection,
+                    class: self.classes.index(detection),
+                    label: self.classes.label(detection),
+                });
+                self.save_picture(name, name, annotated(subject.photo(), outlines), subject)
             }
-            Product::Blurred => save_picture(draw::blurred(picture(), rects, self.blur_margin)),
+            Product::Blurred | Product::Anonymised => {
+                let mut picture = Picture::of(subject.photo());
+                self.cover
+                    .apply(&mut picture, &Vec::from_iter(detections.iter().map(|it| it.rect)));
+                self.save_picture(name, name, picture, subject)
+            }
             Product::Crops => {
                 let first = names::crop(name, 1);
-                for (rect, path) in rects.zip(product.files(name, detections.len())) {
-                    if let Some(crop) = draw::cropped(picture(), rect, self.crop_margin) {
-                        self.save_picture(&path, &first, &crop, subject)?;
+                for (face, path) in detections.iter().zip(product.files(name, detections.len())) {
+                    if let Some(crop) = cropped(subject.photo(), face, self.framing) {
+                        self.save_picture(&path, &first, crop, subject)?;
                     }
                 }
                 AtomicFile::clear_draft(&first).map_err(|error| failure(&first, &error))?;
-                self.remove_stale_crops(name, subject)
+                self.remove_stale_crops(name, subject.origin, detections.len())
             }
             Product::Labels => self.save(&Output {
                 path: name,
                 first_of_series: name,
-                bytes: self.yolo_labels(subject.findings).as_bytes(),
+                bytes: yolo::labels(subject.findings, &self.classes).as_bytes(),
                 readers: subject.readers,
                 may_be_empty: true,
             }),
         }
     }
 
-    /// An earlier run may have found more, and its last crops would pass for this run's.
-    fn remove_stale_crops(&self, name: &Path, subject: &Subject) -> Result<(), String> {
-        let count = subject.findings.detections.len();
-        let earlier =
-            self.earlier_crops.lock().unwrap_or_else(PoisonError::into_inner).beyond(name, count);
-        // From the last, so that a kill leaves no gap.
-        for (index, number) in earlier.into_iter().enumerate().rev() {
-            let path = names::crop(name, number);
-            // Somebody's `a.jpg-2024.jpg` is not taken for a crop.
-            let is_crop = path.is_file() && (number == count + 1 + index || is_marked(&path));
-            if is_crop && self.check(&path, subject.origin, Product::Crops).is_ok() {
-                self.keeper.remove(&path).map_err(|error| failure(&path, &error))?;
-            }
-        }
-        Ok(())
-    }
-
     fn save_picture(
         &self,
         path: &Path,
         first_of_series: &Path,
-        picture: &DynamicImage,
+        picture: Picture,
         subject: &Subject,
     ) -> Result<(), String> {
-        let format = picture_format(path).unwrap_or(ImageFormat::Jpeg);
-        let bytes = &encode(picture, format, subject.photo().icc_profile())
-            .map_err(|it| failure(path, &it))?;
+        if Container::from_extension(path).is_some() {
+            return Err(failure(path, &NO_VIDEO));
+        }
+        let encoded = Format::of(path).unwrap_or(Format::Jpeg).encode(picture, self.quality);
+        let bytes = &encoded.map_err(|error| failure(path, &error))?;
         self.save(&Output {
             path,
             first_of_series,
@@ -168,21 +189,13 @@ impl Exports {
             fs::create_dir_all(directory(output.path)).and_then(|()| self.keeper.write(output));
         saved.map_err(|error| failure(output.path, &error))
     }
-
-    /// A line for each detection: its class, then its centre and size as parts of the image's.
-    fn yolo_labels(&self, findings: &Findings) -> String {
-        let (across, down) = (f64::from(findings.size.width), f64::from(findings.size.height));
-        let lines = findings.detections.iter().map(|detection| {
-            let rect = detection.rect;
-            let (width, height) = (f64::from(rect.width) / across, f64::from(rect.height) / down);
-            let x = f64::from(rect.x) / across + width / 2.0;
-            let y = f64::from(rect.y) / down + height / 2.0;
-            format!("{} {x:.6} {y:.6} {width:.6} {height:.6}\n", self.classes.index(detection))
-        });
-        lines.collect()
-    }
 }
 
-fn failure(path: &Path, cause: &dyn std::error::Error) -> String {
+/// Who may read what is made of an input.
+fn readers(origin: &Origin) -> Readers {
+    origin.metadata().filter(|it| it.is_file()).map_or(Readers::ANY, |it| Readers::of(&it))
+}
+
+fn failure(path: &Path, cause: &dyn std::fmt::Display) -> String {
     format!("cannot write {}: {cause}", path.display())
 }

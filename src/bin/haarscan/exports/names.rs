@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::picture_format;
+use haarscan::{Container, FileFormat};
+
 use crate::files::{Identity, directory};
 use crate::input::path_from_bytes;
+use crate::pictures::Format;
 
 const FRAME_DIGITS: usize = 6;
 
@@ -15,6 +17,8 @@ const FRAME_DIGITS: usize = 6;
 pub enum Product {
     Annotated,
     Blurred,
+    /// Blurred, with all of an input's frames in one file if its format allows.
+    Anonymised,
     Crops,
     Labels,
 }
@@ -22,7 +26,18 @@ pub enum Product {
 impl Product {
     /// Whether `place` is the output itself rather than a directory for it.
     pub fn is_single_file(self, place: &Path) -> bool {
-        matches!(self, Self::Annotated | Self::Blurred) && picture_format(place).is_some()
+        match self {
+            Self::Annotated | Self::Blurred => Format::of(place).is_some(),
+            Self::Anonymised => {
+                Format::of(place).is_some() || Container::from_extension(place).is_some()
+            }
+            Self::Crops | Self::Labels => false,
+        }
+    }
+
+    fn is_whole(self, path: &Path) -> bool {
+        let holds_several = Format::of(path).is_some_and(Format::holds_several);
+        self == Self::Anonymised && (holds_several || Container::from_extension(path).is_some())
     }
 
     /// The files for an image with so many `detections`, by the `name` that [`Names::of`] gives.
@@ -48,6 +63,14 @@ impl Names {
     /// The outputs of one image. Crops are represented by the name that [`crop`] numbers.
     pub fn of(&self, input: &Path, frame: Option<u64>) -> Vec<(Product, PathBuf)> {
         self.for_relative(&self.relative(input), frame)
+    }
+
+    /// The one file that is to hold all the frames of `input`, if there is such a one.
+    pub fn whole(&self, input: &Path) -> Option<PathBuf> {
+        self.of(input, None)
+            .into_iter()
+            .find(|(product, path)| product.is_whole(path))
+            .map(|it| it.1)
     }
 
     /// How many of the last parts of an input's path are in the names of its outputs. That can
@@ -82,12 +105,16 @@ impl Names {
             if !product.is_single_file(place) {
                 path.push(relative);
             }
-            if picture_format(&path).is_none() {
-                path.add_extension("jpg");
+            let is_video = FileFormat::from_extension(&path) == Some(FileFormat::Video);
+            if !product.is_whole(&path) && Format::of(&path).is_none() {
+                path.add_extension(if is_video && *product == Product::Anonymised {
+                    "mp4"
+                } else {
+                    "jpg"
+                });
             }
-            if let Some(frame) = frame {
-                path =
-                    with_number(&path, path.with_extension(""), &format!("{frame:0FRAME_DIGITS$}"));
+            if let Some(number) = frame.filter(|_| !product.is_whole(&path)) {
+                path = self::frame(&path, number);
             }
             if *product == Product::Labels {
                 path.set_extension("txt");
@@ -135,12 +162,19 @@ pub fn parse_crop(path: &Path) -> Option<(PathBuf, usize)> {
     (crop(&picture, number) == path).then_some((picture, number))
 }
 
-/// The name that the picture of a frame is numbered after.
-pub fn without_frame(path: &Path) -> Option<PathBuf> {
+/// `b.gif` gives `b-000007.gif`.
+pub fn frame(output: &Path, number: u64) -> PathBuf {
+    with_number(output, output.with_extension(""), &format!("{number:0FRAME_DIGITS$}"))
+}
+
+/// The converse of [`frame`].
+pub fn parse_frame(path: &Path) -> Option<(PathBuf, u64)> {
     let stem = path.file_stem()?.as_encoded_bytes();
-    let digits = stem.iter().rev().take_while(|it| it.is_ascii_digit()).count();
-    let stem = stem[..stem.len() - digits].strip_suffix(b"-").filter(|_| digits >= FRAME_DIGITS)?;
-    Some(path.with_file_name(path_from_bytes(stem)).with_added_extension(path.extension()?))
+    let dash = stem.iter().rposition(|&it| it == b'-')?;
+    let number = str::from_utf8(&stem[dash + 1..]).ok()?.parse().ok()?;
+    let output =
+        path.with_file_name(path_from_bytes(&stem[..dash])).with_added_extension(path.extension()?);
+    (frame(&output, number) == path).then_some((output, number))
 }
 
 /// `stem-number`, with the extension of `picture`.

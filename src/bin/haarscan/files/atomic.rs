@@ -58,6 +58,17 @@ impl AtomicFile {
         &self.file
     }
 
+    /// Has another program write it, which needs a name for it.
+    pub fn write_by_name<T>(&self, write: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+        if cfg!(unix) {
+            return write(&self.draft);
+        }
+        // Windows lets nobody else write a file that is locked.
+        let other = TempPath::try_from_path(self.draft.with_extension("part"))?;
+        let result = write(&other)?;
+        io::copy(&mut File::open(&other)?, &mut self.file()).and(Ok(result))
+    }
+
     /// Puts the file in place, and waits until that would outlast a power cut. Returns it open and
     /// still locked.
     pub fn commit(self) -> io::Result<File> {

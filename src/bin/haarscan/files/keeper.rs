@@ -54,12 +54,35 @@ impl Keeper {
         let &Output { path, bytes, .. } = output;
         let draft = AtomicFile::in_series(path, output.first_of_series, output.readers)?;
         draft.file().write_all(bytes)?;
-        let new = Content::new(path).followed_by(bytes);
+        self.commit(draft, path, Content::new(path).followed_by(bytes), output.may_be_empty)
+    }
+
+    /// The same for a file that is too large for memory, which `write` puts in its draft.
+    pub fn write_with(
+        &self,
+        path: &Path,
+        readers: Readers,
+        write: impl FnOnce(&AtomicFile) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let draft = AtomicFile::in_series(path, path, readers)?;
+        write(&draft)?;
+        draft.file().rewind()?;
+        let new = Content::read(path, draft.file())?;
+        self.commit(draft, path, new, false)
+    }
+
+    fn commit(
+        &self,
+        draft: AtomicFile,
+        path: &Path,
+        new: Content,
+        may_be_empty: bool,
+    ) -> io::Result<()> {
         let committed = draft.commit_after(|file| {
             let is_spare = |old: &Content| {
                 *old == new
                     || mark::vouches_for(path, old)
-                    || (!output.may_be_empty && *old == Content::new(path))
+                    || (!may_be_empty && *old == Content::new(path))
             };
             let old = self.keep_unless(path, is_spare)?;
             mark::set(file, path, old.as_ref().unwrap_or(&new), &new);

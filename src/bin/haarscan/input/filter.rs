@@ -7,9 +7,22 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::image_files::{looks_like_image, looks_like_video};
 use crate::files::Identity;
 
+/// Where NAS boxes, Windows and macOS's archiver keep thumbnails, snapshots and deleted files.
+const SYSTEM_FOLDERS: [&str; 8] = [
+    "@eaDir",
+    "@__thumb",
+    "@Recycle",
+    "@Recently-Snapshot",
+    "#recycle",
+    "#snapshot",
+    "$RECYCLE.BIN",
+    "__MACOSX",
+];
+
 #[derive(Clone, Default)]
 pub struct Filter {
     pub takes_videos: bool,
+    pub skips_hidden: bool,
     /// The directories for the run's pictures.
     pub outputs: Vec<Identity>,
     excluded: Option<Gitignore>,
@@ -33,6 +46,12 @@ impl Filter {
 
     pub fn takes(&self, path: &Path) -> bool {
         looks_like_image(path) || (self.takes_videos && looks_like_video(path))
+    }
+
+    pub fn hides(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default();
+        let is_system = || SYSTEM_FOLDERS.iter().any(|it| name.eq_ignore_ascii_case(it));
+        self.skips_hidden && (name.as_encoded_bytes().starts_with(b".") || is_system())
     }
 
     pub fn excludes(&self, below_root: &Path, is_directory: bool) -> bool {

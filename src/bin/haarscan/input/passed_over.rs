@@ -25,6 +25,7 @@ pub enum Reason {
     BrokenLink,
     SecondLink,
     AmongOutputs,
+    Hidden,
 }
 
 /// For each reason, how often it applied and to which path first.
@@ -66,6 +67,9 @@ impl Reason {
             Self::NotAFile => ["pipe or device", "pipes or devices", "one is read only if named"],
             Self::BrokenLink => ["broken link", "broken links", "the target cannot be reached"],
             Self::SecondLink => ["link", "links", "a directory is searched under one name only"],
+            Self::Hidden => {
+                ["hidden file or folder", "hidden files or folders", "--hidden takes them"]
+            }
             Self::AmongOutputs => [
                 "image that haarscan did not write",
                 "images that haarscan did not write",

@@ -74,6 +74,9 @@ impl Walk {
             log::info!("excluding {}", path.display());
             return None;
         }
+        if self.filter.hides(&path) && (kind.is_dir() || self.filter.takes(&path)) {
+            return self.pass_over(Reason::Hidden, &path);
+        }
         if kind.is_dir() {
             return self.visit_directory(path, is_link);
         }

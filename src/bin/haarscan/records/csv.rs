@@ -32,15 +32,17 @@ struct Row<'a> {
     error: Option<String>,
     /// Ten cells if the classes have landmarks, or else none.
     landmarks: Vec<Option<f32>>,
-    /// One cell, or none.
+    /// Each of these is one cell, or none.
     time: Vec<Option<f64>>,
+    label: Vec<Option<String>>,
 }
 
 pub fn header(classes: &Classes, has_times: bool) -> String {
     let names = Landmarks::NAMES.iter().filter(|_| classes.have_landmarks);
     let header =
         names.fold(HEADER.to_owned(), |header, name| format!("{header},{name}_x,{name}_y"));
-    if has_times { header + ",time" } else { header }
+    let more = [(has_times, ",time"), (classes.are_named(), ",label")];
+    more.into_iter().filter(|it| it.0).fold(header, |header, (_, column)| header + column)
 }
 
 pub fn write_record(
@@ -55,6 +57,7 @@ pub fn write_record(
     let time = vec![record.origin.time(); has_times.into()];
     let mut image =
         Row { path: &path, frame: record.origin.frame(), landmarks, time, ..Row::default() };
+    image.label = vec![None; classes.are_named().into()];
     let mut detections = &[][..];
     match &record.outcome {
         Ok(findings) => {
@@ -76,7 +79,12 @@ pub fn write_record(
             height: Some(detection.rect.height),
             neighbors: Some(detection.neighbors),
             score: Some(detection.score),
-            cascade: classes.label(detection).map(|label| path_cell(label, terminal)),
+            cascade: classes.cascade(detection).map(|name| path_cell(name, terminal)),
+            label: classes
+                .label(detection)
+                .map(|it| Some(text_cell(it, "'", terminal)))
+                .into_iter()
+                .collect(),
             landmarks: (detection.landmarks.into_iter().flat_map(Landmarks::points))
                 .flat_map(|point| [Some(point.x), Some(point.y)])
                 .collect(),
@@ -94,9 +102,14 @@ fn write_rows<'a>(out: &mut dyn Write, rows: impl IntoIterator<Item = Row<'a>>) 
     out.write_all(table.get_ref())
 }
 
-/// Spreadsheets run a cell that starts like a formula. Behind `./` it is text, and the same file.
+/// Behind `./`, a path is text and still the same file.
 fn path_cell(path: &str, terminal: bool) -> String {
-    let is_formula = path != "-" && path.trim_start().starts_with(['=', '+', '-', '@']);
-    let guard = if is_formula || path.starts_with(['\t', '\r']) { "./" } else { "" };
-    if terminal { format!("{guard}{}", printable(path)) } else { format!("{guard}{path}") }
+    text_cell(path, if path == "-" { "" } else { "./" }, terminal)
+}
+
+/// Spreadsheets run a cell that starts like a formula, so such a one gets the `guard`.
+fn text_cell(text: &str, guard: &str, terminal: bool) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+    let guard = if is_formula || text.starts_with(['\t', '\r']) { guard } else { "" };
+    if terminal { format!("{guard}{}", printable(text)) } else { format!("{guard}{text}") }
 }

@@ -51,6 +51,8 @@ struct JsonDetection<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     cascade: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     landmarks: Option<[[f32; 2]; 5]>,
 }
 
@@ -64,7 +66,8 @@ impl Serialize for JsonDetections<'_> {
             height: detection.rect.height,
             neighbors: detection.neighbors,
             score: detection.score,
-            cascade: classes.label(detection),
+            cascade: classes.cascade(detection),
+            label: classes.label(detection),
             landmarks: detection.landmarks.map(|it| it.points().map(|point| [point.x, point.y])),
         }))
     }

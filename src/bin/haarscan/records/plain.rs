@@ -17,7 +17,7 @@ pub fn write_detections(
     for detection in &findings.detections {
         let Rect { x, y, width, height } = detection.rect;
         write!(out, "{x} {y} {width} {height} ")?;
-        if let Some(label) = classes.label(detection) {
+        if let Some(label) = classes.label(detection).or(classes.cascade(detection)) {
             write!(out, "{} ", printable(label))?;
         }
         writeln!(out, "{origin}")?;

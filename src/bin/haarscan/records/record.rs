@@ -10,9 +10,13 @@ pub struct Record {
     pub outcome: Result<Findings, String>,
 }
 
-/// The kinds of object that a run tells apart: one for each cascade, or one for all if pooled.
+/// The kinds of object that a run tells apart: one for each label, or else for each cascade.
+/// Pooled cascades count as one.
 #[derive(Clone)]
 pub struct Classes {
+    cascades: Vec<String>,
+    /// One for each cascade, or none. Two may be the same.
+    labels: Vec<String>,
     names: Vec<String>,
     /// Whether every detection comes with them.
     pub have_landmarks: bool,
@@ -20,20 +24,51 @@ pub struct Classes {
 
 impl Classes {
     pub fn new(cascades: Vec<String>, pooled: bool, have_landmarks: bool) -> Self {
-        Self { names: if pooled { vec![cascades.join("+")] } else { cascades }, have_landmarks }
+        let cascades = if pooled { vec![cascades.join("+")] } else { cascades };
+        Self { names: cascades.clone(), cascades, labels: Vec::new(), have_landmarks }
+    }
+
+    /// `None` unless there is a label for each class, or none at all.
+    pub fn labelled(self, labels: &[String]) -> Option<Self> {
+        let firsts = labels.iter().enumerate().filter(|&(at, label)| !labels[..at].contains(label));
+        let names: Vec<_> = firsts.map(|(_, label)| label.clone()).collect();
+        match labels.len() {
+            0 => Some(self),
+            count
+                if count == self.cascades.len() || names.len() == 1 && self.cascades.len() == 1 =>
+            {
+                Some(Self { labels: labels.to_vec(), names, ..self })
+            }
+            _ => None,
+        }
     }
 
     pub fn names(&self) -> &[String] {
         &self.names
     }
 
-    /// The detection's place in [`Classes::names`].
-    pub fn index(&self, detection: &Detection) -> usize {
-        if self.names.len() > 1 { detection.cascade } else { 0 }
+    pub fn are_named(&self) -> bool {
+        !self.labels.is_empty()
     }
 
-    /// The detection's class, if there are several.
+    /// The detection's place in [`Classes::names`].
+    pub fn index(&self, detection: &Detection) -> usize {
+        let by_label =
+            self.label(detection).and_then(|label| self.names.iter().position(|it| it == label));
+        by_label.unwrap_or(self.cascade_index(detection))
+    }
+
+    /// The cascade that found it, if there are several.
+    pub fn cascade(&self, detection: &Detection) -> Option<&str> {
+        (self.cascades.len() > 1).then(|| self.cascades[detection.cascade].as_str())
+    }
+
+    /// What the user has called its class.
     pub fn label(&self, detection: &Detection) -> Option<&str> {
-        (self.names.len() > 1).then(|| self.names[detection.cascade].as_str())
+        self.labels.get(self.cascade_index(detection)).map(String::as_str)
+    }
+
+    fn cascade_index(&self, detection: &Detection) -> usize {
+        if self.cascades.len() > 1 { detection.cascade } else { 0 }
     }
 }

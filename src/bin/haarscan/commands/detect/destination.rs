@@ -17,6 +17,7 @@ use crate::resume::{self, Done, Journal, StoredSettings};
 const FILE_FLUSH_INTERVAL: Duration = Duration::from_millis(20);
 
 pub enum Destination {
+    Nowhere,
     Stdout,
     Special(File),
     File(Box<ResultsFile>),
@@ -25,7 +26,9 @@ pub enum Destination {
 impl Destination {
     /// An existing file is locked, but not yet changed.
     pub fn open(args: &OutputArgs) -> Result<Self> {
-        let Some(path) = args.file() else { return Ok(Self::Stdout) };
+        let Some(path) = args.file() else {
+            return Ok(if args.is_silent { Self::Nowhere } else { Self::Stdout });
+        };
         let opened = match path.metadata() {
             Ok(metadata) if !metadata.is_file() => File::create(path).map(Self::Special),
             _ => ResultsFile::open(path).map(|file| Self::File(file.into())),
@@ -62,6 +65,7 @@ impl Destination {
 
     pub fn writer(&mut self) -> Box<dyn Write + '_> {
         match self {
+            Self::Nowhere => Box::new(io::sink()),
             Self::Stdout => Box::new(io::stdout()),
             Self::Special(file) => Box::new(file),
             Self::File(file) => Box::new(file),
@@ -76,7 +80,7 @@ impl Destination {
     pub fn identity(&self) -> Option<Identity> {
         match self {
             Self::Stdout => Stream::Output.identity(),
-            Self::Special(_) => None,
+            Self::Nowhere | Self::Special(_) => None,
             Self::File(file) => Identity::of(file.path()),
         }
     }

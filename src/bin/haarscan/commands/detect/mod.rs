@@ -1,6 +1,8 @@
-//! `haarscan detect`.
+//! `haarscan detect`, whose pipeline `blur` and `crop` run too.
 
 mod destination;
+mod finder;
+mod gather;
 mod report;
 mod stored_settings;
 mod work;
@@ -10,49 +12,25 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use haarscan::{Batch, Device, Error, Findings, Photo, Results};
+use haarscan::{Batch, Device, Error, Photo, Results};
 use indicatif::ProgressBar;
 
 use super::{Status, WriteFailed, forgive_closed_pipe};
-use crate::args::exports::ExportArgs;
-use crate::args::inputs::InputArgs;
-use crate::args::outputs::OutputArgs;
-use crate::args::search::{NO_THREADS, RESOURCES, SearchArgs};
-use crate::args::values;
+use crate::args::run::RunArgs;
+use crate::args::search::NO_THREADS;
 use crate::console;
 use crate::files::{Identity, Keeper};
 use crate::input::{self, Entries};
 use crate::records::Printer;
 use crate::signals;
 use destination::Destination;
+use finder::Finder;
+use gather::{Gatherer, Outcome};
 use report::{Ending, Report};
 use stored_settings::stored_and_default_settings;
 use work::{LONG_RUN_IMAGES, Task, Work};
 
-/// An image's findings, unless one of its outputs could not be written.
-type Exported = Result<Findings, String>;
-
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    input: InputArgs,
-    #[command(flatten)]
-    output: OutputArgs,
-    #[command(flatten)]
-    exports: ExportArgs,
-    #[command(flatten)]
-    search: SearchArgs,
-    /// Where to search: auto, cpu, cuda[:N] or opencl[:N]
-    ///
-    /// The results are the same on all. auto starts on the CPU and moves to the first GPU if the
-    /// run goes on long enough. cuda and opencl never fall back: they run, or fail with the
-    /// reason. `haarscan devices` gives the numbers.
-    #[arg(short, long, env = "HAARSCAN_DEVICE", default_value = "auto", help_heading = RESOURCES)]
-    #[arg(value_parser = values::device)]
-    device: Device,
-}
-
-pub fn run(args: &Args, bar: ProgressBar) -> Result<Status> {
+pub fn run(args: &RunArgs, bar: ProgressBar) -> Result<Status> {
     let keeper = Arc::new(Keeper::new(args.output.overwrite));
     let status = search(args, &keeper, bar.clone());
     bar.finish_and_clear();
@@ -60,14 +38,17 @@ pub fn run(args: &Args, bar: ProgressBar) -> Result<Status> {
     status
 }
 
-fn search(args: &Args, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Status> {
-    let read: Vec<_> =
-        args.input.files().chain(args.search.files().filter_map(Identity::of)).collect();
+fn search(args: &RunArgs, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Status> {
+    let other_files = args.search.files().chain(args.boxes.as_deref()).filter_map(Identity::of);
+    let read: Vec<_> = args.input.files().chain(other_files).collect();
     args.output.check(&read)?;
-    let setup = args.search.load()?;
+    let mut setup = args.search.load()?;
+    let classes = setup.classes.labelled(&args.exports.label);
+    setup.classes = classes.context("--label is given once for each -c, or once with --pool")?;
     // Never dropped: closing a GPU takes longer than leaving it to the end of the process.
-    let detector = &*Box::leak(Box::new(setup.detector(args.device)?));
-    let stored = args.output.resume.then(|| stored_and_default_settings(args, &setup.settings));
+    let detector = &*Box::leak(Box::new(setup.detector(args.device())?));
+    let finder = Finder::new(args, &setup, detector)?;
+    let stored = args.output.resume.then(|| stored_and_default_settings(args, &setup));
     let stored = stored.transpose()?;
     let names = args.exports.names(args.input.only())?;
     let (entries, mut filter) = (args.input.entries()?, args.input.filter()?);
@@ -90,7 +71,10 @@ fn search(args: &Args, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Status>
     };
     exports.iter().for_each(|exports| exports.claims().protect_results(destination.identity()));
 
-    args.suggest_network();
+    let description = exports.as_ref().map_or(Ok(()), |exports| exports.describe_labels());
+    let lacks_description = description.inspect_err(|fault| log::error!("{fault}")).is_err();
+
+    suggest_network(args);
     let (terminal, interval) = (destination.is_terminal(), destination.flush_interval());
     let printer = Printer::begin(
         destination.writer(),
@@ -98,19 +82,26 @@ fn search(args: &Args, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Status>
         args.output.style(&args.input),
         setup.classes,
     );
-    let printer = printer.with_context(|| args.write_failed())?;
+    let printer = printer.with_context(|| write_failed(args))?;
     let mut report = Report::new(printer, journal, bar.clone(), args.input.is_countable());
     let work = Work { exports: exports.clone(), done, bar };
-    let mut results = start(work, entries, args, &batch);
+    let mut results = start(work, entries, finder, args, &batch);
     let ending = match &mut results {
-        Ok(results) => report_all(results, &batch, &mut report, interval),
+        Ok(results) => report_all(
+            results,
+            Gatherer::new(exports.as_deref(), &batch),
+            &batch,
+            &mut report,
+            interval,
+        ),
         Err(cause) => Ok(Ending::Failed(format!("{NO_THREADS}: {cause}"))),
     };
     if batch.decoded_on_gpu() > 0 {
         log::info!("{} files were decoded on the GPU", batch.decoded_on_gpu());
     }
 
-    let (has_failures, has_repeats) = (report.has_failures(), report.has_repeats());
+    let (has_failures, has_repeats) =
+        (report.has_failures() || lacks_description, report.has_repeats());
     let status = match &ending {
         Ok(Ending::Interrupted) => Status::Interrupted,
         Ok(Ending::Failed(_)) => Status::Incomplete,
@@ -123,16 +114,17 @@ fn search(args: &Args, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Status>
     if exports.is_none() {
         std::mem::forget(results);
     }
-    forgive_closed_pipe(closed).with_context(|| args.write_failed())?;
+    forgive_closed_pipe(closed).with_context(|| write_failed(args))?;
     Ok(status)
 }
 
 fn start(
     work: Work,
     entries: Entries,
-    args: &Args,
+    finder: Finder,
+    args: &RunArgs,
     batch: &Batch,
-) -> haarscan::Result<Results<Task, Exported>> {
+) -> haarscan::Result<Results<Task, Outcome>> {
     let exports = work.exports.clone();
     // A record comes only once its image's pictures and labels are on the disk.
     let export = move |task: &Task, photo: Option<&Photo>, findings| match &exports {
@@ -141,7 +133,10 @@ fn start(
     };
     let pending = work.pending(entries, &args.input, batch)?;
     if args.exports.wants_pictures() {
-        batch.search_then(pending, move |task, photo, findings| export(task, Some(photo), findings))
+        let find = move |task: &Task, photo: &Photo| finder.find(&task.origin, photo);
+        batch.find_then(pending, find, move |task, photo, findings| {
+            export(task, Some(photo), findings)
+        })
     } else {
         batch.search_map(pending, move |task, findings| export(task, None, findings))
     }
@@ -150,7 +145,8 @@ fn start(
 /// Flushes whenever the next result has to be waited for, so that a reader sees each without delay,
 /// but no more often than every `interval`.
 fn report_all(
-    results: &mut Results<Task, Exported>,
+    results: &mut Results<Task, Outcome>,
+    mut gatherer: Gatherer,
     batch: &Batch,
     report: &mut Report,
     interval: Duration,
@@ -162,10 +158,14 @@ fn report_all(
             flushed = Instant::now();
         }
         let Some((task, outcome)) = results.next() else {
+            if !batch.stop.is_requested() {
+                report.add(gatherer.finish())?;
+            }
             return Ok(if batch.stop.is_requested() { Ending::Interrupted } else { Ending::Done });
         };
         let blames_device = matches!(outcome, Err(Error::Device(_)));
-        report.add(task, outcome.map_err(input::explain).flatten())?;
+        report.advance(&task.origin);
+        report.add(gatherer.add(task, outcome.map_err(input::explain).flatten()))?;
         if blames_device && let Err(cause) = batch.detector.check_device() {
             let advice = "--device auto or cpu does without it";
             return Ok(Ending::Failed(format!("stopped, as the GPU is lost: {cause}; {advice}")));
@@ -173,30 +173,28 @@ fn report_all(
     }
 }
 
-impl Args {
-    /// How many hardware queues the CUDA driver should open, if the run may use it. Each adds about
-    /// 25 ms to its start, but keeps one more image in work.
-    pub fn cuda_queues(&self) -> Option<u32> {
-        const HUGE_RUN_IMAGES: usize = 10_000;
-        matches!(self.device, Device::Auto | Device::Cuda(_)).then(|| {
-            match self.input.guess_count(HUGE_RUN_IMAGES) {
-                ..LONG_RUN_IMAGES => 2,
-                LONG_RUN_IMAGES..HUGE_RUN_IMAGES => 8,
-                HUGE_RUN_IMAGES.. => 16,
-            }
-        })
-    }
-
-    /// A face that the default cascade misses is left showing, or gets no crop.
-    fn suggest_network(&self) {
-        let needs_every_face = self.exports.blur.is_some() || self.exports.crop.is_some();
-        if needs_every_face && self.search.uses_default_cascade() && report::shows_progress() {
-            console::say("haarscan: tip: `-c yunet` finds many faces that this cascade misses");
+/// How many hardware queues the CUDA driver should open, if the run may use it. Each adds about
+/// 25 ms to its start, but keeps one more image in work.
+pub fn cuda_queues(args: &RunArgs) -> Option<u32> {
+    const HUGE_RUN_IMAGES: usize = 10_000;
+    matches!(args.device(), Device::Auto | Device::Cuda(_)).then(|| {
+        match args.input.guess_count(HUGE_RUN_IMAGES) {
+            ..LONG_RUN_IMAGES => 2,
+            LONG_RUN_IMAGES..HUGE_RUN_IMAGES => 8,
+            HUGE_RUN_IMAGES.. => 16,
         }
-    }
+    })
+}
 
-    fn write_failed(&self) -> WriteFailed {
-        let file = self.output.file().map(|path| path.display().to_string());
-        WriteFailed(file.unwrap_or("standard output".to_owned()))
+/// A face that the default cascade misses is left showing, or gets no crop.
+fn suggest_network(RunArgs { exports, search, .. }: &RunArgs) {
+    let needs_every_face = exports.blur.is_some() || exports.crop.is_some();
+    if needs_every_face && search.uses_default_cascade() && report::shows_progress() {
+        console::say("haarscan: tip: `-c yunet` finds many faces that this cascade misses");
     }
+}
+
+fn write_failed(args: &RunArgs) -> WriteFailed {
+    let file = args.output.file().map(|path| path.display().to_string());
+    WriteFailed(file.unwrap_or("standard output".to_owned()))
 }

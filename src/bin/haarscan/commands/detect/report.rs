@@ -3,11 +3,12 @@
 use std::io::{self, IsTerminal};
 use std::time::Instant;
 
-use haarscan::Findings;
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
+use super::gather::Outcome;
 use super::work::Task;
 use crate::console;
+use crate::input::Origin;
 use crate::records::{Printer, Record};
 use crate::resume::{Journal, Note};
 
@@ -79,7 +80,19 @@ impl<'a> Report<'a> {
         ended.and_then(|()| self.journal.as_mut().map_or(Ok(()), Journal::flush))
     }
 
-    pub fn add(&mut self, task: Task, outcome: Result<Findings, String>) -> io::Result<()> {
+    /// Moves the bar on by one image. It knew of only the first of each input.
+    pub fn advance(&self, origin: &Origin) {
+        if origin.frame().is_some_and(|frame| frame > 0) {
+            self.bar.inc_length(1);
+        }
+        self.bar.inc(1);
+    }
+
+    pub fn add(&mut self, results: Vec<(Task, Outcome)>) -> io::Result<()> {
+        results.into_iter().try_for_each(|(task, outcome)| self.add_one(task, outcome))
+    }
+
+    fn add_one(&mut self, task: Task, outcome: Outcome) -> io::Result<()> {
         if let (Some(journal), Some(note)) = (&mut self.journal, task.note) {
             let detections = outcome.as_ref().map_or(0, |it| it.detections.len() as u32);
             journal.add(&Note { detections, ..note })?;
@@ -87,10 +100,6 @@ impl<'a> Report<'a> {
         self.has_repeats |= task.is_repeat;
         let record = Record { origin: task.origin, outcome };
         self.counts.count(&record);
-        if record.origin.frame().is_some_and(|frame| frame > 0) {
-            self.bar.inc_length(1);
-        }
-        self.bar.inc(1);
         match &record.outcome {
             Ok(findings) => {
                 findings.warning.iter().for_each(|it| log::warn!("{}: {it}", record.origin))

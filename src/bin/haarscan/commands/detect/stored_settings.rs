@@ -9,23 +9,40 @@ use haarscan::{Pyramid, Settings};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::Args;
 use crate::args::cascades;
+use crate::args::exports::Preset;
+use crate::args::run::RunArgs;
+use crate::args::search::Setup;
 use crate::resume::StoredSettings;
 
 /// The run's, and those of a run that is given no options.
-pub fn stored_and_default_settings(
-    args: &Args,
-    settings: &Settings,
-) -> Result<[StoredSettings; 2]> {
-    let no_options = Args::augment_args(Command::new("detect")).try_get_matches_from(["", "-"])?;
-    let defaults = stored_settings(&Args::from_arg_matches(&no_options)?, &Settings::default())?;
-    Ok([stored_settings(args, settings)?, defaults])
+pub fn stored_and_default_settings(args: &RunArgs, setup: &Setup) -> Result<[StoredSettings; 2]> {
+    let no_options =
+        RunArgs::augment_args(Command::new("detect")).try_get_matches_from(["", "-"])?;
+    let defaults = stored_settings(&RunArgs::from_arg_matches(&no_options)?, &Settings::default())?;
+    let mut stored = stored_settings(args, &setup.settings)?;
+    stored.extend(of_preset(args, &setup.video_settings)?);
+    Ok([stored, defaults])
+}
+
+/// The keys that only `blur` and `crop` have.
+fn of_preset(args: &RunArgs, in_video: &Settings) -> Result<StoredSettings> {
+    let boxes = args.boxes.as_deref().map(file_hash).transpose()?;
+    Ok(serde_json::from_value(match args.exports.preset {
+        None => json!({}),
+        Some(Preset::Blur { style, shape, hold }) => {
+            let video = (in_video.min_score, in_video.mirror, in_video.double);
+            json!({"boxes": boxes, "style": style, "shape": shape, "hold": hold, "thorough": video})
+        }
+        Some(Preset::Crop { size, aligns }) => {
+            json!({"boxes": boxes, "size": size.to_string(), "align": aligns})
+        }
+    })?)
 }
 
 /// It holds `settings` rather than the options as typed, since a preset may change its meaning.
 fn stored_settings(
-    Args { input, search, exports, .. }: &Args,
+    RunArgs { input, search, exports, .. }: &RunArgs,
     settings: &Settings,
 ) -> Result<StoredSettings> {
     let cascades: Vec<_> =
@@ -68,6 +85,8 @@ fn stored_settings(
         "blur-margin": exports.blur_margin,
         "crop": place(&exports.crop),
         "crop-margin": exports.crop_margin,
+        "label": exports.label,
+        "quality": exports.quality,
         "yolo": place(&exports.yolo),
     });
     Ok(serde_json::from_value(stored)?)

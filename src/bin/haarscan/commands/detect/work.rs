@@ -4,7 +4,7 @@ use std::fs::Metadata;
 use std::sync::Arc;
 use std::{io, iter, thread};
 
-use haarscan::{Batch, DecodeOptions, Source};
+use haarscan::{Batch, DecodeOptions, Position, Source, Stop};
 use indicatif::ProgressBar;
 
 use super::report::shows_progress;
@@ -43,10 +43,12 @@ impl Work {
         batch: &Batch,
     ) -> io::Result<impl Iterator<Item = (Task, Source)> + use<>> {
         let (shard, options, detector) = (input.shard, batch.decoding, batch.detector.clone());
-        let (admitted, work) = (self.admitted(entries, input)?, Arc::new(self));
-        let mut pending = (admitted.enumerate())
-            .filter(move |&(index, _)| shard.holds(index))
-            .flat_map(move |(index, entry)| work.clone().tasks(index, entry, options));
+        let (admitted, work, stop) =
+            (self.admitted(entries, input)?, Arc::new(self), batch.stop.clone());
+        let mut pending =
+            (admitted.enumerate()).filter(move |&(index, _)| shard.holds(index)).flat_map(
+                move |(index, entry)| work.clone().tasks(index, entry, options, stop.clone()),
+            );
         let ahead = if input.is_countable() { LONG_RUN_IMAGES } else { 0 };
         let begun = iter::once_with(move || {
             let mut first = Vec::new();
@@ -92,6 +94,7 @@ impl Work {
         index: usize,
         entry: Entry,
         options: DecodeOptions,
+        stop: Stop,
     ) -> impl Iterator<Item = (Task, Source)> {
         let whole = Origin::of(index, &entry);
         // Taken before the file is read, so that a change meanwhile is noticed next time.
@@ -101,12 +104,32 @@ impl Work {
             self.bar.dec_length(1);
         }
         let sources = (!is_done).then(|| input::sources(entry, options)).into_iter().flatten();
+        let sources = self.clone().removing_stale_frames(whole.clone(), sources, stop);
         sources.filter_map(move |(position, source)| {
             let stamp = || match &metadata {
                 Some(metadata) => metadata.as_ref().and_then(Stamp::of_file),
                 None => Stamp::of_content(&source),
             };
             Some((self.task(Origin { position, ..whole.clone() }, stamp)?, source))
+        })
+    }
+
+    /// Once the frames of `input` have ended well, removes the outputs of any later ones.
+    fn removing_stale_frames(
+        self: Arc<Self>,
+        input: Origin,
+        mut sources: impl Iterator<Item = (Option<Position>, Source)>,
+        stop: Stop,
+    ) -> impl Iterator<Item = (Option<Position>, Source)> {
+        let mut frames = None;
+        iter::from_fn(move || {
+            if let Some((position, source)) = sources.next() {
+                frames = position.filter(|_| !source.has_failed()).map(|it| it.frame + 1);
+                return Some((position, source));
+            }
+            let frames = frames.take().filter(|_| !stop.is_requested())?;
+            let fault = self.exports.as_ref()?.remove_stale_frames(&input, frames).err()?;
+            Some((None, Source::failed(io::Error::other(fault))))
         })
     }
 
@@ -126,7 +149,9 @@ impl Work {
             return Some(Task { origin, note: None, is_repeat: false });
         }
         let (frame, stamp) = (origin.frame(), stamp());
-        if self.counting(&origin, frame, stamp).is_some() {
+        // One file is made from all the frames, or not at all.
+        let is_part = self.exports.as_ref().is_some_and(|it| it.is_part_of_whole(&origin));
+        if !is_part && self.counting(&origin, frame, stamp).is_some() {
             return None;
         }
         let is_last = origin.position.is_some_and(|it| it.is_last);

@@ -1,0 +1,66 @@
+//! Labels in YOLO's format, and the file that Ultralytics loads a set of them by.
+
+use std::path::{Path, PathBuf};
+
+use haarscan::Findings;
+use serde_json::json;
+
+use crate::files::resolve;
+use crate::records::Classes;
+
+pub const DESCRIPTION_NAME: &str = "data.yaml";
+
+/// A line for each detection: its class, then its centre and size as parts of the image's.
+pub fn labels(findings: &Findings, classes: &Classes) -> String {
+    let (across, down) = (f64::from(findings.size.width), f64::from(findings.size.height));
+    let lines = findings.detections.iter().map(|detection| {
+        let rect = detection.rect;
+        let (width, height) = (f64::from(rect.width) / across, f64::from(rect.height) / down);
+        let x = f64::from(rect.x) / across + width / 2.0;
+        let y = f64::from(rect.y) / down + height / 2.0;
+        format!("{} {x:.6} {y:.6} {width:.6} {height:.6}\n", classes.index(detection))
+    });
+    lines.collect()
+}
+
+/// For the directory of `labels`, where it will lie. `root` is the only input, if that is a
+/// directory.
+pub fn description(labels: &Path, root: Option<&Path>, classes: &Classes) -> String {
+    let real_labels = resolve(labels);
+    let images = root.map_or_else(|| renamed(&real_labels, "labels", "images"), resolve);
+    let expected = renamed(&images, "images", "labels");
+    if expected != real_labels {
+        log::warn!(
+            "Ultralytics will look for these labels in {}, not in {}: it changes `images` in a \
+             photo's path to `labels`",
+            expected.display(),
+            labels.display()
+        );
+    }
+    // JSON's strings are YAML too, and keep a name such as `no` or `a: b` as text.
+    let images = json!(relative(&images, &real_labels).to_string_lossy());
+    let names =
+        classes.names().iter().enumerate().map(|(at, name)| format!("  {at}: {}\n", json!(name)));
+    format!("train: {images}\nval: {images}\nnames:\n{}", names.collect::<String>())
+}
+
+/// With the last of its parts that is called `old` called `new`.
+fn renamed(path: &Path, old: &str, new: &str) -> PathBuf {
+    match path.ancestors().find(|it| it.ends_with(old)) {
+        Some(head) => head.with_file_name(new).join(path.strip_prefix(head).unwrap_or(path)),
+        None => path.to_owned(),
+    }
+}
+
+/// The way to `path` from the directory `base`. Both are real paths.
+fn relative(path: &Path, base: &Path) -> PathBuf {
+    let way = |(up, shared)| {
+        Some(
+            std::iter::repeat_n(Path::new(".."), up)
+                .chain([path.strip_prefix(shared).ok()?])
+                .collect(),
+        )
+    };
+    let way: PathBuf = base.ancestors().enumerate().find_map(way).unwrap_or(path.to_owned());
+    if way == Path::new("") { ".".into() } else { way.components().collect() }
+}

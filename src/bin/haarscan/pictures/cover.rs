@@ -1,0 +1,250 @@
+//! Hiding a face, in a picture or in one plane of a video's frame.
+//!
+//! All that is kept of an area is the mean of each of a few cells, and the rest is painted from
+//! those. So a face of any size is hidden equally well, at the same cost for each pixel.
+
+use std::f32::consts::SQRT_2;
+use std::ops::Range;
+
+use haarscan::{Plane, Rect, Size};
+
+use super::Picture;
+
+/// A blurred ellipse fades out over this part of its radius, beyond where it is solid.
+const FADE: f32 = 0.15;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Style {
+    /// A smooth blur
+    Blur,
+    /// Large squares
+    Pixelate,
+    /// Plain black
+    Solid,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Shape {
+    /// An ellipse around the whole box
+    Ellipse,
+    /// The box itself
+    Box,
+}
+
+#[derive(Clone, Copy)]
+pub struct Cover {
+    pub style: Style,
+    pub shape: Shape,
+    /// As a part of the box's size, on each side.
+    pub margin: f64,
+}
+
+/// Pixels of `CHANNELS` samples, each of `BYTES` bytes. With 2 or 4, the last is alpha.
+struct Canvas<'a, const CHANNELS: usize, const BYTES: usize> {
+    pixels: &'a mut [[[u8; BYTES]; CHANNELS]],
+    size: Size,
+    /// The image's pixels that one of these stands for.
+    span: Size,
+    black: f32,
+}
+
+/// A face's extent along one axis of a canvas.
+struct Axis {
+    centre: f32,
+    /// Of the ellipse that is wholly hidden.
+    radius: f32,
+    touched: Range<usize>,
+    cells: usize,
+}
+
+impl Cover {
+    pub fn apply(self, picture: &mut Picture, faces: &[Rect]) {
+        let size = Size::new(picture.pixels.width(), picture.pixels.height());
+        let (channels, span) = (picture.channels(), Size::new(1, 1));
+        let bytes = picture.samples_mut();
+        match channels {
+            1 => Canvas::<1, 1>::new(bytes, size, span, 0).cover(self, faces),
+            2 => Canvas::<2, 1>::new(bytes, size, span, 0).cover(self, faces),
+            3 => Canvas::<3, 1>::new(bytes, size, span, 0).cover(self, faces),
+            _ => Canvas::<4, 1>::new(bytes, size, span, 0).cover(self, faces),
+        }
+    }
+
+    pub fn apply_to_plane(
+        self,
+        Plane { bytes, size, bits, span, black, .. }: Plane,
+        faces: &[Rect],
+    ) {
+        match bits {
+            ..=8 => Canvas::<1, 1>::new(bytes, size, span, black).cover(self, faces),
+            _ => Canvas::<1, 2>::new(bytes, size, span, black).cover(self, faces),
+        }
+    }
+
+    /// Too few along a face's longer side to tell it by.
+    fn cells_per_face(self) -> f32 {
+        if self.style == Style::Pixelate { 4.0 } else { 2.7 }
+    }
+
+    fn fade(self) -> f32 {
+        if self.style == Style::Blur && self.shape == Shape::Ellipse { FADE } else { 0.0 }
+    }
+
+    /// `span` of the image's pixels make one of the canvas's `limit`.
+    fn axis(self, start: i32, length: u32, cell: f32, span: u32, limit: u32) -> Axis {
+        let (half, span) = (length as f32 / 2.0, span as f32);
+        let centre = (start as f32 + half) / span;
+        // The ellipse goes through the box's corners, and takes in any sample that they touch.
+        let radius = match self.shape {
+            Shape::Ellipse => {
+                ((half + (span - 1.0) / 2.0) * SQRT_2 + 2.0 * half * self.margin as f32) / span
+            }
+            Shape::Box => (half + (2.0 * half * self.margin as f32).round()) / span,
+        };
+        let reach = radius * (1.0 + self.fade());
+        let [first, end] = [(centre - reach).floor(), (centre + reach).ceil()]
+            .map(|it| (it as usize).min(limit as usize));
+        let cells =
+            (((end - first) as f32 * span / cell).round() as usize).clamp(1, (end - first).max(1));
+        Axis { centre, radius, touched: first..end, cells }
+    }
+}
+
+impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> {
+    const HAS_ALPHA: bool = CHANNELS.is_multiple_of(2);
+
+    fn new(bytes: &'a mut [u8], size: Size, span: Size, black: u16) -> Self {
+        Self { pixels: bytes.as_chunks_mut().0.as_chunks_mut().0, size, span, black: black.into() }
+    }
+
+    fn cover(mut self, cover: Cover, faces: &[Rect]) {
+        for face in faces {
+            let cell = (face.width.max(face.height) as f32 / cover.cells_per_face()).max(3.0);
+            let across = cover.axis(face.x, face.width, cell, self.span.width, self.size.width);
+            let down = cover.axis(face.y, face.height, cell, self.span.height, self.size.height);
+            if !across.touched.is_empty() && !down.touched.is_empty() {
+                self.paint(cover, &across, &down);
+            }
+        }
+    }
+
+    fn paint(&mut self, cover: Cover, across: &Axis, down: &Axis) {
+        let cells = match cover.style {
+            Style::Solid => {
+                vec![
+                    std::array::from_fn(|it| if Self::is_alpha(it) { 255.0 } else { self.black });
+                    across.cells * down.cells
+                ]
+            }
+            _ => self.cell_means(across, down),
+        };
+        let is_smooth = cover.style == Style::Blur;
+        // Each row of cells, spread to the area's width.
+        let spread = |cells: &[[f32; CHANNELS]]| -> Vec<_> {
+            let taps = across.touched.clone().map(|x| across.taps(x, is_smooth));
+            taps.map(|taps| mix(taps.map(|(cell, weight)| (cells[cell], weight)))).collect()
+        };
+        let rows: Vec<_> = cells.chunks(across.cells).map(spread).collect();
+        let (fade, is_box) = (cover.fade(), cover.shape == Shape::Box);
+        let squares: Vec<_> =
+            across.touched.clone().map(|x| if is_box { 0.0 } else { across.square(x) }).collect();
+
+        for y in down.touched.clone() {
+            let (taps, square) =
+                (down.taps(y, is_smooth), if is_box { 0.0 } else { down.square(y) });
+            let taps = taps.map(|(row, weight)| (&rows[row][..], weight));
+            for (x, pixel) in self.row(y, across).iter_mut().enumerate() {
+                let new = || mix(taps.map(|(row, weight)| (row[x], weight)));
+                match squares[x] + square {
+                    ..=1.0 => *pixel = Self::store(new()),
+                    square if square < (1.0 + fade) * (1.0 + fade) => {
+                        let out = (square.sqrt() - 1.0) / fade;
+                        let kept = out * out * (3.0 - 2.0 * out);
+                        *pixel =
+                            Self::store(mix([(Self::load(*pixel), kept), (new(), 1.0 - kept)]));
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn cell_means(&mut self, across: &Axis, down: &Axis) -> Vec<[f32; CHANNELS]> {
+        let mut sums = vec![([0.0; CHANNELS], 0.0); across.cells * down.cells];
+        for y in down.touched.clone() {
+            let (row, sums) = (self.row(y, across), &mut sums[down.cell_of(y) * across.cells..]);
+            for (cell, (sum, count)) in sums[..across.cells].iter_mut().enumerate() {
+                let edge = |cell: usize| (cell * row.len()).div_ceil(across.cells);
+                let pixels = &row[edge(cell)..edge(cell + 1)];
+                let line = pixels
+                    .iter()
+                    .fold([0.0; CHANNELS], |sum, &it| mix([(sum, 1.0), (Self::load(it), 1.0)]));
+                sum.iter_mut().zip(line).for_each(|(sum, line)| *sum += f64::from(line));
+                *count += pixels.len() as f64;
+            }
+        }
+        sums.into_iter().map(|(sum, count)| sum.map(|it| (it / count) as f32)).collect()
+    }
+
+    fn row(&mut self, y: usize, across: &Axis) -> &mut [[[u8; BYTES]; CHANNELS]] {
+        &mut self.pixels[y * self.size.width as usize..][across.touched.clone()]
+    }
+
+    fn is_alpha(channel: usize) -> bool {
+        Self::HAS_ALPHA && channel == CHANNELS - 1
+    }
+
+    /// Colours are weighted by alpha, so that hidden ones never show.
+    fn load(pixel: [[u8; BYTES]; CHANNELS]) -> [f32; CHANNELS] {
+        let level =
+            |it: usize| pixel[it].iter().rfold(0, |high, &low| high << 8 | i32::from(low)) as f32;
+        let opacity = if Self::HAS_ALPHA { level(CHANNELS - 1) / 255.0 } else { 1.0 };
+        std::array::from_fn(|it| level(it) * if Self::is_alpha(it) { 1.0 } else { opacity })
+    }
+
+    fn store(levels: [f32; CHANNELS]) -> [[u8; BYTES]; CHANNELS] {
+        let gain = if Self::HAS_ALPHA { 255.0 / levels[CHANNELS - 1].max(0.01) } else { 1.0 };
+        std::array::from_fn(|it| {
+            let level = (levels[it] * if Self::is_alpha(it) { 1.0 } else { gain } + 0.5) as u32;
+            let level = level.min((1 << (8 * BYTES)) - 1);
+            std::array::from_fn(|byte| (level >> (8 * byte)) as u8)
+        })
+    }
+}
+
+impl Axis {
+    fn cell_of(&self, at: usize) -> usize {
+        (at - self.touched.start) * self.cells / self.touched.len()
+    }
+
+    /// The cells that a pixel is painted from, and their weights: if smooth, a quadratic B-spline's.
+    fn taps(&self, at: usize, is_smooth: bool) -> [(usize, f32); 3] {
+        let cell = self.cell_of(at);
+        let inside = ((at - self.touched.start) as f32 + 0.5) * self.cells as f32
+            / self.touched.len() as f32
+            - cell as f32;
+        let [before, after] =
+            [1.0 - inside, inside].map(|it| if is_smooth { it * it / 2.0 } else { 0.0 });
+        [
+            (cell.saturating_sub(1), before),
+            (cell, 1.0 - before - after),
+            ((cell + 1).min(self.cells - 1), after),
+        ]
+    }
+
+    /// Of a pixel's distance from the centre, in radii.
+    fn square(&self, at: usize) -> f32 {
+        let distance = (at as f32 + 0.5 - self.centre) / self.radius;
+        distance * distance
+    }
+}
+
+fn mix<const CHANNELS: usize, const N: usize>(
+    parts: [([f32; CHANNELS], f32); N],
+) -> [f32; CHANNELS] {
+    std::array::from_fn(|channel| {
+        parts.iter().map(|(levels, weight)| levels[channel] * weight).sum()
+    })
+}

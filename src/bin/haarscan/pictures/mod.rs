@@ -1,0 +1,51 @@
+//! Making pictures of detections, and encoding them. Nothing here knows of files or their names.
+
+mod annotate;
+mod caption;
+mod colour;
+mod cover;
+mod encode;
+mod hold;
+mod portrait;
+
+use haarscan::{Metadata, Photo};
+use image::DynamicImage;
+
+pub use annotate::{Outline, annotated};
+pub use cover::{Cover, Shape, Style};
+pub use encode::{Format, Quality};
+pub use hold::{Sighting, held};
+pub use portrait::{Framing, cropped};
+
+/// Pixels of 8 bits, and all else that their file will hold.
+pub struct Picture {
+    pub pixels: DynamicImage,
+    pub icc_profile: Option<Vec<u8>>,
+    pub metadata: Metadata,
+}
+
+impl Picture {
+    pub fn of(photo: &Photo) -> Self {
+        Self::made_from(photo, photo.picture().clone())
+    }
+
+    /// `pixels` are of the same kind as the photo's.
+    fn made_from(photo: &Photo, pixels: DynamicImage) -> Self {
+        let icc_profile = photo.icc_profile().map(Vec::from);
+        Self { pixels, icc_profile, metadata: photo.metadata().clone() }.with_fitting_profile()
+    }
+
+    fn samples_mut(&mut self) -> &mut [u8] {
+        match &mut self.pixels {
+            DynamicImage::ImageLuma8(pixels) => pixels,
+            DynamicImage::ImageLumaA8(pixels) => pixels,
+            DynamicImage::ImageRgb8(pixels) => pixels,
+            DynamicImage::ImageRgba8(pixels) => pixels,
+            _ => unreachable!("a photo has 8 bits a sample"),
+        }
+    }
+
+    fn channels(&self) -> usize {
+        self.pixels.color().channel_count().into()
+    }
+}

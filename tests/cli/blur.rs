@@ -1,0 +1,206 @@
+//! `haarscan blur` on photos, animations and pages, and the boxes that it can be given.
+
+use image::{DynamicImage, GenericImageView, Rgb, RgbImage};
+use serde_json::json;
+
+use crate::frames::column;
+use crate::run::{records, rect};
+use crate::scratch::{ASTRONAUT, Scratch, blank, face, fault, sample};
+
+/// A record of one box: x, y, width and height.
+pub fn line(path: &str, [x, y, width, height]: [i32; 4]) -> String {
+    json!({"path": path, "detections": [{"x": x, "y": y, "width": width, "height": height}]})
+        .to_string()
+        + "\n"
+}
+
+/// Black and white pixels in turn, of which no blur leaves any.
+fn checks() -> DynamicImage {
+    RgbImage::from_fn(200, 160, |x, y| Rgb([255 * ((x + y) % 2) as u8; 3])).into()
+}
+
+#[test]
+fn it_hides_the_face_and_prints_nothing() {
+    let scratch = Scratch::new();
+    scratch.write("in/a.jpg", ASTRONAUT);
+    scratch.write("in/close-up.jpg", fault("close-up.jpg"));
+    assert_eq!(scratch.ok("blur in -o out").text(), "");
+    assert_eq!(scratch.ok("detect in -c yunet -l").text().lines().count(), 2);
+    assert_eq!(scratch.ok("detect out -c yunet -l").text(), "");
+    assert_eq!(scratch.files("out"), ["a.jpg", "close-up.jpg"]);
+}
+
+#[test]
+fn every_style_and_shape_covers_the_whole_box_and_leaves_the_distance() {
+    let (scratch, checks) = (Scratch::new(), checks());
+    scratch.save("a.png", &checks);
+    for [left, top, width, height] in [[60, 50, 50, 40], [-10, 140, 40, 40], [100, 100, 2, 3]] {
+        scratch.write("boxes", line("a.png", [left, top, width, height]));
+        for (style, shape) in
+            ["blur", "pixelate", "solid"].iter().flat_map(|it| [(it, "ellipse"), (it, "box")])
+        {
+            scratch.ok(&format!(
+                "blur a.png -o out.png --boxes boxes --margin 0 --style {style} --shape {shape}"
+            ));
+            for (x, y, pixel) in scratch.picture("out.png").pixels() {
+                let within = |room: i32| {
+                    (left - room..left + width + room).contains(&(x as i32))
+                        && (top - room..top + height + room).contains(&(y as i32))
+                };
+                let hidden = if *style == "solid" { 0..=0 } else { 100..=155 };
+                assert!(!within(0) || hidden.contains(&pixel[0]), "{style} {shape} at {x}, {y}");
+                assert!(
+                    within(if shape == "box" { 0 } else { 17 }) || pixel == checks.get_pixel(x, y)
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn records_can_be_edited_and_used_as_boxes() {
+    let scratch = Scratch::new();
+    scratch.ok("blur face.png blank.png -o first --records boxes");
+    scratch.ok("blur ./face.png blank.png -o second --boxes boxes");
+    assert!(scratch.tree("first") == scratch.tree("second"));
+
+    let pretty = serde_json::to_string_pretty(&records(&scratch.text("boxes"))).unwrap();
+    let added =
+        scratch.text("boxes") + "\n" + &line("blank.png", [1, 2, 3, 4]).replace("1,", "1.5,");
+    let utf16: Vec<_> = format!("\u{FEFF}{added}")
+        .replace('\n', "\r\n")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for (text, expected) in [(pretty.into_bytes(), None), (utf16, Some([1, 2, 4, 4]))] {
+        scratch.write("edited", text);
+        scratch.ok("blur blank.png -o third --boxes edited --records used");
+        assert_eq!(records(&scratch.text("used"))[0]["detections"].get(0).map(rect), expected);
+    }
+}
+
+#[test]
+fn a_bad_line_stops_the_run_before_anything_is_written() {
+    let (scratch, good) = (Scratch::new(), line("face.png", [1, 2, 3, 4]));
+    for (bad, cause) in [
+        (good.replace("}]", "]"), "expected"),
+        (good.replace("\"x\"", "\"left\""), "missing field `x`"),
+        (good.replace("detections", "faces"), "missing field `detections`"),
+        (good.replace(":3", ":-3"), "a box's width"),
+        (good.replace(":3", ":\"3\""), "invalid type"),
+    ] {
+        scratch.write("boxes", format!("{good}\n{bad}{good}"));
+        scratch.fails(2, "blur face.png -o out --boxes boxes", &format!("boxes: line 3: {cause}"));
+        assert!(!scratch.path("out").exists());
+    }
+    scratch.fails(2, "blur face.png -o out --boxes boxes --min-score 0.5", "cannot be used with");
+    scratch.fails(2, "blur face.png -o out --boxes boxes --records boxes", "is an input");
+}
+
+#[test]
+fn an_input_whose_record_is_missing_or_wrong_gets_no_copy() {
+    let scratch = Scratch::new();
+    scratch.write("a.gif", fault("frames-late.gif"));
+    let of_frames = scratch.ok("detect a.gif --all-frames");
+    for (input, record, cause) in [
+        ("face.png", line("blank.png", [1, 2, 3, 4]), "no record of it"),
+        ("face.png", r#"{"path":"face.png","error":"unreadable"}"#.into(), "is an error"),
+        (
+            "face.png",
+            r#"{"path":"face.png","width":9,"height":9,"detections":[]}"#.into(),
+            "is for 9x9",
+        ),
+        ("face.png", line("face.png", [500, 2, 3, 4]), "is outside"),
+        ("a.gif", line("a.gif", [1, 2, 3, 4]), "--all-frames"),
+        ("a.gif", of_frames.text().lines().next().unwrap().into(), "end before this frame"),
+    ] {
+        scratch.write("boxes", record);
+        scratch.fails(1, &format!("blur {input} -o out --boxes boxes"), cause);
+        assert_eq!(scratch.files("out"), [""; 0], "{cause}");
+    }
+    scratch.write("boxes", r#"{"path":"a.gif","frame":1,"detections":[]}"#);
+    scratch.fails(
+        0,
+        "blur a.gif -o out --boxes boxes",
+        "a.gif#0: boxes has no record of this frame",
+    );
+}
+
+#[test]
+fn every_frame_and_page_is_treated_and_stays_in_one_file() {
+    let scratch = Scratch::new();
+    for name in ["frames-late.gif", "frames-late.tif"] {
+        scratch.write(&format!("in/{name}"), fault(name));
+    }
+    for name in ["three-frames.gif", "three-frames.png", "three-frames.webp"] {
+        scratch.write(&format!("in/{name}"), sample(name));
+    }
+    scratch.ok("blur in -o out");
+    assert_eq!(scratch.files("out"), scratch.files("in"));
+    let [before, after] =
+        ["in", "out"].map(|it| scratch.ok(&format!("detect {it} --all-frames -c yunet")).records());
+    for key in ["frame", "time", "width"] {
+        assert_eq!(column(&after, key), column(&before, key));
+    }
+    assert!(
+        before[2]["detections"][0].is_object()
+            && after.iter().all(|it| it["detections"] == json!([]))
+    );
+    scratch
+        .pipe(fault("frames-late.gif"), "blur - -o out.gif")
+        .ends_with(1, "cannot come from a pipe");
+    scratch.fails(1, "blur face.png -o out.mp4", "only from a video");
+}
+
+#[test]
+fn a_resumed_run_makes_a_file_of_frames_whole_or_leaves_it_be() {
+    let (scratch, arguments) =
+        (Scratch::new(), "blur a.gif face.png -o out --records results --resume -v");
+    scratch.write("a.gif", fault("frames-late.gif"));
+    scratch.fails(0, arguments, "of 4 images");
+    let (copies, results) = (scratch.tree("out"), scratch.text("results"));
+    scratch.fails(0, arguments, "of 0 images");
+    scratch.write("results", results.lines().next().unwrap().to_owned() + "\n");
+    scratch.fails(0, arguments, "of 4 images");
+    assert!(scratch.tree("out") == copies && scratch.text("results") == results);
+    scratch.fails(2, &format!("{arguments} --style solid"), "--style was");
+}
+
+#[test]
+fn hidden_and_thumbnail_folders_are_left_out_unless_asked_for() {
+    let scratch = Scratch::new();
+    for name in ["a.png", ".thumbnails/b.png", "@eaDir/a.png/c.png", ".trashed-d.png"] {
+        scratch.save(&format!("in/{name}"), &blank());
+    }
+    scratch.fails(0, "blur in -o out", "3 hidden files or folders");
+    assert_eq!(scratch.files("out"), ["a.png"]);
+    scratch.ok("blur in -o out --hidden");
+    assert_eq!(scratch.files("out"), scratch.files("in"));
+}
+
+#[test]
+fn no_thumbnail_or_trailer_is_carried_over_and_no_original_is_lost() {
+    let (scratch, thumbnail) = (Scratch::new(), fault("meta-dpi.jpg"));
+    let length = (thumbnail.len() as u16 + 8).to_be_bytes();
+    scratch.write(
+        "a.jpg",
+        [
+            &ASTRONAUT[..2],
+            &[0xFF, 0xE1],
+            &length,
+            b"Exif\0\0",
+            &thumbnail,
+            &ASTRONAUT[2..],
+            ASTRONAUT,
+        ]
+        .concat(),
+    );
+    scratch.ok("blur a.jpg -o out.jpg --quick");
+    let copy = scratch.read("out.jpg");
+    assert!(
+        copy.windows(2).filter(|it| it == &[0xFF, 0xD8]).count() == 1
+            && copy.ends_with(&[0xFF, 0xD9])
+    );
+    scratch.fails(1, "blur face.png -o face.png", "is an input");
+    assert!(scratch.picture("face.png") == face());
+}

@@ -1,0 +1,114 @@
+//! `haarscan blur` on video, through the ffmpeg on the PATH.
+
+use std::process::Command;
+
+use image::GenericImageView;
+
+use crate::ffmpeg::{clip, ffmpeg, turn_clockwise};
+use crate::run::{records, rect};
+use crate::samples::distance;
+use crate::scratch::Scratch;
+
+fn ffprobe(scratch: &Scratch, name: &str, entries: &str) -> String {
+    let mut command = Command::new("ffprobe");
+    command.args(["-v", "error", "-show_data_hash", "md5", "-of", "compact", "-show_entries"]);
+    let output = command.args(entries.split(' ')).arg(scratch.path(name)).output().unwrap();
+    assert!(output.status.success() && output.stdout.len() > 20, "{name}: {entries}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_keep_a_face_covered_while_it_cannot_be_seen() {
+    let scratch = Scratch::new();
+    let veil = "drawbox=c=white:t=fill:enable=between(n\\,8\\,10)+gte(n\\,15)";
+    clip(&scratch, 30, &format!("-vf {veil} a.mp4"));
+    scratch.ok("blur a.mp4 -o b.mp4 --style solid --records found");
+    let found = records(&scratch.text("found"));
+    assert!((0..30).all(|it| found[it]["detections"][0].is_null() == matches!(it, 8..=10 | 15..)));
+
+    let [x, y, width, height] = rect(&found[0]["detections"][0]);
+    scratch.ok("detect b.mp4 --min-size 999 --blur f.png");
+    for frame in 0..30 {
+        let face = scratch.picture(&format!("f-{frame:06}.png")).crop_imm(x, y, width, height);
+        assert_eq!(face.pixels().all(|(.., pixel)| pixel[1] < 24), frame < 20, "frame {frame}");
+    }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_keep_times_sound_rotation_and_colours_but_no_tags() {
+    let scratch = Scratch::new();
+    let colours = "-colorspace bt709 -color_primaries bt709 -color_trc bt709 -color_range tv";
+    let sideways = "transpose=cclock,scale=out_color_matrix=bt709,setpts=N+clip(N-9\\,0\\,3)";
+    clip(&scratch, 20, &format!("-vf {sideways} {colours} -crf 5 silent.mkv"));
+    ffmpeg(
+        &scratch,
+        "-i silent.mkv -f lavfi -i sine=d=1 -c:v copy -metadata location=+48.8+002.3/ a.mov",
+    );
+    turn_clockwise(&scratch, "a.mov");
+    assert!(ffprobe(&scratch, "a.mov", "format_tags").contains("48.8"));
+
+    scratch.ok("blur a.mov -o out");
+    for entries in [
+        "frame=best_effort_timestamp_time -select_streams v",
+        "packet=pts_time,data_hash -select_streams a",
+        "format=duration:stream=width,height,color_range,color_space,color_transfer,color_primaries:stream_side_data=rotation",
+    ] {
+        let [before, after] = ["a.mov", "out/a.mov"]
+            .map(|it| ffprobe(&scratch, it, entries).replace("side_data|", "").replace('|', ""));
+        let is_value = |it: &&str| it.contains('=') && !it.contains("side_data_type");
+        assert!(
+            before.lines().filter(is_value).eq(after.lines().filter(is_value)),
+            "{before}{after}"
+        );
+    }
+    assert!(!ffprobe(&scratch, "out/a.mov", "format_tags").contains("48.8"));
+    assert_eq!(scratch.ok("detect out/a.mov -c yunet -l").text(), "");
+    let corners = ["a.mov", "out/a.mov"].map(|name| {
+        scratch.ok(&format!("detect {name} --min-size 999 --blur f.png"));
+        scratch.picture("f-000000.png").crop_imm(90, 0, 20, 90)
+    });
+    assert!(distance(&corners[0], &corners[1]) < 3.0);
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_any_kind_of_sample_to_any_container() {
+    let scratch = Scratch::new();
+    for (options, output) in [
+        ("-pix_fmt yuv420p10le", "out.mp4"),
+        ("-pix_fmt yuv422p", "out.mkv"),
+        ("-pix_fmt bgr0 -s 111x91", "out.mov"),
+        ("-pix_fmt yuv420p", "out.webm"),
+        ("-pix_fmt yuv420p", "out.gif"),
+    ] {
+        ffmpeg(&scratch, &format!("-loop 1 -i face.png -frames:v 3 -c:v ffv1 {options} a.mkv"));
+        scratch.ok(&format!("blur a.mkv -o {output}"));
+        let frames = scratch.ok(&format!("detect {output} --all-frames -c yunet")).records();
+        assert!(frames.len() == 3 && frames[2]["time"] == 0.08, "{output}");
+        assert!(frames.iter().all(|it| it["detections"][0].is_null()), "{output}");
+    }
+    ffmpeg(&scratch, "-i a.mkv -f lavfi -i sine=d=0.2 -c:v copy -c:a aac sound.mkv");
+    scratch.fails(0, "blur sound.mkv -o out.webm", "encoded anew");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_appear_whole_or_not_at_all() {
+    use crate::run::Run;
+    use crate::system::OnSystem;
+    let scratch = Scratch::new();
+    clip(&scratch, 50, "-vf noise=alls=30:allf=t a.mp4");
+    scratch.write("out/a.mp4", "somebody's own");
+    let run = Run::of(scratch.command("blur a.mp4 -o out --records results").with_file_size(4096));
+    run.ends_with(1, "cannot write out/a.mp4");
+    assert_eq!(
+        (scratch.files("out"), scratch.text("out/a.mp4")),
+        (vec!["a.mp4".into()], "somebody's own".into())
+    );
+    assert!(matches!(&records(&scratch.text("results"))[..], [only] if only["error"].is_string()));
+    scratch.fails(0, "blur a.mp4 -o out", ".haarscan-kept");
+    scratch.ok("blur a.mp4 -o out --style pixelate");
+}
