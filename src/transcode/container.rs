@@ -41,6 +41,13 @@ impl Container {
         matches!(self, Self::Mp4 | Self::QuickTime)
     }
 
+    /// Whether ffmpeg would store sound of this `codec` without complaint, as data that nothing plays.
+    pub(super) fn garbles(self, codec: &str) -> bool {
+        const IN_MPEG_TS: [&str; 9] =
+            ["aac", "aac_latm", "ac3", "dts", "eac3", "mp2", "mp3", "opus", "truehd"];
+        self == Self::MpegTs && !IN_MPEG_TS.contains(&codec)
+    }
+
     /// ffmpeg's options for the codec and the container, for samples of so many `bits`.
     pub(super) fn options(self, bits: u32, ticks_per_second: u32) -> String {
         let codec = match self {

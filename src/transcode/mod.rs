@@ -4,6 +4,7 @@
 
 mod container;
 mod matroska;
+mod timing;
 
 use std::io;
 use std::path::Path;
@@ -14,6 +15,7 @@ use crate::decode::video::{EXACT_SCALER, Playback, Probe};
 use crate::decode::{DecodeOptions, Layout, Matrix, Range, read_frame};
 use crate::types::{Error, Result, Size};
 pub use container::Container;
+use timing::Timing;
 
 /// ffmpeg's options for ways to carry the sound over, from the best down, and what each loses.
 const SOUND: [(&str, Option<&str>); 3] = [
@@ -55,7 +57,10 @@ pub fn transcode(
 ) -> Result<Option<&'static str>> {
     let job = Job::new(source, target, container, options)?;
     let mut complaint = String::new();
-    for (sound, warning) in SOUND {
+    let unfit = job.probe.sound_codecs.iter().position(|codec| container.garbles(codec));
+    for (sound, warning) in
+        SOUND.into_iter().skip(unfit.map_or(0, |track| if track == 0 { 2 } else { 1 }))
+    {
         match job.run(sound, &mut edit)? {
             Ok(()) => return Ok(warning),
             Err(log) => {
@@ -80,6 +85,7 @@ struct Job<'a> {
     conversion: String,
     /// Clockwise, from the stored frames to the upright ones.
     quarter_turns: u32,
+    timing: Option<Timing>,
 }
 
 impl<'a> Job<'a> {
@@ -90,13 +96,20 @@ impl<'a> Job<'a> {
         options: DecodeOptions,
     ) -> Result<Self> {
         let mut probe = Probe::run(source, options)?;
-        // Encoders take subsampled chroma only if the sides are even.
+        // H.264 and HEVC take subsampled chroma only if the sides are even.
         let is_even = (probe.size.width | probe.size.height).is_multiple_of(2);
         let (layout, conversion) = match probe.layout {
-            Some(layout) if is_even || layout.chroma_span == Some((1, 1)) => {
+            Some(layout) if is_even || container == Container::WebM => {
                 (layout, format!("format={}", probe.pixel_format))
             }
-            _ => {
+            Some(layout) => {
+                let format = probe.pixel_format.replace("420", "444").replace("422", "444");
+                (
+                    Layout { chroma_span: Some((1, 1)), ..layout },
+                    format!("{EXACT_SCALER},format={format}"),
+                )
+            }
+            None => {
                 probe.colour_tags[0] = "bt709".to_owned();
                 let (span, sampling) = if is_even { (2, "420") } else { (1, "444") };
                 let (size, chroma_span) = (probe.size, Some((span, span)));
@@ -112,7 +125,16 @@ impl<'a> Job<'a> {
             }
         };
         let quarter_turns = if container.has_rotation() { probe.quarter_turns } else { 0 };
-        Ok(Self { source, target, container, probe, layout, conversion, quarter_turns })
+        Ok(Self {
+            timing: Timing::read(source)?,
+            source,
+            target,
+            container,
+            probe,
+            layout,
+            conversion,
+            quarter_turns,
+        })
     }
 
     /// The inner error is the log of an encoder that has failed.
@@ -122,7 +144,7 @@ impl<'a> Job<'a> {
         edit: &mut impl FnMut(u64, [Plane; 3]) -> Result<()>,
     ) -> Result<std::result::Result<(), Vec<String>>> {
         let (mut playback, length) = (
-            Playback::start(self.source, &self.probe, &self.conversion)?,
+            Playback::start(self.source, &self.probe, &self.conversion, &self.anchor(0))?,
             self.layout.frame_bytes(),
         );
         let mut frame = read_frame(playback.frames(), length, Vec::new())?;
@@ -163,18 +185,50 @@ impl<'a> Job<'a> {
         let [space, primaries, transfer] = colour_tags;
         let turn_back = ["null", "transpose=cclock", "hflip,vflip", "transpose=clock"]
             [self.quarter_turns as usize];
+        let field_order = self
+            .probe
+            .field_order
+            .filter(|_| self.layout.bits == 8 && self.container != Container::WebM);
+        let fields =
+            field_order.map_or(String::new(), |it| format!(",setfield={it} -flags:v +ildct+ilme"));
         let options = format!(
             "-map 0:v {sound} -map_metadata -1 -map_chapters -1 -max_muxing_queue_size 9999 \
              -vf setparams=range={range}:colorspace={space}:color_primaries={primaries}:\
-             color_trc={transfer},setsar={aspect}:max=65535,{turn_back} \
+             color_trc={transfer},setsar={aspect}:max=65535,{turn_back}{fields} \
              {frame_rate_option} passthrough -enc_time_base:v {tick}:{per_second} {} -y",
             self.container.options(self.layout.bits, *per_second)
         );
         let mut command = ffmpeg::command("error");
         command.args(["-f", "matroska", "-itsoffset", &format!("{start}us"), "-i", "-"]);
         ffmpeg::add_input(&mut command, self.source);
-        command.args(options.split_whitespace()).arg(ffmpeg::url(self.target));
+        command.args(options.split_whitespace()).args(self.timing_options().split_whitespace());
+        command.arg(ffmpeg::url(self.target)).args(self.anchor(1).split_whitespace());
         command
+    }
+
+    /// An output that has both runs read both tracks of the source, which is their `input`, so that
+    /// they count time from the same start.
+    fn anchor(&self, input: u32) -> String {
+        match self.probe.has_floating_start {
+            true => format!("-map {input}:V:0 -map {input}:a:0? -c copy -f null -"),
+            false => String::new(),
+        }
+    }
+
+    /// At a variable rate, ffmpeg would give the last frame the usual duration.
+    fn timing_options(&self) -> String {
+        /// Of ffmpeg 5.1, the first that can set a duration.
+        const SETS_DURATIONS: (u32, u32) = (59, 27);
+        match self.timing {
+            Some(Timing { frames, last_duration, is_steady: false })
+                if last_duration > 0.0 && self.probe.version >= SETS_DURATIONS =>
+            {
+                let duration =
+                    format!("if(eq(N\\,{})\\,{last_duration}/TB\\,DURATION)", frames - 1);
+                format!("-bf 0 -bsf:v setts=duration={duration}")
+            }
+            _ => String::new(),
+        }
     }
 
     fn planes<'frame>(&self, frame: &'frame mut [u8]) -> [Plane<'frame>; 3] {

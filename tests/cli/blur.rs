@@ -112,12 +112,24 @@ fn an_input_whose_record_is_missing_or_wrong_gets_no_copy() {
         ),
         ("face.png", line("face.png", [500, 2, 3, 4]), "is outside"),
         ("a.gif", line("a.gif", [1, 2, 3, 4]), "--all-frames"),
+        (
+            "face.png",
+            r#"{"path":"face.png","frame":1,"detections":[]}"#.into(),
+            "line 1: the file has no such frame",
+        ),
+        (
+            "a.gif",
+            of_frames.text().to_owned() + &line("a.gif", [1, 2, 3, 4]),
+            "line 4: the record has no `frame`",
+        ),
         ("a.gif", of_frames.text().lines().next().unwrap().into(), "end before this frame"),
     ] {
         scratch.write("boxes", record);
         scratch.fails(1, &format!("blur {input} -o out --boxes boxes"), cause);
         assert_eq!(scratch.files("out"), [""; 0], "{cause}");
     }
+    scratch.write("boxes", line("face.png", [1, 2, 3, 4]) + &line("out/face.png", [5, 6, 7, 8]));
+    scratch.fails(0, "blur face.png -o out --boxes boxes", "line 2: out/face.png is not an input");
     scratch.write("boxes", r#"{"path":"a.gif","frame":1,"detections":[]}"#);
     scratch.fails(
         0,
@@ -163,6 +175,9 @@ fn a_resumed_run_makes_a_file_of_frames_whole_or_leaves_it_be() {
     scratch.write("results", results.lines().next().unwrap().to_owned() + "\n");
     scratch.fails(0, arguments, "of 4 images");
     assert!(scratch.tree("out") == copies && scratch.text("results") == results);
+    scratch.write("out/face.png", scratch.read("face.png"));
+    scratch.fails(0, arguments, "of 1 images");
+    assert!(scratch.read("out/face.png") == copies["face.png"]);
     scratch.fails(2, &format!("{arguments} --style solid"), "--style was");
 }
 
@@ -203,4 +218,14 @@ fn no_thumbnail_or_trailer_is_carried_over_and_no_original_is_lost() {
     );
     scratch.fails(1, "blur face.png -o face.png", "is an input");
     assert!(scratch.picture("face.png") == face());
+}
+
+#[test]
+fn a_face_that_is_drawn_in_alpha_is_hidden_too() {
+    let (scratch, grey) = (Scratch::new(), face().into_luma8());
+    let ink = image::RgbaImage::from_fn(110, 90, |x, y| image::Rgba([0, 0, 0, !grey[(x, y)][0]]));
+    scratch.save("ink.png", &ink.into());
+    scratch.ok("detect ink.png --blur before.jpg");
+    scratch.ok("blur ink.png -o after.jpg");
+    assert_eq!(scratch.ok("detect before.jpg after.jpg -c yunet -l").text(), "before.jpg\n");
 }

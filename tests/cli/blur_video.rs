@@ -93,6 +93,25 @@ fn ffmpeg_copies_any_kind_of_sample_to_any_container() {
     scratch.fails(0, "blur sound.mkv -o out.webm", "encoded anew");
 }
 
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_of_a_broadcast_keep_their_sound_in_step() {
+    let scratch = Scratch::new();
+    clip(&scratch, 10, "silent.mp4");
+    ffmpeg(&scratch, "-itsoffset 0.8 -i silent.mp4 -f lavfi -i sine=d=1.2 -c:v copy a.ts");
+    scratch.ok("blur a.ts -o b.ts");
+    let [before, after] = ["a.ts", "b.ts"].map(|name| {
+        let starts = ffprobe(&scratch, name, "stream=start_time");
+        let mut starts = starts
+            .split("start_time=")
+            .filter_map(|it| it.split(['|', '\n']).next()?.parse::<f64>().ok());
+        starts.next().unwrap() - starts.next().unwrap()
+    });
+    assert!(before > 0.7 && (after - before).abs() < 0.002, "{before} and {after}");
+    ffmpeg(&scratch, "-i a.ts -c:v copy -c:a flac a.mkv");
+    scratch.fails(0, "blur a.mkv -o b.ts", "encoded anew");
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs ffmpeg"]

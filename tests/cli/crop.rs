@@ -70,7 +70,30 @@ fn aligning_makes_the_eyes_level() {
     let upright = portrait(face(), [20, 25], [[30, 40], [50, 40]]);
     assert!(distance(&portrait(face().rotate90(), [25, 20], [[50, 30], [50, 50]]), &upright) < 0.5);
 
-    scratch.write("boxes", line("face.png", [20, 25, 40, 40]));
-    scratch.fails(0, "crop face.png -o out --boxes boxes --align", "not levelled");
+    scratch.write("boxes", line("blank.png", [5, 5, 20, 20]));
+    scratch.fails(0, "crop blank.png -o out --boxes boxes --align", "not levelled");
     scratch.fails(2, "crop face.png -o out --align -c frontalface_alt2", "--align needs");
+}
+
+#[test]
+fn a_face_that_really_leans_comes_out_as_an_upright_one_does() {
+    let (scratch, photo) =
+        (Scratch::new(), image::load_from_memory(ASTRONAUT).unwrap().into_rgb8());
+    let lean = |degrees: f64| {
+        let (sin, cos) = degrees.to_radians().sin_cos();
+        let turned = RgbImage::from_fn(220, 220, |x, y| {
+            let [x, y] = [x, y].map(|it| f64::from(it) - 110.0);
+            photo[((224.0 + x * cos + y * sin) as u32, (120.0 - x * sin + y * cos) as u32)]
+        });
+        scratch.save("a.png", &turned.into());
+        scratch.ok("crop a.png -o out --align --records found");
+        let eyes = &crate::run::records(&scratch.text("found"))[0]["detections"][0]["landmarks"];
+        let [across, down] =
+            [0, 1].map(|it| eyes[1][it].as_f64().unwrap() - eyes[0][it].as_f64().unwrap());
+        down.atan2(across).to_degrees()
+    };
+    let upright = lean(0.0);
+    for degrees in [-25.0, 10.0, 38.0] {
+        assert!((lean(degrees) - upright - degrees).abs() < 3.0, "{degrees}");
+    }
 }

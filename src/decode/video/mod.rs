@@ -31,7 +31,7 @@ pub fn frames(path: &Path, options: DecodeOptions) -> Result<Frames> {
         Some(layout) if needs_chroma(options) => (Some(layout), format!("format={format}")),
         Some(layout) => (Some(layout.without_chroma()), format!("format={format},extractplanes=y")),
     };
-    let (mut playback, pool) = (Playback::start(path, &probe, &conversion)?, FramePool::new());
+    let (mut playback, pool) = (Playback::start(path, &probe, &conversion, "")?, FramePool::new());
     let mut next = move || {
         let content = match layout {
             Some(layout) => pool.read(playback.frames(), layout)?.map(Content::Planes),

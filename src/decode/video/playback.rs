@@ -26,8 +26,8 @@ pub struct Playback {
 
 impl Playback {
     /// Each frame that is stored comes once: upright, fitted into the first one's size, and then
-    /// through the filters of `conversion`.
-    pub fn start(path: &Path, probe: &Probe, conversion: &str) -> Result<Self> {
+    /// through the filters of `conversion`. `more` are further options, such as another output.
+    pub fn start(path: &Path, probe: &Probe, conversion: &str, more: &str) -> Result<Self> {
         let filters = format!("{PRINT_TIMES},{},{conversion}", fitting(probe));
         let mut command = ffmpeg::reading(path, "warning", &["-max_pixels", &probe.pixel_limit]);
         command.args(["-vf", &filters, probe.frame_rate_option, "passthrough"]);
@@ -40,6 +40,7 @@ impl Playback {
             "direct",
             "-",
         ]);
+        command.args(more.split_whitespace());
         let complaint = length::is_cut(File::open(path)?)?.then(|| "its end is missing".to_owned());
         Ok(Self {
             ffmpeg: Ffmpeg::start(command)?,

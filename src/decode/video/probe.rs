@@ -22,6 +22,13 @@ pub struct Probe {
     pub time_base: (u32, u32),
     /// The seconds from one frame to the next, at the usual rate.
     pub period: f64,
+    /// For interlaced frames, `tff` or `bff`: whether the top field or the bottom one comes first.
+    pub field_order: Option<&'static str>,
+    pub sound_codecs: Vec<String>,
+    /// Whether it is one of MPEG's streams, whose time ffmpeg counts from the tracks that it reads.
+    pub has_floating_start: bool,
+    /// That of its library for containers.
+    pub version: (u32, u32),
     /// The option that stops frames from being dropped or repeated. It was renamed.
     pub frame_rate_option: &'static str,
     /// Keeps ffmpeg from allocating a huge frame. It counts padded rows, so the exact check is ours.
@@ -62,32 +69,45 @@ impl Probe {
                 _ => Matrix::BT601,
             },
         });
-        let version = log.split_once("libavformat").and_then(|(_, it)| it.split_once('.'));
-        let is_old =
-            version.and_then(|(major, _)| major.trim().parse().ok()).is_some_and(|it: u32| it < 60);
+        let mut version = log.split_once("libavformat").map_or("", |it| it.1).split('.');
+        let mut part = || version.next().and_then(|it| it.trim().parse().ok()).unwrap_or(u32::MAX);
+        let version = (part(), part());
         // A code that ffmpeg has no name for could not be given back to it.
         let tag = |name| field(name).filter(|&it| it != "reserved").unwrap_or("unknown").to_owned();
-        let anticlockwise =
-            file.split_once("rotation of ").and_then(|(_, it)| it.split(' ').next()?.parse().ok());
+        let streams = || file.split("Stream #0:").skip(1);
+        let is_video = |it: &&str| it.contains(": Video: ") && !it.contains("(attached pic)");
+        let stream = streams().find(is_video).unwrap_or_default();
+        let sound =
+            streams().filter_map(|it| it.split_once(": Audio: ")?.1.split([' ', ',']).next());
+        let anticlockwise = stream
+            .split_once("rotation of ")
+            .and_then(|(_, it)| it.split(' ').next()?.parse().ok());
         Some(Self {
             colour_tags: ["color_space:", "color_primaries:", "color_trc:"].map(tag),
             aspect: field("sar:").unwrap_or("0").to_owned(),
             quarter_turns: (anticlockwise.unwrap_or(0.0) / -90f64).round().rem_euclid(4.0) as u32,
             time_base: fraction_after(frame, "").unwrap_or((1, 1000)),
-            period: period(file, frame),
+            period: period(stream, frame),
+            field_order: field("i:")
+                .and_then(|it| [("T", "tff"), ("B", "bff")].into_iter().find(|order| order.0 == it))
+                .map(|it| it.1),
+            sound_codecs: sound.map(str::to_owned).collect(),
+            has_floating_start: file.contains("Input #0, mpegts,")
+                || file.contains("Input #0, mpeg,"),
             pixel_limit,
+            version,
             pixel_format: format.to_owned(),
             size,
             layout,
-            frame_rate_option: if is_old { "-vsync" } else { "-fps_mode" },
+            frame_rate_option: if version.0 < 60 { "-vsync" } else { "-fps_mode" },
         })
     }
 }
 
 /// Where the rate varies, ffmpeg's guess is one that all the times fit, and the mean is nearer.
-fn period(file: &str, frame: &str) -> f64 {
+fn period(stream: &str, frame: &str) -> f64 {
     let rate = fraction_after(frame, "frame_rate:").map(|(a, b)| f64::from(a) / f64::from(b));
-    let mean = file.split_once(" fps,").and_then(|(it, _)| it.rsplit(' ').next()?.parse().ok());
+    let mean = stream.split_once(" fps,").and_then(|(it, _)| it.rsplit(' ').next()?.parse().ok());
     let rate = rate.unwrap_or(25.0);
     1.0 / mean.filter(|mean| (1.0..rate / 1.5).contains(mean)).unwrap_or(rate)
 }

@@ -90,6 +90,13 @@ impl ExportArgs {
                 "{}: one file cannot hold several inputs; name a directory",
                 place.display()
             );
+            ensure!(
+                !matches!(self.preset, Some(Preset::Crop { .. }))
+                    || !looks_like_image(place)
+                    || place.is_dir(),
+                "{}: a photo may have several faces, so name a directory",
+                place.display()
+            );
             if is_video && *product != Product::Anonymised {
                 let place = place.display();
                 log::warn!("{place} will be a directory: only `haarscan blur` writes a video");

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use haarscan::{Container, Findings, Photo};
 
-use crate::files::{AtomicFile, Identity, Keeper, Output, Readers, directory};
+use crate::files::{AtomicFile, Identity, Keeper, Output, Readers, directory, is_unchanged};
 use crate::input::Origin;
 use crate::pictures::{Cover, Format, Framing, Outline, Picture, Quality, annotated, cropped};
 use crate::records::Classes;
@@ -60,7 +60,11 @@ impl Exports {
     /// A draft means that a run was killed while it made them again.
     pub fn exist(&self, origin: &Origin, frame: Option<u64>, detections: usize) -> bool {
         self.names.of(&origin.path, frame).iter().all(|(product, name)| {
+            // An original may have been copied over it. One file of frames is read just once.
+            let is_doubtful = *product == Product::Anonymised
+                && (frame.unwrap_or(0) == 0 || self.names.whole(&origin.path).is_none());
             !AtomicFile::has_draft(&product.file(name, 1))
+                && (!is_doubtful || is_unchanged(name))
                 && product.files(name, detections).all(|path| {
                     path.is_file() && self.claims().rival(&path, origin.index, *product).is_none()
                 })

@@ -29,7 +29,12 @@ pub fn description(labels: &Path, root: Option<&Path>, classes: &Classes) -> Str
     let real_labels = resolve(labels);
     let images = root.map_or_else(|| renamed(&real_labels, "labels", "images"), resolve);
     let expected = renamed(&images, "images", "labels");
-    if expected != real_labels {
+    if root.is_none() {
+        log::warn!(
+            "Ultralytics may not find these labels, which lie under their photos' whole paths; \
+             name the directory of photos as the only input"
+        );
+    } else if expected != real_labels {
         log::warn!(
             "Ultralytics will look for these labels in {}, not in {}: it changes `images` in a \
              photo's path to `labels`",

@@ -74,10 +74,20 @@ pub fn is_marked(path: &Path) -> bool {
     get(path).is_some()
 }
 
+/// Whether the file at `path` holds what haarscan wrote there.
+pub fn is_unchanged(path: &Path) -> bool {
+    let content = File::open(path).and_then(|file| Content::read(path, file));
+    content.is_ok_and(|content| is_in_mark(path, &content))
+}
+
 /// Whether haarscan left exactly this `content` at `path`. Making it read-only counts as a change.
 pub fn vouches_for(path: &Path, content: &Content) -> bool {
     path.metadata().is_ok_and(|metadata| !metadata.permissions().readonly())
-        && get(path).is_some_and(|mark| mark.as_chunks().0.contains(&content.digest()))
+        && is_in_mark(path, content)
+}
+
+fn is_in_mark(path: &Path, content: &Content) -> bool {
+    get(path).is_some_and(|mark| mark.as_chunks().0.contains(&content.digest()))
 }
 
 /// For a file that has gone from `path`.

@@ -20,7 +20,7 @@ pub use atomic::AtomicFile;
 pub use identity::{Identity, Stream, resolve};
 pub use keeper::{Keeper, Output};
 pub use lock::Busy;
-pub use mark::is_marked;
+pub use mark::{is_marked, is_unchanged};
 pub use readers::Readers;
 pub use results::ResultsFile;
 

@@ -10,6 +10,10 @@ pub struct Shard {
 }
 
 impl Shard {
+    pub fn is_whole(self) -> bool {
+        self.count == 1
+    }
+
     /// Inputs go to the shards round-robin, which spreads a folder of large photos over them all.
     pub fn holds(self, index: usize) -> bool {
         index % self.count + 1 == self.number

@@ -55,14 +55,20 @@ impl Picture {
     }
 
     /// As it looks on white paper. Dropping the alpha would bring a removed background back.
-    pub(super) fn without_alpha(mut self) -> Self {
+    pub(super) fn without_alpha(self) -> Self {
+        self.flattened_on(u8::MAX)
+    }
+
+    /// As it looks on a background of this `grey`.
+    pub fn flattened_on(mut self, grey: u8) -> Self {
         if !self.pixels.has_alpha() {
             return self;
         }
         let channels = self.channels();
         for pixel in self.samples_mut().chunks_mut(channels) {
             let alpha = u16::from(pixel[channels - 1]);
-            pixel.iter_mut().for_each(|it| *it = !(((u16::from(!*it) * alpha + 127) / 255) as u8));
+            let through = u16::from(grey) * (255 - alpha) + 127;
+            pixel.iter_mut().for_each(|it| *it = ((u16::from(*it) * alpha + through) / 255) as u8);
         }
         let pixels = match channels {
             2 => self.pixels.into_luma8().into(),

@@ -25,7 +25,7 @@ pub fn held(frames: &[Sighting], hold: f64) -> Vec<Vec<Rect>> {
             .faces
             .iter()
             .copied()
-            .filter(|&face| !others.iter().any(|&it| is_same(face, it)))
+            .filter(|&face| !others.iter().any(|&it| is_same_face(face, it)))
             .collect()
     };
     let vanishing: Vec<Vec<_>> = (0..frames.len()).map(|it| lost_in(it, Some(it + 1))).collect();
@@ -68,7 +68,7 @@ fn rising_times(frames: &[Sighting]) -> Vec<i64> {
     steps.scan(0, elapsed).collect()
 }
 
-fn is_same(a: Rect, b: Rect) -> bool {
+pub fn is_same_face(a: Rect, b: Rect) -> bool {
     let shared = a.intersection(b).map_or(0, Rect::area);
     shared as f64 >= SAME_FACE_OVERLAP * (a.area() + b.area() - shared) as f64
 }

@@ -6,6 +6,7 @@ mod colour;
 mod cover;
 mod encode;
 mod hold;
+mod level;
 mod portrait;
 
 use haarscan::{Metadata, Photo};
@@ -14,7 +15,8 @@ use image::DynamicImage;
 pub use annotate::{Outline, annotated};
 pub use cover::{Cover, Shape, Style};
 pub use encode::{Format, Quality};
-pub use hold::{Sighting, held};
+pub use hold::{Sighting, held, is_same_face};
+pub use level::leaning_landmarks;
 pub use portrait::{Framing, cropped};
 
 /// Pixels of 8 bits, and all else that their file will hold.

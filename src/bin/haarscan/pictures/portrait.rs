@@ -1,6 +1,6 @@
 //! Cutting a face out of a photo: as it lies, or as a portrait of a given size.
 
-use haarscan::{Detection, Photo, Rect, Size};
+use haarscan::{Detection, Landmarks, Photo, Rect, Size};
 use image::imageops::{self, FilterType};
 use image::{DynamicImage, Rgba, Rgba32FImage, RgbaImage};
 
@@ -38,9 +38,33 @@ pub fn cropped(photo: &Photo, face: &Detection, framing: Framing) -> Option<Pict
         grown(face.rect, framing.margin).intersection(Rect::covering(whole))?;
     let pixels = match framing.size {
         None => source.crop_imm(x as u32, y as u32, width, height),
-        Some(size) => View::new(face, framing, size, whole).render(source, size),
+        Some(size) => {
+            let angle = face.landmarks.filter(|_| framing.aligns).map_or(0.0, eye_angle);
+            // Turned, a portrait could be shifted off its face.
+            let longer = f64::from(face.rect.width.max(face.rect.height));
+            let room = if angle == 0.0 { f64::INFINITY } else { framing.margin * longer };
+            View::new(face.rect, angle, framing.margin, size)
+                .shifted_into(whole, room)
+                .render(source, size)
+        }
     };
     Some(Picture::made_from(photo, pixels))
+}
+
+/// A picture of this `size` with `face` in its very middle, whose rows lie at `angle` in `source`.
+pub fn turned(
+    source: &DynamicImage,
+    face: Rect,
+    angle: f64,
+    margin: f64,
+    size: Size,
+) -> DynamicImage {
+    View::new(face, angle, margin, size).render(source, size)
+}
+
+/// Clockwise, in radians.
+pub fn eye_angle(Landmarks { right_eye, left_eye, .. }: Landmarks) -> f64 {
+    libm::atan2((left_eye.y - right_eye.y).into(), (left_eye.x - right_eye.x).into())
 }
 
 fn grown(rect: Rect, margin: f64) -> Rect {
@@ -51,30 +75,28 @@ fn grown(rect: Rect, margin: f64) -> Rect {
 }
 
 impl View {
-    fn new(face: &Detection, framing: Framing, size: Size, photo: Size) -> Self {
+    fn new(face: Rect, angle: f64, margin: f64, size: Size) -> Self {
         let [width, height, out_width, out_height] =
-            [face.rect.width, face.rect.height, size.width, size.height].map(f64::from);
-        let scale = (width / out_width).max(height / out_height) * (1.0 + 2.0 * framing.margin);
-        let angle = face.landmarks.filter(|_| framing.aligns).map_or(0.0, |it| {
-            libm::atan2(
-                (it.left_eye.y - it.right_eye.y).into(),
-                (it.left_eye.x - it.right_eye.x).into(),
-            )
-        });
-        let (cos, sin) = (libm::cos(angle), libm::sin(angle));
+            [face.width, face.height, size.width, size.height].map(f64::from);
+        let scale = (width / out_width).max(height / out_height) * (1.0 + 2.0 * margin);
+        let (sin, cos) = libm::sincos(angle);
         let reach = [(cos, sin), (sin, cos)]
             .map(|(a, b)| (a.abs() * out_width + b.abs() * out_height) * scale / 2.0);
-        // Shifted as little as leaves the least padding. Turned, that could lose the face.
-        let room = if angle == 0.0 { f64::INFINITY } else { framing.margin * width.max(height) };
-        let place = |start: i32, length: f64, reach: f64, limit: u32| {
-            let (centre, other) = (f64::from(start) + length / 2.0, f64::from(limit) - reach);
-            centre.clamp(reach.min(other), reach.max(other)).clamp(centre - room, centre + room)
-        };
-        let centre = [
-            place(face.rect.x, width, reach[0], photo.width),
-            place(face.rect.y, height, reach[1], photo.height),
-        ];
+        let centre = [f64::from(face.x) + width / 2.0, f64::from(face.y) + height / 2.0];
         Self { centre, scale, turn: [cos, sin], reach }
+    }
+
+    /// By as little as leaves the least padding, and by no more than `room`.
+    fn shifted_into(mut self, photo: Size, room: f64) -> Self {
+        for ((centre, reach), side) in
+            self.centre.iter_mut().zip(self.reach).zip([photo.width, photo.height])
+        {
+            let other = f64::from(side) - reach;
+            *centre = centre
+                .clamp(reach.min(other), reach.max(other))
+                .clamp(*centre - room, *centre + room);
+        }
+        self
     }
 
     /// Scales first, with a filter that suits the scale, and then turns.

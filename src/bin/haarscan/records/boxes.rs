@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow};
 use haarscan::{Detection, Findings, Landmarks, Photo, Point, Rect, Size};
@@ -14,14 +15,25 @@ use crate::input::{Origin, path_from_bytes};
 /// No image is larger, and sums of such numbers fit in 32 bits.
 const MAX_COORDINATE: f64 = (1 << 26) as f64;
 
-/// By each input's real path, and then by frame.
 pub struct Boxes {
     file: String,
-    inputs: HashMap<PathBuf, BTreeMap<Option<u64>, Image>>,
+    /// By their real paths.
+    inputs: HashMap<PathBuf, Input>,
+}
+
+#[derive(Default)]
+struct Input {
+    /// By frame.
+    images: BTreeMap<Option<u64>, Image>,
+    /// The number and the path of a line with boxes that somebody else than haarscan wrote.
+    added: Option<(usize, PathBuf)>,
+    is_used: AtomicBool,
 }
 
 #[derive(Default)]
 struct Image {
+    /// The number of its last line.
+    line: usize,
     size: Option<Size>,
     /// `None` if its records are all errors.
     faces: Option<Vec<Detection>>,
@@ -33,8 +45,8 @@ struct Line {
     path: String,
     path_bytes: Option<Vec<u8>>,
     frame: Option<u64>,
-    width: Option<u32>,
-    height: Option<u32>,
+    width: Option<f64>,
+    height: Option<f64>,
     detections: Option<Vec<Face>>,
     error: Option<String>,
 }
@@ -59,17 +71,17 @@ impl Boxes {
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         let in_array = text.trim().strip_prefix('[').and_then(|it| it.strip_suffix(']'));
         let mut rest = in_array.unwrap_or(&text).trim();
+        let (mut number, mut counted) = (1, 0);
         while !rest.is_empty() {
+            let start = rest.as_ptr().addr() - text.as_ptr().addr();
+            (number, counted) = (number + text[counted..start].matches('\n').count(), start);
             let mut lines = serde_json::Deserializer::from_str(rest).into_iter();
             let line = lines.next().transpose().map_err(|fault| {
                 // Its own place is counted from the start of the record.
                 fault.to_string().split(" at line ").next().unwrap_or_default().to_owned()
             });
-            if let Err(fault) = line.and_then(|line| line.map_or(Ok(()), |line| boxes.add(line))) {
-                let number =
-                    1 + text[..rest.as_ptr().addr() - text.as_ptr().addr()].matches('\n').count();
-                return Err(anyhow!("{}: line {number}: {fault}", boxes.file));
-            }
+            line.and_then(|line| line.map_or(Ok(()), |line| boxes.add(line, number)))
+                .map_err(|fault| anyhow!("{}: line {number}: {fault}", boxes.file))?;
             rest = rest[lines.byte_offset()..].trim_start().trim_start_matches(',').trim_start();
         }
         Ok(boxes)
@@ -77,32 +89,76 @@ impl Boxes {
 
     /// The boxes of one image, or why it must not be copied.
     pub fn findings(&self, origin: &Origin, photo: &Photo) -> Result<Findings, String> {
-        let file = &self.file;
-        let images = self
-            .inputs
-            .get(&resolve(&origin.path))
-            .ok_or_else(|| format!("{file} has no record of it"))?;
-        let mut findings = Findings::new(photo, Vec::new());
+        let (file, input) = (&self.file, self.inputs.get(&resolve(&origin.path)));
+        let Input { images, is_used, .. } =
+            input.ok_or_else(|| format!("{file} has no record of it"))?;
+        is_used.store(true, Ordering::Relaxed);
+        self.check_frames(origin, images)?;
+        let (mut findings, mut is_recorded) = (Findings::new(photo, Vec::new()), false);
         let frame = origin.frame();
-        let only = || images.get(&Some(0)).filter(|_| frame.is_none() && images.len() == 1);
-        let Some(Image { size, faces }) = images.get(&frame).or_else(only) else {
-            findings.warning = self.excuse_missing(frame, images)?.or(findings.warning);
-            return Ok(findings);
-        };
-        if let Some(size) = size.filter(|&size| size != findings.size) {
-            return Err(format!("it is {}, but its record in {file} is for {size}", findings.size));
+        for (_, Image { size, faces, .. }) in images.range(frame..=frame.or(Some(0))) {
+            if let Some(size) = size.filter(|&size| size != findings.size) {
+                return Err(format!(
+                    "it is {}, but its record in {file} is for {size}",
+                    findings.size
+                ));
+            }
+            findings
+                .detections
+                .extend(faces.as_ref().ok_or_else(|| format!("its record in {file} is an error"))?);
+            is_recorded = true;
         }
-        findings.detections =
-            faces.clone().ok_or_else(|| format!("its record in {file} is an error"))?;
+        if let Some(frame) = frame.filter(|_| !is_recorded) {
+            findings.warning = self.excuse_missing(frame, images)?.or(findings.warning);
+        }
+        let whole = Rect::covering(findings.size);
         match findings
             .detections
             .iter()
-            .find(|it| it.rect.intersection(Rect::covering(findings.size)).is_none())
+            .map(|it| it.rect)
+            .find(|it| it.intersection(whole).is_none())
         {
-            Some(Detection { rect: Rect { x, y, .. }, .. }) => {
+            Some(Rect { x, y, .. }) => {
                 Err(format!("its box at {x}, {y} in {file} is outside its {}", findings.size))
             }
             None => Ok(findings),
+        }
+    }
+
+    /// A box that was added under a wrong path leaves its face showing.
+    pub fn warn_of_unused(&self) {
+        let unused = self.inputs.values().filter(|input| !input.is_used.load(Ordering::Relaxed));
+        let mut added: Vec<_> = unused.filter_map(|input| input.added.as_ref()).collect();
+        added.sort();
+        for (number, path) in added {
+            log::warn!(
+                "{}: line {number}: {} is not an input, so its boxes were not used",
+                self.file,
+                path.display()
+            );
+        }
+    }
+
+    /// Refuses records of images that the input does not have.
+    fn check_frames(
+        &self,
+        origin: &Origin,
+        images: &BTreeMap<Option<u64>, Image>,
+    ) -> Result<(), String> {
+        let fault =
+            |image: &Image, what: &str| Err(format!("{}: line {}: {what}", self.file, image.line));
+        if let Some(image) =
+            images.get(&None).filter(|it| origin.position.is_some() && it.faces.is_some())
+        {
+            return fault(
+                image,
+                "the record has no `frame`, and the file has several; detect --all-frames gives each one",
+            );
+        }
+        let last = origin.position.map_or(Some(0), |it| it.is_last.then_some(it.frame));
+        match last.and_then(|last| images.range(Some(last + 1)..).next()) {
+            Some((_, image)) => fault(image, "the file has no such frame"),
+            None => Ok(()),
         }
     }
 
@@ -110,37 +166,35 @@ impl Boxes {
     /// sizes, stop short only if its run did. Gives a warning for an input's first such frame.
     fn excuse_missing(
         &self,
-        frame: Option<u64>,
+        frame: u64,
         images: &BTreeMap<Option<u64>, Image>,
     ) -> Result<Option<String>, String> {
         let file = &self.file;
-        match (frame, images.last_key_value()) {
-            (None, _) => {
-                Err(format!("its records in {file} are of frames, and it has just one image"))
-            }
-            (_, Some((None, _))) => Err(format!(
-                "its record in {file} is of one image, and it has several; give detect --all-frames"
-            )),
-            (_, Some((last, Image { size: Some(_), .. }))) if frame > *last => {
+        match images.last_key_value() {
+            Some((None, _)) => Err(format!("its record in {file} is an error")),
+            Some((&last, Image { size: Some(_), .. })) if Some(frame) > last => {
                 Err(format!("its records in {file} end before this frame"))
             }
-            (Some(frame), _) => {
-                let is_first =
-                    images.range(Some(0)..Some(frame)).take(frame as usize).count() as u64 == frame;
+            _ => {
+                let is_first = images.range(Some(0)..Some(frame)).count() as u64 == frame;
                 Ok(is_first.then(|| format!("{file} has no record of this frame, so it and any others with none have no boxes")))
             }
         }
     }
 
     /// Two records of one image add up.
-    fn add(&mut self, line: Line) -> Result<(), String> {
+    fn add(&mut self, line: Line, number: usize) -> Result<(), String> {
         let path = line.path_bytes.map_or(line.path.into(), |bytes| path_from_bytes(&bytes));
-        let image = self.inputs.entry(resolve(&path)).or_default().entry(line.frame).or_default();
-        image.size = line
+        let input = self.inputs.entry(resolve(&path)).or_default();
+        let size = line
             .width
             .zip(line.height)
-            .map(|(width, height)| Size::new(width, height))
-            .or(image.size);
+            .map(|(width, height)| Size::new(width as u32, height as u32));
+        if size.is_none() && line.detections.as_ref().is_some_and(|faces| !faces.is_empty()) {
+            input.added = Some((number, path));
+        }
+        let image = input.images.entry(line.frame).or_default();
+        (image.line, image.size) = (number, size.or(image.size));
         match line.detections {
             Some(faces) => {
                 let faces: Result<Vec<_>, _> = faces.iter().map(Face::detection).collect();
@@ -157,8 +211,8 @@ impl Face {
     /// Fractions of a pixel are rounded outwards.
     fn detection(&self) -> Result<Detection, &'static str> {
         let &Self { x, y, width, height, .. } = self;
-        if width <= 0.0 || height <= 0.0 {
-            return Err("a box's width and height must be above 0");
+        if width < 1.0 || height < 1.0 {
+            return Err("a box's width and height are in pixels, and must be at least 1");
         }
         if [x, y, width, height].iter().any(|it| it.abs() > MAX_COORDINATE) {
             return Err("a box is larger or farther out than any image");

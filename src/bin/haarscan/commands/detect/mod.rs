@@ -21,7 +21,7 @@ use crate::args::search::NO_THREADS;
 use crate::console;
 use crate::files::{Identity, Keeper};
 use crate::input::{self, Entries};
-use crate::records::Printer;
+use crate::records::{Boxes, Printer};
 use crate::signals;
 use destination::Destination;
 use finder::Finder;
@@ -47,7 +47,7 @@ fn search(args: &RunArgs, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Stat
     setup.classes = classes.context("--label is given once for each -c, or once with --pool")?;
     // Never dropped: closing a GPU takes longer than leaving it to the end of the process.
     let detector = &*Box::leak(Box::new(setup.detector(args.device())?));
-    let finder = Finder::new(args, &setup, detector)?;
+    let finder = Arc::new(Finder::new(args, &setup, detector)?);
     let stored = args.output.resume.then(|| stored_and_default_settings(args, &setup));
     let stored = stored.transpose()?;
     let names = args.exports.names(args.input.only())?;
@@ -85,7 +85,7 @@ fn search(args: &RunArgs, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Stat
     let printer = printer.with_context(|| write_failed(args))?;
     let mut report = Report::new(printer, journal, bar.clone(), args.input.is_countable());
     let work = Work { exports: exports.clone(), done, bar };
-    let mut results = start(work, entries, finder, args, &batch);
+    let mut results = start(work, entries, finder.clone(), args, &batch);
     let ending = match &mut results {
         Ok(results) => report_all(
             results,
@@ -98,6 +98,11 @@ fn search(args: &RunArgs, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Stat
     };
     if batch.decoded_on_gpu() > 0 {
         log::info!("{} files were decoded on the GPU", batch.decoded_on_gpu());
+    }
+
+    // Other shards, or an earlier run, may have had a use for the rest.
+    if matches!(ending, Ok(Ending::Done)) && args.input.shard.is_whole() && !args.output.resume {
+        finder.boxes.iter().for_each(Boxes::warn_of_unused);
     }
 
     let (has_failures, has_repeats) =
@@ -121,7 +126,7 @@ fn search(args: &RunArgs, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Stat
 fn start(
     work: Work,
     entries: Entries,
-    finder: Finder,
+    finder: Arc<Finder>,
     args: &RunArgs,
     batch: &Batch,
 ) -> haarscan::Result<Results<Task, Outcome>> {
