@@ -1,5 +1,6 @@
 """Detector against the command that the wheel installs."""
 
+import ctypes.util
 import dataclasses
 import io
 import itertools
@@ -184,3 +185,13 @@ def test_results_that_precede_a_failing_iterator_are_not_lost(face):
 def test_a_detector_shows_its_options_and_can_be_varied():
     varied = dataclasses.replace(Detector("eye", min_size=30), largest=True)
     assert repr(varied) == "Detector('eye', min_size=30, largest=True)"
+
+
+@pytest.mark.skipif(not ctypes.util.find_library("heif"), reason="needs libheif")
+@pytest.mark.parametrize("name", ["large-turned-icc.heic", "large-tiles.avif"])
+def test_a_phones_photo_is_read_upright(name):
+    path = Path(__file__).parents[2] / "tests/data/formats" / name
+    (expected,) = Detector("yunet").detect(path.with_name("large.png"))
+    for photo in [path, path.read_bytes()]:
+        (face,) = Detector("yunet").detect(photo)
+        assert abs(face.x - expected.x) <= 2 and abs(face.y - expected.y) <= 2

@@ -94,6 +94,7 @@ fn a_cascade_in_yaml_or_json_is_the_one_in_xml() {
         format!("{{\n// A comment\n{json}}}"),
         format!("\u{FEFF}{}", yaml.replace('\n', "\r\n")),
         yaml.replace("cascade:", "cascade: !!opencv-cascade-classifier").replace("th: 24", "th:24"),
+        yaml.replace("%YAML:1.0\n---", "# Trained in Zürich").replace('\n', "\r"),
         yaml.clone(),
     ] {
         scratch.write("cascade.txt", text);

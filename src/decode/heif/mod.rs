@@ -3,6 +3,7 @@
 mod colour;
 mod file;
 mod library;
+mod source;
 
 use super::photo::MORE_FRAMES;
 use super::{Decoder, FileFormat, Input, Photo};
@@ -11,7 +12,7 @@ use file::{HeifFile, Pixels};
 
 /// The codec's planes, the same at full chroma, those interleaved and turned, and our copy.
 /// Deep samples double it.
-const BYTES_PER_PIXEL: u64 = 14;
+const BYTES_PER_PIXEL: u64 = 16;
 /// The type of a file, and the first dozen that it is compatible with.
 const BRAND_BYTES: usize = 64;
 const UNREAD_SEQUENCE: &str = "only the still image was searched, not the sequence beside it; ffmpeg can make a video of that";

@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::io::Read;
 use std::mem::take;
+use std::num::NonZero;
 use std::path::Path;
+use std::thread;
 
 use super::ffmpeg::{self, Ffmpeg};
 use super::length;
@@ -29,7 +31,9 @@ impl Playback {
     /// through the filters of `conversion`. `more` are further options, such as another output.
     pub fn start(path: &Path, probe: &Probe, conversion: &str, more: &str) -> Result<Self> {
         let filters = format!("{PRINT_TIMES},{},{conversion}", fitting(probe));
-        let mut command = ffmpeg::reading(path, "warning", &["-max_pixels", &probe.pixel_limit]);
+        let decoding =
+            ["-threads", &threads(probe.size).to_string(), "-max_pixels", &probe.pixel_limit];
+        let mut command = ffmpeg::reading(path, "warning", &decoding);
         command.args(["-vf", &filters, probe.frame_rate_option, "passthrough"]);
         command.args([
             "-s",
@@ -86,6 +90,14 @@ impl Playback {
             Some(line.split_once(" pts_time:")?.0.rsplit_once(" pts:")?.1.to_owned())
         })
     }
+}
+
+/// ffmpeg's threads wait for each other's frames, so with one for each core, any other work stalls
+/// them all. But each holds a frame, so large ones get its own choice, which 0 stands for.
+fn threads(frame: Size) -> usize {
+    const MAX_THREADS: usize = 32;
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    if frame.area() <= 1 << 22 { (2 * cores).min(MAX_THREADS) } else { 0 }
 }
 
 /// Filters that pad frames of another shape, as when a phone is turned in a call.

@@ -44,7 +44,8 @@ struct Image {
 struct Line {
     path: String,
     path_bytes: Option<Vec<u8>>,
-    frame: Option<u64>,
+    /// Data frames write whole numbers with a point.
+    frame: Option<f64>,
     width: Option<f64>,
     height: Option<f64>,
     detections: Option<Vec<Face>>,
@@ -58,7 +59,7 @@ struct Face {
     y: f64,
     width: f64,
     height: f64,
-    neighbors: Option<u32>,
+    neighbors: Option<f64>,
     score: Option<f64>,
     landmarks: Option<[[f32; 2]; 5]>,
 }
@@ -193,7 +194,10 @@ impl Boxes {
         if size.is_none() && line.detections.as_ref().is_some_and(|faces| !faces.is_empty()) {
             input.added = Some((number, path));
         }
-        let image = input.images.entry(line.frame).or_default();
+        if line.frame.is_some_and(|frame| frame < 0.0 || frame.fract() != 0.0) {
+            return Err("a frame's number is whole, and counts from 0".to_owned());
+        }
+        let image = input.images.entry(line.frame.map(|frame| frame as u64)).or_default();
         (image.line, image.size) = (number, size.or(image.size));
         match line.detections {
             Some(faces) => {
@@ -221,7 +225,7 @@ impl Face {
             [(x, width), (y, height)].map(|(at, side)| ((at + side).ceil() - at.floor()) as u32);
         let rect = Rect::new(x.floor() as i32, y.floor() as i32, width, height);
         let mut detection = Detection::new(rect, self.score.unwrap_or(1.0));
-        detection.neighbors = self.neighbors.unwrap_or(1);
+        detection.neighbors = self.neighbors.map_or(1, |it| it as u32);
         detection.landmarks = self.landmarks.map(|points| {
             let [right_eye, left_eye, nose, mouth_right, mouth_left] =
                 points.map(|[x, y]| Point { x, y });

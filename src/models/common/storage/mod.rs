@@ -44,9 +44,7 @@ impl<'a> Document<'a> {
         let mut document = Self { source, entries: Vec::new() };
         let read = match source.trim_start() {
             start if start.starts_with('<') => xml::read(&mut document),
-            start if yaml::STARTS.iter().any(|it| start.starts_with(it)) => {
-                yaml::read(&mut document)
-            }
+            start if yaml::is_recognised(start) => yaml::read(&mut document),
             _ => return None,
         };
         Some(read.map(|()| document))

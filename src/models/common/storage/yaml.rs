@@ -10,7 +10,7 @@ use saphyr_parser::{Event, Parser};
 use super::{Document, ITEM, ROOT};
 use crate::types::Result;
 
-pub const STARTS: [&str; 3] = ["%YAML", "---", "{"];
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 /// A mapping or a sequence that has not ended yet.
 struct Open {
@@ -18,6 +18,15 @@ struct Open {
     is_mapping: bool,
     /// In a mapping, the key whose value comes next.
     key: Option<String>,
+}
+
+/// By its first line that is no comment: a header, a brace, or a key with a collection below it.
+pub fn is_recognised(source: &str) -> bool {
+    let mut lines = source.split(LINE_ENDS).map(str::trim);
+    lines.find(|line| !line.is_empty() && !line.starts_with('#')).is_some_and(|line| {
+        let is_key = line.ends_with(':') || line.contains(": !!");
+        is_key || ["%YAML", "---", "{"].iter().any(|start| line.starts_with(start))
+    })
 }
 
 pub fn read(document: &mut Document) -> Result<()> {
@@ -28,7 +37,9 @@ pub fn read(document: &mut Document) -> Result<()> {
     // OpenCV writes `%YAML:1.0`, and comments in JSON. Neither is YAML.
     let is_foreign =
         |line: &str| ["%YAML", "//"].iter().any(|it| line.trim_start().starts_with(it));
-    let lines = source.split_inclusive('\n').map(|line| if is_foreign(line) { "\n" } else { line });
+    let lines = source.split_inclusive(LINE_ENDS);
+    let lines =
+        lines.map(|line| if is_foreign(line) { &line[line.trim_end().len()..] } else { line });
     let text: String = lines.collect();
 
     let mut open = Vec::<Open>::new();

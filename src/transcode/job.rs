@@ -1,0 +1,185 @@
+//! One attempt at a copy: the two runs of ffmpeg, and the frames between them.
+
+use std::path::Path;
+use std::process::Command;
+
+use super::timing::Timing;
+use super::{Container, Plane, container, matroska};
+use crate::decode::video::ffmpeg::{self, Ffmpeg};
+use crate::decode::video::{EXACT_SCALER, Playback, Probe};
+use crate::decode::{DecodeOptions, Layout, Matrix, Range, read_frame};
+use crate::types::{Error, Result, Size};
+
+pub struct Job<'a> {
+    source: &'a Path,
+    target: &'a Path,
+    container: Container,
+    pub probe: Probe,
+    layout: Layout,
+    /// The filters that give frames of that layout.
+    conversion: String,
+    /// Clockwise, from the stored frames to the upright ones.
+    quarter_turns: u32,
+    timing: Option<Timing>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        source: &'a Path,
+        target: &'a Path,
+        container: Container,
+        options: DecodeOptions,
+    ) -> Result<Self> {
+        let mut probe = Probe::run(source, options)?;
+        // H.264 and HEVC take subsampled chroma only if the sides are even.
+        let is_even = (probe.size.width | probe.size.height).is_multiple_of(2);
+        let (layout, conversion) = match probe.layout {
+            Some(layout) if is_even || container == Container::WebM => {
+                (layout, format!("format={}", probe.pixel_format))
+            }
+            Some(layout) => {
+                let format = probe.pixel_format.replace("420", "444").replace("422", "444");
+                (
+                    Layout { chroma_span: Some((1, 1)), ..layout },
+                    format!("{EXACT_SCALER},format={format}"),
+                )
+            }
+            None => {
+                probe.colour_tags[0] = "bt709".to_owned();
+                let (span, sampling) = if is_even { (2, "420") } else { (1, "444") };
+                let (size, chroma_span) = (probe.size, Some((span, span)));
+                let layout = Layout {
+                    size,
+                    bits: 8,
+                    chroma_span,
+                    range: Range::Limited,
+                    matrix: Matrix::BT709,
+                };
+                let colours = "out_color_matrix=bt709:out_range=tv";
+                (layout, format!("{EXACT_SCALER}:{colours},format=yuv{sampling}p"))
+            }
+        };
+        let quarter_turns = if container.has_rotation() { probe.quarter_turns } else { 0 };
+        Ok(Self {
+            timing: Timing::read(source)?,
+            source,
+            target,
+            container,
+            probe,
+            layout,
+            conversion,
+            quarter_turns,
+        })
+    }
+
+    /// The inner error is the log of an encoder that has failed.
+    pub fn run(
+        &self,
+        sound: &str,
+        edit: &mut impl FnMut(u64, [Plane; 3]) -> Result<()>,
+    ) -> Result<std::result::Result<(), Vec<String>>> {
+        let (mut playback, length) = (
+            Playback::start(self.source, &self.probe, &self.conversion, &self.anchor(0))?,
+            self.layout.frame_bytes(),
+        );
+        let mut frame = read_frame(playback.frames(), length, Vec::new())?;
+        let start = frame.as_ref().and_then(|_| playback.time()).unwrap_or(0);
+        let (mut encoder, mut input) = Ffmpeg::start_with_input(self.encoding(sound, start))?;
+        let mut sent = matroska::write_header(&mut input, &self.layout, self.probe.period);
+        let (mut number, mut time) = (0, start);
+        while let Some(mut bytes) = frame.take_if(|_| sent.is_ok()) {
+            edit(number, self.planes(&mut bytes))?;
+            sent = matroska::write_frame(&mut input, (time - start) as u64, &bytes);
+            frame = read_frame(playback.frames(), length, bytes)?;
+            let next_time = frame.as_ref().and_then(|_| playback.time());
+            (number, time) = (number + 1, next_time.unwrap_or(0).max(time + 1));
+        }
+        drop(input);
+        let log: Vec<_> = encoder.log.iter().collect();
+        // Some versions exit with 0 when the disk is full.
+        let is_unwritten =
+            log.iter().any(|line| line.contains("Error writing") || line.contains("Error closing"));
+        if !encoder.wait()?.success() || sent.is_err() || is_unwritten {
+            return Ok(Err(log));
+        }
+        match playback.finish() {
+            Ok(()) | Err(Error::Decode(_)) => {}
+            Err(error) => return Err(error),
+        }
+        if self.quarter_turns > 0 {
+            container::set_rotation(self.target, self.quarter_turns)?;
+        }
+        Ok(Ok(()))
+    }
+
+    /// `start` is the first frame's time in microseconds, which the sound may begin before.
+    fn encoding(&self, sound: &str, start: i64) -> Command {
+        let Probe { time_base: (tick, per_second), frame_rate_option, aspect, colour_tags, .. } =
+            &self.probe;
+        let range = if self.layout.range == Range::Full { "pc" } else { "tv" };
+        let [space, primaries, transfer] = colour_tags;
+        let turn_back = ["null", "transpose=cclock", "hflip,vflip", "transpose=clock"]
+            [self.quarter_turns as usize];
+        let field_order = self
+            .probe
+            .field_order
+            .filter(|_| self.layout.bits == 8 && self.container != Container::WebM);
+        let fields =
+            field_order.map_or(String::new(), |it| format!(",setfield={it} -flags:v +ildct+ilme"));
+        let options = format!(
+            "-map 0:v {sound} -map_metadata -1 -map_chapters -1 -max_muxing_queue_size 9999 \
+             -vf setparams=range={range}:colorspace={space}:color_primaries={primaries}:\
+             color_trc={transfer},setsar={aspect}:max=65535,{turn_back}{fields} \
+             {frame_rate_option} passthrough -enc_time_base:v {tick}:{per_second} {} -y",
+            self.container.options(self.layout.bits, *per_second)
+        );
+        let mut command = ffmpeg::command("error");
+        command.args(["-f", "matroska", "-itsoffset", &format!("{start}us"), "-i", "-"]);
+        ffmpeg::add_input(&mut command, self.source);
+        command.args(options.split_whitespace()).args(self.timing_options().split_whitespace());
+        command.arg(ffmpeg::url(self.target)).args(self.anchor(1).split_whitespace());
+        command
+    }
+
+    /// An output that has both runs read both tracks of the source, which is their `input`, so that
+    /// they count time from the same start.
+    fn anchor(&self, input: u32) -> String {
+        match self.probe.has_floating_start {
+            true => format!("-map {input}:V:0 -map {input}:a:0? -c copy -f null -"),
+            false => String::new(),
+        }
+    }
+
+    /// At a variable rate, ffmpeg would give the last frame the usual duration.
+    fn timing_options(&self) -> String {
+        /// Of ffmpeg 5.1, the first that can set a duration.
+        const SETS_DURATIONS: (u32, u32) = (59, 27);
+        match self.timing {
+            Some(Timing { frames, last_duration, is_steady: false })
+                if last_duration > 0.0 && self.probe.version >= SETS_DURATIONS =>
+            {
+                let duration =
+                    format!("if(eq(N\\,{})\\,{last_duration}/TB\\,DURATION)", frames - 1);
+                format!("-bf 0 -bsf:v setts=duration={duration}")
+            }
+            _ => String::new(),
+        }
+    }
+
+    fn planes<'frame>(&self, frame: &'frame mut [u8]) -> [Plane<'frame>; 3] {
+        let Layout { size, bits, chroma_span, range, .. } = self.layout;
+        let (luma, chromas) = frame.split_at_mut(size.area() * bits.div_ceil(8) as usize);
+        let (cb, cr) = chromas.split_at_mut(chromas.len() / 2);
+        let span = chroma_span
+            .map_or(Size::new(1, 1), |(across, down)| Size::new(across as u32, down as u32));
+        let chroma = |bytes| Plane {
+            bytes,
+            size: self.layout.chroma_size(),
+            bits,
+            span,
+            black: 1 << (bits - 1),
+        };
+        let black = if range == Range::Full { 0 } else { 16 << (bits - 8) };
+        [Plane { bytes: luma, size, bits, span: Size::new(1, 1), black }, chroma(cb), chroma(cr)]
+    }
+}
