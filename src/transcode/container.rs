@@ -69,7 +69,8 @@ impl Container {
             Self::QuickTime => ("mov", &*of_mp4),
             Self::WebM => ("webm", ""),
         };
-        format!("-c:v {codec} -f {muxer} {options}")
+        // Without `bitexact`, Matroska gets random numbers, and no two runs give the same file.
+        format!("-c:v {codec} -fflags +bitexact -f {muxer} {options}")
     }
 }
 

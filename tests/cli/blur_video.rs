@@ -84,7 +84,11 @@ fn ffmpeg_copies_any_kind_of_sample_to_any_container() {
         ("-pix_fmt yuv420p", "out.gif"),
     ] {
         ffmpeg(&scratch, &format!("-loop 1 -i face.png -frames:v 3 -c:v ffv1 {options} a.mkv"));
-        scratch.ok(&format!("blur a.mkv -o {output}"));
+        let [first, second] = [(); 2].map(|()| {
+            scratch.ok(&format!("blur a.mkv -o {output}"));
+            scratch.read(output)
+        });
+        assert!(first == second, "{output}");
         let frames = scratch.ok(&format!("detect {output} --all-frames -c yunet")).records();
         assert!(frames.len() == 3 && frames[2]["time"] == 0.08, "{output}");
         assert!(frames.iter().all(|it| it["detections"][0].is_null()), "{output}");
