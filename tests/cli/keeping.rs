@@ -1,10 +1,7 @@
 //! A file that is not haarscan's own is kept when it is replaced, and one that is, is not.
 
-use std::fs;
-#[cfg(unix)]
-use std::fs::File;
+use std::fs::{self, File};
 
-#[cfg(unix)]
 use crate::run::Run;
 use crate::scratch::{Scratch, face};
 #[cfg(target_os = "linux")]
@@ -158,7 +155,6 @@ fn a_file_system_without_extended_attributes_changes_nothing() {
     assert!(scratch.tree("out/.haarscan-kept").values().eq([b"retouched"]));
 }
 
-#[cfg(unix)]
 #[test]
 fn the_file_on_standard_input_is_an_input_too() {
     let scratch = with_photos();

@@ -1,10 +1,10 @@
 //! A scratch directory to run the binary in, and pictures to put there.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::Cursor;
+use std::io::{Cursor, Write};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::{fs, thread};
 
 use image::{DynamicImage, ImageFormat};
 use serde_json::Value;
@@ -108,11 +108,12 @@ impl Scratch {
         self.picture("pixels.png")
     }
 
-    /// Every file below `directory`, hidden ones too.
+    /// Every file below `directory`, hidden ones too. Windows always has marks, which are left out.
     pub fn files(&self, directory: &str) -> Vec<String> {
         let root = self.path(directory);
-        let entries = walkdir::WalkDir::new(&root).sort_by_file_name().into_iter().flatten();
-        let files = entries.filter(|entry| entry.file_type().is_file());
+        let entries = walkdir::WalkDir::new(&root).sort_by_file_name().into_iter();
+        let entries = entries.filter_entry(|it| cfg!(unix) || it.file_name() != ".haarscan-marks");
+        let files = entries.flatten().filter(|entry| entry.file_type().is_file());
         files.map(|it| slashed(it.path().strip_prefix(&root).unwrap().to_str().unwrap())).collect()
     }
 
@@ -134,8 +135,13 @@ impl Scratch {
     }
 
     pub fn pipe(&self, stdin: impl Into<Vec<u8>>, arguments: &str) -> Run {
-        let mut command = assert_cmd::Command::from_std(self.command(arguments));
-        command.write_stdin(stdin).output().unwrap().into()
+        let mut command = self.command(arguments);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let (mut pipe, bytes) = (child.stdin.take().unwrap(), stdin.into());
+        // The command may end without reading it all.
+        thread::spawn(move || pipe.write_all(&bytes).ok());
+        child.wait_with_output().unwrap().into()
     }
 
     /// Starts a command, with pipes for all three of its streams.

@@ -38,7 +38,7 @@ impl Claims {
             inputs: Vec::new(),
             resumed: 0,
             owners: HashMap::new(),
-            read_only: also_read.iter().cloned().collect(),
+            read_only: also_read.iter().copied().collect(),
             results: None,
         }
     }
@@ -87,7 +87,7 @@ impl Claims {
         product: Product,
     ) -> Result<(), String> {
         let fault = match (present, self.rival(path, index, product)) {
-            (Some(file), _) if self.results.as_ref() == Some(&file) => "the file of results".into(),
+            (Some(file), _) if self.results == Some(file) => "the file of results".into(),
             (_, Some(rival)) => format!("already an output of {}", rival.display()),
             (Some(file), None) if self.read_only.contains(&file) => "an input".into(),
             _ => return Ok(()),

@@ -129,7 +129,7 @@ fn create_draft(draft: &Path, readers: Readers) -> io::Result<File> {
 
 /// Removes `draft`, unless a live run has it. Then it waits for that run to finish the file.
 fn clear(draft: &Path) -> io::Result<()> {
-    let opened = lock::options().open(draft);
+    let opened = lock::open_when_free(draft);
     let is_abandoned = match &opened {
         Ok(file) => lock::wait_for(file, draft),
         Err(error) => error.kind() != ErrorKind::NotFound || draft.is_symlink(),

@@ -1,15 +1,14 @@
 //! What a path leads to, however it is spelt.
 
 use std::fs::{File, Metadata};
+use std::io;
 use std::path::{self, Component, Path, PathBuf};
 
 /// Equal for all the names of one file or directory, through links too.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Identity {
-    #[cfg(unix)]
-    device_and_inode: (u64, u64),
-    #[cfg(not(unix))]
-    real_path: PathBuf,
+    volume: u64,
+    number: u64,
 }
 
 /// A stream that the shell may have redirected from or to a file.
@@ -23,50 +22,75 @@ pub enum Stream {
 impl Identity {
     /// `None` if nothing is there.
     pub fn of(path: &Path) -> Option<Self> {
-        path.metadata().ok().as_ref().and_then(Self::from_metadata)
+        path.metadata().ok().map(Self::from_metadata)
     }
 
-    pub fn from_metadata(metadata: &Metadata) -> Option<Self> {
+    pub fn of_file(file: &File) -> Option<Self> {
+        file.metadata().ok().map(Self::from_metadata)
+    }
+
+    fn from_metadata(metadata: Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
-        Some(Self { device_and_inode: (metadata.dev(), metadata.ino()) })
+        Self { volume: metadata.dev(), number: metadata.ino() }
     }
 }
 
-#[cfg(not(unix))]
+#[cfg(windows)]
 impl Identity {
     /// `None` if nothing is there.
     pub fn of(path: &Path) -> Option<Self> {
-        path.canonicalize().ok().map(|real_path| Self { real_path })
+        use std::os::windows::fs::OpenOptionsExt;
+        /// Without this flag, a directory cannot be opened.
+        const BACKUP_SEMANTICS: u32 = 0x0200_0000;
+        // Asking for no access gets past every lock.
+        let opened = File::options().access_mode(0).custom_flags(BACKUP_SEMANTICS).open(path);
+        Self::of_file(&opened.ok()?)
     }
 
-    /// Only Unix tells it without a path.
-    pub fn from_metadata(_: &Metadata) -> Option<Self> {
-        None
+    /// `None` on network drives that give all their files the number 0.
+    pub fn of_file(file: &File) -> Option<Self> {
+        let facts = winapi_util::file::information(file).ok().filter(|it| it.file_index() != 0)?;
+        Some(Self { volume: facts.volume_serial_number(), number: facts.file_index() })
     }
 }
 
 impl Stream {
     /// That of the file behind it. `None` for a pipe or a terminal.
     pub fn metadata(self) -> Option<Metadata> {
-        #[cfg(unix)]
-        use std::os::fd::AsFd;
-        #[cfg(windows)]
-        use std::os::windows::io::AsHandle;
-        let copy = cfg_select! {
-            unix => match self {
-                Self::Input => std::io::stdin().as_fd().try_clone_to_owned(),
-                Self::Output => std::io::stdout().as_fd().try_clone_to_owned(),
-            },
-            windows => match self {
-                Self::Input => std::io::stdin().as_handle().try_clone_to_owned(),
-                Self::Output => std::io::stdout().as_handle().try_clone_to_owned(),
-            },
-        };
-        File::from(copy.ok()?).metadata().ok().filter(Metadata::is_file)
+        self.file()?.metadata().ok()
     }
 
     pub fn identity(self) -> Option<Identity> {
-        Identity::from_metadata(&self.metadata()?)
+        Identity::of_file(&self.file()?)
+    }
+
+    #[cfg(unix)]
+    fn file(self) -> Option<File> {
+        use std::os::fd::AsFd;
+        let copy = match self {
+            Self::Input => io::stdin().as_fd().try_clone_to_owned(),
+            Self::Output => io::stdout().as_fd().try_clone_to_owned(),
+        };
+        Some(File::from(copy.ok()?)).filter(is_regular)
+    }
+
+    #[cfg(windows)]
+    fn file(self) -> Option<File> {
+        use std::os::windows::io::AsHandle;
+        let copy = match self {
+            Self::Input => io::stdin().as_handle().try_clone_to_owned(),
+            Self::Output => io::stdout().as_handle().try_clone_to_owned(),
+        };
+        Some(File::from(copy.ok()?)).filter(is_regular)
+    }
+}
+
+/// Whether it is no pipe, terminal or other device.
+fn is_regular(file: &File) -> bool {
+    cfg_select! {
+        // There a pipe's metadata says that it is a file.
+        windows => winapi_util::file::typ(file).is_ok_and(|kind| kind.is_disk()),
+        _ => file.metadata().is_ok_and(|metadata| metadata.is_file()),
     }
 }
 

@@ -3,6 +3,8 @@
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use tempfile::TempPath;
 
@@ -16,9 +18,6 @@ pub enum Busy {
     #[error("another run is writing it, or was killed; if none is running, remove {}", .0.display())]
     LockFile(PathBuf),
 }
-
-/// Windows' error for a file that somebody has open and does not share.
-const SHARING_VIOLATION: i32 = 32;
 
 /// To read and write, since NFS gives an exclusive lock only on a file that is open for writing.
 pub fn options() -> OpenOptions {
@@ -35,9 +34,7 @@ pub fn options() -> OpenOptions {
 pub fn open_exclusive(path: &Path) -> io::Result<(File, Option<TempPath>)> {
     loop {
         let file = match options().create(true).open(path) {
-            Err(error) if cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION) => {
-                return Err(io::Error::other(Busy::Locked));
-            }
+            Err(error) if is_held(&error) => return Err(io::Error::other(Busy::Locked)),
             opened => opened?,
         };
         match if cfg!(unix) { file.try_lock() } else { Ok(()) } {
@@ -52,6 +49,22 @@ pub fn open_exclusive(path: &Path) -> io::Result<(File, Option<TempPath>)> {
     }
 }
 
+/// Opens the file at `path`, once it can be. Windows has no call that waits for that.
+pub fn open_when_free(path: &Path) -> io::Result<File> {
+    loop {
+        match options().open(path) {
+            Err(error) if is_held(&error) => thread::sleep(Duration::from_millis(5)),
+            opened => return opened,
+        }
+    }
+}
+
+/// Whether Windows refused to open a file because another run has opened it with [`options`].
+fn is_held(error: &io::Error) -> bool {
+    const SHARING_VIOLATION: i32 = 32;
+    cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION)
+}
+
 /// Waits for the lock on `file`, if its file system has locks. `false` if the file has left `path`
 /// meanwhile, so that the lock guards nothing.
 pub fn wait_for(file: &File, path: &Path) -> bool {
@@ -63,7 +76,7 @@ pub fn wait_for(file: &File, path: &Path) -> bool {
 
 /// Whoever held the lock before may have renamed another file to `path`.
 fn is_at(file: &File, path: &Path) -> bool {
-    let opened = file.metadata().ok().as_ref().and_then(Identity::from_metadata);
+    let opened = Identity::of_file(file);
     opened.is_none() || opened == Identity::of(path)
 }
 
