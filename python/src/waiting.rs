@@ -1,7 +1,7 @@
 //! Working without the GIL, and without becoming deaf to Ctrl-C.
 //!
-//! No Python object may be dropped during such work. PyO3 would take a lock for it, and a child that
-//! is forked meanwhile would wait on that lock for ever.
+//! No Python object may be dropped during such work. PyO3 would take a lock for it, and a child
+//! that is forked meanwhile would wait on that lock for ever.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

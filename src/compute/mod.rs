@@ -5,6 +5,7 @@ mod cache;
 pub mod cpu;
 pub mod cuda;
 mod frame;
+mod list_slots;
 mod memory;
 pub mod opencl;
 mod pool;

@@ -20,4 +20,13 @@ impl<T> Pool<T> {
     pub fn put(&self, value: T) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(value);
     }
+
+    /// Lends `work` an idle value, or else a `new` one, and keeps it for the next caller.
+    #[inline]
+    pub fn lend<U>(&self, new: impl FnOnce() -> T, work: impl FnOnce(&mut T) -> U) -> U {
+        let mut value = self.take().unwrap_or_else(new);
+        let outcome = work(&mut value);
+        self.put(value);
+        outcome
+    }
 }

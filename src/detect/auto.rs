@@ -123,10 +123,6 @@ mod tests {
     struct StandIn(u32);
 
     impl Prepared for StandIn {
-        fn load(&self, _: &Settings) -> Result<()> {
-            Ok(())
-        }
-
         fn detect(&self, frame: Frame, _: &Settings) -> Result<Vec<Detection>> {
             let (rect, neighbors) = (Rect::default(), self.0);
             match (self.0, frame.size().width) {

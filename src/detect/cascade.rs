@@ -37,7 +37,8 @@ impl Cascade {
         builtins(|family| family.networks).map(|(name, _)| name)
     }
 
-    /// Reads a file of OpenCV XML, NVBIN or YuNet's ONNX, plain or gzipped. The content tells which.
+    /// Reads a file of OpenCV XML, NVBIN or YuNet's ONNX, plain or gzipped. The content tells
+    /// which.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self { model: model_file::load(path.as_ref())? })
     }

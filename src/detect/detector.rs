@@ -247,10 +247,6 @@ mod tests {
     struct Compiling(Background<()>);
 
     impl Prepared for Compiling {
-        fn load(&self, _: &Settings) -> Result<()> {
-            Ok(())
-        }
-
         fn detect(&self, _: Frame, _: &Settings) -> Result<Vec<Detection>> {
             self.0.poll();
             Ok(Vec::new())

@@ -101,8 +101,11 @@ pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
 ///
 /// The settings of each call must have passed the models' [`Model::check`].
 pub trait Prepared: Send + Sync {
-    /// Loads the kernels and tables that `settings` need, so that a failure shows before any image.
-    fn load(&self, settings: &Settings) -> Result<()>;
+    /// Loads the kernels and tables that the settings need, so that a failure shows before any
+    /// image.
+    fn load(&self, _settings: &Settings) -> Result<()> {
+        Ok(())
+    }
 
     /// Detections in any order. `min_score` and `largest` are left to the caller.
     fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>>;

@@ -61,7 +61,7 @@ impl Detection {
     /// Largest first, then by position. The rest only makes the order the same on every device.
     pub(crate) fn order(&self, other: &Self) -> Ordering {
         let key = |&Self { rect, cascade, neighbors, .. }: &Self| {
-            (Reverse(rect.size().area()), rect.y, rect.x, rect.width, cascade, Reverse(neighbors))
+            (Reverse(rect.area()), rect.y, rect.x, rect.width, cascade, Reverse(neighbors))
         };
         key(self).cmp(&key(other)).then(other.score.total_cmp(&self.score))
     }

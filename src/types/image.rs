@@ -62,6 +62,17 @@ pub enum Samples<'a> {
     Rgb(Cow<'a, [[u8; 3]]>),
 }
 
+impl<'a> Samples<'a> {
+    /// The number of channels, 1 or 3, and the bytes.
+    pub fn into_bytes(self) -> (usize, Cow<'a, [u8]>) {
+        match self {
+            Self::Grey(grey) => (1, grey),
+            Self::Rgb(Cow::Borrowed(rgb)) => (3, rgb.as_flattened().into()),
+            Self::Rgb(Cow::Owned(rgb)) => (3, rgb.into_flattened().into()),
+        }
+    }
+}
+
 impl<'a> Image<'a> {
     /// An image of one byte a pixel. Fails unless there are `width * height` bytes.
     pub fn grey(width: u32, height: u32, pixels: &'a [u8]) -> Result<Self> {

@@ -7,6 +7,12 @@ use fearless_simd::prelude::*;
 
 use super::simd::load;
 
+/// `a * b + c`, rounded once. `f32::mul_add` may call the C library, and MinGW's rounds twice.
+#[inline(always)]
+pub fn mul_add(a: f32, b: f32, c: f32) -> f32 {
+    if cfg!(windows) { libm::fmaf(a, b, c) } else { a.mul_add(b, c) }
+}
+
 /// A proof that the processor has some instructions. Code that uses it must be inlined into
 /// [`with_floats`].
 pub trait FloatSimd: Copy {

@@ -5,6 +5,7 @@ use std::io;
 use std::num::NonZero;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -46,7 +47,7 @@ impl Control {
         CHOSEN.with_borrow(Clone::clone)
     }
 
-    /// Runs `search` on this thread.
+    /// Runs `search` on this thread, where it is [`Control::current`] meanwhile.
     pub fn run<T>(&self, search: impl FnOnce() -> T) -> T {
         struct Restore(Control);
         impl Drop for Restore {
@@ -72,6 +73,11 @@ impl Control {
             false => Ok(()),
         }
     }
+}
+
+/// How many threads the system lets this process run at once.
+pub fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
 }
 
 /// Every parallel iterator of a search must run within such `work`.

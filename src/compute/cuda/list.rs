@@ -3,14 +3,12 @@
 use bytemuck::Pod;
 
 use super::{Abi, Buffer, DevicePtr, Stream};
+use crate::compute::list_slots::{self, FIRST_SLOTS};
 use crate::types::Result;
-
-/// This many entries come back with their count in one copy. Few photos give more.
-const USUAL_ENTRIES: usize = 2048;
 
 /// The host's side of `cuda/common/list.cuh`.
 pub struct List<T> {
-    /// The first four bytes of slot 0 count the entries, which start at slot 1.
+    /// Laid out as [`list_slots`] says.
     slots: Buffer<T>,
 }
 
@@ -28,10 +26,9 @@ unsafe impl<T: Abi> Abi for ListPtr<'_, T> {}
 
 impl<T: Abi + Pod> List<T> {
     pub fn new(stream: &Stream) -> Result<Self> {
-        const { assert!(size_of::<T>() >= size_of::<u32>(), "a slot must hold the count") };
         let mut slots = Buffer::new(stream)?;
         // `collect` copies all of these, written or not, which compute-sanitizer would report.
-        slots.fill_with_zeros(1 + USUAL_ENTRIES)?;
+        slots.fill_with_zeros(FIRST_SLOTS)?;
         Ok(Self { slots })
     }
 
@@ -50,11 +47,10 @@ impl<T: Abi + Pod> List<T> {
             self.slots.fill_with_zeros(1)?;
             launch(stream, ListPtr { slots: self.slots.ptr(stream), capacity: capacity as u64 })?;
 
-            let first_slots = stream.peek(&self.slots, 0..1 + USUAL_ENTRIES)?;
-            let count = &bytemuck::bytes_of(&first_slots[0])[..size_of::<u32>()];
-            let count = bytemuck::pod_read_unaligned::<u32>(count) as usize;
+            let first_slots = stream.peek(&self.slots, 0..FIRST_SLOTS)?;
+            let count = list_slots::count(first_slots);
             check_count(count)?;
-            if count <= USUAL_ENTRIES {
+            if count < FIRST_SLOTS {
                 return Ok(first_slots[1..=count].to_vec());
             }
             if count <= capacity {

@@ -20,7 +20,8 @@ unsafe impl Sync for Handle {}
 
 impl Handle {
     /// # Safety
-    /// `raw` must be a reference that nothing else will release, and `release` the call for its kind.
+    /// `raw` must be a reference that nothing else will release, and `release` the call for its
+    /// kind.
     pub unsafe fn new(raw: *mut c_void, release: Release) -> Self {
         Self { raw, release }
     }

@@ -3,22 +3,18 @@
 use bytemuck::Pod;
 
 use super::{Buffer, ClDevice, Queue};
+use crate::compute::list_slots::{self, FIRST_SLOTS};
 use crate::types::Result;
 
-/// This many entries come back with their count in one copy. Few photos give more.
-const USUAL_ENTRIES: usize = 2048;
-
-/// The first four bytes of slot 0 count the entries, which start at slot 1. An entry that does not
-/// fit is still counted.
 pub struct List<T> {
+    /// Laid out as [`list_slots`] says.
     slots: Buffer<T>,
 }
 
 impl<T: Pod> List<T> {
     pub fn new(device: &ClDevice, queue: &mut Queue) -> Result<Self> {
-        const { assert!(size_of::<T>() >= size_of::<u32>(), "a slot must hold the count") };
         let mut slots = Buffer::new(device)?;
-        queue.fill_with_zeros(&mut slots, 1 + USUAL_ENTRIES)?;
+        queue.fill_with_zeros(&mut slots, FIRST_SLOTS)?;
         Ok(Self { slots })
     }
 
@@ -37,14 +33,11 @@ impl<T: Pod> List<T> {
             queue.fill_with_zeros(&mut self.slots, 1)?;
             launch(queue, &self.slots, capacity as u32)?;
 
-            let first_slots = queue.download(&self.slots, 0..1 + USUAL_ENTRIES)?;
-            let count: u32 = bytemuck::pod_read_unaligned(
-                &bytemuck::bytes_of(&first_slots[0])[..size_of::<u32>()],
-            );
-            let count = count as usize;
+            let first_slots = queue.download(&self.slots, 0..FIRST_SLOTS)?;
+            let count = list_slots::count(&first_slots);
             check_count(count)?;
             match count {
-                ..=USUAL_ENTRIES => return Ok(first_slots[1..=count].to_vec()),
+                ..FIRST_SLOTS => return Ok(first_slots[1..=count].to_vec()),
                 _ if count <= capacity => return queue.download(&self.slots, 1..1 + count),
                 _ => self.slots.reserve(1 + count)?,
             }

@@ -41,7 +41,8 @@ impl Queue {
         for (part, offset) in parts.zip((0..).step_by(Staging::BYTES)) {
             finish(queue).during("uploading")?;
             let (bytes, source, none) = (part.len(), staged.cast(), ptr::null());
-            // SAFETY: no command is using the staging memory, which holds the part, and outlives the queue's work.
+            // SAFETY: no command is using the staging memory, which holds the part, and outlives
+            // the queue's work.
             unsafe {
                 ptr::copy_nonoverlapping(part.as_ptr(), staged, bytes);
                 forget(enqueue_write_buffer(

@@ -1,4 +1,6 @@
-//! Cutting a grid of windows into tiles.
+//! Cutting a grid of windows into tiles, and gathering tiles into batches.
+
+use std::ops::Range;
 
 use crate::types::{Rect, Size};
 
@@ -13,4 +15,36 @@ pub fn cover(area: Rect, shape: Size) -> impl Iterator<Item = Rect> {
 fn spans(start: i32, length: u32, longest: u32) -> impl Iterator<Item = (i32, u32)> {
     let piece = move |at: u32| (start + at as i32, longest.min(length - at));
     (0..length).step_by(longest as usize).map(piece)
+}
+
+/// Splits tiles of these `areas` into ranges of neighbours, each with at most `max_tiles` and
+/// `max_area` in all. A tile that is larger than that gets a range of its own.
+pub fn batches(
+    areas: impl Iterator<Item = usize>,
+    max_area: usize,
+    max_tiles: usize,
+) -> Vec<Range<usize>> {
+    let (mut batches, mut total) = (Vec::<Range<usize>>::new(), 0);
+    for (index, area) in areas.enumerate() {
+        total += area;
+        match batches.last_mut() {
+            Some(last) if total <= max_area && last.len() < max_tiles => last.end += 1,
+            _ => {
+                batches.push(index..index + 1);
+                total = area;
+            }
+        }
+    }
+    batches
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_ends_at_either_limit() {
+        let areas = [4, 6, 25, 1, 1, 1, 1].into_iter();
+        assert_eq!(batches(areas, 10, 3), [0..2, 2..3, 3..6, 6..7]);
+    }
 }

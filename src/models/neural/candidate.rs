@@ -43,7 +43,8 @@ impl Candidate {
 
         let mut landmarks = std::array::from_fn(|it| point(offsets[2 * it], offsets[2 * it + 1]));
         if pass.is_mirrored {
-            // What looks like the right eye in a mirror is the left, and so for the mouth's corners.
+            // What looks like the right eye in a mirror is the left, and so for the mouth's
+            // corners.
             landmarks = [1, 0, 2, 4, 3].map(|it| landmarks[it]);
         }
         let sides = pass.sides_in_image([width, height].map(|it| libm::exp(it) * stride));

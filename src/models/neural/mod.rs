@@ -1,8 +1,8 @@
 //! YuNet, a small convolutional network that finds faces (Wu, Peng and Yu, 2023).
 //!
-//! [`network`] holds its layers, and `reference.rs` runs them in the plainest way. [`prepared`] lays
-//! out a [`plan`] of [`passes`] over copies of the image, has a [`backend`] scan it, and merges
-//! the [`candidate`]s by [`vote`].
+//! [`network`] holds its layers, and `reference.rs` runs them in the plainest way. [`prepared`]
+//! lays out a [`plan`] of [`passes`] over copies of the image, has a [`backend`] scan it, and
+//! merges the [`candidate`]s by [`vote`].
 
 mod backend;
 mod candidate;

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::models::common::bilinear::blend;
 use crate::models::common::view::Transform;
-use crate::types::{Image, Samples, Size};
+use crate::types::{Image, Size};
 
 /// Grey or RGB pixels with nothing between rows.
 pub struct Pixels<'a> {
@@ -23,11 +23,7 @@ pub fn half_of(size: Size) -> Size {
 
 impl<'a> Pixels<'a> {
     pub fn of(image: Image<'a>) -> Self {
-        let (channels, bytes) = match image.samples() {
-            Samples::Grey(grey) => (1, grey),
-            Samples::Rgb(Cow::Borrowed(rgb)) => (3, rgb.as_flattened().into()),
-            Samples::Rgb(Cow::Owned(rgb)) => (3, rgb.into_flattened().into()),
-        };
+        let (channels, bytes) = image.samples().into_bytes();
         Self { size: image.size(), channels, bytes }
     }
 

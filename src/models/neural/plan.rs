@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::network::{CELL, HALO};
 use super::passes::Pass;
 use crate::models::common::region::Region;
-use crate::models::common::tiles::cover;
+use crate::models::common::tiles::{batches, cover};
 use crate::types::{Rect, Result, Settings, Size};
 
 /// The cells that vote for a face lie around its centre, within this many pixels of their pass.
@@ -44,7 +44,8 @@ impl Plan {
                 tiles.push(Tile { pass: index, area: with_halo(core, whole), core });
             }
         }
-        Ok(Self { batches: batches(&tiles, batch_pixels), passes, tiles, region })
+        let batches = batches(tiles.iter().map(|tile| tile.area.area()), batch_pixels, usize::MAX);
+        Ok(Self { batches, passes, tiles, region })
     }
 
     /// How many halved copies the passes need.
@@ -84,21 +85,6 @@ fn cut(wanted: Rect, whole: Rect, max_pixels: usize) -> Vec<Rect> {
         }
         *if shape.width > shape.height { &mut columns } else { &mut rows } += 1;
     }
-}
-
-fn batches(tiles: &[Tile], max_pixels: usize) -> Vec<Range<usize>> {
-    let (mut batches, mut pixels) = (Vec::<Range<usize>>::new(), 0);
-    for (index, tile) in tiles.iter().enumerate() {
-        pixels += tile.area.area();
-        match batches.last_mut() {
-            Some(batch) if pixels <= max_pixels => batch.end += 1,
-            _ => {
-                batches.push(index..index + 1);
-                pixels = tile.area.area();
-            }
-        }
-    }
-    batches
 }
 
 #[cfg(test)]

@@ -11,6 +11,10 @@ use crate::types::{Detection, Landmarks, Point, Rect, Result, Settings, Size};
 
 /// Weaker candidates take no part, unless results that weak are asked for.
 const LEAST_CANDIDATE: f64 = 0.3;
+/// The default `min_score`, for the score of one pass.
+const USUAL_SCORE: f64 = 0.75;
+/// The mean of two passes is lower than the best one, so it takes less for as few false faces.
+const USUAL_MEAN_SCORE: f64 = 0.7;
 
 pub struct PreparedNetwork {
     backend: Box<dyn Backend>,
@@ -25,10 +29,6 @@ impl PreparedNetwork {
 }
 
 impl Prepared for PreparedNetwork {
-    fn load(&self, _: &Settings) -> Result<()> {
-        Ok(())
-    }
-
     fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>> {
         let plan = self.plans.get_or_make((frame.size(), settings.clone()), || {
             Plan::new(frame.size(), settings, self.backend.batch_pixels())
@@ -36,9 +36,10 @@ impl Prepared for PreparedNetwork {
         if plan.tiles.is_empty() {
             return Ok(Vec::new());
         }
-        // A mean is lower than the best score, so it takes less for as few false faces.
-        let (scoring, usual_score) =
-            if settings.mirror { (Scoring::TwoBestPasses, 0.7) } else { (Scoring::BestPass, 0.75) };
+        let (scoring, usual_score) = match settings.mirror {
+            true => (Scoring::TwoBestPasses, USUAL_MEAN_SCORE),
+            false => (Scoring::BestPass, USUAL_SCORE),
+        };
         let min_score = settings.min_score.unwrap_or(usual_score);
         let least = min_score.min(LEAST_CANDIDATE);
 

@@ -8,6 +8,7 @@ use super::pixels::Pixels;
 use super::plan::Plan;
 use super::{Backend, Hit};
 use crate::compute::Frame;
+use crate::compute::cpu::float_simd::mul_add;
 use crate::types::{Rect, Result};
 
 pub struct Reference(pub Arc<Network>);
@@ -44,7 +45,8 @@ fn input(copy: &Pixels, pass: &Pass, area: Rect) -> Map {
     })
 }
 
-/// The outputs at strides 8, 16 and 32.
+/// The outputs at strides 8, 16 and 32. As is usual for a feature pyramid, `c` is a map of the
+/// backbone and `p` one of the pyramid. The number is its stride.
 fn run(network: &Network, input: &Map) -> [Map; 3] {
     let stage = |index: usize, map: Map| network.stages[index].iter().fold(map, unit);
     let c2 = stage(0, relu(first(input, &network.first)));
@@ -54,10 +56,10 @@ fn run(network: &Network, input: &Map) -> [Map; 3] {
     let c32 = stage(4, pool(&c16));
 
     let [fine, middle, coarse] = &network.levels;
-    let f32 = unit(c32, &coarse.lateral);
-    let f16 = unit(add_enlarged(&c16, &f32), &middle.lateral);
-    let f8 = unit(add_enlarged(&c8, &f16), &fine.lateral);
-    [(f8, fine), (f16, middle), (f32, coarse)]
+    let p32 = unit(c32, &coarse.lateral);
+    let p16 = unit(add_enlarged(&c16, &p32), &middle.lateral);
+    let p8 = unit(add_enlarged(&c8, &p16), &fine.lateral);
+    [(p8, fine), (p16, middle), (p32, coarse)]
         .map(|(map, level)| linear_unit(level.tower.iter().fold(map, unit), &level.head))
 }
 
@@ -90,7 +92,7 @@ fn convolve(
 ) -> Map {
     Map::from_fn(width, height, convolution.outputs, |x, y, channel| {
         (0..convolution.terms).fold(convolution.bias(channel), |sum, term| {
-            input(x, y, channel, term).mul_add(convolution.weight(term, channel), sum)
+            mul_add(input(x, y, channel, term), convolution.weight(term, channel), sum)
         })
     })
 }

@@ -115,13 +115,14 @@ impl PlainIntegrals {
     ) -> Option<Window<impl Fn(Rect, bool) -> u32 + use<'_>>> {
         match level.feature_scale {
             Some(scale) => self.window(rules, (scale.position(x), scale.position(y)), 1),
-            None => self.window(rules, (x, y), if rules.is_ncv() { level.scale as u32 } else { 1 }),
+            None => self.window(rules, (x, y), rules.square_side(level)),
         }
     }
 }
 
+/// The sum of a rectangle, from the entries at its [`corners`].
 #[inline(always)]
-fn rect_sum([a, b, c, d]: [u32; 4]) -> u32 {
+pub fn rect_sum([a, b, c, d]: [u32; 4]) -> u32 {
     a.wrapping_sub(b).wrapping_sub(c).wrapping_add(d)
 }
 

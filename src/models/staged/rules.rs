@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::cascade::{Branch, HaarTest, LbpTest, Stage, Staged, Test, Tree, WeightedRect};
 use super::plan::Level;
 use super::scaling::{FeatureScale, third_rect, variance};
+use crate::compute::cpu::float_simd::mul_add;
 use crate::types::{Error, Pyramid, Rect, Result};
 
 /// OpenCV lowers each stage's threshold by this.
@@ -89,6 +90,13 @@ impl Rules {
     /// NCV skips no windows, and adds leaves in f32.
     pub fn is_ncv(&self) -> bool {
         self.method == Method::Integral
+    }
+
+    /// A pixel of the integral pyramid is the sum of a square of the view's pixels, this many a
+    /// side. For the other methods it is 1.
+    #[inline]
+    pub fn square_side(&self, level: &Level) -> u32 {
+        if self.is_ncv() { level.scale as u32 } else { 1 }
     }
 
     /// The part of the window over which its standard deviation is measured.
@@ -219,8 +227,8 @@ fn ncv_norm(sum: u32, squares: u64, area: f32) -> f32 {
     let spare_bits = (u64::BITS - squares.leading_zeros()).saturating_sub(f32::MANTISSA_DIGITS);
     let high = squares >> spare_bits << spare_bits;
     let mean = sum as f32 * per_pixel;
-    let mean_square = (high as f32).mul_add(per_pixel, (squares - high) as f32 * per_pixel);
-    area * (-mean).mul_add(mean, mean_square).sqrt()
+    let mean_square = mul_add(high as f32, per_pixel, (squares - high) as f32 * per_pixel);
+    area * mul_add(-mean, mean, mean_square).sqrt()
 }
 
 #[inline]

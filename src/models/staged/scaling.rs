@@ -68,7 +68,8 @@ pub fn third_rect(test: &HaarTest) -> Option<&WeightedRect> {
 }
 
 /// The variance of `area` pixels, from their sum and sum of squares. Where all are alike, rounding
-/// decides whether it is 0, tiny or 1, so no step may be simplified. OpenCV reads the sum as signed.
+/// decides whether it is 0, tiny or 1, so no step may be simplified. OpenCV reads the sum as
+/// signed.
 #[inline(always)]
 pub fn variance((sum, squares): (u32, u64), area: usize) -> f64 {
     let per_pixel = 1.0 / area as f64;

@@ -13,8 +13,8 @@ use crate::models::common::region::Region;
 use crate::models::common::view::View;
 use crate::types::{Detection, Error, Result, Settings, Size};
 
-/// Back ends hold a scaled copy of the cascade for each level of a pass. This many nodes in all take
-/// about 20 MB, and are enough for a usual search.
+/// Back ends hold a scaled copy of the cascade for each level of a pass. This many nodes in all
+/// take about 20 MB, and are enough for a usual search.
 const MAX_SCALED_NODES: usize = 250_000;
 
 /// Cascades, and the back end that was opened for them.

@@ -17,7 +17,8 @@ pub fn first<S: FloatSimd>(simd: S, rows: [&[f32]; 3], values: &[f32], out: &mut
         let taps: [&[f32; 6 * RUN - 3]; 9] = array::from_fn(|tap| {
             rows[tap / 3][tap % 3 * 3..].first_chunk().expect("the rows are long enough")
         });
-        // If the compiler saw that taps overlap, it would keep inputs for reuse, and spill the sums.
+        // If the compiler saw that taps overlap, it would keep inputs for reuse, and spill the
+        // sums.
         mix::<S, 9, 3, 6, 16>(simd, &black_box(taps), values, true, out);
     }
 }
@@ -83,7 +84,8 @@ fn pointwise_of<S: FloatSimd, const INPUTS: usize, const OUTPUTS: usize>(
     }
 }
 
-/// All outputs of one run. Each pixel has `TERMS` inputs in each tap, `STEP` after the last pixel's.
+/// All outputs of one run. Each pixel has `TERMS` inputs in each tap, `STEP` after the last
+/// pixel's.
 #[inline(always)]
 fn mix<
     S: FloatSimd,

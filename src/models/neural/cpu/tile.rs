@@ -29,7 +29,7 @@ pub struct TileScan<'a> {
 }
 
 impl TileScan<'_> {
-    /// `maps` has [`FLOATS_PER_PIXEL`].
+    /// `maps` has [`FLOATS_PER_PIXEL`]. Maps are named as in `reference.rs`.
     pub fn run(&self, maps: &mut [f32]) -> Vec<Hit> {
         let Network { first, stages, levels: [fine, middle, coarse] } = &self.backend.network;
         let (reused, own) = maps.split_at_mut(maps.len() / 2);
@@ -39,11 +39,11 @@ impl TileScan<'_> {
 
         let free = &mut Arena(reused);
         let c16 = self.store(c8.chain().pooled().then(&stages[3]), free);
-        let f32 = self.store(c16.chain().pooled().then(&stages[4]).then([&coarse.lateral]), free);
-        let f16 = self.store(c16.plus_enlarged(f32).then([&middle.lateral]), free);
-        let f8 = c8.plus_enlarged(f16).then([&fine.lateral]);
+        let p32 = self.store(c16.chain().pooled().then(&stages[4]).then([&coarse.lateral]), free);
+        let p16 = self.store(c16.plus_enlarged(p32).then([&middle.lateral]), free);
+        let p8 = c8.plus_enlarged(p16).then([&fine.lateral]);
 
-        let levels = [(0, f8, fine), (1, f16.chain(), middle), (2, f32.chain(), coarse)];
+        let levels = [(0, p8, fine), (1, p16.chain(), middle), (2, p32.chain(), coarse)];
         let hits = levels.into_par_iter().flat_map(|(index, map, level)| {
             self.find_hits(index, map.then(&level.tower).then_without_relu(&level.head))
         });
@@ -90,10 +90,9 @@ impl TileScan<'_> {
     }
 
     fn run_block(&self, chain: &Chain, block: Rect, each_row: impl FnMut(usize, &[f32])) {
-        let pool = &self.backend.scratch;
-        let mut scratch = pool.take().unwrap_or_else(|| Floats::zeros(SCRATCH_FLOATS));
-        chain.run(self.backend.cpu, block, &mut scratch, each_row);
-        pool.put(scratch);
+        let NetworkOnCpu { cpu, scratch, .. } = self.backend;
+        let new = || Floats::zeros(SCRATCH_FLOATS);
+        scratch.lend(new, |scratch| chain.run(*cpu, block, scratch, each_row));
     }
 
     /// Equal columns of blocks, cut across only as far as that gives each thread one.

@@ -6,7 +6,7 @@ use crate::compute::cuda::{
 use crate::models::soft::cascade::CHANNELS;
 use crate::models::soft::pixel::{self, LINEAR};
 use crate::models::soft::plan::Plan;
-use crate::types::{ChannelRecipe, Image, Result, Samples};
+use crate::types::{ChannelRecipe, Image, Result};
 
 /// Only kernels read and write one.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -83,12 +83,8 @@ impl ChannelKernels {
     ) -> Result<DeviceIntegrals<'a>> {
         let cells = plan.grid();
         assert!(image.size() == cells.image_size() && !plan.tiles().is_empty());
-        let pixels = image.samples();
-        let (bytes, samples) = match &pixels {
-            Samples::Grey(pixels) => (&pixels[..], 1u32),
-            Samples::Rgb(pixels) => (pixels.as_flattened(), 3),
-        };
-        stream.upload(bytes, &mut buffers.image)?;
+        let (channels, bytes) = image.samples().into_bytes();
+        stream.upload(&bytes, &mut buffers.image)?;
         buffers.colours.reserve(cells.pixels())?;
         buffers.sums.reserve(cells.sums())?;
 
@@ -99,7 +95,7 @@ impl ChannelKernels {
         let (image, linear) = (buffers.image.ptr(stream), self.linear.ptr());
         let (colours, sums) = (buffers.colours.ptr(stream), buffers.sums.ptr(stream));
         let (columns, rows) = (cells.columns as usize, cells.rows as usize);
-        let per_pixel = Grid::threads(cells.pixels());
+        let (per_pixel, samples) = (Grid::threads(cells.pixels()), channels as u32);
         // SAFETY: the arguments are those that `channels.cuh` declares. The kernels read an image
         // of the grid's size, and write its colours and sums, for which room was just made.
         unsafe {

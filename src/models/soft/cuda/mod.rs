@@ -8,8 +8,8 @@ use std::sync::Arc;
 use super::levels::{ScaledSplit, ScaledTree, Scales};
 use super::plan::{CellGrid, Plan, Tile};
 use super::{Backend, Hit};
-use crate::compute::Cache;
 use crate::compute::cuda::{Gpu, Module, Stream, StreamPool, assert_abi, ptx};
+use crate::compute::{ByAddress, Cache};
 use crate::types::{Image, Result};
 use channels::{ChannelBuffers, ChannelKernels};
 use scan::{DeviceScales, ScanBuffers, ScanKernels};
@@ -20,8 +20,7 @@ pub struct SoftOnCuda {
     gpu: Gpu,
     channels: ChannelKernels,
     scan: ScanKernels,
-    /// By the address of the host's scales. Each entry keeps those alive, so no other can have it.
-    scales: Cache<usize, DeviceScales>,
+    scales: Cache<ByAddress<Scales>, DeviceScales>,
     streams: StreamPool<(ChannelBuffers, ScanBuffers)>,
 }
 
@@ -40,7 +39,7 @@ impl SoftOnCuda {
     }
 
     fn on_device(&self, scales: &Arc<Scales>) -> Result<Arc<DeviceScales>> {
-        self.scales.get_or_make(Arc::as_ptr(scales).addr(), || DeviceScales::new(&self.gpu, scales))
+        self.scales.get_or_make(ByAddress(scales.clone()), || DeviceScales::new(&self.gpu, scales))
     }
 }
 

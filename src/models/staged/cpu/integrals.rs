@@ -5,6 +5,7 @@ use fearless_simd_macros::simd;
 
 use super::layout::Layout;
 use super::tilt::tilt;
+use crate::models::staged::integrals::rect_sum;
 use crate::types::Size;
 
 /// They count from the first row that is made, not from the tile's top, and `sums` may wrap.
@@ -82,7 +83,7 @@ impl Integrals {
     #[inline(always)]
     pub fn sum(&self, origin: u32, [a, b, c, d]: [u32; 4]) -> u32 {
         let entry = |corner| self.sums[(origin + corner) as usize];
-        entry(a).wrapping_sub(entry(b)).wrapping_sub(entry(c)).wrapping_add(entry(d))
+        rect_sum([entry(a), entry(b), entry(c), entry(d)])
     }
 
     #[inline(always)]

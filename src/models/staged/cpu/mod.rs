@@ -63,12 +63,11 @@ impl StagedOnCpu {
 
     fn scan_pyramid(&self, scanner: &TileScanner, view: &Grey, pass: &Pass) -> Result<Vec<Hit>> {
         scan_tiles(&pass.tiles, |tile| {
-            let mut scratch = self.scratch.take().unwrap_or_default();
-            let hits = dispatch!(self.cpu.instructions, simd => {
-                scanner.scan(simd, view, &pass.levels[tile.level], tile, &mut scratch)
-            });
-            self.scratch.put(scratch);
-            hits
+            self.scratch.lend(Scratch::default, |scratch| {
+                dispatch!(self.cpu.instructions, simd => {
+                    scanner.scan(simd, view, &pass.levels[tile.level], tile, scratch)
+                })
+            })
         })
     }
 
@@ -79,12 +78,9 @@ impl StagedOnCpu {
         let mut tiles = pass.tiles.to_vec();
         tiles.sort_by_key(|tile| (tile.level, tile.x));
         scan_tiles(&tiles, |tile| {
-            let mut norms = self.norms.take().unwrap_or_default();
-            let hits = dispatch!(self.cpu.instructions, simd => {
-                scanners[tile.level].scan(simd, tile, &mut norms)
-            });
-            self.norms.put(norms);
-            hits
+            self.norms.lend(scaled::Norms::default, |norms| {
+                dispatch!(self.cpu.instructions, simd => scanners[tile.level].scan(simd, tile, norms))
+            })
         })
     }
 }

@@ -52,7 +52,7 @@ impl TileScanner {
         let window = rules.cascade.window();
         let size = tile.pixels(level, window);
         let extent = TileExtent { pixels: size, windows: tile.windows, step: level.step as usize };
-        let (integrals, side) = (&mut scratch.integrals, square_side(rules, level));
+        let (integrals, side) = (&mut scratch.integrals, rules.square_side(level) as usize);
 
         let origins = if side > 1 {
             let pitch = view.size.width as usize;
@@ -86,11 +86,6 @@ impl TileScanner {
         };
         passed.into_iter().filter_map(|passed| integrated.hit(view, passed)).collect()
     }
-}
-
-/// A pixel of the integral pyramid is the sum of a square of the view's pixels, this many a side.
-fn square_side(rules: &Rules, level: &Level) -> usize {
-    if rules.is_ncv() { level.scale as usize } else { 1 }
 }
 
 /// A tile whose exact integrals have been made.

@@ -6,8 +6,8 @@ use super::abi;
 use crate::compute::Cache;
 use crate::compute::cuda::{DevicePtr, Gpu, Table};
 use crate::models::staged::gpu::layout::{Layout, Tiling};
+use crate::models::staged::gpu::nodes::{PackedNodes, ScaledKey};
 use crate::models::staged::gpu::pack::{self, PackedStage};
-use crate::models::staged::gpu::scaled::{ScaledKey, ScaledNodes};
 use crate::models::staged::plan::{Level, Pass};
 use crate::models::staged::{Method, Rules};
 use crate::types::Result;
@@ -90,17 +90,17 @@ impl Packed {
 
 impl Nodes {
     fn for_tiles(gpu: &Gpu, rules: &Rules, tiling: &Tiling) -> Result<Self> {
-        let corners = [1, 2].map(|step| pack::corners(rules, tiling.layout(step), tiling.memory));
+        let PackedNodes { corners, operands } = PackedNodes::for_tiles(rules, tiling);
         Ok(Self {
-            corners: Table::new(gpu, &corners.concat())?,
-            second_corners: corners[0].len(),
-            operands: Table::new(gpu, &pack::operands(rules))?,
+            corners: Table::new(gpu, &corners)?,
+            second_corners: corners.len() / 2,
+            operands: Table::new(gpu, &operands)?,
             levels: None,
         })
     }
 
     fn scaled(gpu: &Gpu, rules: &Rules, pass: &Pass) -> Result<Self> {
-        let ScaledNodes { corners, operands } = ScaledNodes::new(rules, pass);
+        let PackedNodes { corners, operands } = PackedNodes::scaled(rules, pass);
         let level = |level: &Level| {
             let rect = rules.at(level).norm_rect();
             let norm_rect = Layout::of_view(pass.view.size).corners(rect, false);

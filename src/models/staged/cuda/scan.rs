@@ -96,9 +96,10 @@ impl DeviceCascade {
                 height: pass.view.size.height,
                 tile_count: pass.tiles.len() as u32,
             };
-            // SAFETY: the arguments are those of both kernels. `pack_tiles` has checked that the tiles
-            // lie in the view and fit the workspaces, and a cascade's rectangles lie in its window.
-            // `settle_skips` makes smaller tiles, between one of those and the view's left edge.
+            // SAFETY: the arguments are those of both kernels. `pack_tiles` has checked that the
+            // tiles lie in the view and fit the workspaces, and a cascade's rectangles lie in its
+            // window. `settle_skips` makes smaller tiles, between one of those and the view's left
+            // edge.
             unsafe {
                 best.kernel.launch(
                     stream,

@@ -8,14 +8,13 @@ use super::scan::pack_tiles;
 use crate::compute::cuda::Gpu;
 use crate::models::common::region::Region;
 use crate::models::common::view::View;
-use crate::models::staged::Backend;
-use crate::models::staged::Rules;
 use crate::models::staged::cascade::Staged;
 use crate::models::staged::files::{BUILTINS, builtin};
 use crate::models::staged::gpu::layout::{Memory, Survivors, Tiling};
 use crate::models::staged::made_up::{assert_equals_reference, made_up};
 use crate::models::staged::plan::{Level, Pass};
 use crate::models::staged::recorded::assert_equals_opencv;
+use crate::models::staged::{Backend, Rules};
 use crate::types::{Pyramid, Settings, Size};
 
 /// What a GTX 10-series GPU has.
@@ -100,7 +99,7 @@ fn pass(
 #[test]
 fn the_tiles_of_every_plan_pass_the_checks_of_a_launch() {
     for case in made_up(200) {
-        let (rules, view) = (&case.rules[0], View { size: case.image.size, transform: None });
+        let (rules, view) = (&case.rules[0], View::of(case.image.size));
         let tiling = Tiling::new(rules, LEAST_SHARED_MEMORY, 2, Survivors::Queues);
         let pass = pass(rules, &case.settings, view, |level| tiling.layout(level.step).windows);
         assert_eq!(pack_tiles(rules, &tiling, &pass).len(), pass.tiles.len());
@@ -111,7 +110,7 @@ fn the_tiles_of_every_plan_pass_the_checks_of_a_launch() {
 #[should_panic = "a tile is too large"]
 fn tiles_planned_for_another_back_end_are_never_launched() {
     let rules = Rules::new(builtin("eye"), Pyramid::Image).unwrap();
-    let view = View { size: Size::new(640, 480), transform: None };
+    let view = View::of(Size::new(640, 480));
     let pass = pass(&rules, &Settings::default(), view, |level| level.grid);
     pack_tiles(&rules, &Tiling::new(&rules, LEAST_SHARED_MEMORY, 2, Survivors::Queues), &pass);
 }

@@ -1,8 +1,8 @@
 //! What the CUDA and the OpenCL back end share: how tiles and cascades lie in a GPU's memory.
 
 pub mod layout;
+pub mod nodes;
 pub mod pack;
-pub mod scaled;
 
 use super::{Method, Rules};
 

@@ -12,8 +12,9 @@ use crate::compute::opencl::{
 };
 use crate::compute::{ByAddress, Cache};
 use crate::models::common::hits::{self, MAX_HITS};
+use crate::models::common::tiles::batches;
 use crate::models::staged::gpu::layout::{BANKS, Memory, Survivors, Tiling};
-use crate::models::staged::gpu::scaled::ScaledKey;
+use crate::models::staged::gpu::nodes::ScaledKey;
 use crate::models::staged::plain_view::PlainView;
 use crate::models::staged::plan::{Level, Pass, Tile};
 use crate::models::staged::{Hit, Method, Rules};
@@ -134,8 +135,9 @@ impl DeviceCascade {
                 let PassTables { tiles, levels, taps } = &*geometry;
                 let NodeTables { stages, corners, operands, branches, flat_deviations } = &*nodes;
                 let DeviceView { pixels, sums, squares, .. } = view;
-                // SAFETY: the arguments are those of `scan`. `PassTables` has checked that the tiles lie
-                // in the view and fit the workspaces, and a cascade's rectangles lie in its window.
+                // SAFETY: the arguments are those of `scan`. `PassTables` has checked that the
+                // tiles lie in the view and fit the workspaces, and a cascade's rectangles lie in
+                // its window.
                 unsafe {
                     kernel.launch(
                         queue,
@@ -183,23 +185,8 @@ impl DeviceCascade {
 
     /// The ranges of the pass's tiles, counted from its last, that are each scanned in one launch.
     fn launches(&self, pass: &Pass) -> Vec<Range<usize>> {
-        let (mut launches, mut windows) = (Vec::<Range<usize>>::new(), 0);
-        for (index, tile) in pass.tiles.iter().rev().enumerate() {
-            windows += tile.windows.area();
-            match launches.last_mut() {
-                Some(last)
-                    if windows <= self.windows_per_launch
-                        && last.len() < self.tiling.most_blocks() =>
-                {
-                    last.end += 1
-                }
-                _ => {
-                    launches.push(index..index + 1);
-                    windows = tile.windows.area();
-                }
-            }
-        }
-        launches
+        let windows = pass.tiles.iter().rev().map(|tile| tile.windows.area());
+        batches(windows, self.windows_per_launch, self.tiling.most_blocks())
     }
 
     /// The hit, unless the host finds that what the device left open goes against it.

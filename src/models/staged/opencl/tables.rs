@@ -4,8 +4,8 @@ use super::{abi, stages};
 use crate::compute::opencl::{ClDevice, Table};
 use crate::models::common::bilinear::Tap;
 use crate::models::staged::gpu::layout::{Layout, Tiling};
+use crate::models::staged::gpu::nodes::PackedNodes;
 use crate::models::staged::gpu::pack;
-use crate::models::staged::gpu::scaled::ScaledNodes;
 use crate::models::staged::plan::{Level, Pass, Tile};
 use crate::models::staged::scaling::variance;
 use crate::models::staged::{Method, Rules};
@@ -23,30 +23,34 @@ pub struct NodeTables {
 
 impl NodeTables {
     pub fn for_tiles(device: &ClDevice, rules: &Rules, tiling: &Tiling) -> Result<Self> {
-        let corners = [1, 2].map(|step| pack::corners(rules, tiling.layout(step), tiling.memory));
-        Ok(Self {
-            stages: Table::new(device, &stages::pack(std::slice::from_ref(rules)))?,
-            corners: Table::new(device, &corners.concat())?,
-            operands: Table::new(device, &pack::operands(rules))?,
-            branches: Table::new(device, &pack::branches(rules))?,
-            flat_deviations: Table::new(device, &[])?,
-        })
+        let nodes = PackedNodes::for_tiles(rules, tiling);
+        Self::upload(device, std::slice::from_ref(rules), nodes, &[])
     }
 
     pub fn scaled(device: &ClDevice, rules: &Rules, pass: &Pass) -> Result<Self> {
-        let ScaledNodes { corners, operands } = ScaledNodes::new(rules, pass);
         let all_rules: Vec<_> = pass.levels.iter().map(|level| rules.at(level)).collect();
         let flat_deviations = all_rules.iter().flat_map(|rules| {
             let area = rules.norm_rect().area();
             let moments = move |grey: u64| ((grey * area as u64) as u32, grey * grey * area as u64);
             (0..256).map(move |grey| variance(moments(grey), area).sqrt() as f32)
         });
+        let flat_deviations: Vec<_> = flat_deviations.collect();
+        Self::upload(device, &all_rules, PackedNodes::scaled(rules, pass), &flat_deviations)
+    }
+
+    /// `all_rules` are those of one cascade, at each scale that `nodes` hold it at.
+    fn upload(
+        device: &ClDevice,
+        all_rules: &[Rules],
+        nodes: PackedNodes,
+        flat_deviations: &[f32],
+    ) -> Result<Self> {
         Ok(Self {
-            stages: Table::new(device, &stages::pack(&all_rules))?,
-            corners: Table::new(device, &corners)?,
-            operands: Table::new(device, &operands)?,
-            branches: Table::new(device, &pack::branches(rules))?,
-            flat_deviations: Table::new(device, &flat_deviations.collect::<Vec<_>>())?,
+            stages: Table::new(device, &stages::pack(all_rules))?,
+            corners: Table::new(device, &nodes.corners)?,
+            operands: Table::new(device, &nodes.operands)?,
+            branches: Table::new(device, &pack::branches(&all_rules[0]))?,
+            flat_deviations: Table::new(device, flat_deviations)?,
         })
     }
 }
@@ -78,7 +82,7 @@ impl PassTables {
                     taps.extend(&more);
                     (taps.len() - more.len()) as u32
                 });
-            let side = if rules.is_ncv() { level.scale } else { 1.0 };
+            let side = rules.square_side(level) as f32;
             let view_area = side * side * norm_rect.area() as f32;
             levels.push(abi::Level {
                 layout,
@@ -92,7 +96,8 @@ impl PassTables {
                 per_pixel: 1.0 / view_area,
             });
         }
-        // Coarse levels go first: their tiles have the most survivors, and would run on alone at the end.
+        // Coarse levels go first: their tiles have the most survivors, and would run on alone at
+        // the end.
         let tiles: Vec<_> = pass.tiles.iter().rev().map(pack_tile).collect();
         Ok(Self {
             tiles: Table::new(device, &tiles)?,
@@ -112,8 +117,8 @@ fn pack_tile(&Tile { level, x, y, windows }: &Tile) -> abi::Tile {
     }
 }
 
-/// For each column and each row of the level: where it lies in the view, and the weight of the pixel
-/// after that. Working them out needs f64.
+/// For each column and each row of the level: where it lies in the view, and the weight of the
+/// pixel after that. Working them out needs f64.
 fn level_taps(method: Method, level: &Level, view: Size) -> [Vec<[u32; 2]>; 2] {
     let (across, down) = level.axes(view);
     [(across, level.size.width), (down, level.size.height)].map(|(axis, len)| {

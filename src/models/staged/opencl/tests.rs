@@ -1,4 +1,5 @@
-//! Run the ignored tests where there is an OpenCL device of any kind: `cargo test opencl -- --ignored`.
+//! Run the ignored tests where there is an OpenCL device of any kind:
+//! `cargo test opencl -- --ignored`.
 
 use super::{Capabilities, StagedOnOpenCl};
 use crate::compute::opencl::ClDevice;
@@ -6,8 +7,8 @@ use crate::models::staged::made_up::assert_equals_reference;
 use crate::models::staged::recorded::assert_equals_opencv;
 use crate::models::staged::{Backend, Rules};
 
-/// Takes f64 away, and makes square roots err by up to 3 units in the last place, in either direction.
-/// That is all that OpenCL 1.2 promises.
+/// Takes f64 away, and makes square roots err by up to 3 units in the last place, in either
+/// direction. That is all that OpenCL 1.2 promises.
 const POOR_ARITHMETIC: &str = "
 #define double no_such_type
 static float poor_root(float square) {

@@ -1,7 +1,7 @@
 //! The scan with scaled features, over the whole view's integral.
 //!
-//! A vector spans neighbouring entries of that, so only the lanes at which a window starts are live.
-//! Most windows are two pixels apart, and get a table in which they are neighbours.
+//! A vector spans neighbouring entries of that, so only the lanes at which a window starts are
+//! live. Most windows are two pixels apart, and get a table in which they are neighbours.
 
 mod bundle;
 mod sieve;

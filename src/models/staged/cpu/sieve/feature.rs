@@ -143,17 +143,20 @@ fn narrow_weight(test: &HaarTest) -> Option<i16> {
             .all(|part| part.weight == weight && overlap(part, whole) == Some(outline(part)))
         && inside.get(1).is_none_or(|second| overlap(&inside[0], second).is_none());
 
-    let covered: f64 = inside.iter().map(|part| area(part.rect, test.tilted)).sum();
-    let (positive, negative) =
-        (f64::from(weight - 1.0) * covered, area(whole.rect, test.tilted) - covered);
+    let pixels = |part: &WeightedRect| part.pixels(test.tilted) as f64;
+    let covered: f64 = inside.iter().map(pixels).sum();
+    let (positive, negative) = (f64::from(weight - 1.0) * covered, pixels(whole) - covered);
     (usual && positive.max(negative) * 255.0 <= f64::from(i16::MAX)).then_some(weight as i16)
 }
 
 /// The feature, and the unit that its value is in.
 fn wide(test: &HaarTest, layout: &Layout, least_unit: f64) -> (Feature, f64) {
     let magnitude = |part: &WeightedRect| f64::from(part.weight.abs());
-    let greatest_value: f64 =
-        test.rects.iter().map(|part| magnitude(part) * area(part.rect, test.tilted) * 255.0).sum();
+    let greatest_value: f64 = test
+        .rects
+        .iter()
+        .map(|part| magnitude(part) * part.pixels(test.tilted) as f64 * 255.0)
+        .sum();
     let greatest_weight = test.rects.iter().map(magnitude).fold(1.0, f64::max) * 131_072.0;
     let unit = least_unit.max(greatest_value.max(greatest_weight) / HEADROOM);
 
@@ -184,10 +187,6 @@ pub fn cut(rect: Rect, tilted: bool) -> impl Iterator<Item = Rect> {
             )
         })
     })
-}
-
-fn area(rect: Rect, tilted: bool) -> f64 {
-    (rect.area() << usize::from(tilted)) as f64
 }
 
 impl Terms<2> {

@@ -225,9 +225,6 @@ fn shape(feature: &Narrow) -> u8 {
 
 /// The tree's least and greatest leaf.
 pub fn leaf_range(tree: &Tree) -> (f64, f64) {
-    let branches = tree.nodes.iter().flat_map(|node| [node.left, node.right]);
-    branches.fold((f64::INFINITY, f64::NEG_INFINITY), |(least, greatest), branch| match branch {
-        Branch::Leaf(value) => (least.min(value.into()), greatest.max(value.into())),
-        Branch::Node(_) => (least, greatest),
-    })
+    let widen = |(least, greatest): (f64, f64), leaf: f64| (least.min(leaf), greatest.max(leaf));
+    tree.leaves().map(f64::from).fold((f64::INFINITY, f64::NEG_INFINITY), widen)
 }

@@ -1,13 +1,13 @@
-//! A cascade at each level of a pass that scales its features.
+//! The arrays of [`pack`] that depend on where a window's integrals lie.
 
-use super::layout::{Layout, Memory};
+use super::layout::{Layout, Memory, Tiling};
 use super::pack;
 use crate::models::staged::Rules;
 use crate::models::staged::plan::Pass;
 use crate::models::staged::scaling::FeatureScale;
 use crate::types::Size;
 
-/// All that the [`ScaledNodes`] of one cascade depend on.
+/// All that one cascade's [`PackedNodes::scaled`] depend on.
 #[derive(PartialEq)]
 pub struct ScaledKey(Size, Vec<Option<FeatureScale>>);
 
@@ -17,15 +17,22 @@ impl ScaledKey {
     }
 }
 
-/// The arrays of [`pack`], one level after another. Offsets are in the whole view's integrals.
 #[derive(Default)]
-pub struct ScaledNodes {
+pub struct PackedNodes {
     pub corners: Vec<u8>,
     pub operands: Vec<u32>,
 }
 
-impl ScaledNodes {
-    pub fn new(rules: &Rules, pass: &Pass) -> Self {
+impl PackedNodes {
+    /// For windows that read their tile's integrals. The first half of the corners is for step 1,
+    /// and the second for step 2.
+    pub fn for_tiles(rules: &Rules, tiling: &Tiling) -> Self {
+        let corners = [1, 2].map(|step| pack::corners(rules, tiling.layout(step), tiling.memory));
+        Self { corners: corners.concat(), operands: pack::operands(rules) }
+    }
+
+    /// For scaled features, which read the whole view's integrals: one level after another.
+    pub fn scaled(rules: &Rules, pass: &Pass) -> Self {
         let (layout, mut nodes) = (Layout::of_view(pass.view.size), Self::default());
         for rules in pass.levels.iter().map(|level| rules.at(level)) {
             nodes.corners.extend(pack::corners(&rules, &layout, Memory::Global));
