@@ -4,12 +4,11 @@ mod pipeline;
 mod stop;
 mod worker;
 
-use std::num::NonZero;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::thread;
 
+use crate::compute::cpu::threads::cores;
 use crate::decode::{Budget, DecodeOptions, Photo, Source};
 use crate::detect::Detector;
 use crate::types::{Detection, Result, Size, contain_panic};
@@ -188,11 +187,7 @@ impl Batch {
     }
 }
 
-fn cores() -> usize {
-    thread::available_parallelism().map_or(1, NonZero::get)
-}
-
-/// What `make` makes of the findings is taken to be as large as they are.
+/// The size of what `make` returns is not known, so that of the findings is charged for it.
 fn made<T>(findings: Findings, make: impl FnOnce(Findings) -> T) -> Made<T> {
     let bytes = (findings.detections.capacity() * size_of::<Detection>()) as u64;
     Made { value: make(findings), bytes }

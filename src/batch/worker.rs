@@ -51,11 +51,7 @@ impl Worker {
         let on_gpu = |file: &[u8], decoder: &mut Decoder| {
             let search = |frame: DeviceFrame| {
                 let size = Frame::Cuda(frame).size();
-                detector.detect_frame(Frame::Cuda(frame)).map(|detections| Findings {
-                    size,
-                    detections,
-                    warning: None,
-                })
+                detector.detect_frame(Frame::Cuda(frame)).map(|detections| (size, detections))
             };
             // After any failure the CPU decodes, so an error is the same on every device.
             detector.jpeg_decoder(decoder.options())?.decode(file, decoder, search).ok()??.ok()
@@ -66,9 +62,9 @@ impl Worker {
                 self.decoder.recycle(photo);
                 Ok(findings)
             }
-            Decoded::Elsewhere(findings) => {
+            Decoded::Elsewhere((size, detections), warning) => {
                 self.decoded_on_gpu.fetch_add(1, Ordering::Relaxed);
-                Ok(findings)
+                Ok(Findings { size, detections, warning })
             }
         }
     }

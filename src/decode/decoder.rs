@@ -38,8 +38,8 @@ pub struct Decoder {
 #[expect(clippy::large_enum_variant, reason = "it is unwrapped at once")]
 pub enum Decoded<T> {
     Photo(Photo),
-    /// What another decoder made of the file.
-    Elsewhere(T),
+    /// What another decoder made of the file, and any warning about the stream that it is from.
+    Elsewhere(T, Option<String>),
 }
 
 impl Decoder {
@@ -72,9 +72,9 @@ impl Decoder {
     ) -> Result<Decoded<T>> {
         self.release();
         let offer = |bytes: &[u8], decoder: &mut Self| match other(bytes, decoder) {
-            Some(made) => Ok(Decoded::Elsewhere(made)),
+            Some(made) => Ok(Decoded::Elsewhere(made, None)),
             None => {
-                // The system was not asked for what a GPU was to hold.
+                // A reservation for a GPU does not show that the system has as much memory.
                 decoder.reservation.take_if(|held| held.is_elsewhere());
                 decoder.decode_bytes(bytes).map(Decoded::Photo)
             }
@@ -82,8 +82,7 @@ impl Decoder {
         let Source { content, warning } = source;
         let decoded = contain_panic(|| match content {
             Content::File(path) => self.decode_file(&path, offer),
-            Content::Bytes(bytes) if warning.is_none() => offer(&bytes, self),
-            Content::Bytes(bytes) => self.decode_bytes(&bytes).map(Decoded::Photo),
+            Content::Bytes(bytes) => offer(&bytes, self),
             Content::Page { file, format: FileFormat::Tiff, page } => {
                 tiff::decode_page(&mut file.open()?, page, self).map(Decoded::Photo)
             }
@@ -98,7 +97,7 @@ impl Decoder {
         });
         Ok(match decoded? {
             Decoded::Photo(photo) => Decoded::Photo(photo.warned(warning.as_deref())),
-            elsewhere => elsewhere,
+            Decoded::Elsewhere(made, _) => Decoded::Elsewhere(made, warning),
         })
     }
 
@@ -209,7 +208,7 @@ impl Decoder {
 
     fn decode_with(&mut self, codec: Codec, input: &mut dyn Input) -> Result<Photo> {
         match codec {
-            // It is in memory whole.
+            // A JPEG is always in memory, so the buffer holds all of it.
             Codec::Jpeg => jpeg::decode(input.fill_buf()?, self),
             Codec::Heif(format) => heif::decode(input, format, self),
             Codec::JpegXl => jxl::decode(input, self),

@@ -12,9 +12,9 @@ use super::video::{self, y4m};
 use super::{DecodeOptions, FileFormat, Input, Source, animation, heif, jxl, stream, tiff};
 use crate::types::{Error, Result, contain_panic};
 
-/// Of an animation's frames, or a file's pages. A few bytes can declare each.
+/// The most frames of an animation, or pages of a file. A few bytes can declare each.
 const MAX_IMAGES: usize = 1 << 16;
-/// Six days, at 30 a second.
+/// Six days of video, at 30 frames a second.
 const MAX_VIDEO_FRAMES: usize = 1 << 24;
 
 /// Where an image is among the frames or pages of its file or stream.
@@ -57,7 +57,7 @@ pub fn of_file(path: &Path, options: DecodeOptions) -> Result<Positioned> {
     let head = file.fill_buf()?;
     let frames = match FileFormat::from_signature(head) {
         _ if head.starts_with(y4m::SIGNATURE) => y4m::frames(file, options)?,
-        // MJPEG
+        // MJPEG is JPEG files in a row.
         Some(FileFormat::Jpeg) if has_video_name => return stream::images(file, options),
         Some(FileFormat::Video) => video::frames(path, options)?,
         None if has_video_name && !head.is_empty() => video::frames(path, options)?,
@@ -70,7 +70,7 @@ pub fn of_file(path: &Path, options: DecodeOptions) -> Result<Positioned> {
     Ok(to_the_end(frames, MAX_VIDEO_FRAMES))
 }
 
-/// `None` if it has just one image.
+/// The frames or pages of `file`. `None` if it has just one image.
 pub fn of_image_file(
     file: SharedFile,
     format: FileFormat,

@@ -1,6 +1,5 @@
 //! JPEG XL, still or animated.
 
-use std::io::Read;
 use std::iter;
 
 use jxl_oxide::{AllocTracker, EnumColourEncoding, InitializeResult, JxlImage, RenderingIntent};
@@ -14,7 +13,7 @@ const BYTES_PER_PIXEL: u64 = 48;
 /// Past this many times what an image should need, the codec is refused memory.
 const MAX_EXCESS: usize = 4;
 const MAX_HEADER_BYTES: usize = 128 << 20;
-const BYTES_PER_READ: u64 = 64 << 10;
+const BYTES_PER_READ: usize = 64 << 10;
 
 /// A file that is read only as far as is needed.
 struct Reader<I> {
@@ -49,6 +48,22 @@ pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Option<an
     }))))
 }
 
+/// Where the bare codestream at the start of `input` ends. No pixels are decoded.
+pub fn codestream_length(input: &mut dyn Input) -> Option<u64> {
+    let mut reader = Reader::open(input).ok()?;
+    // The codec keeps the coded frames, but so does the caller, who limits them.
+    reader.memory.expand_limit(usize::MAX / 2);
+    while !reader.image.is_loading_done() {
+        reader.read_more().ok()?;
+    }
+    let last = reader.image.num_loaded_frames().checked_sub(1)?;
+    let contents = reader.image.frame(last)?.toc();
+    Some(
+        (reader.image.frame_offset(last)? + contents.bookmark() + contents.total_byte_size())
+            as u64,
+    )
+}
+
 impl<I: Input> Reader<I> {
     fn open(mut input: I) -> Result<Self> {
         let (mut unfed, memory) = (Vec::new(), AllocTracker::with_limit(MAX_HEADER_BYTES));
@@ -78,9 +93,13 @@ impl<I: Input> Reader<I> {
         self.image.frame_header(index).is_none_or(|frame| frame.is_last)
     }
 
+    fn read_more(&mut self) -> Result<()> {
+        feed(&mut self.input, &mut self.unfed, |bytes| self.image.feed_bytes(bytes))
+    }
+
     fn frame(&mut self, index: usize, options: DecodeOptions) -> Result<Photo> {
         while self.image.num_loaded_keyframes() <= index {
-            feed(&mut self.input, &mut self.unfed, |bytes| self.image.feed_bytes(bytes))?;
+            self.read_more()?;
         }
         let frame = self.image.render_frame(index).map_err(broken)?;
         let mut stream = frame.stream();
@@ -105,9 +124,14 @@ fn feed(
     unfed: &mut Vec<u8>,
     take: impl FnOnce(&[u8]) -> jxl_oxide::Result<usize>,
 ) -> Result<()> {
-    if input.take(BYTES_PER_READ).read_to_end(unfed)? == 0 {
+    // Only what has arrived, so that an image in a stream does not wait for those after it.
+    let arrived = input.fill_buf()?;
+    let count = arrived.len().min(BYTES_PER_READ);
+    if count == 0 {
         return Err(undecodable(FileFormat::JpegXl, "it ends early"));
     }
+    unfed.extend(&arrived[..count]);
+    input.consume(count);
     let taken = take(unfed).map_err(broken)?;
     unfed.drain(..taken);
     Ok(())

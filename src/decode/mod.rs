@@ -18,6 +18,7 @@ mod source;
 mod stream;
 mod tiff;
 pub mod video;
+mod yuv;
 
 use std::fmt::Display;
 use std::io::{BufRead, Seek};
@@ -31,8 +32,9 @@ pub use jpeg::JpegOnCuda;
 pub use metadata::{JpegCoding, Metadata};
 pub use options::DecodeOptions;
 pub use photo::Photo;
-pub use planes::{Layout, Matrix, Range, read_frame};
+pub use planes::read_frame;
 pub use source::Source;
+pub use yuv::{Layout, Matrix, Range};
 
 /// Lets files and bytes share one compiled copy of the decoders.
 trait Input: BufRead + Seek + Send {}

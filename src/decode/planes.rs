@@ -5,47 +5,16 @@ use std::io::{ErrorKind, Read};
 use crossbeam_channel::{Receiver, Sender, bounded};
 use fearless_simd::{Level, dispatch};
 
+use super::photo::pixels;
+use super::{DecodeOptions, Decoder, Layout, Matrix, Photo, Range};
 use crate::compute::ensure_memory;
-use crate::decode::photo::pixels;
-use crate::decode::{DecodeOptions, Decoder, Photo};
-use crate::types::{Result, Size};
-
-#[derive(Clone, Copy)]
-pub struct Layout {
-    pub size: Size,
-    /// Above 8, a sample takes two bytes, little-endian.
-    pub bits: u32,
-    /// How many luma samples a chroma sample spans, across and down. `None` for grey.
-    pub chroma_span: Option<(usize, usize)>,
-    pub range: Range,
-    pub matrix: Matrix,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Range {
-    Full,
-    /// Black is 16, and white 235.
-    Limited,
-    /// The same, but the luma is searched as it stands.
-    LimitedInColour,
-}
-
-/// What Cr adds to red, what Cb and Cr take from green, and what Cb adds to blue.
-#[derive(Clone, Copy)]
-pub struct Matrix([f32; 4]);
-
-impl Matrix {
-    pub const BT601: Self = Self([1.402, 0.344, 0.714, 1.772]);
-    pub const BT709: Self = Self([1.5748, 0.1873, 0.4681, 1.8556]);
-    pub const BT2020: Self = Self([1.4746, 0.1646, 0.5714, 1.8814]);
-    pub const SMPTE240M: Self = Self([1.576, 0.2266, 0.4766, 1.826]);
-}
+use crate::types::Result;
 
 pub struct Planes {
     layout: Layout,
     /// Luma, and then any Cb and Cr.
     pub bytes: Vec<u8>,
-    /// Where they go once they are decoded.
+    /// Takes the bytes back to their [`FramePool`] once they are decoded.
     spares: Option<Sender<Vec<u8>>>,
 }
 
@@ -73,7 +42,7 @@ impl FramePool {
     }
 }
 
-/// Into `bytes`. `None` if `reader` ends sooner than `length`.
+/// Reads `length` bytes, into `bytes` if it has that length. `None` if `reader` ends sooner.
 pub fn read_frame(
     reader: &mut impl Read,
     length: usize,
@@ -90,19 +59,6 @@ pub fn read_frame(
 }
 
 impl Layout {
-    /// With chroma at the full size.
-    pub fn of_jpeg(size: Size) -> Self {
-        Self { size, bits: 8, chroma_span: Some((1, 1)), range: Range::Full, matrix: Matrix::BT601 }
-    }
-
-    pub fn frame_bytes(&self) -> usize {
-        (self.size.area() + 2 * self.chroma_size().area()) * self.bits.div_ceil(8) as usize
-    }
-
-    pub fn without_chroma(self) -> Self {
-        Self { chroma_span: None, ..self }
-    }
-
     /// `bytes` must be as many as [`Layout::frame_bytes`] says.
     pub fn planes(self, bytes: Vec<u8>) -> Planes {
         Planes { layout: self, bytes, spares: None }
@@ -125,15 +81,6 @@ impl Layout {
             _ => grey.copy_from_slice(&planes[..self.size.area()]),
         }
         Ok(Photo::new(pixels(self.size, 1, grey), picture))
-    }
-
-    pub fn chroma_size(&self) -> Size {
-        self.chroma_span.map_or(Size::new(0, 0), |(across, down)| {
-            Size::new(
-                self.size.width.div_ceil(across as u32),
-                self.size.height.div_ceil(down as u32),
-            )
-        })
     }
 }
 

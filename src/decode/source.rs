@@ -21,7 +21,7 @@ pub struct Source {
 pub(super) enum Content {
     File(PathBuf),
     Bytes(Vec<u8>),
-    /// The format's module says what number stands for a page.
+    /// `page` is the offset of a TIFF's directory, or the identifier of a HEIF's image.
     Page {
         file: SharedFile,
         format: FileFormat,

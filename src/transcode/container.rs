@@ -41,7 +41,8 @@ impl Container {
         matches!(self, Self::Mp4 | Self::QuickTime)
     }
 
-    /// Whether ffmpeg would store sound of this `codec` without complaint, as data that nothing plays.
+    /// Whether ffmpeg would store sound of this `codec` without complaint, as data that nothing
+    /// plays.
     pub(super) fn garbles(self, codec: &str) -> bool {
         const IN_MPEG_TS: [&str; 9] =
             ["aac", "aac_latm", "ac3", "dts", "eac3", "mp2", "mp3", "opus", "truehd"];

@@ -1,12 +1,13 @@
 //! One attempt at a copy: the two runs of ffmpeg, and the frames between them.
 
+use std::io::BufReader;
 use std::path::Path;
 use std::process::Command;
 
 use super::timing::Timing;
 use super::{Container, Plane, container, matroska};
 use crate::decode::video::ffmpeg::{self, Ffmpeg};
-use crate::decode::video::{EXACT_SCALER, Playback, Probe};
+use crate::decode::video::{self, EXACT_SCALER, Playback, Probe};
 use crate::decode::{DecodeOptions, Layout, Matrix, Range, read_frame};
 use crate::types::{Error, Result, Size};
 
@@ -14,13 +15,15 @@ pub struct Job<'a> {
     source: &'a Path,
     target: &'a Path,
     container: Container,
+    options: DecodeOptions,
     pub probe: Probe,
     layout: Layout,
     /// The filters that give frames of that layout.
     conversion: String,
     /// Clockwise, from the stored frames to the upright ones.
     quarter_turns: u32,
-    timing: Option<Timing>,
+    /// Arguments that give the last frame its own duration, if it needs them.
+    last_duration: String,
 }
 
 impl<'a> Job<'a> {
@@ -30,7 +33,7 @@ impl<'a> Job<'a> {
         container: Container,
         options: DecodeOptions,
     ) -> Result<Self> {
-        let mut probe = Probe::run(source, options)?;
+        let mut probe = video::probe(source, options)?;
         // H.264 and HEVC take subsampled chroma only if the sides are even.
         let is_even = (probe.size.width | probe.size.height).is_multiple_of(2);
         let (layout, conversion) = match probe.layout {
@@ -61,10 +64,11 @@ impl<'a> Job<'a> {
         };
         let quarter_turns = if container.has_rotation() { probe.quarter_turns } else { 0 };
         Ok(Self {
-            timing: Timing::read(source)?,
+            last_duration: last_duration(source, &probe)?,
             source,
             target,
             container,
+            options,
             probe,
             layout,
             conversion,
@@ -72,16 +76,16 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// The inner error is the log of an encoder that has failed.
+    /// `sound` has ffmpeg's options for it. The inner error is the log of an encoder that has
+    /// failed.
     pub fn run(
         &self,
         sound: &str,
         edit: &mut impl FnMut(u64, [Plane; 3]) -> Result<()>,
     ) -> Result<std::result::Result<(), Vec<String>>> {
-        let (mut playback, length) = (
-            Playback::start(self.source, &self.probe, &self.conversion, &self.anchor(0))?,
-            self.layout.frame_bytes(),
-        );
+        let Self { source, options, probe, conversion, .. } = self;
+        let mut playback = Playback::start(source, *options, probe, conversion, &self.anchor(0))?;
+        let length = self.layout.frame_bytes();
         let mut frame = read_frame(playback.frames(), length, Vec::new())?;
         let start = frame.as_ref().and_then(|_| playback.time()).unwrap_or(0);
         let (mut encoder, mut input) = Ffmpeg::start_with_input(self.encoding(sound, start))?;
@@ -89,10 +93,10 @@ impl<'a> Job<'a> {
         let (mut number, mut time) = (0, start);
         while let Some(mut bytes) = frame.take_if(|_| sent.is_ok()) {
             edit(number, self.planes(&mut bytes))?;
-            sent = matroska::write_frame(&mut input, (time - start) as u64, &bytes);
+            sent = matroska::write_frame(&mut input, time.abs_diff(start), &bytes);
             frame = read_frame(playback.frames(), length, bytes)?;
             let next_time = frame.as_ref().and_then(|_| playback.time());
-            (number, time) = (number + 1, next_time.unwrap_or(0).max(time + 1));
+            (number, time) = (number + 1, next_time.unwrap_or(0).max(time.saturating_add(1)));
         }
         drop(input);
         let log: Vec<_> = encoder.log.iter().collect();
@@ -114,8 +118,8 @@ impl<'a> Job<'a> {
 
     /// `start` is the first frame's time in microseconds, which the sound may begin before.
     fn encoding(&self, sound: &str, start: i64) -> Command {
-        let Probe { time_base: (tick, per_second), frame_rate_option, aspect, colour_tags, .. } =
-            &self.probe;
+        let Probe { time_base: (tick, per_second), aspect, colour_tags, .. } = &self.probe;
+        let frame_rate_option = self.probe.frame_rate_option();
         let range = if self.layout.range == Range::Full { "pc" } else { "tv" };
         let [space, primaries, transfer] = colour_tags;
         let turn_back = ["null", "transpose=cclock", "hflip,vflip", "transpose=clock"]
@@ -136,33 +140,17 @@ impl<'a> Job<'a> {
         let mut command = ffmpeg::command("error");
         command.args(["-f", "matroska", "-itsoffset", &format!("{start}us"), "-i", "-"]);
         ffmpeg::add_input(&mut command, self.source);
-        command.args(options.split_whitespace()).args(self.timing_options().split_whitespace());
+        command.args(options.split_whitespace()).args(self.last_duration.split_whitespace());
         command.arg(ffmpeg::url(self.target)).args(self.anchor(1).split_whitespace());
         command
     }
 
-    /// An output that has both runs read both tracks of the source, which is their `input`, so that
-    /// they count time from the same start.
+    /// In MPEG's streams, ffmpeg counts time from the first packet of the tracks that it reads.
+    /// This further output has both runs read the same tracks. `input` is the number of the source.
     fn anchor(&self, input: u32) -> String {
         match self.probe.has_floating_start {
             true => format!("-map {input}:V:0 -map {input}:a:0? -c copy -f null -"),
             false => String::new(),
-        }
-    }
-
-    /// At a variable rate, ffmpeg would give the last frame the usual duration.
-    fn timing_options(&self) -> String {
-        /// Of ffmpeg 5.1, the first that can set a duration.
-        const SETS_DURATIONS: (u32, u32) = (59, 27);
-        match self.timing {
-            Some(Timing { frames, last_duration, is_steady: false })
-                if last_duration > 0.0 && self.probe.version >= SETS_DURATIONS =>
-            {
-                let duration =
-                    format!("if(eq(N\\,{})\\,{last_duration}/TB\\,DURATION)", frames - 1);
-                format!("-bf 0 -bsf:v setts=duration={duration}")
-            }
-            _ => String::new(),
         }
     }
 
@@ -182,4 +170,22 @@ impl<'a> Job<'a> {
         let black = if range == Range::Full { 0 } else { 16 << (bits - 8) };
         [Plane { bytes: luma, size, bits, span: Size::new(1, 1), black }, chroma(cb), chroma(cr)]
     }
+}
+
+/// At a variable rate, ffmpeg would give the last frame the usual duration. These options set the
+/// one that it has in `source`, for which the packets are listed without being decoded.
+fn last_duration(source: &Path, probe: &Probe) -> Result<String> {
+    if !probe.can_set_durations() {
+        return Ok(String::new());
+    }
+    let mut command = ffmpeg::reading(source, "quiet", &[]);
+    command.args(["-c", "copy", "-f", "framecrc", "-"]);
+    let mut ffmpeg = Ffmpeg::start(command)?;
+    Ok(match Timing::read(BufReader::new(&mut ffmpeg.output))? {
+        Some(Timing { frames, last_duration, is_steady: false }) if last_duration > 0.0 => {
+            let duration = format!("if(eq(N\\,{})\\,{last_duration}/TB\\,DURATION)", frames - 1);
+            format!("-bf 0 -bsf:v setts=duration={duration}")
+        }
+        _ => String::new(),
+    })
 }

@@ -1,4 +1,4 @@
-//! The least Matroska that carries raw frames to ffmpeg, each with its time.
+//! Writes just enough of Matroska to carry raw frames to ffmpeg, each with its time.
 
 use std::io::{self, Write};
 

@@ -1,6 +1,7 @@
 //! Copies of videos whose frames have been changed: one ffmpeg decodes, and another encodes.
 //!
-//! Frames stay in the video's own kind of samples, so that colours and HDR come through as they are.
+//! Frames stay in the video's own kind of samples, so that colours and HDR come through as they
+//! are.
 
 mod container;
 mod job;
@@ -11,7 +12,7 @@ use std::io;
 use std::path::Path;
 
 use crate::decode::DecodeOptions;
-use crate::decode::video::ffmpeg;
+use crate::decode::video::log::complaint;
 use crate::types::{Result, Size};
 pub use container::Container;
 use job::Job;
@@ -55,21 +56,23 @@ pub fn transcode(
     mut edit: impl FnMut(u64, [Plane; 3]) -> Result<()>,
 ) -> Result<Option<&'static str>> {
     let job = Job::new(source, target, container, options)?;
-    let mut complaint = String::new();
-    let unfit = job.probe.sound_codecs.iter().position(|codec| container.garbles(codec));
-    for (sound, warning) in
-        SOUND.into_iter().skip(unfit.map_or(0, |track| if track == 0 { 2 } else { 1 }))
-    {
+    // The ways that would copy a track which the container garbles are left out.
+    let first_way = match job.probe.sound_codecs.iter().position(|it| container.garbles(it)) {
+        None => 0,
+        Some(0) => 2,
+        Some(_) => 1,
+    };
+    let mut log = Vec::new();
+    for (sound, warning) in &SOUND[first_way..] {
         match job.run(sound, &mut edit)? {
-            Ok(()) => return Ok(warning),
-            Err(log) => {
-                complaint =
-                    log.iter().find_map(|it| ffmpeg::complaint(it)).unwrap_or("nothing").into();
-                if !log.iter().any(|line| line.contains("Could not write header")) {
-                    break;
-                }
-            }
+            Ok(()) => return Ok(*warning),
+            Err(of_encoder) => log = of_encoder,
+        }
+        // That is how ffmpeg refuses sound which the container cannot hold.
+        if !log.iter().any(|line| line.contains("Could not write header")) {
+            break;
         }
     }
-    Err(io::Error::other(format!("ffmpeg failed, and says: {complaint}")).into())
+    let cause = log.iter().find_map(|line| complaint(line)).unwrap_or("nothing");
+    Err(io::Error::other(format!("ffmpeg failed, and says: {cause}")).into())
 }

@@ -1,10 +1,6 @@
 //! How long a video's last frame lasts, which no later frame's time tells.
 
-use std::io::{BufRead, BufReader};
-use std::path::Path;
-
-use crate::decode::video::ffmpeg::{self, Ffmpeg};
-use crate::types::Result;
+use std::io::{self, BufRead};
 
 pub struct Timing {
     pub frames: usize,
@@ -15,17 +11,15 @@ pub struct Timing {
 }
 
 impl Timing {
-    /// From a list of the stored packets, with none decoded. `None` if they have no times.
-    pub fn read(path: &Path) -> Result<Option<Self>> {
-        let mut command = ffmpeg::reading(path, "quiet", &[]);
-        command.args(["-c", "copy", "-f", "framecrc", "-"]);
-        let (mut ffmpeg, mut tick, mut packets) = (Ffmpeg::start(command)?, None, Vec::new());
-        for line in BufReader::new(&mut ffmpeg.output).lines() {
+    /// From a list of packets in ffmpeg's format `framecrc`. `None` if they have no times.
+    pub fn read(list: impl BufRead) -> io::Result<Option<Self>> {
+        let (mut tick, mut packets) = (None, Vec::new());
+        for line in list.lines() {
             let line = line?;
             let numbers: Vec<i64> =
                 line.split([',', ':', '/']).filter_map(|it| it.trim().parse().ok()).collect();
             match numbers[..] {
-                [numerator, denominator] if line.starts_with("#tb") => {
+                [numerator, denominator @ 1..=i64::MAX] if line.starts_with("#tb") => {
                     tick = Some(numerator as f64 / denominator as f64)
                 }
                 // A packet from before the start is decoded but not shown.

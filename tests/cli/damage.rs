@@ -2,7 +2,7 @@
 
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 
-use crate::scratch::{ASTRONAUT, Scratch, face, fault};
+use crate::scratch::{ASTRONAUT, Scratch, face, fault, sample};
 
 #[test]
 fn a_cut_or_damaged_jpeg_is_searched_with_a_warning() {
@@ -56,4 +56,18 @@ fn a_hole_is_noticed_in_every_kind_of_jpeg() {
             assert_eq!(warnings, [None, Some("the JPEG data is damaged")], "{kind:?}");
         }
     }
+}
+
+#[test]
+fn no_sampling_in_a_frame_header_is_an_internal_error() {
+    let (scratch, jpeg) = (Scratch::new(), sample("sampled_1x1_2x2_2x2-cjpeg.jpg"));
+    let start = jpeg.windows(2).position(|marker| marker == [0xFF, 0xC0]).unwrap();
+    let (before, header, after) = (&jpeg[..start], &jpeg[start..start + 19], &jpeg[start + 19..]);
+    for factors in [0x00, 0x03, 0x13, 0x31, 0x33, 0x44, 0xFF] {
+        let changed = [&header[..14], &[factors], &header[15..]].concat();
+        scratch.write(&format!("in/{factors}.jpg"), [before, &changed, after].concat());
+        scratch.write(&format!("in/{factors}-2.jpg"), [before, &changed, header, after].concat());
+    }
+    let run = scratch.fails(1, "detect in", "fractional ratios");
+    assert!(!run.stderr.contains("internal error"), "{}", run.stderr);
 }

@@ -98,6 +98,38 @@ fn each_image_on_standard_input_gets_a_record() {
 }
 
 #[test]
+fn a_jpeg_xl_on_standard_input_ends_where_its_frames_do() {
+    let scratch = Scratch::new();
+    for name in ["small-lossless.jxl", "small-turned.jxl", "two-frames.jxl"] {
+        let image = sample(name);
+        let boxes = b"\0\0\0\x0CJXL \r\n\x87\n\0\0\0\x14ftypjxl \0\0\0\0jxl \0\0\0\x08xml ";
+        let length = (8 + image.len() as u32).to_be_bytes();
+        let boxed = if image[0] == 0xFF {
+            [&boxes[..], &length, b"jxlc", &image].concat()
+        } else {
+            image.clone()
+        };
+        let stream = [&image[..], &image, &boxed, &boxed, ASTRONAUT].concat();
+        let records = scratch.pipe(stream, "detect - -q").succeeds().records();
+        assert_eq!(column(&records, "width"), json!([37, 37, 37, 37, 512]), "{name}");
+    }
+}
+
+#[test]
+fn images_are_found_amid_other_data() {
+    use ImageFormat::{Bmp, Jpeg, Png, Pnm, Tiff};
+    let (scratch, first) = (Scratch::new(), encoded(&blank(), Jpeg));
+    let exif = b"Exif\0\0II*\0\x08\0\0\0\0\0\0\0\0\0 P5 BM ";
+    for format in [Bmp, Png, Pnm, Tiff] {
+        let rest = [&first[..], exif, &encoded(&face(), format)].concat();
+        scratch.pipe(&*rest, "detect -").ends_with(0, "not searched");
+        let records = scratch.pipe([&first[..], &rest].concat(), "detect -").succeeds().records();
+        assert!(records.len() == 3 && records[2]["width"] == face().width(), "{format:?}");
+    }
+    scratch.pipe([&first[..], exif].concat(), "detect -").succeeds();
+}
+
+#[test]
 fn what_a_camera_appends_is_no_second_image() {
     let (scratch, preview) = (Scratch::new(), encoded(&blank(), ImageFormat::Jpeg));
     let entries =

@@ -110,3 +110,48 @@ fn no_damage_to_a_byte_is_an_internal_error() {
     let run = scratch.run("detect in --max-pixels 100000");
     assert!(run.code == 1 && !run.stderr.contains("internal error"), "{}", run.stderr);
 }
+
+#[test]
+fn slices_that_are_not_pages_get_a_warning() {
+    let scratch = Scratch::new();
+    let stack = |description: &[u8]| {
+        let text: Vec<_> =
+            description.as_chunks().0.iter().map(|&it| u16::from_le_bytes(it)).collect();
+        tiff(&[0; 24], &[(270, &text)])
+    };
+    scratch.write("a.tif", stack(b"ImageJ=1\nimages=3\n"));
+    scratch.fails(0, "detect a.tif", "only the first slice");
+    scratch.fails(0, "detect a.tif --all-frames", "only the first slice");
+    scratch.write("a.tif", stack(b"ImageJ=1\nimages=1\n"));
+    scratch.ok("detect a.tif");
+}
+
+#[test]
+fn strips_cannot_have_the_same_data_read_without_end() {
+    let scratch = Scratch::new();
+    let (offsets, lengths) = ([8; 12_000], [60_000; 12_000]);
+    let tags: &Tags =
+        &[(257, &[12_000]), (259, &[32773]), (278, &[1]), (273, &offsets), (279, &lengths)];
+    scratch.write("a.tif", [tiff(&[0; 8], tags), vec![0; 60_000]].concat());
+    scratch.fails(1, "detect a.tif", "a.tif: cannot decode the TIFF data: it points to far more");
+}
+
+#[test]
+fn a_page_after_too_many_previews_is_not_lost_in_silence() {
+    let scratch = Scratch::new();
+    for previews in [64, 65] {
+        let mut file = tiff(&[0; 8], &[(254, &[0])]);
+        let page = file[u16::from_le_bytes([file[4], file[5]]).into()..].to_vec();
+        let preview = [&page[..10], &[1], &page[11..]].concat();
+        for directory in std::iter::repeat_n(&preview, previews).chain([&page]) {
+            let end = file.len();
+            file[end - 4..].copy_from_slice(&(end as u32).to_le_bytes());
+            file.extend(directory);
+        }
+        scratch.write("a.tif", file);
+        match previews {
+            64 => scratch.fails(0, "detect a.tif", "--all-frames"),
+            _ => scratch.fails(1, "detect a.tif", "over 64 previews"),
+        };
+    }
+}

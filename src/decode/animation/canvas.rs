@@ -19,7 +19,7 @@ pub struct Patch {
     /// Whether the canvas shows through it.
     pub is_blended: bool,
     pub disposal: Disposal,
-    /// For which its frame shows.
+    /// How long its frame shows.
     pub seconds: f64,
 }
 

@@ -11,8 +11,8 @@ use super::{DecodeOptions, FileFormat, Input, Metadata, Photo};
 use crate::compute::ensure_memory;
 use crate::types::{Error, Result, Size};
 
-/// Frames build on each other, so they are decoded before a thread and its memory are theirs.
-/// This bounds what that takes: a canvas, what to restore it to, a patch and a copy.
+/// Frames build on each other, so the thread that reads them decodes them, outside the memory
+/// budget. It holds a canvas, what to restore that to, a patch and a copy, all in RGBA.
 const BYTES_PER_PIXEL: u64 = 16;
 
 /// Each has its [`Metadata::duration`].
@@ -35,7 +35,7 @@ impl Survey {
         }
     }
 
-    /// Makes a frame of the surveyed file whole.
+    /// Gives a frame of the surveyed file its metadata, and turns it upright.
     pub fn complete(&self, frame: Photo) -> Photo {
         let metadata = Metadata { duration: frame.metadata.duration, ..self.metadata.clone() };
         Photo { metadata, ..frame }.oriented(self.orientation)

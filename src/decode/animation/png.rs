@@ -17,7 +17,7 @@ pub fn survey(input: &mut dyn Input) -> Option<Survey> {
     decoder.set_ignore_iccp_chunk(true);
     let mut file = decoder.read_info().ok()?;
     let frames = file.info().animation_control.map_or(0, |it| it.num_frames);
-    let is_animated = frames + u32::from(has_placeholder(file.info())) > 1;
+    let is_animated = frames.saturating_add(has_placeholder(file.info()).into()) > 1;
     file.finish().ok();
 
     let info = file.info();

@@ -42,7 +42,7 @@ pub fn frames(mut input: Box<dyn Input>, options: DecodeOptions) -> Result<Frame
     Ok(Box::new(frames.chain(is_cut.then(|| Err(undecodable(FileFormat::WebP, "it ends early"))))))
 }
 
-/// The decoder counts just the frames that are there.
+/// The decoder does not tell, since it counts just the frames that are there.
 fn is_cut(input: &mut dyn Input) -> Result<bool> {
     let mut header = [0; 8];
     input.read_exact(&mut header)?;

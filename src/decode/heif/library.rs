@@ -11,9 +11,14 @@ use libloading::Library;
 
 /// Names another copy of the library, such as one that is newer than the system's.
 const PATH_VARIABLE: &str = "HAARSCAN_LIBHEIF";
+/// macOS does not reliably search Homebrew's directories, of which the second is for Intel.
 const NAMES: &[&str] = cfg_select! {
     windows => &["heif.dll", "libheif.dll"],
-    target_os = "macos" => &["libheif.1.dylib", "/opt/homebrew/lib/libheif.1.dylib"],
+    target_os = "macos" => &[
+        "libheif.1.dylib",
+        "/opt/homebrew/lib/libheif.1.dylib",
+        "/usr/local/lib/libheif.1.dylib",
+    ],
     _ => &["libheif.so.1"],
 };
 const ADVICE: &str = cfg_select! {

@@ -58,7 +58,8 @@ impl Bits {
     }
 }
 
-/// Each code owns the range of 16-bit numbers that start with it, and the ranges follow one another.
+/// Each code owns the range of 16-bit numbers that start with it, and the ranges follow one
+/// another.
 pub struct Table {
     codes: Vec<Code>,
     /// For each leading byte, the first code that could match.

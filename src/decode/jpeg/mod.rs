@@ -159,7 +159,8 @@ fn size(reader: &JpegDecoder<impl ZByteReaderTrait>) -> Size {
     Size::new(width as u32, height as u32)
 }
 
-/// Also refuses a large image that a few bytes merely declare, as searching it would take seconds.
+/// Refuses an image of too many pixels, and a large one that a few bytes merely declare, since
+/// searching that would take seconds.
 fn check_size(size: Size, bytes: &[u8], options: DecodeOptions) -> Result<()> {
     options.admit(size)?;
     let is_large = size.area() > MAX_PIXELS_WITHOUT_DATA;

@@ -6,29 +6,24 @@ use libjpeg_turbo_rs::{ColorSpace, JpegError, PixelFormat, RawImage};
 
 use super::metadata::components;
 use crate::decode::photo::pixels;
-use crate::decode::planes::Layout;
-use crate::decode::{Decoder, FileFormat, Photo, undecodable};
+use crate::decode::{Decoder, FileFormat, Layout, Photo, undecodable};
 use crate::types::{Error, Result, Size};
 
 /// Coefficients, planes, those upsampled, and the pixels with a copy to turn.
 const BYTES_PER_PIXEL: u64 = 20;
 
+/// A component's blocks in an MCU, across and down.
+type Factors = (usize, usize);
+
 pub fn applies_to(jpeg: &[u8]) -> bool {
-    let factors = factors(jpeg);
+    let unpack = |&[_, both, _]: &[u8; 3]| (usize::from(both >> 4), usize::from(both & 15));
+    let factors: Vec<Factors> = components(jpeg).iter().map(unpack).collect();
     let has_quarter_and_half =
         factors.first().is_some_and(|it| it.1 == 4) && factors.iter().any(|it| it.1 == 2);
     factors.iter().any(|it| it.0 == 3) || has_quarter_and_half || has_coarse_luma(&factors)
 }
 
-/// Each component's blocks in an MCU, across and down.
-fn factors(jpeg: &[u8]) -> Vec<(usize, usize)> {
-    components(jpeg)
-        .iter()
-        .map(|&[_, it, _]| (usize::from(it >> 4), usize::from(it & 15)))
-        .collect()
-}
-
-fn has_coarse_luma(factors: &[(usize, usize)]) -> bool {
+fn has_coarse_luma(factors: &[Factors]) -> bool {
     factors.iter().any(|it| it.0 > factors[0].0 || it.1 > factors[0].1)
 }
 
@@ -41,7 +36,10 @@ pub fn decode(jpeg: &[u8], decoder: &mut Decoder) -> Result<(Photo, bool)> {
     reader.set_lenient(true);
     let (options, space) = (decoder.options, reader.jpeg_color_space());
     let icc_profile = reader.icc_profile().ok().flatten().filter(|_| options.picture);
-    let factors = factors(jpeg);
+    // A damaged file may have several frame headers, so these are from the one that the port took.
+    let factors: Vec<Factors> = (reader.header().components.iter())
+        .map(|it| (it.horizontal_sampling.into(), it.vertical_sampling.into()))
+        .collect();
     if has_coarse_luma(&factors) {
         if space != ColorSpace::YCbCr {
             return Err(undecodable(
@@ -50,8 +48,8 @@ pub fn decode(jpeg: &[u8], decoder: &mut Decoder) -> Result<(Photo, bool)> {
             ));
         }
         let (raw, warnings) = reader.decode_raw_with_warnings().map_err(broken)?;
-        let photo =
-            Layout::of_jpeg(size).planes(full_planes(&raw, &factors, size)).decode(decoder)?;
+        let planes = full_planes(&raw, &factors, size)?;
+        let photo = Layout::of_jpeg(size).planes(planes).decode(decoder)?;
         return Ok((Photo { icc_profile, ..photo }, !warnings.is_empty()));
     }
     let is_grey = space == ColorSpace::Grayscale;
@@ -71,9 +69,12 @@ pub fn decode(jpeg: &[u8], decoder: &mut Decoder) -> Result<(Photo, bool)> {
 }
 
 /// Each component at the image's size. The port cannot enlarge luma itself.
-fn full_planes(raw: &RawImage, factors: &[(usize, usize)], size: Size) -> Vec<u8> {
+fn full_planes(raw: &RawImage, factors: &[Factors], size: Size) -> Result<Vec<u8>> {
     let (most_across, most_down) =
         factors.iter().fold((1, 1), |most, it| (it.0.max(most.0), it.1.max(most.1)));
+    if factors.iter().any(|it| most_across % it.0 != 0 || most_down % it.1 != 0) {
+        return Err(undecodable(FileFormat::Jpeg, "its colours are sampled at fractional ratios"));
+    }
     let (width, height) = (size.width as usize, size.height as usize);
     let mut planes = Vec::with_capacity(factors.len() * size.area());
     for ((plane, &stride), &(across, down)) in raw.planes.iter().zip(&raw.plane_widths).zip(factors)
@@ -100,7 +101,7 @@ fn full_planes(raw: &RawImage, factors: &[(usize, usize)], size: Size) -> Vec<u8
             planes.push(((3 * column(columns.0) + column(columns.1) + bias) / 16) as u8);
         }
     }
-    planes
+    Ok(planes)
 }
 
 fn broken(cause: JpegError) -> Error {

@@ -7,7 +7,7 @@ use image::codecs::pnm::{PnmDecoder, PnmSubtype, SampleEncoding};
 
 use super::tape::Tape;
 use crate::decode::jpeg::segments::{APP2, EOI, SOI, has_body};
-use crate::decode::{FileFormat, tiff};
+use crate::decode::{FileFormat, jxl, tiff};
 
 /// A preview may be padded by up to this much.
 const MAX_PREVIEW_PADDING: u64 = 4096;
@@ -21,6 +21,8 @@ pub fn image_length(tape: &mut Tape<impl Read + Send>, format: FileFormat) -> Op
         FileFormat::Gif => skip_gif(tape),
         FileFormat::Pnm => skip_pnm(tape),
         FileFormat::Avif | FileFormat::Heic => skip_boxes(tape),
+        FileFormat::JpegXl if tape.peek(1) == [0xFF] => return jxl::codestream_length(tape),
+        FileFormat::JpegXl => skip_boxes(tape),
         FileFormat::Tiff => return tiff::file_length(tape),
         FileFormat::WebP => return Some(8 + (u64::from_le_bytes(take(tape)?) >> 32)),
         FileFormat::Bmp => return bmp_length(tape),
@@ -128,7 +130,7 @@ fn skip_pnm(tape: &mut Tape<impl Read>) -> Option<()> {
     tape.seek_relative(length.try_into().ok()?).ok()
 }
 
-/// Up to the next box of type `ftyp`, or to what is no box.
+/// Up to the next image, or to what is no box.
 fn skip_boxes(tape: &mut Tape<impl Read>) -> Option<()> {
     loop {
         let length = match u32::from_be_bytes(*tape.peek(4).first_chunk()?) {
@@ -137,14 +139,15 @@ fn skip_boxes(tape: &mut Tape<impl Read>) -> Option<()> {
         };
         tape.seek_relative(i64::try_from(length).ok().filter(|&it| it >= 8)?).ok()?;
         let next = tape.peek(FileFormat::SIGNATURE_LEN);
-        let is_box = next.get(4..8).is_some_and(|kind| kind.iter().all(u8::is_ascii_alphanumeric));
+        let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b' ';
+        let is_box = next.get(4..8).is_some_and(|kind| kind.iter().all(is_in_name));
         if !is_box || FileFormat::from_signature(next).is_some_and(|it| it != FileFormat::Video) {
             return Some(());
         }
     }
 }
 
-/// Many writers state a wrong length, so it counts only if another bitmap starts there.
+/// Many writers state a wrong length, so it counts only if another image starts there.
 fn bmp_length(tape: &mut Tape<impl Read>) -> Option<u64> {
     let [_, _, length @ ..] = take::<6>(tape)?;
     let length = tape.seek(SeekFrom::Start(u32::from_le_bytes(length).into())).ok()?;

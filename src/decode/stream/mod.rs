@@ -10,7 +10,8 @@ use super::format::Codec;
 use super::frames::{self, SharedFile, numbered};
 use super::source::{Positioned, only};
 use super::video::y4m;
-use super::{DecodeOptions, FileFormat, Source};
+use super::{DecodeOptions, FileFormat, Source, tiff};
+use crate::compute::ensure_memory;
 use crate::types::Result;
 use tape::Tape;
 
@@ -38,15 +39,18 @@ pub fn images(reader: impl Read + Send + 'static, options: DecodeOptions) -> Res
         let all = iter::once(Ok(first)).chain(rest);
         return Ok(numbered(Box::new(all.map(|image| Ok((Source::bytes(image?), None))))));
     }
-    // Phones keep previews in trailers of their own, so what is found there may be just that.
+    // Phones append data of their own with previews in it, so an image there may be just a preview.
     let warning = splitter.skip_to_image().then(|| IMAGE_IN_TRAILER.to_owned());
     splitter.check()?;
-    if let Some(format) =
-        FileFormat::from_signature(&first).filter(|_| options.all_frames && warning.is_none())
-        && let Some(frames) =
-            frames::of_image_file(SharedFile::Bytes(first[..].into()), format, options)?
+    if options.all_frames
+        && warning.is_none()
+        && let Some(format) = FileFormat::from_signature(&first)
     {
-        return Ok(frames);
+        ensure_memory(first.len() as u64)?;
+        let file = SharedFile::Bytes(first[..].into());
+        if let Some(frames) = frames::of_image_file(file, format, options)? {
+            return Ok(frames);
+        }
     }
     Ok(only(Source { warning, ..Source::bytes(first) }))
 }
@@ -68,11 +72,11 @@ impl<R: Read + Send> Splitter<R> {
         while !starts_image(self.tape.peek(FileFormat::SIGNATURE_LEN)) {
             let head = self.tape.peek(BYTES_PER_SEARCH);
             let is_padding = |byte: &&u8| **byte == 0 || byte.is_ascii_whitespace();
-            // The signature of HEIC starts with zeros too.
             let padding = head.iter().take_while(is_padding).count();
             if padding == 0 {
                 return false;
             }
+            // The last few go one at a time, since the signature of HEIC starts with zeros.
             self.tape.cut(padding.saturating_sub(4).max(1) as u64);
         }
         true
@@ -80,16 +84,32 @@ impl<R: Read + Send> Splitter<R> {
 
     /// Passes over anything else, up to an image. `false` at the end of the stream.
     fn skip_to_image(&mut self) -> bool {
-        let mut is_found = self.is_at_image();
-        while !is_found && let bytes @ [_, ..] = self.tape.peek(BYTES_PER_SEARCH) {
-            let searched = bytes.len().saturating_sub(FileFormat::SIGNATURE_LEN).max(1);
-            let found = (0..searched).find(|&at| surely_starts_image(&bytes[at..]));
-            is_found = found.is_some();
-            self.tape.cut(found.unwrap_or(searched) as u64);
+        if self.is_at_image() {
+            return true;
         }
-        is_found
+        while let bytes @ [_, ..] = self.tape.peek(BYTES_PER_SEARCH) {
+            let searched = bytes.len().saturating_sub(FileFormat::SIGNATURE_LEN).max(1);
+            let found = (0..searched).find(|&at| starts_image_amid_data(&bytes[at..]));
+            self.tape.cut(found.unwrap_or(searched) as u64);
+            if found.is_some() {
+                if !self.is_at_bare_tags() {
+                    return true;
+                }
+                self.tape.cut(1);
+            }
+        }
+        false
     }
 
+    /// Whether what comes next starts like TIFF but has no pixels, as a block of EXIF does.
+    fn is_at_bare_tags(&mut self) -> bool {
+        let format = FileFormat::from_signature(self.tape.peek(FileFormat::SIGNATURE_LEN));
+        let is_bare = format == Some(FileFormat::Tiff) && !tiff::has_pixels(&mut self.tape);
+        self.tape.cut(0);
+        is_bare
+    }
+
+    /// Fails if the tape ended for another reason than the end of the stream.
     fn check(&mut self) -> Result<()> {
         match self.tape.failure.take() {
             Some(error) if error.kind() == ErrorKind::FileTooLarge => Err(self.options.too_long()),
@@ -107,11 +127,24 @@ fn starts_image(bytes: &[u8]) -> bool {
     }
 }
 
-/// By a signature that is too long to turn up in megabytes of other data.
-fn surely_starts_image(bytes: &[u8]) -> bool {
-    use FileFormat::{Avif, Gif, Heic, Jpeg, Png, WebP};
+/// Goes by so many bytes that they do not turn up by chance in megabytes of other data.
+fn starts_image_amid_data(bytes: &[u8]) -> bool {
+    use FileFormat::{Avif, Bmp, Gif, Heic, Jpeg, JpegXl, Png, Pnm, Tiff, WebP};
     match FileFormat::from_signature(bytes) {
+        Some(Bmp) => starts_image(bytes),
         Some(Jpeg) => matches!(bytes.get(6..10), Some(b"JFIF" | b"Exif" | b"Lavc" | b"AVI1")),
-        format => matches!(format, Some(Avif | Gif | Heic | Png | WebP)),
+        Some(JpegXl) => bytes.starts_with(b"\0\0\0\x0CJXL "),
+        Some(Pnm) => starts_image(bytes) && has_pnm_size(&bytes[2..]),
+        format => matches!(format, Some(Avif | Gif | Heic | Png | Tiff | WebP)),
     }
+}
+
+/// Whether a PNM's `header` goes on with two numbers, a comment in plain text, or PAM's first word.
+fn has_pnm_size(header: &[u8]) -> bool {
+    let header = header[..header.len().min(FileFormat::SIGNATURE_LEN - 2)].trim_ascii_start();
+    let is_text = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+    let words = header.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    words.take(2).filter(|word| word.iter().all(u8::is_ascii_digit)).count() == 2
+        || (header.starts_with(b"#") && header.iter().take(12).all(is_text))
+        || header.starts_with(b"WIDTH ")
 }

@@ -1,12 +1,16 @@
 //! A stream that remembers what it has read, so that it can be sought in like a file.
 
 use std::io::{self, BufRead, ErrorKind, Read, Seek, SeekFrom};
+use std::mem::{replace, take};
 
 const BYTES_PER_READ: usize = 64 << 10;
 
 pub struct Tape<R> {
     reader: R,
     bytes: Vec<u8>,
+    /// How many of the bytes have been given up. Moving the rest each time would be quadratic.
+    start: usize,
+    /// Counted from `start`.
     position: usize,
     limit: usize,
     has_ended: bool,
@@ -18,33 +22,55 @@ impl<R: Read> Tape<R> {
     /// It seems to end where it would have to remember more than `limit` bytes.
     pub fn new(reader: R, limit: u64) -> Self {
         let limit = limit.try_into().unwrap_or(usize::MAX);
-        Self { reader, bytes: Vec::new(), position: 0, limit, has_ended: false, failure: None }
+        Self {
+            reader,
+            bytes: Vec::new(),
+            start: 0,
+            position: 0,
+            limit,
+            has_ended: false,
+            failure: None,
+        }
     }
 
     /// The next `length` bytes, or as many as there are.
     pub fn peek(&mut self, length: usize) -> &[u8] {
         let end = self.position.saturating_add(length);
-        while self.bytes.len() < end && !self.has_ended {
+        while self.remembered().len() < end && !self.has_ended {
             self.failure = self.read_more().err();
             self.has_ended |= self.failure.is_some();
         }
-        &self.bytes[self.position.min(self.bytes.len())..end.min(self.bytes.len())]
+        let bytes = self.remembered();
+        &bytes[self.position.min(bytes.len())..end.min(bytes.len())]
     }
 
     /// Gives up the first `length` bytes, or all the rest, and starts again after them.
     pub fn cut(&mut self, length: u64) -> Vec<u8> {
         self.position = 0;
         let length = self.peek(length.try_into().unwrap_or(usize::MAX)).len();
-        let rest = self.bytes.split_off(length);
-        std::mem::replace(&mut self.bytes, rest)
+        let part = self.start..self.start + length;
+        // Of the part and the rest, the shorter is copied.
+        if length < self.bytes.len() - part.end {
+            self.start = part.end;
+            return self.bytes[part].to_vec();
+        }
+        let rest = self.bytes.split_off(part.end);
+        self.bytes.drain(..take(&mut self.start));
+        replace(&mut self.bytes, rest)
     }
 
     /// All that has not been cut.
-    pub fn into_reader(self) -> impl Read {
+    pub fn into_reader(mut self) -> impl Read {
+        self.bytes.drain(..self.start);
         io::Cursor::new(self.bytes).chain(self.reader)
     }
 
+    fn remembered(&self) -> &[u8] {
+        &self.bytes[self.start..]
+    }
+
     fn read_more(&mut self) -> io::Result<()> {
+        self.bytes.drain(..take(&mut self.start));
         let start = self.bytes.len();
         if start >= self.limit {
             return Err(ErrorKind::FileTooLarge.into());
@@ -63,7 +89,7 @@ impl<R: Read> Tape<R> {
 impl<R: Read> BufRead for Tape<R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         self.peek(1);
-        Ok(self.bytes.get(self.position..).unwrap_or_default())
+        Ok(self.remembered().get(self.position..).unwrap_or_default())
     }
 
     fn consume(&mut self, count: usize) {

@@ -1,6 +1,6 @@
 //! From a chunk's stored bytes to its rows.
 
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 
 use flate2::bufread::ZlibDecoder;
 use hayro_ccitt::{DecodeSettings, EncodingMode};
@@ -56,6 +56,7 @@ impl Compression {
     /// The `length` bytes of a chunk of this `size`, and whether there was damage to pass over.
     pub fn expand(
         &self,
+        file: &mut TiffFile,
         stored: Vec<u8>,
         size: Size,
         length: usize,
@@ -69,12 +70,13 @@ impl Compression {
                 expand_fax(&stored, size, encoding, rows_are_byte_aligned)?
             }
             Self::Jpeg(ref start) => {
-                jpeg::decode_chunk(start, &stored, size, length / size.height as usize)
-                    .map_err(Fault::Jpeg)?
+                file.spend(start.len())?;
+                jpeg::decode_chunk(start, &stored, size, length / size.height as usize)?
             }
         };
+        file.spend(rows.len())?;
         if rows.len() < length {
-            return Err(Fault::Io(ErrorKind::UnexpectedEof.into()));
+            return Err(Fault::ends_early());
         }
         rows.truncate(length);
         Ok((rows, is_damaged))
@@ -87,7 +89,7 @@ fn old_jpeg_start(file: &mut TiffFile, page: &Directory) -> TiffResult<Vec<u8>> 
     match (file.first(page, Tag::JpegInterchangeFormat)?, &chunks.concat()[..]) {
         (Some(offset @ 1..), &[data]) => {
             let length = file.first(page, Tag::JpegInterchangeFormatLength)?;
-            Ok(file.read_at_most(offset, length.unwrap_or(data.saturating_sub(offset)))?)
+            file.read_at_most(offset, length.unwrap_or(data.saturating_sub(offset)))
         }
         _ => Err(Fault::Unread("old-style JPEG in several parts".to_owned())),
     }

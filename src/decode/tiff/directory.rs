@@ -1,12 +1,17 @@
 //! A TIFF file's directories: tables of numbered tags, of which one describes each image.
 
 use std::collections::HashMap;
-use std::io::{self, ErrorKind, Read, SeekFrom};
+use std::io::{Read, SeekFrom};
 
+use super::{Fault, TiffResult};
+use crate::compute::ensure_memory;
 use crate::decode::Input;
 
-/// As many as the tiles of the largest image.
+/// The most values that are read of one tag. It is more than the tiles of the largest image.
 const MAX_VALUES: u64 = 1 << 24;
+/// Any number of directories, tags and chunks can point to the same bytes, so that a small file
+/// could take days. This much may be read and expanded, beside what a page's pixels account for.
+const BASE_ALLOWANCE: u64 = 512 << 20;
 
 /// The numbers of the tags that are read, under the names of TIFF 6.0 and DNG.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +23,7 @@ pub enum Tag {
     Compression = 259,
     PhotometricInterpretation = 262,
     FillOrder = 266,
+    ImageDescription = 270,
     Make = 271,
     StripOffsets = 273,
     Orientation = 274,
@@ -61,10 +67,13 @@ pub struct TiffFile<'a> {
     /// The bytes of an offset: 4, or 8 in BigTIFF.
     word: usize,
     pub first_directory: u64,
+    /// How many more bytes may be read or expanded.
+    pub allowance: u64,
 }
 
 pub struct Directory {
     entries: HashMap<u16, Entry>,
+    pub offset: u64,
     /// The offset of the next image's directory, or 0.
     pub next: u64,
     /// Where its own bytes end.
@@ -79,8 +88,14 @@ struct Entry {
 }
 
 impl<'a> TiffFile<'a> {
-    pub fn open(input: &'a mut dyn Input) -> io::Result<Self> {
-        let mut file = Self { input, is_big_endian: false, word: 4, first_directory: 0 };
+    pub fn open(input: &'a mut dyn Input) -> TiffResult<Self> {
+        let mut file = Self {
+            input,
+            is_big_endian: false,
+            word: 4,
+            first_directory: 0,
+            allowance: BASE_ALLOWANCE,
+        };
         let head = file.read(0, 4)?;
         (file.is_big_endian, file.word) =
             (head[0] == b'M', if head.contains(&b'+') { 8 } else { 4 });
@@ -88,7 +103,7 @@ impl<'a> TiffFile<'a> {
         Ok(file)
     }
 
-    pub fn directory(&mut self, offset: u64) -> io::Result<Directory> {
+    pub fn directory(&mut self, offset: u64) -> TiffResult<Directory> {
         let (word, count_bytes) = (self.word, if self.word == 8 { 8 } else { 2 });
         let count = self.read_number(offset, count_bytes)?.min(u16::MAX.into());
         let (start, entry_bytes) = (offset + count_bytes as u64, 4 + 2 * word);
@@ -104,7 +119,7 @@ impl<'a> TiffFile<'a> {
         // Some writers end the file without this offset.
         let after_table = start + table.len() as u64;
         let next = self.read_number(after_table, word).unwrap_or(0);
-        Ok(Directory { entries, next, end: after_table + word as u64 })
+        Ok(Directory { entries, offset, next, end: after_table + word as u64 })
     }
 
     /// Where the last of a directory and its tags' values ends.
@@ -116,13 +131,16 @@ impl<'a> TiffFile<'a> {
     }
 
     /// A tag's whole numbers, or none if it is absent. A fraction is two.
-    pub fn numbers(&mut self, directory: &Directory, tag: Tag) -> io::Result<Vec<u64>> {
-        let (bytes, width) = self.values(directory, tag)?;
+    pub fn numbers(&mut self, directory: &Directory, tag: Tag) -> TiffResult<Vec<u64>> {
+        let (bytes, width) = self.values(directory, tag, MAX_VALUES)?;
+        // Callers make a list of pairs from two such lists.
+        ensure_memory((3 * size_of::<u64>() * (bytes.len() / width)) as u64)?;
         Ok(bytes.chunks(width).map(|bytes| self.number(bytes)).collect())
     }
 
-    pub fn first(&mut self, directory: &Directory, tag: Tag) -> io::Result<Option<u64>> {
-        Ok(self.numbers(directory, tag)?.first().copied())
+    pub fn first(&mut self, directory: &Directory, tag: Tag) -> TiffResult<Option<u64>> {
+        let (bytes, _) = self.values(directory, tag, 1)?;
+        Ok((!bytes.is_empty()).then(|| self.number(&bytes)))
     }
 
     /// `None` unless the tag has `N` of them.
@@ -136,36 +154,50 @@ impl<'a> TiffFile<'a> {
         fractions.collect::<Vec<_>>().try_into().ok()
     }
 
-    pub fn bytes(&mut self, directory: &Directory, tag: Tag) -> io::Result<Vec<u8>> {
-        Ok(self.values(directory, tag)?.0)
+    pub fn bytes(&mut self, directory: &Directory, tag: Tag) -> TiffResult<Vec<u8>> {
+        Ok(self.values(directory, tag, MAX_VALUES)?.0)
     }
 
     /// Memory is taken only for bytes that are really there.
-    pub fn read_at_most(&mut self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+    pub fn read_at_most(&mut self, offset: u64, length: u64) -> TiffResult<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.input.seek(SeekFrom::Start(offset)).map_err(|_| ErrorKind::UnexpectedEof)?;
-        (&mut self.input).take(length).read_to_end(&mut bytes)?;
-        Ok(bytes)
+        self.input.seek(SeekFrom::Start(offset)).map_err(|_| Fault::ends_early())?;
+        (&mut self.input)
+            .take(length.min(self.allowance.saturating_add(1)))
+            .read_to_end(&mut bytes)?;
+        self.spend(bytes.len()).and(Ok(bytes))
     }
 
-    /// The bytes of a tag's values, and how many of them make a number.
-    fn values(&mut self, directory: &Directory, tag: Tag) -> io::Result<(Vec<u8>, usize)> {
+    /// Takes `bytes` from the allowance, or fails and leaves none of it.
+    pub fn spend(&mut self, bytes: usize) -> TiffResult<()> {
+        let left = self.allowance.checked_sub(bytes as u64);
+        self.allowance = left.unwrap_or(0);
+        left.map(drop).ok_or(Fault::Broken("it points to far more data than its pixels can need"))
+    }
+
+    /// The bytes of up to `limit` of a tag's values, and how many bytes make a number.
+    fn values(
+        &mut self,
+        directory: &Directory,
+        tag: Tag,
+        limit: u64,
+    ) -> TiffResult<(Vec<u8>, usize)> {
         let Some(entry) = directory.entries.get(&(tag as u16)) else { return Ok((Vec::new(), 1)) };
         let (width, field) = (entry.number_bytes(), &entry.field[..self.word]);
-        let length = entry.length().min(MAX_VALUES * width as u64);
-        let bytes = match field.get(..length as usize) {
-            Some(bytes) => bytes.to_vec(),
-            None => self.read(self.number(field), length)?,
+        let length = entry.length().min(limit * width as u64);
+        let bytes = match entry.length() <= self.word as u64 {
+            true => field[..length as usize].to_vec(),
+            false => self.read(self.number(field), length)?,
         };
         Ok((bytes, width))
     }
 
-    fn read(&mut self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+    fn read(&mut self, offset: u64, length: u64) -> TiffResult<Vec<u8>> {
         let bytes = self.read_at_most(offset, length)?;
-        if bytes.len() as u64 == length { Ok(bytes) } else { Err(ErrorKind::UnexpectedEof.into()) }
+        if bytes.len() as u64 == length { Ok(bytes) } else { Err(Fault::ends_early()) }
     }
 
-    fn read_number(&mut self, offset: u64, width: usize) -> io::Result<u64> {
+    fn read_number(&mut self, offset: u64, width: usize) -> TiffResult<u64> {
         self.read(offset, width as u64).map(|bytes| self.number(&bytes))
     }
 

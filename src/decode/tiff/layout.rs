@@ -9,6 +9,9 @@ use crate::types::Size;
 /// Far more than any picture has. Multispectral images can have hundreds.
 const MAX_SAMPLES_PER_PIXEL: u64 = 32;
 
+/// Stands for a length that the file leaves out. Such a chunk goes on as far as its samples need.
+pub const UNSTATED_LENGTH: u64 = u64::MAX;
+
 pub struct Layout {
     pub size: Size,
     pub chunk: Size,
@@ -61,8 +64,8 @@ impl Layout {
             true => (Tag::TileOffsets, Tag::TileByteCounts),
             false => (Tag::StripOffsets, Tag::StripByteCounts),
         };
-        // With no length, a chunk goes on for as long as its samples need.
-        let lengths = file.numbers(page, lengths)?.into_iter().chain(std::iter::repeat(u64::MAX));
+        let lengths =
+            file.numbers(page, lengths)?.into_iter().chain(std::iter::repeat(UNSTATED_LENGTH));
         Ok(Self {
             places: file.numbers(page, offsets)?.into_iter().zip(lengths).collect(),
             size,

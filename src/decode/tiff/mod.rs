@@ -19,13 +19,18 @@ use crate::types::{Error, Result};
 use colour::Colour;
 use compression::Compression;
 use directory::{Directory, Tag, TiffFile};
-use layout::{Chunk, Layout};
+use layout::{Chunk, Layout, UNSTATED_LENGTH};
 pub use length::{file_length, mpf_lengths};
+pub use pages::has_pixels;
 
 /// No compression makes data more than this many times as long, beside its headers.
 const MAX_GROWTH: u64 = 8;
 const MAX_HEADER_BYTES: u64 = 1 << 20;
+/// Assumed of a chunk whose length is not stated.
+const USUAL_HEADER_BYTES: u64 = 4096;
 const DAMAGED: &str = "the TIFF data is damaged";
+const UNLISTED_SLICES: &str =
+    "only the first slice of this ImageJ stack was searched, as the others are not stored as pages";
 const OUT_OF_RANGE: &str =
     "many samples are on an unusual scale, and were taken for black or white";
 
@@ -35,15 +40,16 @@ enum Fault {
     Io(io::Error),
     BadTag(Tag),
     Broken(&'static str),
-    Jpeg(Error),
-    /// What the file has, which is sound but is not read.
+    /// From the JPEG decoder, or for lack of memory.
+    Other(Error),
+    /// The file is sound, but has this feature, which is not read.
     Unread(String),
     RawFile,
 }
 
 /// The first `limit` pages, as [`decode_page`] takes them.
 pub fn pages(input: &mut dyn Input, limit: usize) -> Result<Vec<u64>> {
-    Ok(pages::pages(&mut TiffFile::open(input).map_err(Fault::Io)?, limit)?)
+    Ok(pages::pages(&mut TiffFile::open(input)?, limit)?)
 }
 
 pub fn decode(input: &mut dyn Input, decoder: &mut Decoder) -> Result<Photo> {
@@ -74,7 +80,9 @@ pub fn decode_page(input: &mut dyn Input, page: u64, decoder: &mut Decoder) -> R
     if page.colour.is_premultiplied() {
         photo.divide_picture_by_alpha();
     }
-    Ok(photo.oriented(page.orientation()).warned(warning))
+    let has_unlisted_slices = pages::has_unlisted_slices(&mut page.file, &page.directory);
+    let photo = photo.warned(warning).warned(has_unlisted_slices.then_some(UNLISTED_SLICES));
+    Ok(photo.oriented(page.orientation()))
 }
 
 struct Page<'a> {
@@ -99,6 +107,9 @@ impl<'a> Page<'a> {
         let (width, channels, interleaved) =
             (layout.size.width as usize, colour.channels(), layout.interleaved());
         let (mut is_damaged, mut outliers, mut narrow) = (false, 0, Vec::new());
+        // Each byte is read, perhaps grown, and expanded. Tiles may be half padding.
+        let pixel_bits = (layout.samples_per_pixel * layout.samples.bits) as u64;
+        file.allowance += 2 * (MAX_GROWTH + 1) * (layout.size.area() as u64 * pixel_bits / 8);
         for chunk in layout.chunks(channels)? {
             let (mut rows, has_damage) = read_chunk(file, layout, colour, &chunk)?;
             is_damaged |= has_damage;
@@ -152,17 +163,30 @@ fn read_chunk(
         Some(block) => colour::subsampled_length(chunk.size, block),
         None => layout.row_bytes() * chunk.size.height as usize,
     };
-    let stored_length = match layout.compression {
-        Compression::None => length as u64,
-        _ => chunk.length.min(length as u64 * MAX_GROWTH + MAX_HEADER_BYTES),
+    let stored_length = match (&layout.compression, chunk.length) {
+        (Compression::None, _) => length as u64,
+        (_, UNSTATED_LENGTH) => length as u64 * MAX_GROWTH + USUAL_HEADER_BYTES,
+        (_, stated) => stated.min(length as u64 * MAX_GROWTH + MAX_HEADER_BYTES),
     };
     let mut stored = file.read_at_most(chunk.offset, stored_length)?;
     if layout.has_reversed_bits && !matches!(layout.compression, Compression::Jpeg(_)) {
         stored.iter_mut().for_each(|byte| *byte = byte.reverse_bits());
     }
-    let (rows, is_damaged) = layout.compression.expand(stored, chunk.size, length)?;
+    let (rows, is_damaged) = layout.compression.expand(file, stored, chunk.size, length)?;
     let upsampled = colour.chroma_block().map(|block| colour::upsample(&rows, chunk.size, block));
     Ok((upsampled.unwrap_or(rows), is_damaged))
+}
+
+impl Fault {
+    fn ends_early() -> Self {
+        Self::Io(ErrorKind::UnexpectedEof.into())
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
 }
 
 impl From<io::Error> for Fault {
@@ -182,7 +206,7 @@ impl From<Fault> for Error {
             Fault::Io(error) => error.into(),
             Fault::BadTag(tag) => broken(&format!("the tag {tag:?} is missing or wrong")),
             Fault::Broken(cause) => broken(cause),
-            Fault::Jpeg(error) => error,
+            Fault::Other(error) => error,
             Fault::Unread(what) => Self::Decode(format!("haarscan does not read TIFF with {what}")),
             Fault::RawFile => FileFormat::CameraRaw.refusal(),
         }

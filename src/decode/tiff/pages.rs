@@ -4,6 +4,7 @@ use std::collections::{HashSet, VecDeque};
 
 use super::directory::{Directory, Tag, TiffFile};
 use super::{Fault, TiffResult};
+use crate::decode::Input;
 
 /// The bits of `NewSubfileType` for a smaller copy of another image, and for a mask.
 const PREVIEW_OR_MASK: u64 = 0b101;
@@ -19,22 +20,30 @@ pub fn pages(file: &mut TiffFile, limit: usize) -> TiffResult<Vec<u64>> {
     if is_raw(file, &first)? {
         return Err(Fault::RawFile);
     }
-    let (mut pages, mut seen) = (Vec::new(), HashSet::from([0]));
+    let (mut pages, mut previews, mut seen) = (Vec::new(), 0, HashSet::from([0]));
     let mut unread = VecDeque::from([file.first_directory]);
     while let Some(offset) = unread.pop_front()
         && pages.len() < limit
-        && seen.len() <= (pages.len() + 1) * MAX_PREVIEWS_PER_PAGE
     {
         if !seen.insert(offset) {
             continue;
         }
-        let Ok(directory) = file.directory(offset) else {
-            pages.push(offset);
-            continue;
+        if previews > pages.len().max(1) * MAX_PREVIEWS_PER_PAGE {
+            let what = format!("over {MAX_PREVIEWS_PER_PAGE} previews and masks for each page");
+            return Err(Fault::Unread(what));
+        }
+        let directory = match file.directory(offset) {
+            Ok(directory) => directory,
+            Err(fault) if file.allowance == 0 => return Err(fault),
+            Err(_) => {
+                pages.push(offset);
+                continue;
+            }
         };
         if file.first(&directory, Tag::NewSubfileType)?.unwrap_or(0) & PREVIEW_OR_MASK == 0 {
             pages.push(offset);
         } else {
+            previews += 1;
             // TIFF/EP puts the preview first, and the image below it.
             unread.extend(children(file, &directory));
         }
@@ -46,6 +55,23 @@ pub fn pages(file: &mut TiffFile, limit: usize) -> TiffResult<Vec<u64>> {
         true => Ok(vec![file.first_directory]),
         false => Ok(pages),
     }
+}
+
+/// Whether the first directory of `input` describes an image.
+pub fn has_pixels(input: &mut dyn Input) -> bool {
+    let first = TiffFile::open(input).and_then(|mut file| file.directory(file.first_directory));
+    first.is_ok_and(|it| it.has(Tag::StripOffsets) || it.has(Tag::TileOffsets))
+}
+
+/// ImageJ may write just one directory for a whole stack, whose description counts the slices.
+pub fn has_unlisted_slices(file: &mut TiffFile, page: &Directory) -> bool {
+    let is_alone = page.next == 0 && page.offset == file.first_directory;
+    is_alone
+        && file.bytes(page, Tag::ImageDescription).is_ok_and(|text| {
+            let mut lines = text.split(|&byte| byte == b'\n');
+            let count = lines.find_map(|line| line.strip_prefix(b"images="));
+            text.starts_with(b"ImageJ=") && count.is_some_and(|count| count != b"1")
+        })
 }
 
 /// Most raw files are TIFF files, whose first image is a thumbnail.

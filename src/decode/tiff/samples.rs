@@ -41,7 +41,8 @@ impl Samples {
             _ => return unread(&format!("samples of {bits} bits")),
         };
         let predictor = match file.first(page, Tag::Predictor)?.unwrap_or(1) {
-            // Writers leave the tag behind when they change to a compression that has no use for it.
+            // Writers leave the tag behind when they change to a compression that has no use for
+            // it.
             _ if !matches!(file.first(page, Tag::Compression)?, Some(5 | 8 | 32946)) => {
                 Predictor::None
             }

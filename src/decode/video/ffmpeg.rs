@@ -7,6 +7,7 @@ use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
+use crate::decode::DecodeOptions;
 use crate::types::{Error, Result};
 
 /// Containers that hold their own frames. Others, such as playlists, name more files to open.
@@ -35,6 +36,12 @@ pub fn reading(path: &Path, log_level: &str, decoder_options: &[&str]) -> Comman
     command
 }
 
+/// The value for `-max_pixels`, which keeps ffmpeg from allocating a huge frame. It counts padded
+/// rows, so it is set generously and the exact check is ours.
+pub fn pixel_limit(options: DecodeOptions) -> String {
+    options.max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64).to_string()
+}
+
 pub fn add_input(command: &mut Command, path: &Path) {
     command
         .args(["-protocol_whitelist", "file", "-format_whitelist", DEMUXERS, "-i"])
@@ -47,7 +54,7 @@ pub fn url(path: &Path) -> OsString {
 }
 
 impl Ffmpeg {
-    /// With what writes to its standard input.
+    /// Also returns the pipe to its standard input.
     pub fn start_with_input(mut command: Command) -> Result<(Self, ChildStdin)> {
         command.stdin(Stdio::piped());
         let mut ffmpeg = Self::start(command)?;
@@ -63,15 +70,15 @@ impl Ffmpeg {
         // Linux ties a child to the thread that starts it, so that must be one which lasts as long.
         thread::Builder::new().spawn(move || {
             let mut child = command.spawn();
-            // It holds the writing end, so the output could not end.
+            // The command holds a copy of the output's writing end, which would keep it open.
             drop(command);
             let stderr = child.as_mut().ok().and_then(|child| child.stderr.take());
             child_sender.send(child).ok();
-            for line in stderr
-                .into_iter()
-                .flat_map(|it| BufReader::new(it).split(b'\n').map_while(io::Result::ok))
-            {
-                log_sender.send(String::from_utf8_lossy(&line).into_owned()).ok();
+            let lines = stderr.into_iter().flat_map(|it| BufReader::new(it).split(b'\n'));
+            for line in lines.map_while(io::Result::ok) {
+                // On Windows, its lines end with a carriage return too.
+                let line = line.strip_suffix(b"\r").unwrap_or(&line);
+                log_sender.send(String::from_utf8_lossy(line).into_owned()).ok();
             }
         })?;
         let child = started.recv().map_err(io::Error::other)?.map_err(cannot_start)?;
@@ -99,17 +106,6 @@ impl Drop for Ffmpeg {
     }
 }
 
-/// The text of a line of the log, if it tells of a fault.
-pub fn complaint(line: &str) -> Option<&str> {
-    let after = |level| line.split_once(level).map(|(_, text)| text.trim());
-    let corruption = || after("[warning]").filter(|text| text.contains("corrupt"));
-    after("[error]")
-        .or_else(|| after("[fatal]"))
-        .or_else(corruption)
-        // At a variable rate, it says this of our own output, and carries on.
-        .filter(|text| !text.contains("dts to muxer"))
-}
-
 fn cannot_start(cause: io::Error) -> Error {
     let fault = match cause.kind() {
         ErrorKind::NotFound => {
@@ -120,8 +116,8 @@ fn cannot_start(cause: io::Error) -> Error {
     io::Error::other(fault).into()
 }
 
-/// In a group of its own, it misses the Ctrl-C that would make a video seem to end. Outside Linux,
-/// it notices this process's death at its next write.
+/// In a process group of its own, ffmpeg misses the Ctrl-C that would make a video seem to end.
+/// Linux kills it when this process dies. Elsewhere it ends at its next write.
 fn tie_to_this_process(command: &mut Command) {
     cfg_select! {
         unix => {
@@ -143,7 +139,8 @@ fn tie_to_this_process(command: &mut Command) {
     }
 }
 
-/// A wide socket takes half the kernel's time that a pipe does, whose ends take turns to copy.
+/// On Unix this is a socket with a large buffer, which takes half the kernel's time that a pipe
+/// does.
 fn channel_for_frames() -> io::Result<(Box<dyn Read + Send>, Stdio)> {
     cfg_select! {
         unix => {

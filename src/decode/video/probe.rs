@@ -1,11 +1,7 @@
 //! What ffmpeg says of a video's first frame, once that is upright.
 
-use std::path::Path;
-
-use super::ffmpeg::{self, Ffmpeg};
-use crate::decode::planes::{Layout, Matrix, Range};
-use crate::decode::{DecodeOptions, FileFormat, undecodable};
-use crate::types::{Error, Result, Size};
+use crate::decode::{Layout, Matrix, Range};
+use crate::types::Size;
 
 pub struct Probe {
     pub pixel_format: String,
@@ -27,28 +23,23 @@ pub struct Probe {
     pub sound_codecs: Vec<String>,
     /// Whether it is one of MPEG's streams, whose time ffmpeg counts from the tracks that it reads.
     pub has_floating_start: bool,
-    /// That of its library for containers.
-    pub version: (u32, u32),
-    /// The option that stops frames from being dropped or repeated. It was renamed.
-    pub frame_rate_option: &'static str,
-    /// Keeps ffmpeg from allocating a huge frame. It counts padded rows, so the exact check is ours.
-    pub pixel_limit: String,
+    /// The version of ffmpeg's libavformat.
+    version: (u32, u32),
 }
 
 impl Probe {
-    pub fn run(path: &Path, options: DecodeOptions) -> Result<Self> {
-        let limit =
-            options.max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64).to_string();
-        let mut command = ffmpeg::reading(path, "info", &["-threads", "1", "-max_pixels", &limit]);
-        command.args(["-frames:v", "1", "-vf", "showinfo", "-f", "null", "-"]);
-        let mut ffmpeg = Ffmpeg::start(command)?;
-        let log: Vec<_> = ffmpeg.log.iter().collect();
-        ffmpeg.wait()?;
-        let probe = Self::read(&log.join("\n"), limit).ok_or_else(|| failure(&log, options))?;
-        options.admit(probe.size).and(Ok(probe))
+    /// The option that stops frames from being dropped or repeated. It was renamed.
+    pub fn frame_rate_option(&self) -> &'static str {
+        if self.version.0 < 60 { "-vsync" } else { "-fps_mode" }
     }
 
-    fn read(log: &str, pixel_limit: String) -> Option<Self> {
+    /// Whether ffmpeg can set a packet's duration, as it can from its release 5.1.
+    pub fn can_set_durations(&self) -> bool {
+        self.version >= (59, 27)
+    }
+
+    /// From the log of a run with the filter `showinfo`. `None` if it shows no frame.
+    pub fn read(log: &str) -> Option<Self> {
         // The file's own tags come before this, and could say anything.
         let (file, frame) = log.rsplit_once("config in time_base:")?;
         let field = |name| frame.split_ascii_whitespace().find_map(|it| it.strip_prefix(name));
@@ -94,17 +85,16 @@ impl Probe {
             sound_codecs: sound.map(str::to_owned).collect(),
             has_floating_start: file.contains("Input #0, mpegts,")
                 || file.contains("Input #0, mpeg,"),
-            pixel_limit,
             version,
             pixel_format: format.to_owned(),
             size,
             layout,
-            frame_rate_option: if version.0 < 60 { "-vsync" } else { "-fps_mode" },
         })
     }
 }
 
-/// Where the rate varies, ffmpeg's guess is one that all the times fit, and the mean is nearer.
+/// Where the rate varies, ffmpeg states one so high that every frame falls on it. The mean rate is
+/// then nearer to the usual one.
 fn period(stream: &str, frame: &str) -> f64 {
     let rate = fraction_after(frame, "frame_rate:").map(|(a, b)| f64::from(a) / f64::from(b));
     let mean = stream.split_once(" fps,").and_then(|(it, _)| it.rsplit(' ').next()?.parse().ok());
@@ -127,26 +117,4 @@ fn planar_yuv(format: &str) -> Option<((usize, usize), u32)> {
         .find(|it| it.0 == sampling)?
         .1;
     Some((span, [("", 8), ("10le", 10), ("12le", 12)].into_iter().find(|it| it.0 == depth)?.1))
-}
-
-fn failure(log: &[String], options: DecodeOptions) -> Error {
-    let says = |words| log.iter().any(|line| line.contains(words));
-    let cause = match log.iter().find_map(|line| ffmpeg::complaint(line)) {
-        _ if says("exceeds specified max pixel count") => {
-            let limit = options.max_pixels;
-            return Error::TooManyPixels(format!(
-                "a frame has more than the {limit} pixels allowed"
-            ));
-        }
-        _ if says("moov atom not found") => {
-            "its index is missing, so it is cut short or unfinished".into()
-        }
-        _ if says("matches no streams") => "it has no pictures".into(),
-        _ if says("Format not on whitelist") => {
-            "it is not a kind of video that haarscan reads".into()
-        }
-        Some(complaint) => format!("ffmpeg says: {complaint}"),
-        None => "it has no frames".to_owned(),
-    };
-    undecodable(FileFormat::Video, cause)
 }

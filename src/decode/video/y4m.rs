@@ -4,9 +4,9 @@ use std::io::{self, BufRead, Read};
 use std::iter;
 
 use crate::decode::frames::Frames;
-use crate::decode::planes::{FramePool, Layout, Matrix, Planes, Range, needs_chroma};
+use crate::decode::planes::{FramePool, Planes, needs_chroma};
 use crate::decode::source::Content;
-use crate::decode::{DecodeOptions, Source};
+use crate::decode::{DecodeOptions, Layout, Matrix, Range, Source};
 use crate::types::{Error, Result, Size};
 
 pub const SIGNATURE: &[u8] = b"YUV4MPEG2 ";
@@ -14,7 +14,7 @@ const MAX_LINE_BYTES: u64 = 1024;
 const MALFORMED: &str = "a header is malformed";
 const ENDS_EARLY: &str = "the stream ends early";
 
-/// They keep only the planes that `options` need.
+/// The frames keep only the planes that `options` need.
 pub fn frames(mut reader: impl BufRead + Send + 'static, options: DecodeOptions) -> Result<Frames> {
     let header = read_line(&mut reader)?.unwrap_or_default();
     let parameter = |name| header.rsplit(' ').find_map(|it| it.strip_prefix(name));

@@ -176,8 +176,8 @@ fn read_headers(jpeg: &[u8], wants_colour: bool) -> Option<(Baseline<'_>, Orient
         .then(|| (file, super::orientation(jpeg)))
 }
 
-/// `Baseline` has checked those, and the CPU's decoder would take longer over them than the GPU over
-/// a small image.
+/// `Baseline` has checked those, and the CPU's decoder would take longer over them than the GPU
+/// over a small image.
 fn without_code_tables(headers: &[u8]) -> Vec<u8> {
     let (mut kept, mut unread) = (Vec::with_capacity(headers.len()), headers);
     for Segment { marker, rest, .. } in segments(headers) {

@@ -86,7 +86,8 @@ fn cut(file: &Baseline, interval_ends: &[usize], plain: &[u8]) -> Option<Vec<Pie
     let piece_bytes = (2 * plain.len() / mcus).clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end());
     let (mut pieces, mut start) = (Vec::new(), 0);
     for (intervals, &end) in (1..).zip(interval_ends) {
-        // Up to seven ones pad an interval. No code can begin among the last ones, whichever they are.
+        // Up to seven ones pad an interval. No code can begin among the last ones, whichever they
+        // are.
         let padding = plain[start..end].last()?.trailing_ones().min(7);
         pieces.extend((start..end).step_by(piece_bytes).map(|at| Piece {
             start: 8 * at as u32,
