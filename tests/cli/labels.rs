@@ -33,7 +33,7 @@ fn yolo_labels_get_the_file_that_loads_them() {
     let scratch = Scratch::new();
     scratch.save("set/images/train/a.png", &face());
     scratch.ok("detect set/images/train --yolo set/labels/train --label no");
-    let images = json!(std::path::PathBuf::from_iter(["..", "..", "images", "train"]));
+    let images = json!("../../images/train");
     let expected = format!("train: {images}\nval: {images}\nnames:\n  0: \"no\"\n");
     assert_eq!(scratch.text("set/labels/train/data.yaml"), expected);
     scratch.fails(0, "detect set/images --yolo elsewhere --label face", "Ultralytics will look");

@@ -1,8 +1,10 @@
 //! Files that appear whole or not at all.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use tempfile::TempPath;
 
@@ -76,10 +78,14 @@ impl AtomicFile {
     }
 
     /// The same, with `make_way` called at the last moment before the rename.
-    pub fn commit_after(self, make_way: impl FnOnce(&File) -> io::Result<()>) -> io::Result<File> {
+    pub fn commit_after(
+        mut self,
+        make_way: impl FnOnce(&File) -> io::Result<()>,
+    ) -> io::Result<File> {
         sync(&self.file)?;
         make_way(&self.file)?;
-        self.draft.persist(&self.path)?;
+        rename_over(&self.draft, &self.path)?;
+        self.draft.disable_cleanup(true);
         sync_directory(directory(&self.path))?;
         Ok(self.file)
     }
@@ -107,6 +113,21 @@ pub fn sync(file: &File) -> io::Result<()> {
 /// Waits until the names in `directory` are on the disk. Windows cannot open one, and need not.
 pub fn sync_directory(directory: &Path) -> io::Result<()> {
     File::open(directory).map_or(Ok(()), |directory| sync(&directory))
+}
+
+/// Windows may refuse to replace a file that is open, as one often is for a moment by a virus
+/// scanner or an indexer.
+fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
+    const PATIENCE: Duration = Duration::from_secs(1);
+    let start = Instant::now();
+    loop {
+        match fs::rename(from, to) {
+            Err(_) if cfg!(windows) && to.is_file() && start.elapsed() < PATIENCE => {
+                thread::sleep(Duration::from_millis(5));
+            }
+            renamed => return renamed,
+        }
+    }
 }
 
 fn draft_path(path: &Path) -> PathBuf {

@@ -10,7 +10,8 @@ use super::atomic::sync;
 use super::mark::{self, Content};
 use super::{AtomicFile, Keeper, lock};
 
-/// A regular file that no other run may write. Each write renews its mark, so write in large pieces.
+/// A regular file that no other run may write. Each write renews its mark, so write in large
+/// pieces.
 pub struct ResultsFile {
     file: File,
     /// With links resolved: renaming onto one would leave the file behind it stale.
@@ -21,8 +22,8 @@ pub struct ResultsFile {
 }
 
 impl ResultsFile {
-    /// Opens or makes the file, to add to what it holds. Fails with [`Busy`](super::Busy) if another
-    /// run has it.
+    /// Opens or makes the file, to add to what it holds. Fails with [`Busy`](super::Busy) if
+    /// another run has it.
     pub fn open(path: &Path) -> io::Result<Self> {
         let (file, _lock_file) = lock::open_exclusive(path)?;
         let path = path.canonicalize()?;
@@ -78,7 +79,13 @@ impl ResultsFile {
         if let Some(old) = &self.own_content {
             mark::set(draft.file(), &self.path, old, &new);
         }
-        self.file = draft.commit()?;
+        self.file = draft.commit_after(|new| {
+            // Windows replaces no open file. If another run opens it meanwhile, the rename fails.
+            if cfg!(windows) {
+                self.file = new.try_clone()?;
+            }
+            Ok(())
+        })?;
         self.own_content = self.own_content.take().and(Some(new));
         Ok(())
     }

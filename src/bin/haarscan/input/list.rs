@@ -52,6 +52,8 @@ pub fn read_list(
 
 /// Spaces around a line are stray ones, unless a file really has that name.
 fn line_to_path(line: &[u8]) -> PathBuf {
+    // Windows opens a name with spaces at its end as if it had none.
+    let line = if cfg!(windows) { line.trim_ascii_end() } else { line };
     let as_written = path_from_bytes(line.strip_suffix(b"\r").unwrap_or(line));
     let trimmed = path_from_bytes(line.trim_ascii());
     if as_written == trimmed || as_written.exists() { as_written } else { trimmed }
