@@ -72,7 +72,8 @@ fn save_photo(scratch: &Scratch, number: usize, dice: &mut Dice) {
     scratch.save(&format!("in/{number:02}.png"), &photo.brighten(dice.below(30) as i32));
 }
 
-/// Replaces some photos, and deletes or edits some outputs. Adds the edited ones' content to `edits`.
+/// Replaces some photos, and deletes or edits some outputs. Adds the edited ones' content to
+/// `edits`.
 fn meddle(scratch: &Scratch, dice: &mut Dice, edits: &mut Vec<Vec<u8>>) {
     for _ in 0..12 {
         let number = dice.below(PHOTOS);

@@ -54,23 +54,12 @@ impl InputArgs {
 
     /// What to take from the directories among the entries.
     pub fn filter(&self) -> Result<Filter> {
-        for (pattern, root) in
-            self.exclude.iter().flat_map(|it| self.inputs.iter().map(move |root| (it, root)))
-        {
-            if let Ok(below) = resolve(Path::new(pattern)).strip_prefix(resolve(root))
-                && Path::new(pattern.trim_start_matches("./")) != below
-                && root.is_dir()
-                && pattern.contains('/')
-                && below != ""
-            {
-                let (root, below) = (root.display(), below.display());
-                log::warn!(
-                    "--exclude is matched below {root}, so `{pattern}` may be meant as `/{below}`"
-                );
-            }
+        for pattern in &self.exclude {
+            self.inputs.iter().for_each(|root| warn_if_spelt_from_outside(pattern, root));
         }
         let mut filter = Filter::excluding(&self.exclude).context("--exclude")?;
-        (filter.takes_videos, filter.skips_hidden) = (self.all_frames, self.skips_hidden);
+        filter.takes_videos = self.all_frames;
+        filter.skips_hidden = self.skips_hidden;
         Ok(filter)
     }
 
@@ -97,16 +86,14 @@ impl InputArgs {
 
     /// Whether the number of images can be known before they are searched.
     pub fn is_countable(&self) -> bool {
-        self.are_at_hand()
-            && !self.has_stdin_image()
-            && !self.inputs.iter().any(|it| input::looks_like_video(it))
+        self.are_at_hand() && !self.has_stdin_image() && !self.names_video()
     }
 
     /// A quick guess at the number of images, which stops at about `limit`. It takes any file for
     /// an image, and a piped list or a video for a long one.
     pub fn guess_count(&self, limit: usize) -> usize {
         const BYTES_PER_NAME: u64 = 20;
-        if self.inputs.iter().any(|path| input::looks_like_video(path)) {
+        if self.names_video() {
             return limit;
         }
         let listed = self.list().map_or(0, |(list, _)| match list.metadata() {
@@ -146,8 +133,25 @@ impl InputArgs {
         self.inputs.iter().any(|path| path == "-")
     }
 
+    fn names_video(&self) -> bool {
+        self.inputs.iter().any(|path| input::looks_like_video(path))
+    }
+
     fn list(&self) -> Option<(&Path, Separator)> {
         let lines = self.files_from.as_deref().map(|path| (path, Separator::Line));
         lines.or(self.files0_from.as_deref().map(|path| (path, Separator::Nul)))
+    }
+}
+
+/// A shell completes `photos/old`, where a search of `photos` needs `/old`.
+fn warn_if_spelt_from_outside(pattern: &str, root: &Path) {
+    if pattern.contains('/')
+        && root.is_dir()
+        && let Ok(below) = resolve(Path::new(pattern)).strip_prefix(resolve(root))
+        && below != ""
+        && below != Path::new(pattern.trim_start_matches("./"))
+    {
+        let (root, below) = (root.display(), below.display());
+        log::warn!("--exclude is matched below {root}, so `{pattern}` may be meant as `/{below}`");
     }
 }

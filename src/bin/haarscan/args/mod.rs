@@ -5,6 +5,7 @@ pub mod exports;
 pub mod inputs;
 pub mod outputs;
 pub mod preset;
+pub mod resources;
 pub mod run;
 pub mod search;
 pub mod values;

@@ -5,34 +5,10 @@ use std::path::PathBuf;
 use super::exports::ExportArgs;
 use super::inputs::InputArgs;
 use super::outputs::OutputArgs;
+use super::resources::{DeviceArgs, ResourceArgs};
 use super::run::RunArgs;
-use super::search::{DeviceArgs, SearchArgs};
+use super::search::SearchArgs;
 use super::values;
-
-/// The options of a search, which `--boxes` takes the place of.
-const SEARCH: [&str; 21] = [
-    "cascade",
-    "pool",
-    "scale_factor",
-    "min_neighbors",
-    "min_size",
-    "max_size",
-    "equalize",
-    "pyramid",
-    "pixel_step",
-    "min_score",
-    "largest",
-    "roi",
-    "mask",
-    "mirror",
-    "rotate",
-    "double",
-    "thorough",
-    "scales",
-    "channels",
-    "pad",
-    "no_suppress",
-];
 
 #[derive(clap::Args)]
 #[command(mut_arg("cascade", |it| it.default_value("yunet")))]
@@ -60,10 +36,12 @@ pub struct PresetArgs {
     ///
     /// FILE is JSON lines from --records or from `detect`, which you may edit. A record needs only
     /// path, any frame, and detections with x, y, width and height. An input with none is an error.
-    #[arg(long, value_name = "FILE", conflicts_with_all = SEARCH)]
+    #[arg(long, value_name = "FILE", conflicts_with_all = SearchArgs::ids())]
     boxes: Option<PathBuf>,
     #[command(flatten)]
     search: SearchArgs,
+    #[command(flatten)]
+    resources: ResourceArgs,
     #[command(flatten)]
     device: DeviceArgs,
 }
@@ -71,10 +49,10 @@ pub struct PresetArgs {
 impl PresetArgs {
     /// The run of `detect` that writes these `exports`, and no records unless they are asked for.
     pub fn with(self, mut exports: ExportArgs) -> RunArgs {
-        let Self { quality, records, resume, overwrite, mut input, hidden, boxes, search, device } =
-            self;
-        (exports.quality, input.skips_hidden) = (quality, !hidden);
-        let output = OutputArgs::of_preset(records, resume, overwrite);
-        RunArgs { input, output, exports, search, device, boxes }
+        let Self { mut input, search, resources, device, boxes, .. } = self;
+        exports.quality = self.quality;
+        input.skips_hidden = !self.hidden;
+        let output = OutputArgs::of_preset(self.records, self.resume, self.overwrite);
+        RunArgs { input, output, exports, search, resources, device, boxes }
     }
 }

@@ -7,7 +7,8 @@ use haarscan::Device;
 use super::exports::ExportArgs;
 use super::inputs::InputArgs;
 use super::outputs::OutputArgs;
-use super::search::{DeviceArgs, SearchArgs};
+use super::resources::{DeviceArgs, ResourceArgs};
+use super::search::SearchArgs;
 
 #[derive(clap::Args)]
 pub struct RunArgs {
@@ -19,6 +20,8 @@ pub struct RunArgs {
     pub exports: ExportArgs,
     #[command(flatten)]
     pub search: SearchArgs,
+    #[command(flatten)]
+    pub resources: ResourceArgs,
     #[command(flatten)]
     pub device: DeviceArgs,
     /// The records that stand in for a search.

@@ -24,7 +24,7 @@ use crate::exit::Status;
 /// Sets how many hardware queues the CUDA driver opens.
 const CUDA_QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
 
-/// Find faces, or anything else a cascade was trained for, with exactly OpenCV's rectangles
+/// Find, blur and crop the faces in photos and videos
 #[derive(Parser)]
 #[command(version, max_term_width = 100, after_help = help::OVERVIEW)]
 struct Cli {

@@ -67,10 +67,8 @@ impl Names {
 
     /// The one file that is to hold all the frames of `input`, if there is such a one.
     pub fn whole(&self, input: &Path) -> Option<PathBuf> {
-        self.of(input, None)
-            .into_iter()
-            .find(|(product, path)| product.is_whole(path))
-            .map(|it| it.1)
+        let mut outputs = self.of(input, None).into_iter();
+        outputs.find_map(|(product, path)| product.is_whole(&path).then_some(path))
     }
 
     /// How many of the last parts of an input's path are in the names of its outputs. That can
@@ -107,11 +105,8 @@ impl Names {
             }
             let is_video = FileFormat::from_extension(&path) == Some(FileFormat::Video);
             if !product.is_whole(&path) && Format::of(&path).is_none() {
-                path.add_extension(if is_video && *product == Product::Anonymised {
-                    "mp4"
-                } else {
-                    "jpg"
-                });
+                let stays_video = is_video && *product == Product::Anonymised;
+                path.add_extension(if stays_video { "mp4" } else { "jpg" });
             }
             if let Some(number) = frame.filter(|_| !product.is_whole(&path)) {
                 path = self::frame(&path, number);

@@ -2,9 +2,9 @@
 //! this run's.
 
 use std::path::{Path, PathBuf};
-use std::sync::PoisonError;
+use std::sync::{MutexGuard, PoisonError};
 
-use super::{Exports, Product, failure, names};
+use super::{EarlierOutputs, Exports, Product, failure, names};
 use crate::files::is_marked;
 use crate::input::Origin;
 
@@ -16,14 +16,10 @@ impl Exports {
         origin: &Origin,
         faces: usize,
     ) -> Result<(), String> {
-        let numbers =
-            self.earlier.lock().unwrap_or_else(PoisonError::into_inner).crops_beyond(name, faces);
+        let numbers = self.earlier().crops_beyond(name, faces);
         let crops = numbers.into_iter().zip(faces + 1..);
-        self.remove(
-            crops.map(|(number, next)| (names::crop(name, number), number == next)).collect(),
-            origin,
-            Product::Crops,
-        )
+        let crops = crops.map(|(number, next)| (names::crop(name, number), number == next));
+        self.remove(crops.collect(), origin, Product::Crops)
     }
 
     /// Of an input that now has so many `frames`.
@@ -32,11 +28,7 @@ impl Exports {
             if self.claims().rival(&product.file(&name, 1), origin.index, product).is_some() {
                 continue;
             }
-            let mut found = self
-                .earlier
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .frames_beyond(&name, frames);
+            let mut found = self.earlier().frames_beyond(&name, frames);
             found.retain(|(_, crop)| crop.is_some() == (product == Product::Crops));
             let files = found.into_iter().zip(frames..).map(|((frame, crop), next)| {
                 (product.file(&names::frame(&name, frame), crop.unwrap_or(1)), frame == next)
@@ -44,6 +36,10 @@ impl Exports {
             self.remove(files.collect(), origin, product)?;
         }
         Ok(())
+    }
+
+    fn earlier(&self) -> MutexGuard<'_, EarlierOutputs> {
+        self.earlier.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Each file comes with whether its number follows on from this run's. If not, it may be

@@ -1,6 +1,7 @@
 //! Labels in YOLO's format, and the file that Ultralytics loads a set of them by.
 
-use std::path::{Path, PathBuf};
+use std::iter;
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 
 use haarscan::Findings;
 use serde_json::json;
@@ -43,7 +44,8 @@ pub fn description(labels: &Path, root: Option<&Path>, classes: &Classes) -> Str
         );
     }
     // JSON's strings are YAML too, and keep a name such as `no` or `a: b` as text.
-    let images = json!(relative(&images, &real_labels).to_string_lossy());
+    let images =
+        json!(relative(&images, &real_labels).to_string_lossy().replace(MAIN_SEPARATOR, "/"));
     let names =
         classes.names().iter().enumerate().map(|(at, name)| format!("  {at}: {}\n", json!(name)));
     format!("train: {images}\nval: {images}\nnames:\n{}", names.collect::<String>())
@@ -59,13 +61,12 @@ fn renamed(path: &Path, old: &str, new: &str) -> PathBuf {
 
 /// The way to `path` from the directory `base`. Both are real paths.
 fn relative(path: &Path, base: &Path) -> PathBuf {
-    let way = |(up, shared)| {
-        Some(
-            std::iter::repeat_n(Path::new(".."), up)
-                .chain([path.strip_prefix(shared).ok()?])
-                .collect(),
-        )
+    let Some((steps_up, shared)) =
+        base.ancestors().enumerate().find(|(_, it)| path.starts_with(it))
+    else {
+        return path.to_owned();
     };
-    let way: PathBuf = base.ancestors().enumerate().find_map(way).unwrap_or(path.to_owned());
-    if way == Path::new("") { ".".into() } else { way.components().collect() }
+    let up = iter::repeat_n(Component::ParentDir, steps_up);
+    let way: PathBuf = up.chain(path.components().skip(shared.components().count())).collect();
+    if way == Path::new("") { ".".into() } else { way }
 }

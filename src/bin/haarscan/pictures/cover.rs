@@ -132,12 +132,7 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
 
     fn paint(&mut self, cover: Cover, across: &Axis, down: &Axis) {
         let cells = match cover.style {
-            Style::Solid => {
-                vec![
-                    std::array::from_fn(|it| if Self::is_alpha(it) { 255.0 } else { self.black });
-                    across.cells * down.cells
-                ]
-            }
+            Style::Solid => vec![self.opaque_black(); across.cells * down.cells],
             _ => self.cell_means(across, down),
         };
         let is_smooth = cover.style == Style::Blur;
@@ -152,9 +147,8 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
             across.touched.clone().map(|x| if is_box { 0.0 } else { across.square(x) }).collect();
 
         for y in down.touched.clone() {
-            let (taps, square) =
-                (down.taps(y, is_smooth), if is_box { 0.0 } else { down.square(y) });
-            let taps = taps.map(|(row, weight)| (&rows[row][..], weight));
+            let square = if is_box { 0.0 } else { down.square(y) };
+            let taps = down.taps(y, is_smooth).map(|(row, weight)| (&rows[row][..], weight));
             for (x, pixel) in self.row(y, across).iter_mut().enumerate() {
                 let new = || mix(taps.map(|(row, weight)| (row[x], weight)));
                 match squares[x] + square {
@@ -169,6 +163,10 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
                 }
             }
         }
+    }
+
+    fn opaque_black(&self) -> [f32; CHANNELS] {
+        std::array::from_fn(|channel| if Self::is_alpha(channel) { 255.0 } else { self.black })
     }
 
     fn cell_means(&mut self, across: &Axis, down: &Axis) -> Vec<[f32; CHANNELS]> {
@@ -219,7 +217,8 @@ impl Axis {
         (at - self.touched.start) * self.cells / self.touched.len()
     }
 
-    /// The cells that a pixel is painted from, and their weights: if smooth, a quadratic B-spline's.
+    /// The cells that a pixel is painted from, and their weights: if smooth, a quadratic
+    /// B-spline's.
     fn taps(&self, at: usize, is_smooth: bool) -> [(usize, f32); 3] {
         let cell = self.cell_of(at);
         let inside = ((at - self.touched.start) as f32 + 0.5) * self.cells as f32

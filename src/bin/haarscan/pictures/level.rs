@@ -25,52 +25,61 @@ pub fn leaning_landmarks(
     face: &Detection,
     network: &Detector,
 ) -> Result<Option<Landmarks>> {
-    let view = |source, rect, angle| turned(source, rect, angle, MARGIN, Size::new(SIDE, SIDE));
-    let search = |view: &DynamicImage| Ok(central(network.detect(Image::try_from(view)?)?));
-    // One small copy, wide enough to turn, spares shrinking a large face for each angle.
+    // One small copy, wide enough to turn, spares shrinking a large face for each angle. With two
+    // of its sizes on each side, the face is the middle fifth.
     let copy = turned(photo, face.rect, 0.0, 2.0, Size::new(2 * SIDE, 2 * SIDE));
-    let in_copy = Rect::new(4 * SIDE as i32 / 5, 4 * SIDE as i32 / 5, 2 * SIDE / 5, 2 * SIDE / 5);
+    let fifth = 2 * SIDE / 5;
+    let in_copy = Rect::new(2 * fifth as i32, 2 * fifth as i32, fifth, fifth);
+    let view = |angle| turned(&copy, in_copy, angle, MARGIN, Size::new(SIDE, SIDE));
 
-    let (mut sum, mut total) = (0.0, 0.0);
+    let (mut weighted_angles, mut weights) = (0.0, 0.0);
     for step in -STEPS..=STEPS {
         let angle = face.landmarks.map_or(0.0, eye_angle) + (f64::from(step) * STEP).to_radians();
-        let found: Result<_> = search(&view(&copy, in_copy, angle));
-        let weight = found?.map_or(0.0, |it| libm::exp(it.score / SCORE_SCALE));
-        (sum, total) = (sum + weight * angle, total + weight);
+        if let Some(found) = central_face(&view(angle), network)? {
+            let weight = libm::exp(found.score / SCORE_SCALE);
+            weighted_angles += weight * angle;
+            weights += weight;
+        }
     }
-    if total == 0.0 {
+    if weights == 0.0 {
         return Ok(face.landmarks);
     }
-    let upright = view(&copy, in_copy, sum / total);
-    let Some(mut found) = search(&upright)?.and_then(|it| it.landmarks) else {
+    let lean = weighted_angles / weights;
+    let upright = view(lean);
+    let Some(mut found) = central_face(&upright, network)?.and_then(|it| it.landmarks) else {
         return Ok(face.landmarks);
     };
     [found.right_eye, found.left_eye] = matched_eyes(&upright.into_luma8(), found);
-
-    let (Rect { x, y, width, height }, (sin, cos)) = (face.rect, libm::sincos(sum / total));
-    let scale = f64::from(width.max(height)) * (1.0 + 2.0 * MARGIN) / f64::from(SIDE);
-    let [right_eye, left_eye, nose, mouth_right, mouth_left] = found.points().map(|point| {
-        let [across, down] =
-            [point.x, point.y].map(|it| (f64::from(it) - f64::from(SIDE) / 2.0) * scale);
-        let place = |start, side, offset: f64| {
-            ((f64::from(start) + f64::from(side) / 2.0 + offset) * 10.0).round() as f32 / 10.0
-        };
-        Point {
-            x: place(x, width, across * cos - down * sin),
-            y: place(y, height, across * sin + down * cos),
-        }
-    });
+    let [right_eye, left_eye, nose, mouth_right, mouth_left] =
+        found.points().map(|point| in_photo(point, face.rect, lean));
     Ok(Some(Landmarks { right_eye, left_eye, nose, mouth_right, mouth_left }))
 }
 
-/// The best of those in the middle of a view.
-fn central(faces: Vec<Detection>) -> Option<Detection> {
-    let middle = Rect::new(SIDE as i32 / 3, SIDE as i32 / 3, SIDE / 3, SIDE / 3);
-    let is_central = |face: &Detection| middle.contains(face.rect.centre().0, face.rect.centre().1);
-    faces.into_iter().filter(is_central).max_by(|a, b| a.score.total_cmp(&b.score))
+/// Where a `point` of the view of `face` at this `angle` lies in the photo, to a tenth of a pixel.
+fn in_photo(point: Point, face: Rect, angle: f64) -> Point {
+    let scale = f64::from(face.width.max(face.height)) * (1.0 + 2.0 * MARGIN) / f64::from(SIDE);
+    let [across, down] =
+        [point.x, point.y].map(|it| (f64::from(it) - f64::from(SIDE) / 2.0) * scale);
+    let (sin, cos) = libm::sincos(angle);
+    let place = |start, side, offset: f64| {
+        ((f64::from(start) + f64::from(side) / 2.0 + offset) * 10.0).round() as f32 / 10.0
+    };
+    Point {
+        x: place(face.x, face.width, across * cos - down * sin),
+        y: place(face.y, face.height, across * sin + down * cos),
+    }
 }
 
-/// The two eyes, each moved up or down to where it looks most like the other.
+/// The best of those in the middle of a view.
+fn central_face(view: &DynamicImage, network: &Detector) -> Result<Option<Detection>> {
+    let faces = network.detect(Image::try_from(view)?)?;
+    let middle = Rect::new(SIDE as i32 / 3, SIDE as i32 / 3, SIDE / 3, SIDE / 3);
+    let is_central = |face: &Detection| middle.contains(face.rect.centre().0, face.rect.centre().1);
+    Ok(faces.into_iter().filter(is_central).max_by(|a, b| a.score.total_cmp(&b.score)))
+}
+
+/// The two eyes, each moved up or down to where it looks most like the other. Patches and shifts
+/// are measured in parts of the distance between them.
 fn matched_eyes(grey: &GrayImage, Landmarks { right_eye, left_eye, .. }: Landmarks) -> [Point; 2] {
     let (distance, y) = (left_eye.x - right_eye.x, (right_eye.y + left_eye.y) / 2.0);
     let span = |part: f32| -((distance * part).round() as i32)..=(distance * part).round() as i32;

@@ -88,48 +88,50 @@ impl View {
 
     /// By as little as leaves the least padding, and by no more than `room`.
     fn shifted_into(mut self, photo: Size, room: f64) -> Self {
-        for ((centre, reach), side) in
-            self.centre.iter_mut().zip(self.reach).zip([photo.width, photo.height])
-        {
-            let other = f64::from(side) - reach;
-            *centre = centre
-                .clamp(reach.min(other), reach.max(other))
-                .clamp(*centre - room, *centre + room);
+        for (axis, side) in [photo.width, photo.height].into_iter().enumerate() {
+            let (centre, near) = (self.centre[axis], self.reach[axis]);
+            let far = f64::from(side) - near;
+            let inside = centre.clamp(near.min(far), near.max(far));
+            self.centre[axis] = inside.clamp(centre - room, centre + room);
         }
         self
     }
 
+    /// The first pixel that it covers along an axis of `limit` pixels, and how many. Never none.
+    fn span(&self, axis: usize, limit: u32) -> (u32, u32) {
+        let (centre, reach) = (self.centre[axis], self.reach[axis]);
+        let start = ((centre - reach).floor() as u32).min(limit - 1);
+        let end = ((centre + reach).ceil() as u32).clamp(start + 1, limit);
+        (start, end - start)
+    }
+
+    /// Where the middle of a portrait's `side` lies in the scaled part that begins at `start`.
+    fn middle(&self, axis: usize, start: u32, side: u32) -> f64 {
+        let middle = (self.centre[axis] - f64::from(start)) / self.scale;
+        let half = f64::from(side) / 2.0;
+        let is_upright = self.turn[1] == 0.0 && self.turn[0] > 0.0;
+        // On whole pixels, the step that turns only copies.
+        if is_upright { (middle - half).round() + half } else { middle }
+    }
+
     /// Scales first, with a filter that suits the scale, and then turns.
     fn render(&self, source: &DynamicImage, size: Size) -> DynamicImage {
-        let [(left, width), (top, height)] =
-            [(0, source.width()), (1, source.height())].map(|(axis, limit)| {
-                let start = ((self.centre[axis] - self.reach[axis]).floor() as u32).min(limit - 1);
-                (
-                    start,
-                    ((self.centre[axis] + self.reach[axis]).ceil() as u32).clamp(start + 1, limit)
-                        - start,
-                )
-            });
-        let [new_width, new_height] =
-            [width, height].map(|it| ((f64::from(it) / self.scale).round() as u32).max(1));
-        let scaled =
-            premultiplied(source.crop_imm(left, top, width, height), new_width, new_height);
+        let (left, width) = self.span(0, source.width());
+        let (top, height) = self.span(1, source.height());
+        let scaled_side = |side: u32| ((f64::from(side) / self.scale).round() as u32).max(1);
+        let part = source.crop_imm(left, top, width, height);
+        let scaled = premultiplied(part, scaled_side(width), scaled_side(height));
 
-        let is_upright = self.turn[1] == 0.0 && self.turn[0] > 0.0;
-        let [origin_x, origin_y] =
-            [(0, left, size.width), (1, top, size.height)].map(|(axis, start, side)| {
-                let (origin, half) =
-                    ((self.centre[axis] - f64::from(start)) / self.scale, f64::from(side) / 2.0);
-                // On whole pixels, the second step only copies.
-                if is_upright { (origin - half).round() + half } else { origin }
-            });
-        let (outside, [cos, sin]) = (if source.has_alpha() { [0.0; 4] } else { PAPER }, self.turn);
+        let middle_x = self.middle(0, left, size.width);
+        let middle_y = self.middle(1, top, size.height);
+        let outside = if source.has_alpha() { [0.0; 4] } else { PAPER };
+        let [cos, sin] = self.turn;
+        let from_middle = |at: u32, side: u32| f64::from(at) + 0.5 - f64::from(side) / 2.0;
         let portrait = DynamicImage::from(RgbaImage::from_fn(size.width, size.height, |x, y| {
-            let [x, y] = [(x, size.width), (y, size.height)]
-                .map(|(at, side)| f64::from(at) + 0.5 - f64::from(side) / 2.0);
-            let [red, green, blue, alpha] =
-                sample(&scaled, origin_x + x * cos - y * sin, origin_y + x * sin + y * cos)
-                    .unwrap_or(outside);
+            let (x, y) = (from_middle(x, size.width), from_middle(y, size.height));
+            let inside =
+                sample(&scaled, middle_x + x * cos - y * sin, middle_y + x * sin + y * cos);
+            let [red, green, blue, alpha] = inside.unwrap_or(outside);
             let gain = 1.0 / alpha.max(1e-4);
             Rgba([red * gain, green * gain, blue * gain, alpha].map(|it| (255.0 * it + 0.5) as u8))
         }));

@@ -71,6 +71,7 @@ pub fn write_record(
     if detections.is_empty() {
         return write_rows(out, [image]);
     }
+    let label = |detection| classes.label(detection).map(|it| text_cell(it, "'", terminal));
     detections.chunks(ROWS_AT_ONCE).try_for_each(|detections| {
         let rows = detections.iter().map(|detection| Row {
             x: Some(detection.rect.x),
@@ -80,11 +81,7 @@ pub fn write_record(
             neighbors: Some(detection.neighbors),
             score: Some(detection.score),
             cascade: classes.cascade(detection).map(|name| path_cell(name, terminal)),
-            label: classes
-                .label(detection)
-                .map(|it| Some(text_cell(it, "'", terminal)))
-                .into_iter()
-                .collect(),
+            label: Vec::from_iter(label(detection).map(Some)),
             landmarks: (detection.landmarks.into_iter().flat_map(Landmarks::points))
                 .flat_map(|point| [Some(point.x), Some(point.y)])
                 .collect(),

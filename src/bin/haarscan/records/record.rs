@@ -30,17 +30,14 @@ impl Classes {
 
     /// `None` unless there is a label for each class, or none at all.
     pub fn labelled(self, labels: &[String]) -> Option<Self> {
+        if labels.is_empty() {
+            return Some(self);
+        }
         let firsts = labels.iter().enumerate().filter(|&(at, label)| !labels[..at].contains(label));
         let names: Vec<_> = firsts.map(|(_, label)| label.clone()).collect();
-        match labels.len() {
-            0 => Some(self),
-            count
-                if count == self.cascades.len() || names.len() == 1 && self.cascades.len() == 1 =>
-            {
-                Some(Self { labels: labels.to_vec(), names, ..self })
-            }
-            _ => None,
-        }
+        let is_one_pooled_class = names.len() == 1 && self.cascades.len() == 1;
+        let fits = labels.len() == self.cascades.len() || is_one_pooled_class;
+        fits.then(|| Self { labels: labels.to_vec(), names, ..self })
     }
 
     pub fn names(&self) -> &[String] {

@@ -1,7 +1,8 @@
 //! Carrying on where an earlier run stopped.
 //!
 //! A record that no longer counts stays in the file until its image has been searched again, so a
-//! run with other inputs loses none. The new record is appended, and later takes the old one's place.
+//! run with other inputs loses none. The new record is appended, and later takes the old one's
+//! place.
 
 mod journal;
 mod reader;

@@ -9,7 +9,8 @@ use haarscan::{Decoder, Detection, Device, Image, Photo, Source};
 use serde::Serialize;
 
 use super::{Status, print};
-use crate::args::search::{RESOURCES, SearchArgs, Setup};
+use crate::args::resources::{RESOURCES, ResourceArgs};
+use crate::args::search::{SearchArgs, Setup};
 use crate::input::{self, Entry, explain};
 
 #[derive(clap::Args)]
@@ -22,7 +23,10 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     search: SearchArgs,
-    /// A device to time: cpu, cuda[:N] or opencl[:N]; repeatable [default: the CPU and every NVIDIA GPU]
+    #[command(flatten)]
+    resources: ResourceArgs,
+    /// A device to time: cpu, cuda[:N] or opencl[:N]; repeatable [default: the CPU and every NVIDIA
+    /// GPU]
     #[arg(short, long, help_heading = RESOURCES)]
     device: Vec<Device>,
 }
@@ -55,7 +59,7 @@ struct Times {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let setup = args.search.load()?;
+    let setup = Setup::load(&args.search, &args.resources)?;
     let named = args.inputs.clone().into_iter().map(Entry::Named);
     let paths: Vec<_> =
         input::walk(named, input::Filter::default()).map(|it| it.path().to_owned()).collect();

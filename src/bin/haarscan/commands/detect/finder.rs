@@ -51,17 +51,14 @@ impl Finder {
             None => Findings::new(photo, self.search(origin, photo)?),
         };
         let Some(leveller) = &self.leveller else { return Ok(findings) };
-        // Landmarks in a file are taken as they are.
-        for face in findings
-            .detections
-            .iter_mut()
-            .filter(|it| self.boxes.is_none() || it.landmarks.is_none())
-        {
-            face.landmarks = leaning_landmarks(photo.picture(), face, leveller)?;
+        for face in &mut findings.detections {
+            // Landmarks in a file are taken as they are.
+            if self.boxes.is_none() || face.landmarks.is_none() {
+                face.landmarks = leaning_landmarks(photo.picture(), face, leveller)?;
+            }
             if face.landmarks.is_none() {
-                findings
-                    .warning
-                    .get_or_insert("a box has no face in it, so it was not levelled".into());
+                let warning = "a box has no face in it, so it was not levelled";
+                findings.warning.get_or_insert(warning.into());
             }
         }
         Ok(findings)
@@ -72,8 +69,8 @@ impl Finder {
         let mut faces = detector.detect(photo.image())?;
         // A drawing can be all in its alpha, as after an editor's "colour to alpha".
         if self.looks_through_alpha && is_partly_transparent(photo) {
-            let mut seen = detector
-                .detect(Image::try_from(&Picture::of(photo).flattened_on(MID_GREY).pixels)?)?;
+            let flattened = Picture::of(photo).flattened_on(MID_GREY);
+            let mut seen = detector.detect(Image::try_from(&flattened.pixels)?)?;
             seen.retain(|new| !faces.iter().any(|face| is_same_face(face.rect, new.rect)));
             faces.extend(seen);
             faces.sort_by_key(|face| std::cmp::Reverse(face.rect.area()));
@@ -83,7 +80,7 @@ impl Finder {
 }
 
 fn is_partly_transparent(photo: &Photo) -> bool {
-    let (picture, channels) =
-        (photo.picture(), usize::from(photo.picture().color().channel_count()));
+    let picture = photo.picture();
+    let channels = usize::from(picture.color().channel_count());
     picture.has_alpha() && picture.as_bytes().chunks(channels).any(|it| it[channels - 1] < u8::MAX)
 }

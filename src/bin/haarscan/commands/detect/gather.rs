@@ -57,12 +57,13 @@ impl<'a> Gatherer<'a> {
         let all: Vec<_> = frames.iter().map(|(task, findings)| (&task.origin, findings)).collect();
         match exports.write_whole(&all, self.batch) {
             Ok(warning) => {
-                let first = &mut frames[0].1.warning;
-                *first = first
-                    .take()
-                    .into_iter()
-                    .chain(warning.map(str::to_owned))
-                    .reduce(|a, b| format!("{a}; {b}"));
+                let first = &mut frames[0].1;
+                if let Some(new) = warning {
+                    first.warning = Some(match first.warning.take() {
+                        Some(earlier) => format!("{earlier}; {new}"),
+                        None => new.to_owned(),
+                    });
+                }
                 frames.into_iter().map(|(task, findings)| (task, Ok(findings))).collect()
             }
             Err(_) if self.batch.stop.is_requested() => Vec::new(),

@@ -16,12 +16,15 @@ use haarscan::{Batch, Device, Error, Photo, Results};
 use indicatif::ProgressBar;
 
 use super::{Status, WriteFailed, forgive_closed_pipe};
+use crate::args::resources::NO_THREADS;
 use crate::args::run::RunArgs;
-use crate::args::search::NO_THREADS;
+use crate::args::search::Setup;
 use crate::console;
+use crate::exports::Exports;
 use crate::files::{Identity, Keeper};
 use crate::input::{self, Entries};
-use crate::records::{Boxes, Printer};
+use crate::records::{Boxes, Classes, Printer};
+use crate::resume::StoredSettings;
 use crate::signals;
 use destination::Destination;
 use finder::Finder;
@@ -38,11 +41,24 @@ pub fn run(args: &RunArgs, bar: ProgressBar) -> Result<Status> {
     status
 }
 
-fn search(args: &RunArgs, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Status> {
+/// All that a run has checked and opened before it touches the file of results.
+struct Prepared {
+    batch: Batch,
+    finder: Arc<Finder>,
+    entries: Entries,
+    exports: Option<Arc<Exports>>,
+    classes: Classes,
+    /// With `--resume`, the run's settings and the defaults.
+    stored: Option<[StoredSettings; 2]>,
+}
+
+/// Does whatever can refuse to start a run, so that a refusal costs no earlier results.
+fn prepare(args: &RunArgs, keeper: &Arc<Keeper>) -> Result<Prepared> {
     let other_files = args.search.files().chain(args.boxes.as_deref()).filter_map(Identity::of);
     let read: Vec<_> = args.input.files().chain(other_files).collect();
     args.output.check(&read)?;
-    let mut setup = args.search.load()?;
+
+    let mut setup = Setup::load(&args.search, &args.resources)?;
     let classes = setup.classes.labelled(&args.exports.label);
     setup.classes = classes.context("--label is given once for each -c, or once with --pool")?;
     // Never dropped: closing a GPU takes longer than leaving it to the end of the process.
@@ -50,69 +66,66 @@ fn search(args: &RunArgs, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Stat
     let finder = Arc::new(Finder::new(args, &setup, detector)?);
     let stored = args.output.resume.then(|| stored_and_default_settings(args, &setup));
     let stored = stored.transpose()?;
+
     let names = args.exports.names(args.input.only())?;
     let (entries, mut filter) = (args.input.entries()?, args.input.filter()?);
     filter.outputs = names.make_directories();
     let entries = input::walk(entries, filter);
     let exports = args.exports.prepare(names, &read, keeper, &setup.classes)?.map(Arc::new);
+
     let mut batch = Batch::new(detector);
-    (batch.threads, batch.decoding) = (setup.jobs, setup.decoding);
+    batch.threads = setup.jobs;
+    batch.decoding = setup.decoding;
     batch.decoding.picture = args.exports.wants_pictures();
     batch.decoding.all_frames = args.input.all_frames;
+    Ok(Prepared { batch, finder, entries, exports, classes: setup.classes, stored })
+}
 
-    // Only now that nothing else can refuse to start may an earlier run's results be replaced.
+fn search(args: &RunArgs, keeper: &Arc<Keeper>, bar: ProgressBar) -> Result<Status> {
+    let Prepared { batch, finder, entries, exports, classes, stored } = prepare(args, keeper)?;
+
     let mut destination = Destination::open(&args.output)?;
     signals::watch(batch.stop.clone()).context(NO_THREADS)?;
     let (done, journal) = match stored {
-        Some(it) => {
-            Some(destination.carry_on(&args.output, it, keeper, exports.as_deref())?).unzip()
+        Some(settings) => {
+            Some(destination.carry_on(&args.output, settings, keeper, exports.as_deref())?).unzip()
         }
         None => destination.start_afresh(&args.output, keeper).map(|()| (None, None))?,
     };
-    exports.iter().for_each(|exports| exports.claims().protect_results(destination.identity()));
-
-    let description = exports.as_ref().map_or(Ok(()), |exports| exports.describe_labels());
-    let lacks_description = description.inspect_err(|fault| log::error!("{fault}")).is_err();
-
+    let mut has_failures = false;
+    if let Some(exports) = &exports {
+        exports.claims().protect_results(destination.identity());
+        has_failures = exports.describe_labels().inspect_err(|it| log::error!("{it}")).is_err();
+    }
     suggest_network(args);
+
     let (terminal, interval) = (destination.is_terminal(), destination.flush_interval());
-    let printer = Printer::begin(
-        destination.writer(),
-        terminal,
-        args.output.style(&args.input),
-        setup.classes,
-    );
-    let printer = printer.with_context(|| write_failed(args))?;
+    let style = args.output.style(&args.input);
+    let printer = Printer::begin(destination.writer(), terminal, style, classes)
+        .with_context(|| write_failed(args))?;
     let mut report = Report::new(printer, journal, bar.clone(), args.input.is_countable());
+    let gatherer = Gatherer::new(exports.as_deref(), &batch);
     let work = Work { exports: exports.clone(), done, bar };
     let mut results = start(work, entries, finder.clone(), args, &batch);
     let ending = match &mut results {
-        Ok(results) => report_all(
-            results,
-            Gatherer::new(exports.as_deref(), &batch),
-            &batch,
-            &mut report,
-            interval,
-        ),
+        Ok(results) => report_all(results, gatherer, &batch, &mut report, interval),
         Err(cause) => Ok(Ending::Failed(format!("{NO_THREADS}: {cause}"))),
     };
+
     if batch.decoded_on_gpu() > 0 {
         log::info!("{} files were decoded on the GPU", batch.decoded_on_gpu());
     }
-
     // Other shards, or an earlier run, may have had a use for the rest.
     if matches!(ending, Ok(Ending::Done)) && args.input.shard.is_whole() && !args.output.resume {
         finder.boxes.iter().for_each(Boxes::warn_of_unused);
     }
-
-    let (has_failures, has_repeats) =
-        (report.has_failures() || lacks_description, report.has_repeats());
     let status = match &ending {
         Ok(Ending::Interrupted) => Status::Interrupted,
         Ok(Ending::Failed(_)) => Status::Incomplete,
-        _ if has_failures => Status::Incomplete,
+        _ if has_failures || report.has_failures() => Status::Incomplete,
         _ => Status::Success,
     };
+    let has_repeats = report.has_repeats();
     let ended = ending.and_then(move |ending| report.end(ending));
     let closed = ended.and_then(|()| destination.close(has_repeats, keeper));
     // Images that are still in work are waited for only if they may be writing files.

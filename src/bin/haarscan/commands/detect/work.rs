@@ -42,13 +42,13 @@ impl Work {
         input: &InputArgs,
         batch: &Batch,
     ) -> io::Result<impl Iterator<Item = (Task, Source)> + use<>> {
-        let (shard, options, detector) = (input.shard, batch.decoding, batch.detector.clone());
-        let (admitted, work, stop) =
-            (self.admitted(entries, input)?, Arc::new(self), batch.stop.clone());
-        let mut pending =
-            (admitted.enumerate()).filter(move |&(index, _)| shard.holds(index)).flat_map(
-                move |(index, entry)| work.clone().tasks(index, entry, options, stop.clone()),
-            );
+        let (shard, options) = (input.shard, batch.decoding);
+        let (detector, stop) = (batch.detector.clone(), batch.stop.clone());
+        let numbered = self.admitted(entries, input)?.enumerate();
+        let work = Arc::new(self);
+        let mut pending = numbered.filter(move |&(index, _)| shard.holds(index)).flat_map(
+            move |(index, entry)| work.clone().tasks(index, entry, options, stop.clone()),
+        );
         let ahead = if input.is_countable() { LONG_RUN_IMAGES } else { 0 };
         let begun = iter::once_with(move || {
             let mut first = Vec::new();

@@ -1,4 +1,4 @@
-//! JPEG, by a port of libjpeg-turbo, which is nearly three times as fast as the next encoder.
+//! JPEG, by a port of libjpeg-turbo, since encoding is most of the cost of a copy.
 
 use std::io;
 
@@ -12,6 +12,7 @@ const FINE_QUALITY: u8 = 92;
 const FULL_CHROMA_QUALITY: u8 = 90;
 /// libjpeg, and so nearly every program, reads no more.
 const MAX_SIDE: u16 = 65_500;
+/// A copy of over this many times its input's bytes is encoded again, more tightly.
 const MAX_GROWTH: f64 = 1.15;
 const UNIT_INCH: u8 = 1;
 
