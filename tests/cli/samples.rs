@@ -107,4 +107,6 @@ fn a_cascade_in_yaml_or_json_is_the_one_in_xml() {
     scratch.fails(2, "detect a.jpg -c cascade.txt", "line 11: <stageThreshold>");
     scratch.write("cascade.txt", &yaml[..yaml.len() / 2]);
     scratch.fails(2, "detect a.jpg -c cascade.txt", "broken YAML");
+    scratch.write("cascade.txt", format!("{{\"a\":[{}]}}", "1,".repeat(3_000_000)));
+    scratch.fails(2, "detect a.jpg -c cascade.txt", "over 3000000 words and punctuation marks");
 }

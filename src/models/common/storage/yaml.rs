@@ -8,9 +8,12 @@ use std::iter;
 use saphyr_parser::{Event, Parser};
 
 use super::{Document, ITEM, ROOT};
-use crate::types::Result;
+use crate::types::{Error, Result};
 
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
+/// The parser holds all that is between a pair of brackets at once, at up to 300 bytes for each
+/// word or punctuation mark.
+const MAX_TOKENS: usize = 3_000_000;
 
 /// A mapping or a sequence that has not ended yet.
 struct Open {
@@ -31,6 +34,11 @@ pub fn is_recognised(source: &str) -> bool {
 
 pub fn read(document: &mut Document) -> Result<()> {
     let source = document.source;
+    let marks = source.bytes().filter(|it| it.is_ascii_punctuation() && !b"+-._".contains(it));
+    if source.split_ascii_whitespace().count() + marks.count() > MAX_TOKENS {
+        let fault = format!("there are over {MAX_TOKENS} words and punctuation marks, the limit");
+        return Err(Error::Cascade(fault));
+    }
     let starts: Vec<_> =
         iter::once(0).chain(source.match_indices('\n').map(|(at, _)| at + 1)).collect();
     let offset = |line: usize| starts.get(line.saturating_sub(1)).map_or(source.len(), |&it| it);
