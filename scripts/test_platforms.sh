@@ -73,7 +73,7 @@ C
 "set_up_$platform"
 "${launcher[@]}" cargo test --locked --target $target --no-fail-fast -- "${left_out[@]/#/--skip=}" "$@"
 
-if [[ $# == 0 && -d ../shared ]]; then
+if [[ ${1-parity} == parity && -d ../shared ]]; then
   [[ -d .cases ]] || ../shared/tools/opencv4 ../shared/tools/parity_cases.py .cases
   "${launcher[@]}" .cases/parity .cases "$haarscan" --device cpu
 fi

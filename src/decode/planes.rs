@@ -118,6 +118,9 @@ fn to_rgb(layout: &Layout, (across, down): (usize, usize), planes: &[u8], rgb: &
     };
     let Matrix([cr_to_red, cb_to_green, cr_to_green, cb_to_blue]) = layout.matrix;
     let (width, chroma) = (layout.size.width as usize, layout.chroma_size());
+    if width == 0 {
+        return;
+    }
     let (lumas, chromas) = planes.split_at(layout.size.area());
     let mut chroma_rows = [(); 2].map(|()| vec![0; width.next_multiple_of(2)]);
     for (y, (lumas, rgb)) in lumas.chunks(width).zip(rgb.chunks_mut(3 * width)).enumerate() {

@@ -116,6 +116,13 @@ fn a_jpeg_xl_on_standard_input_ends_where_its_frames_do() {
 }
 
 #[test]
+fn a_header_with_no_image_costs_one_record() {
+    let stream = [&b"II*\0\0\0\0\0"[..], ASTRONAUT].concat();
+    let records = Scratch::new().pipe(stream, "detect -").ends_with(1, "TIFF").records();
+    assert_eq!(column(&records, "width"), json!([null, 512]));
+}
+
+#[test]
 fn images_are_found_amid_other_data() {
     use ImageFormat::{Bmp, Jpeg, Png, Pnm, Tiff};
     let (scratch, first) = (Scratch::new(), encoded(&blank(), Jpeg));

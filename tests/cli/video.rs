@@ -80,3 +80,11 @@ fn a_shorter_video_leaves_none_of_the_earlier_frames() {
     assert_eq!((of_two.len(), run(5).len()), (7, 16));
     assert_eq!(run(2), of_two);
 }
+
+#[test]
+fn a_frame_with_no_pixels_has_no_faces() {
+    for size in ["W0 H3", "W3 H0"] {
+        let run = Scratch::new().pipe(format!("YUV4MPEG2 {size}\nFRAME\n"), "detect - -c yunet");
+        assert_eq!(run.succeeds().records()[0]["detections"], json!([]));
+    }
+}

@@ -18,6 +18,8 @@ use tape::Tape;
 const IMAGE_IN_TRAILER: &str = "other data follows the image, and the images in or after that \
                                 were not searched; name the files";
 const BYTES_PER_SEARCH: usize = 4096;
+/// No image is shorter. A damaged one may seem to be, and must not be found again without end.
+const MIN_IMAGE_BYTES: u64 = 8;
 
 struct Splitter<R> {
     tape: Tape<R>,
@@ -63,7 +65,7 @@ impl<R: Read + Send> Splitter<R> {
         Codec::for_signature(&head)?;
         let format = FileFormat::from_signature(&head);
         let length = format.and_then(|format| ends::image_length(&mut self.tape, format));
-        let image = self.tape.cut(length.unwrap_or(u64::MAX));
+        let image = self.tape.cut(length.unwrap_or(u64::MAX).max(MIN_IMAGE_BYTES));
         self.check().map(|()| image)
     }
 
