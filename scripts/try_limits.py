@@ -131,7 +131,9 @@ def trials() -> list[Trial]:
         Trial("  one more", lambda: gif(1, 65537), frames, 1, "frames allowed"),
         Trial("65,536 pages", lambda: tiff(b"\0", [{}] * 65536), frames),
         Trial("  one more", lambda: tiff(b"\0", [{}] * 65537), frames, 1, "frames allowed"),
-        Trial("2^24 frames of video, and one", lambda: y4m(1, 2**24 + 1), "detect in -l", 1, "allowed"),
+        Trial(
+            "2^24 frames of video, and one", lambda: y4m(1, 2**24 + 1), "detect in -l", 1, "allowed"
+        ),
         Trial("video frames of 2^28 pixels", lambda: y4m(16384, 4), "detect in --min-size 999"),
         Trial("64 previews", lambda: tiff(b"\0", [{}, *previews, {}]), frames),
         Trial("  more", lambda: tiff(b"\0", [{}, *previews * 2, {}]), frames, 1, "64 previews"),
@@ -147,7 +149,7 @@ def trials() -> list[Trial]:
         Trial("2 MiB of ONNX", lambda: onnx_of_empty_nodes(1 << 21), model, 2, "0 convolutions"),
         Trial("  more", lambda: onnx_of_empty_nodes(1 << 21), model, 2, "MiB", 3 << 20),
         Trial("3,000,000 marks of JSON", lambda: json_list(b"1,", 2_999_990), model, 2, "<a>"),
-        Trial("  of empty pairs", lambda: json_list(b":,", 1_499_990), model, 2, "<a>"),
+        Trial("  of empty pairs", lambda: json_list(b":,", 1_499_990), model, 2, "elements"),
         Trial("  64 MiB of them", lambda: json_list(b"1,", 33_000_000), model, 2, "limit"),
         Trial("64 MiB of YAML's lines", lambda: b"a:" + b"\n" * 67_000_000, model, 2, "<a>"),
         Trial("a million boxes", lambda: boxes(1_000_000, 2), blur),

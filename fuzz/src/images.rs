@@ -22,7 +22,7 @@ pub fn try_image(file: &[u8]) {
     check(Photo::from_bytes(file, options(file)));
 }
 
-/// As standard input, with its frames in order.
+/// As standard input, with its frames in order. Only Y4M may have none, which is a warning.
 pub fn try_stream(file: &[u8], options: DecodeOptions) {
     let (sources, mut decoder) =
         (Source::stream(Cursor::new(file.to_vec()), options), Decoder::new(options));
@@ -33,7 +33,7 @@ pub fn try_stream(file: &[u8], options: DecodeOptions) {
         check(decoder.decode(source));
         count += 1;
     }
-    assert!(count > 0, "neither an image nor an error");
+    assert!(count > 0 || file.starts_with(b"YUV4MPEG2 "), "neither an image nor an error");
 }
 
 /// The file is refused with a cause, or else its pixels can be searched and shown.

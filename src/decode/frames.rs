@@ -125,6 +125,9 @@ fn to_the_end(frames: Frames, limit: usize) -> Positioned {
         .enumerate()
         .map(move |(index, frame)| if index < limit { frame } else { Err(too_many()) });
     let mut frames = numbered(Box::new(limited)).peekable();
+    if frames.peek().is_none() {
+        return only(Source::failed(Error::Decode("the file has no frames".to_owned())));
+    }
     Box::new(iter::from_fn(move || {
         let (mut position, mut source) = frames.next()?;
         if source.has_failed() {

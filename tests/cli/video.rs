@@ -88,3 +88,11 @@ fn a_frame_with_no_pixels_has_no_faces() {
         assert_eq!(run.succeeds().records()[0]["detections"], json!([]));
     }
 }
+
+#[test]
+fn a_video_with_no_frames_is_not_passed_over_in_silence() {
+    let (scratch, header) = (Scratch::new(), "YUV4MPEG2 W3 H3\n");
+    scratch.pipe(header, "detect -").ends_with(0, "has no frames");
+    scratch.write("a.y4m", header);
+    scratch.fails(1, "detect a.y4m", "a.y4m: the file has no frames");
+}

@@ -29,7 +29,12 @@ struct Splitter<R> {
 pub fn images(reader: impl Read + Send + 'static, options: DecodeOptions) -> Result<Positioned> {
     let mut tape = Tape::new(reader, options.max_file_bytes());
     if tape.peek(y4m::SIGNATURE.len()) == y4m::SIGNATURE {
-        return Ok(numbered(y4m::frames(BufReader::new(tape.into_reader()), options)?));
+        let mut frames = y4m::frames(BufReader::new(tape.into_reader()), options)?.peekable();
+        // It is no error, since a filter before the pipe may have let no frame through.
+        if frames.peek().is_none() {
+            log::warn!("the Y4M stream has no frames");
+        }
+        return Ok(numbered(Box::new(frames)));
     }
     let mut splitter = Splitter { tape, options };
     let first = splitter.next_image()?;

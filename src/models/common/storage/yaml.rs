@@ -11,7 +11,7 @@ use super::{Document, ITEM, ROOT};
 use crate::types::{Error, Result};
 
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
-/// The parser holds all that is between a pair of brackets at once, at up to 300 bytes for each
+/// The parser holds all that is between a pair of brackets at once, at some 350 bytes for each
 /// word or punctuation mark.
 const MAX_TOKENS: usize = 3_000_000;
 
