@@ -64,25 +64,23 @@ impl Stream {
         Identity::of_file(&self.file()?)
     }
 
-    #[cfg(unix)]
     fn file(self) -> Option<File> {
-        use std::os::fd::AsFd;
         let copy = match self {
-            Self::Input => io::stdin().as_fd().try_clone_to_owned(),
-            Self::Output => io::stdout().as_fd().try_clone_to_owned(),
+            Self::Input => duplicate(io::stdin()),
+            Self::Output => duplicate(io::stdout()),
         };
-        Some(File::from(copy.ok()?)).filter(is_regular)
+        copy.ok().filter(is_regular)
     }
+}
 
-    #[cfg(windows)]
-    fn file(self) -> Option<File> {
-        use std::os::windows::io::AsHandle;
-        let copy = match self {
-            Self::Input => io::stdin().as_handle().try_clone_to_owned(),
-            Self::Output => io::stdout().as_handle().try_clone_to_owned(),
-        };
-        Some(File::from(copy.ok()?)).filter(is_regular)
-    }
+#[cfg(unix)]
+fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
+    stream.as_fd().try_clone_to_owned().map(File::from)
+}
+
+#[cfg(windows)]
+fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
+    stream.as_handle().try_clone_to_owned().map(File::from)
 }
 
 /// Whether it is no pipe, terminal or other device.

@@ -3,13 +3,11 @@
 mod line;
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
-use std::io::Read;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use haarscan::{Detection, Findings, Photo, Rect, Size};
 
 use crate::files::resolve;
@@ -42,13 +40,9 @@ struct Image {
 
 impl Boxes {
     pub fn read(path: &Path) -> Result<Self> {
-        let (file, mut text) = (path.display().to_string(), String::new());
-        // Windows saves text with a byte order mark, and may save it as UTF-16.
-        let mut decoding = DecodeReaderBytesBuilder::new();
-        decoding.encoding(Some(encoding_rs::UTF_8)).bom_override(true).strip_bom(true);
-        let read = File::open(path).and_then(|it| decoding.build(it).read_to_string(&mut text));
-        read.context(file.clone())?;
-        let mut boxes = Self { file, inputs: HashMap::new() };
+        let mut boxes = Self { file: path.display().to_string(), inputs: HashMap::new() };
+        let bytes = fs::read(path).context(boxes.file.clone())?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         line::for_each(&text, |line, number| boxes.add(line, number))
             .map_err(|fault| anyhow!("{}: {fault}", boxes.file))?;
         Ok(boxes)
