@@ -14,7 +14,9 @@ struct List {
     }
 
     // For a later kernel: the entries that fit.
-    __device__ u32 count() const { return min(u64(*reinterpret_cast<const u32*>(slots)), capacity); }
+    __device__ u32 count() const {
+        return min(u64(*reinterpret_cast<const u32*>(slots)), capacity);
+    }
     __device__ T& operator[](u32 index) const { return slots[1 + index]; }
 };
 static_assert(sizeof(List<u32>) == 16);

@@ -1,4 +1,5 @@
-// Reading an image through a mirrored, rotated or enlarged view: src/models/common/view.rs and bilinear.rs.
+// Reading an image through a mirrored, rotated or enlarged view: src/models/common/view.rs and
+// bilinear.rs.
 #pragma once
 #include "integers.cuh"
 
@@ -21,6 +22,8 @@ static_assert(sizeof(Transform) == 48);
 // Bilinear interpolation among four of `pixel(x, y)`, rounded once.
 template <typename Pixel>
 __device__ inline u8 blend(Tap x, Tap y, Pixel pixel) {
-    const auto row = [&](u32 at) { return pixel(x.near, at) * (256 - x.weight) + pixel(x.far, at) * x.weight; };
+    const auto row = [&](u32 at) {
+        return pixel(x.near, at) * (256 - x.weight) + pixel(x.far, at) * x.weight;
+    };
     return (row(y.near) * (256 - y.weight) + row(y.far) * y.weight + 32768) >> 16;
 }

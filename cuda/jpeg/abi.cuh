@@ -4,16 +4,16 @@
 
 constexpr u32 BLOCK = 64;  // The coefficients of 8x8 samples.
 
-// What a Huffman code stands for: bits 0 to 4 are the length of code and value together, 5 to 8 that of the value, and the
-// rest how many coefficients it moves on.
+// What a Huffman code stands for: bits 0 to 4 are the length of code and value together, 5 to 8
+// that of the value, and the rest how many coefficients it moves on.
 using Symbol = u16;
 constexpr u32 END_OF_BLOCK = 64, INVALID = 127;  // As moves.
 constexpr u32 SHORT_BITS = 10;
 
 struct alignas(16) CodeTable {
     Symbol by_prefix[1 << SHORT_BITS];  // 0 for a longer code.
-    // Of the longer codes, by their length less 11: the first 16 bits that are too high to begin one, and what to add to one
-    // for its index.
+    // Of the longer codes, by their length less 11: the first 16 bits that are too high to begin
+    // one, and what to add to one for its index.
     u32 ends[6];
     int offsets[6];
     Symbol by_index[256];
@@ -24,7 +24,8 @@ static_assert(sizeof(CodeTable) == 2608);
 struct alignas(16) Piece {
     u32 start, end;
     u32 begins_interval;
-    u32 blocks_at_end;  // The blocks that must be complete, if it ends a restart interval or the scan. Otherwise 0.
+    // The blocks that must be complete, if it ends a restart interval or the scan. Otherwise 0.
+    u32 blocks_at_end;
 };
 static_assert(sizeof(Piece) == 16);
 
@@ -41,7 +42,8 @@ struct Status {
 };
 static_assert(sizeof(Status) == 8);
 
-// An MCU has the luma's blocks, row by row, and then one for each chroma component if there are any.
+// An MCU has the luma's blocks, row by row, and then one for each chroma component if there are
+// any.
 struct Geometry {
     u32 width, height;
     u32 mcu_columns, mcu_rows;
@@ -54,8 +56,12 @@ struct Geometry {
     __device__ u32 mcus() const { return mcu_columns * mcu_rows; }
 
     // The planes of samples follow each other, in whole MCUs.
-    __device__ u32 pitch(u32 component) const { return 8 * mcu_columns * (component == 0 ? luma_columns : 1); }
-    __device__ u32 plane(u32 component) const { return component == 0 ? 0 : (luma_blocks() + component - 1) * mcus() * BLOCK; }
+    __device__ u32 pitch(u32 component) const {
+        return 8 * mcu_columns * (component == 0 ? luma_columns : 1);
+    }
+    __device__ u32 plane(u32 component) const {
+        return component == 0 ? 0 : (luma_blocks() + component - 1) * mcus() * BLOCK;
+    }
 };
 static_assert(sizeof(Geometry) == 32);
 

@@ -1,13 +1,15 @@
 // Decodes all pieces of a scan at once.
 //
-// A Huffman decoder that starts at the wrong bit soon falls in step (Klein and Wiseman, 2003). So each thread starts from a
-// guess, and decodes again whenever the piece before it ends otherwise than it assumed. When none does, all are right.
+// A Huffman decoder that starts at the wrong bit soon falls in step (Klein and Wiseman, 2003). So
+// each thread starts from a guess, and decodes again whenever the piece before it ends otherwise
+// than it assumed. When none does, all are right.
 #pragma once
 #include "huffman.cuh"
 
 // The pieces of one thread block: `GROUP` in src/decode/jpeg/cuda/abi.rs.
 constexpr u32 GROUP = 256;
-// Data that never falls in step is decoded one piece after another. Past this many, the CPU is sooner done.
+// Data that never falls in step is decoded one piece after another. Past this many, the CPU is
+// sooner done.
 constexpr u32 MAX_SERIAL_ROUNDS = 256;
 // No 8-bit image has a coefficient of half this size.
 constexpr int MAX_COEFFICIENT = 4095;
@@ -26,11 +28,13 @@ struct Attempt {
     Totals totals;
 };
 
-// Repeats walks until each starts where the one before ends. That takes at most GROUP rounds, whose number it returns.
+// Repeats walks until each starts where the one before ends. That takes at most GROUP rounds, whose
+// number it returns.
 __device__ inline u32 synchronise(const Scan& scan, Group& group, Piece piece, Attempt& attempt) {
     for (u32 rounds = 0;; rounds++) {
         __syncthreads();
-        const u64 start = piece.begins_interval ? State{piece.start}.pack() : group.starts[threadIdx.x];
+        const u64 start =
+            piece.begins_interval ? State{piece.start}.pack() : group.starts[threadIdx.x];
         if (!__syncthreads_or(start != attempt.start)) return rounds;
         if (start == attempt.start) continue;
         State state = State::unpack(start);
@@ -40,9 +44,11 @@ __device__ inline u32 synchronise(const Scan& scan, Group& group, Piece piece, A
     }
 }
 
-// Groups are numbered as they begin, so the one that is waited for is running already, and waits for no later one.
+// Groups are numbered as they begin, so the one that is waited for is running already, and waits
+// for no later one.
 __device__ inline u64 wait_for(const volatile u64& state) {
-    while (state == 0) {}
+    while (state == 0) {
+    }
     __threadfence();
     return state;
 }
@@ -58,7 +64,8 @@ __device__ inline void add_up(Group& group, Totals totals, bool has_restart) {
         if (distance <= own) {
             const Totals before = group.totals[own - distance];
             totals = has_restart ? Totals{totals.x + before.x, totals.y, totals.z, totals.w}
-                                 : Totals{totals.x + before.x, totals.y + before.y, totals.z + before.z, totals.w + before.w};
+                                 : Totals{totals.x + before.x, totals.y + before.y,
+                                          totals.z + before.z, totals.w + before.w};
             has_restart |= group.has_restart[own - distance];
         }
         __syncthreads();
@@ -66,20 +73,26 @@ __device__ inline void add_up(Group& group, Totals totals, bool has_restart) {
 }
 
 // The last walk, from the true state. Returns whether the piece is sound.
-__device__ inline bool write_coefficients(const Scan& scan, const Group& group, Piece piece, State state) {
+__device__ inline bool write_coefficients(const Scan& scan, const Group& group, Piece piece,
+                                          State state) {
     const Geometry& geometry = scan.geometry;
-    const u32 mcu_blocks = geometry.luma_blocks() + geometry.components - 1, kept = geometry.kept_blocks();
+    const u32 mcu_blocks = geometry.luma_blocks() + geometry.components - 1;
+    const u32 kept = geometry.kept_blocks();
     Totals totals = group.totals[threadIdx.x];
     if (piece.begins_interval) totals = {totals.x};
     // Each block stores its DC sum, so `mcu` can follow by those.
     u32 mcu = totals.x / mcu_blocks - (state.block_in_mcu == 0 && state.coefficient == 0);
     bool is_in_range = true;
-    const bool is_sound = walk(scan, group.tables, piece.end, state, totals, [&](u32 block, u32 coefficient, int value) {
-        mcu += block == 0 && coefficient == 0;
-        is_in_range &= value >= -MAX_COEFFICIENT && value <= MAX_COEFFICIENT;
-        if (block < kept && mcu < geometry.mcus()) scan.coefficients[(mcu * kept + block) * BLOCK + coefficient] = value;
-    });
-    const bool ends_with_its_data = totals.x == piece.blocks_at_end && state.coefficient == 0 && state.bit <= (piece.end + 7) / 8 * 8;
+    const bool is_sound = walk(
+        scan, group.tables, piece.end, state, totals, [&](u32 block, u32 coefficient, int value) {
+            mcu += block == 0 && coefficient == 0;
+            is_in_range &= value >= -MAX_COEFFICIENT && value <= MAX_COEFFICIENT;
+            if (block < kept && mcu < geometry.mcus()) {
+                scan.coefficients[(mcu * kept + block) * BLOCK + coefficient] = value;
+            }
+        });
+    const bool ends_with_its_data = totals.x == piece.blocks_at_end && state.coefficient == 0 &&
+                                    state.bit <= (piece.end + 7) / 8 * 8;
     return is_sound && is_in_range && (piece.blocks_at_end == 0 || ends_with_its_data);
 }
 
@@ -88,8 +101,10 @@ extern "C" __global__ void __launch_bounds__(GROUP) decode_entropy(const Scan sc
     __shared__ Group group;
     const bool is_first = threadIdx.x == 0;
     if (is_first) group.index = atomicAdd(&scan.status->groups_begun, 1);
-    for (u32 at = threadIdx.x; at < 2 * scan.geometry.components * sizeof(CodeTable) / sizeof(uint4); at += GROUP) {
-        reinterpret_cast<uint4*>(group.tables)[at] = reinterpret_cast<const uint4*>(scan.tables)[at];
+    for (u32 at = threadIdx.x;
+         at < 2 * scan.geometry.components * sizeof(CodeTable) / sizeof(uint4); at += GROUP) {
+        reinterpret_cast<uint4*>(group.tables)[at] =
+            reinterpret_cast<const uint4*>(scan.tables)[at];
     }
     __syncthreads();
     const u32 index = group.index * GROUP + threadIdx.x;
@@ -102,7 +117,8 @@ extern "C" __global__ void __launch_bounds__(GROUP) decode_entropy(const Scan sc
     group.starts[threadIdx.x] = State{piece.start}.pack();
     synchronise(scan, group, piece, attempt);
 
-    // A group's end seldom depends on its start, so this round is nearly always the last that has work.
+    // A group's end seldom depends on its start, so this round is nearly always the last that has
+    // work.
     if (is_first) {
         after.likely_end = group.starts[GROUP];
         group.starts[0] = wait_for(before.likely_end);
@@ -120,13 +136,17 @@ extern "C" __global__ void __launch_bounds__(GROUP) decode_entropy(const Scan sc
     add_up(group, attempt.totals, piece.begins_interval);
     if (is_first) {
         const Totals totals = group.totals[GROUP];
-        after.totals.x = totals.x, after.totals.y = totals.y, after.totals.z = totals.z, after.totals.w = totals.w;
+        after.totals.x = totals.x;
+        after.totals.y = totals.y;
+        after.totals.z = totals.z;
+        after.totals.w = totals.w;
         after.serial_rounds = group.serial_rounds + rounds;
         __threadfence();
         after.certain_end = group.starts[GROUP];
     }
 
-    if (group.serial_rounds > MAX_SERIAL_ROUNDS || !write_coefficients(scan, group, piece, State::unpack(attempt.start))) {
+    if (group.serial_rounds > MAX_SERIAL_ROUNDS ||
+        !write_coefficients(scan, group, piece, State::unpack(attempt.start))) {
         scan.status->is_refused = true;
     }
 }

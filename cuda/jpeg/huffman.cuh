@@ -7,8 +7,12 @@ struct State {
     u32 bit, block_in_mcu, coefficient;
 
     // Never zero.
-    __device__ u64 pack() const { return u64(bit) << 32 | 1 << 16 | block_in_mcu << 8 | coefficient; }
-    __device__ static State unpack(u64 packed) { return {u32(packed >> 32), u32(packed >> 8) & 255, u32(packed) & 255}; }
+    __device__ u64 pack() const {
+        return u64(bit) << 32 | 1 << 16 | block_in_mcu << 8 | coefficient;
+    }
+    __device__ static State unpack(u64 packed) {
+        return {u32(packed >> 32), u32(packed >> 8) & 255, u32(packed) & 255};
+    }
 };
 
 // In `x` the blocks that are complete, and then the sum of each component's DC differences.
@@ -49,16 +53,19 @@ __device__ inline u32 symbol_at(const CodeTable& table, u32 bits) {
     return table.by_index[u8(table.offsets[longer] + (bits >> (31 - SHORT_BITS - longer)))];
 }
 
-// Moves `state` to the first code at or after `end`, and adds to `totals`. It calls `store(block_in_mcu, coefficient, value)` with
-// the DC sum, and with each AC coefficient that is not zero. A guessed state meets nonsense, and goes on regardless.
-// Returns whether all made sense.
+// Moves `state` to the first code at or after `end`, and adds to `totals`. It calls
+// `store(block_in_mcu, coefficient, value)` with the DC sum, and with each AC coefficient that is
+// not zero. A guessed state meets nonsense, and goes on regardless. Returns whether all made sense.
 template <typename Store>
-__device__ inline bool walk(const Scan& scan, const CodeTable* tables, u32 end, State& state, Totals& totals, Store store) {
-    const u32 luma_blocks = scan.geometry.luma_blocks(), mcu_blocks = luma_blocks + scan.geometry.components - 1;
+__device__ inline bool walk(const Scan& scan, const CodeTable* tables, u32 end, State& state,
+                            Totals& totals, Store store) {
+    const u32 luma_blocks = scan.geometry.luma_blocks();
+    const u32 mcu_blocks = luma_blocks + scan.geometry.components - 1;
     BitReader reader(scan.data, state.bit);
     bool is_sound = true;
     while (state.bit < end) {
-        const u32 component = max(state.block_in_mcu + 1, luma_blocks) - luma_blocks, bits = reader.peek();
+        const u32 component = max(state.block_in_mcu + 1, luma_blocks) - luma_blocks;
+        const u32 bits = reader.peek();
         const bool is_dc = state.coefficient == 0;
         const u32 symbol = symbol_at(tables[2 * component + !is_dc], bits);
         const u32 length = symbol & 31, size = symbol >> 5 & 15, move = symbol >> 9;
@@ -68,8 +75,14 @@ __device__ inline bool walk(const Scan& scan, const CodeTable* tables, u32 end, 
 
         const u32 mask = (1 << size) - 1, stored = bits >> (32 - length) & mask;
         u32 value = 2 * stored > mask ? stored : stored - mask;
-        if (is_dc) value = component == 0 ? totals.y += value : component == 1 ? totals.z += value : totals.w += value;
-        if ((is_dc || size > 0) && state.coefficient <= BLOCK) store(state.block_in_mcu, state.coefficient - 1, int(value));
+        if (is_dc) {
+            value = component == 0   ? totals.y += value
+                    : component == 1 ? totals.z += value
+                                     : totals.w += value;
+        }
+        if ((is_dc || size > 0) && state.coefficient <= BLOCK) {
+            store(state.block_in_mcu, state.coefficient - 1, int(value));
+        }
 
         if (state.coefficient >= BLOCK) {
             is_sound &= move == END_OF_BLOCK || (state.coefficient == BLOCK && size > 0);

@@ -26,7 +26,9 @@ struct Map {
     u32 first;
 
     __device__ Map(const TileLayout& tile, u32 stride_log)
-        : width(tile.width >> stride_log), height(tile.height >> stride_log), first(tile.pixels_before >> 2 * stride_log) {}
+        : width(tile.width >> stride_log),
+          height(tile.height >> stride_log),
+          first(tile.pixels_before >> 2 * stride_log) {}
 
     __device__ bool holds(int x, int y) const { return u32(x) < width && u32(y) < height; }
     __device__ int index(int x, int y) const { return first + y * width + x; }
@@ -41,7 +43,8 @@ struct Patch {
         u32 index = blockIdx.x;
         for (tile = 0;; tile++) {
             const Map map(tiles[tile], stride_log);
-            const u32 columns = (map.width + PATCH_WIDTH - 1u) / PATCH_WIDTH, rows = (map.height + PATCH_HEIGHT - 1u) / PATCH_HEIGHT;
+            const u32 columns = (map.width + PATCH_WIDTH - 1u) / PATCH_WIDTH;
+            const u32 rows = (map.height + PATCH_HEIGHT - 1u) / PATCH_HEIGHT;
             if (index < columns * rows) {
                 left = index % columns * PATCH_WIDTH;
                 top = index / columns * PATCH_HEIGHT;

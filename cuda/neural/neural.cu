@@ -1,4 +1,5 @@
-// YuNet. Each kernel ends with a pointwise layer and the next begins with the depthwise one, so blocks need no overlap.
+// YuNet. Each kernel ends with a pointwise layer and the next begins with the depthwise one, so
+// blocks need no overlap.
 #include "copies.cuh"
 #include "hits.cuh"
 #include "link.cuh"

@@ -1,4 +1,5 @@
-// From pixels to stride 4 in one kernel. The maps of stride 2 are the largest, and stay in shared memory.
+// From pixels to stride 4 in one kernel. The maps of stride 2 are the largest, and stay in shared
+// memory.
 #pragma once
 #include "arithmetic.cuh"
 #include "maps.cuh"
@@ -8,11 +9,13 @@ namespace stem_parts {
 // Every layer here has 16 channels.
 constexpr int GROUPS = 4;
 // The positions of stride 2 that a patch needs, and the pixels that those need.
-constexpr int WIDTH = 2 * PATCH_WIDTH + 2, HEIGHT = 2 * PATCH_HEIGHT + 2, POSITIONS = WIDTH * HEIGHT;
+constexpr int WIDTH = 2 * PATCH_WIDTH + 2, HEIGHT = 2 * PATCH_HEIGHT + 2;
+constexpr int POSITIONS = WIDTH * HEIGHT;
 constexpr int PIXELS_WIDTH = 2 * WIDTH + 1, PIXELS = PIXELS_WIDTH * (2 * HEIGHT + 1);
 constexpr int PER_THREAD = (POSITIONS + THREADS - 1) / THREADS;
 
 struct Shared {
+    // Each layer has its biases, and then a row of weights for each of its 27, 16 or 9 terms.
     float4 first[28 * GROUPS], pointwise[17 * GROUPS], depthwise[10 * GROUPS], next[17 * GROUPS];
     union {
         uchar4 pixels[PIXELS];
@@ -27,14 +30,20 @@ __device__ inline void copy(const float4* __restrict__ from, float4 (&to)[COUNT]
     if (threadIdx.x < COUNT) to[threadIdx.x] = from[threadIdx.x];
 }
 
-// Fills `pixels` from (`left`, `top`) of the tile on. `read(x, y, colour)` takes a pixel of the view.
+// Fills `pixels` from (`left`, `top`) of the tile on. `read(x, y, colour)` takes a pixel of the
+// view.
 template <typename Read>
-__device__ inline void load_pixels(const TileLayout& tile, int left, int top, uchar4* pixels, Read read) {
-    const u32 width = min(tile.width, tile.view_width - tile.left), height = min(tile.height, tile.view_height - tile.top);
+__device__ inline void load_pixels(const TileLayout& tile, int left, int top, uchar4* pixels,
+                                   Read read) {
+    const u32 width = min(tile.width, tile.view_width - tile.left);
+    const u32 height = min(tile.height, tile.view_height - tile.top);
 #pragma unroll 10
-    for (int turn = 0; turn < (PIXELS + THREADS - 1) / THREADS; turn++) {
-        const u32 index = turn * THREADS + threadIdx.x, x = left + index % PIXELS_WIDTH, y = top + index / PIXELS_WIDTH;
-        const auto colour = [&](u32 colour) { return x < width && y < height ? read(tile.left + x, tile.top + y, colour) : u8(0); };
+    for (int round = 0; round < (PIXELS + THREADS - 1) / THREADS; round++) {
+        const u32 index = round * THREADS + threadIdx.x;
+        const u32 x = left + index % PIXELS_WIDTH, y = top + index / PIXELS_WIDTH;
+        const auto colour = [&](u32 colour) {
+            return x < width && y < height ? read(tile.left + x, tile.top + y, colour) : u8(0);
+        };
         const uchar4 pixel = {colour(0), colour(1), colour(2), 0};
         if (index < PIXELS) pixels[index] = pixel;
     }
@@ -42,14 +51,17 @@ __device__ inline void load_pixels(const TileLayout& tile, int left, int top, uc
 
 // One group of a pointwise layer's outputs, at COUNT positions.
 template <int COUNT>
-__device__ inline void mix(const float4 (&inputs)[COUNT][GROUPS], const float4* values, int group, float4 (&sums)[COUNT]) {
+__device__ inline void mix(const float4 (&inputs)[COUNT][GROUPS], const float4* values, int group,
+                           float4 (&sums)[COUNT]) {
 #pragma unroll
     for (int at = 0; at < COUNT; at++) sums[at] = values[group];
 #pragma unroll
     for (int term = 0; term < 4 * GROUPS; term++) {
         const float4 weight = values[(1 + term) * GROUPS + group];
 #pragma unroll
-        for (int at = 0; at < COUNT; at++) sums[at] = fma4(channel_of(inputs[at][term / 4], term % 4), weight, sums[at]);
+        for (int at = 0; at < COUNT; at++) {
+            sums[at] = fma4(channel_of(inputs[at][term / 4], term % 4), weight, sums[at]);
+        }
     }
 }
 
@@ -73,7 +85,9 @@ __device__ inline void convolve_pixels(const Shared& shared, float4 (&sums)[PER_
                 const float input = term % 3 == 0 ? pixel.x : term % 3 == 1 ? pixel.y : pixel.z;
 #pragma unroll
                 for (int group = 0; group < GROUPS; group++) {
-                    sums[at][group] = fma4(input, shared.first[(1 + row * 9 + term) * GROUPS + group], sums[at][group]);
+                    sums[at][group] =
+                        fma4(input, shared.first[(1 + row * 9 + term) * GROUPS + group],
+                             sums[at][group]);
                 }
             }
         }
@@ -86,25 +100,33 @@ __device__ inline void convolve_pixels(const Shared& shared, float4 (&sums)[PER_
 }
 
 // Fills `shared.mixed` from the first layer. Outside `map`, it gets the depthwise layer's padding.
-__device__ inline void store_mixed(const float4 (&inputs)[PER_THREAD][GROUPS], Map map, int left, int top, Shared& shared) {
+__device__ inline void store_mixed(const float4 (&inputs)[PER_THREAD][GROUPS], Map map, int left,
+                                   int top, Shared& shared) {
 #pragma unroll 1
     for (int group = 0; group < GROUPS; group++) {
         float4 sums[PER_THREAD];
         mix(inputs, shared.pointwise, group, sums);
 #pragma unroll
         for (int at = 0; at < PER_THREAD; at++) {
-            const u32 position = at * THREADS + threadIdx.x, x = position % WIDTH, y = position / WIDTH;
-            if (y < HEIGHT) shared.mixed[group][y][x % 2][x / 2] = map.holds(left + x, top + y) ? sums[at] : float4{};
+            const u32 position = at * THREADS + threadIdx.x, x = position % WIDTH;
+            const u32 y = position / WIDTH;
+            if (y < HEIGHT) {
+                shared.mixed[group][y][x % 2][x / 2] =
+                    map.holds(left + x, top + y) ? sums[at] : float4{};
+            }
         }
     }
 }
 
 }  // namespace stem_parts
 
-// The first layer, the unit of stride 2, its pooling, and the `next` pointwise layer. A block for each patch of stride 4.
+// The first layer, the unit of stride 2, its pooling, and the `next` pointwise layer. A block for
+// each patch of stride 4.
 extern "C" __global__ void __launch_bounds__(THREADS, 4)
-    stem(const TileLayout* __restrict__ tiles, const u8* __restrict__ copies, u32 channels, const float4* __restrict__ first,
-         const float4* __restrict__ pointwise, const float4* __restrict__ depthwise, const float4* __restrict__ next, float4* __restrict__ output) {
+    stem(const TileLayout* __restrict__ tiles, const u8* __restrict__ copies, u32 channels,
+         const float4* __restrict__ first, const float4* __restrict__ pointwise,
+         const float4* __restrict__ depthwise, const float4* __restrict__ next,
+         float4* __restrict__ output) {
     using namespace stem_parts;
     __shared__ Shared shared;
     copy(first, shared.first);
@@ -115,13 +137,17 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4)
     const Patch patch(tiles, 2);
     const TileLayout tile = tiles[patch.tile];
     const auto sample = [&](u32 x, u32 y, u32 colour) {
-        return copies[(tile.copy_start + (y * tile.copy_width + x)) * channels + min(colour, channels - 1)];
+        return copies[(tile.copy_start + (y * tile.copy_width + x)) * channels +
+                      min(colour, channels - 1)];
     };
     if (tile.is_transformed) {
-        load_pixels(tile, 4 * patch.left - 3, 4 * patch.top - 3, shared.pixels, [&](u32 x, u32 y, u32 colour) {
-            const Tap across = tile.transform.tap(0, tile.copy_width, x, y), down = tile.transform.tap(1, tile.copy_height, x, y);
-            return blend(across, down, [&](u32 x, u32 y) { return sample(x, y, colour); });
-        });
+        load_pixels(tile, 4 * patch.left - 3, 4 * patch.top - 3, shared.pixels,
+                    [&](u32 x, u32 y, u32 colour) {
+                        const Tap across = tile.transform.tap(0, tile.copy_width, x, y);
+                        const Tap down = tile.transform.tap(1, tile.copy_height, x, y);
+                        return blend(across, down,
+                                     [&](u32 x, u32 y) { return sample(x, y, colour); });
+                    });
     } else {
         load_pixels(tile, 4 * patch.left - 3, 4 * patch.top - 3, shared.pixels, sample);
     }
@@ -141,7 +167,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4)
     for (int group = 0; group < GROUPS; group++) {
         float4 inputs[4][4];
 #pragma unroll
-        for (int at = 0; at < 16; at++) inputs[at / 4][at % 4] = shared.mixed[group][2 * y + at / 4][at % 2][x + at % 4 / 2];
+        for (int at = 0; at < 16; at++) {
+            inputs[at / 4][at % 4] = shared.mixed[group][2 * y + at / 4][at % 2][x + at % 4 / 2];
+        }
         pooled[0][group] = Depthwise(shared.depthwise, GROUPS, group).activation<2>(inputs, 0);
     }
 #pragma unroll

@@ -31,8 +31,8 @@ __device__ void shrink(CellGrid grid, const Colour* __restrict__ colours, u32* _
     if (index >= grid.columns * grid.rows) return;
     const u32 cell_x = index % grid.columns, cell_y = index / grid.columns;
     u32 totals[CHANNELS] = {};
-    for (u32 y = cell_y * side; y < (cell_y + 1) * side; ++y) {
-        for (u32 x = cell_x * side; x < (cell_x + 1) * side; ++x) {
+    for (u32 y = cell_y * side; y < (cell_y + 1) * side; y++) {
+        for (u32 x = cell_x * side; x < (cell_x + 1) * side; x++) {
             const Neighbours rows = Recipe::neighbours(y, grid.height);
             const Neighbours columns = Recipe::neighbours(x, grid.width);
             const Gradient gradient = Recipe::gradient([&](int row, int column) {
@@ -40,7 +40,7 @@ __device__ void shrink(CellGrid grid, const Colour* __restrict__ colours, u32* _
             });
             // Indexing by the orientation would move the totals out of the registers.
 #pragma unroll
-            for (u32 i = 0; i < ORIENTATIONS; ++i) {
+            for (u32 i = 0; i < ORIENTATIONS; i++) {
                 totals[i] += i == gradient.orientation ? gradient.magnitude : 0;
             }
             const Colour colour = colours[y * grid.width + x];
@@ -52,7 +52,9 @@ __device__ void shrink(CellGrid grid, const Colour* __restrict__ colours, u32* _
     }
     u32* means = sums + (cell_y + 1) * grid.row_length() + cell_x + 1;
 #pragma unroll
-    for (u32 i = 0; i < CHANNELS; ++i) means[i * grid.pitch()] = Recipe::mean(totals[i], side * side);
+    for (u32 i = 0; i < CHANNELS; i++) {
+        means[i * grid.pitch()] = Recipe::mean(totals[i], side * side);
+    }
 }
 
 extern "C" __global__ void convert_sobel(CellGrid grid, const u8* image, u32 samples,
@@ -97,11 +99,11 @@ extern "C" __global__ void sum_down(CellGrid grid, u32* sums) {
     for (u32 start = 1; start <= grid.rows; start += BATCH) {
         u32 values[BATCH];
 #pragma unroll
-        for (u32 i = 0; i < BATCH; ++i) {
+        for (u32 i = 0; i < BATCH; i++) {
             values[i] = start + i <= grid.rows ? column[(start + i) * grid.row_length()] : 0;
         }
 #pragma unroll
-        for (u32 i = 0; i < BATCH; ++i) {
+        for (u32 i = 0; i < BATCH; i++) {
             sum += values[i];
             if (start + i <= grid.rows) column[(start + i) * grid.row_length()] = sum;
         }

@@ -1,4 +1,5 @@
-// What each recipe makes of one pixel: src/models/soft/pixel.rs, step for step and in the same order.
+// What each recipe makes of one pixel: src/models/soft/pixel.rs, step for step and in the same
+// order.
 #pragma once
 
 #include "grid.cuh"
@@ -50,9 +51,12 @@ __device__ inline float cube_root(float cube) {
 
 // `rgb(row, column)` and `grey(row, column)` read the 3x3 patch around the pixel.
 struct Sobel {
-    __device__ static Neighbours neighbours(u32 index, u32 length) { return mirrored(index, length); }
+    __device__ static Neighbours neighbours(u32 index, u32 length) {
+        return mirrored(index, length);
+    }
 
-    template <typename Patch> __device__ static Colour colour(Patch rgb, const float* linear) {
+    template <typename Patch>
+    __device__ static Colour colour(Patch rgb, const float* linear) {
         const uint3 pixel = rgb(1, 1);
         const float3 xyz = xyz_of(linear[pixel.x], linear[pixel.y], linear[pixel.z]);
         const float root = xyz.y < 0.008856f ? 7.787f * xyz.y + 16.0f / 116.0f : cube_root(xyz.y);
@@ -61,7 +65,8 @@ struct Sobel {
                 u8(__float2uint_rn(luv.z))};
     }
 
-    template <typename Patch> __device__ static Gradient gradient(Patch grey) {
+    template <typename Patch>
+    __device__ static Gradient gradient(Patch grey) {
         const auto across = [&](int row) { return grey(row, 2) - grey(row, 0); };
         const auto down = [&](int column) { return grey(2, column) - grey(0, column); };
         const int dx = across(0) + 2 * across(1) + across(2);
@@ -83,7 +88,8 @@ struct Blurred {
         return {index > 0 ? index - 1 : 0, index, min(index + 1, length - 1)};
     }
 
-    template <typename Patch> __device__ static Colour colour(Patch rgb, const float*) {
+    template <typename Patch>
+    __device__ static Colour colour(Patch rgb, const float*) {
         const auto smooth = [](uint3 a, uint3 b, uint3 c) {
             return uint3{a.x + 2 * b.x + c.x, a.y + 2 * b.y + c.y, a.z + 2 * b.z + c.z};
         };
@@ -97,15 +103,16 @@ struct Blurred {
         return {grey_of(pixel), u8(luv.x), u8(luv.y), u8(luv.z)};
     }
 
-    template <typename Patch> __device__ static Gradient gradient(Patch grey) {
-        constexpr int DIRECTIONS[ORIENTATIONS][2] = {
-            {4194304, 0}, {3632374, 2097152},  {2097152, 3632374},
-            {0, 4194304}, {-2097152, 3632374}, {-3632374, 2097152}};
+    template <typename Patch>
+    __device__ static Gradient gradient(Patch grey) {
+        constexpr int DIRECTIONS[ORIENTATIONS][2] = {{4194304, 0},        {3632374, 2097152},
+                                                     {2097152, 3632374},  {0, 4194304},
+                                                     {-2097152, 3632374}, {-3632374, 2097152}};
         const int dx = grey(1, 2) - grey(1, 0), dy = grey(2, 1) - grey(0, 1);
         u32 orientation = 0;
         int longest = -1;
 #pragma unroll
-        for (u32 i = 0; i < ORIENTATIONS; ++i) {
+        for (u32 i = 0; i < ORIENTATIONS; i++) {
             const int length = abs(dx * DIRECTIONS[i][0] + dy * DIRECTIONS[i][1]);
             if (length > longest) orientation = i;
             longest = max(longest, length);

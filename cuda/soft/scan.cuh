@@ -51,11 +51,10 @@ struct Window {
     __device__ int vote(const ScaledTree& tree) const {
         const bool high = passes(tree.root);
         const auto pick = [high](u32 if_low, u32 if_high) { return high ? if_high : if_low; };
-        const ScaledSplit child = {pick(tree.low.top, tree.high.top),
-                                   pick(tree.low.bottom, tree.high.bottom),
-                                   pick(tree.low.left, tree.high.left),
-                                   pick(tree.low.right, tree.high.right),
-                                   pick(tree.low.threshold, tree.high.threshold)};
+        const ScaledSplit child = {
+            pick(tree.low.top, tree.high.top), pick(tree.low.bottom, tree.high.bottom),
+            pick(tree.low.left, tree.high.left), pick(tree.low.right, tree.high.right),
+            pick(tree.low.threshold, tree.high.threshold)};
         return passes(child) ? pick(tree.votes.y, tree.votes.w) : pick(tree.votes.x, tree.votes.z);
     }
 };
@@ -73,7 +72,7 @@ extern "C" __global__ void scan_early(CellGrid grid, const u32* __restrict__ sum
     Hit hit = {tile.level, tile.x + column, tile.y + row, 0};
     const Window window(grid, sums, hit);
     const u32 first = starts[hit.level], end = min(starts[hit.level + 1], first + EARLY_TREES);
-    for (u32 index = first; index < end; ++index) {
+    for (u32 index = first; index < end; index++) {
         const ScaledTree tree = trees[index];
         hit.score += window.vote(tree);
         if (hit.score <= tree.bound) return;
@@ -82,7 +81,8 @@ extern "C" __global__ void scan_early(CellGrid grid, const u32* __restrict__ sum
 }
 
 // Runs the trees from `first` to `end`, one for each lane at a time. All lanes get one answer.
-__device__ inline bool survives(Window window, const ScaledTree* trees, u32 first, u32 end, int& score) {
+__device__ inline bool survives(Window window, const ScaledTree* trees, u32 first, u32 end,
+                                int& score) {
     for (u32 start = first; start < end; start += WARP) {
         const u32 index = start + lane_index();
         const bool idle = index >= end;
@@ -98,8 +98,7 @@ __device__ inline bool survives(Window window, const ScaledTree* trees, u32 firs
 // Each warp takes one queued window at a time through the remaining trees.
 extern "C" __global__ void scan_late(CellGrid grid, const u32* __restrict__ sums,
                                      const ScaledTree* __restrict__ trees,
-                                     const u32* __restrict__ starts,
-                                     const Hit* __restrict__ queue,
+                                     const u32* __restrict__ starts, const Hit* __restrict__ queue,
                                      const u32* __restrict__ queued, List<Hit> hits) {
     const u32 warps = gridDim.x * blockDim.x / WARP;
     for (u32 index = thread_index() / WARP; index < *queued; index += warps) {

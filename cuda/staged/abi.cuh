@@ -20,7 +20,8 @@ struct alignas(16) PackedStage {
 static_assert(sizeof(PackedStage) == 16);
 using Stage = PackedStage;
 
-// A branch holds a leaf's f32, or else these bits and a node's index. No finite f32 has them all set.
+// A branch holds a leaf's f32, or else these bits and a node's index. No finite f32 has them all
+// set.
 constexpr u32 LINK = 0x7f800000;
 
 struct Hit {
@@ -31,14 +32,17 @@ struct Hit {
 };
 static_assert(sizeof(Hit) == 24);
 
-// Where a block keeps each part of a tile. Offsets count 32-bit words from the start of its workspace.
+// Where a block keeps each part of a tile. Offsets count 32-bit words from the start of its
+// workspace.
 struct Layout {
-    const void* corners;  // Per rectangle, then per node: four offsets from a window's top left corner.
-    u32 pitch;            // From one row of an integral to the next.
-    u32 odd_columns;      // At step 2, each row holds its even columns first, and the odd ones from here.
-    u32 group_shift;      // A row of windows takes 1 << this lane groups of 32.
-    u32 groups;           // The lane groups in a whole tile.
-    u32 tilted;           // The tilted integral, or 0 if there is none. The upright one is at 0.
+    // Per rectangle, then per node: four offsets from a window's top left corner.
+    const void* corners;
+    u32 pitch;  // From one row of an integral to the next.
+    // At step 2, each row holds its even columns first, and the odd ones from here.
+    u32 odd_columns;
+    u32 group_shift;  // A row of windows takes 1 << this lane groups of 32.
+    u32 groups;       // The lane groups in a whole tile.
+    u32 tilted;       // The tilted integral, or 0 if there is none. The upright one is at 0.
     u32 norms;
     u32 byte_area;     // The level's pixels at first, then the queues.
     u32 norm_rect[4];  // The corners of the part of a window whose standard deviation counts.
@@ -60,7 +64,7 @@ struct Program {
         const float4* haar;   // Per Haar node: three weights and the threshold.
         const u32* patterns;  // Per LBP node: eight words.
     };
-    const uint2* branches;    // Per node: left and right.
+    const uint2* branches;  // Per node: left and right.
     const ScaledLevel* levels;
     u64 min_scaled_variance;  // A window below this is flat: see src/models/staged/rules.rs.
     u32 stage_count, node_count;

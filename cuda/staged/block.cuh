@@ -16,9 +16,13 @@ struct Block {
 
     // Where column `x` is within a row of an integral.
     __device__ u32 offset(u32 x) const { return x / STEP + x % STEP * layout.odd_columns; }
-    __device__ u32 window_offset(u32 column, u32 row) const { return row * STEP * layout.pitch + column; }
+    __device__ u32 window_offset(u32 column, u32 row) const {
+        return row * STEP * layout.pitch + column;
+    }
 
     // Holds sums of squares at first, then the norm of each window in this row.
-    __device__ u32* norm_row(u32 row) const { return workspace + layout.norms + row * layout.pitch; }
+    __device__ u32* norm_row(u32 row) const {
+        return workspace + layout.norms + row * layout.pitch;
+    }
     __device__ u8* bytes() const { return reinterpret_cast<u8*>(workspace + layout.byte_area); }
 };

@@ -27,6 +27,8 @@ __device__ inline float generated_first_stage(u64 table, float norm) {
 template <u32 STEP>
 __device__ inline float generated_later_stage(u32 index, u64 table, float norm) {
     float sum;
-    asm volatile("// LATER_STAGE %1 %0 %2 %3 %4" : "=f"(sum) : "n"(STEP), "l"(table), "f"(norm), "r"(index - 1));
+    asm volatile("// LATER_STAGE %1 %0 %2 %3 %4"
+                 : "=f"(sum)
+                 : "n"(STEP), "l"(table), "f"(norm), "r"(index - 1));
     return sum;
 }

@@ -14,7 +14,9 @@ struct Counts {
     u32 of_stage[3][WARP];
     u32 taken;  // How many windows have gone to whole warps.
 
-    __device__ u32 take_for_warp() { return __shfl_sync(ALL_LANES, lane_index() == 0 ? atomicAdd(&taken, 1) : 0, 0); }
+    __device__ u32 take_for_warp() {
+        return __shfl_sync(ALL_LANES, lane_index() == 0 ? atomicAdd(&taken, 1) : 0, 0);
+    }
 };
 
 template <u32 STEP>
@@ -46,7 +48,7 @@ struct Queues {
         return {first_column + (bank - block.window_offset(0, row)) % WARP, row};
     }
 
-    template <class Visit>
+    template <typename Visit>
     __device__ void share_among_threads(u32 stage, Visit visit) const {
         const u32 own = length(stage);
         for (u32 slot = warp_index(); __any_sync(ALL_LANES, slot < own); slot += warp_count()) {
@@ -55,12 +57,15 @@ struct Queues {
     }
 
     // How many lanes would have work in this slot.
-    __device__ u32 busy_lanes(u32 stage, u32 slot) const { return __popc(__ballot_sync(ALL_LANES, slot < length(stage))); }
+    __device__ u32 busy_lanes(u32 stage, u32 slot) const {
+        return __popc(__ballot_sync(ALL_LANES, slot < length(stage)));
+    }
 
     // Whether so few lanes would work that a warp for each window is the quicker way. Threads
     // run generated stages much faster than packed ones, so there they keep going for longer.
     __device__ bool are_sparse(u32 stage) const {
-        return stage < block.program.generated_stages ? busy_lanes(stage, 0) <= WARP / 4 : busy_lanes(stage, 3) <= WARP / 2;
+        return stage < block.program.generated_stages ? busy_lanes(stage, 0) <= WARP / 4
+                                                      : busy_lanes(stage, 3) <= WARP / 2;
     }
 
     // Where a warp's last `take` ended, so that the next need not search from the start.
@@ -72,7 +77,8 @@ struct Queues {
     __device__ bool take(u32 stage, Cursor& cursor, Position& position) const {
         const u32 rank = counts.take_for_warp(), own = length(stage);
         for (; const u32 busy = __ballot_sync(ALL_LANES, cursor.slot < own); cursor.slot++) {
-            const bool is_mine = cursor.slot < own && cursor.windows_before + __popc(busy & lanes_before()) == rank;
+            const bool is_mine =
+                cursor.slot < own && cursor.windows_before + __popc(busy & lanes_before()) == rank;
             if (const u32 owner = __ballot_sync(ALL_LANES, is_mine)) {
                 position = at(stage, cursor.slot, __ffs(owner) - 1);
                 return true;
@@ -82,7 +88,7 @@ struct Queues {
         return false;
     }
 
-    template <class Visit>
+    template <typename Visit>
     __device__ void share_among_warps(u32 stage, Visit visit) const {
         Cursor cursor;
         for (Position position; take(stage, cursor, position);) visit(position);

@@ -3,7 +3,7 @@
 #include "markers.cuh"
 
 // `Tests` has the `program`, a type for a `Window`, and `goes_left(node, window)`.
-template <class Tests>
+template <typename Tests>
 struct Rules : Tests {
     using Tests::program;
     using typename Tests::Window;
@@ -18,7 +18,9 @@ struct Rules : Tests {
     }
 
     // NCV adds in f32, and OpenCV in f64.
-    __device__ double add(double sum, float leaf) const { return is_ncv() ? float(sum) + leaf : sum + leaf; }
+    __device__ double add(double sum, float leaf) const {
+        return is_ncv() ? float(sum) + leaf : sum + leaf;
+    }
 
     // A stage's sum comes in two kinds. The fast one is in f32, as most GPUs are slow at f64, and
     // decides unless it is near the threshold. Each is worked out by one thread or by a whole warp.
@@ -32,15 +34,21 @@ struct Rules : Tests {
     __device__ double exact_sum(const Stage& stage, Window window) const {
         double sum = 0;
 #pragma unroll 1
-        for (u32 tree = 0; tree < stage.trees; tree++) sum = add(sum, leaf(stage.first_root + tree, window));
+        for (u32 tree = 0; tree < stage.trees; tree++) {
+            sum = add(sum, leaf(stage.first_root + tree, window));
+        }
         return sum;
     }
 
     __device__ float fast_sum_by_warp(const Stage& stage, Window window) const {
         float sum = 0;
 #pragma unroll 1
-        for (u32 tree = lane_index(); tree < stage.trees; tree += WARP) sum += leaf(stage.first_root + tree, window);
-        for (u32 distance = WARP / 2; distance > 0; distance /= 2) sum += __shfl_xor_sync(ALL_LANES, sum, distance);
+        for (u32 tree = lane_index(); tree < stage.trees; tree += WARP) {
+            sum += leaf(stage.first_root + tree, window);
+        }
+        for (u32 distance = WARP / 2; distance > 0; distance /= 2) {
+            sum += __shfl_xor_sync(ALL_LANES, sum, distance);
+        }
         return sum;
     }
 
@@ -51,7 +59,9 @@ struct Rules : Tests {
             const u32 tree = first + lane_index();
             const float value = tree < stage.trees ? leaf(stage.first_root + tree, window) : 0;
 #pragma unroll 8
-            for (u32 lane = 0; lane < WARP; lane++) sum = add(sum, __shfl_sync(ALL_LANES, value, lane));
+            for (u32 lane = 0; lane < WARP; lane++) {
+                sum = add(sum, __shfl_sync(ALL_LANES, value, lane));
+            }
         }
         return sum;
     }

@@ -6,20 +6,23 @@
 
 constexpr u32 MAX_THREADS = 512;
 constexpr u32 MAX_ROWS = 128;
+constexpr u8 NO_COLUMN = 255;
 
 // What a block keeps in shared memory wherever its workspace is.
 struct BlockState {
     Counts counts;
-    u8 unchecked_column[MAX_ROWS];  // In each row, the window that needs a skip check, or 255.
+    // In each row, the window that needs a skip check, or `NO_COLUMN`.
+    u8 unchecked_column[MAX_ROWS];
 };
-static_assert(sizeof(BlockState) <= 1024);  // Half of `STATE_BYTES` in src/models/staged/gpu/layout.rs.
+// Half of `STATE_BYTES` in src/models/staged/gpu/layout.rs.
+static_assert(sizeof(BlockState) <= 1024);
 
 // `Windows` is what depends on the pyramid. Beside the `rules` and their fast sums, it has:
 //   Survivors           Where the windows wait between stages, such as `Queues`.
 //   prepare()           Makes the tile's tables.
 //   try_at(at, window)  Sets `window`, unless that is flat or beyond the end of its row.
 //   keep(at, window)    Stores what `survivor_at(at)` needs to give the window again.
-template <class Windows, u32 STEP>
+template <typename Windows, u32 STEP>
 struct Scan {
     using Window = typename Windows::Window;
 
@@ -33,7 +36,8 @@ struct Scan {
     __device__ void report(Position at, double score) const {
         const Tile& tile = block.tile;
         const bool needs_skip_check = state.unchecked_column[at.row] == at.column;
-        block.job.hits.append({tile.x + at.column * STEP, tile.y + at.row * STEP, tile_index, tile.level, needs_skip_check, false, score});
+        block.job.hits.append({tile.x + at.column * STEP, tile.y + at.row * STEP, tile_index,
+                               tile.level, needs_skip_check, false, score});
     }
 
     __device__ bool passes(const Stage& stage, Window window, float fast_sum) const {
@@ -42,9 +46,10 @@ struct Scan {
         return windows.rules.exact_sum(stage, window) >= stage.threshold;
     }
 
-    // A warp goes along each row, which lets it apply the skip rule (src/models/staged/plain_view.rs).
-    // `run` counts the rejected windows just left of this one. If they reach the tile's left edge,
-    // the count is incomplete, so the window is kept and marked for `settle_skips` to check.
+    // A warp goes along each row, which lets it apply the skip rule
+    // (src/models/staged/plain_view.rs). `run` counts the rejected windows just left of this one.
+    // If they reach the tile's left edge, the count is incomplete, so the window is kept and marked
+    // for `settle_skips` to check.
     __device__ void first_stage() const {
         const Stage stage = program.stages[0];
         const u32 lane = lane_index();
@@ -53,7 +58,8 @@ struct Scan {
             for (u32 column = lane; column - lane < block.tile.columns; column += WARP) {
                 Window window;
                 const bool is_tried = windows.try_at({column, row}, window);
-                const bool is_alive = is_tried && passes(stage, window, windows.first_sum(stage, window));
+                const bool is_alive =
+                    is_tried && passes(stage, window, windows.first_sum(stage, window));
 
                 const u32 unrejected = __ballot_sync(ALL_LANES, is_alive || !is_tried || is_ncv());
                 const u32 to_the_left = unrejected & lanes_before();
@@ -73,7 +79,9 @@ struct Scan {
         const Stage stage = program.stages[index];
         survivors.share_among_threads(index, [&](Position at) {
             const Window window = windows.survivor_at(at);
-            if (passes(stage, window, windows.later_sum(index, stage, window))) survivors.push(index + 1, at);
+            if (passes(stage, window, windows.later_sum(index, stage, window))) {
+                survivors.push(index + 1, at);
+            }
         });
     }
 
@@ -83,7 +91,8 @@ struct Scan {
         for (u32 index = min(first, last);; index++) {
             const Stage stage = program.stages[index];
             // The last stage's sum is the score, so it is always wanted exactly.
-            const float fast_sum = index == last ? stage.threshold : windows.rules.fast_sum_by_warp(stage, window);
+            const float fast_sum =
+                index == last ? stage.threshold : windows.rules.fast_sum_by_warp(stage, window);
             if (is_near_threshold(stage, fast_sum)) {
                 const double sum = windows.rules.exact_sum_by_warp(stage, window);
                 if (!(sum >= stage.threshold)) return;
@@ -99,7 +108,7 @@ struct Scan {
         survivors.clear(1);
         survivors.clear(2);
         if (threadIdx.x == 0) state.counts.taken = 0;
-        if (threadIdx.x < MAX_ROWS) state.unchecked_column[threadIdx.x] = 255;
+        if (threadIdx.x < MAX_ROWS) state.unchecked_column[threadIdx.x] = NO_COLUMN;
         windows.prepare();
         __syncthreads();
         first_stage();

@@ -8,7 +8,9 @@ struct GlobalMemory {
     using Corners = uint4;
 
     __device__ static Address address(const u32* entry) { return __cvta_generic_to_global(entry); }
-    __device__ static u32 load(Address address) { return *static_cast<const u32*>(__cvta_global_to_generic(address)); }
+    __device__ static u32 load(Address address) {
+        return *static_cast<const u32*>(__cvta_global_to_generic(address));
+    }
 
     __device__ static Address at(Address from, Corners corners, u32 i) {
         const u32 offsets[] = {corners.x, corners.y, corners.z, corners.w};
@@ -16,7 +18,8 @@ struct GlobalMemory {
     }
 };
 
-extern "C" __global__ __launch_bounds__(MAX_THREADS, 1) void scan(const Program program, const Job job) {
+extern "C" __global__ __launch_bounds__(MAX_THREADS, 1) void scan(const Program program,
+                                                                  const Job job) {
     u32* const workspace = job.workspaces + u64(blockIdx.x) * program.workspace_words;
     for (u32 index = blockIdx.x; index < job.tile_count; index += gridDim.x) {
         scan_tile<GlobalMemory>(program, job, index, workspace);
@@ -25,5 +28,6 @@ extern "C" __global__ __launch_bounds__(MAX_THREADS, 1) void scan(const Program 
 }
 
 extern "C" __global__ void settle_skips(const Program program, const Job job) {
-    settle_hits<GlobalMemory>(program, job, job.workspaces + u64(blockIdx.x) * program.workspace_words);
+    settle_hits<GlobalMemory>(program, job,
+                              job.workspaces + u64(blockIdx.x) * program.workspace_words);
 }

@@ -7,7 +7,9 @@ struct SharedMemory {
     using Corners = uint2;  // Four offsets of 16 bits.
 
     __device__ static Address address(const u32* entry) { return __cvta_generic_to_shared(entry); }
-    __device__ static u32 load(Address address) { return *static_cast<const u32*>(__cvta_shared_to_generic(address)); }
+    __device__ static u32 load(Address address) {
+        return *static_cast<const u32*>(__cvta_shared_to_generic(address));
+    }
 
     // A dot product picks the offset, scales it to bytes and adds it, all in one instruction.
     __device__ static Address at(Address from, Corners corners, u32 i) {
@@ -15,7 +17,8 @@ struct SharedMemory {
     }
 };
 
-extern "C" __global__ __launch_bounds__(MAX_THREADS, 2) void scan(const Program program, const Job job) {
+extern "C" __global__ __launch_bounds__(MAX_THREADS, 2) void scan(const Program program,
+                                                                  const Job job) {
     extern __shared__ __align__(8) u32 workspace[];
     scan_tile<SharedMemory>(program, job, blockIdx.x, workspace);
 }

@@ -1,7 +1,7 @@
 // What the host and the kernels exchange. src/models/staged/opencl/abi.rs has the same structs.
 //
-// The host joins this folder's files in the order that src/models/staged/opencl/source.rs gives, and
-// defines IS_IMAGE, IS_INTEGRAL, IS_FEATURES, IS_LBP and IS_IN_LOCAL_MEMORY as 0 or 1.
+// The host joins this folder's files in the order that src/models/staged/opencl/source.rs gives,
+// and defines IS_IMAGE, IS_INTEGRAL, IS_FEATURES, IS_LBP and IS_IN_LOCAL_MEMORY as 0 or 1.
 
 // A fused multiply-add would change results.
 #pragma OPENCL FP_CONTRACT OFF
@@ -43,7 +43,8 @@ typedef struct {
 } Stage;
 ASSERT_SIZE(Stage, 32);
 
-// A branch holds a leaf's f32, or else these bits and a node's index. No finite f32 has them all set.
+// A branch holds a leaf's f32, or else these bits and a node's index. No finite f32 has them all
+// set.
 #define LINK 0x7f800000u
 
 // A window that may have passed. With either flag, the host has the last word.

@@ -1,6 +1,6 @@
-// For each `i` below `count`, stores in `place` the sum of `start` and every `value` so far. Both are
-// expressions in `i`. Loads are batched by hand: a compiler keeps them in order, since for all it
-// knows they read what was just stored.
+// For each `i` below `count`, stores in `place` the sum of `start` and every `value` so far. Both
+// are expressions in `i`. Loads are batched by hand: a compiler keeps them in order, since for all
+// it knows they read what was just stored.
 #define BATCH 8
 #define PREFIX_SUMS(type, i, count, start, value, place)                                   \
     do {                                                                                   \

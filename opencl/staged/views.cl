@@ -8,18 +8,24 @@ ASSERT_SIZE(Transform, 48);
 
 // Where the view's pixel lies along one axis of an image, which has `len` pixels that way.
 static uint2 tap(const Transform* transform, int axis, uint len, uint x, uint y) {
-    const long position = max(transform->origin[axis] + x * transform->across[axis] + y * transform->down[axis], 0L);
+    const long position =
+        max(transform->origin[axis] + x * transform->across[axis] + y * transform->down[axis], 0L);
     return (uint2)(min((uint)(position >> 32), len - 1), (uint)(position >> 24) & 255);
 }
 
 // A work-item for each pixel.
-kernel void transform_image(global const uchar* image, uint image_width, uint image_height, Transform transform, global uchar* view, uint width, uint height) {
+kernel void transform_image(global const uchar* image, uint image_width, uint image_height,
+                            Transform transform, global uchar* view, uint width, uint height) {
     const uint index = get_global_id(0), x = index % width, y = index / width;
-    if (y < height) view[index] = blend(image, image_width, image_height, tap(&transform, 0, image_width, x, y), tap(&transform, 1, image_height, x, y));
+    if (y < height) {
+        view[index] = blend(image, image_width, image_height, tap(&transform, 0, image_width, x, y),
+                            tap(&transform, 1, image_height, x, y));
+    }
 }
 
 // The first half of the integrals, with a work-item for each row.
-kernel void sum_rows(global const uchar* restrict pixels, uint width, uint height, global uint* restrict sums, global ulong* restrict squares) {
+kernel void sum_rows(global const uchar* restrict pixels, uint width, uint height,
+                     global uint* restrict sums, global ulong* restrict squares) {
     const size_t y = get_global_id(0), pitch = width + 1;
     uint sum = 0;
     ulong square = 0;
@@ -31,17 +37,20 @@ kernel void sum_rows(global const uchar* restrict pixels, uint width, uint heigh
 }
 
 // The second half, in place, with a work-item for each column.
-kernel void sum_columns(uint width, uint height, global uint* restrict sums, global ulong* restrict squares) {
+kernel void sum_columns(uint width, uint height, global uint* restrict sums,
+                        global ulong* restrict squares) {
     const size_t x = get_global_id(0), pitch = width + 1;
     if (x > width) return;
     PREFIX_SUMS(uint, y, height + 1, 0, sums[y * pitch + x], sums[y * pitch + x]);
     PREFIX_SUMS(ulong, y, height + 1, 0, squares[y * pitch + x], squares[y * pitch + x]);
 }
 
-static uint view_row_sum(global const uint* sums, size_t pitch, int x, int y) { return y == 0 ? 0 : sums[y * pitch + x] - sums[(y - 1) * pitch + x]; }
+static uint view_row_sum(global const uint* sums, size_t pitch, int x, int y) {
+    return y == 0 ? 0 : sums[y * pitch + x] - sums[(y - 1) * pitch + x];
+}
 
-// The tilted integral follows the upright one, and has its last row twice. It takes one launch for each
-// `phase` from 0 to 2, with a work-item for each diagonal.
+// The tilted integral follows the upright one, and has its last row twice. It takes one launch for
+// each `phase` from 0 to 2, with a work-item for each diagonal.
 kernel void tilt_integral(int width, int height, global uint* sums, uint phase) {
     const int diagonal = get_global_id(0);
     const size_t pitch = width + 1;
@@ -55,5 +64,7 @@ kernel void tilt_integral(int width, int height, global uint* sums, uint phase) 
     for (int y = 0, x = diagonal - height; phase == 1 && y <= height && x <= width; y++, x++) {
         if (x > 0) tilted[y * pitch + x] -= total += view_row_sum(sums, pitch, x - 1, y);
     }
-    if (phase == 2 && diagonal <= width) tilted[(height + 1) * pitch + diagonal] = tilted[height * pitch + diagonal];
+    if (phase == 2 && diagonal <= width) {
+        tilted[(height + 1) * pitch + diagonal] = tilted[height * pitch + diagonal];
+    }
 }
