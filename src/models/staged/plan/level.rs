@@ -40,7 +40,7 @@ impl Level {
         let positions = |side: u32, window: u32| (side + 1).saturating_sub(window).div_ceil(step);
         let grid =
             Size::new(positions(size.width, window.width), positions(size.height, window.height));
-        let footprint = map(window, |side| side * scale);
+        let footprint = map_rounded(window, |side| side * scale);
         Self { scale, size, step, grid, footprint, feature_scale: None }
     }
 
@@ -82,7 +82,7 @@ impl Level {
     }
 }
 
-fn map(size: Size, to: impl Fn(f32) -> f32) -> Size {
+fn map_rounded(size: Size, to: impl Fn(f32) -> f32) -> Size {
     let side = |side: u32| to(side as f32).round_ties_even() as u32;
     Size::new(side(size.width), side(size.height))
 }
@@ -94,7 +94,12 @@ fn resized_levels(view: Size, window: Size, settings: &Settings) -> Vec<Level> {
     };
     let level = |factor: f64| {
         let scale = factor as f32;
-        Level::new(scale, map(view, |side| side / scale), if scale < 2.0 { 2 } else { 1 }, window)
+        Level::new(
+            scale,
+            map_rounded(view, |side| side / scale),
+            if scale < 2.0 { 2 } else { 1 },
+            window,
+        )
     };
     let factors = successors(Some(1.0), |factor| Some(factor * settings.scale_factor));
     let listed: Vec<Level> = factors.take_while(fits).map(level).collect();

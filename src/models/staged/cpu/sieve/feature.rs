@@ -11,6 +11,8 @@ use crate::types::Rect;
 pub const MAX_EXACT_AREA: u32 = u16::MAX as u32 / 255;
 /// Scaled values stay within this, which leaves room in an `i16` for their errors.
 const HEADROOM: f64 = 32_000.0;
+/// A piece's sum is halved to fit an `i16`, and only the upper 16 bits of its product are kept.
+const WIDE_WEIGHT_SCALE: f64 = 2.0 * 65536.0;
 
 /// The offsets of entries of the table: `N` to be added, and `N` to be subtracted.
 #[derive(Clone, Copy)]
@@ -54,7 +56,7 @@ pub enum Narrow {
 
 /// Any other feature, scaled down and cut into pieces whose sums fit 16 bits.
 pub struct Wide {
-    /// With their weights, in units of 2^-17.
+    /// With their weights, times [`WIDE_WEIGHT_SCALE`].
     pub pieces: Vec<(Terms<2>, Splat)>,
     /// How far the pieces' total can be from the truth.
     pub error: i16,
@@ -157,12 +159,12 @@ fn wide(test: &HaarTest, layout: &Layout, least_unit: f64) -> (Feature, f64) {
         .iter()
         .map(|part| magnitude(part) * part.pixels(test.tilted) as f64 * 255.0)
         .sum();
-    let greatest_weight = test.rects.iter().map(magnitude).fold(1.0, f64::max) * 131_072.0;
+    let greatest_weight = test.rects.iter().map(magnitude).fold(1.0, f64::max) * WIDE_WEIGHT_SCALE;
     let unit = least_unit.max(greatest_value.max(greatest_weight) / HEADROOM);
 
     let mut pieces = Vec::new();
     for part in &test.rects {
-        let weight = (f64::from(part.weight) * 131_072.0 / unit).round() as i16;
+        let weight = (f64::from(part.weight) * WIDE_WEIGHT_SCALE / unit).round() as i16;
         let piece = |rect| (Terms::of(layout, rect, test.tilted), Splat::new(weight));
         pieces.extend(cut(part.rect, test.tilted).map(piece));
     }
