@@ -3,10 +3,10 @@
 // Work-items go across in lane groups, which share out the rows.
 #define FOR_EACH(x, width, y, height)                            \
     for (uint x = item_index() % BANKS; x < (width); x += BANKS) \
-        for (uint y = item_index() / BANKS; y < (height); y += item_count() / BANKS) {
+        for (uint y = item_index() / BANKS; y < (height); y += item_count() / BANKS)
+
 static WORKSPACE uint* entry(const Group* group, uint x, uint y) {
     return group->workspace + y * group->level.layout.pitch + column_offset(group, x);
-}
 }
 
 static void resize(const Group* group) {
