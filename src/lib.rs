@@ -55,18 +55,18 @@
 
 mod batch;
 mod compute;
-mod decode;
 mod detect;
+mod media;
 mod models;
 mod transcode;
 mod types;
 
 pub use batch::{Batch, Findings, Results, Stop};
 pub use compute::cpu::threads::Threads;
-pub use decode::{
+pub use detect::{Cascade, Detector, Device};
+pub use media::{
     DecodeOptions, Decoder, FileFormat, JpegCoding, Metadata, Photo, Position, Source,
 };
-pub use detect::{Cascade, Detector, Device};
 pub use transcode::{Container, Plane, transcode};
 pub use types::{
     ChannelRecipe, Detection, Error, Image, Kind, Landmarks, Mask, PixelFormat, Point, Pyramid,

@@ -3,7 +3,7 @@
 use std::fs;
 
 /// Each may import only those after it.
-const LIBRARY: &[&str] = &["batch", "detect", "models", "transcode", "decode", "compute", "types"];
+const LIBRARY: &[&str] = &["batch", "detect", "models", "transcode", "media", "compute", "types"];
 const COMMAND: &[&str] = &[
     "commands", "args", "exports", "pictures", "records", "resume", "input", "files", "console",
     "signals", "exit",
@@ -79,7 +79,7 @@ fn only_one_module_uses_each_drivers_crate() {
 
 #[test]
 fn rust_and_cuda_assert_the_same_size_for_each_shared_struct() {
-    for rust in ["models/common", "models/neural", "models/soft", "models/staged", "decode/jpeg"] {
+    for rust in ["models/common", "models/yunet", "models/soft", "models/haar", "media/jpeg"] {
         let family = rust.split('/').nth(1).unwrap();
         let mut on_host = Vec::new();
         for (_, code) in sources(&format!("src/{rust}"), &["rs"]) {
@@ -105,8 +105,8 @@ fn rust_and_cuda_assert_the_same_size_for_each_shared_struct() {
 
 #[test]
 fn rust_and_opencl_assert_the_same_size_for_each_shared_struct() {
-    let on_host = fs::read_to_string("src/models/staged/opencl/abi.rs").unwrap();
-    let on_device = fs::read_to_string("opencl/staged/abi.cl").unwrap();
+    let on_host = fs::read_to_string("src/models/haar/opencl/abi.rs").unwrap();
+    let on_device = fs::read_to_string("opencl/haar/abi.cl").unwrap();
     let sizes =
         on_device.lines().filter_map(|line| line.strip_prefix("ASSERT_SIZE(")?.strip_suffix(");"));
     let sizes: Vec<_> =

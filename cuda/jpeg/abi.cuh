@@ -1,4 +1,4 @@
-// What the host and the kernels exchange. src/decode/jpeg/cuda/abi.rs has the same structs.
+// What the host and the kernels exchange. src/media/jpeg/cuda/abi.rs has the same structs.
 #pragma once
 #include "../common/warp.cuh"
 

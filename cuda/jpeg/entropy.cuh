@@ -6,7 +6,7 @@
 #pragma once
 #include "huffman.cuh"
 
-// The pieces of one thread block: `GROUP` in src/decode/jpeg/cuda/abi.rs.
+// The pieces of one thread block: `GROUP` in src/media/jpeg/cuda/abi.rs.
 constexpr u32 GROUP = 256;
 // Data that never falls in step is decoded one piece after another. Past this many, the CPU is
 // sooner done.

@@ -10,8 +10,8 @@ mod compute {
     pub mod cuda;
 }
 
-#[path = "../../src/decode"]
-mod decode {
+#[path = "../../src/media"]
+mod media {
     pub mod jpeg {
         pub mod cuda {
             pub mod abi;
@@ -28,8 +28,8 @@ mod decode {
     }
 }
 
-use decode::jpeg::cuda::{abi::Piece, baseline::Baseline, parcel::Parcel};
-use decode::jpeg::{end, restarts, scans};
+use media::jpeg::cuda::{abi::Piece, baseline::Baseline, parcel::Parcel};
+use media::jpeg::{end, restarts, scans};
 use haarscan::FileFormat;
 use haarscan_fuzz::{check, try_image};
 

@@ -4,8 +4,8 @@
 #![no_main]
 #![expect(dead_code, reason = "the included files also serve the code that runs ffmpeg")]
 
-#[path = "../../src/decode"]
-mod decode {
+#[path = "../../src/media"]
+mod media {
     pub mod video {
         pub mod length;
         pub mod log;
@@ -23,7 +23,7 @@ mod transcode {
 
 use std::io::{self, Cursor};
 
-use decode::video::{length, log::FrameLog, probe::Probe};
+use media::video::{length, log::FrameLog, probe::Probe};
 use haarscan as types;
 use transcode::{matroska, timing::Timing};
 

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::compute::cpu::threads::cores;
-use crate::decode::{Budget, DecodeOptions, Photo, Source};
 use crate::detect::Detector;
+use crate::media::{Budget, DecodeOptions, Photo, Source};
 use crate::types::{Detection, Result, Size, contain_panic};
 pub use pipeline::Results;
 use pipeline::{Crew, Made};

@@ -17,7 +17,7 @@ use std::{fmt, panic};
 use crossbeam_channel::{Receiver, Select, Sender, bounded};
 
 use super::{Findings, Stop};
-use crate::decode::{Budget, Reservation, Source};
+use crate::media::{Budget, Reservation, Source};
 use crate::types::Result;
 
 /// How far the workers may run ahead of one slow image, or of a slow reader.

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::{Batch, Findings};
 use crate::compute::Frame;
 use crate::compute::cuda::DeviceFrame;
-use crate::decode::{Budget, Decoded, Decoder, Photo, Source};
 use crate::detect::Detector;
+use crate::media::{Budget, Decoded, Decoder, Photo, Source};
 use crate::types::Result;
 
 pub struct Worker {

@@ -8,7 +8,7 @@ use super::auto::Auto;
 use super::{Cascade, Device};
 use crate::compute::cpu::threads::{Control, Threads};
 use crate::compute::{Frame, drop_without_waiting};
-use crate::decode::{DecodeOptions, JpegOnCuda};
+use crate::media::{DecodeOptions, JpegOnCuda};
 use crate::models::Prepared;
 use crate::types::{Detection, Error, Image, Kind, Result, Setting, Settings, Size};
 

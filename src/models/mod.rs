@@ -4,9 +4,9 @@
 //! searches any number of images, with the settings given in each call.
 
 mod common;
-mod neural;
+mod haar;
 mod soft;
-mod staged;
+mod yunet;
 
 use std::any::Any;
 use std::fmt::Debug;
@@ -19,9 +19,9 @@ use crate::types::{Detection, Error, Result, Setting, Settings, Size, Summary};
 pub use common::storage::Document;
 use common::storage::Element;
 
-/// A file is offered to each in turn. `staged` is last because it takes whatever OpenCV storage
+/// A file is offered to each in turn. `haar` is last because it takes whatever OpenCV storage
 /// is left, so as to say what that lacks.
-pub static FAMILIES: &[&Family] = &[&neural::FAMILY, &soft::FAMILY, &staged::FAMILY];
+pub static FAMILIES: &[&Family] = &[&yunet::FAMILY, &soft::FAMILY, &haar::FAMILY];
 
 pub struct Family {
     pub read: fn(FileContent) -> MaybeModel,

@@ -6,9 +6,9 @@ use std::process::Command;
 
 use super::timing::Timing;
 use super::{Container, Plane, container, matroska};
-use crate::decode::video::ffmpeg::{self, Ffmpeg};
-use crate::decode::video::{self, EXACT_SCALER, Playback, Probe};
-use crate::decode::{DecodeOptions, Layout, Matrix, Range, read_frame};
+use crate::media::video::ffmpeg::{self, Ffmpeg};
+use crate::media::video::{self, EXACT_SCALER, Playback, Probe};
+use crate::media::{DecodeOptions, Layout, Matrix, Range, read_frame};
 use crate::types::{Error, Result, Size};
 
 pub struct Job<'a> {

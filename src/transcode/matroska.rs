@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::decode::Layout;
+use crate::media::Layout;
 
 /// The length of an element that goes on to the end of the stream.
 const UNKNOWN_LENGTH: u64 = (1 << 56) - 1;

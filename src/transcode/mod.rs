@@ -11,8 +11,8 @@ mod timing;
 use std::io;
 use std::path::Path;
 
-use crate::decode::DecodeOptions;
-use crate::decode::video::log::complaint;
+use crate::media::DecodeOptions;
+use crate::media::video::log::complaint;
 use crate::types::{Result, Size};
 pub use container::Container;
 use job::Job;

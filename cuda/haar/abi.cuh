@@ -1,0 +1,88 @@
+// What the host and the kernels exchange. src/models/haar/cuda/abi.rs has the same structs.
+#pragma once
+#include "../common/list.cuh"
+#include "../common/warp.cuh"
+
+// The windows that one block scans.
+struct alignas(16) Tile {
+    double across, down;  // Pixels of the view for each pixel of the level.
+    u32 x, y;             // The first window's top left corner, in pixels of the level.
+    u16 level, step;
+    u16 columns, rows;  // Of windows.
+};
+static_assert(sizeof(Tile) == 32);
+
+struct alignas(16) PackedStage {
+    u32 first_root, trees;
+    float threshold;
+    float margin;  // Bounds the error of an f32 sum: see src/models/haar/margin.rs.
+};
+static_assert(sizeof(PackedStage) == 16);
+using Stage = PackedStage;
+
+// A branch holds a leaf's f32, or else these bits and a node's index. No finite f32 has them all
+// set.
+constexpr u32 LINK = 0x7f800000;
+
+struct Hit {
+    u32 x, y, tile;
+    u16 level;
+    bool needs_skip_check, is_skipped;  // `settle_skips` works out the second.
+    double score;
+};
+static_assert(sizeof(Hit) == 24);
+
+// Where a block keeps each part of a tile. Offsets count 32-bit words from the start of its
+// workspace.
+struct Layout {
+    // Per rectangle, then per node: four offsets from a window's top left corner.
+    const void* corners;
+    u32 pitch;  // From one row of an integral to the next.
+    // At step 2, each row holds its even columns first, and the odd ones from here.
+    u32 odd_columns;
+    u32 group_shift;  // A row of windows takes 1 << this lane groups of 32.
+    u32 groups;       // The lane groups in a whole tile.
+    u32 tilted;       // The tilted integral, or 0 if there is none. The upright one is at 0.
+    u32 norms;
+    u32 byte_area;     // The level's pixels at first, then the queues.
+    u32 norm_rect[4];  // The corners of the part of a window whose standard deviation counts.
+};
+static_assert(sizeof(Layout) == 56);
+
+// What the windows of one level share when features are scaled.
+struct ScaledLevel {
+    u32 norm_rect[4];
+    double per_pixel;  // 1 over that rectangle's area.
+};
+static_assert(sizeof(ScaledLevel) == 24);
+
+// One cascade. With scaled features, its corners and operands come once for each level.
+struct Program {
+    Layout layouts[2];  // For steps 1 and 2.
+    const Stage* stages;
+    union {
+        const float4* haar;   // Per Haar node: three weights and the threshold.
+        const u32* patterns;  // Per LBP node: eight words.
+    };
+    const uint2* branches;  // Per node: left and right.
+    const ScaledLevel* levels;
+    u64 min_scaled_variance;  // A window below this is flat: see src/models/haar/rules.rs.
+    u32 stage_count, node_count;
+    u32 generated_stages;  // This many are also straight-line code: see markers.cuh.
+    u32 window_width, window_height;
+    u32 workspace_words;
+};
+static_assert(sizeof(Program) == 176);
+
+// One launch: a view, and the tiles to scan in it.
+struct Job {
+    const u32* quads;  // From `gather_quads`; for the image pyramid.
+    const u32* sums;   // With `squares`, the whole view's integrals; for the others.
+    const u64* squares;
+    const Tile* tiles;
+    u32* workspaces;  // One for each block, if shared memory is too small.
+    List<Hit> hits;
+    u32 width, height;  // Of the view.
+    u32 tile_count;
+};
+static_assert(sizeof(Job) == 72);

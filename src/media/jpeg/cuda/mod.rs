@@ -1,0 +1,190 @@
+//! Baseline JPEG on an NVIDIA GPU: the host's side of `cuda/jpeg`.
+//!
+//! It takes only files that are sound in every bit, and gives them the CPU decoder's pixels. The
+//! CPU gets all others, so warnings and errors have one source.
+
+mod abi;
+mod baseline;
+mod code_table;
+#[cfg(test)]
+mod made_up;
+mod parcel;
+#[cfg(test)]
+mod tests;
+
+use image::metadata::Orientation;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+
+use super::segments::{DHT, Segment, segments};
+use crate::compute::cuda::{
+    Buffer, DeviceFrame, Gpu, Grid, Kernel, Module, Stream, StreamPool, ptx,
+};
+use crate::media::Decoder;
+use crate::types::{Result, Size};
+use abi::{BLOCK, GROUP, Geometry, Scan, Status, Turn};
+use baseline::Baseline;
+use parcel::Parcel;
+
+/// Kernels count samples in 32 bits.
+const MAX_PIXELS: usize = 1 << 28;
+/// The memory of larger images is freed at once, so that not every stream comes to hold as much.
+const MAX_KEPT_PIXELS: usize = 25 << 20;
+/// Charging the budget about what a colour image takes there bounds the GPU's memory too.
+const BYTES_PER_PIXEL: u64 = 8;
+
+pub struct JpegOnCuda {
+    decode_entropy: Kernel,
+    transform_blocks: Kernel,
+    assemble_pixels: Kernel,
+    streams: StreamPool<Buffers>,
+}
+
+/// One stream's memory.
+struct Buffers {
+    host_parcel: Vec<u8>,
+    parcel: Buffer<u8>,
+    /// Once it has grown, all zeros between images: `transform_blocks` clears what it reads.
+    coefficients: Buffer<i16>,
+    planes: Buffer<u8>,
+    pixels: Buffer<u8>,
+}
+
+impl Buffers {
+    fn new(stream: &Stream) -> Result<Self> {
+        let [parcel, planes, pixels] =
+            [Buffer::new(stream)?, Buffer::new(stream)?, Buffer::new(stream)?];
+        Ok(Self {
+            host_parcel: Vec::new(),
+            parcel,
+            coefficients: Buffer::new(stream)?,
+            planes,
+            pixels,
+        })
+    }
+}
+
+impl JpegOnCuda {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        let module = Module::load(gpu, ptx!("jpeg"))?;
+        Ok(Self {
+            decode_entropy: module.kernel("decode_entropy")?,
+            transform_blocks: module.kernel("transform_blocks")?,
+            assemble_pixels: module.kernel("assemble_pixels")?,
+            streams: StreamPool::new(gpu, Buffers::new),
+        })
+    }
+
+    /// What `then` makes of the pixels that `decoder` would search, unless the file is the CPU's.
+    /// `then` runs before that is known, so it may be given nonsense.
+    pub fn decode<T>(
+        &self,
+        jpeg: &[u8],
+        decoder: &mut Decoder,
+        then: impl FnOnce(DeviceFrame) -> T,
+    ) -> Result<Option<T>> {
+        let Some((file, orientation)) = read_headers(jpeg, decoder.options.colour) else {
+            return Ok(None);
+        };
+        let size = Size::new(file.geometry.width, file.geometry.height);
+        decoder.reserve_on_gpu(size, BYTES_PER_PIXEL)?;
+        self.streams.run(|stream, buffers| {
+            let made = self.run(stream, &file, orientation, buffers, then)?;
+            if size.area() > MAX_KEPT_PIXELS {
+                *buffers = Buffers::new(stream)?;
+            }
+            Ok(made)
+        })
+    }
+
+    fn run<T>(
+        &self,
+        stream: &mut Stream,
+        file: &Baseline,
+        orientation: Orientation,
+        Buffers { host_parcel, parcel, coefficients, planes, pixels }: &mut Buffers,
+        then: impl FnOnce(DeviceFrame) -> T,
+    ) -> Result<Option<T>> {
+        let Some(parts) = Parcel::pack(file, host_parcel) else { return Ok(None) };
+        let (geometry, turn) = (file.geometry, Turn::from(orientation));
+        let Geometry { width, height, channels, .. } = geometry;
+        let size =
+            if turn.swaps == 1 { Size::new(height, width) } else { Size::new(width, height) };
+        let blocks = geometry.mcus() * geometry.mcu_blocks(channels);
+        let plane_is_frame = channels == 1
+            && orientation == Orientation::NoTransforms
+            && width == 8 * geometry.mcu_columns * geometry.luma_columns;
+
+        stream.upload(host_parcel, parcel)?;
+        if coefficients.capacity() < blocks * BLOCK {
+            coefficients.reserve(blocks * BLOCK)?;
+            coefficients.fill_with_zeros(coefficients.capacity())?;
+        }
+        planes.reserve(blocks * BLOCK)?;
+        pixels.reserve(if plane_is_frame { 0 } else { size.area() * channels as usize })?;
+        let part = |start| parcel.ptr_at(stream, start);
+        let scan = Scan {
+            data: part(0),
+            pieces: part(parts.pieces),
+            tables: part(parts.tables),
+            handovers: part(parts.handovers),
+            status: part(parts.status),
+            coefficients: coefficients.ptr(stream),
+            piece_count: parts.piece_count as u64,
+            geometry,
+        };
+        let (groups, samples) =
+            (Grid::blocks(parts.piece_count.div_ceil(GROUP), GROUP), planes.ptr(stream));
+        // SAFETY: the arguments are the kernels' own. A walk stays within its piece and the bytes
+        // that follow the data, and checks where it stores. The other two kernels go by the
+        // geometry alone, for which room was just made.
+        unsafe {
+            self.decode_entropy.launch(stream, groups, &[&scan])?;
+            self.transform_blocks.launch(
+                stream,
+                Grid::threads(blocks),
+                &[&geometry, &scan.coefficients, &part(parts.steps), &samples, &scan.status],
+            )?;
+            if !plane_is_frame {
+                let grid = Grid::threads(size.area());
+                self.assemble_pixels.launch(
+                    stream,
+                    grid,
+                    &[&geometry, &turn, &samples, &pixels.ptr(stream)],
+                )?;
+            }
+        }
+
+        let pixels = if plane_is_frame { planes } else { pixels };
+        let status = parts.status..parts.status + size_of::<Status>();
+        let (status, made) = stream.peek_after(parcel, status, |stream| {
+            then(DeviceFrame::new(stream, pixels, size, channels as usize))
+        })?;
+        Ok((bytemuck::pod_read_unaligned::<Status>(status).is_refused == 0).then_some(made))
+    }
+}
+
+/// The CPU's decoder must accept the headers too, and says what they mean for colour.
+fn read_headers(jpeg: &[u8], wants_colour: bool) -> Option<(Baseline<'_>, Orientation)> {
+    let mut file = Baseline::read(jpeg)?;
+    let headers = without_code_tables(&jpeg[..jpeg.len() - file.data.len()]);
+    let reader = super::open(&headers).ok()?;
+    if !wants_colour {
+        file.geometry.channels = 1;
+    }
+    let is_plain = matches!(reader.input_colorspace()?, ColorSpace::Luma | ColorSpace::YCbCr);
+    (is_plain && super::size(&reader).area() <= MAX_PIXELS)
+        .then(|| (file, super::orientation(jpeg)))
+}
+
+/// `Baseline` has checked those, and the CPU's decoder would take longer over them than the GPU
+/// over a small image.
+fn without_code_tables(headers: &[u8]) -> Vec<u8> {
+    let (mut kept, mut unread) = (Vec::with_capacity(headers.len()), headers);
+    for Segment { marker, rest, .. } in segments(headers) {
+        if marker != DHT {
+            kept.extend_from_slice(&unread[..unread.len() - rest.len()]);
+        }
+        unread = rest;
+    }
+    kept
+}

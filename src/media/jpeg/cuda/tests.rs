@@ -1,0 +1,92 @@
+//! Run the ignored tests on a machine with a GPU: `cargo test -- --ignored`.
+
+use super::made_up::Maker;
+use super::*;
+use crate::compute::Frame;
+use crate::media::{DecodeOptions, Photo};
+
+const FILES: usize = 400;
+
+fn packs(jpeg: &[u8]) -> bool {
+    read_headers(jpeg, true).is_some_and(|(file, _)| Parcel::pack(&file, &mut Vec::new()).is_some())
+}
+
+/// How many of the files the GPU takes, both for grey and for colour. It must give those the CPU's
+/// pixels, and the CPU must find no fault with them.
+fn decoded_alike(files: impl Iterator<Item = Vec<u8>>) -> usize {
+    let gpu = Gpu::open(0).unwrap();
+    let (on_gpu, streams) = (JpegOnCuda::new(&gpu).unwrap(), StreamPool::new(&gpu, Buffer::new));
+    let download = |frame: DeviceFrame| {
+        let bytes = streams.run_on(Frame::Cuda(frame), |stream, buffer| {
+            frame.copy_to(stream, buffer)?;
+            stream.download(buffer, 0..frame.size().area() * frame.channels())
+        });
+        (frame.size(), bytes.unwrap())
+    };
+    let is_taken = |(index, jpeg): &(usize, Vec<u8>)| {
+        [false, true].into_iter().all(|colour| {
+            let options = DecodeOptions { colour, ..DecodeOptions::default() };
+            let Ok(Some(found)) = on_gpu.decode(jpeg, &mut Decoder::new(options), download) else {
+                return false;
+            };
+            let photo =
+                Photo::from_bytes(jpeg, options).unwrap_or_else(|it| panic!("file {index}: {it}"));
+            assert_eq!(photo.warning(), None, "file {index}");
+            let expected = (photo.image().size(), photo.searched.into_bytes());
+            assert!(found == expected, "file {index}, of {}, colour {colour}", expected.0);
+            true
+        })
+    };
+    files.enumerate().filter(is_taken).count()
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn sound_files_get_the_cpus_pixels() {
+    let mut maker = Maker::new();
+    assert_eq!(decoded_alike((0..FILES).map(|_| maker.sound())), FILES);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn damaged_files_are_refused_or_get_the_cpus_pixels() {
+    let mut maker = Maker::new();
+    let taken = decoded_alike((0..4 * FILES).map(|_| maker.damaged()));
+    assert!((FILES / 4..2 * FILES).contains(&taken), "{taken} were taken");
+}
+
+#[test]
+fn every_sound_file_is_sent_to_the_gpu() {
+    let mut maker = Maker::new();
+    assert!((0..FILES / 4).all(|_| packs(&maker.sound())));
+}
+
+#[test]
+fn a_cut_or_unusual_file_is_not() {
+    let jpeg = std::fs::read("tests/data/photos/huffman.jpg").unwrap();
+    assert!(packs(&jpeg) && packs(&[&jpeg, &b"a trailer"[..]].concat()));
+    assert!((0..jpeg.len()).all(|length| !packs(&jpeg[..length])));
+    let (start, end) = jpeg.split_at(jpeg.len() - 10);
+    assert!(!packs(&[start, b"\xFF\xD0", end].concat()));
+    assert!(!packs(&[&jpeg[..2], b"stray", &jpeg[2..]].concat()));
+    assert!(!packs(&std::fs::read("tests/data/photos/arithmetic.jpg").unwrap()));
+    assert!(!packs(&std::fs::read("tests/data/faults/declares-16000x16000.jpg").unwrap()));
+}
+
+#[test]
+fn the_pieces_of_any_file_lie_within_its_data() {
+    let (mut maker, mut bytes, mut packed) = (Maker::new(), Vec::new(), 0);
+    for jpeg in (0..FILES).map(|_| maker.damaged()) {
+        let Some(parts) = Baseline::read(&jpeg).and_then(|it| Parcel::pack(&it, &mut bytes)) else {
+            continue;
+        };
+        let pieces: Vec<abi::Piece> =
+            bytemuck::pod_collect_to_vec(&bytes[parts.pieces..parts.tables]);
+        assert!(
+            pieces.iter().all(|it| it.start < it.end && it.end as usize / 8 + 19 <= parts.pieces)
+        );
+        assert!(pieces[0].begins_interval == 1 && pieces[pieces.len() - 1].blocks_at_end > 0);
+        packed += 1;
+    }
+    assert!(packed > FILES / 4, "{packed}");
+}

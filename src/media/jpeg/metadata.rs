@@ -1,0 +1,73 @@
+//! What the headers of a JPEG file say of its picture.
+
+use image::metadata::Orientation;
+use libjpeg_turbo_rs::common::quant_table::ZIGZAG_ORDER;
+
+use super::segments::{APP0, APP1, DQT, headers};
+use crate::media::metadata::{self, JpegCoding, Metadata};
+use crate::media::orientation;
+
+pub fn orientation(jpeg: &[u8]) -> Orientation {
+    let blocks: Vec<_> = exif_blocks(jpeg).collect();
+    let joined = (blocks.len() > 1).then(|| blocks.concat());
+    let xmp = bodies(jpeg, APP1).find(|body| is_xmp(body));
+    orientation::find(blocks.iter().copied().chain(joined.as_deref()), xmp)
+}
+
+pub fn read(jpeg: &[u8]) -> Metadata {
+    let in_jfif = bodies(jpeg, APP0).find_map(|body| {
+        let &[_, _, unit, x1, x0, y1, y0] = body.strip_prefix(b"JFIF\0")?.first_chunk()?;
+        let density = [[x1, x0], [y1, y0]].map(|it| f64::from(u16::from_be_bytes(it)));
+        metadata::resolution(density, u64::from(unit) + 1)
+    });
+    let resolution = in_jfif.or_else(|| exif_blocks(jpeg).find_map(orientation::resolution));
+    Metadata { resolution, jpeg: coding(jpeg).map(Box::new), ..Metadata::default() }
+}
+
+/// Each component's number, its sampling factors and the number of its quantisation table.
+pub fn components(jpeg: &[u8]) -> &[[u8; 3]] {
+    let frame = headers(jpeg).find(|it| matches!(it.marker, 0xC0..=0xC2 | 0xC9 | 0xCA));
+    frame.and_then(|frame| frame.body.get(6..)).unwrap_or_default().as_chunks().0
+}
+
+fn coding(jpeg: &[u8]) -> Option<JpegCoding> {
+    let components = components(jpeg);
+    let (luma, chroma) = (components.first()?, components.get(1).or(components.first())?);
+    Some(JpegCoding {
+        steps: [steps(jpeg, luma[2])?, steps(jpeg, chroma[2])?],
+        chroma_span: [4, 0]
+            .map(|shift| ((luma[1] >> shift & 15) / (chroma[1] >> shift & 15).max(1)).max(1)),
+        bytes: jpeg.len(),
+    })
+}
+
+fn steps(jpeg: &[u8], number: u8) -> Option<[u16; 64]> {
+    let mut found = None;
+    for mut body in bodies(jpeg, DQT) {
+        while let [name, rest @ ..] = body {
+            let width = 1 + usize::from(name >> 4);
+            let table;
+            (table, body) = rest.split_at_checked(64 * width)?;
+            if name & 15 == number {
+                let steps = found.insert([0; 64]);
+                for (bytes, &at) in table.chunks(width).zip(&ZIGZAG_ORDER) {
+                    steps[at] = bytes.iter().fold(0, |high: u16, &low| high << 8 | u16::from(low));
+                }
+            }
+        }
+    }
+    found
+}
+
+/// Editors add blocks of their own, and a long one is split over several segments.
+fn exif_blocks(jpeg: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bodies(jpeg, APP1).filter(|body| !is_xmp(body)).filter_map(|body| body.get(b"Exif\0\0".len()..))
+}
+
+fn is_xmp(body: &[u8]) -> bool {
+    body.starts_with(b"http://ns.adobe.com/")
+}
+
+fn bodies(jpeg: &[u8], marker: u8) -> impl Iterator<Item = &[u8]> {
+    headers(jpeg).filter(move |it| it.marker == marker).map(|it| it.body)
+}

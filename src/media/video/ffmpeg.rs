@@ -1,0 +1,160 @@
+//! Runs of the `ffmpeg` on the PATH, which never outlive their owner.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::path::Path;
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use crate::media::DecodeOptions;
+use crate::types::{Error, Result};
+
+/// Containers that hold their own frames. Others, such as playlists, name more files to open.
+const DEMUXERS: &str = "asf,avi,dv,flv,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mpeg,mpegts,\
+                        mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,yuv4mpegpipe";
+
+pub struct Ffmpeg {
+    child: Child,
+    pub output: Box<dyn Read + Send>,
+    /// The lines of its log, each marked with its level, such as `[error]`.
+    pub log: Receiver<String>,
+}
+
+pub fn command(log_level: &str) -> Command {
+    let mut command = Command::new("ffmpeg");
+    command.env_remove("FFREPORT").env("AV_LOG_FORCE_NOCOLOR", "1").stdin(Stdio::null());
+    command.args(["-nostdin", "-nostats", "-loglevel", &format!("repeat+level+{log_level}")]);
+    command
+}
+
+/// A command that reads the first video stream of `path`. Options for its output are to follow.
+pub fn reading(path: &Path, log_level: &str, decoder_options: &[&str]) -> Command {
+    let mut command = command(log_level);
+    add_input(command.args(decoder_options), path);
+    command.args(["-map", "0:V:0", "-map_metadata", "-1", "-map_chapters", "-1"]);
+    command
+}
+
+/// The value for `-max_pixels`, which keeps ffmpeg from allocating a huge frame. It counts padded
+/// rows, so it is set generously and the exact check is ours.
+pub fn pixel_limit(options: DecodeOptions) -> String {
+    options.max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64).to_string()
+}
+
+pub fn add_input(command: &mut Command, path: &Path) {
+    command
+        .args(["-protocol_whitelist", "file", "-format_whitelist", DEMUXERS, "-i"])
+        .arg(url(path));
+}
+
+/// Behind this prefix, no name is an option, a protocol or a URL.
+pub fn url(path: &Path) -> OsString {
+    OsString::from_iter(["file:".as_ref(), path.as_os_str()])
+}
+
+impl Ffmpeg {
+    /// Also returns the pipe to its standard input.
+    pub fn start_with_input(mut command: Command) -> Result<(Self, ChildStdin)> {
+        command.stdin(Stdio::piped());
+        let mut ffmpeg = Self::start(command)?;
+        let input = ffmpeg.child.stdin.take().expect("it was asked to be a pipe");
+        Ok((ffmpeg, input))
+    }
+
+    pub fn start(mut command: Command) -> Result<Self> {
+        let (output, its_end) = channel_for_frames()?;
+        command.stdout(its_end).stderr(Stdio::piped());
+        tie_to_this_process(&mut command);
+        let ((child_sender, started), (log_sender, log)) = (mpsc::channel(), mpsc::channel());
+        // Linux ties a child to the thread that starts it, so that must be one which lasts as long.
+        thread::Builder::new().spawn(move || {
+            let mut child = command.spawn();
+            // The command holds a copy of the output's writing end, which would keep it open.
+            drop(command);
+            let stderr = child.as_mut().ok().and_then(|child| child.stderr.take());
+            child_sender.send(child).ok();
+            let lines = stderr.into_iter().flat_map(|it| BufReader::new(it).split(b'\n'));
+            for line in lines.map_while(io::Result::ok) {
+                // On Windows, its lines end with a carriage return too.
+                let line = line.strip_suffix(b"\r").unwrap_or(&line);
+                log_sender.send(String::from_utf8_lossy(line).into_owned()).ok();
+            }
+        })?;
+        let child = started.recv().map_err(io::Error::other)?.map_err(cannot_start)?;
+        Ok(Self { child, output, log })
+    }
+
+    /// Fails if it was ended from outside. Call it once its log has ended.
+    pub fn wait(&mut self) -> Result<ExitStatus> {
+        /// What it exits with after a signal that it has caught.
+        const INTERRUPTED: i32 = 255;
+        let status = self.child.wait()?;
+        match status.code() {
+            None | Some(INTERRUPTED) => {
+                Err(io::Error::other(format!("ffmpeg was stopped ({status})")).into())
+            }
+            Some(_) => Ok(status),
+        }
+    }
+}
+
+impl Drop for Ffmpeg {
+    fn drop(&mut self) {
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}
+
+fn cannot_start(cause: io::Error) -> Error {
+    let fault = match cause.kind() {
+        ErrorKind::NotFound => {
+            "reading video needs ffmpeg, which is not on the PATH; install it".into()
+        }
+        _ => format!("cannot start ffmpeg: {cause}"),
+    };
+    io::Error::other(fault).into()
+}
+
+/// In a process group of its own, ffmpeg misses the Ctrl-C that would make a video seem to end.
+/// Linux kills it when this process dies. Elsewhere it ends at its next write.
+fn tie_to_this_process(command: &mut Command) {
+    cfg_select! {
+        unix => {
+            use std::os::unix::process::CommandExt;
+            command.process_group(0);
+            // SAFETY: `prctl` is a plain system call, which may be made between fork and exec.
+            #[cfg(target_os = "linux")]
+            unsafe {
+                command.pre_exec(|| {
+                    libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                    Ok(())
+                });
+            }
+        }
+        windows => {
+            const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+            std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
+        }
+    }
+}
+
+/// On Unix this is a socket with a large buffer, which takes half the kernel's time that a pipe
+/// does.
+fn channel_for_frames() -> io::Result<(Box<dyn Read + Send>, Stdio)> {
+    cfg_select! {
+        unix => {
+            use std::os::fd::{AsRawFd, OwnedFd};
+            let (reader, writer) = std::os::unix::net::UnixStream::pair()?;
+            let bytes: libc::c_int = 4 << 20;
+            let (value, length) = ((&raw const bytes).cast(), size_of_val(&bytes) as _);
+            // SAFETY: the socket is open, and the value has that length. A refusal costs only time.
+            unsafe { libc::setsockopt(writer.as_raw_fd(), libc::SOL_SOCKET, libc::SO_SNDBUF, value, length) };
+            Ok((Box::new(reader), OwnedFd::from(writer).into()))
+        }
+        _ => {
+            let (reader, writer) = io::pipe()?;
+            Ok((Box::new(reader), writer.into()))
+        }
+    }
+}

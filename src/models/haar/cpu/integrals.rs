@@ -1,0 +1,94 @@
+//! A tile's exact integral images, made only where there are windows left to evaluate.
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+use super::layout::Layout;
+use super::tilt::tilt;
+use crate::models::haar::integrals::rect_sum;
+use crate::types::Size;
+
+/// They count from the first row that is made, not from the tile's top, and `sums` may wrap.
+/// Neither changes the sum of a rectangle. Entries outside the part that was made hold old values,
+/// which only idle lanes read.
+#[derive(Default)]
+pub struct Integrals {
+    pub sums: Vec<u32>,
+    pub squares: Vec<u64>,
+}
+
+/// Pixels, from the tile's top left corner on. Each square of `side` by `side` is summed as one
+/// pixel of the level. `side` is the scale in the integral pyramid, and otherwise 1.
+#[derive(Clone, Copy)]
+pub struct PixelSquares<'a, T> {
+    pub pixels: &'a [T],
+    pub pitch: usize,
+    pub side: usize,
+}
+
+impl Integrals {
+    /// Sums `size` squares, from the start of row `top`.
+    #[simd]
+    pub fn make<S: Simd, T: Copy + Into<u16>>(
+        &mut self,
+        _: S,
+        layout: &Layout,
+        PixelSquares { pixels, pitch, side }: PixelSquares<T>,
+        top: usize,
+        size: Size,
+    ) {
+        let (width, bottom) = (size.width as usize, top + size.height as usize);
+        self.sums.resize(self.sums.len().max(layout.entries()), 0);
+        self.squares.resize(self.squares.len().max(layout.rows * layout.pitch), 0);
+        self.sums[top * layout.pitch..][..=width].fill(0);
+        self.squares[top * layout.pitch..][..=width].fill(0);
+
+        let (mut sums, mut squares) = (vec![0; width * side], vec![0; width * side]);
+        for y in top..bottom {
+            for row in pixels[y * side * pitch..].chunks(pitch).take(side) {
+                for ((sum, squares), &pixel) in sums.iter_mut().zip(&mut squares).zip(row) {
+                    let pixel: u16 = pixel.into();
+                    *sum += u32::from(pixel);
+                    *squares += u32::from(pixel * pixel);
+                }
+            }
+            self.add_row(y * layout.pitch, layout.pitch, side, &sums, &squares);
+            sums.fill(0);
+            squares.fill(0);
+        }
+        if layout.has_tilted {
+            tilt(layout, &mut self.sums, top..bottom + 1);
+        }
+    }
+
+    /// Makes the row after the one at `above`, from the columns of pixels between the two.
+    #[inline(always)]
+    fn add_row(&mut self, above: usize, pitch: usize, side: usize, sums: &[u32], squares: &[u32]) {
+        let (sums_above, row_sums) = self.sums[above..].split_at_mut(pitch);
+        let (squares_above, row_squares) = self.squares[above..].split_at_mut(pitch);
+        (row_sums[0], row_squares[0]) = (0, 0);
+        let (mut x, mut sum_so_far, mut squares_so_far, mut pending) = (0, 0u32, 0, side);
+        for (&sum, &squares) in sums.iter().zip(squares) {
+            sum_so_far = sum_so_far.wrapping_add(sum);
+            squares_so_far += u64::from(squares);
+            pending -= 1;
+            if pending == 0 {
+                (x, pending) = (x + 1, side);
+                row_sums[x] = sums_above[x].wrapping_add(sum_so_far);
+                row_squares[x] = squares_above[x] + squares_so_far;
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn sum(&self, origin: u32, [a, b, c, d]: [u32; 4]) -> u32 {
+        let entry = |corner| self.sums[(origin + corner) as usize];
+        rect_sum([entry(a), entry(b), entry(c), entry(d)])
+    }
+
+    #[inline(always)]
+    pub fn sum_of_squares(&self, origin: u32, [a, b, c, d]: [u32; 4]) -> u64 {
+        let entry = |corner| self.squares[(origin + corner) as usize];
+        entry(a) + entry(d) - entry(b) - entry(c)
+    }
+}

@@ -1,0 +1,91 @@
+//! Where the entries of a tile's tables lie in memory.
+
+use crate::compute::cpu::simd::MAX_LANES;
+use crate::models::haar::rules::corners;
+use crate::types::{Rect, Size};
+
+/// The area in which a tile's windows start. It is chosen so that the tables fit the L2 cache.
+pub const TILE: Size = Size::new(256, 128);
+
+/// The rows of the upright table, then those of the tilted one. A window is known by its
+/// *origin*: the index of its top left corner, in the plain order.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// The entries in a row.
+    pub pitch: usize,
+    /// The rows of the upright table.
+    pub rows: usize,
+    pub has_tilted: bool,
+    pub order: Order,
+}
+
+/// The order of the entries. Each lets one contiguous load fetch the same corner of many windows.
+#[derive(Clone, Copy, Debug)]
+pub enum Order {
+    /// For windows that are one pixel apart.
+    Plain,
+    /// For windows that are two apart: all of so many even entries, then all the odd ones.
+    Deinterleaved { evens: usize },
+    /// For scattered windows: the tables of this many, interleaved entry by entry.
+    Compacted(usize),
+}
+
+/// What one tile fills of the tables.
+#[derive(Clone, Copy, Debug)]
+pub struct TileExtent {
+    pub pixels: Size,
+    pub windows: Size,
+    /// The pixels from one window to the next.
+    pub step: usize,
+}
+
+impl Layout {
+    /// The last row is spare, so that a load may run past the end of any row that is in use.
+    pub fn of_tile(window: Size, has_tilted: bool) -> Self {
+        let pitch = ((TILE.width + window.width) as usize + 1).next_multiple_of(MAX_LANES);
+        let rows = (TILE.height + window.height) as usize + 1;
+        Self { pitch, rows, has_tilted, order: Order::Plain }
+    }
+
+    /// The entries of one window's, or one tile's, tables.
+    pub fn entries(&self) -> usize {
+        (1 + usize::from(self.has_tilted)) * self.rows * self.pitch
+    }
+
+    #[inline]
+    pub fn index(&self, (x, y): (u32, u32), tilted: bool) -> usize {
+        let plain = (usize::from(tilted) * self.rows + y as usize) * self.pitch + x as usize;
+        match self.order {
+            Order::Plain => plain,
+            Order::Deinterleaved { evens } => plain % 2 * evens + plain / 2,
+            Order::Compacted(windows) => plain * windows,
+        }
+    }
+
+    /// How far the corners of a window's rectangle are from the window's origin.
+    #[inline]
+    pub fn corners(&self, rect: Rect, tilted: bool) -> [u32; 4] {
+        corners(rect, tilted).map(|corner| self.index(corner, tilted) as u32)
+    }
+
+    /// No corner within `window` is farther than this from its origin.
+    pub fn max_offset(&self, window: Size) -> usize {
+        let bottom = |x| self.index((x, window.height), self.has_tilted);
+        bottom(window.width).max(bottom(window.width - 1))
+    }
+
+    /// The (x, y), in pixels of the tile, of the window with this origin.
+    pub fn position(&self, origin: u32) -> (u32, u32) {
+        (origin % self.pitch as u32, origin / self.pitch as u32)
+    }
+
+    /// The origins of all a tile's windows, in order.
+    pub fn origins(&self, TileExtent { windows, step, .. }: TileExtent) -> Vec<u32> {
+        let (pitch, step) = (self.pitch as u32, step as u32);
+        let mut origins = Vec::with_capacity(windows.area());
+        for row in 0..windows.height {
+            origins.extend((0..windows.width).map(|column| (row * pitch + column) * step));
+        }
+        origins
+    }
+}

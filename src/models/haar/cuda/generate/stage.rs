@@ -1,0 +1,96 @@
+//! One stage's sum as code without branches: every node is tested, and predicates pick the leaves.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+
+use super::code::{Code, Value};
+use super::node::{Formula, LoadedEntries};
+use crate::models::haar::Rules;
+use crate::models::haar::cascade::{Branch, Stage, Tree};
+use crate::models::haar::gpu::layout::Layout;
+
+/// With more registers a thread, fewer blocks would fit on a multiprocessor.
+const MAX_CACHED: usize = 32;
+
+/// A tree that is still to be written.
+struct PendingTree<'a> {
+    tree: &'a Tree,
+    formulas: Vec<Formula>,
+    offsets: Vec<u32>,
+}
+
+/// The sum in f32. NCV's is added in order. OpenCV's is a fast sum, within the stage's margin.
+pub fn sum(code: &mut Code, stage: &Stage, layout: &Layout, rules: &Rules) -> Value {
+    // Starting from one leaf of each tree saves that leaf's addition.
+    let base_leaf = |tree: &Tree| tree.leaves().next().filter(|_| !rules.is_ncv()).unwrap_or(0.0);
+    let base: f64 = stage.trees.iter().map(base_leaf).map(f64::from).sum();
+    let sum = code.compute("mov.f32", [&Value::Float(base as f32)]);
+
+    let mut pending: Vec<_> =
+        stage.trees.iter().map(|it| PendingTree::new(it, layout, rules)).collect();
+    let mut cached = RegisterCache::default();
+    while !pending.is_empty() {
+        let next = pending.remove(if rules.is_ncv() { 0 } else { cached.most_cached(&pending) });
+        next.write(code, &mut cached, sum, base_leaf(next.tree));
+        cached.retain_for(&pending);
+    }
+    sum
+}
+
+impl<'a> PendingTree<'a> {
+    fn new(tree: &'a Tree, layout: &Layout, rules: &Rules) -> Self {
+        let formulas: Vec<_> =
+            tree.nodes.iter().map(|it| Formula::new(&it.test, layout, rules)).collect();
+        Self { tree, offsets: formulas.iter().flat_map(Formula::offsets).collect(), formulas }
+    }
+
+    /// Adds to `sum` the leaf that the window reaches, less `base`.
+    fn write(&self, code: &mut Code, cached: &mut RegisterCache, sum: Value, base: f32) {
+        let mut reached = vec![None; self.formulas.len()];
+        for (index, (node, formula)) in self.tree.nodes.iter().zip(&self.formulas).enumerate() {
+            let entries = cached.fetch(code, formula.offsets());
+            let goes_left = formula.write(code, &entries);
+            let taken = code.compare(goes_left, reached[index]);
+            for (branch, taken) in [node.left, node.right].into_iter().zip(taken) {
+                match branch {
+                    Branch::Node(next) => reached[next] = Some(taken),
+                    Branch::Leaf(leaf) if leaf != base => code.add_if(taken, sum, leaf - base),
+                    Branch::Leaf(_) => {}
+                }
+            }
+        }
+    }
+}
+
+/// Entries that stay in registers for later trees, the last used first.
+#[derive(Default)]
+struct RegisterCache(VecDeque<(u32, Value)>);
+
+impl RegisterCache {
+    fn position(&self, offset: u32) -> Option<usize> {
+        self.0.iter().position(|&(cached, _)| cached == offset)
+    }
+
+    fn fetch(&mut self, code: &mut Code, offsets: Vec<u32>) -> LoadedEntries {
+        let fetch = |offset| {
+            let known = self.position(offset).and_then(|index| self.0.remove(index));
+            let entry = known.unwrap_or_else(|| (offset, code.load(offset)));
+            self.0.push_front(entry);
+            entry
+        };
+        offsets.into_iter().map(fetch).collect()
+    }
+
+    /// The index of the tree that finds the most of its entries here.
+    fn most_cached(&self, pending: &[PendingTree]) -> usize {
+        let found = |it: &PendingTree| {
+            it.offsets.iter().filter_map(|&offset| self.position(offset)).count()
+        };
+        (0..pending.len()).min_by_key(|&index| Reverse(found(&pending[index]))).unwrap_or(0)
+    }
+
+    fn retain_for(&mut self, pending: &[PendingTree]) {
+        self.0.retain(|(offset, _)| pending.iter().any(|tree| tree.offsets.contains(offset)));
+        self.0.truncate(MAX_CACHED);
+    }
+}

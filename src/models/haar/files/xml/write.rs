@@ -1,0 +1,99 @@
+//! Writes the new layout, with a feature for each node.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::models::haar::cascade::{Branch, Stage, Staged, Test, Tree};
+use crate::types::{Rect, Size};
+
+pub fn write(cascade: &Staged) -> String {
+    fmt::from_fn(|out| document(out, cascade)).to_string()
+}
+
+fn document(out: &mut Formatter, cascade: &Staged) -> fmt::Result {
+    header(out, cascade)?;
+    writeln!(out, "  <stages>")?;
+    let mut next_feature = 0;
+    for item in cascade.stages() {
+        stage(out, item, &mut next_feature)?;
+    }
+    writeln!(out, "  </stages>\n  <features>")?;
+    for node in cascade.nodes() {
+        feature(out, &node.test)?;
+    }
+    writeln!(out, "  </features>\n</cascade>\n</opencv_storage>")
+}
+
+fn header(out: &mut Formatter, cascade: &Staged) -> fmt::Result {
+    let (kind, categories) = if cascade.is_lbp() { ("LBP", 256) } else { ("HAAR", 0) };
+    let Size { width, height } = cascade.window();
+    let stages = cascade.stages().len();
+    let most_trees = cascade.stages().iter().map(|stage| stage.trees.len()).fold(0, usize::max);
+    writeln!(
+        out,
+        r#"<?xml version="1.0"?>
+<opencv_storage>
+<cascade type_id="opencv-cascade-classifier">
+  <stageType>BOOST</stageType>
+  <featureType>{kind}</featureType>
+  <height>{height}</height>
+  <width>{width}</width>
+  <stageParams><maxWeakCount>{most_trees}</maxWeakCount></stageParams>
+  <featureParams><maxCatCount>{categories}</maxCatCount></featureParams>
+  <stageNum>{stages}</stageNum>"#
+    )
+}
+
+fn stage(out: &mut Formatter, stage: &Stage, next_feature: &mut usize) -> fmt::Result {
+    writeln!(out, "    <_>\n      <maxWeakCount>{}</maxWeakCount>", stage.trees.len())?;
+    writeln!(out, "      <stageThreshold>{}</stageThreshold>", real(stage.threshold))?;
+    writeln!(out, "      <weakClassifiers>")?;
+    for item in &stage.trees {
+        tree(out, item, *next_feature)?;
+        *next_feature += item.nodes.len();
+    }
+    writeln!(out, "      </weakClassifiers>\n    </_>")
+}
+
+fn tree(out: &mut Formatter, tree: &Tree, first_feature: usize) -> fmt::Result {
+    let mut leaves = Vec::new();
+    write!(out, "        <_>\n          <internalNodes>")?;
+    for (feature, node) in (first_feature..).zip(&tree.nodes) {
+        let [left, right] = [node.left, node.right].map(|branch| match branch {
+            Branch::Node(index) => index as isize,
+            Branch::Leaf(value) => {
+                leaves.push(real(value).to_string());
+                1 - leaves.len() as isize
+            }
+        });
+        write!(out, "\n            {left} {right} {feature}")?;
+        match &node.test {
+            Test::Haar(test) => write!(out, " {}", real(test.threshold))?,
+            Test::Lbp(test) => {
+                test.patterns.iter().try_for_each(|word| write!(out, " {}", word.cast_signed()))?;
+            }
+        }
+    }
+    writeln!(out, "</internalNodes>\n          <leafValues>{}</leafValues></_>", leaves.join(" "))
+}
+
+fn feature(out: &mut Formatter, test: &Test) -> fmt::Result {
+    match test {
+        Test::Haar(test) => {
+            write!(out, "    <_>\n      <rects>")?;
+            for part in &test.rects {
+                write!(out, "\n        <_>{} {}</_>", rect(part.rect), real(part.weight))?;
+            }
+            writeln!(out, "</rects>\n      <tilted>{}</tilted></_>", u8::from(test.tilted))
+        }
+        Test::Lbp(test) => writeln!(out, "    <_><rect>{}</rect></_>", rect(test.cell)),
+    }
+}
+
+fn rect(Rect { x, y, width, height }: Rect) -> impl Display {
+    fmt::from_fn(move |out| write!(out, "{x} {y} {width} {height}"))
+}
+
+/// Nine digits bring every f32 back by way of f64, which its shortest spelling does not.
+fn real(value: f32) -> impl Display {
+    fmt::from_fn(move |out| write!(out, "{value:.8e}"))
+}

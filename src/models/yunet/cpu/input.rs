@@ -1,0 +1,106 @@
+//! A tile's pixels as floats, row by row.
+
+use std::ops::Range;
+
+use crate::models::common::bilinear::Tap;
+use crate::models::yunet::passes::Pass;
+use crate::models::yunet::pixels::Pixels;
+use crate::types::Rect;
+
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub copy: &'a Pixels<'a>,
+    pub pass: &'a Pass,
+    /// The tile's, in the pass's view.
+    pub area: Rect,
+}
+
+/// Reads the same columns of one row after another.
+pub struct Reader<'a> {
+    input: Input<'a>,
+    /// Those columns that lie in both the tile and the view, in the view's pixels.
+    inside: Range<u32>,
+    /// How many columns come before them.
+    skipped: usize,
+    /// For a view that is not turned, where each column lies in the copy.
+    taps: Option<Vec<Tap>>,
+    /// Two rows of the copy, blended.
+    blended: Vec<u16>,
+}
+
+impl<'a> Reader<'a> {
+    /// `columns` are the tile's, and may start left of it.
+    pub fn new(input: Input<'a>, columns: Range<i32>) -> Self {
+        let Input { copy, pass, area } = input;
+        let end = ((area.x + columns.end.min(area.width as i32)) as u32).min(pass.view.size.width);
+        let inside = ((area.x + columns.start.max(0)) as u32).min(end)..end;
+        let upright = pass.view.transform.filter(|it| it.across[1] == 0);
+        let taps = upright.map(|it| inside.clone().map(|x| it.taps(copy.size, x, 0)[0]).collect());
+        Self { input, inside, skipped: (-columns.start).max(0) as usize, taps, blended: Vec::new() }
+    }
+
+    /// Writes the red, green and blue of each column in the tile's row `y`. What lies outside the
+    /// tile or the view is zero.
+    #[inline(always)]
+    pub fn read(&mut self, y: i32, out: &mut [f32]) {
+        let Input { copy, pass, area } = self.input;
+        let row = (area.y + y) as u32;
+        if y < 0 || row >= pass.view.size.height || self.inside.is_empty() {
+            return out.fill(0.0);
+        }
+        let (before, rest) = out.as_chunks_mut::<3>().0.split_at_mut(self.skipped);
+        let (out, after) = rest.split_at_mut(self.inside.len());
+        before.fill([0.0; 3]);
+        after.fill([0.0; 3]);
+        match (pass.view.transform, &self.taps) {
+            (None, _) => convert(copy, self.inside.start as usize, row, out),
+            (Some(transform), Some(taps)) => {
+                let [_, down] = transform.taps(copy.size, 0, row);
+                resample(copy, taps, down, &mut self.blended, out);
+            }
+            (Some(transform), None) => {
+                for (x, out) in self.inside.clone().zip(out) {
+                    *out = copy.in_view(transform, x, row).map(f32::from);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn convert(copy: &Pixels, x: usize, y: u32, out: &mut [[f32; 3]]) {
+    let bytes = &copy.row(y)[x * copy.channels..];
+    if copy.channels == 1 {
+        out.iter_mut().zip(bytes).for_each(|(out, &grey)| *out = [grey.into(); 3]);
+    } else {
+        out.as_flattened_mut().iter_mut().zip(bytes).for_each(|(out, &byte)| *out = byte.into());
+    }
+}
+
+/// `bilinear::blend` for a whole row. It blends the two rows first, which vectorises.
+#[inline(always)]
+fn resample(
+    copy: &Pixels,
+    across: &[Tap],
+    down: Tap,
+    blended: &mut Vec<u16>,
+    out: &mut [[f32; 3]],
+) {
+    let (ends, channels) = ([across[0], across[across.len() - 1]], copy.channels);
+    let (left, right) = (ends[0].near.min(ends[1].near), ends[0].far.max(ends[1].far));
+    let span = |y| &copy.row(y)[left as usize * channels..(right as usize + 1) * channels];
+    let weight = down.weight as u16;
+    let mix =
+        |(&near, &far): (&u8, &u8)| u16::from(near) * (256 - weight) + u16::from(far) * weight;
+    blended.clear();
+    blended.extend(span(down.near).iter().zip(span(down.far)).map(mix));
+    for (tap, out) in across.iter().zip(out) {
+        for (colour, out) in out.iter_mut().enumerate() {
+            let at = |x: u32| {
+                u32::from(blended[(x - left) as usize * channels + colour.min(channels - 1)])
+            };
+            let sum = at(tap.near) * (256 - tap.weight) + at(tap.far) * tap.weight;
+            *out = f32::from(((sum + 32768) >> 16) as u8);
+        }
+    }
+}

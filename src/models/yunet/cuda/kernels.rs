@@ -1,0 +1,214 @@
+//! A typed launch for each kernel.
+
+use super::layout::{Copies, TileLayout, map_len, patches};
+use crate::compute::cuda::{
+    Buffer, DevicePtr, Gpu, Grid, Kernel, ListPtr, Module, Stream, Table, assert_abi, ptx,
+};
+use crate::models::yunet::Hit;
+use crate::models::yunet::network::{Convolution, Network, OUTPUTS, STRIDES, Unit};
+use crate::models::yunet::plan::Tile;
+use crate::types::Result;
+
+assert_abi!(Link<'_>: 64, Hit: 80);
+
+/// Each kernel's inputs and outputs, and whether it pools.
+const LINKS: [(LinkShape, &str); 7] = [
+    ((16, 32, false), "link_16_32"),
+    ((16, 64, false), "link_16_64"),
+    ((32, 32, false), "link_32_32"),
+    ((32, 64, false), "link_32_64"),
+    ((64, 16, false), "link_64_16"),
+    ((64, 64, false), "link_64_64"),
+    ((64, 64, true), "link_64_64_pooled"),
+];
+
+type LinkShape = (usize, usize, bool);
+pub type Weights = Table<f32>;
+
+/// `link.cuh` explains the fields.
+#[repr(C)]
+struct Link<'a> {
+    tiles: DevicePtr<'a, TileLayout>,
+    input: DevicePtr<'a, f32>,
+    depthwise: DevicePtr<'a, f32>,
+    pointwise: DevicePtr<'a, f32>,
+    addend: DevicePtr<'a, f32>,
+    kept: DevicePtr<'a, f32>,
+    output: DevicePtr<'a, f32>,
+    stride_log: u64,
+}
+
+pub struct Kernels {
+    halve: Kernel,
+    stem: Kernel,
+    links: Vec<(LinkShape, Kernel)>,
+    find_hits: Kernel,
+}
+
+/// Launches on one batch of tiles.
+pub struct Batch<'a> {
+    kernels: &'a Kernels,
+    stream: &'a Stream,
+    tiles: &'a [Tile],
+    layouts: DevicePtr<'a, TileLayout>,
+    first_tile: u32,
+}
+
+/// A unit that is half done: `buffer` has what its pointwise layer made.
+#[derive(Clone, Copy)]
+pub struct Mixed<'a> {
+    buffer: &'a Buffer<f32>,
+    depthwise: &'a Convolution<Weights>,
+    stride: u32,
+}
+
+/// What happens between one unit's ReLU and the next unit.
+pub enum Between<'a> {
+    Nothing,
+    Pool,
+    /// Add this map of twice the stride.
+    Add(&'a Buffer<f32>),
+    /// Keep the map here.
+    Keep(&'a mut Buffer<f32>),
+}
+
+impl Kernels {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        let module = Module::load(gpu, ptx!("neural"))?;
+        let links = LINKS.iter().map(|&(shape, name)| Ok((shape, module.kernel(name)?)));
+        Ok(Self {
+            halve: module.kernel("halve")?,
+            stem: module.kernel("stem")?,
+            links: links.collect::<Result<_>>()?,
+            find_hits: module.kernel("find_hits")?,
+        })
+    }
+
+    /// Makes the halved copies of the image at the start of `pixels`.
+    pub fn halve(&self, stream: &Stream, copies: &Copies, pixels: &Buffer<u8>) -> Result<()> {
+        assert!(copies.bytes() <= pixels.capacity());
+        let start = |copy| pixels.ptr_at(stream, copies.start(copy) * copies.channels);
+        for (copy, &[size, half]) in copies.sizes.array_windows().enumerate() {
+            let (grid, channels) = (Grid::threads(half.area()), copies.channels as u32);
+            let (from, to) = (start(copy), start(copy + 1));
+            // SAFETY: the arguments are those of `halve`, and both copies lie in the buffer.
+            unsafe {
+                self.halve.launch(stream, grid, &[&from, &size.width, &size.height, &channels, &to])
+            }?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// `layouts` must be what `lay_out` made of a plan, and `tiles` the batch of it that starts at
+    /// `first_tile`. [`Batch::stem`] must be given the copies of that layout.
+    pub unsafe fn batch<'a>(
+        &'a self,
+        stream: &'a Stream,
+        layouts: &'a Buffer<TileLayout>,
+        first_tile: usize,
+        tiles: &'a [Tile],
+    ) -> Batch<'a> {
+        let layouts = layouts.ptr_at(stream, first_tile);
+        Batch { kernels: self, stream, tiles, layouts, first_tile: first_tile as u32 }
+    }
+}
+
+impl Batch<'_> {
+    /// Runs the network as far as the pointwise layer of its first unit of stride 4.
+    pub fn stem<'a>(
+        &self,
+        network: &'a Network<Weights>,
+        copies: &Copies,
+        pixels: &Buffer<u8>,
+        output: &'a mut Buffer<f32>,
+    ) -> Result<Mixed<'a>> {
+        const STRIDE: u32 = 4;
+        let (unit, next) = (&network.stages[0][0], &network.stages[1][0]);
+        let layers = [&network.first, &unit.pointwise, &unit.depthwise, &next.pointwise];
+        assert_eq!(
+            layers.map(|it| (it.terms, it.outputs)),
+            [(27, 16), (16, 16), (9, 16), (16, 16)]
+        );
+        let [first, pointwise, depthwise, last] = layers.map(|it| it.values.ptr());
+        output.reserve(map_len(self.tiles, STRIDE, next.pointwise.outputs))?;
+        let (pixels, channels) = (pixels.ptr(self.stream), copies.channels as u32);
+        // SAFETY: the arguments are those of `stem`. It reads within the copies, the layers have
+        // the shapes that it expects, and the output holds its map.
+        unsafe {
+            self.kernels.stem.launch(
+                self.stream,
+                patches(self.tiles, STRIDE),
+                &[
+                    &self.layouts,
+                    &pixels,
+                    &channels,
+                    &first,
+                    &pointwise,
+                    &depthwise,
+                    &last,
+                    &output.ptr(self.stream),
+                ],
+            )?;
+        }
+        Ok(Mixed { buffer: output, depthwise: &next.depthwise, stride: STRIDE })
+    }
+
+    /// Finishes the unit of `input`, and begins the `next`.
+    pub fn link<'a>(
+        &self,
+        input: Mixed,
+        between: Between,
+        next: &'a Unit<Weights>,
+        output: &'a mut Buffer<f32>,
+    ) -> Result<Mixed<'a>> {
+        let (stream, pools) = (self.stream, matches!(between, Between::Pool));
+        let (inputs, outputs) = (input.depthwise.outputs, next.pointwise.outputs);
+        let stride = input.stride << u32::from(pools);
+        let kernel =
+            self.kernels.links.iter().find(|(shape, _)| *shape == (inputs, outputs, pools));
+        let (_, kernel) = kernel.expect("there is a kernel for each of YuNet's links");
+        assert_eq!(next.pointwise.terms, inputs);
+        output.reserve(map_len(self.tiles, stride, outputs))?;
+        let (addend, kept) = match between {
+            Between::Nothing | Between::Pool => (DevicePtr::NULL, DevicePtr::NULL),
+            Between::Add(addend) => {
+                assert!(map_len(self.tiles, 2 * stride, inputs) <= addend.capacity());
+                (addend.ptr(stream), DevicePtr::NULL)
+            }
+            Between::Keep(kept) => {
+                kept.reserve(map_len(self.tiles, stride, inputs))?;
+                (DevicePtr::NULL, kept.ptr(stream))
+            }
+        };
+        let link = Link {
+            tiles: self.layouts,
+            input: input.buffer.ptr(stream),
+            depthwise: input.depthwise.values.ptr(),
+            pointwise: next.pointwise.values.ptr(),
+            addend,
+            kept,
+            output: output.ptr(stream),
+            stride_log: stride.ilog2().into(),
+        };
+        // SAFETY: the kernel takes a `Link`, its shape is that of the layers, and each buffer holds
+        // its map.
+        unsafe { kernel.launch(stream, patches(self.tiles, stride), &[&link]) }?;
+        Ok(Mixed { buffer: output, depthwise: &next.depthwise, stride })
+    }
+
+    /// Finishes a head, and appends the cells that pass.
+    pub fn find_hits(&self, head: Mixed, least_logit: f32, hits: ListPtr<Hit>) -> Result<()> {
+        assert_eq!(head.depthwise.outputs, OUTPUTS);
+        let level = (head.stride / STRIDES[0]).ilog2();
+        let (input, depthwise) = (head.buffer.ptr(self.stream), head.depthwise.values.ptr());
+        // SAFETY: the arguments are those of `find_hits`, and the input is a map of that level.
+        unsafe {
+            self.kernels.find_hits.launch(
+                self.stream,
+                patches(self.tiles, head.stride),
+                &[&self.layouts, &self.first_tile, &level, &input, &depthwise, &least_logit, &hits],
+            )
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Where copies and maps lie in the GPU's memory: the host's side of `maps.cuh`.
+
+use std::iter;
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::compute::cuda::{Grid, assert_abi};
+use crate::models::common::view::Transform;
+use crate::models::yunet::pixels::half_of;
+use crate::models::yunet::plan::{Plan, Tile};
+use crate::types::Size;
+
+assert_abi!(TileLayout: 96);
+
+/// The part of a map that one block makes, with a thread for each position.
+const PATCH: Size = Size::new(16, 8);
+
+/// The image and its halved copies, one after another in a buffer.
+pub struct Copies {
+    pub channels: usize,
+    pub sizes: Vec<Size>,
+}
+
+/// `maps.cuh` explains the fields.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct TileLayout {
+    transform: Transform,
+    copy_start: u64,
+    copy_size: [u32; 2],
+    view_size: [u32; 2],
+    area: [u32; 4],
+    pixels_before: u32,
+    is_transformed: u32,
+}
+
+impl Copies {
+    pub fn new(image: Size, channels: usize, plan: &Plan) -> Self {
+        let sizes = iter::successors(Some(image), |&size| Some(half_of(size)));
+        Self { channels, sizes: sizes.take(1 + plan.halvings()).collect() }
+    }
+
+    /// The pixels in the buffer before this copy.
+    pub fn start(&self, copy: usize) -> usize {
+        self.sizes[..copy].iter().map(|size| size.area()).sum()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.start(self.sizes.len()) * self.channels
+    }
+}
+
+/// One for each of the plan's tiles. They serve grey and colour images alike.
+pub fn lay_out(plan: &Plan, copies: &Copies) -> Vec<TileLayout> {
+    let mut layouts = Vec::new();
+    for batch in &plan.batches {
+        let mut pixels_before = 0;
+        for &Tile { pass, area, .. } in &plan.tiles[batch.clone()] {
+            let (pass, sides) = (&plan.passes[pass], |size: Size| [size.width, size.height]);
+            layouts.push(TileLayout {
+                transform: pass.transform(),
+                copy_start: copies.start(pass.halvings) as u64,
+                copy_size: sides(copies.sizes[pass.halvings]),
+                view_size: sides(pass.view.size),
+                area: [area.x as u32, area.y as u32, area.width, area.height],
+                pixels_before,
+                is_transformed: pass.view.transform.is_some().into(),
+            });
+            pixels_before += area.area() as u32;
+        }
+    }
+    layouts
+}
+
+/// The floats in a map of these tiles.
+pub fn map_len(tiles: &[Tile], stride: u32, channels: usize) -> usize {
+    tiles.iter().map(|tile| map_size(tile, stride).area() * channels).sum()
+}
+
+/// A block for each patch of that map.
+pub fn patches(tiles: &[Tile], stride: u32) -> Grid {
+    let in_tile = |tile| {
+        let Size { width, height } = map_size(tile, stride);
+        Size::new(width.div_ceil(PATCH.width), height.div_ceil(PATCH.height)).area()
+    };
+    Grid::blocks(tiles.iter().map(in_tile).sum(), PATCH.area())
+}
+
+fn map_size(tile: &Tile, stride: u32) -> Size {
+    Size::new(tile.area.width / stride, tile.area.height / stride)
+}

@@ -1,0 +1,176 @@
+//! The network on an NVIDIA GPU: the host's side of `cuda/yunet`.
+//!
+//! Each launch covers all tiles of a batch, so the halved copies cost no launches of their own.
+
+mod kernels;
+mod layout;
+
+use std::sync::Arc;
+
+use super::network::Network;
+use super::pixels::Pixels;
+use super::plan::Plan;
+use super::{Backend, Hit};
+use crate::compute::Frame;
+use crate::compute::cuda::{Buffer, CachedBuffer, Gpu, List, ListPtr, Stream, StreamPool, Table};
+use crate::models::common::hits;
+use crate::types::Result;
+use kernels::{Batch, Between, Kernels, Weights};
+use layout::{Copies, TileLayout, lay_out};
+
+/// A 1080p image with its copies is one batch. A stream's maps take up to 140 MB, or 180 for
+/// YuNet-n.
+const BATCH_PIXELS: usize = 1 << 22;
+/// The copies of up to 24 megapixels are kept for the next image. With larger ones, each stream
+/// could come to hold on to a gigabyte.
+const MAX_KEPT_BYTES: usize = 112 << 20;
+
+pub struct NetworkOnCuda {
+    kernels: Kernels,
+    network: Network<Weights>,
+    streams: StreamPool<Buffers>,
+}
+
+/// One stream's memory.
+struct Buffers {
+    pixels: Buffer<u8>,
+    /// A run of images of one size uploads them once.
+    layouts: CachedBuffer<Plan, TileLayout>,
+    maps: Maps,
+    hits: List<Hit>,
+}
+
+struct Maps {
+    /// Layers write to these by turns.
+    passing: [Buffer<f32>; 2],
+    /// The ends of the last three stages, which the levels start from.
+    stages: [Buffer<f32>; 3],
+    /// What the coarser level's lateral made.
+    coarser: Buffer<f32>,
+}
+
+impl Backend for NetworkOnCuda {
+    fn batch_pixels(&self) -> usize {
+        BATCH_PIXELS
+    }
+
+    fn scan(&self, frame: Frame, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
+        self.streams.run_on(frame, |stream, Buffers { pixels, layouts, maps, hits }| {
+            let copies = load(stream, frame, plan, pixels)?;
+            let layouts = layouts.load(stream, plan, || lay_out(plan, &copies))?;
+            self.kernels.halve(stream, &copies, pixels)?;
+            let found = hits.collect(stream, hits::check_count, |stream, hits| {
+                plan.batches.iter().try_for_each(|batch| {
+                    let tiles = &plan.tiles[batch.clone()];
+                    // SAFETY: the layouts are those of this plan, and of copies of this size.
+                    let batch = unsafe { self.kernels.batch(stream, layouts, batch.start, tiles) };
+                    self.run(&batch, &copies, pixels, maps, least_logit, hits)
+                })
+            })?;
+            if pixels.capacity() > MAX_KEPT_BYTES {
+                *pixels = Buffer::new(stream)?;
+            }
+            Ok(found)
+        })
+    }
+}
+
+impl NetworkOnCuda {
+    pub fn new(gpu: &Gpu, network: &Network) -> Result<Self> {
+        let buffers = |stream: &Stream| {
+            let map = || Buffer::new(stream);
+            Ok(Buffers {
+                pixels: Buffer::new(stream)?,
+                layouts: CachedBuffer::new(stream)?,
+                maps: Maps {
+                    passing: [map()?, map()?],
+                    stages: [map()?, map()?, map()?],
+                    coarser: map()?,
+                },
+                hits: List::new(stream)?,
+            })
+        };
+        Ok(Self {
+            kernels: Kernels::new(gpu)?,
+            network: network.stored(|values| Table::new(gpu, values))?,
+            streams: StreamPool::new(gpu, buffers),
+        })
+    }
+
+    fn run(
+        &self,
+        batch: &Batch,
+        copies: &Copies,
+        pixels: &Buffer<u8>,
+        Maps { passing: [a, b], stages: [c8, c16, c32], coarser }: &mut Maps,
+        least_logit: f32,
+        hits: ListPtr<Hit>,
+    ) -> Result<()> {
+        use Between::*;
+        let units = &self.network.stages;
+        let map = batch.stem(&self.network, copies, pixels, a)?;
+        let map = batch.link(map, Nothing, &units[1][1], b)?;
+        let map = batch.link(map, Nothing, &units[1][2], a)?;
+        let map = batch.link(map, Nothing, &units[1][3], b)?;
+        let c8 = batch.link(batch.link(map, Pool, &units[2][0], a)?, Nothing, &units[2][1], c8)?;
+        let c16 = batch.link(batch.link(c8, Pool, &units[3][0], a)?, Nothing, &units[3][1], c16)?;
+        let c32 =
+            batch.link(batch.link(c16, Pool, &units[4][0], a)?, Nothing, &units[4][1], c32)?;
+
+        let levels = self.network.levels.iter().zip([c8, c16, c32]).enumerate();
+        for (index, (level, stage)) in levels.rev() {
+            let add = if index < 2 { Add(coarser) } else { Nothing };
+            let lateral = batch.link(stage, add, &level.lateral, a)?;
+            let keep = if index > 0 { Keep(coarser) } else { Nothing };
+            let head = match &level.tower {
+                Some(tower) => {
+                    batch.link(batch.link(lateral, keep, tower, b)?, Nothing, &level.head, a)?
+                }
+                None => batch.link(lateral, keep, &level.head, b)?,
+            };
+            batch.find_hits(head, least_logit, hits)?;
+        }
+        Ok(())
+    }
+}
+
+/// Puts the frame at the start of `pixels`, with room for its copies after it.
+fn load(stream: &mut Stream, frame: Frame, plan: &Plan, pixels: &mut Buffer<u8>) -> Result<Copies> {
+    let mut make_room = |channels| {
+        let copies = Copies::new(frame.size(), channels, plan);
+        pixels.reserve(copies.bytes()).map(|()| copies)
+    };
+    match frame {
+        Frame::Host(image) => {
+            let image = Pixels::of(image);
+            let copies = make_room(image.channels)?;
+            stream.upload(&image.bytes, pixels).map(|()| copies)
+        }
+        Frame::Cuda(frame) => {
+            let copies = make_room(frame.channels())?;
+            frame.copy_to(stream, pixels).map(|()| copies)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::models::yunet::made_up::{assert_equals_reference, assert_tiles_change_nothing};
+
+    fn open(network: &Arc<Network>) -> Box<dyn Backend> {
+        Box::new(NetworkOnCuda::new(&Gpu::open(0).unwrap(), network).unwrap())
+    }
+
+    #[test]
+    #[ignore = "needs an NVIDIA GPU"]
+    fn equals_the_reference() {
+        assert_equals_reference(24, |network| vec![open(network)]);
+    }
+
+    #[test]
+    #[ignore = "needs an NVIDIA GPU"]
+    fn tiles_change_nothing() {
+        assert_tiles_change_nothing(open);
+    }
+}
