@@ -56,18 +56,22 @@
 mod batch;
 mod compute;
 mod detect;
+mod edit;
 mod media;
 mod models;
-mod transcode;
+mod track;
 mod types;
 
 pub use batch::{Batch, Findings, Results, Stop};
 pub use compute::cpu::threads::Threads;
 pub use detect::{Cascade, Detector, Device};
+pub use edit::{Cover, Framing, Outline, Shape, Style, annotated, cropped, leaning_landmarks};
+pub use media::video::{Container, Plane, transcode};
 pub use media::{
     DecodeOptions, Decoder, FileFormat, JpegCoding, Metadata, Photo, Position, Source,
 };
-pub use transcode::{Container, Plane, transcode};
+pub use media::{Format, Picture, Quality};
+pub use track::{Sighting, held, is_same_face};
 pub use types::{
     ChannelRecipe, Detection, Error, Image, Kind, Landmarks, Mask, PixelFormat, Point, Pyramid,
     Rect, Result, Setting, Settings, Size, SoftSettings, Summary,

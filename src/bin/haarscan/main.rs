@@ -7,7 +7,6 @@ mod exit;
 mod exports;
 mod files;
 mod input;
-mod pictures;
 mod records;
 mod resume;
 mod signals;

@@ -3,11 +3,16 @@
 //! ffmpeg only decodes and turns the frames. Their colours are converted on the threads that
 //! search them, which is faster and gives the same pixels with every version of ffmpeg.
 
+mod container;
+mod copy;
 pub mod ffmpeg;
+mod job;
 mod length;
 pub mod log;
+mod matroska;
 mod playback;
 mod probe;
+mod timing;
 pub mod y4m;
 
 use std::iter;
@@ -18,6 +23,8 @@ use super::planes::{FramePool, needs_chroma, read_frame};
 use super::source::Content;
 use super::{DecodeOptions, FileFormat, Photo, Source, undecodable};
 use crate::types::{Error, Result};
+pub use container::Container;
+pub use copy::{Plane, transcode};
 use ffmpeg::Ffmpeg;
 pub use playback::Playback;
 pub use probe::Probe;

@@ -10,8 +10,8 @@ use super::values;
 use crate::exports::{Claims, Exports, Names, Product};
 use crate::files::{Identity, Keeper, resolve};
 use crate::input::{looks_like_image, looks_like_video};
-use crate::pictures::{Cover, Format, Framing, Quality, Shape, Style};
 use crate::records::Classes;
+use haarscan::{Cover, Format, Framing, Quality, Shape, Style};
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Pictures and labels")]

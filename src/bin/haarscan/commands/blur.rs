@@ -7,7 +7,7 @@ use crate::args::preset::PresetArgs;
 use crate::args::run::RunArgs;
 use crate::args::search::Aim;
 use crate::args::values;
-use crate::pictures::{Shape, Style};
+use haarscan::{Shape, Style};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]

@@ -16,10 +16,10 @@ use haarscan::{Container, Findings, Photo};
 
 use crate::files::{AtomicFile, Identity, Keeper, Output, Readers, directory, is_unchanged};
 use crate::input::Origin;
-use crate::pictures::{Cover, Format, Framing, Outline, Picture, Quality, annotated, cropped};
 use crate::records::Classes;
 pub use claims::Claims;
 pub use earlier::EarlierOutputs;
+use haarscan::{Cover, Format, Framing, Outline, Picture, Quality, annotated, cropped};
 pub use names::{Names, Product};
 
 const NO_VIDEO: &str = "a video is made only from a video";

@@ -8,7 +8,7 @@ use haarscan::{Container, FileFormat};
 
 use crate::files::{Identity, directory};
 use crate::input::path_from_bytes;
-use crate::pictures::Format;
+use haarscan::Format;
 
 const FRAME_DIGITS: usize = 6;
 

@@ -12,7 +12,7 @@ use haarscan::{Batch, Container, Decoder, FileFormat, Findings, Rect, Source, tr
 use super::{Exports, Product, failure, readers};
 use crate::files::{AtomicFile, directory};
 use crate::input::{Origin, held_format};
-use crate::pictures::{Format, Picture, Sighting, held};
+use haarscan::{Format, Picture, Sighting, held};
 
 /// The seconds of a frame that has no time, as in MJPEG. ffmpeg takes the same.
 const USUAL_PERIOD: f64 = 0.04;

@@ -8,8 +8,8 @@ use haarscan::{Detection, Detector, Findings, Image, Photo, Settings};
 use crate::args::run::RunArgs;
 use crate::args::search::{Aim, Setup};
 use crate::input::Origin;
-use crate::pictures::{Picture, is_same_face, leaning_landmarks};
 use crate::records::Boxes;
+use haarscan::{Picture, is_same_face, leaning_landmarks};
 
 /// Both black and white show on it.
 const MID_GREY: u8 = 128;

@@ -3,7 +3,7 @@
 //! The network's landmarks follow only a sixth of a lean, but it is surest of an upright face. So
 //! it is shown the face at several angles. Then one eye is matched with the other's mirror image.
 
-use haarscan::{Detection, Detector, Image, Landmarks, Point, Rect, Result, Size};
+use crate::{Detection, Detector, Image, Landmarks, Point, Rect, Result, Size};
 use image::{DynamicImage, GrayImage};
 
 use super::portrait::{eye_angle, turned};

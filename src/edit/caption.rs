@@ -1,6 +1,6 @@
 //! A line of text beside a box.
 
-use haarscan::Rect;
+use crate::Rect;
 use image::imageops::{self, FilterType};
 use image::{DynamicImage, GrayImage, Luma, Rgba, RgbaImage};
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};

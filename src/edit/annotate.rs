@@ -1,9 +1,10 @@
 //! Outlining detections.
 
-use haarscan::{Detection, Landmarks, Photo, Point, Rect, Size};
+use crate::{Detection, Landmarks, Photo, Point, Rect, Size};
 use image::{DynamicImage, GenericImage, Rgba};
 
-use super::{Picture, caption};
+use super::caption;
+use crate::Picture;
 
 /// One for each class. All stand out on skin, and from each other.
 const COLOURS: [[u8; 4]; 6] = [

@@ -3,19 +3,14 @@
 //! Frames stay in the video's own kind of samples, so that colours and HDR come through as they
 //! are.
 
-mod container;
-mod job;
-mod matroska;
-mod timing;
-
 use std::io;
 use std::path::Path;
 
+use super::container::Container;
+use super::job::Job;
 use crate::media::DecodeOptions;
 use crate::media::video::log::complaint;
 use crate::types::{Result, Size};
-pub use container::Container;
-use job::Job;
 
 /// ffmpeg's options for ways to carry the sound over, from the best down, and what each loses.
 const SOUND: [(&str, Option<&str>); 3] = [

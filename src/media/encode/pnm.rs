@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use image::codecs::pnm::{PnmEncoder, PnmSubtype, SampleEncoding};
 
-use super::Picture;
+use crate::Picture;
 
 /// As PGM or PPM. `picture` must have no alpha.
 pub fn write(picture: Picture, out: &mut impl Write) -> io::Result<()> {

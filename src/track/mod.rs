@@ -1,6 +1,6 @@
 //! Keeping a face covered in the frames where it was missed.
 
-use haarscan::Rect;
+use crate::Rect;
 
 /// A box in the next frame with this share of the two boxes' union is the same face.
 const SAME_FACE_OVERLAP: f64 = 0.5;

@@ -3,21 +3,21 @@
 use image::{DynamicImage, ImageBuffer};
 use moxcms::{ColorProfile, Layout, TransformOptions};
 
-use super::Picture;
+use crate::Picture;
 
 /// Near enough to sRGB's, as a PNG states it.
 const USUAL_GAMMAS: std::ops::Range<f32> = 0.44..0.47;
 
 impl Picture {
     /// Without a profile that is for other pixels, such as the CMYK that these were made from.
-    pub(super) fn with_fitting_profile(mut self) -> Self {
+    pub(crate) fn with_fitting_profile(mut self) -> Self {
         let space = if self.pixels.color().has_color() { b"RGB " } else { b"GRAY" };
         self.icc_profile.take_if(|profile| profile.get(16..20) != Some(space));
         self
     }
 
     /// In RGB, where a grey profile would be wrong.
-    pub(super) fn in_colour(self) -> Self {
+    pub(crate) fn in_colour(self) -> Self {
         if self.pixels.color().has_color() {
             return self;
         }
@@ -30,7 +30,7 @@ impl Picture {
     }
 
     /// Converted to sRGB, which viewers take a file with no profile for.
-    pub(super) fn without_profile(mut self) -> Self {
+    pub(crate) fn without_profile(mut self) -> Self {
         let Some(profile) = self.icc_profile.take() else { return self };
         // A profile that cannot be read would be ignored by a viewer too.
         if let Some(pixels) = in_srgb(&self.pixels, &profile) {
@@ -40,7 +40,7 @@ impl Picture {
     }
 
     /// With a PNG's gamma applied to the samples.
-    pub(super) fn without_gamma(mut self) -> Self {
+    pub(crate) fn without_gamma(mut self) -> Self {
         let gamma = self.metadata.gamma.take().filter(|_| self.icc_profile.is_none());
         if let Some(gamma) = gamma.filter(|&it| it > 0.0 && !USUAL_GAMMAS.contains(&it)) {
             let level =
@@ -55,7 +55,7 @@ impl Picture {
     }
 
     /// As it looks on white paper. Dropping the alpha would bring a removed background back.
-    pub(super) fn without_alpha(self) -> Self {
+    pub(crate) fn without_alpha(self) -> Self {
         self.flattened_on(u8::MAX)
     }
 

@@ -1,10 +1,10 @@
 //! Cutting a face out of a photo: as it lies, or as a portrait of a given size.
 
-use haarscan::{Detection, Landmarks, Photo, Rect, Size};
+use crate::{Detection, Landmarks, Photo, Rect, Size};
 use image::imageops::{self, FilterType};
 use image::{DynamicImage, Rgba, Rgba32FImage, RgbaImage};
 
-use super::Picture;
+use crate::Picture;
 
 /// What shows beyond the photo's edge, unless the photo has transparency.
 const PAPER: [f32; 4] = [1.0; 4];

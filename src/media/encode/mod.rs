@@ -10,10 +10,10 @@ mod webp;
 use std::io::{self, Cursor, Seek, Write};
 use std::path::Path;
 
-use haarscan::FileFormat;
+use crate::FileFormat;
 use image::ImageFormat;
 
-use super::Picture;
+use crate::Picture;
 
 /// A format that pictures are written in.
 #[derive(Clone, Copy, PartialEq)]

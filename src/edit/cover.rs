@@ -6,14 +6,15 @@
 use std::f32::consts::SQRT_2;
 use std::ops::Range;
 
-use haarscan::{Plane, Rect, Size};
+use crate::{Plane, Rect, Size};
 
-use super::Picture;
+use crate::Picture;
 
 /// A blurred ellipse fades out over this part of its radius, beyond where it is solid.
 const FADE: f32 = 0.15;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum, serde::Serialize)]
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Style {
     /// A smooth blur
@@ -24,7 +25,8 @@ pub enum Style {
     Solid,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum, serde::Serialize)]
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Shape {
     /// An ellipse around the whole box

@@ -1,23 +1,7 @@
 //! Making pictures of detections, and encoding them. Nothing here knows of files or their names.
 
-mod annotate;
-mod caption;
-mod colour;
-mod cover;
-mod encode;
-mod hold;
-mod level;
-mod portrait;
-
-use haarscan::{Metadata, Photo};
+use crate::{Metadata, Photo};
 use image::DynamicImage;
-
-pub use annotate::{Outline, annotated};
-pub use cover::{Cover, Shape, Style};
-pub use encode::{Format, Quality};
-pub use hold::{Sighting, held, is_same_face};
-pub use level::leaning_landmarks;
-pub use portrait::{Framing, cropped};
 
 /// Pixels of 8 bits, and all else that their file will hold.
 pub struct Picture {
@@ -32,12 +16,12 @@ impl Picture {
     }
 
     /// `pixels` are of the same kind as the photo's.
-    fn made_from(photo: &Photo, pixels: DynamicImage) -> Self {
+    pub(crate) fn made_from(photo: &Photo, pixels: DynamicImage) -> Self {
         let icc_profile = photo.icc_profile().map(Vec::from);
         Self { pixels, icc_profile, metadata: photo.metadata().clone() }.with_fitting_profile()
     }
 
-    fn samples_mut(&mut self) -> &mut [u8] {
+    pub(crate) fn samples_mut(&mut self) -> &mut [u8] {
         match &mut self.pixels {
             DynamicImage::ImageLuma8(pixels) => pixels,
             DynamicImage::ImageLumaA8(pixels) => pixels,
@@ -47,7 +31,7 @@ impl Picture {
         }
     }
 
-    fn channels(&self) -> usize {
+    pub(crate) fn channels(&self) -> usize {
         self.pixels.color().channel_count().into()
     }
 }
