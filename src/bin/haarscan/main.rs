@@ -1,14 +1,14 @@
 //! The `haarscan` command.
 
-mod args;
+mod cli;
 mod commands;
 mod console;
 mod exit;
-mod exports;
-mod files;
 mod input;
+mod output;
 mod records;
 mod resume;
+mod run;
 mod signals;
 
 fn main() {

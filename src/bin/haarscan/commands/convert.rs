@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Status, WriteFailed};
-use crate::args::cascades;
-use crate::files::AtomicFile;
+use crate::cli::cascades;
+use crate::output::files::AtomicFile;
 
 #[derive(clap::Args)]
 pub struct Args {

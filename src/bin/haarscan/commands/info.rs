@@ -6,7 +6,7 @@ use anyhow::Result;
 use haarscan::{Cascade, Kind, Landmarks, Summary};
 
 use super::{Status, print};
-use crate::args::cascades;
+use crate::cli::cascades;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,12 +1,8 @@
 //! The subcommands, a module for each, and the choice among them.
 
 mod bench;
-mod blur;
 mod convert;
-mod crop;
-mod detect;
 mod devices;
-mod help;
 mod info;
 
 use std::env;
@@ -17,9 +13,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use indicatif::ProgressBar;
 use log::LevelFilter;
 
-use crate::args::run::RunArgs;
-use crate::console;
+use crate::cli::run::RunArgs;
+use crate::cli::{blur, crop, help};
 use crate::exit::Status;
+use crate::{console, run as detect};
 
 /// Sets how many hardware queues the CUDA driver opens.
 const CUDA_QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
@@ -71,7 +68,7 @@ enum Command {
 /// The context of an error in writing. Any other error means that nothing could start.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write {0}")]
-struct WriteFailed(String);
+pub struct WriteFailed(pub String);
 
 pub fn run() -> Status {
     let cli = Cli::try_parse().unwrap_or_else(|error| help::suggest_detect(error).exit());
@@ -118,6 +115,6 @@ fn print(text: impl AsRef<[u8]>) -> Result<Status> {
 }
 
 /// A reader such as `head` that has seen enough is no failure.
-fn forgive_closed_pipe(written: io::Result<()>) -> io::Result<()> {
+pub fn forgive_closed_pipe(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|it| if it.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(it) })
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::image_files::{looks_like_image, looks_like_video};
-use crate::files::Identity;
+use crate::output::files::Identity;
 
 /// Where NAS boxes, Windows and macOS's archiver keep thumbnails, snapshots and deleted files.
 const SYSTEM_FOLDERS: [&str; 8] = [

@@ -8,7 +8,7 @@ use haarscan::{DecodeOptions, Position, Source};
 
 use super::Entry;
 use crate::console::printable;
-use crate::files::Stream;
+use crate::output::files::Stream;
 
 /// Where an image came from.
 #[derive(Clone)]

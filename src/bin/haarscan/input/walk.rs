@@ -8,7 +8,7 @@ use std::{io, iter, vec};
 
 use super::passed_over::{PassedOver, Reason};
 use super::{Entries, Entry, Filter};
-use crate::files::{HIDDEN_PREFIX, Identity, is_marked, resolve};
+use crate::output::files::{HIDDEN_PREFIX, Identity, is_marked, resolve};
 
 /// Replaces each directory among `named` with the images below it, sorted by name.
 pub fn walk(named: impl Iterator<Item = Entry> + Send + 'static, filter: Filter) -> Entries {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Stamp;
-use crate::files::{AtomicFile, companion_name, digest};
+use crate::output::files::{AtomicFile, companion_name, digest};
 
 /// Stands for a path and a frame.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -14,8 +14,8 @@ use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::files::{Keeper, ResultsFile};
 use crate::input::path_from_bytes;
+use crate::output::files::{Keeper, ResultsFile};
 pub use journal::{ImageKey, Journal, Note};
 use reader::{Latest, copy_records, latest_records};
 pub use settings::StoredSettings;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::files::{AtomicFile, Keeper};
+use crate::output::files::{AtomicFile, Keeper};
 
 const VERSION: u32 = 1;
 

@@ -5,7 +5,7 @@ use std::fs::Metadata;
 use haarscan::Source;
 use serde::{Deserialize, Serialize};
 
-use crate::files::short_digest;
+use crate::output::files::short_digest;
 
 /// Changes whenever its input does.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -9,8 +9,8 @@ use haarscan::{Decoder, Detection, Device, Image, Photo, Source};
 use serde::Serialize;
 
 use super::{Status, print};
-use crate::args::resources::{RESOURCES, ResourceArgs};
-use crate::args::search::{SearchArgs, Setup};
+use crate::cli::resources::{RESOURCES, ResourceArgs};
+use crate::cli::search::{SearchArgs, Setup};
 use crate::input::{self, Entry, explain};
 
 #[derive(clap::Args)]

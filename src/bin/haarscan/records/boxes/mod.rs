@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result, anyhow};
 use haarscan::{Detection, Findings, Photo, Rect, Size};
 
-use crate::files::resolve;
 use crate::input::{Origin, path_from_bytes};
+use crate::output::files::resolve;
 use line::{Face, Line};
 
 pub struct Boxes {

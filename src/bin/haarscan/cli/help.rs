@@ -8,7 +8,7 @@ use clap::error::{ContextKind, ContextValue};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use crate::args::cascades;
+use crate::cli::cascades;
 use crate::console::printable;
 use crate::input::looks_like_image;
 

@@ -6,7 +6,7 @@ use std::mem::take;
 use haarscan::{Batch, Findings};
 
 use super::work::Task;
-use crate::exports::Exports;
+use crate::output::Exports;
 
 /// An image's findings, or a message for the user.
 pub type Outcome = Result<Findings, String>;

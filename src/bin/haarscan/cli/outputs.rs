@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::inputs::InputArgs;
-use crate::files::Identity;
 use crate::input::{holds_image, looks_like_image};
+use crate::output::files::Identity;
 use crate::records::{Format, Style};
 
 #[derive(clap::Args, Default)]

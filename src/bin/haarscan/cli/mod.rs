@@ -1,7 +1,10 @@
 //! Groups of options, and their values.
 
+pub mod blur;
 pub mod cascades;
+pub mod crop;
 pub mod exports;
+pub mod help;
 pub mod inputs;
 pub mod outputs;
 pub mod preset;

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::names::{parse_crop, parse_frame};
-use crate::files::{digest, directory};
+use crate::output::files::{digest, directory};
 
 /// A digest of the name that outputs are numbered after.
 type Series = [u8; 16];

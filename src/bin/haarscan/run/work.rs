@@ -8,9 +8,9 @@ use haarscan::{Batch, DecodeOptions, Position, Source, Stop};
 use indicatif::ProgressBar;
 
 use super::report::shows_progress;
-use crate::args::inputs::InputArgs;
-use crate::exports::Exports;
+use crate::cli::inputs::InputArgs;
 use crate::input::{self, Entries, Entry, Origin, Shard};
+use crate::output::Exports;
 use crate::resume::{Done, ImageKey, Note, Stamp};
 
 /// With this many images ahead, it pays to open a GPU and specialise its kernels from the start.

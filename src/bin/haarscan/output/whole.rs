@@ -10,8 +10,8 @@ use std::path::Path;
 use haarscan::{Batch, Container, Decoder, FileFormat, Findings, Rect, Source, transcode};
 
 use super::{Exports, Product, failure, readers};
-use crate::files::{AtomicFile, directory};
 use crate::input::{Origin, held_format};
+use crate::output::files::{AtomicFile, directory};
 use haarscan::{Format, Picture, Sighting, held};
 
 /// The seconds of a frame that has no time, as in MJPEG. ffmpeg takes the same.

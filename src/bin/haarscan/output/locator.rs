@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use super::Names;
-use crate::files::{HIDDEN_PREFIX, digest, directory, resolve};
+use crate::output::files::{HIDDEN_PREFIX, digest, directory, resolve};
 
 /// Equal for all spellings of one place.
 pub type Location = [u8; 16];

@@ -9,10 +9,10 @@ use haarscan::{Pyramid, Settings};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::args::cascades;
-use crate::args::exports::Preset;
-use crate::args::run::RunArgs;
-use crate::args::search::Setup;
+use crate::cli::cascades;
+use crate::cli::exports::Preset;
+use crate::cli::run::RunArgs;
+use crate::cli::search::Setup;
 use crate::resume::StoredSettings;
 
 /// The run's, and those of a run that is given no options.

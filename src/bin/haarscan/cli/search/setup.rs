@@ -9,8 +9,8 @@ use haarscan::{
 };
 
 use super::{Aim, Channels, PyramidKind, SearchArgs};
-use crate::args::cascades;
-use crate::args::resources::ResourceArgs;
+use crate::cli::cascades;
+use crate::cli::resources::ResourceArgs;
 use crate::input::explain;
 use crate::records::Classes;
 

@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 use haarscan::{Container, Size};
 
 use super::values;
-use crate::exports::{Claims, Exports, Names, Product};
-use crate::files::{Identity, Keeper, resolve};
 use crate::input::{looks_like_image, looks_like_video};
+use crate::output::files::{Identity, Keeper, resolve};
+use crate::output::{Claims, Exports, Names, Product};
 use crate::records::Classes;
 use haarscan::{Cover, Format, Framing, Quality, Shape, Style};
 

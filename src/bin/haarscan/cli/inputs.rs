@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use haarscan::FileFormat;
 
-use crate::files::{Identity, Stream, resolve};
 use crate::input::{self, Entries, Entry, Filter, Separator, Shard};
+use crate::output::files::{Identity, Stream, resolve};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]

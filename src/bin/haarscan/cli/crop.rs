@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use haarscan::Size;
 
-use crate::args::exports::{ExportArgs, Preset};
-use crate::args::preset::PresetArgs;
-use crate::args::run::RunArgs;
-use crate::args::values;
+use crate::cli::exports::{ExportArgs, Preset};
+use crate::cli::preset::PresetArgs;
+use crate::cli::run::RunArgs;
+use crate::cli::values;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]

@@ -6,8 +6,8 @@ use std::path::{Component, Path, PathBuf};
 
 use haarscan::{Container, FileFormat};
 
-use crate::files::{Identity, directory};
 use crate::input::path_from_bytes;
+use crate::output::files::{Identity, directory};
 use haarscan::Format;
 
 const FRAME_DIGITS: usize = 6;

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::args::outputs::OutputArgs;
+use crate::cli::outputs::OutputArgs;
 use crate::commands::WriteFailed;
-use crate::exports::Exports;
-use crate::files::{Busy, Identity, Keeper, ResultsFile, Stream};
+use crate::output::Exports;
+use crate::output::files::{Busy, Identity, Keeper, ResultsFile, Stream};
 use crate::resume::{self, Done, Journal, StoredSettings};
 
 /// Each write to a file of results renews its mark, so records are gathered for this long.

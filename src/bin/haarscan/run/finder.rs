@@ -5,8 +5,8 @@ use std::io;
 use anyhow::{Result, ensure};
 use haarscan::{Detection, Detector, Findings, Image, Photo, Settings};
 
-use crate::args::run::RunArgs;
-use crate::args::search::{Aim, Setup};
+use crate::cli::run::RunArgs;
+use crate::cli::search::{Aim, Setup};
 use crate::input::Origin;
 use crate::records::Boxes;
 use haarscan::{Picture, is_same_face, leaning_landmarks};

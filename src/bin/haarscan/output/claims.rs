@@ -6,8 +6,8 @@ use std::path::Path;
 
 use super::locator::{Location, Locator};
 use super::{Names, Product, names};
-use crate::files::{Identity, is_marked};
 use crate::input::Entry;
+use crate::output::files::{Identity, is_marked};
 
 pub struct Claims {
     names: Names,

@@ -2,6 +2,7 @@
 
 mod claims;
 mod earlier;
+pub mod files;
 mod locator;
 mod names;
 mod stale;
@@ -14,8 +15,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use haarscan::{Container, Findings, Photo};
 
-use crate::files::{AtomicFile, Identity, Keeper, Output, Readers, directory, is_unchanged};
 use crate::input::Origin;
+use crate::output::files::{
+    AtomicFile, Identity, Keeper, Output, Readers, directory, is_unchanged,
+};
 use crate::records::Classes;
 pub use claims::Claims;
 pub use earlier::EarlierOutputs;

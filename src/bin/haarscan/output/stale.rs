@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{MutexGuard, PoisonError};
 
 use super::{EarlierOutputs, Exports, Product, failure, names};
-use crate::files::is_marked;
 use crate::input::Origin;
+use crate::output::files::is_marked;
 
 impl Exports {
     /// Of an image that now has so many `faces`.

@@ -6,7 +6,7 @@ use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 use haarscan::Findings;
 use serde_json::json;
 
-use crate::files::resolve;
+use crate::output::files::resolve;
 use crate::records::Classes;
 
 pub const DESCRIPTION_NAME: &str = "data.yaml";

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::args::exports::{ExportArgs, Preset};
-use crate::args::preset::PresetArgs;
-use crate::args::run::RunArgs;
-use crate::args::search::Aim;
-use crate::args::values;
+use crate::cli::exports::{ExportArgs, Preset};
+use crate::cli::preset::PresetArgs;
+use crate::cli::run::RunArgs;
+use crate::cli::search::Aim;
+use crate::cli::values;
 use haarscan::{Shape, Style};
 
 #[derive(clap::Args)]
