@@ -8,7 +8,7 @@ use std::time::Duration;
 use haarscan::{Batch, Cascade, Detector, Device, Error, Photo, Settings, Size, Source};
 use image::{ImageFormat, imageops};
 
-use crate::{ASTRONAUT, detector, faces, portrait};
+use crate::samples::{ASTRONAUT, detector, faces, portrait};
 
 const TINY: &[u8] = b"P5 1 1 255 \0";
 const PASSES_ALL: &str = "<opencv_storage><cascade><stageType>BOOST</stageType>
@@ -167,7 +167,7 @@ fn large_results_stop_the_workers_while_nobody_takes_them() {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn a_gpu_decodes_the_sound_baseline_files_and_no_result_changes() {
-    let sound = std::fs::read(crate::ASTRONAUT).unwrap();
+    let sound = std::fs::read(ASTRONAUT).unwrap();
     let others = ["tests/data/photos/arithmetic.jpg", "tests/data/photos/astronaut.png"];
     let [arithmetic, png] = others.map(|path| std::fs::read(path).unwrap());
     let files = [sound[..sound.len() / 2].to_vec(), sound, arithmetic, png, Vec::new()];

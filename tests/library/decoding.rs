@@ -7,7 +7,7 @@ use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use haarscan::{DecodeOptions, Decoder, Error, FileFormat, Photo, PixelFormat, Rect, Source};
 use image::ImageFormat;
 
-use crate::{ASTRONAUT, detector, faces, portrait, soft};
+use crate::samples::{ASTRONAUT, detector, faces, portrait, soft};
 
 #[test]
 fn a_path_and_its_bytes_give_the_commands_record() {

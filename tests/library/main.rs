@@ -2,11 +2,17 @@
 
 mod bad_nvbin;
 mod bad_xml;
+mod batch;
 mod builtins;
 mod conversion;
+mod decoding;
 mod layouts;
 mod limits;
+mod network;
 mod opencv_answers;
+mod pixels;
 mod samples;
+mod settings;
 mod soft;
+mod types;
 mod views;

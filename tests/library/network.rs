@@ -7,7 +7,7 @@ use haarscan::{
 use image::imageops::{self, FilterType};
 use image::{GrayImage, Luma, RgbImage};
 
-use crate::{ASTRONAUT, portrait};
+use crate::samples::{ASTRONAUT, portrait};
 
 fn yunet() -> Cascade {
     Cascade::builtin("yunet").unwrap()

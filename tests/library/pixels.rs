@@ -3,7 +3,7 @@
 use haarscan::{Detector, Device, Error, Image, Mask, PixelFormat, Settings};
 use image::{DynamicImage, RgbImage};
 
-use crate::{detector, faces, portrait, soft};
+use crate::samples::{detector, faces, portrait, soft};
 
 /// Each format, with where red, green and blue are among its bytes.
 const COLOUR_FORMATS: [(PixelFormat, [usize; 3]); 4] = [

@@ -1,9 +1,11 @@
-//! Tiny cascades for tests to vary, and ways to judge the outcome.
+//! Cascades and photos for tests to use and vary, and ways to judge the outcome.
 
 use std::io::Write;
 
-use flate2::{Compression, write::GzEncoder};
-use haarscan::Cascade;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use haarscan::{Cascade, Detector, Device, Settings};
+use image::RgbImage;
 
 /// A stump and then a tree of two nodes, the second of them tilted.
 pub const NEW_LAYOUT: &str = include_str!("../data/cascades/new_layout.xml");
@@ -61,4 +63,24 @@ pub fn assert_fails<T>(outcome: haarscan::Result<T>, cause: &str) {
     };
     assert!(message.contains(cause), "expected {cause:?} in {message:?}");
     assert!(message.len() < 1000 && !message.contains(char::is_control), "{message:?}");
+}
+
+pub const ASTRONAUT: &str = "assets/astronaut.jpg";
+
+pub fn faces() -> Cascade {
+    Cascade::builtin("frontalface_alt2").unwrap()
+}
+
+/// A made-up one, which looks at gradients and at lightness.
+pub fn soft() -> Cascade {
+    Cascade::load("tests/data/cascades/soft.xml").unwrap()
+}
+
+pub fn detector(cascade: Cascade) -> Detector {
+    Detector::new(&[cascade], &Settings::default(), Device::Cpu).unwrap()
+}
+
+/// The astronaut's head and shoulders, in few enough pixels to be quick.
+pub fn portrait() -> RgbImage {
+    image::open(ASTRONAUT).unwrap().crop_imm(140, 20, 220, 180).thumbnail(110, 90).into_rgb8()
 }

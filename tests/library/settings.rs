@@ -8,7 +8,7 @@ use haarscan::{
     Size,
 };
 
-use crate::{detector, faces, portrait, soft};
+use crate::samples::{detector, faces, portrait, soft};
 
 type Change = fn(&mut Settings);
 

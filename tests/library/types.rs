@@ -1,33 +1,8 @@
-//! The public items that `tests/library`, which stays as release 1.0 had it, does not know.
+//! The small types that every call shares.
 
-mod batch;
-mod decoding;
-mod network;
-mod pixels;
-mod settings;
+use haarscan::Rect;
 
-use haarscan::{Cascade, Detector, Device, Rect, Settings};
-use image::RgbImage;
-
-const ASTRONAUT: &str = "assets/astronaut.jpg";
-
-fn faces() -> Cascade {
-    Cascade::builtin("frontalface_alt2").unwrap()
-}
-
-/// A made-up one, which looks at gradients and at lightness.
-fn soft() -> Cascade {
-    Cascade::load("tests/data/cascades/soft.xml").unwrap()
-}
-
-fn detector(cascade: Cascade) -> Detector {
-    Detector::new(&[cascade], &Settings::default(), Device::Cpu).unwrap()
-}
-
-/// The astronaut's head and shoulders, in few enough pixels to be quick.
-fn portrait() -> RgbImage {
-    image::open(ASTRONAUT).unwrap().crop_imm(140, 20, 220, 180).thumbnail(110, 90).into_rgb8()
-}
+use crate::samples::{ASTRONAUT, detector, faces};
 
 #[test]
 fn a_rect_gives_its_edges_and_centre_even_at_the_limits() {
