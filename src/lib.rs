@@ -1,7 +1,15 @@
 //! Finds faces, and anything else a cascade was trained for, with exactly OpenCV's rectangles.
 //! A built-in neural network finds the faces that cascades miss.
 //!
-//! Load a [`Cascade`], make a [`Detector`] for it once, and give that each image:
+//! ```
+//! let detector = haarscan::Detector::named("yunet")?;
+//! let faces = detector.detect_file("assets/astronaut.jpg")?.detections;
+//! assert_eq!(faces[0].rect, haarscan::Rect::new(180, 66, 89, 108));
+//! # Ok::<(), haarscan::Error>(())
+//! ```
+//!
+//! To choose the [`Settings`] and the [`Device`], load a [`Cascade`], make a [`Detector`] for it
+//! once, and give that each image:
 //!
 //! ```
 //! use haarscan::{Cascade, Detector, Device, Photo, Rect, Settings};
@@ -17,11 +25,16 @@
 //!
 //! | To | Use |
 //! |---|---|
+//! | Hide the faces in a photo or a video, as `haarscan blur` does | [`Redactor`] |
+//! | Make portraits, as `haarscan crop` does | [`Cropper`] |
+//! | Outline what was found, and save a picture | [`annotate()`], [`Picture::save`] |
+//! | Search each frame of a video | [`Detector::detect_video`] |
+//! | Read or write the command's JSON | [`Record`] |
 //! | Decode a file or its bytes just as the `haarscan` command does | [`Photo`] |
 //! | Search pixels of your own: grey, RGB, BGR, with alpha, or strided | [`Image`] |
 //! | Search many files, buffers or frames of video on all cores | [`Batch`] |
-//! | Take the frames of a video or an animation, or a file's pages | [`Source::frames`] |
-//! | Write a copy of a video with its frames changed | [`transcode()`] |
+//! | Take the frames of a video or an animation, or a file's pages | [`Video`], [`Source::frames`] |
+//! | Write a copy of a video with its frames changed | [`Video::copy`], [`transcode()`] |
 //! | Find more faces, and their [`Landmarks`], with a neural network | `Cascade::builtin("yunet")` |
 //! | Search with other [`Settings`] | [`Detector::with_settings`] |
 //!
@@ -45,13 +58,13 @@
 //!
 //! The CPU scans on [rayon](https://docs.rs/rayon)'s current thread pool, which for a [`Batch`] is
 //! the global one, unless the detector has [`Threads`] of its own.
-//! Warnings, and messages about which device runs, go to the
-//! [log](https://docs.rs/log) crate.
+//! A [`Stop`] ends work early. A [`Warning`] about an image comes with its [`Findings`]. Messages
+//! about which device runs go to the [log](https://docs.rs/log) crate.
 //!
 //! The default feature, `cli`, builds the command. A program that wants only the library leaves its
 //! dependencies out with `default-features = false`.
 
-#![warn(missing_debug_implementations)]
+#![cfg_attr(not(feature = "fuzzing"), warn(missing_debug_implementations))]
 
 mod batch;
 mod compute;
@@ -62,17 +75,24 @@ mod models;
 mod track;
 mod types;
 
-pub use batch::{Batch, Findings, Results, Stop};
+/// The parsers that no public call reaches without a GPU or ffmpeg, for the fuzz targets.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::media::jpeg::cuda::{abi::Piece, baseline::Baseline, parcel::Parcel};
+    pub use crate::media::video::{copy::Timing, length::is_cut, playback::FrameLog, probe::Probe};
+}
+
+pub use batch::{Batch, Results, Worker};
+pub use compute::Stop;
 pub use compute::cpu::threads::Threads;
-pub use detect::{Cascade, Detector, Device};
-pub use edit::{Cover, Framing, Outline, Shape, Style, annotated, cropped, leaning_landmarks};
-pub use media::video::{Container, Plane, transcode};
+pub use detect::{Cascade, Detector, Device, Findings, Frame, SearchOption, Setter};
+pub use edit::{Cropper, Effort, Redactor, Shape, Style, annotate};
 pub use media::{
-    DecodeOptions, Decoder, FileFormat, JpegCoding, Metadata, Photo, Position, Source,
+    Container, DecodeOptions, Decoder, FileFormat, Photo, Picture, PictureFormat, Plane, Position,
+    Source, Video, Warning, transcode,
 };
-pub use media::{Format, Picture, Quality};
-pub use track::{Sighting, held, is_same_face};
 pub use types::{
-    ChannelRecipe, Detection, Error, Image, Kind, Landmarks, Mask, PixelFormat, Point, Pyramid,
-    Rect, Result, Setting, Settings, Size, SoftSettings, Summary,
+    ChannelRecipe, Detection, Error, Image, Kind, Landmarks, Mask, Object, PixelFormat, Point,
+    Pyramid, Record, Rect, Result, Setting, Settings, Size, SoftSettings, Summary,
 };

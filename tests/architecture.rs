@@ -1,13 +1,13 @@
 //! What `docs/architecture.md` says of the source tree, checked against it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 /// Each may import only those after it.
-const LIBRARY: &[&str] = &["batch", "detect", "models", "transcode", "media", "compute", "types"];
-const COMMAND: &[&str] = &[
-    "commands", "args", "exports", "pictures", "records", "resume", "input", "files", "console",
-    "signals", "exit",
-];
+const LIBRARY: &[&str] =
+    &["edit", "batch", "detect", "models", "media", "track", "compute", "types"];
+const COMMAND: &[&str] =
+    &["cli", "commands", "run", "resume", "output", "records", "input", "paths", "console", "exit"];
 
 /// The path and the text, less comments, of each file below `root` that has one of these
 /// extensions.
@@ -57,6 +57,116 @@ fn the_commands_imports_run_one_way() {
     assert_imports_run_one_way("src/bin/haarscan/", COMMAND, &["main"]);
 }
 
+/// The files of one crate, less their tests, by the paths of their modules.
+struct Modules(BTreeMap<Vec<String>, String>);
+
+impl Modules {
+    fn read(root: &str) -> Self {
+        let files = sources(root, &["rs"]).into_iter().map(|(path, code)| {
+            let parts = path[root.len()..].trim_end_matches(".rs").split('/');
+            let module = parts.filter(|part| !["mod", "lib", "main"].contains(part));
+            // Within an inline module, `super` is the file itself.
+            let code = code.replace("    use super::", "");
+            (module.map(str::to_owned).collect(), code.split("mod tests {").next().unwrap().into())
+        });
+        Self(files.collect())
+    }
+
+    /// Each path in `code`, with the braces of `use` written out.
+    fn paths(code: &str) -> Vec<Vec<&str>> {
+        let (mut paths, mut prefixes, mut path) = (Vec::new(), Vec::<Vec<_>>::new(), Vec::new());
+        let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let mut rest = code;
+        while let Some(start) = rest.find(|letter| is_in_name(letter) || letter == '}') {
+            if rest[start..].starts_with('}') {
+                prefixes.pop();
+                (path, rest) = (prefixes.last().cloned().unwrap_or_default(), &rest[start + 1..]);
+                continue;
+            }
+            rest = &rest[start..];
+            let (name, after) =
+                rest.split_at(rest.find(|it| !is_in_name(it)).unwrap_or(rest.len()));
+            path.push(name);
+            rest = after;
+            if after.starts_with("::{") {
+                prefixes.push(path.clone());
+            } else if !after.starts_with("::") || after.starts_with("::<") {
+                paths.push(std::mem::replace(
+                    &mut path,
+                    prefixes.last().cloned().unwrap_or_default(),
+                ));
+            }
+        }
+        paths.retain(|path| path.len() > 1);
+        paths
+    }
+
+    /// The module that defines what `path` names in `module`, through any re-exports.
+    fn definer(&self, module: &[String], path: &[&str]) -> Vec<String> {
+        let mut at = module.to_vec();
+        for (index, &name) in path.iter().enumerate() {
+            let child = [&at[..], &[name.to_owned()]].concat();
+            match name {
+                "crate" => at.clear(),
+                "super" => _ = at.pop(),
+                "self" => {}
+                _ if self.0.contains_key(&child) => at = child,
+                _ if index == 0 => break,
+                _ => {
+                    let imports = self.0[&at].split(';').filter_map(|it| it.split_once("use "));
+                    let mut paths = imports.flat_map(|(_, tree)| Self::paths(tree));
+                    let imported = paths.find(|path| path.last() == Some(&name));
+                    return imported.map_or(at.clone(), |path| self.definer(&at, &path));
+                }
+            }
+        }
+        at
+    }
+
+    /// The modules that each one uses. One that only re-exports defines nothing, so none uses it.
+    fn imports(&self) -> BTreeMap<&Vec<String>, BTreeSet<Vec<String>>> {
+        let used = |module: &Vec<String>, code| {
+            let definers = Self::paths(code).into_iter().map(|path| self.definer(module, &path));
+            definers.filter(|definer| definer != module && self.defines_items(definer)).collect()
+        };
+        self.0.iter().map(|(module, code)| (module, used(module, code))).collect()
+    }
+
+    fn defines_items(&self, module: &[String]) -> bool {
+        ["fn ", "struct ", "enum ", "static "].iter().any(|item| self.0[module].contains(item))
+    }
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle_outside_one_model() {
+    // All the files of one family count as one.
+    let node = |module: &[String]| match module {
+        [models, family, ..] if models == "models" && family != "common" => module[..2].join("/"),
+        _ => module.join("/"),
+    };
+    for root in ["src/", "src/bin/haarscan/"] {
+        let mut modules = Modules::read(root);
+        modules.0.retain(|module, _| module.first().is_none_or(|first| first != "bin"));
+        let mut edges = BTreeSet::new();
+        for (module, used) in modules.imports() {
+            edges.extend(
+                used.iter().map(|used| (node(module), node(used))).filter(|(from, to)| from != to),
+            );
+        }
+        assert!(edges.len() > 100, "{root}: only {} imports were found", edges.len());
+        // An import that leads to a file with none, or from one that nothing imports, is in no circle.
+        loop {
+            let (users, used): (BTreeSet<_>, BTreeSet<_>) = edges.iter().cloned().unzip();
+            let count = edges.len();
+            edges.retain(|(from, to)| used.contains(from) && users.contains(to));
+            if edges.len() == count {
+                break;
+            }
+        }
+        assert!(edges.is_empty(), "{edges:#?}");
+    }
+}
+
 #[test]
 fn no_folder_of_models_imports_another_family() {
     for (path, code) in sources("src/models", &["rs"]) {
@@ -70,9 +180,10 @@ fn no_folder_of_models_imports_another_family() {
 }
 
 #[test]
-fn only_one_module_uses_each_drivers_crate() {
+fn only_one_module_uses_clap_and_each_drivers_crate() {
     for (path, code) in sources("src", &["rs"]) {
         assert!(!code.contains("cudarc") || path.starts_with("src/compute/cuda/"), "{path}");
+        assert!(!code.contains("clap") || path.starts_with("src/bin/haarscan/cli/"), "{path}");
         assert!(!code.contains("cl3") || path.starts_with("src/compute/opencl/"), "{path}");
     }
 }

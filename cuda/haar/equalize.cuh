@@ -1,4 +1,4 @@
-// `Grey::equalized` in src/types/grey.rs. Blocks have a thread for each grey value, and share out
+// `Grey::equalized` in src/types/image.rs. Blocks have a thread for each grey value, and share out
 // the pixels.
 #pragma once
 #include "../common/warp.cuh"

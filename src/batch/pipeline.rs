@@ -16,8 +16,9 @@ use std::{fmt, panic};
 
 use crossbeam_channel::{Receiver, Select, Sender, bounded};
 
-use super::{Findings, Stop};
-use crate::media::{Budget, Reservation, Source};
+use crate::compute::{Budget, Reservation, Stop};
+use crate::detect::Findings;
+use crate::media::Source;
 use crate::types::Result;
 
 /// How far the workers may run ahead of one slow image, or of a slow reader.
@@ -48,8 +49,8 @@ pub struct Made<T> {
     pub bytes: u64,
 }
 
-/// The threads that work on images.
-pub struct Crew<N> {
+/// How many threads work on images, and with what.
+pub struct WorkerPlan<N> {
     pub threads: usize,
     /// This many more join them once `needs_helpers` says so.
     pub helpers: usize,
@@ -59,7 +60,7 @@ pub struct Crew<N> {
 }
 
 /// What each of those threads needs to take jobs.
-struct Post<L, T> {
+struct JobQueue<L, T> {
     jobs: Receiver<Job<L, T>>,
     waiting_results: Arc<Budget>,
     stop: Stop,
@@ -86,13 +87,13 @@ pub struct Results<L, T = Findings> {
 }
 
 impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
-    /// Starts the crew, and a thread that reads `sources`.
+    /// Starts the workers, and a thread that reads `sources`.
     pub(super) fn start<W: FnMut(&L, Source) -> Result<Made<T>>>(
         sources: impl Iterator<Item = (L, Source)> + Send + 'static,
-        crew: Crew<impl Fn() -> W + Send + Sync + 'static>,
+        plan: WorkerPlan<impl Fn() -> W + Send + Sync + 'static>,
         stop: &Stop,
     ) -> Result<Self> {
-        let (job_sender, jobs) = bounded(crew.threads + crew.helpers);
+        let (job_sender, jobs) = bounded(plan.threads + plan.helpers);
         let (reply_sender, replies) = bounded(MAX_RESULTS_AHEAD);
         let waiting_sources = Budget::new(MAX_SOURCE_BYTES);
         let budget = waiting_sources.clone();
@@ -111,13 +112,14 @@ impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
             feeder: Some(feeder),
         };
         let (stop, abandoned) = (stop.clone(), results.abandoned.clone());
-        let post = Post { jobs, waiting_results: results.waiting_results.clone(), stop, abandoned };
-        let (threads, shared) = (crew.threads, Arc::new((post, crew)));
+        let queue =
+            JobQueue { jobs, waiting_results: results.waiting_results.clone(), stop, abandoned };
+        let (threads, shared) = (plan.threads, Arc::new((queue, plan)));
         for index in 0..threads {
             let shared = shared.clone();
             let run = move || {
-                let (post, crew) = &*shared;
-                post.serve(crew, if index == 0 { crew.helpers } else { 0 });
+                let (queue, plan) = &*shared;
+                queue.serve(plan, if index == 0 { plan.helpers } else { 0 });
             };
             results.workers.push(thread::Builder::new().spawn(run)?);
         }
@@ -125,14 +127,14 @@ impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
     }
 }
 
-impl<L: Send, T: Send> Post<L, T> {
+impl<L: Send, T: Send> JobQueue<L, T> {
     /// Works until no job is left, and starts this many `helpers` when they are needed.
     fn serve<W: FnMut(&L, Source) -> Result<Made<T>>>(
         &self,
-        crew: &Crew<impl Fn() -> W + Sync>,
+        plan: &WorkerPlan<impl Fn() -> W + Sync>,
         mut helpers: usize,
     ) {
-        let mut work = (crew.new_worker)();
+        let mut work = (plan.new_worker)();
         thread::scope(|scope| {
             while let Some(Job { label, source, memory, reply }) =
                 self.abandoned.receive(&self.jobs)
@@ -144,10 +146,10 @@ impl<L: Send, T: Send> Post<L, T> {
                     self.waiting_results.charge(made.as_ref().map_or(0, |made| made.bytes));
                 reply.send(Answer { label, result: made.map(|it| it.value), _memory }).ok();
                 drop(reply);
-                while helpers > 0 && (crew.needs_helpers)() {
+                while helpers > 0 && (plan.needs_helpers)() {
                     helpers -= 1;
                     // Without one the run is only slower.
-                    thread::Builder::new().spawn_scoped(scope, || self.serve(crew, 0)).ok();
+                    thread::Builder::new().spawn_scoped(scope, || self.serve(plan, 0)).ok();
                 }
                 // Only between jobs, so that the result that is due next is never held up.
                 self.waiting_results.wait_for_room();
@@ -252,9 +254,10 @@ mod tests {
                 Ok(Made { value: 2 * number, bytes: 0 })
             }
         };
-        let crew = Crew { threads: 1, helpers: 3, needs_helpers: Box::new(|| true), new_worker };
+        let plan =
+            WorkerPlan { threads: 1, helpers: 3, needs_helpers: Box::new(|| true), new_worker };
         let sources = (0..=40).map(|number| (number, Source::bytes(Vec::new())));
-        let results = Results::start(sources, crew, &Stop::default()).unwrap();
+        let results = Results::start(sources, plan, &Stop::default()).unwrap();
         assert!(results.map(|(_, result)| result.unwrap()).eq((0..=80).step_by(2)));
     }
 }

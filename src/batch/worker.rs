@@ -1,71 +1,91 @@
 //! One thread's way from a source to its findings.
 
+use std::fmt;
+use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Batch, Findings};
 use crate::compute::Frame;
 use crate::compute::cuda::DeviceFrame;
-use crate::detect::Detector;
-use crate::media::{Budget, Decoded, Decoder, Photo, Source};
-use crate::types::Result;
+use crate::detect::{Detector, Findings};
+use crate::media::{Decoded, Decoder, Photo, Source, Workspace};
+use crate::types::{Detection, Result};
 
+/// One thread of a [`Batch`](super::Batch), which decodes and searches within the batch's memory.
 pub struct Worker {
     detector: Detector,
     decoder: Decoder,
     decoded_on_gpu: Arc<AtomicU64>,
+    /// The memory of the present job's findings, which its result is taken to hold.
+    result_bytes: u64,
 }
 
 impl Worker {
-    pub fn new(batch: &Batch, budget: Arc<Budget>) -> Self {
-        let estimator = batch.detector.clone();
-        let decoder =
-            Decoder::within(budget, batch.decoding, move |size| estimator.working_bytes(size));
+    pub(super) fn new(detector: Detector, workspace: Workspace, count: Arc<AtomicU64>) -> Self {
         Self {
-            detector: batch.detector.clone(),
-            decoder,
-            decoded_on_gpu: batch.decoded_on_gpu.clone(),
+            detector,
+            decoder: Decoder::within(workspace),
+            decoded_on_gpu: count,
+            result_bytes: 0,
         }
     }
 
-    /// Lets other threads use the last image's part of the budget.
-    pub fn release(&mut self) {
-        self.decoder.release();
-    }
-
-    /// What `work` makes of the pixels.
-    pub fn with_photo<T>(
-        &mut self,
-        source: Source,
-        work: impl FnOnce(&Photo) -> Result<T>,
-    ) -> Result<T> {
-        let photo = self.decoder.decode(source)?;
-        let made = work(&photo);
-        self.decoder.recycle(photo);
-        made
-    }
-
-    /// Decodes on the GPU if the file and the detector allow it.
+    /// Searches with the batch's detector. A GPU that searches also decodes, if the file allows it.
     pub fn search(&mut self, source: Source) -> Result<Findings> {
         let detector = &self.detector;
-        let on_gpu = |file: &[u8], decoder: &mut Decoder| {
+        let on_gpu = |file: &[u8], workspace: &mut Workspace| {
             let search = |frame: DeviceFrame| {
                 let size = Frame::Cuda(frame).size();
                 detector.detect_frame(Frame::Cuda(frame)).map(|detections| (size, detections))
             };
             // After any failure the CPU decodes, so an error is the same on every device.
-            detector.jpeg_decoder(decoder.options())?.decode(file, decoder, search).ok()??.ok()
+            detector.jpeg_decoder(workspace.options)?.decode(file, workspace, search).ok()??.ok()
         };
-        match self.decoder.decode_unless(source, on_gpu)? {
+        let findings = match self.decoder.decode_unless(source, on_gpu)? {
             Decoded::Photo(photo) => {
-                let findings = Findings::new(&photo, self.detector.detect(photo.image())?);
+                let findings = self.detector.find(&photo)?;
                 self.decoder.recycle(photo);
-                Ok(findings)
+                findings
             }
             Decoded::Elsewhere((size, detections), warning) => {
                 self.decoded_on_gpu.fetch_add(1, Ordering::Relaxed);
-                Ok(Findings { size, detections, warning })
+                let mut findings =
+                    Findings { size, detections, warning: None, warnings: Vec::new() };
+                findings.warn(warning);
+                findings
             }
-        }
+        };
+        Ok(self.counted(findings))
+    }
+
+    /// Decodes on the CPU, has `find` stand in for the batch's detector, and returns what `then`
+    /// makes of the findings. Memory is still set aside as the batch's detector would need it.
+    pub fn find_then<T>(
+        &mut self,
+        source: Source,
+        find: impl FnOnce(&Photo) -> Result<Findings>,
+        then: impl FnOnce(&Photo, Findings) -> T,
+    ) -> Result<T> {
+        let photo = self.decoder.decode(source)?;
+        let made = find(&photo).map(|findings| then(&photo, self.counted(findings)));
+        self.decoder.recycle(photo);
+        made
+    }
+
+    /// Lets other threads use the last image's memory, and returns the bytes of the job's findings.
+    pub(super) fn finish(&mut self) -> u64 {
+        self.decoder.workspace.release();
+        take(&mut self.result_bytes)
+    }
+
+    fn counted(&mut self, findings: Findings) -> Findings {
+        self.result_bytes += (findings.detections.capacity() * size_of::<Detection>()) as u64;
+        findings
+    }
+}
+
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Worker").field("detector", &self.detector).finish_non_exhaustive()
     }
 }

@@ -1,4 +1,4 @@
-//! Values that are slow to make, kept for the keys that were used last.
+//! What is kept from one image to the next: values that are slow to make, and working memory.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -50,6 +50,35 @@ impl<K: PartialEq, V> Cache<K, V> {
         entries.truncate(CAPACITY - 1);
         entries.push_front(entry.unwrap_or_else(|| (key, LazyValue::default())));
         entries[0].1.clone()
+    }
+}
+
+/// Idle values. There are never more of them than were once in use at the same time.
+pub struct Pool<T>(Mutex<Vec<T>>);
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Pool<T> {
+    /// The value that was put back last, as it is the likeliest to be in a cache.
+    pub fn take(&self) -> Option<T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).pop()
+    }
+
+    pub fn put(&self, value: T) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(value);
+    }
+
+    /// Lends `work` an idle value, or else a `new` one, and keeps it for the next caller.
+    #[inline]
+    pub fn lend<U>(&self, new: impl FnOnce() -> T, work: impl FnOnce(&mut T) -> U) -> U {
+        let mut value = self.take().unwrap_or_else(new);
+        let outcome = work(&mut value);
+        self.put(value);
+        outcome
     }
 }
 

@@ -1,12 +1,21 @@
-//! The public face of a model.
+//! The public face of a model, and reading one of any family from its file.
 
 use std::fmt;
-use std::path::Path;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{self, Path};
 use std::sync::Arc;
 
-use super::model_file;
-use crate::models::{Builtins, FAMILIES, Family, Model};
+use flate2::bufread::MultiGzDecoder;
+
+use crate::models::{Builtins, FAMILIES, Family, FileContent, MaybeModel, Model, parse_storage};
 use crate::types::{Error, Result, Setting, Settings, Size, Summary};
+
+/// The limit on a file, and again on what gzip makes of it. OpenCV's largest cascade has 3.6 MB.
+const MAX_BYTES: usize = 64 << 20;
+const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
+/// What a plain clone of OpenCV's model zoo has in place of each model.
+const GIT_LFS_POINTER: &str = "version https://git-lfs";
 
 /// A trained model: a Haar, LBP or soft cascade, or a neural network. Clones share their data.
 #[derive(Clone)]
@@ -37,15 +46,35 @@ impl Cascade {
         builtins(|family| family.networks).map(|(name, _)| name)
     }
 
+    /// The model that the command's `-c` takes `name` for: a file if it has a dot or a slash, and
+    /// otherwise a built-in one. An error names it.
+    pub fn named(name: impl AsRef<Path>) -> Result<Self> {
+        let name = name.as_ref();
+        match Self::is_file_name(name) {
+            true => Self::load(name).map_err(|error| error.about(name.display())),
+            false => Self::builtin(&name.to_string_lossy()),
+        }
+    }
+
+    /// Whether [`Cascade::named`] takes `name` for a file.
+    pub fn is_file_name(name: &Path) -> bool {
+        name.to_string_lossy().contains(|letter| letter == '.' || path::is_separator(letter))
+    }
+
     /// Reads a file of OpenCV XML, NVBIN or YuNet's ONNX, plain or gzipped. The content tells
     /// which.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self { model: model_file::load(path.as_ref())? })
+        Self::from_bytes(&read_past_limit(File::open(path)?)?)
     }
 
     /// Reads the content of a file that [`Cascade::load`] takes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Ok(Self { model: model_file::read(bytes)? })
+        if !within_limit(bytes)?.starts_with(&GZIP_SIGNATURE) {
+            return Ok(Self { model: parse(bytes)? });
+        }
+        let plain = read_past_limit(MultiGzDecoder::new(bytes))
+            .map_err(|fault| Error::Cascade(format!("broken gzip: {fault}")))?;
+        Ok(Self { model: parse(within_limit(&plain)?)? })
     }
 
     /// What it is made of.
@@ -98,4 +127,43 @@ impl fmt::Debug for Cascade {
 
 fn builtins(list: fn(&Family) -> Builtins) -> impl Iterator<Item = (&'static str, &'static [u8])> {
     FAMILIES.iter().flat_map(move |family| list(family)).copied()
+}
+
+fn parse(bytes: &[u8]) -> Result<Arc<dyn Model>> {
+    if let Some(model) = offer(FileContent::Bytes(bytes)) {
+        return model;
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let fault = match parse_storage(&text) {
+        Some(document) => match offer(FileContent::Storage(document?.content()?)) {
+            Some(model) => return model,
+            None => "not a cascade: the file holds something else",
+        },
+        None if text.starts_with(GIT_LFS_POINTER) => {
+            "this is a Git LFS pointer, not the model; `git lfs pull` fetches that"
+        }
+        None if text.trim_start().is_empty() => "the file is empty",
+        None => "not a model: neither XML nor NVBIN nor ONNX, nor OpenCV's YAML or JSON",
+    };
+    Err(Error::Cascade(fault.to_owned()))
+}
+
+/// What the first family to recognise `content` makes of it.
+fn offer(content: FileContent) -> MaybeModel {
+    FAMILIES.iter().find_map(|family| (family.read)(content))
+}
+
+/// Stops a byte past the limit, which is enough for [`within_limit`] to refuse.
+fn read_past_limit(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn within_limit(bytes: &[u8]) -> Result<&[u8]> {
+    if bytes.len() > MAX_BYTES {
+        let mebibytes = MAX_BYTES >> 20;
+        return Err(Error::Cascade(format!("the cascade is over {mebibytes} MiB, the limit")));
+    }
+    Ok(bytes)
 }

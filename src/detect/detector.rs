@@ -1,32 +1,34 @@
 //! Cascades, settings and a device, ready to search images.
 
 use std::fmt;
-use std::sync::atomic::AtomicBool;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::auto::Auto;
-use super::{Cascade, Device};
+use super::{Cascade, Device, Findings, SearchOption};
 use crate::compute::cpu::threads::{Control, Threads};
-use crate::compute::{Frame, drop_without_waiting};
-use crate::media::{DecodeOptions, JpegOnCuda};
+use crate::compute::{Frame, Stop, drop_without_waiting};
+use crate::media::{DecodeOptions, JpegOnCuda, Photo};
 use crate::models::Prepared;
-use crate::types::{Detection, Error, Image, Kind, Result, Setting, Settings, Size};
+use crate::types::{Detection, Error, Image, Kind, Result, Settings, Size};
 
 /// Searches images. Share one between threads, or clone it: their calls overlap on the device.
 ///
 /// Dropping a detector does not wait for what it began in the background, such as compiling a
 /// kernel. The CUDA driver cannot be left in the middle of that, so on Linux the wait comes when
-/// the thread that dropped it ends, or the process does.
+/// the thread that dropped it ends, or exits the process.
 #[derive(Clone)]
 pub struct Detector {
     shared: Arc<Shared>,
     settings: Settings,
-    control: Control,
+    max_pixels: u64,
+    pub(crate) control: Control,
 }
 
 /// What detectors that differ only in their settings have in common.
 struct Shared {
     cascades: Vec<Cascade>,
+    is_network: bool,
     device: Device,
     /// `None` only while it is being dropped.
     prepared: Option<Box<dyn Prepared>>,
@@ -41,22 +43,16 @@ impl Drop for Shared {
 }
 
 impl Detector {
-    /// Prepares `cascades` for `device`. Fails if the settings do not suit them or the device.
-    ///
-    /// Leave the settings that the cascades do not [support](Cascade::supports) at their defaults.
-    /// A network refuses any other value, and a cascade does for `equalize`, `mirror`, `rotations`,
-    /// `pyramid` and `double`. The rest are logged as warnings and have no effect, because programs
-    /// written for release 1.0 may set them.
+    /// A detector for the model that [`Cascade::named`] gives, with the default settings, on
+    /// [`Device::Auto`].
+    pub fn named(model: impl AsRef<Path>) -> Result<Self> {
+        Self::new(&[Cascade::named(model)?], &Settings::default(), Device::Auto)
+    }
+
+    /// Prepares `cascades` for `device`. Fails if the settings do not suit them or the device, or
+    /// if one that the cascades do not [support](Cascade::supports) is not at its default.
     pub fn new(cascades: &[Cascade], settings: &Settings, device: Device) -> Result<Self> {
-        check_values(cascades, settings)?;
-        let has_network = cascades.iter().any(|cascade| cascade.summary().kind == Kind::Neural);
-        for (setting, refusal) in unsupported(cascades, settings) {
-            use Setting::*;
-            if has_network || matches!(setting, Equalize | Mirror | Rotations | Pyramid | Double) {
-                return Err(refusal);
-            }
-            log::warn!("{refusal}");
-        }
+        check(cascades, settings)?;
         let prepared = match device {
             Device::Auto => {
                 let (cascades, settings) = (cascades.to_vec(), settings.clone());
@@ -69,11 +65,13 @@ impl Detector {
         }
         let shared = Shared {
             cascades: cascades.to_vec(),
+            is_network: cascades[0].summary().kind == Kind::Neural,
             device,
             prepared: Some(prepared),
             jpeg_decoder: OnceLock::new(),
         };
-        Ok(Self { shared: shared.into(), settings: settings.clone(), control: Control::default() })
+        let (settings, max_pixels) = (settings.clone(), DecodeOptions::default().max_pixels);
+        Ok(Self { shared: shared.into(), settings, max_pixels, control: Control::default() })
     }
 
     /// A detector with other settings, which shares this one's device, kernels and memory.
@@ -82,8 +80,7 @@ impl Detector {
     /// kernel, and the first use of another number of soft scales a table. The geometry of a search
     /// is kept for the last 16 pairs of settings and image size, and worked out again for others.
     ///
-    /// Fails if a setting is out of range, or if it changes one that the cascades do not
-    /// [support](Cascade::supports).
+    /// Fails for the settings that [`Detector::new`] refuses.
     ///
     /// ```
     /// # use haarscan::{Cascade, Detector, Device, Settings};
@@ -94,15 +91,7 @@ impl Detector {
     /// # Ok::<(), haarscan::Error>(())
     /// ```
     pub fn with_settings(&self, settings: &Settings) -> Result<Self> {
-        check_values(&self.shared.cascades, settings)?;
-        // What `new` has warned of may stay, so that a change to a copy of these settings is
-        // accepted.
-        let is_new = |setting| settings.differences(&self.settings).any(|it| it == setting);
-        if let Some((_, refusal)) =
-            unsupported(&self.shared.cascades, settings).find(|(it, _)| is_new(*it))
-        {
-            return Err(refusal);
-        }
+        check(&self.shared.cascades, settings)?;
         self.prepared().load(settings)?;
         Ok(Self { settings: settings.clone(), ..self.clone() })
     }
@@ -115,12 +104,17 @@ impl Detector {
         detector
     }
 
-    /// The same detector, whose searches fail with [`std::io::ErrorKind::Interrupted`] once `flag`
-    /// is set. A Haar or LBP search on the CPU heeds it within a tile. Any other runs to its end.
-    pub fn with_cancel_flag(&self, flag: &Arc<AtomicBool>) -> Self {
+    /// The same detector, whose searches fail with [`Error::Cancelled`] once `stop` is requested.
+    /// A Haar or LBP search on the CPU heeds it within a tile. Any other runs to its end.
+    pub fn with_stop(&self, stop: &Stop) -> Self {
         let mut detector = self.clone();
-        detector.control.cancel_flag = Some(flag.clone());
+        detector.control.stop = Some(stop.clone());
         detector
+    }
+
+    /// The same detector, with this [limit](DecodeOptions::max_pixels) on the files that it reads.
+    pub fn with_max_pixels(&self, max_pixels: u64) -> Self {
+        Self { max_pixels, ..self.clone() }
     }
 
     /// The settings that it searches with.
@@ -131,7 +125,29 @@ impl Detector {
     /// How to decode a file to the pixels that the `haarscan` command would search.
     pub fn decode_options(&self) -> DecodeOptions {
         let colour = self.shared.cascades.iter().any(Cascade::needs_colour);
-        DecodeOptions { colour, ..DecodeOptions::default() }
+        DecodeOptions { colour, max_pixels: self.max_pixels, ..DecodeOptions::default() }
+    }
+
+    /// Decodes an image file to the pixels that it searches, and to the [picture](Photo::picture)
+    /// for blurring, cropping or annotating. An error names the file.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Photo> {
+        Photo::open(path, DecodeOptions { picture: true, ..self.decode_options() })
+    }
+
+    /// Decodes and searches an image file, as `haarscan detect` does. An error names the file.
+    pub fn detect_file(&self, path: impl AsRef<Path>) -> Result<Findings> {
+        let photo = Photo::open(&path, self.decode_options())?;
+        self.find(&photo).map_err(|error| error.about(path.as_ref().display()))
+    }
+
+    /// The objects in a photo, with its size and its warnings.
+    pub fn find(&self, photo: &Photo) -> Result<Findings> {
+        Ok(Findings::new(photo, self.detect(photo.image())?))
+    }
+
+    /// Whether its model is a neural network, whose detections have landmarks.
+    pub fn is_network(&self) -> bool {
+        self.shared.is_network
     }
 
     /// Does now, and waits for, what otherwise starts in the background once a run proves long:
@@ -141,7 +157,14 @@ impl Detector {
     }
 
     /// The objects in `image`: largest first, then from the top, then from the left.
+    ///
+    /// A model that needs colour refuses a [`Photo`] whose colours were left out of its decoding.
     pub fn detect(&self, image: Image) -> Result<Vec<Detection>> {
+        if image.lacks_colour && self.decode_options().colour {
+            let fault = "the photo was decoded as grey, but the model needs its colours; decode it \
+                         with the detector's `decode_options()`";
+            return Err(Error::Image(fault.to_owned()));
+        }
         self.detect_frame(image.into())
     }
 
@@ -209,20 +232,10 @@ impl fmt::Debug for Detector {
     }
 }
 
-fn check_values(cascades: &[Cascade], settings: &Settings) -> Result<()> {
+fn check(cascades: &[Cascade], settings: &Settings) -> Result<()> {
     settings.check()?;
-    cascades.iter().try_for_each(|cascade| cascade.model.check(settings))
-}
-
-/// Each setting that was changed although a cascade does not support it, with the error for that.
-fn unsupported(
-    cascades: &[Cascade],
-    settings: &Settings,
-) -> impl Iterator<Item = (Setting, Error)> {
-    settings.differences(&Settings::default()).filter_map(|setting| {
-        let kind = cascades.iter().find(|cascade| !cascade.supports(setting))?.summary().kind;
-        Some((setting, Error::Settings(format!("{setting} does not apply to {}s", kind.noun()))))
-    })
+    cascades.iter().try_for_each(|cascade| cascade.model.check(settings))?;
+    SearchOption::check_all(cascades, settings)
 }
 
 fn prepare(cascades: &[Cascade], settings: &Settings, device: Device) -> Result<Box<dyn Prepared>> {
@@ -262,6 +275,7 @@ mod tests {
         });
         let shared = Shared {
             cascades: Vec::new(),
+            is_network: false,
             device: Device::Cpu,
             prepared: Some(Box::new(Compiling(compile))),
             jpeg_decoder: OnceLock::new(),
@@ -269,6 +283,7 @@ mod tests {
         let detector = Detector {
             shared: shared.into(),
             settings: Settings::default(),
+            max_pixels: 1,
             control: Control::default(),
         };
         while has_started.try_recv().is_err() {

@@ -4,9 +4,11 @@ mod auto;
 mod cascade;
 mod detector;
 mod device;
-mod model_file;
-mod race;
+mod findings;
+mod options;
 
 pub use cascade::Cascade;
 pub use detector::Detector;
 pub use device::Device;
+pub use findings::{Findings, Frame};
+pub use options::{SearchOption, Setter};

@@ -5,33 +5,38 @@
 
 use std::f32::consts::SQRT_2;
 use std::ops::Range;
+use std::str::FromStr;
 
-use crate::{Plane, Rect, Size};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::Picture;
+use crate::media::{Picture, Plane};
+use crate::types::{Error, Rect, Result, Size};
 
 /// A blurred ellipse fades out over this part of its radius, beyond where it is solid.
 const FADE: f32 = 0.15;
 
-#[derive(Clone, Copy, PartialEq, serde::Serialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+/// What takes a face's place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Style {
-    /// A smooth blur
+    /// A smooth blur.
     Blur,
-    /// Large squares
+    /// Large squares.
     Pixelate,
-    /// Plain black
+    /// Plain black.
     Solid,
 }
 
-#[derive(Clone, Copy, PartialEq, serde::Serialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+/// The outline of what is hidden.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Shape {
-    /// An ellipse around the whole box
+    /// An ellipse around the whole box.
     Ellipse,
-    /// The box itself
+    /// The box itself.
     Box,
 }
 
@@ -39,7 +44,7 @@ pub enum Shape {
 pub struct Cover {
     pub style: Style,
     pub shape: Shape,
-    /// As a part of the box's size, on each side.
+    /// The part of a box's size that is also hidden on each side.
     pub margin: f64,
 }
 
@@ -55,7 +60,7 @@ struct Canvas<'a, const CHANNELS: usize, const BYTES: usize> {
 /// A face's extent along one axis of a canvas.
 struct Axis {
     centre: f32,
-    /// Of the ellipse that is wholly hidden.
+    /// The radius of the ellipse that is wholly hidden.
     radius: f32,
     touched: Range<usize>,
     cells: usize,
@@ -63,8 +68,7 @@ struct Axis {
 
 impl Cover {
     pub fn apply(self, picture: &mut Picture, faces: &[Rect]) {
-        let size = Size::new(picture.pixels.width(), picture.pixels.height());
-        let (channels, span) = (picture.channels(), Size::new(1, 1));
+        let (size, channels, span) = (picture.size(), picture.channels(), Size::new(1, 1));
         let bytes = picture.samples_mut();
         match channels {
             1 => Canvas::<1, 1>::new(bytes, size, span, 0).cover(self, faces),
@@ -85,7 +89,7 @@ impl Cover {
         }
     }
 
-    /// Too few along a face's longer side to tell it by.
+    /// The cells along a face's longer side. They are too few to recognise it by.
     fn cells_per_face(self) -> f32 {
         if self.style == Style::Pixelate { 4.0 } else { 2.7 }
     }
@@ -235,7 +239,7 @@ impl Axis {
         ]
     }
 
-    /// Of a pixel's distance from the centre, in radii.
+    /// The square of a pixel's distance from the centre, in radii.
     fn square(&self, at: usize) -> f32 {
         let distance = (at as f32 + 0.5 - self.centre) / self.radius;
         distance * distance
@@ -248,4 +252,26 @@ fn mix<const CHANNELS: usize, const N: usize>(
     std::array::from_fn(|channel| {
         parts.iter().map(|(levels, weight)| levels[channel] * weight).sum()
     })
+}
+
+/// Reads `blur`, `pixelate` or `solid`.
+impl FromStr for Style {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        by_name(name)
+    }
+}
+
+/// Reads `ellipse` or `box`.
+impl FromStr for Shape {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        by_name(name)
+    }
+}
+
+fn by_name<T: DeserializeOwned>(name: &str) -> Result<T> {
+    serde_json::from_value(name.into()).map_err(|fault| Error::Settings(fault.to_string()))
 }

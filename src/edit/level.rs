@@ -3,10 +3,11 @@
 //! The network's landmarks follow only a sixth of a lean, but it is surest of an upright face. So
 //! it is shown the face at several angles. Then one eye is matched with the other's mirror image.
 
-use crate::{Detection, Detector, Image, Landmarks, Point, Rect, Result, Size};
 use image::{DynamicImage, GrayImage};
 
-use super::portrait::{eye_angle, turned};
+use super::portrait::{View, eye_angle};
+use crate::detect::Detector;
+use crate::types::{Detection, Image, Landmarks, Point, Rect, Result, Size};
 
 /// The side of the views, and their room around the face as a part of its size.
 const SIDE: u32 = 160;
@@ -27,10 +28,10 @@ pub fn leaning_landmarks(
 ) -> Result<Option<Landmarks>> {
     // One small copy, wide enough to turn, spares shrinking a large face for each angle. With two
     // of its sizes on each side, the face is the middle fifth.
-    let copy = turned(photo, face.rect, 0.0, 2.0, Size::new(2 * SIDE, 2 * SIDE));
+    let copy = View::new(face.rect, 0.0, 2.0, Size::new(2 * SIDE, 2 * SIDE)).render(photo);
     let fifth = 2 * SIDE / 5;
     let in_copy = Rect::new(2 * fifth as i32, 2 * fifth as i32, fifth, fifth);
-    let view = |angle| turned(&copy, in_copy, angle, MARGIN, Size::new(SIDE, SIDE));
+    let view = |angle| View::new(in_copy, angle, MARGIN, Size::new(SIDE, SIDE)).render(&copy);
 
     let (mut weighted_angles, mut weights) = (0.0, 0.0);
     for step in -STEPS..=STEPS {
@@ -50,13 +51,11 @@ pub fn leaning_landmarks(
         return Ok(face.landmarks);
     };
     [found.right_eye, found.left_eye] = matched_eyes(&upright.into_luma8(), found);
-    let [right_eye, left_eye, nose, mouth_right, mouth_left] =
-        found.points().map(|point| in_photo(point, face.rect, lean));
-    Ok(Some(Landmarks { right_eye, left_eye, nose, mouth_right, mouth_left }))
+    Ok(Some(found.points().map(|point| in_photo(point, face.rect, lean)).into()))
 }
 
 /// Where a `point` of the view of `face` at this `angle` lies in the photo, to a tenth of a pixel.
-fn in_photo(point: Point, face: Rect, angle: f64) -> Point {
+fn in_photo(point: Point, face: Rect, angle: f64) -> [f32; 2] {
     let scale = f64::from(face.width.max(face.height)) * (1.0 + 2.0 * MARGIN) / f64::from(SIDE);
     let [across, down] =
         [point.x, point.y].map(|it| (f64::from(it) - f64::from(SIDE) / 2.0) * scale);
@@ -64,13 +63,11 @@ fn in_photo(point: Point, face: Rect, angle: f64) -> Point {
     let place = |start, side, offset: f64| {
         ((f64::from(start) + f64::from(side) / 2.0 + offset) * 10.0).round() as f32 / 10.0
     };
-    Point {
-        x: place(face.x, face.width, across * cos - down * sin),
-        y: place(face.y, face.height, across * sin + down * cos),
-    }
+    let x = place(face.x, face.width, across * cos - down * sin);
+    [x, place(face.y, face.height, across * sin + down * cos)]
 }
 
-/// The best of those in the middle of a view.
+/// The best face in the middle of a view.
 fn central_face(view: &DynamicImage, network: &Detector) -> Result<Option<Detection>> {
     let faces = network.detect(Image::try_from(view)?)?;
     let middle = Rect::new(SIDE as i32 / 3, SIDE as i32 / 3, SIDE / 3, SIDE / 3);

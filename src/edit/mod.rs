@@ -1,12 +1,13 @@
-//! Making pictures of detections.
+//! Making pictures of what was found: hiding faces, cutting them out, and outlining them.
 
 mod annotate;
-mod caption;
 mod cover;
+mod cropper;
 mod level;
 mod portrait;
+mod redactor;
 
-pub use annotate::{Outline, annotated};
-pub use cover::{Cover, Shape, Style};
-pub use level::leaning_landmarks;
-pub use portrait::{Framing, cropped};
+pub use annotate::annotate;
+pub use cover::{Shape, Style};
+pub use cropper::Cropper;
+pub use redactor::{Effort, Redactor};

@@ -1,26 +1,16 @@
-//! Cutting a face out of a photo: as it lies, or as a portrait of a given size.
+//! Scaling and turning a part of a photo into a portrait.
 
-use crate::{Detection, Landmarks, Photo, Rect, Size};
 use image::imageops::{self, FilterType};
 use image::{DynamicImage, Rgba, Rgba32FImage, RgbaImage};
 
-use crate::Picture;
+use crate::types::{Landmarks, Rect, Size};
 
 /// What shows beyond the photo's edge, unless the photo has transparency.
 const PAPER: [f32; 4] = [1.0; 4];
 
-#[derive(Clone, Copy)]
-pub struct Framing {
-    /// As a part of the box's size, on each side.
-    pub margin: f64,
-    /// With none, a crop has the photo's own pixels, as far as there are any.
-    pub size: Option<Size>,
-    /// Turn the face so that its eyes are level.
-    pub aligns: bool,
-}
-
 /// Where a portrait lies in its photo.
-struct View {
+pub struct View {
+    size: Size,
     centre: [f64; 2],
     /// The photo's pixels for one of the portrait's.
     scale: f64,
@@ -30,52 +20,14 @@ struct View {
     reach: [f64; 2],
 }
 
-/// `None` if the face is outside the photo.
-pub fn cropped(photo: &Photo, face: &Detection, framing: Framing) -> Option<Picture> {
-    let source = photo.picture();
-    let whole = Size::new(source.width(), source.height());
-    let Rect { x, y, width, height } =
-        grown(face.rect, framing.margin).intersection(Rect::covering(whole))?;
-    let pixels = match framing.size {
-        None => source.crop_imm(x as u32, y as u32, width, height),
-        Some(size) => {
-            let angle = face.landmarks.filter(|_| framing.aligns).map_or(0.0, eye_angle);
-            // Turned, a portrait could be shifted off its face.
-            let longer = f64::from(face.rect.width.max(face.rect.height));
-            let room = if angle == 0.0 { f64::INFINITY } else { framing.margin * longer };
-            View::new(face.rect, angle, framing.margin, size)
-                .shifted_into(whole, room)
-                .render(source, size)
-        }
-    };
-    Some(Picture::made_from(photo, pixels))
-}
-
-/// A picture of this `size` with `face` in its very middle, whose rows lie at `angle` in `source`.
-pub fn turned(
-    source: &DynamicImage,
-    face: Rect,
-    angle: f64,
-    margin: f64,
-    size: Size,
-) -> DynamicImage {
-    View::new(face, angle, margin, size).render(source, size)
-}
-
-/// Clockwise, in radians.
+/// How far the line through the eyes leans clockwise, in radians.
 pub fn eye_angle(Landmarks { right_eye, left_eye, .. }: Landmarks) -> f64 {
     libm::atan2((left_eye.y - right_eye.y).into(), (left_eye.x - right_eye.x).into())
 }
 
-fn grown(rect: Rect, margin: f64) -> Rect {
-    let [across, down] =
-        [rect.width, rect.height].map(|it| (f64::from(it) * margin).round() as u32);
-    let (x, y) = (rect.x.saturating_sub_unsigned(across), rect.y.saturating_sub_unsigned(down));
-    Rect::new(x, y, rect.width + 2 * across, rect.height + 2 * down)
-}
-
 impl View {
-    fn new(face: Rect, angle: f64, margin: f64, size: Size) -> Self {
+    /// With `face` in its very middle, and its rows at `angle` in the photo.
+    pub fn new(face: Rect, angle: f64, margin: f64, size: Size) -> Self {
         let [width, height, out_width, out_height] =
             [face.width, face.height, size.width, size.height].map(f64::from);
         let scale = (width / out_width).max(height / out_height) * (1.0 + 2.0 * margin);
@@ -83,11 +35,11 @@ impl View {
         let reach = [(cos, sin), (sin, cos)]
             .map(|(a, b)| (a.abs() * out_width + b.abs() * out_height) * scale / 2.0);
         let centre = [f64::from(face.x) + width / 2.0, f64::from(face.y) + height / 2.0];
-        Self { centre, scale, turn: [cos, sin], reach }
+        Self { size, centre, scale, turn: [cos, sin], reach }
     }
 
-    /// By as little as leaves the least padding, and by no more than `room`.
-    fn shifted_into(mut self, photo: Size, room: f64) -> Self {
+    /// Shifts it by as little as leaves the least padding, and by no more than `room`.
+    pub fn shifted_into(mut self, photo: Size, room: f64) -> Self {
         for (axis, side) in [photo.width, photo.height].into_iter().enumerate() {
             let (centre, near) = (self.centre[axis], self.reach[axis]);
             let far = f64::from(side) - near;
@@ -115,8 +67,8 @@ impl View {
     }
 
     /// Scales first, with a filter that suits the scale, and then turns.
-    fn render(&self, source: &DynamicImage, size: Size) -> DynamicImage {
-        let (left, width) = self.span(0, source.width());
+    pub fn render(&self, source: &DynamicImage) -> DynamicImage {
+        let ((left, width), size) = (self.span(0, source.width()), self.size);
         let (top, height) = self.span(1, source.height());
         let scaled_side = |side: u32| ((f64::from(side) / self.scale).round() as u32).max(1);
         let part = source.crop_imm(left, top, width, height);

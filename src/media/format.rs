@@ -1,13 +1,14 @@
 //! The formats of image files: how each is recognised, and which module decodes it.
 
 use std::fmt;
+use std::io::{BufRead, Seek};
 use std::path::Path;
 
 use image::ImageFormat;
 
-use super::video::y4m;
 use crate::types::{Error, Result};
 
+pub const Y4M_SIGNATURE: &[u8] = b"YUV4MPEG2 ";
 const RAW_EXTENSIONS: &[&str] = &[
     "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "gpr", "iiq", "kdc", "mef", "mos",
     "mrw", "nef", "nrw", "orf", "pef", "raf", "raw", "rw2", "rwl", "sr2", "srf", "srw", "x3f",
@@ -32,7 +33,7 @@ const RAW_SIGNATURES: &[&[u8]] = &[
 ];
 /// Y4M, Matroska, ASF, FLV, Ogg, MXF, IVF, NUT, RealMedia, and MPEG's program and bare streams.
 const VIDEO_SIGNATURES: &[&[u8]] = &[
-    y4m::SIGNATURE,
+    Y4M_SIGNATURE,
     b"\x1A\x45\xDF\xA3",
     b"\x30\x26\xB2\x75",
     b"FLV\x01",
@@ -77,7 +78,7 @@ pub enum FileFormat {
     Jpeg2000,
     /// JPEG XL.
     JpegXl,
-    /// Any video, which only [`Source::frames`](super::Source::frames) reads.
+    /// Any video, which [`Video`](super::Video) reads.
     Video,
 }
 
@@ -216,4 +217,14 @@ impl fmt::Display for FileFormat {
             Self::Video => "video",
         })
     }
+}
+
+/// Lets files and bytes share one compiled copy of the decoders.
+pub trait Input: BufRead + Seek + Send {}
+
+impl<T: BufRead + Seek + Send> Input for T {}
+
+pub fn undecodable(format: impl fmt::Display, cause: impl ToString) -> Error {
+    let cause = cause.to_string();
+    Error::Decode(format!("cannot decode the {format} data: {}", cause.trim().trim_matches('"')))
 }

@@ -4,8 +4,7 @@ use std::iter;
 
 use jxl_oxide::{AllocTracker, EnumColourEncoding, InitializeResult, JxlImage, RenderingIntent};
 
-use super::photo::MORE_FRAMES;
-use super::{DecodeOptions, Decoder, FileFormat, Input, Photo, animation, undecodable};
+use super::{DecodeOptions, FileFormat, Input, Photo, Warning, Workspace, animation, undecodable};
 use crate::types::{Error, Result, Size};
 
 /// The codec holds coefficients, planes and a copy for its filters, all of 32 bits.
@@ -24,12 +23,12 @@ struct Reader<I> {
     memory: AllocTracker,
 }
 
-pub fn decode(input: &mut dyn Input, decoder: &mut Decoder) -> Result<Photo> {
+pub fn decode(input: &mut dyn Input, workspace: &mut Workspace) -> Result<Photo> {
     let mut reader = Reader::open(input)?;
-    decoder.reserve(reader.size(), BYTES_PER_PIXEL)?;
+    workspace.reserve(reader.size(), BYTES_PER_PIXEL)?;
     reader.allow_pixels();
-    let photo = reader.frame(0, decoder.options)?;
-    Ok(photo.warned((!reader.is_last(0)).then_some(MORE_FRAMES)))
+    let photo = reader.frame(0, workspace.options)?;
+    Ok(photo.warned((!reader.is_last(0)).then_some(Warning::MoreFrames)))
 }
 
 /// `None` for a still image.

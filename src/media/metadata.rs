@@ -1,11 +1,18 @@
-//! What a file says of its picture, beside the pixels.
+//! What a file says of its picture beside the pixels: its colours, resolution and orientation.
 
+use exif::{Exif, In, Tag, Value};
+use image::metadata::Orientation;
+use memchr::memmem;
 use moxcms::{ColorProfile, DataColorSpace, Layout, TransformOptions};
+
+/// What comes before EXIF in a JPEG file. Many writers of other formats copy it along.
+const EXIF_PREFIX: &[u8] = b"Exif\0";
+/// Room for 256 entries, where cameras write about a dozen.
+const MAX_DIRECTORY_BYTES: usize = 2 + 256 * 12;
 
 /// What a copy of a picture should keep in order to look the same and be as large. It holds
 /// nothing that could tell of a place or a person.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Metadata {
     /// Pixels to the inch, across and down.
     pub resolution: Option<[f64; 2]>,
@@ -25,7 +32,6 @@ pub struct Metadata {
 
 /// What decides a JPEG's quality and size.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct JpegCoding {
     /// The quantisation tables of luma and of chroma, row by row.
     pub steps: [[u16; 64]; 2],
@@ -62,4 +68,66 @@ pub fn inks_to_srgb(inks: &[u8], profile: &[u8]) -> Option<Vec<u8>> {
         printer.create_transform_8bit(Layout::Rgba, &screen, Layout::Rgb, options).ok()?;
     let mut rgb = vec![0; inks.len() / 4 * 3];
     transform.transform(inks, &mut rgb).ok().and(Some(rgb))
+}
+
+/// The first orientation that the `exif` blocks state, or else the one in `xmp`, as in Pillow.
+pub fn orientation<'a>(
+    exif: impl IntoIterator<Item = &'a [u8]>,
+    xmp: Option<&[u8]>,
+) -> Orientation {
+    let stated = exif.into_iter().find_map(in_exif).or_else(|| in_xmp(xmp?));
+    stated.unwrap_or(Orientation::NoTransforms)
+}
+
+/// The pixels to the inch that an EXIF `block` states.
+pub fn exif_resolution(block: &[u8]) -> Option<[f64; 2]> {
+    let exif = parse(block)?;
+    let [across, down] = [Tag::XResolution, Tag::YResolution].map(|tag| {
+        match &exif.get_field(tag, In::PRIMARY)?.value {
+            Value::Rational(fractions) => {
+                Some(fractions.first()?.to_f64()).filter(|it| it.is_finite())
+            }
+            _ => None,
+        }
+    });
+    resolution([across?, down?], number(&exif, Tag::ResolutionUnit).unwrap_or(2).into())
+}
+
+fn in_exif(block: &[u8]) -> Option<Orientation> {
+    Orientation::from_exif(number(&parse(block)?, Tag::Orientation)?.try_into().ok()?)
+}
+
+fn number(exif: &Exif, tag: Tag) -> Option<u32> {
+    exif.get_field(tag, In::PRIMARY)?.value.get_uint(0)
+}
+
+fn parse(mut block: &[u8]) -> Option<Exif> {
+    while let Some([_padding, rest @ ..]) = block.strip_prefix(EXIF_PREFIX) {
+        block = rest;
+    }
+    let read = exif::Reader::new().continue_on_error(true).read_raw(first_directory(block)?);
+    read.or_else(|error| error.distill_partial_result(drop)).ok()
+}
+
+/// The block with zeros for all but its first directory and the values just after it. The library
+/// would follow a damaged block's pointers to other directories until the stack overflows.
+fn first_directory(block: &[u8]) -> Option<Vec<u8>> {
+    let (header, offset) = (block.get(..8)?, *block.get(4..)?.first_chunk()?);
+    let start =
+        if header[0] == b'M' { u32::from_be_bytes(offset) } else { u32::from_le_bytes(offset) }
+            as usize;
+    let directory = block.get(start..).filter(|_| start >= header.len())?;
+    let directory = &directory[..directory.len().min(MAX_DIRECTORY_BYTES)];
+    Some([header, &vec![0; start - header.len()], directory].concat())
+}
+
+/// It is either an attribute or an element.
+fn in_xmp(xmp: &[u8]) -> Option<Orientation> {
+    const NAME: &[u8] = b"tiff:Orientation";
+    memmem::find_iter(xmp, NAME).find_map(|at| match xmp[at + NAME.len()..] {
+        [b'=', b'"' | b'\'', digit, ..] | [b'>', digit, ..] => {
+            Orientation::from_exif(digit.wrapping_sub(b'0'))
+        }
+        _ => None,
+    })
 }

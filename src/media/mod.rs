@@ -1,52 +1,39 @@
-//! From the bytes of a file to upright pixels, with a module for each format.
+//! Reading and writing images and video, with a module for each format.
 
 mod animation;
-mod budget;
-mod colour;
 mod decoder;
-mod encode;
+mod encoder;
 mod format;
 mod frames;
+mod gif;
 mod heif;
-mod jpeg;
+pub mod jpeg;
 mod jxl;
 mod metadata;
-mod options;
-mod orientation;
 mod photo;
 mod picture;
-mod planes;
+mod png;
 mod raster;
 mod source;
 mod stream;
 mod tiff;
 pub mod video;
+mod warning;
+mod webp;
+mod workspace;
+mod y4m;
 mod yuv;
 
-use std::fmt::Display;
-use std::io::{BufRead, Seek};
-
-use crate::types::Error;
-pub use budget::{Budget, Reservation};
 pub use decoder::{Decoded, Decoder};
-pub use encode::{Format, Quality};
+pub use encoder::{PictureFormat, write_atomically};
 pub use format::FileFormat;
-pub use frames::Position;
+use format::{Input, undecodable};
 pub use jpeg::JpegOnCuda;
-pub use metadata::{JpegCoding, Metadata};
-pub use options::DecodeOptions;
+use metadata::Metadata;
 pub use photo::Photo;
 pub use picture::Picture;
-pub use planes::read_frame;
-pub use source::Source;
-pub use yuv::{Layout, Matrix, Range};
-
-/// Lets files and bytes share one compiled copy of the decoders.
-trait Input: BufRead + Seek + Send {}
-
-impl<T: BufRead + Seek + Send> Input for T {}
-
-fn undecodable(format: impl Display, cause: impl ToString) -> Error {
-    let cause = cause.to_string();
-    Error::Decode(format!("cannot decode the {format} data: {}", cause.trim().trim_matches('"')))
-}
+pub use source::{Position, Source};
+pub use video::{Container, Plane, Video, transcode};
+pub use warning::Warning;
+pub use workspace::{DecodeOptions, Workspace};
+use yuv::{Layout, Matrix, Range};

@@ -1,46 +1,35 @@
 //! A decoded image.
 
 use std::fmt;
-use std::io;
-use std::path::Path;
 
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer};
 
-use super::{DecodeOptions, Decoder, Metadata, Source};
-use crate::types::{Error, Image, Result, Size, contain_panic};
-
-pub(super) const MORE_FRAMES: &str = "only the first of several frames or pages was searched; \
-                                      `haarscan detect --all-frames` searches each";
+use super::{DecodeOptions, Metadata, Warning};
+use crate::types::{Image, PixelFormat, Size};
 
 /// A file's pixels exactly as the `haarscan` command searches them: upright, at 8 bits a sample.
 #[derive(Clone)]
 pub struct Photo {
     /// Grey or RGB.
     pub(super) searched: DynamicImage,
+    /// Whether `searched` is just the luma of a file that has colours.
+    pub(super) lacks_colour: bool,
     /// Present when a picture is wanted and needs more than `searched` holds: colour or alpha.
     pub(super) picture: Option<DynamicImage>,
     pub(super) icc_profile: Option<Vec<u8>>,
     pub(super) metadata: Metadata,
     pub(super) warning: Option<String>,
+    pub(super) warnings: Vec<Warning>,
 }
 
 impl Photo {
-    /// Decodes a file in any [format](super::FileFormat) of still images. The content tells which.
-    /// An error names the file.
-    pub fn open(path: impl AsRef<Path>, options: DecodeOptions) -> Result<Self> {
-        let path = path.as_ref();
-        Decoder::new(options).decode(Source::file(path)).map_err(|error| naming(path, error))
-    }
-
-    /// Decodes the content of a file that [`Photo::open`] takes.
-    pub fn from_bytes(bytes: &[u8], options: DecodeOptions) -> Result<Self> {
-        contain_panic(|| Decoder::new(options).decode_bytes(bytes))
-    }
-
     /// The pixels to search.
     pub fn image(&self) -> Image<'_> {
-        (&self.searched).try_into().expect("decoders give 8 bits, and have checked the size")
+        let image = Image::try_from(&self.searched);
+        let mut image = image.expect("decoders give 8 bits, and have checked the size");
+        image.lacks_colour = self.lacks_colour;
+        image
     }
 
     /// The pixels to show, as a type of `image` 0.25. Without [`DecodeOptions::picture`], these are
@@ -54,19 +43,20 @@ impl Photo {
         self.icc_profile.as_deref()
     }
 
-    /// What else a copy should keep. It is whole only if [`DecodeOptions::picture`] was set.
-    pub fn metadata(&self) -> &Metadata {
-        &self.metadata
-    }
-
-    /// Says so if the file is cut short or damaged, and was decoded as far as it goes, or if it has
-    /// more frames or pages than this one.
+    /// Its [warnings](Photo::warnings) in words, as the command's record has them.
     pub fn warning(&self) -> Option<&str> {
         self.warning.as_deref()
     }
 
+    /// Whether the file is cut short or damaged, and was decoded as far as it goes, or has more
+    /// frames or pages than this one.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
     pub(super) fn new(searched: DynamicImage, picture: Option<DynamicImage>) -> Self {
-        Self { searched, picture, icc_profile: None, metadata: Metadata::default(), warning: None }
+        let (icc_profile, metadata, warning, warnings) = Default::default();
+        Self { searched, lacks_colour: false, picture, icc_profile, metadata, warning, warnings }
     }
 
     /// Of the samples that [`pixels`] takes. Only a picture keeps the alpha.
@@ -103,10 +93,9 @@ impl Photo {
     }
 
     /// With this warning after any other.
-    pub(super) fn warned(mut self, warning: Option<&str>) -> Self {
-        if let Some(new) = warning {
-            self.warning = Some(self.warning.map_or(new.to_owned(), |old| format!("{old}; {new}")));
-        }
+    pub(super) fn warned(mut self, warning: Option<Warning>) -> Self {
+        warning.iter().for_each(|warning| warning.append_to(&mut self.warning));
+        self.warnings.extend(warning);
         self
     }
 
@@ -121,25 +110,28 @@ impl Photo {
     }
 }
 
+/// A copy of pixels from elsewhere, to blur, crop or annotate.
+impl From<Image<'_>> for Photo {
+    fn from(image: Image) -> Self {
+        let (mut samples, channels) =
+            (image.rows().collect::<Vec<_>>().concat(), image.format().bytes_per_pixel());
+        if matches!(image.format(), PixelFormat::Bgr | PixelFormat::Bgra) {
+            samples.chunks_mut(channels).for_each(|pixel| pixel.swap(0, 2));
+        }
+        let options = DecodeOptions { picture: true, ..DecodeOptions::default() };
+        Self {
+            lacks_colour: image.lacks_colour,
+            ..Self::of_samples(image.size(), channels, samples, options)
+        }
+    }
+}
+
 impl fmt::Debug for Photo {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Photo")
             .field("image", &self.image())
             .field("warning", &self.warning)
             .finish_non_exhaustive()
-    }
-}
-
-/// The same kind of error, with `path` before its message.
-fn naming(path: &Path, error: Error) -> Error {
-    let named = |cause: &dyn fmt::Display| format!("{}: {cause}", path.display());
-    match error {
-        Error::Io(cause) => io::Error::new(cause.kind(), named(&cause)).into(),
-        Error::Decode(cause) => Error::Decode(named(&cause)),
-        Error::TooManyPixels(cause) => Error::TooManyPixels(named(&cause)),
-        Error::Image(cause) => Error::Image(named(&cause)),
-        Error::Internal(cause) => Error::Internal(named(&cause)),
-        other => other,
     }
 }
 

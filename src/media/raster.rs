@@ -1,11 +1,17 @@
-//! The formats that the `image` crate decodes, brought to 8 bits a sample.
+//! The formats that the `image` crate decodes, brought to 8 bits a sample, and writing PNM.
 
+use std::io::{self, Write};
+
+use image::codecs::pnm::{PnmEncoder, PnmSubtype, SampleEncoding};
 use image::{ImageDecoder, ImageFormat, ImageReader, Limits};
 
-use super::animation::Survey;
-use super::photo::{MORE_FRAMES, narrow};
-use super::{Decoder, FileFormat, Input, Photo, undecodable};
-use crate::types::{Result, Size};
+use super::animation::{FileInfo, Frames};
+use super::photo::narrow;
+use super::{
+    DecodeOptions, FileFormat, Input, Photo, Picture, Warning, Workspace, gif, png, undecodable,
+    webp,
+};
+use crate::types::{Error, Result, Size};
 
 /// The widest pixel: RGBA of 16 bits a sample.
 const MAX_BYTES_PER_PIXEL: u64 = 8;
@@ -14,32 +20,63 @@ pub fn decode(
     input: &mut dyn Input,
     format: ImageFormat,
     name: FileFormat,
-    decoder: &mut Decoder,
+    workspace: &mut Workspace,
 ) -> Result<Photo> {
     let mut reader = ImageReader::with_format(&mut *input, format);
-    reader.limits(limits(decoder.options.max_pixels));
+    reader.limits(limits(workspace.options.max_pixels));
     let photo =
-        read(reader.into_decoder().map_err(|cause| undecodable(name, cause))?, name, decoder)?;
-    let survey = Survey::of(input, name);
-    Ok(survey.complete(photo).warned(survey.is_animated.then_some(MORE_FRAMES)))
+        read(reader.into_decoder().map_err(|cause| undecodable(name, cause))?, name, workspace)?;
+    let info = inspect(input, name);
+    Ok(info.complete(photo).warned(info.is_animated.then_some(Warning::MoreFrames)))
 }
 
-fn read(mut file: impl ImageDecoder, name: FileFormat, decoder: &mut Decoder) -> Result<Photo> {
+/// The frames of an animation, or `None` for a still image.
+pub fn frames(
+    mut input: Box<dyn Input>,
+    format: FileFormat,
+    options: DecodeOptions,
+) -> Result<Option<Frames>> {
+    let info @ FileInfo { is_animated, .. } = inspect(&mut input, format);
+    input.rewind()?;
+    let frames = match format {
+        FileFormat::Gif if is_animated => gif::frames(input, options)?,
+        FileFormat::Png if is_animated => png::frames(input, options)?,
+        FileFormat::WebP if is_animated => webp::frames(input, options)?,
+        _ => return Ok(None),
+    };
+    Ok(Some(Box::new(frames.map(move |frame| Ok(info.complete(frame?))))))
+}
+
+/// Any fault is left for decoding to find.
+fn inspect(input: &mut dyn Input, format: FileFormat) -> FileInfo {
+    let info = input.rewind().ok().and_then(|()| match format {
+        FileFormat::Gif => gif::inspect(input),
+        FileFormat::Png => png::inspect(input),
+        FileFormat::WebP => webp::inspect(input),
+        _ => None,
+    });
+    info.unwrap_or_default()
+}
+
+fn read(mut file: impl ImageDecoder, name: FileFormat, workspace: &mut Workspace) -> Result<Photo> {
     let ((width, height), colour) = (file.dimensions(), file.color_type());
     let size = Size::new(width, height);
     // Twice the pixels: the codec works in a copy of its own, as does applying the orientation.
-    decoder.reserve(size, 2 * u64::from(colour.bytes_per_pixel()))?;
+    workspace.reserve(size, 2 * u64::from(colour.bytes_per_pixel()))?;
 
     // Broken metadata is no reason to refuse good pixels.
-    let icc_profile = file.icc_profile().unwrap_or_default().filter(|_| decoder.options.picture);
-    let mut samples = decoder.buffer(file.total_bytes() as usize, 0)?;
+    let icc_profile = file.icc_profile().unwrap_or_default().filter(|_| workspace.options.picture);
+    let mut samples = workspace.buffer(file.total_bytes() as usize, 0)?;
     file.read_image(&mut samples).map_err(|cause| undecodable(name, cause))?;
 
     let channels = colour.channel_count();
     if colour.bytes_per_pixel() > channels {
         narrow(&mut samples, |sample| [(u16::from_ne_bytes(sample) >> 8) as u8]);
     }
-    Ok(Photo { icc_profile, ..Photo::of_samples(size, channels.into(), samples, decoder.options) })
+    Ok(Photo {
+        icc_profile,
+        ..Photo::of_samples(size, channels.into(), samples, workspace.options)
+    })
 }
 
 /// The decoders' own cap on memory, raised to what the largest image allowed could need.
@@ -48,4 +85,24 @@ fn limits(max_pixels: u64) -> Limits {
     let needed = max_pixels.saturating_mul(2 * MAX_BYTES_PER_PIXEL);
     limits.max_alloc = limits.max_alloc.max(Some(needed));
     limits
+}
+
+/// Writes PGM or PPM, of a `picture` with no alpha. Left alone, the encoder writes PAM, which few
+/// programs read.
+pub fn write_pnm(picture: Picture, out: &mut impl Write) -> Result<()> {
+    let subtype = if picture.channels() == 1 { PnmSubtype::Graymap } else { PnmSubtype::Pixmap };
+    let encoder = PnmEncoder::new(out).with_subtype(subtype(SampleEncoding::Binary));
+    Ok(picture.pixels.write_with_encoder(encoder).map_err(io::Error::other)?)
+}
+
+/// Writes PBM, with each grey taken for black or white.
+pub fn write_pbm(mut picture: Picture, out: &mut impl Write) -> Result<()> {
+    if picture.channels() > 1 {
+        return Err(Error::Output(
+            "PBM holds only black and white, and the picture is in colour".into(),
+        ));
+    }
+    picture.samples_mut().iter_mut().for_each(|grey| *grey /= 128);
+    let encoder = PnmEncoder::new(out).with_subtype(PnmSubtype::Bitmap(SampleEncoding::Binary));
+    Ok(picture.pixels.write_with_encoder(encoder).map_err(io::Error::other)?)
 }

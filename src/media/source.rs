@@ -1,21 +1,21 @@
 //! Images that are still to be decoded.
 
-use std::fmt;
-use std::io::Read;
-use std::iter;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{BufReader, Cursor};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, iter};
 
-use super::frames::{self, SharedFile};
-use super::planes::Planes;
-use super::{DecodeOptions, FileFormat, Photo, Position, stream};
-use crate::types::{Error, Result, contain_panic};
+use super::yuv::Planes;
+use super::{FileFormat, Input, Photo, Warning};
+use crate::types::{Error, Result};
 
 /// One image that is still to be decoded, by a [`Decoder`](super::Decoder) or a
 /// [`Batch`](crate::Batch).
 pub struct Source {
     pub(super) content: Content,
     /// What its photo is to say of the file or stream that it is from.
-    pub(super) warning: Option<String>,
+    pub(super) warning: Option<Warning>,
 }
 
 pub(super) enum Content {
@@ -30,6 +30,34 @@ pub(super) enum Content {
     Planes(Planes),
     Pixels(Box<Photo>),
     Failed(Error),
+}
+
+/// A file that each of its pages opens for itself.
+#[derive(Clone)]
+pub enum SharedFile {
+    Path(Arc<Path>),
+    Bytes(Arc<[u8]>),
+}
+
+impl SharedFile {
+    pub(super) fn open(&self) -> Result<Box<dyn Input>> {
+        Ok(match self {
+            Self::Path(path) => Box::new(BufReader::new(File::open(path)?)),
+            Self::Bytes(bytes) => Box::new(Cursor::new(bytes.clone())),
+        })
+    }
+}
+
+/// Where an image is among the frames or pages of its file or stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Position {
+    /// Its number, from 0.
+    pub frame: u64,
+    /// In a video or an animation, the seconds from the start, to the microsecond.
+    pub time: Option<f64>,
+    /// Whether it is known to be the last. A stream's images never are.
+    pub is_last: bool,
 }
 
 pub type Positioned = Box<dyn Iterator<Item = (Option<Position>, Source)> + Send>;
@@ -54,29 +82,6 @@ impl Source {
         Self::new(Content::Failed(error.into()))
     }
 
-    /// Each frame of a video file, or else the file's one image, which has no position. With
-    /// [`DecodeOptions::all_frames`], also each frame of an animation and each page.
-    ///
-    /// Frames are read as they are asked for, and only for these `options`. Any video but Y4M takes
-    /// the `ffmpeg` on the PATH, which ends when the iterator is dropped. If the file is cut short,
-    /// the last frame has a [warning](Photo::warning).
-    pub fn frames(
-        path: impl Into<PathBuf>,
-        options: DecodeOptions,
-    ) -> impl Iterator<Item = (Option<Position>, Self)> + Send {
-        let path = path.into();
-        lazily(move || frames::of_file(&path, options))
-    }
-
-    /// The same for what `reader` holds: a Y4M video, one image, or several in a row. An error in
-    /// reading is the last source.
-    pub fn stream(
-        reader: impl Read + Send + 'static,
-        options: DecodeOptions,
-    ) -> impl Iterator<Item = (Option<Position>, Self)> + Send {
-        lazily(move || stream::images(reader, options))
-    }
-
     /// Whether it stands for an error in place of an image.
     pub fn has_failed(&self) -> bool {
         matches!(self.content, Content::Failed(_))
@@ -99,13 +104,6 @@ impl Source {
 
 pub fn only(source: Source) -> Positioned {
     Box::new(iter::once((None, source)))
-}
-
-fn lazily(
-    open: impl FnOnce() -> Result<Positioned> + Send,
-) -> impl Iterator<Item = (Option<Position>, Source)> + Send {
-    let opened = iter::once_with(move || contain_panic(open));
-    opened.flat_map(|opened| opened.unwrap_or_else(|error| only(Source::failed(error))))
 }
 
 impl fmt::Debug for Source {

@@ -1,134 +1,18 @@
-//! The models, a folder for each family, and what they must provide.
+//! The models, with a folder for each family.
 //!
 //! A [`Family`] reads files into a [`Model`]. That is [`Prepared`] once for a processor, and then
 //! searches any number of images, with the settings given in each call.
 
 mod common;
 mod haar;
+mod model;
 mod soft;
 mod yunet;
 
-use std::any::Any;
-use std::fmt::Debug;
-use std::panic::RefUnwindSafe;
-use std::sync::Arc;
-
-use crate::compute::cuda::Gpu;
-use crate::compute::{Frame, Processor};
-use crate::types::{Detection, Error, Result, Setting, Settings, Size, Summary};
-pub use common::storage::Document;
-use common::storage::Element;
+pub use common::storage::parse as parse_storage;
+pub use model::{Builtins, Family, FileContent, MaybeModel, Model, Prepared};
+use model::{has_no_opencl_kernels, runs_alone};
 
 /// A file is offered to each in turn. `haar` is last because it takes whatever OpenCV storage
 /// is left, so as to say what that lacks.
 pub static FAMILIES: &[&Family] = &[&yunet::FAMILY, &soft::FAMILY, &haar::FAMILY];
-
-pub struct Family {
-    pub read: fn(FileContent) -> MaybeModel,
-    pub cascades: Builtins,
-    /// Apart from the cascades, which programs list in order to convert them.
-    pub networks: Builtins,
-}
-
-/// The name and the file of each model that is built in.
-pub type Builtins = &'static [(&'static str, &'static [u8])];
-
-/// What a family makes of a file: `None` if it is another's, or else the model or its fault.
-pub type MaybeModel = Option<Result<Arc<dyn Model>>>;
-
-/// What a model's file holds.
-#[derive(Clone, Copy)]
-pub enum FileContent<'a> {
-    /// The whole file, without any gzip. Every family is offered this first.
-    Bytes(&'a [u8]),
-    /// The model's element, if the file is OpenCV storage.
-    Storage(Element<'a>),
-}
-
-/// A trained model that has passed its family's checks.
-pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
-    fn summary(&self) -> Summary;
-
-    /// Whether it looks at colour. If not, files are decoded to grey, which is faster.
-    fn needs_colour(&self) -> bool;
-
-    /// Whether `setting` applies to it. Both the library and the command go by this.
-    fn supports(&self, setting: Setting) -> bool;
-
-    /// Settings that find more at several times the cost, if it has any.
-    fn thorough_settings(&self) -> Option<Settings> {
-        None
-    }
-
-    /// Refuses values that it cannot run with, among the settings that it supports.
-    fn check(&self, settings: &Settings) -> Result<()>;
-
-    /// The most memory that the CPU takes to search an image of this size, besides its pixels.
-    fn working_bytes(&self, image: Size, settings: &Settings) -> u64;
-
-    /// A score that no detection falls under, if it has one.
-    fn lowest_score(&self) -> Option<f64> {
-        None
-    }
-
-    /// Whether every back end gives detections in the order that OpenCV does.
-    fn has_opencv_order(&self) -> bool {
-        false
-    }
-
-    /// The smallest window that it can try.
-    fn smallest_window(&self) -> Size {
-        self.summary().window
-    }
-
-    /// Prepares to search with this model and any `others`, in that order, on `processor`.
-    fn prepare(
-        self: Arc<Self>,
-        others: &[Arc<dyn Model>],
-        processor: &Processor,
-    ) -> Result<Box<dyn Prepared>>;
-
-    fn to_xml(&self) -> Result<String> {
-        Err(not_convertible(&self.summary()))
-    }
-
-    fn to_nvbin(&self) -> Result<Vec<u8>> {
-        Err(not_convertible(&self.summary()))
-    }
-}
-
-/// Models on one processor. Whatever it loads there, it keeps for later calls.
-///
-/// The settings of each call must have passed the models' [`Model::check`].
-pub trait Prepared: Send + Sync {
-    /// Loads the kernels and tables that the settings need, so that a failure shows before any
-    /// image.
-    fn load(&self, _settings: &Settings) -> Result<()> {
-        Ok(())
-    }
-
-    /// Detections in any order. `min_score` and `largest` are left to the caller.
-    fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>>;
-
-    /// The GPU that it would now like frames to be on, if it can search them there.
-    fn gpu(&self) -> Option<&Gpu> {
-        None
-    }
-
-    /// Does now, and waits for, what would otherwise start in the background in a long run.
-    fn warm_up(&self, _settings: &Settings) {}
-}
-
-fn not_convertible(model: &Summary) -> Error {
-    Error::Cascade(format!("a {} cannot be converted", model.kind.noun()))
-}
-
-/// The error for a model that was to share a detector with others, but cannot.
-fn runs_alone(model: &dyn Model) -> Error {
-    Error::Settings(format!("a {} runs alone", model.summary().kind.noun()))
-}
-
-fn has_no_opencl_kernels(model: &dyn Model) -> Error {
-    let noun = model.summary().kind.noun();
-    Error::Settings(format!("a {noun} has no OpenCL kernels; use the CPU or CUDA"))
-}

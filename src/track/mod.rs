@@ -1,6 +1,7 @@
-//! Keeping a face covered in the frames where it was missed.
+//! From the boxes in timed frames to what is covered in each, also where a face was missed.
+//! Nothing here knows of files or pixels.
 
-use crate::Rect;
+use crate::types::Rect;
 
 /// A box in the next frame with this share of the two boxes' union is the same face.
 const SAME_FACE_OVERLAP: f64 = 0.5;
@@ -55,7 +56,7 @@ pub fn held(frames: &[Sighting], hold: f64) -> Vec<Vec<Rect>> {
     covered
 }
 
-/// In microseconds.
+/// The time of each frame in microseconds, made to rise where the stated ones do not.
 fn rising_times(frames: &[Sighting]) -> Vec<i64> {
     let stated = |frame: &Sighting| (frame.seconds * 1e6).round() as i64;
     let steps = frames.windows(2).map(|pair| stated(&pair[1]) - stated(&pair[0]));

@@ -2,13 +2,16 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use super::{Point, Rect, Size};
+use serde::{Deserialize, Serialize};
+
+use super::{Error, Point, Rect, Result, Size};
 
 /// One object that was found.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Detection {
     /// Where it is. As in NCV, the integral pyramid's can overhang the image a little.
+    #[serde(flatten)]
     pub rect: Rect,
     /// The number of windows, or of a network's candidates, that it stands for.
     pub neighbors: u32,
@@ -23,7 +26,8 @@ pub struct Detection {
 
 /// Five points of a face, to a tenth of a pixel. Right and left are the person's own, so the right
 /// eye of an upright face is on the image's left. If the image cuts a face, points may lie outside.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "[[f32; 2]; 5]", into = "[[f32; 2]; 5]")]
 pub struct Landmarks {
     /// The middle of the right eye.
     pub right_eye: Point,
@@ -47,10 +51,35 @@ impl Landmarks {
     }
 }
 
+impl From<[[f32; 2]; 5]> for Landmarks {
+    fn from(points: [[f32; 2]; 5]) -> Self {
+        let [right_eye, left_eye, nose, mouth_right, mouth_left] =
+            points.map(|[x, y]| Point { x, y });
+        Self { right_eye, left_eye, nose, mouth_right, mouth_left }
+    }
+}
+
+impl From<Landmarks> for [[f32; 2]; 5] {
+    fn from(landmarks: Landmarks) -> Self {
+        landmarks.points().map(|Point { x, y }| [x, y])
+    }
+}
+
 impl Detection {
     /// One that stands for one window of the first cascade.
     pub fn new(rect: Rect, score: f64) -> Self {
         Self { rect, neighbors: 1, score, cascade: 0, landmarks: None }
+    }
+
+    /// The rectangles of `all`. Fails if one is wholly outside the `image`, as a box for another
+    /// image may be.
+    pub(crate) fn rects_in(all: &[Self], image: Size) -> Result<Vec<Rect>> {
+        let inside = |&Self { rect: rect @ Rect { x, y, .. }, .. }: &Self| {
+            let fault =
+                || Error::Image(format!("the box at {x}, {y} is outside its {image} image"));
+            rect.intersection(Rect::covering(image)).and(Some(rect)).ok_or_else(fault)
+        };
+        all.iter().map(inside).collect()
     }
 
     /// Cuts off what overhangs an image of this size. `false` if nothing is left.

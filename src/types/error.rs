@@ -1,6 +1,8 @@
 //! What can go wrong, sorted by whose input was at fault.
 
+use std::ops::RangeInclusive;
 use std::panic::{self, AssertUnwindSafe};
+use std::{fmt, io};
 
 /// Why a call failed. Each message is one line that gives the cause.
 #[derive(Debug, thiserror::Error)]
@@ -8,7 +10,7 @@ use std::panic::{self, AssertUnwindSafe};
 pub enum Error {
     /// A file could not be read, or the system refused memory or a thread.
     #[error(transparent)]
-    Io(#[from] std::io::Error),
+    Io(#[from] io::Error),
     /// A cascade is malformed, of a kind that cannot run, or does not fit the format asked for.
     #[error("{0}")]
     Cascade(String),
@@ -27,10 +29,63 @@ pub enum Error {
     /// An image's file declares more pixels than [`max_pixels`](crate::DecodeOptions::max_pixels).
     #[error("{0}")]
     TooManyPixels(String),
+    /// A record is malformed.
+    #[error("line {line}: {cause}")]
+    Record {
+        /// The number of the line in its file, from 1.
+        line: usize,
+        /// What is wrong there.
+        cause: String,
+    },
+    /// The file has just one image, or is no regular file.
+    #[error("it is not a video, and has no further frames or pages")]
+    NotAVideo,
+    /// A picture or a video cannot be written in the format, or to the path, that was asked for.
+    #[error("{0}")]
+    Output(String),
+    /// This program, `ffmpeg` or `ffprobe`, is not on the PATH.
+    #[error("reading video needs ffmpeg, but `{0}` is not on the PATH; install ffmpeg")]
+    MissingProgram(&'static str),
+    /// ffmpeg was stopped, or could not write a copy.
+    #[error("{0}")]
+    Ffmpeg(String),
+    /// A [`Stop`](crate::Stop) was requested.
+    #[error("the work was cancelled")]
+    Cancelled,
     /// A panic was caught while one image was being handled. It is a bug, and costs only that
     /// image.
     #[error("internal error: {0}")]
     Internal(String),
+}
+
+impl Error {
+    /// Refuses the `value` of a setting, which `subject` names, unless it is in `range`.
+    pub(crate) fn unless_within<T: PartialOrd + fmt::Display>(
+        subject: &str,
+        value: T,
+        range: RangeInclusive<T>,
+    ) -> Result<()> {
+        let (least, most) = (range.start(), range.end());
+        let fault =
+            || Self::Settings(format!("{subject} is {value}; it must be from {least} to {most}"));
+        range.contains(&value).then_some(()).ok_or_else(fault)
+    }
+
+    /// The same kind of error, with the file or the frame that it is about before its message.
+    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+        let named = |cause: &dyn fmt::Display| format!("{subject}: {cause}");
+        match self {
+            Self::Io(cause) => io::Error::new(cause.kind(), named(&cause)).into(),
+            Self::Cascade(cause) => Self::Cascade(named(&cause)),
+            Self::Image(cause) => Self::Image(named(&cause)),
+            Self::Decode(cause) => Self::Decode(named(&cause)),
+            Self::TooManyPixels(cause) => Self::TooManyPixels(named(&cause)),
+            Self::Output(cause) => Self::Output(named(&cause)),
+            Self::Ffmpeg(cause) => Self::Ffmpeg(named(&cause)),
+            Self::Internal(cause) => Self::Internal(named(&cause)),
+            other => other,
+        }
+    }
 }
 
 /// A result whose error is this crate's [`Error`].

@@ -2,8 +2,15 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
+use super::{Error, Result};
+
+/// No image is larger, and sums of such numbers fit in 32 bits.
+const MAX_COORDINATE: f64 = (1 << 26) as f64;
+
 /// A width and a height.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Size {
     /// The number of columns.
     pub width: u32,
@@ -35,7 +42,7 @@ impl fmt::Display for Size {
 }
 
 /// A position. As for a [`Rect`], the corners of pixels are at whole numbers.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Point {
     /// From the left edge.
     pub x: f32,
@@ -44,7 +51,7 @@ pub struct Point {
 }
 
 /// An upright rectangle.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Rect {
     /// The leftmost column.
     pub x: i32,
@@ -60,6 +67,25 @@ impl Rect {
     /// The rectangle of `width` by `height` whose top left pixel is (`x`, `y`).
     pub const fn new(x: i32, y: i32, width: u32, height: u32) -> Self {
         Self { x, y, width, height }
+    }
+
+    /// The least rectangle of whole pixels that holds a box of x, y, width and height, such as a
+    /// person or another detector gives. Fails if that is under a pixel, or beyond any image.
+    pub fn around([x, y, width, height]: [f64; 4]) -> Result<Self> {
+        let fault = if width < 1.0 || height < 1.0 {
+            "a box's width and height are in pixels, and must be at least 1"
+        } else if !([x, y, width, height].iter()).all(|number| number.abs() <= MAX_COORDINATE) {
+            "a box is larger or farther out than any image"
+        } else {
+            let side = |start: f64, length: f64| ((start + length).ceil() - start.floor()) as u32;
+            return Ok(Self::new(
+                x.floor() as i32,
+                y.floor() as i32,
+                side(x, width),
+                side(y, height),
+            ));
+        };
+        Err(Error::Settings(fault.to_owned()))
     }
 
     /// The whole of an image of this size.

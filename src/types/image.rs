@@ -1,12 +1,14 @@
-//! Pixels that the caller holds.
+//! Pixels that the caller holds, as bytes or as buffers of the `image` crate.
 
 use std::array::from_fn;
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Deref;
 
 use fearless_simd::{Level, dispatch};
+use image::{DynamicImage, ImageBuffer, Luma, LumaA, Rgb, Rgba};
 
-use super::{Error, Grey, Result, Size};
+use super::{Error, Result, Size};
 
 /// The longest side that leaves room for every coordinate of a rotated view in an `i32`.
 const MAX_SIDE: u32 = 1 << 28;
@@ -54,6 +56,8 @@ pub struct Image<'a> {
     stride: usize,
     /// Trimmed to end at the last pixel.
     bytes: &'a [u8],
+    /// Whether these are just the luma of a file that has colours.
+    pub(crate) lacks_colour: bool,
 }
 
 /// An image's pixels with nothing between rows, in the two formats that models read.
@@ -93,7 +97,7 @@ impl<'a> Image<'a> {
         if given != needed {
             return Err(Error::Image(format!("a {size} image takes {needed} bytes, not {given}")));
         }
-        Ok(Self { size, format, stride, bytes: pixels })
+        Ok(Self { size, format, stride, bytes: pixels, lacks_colour: false })
     }
 
     /// An image whose rows start `stride` bytes apart, such as a part of a larger one.
@@ -134,7 +138,7 @@ impl<'a> Image<'a> {
                 pixels.len()
             )));
         };
-        Ok(Self { size, format, stride, bytes })
+        Ok(Self { size, format, stride, bytes, lacks_colour: false })
     }
 
     /// The width and height.
@@ -238,4 +242,78 @@ impl fmt::Debug for Image<'_> {
 fn luma(rgb: [u8; 3]) -> u8 {
     let [red, green, blue] = rgb.map(u32::from);
     ((9798 * red + 19235 * green + 3735 * blue + 16384) >> 15) as u8
+}
+
+macro_rules! borrow_buffers {
+    ($($pixel:ident: $format:ident),*) => {$(
+        /// Fails only if the image is too large to search.
+        impl<'a, C: Deref<Target = [u8]>> TryFrom<&'a ImageBuffer<$pixel<u8>, C>> for Image<'a> {
+            type Error = Error;
+
+            fn try_from(buffer: &'a ImageBuffer<$pixel<u8>, C>) -> Result<Self> {
+                // The container may be longer than its pixels, which `Image::new` would refuse.
+                let stride = buffer.width() as usize * PixelFormat::$format.bytes_per_pixel();
+                Self::strided(buffer.width(), buffer.height(), PixelFormat::$format, stride, buffer)
+            }
+        }
+    )*};
+}
+borrow_buffers!(Luma: Grey, LumaA: GreyAlpha, Rgb: Rgb, Rgba: Rgba);
+
+/// Fails if its samples have more than 8 bits.
+impl<'a> TryFrom<&'a DynamicImage> for Image<'a> {
+    type Error = Error;
+
+    fn try_from(image: &'a DynamicImage) -> Result<Self> {
+        match image {
+            DynamicImage::ImageLuma8(buffer) => buffer.try_into(),
+            DynamicImage::ImageLumaA8(buffer) => buffer.try_into(),
+            DynamicImage::ImageRgb8(buffer) => buffer.try_into(),
+            DynamicImage::ImageRgba8(buffer) => buffer.try_into(),
+            _ => Err(Error::Image(format!(
+                "the pixels are {:?}; convert them to 8 bits a sample, as `to_rgb8` does",
+                image.color()
+            ))),
+        }
+    }
+}
+
+/// What Haar and LBP cascades scan.
+#[derive(Clone, Debug)]
+pub struct Grey<'a> {
+    pub size: Size,
+    pub pixels: Cow<'a, [u8]>,
+}
+
+impl Grey<'_> {
+    pub fn row(&self, y: u32) -> &[u8] {
+        let width = self.size.width as usize;
+        &self.pixels[y as usize * width..][..width]
+    }
+
+    #[inline]
+    pub fn pixel(&self, x: u32, y: u32) -> u8 {
+        self.pixels[y as usize * self.size.width as usize + x as usize]
+    }
+
+    /// OpenCV's `equalizeHist`.
+    pub fn equalized(self) -> Self {
+        let mut counts = [0usize; 256];
+        for &pixel in self.pixels.iter() {
+            counts[usize::from(pixel)] += 1;
+        }
+        let darkest = counts.iter().position(|&count| count > 0).unwrap_or(0);
+        let brighter = self.pixels.len() - counts[darkest];
+        if brighter == 0 {
+            return self;
+        }
+        let gain = 255.0 / brighter as f32;
+        let (mut table, mut so_far) = ([0u8; 256], 0);
+        for value in darkest + 1..256 {
+            so_far += counts[value];
+            table[value] = (so_far as f32 * gain).round_ties_even() as u8;
+        }
+        let pixels = self.pixels.iter().map(|&pixel| table[usize::from(pixel)]).collect();
+        Self { size: self.size, pixels }
+    }
 }

@@ -1,11 +1,20 @@
 //! How to search.
 
-use super::{Error, Mask, Rect, Result, Size};
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Error, Image, Rect, Result, Size};
 
 /// Gives 694 levels for each doubling of the window. Nearer to 1, a search would never end.
 const LEAST_SCALE_FACTOR: f64 = 1.001;
 
-/// How to search. Start from [`Settings::default`], which is OpenCV's, and change fields.
+/// How to search. Start from [`Settings::default`], which is OpenCV's, and change its fields
+/// or chain its setters.
+///
+/// ```
+/// let settings = haarscan::Settings::default().with_min_neighbors(5).with_mirror(true);
+/// assert_eq!(settings.min_neighbors, 5);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Settings {
@@ -64,7 +73,39 @@ impl Default for Settings {
     }
 }
 
+macro_rules! setters {
+    ($($setter:ident($type:ty): $($field:ident).+,)*) => {$(
+        #[doc = concat!("The same settings, with this `", stringify!($($field).+), "`.")]
+        #[must_use]
+        pub fn $setter(mut self, value: $type) -> Self {
+            self.$($field).+ = value.into();
+            self
+        }
+    )*};
+}
+
 impl Settings {
+    setters! {
+        with_scale_factor(f64): scale_factor,
+        with_min_neighbors(u32): min_neighbors,
+        with_min_size(Size): min_size,
+        with_max_size(Size): max_size,
+        with_equalize(bool): equalize,
+        with_min_score(f64): min_score,
+        with_largest(bool): largest,
+        with_regions(&[Rect]): regions,
+        with_mask(Mask): mask,
+        with_pyramid(Pyramid): pyramid,
+        with_mirror(bool): mirror,
+        with_rotations(&[f64]): rotations,
+        with_double(bool): double,
+        with_pool(bool): pool,
+        with_scales(u32): soft.scales,
+        with_recipe(ChannelRecipe): soft.recipe,
+        with_padding(u32): soft.padding,
+        with_suppress(bool): soft.suppress,
+    }
+
     /// More views, with which a Haar or LBP cascade finds more faces at several times the cost.
     /// Later releases may improve it. For any model, see
     /// [`Cascade::thorough_settings`](crate::Cascade::thorough_settings).
@@ -146,11 +187,92 @@ impl Default for SoftSettings {
 }
 
 /// A way to compute a soft cascade's channels. A model works only with the one it was trained on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum ChannelRecipe {
     /// Sobel gradients with signed orientation, as OpenCV's trainer made them.
     Sobel,
     /// Blurred pixels with unsigned orientation, as in Benenson et al. (2012).
     Blurred,
+}
+
+/// A field of [`Settings`] that applies to some kinds of model only. The other fields apply to
+/// all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Setting {
+    /// [`Settings::scale_factor`]
+    ScaleFactor,
+    /// [`Settings::min_neighbors`]
+    MinNeighbors,
+    /// [`Settings::equalize`]
+    Equalize,
+    /// [`Settings::pyramid`]
+    Pyramid,
+    /// [`Settings::mirror`]
+    Mirror,
+    /// [`Settings::rotations`]
+    Rotations,
+    /// [`Settings::pool`]
+    Pool,
+    /// [`SoftSettings::scales`]
+    Scales,
+    /// [`SoftSettings::recipe`]
+    Recipe,
+    /// [`SoftSettings::padding`]
+    Padding,
+    /// [`SoftSettings::suppress`]
+    Suppress,
+    /// [`Settings::double`]
+    Double,
+}
+
+/// The setting in words, as the subject of a sentence.
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::ScaleFactor => "the scale factor",
+            Self::MinNeighbors => "the minimum of neighbours",
+            Self::Equalize => "equalising",
+            Self::Pyramid => "the choice of pyramid",
+            Self::Mirror => "mirroring",
+            Self::Rotations => "rotating",
+            Self::Pool => "pooling",
+            Self::Scales => "the number of scales",
+            Self::Recipe => "the channel recipe",
+            Self::Padding => "padding",
+            Self::Suppress => "the choice of suppression",
+            Self::Double => "doubling",
+        })
+    }
+}
+
+/// A region of interest of any shape.
+#[derive(Clone)]
+pub struct Mask {
+    pub(crate) size: Size,
+    pub(crate) pixels: Arc<[u8]>,
+}
+
+impl Mask {
+    /// The pixels of `image` that are not black.
+    pub fn new(image: Image) -> Self {
+        let pixels = image.map_rgb(|[red, green, blue]| red | green | blue).into();
+        Self { size: image.size(), pixels }
+    }
+}
+
+impl PartialEq for Mask {
+    fn eq(&self, other: &Self) -> bool {
+        // Settings are compared for each image, nearly always with a clone of themselves.
+        self.size == other.size
+            && (Arc::ptr_eq(&self.pixels, &other.pixels) || self.pixels == other.pixels)
+    }
+}
+
+impl fmt::Debug for Mask {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Mask").field("size", &self.size).finish_non_exhaustive()
+    }
 }

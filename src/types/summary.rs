@@ -20,7 +20,7 @@ pub enum Kind {
 
 impl Kind {
     /// What such a model is called, as in "Haar cascade" or "neural network".
-    pub fn noun(self) -> String {
+    pub(crate) fn noun(self) -> String {
         format!("{self} {}", if self == Self::Neural { "network" } else { "cascade" })
     }
 }

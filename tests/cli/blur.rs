@@ -93,6 +93,7 @@ fn a_bad_line_stops_the_run_before_anything_is_written() {
         scratch.fails(2, "blur face.png -o out --boxes boxes", &format!("boxes: line 3: {cause}"));
         assert!(!scratch.path("out").exists());
     }
+    scratch.write("boxes", good);
     scratch.fails(2, "blur face.png -o out --boxes boxes --min-score 0.5", "cannot be used with");
     scratch.fails(2, "blur face.png -o out --boxes boxes --records boxes", "is an input");
 }
@@ -189,6 +190,8 @@ fn hidden_and_thumbnail_folders_are_left_out_unless_asked_for() {
     }
     scratch.fails(0, "blur in -o out", "3 hidden files or folders");
     assert_eq!(scratch.files("out"), ["a.png"]);
+    assert_eq!(scratch.fails(0, "detect in", "3 hidden files or folders").paths(), ["in/a.png"]);
+    assert_eq!(scratch.ok("detect in --hidden").paths().len(), 4);
     scratch.ok("blur in -o out --hidden");
     assert_eq!(scratch.files("out"), scratch.files("in"));
 }
@@ -225,7 +228,7 @@ fn a_face_that_is_drawn_in_alpha_is_hidden_too() {
     let (scratch, grey) = (Scratch::new(), face().into_luma8());
     let ink = image::RgbaImage::from_fn(110, 90, |x, y| image::Rgba([0, 0, 0, !grey[(x, y)][0]]));
     scratch.save("ink.png", &ink.into());
-    scratch.ok("detect ink.png --blur before.jpg");
+    scratch.ok("detect ink.png --annotate before.jpg");
     scratch.ok("blur ink.png -o after.jpg");
     assert_eq!(scratch.ok("detect before.jpg after.jpg -c yunet -l").text(), "before.jpg\n");
 }

@@ -28,7 +28,7 @@ fn ffmpeg_copies_keep_a_face_covered_while_it_cannot_be_seen() {
     assert!((0..30).all(|it| found[it]["detections"][0].is_null() == matches!(it, 8..=10 | 15..)));
 
     let [x, y, width, height] = rect(&found[0]["detections"][0]);
-    scratch.ok("detect b.mp4 --min-size 999 --blur f.png");
+    scratch.ok("detect b.mp4 --min-size 999 --annotate f.png");
     for frame in 0..30 {
         let face = scratch.picture(&format!("f-{frame:06}.png")).crop_imm(x, y, width, height);
         assert_eq!(face.pixels().all(|(.., pixel)| pixel[1] < 24), frame < 20, "frame {frame}");
@@ -66,7 +66,7 @@ fn ffmpeg_copies_keep_times_sound_rotation_and_colours_but_no_tags() {
     assert!(!ffprobe(&scratch, "out/a.mov", "format_tags").contains("48.8"));
     assert_eq!(scratch.ok("detect out/a.mov -c yunet -l").text(), "");
     let corners = ["a.mov", "out/a.mov"].map(|name| {
-        scratch.ok(&format!("detect {name} --min-size 999 --blur f.png"));
+        scratch.ok(&format!("detect {name} --min-size 999 --annotate f.png"));
         scratch.picture("f-000000.png").crop_imm(90, 0, 20, 90)
     });
     assert!(distance(&corners[0], &corners[1]) < 3.0);
@@ -134,4 +134,44 @@ fn ffmpeg_copies_appear_whole_or_not_at_all() {
     assert!(matches!(&records(&scratch.text("results"))[..], [only] if only["error"].is_string()));
     scratch.fails(0, "blur a.mp4 -o out", ".haarscan-kept");
     scratch.ok("blur a.mp4 -o out --style pixelate");
+}
+
+/// Puts a script in place of each of ffmpeg's programs, which notes its start and then runs `line`.
+/// Returns the PATH that finds them first.
+#[cfg(target_os = "linux")]
+fn wrap_ffmpeg(scratch: &Scratch, line: &str) -> String {
+    let path = std::env::var("PATH").unwrap();
+    for program in ["ffmpeg", "ffprobe"] {
+        let script = format!("#!/bin/sh\necho {program} >>started\nPATH='{path}'\n{line}\n");
+        scratch.write(&format!("bin/{program}"), script.replace("PROGRAM", program));
+        scratch.set_mode(&format!("bin/{program}"), 0o755);
+    }
+    format!("{}:{path}", scratch.path("bin").display())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_is_started_to_search_to_read_again_and_to_encode_and_ffprobe_once() {
+    let scratch = Scratch::new();
+    clip(&scratch, 6, "a.mp4");
+    let path = wrap_ffmpeg(&scratch, r#"exec PROGRAM "$@""#);
+    crate::run::Run::of(scratch.command("blur a.mp4 -o b.mp4").env("PATH", path)).succeeds();
+    assert_eq!(scratch.text("started"), "ffprobe\nffmpeg\nffmpeg\nffmpeg\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_encodes_while_the_progress_bar_moves() {
+    let scratch = Scratch::new();
+    clip(&scratch, 40, "a.mp4");
+    // The bar is drawn only so often, so the frames are made to come at the pace of playback.
+    let paced = r#"[ PROGRAM = ffmpeg ] && set -- -re "$@"; exec PROGRAM "$@""#;
+    let mut command = scratch.command("blur a.mp4 -o b.mp4");
+    command.env("PATH", wrap_ffmpeg(&scratch, paced));
+    let shown = crate::system::terminal_messages(command);
+    // There is a step for the file, and two for each frame, of which the copy takes the second.
+    let while_copying = (41..=80).filter(|step| shown.contains(&format!(" {step}/81 ")));
+    assert!(while_copying.count() >= 3, "{shown}");
 }

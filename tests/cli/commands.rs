@@ -62,3 +62,14 @@ fn help_manual_and_completions_know_the_options() {
         assert!(scratch.ok(command).text().contains("annotate"), "{command}");
     }
 }
+
+#[test]
+fn the_short_help_of_blur_and_crop_fits_a_screen_and_leaves_cascades_to_the_long() {
+    let scratch = Scratch::new();
+    for command in ["blur", "crop"] {
+        let [short, long] = ["-h", "--help"].map(|help| scratch.ok(&format!("{command} {help}")));
+        assert!(short.text().lines().count() <= 24, "{}", short.text());
+        assert!(short.text().contains("--boxes") && !short.text().contains("--min-neighbors"));
+        assert!(long.text().contains("--min-neighbors"));
+    }
+}

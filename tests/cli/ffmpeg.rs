@@ -56,7 +56,7 @@ fn ffmpeg_gives_each_real_frame_its_time_at_a_variable_rate() {
         assert!(records.iter().all(|it| it["detections"].as_array().unwrap().len() == 1));
     }
     let table = scratch.ok("detect a.mp4 -f csv");
-    assert!(table.text().contains(",error,time\n") && table.text().ends_with(",3.08\n"));
+    assert!(table.text().ends_with(",3.08,\n"));
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn ffmpeg_turns_a_phones_video_upright() {
     let scratch = Scratch::new();
     clip(&scratch, 1, "-vf transpose=cclock -qp 0 a.mov");
     turn_clockwise(&scratch, "a.mov");
-    scratch.ok("detect a.mov --min-size 999 --blur out.png");
+    scratch.ok("detect a.mov --min-size 999 --annotate out.png");
     assert!(distance(&scratch.picture("out-000000.png"), &face()) < 4.0);
 }
 
@@ -113,11 +113,11 @@ fn ffmpeg_frames_have_the_right_range_and_colour_matrix() {
                 ),
             );
         }
-        scratch.ok("detect green.mkv --blur out.png");
+        scratch.ok("detect green.mkv --annotate out.png");
         assert!(distance(&scratch.picture("out-000000.png"), &green) < 2.0, "{matrix} {format}");
         let found = scratch.detections("face.mkv");
         assert!(rect(&found[0]).iter().zip(rect(expected)).all(|(a, b)| a.abs_diff(b) <= 2));
-        assert_eq!(scratch.detections("face.mkv --blur out.png"), found);
+        assert_eq!(scratch.detections("face.mkv --annotate out.png"), found);
     }
     ffmpeg(&scratch, "-i face.png -c:v png rgb.mov");
     assert_eq!(&scratch.detections("rgb.mov")[0], expected);

@@ -23,7 +23,7 @@ fn what_is_transparent_never_shows() {
     scratch.write("a.png", fault("alpha-green.png"));
     for (command, output) in [
         ("blur a.png -o b.png", "b.png"),
-        ("detect a.png --blur b.png", "b.png"),
+        ("blur a.png -o b.png -c frontalface_alt2 --shape box", "b.png"),
         ("crop a.png -o .", "a.png-1.png"),
     ] {
         scratch.ok(command);
@@ -45,7 +45,7 @@ fn a_copy_is_compressed_about_as_much_as_its_input() {
     let lower = |name| scratch.picture(name).crop_imm(0, 304, 512, 208);
     scratch.ok("blur size-q75.jpg -o same.jpg --quick");
     assert!(distance(&lower("same.jpg"), &lower("size-q75.jpg")) < 0.5);
-    for command in ["blur size-q75.jpg --quick -o", "detect size-q75.jpg --blur"] {
+    for command in ["blur size-q75.jpg --quick -o", "detect size-q75.jpg --annotate"] {
         scratch.ok(&format!("{command} coarse.jpg --quality 20"));
         assert!(scratch.read("coarse.jpg").len() < scratch.read("same.jpg").len() / 2);
     }
@@ -54,7 +54,9 @@ fn a_copy_is_compressed_about_as_much_as_its_input() {
 #[test]
 fn resolution_and_gamma_are_kept() {
     let scratch = with_fault("meta-dpi.jpg");
-    for step in ["meta-dpi.jpg --blur a.tif", "a.tif --blur a.png", "a.png --blur a.jpg"] {
+    for step in
+        ["meta-dpi.jpg --annotate a.tif", "a.tif --annotate a.png", "a.png --annotate a.jpg"]
+    {
         scratch.ok(&format!("detect {step}"));
     }
     assert_eq!(scratch.read("a.jpg")[13..18], [1, 1, 44, 1, 44]);
@@ -112,10 +114,10 @@ fn inks_look_as_their_profile_prints_them() {
 fn what_others_could_not_read_is_refused() {
     let scratch = Scratch::new();
     scratch.save("wide.png", &DynamicImage::new_luma8(65_501, 1));
-    scratch.fails(1, "detect wide.png --blur out.jpg", "at most 65500");
-    scratch.fails(1, "detect face.png --blur out.pbm", "only black and white");
+    scratch.fails(1, "detect wide.png --annotate out.jpg", "at most 65500");
+    scratch.fails(1, "detect face.png --annotate out.pbm", "only black and white");
     scratch.save("grey.png", &face().grayscale());
-    scratch.ok("detect grey.png --blur out.pbm");
+    scratch.ok("blur grey.png -o out.pbm --quick");
     assert!(
         scratch.read("out.pbm").starts_with(b"P4")
             && scratch.picture("out.pbm").get_pixel(109, 0)[0] == 255

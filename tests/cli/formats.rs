@@ -33,10 +33,12 @@ fn csv_has_a_row_for_every_image() {
     let ([x, y, width, height], neighbors, score) =
         (rect(found), &found["neighbors"], &found["score"]);
     let expected = format!(
-        "path,frame,image_width,image_height,x,y,width,height,neighbors,score,cascade,warning,error\n\
-         face.png,,110,90,{x},{y},{width},{height},{neighbors},{score},,,\n\
-         blank.png,,40,30,,,,,,,,,\n\
-         empty.png,,,,,,,,,,,,the file is empty\n"
+        "path,frame,image_width,image_height,x,y,width,height,neighbors,score,cascade,warning,error,\
+         right_eye_x,right_eye_y,left_eye_x,left_eye_y,nose_x,nose_y,mouth_right_x,mouth_right_y,\
+         mouth_left_x,mouth_left_y,time,label\n\
+         face.png,,110,90,{x},{y},{width},{height},{neighbors},{score},,,,,,,,,,,,,,,\n\
+         blank.png,,40,30,,,,,,,,,,,,,,,,,,,,,\n\
+         empty.png,,,,,,,,,,,,the file is empty,,,,,,,,,,,,\n"
     );
     assert_eq!(scratch.run("detect face.png blank.png empty.png -f csv").text(), expected);
 }
@@ -63,7 +65,7 @@ fn several_cascades_are_told_apart_in_every_format() {
     let output = |more: &str| scratch.ok(&format!("detect {options} {more}"));
     assert_eq!(scratch.detections(options)[0]["cascade"], "frontalface_alt");
     assert!(output("-f text").text().ends_with(" frontalface_alt face.png\n"));
-    assert!(output("-f csv").text().ends_with(",frontalface_alt,,\n"));
+    assert!(output("-f csv").text().contains(",frontalface_alt,,"));
     assert_eq!(output("-f coco --yolo labels").json()["annotations"][0]["category_id"], 2);
     assert!(scratch.text("labels/face.txt").starts_with("1 0."));
 }

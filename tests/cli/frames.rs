@@ -37,7 +37,7 @@ fn each_frame_is_what_a_viewer_shows_at_its_time() {
     for extension in ["gif", "png", "webp"] {
         scratch.write("a", sample(&format!("three-frames.{extension}")));
         scratch.fails(0, "detect a", "--all-frames");
-        let records = scratch.ok("detect a --all-frames --blur out.png").records();
+        let records = scratch.ok("detect a --all-frames --annotate out.png").records();
         assert_eq!(column(&records, "time"), json!([0.0, 0.1, 0.35]), "{extension}");
         let [_, second, third] =
             [0, 1, 2].map(|it| scratch.picture(&format!("out-00000{it}.png")).into_rgb8());

@@ -7,7 +7,7 @@ use crate::{run::Run, system::OnSystem};
 #[test]
 fn a_name_that_promises_another_format_is_worth_a_warning() {
     let scratch = Scratch::new();
-    scratch.fails(0, "detect face.png --blur out.mp4", "out.mp4 will be a directory");
+    scratch.fails(0, "detect face.png --annotate out.mp4", "out.mp4 will be a directory");
     scratch.fails(0, "detect face.png -o x.csv", "say -f csv");
     assert_eq!(scratch.read("x.csv"), scratch.ok("detect face.png").stdout);
     scratch.ok("detect face.png -o x.csv -f jsonl");

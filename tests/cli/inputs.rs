@@ -135,11 +135,14 @@ fn a_name_that_is_not_utf8_survives() {
 
 #[test]
 fn a_piped_list_is_answered_line_by_line_with_outputs_too() {
-    for (option, output) in
-        [("annotate", "png"), ("blur", "png"), ("crop", "png-1.png"), ("yolo", "txt")]
-    {
+    for (command, output) in [
+        ("detect --annotate", "png"),
+        ("blur --quick --records - -o", "png"),
+        ("detect --crop", "png-1.png"),
+        ("detect --yolo", "txt"),
+    ] {
         let scratch = Scratch::new();
-        let mut run = scratch.start(&format!("detect --files-from - --{option} out"));
+        let mut run = scratch.start(&format!("{command} out --files-from -"));
         for name in ["a", "b"] {
             scratch.save(&format!("{name}.png"), &face());
             assert!(run.ask(&format!("{name}.png")).contains("detections"));

@@ -21,12 +21,12 @@ fn with_photos() -> Scratch {
 fn arguments_in_the_order_of_cp_cost_no_original() {
     let scratch = with_photos();
     let originals = scratch.tree("photos");
-    scratch.ok("detect photos --blur blurred");
-    let run = scratch.fails(0, "detect --blur photos blurred", "replaced 2 files");
+    scratch.ok("detect photos --annotate blurred");
+    let run = scratch.fails(0, "detect --annotate photos blurred", "replaced 2 files");
     assert!(run.stderr.contains(".haarscan-kept") && run.stderr.lines().count() == 1);
     let kept = scratch.tree("photos/.haarscan-kept");
     assert!(kept.keys().eq(["a.jpg.~1~", "b.jpg.~1~"]) && kept.values().eq(originals.values()));
-    scratch.ok("detect --blur photos blurred --blur-margin 1");
+    scratch.ok("detect --annotate photos blurred --quality 50");
     assert!(scratch.tree("photos/.haarscan-kept") == kept);
     assert_eq!(scratch.ok("detect photos").paths(), ["photos/a.jpg", "photos/b.jpg"]);
 }
@@ -34,9 +34,9 @@ fn arguments_in_the_order_of_cp_cost_no_original() {
 #[test]
 fn an_original_is_kept_however_an_output_comes_to_have_its_name() {
     for (arguments, directory) in [
-        ("--blur photos/a.jpg photos/b.jpg", "photos"),
-        ("photos/2024 --blur photos", "photos"),
-        ("photos/2024 --blur .", "."),
+        ("--annotate photos/a.jpg photos/b.jpg", "photos"),
+        ("photos/2024 --annotate photos", "photos"),
+        ("photos/2024 --annotate .", "."),
         ("photos --annotate photos/2024", "photos/2024"),
     ] {
         let scratch = with_photos();
@@ -77,7 +77,7 @@ fn an_edit_is_known_by_content_even_if_size_and_time_stay() {
 #[test]
 fn a_read_only_output_and_a_link_are_kept() {
     let scratch = with_photos();
-    scratch.ok("detect photos --blur out");
+    scratch.ok("blur photos -o out --quick");
     let (protected, linked) = (scratch.read("out/a.jpg"), scratch.read("face.png"));
     scratch.set_mode("out/a.jpg", 0o444);
     scratch.remove("out/b.jpg");
@@ -98,9 +98,9 @@ fn its_own_outputs_of_every_format_are_replaced_with_no_copy() {
     for (extension, format) in
         ["bmp", "gif", "jpg", "png", "ppm", "tif", "webp"].iter().zip(formats)
     {
-        for (option, neighbours) in [("blur", 0), ("annotate", 3)] {
+        for neighbours in [0, 3] {
             scratch.ok(&format!(
-                "detect face.png --{option} out/a.{extension} --yolo out --crop out \
+                "detect face.png --annotate out/a.{extension} --yolo out --crop out \
                  -o out/results -f {format} --min-neighbors {neighbours}"
             ));
         }
@@ -125,7 +125,7 @@ fn overwrite_keeps_none() {
     let scratch = with_photos();
     scratch.write("out/a.jpg", "an original");
     scratch.write("out/results", "notes");
-    scratch.ok("detect photos --blur out -o out/results --overwrite");
+    scratch.ok("detect photos --annotate out -o out/results --overwrite");
     assert_eq!(scratch.files("out"), ["a.jpg", "b.jpg", "results"]);
     assert_eq!(scratch.picture("out/a.jpg").width(), 110);
 }
@@ -135,7 +135,7 @@ fn a_file_that_cannot_be_kept_stays() {
     let scratch = with_photos();
     scratch.write("out/a.jpg", "an original");
     scratch.write("out/.haarscan-kept", "no directory");
-    scratch.fails(1, "detect photos --blur out", "cannot be kept");
+    scratch.fails(1, "detect photos --annotate out", "cannot be kept");
     assert_eq!(scratch.text("out/a.jpg"), "an original");
 }
 
@@ -147,11 +147,11 @@ fn a_file_system_without_extended_attributes_changes_nothing() {
         let mut command = scratch.command(&format!("detect photos -o out/results {option}"));
         Run::of(command.refusing(&[libc::SYS_fsetxattr], libc::EOPNOTSUPP))
     };
-    run("--blur out").succeeds();
+    run("--annotate out").succeeds();
     run("--annotate out -f csv").succeeds();
     assert_eq!(scratch.files("out/.haarscan-marks").len(), 3);
     scratch.write("out/a.jpg", "retouched");
-    run("--blur out").ends_with(0, "replaced 1 file ");
+    run("--annotate out").ends_with(0, "replaced 1 file ");
     assert!(scratch.tree("out/.haarscan-kept").values().eq([b"retouched"]));
 }
 
@@ -160,7 +160,7 @@ fn the_file_on_standard_input_is_an_input_too() {
     let scratch = with_photos();
     scratch.write("list", "face.png\n");
     for (arguments, file, code) in [
-        ("detect - --blur photos/a.jpg", "photos/a.jpg", 1),
+        ("detect - --annotate photos/a.jpg", "photos/a.jpg", 1),
         ("detect --files-from - -o list", "list", 2),
     ] {
         let (before, stdin) = (scratch.read(file), File::open(scratch.path(file)).unwrap());
@@ -174,13 +174,15 @@ fn the_file_on_standard_input_is_an_input_too() {
 fn two_names_for_one_place_collide() {
     let scratch = with_photos();
     scratch.link("link", "out");
-    scratch.fails(2, "detect photos --blur out --annotate link", "lead to one place");
+    scratch.save("in/a.jpg", &face());
+    scratch.save("in/a.jpg-1.jpg", &face());
+    scratch.fails(1, "detect in --annotate link --crop out", "is already an output of in/a.jpg");
 
     scratch.save("in/x/a.jpg", &face());
     scratch.save("in/y/a.jpg", &face());
     fs::create_dir_all(scratch.path("out/x")).unwrap();
     scratch.link("out/y", "x");
-    scratch.fails(1, "detect in --blur out", "out/y/a.jpg is already an output of in/x/a.jpg");
+    scratch.fails(1, "detect in --annotate out", "out/y/a.jpg is already an output of in/x/a.jpg");
 }
 
 #[cfg(target_os = "linux")]
@@ -188,10 +190,14 @@ fn two_names_for_one_place_collide() {
 fn where_case_is_ignored_names_that_differ_in_case_collide() {
     let scratch = with_photos();
     scratch.save("photos/A.jpg", &face());
-    scratch.ok("detect photos --blur out");
+    scratch.ok("detect photos --annotate out");
     // This is how such a directory looks to the file that haarscan tries it with.
     scratch.link("out/.HAARSCAN-CASE.TMP", ".haarscan-case.tmp");
-    scratch.fails(1, "detect photos --blur out", "out/a.jpg is already an output of photos/A.jpg");
+    scratch.fails(
+        1,
+        "detect photos --annotate out",
+        "out/a.jpg is already an output of photos/A.jpg",
+    );
 }
 
 #[test]
@@ -210,9 +216,8 @@ fn crops_among_the_inputs_shift_no_shard() {
 fn shards_that_share_a_directory_know_each_others_files() {
     let scratch = Scratch::new();
     (0..60).for_each(|number| scratch.write(&format!("in/{number}.png"), scratch.read("face.png")));
-    for (option, count) in [("blur", 3), ("annotate", 4)] {
-        let start =
-            |shard| scratch.start(&format!("detect in --{option} out --shard {shard}/{count}"));
+    for (command, count) in [("blur --quick -o", 3), ("detect --annotate", 4)] {
+        let start = |shard| scratch.start(&format!("{command} out in --shard {shard}/{count}"));
         let shards: Vec<_> = (1..=count).map(start).collect();
         shards.into_iter().for_each(|shard| _ = shard.finish().succeeds());
     }
@@ -223,7 +228,7 @@ fn shards_that_share_a_directory_know_each_others_files() {
 #[test]
 fn an_output_is_no_more_readable_than_its_input() {
     let scratch = with_photos();
-    let arguments = "detect photos --blur out --crop out --yolo out";
+    let arguments = "detect photos --annotate out --crop out --yolo out";
     scratch.ok(arguments);
     let usual = scratch.mode("out/b.jpg");
     scratch.set_mode("photos/a.jpg", 0o600);
@@ -235,6 +240,6 @@ fn an_output_is_no_more_readable_than_its_input() {
     assert_eq!([scratch.mode("out/b.jpg"), usual], [scratch.mode("photos/b.jpg"); 2]);
 
     let stdin = File::open(scratch.path("photos/a.jpg")).unwrap();
-    Run::of(scratch.command("detect - --blur piped.jpg").stdin(stdin)).succeeds();
+    Run::of(scratch.command("detect - --annotate piped.jpg").stdin(stdin)).succeeds();
     assert_eq!(scratch.mode("piped.jpg"), 0o600);
 }

@@ -97,7 +97,7 @@ fn meddle(scratch: &Scratch, dice: &mut Dice, edits: &mut Vec<Vec<u8>>) {
 #[test]
 fn kills_and_edits_end_in_the_tree_of_one_clean_run_and_the_kept_copies() {
     let detect = |place| {
-        format!("detect in --blur {place} --crop {place} --yolo {place} -j 3 -o {place}.jsonl")
+        format!("detect in --annotate {place} --crop {place} --yolo {place} -j 3 -o {place}.jsonl")
     };
     for seed in 1..=3 {
         let (scratch, mut dice) = (Scratch::new(), Dice::new(seed));

@@ -85,7 +85,7 @@ fn of_runs_that_start_together_each_writes_or_is_told_of_the_other() {
 #[test]
 fn an_output_that_has_not_reached_the_disk_gets_no_good_record() {
     let scratch = Scratch::new();
-    let mut command = scratch.command("detect face.png --blur out");
+    let mut command = scratch.command("detect face.png --annotate out");
     let run = Run::of(command.refusing(&[libc::SYS_fdatasync], libc::EIO));
     assert!(run.ends_with(1, "cannot write out/face.png").records()[0]["error"].is_string());
     assert_eq!(scratch.files("out"), [""; 0]);

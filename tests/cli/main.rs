@@ -18,6 +18,7 @@ mod inputs;
 mod keeping;
 mod kills;
 mod labels;
+mod library;
 #[cfg(target_os = "linux")]
 mod locking;
 #[cfg(target_os = "linux")]

@@ -92,19 +92,3 @@ fn a_run_resumes_only_with_the_same_copies() {
     assert_eq!(scratch.read("results"), scratch.ok("detect face.png blank.png -c yunet").stdout);
     scratch.fails(2, "detect face.png -c yunet -o results --resume --double", "--double was false");
 }
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_person_who_blurs_or_crops_with_the_default_is_told_of_the_network() {
-    let scratch = Scratch::new();
-    let tips = |options: &str| {
-        let command = scratch.command(&format!("detect face.png {options}"));
-        crate::system::terminal_messages(command).matches("-c yunet").count()
-    };
-    assert_eq!(["--blur a", "--crop b", "--blur a --crop b"].map(tips), [1; 3]);
-    assert_eq!(
-        ["--annotate c", "--blur a -q", "--blur d -c eye", "--blur e -c yunet"].map(tips),
-        [0; 4]
-    );
-    scratch.ok("detect face.png --blur f");
-}

@@ -147,7 +147,8 @@ fn what_cannot_start_leaves_earlier_results_alone() {
         ("--files-from missing.txt", "missing.txt: "),
         ("--files-from results", "the output is an input"),
         ("blank.png --annotate one.jpg", "name a directory"),
-        ("--annotate out --blur out/", "different paths"),
+        ("--blur out", "unexpected argument"),
+        ("--crop out --crop-margin 5", "from 0 to 4"),
         ("--annotate out.avif", "does not write"),
         ("- -", "only once"),
     ] {

@@ -32,7 +32,7 @@ fn originals_in_the_directory_for_pictures_are_not_searched() {
     scratch.save("in/best/b.png", &blank());
     for _ in 0..2 {
         let run =
-            scratch.fails(0, "detect in --blur in/best", "1 image that haarscan did not write");
+            scratch.fails(0, "detect in --annotate in/best", "1 image that haarscan did not write");
         assert!(run.stderr.contains("b.png") && run.paths() == ["in/a.png"]);
     }
 }

@@ -26,7 +26,8 @@ fn blurring_hides_a_face_of_any_size() {
     for (scale, limit) in [(1, ""), (8, " --min-size 200")] {
         let photo = face().resize(110 * scale, 90 * scale, image::imageops::Triangle);
         scratch.save("photo.png", &photo);
-        assert_eq!(scratch.detections(&format!("photo.png --blur out.png{limit}")).len(), 1);
+        assert_eq!(scratch.detections(&format!("photo.png{limit}")).len(), 1);
+        scratch.ok(&format!("blur photo.png -o out.png -c frontalface_alt2 --shape box{limit}"));
         assert_eq!(scratch.detections(&format!("out.png{limit}")).len(), 0);
         let corner = |it: &DynamicImage| it.crop_imm(85 * scale, 0, 25 * scale, 90 * scale);
         assert!(corner(&scratch.picture("out.png")) == corner(&photo));
@@ -73,7 +74,7 @@ fn pictures_are_upright_with_the_profile_and_no_exif() {
     encoder.set_icc_profile(profile.clone()).unwrap();
     face().rotate270().write_with_encoder(encoder).unwrap();
     scratch.write("phone.jpg", jpeg);
-    scratch.ok("detect phone.jpg --blur out.jpg");
+    scratch.ok("blur phone.jpg -o out.jpg --quick");
     let mut written = JpegDecoder::new(std::io::Cursor::new(scratch.read("out.jpg"))).unwrap();
     assert_eq!(written.dimensions(), (110, 90));
     assert_eq!(written.icc_profile().unwrap(), Some(profile));
@@ -87,7 +88,7 @@ fn every_kind_of_pixel_can_be_written_in_every_format() {
     for kind in kinds {
         scratch.save("in.png", &kind);
         for extension in ["bmp", "gif", "jpg", "png", "ppm", "tif", "webp"] {
-            scratch.ok(&format!("detect in.png --blur out.{extension}"));
+            scratch.ok(&format!("blur in.png -o out.{extension} --quick"));
             assert_eq!(scratch.picture(&format!("out.{extension}")).dimensions(), (110, 90));
         }
     }
@@ -123,9 +124,12 @@ fn inputs_are_never_overwritten() {
     for name in ["in/x.png", "in/x.png-1.png"] {
         scratch.save(name, &face());
     }
-    for options in
-        ["in --annotate in", "in --blur ./in/../in", "in --crop in", "in/x.png --blur in/x.png"]
-    {
+    for options in [
+        "in --annotate in",
+        "in --annotate ./in/../in",
+        "in --crop in",
+        "in/x.png --annotate in/x.png",
+    ] {
         scratch.fails(1, &format!("detect {options}"), "is an input");
         assert!(
             scratch.picture("in/x.png") == face() && scratch.picture("in/x.png-1.png") == face()

@@ -71,7 +71,6 @@ fn a_setting_that_the_file_lacks_was_at_its_default() {
         store_without(option);
         scratch.ok(arguments);
     }
-    store_without("yolo");
     scratch.fails(2, &format!("{arguments} --yolo out"), r#"--yolo was null and is now "out""#);
 }
 
@@ -80,14 +79,18 @@ fn the_records_of_release_1_0_are_trusted() {
     let scratch = Scratch::new();
     // A search would find the face, so this record can only have been kept.
     let record = "{\"path\":\"face.png\",\"width\":110,\"height\":90,\"detections\":[]}\n";
-    scratch.write("results", record);
-    scratch.write("results.resume", include_str!("../data/release-1.0.resume"));
-    for _ in 0..2 {
-        scratch.ok("detect face.png blank.png -o results --resume");
-        assert_eq!(
-            scratch.text("results"),
-            [record, scratch.ok("detect blank.png").text()].concat()
-        );
+    let plain = include_str!("../data/release-1.0.resume");
+    // That release's `detect` could also blur.
+    for settings in [plain, &plain.replace(r#""blur":null"#, r#""blur":"public""#)] {
+        scratch.write("results", record);
+        scratch.write("results.resume", settings);
+        for _ in 0..2 {
+            scratch.ok("detect face.png blank.png -o results --resume");
+            assert_eq!(
+                scratch.text("results"),
+                [record, scratch.ok("detect blank.png").text()].concat()
+            );
+        }
     }
 }
 

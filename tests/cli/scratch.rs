@@ -104,7 +104,7 @@ impl Scratch {
     /// The pixels as haarscan reads them: a picture in which nothing was found to blur.
     #[track_caller]
     pub fn pixels(&self, name: &str) -> DynamicImage {
-        self.ok(&format!("detect {name} --min-size 99999 --blur pixels.png"));
+        self.ok(&format!("blur {name} -o pixels.png -c frontalface_alt2 --min-size 99999"));
         self.picture("pixels.png")
     }
 

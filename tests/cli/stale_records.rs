@@ -36,7 +36,7 @@ fn a_photo_is_known_to_have_changed_even_if_its_size_and_time_stay() {
 #[test]
 fn deleted_outputs_are_made_again() {
     let scratch = Scratch::new();
-    let arguments = "detect face.png blank.png -o results --resume --blur out --crop out --yolo out --min-neighbors 0";
+    let arguments = "detect face.png blank.png -o results --resume --annotate out --crop out --yolo out --min-neighbors 0";
     scratch.ok(arguments);
     let (outputs, results) = (scratch.tree("out"), scratch.text("results"));
     for name in ["face.png", "face.png-2.png", "blank.txt"] {
@@ -50,7 +50,7 @@ fn deleted_outputs_are_made_again() {
 #[test]
 fn the_draft_of_an_output_that_exists_is_cleared() {
     let scratch = Scratch::new();
-    let arguments = "detect face.png -o results --resume --blur out --crop out --yolo out";
+    let arguments = "detect face.png -o results --resume --annotate out --crop out --yolo out";
     scratch.ok(arguments);
     let (outputs, results) = (scratch.tree("out"), scratch.text("results"));
     for name in ["face.png", "face.png-1.png", "face.txt"] {
@@ -66,7 +66,7 @@ fn the_outputs_of_earlier_inputs_stay_theirs() {
     let scratch = Scratch::new();
     scratch.save("a/1.png", &face());
     scratch.save("b/1.png", &blank());
-    let resume = |input| format!("detect {input} -o results --resume --blur out --yolo out");
+    let resume = |input| format!("detect {input} -o results --resume --annotate out --yolo out");
     scratch.ok(&resume("a"));
     let outputs = scratch.tree("out");
     scratch.fails(1, &resume("b"), "1.png is already an output of a");

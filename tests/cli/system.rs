@@ -87,10 +87,11 @@ pub fn terminal_messages(mut command: Command) -> String {
         assert_eq!(libc::openpty(&mut screen, &mut terminal, null_mut(), null(), null()), 0);
         (File::from_raw_fd(screen), File::from_raw_fd(terminal))
     };
-    assert!(command.stderr(terminal).output().unwrap().status.success());
+    let mut child = command.stderr(terminal).env("TERM", "xterm").spawn().unwrap();
     drop(command);
     let mut shown = Vec::new();
     // Linux ends the text with an error, once the terminal is closed.
     screen.read_to_end(&mut shown).ok();
+    assert!(child.wait().unwrap().success());
     String::from_utf8(shown).unwrap()
 }

@@ -72,7 +72,7 @@ fn a_shorter_video_leaves_none_of_the_earlier_frames() {
     let (scratch, grey) = (Scratch::new(), face().grayscale());
     let run = |frames| {
         let stream = stream("420", &vec![grey.as_bytes(); frames], |it| vec![it]);
-        scratch.pipe(stream, "detect - --blur out --crop out --yolo out").succeeds();
+        scratch.pipe(stream, "detect - --annotate out --crop out --yolo out").succeeds();
         scratch.files("out")
     };
     scratch.write("out/stdin-202412.jpg", "somebody's own");

@@ -1,7 +1,6 @@
 //! Other settings on one prepared detector, and which settings apply.
 
 use std::slice;
-use std::sync::Mutex;
 
 use haarscan::{
     Cascade, ChannelRecipe, Detector, Device, Error, Image, Mask, Pyramid, Rect, Setting, Settings,
@@ -86,49 +85,26 @@ fn other_settings_are_checked() {
     assert!(refusal(lbp, |it| it.pyramid = Pyramid::Integral { pixel_step: 1 }).contains("LBP"));
 }
 
-struct Warnings(Mutex<Vec<String>>);
-
-impl log::Log for Warnings {
-    fn enabled(&self, _: &log::Metadata) -> bool {
-        true
-    }
-
-    fn log(&self, record: &log::Record) {
-        self.0.lock().unwrap().push(record.args().to_string());
-    }
-
-    fn flush(&self) {}
-}
-
 #[test]
-fn a_setting_that_does_not_apply_is_never_passed_over_in_silence() {
-    static WARNINGS: Warnings = Warnings(Mutex::new(Vec::new()));
-    log::set_logger(&WARNINGS).unwrap();
-    log::set_max_level(log::LevelFilter::Warn);
-
+fn a_setting_that_does_not_apply_is_refused() {
     let (faces, soft) = (faces(), soft());
-    let mut refused_at_once = Vec::new();
     for (setting, change) in PARTICULAR {
         assert_ne!(faces.supports(setting), soft.supports(setting), "{setting}");
         let cascade = if faces.supports(setting) { &soft } else { &faces };
         let message = format!("{setting} does not apply to {} cascades", cascade.summary().kind);
         let refused = detector(cascade.clone()).with_settings(&changed(change));
         assert_eq!(refused.unwrap_err().to_string(), message);
-
-        match Detector::new(slice::from_ref(cascade), &changed(change), Device::Cpu) {
-            Ok(warned) => {
-                assert_eq!(WARNINGS.0.lock().unwrap().pop(), Some(message));
-                warned.with_settings(warned.settings()).unwrap();
-                warned.with_settings(&Settings::default()).unwrap();
-            }
-            Err(_) => refused_at_once.push(setting),
-        }
+        let refused = Detector::new(slice::from_ref(cascade), &changed(change), Device::Cpu);
+        assert_eq!(refused.unwrap_err().to_string(), message);
     }
-    // `Detector::new` refuses just what it did in release 1.0.
-    assert_eq!(
-        refused_at_once,
-        [Setting::Equalize, Setting::Pyramid, Setting::Mirror, Setting::Rotations]
-    );
+}
+
+#[test]
+fn setters_change_their_own_fields() {
+    let set = Settings::default().with_min_score(0.5).with_rotations(&[10.0]).with_padding(8);
+    let expected =
+        changed(|it| (it.min_score, it.rotations, it.soft.padding) = (Some(0.5), vec![10.0], 8));
+    assert_eq!(set, expected);
 }
 
 #[test]
@@ -164,15 +140,13 @@ fn threads_of_a_detectors_own_change_no_result() {
 }
 
 #[test]
-fn a_cancel_flag_ends_only_the_searches_that_were_given_it() {
-    use std::sync::atomic::{AtomicBool, Ordering};
-
-    let (photo, flag) = (portrait(), std::sync::Arc::new(AtomicBool::new(false)));
+fn a_stop_ends_only_the_searches_that_were_given_it() {
+    let (photo, stop) = (portrait(), haarscan::Stop::default());
     let (image, plain) = (Image::try_from(&photo).unwrap(), detector(faces()));
-    let cancellable = plain.with_cancel_flag(&flag);
-    assert_eq!(cancellable.detect(image).unwrap().len(), 1);
-    flag.store(true, Ordering::Relaxed);
-    let outcome = cancellable.detect(image);
-    assert!(matches!(outcome, Err(Error::Io(it)) if it.kind() == std::io::ErrorKind::Interrupted));
+    let stoppable = plain.with_stop(&stop);
+    assert_eq!(stoppable.detect(image).unwrap().len(), 1);
+    stop.request();
+    assert!(matches!(stoppable.detect(image), Err(Error::Cancelled)));
+    assert!(haarscan::Batch::new(&stoppable).stop.is_requested());
     assert_eq!(plain.detect(image).unwrap().len(), 1);
 }

@@ -1,6 +1,8 @@
 //! The small types that every call shares.
 
-use haarscan::Rect;
+use std::io::ErrorKind;
+
+use haarscan::{Detector, Error, FileFormat, Findings, Record, Rect, Video, Warning};
 
 use crate::samples::{ASTRONAUT, detector, faces};
 
@@ -26,4 +28,39 @@ fn debug_output_is_short_enough_to_read() {
         text.len() < 1000 && text.contains("kind: Haar") && text.contains("width: 512"),
         "{text}"
     );
+}
+
+#[test]
+fn findings_survive_serde() {
+    let findings = Detector::named("yunet").unwrap().detect_file(ASTRONAUT).unwrap();
+    let json = serde_json::to_value(&findings).unwrap();
+    assert_eq!((&json["width"], &json["detections"][0]["x"]), (&512.into(), &180.into()));
+    assert_eq!(serde_json::from_value::<Findings>(json).unwrap(), findings);
+}
+
+#[test]
+fn a_program_can_match_errors_and_warnings() {
+    let detector = detector(faces());
+    let missing = detector.detect_file("missing.jpg").unwrap_err();
+    assert!(missing.to_string().starts_with("missing.jpg: "), "{missing}");
+    assert!(matches!(missing, Error::Io(cause) if cause.kind() == ErrorKind::NotFound));
+    assert!(matches!(detector.detect_file("Cargo.toml"), Err(Error::Decode(_))));
+    let too_large = detector.with_max_pixels(99).detect_file(ASTRONAUT);
+    assert!(matches!(too_large, Err(Error::TooManyPixels(_))));
+    assert!(matches!(Video::open(ASTRONAUT, Default::default()), Err(Error::NotAVideo)));
+    let records = Record::read_all("{\"path\": \"a\", \"detections\": []}\n\n{\"path\": 7}");
+    assert!(matches!(records, Err(Error::Record { line: 3, .. })));
+
+    let warnings =
+        |name| detector.detect_file(format!("tests/data/faults/{name}")).unwrap().warnings;
+    assert_eq!(warnings("frames-late.gif"), [Warning::MoreFrames]);
+    assert_eq!(warnings("damaged-silent.jpg"), [Warning::Damaged(FileFormat::Jpeg)]);
+}
+
+#[test]
+fn the_network_refuses_a_photo_that_was_decoded_without_its_colours() {
+    let grey = haarscan::Photo::open(ASTRONAUT, detector(faces()).decode_options()).unwrap();
+    let network = Detector::named("yunet").unwrap();
+    assert!(matches!(network.detect(grey.image()), Err(Error::Image(it)) if it.contains("grey")));
+    assert_eq!(network.detect(network.open(ASTRONAUT).unwrap().image()).unwrap().len(), 1);
 }

@@ -1,21 +1,60 @@
 //! Messages on standard error, which they share with the progress bar.
 
-use std::io::{self, Write};
+use std::fmt;
+use std::io::ErrorKind::BrokenPipe;
+use std::io::{self, IsTerminal, Write};
 
-use indicatif::ProgressBar;
-use log::{Level, LevelFilter, Log, Metadata, Record};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
+use log::{Level, Log, Metadata, Record};
 
-struct Console {
-    bar: ProgressBar,
+/// The progress bar. It takes a step for each image that is searched and each frame that is copied.
+#[derive(Clone)]
+pub struct Progress {
+    pub bar: ProgressBar,
 }
 
-/// Shows messages up to `level`. Returns the bar that they keep clear of, still hidden.
-pub fn install(level: LevelFilter) -> ProgressBar {
-    let bar = ProgressBar::hidden();
-    if log::set_boxed_logger(Box::new(Console { bar: bar.clone() })).is_ok() {
-        log::set_max_level(level);
+impl Progress {
+    /// Shows the log's messages from now on, clear of the bar, which is still hidden.
+    pub fn install() -> Self {
+        let bar = ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden());
+        log::set_boxed_logger(Box::new(Self { bar: bar.clone() })).ok();
+        Self { bar }
     }
-    bar
+
+    /// `has_length` says that the bar is given the number of steps to come.
+    pub fn show(&self, has_length: bool) {
+        let template = match has_length {
+            true => "{wide_bar} {human_pos}/{human_len}  {rate} images/s  {eta} left",
+            false => "{spinner} {human_pos} images  {rate} images/s",
+        };
+        let rate = |state: &ProgressState, out: &mut dyn fmt::Write| {
+            write!(out, "{:.1}", state.per_sec()).ok();
+        };
+        let style = ProgressStyle::with_template(template).expect("the templates above are valid");
+        self.bar.set_style(style.with_key("rate", rate));
+        if shows_progress() && self.bar.is_hidden() {
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+            self.bar.reset();
+        }
+    }
+}
+
+/// Whether a person is watching, and has not asked for quiet.
+pub fn shows_progress() -> bool {
+    io::stderr().is_terminal() && log::max_level() >= Level::Warn
+}
+
+/// A reader such as `head` that has seen enough is no failure.
+pub fn forgive_closed_pipe(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+/// Why an image could not be searched, with the option that lifts a limit.
+pub fn explain(error: haarscan::Error) -> String {
+    match error {
+        haarscan::Error::TooManyPixels(fault) => format!("{fault}; --max-pixels raises the limit"),
+        other => other.to_string(),
+    }
 }
 
 /// Writes one line. If standard error is closed, there is nobody left to tell.
@@ -36,7 +75,7 @@ pub fn printable(text: &str) -> String {
     printable
 }
 
-impl Log for Console {
+impl Log for Progress {
     fn enabled(&self, metadata: &Metadata) -> bool {
         metadata.target().starts_with(env!("CARGO_PKG_NAME"))
     }

@@ -6,13 +6,42 @@ mod console;
 mod exit;
 mod input;
 mod output;
+mod paths;
 mod records;
 mod resume;
 mod run;
-mod signals;
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+
+use cli::Command;
+use console::Progress;
+use exit::{Status, WriteFailed};
 
 fn main() {
-    let status = commands::run();
-    signals::exit_if_interrupted();
+    let progress = Progress::install();
+    let status =
+        cli::parse().and_then(|command| execute(command, progress)).unwrap_or_else(|error| {
+            log::error!("{error:#}");
+            if error.is::<WriteFailed>() { Status::Incomplete } else { Status::Refused }
+        });
+    exit::exit_if_interrupted();
     status.exit()
+}
+
+fn execute(command: Command, progress: Progress) -> Result<Status> {
+    let (text, status) = match command {
+        Command::Run(job) => return run::run(*job, progress),
+        Command::Bench(bench) => bench.run()?,
+        Command::Convert { input, output, force } => {
+            return commands::convert(&input, &output, force).and(Ok(Status::Success));
+        }
+        Command::Info(model) => (commands::info(model.as_deref())?, Status::Success),
+        Command::Devices => (commands::devices(), Status::Success),
+        Command::Print(text) => (text, Status::Success),
+    };
+    let written = io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush());
+    console::forgive_closed_pipe(written).context(WriteFailed("standard output".to_owned()))?;
+    Ok(status)
 }

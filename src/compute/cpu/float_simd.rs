@@ -14,7 +14,7 @@ pub fn mul_add(a: f32, b: f32, c: f32) -> f32 {
 }
 
 /// A proof that the processor has some instructions. Code that uses it must be inlined into
-/// [`with_floats`].
+/// `with_floats!`.
 pub trait FloatSimd: Copy {
     type Vector: Copy;
     const LANES: usize;
@@ -26,24 +26,6 @@ pub trait FloatSimd: Copy {
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
 }
-
-/// Runs `$work` with `$simd` as the best [`FloatSimd`] of a `Cpu`.
-macro_rules! with_floats {
-    ($cpu:expr, $simd:ident => $work:expr) => {
-        match $cpu {
-            #[cfg(target_arch = "x86_64")]
-            $crate::compute::cpu::Cpu { avx512f: Some($simd), .. } => $simd.run(
-                #[inline(always)]
-                || $work,
-            ),
-            cpu => fearless_simd::dispatch!(cpu.instructions, simd => {
-                let $simd = $crate::compute::cpu::float_simd::Portable(simd);
-                $work
-            }),
-        }
-    };
-}
-pub(crate) use with_floats;
 
 #[derive(Clone, Copy)]
 pub struct Portable<S>(pub S);

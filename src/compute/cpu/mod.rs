@@ -10,7 +10,7 @@ use fearless_simd::Level as Instructions;
 pub struct Cpu {
     /// For `fearless_simd::dispatch!`.
     pub instructions: Instructions,
-    /// For `float_simd::with_floats!`.
+    /// For `with_floats!`.
     #[cfg(target_arch = "x86_64")]
     pub avx512f: Option<float_simd::Avx512F>,
 }
@@ -68,3 +68,21 @@ impl Cpu {
         }
     }
 }
+
+/// Runs `$work` with `$simd` as the best `FloatSimd` of a [`Cpu`].
+macro_rules! with_floats {
+    ($cpu:expr, $simd:ident => $work:expr) => {
+        match $cpu {
+            #[cfg(target_arch = "x86_64")]
+            $crate::compute::cpu::Cpu { avx512f: Some($simd), .. } => $simd.run(
+                #[inline(always)]
+                || $work,
+            ),
+            cpu => fearless_simd::dispatch!(cpu.instructions, simd => {
+                let $simd = $crate::compute::cpu::float_simd::Portable(simd);
+                $work
+            }),
+        }
+    };
+}
+pub(crate) use with_floats;

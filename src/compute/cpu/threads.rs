@@ -1,15 +1,15 @@
-//! The threads that a search scans with, and the flag that calls them off.
+//! The threads that a search scans with, and the request that stops them.
 
 use std::cell::RefCell;
 use std::io;
 use std::num::NonZero;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::types::Result;
+use crate::compute::Stop;
+use crate::types::{Error, Result};
 
 thread_local!(static CHOSEN: RefCell<Control> = RefCell::default());
 
@@ -38,7 +38,7 @@ impl Threads {
 pub struct Control {
     /// Without these, rayon's current pool serves.
     pub threads: Option<Threads>,
-    pub cancel_flag: Option<Arc<AtomicBool>>,
+    pub stop: Option<Stop>,
 }
 
 impl Control {
@@ -66,11 +66,10 @@ impl Control {
 
     /// Fails once the search is cancelled.
     pub fn check(&self) -> Result<()> {
-        match self.cancel_flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
-            true => {
-                Err(io::Error::new(io::ErrorKind::Interrupted, "the search was cancelled").into())
-            }
-            false => Ok(()),
+        if self.stop.as_ref().is_some_and(Stop::is_requested) {
+            Err(Error::Cancelled)
+        } else {
+            Ok(())
         }
     }
 }

@@ -10,8 +10,7 @@ use cl3::memory::{
 };
 
 use super::ClDevice;
-use super::error::During;
-use super::handle::Handle;
+use super::raw::{During, Handle};
 use crate::types::Result;
 
 /// Working memory for one queue. It grows to suit the largest image seen, and is then reused.

@@ -9,9 +9,7 @@ use cl3::context::{CL_CONTEXT_PLATFORM, create_context, release_context};
 use cl3::device::*;
 use cl3::platform::get_platform_ids;
 
-use super::error::{During, NO_DRIVER};
-use super::handle::Handle;
-use super::{Buffer, Queue};
+use super::raw::{During, Handle, NO_DRIVER};
 use crate::types::{Error, Result};
 
 /// An open device. Clones refer to the same one.
@@ -63,13 +61,6 @@ impl ClDevice {
             return Err(Error::Device(format!("{} {lack}", found.text(CL_DEVICE_NAME)?)));
         }
         Ok(Self { found, context: found.context()? })
-    }
-
-    /// Fails if the device can do no more work for this process.
-    pub fn check(&self) -> Result<()> {
-        let (mut queue, mut buffer) = (Queue::new(self)?, Buffer::new(self)?);
-        queue.upload(&[0u32], &mut buffer)?;
-        queue.download(&buffer, 0..1).map(drop)
     }
 
     pub fn describe(&self) -> Result<String> {

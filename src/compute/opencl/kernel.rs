@@ -13,8 +13,7 @@ use cl3::kernel::{
 use cl3::program::*;
 
 use super::binaries::Binaries;
-use super::error::During;
-use super::handle::{Handle, forget};
+use super::raw::{During, Handle, forget};
 use super::{Buffer, ClDevice, Queue, Table};
 use crate::types::{Error, Result};
 

@@ -3,12 +3,10 @@
 mod binaries;
 mod buffer;
 mod device;
-mod error;
-mod handle;
 mod kernel;
 mod list;
 mod queue;
-mod staging;
+mod raw;
 
 pub use buffer::{Buffer, Table};
 pub use device::ClDevice;

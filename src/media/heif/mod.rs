@@ -3,10 +3,8 @@
 mod colour;
 mod file;
 mod library;
-mod source;
 
-use super::photo::MORE_FRAMES;
-use super::{Decoder, FileFormat, Input, Photo};
+use super::{FileFormat, Input, Photo, Warning, Workspace};
 use crate::types::Result;
 use file::{HeifFile, Pixels};
 
@@ -15,39 +13,43 @@ use file::{HeifFile, Pixels};
 const BYTES_PER_PIXEL: u64 = 16;
 /// The type of a file, and the first dozen that it is compatible with.
 const BRAND_BYTES: usize = 64;
-const UNREAD_SEQUENCE: &str = "only the still image was searched, not the sequence beside it; ffmpeg can make a video of that";
 
 /// The first `limit` images, as [`decode_page`] takes them.
 pub fn pages(input: &mut dyn Input, format: FileFormat, limit: usize) -> Result<Vec<u64>> {
     Ok(HeifFile::open(input, format)?.images(limit)?.into_iter().map(u64::from).collect())
 }
 
-pub fn decode(input: &mut dyn Input, format: FileFormat, decoder: &mut Decoder) -> Result<Photo> {
+pub fn decode(
+    input: &mut dyn Input,
+    format: FileFormat,
+    workspace: &mut Workspace,
+) -> Result<Photo> {
     let mut brands = input.fill_buf()?.chunks(4).take(BRAND_BYTES / 4);
     let has_sequence = brands.any(|brand| brand == b"avis" || brand == b"msf1");
     let file = HeifFile::open(input, format)?;
     let images = file.images(2)?;
-    let photo = read(&file, images[0], decoder)?.warned((images.len() > 1).then_some(MORE_FRAMES));
-    Ok(photo.warned(has_sequence.then_some(UNREAD_SEQUENCE)))
+    let photo = read(&file, images[0], workspace)?
+        .warned((images.len() > 1).then_some(Warning::MoreFrames));
+    Ok(photo.warned(has_sequence.then_some(Warning::UnreadSequence)))
 }
 
 pub fn decode_page(
     input: &mut dyn Input,
     format: FileFormat,
     page: u64,
-    decoder: &mut Decoder,
+    workspace: &mut Workspace,
 ) -> Result<Photo> {
-    read(&HeifFile::open(input, format)?, page as u32, decoder)
+    read(&HeifFile::open(input, format)?, page as u32, workspace)
 }
 
-fn read(file: &HeifFile, id: u32, decoder: &mut Decoder) -> Result<Photo> {
+fn read(file: &HeifFile, id: u32, workspace: &mut Workspace) -> Result<Photo> {
     let image = file.image(id)?;
-    decoder.reserve(image.size(), BYTES_PER_PIXEL << u32::from(image.is_deep()))?;
+    workspace.reserve(image.size(), BYTES_PER_PIXEL << u32::from(image.is_deep()))?;
     let (pixels, nclx) = (image.decode()?, image.nclx());
-    decoder.options.admit(pixels.size)?;
+    workspace.options.admit(pixels.size)?;
     let samples = narrow(&pixels, &colour::narrowing_table(pixels.bits, nclx));
-    let mut photo = Photo::of_samples(pixels.size, pixels.channels, samples, decoder.options);
-    if decoder.options.picture {
+    let mut photo = Photo::of_samples(pixels.size, pixels.channels, samples, workspace.options);
+    if workspace.options.picture {
         // A profile of the file's would describe the samples before their range was mapped.
         let stored = image.icc_profile().filter(|_| !nclx.is_some_and(colour::is_hdr));
         photo.icc_profile = stored.or_else(|| colour::icc_profile(nclx?));
@@ -55,7 +57,7 @@ fn read(file: &HeifFile, id: u32, decoder: &mut Decoder) -> Result<Photo> {
     if image.is_premultiplied() {
         photo.divide_picture_by_alpha();
     }
-    Ok(photo.warned(pixels.is_damaged.then_some("parts of the image are missing or damaged")))
+    Ok(photo.warned(pixels.is_damaged.then_some(Warning::Damaged(file.format))))
 }
 
 /// `table` is for the colours. Alpha keeps its high bits.

@@ -1,6 +1,11 @@
 //! The frame header, which says how many blocks of 8x8 samples the scans must hold.
 
 use super::segments::{RST0, RST7, SOF_BASELINE, SOF_PROGRESSIVE, SOS, headers, segments};
+use crate::media::{DecodeOptions, FileFormat, undecodable};
+use crate::types::{Result, Size};
+
+/// An image up to this size is cheap enough to search, however little of its data is there.
+pub const MAX_PIXELS_WITHOUT_DATA: usize = 1 << 25;
 
 pub struct Frame {
     pub is_progressive: bool,
@@ -45,4 +50,16 @@ impl Frame {
         let coded = segments(jpeg).filter(|segment| matches!(segment.marker, SOS | RST0..=RST7));
         blocks > coded.map(|segment| 8 * segment.data().len() as u64).sum()
     }
+}
+
+/// Refuses an image of too many pixels, and a large one that a few bytes merely declare, since
+/// searching that would take seconds.
+pub fn check_size(size: Size, bytes: &[u8], options: DecodeOptions) -> Result<()> {
+    options.admit(size)?;
+    let is_large = size.area() > MAX_PIXELS_WITHOUT_DATA;
+    if is_large && Frame::read(bytes).is_some_and(|frame| frame.exceeds_data(bytes)) {
+        let cause = format!("there is far too little of it for an image of {size}");
+        return Err(undecodable(FileFormat::Jpeg, cause));
+    }
+    Ok(())
 }

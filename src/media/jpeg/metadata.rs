@@ -5,13 +5,12 @@ use libjpeg_turbo_rs::common::quant_table::ZIGZAG_ORDER;
 
 use super::segments::{APP0, APP1, DQT, headers};
 use crate::media::metadata::{self, JpegCoding, Metadata};
-use crate::media::orientation;
 
 pub fn orientation(jpeg: &[u8]) -> Orientation {
     let blocks: Vec<_> = exif_blocks(jpeg).collect();
     let joined = (blocks.len() > 1).then(|| blocks.concat());
     let xmp = bodies(jpeg, APP1).find(|body| is_xmp(body));
-    orientation::find(blocks.iter().copied().chain(joined.as_deref()), xmp)
+    metadata::orientation(blocks.iter().copied().chain(joined.as_deref()), xmp)
 }
 
 pub fn read(jpeg: &[u8]) -> Metadata {
@@ -20,7 +19,7 @@ pub fn read(jpeg: &[u8]) -> Metadata {
         let density = [[x1, x0], [y1, y0]].map(|it| f64::from(u16::from_be_bytes(it)));
         metadata::resolution(density, u64::from(unit) + 1)
     });
-    let resolution = in_jfif.or_else(|| exif_blocks(jpeg).find_map(orientation::resolution));
+    let resolution = in_jfif.or_else(|| exif_blocks(jpeg).find_map(metadata::exif_resolution));
     Metadata { resolution, jpeg: coding(jpeg).map(Box::new), ..Metadata::default() }
 }
 

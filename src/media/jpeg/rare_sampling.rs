@@ -4,9 +4,10 @@
 use image::DynamicImage;
 use libjpeg_turbo_rs::{ColorSpace, JpegError, PixelFormat, RawImage};
 
+use super::frame::check_size;
 use super::metadata::components;
 use crate::media::photo::pixels;
-use crate::media::{Decoder, FileFormat, Layout, Photo, undecodable};
+use crate::media::{FileFormat, Layout, Photo, Workspace, undecodable};
 use crate::types::{Error, Result, Size};
 
 /// Coefficients, planes, those upsampled, and the pixels with a copy to turn.
@@ -28,13 +29,13 @@ fn has_coarse_luma(factors: &[Factors]) -> bool {
 }
 
 /// Not yet upright, and with whether there was damage to pass over.
-pub fn decode(jpeg: &[u8], decoder: &mut Decoder) -> Result<(Photo, bool)> {
+pub fn decode(jpeg: &[u8], workspace: &mut Workspace) -> Result<(Photo, bool)> {
     let mut reader = libjpeg_turbo_rs::Decoder::new(jpeg).map_err(broken)?;
     let size = Size::new(reader.header().width.into(), reader.header().height.into());
-    super::check_size(size, jpeg, decoder.options)?;
-    decoder.reserve(size, BYTES_PER_PIXEL)?;
+    check_size(size, jpeg, workspace.options)?;
+    workspace.reserve(size, BYTES_PER_PIXEL)?;
     reader.set_lenient(true);
-    let (options, space) = (decoder.options, reader.jpeg_color_space());
+    let (options, space) = (workspace.options, reader.jpeg_color_space());
     let icc_profile = reader.icc_profile().ok().flatten().filter(|_| options.picture);
     // A damaged file may have several frame headers, so these are from the one that the port took.
     let factors: Vec<Factors> = (reader.header().components.iter())
@@ -49,7 +50,7 @@ pub fn decode(jpeg: &[u8], decoder: &mut Decoder) -> Result<(Photo, bool)> {
         }
         let (raw, warnings) = reader.decode_raw_with_warnings().map_err(broken)?;
         let planes = full_planes(&raw, &factors, size)?;
-        let photo = Layout::of_jpeg(size).planes(planes).decode(decoder)?;
+        let photo = Layout::of_jpeg(size).planes(planes).decode(workspace)?;
         return Ok((Photo { icc_profile, ..photo }, !warnings.is_empty()));
     }
     let is_grey = space == ColorSpace::Grayscale;
@@ -64,7 +65,8 @@ pub fn decode(jpeg: &[u8], decoder: &mut Decoder) -> Result<(Photo, bool)> {
     };
     let picture =
         (options.picture && searches_luma && !is_grey).then(|| read(false)).transpose()?;
-    let photo = Photo { icc_profile, ..Photo::new(read(searches_luma)?, picture) };
+    let lacks_colour = searches_luma && !is_grey;
+    let photo = Photo { icc_profile, lacks_colour, ..Photo::new(read(searches_luma)?, picture) };
     Ok((photo, is_damaged))
 }
 

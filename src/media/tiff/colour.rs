@@ -1,9 +1,8 @@
 //! What a page's samples mean, and from there to grey or RGB.
 
 use super::compression::Compression;
-use super::directory::{Directory, Tag, TiffFile};
+use super::directory::{Directory, Fault, Tag, TiffFile, TiffResult};
 use super::layout::Layout;
-use super::{Fault, TiffResult};
 use crate::types::Size;
 
 pub struct Colour {

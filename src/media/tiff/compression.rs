@@ -6,8 +6,7 @@ use flate2::bufread::ZlibDecoder;
 use hayro_ccitt::{DecodeSettings, EncodingMode};
 use weezl::{BitOrder, LzwStatus};
 
-use super::directory::{Directory, Tag, TiffFile};
-use super::{Fault, TiffResult};
+use super::directory::{Directory, Fault, Tag, TiffFile, TiffResult};
 use crate::media::jpeg;
 use crate::types::Size;
 

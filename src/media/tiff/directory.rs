@@ -1,11 +1,11 @@
 //! A TIFF file's directories: tables of numbered tags, of which one describes each image.
 
 use std::collections::HashMap;
-use std::io::{Read, SeekFrom};
+use std::io::{self, ErrorKind, Read, SeekFrom};
 
-use super::{Fault, TiffResult};
 use crate::compute::ensure_memory;
-use crate::media::Input;
+use crate::media::{FileFormat, Input, undecodable};
+use crate::types::Error;
 
 /// The most values that are read of one tag. It is more than the tiles of the largest image.
 const MAX_VALUES: u64 = 1 << 24;
@@ -232,4 +232,53 @@ impl Directory {
 pub fn number(bytes: &[u8], is_big_endian: bool) -> u64 {
     let append = |high: u64, &low: &u8| high << 8 | u64::from(low);
     if is_big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
+}
+
+pub(super) type TiffResult<T> = std::result::Result<T, Fault>;
+
+pub(super) enum Fault {
+    Io(io::Error),
+    BadTag(Tag),
+    Broken(&'static str),
+    /// From the JPEG decoder, or for lack of memory.
+    Other(Error),
+    /// The file is sound, but has this feature, which is not read.
+    Unread(String),
+    RawFile,
+}
+
+impl Fault {
+    pub fn ends_early() -> Self {
+        Self::Io(ErrorKind::UnexpectedEof.into())
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        let broken = |cause: &str| undecodable(FileFormat::Tiff, cause);
+        match fault {
+            Fault::Io(error) if error.kind() == ErrorKind::UnexpectedEof => broken("it ends early"),
+            Fault::Io(error) if error.kind() == ErrorKind::InvalidInput => {
+                broken(&error.to_string())
+            }
+            Fault::Io(error) => error.into(),
+            Fault::BadTag(tag) => broken(&format!("the tag {tag:?} is missing or wrong")),
+            Fault::Broken(cause) => broken(cause),
+            Fault::Other(error) => error,
+            Fault::Unread(what) => Self::Decode(format!("haarscan does not read TIFF with {what}")),
+            Fault::RawFile => FileFormat::CameraRaw.refusal(),
+        }
+    }
 }

@@ -1,9 +1,8 @@
 //! How a page's samples lie in the file: in chunks, which are strips or tiles, and in planes.
 
 use super::compression::Compression;
-use super::directory::{Directory, Tag, TiffFile};
+use super::directory::{Directory, Fault, Tag, TiffFile, TiffResult};
 use super::samples::Samples;
-use super::{Fault, TiffResult};
 use crate::types::Size;
 
 /// Far more than any picture has. Multispectral images can have hundreds.

@@ -4,84 +4,64 @@
 mod colour;
 mod compression;
 mod directory;
+mod encode;
 mod layout;
-mod length;
 mod pages;
 mod samples;
 
-use std::io::{self, ErrorKind};
-
 use image::metadata::Orientation;
 
-use super::photo::{self, MORE_FRAMES};
-use super::{Decoder, FileFormat, Input, Photo, metadata, orientation, undecodable};
-use crate::types::{Error, Result};
+use super::{FileFormat, Input, Photo, Warning, Workspace, metadata, photo};
+use crate::types::Result;
 use colour::Colour;
 use compression::Compression;
-use directory::{Directory, Tag, TiffFile};
+use directory::{Directory, Tag, TiffFile, TiffResult};
+pub use encode::write;
 use layout::{Chunk, Layout, UNSTATED_LENGTH};
-pub use length::{file_length, mpf_lengths};
-pub use pages::has_pixels;
+pub use pages::{file_length, has_pixels, mpf_lengths};
 
 /// No compression makes data more than this many times as long, beside its headers.
 const MAX_GROWTH: u64 = 8;
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 /// Assumed of a chunk whose length is not stated.
 const USUAL_HEADER_BYTES: u64 = 4096;
-const DAMAGED: &str = "the TIFF data is damaged";
-const UNLISTED_SLICES: &str =
-    "only the first slice of this ImageJ stack was searched, as the others are not stored as pages";
-const OUT_OF_RANGE: &str =
-    "many samples are on an unusual scale, and were taken for black or white";
-
-type TiffResult<T> = std::result::Result<T, Fault>;
-
-enum Fault {
-    Io(io::Error),
-    BadTag(Tag),
-    Broken(&'static str),
-    /// From the JPEG decoder, or for lack of memory.
-    Other(Error),
-    /// The file is sound, but has this feature, which is not read.
-    Unread(String),
-    RawFile,
-}
 
 /// The first `limit` pages, as [`decode_page`] takes them.
 pub fn pages(input: &mut dyn Input, limit: usize) -> Result<Vec<u64>> {
     Ok(pages::pages(&mut TiffFile::open(input)?, limit)?)
 }
 
-pub fn decode(input: &mut dyn Input, decoder: &mut Decoder) -> Result<Photo> {
+pub fn decode(input: &mut dyn Input, workspace: &mut Workspace) -> Result<Photo> {
     let pages = pages(input, 2)?;
-    let photo = decode_page(input, pages[0], decoder)?;
-    Ok(photo.warned((pages.len() > 1).then_some(MORE_FRAMES)))
+    let photo = decode_page(input, pages[0], workspace)?;
+    Ok(photo.warned((pages.len() > 1).then_some(Warning::MoreFrames)))
 }
 
-pub fn decode_page(input: &mut dyn Input, page: u64, decoder: &mut Decoder) -> Result<Photo> {
+pub fn decode_page(input: &mut dyn Input, page: u64, workspace: &mut Workspace) -> Result<Photo> {
     let mut page = Page::open(input, page)?;
     let Layout { size, chunk, .. } = page.layout;
     let (channels, converted) = (page.colour.channels(), page.colour.converted_channels());
     // A chunk is held both stored and expanded. Applying the orientation takes a copy.
-    let chunk_bytes = 2 * decoder.options.admit(chunk)?.div_ceil(chunk.width.into());
+    let chunk_bytes = 2 * workspace.options.admit(chunk)?.div_ceil(chunk.width.into());
     let chunk_bytes = chunk_bytes * page.layout.row_bytes() as u64;
-    let pixels = decoder.options.admit(size)?;
-    decoder.reserve(size, (channels + converted) as u64 + chunk_bytes.div_ceil(pixels))?;
+    let pixels = workspace.options.admit(size)?;
+    workspace.reserve(size, (channels + converted) as u64 + chunk_bytes.div_ceil(pixels))?;
 
-    let mut samples = decoder.buffer(size.area() * channels, 0)?;
+    let mut samples = workspace.buffer(size.area() * channels, 0)?;
     let warning = page.read_samples(&mut samples)?;
-    let icc_profile = page.metadata(Tag::IccProfile).filter(|_| decoder.options.picture);
+    let icc_profile = page.metadata(Tag::IccProfile).filter(|_| workspace.options.picture);
     let printer = icc_profile.as_deref().filter(|_| page.colour.is_plain_cmyk());
     let printed = printer.and_then(|profile| metadata::inks_to_srgb(&samples, profile));
     let mut photo =
-        Photo::of_samples(size, converted, page.colour.convert(samples), decoder.options);
+        Photo::of_samples(size, converted, page.colour.convert(samples), workspace.options);
     photo.picture = printed.map(|rgb| photo::pixels(size, 3, rgb)).or(photo.picture);
     (photo.icc_profile, photo.metadata.resolution) = (icc_profile, page.resolution());
     if page.colour.is_premultiplied() {
         photo.divide_picture_by_alpha();
     }
     let has_unlisted_slices = pages::has_unlisted_slices(&mut page.file, &page.directory);
-    let photo = photo.warned(warning).warned(has_unlisted_slices.then_some(UNLISTED_SLICES));
+    let photo =
+        photo.warned(warning).warned(has_unlisted_slices.then_some(Warning::UnlistedSlices));
     Ok(photo.oriented(page.orientation()))
 }
 
@@ -102,7 +82,7 @@ impl<'a> Page<'a> {
     }
 
     /// Narrows the samples that count to 8 bits, and interleaves them. Returns any warning.
-    fn read_samples(&mut self, samples: &mut [u8]) -> TiffResult<Option<&'static str>> {
+    fn read_samples(&mut self, samples: &mut [u8]) -> TiffResult<Option<Warning>> {
         let Self { file, layout, colour, .. } = self;
         let (width, channels, interleaved) =
             (layout.size.width as usize, colour.channels(), layout.interleaved());
@@ -129,8 +109,8 @@ impl<'a> Page<'a> {
             }
         }
         Ok(is_damaged
-            .then_some(DAMAGED)
-            .or((outliers > samples.len() / 10).then_some(OUT_OF_RANGE)))
+            .then_some(Warning::Damaged(FileFormat::Tiff))
+            .or((outliers > samples.len() / 10).then_some(Warning::OutOfRange)))
     }
 
     /// Broken metadata is no reason to refuse good pixels.
@@ -148,7 +128,7 @@ impl<'a> Page<'a> {
     fn orientation(&mut self) -> Orientation {
         let tag = self.file.first(&self.directory, Tag::Orientation).ok().flatten();
         let stated = tag.and_then(|tag| Orientation::from_exif(tag.try_into().ok()?));
-        stated.unwrap_or_else(|| orientation::find([], self.metadata(Tag::Xmp).as_deref()))
+        stated.unwrap_or_else(|| metadata::orientation([], self.metadata(Tag::Xmp).as_deref()))
     }
 }
 
@@ -175,40 +155,4 @@ fn read_chunk(
     let (rows, is_damaged) = layout.compression.expand(file, stored, chunk.size, length)?;
     let upsampled = colour.chroma_block().map(|block| colour::upsample(&rows, chunk.size, block));
     Ok((upsampled.unwrap_or(rows), is_damaged))
-}
-
-impl Fault {
-    fn ends_early() -> Self {
-        Self::Io(ErrorKind::UnexpectedEof.into())
-    }
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Other(error)
-    }
-}
-
-impl From<io::Error> for Fault {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
-    }
-}
-
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
-        let broken = |cause: &str| undecodable(FileFormat::Tiff, cause);
-        match fault {
-            Fault::Io(error) if error.kind() == ErrorKind::UnexpectedEof => broken("it ends early"),
-            Fault::Io(error) if error.kind() == ErrorKind::InvalidInput => {
-                broken(&error.to_string())
-            }
-            Fault::Io(error) => error.into(),
-            Fault::BadTag(tag) => broken(&format!("the tag {tag:?} is missing or wrong")),
-            Fault::Broken(cause) => broken(cause),
-            Fault::Other(error) => error,
-            Fault::Unread(what) => Self::Decode(format!("haarscan does not read TIFF with {what}")),
-            Fault::RawFile => FileFormat::CameraRaw.refusal(),
-        }
-    }
 }

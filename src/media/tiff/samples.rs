@@ -2,8 +2,7 @@
 
 use half::f16;
 
-use super::directory::{Directory, Tag, TiffFile, number};
-use super::{Fault, TiffResult};
+use super::directory::{Directory, Fault, Tag, TiffFile, TiffResult, number};
 
 #[derive(Clone, Copy)]
 pub struct Samples {

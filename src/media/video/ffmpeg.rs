@@ -1,4 +1,4 @@
-//! Runs of the `ffmpeg` on the PATH, which never outlive their owner.
+//! Runs of the `ffmpeg` and `ffprobe` on the PATH, which never outlive their owner.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
@@ -7,24 +7,33 @@ use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
-use crate::media::DecodeOptions;
 use crate::types::{Error, Result};
 
 /// Containers that hold their own frames. Others, such as playlists, name more files to open.
 const DEMUXERS: &str = "asf,avi,dv,flv,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mpeg,mpegts,\
                         mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,yuv4mpegpipe";
 
-pub struct Ffmpeg {
+pub struct Process {
+    name: &'static str,
     child: Child,
     pub output: Box<dyn Read + Send>,
     /// The lines of its log, each marked with its level, such as `[error]`.
     pub log: Receiver<String>,
 }
 
-pub fn command(log_level: &str) -> Command {
-    let mut command = Command::new("ffmpeg");
+/// Without these flags, ffmpeg's colours are off by up to 3.
+pub const EXACT_SCALER: &str = "scale=flags=accurate_rnd+full_chroma_int";
+
+pub fn program(name: &str, log_level: &str) -> Command {
+    let mut command = Command::new(name);
     command.env_remove("FFREPORT").env("AV_LOG_FORCE_NOCOLOR", "1").stdin(Stdio::null());
-    command.args(["-nostdin", "-nostats", "-loglevel", &format!("repeat+level+{log_level}")]);
+    command.args(["-loglevel", &format!("repeat+level+{log_level}")]);
+    command
+}
+
+pub fn command(log_level: &str) -> Command {
+    let mut command = program("ffmpeg", log_level);
+    command.args(["-nostdin", "-nostats"]);
     command
 }
 
@@ -34,12 +43,6 @@ pub fn reading(path: &Path, log_level: &str, decoder_options: &[&str]) -> Comman
     add_input(command.args(decoder_options), path);
     command.args(["-map", "0:V:0", "-map_metadata", "-1", "-map_chapters", "-1"]);
     command
-}
-
-/// The value for `-max_pixels`, which keeps ffmpeg from allocating a huge frame. It counts padded
-/// rows, so it is set generously and the exact check is ours.
-pub fn pixel_limit(options: DecodeOptions) -> String {
-    options.max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64).to_string()
 }
 
 pub fn add_input(command: &mut Command, path: &Path) {
@@ -53,16 +56,16 @@ pub fn url(path: &Path) -> OsString {
     OsString::from_iter(["file:".as_ref(), path.as_os_str()])
 }
 
-impl Ffmpeg {
+impl Process {
     /// Also returns the pipe to its standard input.
     pub fn start_with_input(mut command: Command) -> Result<(Self, ChildStdin)> {
         command.stdin(Stdio::piped());
-        let mut ffmpeg = Self::start(command)?;
+        let mut ffmpeg = Self::start("ffmpeg", command)?;
         let input = ffmpeg.child.stdin.take().expect("it was asked to be a pipe");
         Ok((ffmpeg, input))
     }
 
-    pub fn start(mut command: Command) -> Result<Self> {
+    pub fn start(name: &'static str, mut command: Command) -> Result<Self> {
         let (output, its_end) = channel_for_frames()?;
         command.stdout(its_end).stderr(Stdio::piped());
         tie_to_this_process(&mut command);
@@ -81,8 +84,12 @@ impl Ffmpeg {
                 log_sender.send(String::from_utf8_lossy(line).into_owned()).ok();
             }
         })?;
-        let child = started.recv().map_err(io::Error::other)?.map_err(cannot_start)?;
-        Ok(Self { child, output, log })
+        let child =
+            started.recv().map_err(io::Error::other)?.map_err(|cause| match cause.kind() {
+                ErrorKind::NotFound => Error::MissingProgram(name),
+                _ => Error::Ffmpeg(format!("cannot start {name}: {cause}")),
+            })?;
+        Ok(Self { name, child, output, log })
     }
 
     /// Fails if it was ended from outside. Call it once its log has ended.
@@ -92,28 +99,29 @@ impl Ffmpeg {
         let status = self.child.wait()?;
         match status.code() {
             None | Some(INTERRUPTED) => {
-                Err(io::Error::other(format!("ffmpeg was stopped ({status})")).into())
+                Err(Error::Ffmpeg(format!("{} was stopped ({status})", self.name)))
             }
             Some(_) => Ok(status),
         }
     }
 }
 
-impl Drop for Ffmpeg {
+impl Drop for Process {
     fn drop(&mut self) {
         self.child.kill().ok();
         self.child.wait().ok();
     }
 }
 
-fn cannot_start(cause: io::Error) -> Error {
-    let fault = match cause.kind() {
-        ErrorKind::NotFound => {
-            "reading video needs ffmpeg, which is not on the PATH; install it".into()
-        }
-        _ => format!("cannot start ffmpeg: {cause}"),
-    };
-    io::Error::other(fault).into()
+/// The text of a line of the log, if it tells of a fault.
+pub fn complaint(line: &str) -> Option<&str> {
+    let after = |level| line.split_once(level).map(|(_, text)| text.trim());
+    let corruption = || after("[warning]").filter(|text| text.contains("corrupt"));
+    after("[error]")
+        .or_else(|| after("[fatal]"))
+        .or_else(corruption)
+        // At a variable rate, it says this of our own output, and carries on.
+        .filter(|text| !text.contains("dts to muxer"))
 }
 
 /// In a process group of its own, ffmpeg misses the Ctrl-C that would make a video seem to end.

@@ -28,18 +28,19 @@ pub fn is_cut(mut file: impl Read + Seek) -> io::Result<bool> {
     })
 }
 
-/// MP4 and QuickTime are a row of boxes, of which `mdat` holds the frames.
+/// MP4 and QuickTime are a row of boxes, of which `mdat` holds the frames and `moov` their index.
 fn has_cut_media(mut file: impl Read + Seek, length: u64) -> io::Result<bool> {
-    let (mut start, mut header) = (0, [[0; 4]; 4]);
+    let (mut start, mut header, mut has_index) = (0, [[0; 4]; 4], false);
     while length - start >= 16 {
         file.seek(SeekFrom::Start(start))?;
         file.read_exact(header.as_flattened_mut())?;
+        has_index |= &header[1] == b"moov";
         let [size, high, low] = [0, 2, 3].map(|it| u64::from(u32::from_be_bytes(header[it])));
         match if size == 1 { high << 32 | low } else { size } {
             ..8 => break,
-            size if size > length - start => return Ok(&header[1] == b"mdat"),
+            size if size > length - start => return Ok(&header[1] == b"mdat" || !has_index),
             size => start += size,
         }
     }
-    Ok(false)
+    Ok(!has_index)
 }

@@ -1,19 +1,51 @@
-//! A run of ffmpeg that gives a video's frames, and their times.
+//! A run of ffmpeg that gives a video's frames, and in its log their times and any damage.
 
 use std::fs::File;
 use std::io::Read;
+use std::iter;
+use std::mem::take;
 use std::path::Path;
 
-use super::ffmpeg::{self, Ffmpeg};
+use super::ffmpeg::{self, EXACT_SCALER, Process, complaint};
 use super::length;
-use super::log::{FrameLog, PRINT_TIMES};
 use super::probe::Probe;
 use crate::compute::cpu::threads::cores;
-use crate::media::DecodeOptions;
+use crate::media::frames::Frames;
+use crate::media::source::Content;
+use crate::media::yuv::{FramePool, needs_chroma, read_frame};
+use crate::media::{DecodeOptions, Photo, Source};
 use crate::types::{Error, Result, Size};
 
+/// Filters that print each frame's time, in microseconds, to the log. Only a frame with metadata
+/// is printed, so they first give it some.
+const PRINT_TIMES: &str = "settb=AVTB,metadata=mode=add:key=k:value=v,\
+                           metadata=mode=print:key=k:direct=1:file='pipe\\:2'";
+
+/// ffmpeg only decodes and turns the frames. Their colours are converted on the threads that search
+/// them, which is faster and gives the same pixels with every version of ffmpeg.
+pub fn frames(path: &Path, options: DecodeOptions, probe: &Probe) -> Result<Frames> {
+    let (size, format) = (probe.size, &probe.pixel_format);
+    let (layout, conversion) = match probe.layout {
+        None => (None, format!("{EXACT_SCALER},format=rgb24")),
+        Some(layout) if needs_chroma(options) => (Some(layout), format!("format={format}")),
+        Some(layout) => (Some(layout.without_chroma()), format!("format={format},extractplanes=y")),
+    };
+    let mut playback = Playback::start(path, options, probe, &conversion, "")?;
+    let pool = FramePool::new();
+    let mut next = move || {
+        let content = match layout {
+            Some(layout) => pool.read(playback.frames(), layout)?.map(Content::Planes),
+            None => read_frame(playback.frames(), 3 * size.area(), Vec::new())?
+                .map(|rgb| Content::Pixels(Photo::of_samples(size, 3, rgb, options).into())),
+        };
+        let Some(content) = content else { return playback.finish().map(|()| None) };
+        Ok(Some((Source::new(content), playback.time().map(|micros| micros as f64 / 1e6))))
+    };
+    Ok(Box::new(iter::from_fn(move || next().transpose())))
+}
+
 pub struct Playback {
-    ffmpeg: Ffmpeg,
+    ffmpeg: Process,
     log: FrameLog,
 }
 
@@ -28,15 +60,18 @@ impl Playback {
         more: &str,
     ) -> Result<Self> {
         let filters = format!("{PRINT_TIMES},{},{conversion}", fitting(probe));
-        let (threads, limit) = (threads(probe.size).to_string(), ffmpeg::pixel_limit(options));
+        // ffmpeg counts padded rows, so its limit is set generously and the exact check is ours.
+        let limit =
+            options.max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64).to_string();
+        let threads = threads(probe.size).to_string();
         let mut command =
             ffmpeg::reading(path, "warning", &["-threads", &threads, "-max_pixels", &limit]);
         command.args(["-vf", &filters, probe.frame_rate_option(), "passthrough"]);
         command.args(["-s", &probe.size.to_string()]);
         command.args(["-f", "rawvideo", "-avioflags", "direct", "-"]).args(more.split_whitespace());
-        let mut log = FrameLog::default();
-        log.complaint = length::is_cut(File::open(path)?)?.then(|| "its end is missing".to_owned());
-        Ok(Self { ffmpeg: Ffmpeg::start(command)?, log })
+        let complaint = length::is_cut(File::open(path)?)?.then(|| "its end is missing".to_owned());
+        let log = FrameLog { complaint, ..FrameLog::default() };
+        Ok(Self { ffmpeg: Process::start("ffmpeg", command)?, log })
     }
 
     pub fn frames(&mut self) -> &mut impl Read {
@@ -79,4 +114,37 @@ fn fitting(probe: &Probe) -> String {
     }
     let shrink = "force_original_aspect_ratio=decrease:force_divisible_by=2";
     format!("scale={width}:{height}:{shrink},pad={width}:{height}:-1:-1")
+}
+
+/// Reads the log of a run that has [`PRINT_TIMES`].
+#[derive(Default)]
+pub struct FrameLog {
+    /// The first sign of damage.
+    complaint: Option<String>,
+    /// The start of a message that a frame's time has broken into.
+    message: String,
+    /// A bare stream's can be below 0.
+    first_time: Option<i64>,
+}
+
+impl FrameLog {
+    /// The next frame's time in microseconds, if it has one. Takes only the `lines` up to it.
+    pub fn next_time(&mut self, mut lines: impl Iterator<Item = String>) -> Option<i64> {
+        let time: i64 = lines.find_map(|line| self.read(&line))?.trim().parse().ok()?;
+        time.checked_sub(0.min(*self.first_time.get_or_insert(time)))
+    }
+
+    /// Notes any complaint in `line`, and returns any time that it prints.
+    fn read(&mut self, line: &str) -> Option<String> {
+        // Another of ffmpeg's threads may have begun a message on the same line.
+        let printed = line.rfind("frame:").filter(|_| line.contains(" pts_time:"));
+        let printed = printed.or(line.strip_suffix("k=v").map(str::len));
+        self.message += &line[..printed.unwrap_or(line.len())];
+        if printed.is_none()
+            && let Some(complaint) = complaint(&take(&mut self.message))
+        {
+            self.complaint.get_or_insert_with(|| complaint.to_owned());
+        }
+        Some(line.split_once(" pts_time:")?.0.rsplit_once(" pts:")?.1.to_owned())
+    }
 }

@@ -1,8 +1,27 @@
-//! What ffmpeg says of a video's first frame, once that is upright.
+//! What ffprobe says of a video, as it is once it has been turned upright.
 
-use crate::media::{Layout, Matrix, Range};
-use crate::types::Size;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
+use serde_json::Value;
+
+use super::ffmpeg::{self, Process};
+use super::length::is_cut;
+use crate::media::{DecodeOptions, FileFormat, Layout, Matrix, Range, undecodable};
+use crate::types::{Result, Size};
+
+/// What is asked of each stream, and of its first frames. The file's tags are left out, since they
+/// can be of any length.
+const ENTRIES: &str = "format=format_name:stream_disposition=attached_pic:\
+    stream=index,codec_type,codec_name,time_base,r_frame_rate,avg_frame_rate,nb_frames,@:\
+    frame=stream_index,interlaced_frame,top_field_first,@:\
+    stream_side_data_list:frame_side_data_list";
+/// What each `@` above stands for.
+const PICTURE_ENTRIES: &str = "width,height,pix_fmt,sample_aspect_ratio,color_range,color_space,\
+                               color_primaries,color_transfer";
+
+#[derive(Debug)]
 pub struct Probe {
     pub pixel_format: String,
     pub size: Size,
@@ -10,14 +29,16 @@ pub struct Probe {
     pub layout: Option<Layout>,
     /// H.273's matrix, primaries and transfer, by ffmpeg's names.
     pub colour_tags: [String; 3],
-    /// A pixel's width over its height, as a fraction.
-    pub aspect: String,
+    /// A pixel's width and height, in proportion. A width of 0 stands for an unknown shape.
+    pub aspect: (u32, u32),
     /// Clockwise, from the stored frames to the upright ones.
     pub quarter_turns: u32,
     /// Times are multiples of this fraction of a second.
     pub time_base: (u32, u32),
     /// The seconds from one frame to the next, at the usual rate.
     pub period: f64,
+    /// Whether the container's index shows that every frame lasts that long.
+    pub has_constant_rate: bool,
     /// For interlaced frames, `tff` or `bff`: whether the top field or the bottom one comes first.
     pub field_order: Option<&'static str>,
     pub sound_codecs: Vec<String>,
@@ -28,6 +49,95 @@ pub struct Probe {
 }
 
 impl Probe {
+    /// Has ffprobe read the headers and the first frame. Refuses frames that are too large.
+    pub fn run(path: &Path, options: DecodeOptions) -> Result<Self> {
+        // Under this limit on memory, ffprobe tells the size of a huge frame but cannot decode it.
+        let max_bytes = options.max_pixels.saturating_mul(8).clamp(256 << 20, i32::MAX as u64);
+        let mut command = ffmpeg::program("ffprobe", "error");
+        command.args([
+            "-max_alloc",
+            &max_bytes.to_string(),
+            "-of",
+            "json",
+            "-show_library_versions",
+        ]);
+        command.args(["-show_entries", &ENTRIES.replace('@', PICTURE_ENTRIES)]);
+        command.args(["-read_intervals", "%+#8", "-skip_frame", "nokey"]);
+        ffmpeg::add_input(&mut command, path);
+        let (mut ffprobe, mut json) = (Process::start("ffprobe", command)?, Vec::new());
+        ffprobe.output.read_to_end(&mut json)?;
+        let log: Vec<_> = ffprobe.log.iter().collect();
+        let report = match ffprobe.wait()?.success() {
+            true => serde_json::from_slice(&json).map_err(|fault| undecodable("ffprobe", fault))?,
+            false => Value::Null,
+        };
+        let cause = match (Self::of(&report), log.iter().find_map(|line| ffmpeg::complaint(line))) {
+            (Some(probe), _) => return options.admit(probe.size).and(Ok(probe)),
+            (None, None) => "it has no pictures".to_owned(),
+            _ if is_cut(File::open(path)?)? => {
+                "it is cut short or unfinished, and its index is missing".to_owned()
+            }
+            (None, Some(complaint)) => {
+                format!("it is not a kind of video that haarscan reads; ffprobe says: {complaint}")
+            }
+        };
+        Err(undecodable(FileFormat::Video, cause))
+    }
+
+    /// Reads ffprobe's `report`. `None` if there is no stream of pictures whose size is known.
+    pub fn of(report: &Value) -> Option<Self> {
+        let streams =
+            |kind| list(&report["streams"]).filter(move |each| each["codec_type"] == kind);
+        let stream = streams("video").find(|stream| stream["disposition"]["attached_pic"] != 1)?;
+        // A container's headers may be wrong or silent, so the first frame counts if it was read.
+        let frame = list(&report["frames"]).find(|frame| frame["stream_index"] == stream["index"]);
+        let picture = frame.unwrap_or(stream);
+        let side_data = |name| {
+            let all = [picture, stream].into_iter().flat_map(|part| list(&part["side_data_list"]));
+            all.map(|data| &data[name]).find(|value| !value.is_null()).unwrap_or_default()
+        };
+
+        let turns = side_data("rotation").as_f64().unwrap_or(0.0) / -90.0;
+        let quarter_turns = if turns.fract() == 0.0 { turns.rem_euclid(4.0) as u32 } else { 0 };
+        let upright = |(x, y)| if quarter_turns % 2 == 1 { (y, x) } else { (x, y) };
+        let side = |name, crops: [_; 2]| {
+            crops
+                .map(side_data)
+                .map(number)
+                .into_iter()
+                .fold(number(&picture[name]), u32::saturating_sub)
+        };
+        let width = side("width", ["crop_left", "crop_right"]);
+        let (width, height) = upright((width, side("height", ["crop_top", "crop_bottom"])));
+        let size = Some(Size::new(width, height)).filter(|size| size.area() > 0)?;
+
+        // A code that ffmpeg has no name for could not be given back to it.
+        let tag =
+            |name| picture[name].as_str().filter(|&tag| tag != "reserved").unwrap_or("unknown");
+        let library =
+            list(&report["library_versions"]).find(|each| each["name"] == "libavformat")?;
+        let (stated_rate, mean_rate) = (&stream["r_frame_rate"], &stream["avg_frame_rate"]);
+        let field_order = if picture["top_field_first"] == 1 { "tff" } else { "bff" };
+        Some(Self {
+            pixel_format: text(&picture["pix_fmt"]).to_owned(),
+            size,
+            layout: layout(picture, size),
+            colour_tags: ["color_space", "color_primaries", "color_transfer"]
+                .map(tag)
+                .map(Into::into),
+            aspect: fraction(&picture["sample_aspect_ratio"]).map_or((0, 1), upright),
+            quarter_turns,
+            time_base: fraction(&stream["time_base"]).unwrap_or((1, 1000)),
+            period: period(stated_rate, mean_rate),
+            has_constant_rate: !stream["nb_frames"].is_null() && stated_rate == mean_rate,
+            field_order: (picture["interlaced_frame"] == 1).then_some(field_order),
+            sound_codecs: streams("audio").map(|sound| text(&sound["codec_name"]).into()).collect(),
+            has_floating_start: ["mpeg", "mpegts"]
+                .contains(&text(&report["format"]["format_name"])),
+            version: (number(&library["major"]), number(&library["minor"])),
+        })
+    }
+
     /// The option that stops frames from being dropped or repeated. It was renamed.
     pub fn frame_rate_option(&self) -> &'static str {
         if self.version.0 < 60 { "-vsync" } else { "-fps_mode" }
@@ -37,84 +147,50 @@ impl Probe {
     pub fn can_set_durations(&self) -> bool {
         self.version >= (59, 27)
     }
-
-    /// From the log of a run with the filter `showinfo`. `None` if it shows no frame.
-    pub fn read(log: &str) -> Option<Self> {
-        // The file's own tags come before this, and could say anything.
-        let (file, frame) = log.rsplit_once("config in time_base:")?;
-        let field = |name| frame.split_ascii_whitespace().find_map(|it| it.strip_prefix(name));
-        let (format, size) = (field("fmt:")?, field("s:")?.split_once('x')?);
-        let size = Size::new(size.0.parse().ok()?, size.1.parse().ok()?);
-        let layout = planar_yuv(format).map(|(span, bits)| Layout {
-            size,
-            bits,
-            chroma_span: Some(span),
-            range: match field("color_range:") == Some("pc") || format.starts_with("yuvj") {
-                true => Range::Full,
-                false => Range::Limited,
-            },
-            matrix: match field("color_space:") {
-                Some("bt709") => Matrix::BT709,
-                Some("bt2020nc" | "bt2020c") => Matrix::BT2020,
-                Some("smpte240m") => Matrix::SMPTE240M,
-                _ => Matrix::BT601,
-            },
-        });
-        let mut version = log.split_once("libavformat").map_or("", |it| it.1).split('.');
-        let mut part = || version.next().and_then(|it| it.trim().parse().ok()).unwrap_or(u32::MAX);
-        let version = (part(), part());
-        // A code that ffmpeg has no name for could not be given back to it.
-        let tag = |name| field(name).filter(|&it| it != "reserved").unwrap_or("unknown").to_owned();
-        let streams = || file.split("Stream #0:").skip(1);
-        let is_video = |it: &&str| it.contains(": Video: ") && !it.contains("(attached pic)");
-        let stream = streams().find(is_video).unwrap_or_default();
-        let sound =
-            streams().filter_map(|it| it.split_once(": Audio: ")?.1.split([' ', ',']).next());
-        let anticlockwise = stream
-            .split_once("rotation of ")
-            .and_then(|(_, it)| it.split(' ').next()?.parse().ok());
-        Some(Self {
-            colour_tags: ["color_space:", "color_primaries:", "color_trc:"].map(tag),
-            aspect: field("sar:").unwrap_or("0").to_owned(),
-            quarter_turns: (anticlockwise.unwrap_or(0.0) / -90f64).round().rem_euclid(4.0) as u32,
-            time_base: fraction_after(frame, "").unwrap_or((1, 1000)),
-            period: period(stream, frame),
-            field_order: field("i:")
-                .and_then(|it| [("T", "tff"), ("B", "bff")].into_iter().find(|order| order.0 == it))
-                .map(|it| it.1),
-            sound_codecs: sound.map(str::to_owned).collect(),
-            has_floating_start: file.contains("Input #0, mpegts,")
-                || file.contains("Input #0, mpeg,"),
-            version,
-            pixel_format: format.to_owned(),
-            size,
-            layout,
-        })
-    }
 }
 
-/// Where the rate varies, ffmpeg states one so high that every frame falls on it. The mean rate is
+/// Where the rate varies, ffprobe states one so high that every frame falls on it. The mean rate is
 /// then nearer to the usual one.
-fn period(stream: &str, frame: &str) -> f64 {
-    let rate = fraction_after(frame, "frame_rate:").map(|(a, b)| f64::from(a) / f64::from(b));
-    let mean = stream.split_once(" fps,").and_then(|(it, _)| it.rsplit(' ').next()?.parse().ok());
-    let rate = rate.unwrap_or(25.0);
-    1.0 / mean.filter(|mean| (1.0..rate / 1.5).contains(mean)).unwrap_or(rate)
+fn period(stated: &Value, mean: &Value) -> f64 {
+    let rate =
+        |rate| fraction(rate).map(|(frames, seconds)| f64::from(frames) / f64::from(seconds));
+    let stated = rate(stated).unwrap_or(25.0);
+    1.0 / rate(mean).filter(|mean| (1.0..stated / 1.5).contains(mean)).unwrap_or(stated)
 }
 
-/// `None` if either part is 0.
-fn fraction_after(log: &str, label: &str) -> Option<(u32, u32)> {
-    let mut parts = log.split_once(label)?.1.trim_start().split(['/', ',', '\n']);
-    let mut part = || parts.next()?.trim().parse().ok().filter(|&it| it > 0);
-    part().zip(part())
+/// `None` unless the `picture` is planar YUV, with a name such as `yuv420p10le`.
+fn layout(picture: &Value, size: Size) -> Option<Layout> {
+    let (sampling, depth) = text(&picture["pix_fmt"]).strip_prefix("yuv")?.split_once('p')?;
+    let (_, bits) = [("", 8), ("10le", 10), ("12le", 12)].into_iter().find(|row| row.0 == depth)?;
+    let spans = [("420", (2, 2)), ("422", (2, 1)), ("444", (1, 1))];
+    let (_, span) = spans.into_iter().find(|row| row.0 == sampling.trim_start_matches('j'))?;
+    let is_full = picture["color_range"] == "pc" || sampling.starts_with('j');
+    let range = if is_full { Range::Full } else { Range::Limited };
+    let matrix = match text(&picture["color_space"]) {
+        "bt709" => Matrix::BT709,
+        "bt2020nc" | "bt2020c" => Matrix::BT2020,
+        "smpte240m" => Matrix::SMPTE240M,
+        _ => Matrix::BT601,
+    };
+    Some(Layout { size, bits, chroma_span: Some(span), range, matrix })
 }
 
-/// The span of a chroma sample and the bits of any sample, for a name such as `yuv420p10le`.
-fn planar_yuv(format: &str) -> Option<((usize, usize), u32)> {
-    let (sampling, depth) = format.strip_prefix("yuv")?.trim_start_matches('j').split_once('p')?;
-    let span = [("420", (2, 2)), ("422", (2, 1)), ("444", (1, 1))]
-        .into_iter()
-        .find(|it| it.0 == sampling)?
-        .1;
-    Some((span, [("", 8), ("10le", 10), ("12le", 12)].into_iter().find(|it| it.0 == depth)?.1))
+/// ffprobe leaves out whatever it does not know, so this and the next two take null for nothing.
+fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn number(value: &Value) -> u32 {
+    value.as_u64().map_or(0, |number| number.try_into().unwrap_or(u32::MAX))
+}
+
+/// Reads `a/b` or `a:b`. `None` if either part is 0.
+fn fraction(value: &Value) -> Option<(u32, u32)> {
+    let (numerator, denominator) = text(value).split_once(['/', ':'])?;
+    let positive = |part: &str| part.parse().ok().filter(|&number| number > 0);
+    positive(numerator).zip(positive(denominator))
 }

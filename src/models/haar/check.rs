@@ -3,9 +3,14 @@
 use std::mem::discriminant;
 
 use super::cascade::{Branch, HaarTest, Node, Stage, Test, Tree};
-use super::limits::{MAX_TREE_NODES, MAX_WINDOW_SIDE, check_node_count};
 use crate::types::{Error, Rect, Result, Size};
 
+/// This and the other bounds keep a hostile file from taking much memory or time.
+pub const MAX_WINDOW_SIDE: u32 = 1024;
+/// OpenCV's largest cascade has 8,468.
+pub const MAX_NODES: usize = 100_000;
+/// A full tree of depth ten has one fewer.
+pub const MAX_TREE_NODES: usize = 1024;
 /// A Haar window needs a pixel inside its border, and an LBP one a 3 x 3 grid.
 const LEAST_WINDOW_SIDE: u32 = 3;
 
@@ -118,4 +123,11 @@ fn each<T>(noun: &str, items: &[T], check: impl Fn(&T) -> Verdict) -> Verdict {
 
 fn require(holds: bool, fault: &str) -> Verdict {
     if holds { Ok(()) } else { Err(fault.to_owned()) }
+}
+
+pub fn check_node_count(nodes: usize) -> Result<()> {
+    if nodes > MAX_NODES {
+        return Err(Error::Cascade(format!("the cascade has over {MAX_NODES} nodes, the limit")));
+    }
+    Ok(())
 }

@@ -15,7 +15,7 @@
 
 use super::Rules;
 use super::cascade::{Stage, Test};
-use super::limits::MAX_NODES;
+use super::check::MAX_NODES;
 
 /// The `u` above.
 const ROUNDING: f64 = f32::EPSILON as f64 / 2.0;

@@ -13,7 +13,6 @@ mod files;
 mod gpu;
 mod group;
 mod integrals;
-mod limits;
 #[cfg(test)]
 mod made_up;
 mod margin;

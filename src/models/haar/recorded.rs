@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::files::xml;
 use super::search::{Loaded, Search};
 use super::{Backend, Rules};
-use crate::models::Document;
+use crate::models::common::storage;
 use crate::types::{Detection, Image, Pyramid, Rect, Settings, Size};
 
 const TOPICS: [(&str, Pyramid); 6] = [
@@ -67,7 +67,7 @@ impl Case {
         open: impl Fn(&[Rules]) -> Box<dyn Backend>,
     ) -> Vec<Detection> {
         let cascade =
-            xml::read(Document::parse(&self.cascade.xml).unwrap().unwrap().content().unwrap())
+            xml::read(storage::parse(&self.cascade.xml).unwrap().unwrap().content().unwrap())
                 .unwrap();
         let rules = vec![Rules::new(Arc::new(cascade), pyramid).unwrap()];
         let [min_size, max_size] =

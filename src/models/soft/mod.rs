@@ -6,7 +6,6 @@
 //! [`pixel`] is the arithmetic of the channels, and `reference.rs` the whole scan in its plainest
 //! form. [`prepared`] lays out a [`plan`], has a [`backend`] scan it, and suppresses overlaps.
 
-mod backend;
 mod cascade;
 mod cpu;
 mod cuda;
@@ -25,13 +24,12 @@ use std::sync::Arc;
 use super::{Family, FileContent, MaybeModel, Model, Prepared, has_no_opencl_kernels, runs_alone};
 use crate::compute::Processor;
 use crate::types::{Error, Kind, Result, Setting, Settings, Size, Summary};
-use backend::{Backend, Hit};
 use cascade::Soft;
 use cpu::SoftOnCpu;
 use cuda::SoftOnCuda;
 use levels::Scales;
 use plan::CellGrid;
-use prepared::PreparedSoft;
+use prepared::{Backend, Hit, PreparedSoft};
 
 /// Each level holds a copy of an octave.
 const MAX_SCALES: u32 = 500;

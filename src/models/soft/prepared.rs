@@ -3,13 +3,15 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
+
+use super::Soft;
 use super::levels::{Level, Scales};
 use super::plan::Plan;
-use super::{Backend, Hit, Soft};
 use crate::compute::{Cache, Frame};
 use crate::models::Prepared;
 use crate::models::common::suppress::suppress;
-use crate::types::{Detection, Result, Settings, Size};
+use crate::types::{Detection, Image, Result, Settings, Size};
 
 pub struct PreparedSoft {
     cascade: Arc<Soft>,
@@ -62,4 +64,28 @@ fn choose(mut hits: Vec<Hit>, plan: &Plan, settings: &Settings) -> Vec<Detection
         Some(top) if settings.soft.suppress => suppress(windows, sizes[top]),
         _ => windows.collect(),
     }
+}
+
+/// A window that no tree has rejected. Also in `cuda/soft/scan.cuh`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(C)]
+pub struct Hit {
+    pub level: u32,
+    /// The top left corner, in cells.
+    pub x: u32,
+    pub y: u32,
+    /// In units of [`Scales::vote_unit`].
+    pub score: i32,
+}
+
+/// The scan, on one kind of processor.
+/// Runs a soft cascade over the windows that a plan lists. All back ends find the same ones.
+pub trait Backend: Send + Sync {
+    /// Does now whatever the first scan with these scales would have to.
+    fn load(&self, _scales: &Arc<Scales>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The hits, in any order. `plan` has tiles, and was made for the size of `image`.
+    fn scan(&self, image: Image, plan: &Plan) -> Result<Vec<Hit>>;
 }

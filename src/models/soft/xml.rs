@@ -1,8 +1,7 @@
 //! Reading a soft cascade from OpenCV's storage XML.
 
 use super::cascade::{CHANNELS, Feature, Octave, Soft, SoftTree, Split};
-use crate::models::common::storage::Element;
-use crate::models::common::storage::numbers::Numbers;
+use crate::models::common::storage::{Element, Numbers};
 use crate::types::{ChannelRecipe, Result, Size};
 
 /// Keeps the sum of any rectangle, at any scale, within 32 bits.

@@ -4,8 +4,6 @@
 //! lays out a [`plan`] of [`passes`] over copies of the image, has a [`backend`] scan it, and
 //! merges the [`candidate`]s by [`vote`].
 
-mod backend;
-mod candidate;
 mod cpu;
 mod cuda;
 #[cfg(test)]
@@ -25,12 +23,11 @@ use std::sync::Arc;
 use super::{Family, FileContent, MaybeModel, Model, Prepared, has_no_opencl_kernels, runs_alone};
 use crate::compute::Processor;
 use crate::types::{Error, Kind, Result, Setting, Settings, Size, Summary};
-use backend::{Backend, Hit};
 use cpu::NetworkOnCpu;
 use cuda::NetworkOnCuda;
 use network::Network;
 use passes::{MAX_DOUBLINGS, SMALLEST_FACE};
-use prepared::PreparedNetwork;
+use prepared::{Backend, Hit, PreparedNetwork};
 
 const YUNET: &[u8] = include_bytes!("../../../assets/networks/yunet.onnx");
 

@@ -8,9 +8,9 @@ use clap::error::{ContextKind, ContextValue};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use crate::cli::cascades;
 use crate::console::printable;
 use crate::input::looks_like_image;
+use crate::run::builtin_names;
 
 pub const OVERVIEW: &str = "\
 Examples:
@@ -41,6 +41,11 @@ Examples:
   haarscan detect set/images -c yunet --label face --yolo set/labels
   haarscan detect photos -o faces.jsonl --resume
   haarscan detect clip.mov -o frames.jsonl";
+
+pub const BLUR_BRIEF: &str = "\
+No detector finds every face, so look at the copies before you publish them.
+
+Example: haarscan blur photos -o public";
 
 pub const BLUR: &str = "\
 No detector finds every face, so look at the copies before you publish them.
@@ -80,8 +85,8 @@ pub fn suggest_detect(mut error: clap::Error) -> clap::Error {
 
 /// A cascade is a built-in one or a file. `clap_complete` offers either values or files, so it is
 /// given the names, and the files are put back in each shell's own words.
-pub fn completions(command: Command, shell: Shell) -> Vec<u8> {
-    let names: Vec<_> = cascades::builtin_names().collect();
+pub fn completions(command: Command, shell: Shell) -> String {
+    let names: Vec<_> = builtin_names().collect();
     let mut command = command.mut_subcommands(|subcommand| {
         subcommand.mut_args(|arg| match arg.get_long() {
             Some("cascade") => arg.value_parser(names.clone()),
@@ -95,13 +100,13 @@ pub fn completions(command: Command, shell: Shell) -> Vec<u8> {
         Shell::Bash => (format!("-W \"{names}\""), format!("-f -W \"{names}\"")),
         Shell::Zsh => (format!(":({names})"), format!(":{{compadd {names}; _files}}")),
         Shell::Fish => ("repeatable' -r -f -a".to_owned(), "repeatable' -r -F -a".to_owned()),
-        _ => return script.into_owned().into_bytes(),
+        _ => return script.into_owned(),
     };
-    script.replace(&only_names, &with_files).into_bytes()
+    script.replace(&only_names, &with_files)
 }
 
 /// One page, since `cargo install` gives no place for a page for each subcommand.
-pub fn manual(command: Command) -> Result<Vec<u8>> {
+pub fn manual(command: Command) -> Result<String> {
     let mut command = command.disable_help_subcommand(true);
     command.build();
     let (mut page, top) = (Vec::new(), Man::new(command.clone()));
@@ -117,5 +122,5 @@ pub fn manual(command: Command) -> Result<Vec<u8>> {
         page.extend(format!(".SH \"HAARSCAN {title}\"\n.nf\n{body}\n.fi\n").bytes());
     }
     top.render_version_section(&mut page)?;
-    Ok(page)
+    Ok(String::from_utf8(page)?)
 }

@@ -1,14 +1,136 @@
-//! Groups of options, and their values.
+//! The command line as typed, and what it asks for. No type of clap's leaves this module.
 
-pub mod blur;
-pub mod cascades;
-pub mod crop;
-pub mod exports;
-pub mod help;
-pub mod inputs;
-pub mod outputs;
-pub mod preset;
-pub mod resources;
-pub mod run;
-pub mod search;
-pub mod values;
+mod detect;
+mod help;
+mod job;
+mod pictures;
+mod search;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use haarscan::Device;
+use log::LevelFilter;
+
+use crate::commands::Bench;
+use crate::run::Job;
+use job::WalkArgs;
+use search::SearchArgs;
+
+/// What the command line asks for, loaded and checked.
+pub enum Command {
+    Run(Box<Job>),
+    Bench(Box<Bench>),
+    Convert { input: PathBuf, output: PathBuf, force: bool },
+    Info(Option<PathBuf>),
+    Devices,
+    Print(String),
+}
+
+/// Find, blur and crop the faces in photos and videos
+#[derive(Parser)]
+#[command(version, max_term_width = 100, after_help = help::OVERVIEW)]
+struct Cli {
+    #[command(subcommand)]
+    command: Subcommand,
+    /// Show errors only: no warnings, progress or summary
+    #[arg(short, long, global = true, overrides_with = "verbose")]
+    #[arg(help_heading = "Messages", hide_short_help = true)]
+    quiet: bool,
+    /// Say what ran, and where
+    #[arg(short, long, global = true, overrides_with = "quiet")]
+    #[arg(help_heading = "Messages", hide_short_help = true)]
+    verbose: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Subcommand {
+    /// Search images, and print a record for each
+    #[command(after_help = help::DETECT_BRIEF, after_long_help = help::DETECT)]
+    Detect(Box<detect::DetectArgs>),
+    /// Hide the faces in photos, animations and videos
+    #[command(after_help = help::BLUR_BRIEF, after_long_help = help::BLUR)]
+    Blur(Box<pictures::BlurArgs>),
+    /// Write a portrait of each face, all of one size
+    #[command(after_help = help::CROP)]
+    Crop(Box<pictures::CropArgs>),
+    /// Convert a cascade between OpenCV's XML and NVIDIA's NVBIN
+    #[command(after_help = help::CONVERT)]
+    Convert {
+        /// A built-in cascade or, with a dot or a slash, a file
+        #[arg(value_name = "IN")]
+        input: PathBuf,
+        /// The file to write, ending in .xml or .nvbin
+        #[arg(value_name = "OUT")]
+        output: PathBuf,
+        /// Replace OUT if it exists
+        #[arg(long)]
+        force: bool,
+    },
+    /// Describe a model, or list the built-in ones
+    Info {
+        /// A built-in model or, with a dot or a slash, a file
+        cascade: Option<PathBuf>,
+    },
+    /// List the devices, and why one cannot be used
+    Devices,
+    /// Time detection on each device, and check that they agree
+    #[command(after_help = help::BENCH)]
+    Bench(Box<BenchArgs>),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page, as roff
+    Man,
+}
+
+#[derive(clap::Args)]
+struct BenchArgs {
+    /// Images or directories; all are held in memory
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    json: bool,
+    /// A device to time: cpu, cuda[:N] or opencl[:N]; repeatable [default: the CPU and every NVIDIA
+    /// GPU]
+    #[arg(short, long)]
+    device: Vec<Device>,
+    #[command(flatten)]
+    walk: WalkArgs,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+/// Exits by itself after a usage error, or once it has printed the help. Call it before any other
+/// thread is started.
+pub fn parse() -> Result<Command> {
+    let cli = Cli::try_parse().unwrap_or_else(|error| help::suggest_detect(error).exit());
+    log::set_max_level(match (cli.quiet, cli.verbose) {
+        (true, _) => LevelFilter::Error,
+        (_, true) => LevelFilter::Info,
+        _ => LevelFilter::Warn,
+    });
+    Ok(match cli.command {
+        Subcommand::Detect(args) => Command::Run(args.job()?.into()),
+        Subcommand::Blur(args) => Command::Run(args.job()?.into()),
+        Subcommand::Crop(args) => Command::Run(args.job()?.into()),
+        Subcommand::Convert { input, output, force } => Command::Convert { input, output, force },
+        Subcommand::Info { cascade } => Command::Info(cascade),
+        Subcommand::Devices => Command::Devices,
+        Subcommand::Bench(args) => {
+            let BenchArgs { inputs, json, device, walk, search } = *args;
+            let (filter, search) = (walk.filter(&inputs)?, search.load()?);
+            Command::Bench(
+                Bench { inputs, filter, search, devices: device, prints_json: json }.into(),
+            )
+        }
+        Subcommand::Completions { shell } => {
+            Command::Print(help::completions(Cli::command(), shell))
+        }
+        Subcommand::Man => Command::Print(help::manual(Cli::command())?),
+    })
+}

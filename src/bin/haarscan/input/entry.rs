@@ -1,6 +1,13 @@
-//! One input, before it is opened.
+//! One input, and its images: a photo is one, and a video or standard input may be many.
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::{io, iter};
+
+use haarscan::{DecodeOptions, Position, Source};
+use serde::{Deserialize, Serialize};
+
+use crate::paths::{Stream, short_digest};
 
 pub enum Entry {
     /// On the command line or in a list.
@@ -14,17 +21,92 @@ pub enum Entry {
 
 /// Inputs, found as they are asked for.
 pub type Entries = Box<dyn Iterator<Item = Entry> + Send>;
+pub type Sources = Box<dyn Iterator<Item = (Option<Position>, Source)> + Send>;
 
 impl Entry {
-    /// What a command-line argument stands for.
-    pub fn from_argument(path: PathBuf) -> Self {
-        if path == Path::new("-") { Self::Stdin } else { Self::Named(path) }
-    }
-
     pub fn path(&self) -> &Path {
         match self {
             Self::Named(path) | Self::Found(path) | Self::Failed(path, _) => path,
             Self::Stdin => Path::new("-"),
         }
+    }
+
+    /// Its images, which are read as they are asked for.
+    pub fn sources(self, options: DecodeOptions) -> Sources {
+        let only = |source| Box::new(iter::once((None, source)));
+        match self {
+            // Such a file is left to the threads that decode, which can open many at once.
+            Self::Found(path) if !options.all_frames => only(Source::file(path)),
+            Self::Named(path) | Self::Found(path) => Box::new(Source::frames(path, options)),
+            Self::Failed(_, cause) => only(Source::failed(io::Error::other(cause))),
+            Self::Stdin => Box::new(Source::stream(io::stdin(), options)),
+        }
+    }
+}
+
+/// Where an image came from.
+#[derive(Clone)]
+pub struct Origin {
+    /// The entry's position among all the inputs, before any are left to other shards.
+    pub index: usize,
+    pub path: PathBuf,
+    /// `None` if it is the only image there.
+    pub position: Option<Position>,
+    /// A list can also name a file that is called `-`.
+    pub is_stdin: bool,
+    /// With `--resume`, what the input was like before it was read.
+    pub stamp: Option<Stamp>,
+}
+
+impl Origin {
+    pub fn frame(&self) -> Option<u64> {
+        self.position.map(|position| position.frame)
+    }
+
+    /// The metadata of its file. `None` for a pipe on standard input.
+    pub fn metadata(&self) -> Option<Metadata> {
+        if self.is_stdin { Stream::Input.metadata() } else { self.path.metadata().ok() }
+    }
+}
+
+/// Changes whenever its input does.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Stamp(u64);
+
+impl Stamp {
+    /// For a frame that release 1.0 searched. Nothing is known of it, so it matches any.
+    pub const ANY: Self = Self(0);
+
+    /// `None` for a pipe or a device, which may give something else each time.
+    pub fn of_file(metadata: &Metadata) -> Option<Self> {
+        let facts = cfg_select! {
+            // No program can set the time of the last change back. The device's number is left
+            // out, since it differs between hosts and between mounts.
+            unix => {{
+                use std::os::unix::fs::MetadataExt;
+                let (length, inode) = (metadata.len() as i64, metadata.ino() as i64);
+                [length, inode, metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec()]
+            }}
+            windows => {{
+                use std::os::windows::fs::MetadataExt;
+                [metadata.len(), metadata.creation_time(), metadata.last_write_time()]
+            }}
+        };
+        metadata
+            .is_file()
+            .then(|| Self::of_parts([facts.map(|it| it.to_le_bytes()).as_flattened()]))
+    }
+
+    /// For an image or a frame on standard input.
+    pub fn of_content(source: &Source) -> Option<Self> {
+        Some(source.content()).filter(|parts| !parts.is_empty()).map(Self::of_parts)
+    }
+
+    pub fn matches(self, present: Self) -> bool {
+        self == present || self == Self::ANY
+    }
+
+    fn of_parts<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        Self(short_digest(parts))
     }
 }

@@ -6,9 +6,23 @@ use std::fs::{self, FileType};
 use std::path::{Path, PathBuf};
 use std::{io, iter, vec};
 
-use super::passed_over::{PassedOver, Reason};
-use super::{Entries, Entry, Filter};
-use crate::output::files::{HIDDEN_PREFIX, Identity, is_marked, resolve};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::kinds::{PassedOver, Reason, looks_like_image, looks_like_video};
+use super::{Entries, Entry};
+use crate::paths::{HIDDEN_PREFIX, Identity, resolve};
+
+/// Where NAS boxes, Windows and macOS's archiver keep thumbnails, snapshots and deleted files.
+const SYSTEM_FOLDERS: [&str; 8] = [
+    "@eaDir",
+    "@__thumb",
+    "@Recycle",
+    "@Recently-Snapshot",
+    "#recycle",
+    "#snapshot",
+    "$RECYCLE.BIN",
+    "__MACOSX",
+];
 
 /// Replaces each directory among `named` with the images below it, sorted by name.
 pub fn walk(named: impl Iterator<Item = Entry> + Send + 'static, filter: Filter) -> Entries {
@@ -88,8 +102,10 @@ impl Walk {
     }
 
     fn visit_directory(&mut self, path: PathBuf, is_link: bool) -> Option<Entry> {
-        if Identity::of(&path).is_some_and(|it| self.filter.outputs.contains(&it)) {
-            self.pass_over_outputs(path);
+        if let Some((outputs, is_own)) = &self.filter.outputs
+            && Identity::of(&path).is_some_and(|directory| outputs.contains(&directory))
+        {
+            self.pass_over_outputs(path, *is_own);
             return None;
         }
         // The walk comes to such a directory under its own name, which is the better one.
@@ -112,10 +128,10 @@ impl Walk {
     }
 
     /// Whoever put photos of their own among the outputs may expect them to be searched.
-    fn pass_over_outputs(&mut self, directory: PathBuf) {
+    fn pass_over_outputs(&mut self, directory: PathBuf, is_own: IsOwn) {
         let mut outputs = Self::new(directory, Filter::default());
         while let Some(entry) = outputs.next_entry() {
-            if matches!(&entry, Entry::Found(path) if path.exists() && !is_marked(path)) {
+            if matches!(&entry, Entry::Found(path) if path.exists() && !is_own(path)) {
                 self.pass_over(Reason::AmongOutputs, entry.path());
             }
         }
@@ -151,4 +167,62 @@ fn sorted_children(directory: &Path) -> io::Result<Vec<(OsString, FileType)>> {
     }
     children.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
     Ok(children)
+}
+
+/// What a walk takes, and what it leaves out.
+#[derive(Clone, Default)]
+pub struct Filter {
+    /// Take videos too. The run then also searches every frame and page.
+    pub all_frames: bool,
+    pub takes_hidden: bool,
+    /// The directories for the run's pictures, and how to tell a file that haarscan wrote there.
+    pub outputs: Option<(Vec<Identity>, IsOwn)>,
+    excluded: Option<Gitignore>,
+}
+
+type IsOwn = fn(&Path) -> bool;
+
+impl Filter {
+    /// Each pattern is like a line of a `.gitignore` in the one of `roots` that is being walked.
+    pub fn excluding(patterns: &[String], roots: &[PathBuf]) -> Result<Self, ignore::Error> {
+        // With this root, paths are matched as they are given.
+        let mut builder = GitignoreBuilder::new(".");
+        builder.allow_unclosed_class(false);
+        for pattern in patterns {
+            roots.iter().for_each(|root| warn_if_spelt_from_outside(pattern, root));
+            // An option is no comment, and Synology's bin is called `#recycle`.
+            let escape = if pattern.starts_with('#') { "\\" } else { "" };
+            // A shell's completion writes `./a` for what gitignore calls `/a`.
+            let pattern = if pattern.starts_with("./") { &pattern[1..] } else { pattern };
+            builder.add_line(None, &format!("{escape}{pattern}"))?;
+        }
+        Ok(Self { excluded: Some(builder.build()?), ..Self::default() })
+    }
+
+    fn takes(&self, path: &Path) -> bool {
+        looks_like_image(path) || (self.all_frames && looks_like_video(path))
+    }
+
+    fn hides(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default();
+        let is_system = || SYSTEM_FOLDERS.iter().any(|it| name.eq_ignore_ascii_case(it));
+        !self.takes_hidden && (name.as_encoded_bytes().starts_with(b".") || is_system())
+    }
+
+    fn excludes(&self, below_root: &Path, is_directory: bool) -> bool {
+        self.excluded.as_ref().is_some_and(|it| it.matched(below_root, is_directory).is_ignore())
+    }
+}
+
+/// A shell completes `photos/old`, where a search of `photos` needs `/old`.
+fn warn_if_spelt_from_outside(pattern: &str, root: &Path) {
+    if pattern.contains('/')
+        && root.is_dir()
+        && let Ok(below) = resolve(Path::new(pattern)).strip_prefix(resolve(root))
+        && below != ""
+        && below != Path::new(pattern.trim_start_matches("./"))
+    {
+        let (root, below) = (root.display(), below.display());
+        log::warn!("--exclude is matched below {root}, so `{pattern}` may be meant as `/{below}`");
+    }
 }

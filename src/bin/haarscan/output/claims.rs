@@ -2,15 +2,20 @@
 
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::fs::{self, File};
+use std::mem::{Discriminant, discriminant};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::locator::{Location, Locator};
+use haarscan::{Error, Result};
+
+use super::mark::is_marked;
 use super::{Names, Product, names};
 use crate::input::Entry;
-use crate::output::files::{Identity, is_marked};
+use crate::paths::{HIDDEN_PREFIX, Identity, digest, directory, resolve};
 
 pub struct Claims {
-    names: Names,
+    names: Arc<Names>,
     locator: Locator,
     /// Those of the records that a resumed run began with, and then this run's.
     inputs: Vec<Box<Path>>,
@@ -26,12 +31,12 @@ pub struct Claims {
 struct Owner {
     /// An index into the inputs.
     input: u32,
-    product: Product,
+    product: Discriminant<Product>,
 }
 
 impl Claims {
     /// `also_read` are the run's files other than images, such as its cascades.
-    pub fn new(names: &Names, also_read: &[Identity]) -> Self {
+    pub fn new(names: &Arc<Names>, also_read: &[Identity]) -> Self {
         Self {
             names: names.clone(),
             locator: Locator::new(names),
@@ -49,9 +54,9 @@ impl Claims {
 
     /// Leaves an earlier run's outputs to the input of their record. This comes before any
     /// [`Claims::admit`].
-    pub fn add_resumed(&mut self, input: &Path, depth: Option<usize>) {
+    pub fn add_resumed(&mut self, input: &Path, depth: Option<u16>) {
         for (product, path) in self.names.firsts(input, depth) {
-            let owner = Owner { input: self.resumed as u32, product };
+            let owner = Owner { input: self.resumed as u32, product: discriminant(product) };
             self.owners.insert(self.locator.locate(&path), owner);
         }
         self.inputs.push(input.into());
@@ -77,40 +82,44 @@ impl Claims {
         entries
     }
 
-    /// Says why not, unless this run's input at `index` may write its `product` to `path`.
+    /// Fails unless this run's input at `index` may write its `product` to `path`.
     /// `present` is the file that is there now.
     pub fn check(
         &mut self,
         path: &Path,
         present: Option<Identity>,
         index: usize,
-        product: Product,
-    ) -> Result<(), String> {
-        let fault = match (present, self.rival(path, index, product)) {
-            (Some(file), _) if self.results == Some(file) => "the file of results".into(),
-            (_, Some(rival)) => format!("already an output of {}", rival.display()),
-            (Some(file), None) if self.read_only.contains(&file) => "an input".into(),
-            _ => return Ok(()),
+        product: &Product,
+    ) -> Result<()> {
+        let is_results = present.is_some() && present == self.results;
+        let is_input = present.is_some_and(|file| self.read_only.contains(&file));
+        let fault = match self.other_owner(path, index, product) {
+            _ if is_results => "the file of results".into(),
+            Some(owner) => format!("already an output of {}", owner.display()),
+            None if is_input => "an input".into(),
+            None => return Ok(()),
         };
-        Err(format!("the output {} is {fault}", path.display()))
+        Err(Error::Output(format!("the output {} is {fault}", path.display())))
     }
 
     /// The same for a file that is no image's output.
-    pub fn check_unclaimed(&mut self, path: &Path) -> Result<(), String> {
-        self.check(path, Identity::of(path), self.inputs.len(), Product::Labels)
+    pub fn check_unclaimed(&mut self, path: &Path) -> Result<()> {
+        self.check(path, Identity::of(path), self.inputs.len(), &Product::Labels)
     }
 
     /// The input that `path` is for, unless it is for this `product` of the one at `index`.
-    pub fn rival(&mut self, path: &Path, index: usize, product: Product) -> Option<Box<Path>> {
-        let claimant = Owner { input: (self.resumed + index) as u32, product };
+    pub fn other_owner(&mut self, path: &Path, index: usize, product: &Product) -> Option<&Path> {
+        let claimant =
+            Owner { input: (self.resumed + index) as u32, product: discriminant(product) };
         let owner = self.owners.get(&self.locator.locate(path)).filter(|&&it| it != claimant)?;
-        Some(self.inputs[owner.input as usize].clone())
+        Some(&self.inputs[owner.input as usize])
     }
 
     fn add(&mut self, entry: &Entry) {
         let (input, identity) = (entry.path(), Identity::of(entry.path()));
         for (product, path) in self.names.firsts(input, None) {
-            let claimant = Owner { input: self.inputs.len() as u32, product };
+            let claimant =
+                Owner { input: self.inputs.len() as u32, product: discriminant(product) };
             match self.owners.entry(self.locator.locate(&path)) {
                 Vacant(free) => _ = free.insert(claimant),
                 Occupied(mut taken) if (taken.get().input as usize) < self.resumed => {
@@ -159,4 +168,58 @@ impl Claims {
             !is_anothers(entry.path()) && !firsts.any(|first| is_anothers(&first))
         });
     }
+}
+
+/// Equal for all spellings of one place.
+type Location = [u8; 16];
+
+/// Tells where a file will be, so that two names for one place are known before either is written.
+struct Locator {
+    /// The directories for outputs, resolved.
+    roots: Vec<PathBuf>,
+    /// Those of them that take `A.jpg` for `a.jpg`, in lower case.
+    caseless_roots: Vec<PathBuf>,
+    resolved_directories: HashMap<PathBuf, PathBuf>,
+}
+
+impl Locator {
+    /// The directories of `names` must have been made.
+    fn new(names: &Names) -> Self {
+        let roots: Vec<_> = names.directories().map(resolve).collect();
+        let caseless = roots.iter().filter(|root| ignores_case(root));
+        let caseless_roots = caseless.map(|root| lower_case(root)).collect();
+        Self { roots, caseless_roots, resolved_directories: HashMap::new() }
+    }
+
+    /// A link at `path` itself is not followed, since an output would replace the link.
+    fn locate(&mut self, path: &Path) -> Location {
+        let mut real = self.real_directory(path).join(path.file_name().unwrap_or_default());
+        if self.caseless_roots.iter().any(|root| lower_case(&real).starts_with(root)) {
+            real = lower_case(&real);
+        }
+        digest([real.as_os_str().as_encoded_bytes()])
+    }
+
+    fn is_among_outputs(&mut self, path: &Path) -> bool {
+        let real = self.real_directory(path).to_owned();
+        self.roots.iter().any(|root| real.starts_with(root))
+    }
+
+    fn real_directory(&mut self, path: &Path) -> &Path {
+        let known = self.resolved_directories.entry(directory(path).to_owned());
+        known.or_insert_with_key(|directory| resolve(directory))
+    }
+}
+
+/// Only trying tells: it depends on the file system, and on some of them on the directory.
+fn ignores_case(directory: &Path) -> bool {
+    let name = format!("{HIDDEN_PREFIX}case.tmp");
+    File::create_new(directory.join(&name)).ok();
+    let is_found = directory.join(name.to_uppercase()).exists();
+    fs::remove_file(directory.join(&name)).ok();
+    is_found
+}
+
+fn lower_case(path: &Path) -> PathBuf {
+    path.to_string_lossy().to_lowercase().into()
 }

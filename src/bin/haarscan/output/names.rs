@@ -1,57 +1,61 @@
 //! What each output is called. That depends only on its input's path and the arguments.
 
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use haarscan::{Container, FileFormat};
+use anyhow::{Result, ensure};
+use haarscan::{Container, Cropper, FileFormat, PictureFormat, Redactor};
 
-use crate::input::path_from_bytes;
-use crate::output::files::{Identity, directory};
-use haarscan::Format;
+use crate::input::{looks_like_image, looks_like_video};
+use crate::paths::{Identity, digest, directory, path_from_bytes};
 
 const FRAME_DIGITS: usize = 6;
 
 /// A kind of file made for each image.
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Product {
     Annotated,
-    Blurred,
-    /// Blurred, with all of an input's frames in one file if its format allows.
-    Anonymised,
-    Crops,
+    /// All of an input's frames go into one file, if its format allows.
+    Blurred(Redactor),
+    Crops(Cropper),
     Labels,
 }
 
 impl Product {
     /// Whether `place` is the output itself rather than a directory for it.
-    pub fn is_single_file(self, place: &Path) -> bool {
-        match self {
-            Self::Annotated | Self::Blurred => Format::of(place).is_some(),
-            Self::Anonymised => {
-                Format::of(place).is_some() || Container::from_extension(place).is_some()
-            }
-            Self::Crops | Self::Labels => false,
-        }
+    pub fn is_single_file(&self, place: &Path) -> bool {
+        let is_one_picture = matches!(self, Self::Annotated | Self::Blurred(_));
+        (is_one_picture && PictureFormat::from_extension(place).is_some())
+            || self.holds_all_frames(place)
     }
 
-    fn is_whole(self, path: &Path) -> bool {
-        let holds_several = Format::of(path).is_some_and(Format::holds_several);
-        self == Self::Anonymised && (holds_several || Container::from_extension(path).is_some())
+    fn holds_all_frames(&self, path: &Path) -> bool {
+        let is_animation =
+            PictureFormat::from_extension(path).is_some_and(PictureFormat::holds_several);
+        matches!(self, Self::Blurred(_))
+            && (is_animation || Container::from_extension(path).is_some())
+    }
+
+    pub fn is_picture(&self) -> bool {
+        !matches!(self, Self::Labels)
+    }
+
+    pub fn is_crops(&self) -> bool {
+        matches!(self, Self::Crops(_))
     }
 
     /// The files for an image with so many `detections`, by the `name` that [`Names::of`] gives.
-    pub fn files(self, name: &Path, detections: usize) -> impl Iterator<Item = PathBuf> {
-        let count = if self == Self::Crops { detections } else { 1 };
+    pub fn files(&self, name: &Path, detections: usize) -> impl Iterator<Item = PathBuf> {
+        let count = if self.is_crops() { detections } else { 1 };
         (1..=count).map(move |number| self.file(name, number))
     }
 
-    pub fn file(self, name: &Path, number: usize) -> PathBuf {
-        if self == Self::Crops { crop(name, number) } else { name.to_owned() }
+    pub fn file(&self, name: &Path, number: usize) -> PathBuf {
+        if self.is_crops() { crop(name, number) } else { name.to_owned() }
     }
 }
 
-#[derive(Clone)]
 pub struct Names {
     /// What to make, and where.
     pub places: Vec<(Product, PathBuf)>,
@@ -60,30 +64,53 @@ pub struct Names {
 }
 
 impl Names {
+    /// Refuses places that cannot hold their products. `only_input` is the run's input, if it has
+    /// exactly one.
+    pub fn new(places: Vec<(Product, PathBuf)>, only_input: Option<&Path>) -> Result<Self> {
+        let root = only_input.filter(|input| input.is_dir());
+        for (product, place) in &places {
+            let (shown, is_new) = (place.display(), !place.is_dir());
+            let is_unwritten = match product {
+                Product::Blurred(_) if looks_like_video(place) => !product.holds_all_frames(place),
+                _ => looks_like_image(place) && PictureFormat::from_extension(place).is_none(),
+            };
+            ensure!(!is_unwritten || !is_new, "{shown}: haarscan does not write this format");
+            if product.is_single_file(place) {
+                let is_one = only_input.is_some() && root.is_none();
+                ensure!(is_one, "{shown}: one file cannot hold several inputs; name a directory");
+            } else if looks_like_video(place) && is_new {
+                log::warn!("{shown} will be a directory: only `haarscan blur` writes a video");
+            }
+        }
+        Ok(Self { places, root: root.map(Path::to_owned) })
+    }
+
     /// The outputs of one image. Crops are represented by the name that [`crop`] numbers.
-    pub fn of(&self, input: &Path, frame: Option<u64>) -> Vec<(Product, PathBuf)> {
+    pub fn of(&self, input: &Path, frame: Option<u64>) -> Vec<(&Product, PathBuf)> {
         self.for_relative(&self.relative(input), frame)
     }
 
-    /// The one file that is to hold all the frames of `input`, if there is such a one.
-    pub fn whole(&self, input: &Path) -> Option<PathBuf> {
-        let mut outputs = self.of(input, None).into_iter();
-        outputs.find_map(|(product, path)| product.is_whole(&path).then_some(path))
+    /// The one file that is to hold all the frames of `input`, if there is one, and what writes it.
+    pub fn copy_of_frames(&self, input: &Path) -> Option<(&Redactor, PathBuf)> {
+        self.of(input, None).into_iter().find_map(|(product, path)| match product {
+            Product::Blurred(redactor) if product.holds_all_frames(&path) => Some((redactor, path)),
+            _ => None,
+        })
     }
 
     /// How many of the last parts of an input's path are in the names of its outputs. That can
-    /// differ from run to run, with the other inputs.
-    pub fn depth(&self, input: &Path) -> usize {
-        self.relative(input).components().count()
+    /// differ from run to run, with the other inputs. `None` if there are no outputs.
+    pub fn depth(&self, input: &Path) -> Option<u16> {
+        (!self.places.is_empty()).then(|| self.relative(input).components().count() as u16)
     }
 
     /// A file for each product that stands for all of the input's: of crops, the first.
     /// `depth` is that of an earlier run.
-    pub fn firsts(&self, input: &Path, depth: Option<usize>) -> Vec<(Product, PathBuf)> {
+    pub fn firsts(&self, input: &Path, depth: Option<u16>) -> Vec<(&Product, PathBuf)> {
         let relative = match depth {
             Some(depth) if input != "-" => {
                 let parts: Vec<_> = plain_parts(input).collect();
-                parts[parts.len().saturating_sub(depth)..].iter().collect()
+                parts[parts.len().saturating_sub(depth.into())..].iter().collect()
             }
             _ => self.relative(input),
         };
@@ -97,26 +124,26 @@ impl Names {
         places.map(|(product, it)| if product.is_single_file(it) { directory(it) } else { it })
     }
 
-    fn for_relative(&self, relative: &Path, frame: Option<u64>) -> Vec<(Product, PathBuf)> {
-        let name = |(product, place): &(Product, PathBuf)| {
-            let mut path = place.clone();
+    fn for_relative(&self, relative: &Path, frame: Option<u64>) -> Vec<(&Product, PathBuf)> {
+        let name = |product: &Product, place: &Path| {
+            let mut path = place.to_owned();
             if !product.is_single_file(place) {
                 path.push(relative);
             }
             let is_video = FileFormat::from_extension(&path) == Some(FileFormat::Video);
-            if !product.is_whole(&path) && Format::of(&path).is_none() {
-                let stays_video = is_video && *product == Product::Anonymised;
+            if !product.holds_all_frames(&path) && PictureFormat::from_extension(&path).is_none() {
+                let stays_video = is_video && matches!(product, Product::Blurred(_));
                 path.add_extension(if stays_video { "mp4" } else { "jpg" });
             }
-            if let Some(number) = frame.filter(|_| !product.is_whole(&path)) {
+            if let Some(number) = frame.filter(|_| !product.holds_all_frames(&path)) {
                 path = self::frame(&path, number);
             }
-            if *product == Product::Labels {
+            if matches!(product, Product::Labels) {
                 path.set_extension("txt");
             }
-            (*product, path)
+            path
         };
-        self.places.iter().map(name).collect()
+        self.places.iter().map(|(product, place)| (product, name(product, place))).collect()
     }
 
     /// Makes the output directories, and gives those for pictures, which a walk must stay out of.
@@ -125,7 +152,7 @@ impl Names {
     pub fn make_directories(&self) -> Vec<Identity> {
         let directories = self.places.iter().filter(|(product, it)| !product.is_single_file(it));
         let made = directories.filter(|(_, directory)| fs::create_dir_all(directory).is_ok());
-        let for_pictures = made.filter(|(product, _)| *product != Product::Labels);
+        let for_pictures = made.filter(|(product, _)| product.is_picture());
         for_pictures.filter_map(|(_, directory)| Identity::of(directory)).collect()
     }
 
@@ -178,4 +205,55 @@ fn with_number(picture: &Path, stem: PathBuf, number: &str) -> PathBuf {
     name.push(format!("-{number}."));
     name.push(picture.extension().unwrap_or_default());
     name.into()
+}
+
+/// A digest of the name that outputs are numbered after.
+type Series = [u8; 16];
+/// Files in order, each with whether its number follows on from this run's without a gap.
+pub type Stale = Vec<(PathBuf, bool)>;
+
+/// The numbered outputs that earlier runs have left: crops, and those of frames. Trying numbers in
+/// turn would stop at one that somebody has deleted, so each directory is listed, once.
+#[derive(Default)]
+pub struct EarlierOutputs {
+    listed: HashSet<PathBuf>,
+    crops: BTreeSet<(Series, usize)>,
+    /// With the frame's number, and then the crop's if it is one.
+    frames: BTreeSet<(Series, u64, Option<usize>)>,
+}
+
+impl EarlierOutputs {
+    /// The crops for `name` past the first `count`.
+    pub fn crops_beyond(&mut self, name: &Path, count: usize) -> Stale {
+        let series = self.list(name);
+        let later = self.crops.range((series, count + 1)..=(series, usize::MAX)).zip(count + 1..);
+        later.map(|(&(_, number), next)| (crop(name, number), number == next)).collect()
+    }
+
+    /// The same for the `product` of each frame past the first `count`.
+    pub fn frames_beyond(&mut self, name: &Path, product: &Product, count: u64) -> Stale {
+        let series = self.list(name);
+        let later = self.frames.range((series, count, None)..(series, u64::MAX, None));
+        let later = later.filter(|(.., crop)| crop.is_some() == product.is_crops()).zip(count..);
+        let path = |number, crop: Option<_>| product.file(&frame(name, number), crop.unwrap_or(1));
+        later.map(|(&(_, number, crop), next)| (path(number, crop), number == next)).collect()
+    }
+
+    fn list(&mut self, name: &Path) -> Series {
+        if self.listed.insert(directory(name).to_owned()) {
+            for file in fs::read_dir(directory(name)).into_iter().flatten().flatten() {
+                let (picture, crop) = parse_crop(&file.path()).unzip();
+                let picture = picture.unwrap_or(file.path());
+                self.crops.extend(crop.map(|number| (series(&picture), number)));
+                self.frames
+                    .extend(parse_frame(&picture).map(|(of, frame)| (series(&of), frame, crop)));
+            }
+        }
+        series(name)
+    }
+}
+
+fn series(name: &Path) -> Series {
+    let parts = name.components().filter(|&part| part != Component::CurDir);
+    digest(parts.map(|part| part.as_os_str().as_encoded_bytes()).flat_map(|it| [it, b"/"]))
 }

@@ -6,7 +6,7 @@ use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 use haarscan::Findings;
 use serde_json::json;
 
-use crate::output::files::resolve;
+use crate::paths::resolve;
 use crate::records::Classes;
 
 pub const DESCRIPTION_NAME: &str = "data.yaml";
@@ -19,7 +19,10 @@ pub fn labels(findings: &Findings, classes: &Classes) -> String {
         let (width, height) = (f64::from(rect.width) / across, f64::from(rect.height) / down);
         let x = f64::from(rect.x) / across + width / 2.0;
         let y = f64::from(rect.y) / down + height / 2.0;
-        format!("{} {x:.6} {y:.6} {width:.6} {height:.6}\n", classes.index(detection))
+        format!(
+            "{} {x:.6} {y:.6} {width:.6} {height:.6}\n",
+            classes.index(&classes.object(*detection))
+        )
     });
     lines.collect()
 }
@@ -47,7 +50,7 @@ pub fn description(labels: &Path, root: Option<&Path>, classes: &Classes) -> Str
     let images =
         json!(relative(&images, &real_labels).to_string_lossy().replace(MAIN_SEPARATOR, "/"));
     let names =
-        classes.names().iter().enumerate().map(|(at, name)| format!("  {at}: {}\n", json!(name)));
+        classes.names.iter().enumerate().map(|(at, name)| format!("  {at}: {}\n", json!(name)));
     format!("train: {images}\nval: {images}\nnames:\n{}", names.collect::<String>())
 }
 

@@ -1,72 +1,60 @@
 //! Records as one COCO data set.
 
 use std::io::{self, BufWriter, Seek, Write};
+use std::sync::Arc;
 
-use haarscan::{Findings, Landmarks, Point, Rect, Size};
+use haarscan::{Landmarks, Point, Record, Rect, Size};
 use serde_json::{Value, json};
 use tempfile::SpooledTempFile;
 
 use super::{Classes, json};
-use crate::input::Origin;
 
 const MAX_BYTES_IN_MEMORY: usize = 4 << 20;
 /// The lines that viewers draw, between keypoints numbered from 1: each to the nose.
 const SKELETON: [[u32; 2]; 4] = [[1, 3], [2, 3], [4, 3], [5, 3]];
 
 /// Images are written as they come. Annotations must follow them all, so they wait in a file.
-pub struct Coco {
+pub struct Coco<'a> {
+    classes: &'a Classes,
     images: u64,
     annotations: u64,
     waiting: BufWriter<SpooledTempFile>,
 }
 
-impl Coco {
-    pub fn begin(out: &mut dyn Write, classes: &Classes) -> io::Result<Self> {
-        let category = |(name, id): (&String, u32)| match classes.have_landmarks {
+impl<'a> Coco<'a> {
+    pub fn begin(out: &mut dyn Write, classes: &'a Classes) -> io::Result<Self> {
+        let category = |(name, id): (&Arc<str>, u32)| match classes.have_landmarks {
             true => {
                 json!({"id": id, "name": name, "keypoints": Landmarks::NAMES, "skeleton": SKELETON})
             }
             false => json!({"id": id, "name": name}),
         };
-        let categories: Vec<_> = classes.names().iter().zip(1..).map(category).collect();
+        let categories: Vec<_> = classes.names.iter().zip(1..).map(category).collect();
         write!(out, r#"{{"info":{{}},"licenses":[],"categories":"#)?;
         json::write(out, &categories)?;
         write!(out, r#","images":["#)?;
         let waiting = BufWriter::new(SpooledTempFile::new(MAX_BYTES_IN_MEMORY));
-        Ok(Self { images: 0, annotations: 0, waiting })
+        Ok(Self { classes, images: 0, annotations: 0, waiting })
     }
 
-    pub fn add(
-        &mut self,
-        out: &mut dyn Write,
-        origin: &Origin,
-        findings: &Findings,
-        classes: &Classes,
-    ) -> io::Result<()> {
+    pub fn add(&mut self, out: &mut dyn Write, record: &Record) -> io::Result<()> {
+        let Some(size @ Size { width, height }) = record.size() else { return Ok(()) };
         write!(out, "{}", json::separator(self.images))?;
         self.images += 1;
-        let mut image = json!({
-            "id": self.images,
-            "file_name": origin.path.to_string_lossy(),
-            "width": findings.size.width,
-            "height": findings.size.height,
-        });
-        if let Some(frame) = origin.frame() {
-            image["frame"] = frame.into();
-        }
-        if let Some(time) = origin.time() {
-            image["time"] = time.into();
-        }
+        let mut image =
+            json!({"id": self.images, "file_name": record.path, "width": width, "height": height});
+        record.frame.inspect(|&frame| image["frame"] = frame.into());
+        record.time.inspect(|&time| image["time"] = time.into());
         json::write(out, &image)?;
 
-        for detection in &findings.detections {
+        for detection in record.objects() {
             write!(self.waiting, "{}", json::separator(self.annotations))?;
             self.annotations += 1;
             let Rect { x, y, width, height } = detection.rect;
             let mut annotation = json!({
                 "id": self.annotations,
                 "image_id": self.images,
-                "category_id": classes.index(detection) + 1,
+                "category_id": self.classes.index(detection) + 1,
                 "bbox": [x, y, width, height],
                 "area": u64::from(width) * u64::from(height),
                 // Tools tell a set of boxes from one of captions by this key.
@@ -75,8 +63,8 @@ impl Coco {
                 "score": detection.score,
                 "neighbors": detection.neighbors,
             });
-            if let Some(landmarks) = detection.landmarks {
-                let keypoints = landmarks.points().map(|point| keypoint(point, findings.size));
+            if let Some(landmarks) = &detection.landmarks {
+                let keypoints = landmarks.points().map(|point| keypoint(point, size));
                 annotation["num_keypoints"] = keypoints.iter().flatten().count().into();
                 annotation["keypoints"] = keypoints
                     .into_iter()

@@ -2,101 +2,47 @@
 
 use std::io::{self, Write};
 
-use haarscan::Landmarks;
-use serde::Serialize;
+use haarscan::{Landmarks, Object, Point, Record};
 
-use super::{Classes, Record};
 use crate::console::printable;
 
-const HEADER: &str =
+const FIRST_COLUMNS: &str =
     "path,frame,image_width,image_height,x,y,width,height,neighbors,score,cascade,warning,error";
-
-/// An image may have millions.
+/// An image may have millions of rows, so they are written in parts.
 const ROWS_AT_ONCE: usize = 1024;
 
-/// The columns of [`header`].
-#[derive(Clone, Default, Serialize)]
-struct Row<'a> {
-    path: &'a str,
-    frame: Option<u64>,
-    image_width: Option<u32>,
-    image_height: Option<u32>,
-    x: Option<i32>,
-    y: Option<i32>,
-    width: Option<u32>,
-    height: Option<u32>,
-    neighbors: Option<u32>,
-    score: Option<f64>,
-    cascade: Option<String>,
-    warning: Option<&'a str>,
-    error: Option<String>,
-    /// Ten cells if the classes have landmarks, or else none.
-    landmarks: Vec<Option<f32>>,
-    /// Each of these is one cell, or none.
-    time: Vec<Option<f64>>,
-    label: Vec<Option<String>>,
+pub fn write_header(out: &mut dyn Write) -> io::Result<()> {
+    let landmarks = Landmarks::NAMES.map(|name| format!("{name}_x,{name}_y")).join(",");
+    writeln!(out, "{FIRST_COLUMNS},{landmarks},time,label")
 }
 
-pub fn header(classes: &Classes, has_times: bool) -> String {
-    let names = Landmarks::NAMES.iter().filter(|_| classes.have_landmarks);
-    let header =
-        names.fold(HEADER.to_owned(), |header, name| format!("{header},{name}_x,{name}_y"));
-    let more = [(has_times, ",time"), (classes.are_named(), ",label")];
-    more.into_iter().filter(|it| it.0).fold(header, |header, (_, column)| header + column)
-}
-
-pub fn write_record(
-    out: &mut dyn Write,
-    record: &Record,
-    classes: &Classes,
-    has_times: bool,
-    terminal: bool,
-) -> io::Result<()> {
-    let path = path_cell(&record.origin.path.to_string_lossy(), terminal);
-    let landmarks = vec![None; if classes.have_landmarks { 2 * Landmarks::NAMES.len() } else { 0 }];
-    let time = vec![record.origin.time(); has_times.into()];
-    let mut image =
-        Row { path: &path, frame: record.origin.frame(), landmarks, time, ..Row::default() };
-    image.label = vec![None; classes.are_named().into()];
-    let mut detections = &[][..];
-    match &record.outcome {
-        Ok(findings) => {
-            image.image_width = Some(findings.size.width);
-            image.image_height = Some(findings.size.height);
-            image.warning = findings.warning.as_deref();
-            detections = &findings.detections;
-        }
-        Err(error) => image.error = Some(printable(error)),
+pub fn write_record(out: &mut dyn Write, record: &Record, terminal: bool) -> io::Result<()> {
+    let image = (path_cell(&record.path, terminal), record.frame, record.width, record.height);
+    let messages = (&record.warning, record.error.as_deref().map(printable));
+    let row = |object: Option<&Object>| {
+        let place = object.map(|object| (object.rect.x, object.rect.y)).unzip();
+        let size = object.map(|object| (object.rect.width, object.rect.height)).unzip();
+        let scores = object.map(|object| (object.neighbors, object.score)).unzip();
+        let cascade = object.and_then(|object| Some(path_cell(object.cascade.as_ref()?, terminal)));
+        let label =
+            object.and_then(|object| Some(text_cell(object.label.as_ref()?, "'", terminal)));
+        let points = object.and_then(|object| Some(object.landmarks.as_ref()?.points()));
+        let point =
+            |index: usize| points.map(|all| all[index]).map(|Point { x, y }| (x, y)).unzip();
+        let landmarks = [0, 1, 2, 3, 4].map(point);
+        (&image, place, size, scores, cascade, &messages, landmarks, record.time, label)
+    };
+    let mut write = |objects: Vec<Option<&Object>>| {
+        // The rows go by way of memory, since a `csv::Writer` flushes what it writes to.
+        let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+        objects.into_iter().try_for_each(|object| table.serialize(row(object)))?;
+        table.flush()?;
+        out.write_all(table.get_ref())
+    };
+    match record.objects() {
+        [] => write(vec![None]),
+        all => all.chunks(ROWS_AT_ONCE).try_for_each(|part| write(part.iter().map(Some).collect())),
     }
-    if detections.is_empty() {
-        return write_rows(out, [image]);
-    }
-    let label = |detection| classes.label(detection).map(|it| text_cell(it, "'", terminal));
-    detections.chunks(ROWS_AT_ONCE).try_for_each(|detections| {
-        let rows = detections.iter().map(|detection| Row {
-            x: Some(detection.rect.x),
-            y: Some(detection.rect.y),
-            width: Some(detection.rect.width),
-            height: Some(detection.rect.height),
-            neighbors: Some(detection.neighbors),
-            score: Some(detection.score),
-            cascade: classes.cascade(detection).map(|name| path_cell(name, terminal)),
-            label: Vec::from_iter(label(detection).map(Some)),
-            landmarks: (detection.landmarks.into_iter().flat_map(Landmarks::points))
-                .flat_map(|point| [Some(point.x), Some(point.y)])
-                .collect(),
-            ..image.clone()
-        });
-        write_rows(out, rows)
-    })
-}
-
-/// By way of memory, as a `csv::Writer` flushes what it writes to.
-fn write_rows<'a>(out: &mut dyn Write, rows: impl IntoIterator<Item = Row<'a>>) -> io::Result<()> {
-    let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| table.serialize(row))?;
-    table.flush()?;
-    out.write_all(table.get_ref())
 }
 
 /// Behind `./`, a path is text and still the same file.

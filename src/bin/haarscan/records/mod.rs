@@ -1,13 +1,12 @@
-//! The record of each image, and the formats that records are printed in.
+//! The formats that records are printed in, and records that are read back as boxes.
 
 mod boxes;
+mod classes;
 mod coco;
 mod csv;
 mod json;
-mod plain;
 mod printer;
-mod record;
 
 pub use boxes::Boxes;
-pub use printer::{Format, Printer, Style};
-pub use record::{Classes, Record};
+pub use classes::Classes;
+pub use printer::{Format, Printer, image_name};

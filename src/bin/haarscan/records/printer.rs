@@ -1,31 +1,22 @@
-//! The stream of results, in whichever style was asked for.
+//! The stream of results, in whichever format was asked for.
 
 use std::io::{self, BufWriter, Write};
 
+use haarscan::{Record, Rect};
+
 use super::coco::Coco;
-use super::{Classes, Record, csv, json, plain};
+use super::{Classes, csv, json};
+use crate::console::printable;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
-    /// One JSON record a line
-    Jsonl,
-    /// One array of those records
-    Json,
-    /// A line of x, y, width, height and path for each detection
-    Text,
-    /// A row for each detection, or one for an image with none
-    Csv,
-    /// A COCO data set
-    Coco,
-}
-
 #[derive(Clone, Copy, PartialEq)]
-pub enum Style {
-    Records(Format),
-    /// Only runs that ask for frames get the column, since scripts count on the others' header.
-    CsvWithTimes,
+pub enum Format {
+    JsonLines,
+    JsonArray,
+    Text,
+    Csv,
+    Coco,
     /// Only the paths of the images that have detections, or of those that have none.
     Paths {
         matching: bool,
@@ -35,76 +26,57 @@ pub enum Style {
 
 pub struct Printer<'a> {
     out: BufWriter<Box<dyn Write + 'a>>,
-    terminal: bool,
-    classes: Classes,
-    state: State,
-}
-
-enum State {
-    JsonLines,
-    JsonArray { records: u64 },
-    Text,
-    Csv { has_times: bool },
-    Coco(Coco),
-    Paths { matching: bool, terminator: u8 },
+    pub is_terminal: bool,
+    format: Format,
+    printed: u64,
+    coco: Option<Coco<'a>>,
 }
 
 impl<'a> Printer<'a> {
-    /// `terminal` says that `out` is one.
     pub fn begin(
         out: Box<dyn Write + 'a>,
-        terminal: bool,
-        style: Style,
-        classes: Classes,
+        is_terminal: bool,
+        format: Format,
+        classes: &'a Classes,
     ) -> io::Result<Self> {
-        let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
-        let state = match style {
-            Style::Records(Format::Jsonl) => State::JsonLines,
-            Style::Records(Format::Json) => {
-                write!(out, "[")?;
-                State::JsonArray { records: 0 }
-            }
-            Style::Records(Format::Text) => State::Text,
-            Style::Records(Format::Csv) | Style::CsvWithTimes => {
-                let has_times = style == Style::CsvWithTimes;
-                writeln!(out, "{}", csv::header(&classes, has_times))?;
-                State::Csv { has_times }
-            }
-            Style::Records(Format::Coco) => State::Coco(Coco::begin(&mut out, &classes)?),
-            Style::Paths { matching, terminator } => State::Paths { matching, terminator },
-        };
-        Ok(Self { out, terminal, classes, state })
+        let (mut out, mut coco) = (BufWriter::with_capacity(BUFFER_BYTES, out), None);
+        match format {
+            Format::JsonArray => write!(out, "[")?,
+            Format::Csv => csv::write_header(&mut out)?,
+            Format::Coco => coco = Some(Coco::begin(&mut out, classes)?),
+            _ => {}
+        }
+        Ok(Self { out, is_terminal, format, printed: 0, coco })
     }
 
     pub fn print(&mut self, record: &Record) -> io::Result<()> {
-        let (out, classes, origin) = (&mut self.out, &self.classes, &record.origin);
-        match (&mut self.state, &record.outcome) {
-            (State::JsonLines, _) => {
-                json::write_record(out, record, classes)?;
-                writeln!(out)
+        let out = &mut self.out;
+        self.printed += 1;
+        match self.format {
+            Format::JsonLines => json::write(out, record).and_then(|()| writeln!(out)),
+            Format::JsonArray => {
+                write!(out, "{}", json::separator(self.printed - 1))?;
+                json::write(out, record)
             }
-            (State::JsonArray { records }, _) => {
-                write!(out, "{}", json::separator(*records))?;
-                *records += 1;
-                json::write_record(out, record, classes)
+            Format::Text => record.objects().iter().try_for_each(|object| {
+                let Rect { x, y, width, height } = object.rect;
+                let class = object.label.as_ref().or(object.cascade.as_ref());
+                let class = class.map_or(String::new(), |name| printable(name) + " ");
+                writeln!(out, "{x} {y} {width} {height} {class}{}", image_name(record))
+            }),
+            Format::Csv => csv::write_record(out, record, self.is_terminal),
+            Format::Coco => self.coco.iter_mut().try_for_each(|set| set.add(out, record)),
+            Format::Paths { .. } if record.error.is_some() => Ok(()),
+            Format::Paths { matching, .. } if record.objects().is_empty() == matching => Ok(()),
+            Format::Paths { terminator, .. } => {
+                // Another program needs the path's own bytes to open it, but a person does not.
+                match self.is_terminal || record.frame.is_some() {
+                    true => out.write_all(image_name(record).as_bytes())?,
+                    false => out.write_all(record.path_bytes())?,
+                }
+                out.write_all(&[terminator])
             }
-            (State::Csv { has_times }, _) => {
-                csv::write_record(out, record, classes, *has_times, self.terminal)
-            }
-            (State::Text, Ok(findings)) => plain::write_detections(out, origin, findings, classes),
-            (State::Coco(coco), Ok(findings)) => coco.add(out, origin, findings, classes),
-            (State::Paths { matching, terminator }, Ok(findings))
-                if findings.detections.is_empty() != *matching =>
-            {
-                plain::write_path(out, origin, self.terminal)?;
-                out.write_all(&[*terminator])
-            }
-            (State::Text | State::Coco(_) | State::Paths { .. }, _) => Ok(()),
         }
-    }
-
-    pub fn is_terminal(&self) -> bool {
-        self.terminal
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
@@ -112,11 +84,15 @@ impl<'a> Printer<'a> {
     }
 
     pub fn end(mut self) -> io::Result<()> {
-        match self.state {
-            State::JsonArray { .. } => writeln!(self.out, "\n]")?,
-            State::Coco(coco) => coco.end(&mut self.out)?,
-            _ => {}
+        if self.format == Format::JsonArray {
+            writeln!(self.out, "\n]")?;
         }
+        self.coco.map_or(Ok(()), |coco| coco.end(&mut self.out))?;
         self.out.flush()
     }
+}
+
+/// What a record's image is called in text, such as `clip.mp4#7` for a frame.
+pub fn image_name(record: &Record) -> String {
+    printable(&record.path) + &record.frame.map_or(String::new(), |frame| format!("#{frame}"))
 }

@@ -11,8 +11,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Stamp;
-use crate::output::files::{AtomicFile, companion_name, digest};
+use crate::input::{Origin, Stamp};
+use crate::output::{AtomicFile, Outputs};
+use crate::paths::{companion_name, digest};
 
 /// Stands for a path and a frame.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -36,6 +37,10 @@ pub struct Note {
 pub struct Journal(BufWriter<File>);
 
 impl ImageKey {
+    fn of(input: &Origin, frame: Option<u64>) -> Self {
+        Self::new(input.path.as_os_str().as_encoded_bytes(), frame)
+    }
+
     pub fn new(path: &[u8], frame: Option<u64>) -> Self {
         let frame = frame.map_or(0, |frame| frame.wrapping_add(1));
         Self(u128::from_le_bytes(digest([&frame.to_le_bytes(), path])))
@@ -55,8 +60,12 @@ impl Journal {
         Ok(Self(BufWriter::new(draft.commit()?)))
     }
 
-    pub fn add(&mut self, note: &Note) -> io::Result<()> {
-        write_note(&mut self.0, note)
+    /// Notes a new record with so many `detections`.
+    pub fn add(&mut self, origin: &Origin, detections: u32, outputs: &Outputs) -> io::Result<()> {
+        let (image, stamp) = (ImageKey::of(origin, origin.frame()), origin.stamp);
+        let depth = outputs.names.depth(&origin.path);
+        let is_last = origin.position.is_some_and(|position| position.is_last);
+        write_note(&mut self.0, &Note { image, stamp, depth, detections, is_last })
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
@@ -93,4 +102,35 @@ fn write_note(mut out: impl Write, note: &Note) -> io::Result<()> {
 
 fn path(results: &Path) -> PathBuf {
     results.with_file_name(companion_name(results, "journal"))
+}
+
+/// The note of each good record that an earlier run has left.
+pub struct Done(pub(super) HashMap<ImageKey, Note>);
+
+impl Done {
+    /// Whether all the images of a file are done, so that it need not be opened.
+    pub fn has_file(&self, file: &Origin, outputs: &Outputs) -> bool {
+        // Nothing better could replace the records of a file that is gone, perhaps with its disk.
+        if file.stamp.is_none() {
+            return file.metadata().is_none() && self.has_record(file);
+        }
+        let mut frames = (0..).map_while(|frame| self.valid(file, Some(frame), outputs));
+        self.valid(file, None, outputs).is_some() || frames.any(|note| note.is_last)
+    }
+
+    /// Whether a new record of the image takes the place of an old one. A photo may have become a
+    /// video, or a video a photo.
+    pub fn has_record(&self, image: &Origin) -> bool {
+        let frames = [None, image.frame().or(Some(0))];
+        frames.iter().any(|&frame| self.0.contains_key(&ImageKey::of(image, frame)))
+    }
+
+    /// The note of this `frame` of an input, if the input is unchanged and its outputs exist.
+    pub fn valid(&self, input: &Origin, frame: Option<u64>, outputs: &Outputs) -> Option<&Note> {
+        self.0.get(&ImageKey::of(input, frame)).filter(|note| {
+            note.stamp.zip(input.stamp).is_some_and(|(then, now)| then.matches(now))
+                && note.depth.zip(outputs.names.depth(&input.path)).is_none_or(|(a, b)| a == b)
+                && outputs.exist(input, frame, note.detections as usize)
+        })
+    }
 }

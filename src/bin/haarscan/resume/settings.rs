@@ -4,15 +4,18 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::output::files::{AtomicFile, Keeper};
+use crate::output::{AtomicFile, Keeper};
 
 const VERSION: u32 = 1;
 
 /// Everything that decides a run's results, by the name of its option.
 pub type StoredSettings = Map<String, Value>;
+/// The settings of the current run, and the defaults.
+pub type Compared = [StoredSettings; 2];
 
 #[derive(Serialize, Deserialize, PartialEq)]
 pub struct ResumeFile {
@@ -40,38 +43,33 @@ pub fn remove(results: &Path) -> io::Result<()> {
     if read(results).is_ok() { fs::remove_file(path(results)) } else { Ok(()) }
 }
 
-/// Fails with `InvalidData` unless the stored settings are the `current` ones. An option that is
-/// newer than the file has no key in it, and was then at its value in `defaults`.
-pub fn check(
-    results: &Path,
-    current: &StoredSettings,
-    defaults: &StoredSettings,
-) -> io::Result<Option<ResumeFile>> {
+/// Fails unless the stored settings are the `current` ones. A key that either lacks is taken to
+/// have its value in `defaults`.
+pub fn check(results: &Path, [current, defaults]: &Compared) -> Result<Option<ResumeFile>> {
     let name = path(results).display().to_string();
-    let fault = match read(results) {
+    let mut file = match read(results) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             log::warn!("{name} is missing, so the earlier settings cannot be checked");
             return Ok(None);
         }
-        Err(error) => format!("{name}: {error}"),
-        Ok(file) if file.version != VERSION => {
-            format!("{name} is of version {}, not {VERSION}", file.version)
-        }
-        Ok(file) => {
-            let mut options = current.keys().chain(file.settings.keys()).map(|option| {
-                let then = file.settings.get(option).or(defaults.get(option));
-                (option, then.unwrap_or_default(), current.get(option).unwrap_or_default())
-            });
-            let Some((option, then, now)) = options.find(|(_, then, now)| then != now) else {
-                return Ok(Some(file));
-            };
-            format!(
-                "it was made with other settings: --{option} was {then} and is now {now}; \
-                 give the same, or leave out --resume to start afresh"
-            )
-        }
+        read => read.map_err(|error| anyhow!("{name}: {error}"))?,
     };
-    Err(io::Error::new(ErrorKind::InvalidData, fault))
+    ensure!(file.version == VERSION, "{name} is of version {}, not {VERSION}", file.version);
+    // Up to release 1.1, `detect` stored two options that made no difference to its records. Only
+    // `blur` stores a style.
+    if !file.settings.contains_key("style") {
+        file.settings.retain(|option, _| option != "blur" && option != "blur-margin");
+    }
+    for option in current.keys().chain(file.settings.keys()) {
+        let [then, now] = [&file.settings, current]
+            .map(|all| all.get(option).or(defaults.get(option)).unwrap_or_default());
+        ensure!(
+            then == now,
+            "it was made with other settings: --{option} was {then} and is now {now}; give the \
+             same, or leave out --resume to start afresh"
+        );
+    }
+    Ok(Some(file))
 }
 
 pub fn path(results: &Path) -> PathBuf {

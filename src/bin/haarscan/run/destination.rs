@@ -1,20 +1,24 @@
-//! Where the results go: standard output, a pipe or a device, or a file that one run has to itself.
+//! Where the records go: standard output, a pipe or a device, or a file that one run has to itself.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::path::Path;
-use std::time::Duration;
+use std::io::{self, Write};
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use crate::cli::outputs::OutputArgs;
-use crate::commands::WriteFailed;
-use crate::output::Exports;
-use crate::output::files::{Busy, Identity, Keeper, ResultsFile, Stream};
-use crate::resume::{self, Done, Journal, StoredSettings};
+use crate::exit::WriteFailed;
+use crate::input::{holds_image, looks_like_image};
+use crate::output::ResultsFile;
+use crate::paths::{Identity, Stream};
+use crate::records::Format;
 
-/// Each write to a file of results renews its mark, so records are gathered for this long.
-const FILE_FLUSH_INTERVAL: Duration = Duration::from_millis(20);
+/// The records that a job asks for.
+pub struct Records {
+    /// `-` stands for standard output. With no path, they go nowhere.
+    pub path: Option<PathBuf>,
+    pub format: Format,
+    pub resume: bool,
+}
 
 pub enum Destination {
     Nowhere,
@@ -23,46 +27,51 @@ pub enum Destination {
     File(Box<ResultsFile>),
 }
 
-impl Destination {
+impl Records {
+    /// Refuses a file that cannot be resumed, or would replace a photo or one that is being `read`.
+    pub fn check(&self, read: &[Identity]) -> Result<()> {
+        let file = self.path.as_ref().filter(|&path| path != "-");
+        let is_regular = file.is_some_and(|path| path.is_file() || !path.exists());
+        let can_resume = is_regular && self.format == Format::JsonLines;
+        ensure!(can_resume || !self.resume, "--resume needs an output file in JSON lines");
+        let Some(path) = file else { return Ok(()) };
+        let (shown, is_picture) = (path.display(), looks_like_image(path) || holds_image(path));
+        ensure!(
+            !is_picture,
+            "{shown}: the records are text; for a picture, use `detect --annotate`"
+        );
+        let is_input =
+            path.is_file() && Identity::of(path).is_some_and(|file| read.contains(&file));
+        ensure!(!is_input, "{shown}: the output is an input");
+        Ok(())
+    }
+
     /// An existing file is locked, but not yet changed.
-    pub fn open(args: &OutputArgs) -> Result<Self> {
-        let Some(path) = args.file() else {
-            return Ok(if args.is_silent { Self::Nowhere } else { Self::Stdout });
-        };
-        let opened = match path.metadata() {
-            Ok(metadata) if !metadata.is_file() => File::create(path).map(Self::Special),
-            _ => ResultsFile::open(path).map(|file| Self::File(file.into())),
-        };
-        opened.map_err(|error| blame(error, path))
-    }
-
-    pub fn start_afresh(&mut self, args: &OutputArgs, keeper: &Keeper) -> Result<()> {
-        let (Self::File(file), Some(path)) = (self, args.file()) else { return Ok(()) };
-        let cleared = file.clear(keeper).and_then(|()| resume::start_afresh(path, file));
-        cleared.map_err(|error| blame(error, path))
-    }
-
-    /// `settings` are the run's, and the defaults.
-    pub fn carry_on(
-        &mut self,
-        args: &OutputArgs,
-        settings: [StoredSettings; 2],
-        keeper: &Keeper,
-        exports: Option<&Exports>,
-    ) -> Result<(Done, Journal)> {
-        let (Self::File(file), Some(path)) = (self, args.file()) else {
-            anyhow::bail!("--resume needs an output file in JSON lines");
-        };
-        let resumed = resume::carry_on(path, file, settings, keeper, |input, note| {
-            if let Some(exports) = exports {
-                exports.claims().add_resumed(input, note.depth.map(usize::from));
+    pub fn open(&self) -> Result<Destination> {
+        Ok(match &self.path {
+            None => Destination::Nowhere,
+            Some(path) if path == "-" => Destination::Stdout,
+            Some(path) if path.exists() && !path.is_file() => {
+                Destination::Special(File::create(path)?)
             }
-        });
-        let (done, journal) = resumed.map_err(|error| blame(error, path))?;
-        log::info!("{} images have records already", done.len());
-        Ok((done, journal))
+            Some(path) => Destination::File(ResultsFile::open(path)?.into()),
+        })
     }
 
+    /// Names the destination in an `error`. The system's errors are failed writes. Any other, such
+    /// as a file that is in use or is not this run's, is a refusal to start.
+    pub fn blame(&self, error: anyhow::Error) -> anyhow::Error {
+        let file = self.path.as_ref().filter(|&path| path != "-");
+        let name = file.map_or("standard output".to_owned(), |path| path.display().to_string());
+        match error.is::<io::Error>() {
+            true => error.context(WriteFailed(name)),
+            false if self.resume => error.context(format!("cannot resume {name}")),
+            false => error.context(name),
+        }
+    }
+}
+
+impl Destination {
     pub fn writer(&mut self) -> Box<dyn Write + '_> {
         match self {
             Self::Nowhere => Box::new(io::sink()),
@@ -72,42 +81,12 @@ impl Destination {
         }
     }
 
-    pub fn is_terminal(&self) -> bool {
-        matches!(self, Self::Stdout) && io::stdout().is_terminal()
-    }
-
-    /// That of the regular file that the results are in, if they are in one.
+    /// The identity of the regular file that the records are in, if they are in one.
     pub fn identity(&self) -> Option<Identity> {
         match self {
             Self::Stdout => Stream::Output.identity(),
             Self::Nowhere | Self::Special(_) => None,
             Self::File(file) => Identity::of(file.path()),
         }
-    }
-
-    /// How long a record may wait for others before it is written.
-    pub fn flush_interval(&self) -> Duration {
-        if matches!(self, Self::File(_)) { FILE_FLUSH_INTERVAL } else { Duration::ZERO }
-    }
-
-    /// `has_repeats` says that some records were written in place of old ones.
-    pub fn close(self, has_repeats: bool, keeper: &Keeper) -> io::Result<()> {
-        match self {
-            Self::File(mut file) if has_repeats => resume::tidy(&mut file, keeper),
-            Self::File(file) => file.sync(),
-            _ => Ok(()),
-        }
-    }
-}
-
-/// A file that is in use, or is not this run's, is a refusal to start. The rest are failed writes.
-fn blame(error: io::Error, path: &Path) -> anyhow::Error {
-    let shown = path.display().to_string();
-    if error.kind() == ErrorKind::InvalidData {
-        anyhow::Error::from(error).context(format!("cannot resume {shown}"))
-    } else if error.get_ref().is_some_and(|cause| cause.is::<Busy>()) {
-        anyhow::Error::from(error).context(shown)
-    } else {
-        anyhow::Error::from(error).context(WriteFailed(shown))
     }
 }

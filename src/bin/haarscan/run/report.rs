@@ -1,23 +1,33 @@
-//! Where `detect`'s records end up: the results, the progress bar and the summary.
+//! From each task's result to its records, its messages and the summary.
 
-use std::io::{self, IsTerminal};
-use std::time::Instant;
+use std::io;
+use std::time::{Duration, Instant};
 
-use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
+use haarscan::{Error, Findings, Position, Record, Results};
+use indicatif::HumanCount;
 
-use super::gather::Outcome;
-use super::work::Task;
+use super::work::{Found, Work};
 use crate::console;
 use crate::input::Origin;
-use crate::records::{Printer, Record};
-use crate::resume::{Journal, Note};
+use crate::records::{Printer, image_name};
+use crate::resume::Journal;
 
 pub struct Report<'a> {
+    work: &'a Work,
     printer: Printer<'a>,
     journal: Option<Journal>,
-    has_repeats: bool,
-    bar: ProgressBar,
-    counts: Counts,
+    started: Instant,
+    pub counts: Counts,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    searched: u64,
+    matching: u64,
+    detections: u64,
+    pub failed: u64,
+    /// The records that were written in place of old ones.
+    pub repeated: u64,
 }
 
 /// Why no more records come.
@@ -28,51 +38,57 @@ pub enum Ending {
     Failed(String),
 }
 
-struct Counts {
-    started: Instant,
-    searched: u64,
-    matching: u64,
-    detections: u64,
-    failed: u64,
-}
-
-/// Whether a person is watching, and has not asked for quiet.
-pub fn shows_progress() -> bool {
-    io::stderr().is_terminal() && log::max_level() >= log::Level::Warn
-}
-
 impl<'a> Report<'a> {
-    /// `is_countable` says that the bar will be given the number of images to come.
-    pub fn new(
-        printer: Printer<'a>,
-        journal: Option<Journal>,
-        bar: ProgressBar,
-        is_countable: bool,
-    ) -> Self {
-        if shows_progress() {
-            show(&bar, is_countable);
+    pub fn new(work: &'a Work, printer: Printer<'a>, journal: Option<Journal>) -> Self {
+        Self { work, printer, journal, started: Instant::now(), counts: Counts::default() }
+    }
+
+    /// Flushes whenever the next result has to be waited for, so that a reader sees each without
+    /// delay, but no more often than every `interval`.
+    pub fn add_all(
+        &mut self,
+        results: &mut Results<Origin, Found>,
+        interval: Duration,
+    ) -> io::Result<Ending> {
+        let (Work { batch, progress, .. }, mut flushed) = (self.work, Instant::now());
+        loop {
+            if !results.is_ready_by(flushed + interval) {
+                self.printer.flush()?;
+                self.journal.as_mut().map_or(Ok(()), Journal::flush)?;
+                flushed = Instant::now();
+            }
+            let (origin, result) = match results.next() {
+                Some(next) => next,
+                None if batch.stop.is_requested() => return Ok(Ending::Interrupted),
+                None => return Ok(Ending::Done),
+            };
+            // The bar was told of only each file's first image.
+            progress.bar.inc_length((origin.frame() > Some(0)).into());
+            progress.bar.inc(1);
+            let blames_device = matches!(result, Err(Error::Device(_)));
+            self.add(origin, result)?;
+            if blames_device && let Err(cause) = batch.detector.check_device() {
+                let reason = format!("stopped, as the GPU is lost: {cause}");
+                return Ok(Ending::Failed(reason + "; --device auto or cpu does without it"));
+            }
         }
-        let started = Instant::now();
-        let counts = Counts { started, searched: 0, matching: 0, detections: 0, failed: 0 };
-        Self { printer, journal, has_repeats: false, bar, counts }
     }
 
-    pub fn has_failures(&self) -> bool {
-        self.counts.failed > 0
-    }
-
-    /// Whether any record stands for an image that had one already.
-    pub fn has_repeats(&self) -> bool {
-        self.has_repeats
-    }
-
-    /// Completes the results, and replaces the bar with the summary.
+    /// Completes the records, and replaces the bar with the summary.
     pub fn end(mut self, ending: Ending) -> io::Result<()> {
-        self.bar.finish_and_clear();
-        let summary = self.counts.summary();
+        self.work.progress.bar.finish_and_clear();
+        let Counts { searched, matching, detections, failed, .. } = self.counts;
+        let seconds = self.started.elapsed().as_secs_f64();
+        let rate = searched as f64 / seconds;
+        let [searched, matching, detections, failed] =
+            [searched, matching, detections, failed].map(HumanCount);
+        let summary = format!(
+            "{detections} found in {matching} of {searched} images, {failed} failed; \
+             {seconds:.2} s, {rate:.1} images/s"
+        );
         let ended = self.printer.end();
         match ending {
-            Ending::Done if shows_progress() => console::say(&summary),
+            Ending::Done if console::shows_progress() => console::say(&summary),
             Ending::Done => log::info!("{summary}"),
             Ending::Interrupted => log::warn!("interrupted: {summary}"),
             Ending::Failed(reason) => log::error!("{reason}"),
@@ -80,81 +96,51 @@ impl<'a> Report<'a> {
         ended.and_then(|()| self.journal.as_mut().map_or(Ok(()), Journal::flush))
     }
 
-    /// Moves the bar on by one image. It knew of only the first of each input.
-    pub fn advance(&self, origin: &Origin) {
-        if origin.frame().is_some_and(|frame| frame > 0) {
-            self.bar.inc_length(1);
-        }
-        self.bar.inc(1);
+    fn add(&mut self, mut origin: Origin, result: Result<Found, Error>) -> io::Result<()> {
+        let frames = match result {
+            Ok(Found::Image(findings)) => return self.add_image(&origin, Ok(findings)),
+            Err(error) => return self.add_image(&origin, Err(error)),
+            Ok(Found::Frames(frames)) => frames,
+        };
+        let (count, mut position) = (frames.len() as u64, Position::default());
+        frames.into_iter().try_for_each(|frame| {
+            (position.frame, position.time) = (frame.number, frame.time);
+            position.is_last = frame.number + 1 == count;
+            origin.position = Some(position);
+            self.add_image(&origin, Ok(frame.findings))
+        })
     }
 
-    pub fn add(&mut self, results: Vec<(Task, Outcome)>) -> io::Result<()> {
-        results.into_iter().try_for_each(|(task, outcome)| self.add_one(task, outcome))
-    }
-
-    fn add_one(&mut self, task: Task, outcome: Outcome) -> io::Result<()> {
-        if let (Some(journal), Some(note)) = (&mut self.journal, task.note) {
-            let detections = outcome.as_ref().map_or(0, |it| it.detections.len() as u32);
-            journal.add(&Note { detections, ..note })?;
-        }
-        self.has_repeats |= task.is_repeat;
-        let record = Record { origin: task.origin, outcome };
-        self.counts.count(&record);
-        match &record.outcome {
-            Ok(findings) => {
-                findings.warning.iter().for_each(|it| log::warn!("{}: {it}", record.origin))
+    fn add_image(&mut self, origin: &Origin, outcome: Result<Findings, Error>) -> io::Result<()> {
+        let Self { work, printer, journal, counts, .. } = self;
+        let mut record = Record::new(&origin.path);
+        record.frame = origin.frame();
+        record.time = origin.position.and_then(|position| position.time);
+        match outcome {
+            Ok(Findings { size, detections, warning, .. }) => {
+                counts.searched += 1;
+                counts.matching += u64::from(!detections.is_empty());
+                counts.detections += detections.len() as u64;
+                warning.iter().for_each(|warning| log::warn!("{}: {warning}", image_name(&record)));
+                let objects =
+                    detections.into_iter().map(|found| work.outputs.classes.object(found));
+                (record.width, record.height) = (Some(size.width), Some(size.height));
+                (record.detections, record.warning) = (Some(objects.collect()), warning);
             }
-            Err(error) => log::error!("{}: {error}", record.origin),
-        }
-        if self.printer.is_terminal() {
-            self.bar.suspend(|| self.printer.print(&record).and_then(|()| self.printer.flush()))
-        } else {
-            self.printer.print(&record)
-        }
-    }
-
-    pub fn flush(&mut self) -> io::Result<()> {
-        if !self.printer.is_terminal() {
-            self.printer.flush()?;
-        }
-        self.journal.as_mut().map_or(Ok(()), Journal::flush)
-    }
-}
-
-impl Counts {
-    fn count(&mut self, record: &Record) {
-        match &record.outcome {
-            Ok(findings) => {
-                self.searched += 1;
-                self.matching += u64::from(!findings.detections.is_empty());
-                self.detections += findings.detections.len() as u64;
+            Err(error) => {
+                counts.failed += 1;
+                let error = console::explain(error);
+                log::error!("{}: {error}", image_name(&record));
+                record.error = Some(error);
             }
-            Err(_) => self.failed += 1,
+        }
+        if let (Some(journal), Some(done)) = (journal, &work.done) {
+            counts.repeated += u64::from(done.has_record(origin));
+            journal.add(origin, record.objects().len() as u32, &work.outputs)?;
+        }
+        match printer.is_terminal {
+            true => work.progress.bar.suspend(|| printer.print(&record).and(printer.flush())),
+            false => printer.print(&record),
         }
     }
-
-    fn summary(&self) -> String {
-        let seconds = self.started.elapsed().as_secs_f64();
-        let rate = self.searched as f64 / seconds;
-        let [searched, matching, detections, failed] =
-            [self.searched, self.matching, self.detections, self.failed].map(HumanCount);
-        format!(
-            "{detections} found in {matching} of {searched} images, {failed} failed; \
-             {seconds:.2} s, {rate:.1} images/s"
-        )
-    }
-}
-
-fn show(bar: &ProgressBar, is_countable: bool) {
-    let template = match is_countable {
-        true => "{wide_bar} {human_pos}/{human_len}  {rate} images/s  {eta} left",
-        false => "{spinner} {human_pos} images  {rate} images/s",
-    };
-    let rate = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
-        write!(out, "{:.1}", state.per_sec()).ok();
-    };
-    let style = ProgressStyle::with_template(template).expect("the templates above are valid");
-    bar.set_style(style.with_key("rate", rate));
-    bar.set_draw_target(ProgressDrawTarget::stderr());
-    bar.reset();
 }

@@ -3,12 +3,11 @@
 //! It takes only files that are sound in every bit, and gives them the CPU decoder's pixels. The
 //! CPU gets all others, so warnings and errors have one source.
 
-mod abi;
-mod baseline;
-mod code_table;
+pub mod abi;
+pub mod baseline;
 #[cfg(test)]
 mod made_up;
-mod parcel;
+pub mod parcel;
 #[cfg(test)]
 mod tests;
 
@@ -16,10 +15,11 @@ use image::metadata::Orientation;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 
 use super::segments::{DHT, Segment, segments};
+use super::{decode, metadata};
 use crate::compute::cuda::{
     Buffer, DeviceFrame, Gpu, Grid, Kernel, Module, Stream, StreamPool, ptx,
 };
-use crate::media::Decoder;
+use crate::media::Workspace;
 use crate::types::{Result, Size};
 use abi::{BLOCK, GROUP, Geometry, Scan, Status, Turn};
 use baseline::Baseline;
@@ -74,19 +74,19 @@ impl JpegOnCuda {
         })
     }
 
-    /// What `then` makes of the pixels that `decoder` would search, unless the file is the CPU's.
+    /// What `then` makes of the pixels that `workspace` would search, unless the file is the CPU's.
     /// `then` runs before that is known, so it may be given nonsense.
     pub fn decode<T>(
         &self,
         jpeg: &[u8],
-        decoder: &mut Decoder,
+        workspace: &mut Workspace,
         then: impl FnOnce(DeviceFrame) -> T,
     ) -> Result<Option<T>> {
-        let Some((file, orientation)) = read_headers(jpeg, decoder.options.colour) else {
+        let Some((file, orientation)) = read_headers(jpeg, workspace.options.colour) else {
             return Ok(None);
         };
         let size = Size::new(file.geometry.width, file.geometry.height);
-        decoder.reserve_on_gpu(size, BYTES_PER_PIXEL)?;
+        workspace.reserve_on_gpu(size, BYTES_PER_PIXEL)?;
         self.streams.run(|stream, buffers| {
             let made = self.run(stream, &file, orientation, buffers, then)?;
             if size.area() > MAX_KEPT_PIXELS {
@@ -167,13 +167,13 @@ impl JpegOnCuda {
 fn read_headers(jpeg: &[u8], wants_colour: bool) -> Option<(Baseline<'_>, Orientation)> {
     let mut file = Baseline::read(jpeg)?;
     let headers = without_code_tables(&jpeg[..jpeg.len() - file.data.len()]);
-    let reader = super::open(&headers).ok()?;
+    let reader = decode::open(&headers).ok()?;
     if !wants_colour {
         file.geometry.channels = 1;
     }
     let is_plain = matches!(reader.input_colorspace()?, ColorSpace::Luma | ColorSpace::YCbCr);
-    (is_plain && super::size(&reader).area() <= MAX_PIXELS)
-        .then(|| (file, super::orientation(jpeg)))
+    (is_plain && decode::size(&reader).area() <= MAX_PIXELS)
+        .then(|| (file, metadata::orientation(jpeg)))
 }
 
 /// `Baseline` has checked those, and the CPU's decoder would take longer over them than the GPU

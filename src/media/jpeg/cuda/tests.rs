@@ -3,7 +3,7 @@
 use super::made_up::Maker;
 use super::*;
 use crate::compute::Frame;
-use crate::media::{DecodeOptions, Photo};
+use crate::media::{DecodeOptions, Decoder, Photo};
 
 const FILES: usize = 400;
 
@@ -26,7 +26,9 @@ fn decoded_alike(files: impl Iterator<Item = Vec<u8>>) -> usize {
     let is_taken = |(index, jpeg): &(usize, Vec<u8>)| {
         [false, true].into_iter().all(|colour| {
             let options = DecodeOptions { colour, ..DecodeOptions::default() };
-            let Ok(Some(found)) = on_gpu.decode(jpeg, &mut Decoder::new(options), download) else {
+            let Ok(Some(found)) =
+                on_gpu.decode(jpeg, &mut Decoder::new(options).workspace, download)
+            else {
                 return false;
             };
             let photo =

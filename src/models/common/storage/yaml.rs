@@ -7,7 +7,7 @@ use std::iter;
 
 use saphyr_parser::{Event, Parser};
 
-use super::{Document, ITEM, ROOT};
+use super::document::{Document, ITEM, ROOT};
 use crate::types::{Error, Result};
 
 const LINE_ENDS: [char; 2] = ['\n', '\r'];

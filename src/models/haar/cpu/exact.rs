@@ -5,8 +5,7 @@ use fearless_simd_macros::simd;
 
 use super::lane_groups::{LaneGroup, ones, regroup};
 use super::lane_norms::{LaneNorms, Terms};
-use super::layout::Layout;
-use super::lazy_stages::LazyStages;
+use super::layout::{Layout, LazyStages};
 use crate::compute::cpu::simd::Floats;
 use crate::models::haar::Rules;
 use crate::models::haar::cascade::{Branch, Node, Stage, Test};

@@ -1,6 +1,10 @@
-//! Where the entries of a tile's tables lie in memory.
+//! Where the entries of a tile's tables lie in memory, and a cascade's stages laid out for them.
+
+use std::sync::OnceLock;
 
 use crate::compute::cpu::simd::MAX_LANES;
+use crate::models::haar::Rules;
+use crate::models::haar::cascade::Stage;
 use crate::models::haar::rules::corners;
 use crate::types::{Rect, Size};
 
@@ -87,5 +91,31 @@ impl Layout {
             origins.extend((0..windows.width).map(|column| (row * pitch + column) * step));
         }
         origins
+    }
+}
+
+type LayOut<T> = fn(&Rules, &Stage, &Layout) -> T;
+
+/// Each stage is laid out when a window first reaches it, so a small job starts sooner.
+pub struct LazyStages<T> {
+    pub rules: Rules,
+    pub layout: Layout,
+    lay_out: LayOut<T>,
+    stages: Vec<OnceLock<T>>,
+}
+
+impl<T> LazyStages<T> {
+    pub fn new(rules: &Rules, layout: Layout, lay_out: LayOut<T>) -> Self {
+        let stages = rules.cascade.stages().iter().map(|_| OnceLock::new()).collect();
+        Self { rules: rules.clone(), layout, lay_out, stages }
+    }
+
+    pub fn len(&self) -> usize {
+        self.stages.len()
+    }
+
+    pub fn stage(&self, index: usize) -> &T {
+        let source = &self.rules.cascade.stages()[index];
+        self.stages[index].get_or_init(|| (self.lay_out)(&self.rules, source, &self.layout))
     }
 }

@@ -9,12 +9,10 @@ mod integrals;
 mod lane_groups;
 mod lane_norms;
 mod layout;
-mod lazy_stages;
 mod resize;
 mod scaled;
 mod sieve;
 mod tile;
-mod tilt;
 mod views;
 
 use std::cell::LazyCell;

@@ -1,13 +1,11 @@
 //! The files that Haar and LBP cascades come in.
 
-mod builtin;
 pub mod nvbin;
 pub mod xml;
 
 use super::cascade::Staged;
 use crate::models::FileContent;
 use crate::types::Result;
-pub use builtin::BUILTINS;
 
 pub fn read(content: FileContent) -> Option<Result<Staged>> {
     match content {
@@ -21,7 +19,39 @@ pub fn read(content: FileContent) -> Option<Result<Staged>> {
 pub fn builtin(name: &str) -> std::sync::Arc<Staged> {
     let (_, file) = BUILTINS.iter().find(|(known, _)| *known == name).unwrap();
     let text = std::io::read_to_string(flate2::read::GzDecoder::new(*file)).unwrap();
-    xml::read(crate::models::Document::parse(&text).unwrap().unwrap().content().unwrap())
+    xml::read(crate::models::common::storage::parse(&text).unwrap().unwrap().content().unwrap())
         .unwrap()
         .into()
 }
+
+macro_rules! embed {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_bytes!(concat!("../../../../assets/cascades/", $name, ".xml.gz")))),*]
+    };
+}
+
+/// OpenCV's own cascades, gzipped inside the program.
+pub static BUILTINS: &[(&str, &[u8])] = embed![
+    "frontalface_alt2",
+    "frontalface_alt",
+    "frontalface_default",
+    "frontalface_alt_tree",
+    "profileface",
+    "eye",
+    "eye_tree_eyeglasses",
+    "lefteye_2splits",
+    "righteye_2splits",
+    "smile",
+    "fullbody",
+    "upperbody",
+    "lowerbody",
+    "frontalcatface",
+    "frontalcatface_extended",
+    "russian_plate_number",
+    "license_plate_rus_16stages",
+    "lbp_frontalface",
+    "lbp_frontalface_improved",
+    "lbp_profileface",
+    "lbp_frontalcatface",
+    "lbp_silverware",
+];

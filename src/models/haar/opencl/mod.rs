@@ -6,7 +6,6 @@
 mod abi;
 mod scan;
 mod source;
-mod stages;
 mod tables;
 #[cfg(test)]
 mod tests;

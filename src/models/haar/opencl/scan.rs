@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::stages::fixed_point_unit;
-use super::tables::{NodeTables, PassTables};
+use super::tables::{NodeTables, PassTables, fixed_point_unit};
 use super::views::DeviceView;
 use super::{Capabilities, abi, source};
 use crate::compute::opencl::{
@@ -14,7 +13,7 @@ use crate::compute::{ByAddress, Cache};
 use crate::models::common::hits::{self, MAX_HITS};
 use crate::models::common::tiles::batches;
 use crate::models::haar::gpu::layout::{BANKS, Memory, Survivors, Tiling};
-use crate::models::haar::gpu::nodes::ScaledKey;
+use crate::models::haar::gpu::pack::ScaledKey;
 use crate::models::haar::plain_view::PlainView;
 use crate::models::haar::plan::{Level, Pass, Tile};
 use crate::models::haar::{Hit, Method, Rules};

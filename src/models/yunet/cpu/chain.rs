@@ -3,8 +3,7 @@
 use super::floats::{Arena, Floats};
 use super::input::{Input, Reader};
 use super::kernels::{self, RUN};
-use crate::compute::cpu::Cpu;
-use crate::compute::cpu::float_simd::with_floats;
+use crate::compute::cpu::{Cpu, with_floats};
 use crate::models::yunet::network::{Convolution, Unit, WIDE};
 use crate::types::{Rect, Size};
 

@@ -1,7 +1,8 @@
 //! Rules out windows in f32, which is much faster than OpenCV's f64. Every rounding is in the
 //! window's favour.
 
-use fearless_simd::{prelude::*, u32x4};
+use fearless_simd::prelude::*;
+use fearless_simd::u32x4;
 use fearless_simd_macros::simd;
 
 use super::bundle::{Bundle, Dense, GROUPS, Sparse};
@@ -9,7 +10,7 @@ use super::stage::{Bound, Edge, Fork, RoughNode, RoughStage, RoughTest, Shape, S
 use crate::compute::cpu::simd::{Floats, load};
 use crate::models::haar::cpu::exact::{ExactTables, reached};
 use crate::models::haar::cpu::lane_groups::{LaneGroup, push_window, regroup};
-use crate::models::haar::cpu::lazy_stages::LazyStages;
+use crate::models::haar::cpu::layout::LazyStages;
 
 /// Drops windows that surely fail from `groups`, which are in order and no wider than a vector.
 /// The norms are their standard deviations.

@@ -4,8 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use crate::compute::cpu::simd::{MAX_LANES, exclusive_prefix_sums};
+use crate::models::haar::cpu::integrals::tilt;
 use crate::models::haar::cpu::layout::Layout;
-use crate::models::haar::cpu::tilt::tilt;
 use crate::types::Size;
 
 /// Entries beyond `size` keep old values, which only idle lanes read.

@@ -20,8 +20,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::lane_groups::{LaneGroup, ones, regroup};
-use super::layout::{Layout, Order, TileExtent};
-use super::lazy_stages::LazyStages;
+use super::layout::{Layout, LazyStages, Order, TileExtent};
 use crate::compute::cpu::simd::{aligned, load};
 use crate::models::haar::Rules;
 use crate::models::haar::cascade::{Node, Test, Tree};

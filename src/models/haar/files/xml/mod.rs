@@ -1,22 +1,21 @@
 //! Haar and LBP cascades in OpenCV's two XML layouts.
 
-mod new_layout;
-mod old_layout;
 mod write;
 
+use crate::models::common::storage::{Element, Numbers};
+use crate::models::haar::cascade::{
+    Branch, HaarTest, LbpTest, Node, Stage, Staged, Test, Tree, WeightedRect,
+};
+use crate::models::haar::check::{MAX_TREE_NODES, check_node_count};
+use crate::types::{Rect, Result, Size};
 pub use write::write;
-
-use crate::models::common::storage::Element;
-use crate::models::common::storage::numbers::Numbers;
-use crate::models::haar::cascade::{HaarTest, Staged, WeightedRect};
-use crate::types::{Rect, Result};
 
 /// Like OpenCV, tells the layout by its elements: many files have no `type_id`.
 pub fn read(cascade: Element) -> Result<Staged> {
     if cascade.find("stageType").is_some_and(|kind| kind.word() == "BOOST") {
-        new_layout::read(cascade)
+        read_new_layout(cascade)
     } else if cascade.find("size").is_some() {
-        old_layout::read(cascade)
+        read_old_layout(cascade)
     } else {
         Err(cascade.error("is not a cascade: it has neither a <stageType> of BOOST nor a <size>"))
     }
@@ -41,4 +40,148 @@ fn weighted_rect(numbers: &mut Numbers) -> Result<WeightedRect> {
 
 fn rect(numbers: &mut Numbers) -> Result<Rect> {
     Ok(Rect::new(numbers.integer()?, numbers.integer()?, numbers.integer()?, numbers.integer()?))
+}
+
+/// The layout of `opencv_traincascade`: nodes are rows of numbers that refer to a list of features.
+fn read_new_layout(cascade: Element) -> Result<Staged> {
+    let is_lbp = is_lbp(cascade)?;
+    let window = Size::new(cascade.child("width")?.integer()?, cascade.child("height")?.integer()?);
+    let stages = cascade.child("stages")?;
+    let read_feature = if is_lbp { lbp_feature } else { haar_feature };
+    let features = cascade.child("features")?.items().map(read_feature).collect::<Result<_>>()?;
+    let mut reader = Reader { features, only_stumps: only_stumps(stages), nodes_read: 0 };
+    let stages = stages.items().map(|stage| reader.stage(stage)).collect::<Result<_>>()?;
+    Staged::new(window, stages)
+}
+
+fn is_lbp(cascade: Element) -> Result<bool> {
+    let kind = cascade.child("featureType")?;
+    let (is_lbp, categories) = match kind.word() {
+        "HAAR" => (false, 0),
+        "LBP" => (true, 256),
+        "HOG" => return Err(kind.error("is HOG, which is not supported (nor by OpenCV since 3.0)")),
+        other => return Err(kind.error(format!("is {other}, not HAAR or LBP"))),
+    };
+    let count = cascade.child("featureParams")?.child("maxCatCount")?;
+    if count.integer::<i32>()? != categories {
+        return Err(count.error(format!("must be {categories} for {} features", kind.word())));
+    }
+    Ok(is_lbp)
+}
+
+/// A test that still lacks its node's threshold.
+fn haar_feature(feature: Element) -> Result<Test> {
+    haar_test(feature, 0.0).map(Test::Haar)
+}
+
+/// A test that still lacks its node's patterns.
+fn lbp_feature(feature: Element) -> Result<Test> {
+    let cell = feature.child("rect")?.numbers().exactly(rect)?;
+    Ok(Test::Lbp(LbpTest { cell, patterns: [0; 8] }))
+}
+
+/// Whether every tree has just two leaves. OpenCV then pays no heed to the links.
+fn only_stumps(stages: Element) -> bool {
+    let lists = stages.items().filter_map(|stage| stage.find("weakClassifiers"));
+    let mut leaves = lists.flat_map(Element::items).filter_map(|tree| tree.find("leafValues"));
+    leaves.all(|values| values.word().split_ascii_whitespace().count() == 2)
+}
+
+struct Reader {
+    features: Vec<Test>,
+    only_stumps: bool,
+    nodes_read: usize,
+}
+
+impl Reader {
+    fn stage(&mut self, stage: Element) -> Result<Stage> {
+        let threshold = stage.child("stageThreshold")?.real()?;
+        let trees = stage.child("weakClassifiers")?.items().map(|tree| self.tree(tree));
+        Ok(Stage { threshold, trees: trees.collect::<Result<_>>()? })
+    }
+
+    fn tree(&mut self, tree: Element) -> Result<Tree> {
+        let (rows, values) = (tree.child("internalNodes")?, tree.child("leafValues")?);
+        let leaves = values.numbers().repeated(MAX_TREE_NODES + 1, Numbers::real)?;
+        let nodes = rows.numbers().repeated(MAX_TREE_NODES, |row| self.node(rows, row, &leaves))?;
+        if leaves.len() != nodes.len() + 1 {
+            let (found, needed) = (leaves.len(), nodes.len() + 1);
+            return Err(values.error(format!("has {found} numbers; its tree needs {needed}")));
+        }
+        self.nodes_read += nodes.len();
+        check_node_count(self.nodes_read)?;
+        Ok(Tree { nodes })
+    }
+
+    /// Takes the next node off `row`, the numbers of `rows`.
+    fn node(&self, rows: Element, row: &mut Numbers, leaves: &[f32]) -> Result<Node> {
+        let missing =
+            |noun, index| rows.error(format!("names {noun} {index}, which is out of range"));
+        let links: [i32; 2] = [row.integer()?, row.integer()?];
+        let [left, right] = if self.only_stumps { [0, -1] } else { links }.map(|link| {
+            let index = link.unsigned_abs() as usize;
+            match link {
+                1.. => Ok(Branch::Node(index)),
+                _ => leaves
+                    .get(index)
+                    .copied()
+                    .map(Branch::Leaf)
+                    .ok_or_else(|| missing("leaf", index)),
+            }
+        });
+        let feature: usize = row.integer()?;
+        let mut test =
+            self.features.get(feature).ok_or_else(|| missing("feature", feature))?.clone();
+        match &mut test {
+            Test::Haar(test) => test.threshold = row.real()?,
+            Test::Lbp(test) => {
+                for word in &mut test.patterns {
+                    // The same 32 bits may be spelt with or without a sign.
+                    *word = row.integer::<i64>()? as u32;
+                }
+            }
+        }
+        Ok(Node { test, left: left?, right: right? })
+    }
+}
+
+/// The layout of `opencv_haartraining`: each node holds its own feature.
+fn read_old_layout(cascade: Element) -> Result<Staged> {
+    let sides = cascade.child("size")?.numbers();
+    let window = sides.exactly(|sides| Ok(Size::new(sides.integer()?, sides.integer()?)))?;
+    let stages = cascade.child("stages")?.items().map(stage).collect::<Result<_>>()?;
+    Staged::new(window, stages)
+}
+
+/// `<parent>` and `<next>` once let stages fork. OpenCV now ignores them and demands every stage.
+fn stage(stage: Element) -> Result<Stage> {
+    let threshold = stage.child("stage_threshold")?.real()?;
+    let trees = stage.child("trees")?.items().map(tree).collect::<Result<_>>()?;
+    Ok(Stage { threshold, trees })
+}
+
+fn tree(tree: Element) -> Result<Tree> {
+    Ok(Tree { nodes: tree.items().map(node).collect::<Result<_>>()? })
+}
+
+fn node(node: Element) -> Result<Node> {
+    let threshold = node.child("threshold")?.real()?;
+    let mut test = haar_test(node.child("feature")?, threshold)?;
+    // In this layout OpenCV takes a third weight that is nearly zero for none.
+    if test.rects.get(2).is_some_and(|third| third.weight.abs() < f32::EPSILON) {
+        test.rects.pop();
+    }
+    Ok(Node {
+        test: Test::Haar(test),
+        left: branch(node, "left_val", "left_node")?,
+        right: branch(node, "right_val", "right_node")?,
+    })
+}
+
+fn branch(node: Element, leaf: &str, link: &str) -> Result<Branch> {
+    match (node.find(leaf), node.find(link)) {
+        (Some(value), _) => value.real().map(Branch::Leaf),
+        (None, Some(index)) => index.integer().map(Branch::Node),
+        (None, None) => Err(node.error(format!("has neither <{leaf}> nor <{link}>"))),
+    }
 }

@@ -1,0 +1,194 @@
+//! Searching many images, or the frames of a video, on all threads.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::pipeline::{Made, Results, WorkerPlan};
+use super::worker::Worker;
+use crate::compute::cpu::threads::{Threads, cores};
+use crate::compute::{Budget, Stop};
+use crate::detect::{Detector, Findings, Frame};
+use crate::media::{DecodeOptions, Photo, Position, Source, Video, Workspace};
+use crate::types::{Error, Result, contain_panic};
+
+/// With the pipeline's two limits this makes 1.5 GiB. That keeps a run under 2 GB, yet lets ten
+/// threads make pictures of 12-megapixel photos.
+const MAX_BYTES_IN_WORK: u64 = 1216 << 20;
+/// A GPU that decodes needs this many images at once to stay busy, while their threads sleep.
+const IMAGES_ON_GPU: usize = 16;
+/// In a run of fewer files, more streams would cost more time than they save.
+const HELPED_RUN: u64 = 200;
+
+/// Decodes and searches many images on several threads, as the `haarscan` command does.
+///
+/// Results come in the order of their sources, which are read only as far ahead as is of use.
+/// Waiting sources, the images in work and waiting results share 1.5 GiB of memory. A bad image,
+/// or one that the system has no memory for, costs only its own result. A GPU that searches also
+/// decodes the baseline JPEG files, to the same pixels.
+///
+/// ```
+/// use haarscan::{Batch, Cascade, Detector, Device, Settings};
+///
+/// let cascade = Cascade::builtin("frontalface_alt2")?;
+/// let detector = Detector::new(&[cascade], &Settings::default(), Device::Auto)?;
+/// let mut lines = Vec::new();
+/// for (path, result) in Batch::new(&detector).search_files(["assets/astronaut.jpg", "LICENSE"])? {
+///     lines.push(match result {
+///         Ok(findings) => format!("{path}: {} found", findings.detections.len()),
+///         Err(error) => format!("{path}: {error}"),
+///     });
+/// }
+/// assert_eq!(lines[0], "assets/astronaut.jpg: 1 found");
+/// assert_eq!(lines[1], "LICENSE: not an image format that haarscan reads");
+/// # Ok::<(), haarscan::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Batch {
+    /// What searches each image.
+    pub detector: Detector,
+    /// Which pixels to decode. It starts as [`Detector::decode_options`].
+    pub decoding: DecodeOptions,
+    /// How many images are worked on at once; 0 counts as 1. It starts as the number of the
+    /// detector's own threads, or else of cores. Unless it is lower than the number of cores,
+    /// a long run whose files a GPU decodes goes up to 16.
+    pub threads: usize,
+    /// Ends this batch's runs early. Clone it for the thread that is to do so. It starts as the
+    /// [detector's own](Detector::with_stop), if that has one.
+    pub stop: Stop,
+    /// The memory for the images in work, which all its runs and its clones share.
+    budget: Arc<Budget>,
+    decoded_on_gpu: Arc<AtomicU64>,
+}
+
+impl Batch {
+    /// A batch that shares the device and kernels of `detector`.
+    pub fn new(detector: &Detector) -> Self {
+        Self {
+            detector: detector.clone(),
+            decoding: detector.decode_options(),
+            threads: detector.control.threads.as_ref().map_or_else(cores, Threads::count),
+            stop: detector.control.stop.clone().unwrap_or_default(),
+            budget: Budget::new(MAX_BYTES_IN_WORK),
+            decoded_on_gpu: Arc::default(),
+        }
+    }
+
+    /// Starts to search files. Each result comes with its path. Fails only if a thread cannot
+    /// start.
+    pub fn search_files<P: AsRef<Path> + Send + 'static>(
+        &self,
+        paths: impl IntoIterator<Item = P, IntoIter: Send + 'static>,
+    ) -> Result<Results<P>> {
+        self.search(paths.into_iter().map(|path| {
+            let source = Source::file(path.as_ref());
+            (path, source)
+        }))
+    }
+
+    /// Starts to search sources of any kind. Each has a label of the caller's, which comes back
+    /// with its result.
+    pub fn search<L: Send + 'static>(
+        &self,
+        sources: impl IntoIterator<Item = (L, Source), IntoIter: Send + 'static>,
+    ) -> Result<Results<L>> {
+        self.run(sources, |worker, _, source| worker.search(source))
+    }
+
+    /// Like [`Batch::search`], but the result of each image is what `then` makes of its pixels and
+    /// findings, on the image's own thread. So that it can, every file is decoded on the CPU.
+    pub fn search_then<L: Send + 'static, T: Send + 'static>(
+        &self,
+        sources: impl IntoIterator<Item = (L, Source), IntoIter: Send + 'static>,
+        then: impl Fn(&L, &Photo, Findings) -> T + Send + Sync + 'static,
+    ) -> Result<Results<L, T>> {
+        let detector = self.detector.with_stop(&self.stop);
+        self.run(sources, move |worker, label, source| {
+            let use_findings = |photo: &Photo, findings| then(label, photo, findings);
+            worker.find_then(source, |photo| detector.find(photo), use_findings)
+        })
+    }
+
+    /// Has `find` search each frame of `video`, on all threads, and waits for the last. A frame
+    /// that fails is an error, which gives its number.
+    pub fn search_video(
+        &self,
+        video: &Video,
+        find: impl Fn(&Photo, Position) -> Result<Findings> + Send + Sync + 'static,
+    ) -> Result<Vec<Frame>> {
+        let results = self.run(video.frames()?, move |worker, &position, source| {
+            worker.find_then(source, |photo| find(photo, position), |_, findings| findings)
+        })?;
+        let frames = results.map(frame).collect();
+        if self.stop.is_requested() { Err(Error::Cancelled) } else { frames }
+    }
+
+    /// How many files a GPU has decoded so far, in the runs of this batch and its clones.
+    pub fn decoded_on_gpu(&self) -> u64 {
+        self.decoded_on_gpu.load(Ordering::Relaxed)
+    }
+
+    /// Starts to do any `job` for each source, with the [`Worker`] of the thread that takes it.
+    pub fn run<L: Send + 'static, T: Send + 'static>(
+        &self,
+        sources: impl IntoIterator<Item = (L, Source), IntoIter: Send + 'static>,
+        job: impl Fn(&mut Worker, &L, Source) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<Results<L, T>> {
+        let (batch, job) = (self.clone(), Arc::new(job));
+        let new_worker = move || {
+            let Self { detector, decoding, stop, budget, decoded_on_gpu, .. } = batch.clone();
+            let searcher = detector.with_stop(&stop);
+            let memory = Workspace::new(decoding, budget, move |size| detector.working_bytes(size));
+            let mut worker = Worker::new(searcher, memory, decoded_on_gpu);
+            let job = job.clone();
+            move |label: &L, source| {
+                let result = contain_panic(|| job(&mut worker, label, source));
+                let bytes = worker.finish();
+                result.map(|value| Made { value, bytes })
+            }
+        };
+        let (threads, decoded, before) =
+            (self.threads.max(1), self.decoded_on_gpu.clone(), self.decoded_on_gpu());
+        let plan = WorkerPlan {
+            threads,
+            helpers: if threads < cores() { 0 } else { IMAGES_ON_GPU.saturating_sub(threads) },
+            needs_helpers: Box::new(move || decoded.load(Ordering::Relaxed) >= before + HELPED_RUN),
+            new_worker,
+        };
+        Results::start(sources.into_iter(), plan, &self.stop)
+    }
+}
+
+impl Detector {
+    /// Searches each frame of a video or an animation, or each page, as it is asked for. A still
+    /// image gives one frame. An error names the file.
+    ///
+    /// ```
+    /// let detector = haarscan::Detector::named("yunet")?;
+    /// for frame in detector.detect_video("tests/data/faults/frames-late.gif")? {
+    ///     let frame = frame?;
+    ///     println!("{} at {:?}: {:?}", frame.number, frame.time, frame.findings.detections);
+    /// }
+    /// # Ok::<(), haarscan::Error>(())
+    /// ```
+    pub fn detect_video<P: AsRef<Path>>(
+        &self,
+        path: P,
+    ) -> Result<impl Iterator<Item = Result<Frame>> + Send + use<P>> {
+        let (batch, path) = (Batch::new(self), path.as_ref().to_owned());
+        let sources =
+            Source::frames(path.clone(), DecodeOptions { all_frames: true, ..batch.decoding });
+        let results = batch
+            .search(sources.map(|(position, source)| (position.unwrap_or_default(), source)))?;
+        Ok(results.map(move |result| frame(result).map_err(|error| error.about(path.display()))))
+    }
+}
+
+fn frame((position, findings): (Position, Result<Findings>)) -> Result<Frame> {
+    match (position.frame, findings) {
+        (number, Ok(findings)) => Ok(Frame { number, time: position.time, findings }),
+        (0, Err(error)) => Err(error),
+        (number, Err(error)) => Err(error.about(format_args!("frame {number}"))),
+    }
+}

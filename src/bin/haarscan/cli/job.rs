@@ -1,0 +1,102 @@
+//! The options that every job has: what to search, how, and on which device.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use haarscan::Device;
+
+use super::search::{RESOURCES, SearchArgs};
+use crate::input::{Filter, Inputs, Separator, Shard};
+use crate::output::Products;
+use crate::records::{Boxes, Classes};
+use crate::run::{Finder, Job, Method, Records, choose_cuda_queues};
+
+#[derive(clap::Args)]
+pub struct JobArgs {
+    /// The quality of JPEG pictures, from 1 to 100 [default: 92; blur and crop keep the input's]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=100))]
+    quality: Option<u8>,
+    /// Keep no copy of a replaced file that haarscan did not write, or that has changed since
+    ///
+    /// Without this, each is kept in a directory .haarscan-kept beside the new file.
+    #[arg(long)]
+    overwrite: bool,
+    /// Images, videos, directories (searched recursively), or - for standard input
+    #[arg(value_name = "INPUT", required_unless_present_any = ["files_from", "files0_from"])]
+    #[arg(help_heading = None)]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    walk: WalkArgs,
+    /// Read more inputs from FILE, one a line
+    #[arg(long, value_name = "FILE|-", conflicts_with = "files0_from")]
+    files_from: Option<PathBuf>,
+    /// Read more inputs from FILE, each ended by NUL
+    #[arg(long, value_name = "FILE|-")]
+    files0_from: Option<PathBuf>,
+    /// Also search every frame of an animation, every page, and the videos in directories
+    #[arg(long)]
+    all_frames: bool,
+    /// Search only every Nth input, starting with the Ith
+    #[arg(long, value_name = "I/N", default_value = "1/1", hide_default_value = true)]
+    shard: Shard,
+    #[command(flatten)]
+    pub search: SearchArgs,
+    /// Where to search: auto, cpu, cuda[:N] or opencl[:N]
+    ///
+    /// The results are the same on all. auto starts on the CPU and moves to the first GPU if the
+    /// run goes on long enough. cuda and opencl never fall back: they run, or fail with the
+    /// reason. `haarscan devices` gives the numbers.
+    #[arg(short, long, env = "HAARSCAN_DEVICE", default_value = "auto", help_heading = RESOURCES)]
+    #[arg(value_parser = device)]
+    device: Device,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Input")]
+pub struct WalkArgs {
+    /// Leave matching files and directories out of a directory's search; repeatable
+    ///
+    /// GLOB is like a line of a .gitignore in that directory: `old/`, `*.gif`, `/2019/scans`.
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// Also take hidden files and folders, and a NAS's thumbnails and bins
+    #[arg(long)]
+    hidden: bool,
+}
+
+impl JobArgs {
+    /// A job with a plain search, or with the `boxes` in a file, that has no products yet.
+    pub fn job(self, records: Records, labels: &[String], boxes: Option<&Path>) -> Result<Job> {
+        let mut filter = self.walk.filter(&self.inputs)?;
+        filter.all_frames = self.all_frames;
+        let lines = self.files_from.map(|path| (path, Separator::Line));
+        let list = lines.or(self.files0_from.map(|path| (path, Separator::Nul)));
+        let inputs = Inputs { named: self.inputs, list, filter, shard: self.shard };
+
+        // With no search to do, there is no need to open a GPU.
+        let device = if boxes.is_some() { Device::Cpu } else { self.device };
+        // SAFETY: the first threads are those that loading the search starts.
+        unsafe { choose_cuda_queues(&inputs, device) };
+        let search = self.search.load()?;
+        let detector = search.detector(device)?;
+        let classes = Classes::new(&detector, &search.models, labels)?;
+        let boxes = boxes.map(Boxes::read).transpose()?;
+        let finder = Finder { search, detector, method: Method::Plain, boxes };
+        let Self { quality, overwrite, .. } = self;
+        let products = Products { places: Vec::new(), classes, quality, overwrite };
+        Ok(Job { inputs, finder, products, records })
+    }
+}
+
+impl WalkArgs {
+    pub fn filter(&self, roots: &[PathBuf]) -> Result<Filter> {
+        let mut filter = Filter::excluding(&self.exclude, roots).context("--exclude")?;
+        filter.takes_hidden = self.hidden;
+        Ok(filter)
+    }
+}
+
+/// An environment variable that is set to nothing counts as unset.
+fn device(text: &str) -> haarscan::Result<Device> {
+    if text.is_empty() { Ok(Device::Auto) } else { text.parse() }
+}

@@ -1,0 +1,140 @@
+//! `haarscan blur` and `haarscan crop`, which are run for their pictures and print no records.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Arg;
+use clap::builder::{PossibleValuesParser as Words, TypedValueParser};
+use haarscan::{Cropper, Effort, Redactor, Shape, Size, Style};
+
+use super::job::JobArgs;
+use super::search::{SearchArgs, size};
+use crate::input::looks_like_image;
+use crate::output::Product;
+use crate::records::Format;
+use crate::run::{Job, Method, Records};
+
+const MIN_SCORE_HELP: &str = "Keep results that score at least S [default: 0.46; in video 0.5]";
+
+#[derive(clap::Args)]
+#[command(mut_arg("min-score", |arg| arg.help(MIN_SCORE_HELP)))]
+#[command(mut_arg("all_frames", |arg| arg.hide(true)))]
+#[command(mut_args(|arg| brief(arg, "style shape hold quick")))]
+pub struct BlurArgs {
+    /// A directory for the copies, or for one input a picture or a video
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// What takes a face's place: blur, pixelate or solid
+    #[arg(long, default_value = "blur", hide_possible_values = true)]
+    #[arg(value_parser = Words::new(["blur", "pixelate", "solid"]).try_map(|word| word.parse::<Style>()))]
+    style: Style,
+    /// Hide an ellipse around the box, or just the box
+    #[arg(long, default_value = "ellipse", hide_possible_values = true)]
+    #[arg(value_parser = Words::new(["ellipse", "box"]).try_map(|word| word.parse::<Shape>()))]
+    shape: Shape,
+    /// Also hide this part of a box's size on each side
+    #[arg(long, value_name = "F", default_value_t = Redactor::MARGIN)]
+    margin: f64,
+    /// In video, cover a face this long before and after it is seen
+    #[arg(long, value_name = "SECONDS", default_value_t = Redactor::HOLD)]
+    hold: f64,
+    /// Search photos as videos are: eight times as fast, but missing more faces
+    #[arg(long, conflicts_with_all = ["thorough", "boxes"])]
+    quick: bool,
+    #[command(flatten)]
+    shared: SharedArgs,
+}
+
+#[derive(clap::Args)]
+#[command(mut_args(|arg| brief(arg, "size align largest")))]
+pub struct CropArgs {
+    /// A directory for the portraits
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// The size of each portrait, in pixels
+    #[arg(long, value_name = "N|WxH", value_parser = size, default_value_t = Cropper::SIZE)]
+    size: Size,
+    /// Turn each face so that its eyes are level
+    #[arg(long)]
+    align: bool,
+    /// Leave at least this part of a box's size on each side
+    #[arg(long, value_name = "F", default_value_t = Cropper::MARGIN)]
+    margin: f64,
+    #[command(flatten)]
+    shared: SharedArgs,
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("cascade", |arg| arg.default_value("yunet")))]
+struct SharedArgs {
+    /// Write the records of `detect` to FILE, as JSON lines
+    #[arg(long, value_name = "FILE")]
+    records: Option<PathBuf>,
+    /// Keep the good records in that FILE, and do only the other inputs
+    #[arg(long, requires = "records")]
+    resume: bool,
+    /// Take the boxes from such records, and search nothing
+    ///
+    /// FILE is JSON lines from --records or from `detect`, which you may edit. A record needs only
+    /// path, any frame, and detections with x, y, width and height. An input with none is an error.
+    #[arg(long, value_name = "FILE", conflicts_with_all = SearchArgs::names())]
+    boxes: Option<PathBuf>,
+    #[command(flatten)]
+    job: JobArgs,
+}
+
+impl BlurArgs {
+    pub fn job(self) -> Result<Job> {
+        let effort = match self.shared.job.search.is_given("thorough") {
+            true => Effort::Thorough,
+            false if self.quick => Effort::Quick,
+            false => Effort::Usual,
+        };
+        let mut job = self.shared.job()?;
+        let mut redactor = Redactor::new(&job.finder.detector);
+        (redactor.effort, redactor.style, redactor.shape) = (effort, self.style, self.shape);
+        (redactor.margin, redactor.hold) = (self.margin, self.hold);
+        redactor.check()?;
+        job.inputs.filter.all_frames = true;
+        job.finder.detector = redactor.detector_for(false)?;
+        job.finder.method = Method::Hiding(redactor.clone());
+        job.products.places.push((Product::Blurred(redactor), self.output));
+        Ok(job)
+    }
+}
+
+impl CropArgs {
+    pub fn job(self) -> Result<Job> {
+        let is_file = looks_like_image(&self.output) && !self.output.is_dir();
+        ensure!(
+            !is_file,
+            "{}: a photo may have several faces, so name a directory",
+            self.output.display()
+        );
+        let mut job = self.shared.job()?;
+        let has_eyes = job.finder.detector.is_network();
+        ensure!(has_eyes || !self.align, "--align needs the eyes, which only -c yunet finds");
+        let mut cropper = Cropper::new(&job.finder.detector);
+        (cropper.size, cropper.margin, cropper.align) = (Some(self.size), self.margin, self.align);
+        cropper.check()?;
+        job.finder.method = Method::Framing(cropper.clone());
+        job.products.places.push((Product::Crops(cropper), self.output));
+        Ok(job)
+    }
+}
+
+impl SharedArgs {
+    fn job(self) -> Result<Job> {
+        let records =
+            Records { path: self.records, format: Format::JsonLines, resume: self.resume };
+        self.job.job(records, &[], self.boxes.as_deref())
+    }
+}
+
+/// Lists the option in `-h`, which is to fit one screen, only if both commands need it or it is
+/// among the `names`.
+fn brief(arg: Arg, names: &str) -> Arg {
+    let mut names = names.split(' ').chain(["output", "margin", "records", "boxes", "min-score"]);
+    let is_listed = arg.get_long().is_none_or(|name| names.any(|listed| listed == name));
+    if is_listed { arg.help_heading(None) } else { arg.hide_short_help(true) }
+}

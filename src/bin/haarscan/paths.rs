@@ -1,0 +1,158 @@
+//! What a path leads to, however it is spelt, and the names of the hidden files that go with it.
+
+use std::ffi::OsStr;
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind};
+use std::path::{self, Component, Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+/// The start of every name that haarscan makes up, beside the ones that it is asked for.
+pub const HIDDEN_PREFIX: &str = ".haarscan-";
+
+/// Equal for all the names of one file or directory, through links too.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Identity {
+    volume: u64,
+    number: u64,
+}
+
+/// A stream that the shell may have redirected from or to a file.
+#[derive(Clone, Copy)]
+pub enum Stream {
+    Input,
+    Output,
+}
+
+#[cfg(unix)]
+impl Identity {
+    /// `None` if nothing is there.
+    pub fn of(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(Self::from_metadata)
+    }
+
+    pub fn of_file(file: &File) -> Option<Self> {
+        file.metadata().ok().map(Self::from_metadata)
+    }
+
+    fn from_metadata(metadata: Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        Self { volume: metadata.dev(), number: metadata.ino() }
+    }
+}
+
+#[cfg(windows)]
+impl Identity {
+    /// `None` if nothing is there.
+    pub fn of(path: &Path) -> Option<Self> {
+        use std::os::windows::fs::OpenOptionsExt;
+        /// Without this flag, a directory cannot be opened.
+        const BACKUP_SEMANTICS: u32 = 0x0200_0000;
+        // Asking for no access gets past every lock.
+        let opened = File::options().access_mode(0).custom_flags(BACKUP_SEMANTICS).open(path);
+        Self::of_file(&opened.ok()?)
+    }
+
+    /// `None` on network drives that give all their files the number 0.
+    pub fn of_file(file: &File) -> Option<Self> {
+        let facts = winapi_util::file::information(file).ok().filter(|it| it.file_index() != 0)?;
+        Some(Self { volume: facts.volume_serial_number(), number: facts.file_index() })
+    }
+}
+
+impl Stream {
+    /// That of the file behind it. `None` for a pipe or a terminal.
+    pub fn metadata(self) -> Option<Metadata> {
+        self.file()?.metadata().ok()
+    }
+
+    pub fn identity(self) -> Option<Identity> {
+        Identity::of_file(&self.file()?)
+    }
+
+    fn file(self) -> Option<File> {
+        let copy = match self {
+            Self::Input => duplicate(io::stdin()),
+            Self::Output => duplicate(io::stdout()),
+        };
+        copy.ok().filter(is_regular)
+    }
+}
+
+#[cfg(unix)]
+fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
+    stream.as_fd().try_clone_to_owned().map(File::from)
+}
+
+#[cfg(windows)]
+fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
+    stream.as_handle().try_clone_to_owned().map(File::from)
+}
+
+/// Whether it is no pipe, terminal or other device.
+fn is_regular(file: &File) -> bool {
+    cfg_select! {
+        // There a pipe's metadata says that it is a file.
+        windows => winapi_util::file::typ(file).is_ok_and(|kind| kind.is_disk()),
+        _ => file.metadata().is_ok_and(|metadata| metadata.is_file()),
+    }
+}
+
+/// The absolute path without links that `path` leads to, or will once its directories are made.
+pub fn resolve(path: &Path) -> PathBuf {
+    let absolute = path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let mut resolved = PathBuf::new();
+    for part in absolute.components() {
+        match part {
+            Component::ParentDir => _ = resolved.pop(),
+            _ => resolved.push(part),
+        }
+        resolved = resolved.canonicalize().unwrap_or(resolved);
+    }
+    resolved
+}
+
+/// Stands for some bytes in far less memory. It is the same in every release.
+pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> [u8; 16] {
+    finish_digest(parts.into_iter().fold(Sha256::new(), Digest::chain_update))
+}
+
+/// The first half of [`digest`], as a number.
+pub fn short_digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
+    u64::from_le_bytes(digest(parts).as_chunks().0[0])
+}
+
+/// The first half of the hash.
+pub fn finish_digest(hasher: Sha256) -> [u8; 16] {
+    hasher.finalize().as_chunks().0[0]
+}
+
+/// The name of a hidden file that goes with the file at `path`, however long its own name is.
+pub fn companion_name(path: &Path, extension: &str) -> String {
+    let digest = short_digest([file_name(path).as_encoded_bytes()]);
+    format!("{HIDDEN_PREFIX}{digest:016x}.{extension}")
+}
+
+/// The directory that holds `path`, which is `.` for a bare name.
+pub fn directory(path: &Path) -> &Path {
+    path.parent().filter(|&parent| parent != "").unwrap_or(Path::new("."))
+}
+
+pub fn remove_if_present(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}
+
+pub fn file_name(path: &Path) -> &OsStr {
+    path.file_name().unwrap_or_default()
+}
+
+pub fn path_from_bytes(name: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name);
+    #[cfg(not(unix))]
+    let name = String::from_utf8_lossy(name).into_owned();
+    name.into()
+}

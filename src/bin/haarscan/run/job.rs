@@ -1,0 +1,124 @@
+//! What one run is to do, whichever command asked for it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use haarscan::{
+    Cascade, Cropper, Detector, Error, Findings, Photo, Redactor, SearchOption, Settings,
+};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::destination::Records;
+use super::search::Search;
+use crate::input::{Inputs, Origin};
+use crate::output::{Product, Products};
+use crate::paths::Identity;
+use crate::records::Boxes;
+use crate::resume::StoredSettings;
+
+pub struct Job {
+    pub inputs: Inputs,
+    pub finder: Finder,
+    pub products: Products,
+    pub records: Records,
+}
+
+/// Where each image's boxes come from.
+pub struct Finder {
+    pub search: Search,
+    /// What searches a photo. The memory for each image is set aside by its needs.
+    pub detector: Detector,
+    pub method: Method,
+    /// With these, nothing is searched.
+    pub boxes: Option<Boxes>,
+}
+
+pub enum Method {
+    Plain,
+    Hiding(Redactor),
+    Framing(Cropper),
+}
+
+impl Finder {
+    pub fn find(&self, origin: &Origin, photo: &Photo) -> haarscan::Result<Findings> {
+        let given = self.boxes.as_ref().map(|boxes| boxes.findings(origin, photo)).transpose();
+        let position = origin.position.unwrap_or_default();
+        match (&self.method, given.map_err(|fault| Error::Image(fault.to_string()))?) {
+            (Method::Framing(cropper), Some(given)) => cropper.complete(photo, given),
+            (_, Some(given)) => Ok(given),
+            (Method::Plain, None) => self.detector.find(photo),
+            (Method::Hiding(redactor), None) => redactor.find(photo, position),
+            (Method::Framing(cropper), None) => cropper.find(photo),
+        }
+    }
+}
+
+impl Job {
+    /// The files that the command line names to be read, which no output may replace.
+    pub fn files_read(&self) -> Vec<Identity> {
+        let Finder { search, boxes, .. } = &self.finder;
+        let models = search.models.iter().filter(|name| Cascade::is_file_name(name));
+        let others = models.chain(&search.mask).chain(boxes.iter().map(|boxes| &boxes.path));
+        self.inputs.files().chain(others.filter_map(|path| Identity::of(path))).collect()
+    }
+
+    /// What `--resume` compares between runs: this job's settings, and the defaults. The keys and
+    /// the values are a stored format. They say what a preset came to, since that may change.
+    pub fn stored_settings(&self) -> Result<[StoredSettings; 2]> {
+        let Finder { search, detector, boxes, .. } = &self.finder;
+        let of_search = |settings: &Settings| -> StoredSettings {
+            let options = SearchOption::ALL.iter();
+            options.map(|option| (option.name.to_owned(), (option.value)(settings))).collect()
+        };
+        let mut stored = of_search(detector.settings());
+        let mut defaults = of_search(&Settings::default());
+        let models = search.models.iter().map(|name| match Cascade::is_file_name(name) {
+            true => file_hash(name),
+            // A built-in model never changes.
+            false => Ok(name.display().to_string()),
+        });
+        let mut parts = vec![json!({
+            "cascade": models.collect::<Result<Vec<_>>>()?,
+            "mask": search.mask.as_deref().map(file_hash).transpose()?,
+            "boxes": boxes.as_ref().map(|boxes| file_hash(&boxes.path)).transpose()?,
+            "all-frames": self.inputs.filter.all_frames,
+            "label": self.products.classes.labels,
+            "quality": self.products.quality,
+        })];
+        for (product, place) in &self.products.places {
+            // Taking the path apart makes `out/` equal to `out`.
+            let place = place.components().collect::<PathBuf>().display().to_string();
+            parts.push(match product {
+                Product::Annotated => json!({"annotate": place}),
+                Product::Labels => json!({"yolo": place}),
+                Product::Crops(Cropper { size, margin, align, .. }) => {
+                    let size = size.map(|size| size.to_string());
+                    json!({"crop": place, "crop-margin": margin, "size": size, "align": align})
+                }
+                Product::Blurred(redactor @ Redactor { style, shape, margin, hold, .. }) => {
+                    let video = redactor.detector_for(true)?;
+                    let Settings { min_score, mirror, double, .. } = video.settings();
+                    json!({
+                        "blur": place, "blur-margin": margin, "style": style, "shape": shape,
+                        "hold": hold, "thorough": (min_score, mirror, double),
+                    })
+                }
+            });
+        }
+        let entries = |part: Value| part.as_object().cloned().unwrap_or_default();
+        stored.extend(parts.into_iter().flat_map(entries));
+        defaults.extend(entries(json!({
+            "cascade": ["frontalface_alt2"], "all-frames": false, "label": [], "crop-margin": 0.0,
+            "align": false,
+        })));
+        Ok([stored, defaults])
+    }
+}
+
+fn file_hash(path: &Path) -> Result<String> {
+    ensure!(path.is_file(), "{}: --resume cannot check a pipe; name a file", path.display());
+    let digest = Sha256::digest(fs::read(path).with_context(|| path.display().to_string())?);
+    Ok(digest.iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}")))
+}

@@ -1,0 +1,121 @@
+//! The models that the command line names, and what they are to search with.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use anyhow::{Context, Result, anyhow, bail};
+use haarscan::{Cascade, DecodeOptions, Detector, Device, Kind, Mask, Photo, Settings, Stop};
+
+use crate::console::explain;
+
+pub const NO_THREADS: &str = "cannot start threads (-j asks for fewer)";
+
+/// The options of a search, loaded and checked.
+pub struct Search {
+    /// What each of the cascades was called.
+    pub models: Vec<PathBuf>,
+    pub cascades: Vec<Cascade>,
+    pub settings: Settings,
+    /// The file of the mask in the settings.
+    pub mask: Option<PathBuf>,
+    pub threads: Option<usize>,
+    pub max_pixels: u64,
+}
+
+impl Search {
+    /// Reads the mask, and starts the pool that the CPU scans with.
+    pub fn start(mut self) -> Result<Self> {
+        if let Some(path) = &self.mask {
+            let mut options = DecodeOptions::default();
+            options.max_pixels = self.max_pixels;
+            let photo = Photo::open(path, options).map_err(|error| anyhow!(explain(error)))?;
+            if let Some(warning) = photo.warning() {
+                bail!("{}: {warning}", path.display());
+            }
+            self.settings.mask = Some(Mask::new(photo.image()));
+        }
+        for (name, cascade) in self.models.iter().zip(&self.cascades) {
+            self.warn_of_idle_limits(name, cascade);
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads());
+        pool.build_global().context(NO_THREADS).and(Ok(self))
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get))
+    }
+
+    /// Whatever is made from the detector shares its [`Stop`].
+    pub fn detector(&self, device: Device) -> Result<Detector> {
+        let detector = Detector::new(&self.cascades, &self.settings, device)?;
+        Ok(detector.with_max_pixels(self.max_pixels).with_stop(&Stop::default()))
+    }
+
+    /// A limit that suits another detector can be far from this cascade's scale.
+    fn warn_of_idle_limits(&self, name: &Path, cascade: &Cascade) {
+        let name = name.display();
+        if let Some((asked, lowest)) = self.settings.min_score.zip(cascade.lowest_score())
+            && asked < lowest
+        {
+            log::warn!(
+                "--min-score {asked} has no effect on {name}, whose scores begin at {lowest:.2} \
+                 and are not probabilities"
+            );
+        }
+        // As in OpenCV, a size of 0 is no limit.
+        let (Settings { min_size, max_size, .. }, smallest) =
+            (&self.settings, cascade.smallest_window());
+        let is_smaller = min_size.width < smallest.width && min_size.height < smallest.height;
+        if min_size.area() > 0 && is_smaller && cascade.summary().kind != Kind::Neural {
+            log::warn!(
+                "--min-size {min_size} has no effect on {name}, whose smallest window is \
+                 {smallest}; enlarge the images to find smaller objects"
+            );
+        }
+        if max_size.area() > 0 && !smallest.fits_in(*max_size) {
+            log::warn!(
+                "--max-size {max_size} lets {name} find nothing: its smallest window is {smallest}"
+            );
+        }
+    }
+}
+
+/// The names of the built-in cascades, and then of the networks.
+pub fn builtin_names() -> impl Iterator<Item = &'static str> {
+    Cascade::builtin_names().chain(Cascade::builtin_network_names())
+}
+
+/// The model of this name. If there is none, the error says which may have been meant.
+pub fn load_model(name: &Path) -> Result<Cascade> {
+    let (shown, text, is_file) =
+        (name.display(), name.to_string_lossy(), Cascade::is_file_name(name));
+    if !is_file && !builtin_names().any(|builtin| builtin == text) {
+        let advice = match builtin_like(name).or_else(|| builtin_spelt_like(&text)) {
+            _ if name.is_file() => format!("for the file, say ./{shown}"),
+            Some(builtin) => format!("did you mean `{builtin}`?"),
+            None => "`haarscan info` lists them".to_owned(),
+        };
+        bail!("{shown}: no such built-in cascade; {advice}");
+    }
+    if let Some(builtin) = builtin_like(name).filter(|_| is_file && !name.exists()) {
+        bail!("{shown}: no such file; for the built-in copy of that cascade, say `{builtin}`");
+    }
+    Ok(Cascade::named(name)?)
+}
+
+/// The built-in cascade that OpenCV's file of this name holds.
+fn builtin_like(name: &Path) -> Option<&'static str> {
+    let stem = name.file_prefix()?.to_str()?.to_lowercase();
+    let short = stem.replace("haarcascade_", "").replace("lbpcascade_", "lbp_");
+    builtin_names().find(|builtin| builtin.eq_ignore_ascii_case(&short))
+}
+
+/// The built-in cascade that `name` is most likely a slip for.
+fn builtin_spelt_like(name: &str) -> Option<&'static str> {
+    /// The limit that clap has for its own suggestions.
+    const LEAST_SIMILARITY: f64 = 0.7;
+    let scored = builtin_names().map(|it| (strsim::jaro(&name.to_lowercase(), it), it));
+    let (similarity, builtin) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (similarity > LEAST_SIMILARITY).then_some(builtin)
+}

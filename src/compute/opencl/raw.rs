@@ -1,0 +1,81 @@
+//! Ownership of OpenCL's objects, and its error codes as the library's errors.
+
+use std::ffi::c_void;
+use std::fmt::Display;
+
+use cl3::error_codes::{
+    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_PLATFORM_NOT_FOUND_KHR, DLOPEN_RUNTIME_LOAD_FAILED,
+    error_text,
+};
+
+use crate::types::{Error, Result};
+
+pub const NO_DRIVER: &str = "no OpenCL driver is installed";
+
+/// What a call of OpenCL gives, or its error code.
+type ClResult<T> = std::result::Result<T, i32>;
+type Release = unsafe fn(*mut c_void) -> ClResult<()>;
+
+/// One reference to an object. The driver keeps the object itself for as long as queued commands or
+/// other objects need it.
+#[derive(Debug)]
+pub struct Handle {
+    raw: *mut c_void,
+    release: Release,
+}
+
+// SAFETY: OpenCL 1.2 lets any thread make any call at any time, except to set one kernel's
+// arguments. `Kernel::launch` takes `&mut self` for that.
+unsafe impl Send for Handle {}
+// SAFETY: likewise.
+unsafe impl Sync for Handle {}
+
+impl Handle {
+    /// # Safety
+    /// `raw` must be a reference that nothing else will release, and `release` the call for its
+    /// kind.
+    pub unsafe fn new(raw: *mut c_void, release: Release) -> Self {
+        Self { raw, release }
+    }
+
+    pub fn raw(&self) -> *mut c_void {
+        self.raw
+    }
+}
+
+/// A lost device may refuse even this, and then nothing more can be done.
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // SAFETY: the caller of `new` vouched for both.
+        _ = unsafe { (self.release)(self.raw) };
+    }
+}
+
+/// Lets go of the event that queueing a command gave.
+///
+/// # Safety
+/// Nothing else may release the event.
+pub unsafe fn forget(queued: ClResult<*mut c_void>) -> ClResult<()> {
+    // SAFETY: the caller vouches for it.
+    unsafe { cl3::event::release_event(queued?) }
+}
+
+/// Says which step a call belonged to when it failed.
+pub trait During<T> {
+    fn during(self, step: impl Display) -> Result<T>;
+}
+
+impl<T> During<T> for ClResult<T> {
+    fn during(self, step: impl Display) -> Result<T> {
+        self.map_err(|code| {
+            Error::Device(match code {
+                DLOPEN_RUNTIME_LOAD_FAILED => "no OpenCL library is installed".to_owned(),
+                CL_PLATFORM_NOT_FOUND_KHR => NO_DRIVER.to_owned(),
+                CL_MEM_OBJECT_ALLOCATION_FAILURE => {
+                    format!("OpenCL failed while {step}: the device has too little free memory")
+                }
+                _ => format!("OpenCL failed while {step}: {} (code {code})", error_text(code)),
+            })
+        })
+    }
+}

@@ -1,0 +1,50 @@
+//! What a search gives for a whole image.
+
+use serde::{Deserialize, Serialize};
+
+use crate::media::{Photo, Warning};
+use crate::types::{Detection, Size};
+
+/// What was found in one image.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Findings {
+    /// The size of the upright image.
+    #[serde(flatten)]
+    pub size: Size,
+    /// As [`Detector::detect`](super::Detector::detect) gives them.
+    pub detections: Vec<Detection>,
+    /// The warnings in words, as the command's record has them.
+    pub warning: Option<String>,
+    /// What is doubtful about the image, or about a picture that was made of it.
+    #[serde(skip)]
+    pub warnings: Vec<Warning>,
+}
+
+/// What was found in one frame of a video or an animation, or in one page.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Frame {
+    /// Its number, from 0.
+    pub number: u64,
+    /// The seconds from the start, to the microsecond. Pages have none.
+    pub time: Option<f64>,
+    /// Its size, detections and warnings.
+    #[serde(flatten)]
+    pub findings: Findings,
+}
+
+impl Findings {
+    /// With the size and any warnings of `photo`.
+    pub fn new(photo: &Photo, detections: Vec<Detection>) -> Self {
+        let (warning, warnings) = (photo.warning().map(str::to_owned), photo.warnings().into());
+        Self { size: photo.image().size(), detections, warning, warnings }
+    }
+
+    pub(crate) fn warn(&mut self, warning: Option<Warning>) {
+        if let Some(warning) = warning.filter(|warning| !self.warnings.contains(warning)) {
+            warning.append_to(&mut self.warning);
+            self.warnings.push(warning);
+        }
+    }
+}

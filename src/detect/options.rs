@@ -1,0 +1,216 @@
+//! The one description of each option of a search, which the command, its resume file and the
+//! Python package all go by.
+
+use serde_json::{Value, json};
+
+use super::Cascade;
+use crate::types::ChannelRecipe::{Blurred, Sobel};
+use crate::types::{Error, Pyramid, Rect, Result, Setting, Settings, Size};
+
+/// One option of a search, for a front end that takes options by name. A Rust program sets the
+/// fields of [`Settings`] instead.
+///
+/// Start from the default settings and go through [`SearchOption::ALL`] in order. For each option
+/// that was given, call [`SearchOption::check`] and then its setter.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct SearchOption {
+    /// What it is called after `--`.
+    pub name: &'static str,
+    /// What it does, as `--help` says.
+    pub help: &'static str,
+    /// What a model must support for it to apply. `None` if it applies to all.
+    pub setting: Option<Setting>,
+    /// The type of its value, and how that changes the settings.
+    pub setter: Setter,
+    /// Its value in the given settings, as a resume file stores it.
+    pub value: fn(&Settings) -> Value,
+}
+
+/// How an option changes the settings. The text before a function names its value in the help.
+#[derive(Clone, Copy, Debug)]
+pub enum Setter {
+    /// It takes no value, and replaces the settings with those that the model offers.
+    Preset(fn(&Cascade) -> Option<Settings>),
+    /// It is on or off.
+    Flag(fn(&mut Settings, bool)),
+    /// It takes a whole number.
+    Count(&'static str, fn(&mut Settings, u32)),
+    /// It takes any number.
+    Number(&'static str, fn(&mut Settings, f64)),
+    /// It takes a width and a height.
+    Size(fn(&mut Settings, Size)),
+    /// It takes angles.
+    Angles(fn(&mut Settings, Vec<f64>)),
+    /// It takes rectangles.
+    Regions(fn(&mut Settings, Vec<Rect>)),
+    /// It takes one of some words, each with its help and its effect.
+    Choice(&'static str, &'static [Choice]),
+}
+
+type Choice = (&'static str, &'static str, fn(&mut Settings));
+
+const NCV: Pyramid = Pyramid::Integral { pixel_step: 1 };
+const PYRAMIDS: &[Choice] = &[
+    ("image", "OpenCV's CascadeClassifier", |settings| settings.pyramid = Pyramid::Image),
+    ("integral", "NVIDIA's NCV, with whole-number scales", |settings| settings.pyramid = NCV),
+    ("features", "OpenCV 3.4's scaled features", |settings| settings.pyramid = Pyramid::Features),
+];
+const RECIPES: &[Choice] = &[
+    ("sobel", "As OpenCV's trainer made them", |settings| settings.soft.recipe = Some(Sobel)),
+    ("blurred", "As in Benenson et al. (2012)", |settings| settings.soft.recipe = Some(Blurred)),
+];
+
+/// An option whose value is that of one field of the settings.
+macro_rules! field {
+    ($name:expr, $setting:expr, $setter:ident($($word:literal,)? $($field:ident).+), $help:expr) => {
+        SearchOption {
+            name: $name,
+            help: $help,
+            setting: $setting,
+            setter: Setter::$setter($($word,)? |all, value| all.$($field).+ = value.into()),
+            value: |settings| json!(settings.$($field).+),
+        }
+    };
+}
+
+impl SearchOption {
+    /// Every option but the files: the models and the mask.
+    pub const ALL: &[Self] = &[
+        Self {
+            name: "thorough",
+            help: "Find more faces, at several times the cost\n\n\
+                   A preset that later releases may improve: of --mirror, --rotate, --scale-factor \
+                   and --min-neighbors for a cascade, and of --mirror and --double for yunet. \
+                   Options given beside it override their part.",
+            setting: Some(Setting::Rotations),
+            setter: Setter::Preset(Cascade::thorough_settings),
+            value: |_| Value::Null,
+        },
+        field! { "min-score", None, Number("S", min_score),
+        "Keep results that score at least S [default: all; for yunet 0.75, or 0.7 with --mirror]" },
+        Self {
+            name: "min-size",
+            help: "The smallest window to try, or face for yunet to find",
+            setting: None,
+            setter: Setter::Size(|settings, size| settings.min_size = size),
+            value: |settings| json!(settings.min_size.to_string()),
+        },
+        Self {
+            name: "max-size",
+            help: "The largest window to try, or face for yunet to find",
+            setting: None,
+            setter: Setter::Size(|settings, size| settings.max_size = size),
+            value: |settings| json!(settings.max_size.to_string()),
+        },
+        field! { "largest", None, Flag(largest),
+        "Keep only the largest result" },
+        Self {
+            name: "roi",
+            help: "Keep windows centred in this rectangle; repeatable",
+            setting: None,
+            setter: Setter::Regions(|settings, regions| settings.regions = regions),
+            value: |settings| settings.regions.iter().map(stored_region).collect(),
+        },
+        field! { "mirror", Some(Setting::Mirror), Flag(mirror),
+        "Search the mirror image too" },
+        field! { "rotate", Some(Setting::Rotations), Angles(rotations),
+        "Also search for objects that lean clockwise by these angles" },
+        field! { "double", Some(Setting::Double), Flag(double),
+        "Have yunet search a copy of twice the size too" },
+        field! { "scale-factor", Some(Setting::ScaleFactor), Number("F", scale_factor),
+        "How much larger each window is than the last [default: 1.1]" },
+        field! { "min-neighbors", Some(Setting::MinNeighbors), Count("N", min_neighbors),
+        "A result needs more than N windows; 0 gives the raw windows [default: 3]" },
+        field! { "equalize", Some(Setting::Equalize), Flag(equalize),
+        "Equalise the histogram first" },
+        field! { "pool", Some(Setting::Pool), Flag(pool),
+        "Group all cascades' windows together instead of labelling each one's" },
+        Self {
+            name: "pyramid",
+            help: "Whose algorithm to follow [default: image]",
+            setting: Some(Setting::Pyramid),
+            setter: Setter::Choice("KIND", PYRAMIDS),
+            value: |settings| match settings.pyramid {
+                Pyramid::Image => json!("image"),
+                Pyramid::Integral { .. } => json!("integral"),
+                Pyramid::Features => json!("features"),
+            },
+        },
+        Self {
+            name: "pixel-step",
+            help: "The distance between windows with --pyramid integral [default: 1]",
+            setting: Some(Setting::Pyramid),
+            setter: Setter::Count("1|2", |settings, pixel_step| {
+                settings.pyramid = Pyramid::Integral { pixel_step }
+            }),
+            value: |settings| match settings.pyramid {
+                Pyramid::Integral { pixel_step } => json!(pixel_step),
+                _ => Value::Null,
+            },
+        },
+        field! { "scales", Some(Setting::Scales), Count("N", soft.scales),
+        "The number of window sizes [default: 55]" },
+        Self {
+            name: "channels",
+            help: "The channels that the model was trained on [default: by the model's file]",
+            setting: Some(Setting::Recipe),
+            setter: Setter::Choice("RECIPE", RECIPES),
+            value: |settings| json!(settings.soft.recipe),
+        },
+        field! { "pad", Some(Setting::Padding), Count("N", soft.padding),
+        "Repeat the edge pixels N times outwards, to find people near the border [default: 0]" },
+        Self {
+            name: "no-suppress",
+            help: "Keep windows that overlap a better one",
+            setting: Some(Setting::Suppress),
+            setter: Setter::Flag(|settings, is_on| settings.soft.suppress = !is_on),
+            value: |settings| json!(!settings.soft.suppress),
+        },
+    ];
+
+    /// Refuses the option, whatever its value, if it does not apply to all the `cascades` or to the
+    /// `settings` so far. `spell` gives an option's name as the user wrote it.
+    pub fn check(
+        &self,
+        cascades: &[Cascade],
+        settings: &Settings,
+        spell: fn(&str) -> String,
+    ) -> Result<()> {
+        let name = spell(self.name);
+        self.check_support(cascades, &name)?;
+        if self.name == "pixel-step" && !matches!(settings.pyramid, Pyramid::Integral { .. }) {
+            return Err(Error::Settings(format!(
+                "{name} applies only to {} integral",
+                spell("pyramid")
+            )));
+        }
+        Ok(())
+    }
+
+    /// Refuses `settings` that differ from the defaults where a cascade has no use for them.
+    pub(super) fn check_all(cascades: &[Cascade], settings: &Settings) -> Result<()> {
+        let defaults = Settings::default();
+        for option in Self::ALL {
+            if let Some(setting) = option.setting
+                && cascades.iter().any(|cascade| !cascade.supports(setting))
+                && (option.value)(settings) != (option.value)(&defaults)
+            {
+                return option.check_support(cascades, &setting.to_string());
+            }
+        }
+        Ok(())
+    }
+
+    fn check_support(&self, cascades: &[Cascade], subject: &str) -> Result<()> {
+        let refusing = |setting| cascades.iter().find(|cascade| !cascade.supports(setting));
+        self.setting.and_then(refusing).map_or(Ok(()), |cascade| {
+            let noun = cascade.summary().kind.noun();
+            Err(Error::Settings(format!("{subject} does not apply to {noun}s")))
+        })
+    }
+}
+
+fn stored_region(&Rect { x, y, width, height }: &Rect) -> Value {
+    json!([x, y, width, height])
+}

@@ -1,0 +1,113 @@
+//! What GIF, PNG and WebP share: an animation is the whole pictures that a viewer shows in turn.
+
+use image::metadata::Orientation;
+use image::{Pixel, RgbaImage, imageops};
+
+use super::{DecodeOptions, Metadata, Photo};
+use crate::compute::ensure_memory;
+use crate::types::{Error, Result, Size};
+
+/// Frames build on each other, so the thread that reads them decodes them, outside the memory
+/// budget. It holds a canvas, what to restore that to, a patch and a copy, all in RGBA.
+pub const BYTES_PER_PIXEL: u64 = 16;
+
+/// Each has its [`Metadata::duration`].
+pub type Frames = Box<dyn Iterator<Item = Result<Photo>> + Send>;
+
+/// What a look through a whole file tells, with no pixels decoded.
+pub struct FileInfo {
+    pub orientation: Orientation,
+    /// Whether there is more to see than the one image that a still viewer shows.
+    pub is_animated: bool,
+    pub metadata: Metadata,
+}
+
+impl Default for FileInfo {
+    fn default() -> Self {
+        Self {
+            orientation: Orientation::NoTransforms,
+            is_animated: false,
+            metadata: Metadata::default(),
+        }
+    }
+}
+
+impl FileInfo {
+    /// Gives a frame of the file its metadata, and turns it upright.
+    pub fn complete(&self, frame: Photo) -> Photo {
+        let metadata = Metadata { duration: frame.metadata.duration, ..self.metadata.clone() };
+        Photo { metadata, ..frame }.oriented(self.orientation)
+    }
+}
+
+/// Refuses frames that are too large, when each pixel takes `bytes_per_pixel`.
+pub fn admit(size: Size, bytes_per_pixel: u64, options: DecodeOptions) -> Result<()> {
+    let limit = options.max_pixels.max(DecodeOptions::default().max_pixels) / bytes_per_pixel;
+    let pixels = options.admit(size)?;
+    if pixels > limit {
+        let fault = format!("the frames are {size}, more than the {limit} pixels allowed in one");
+        return Err(Error::TooManyPixels(fault));
+    }
+    ensure_memory(pixels * bytes_per_pixel)
+}
+
+/// Where the patches of a GIF or an animated PNG add up to whole frames.
+pub struct Canvas {
+    pixels: RgbaImage,
+    options: DecodeOptions,
+    is_blank: bool,
+}
+
+pub struct Patch {
+    pub pixels: RgbaImage,
+    pub left: u32,
+    pub top: u32,
+    /// Whether the canvas shows through it.
+    pub is_blended: bool,
+    pub disposal: Disposal,
+    /// How long its frame shows.
+    pub seconds: f64,
+}
+
+/// What becomes of a patch once its frame has been shown.
+pub enum Disposal {
+    Keep,
+    Clear,
+    Restore,
+}
+
+impl Canvas {
+    pub fn new(size: Size, options: DecodeOptions) -> Result<Self> {
+        admit(size, BYTES_PER_PIXEL, options)?;
+        Ok(Self { pixels: RgbaImage::new(size.width, size.height), options, is_blank: true })
+    }
+
+    /// The frame that `patch` makes.
+    pub fn show(&mut self, patch: &Patch) -> Photo {
+        let (left, top, (width, height)) = (patch.left, patch.top, patch.pixels.dimensions());
+        let afterwards = match patch.disposal {
+            Disposal::Keep => None,
+            Disposal::Clear => Some(RgbaImage::new(width, height)),
+            Disposal::Restore => {
+                Some(imageops::crop_imm(&self.pixels, left, top, width, height).to_image())
+            }
+        };
+        // The first frame keeps its hidden colours, as it does when it is read alone.
+        let is_blended = patch.is_blended && !self.is_blank;
+        self.is_blank = false;
+        for (x, y, &pixel) in patch.pixels.enumerate_pixels() {
+            match self.pixels.get_pixel_mut_checked(left + x, top + y) {
+                Some(under) if is_blended && pixel[3] < u8::MAX => under.blend(&pixel),
+                Some(under) => *under = pixel,
+                None => {}
+            }
+        }
+        let size = Size::new(self.pixels.width(), self.pixels.height());
+        let mut frame = Photo::of_samples(size, 4, self.pixels.to_vec(), self.options);
+        frame.metadata.duration = Some(patch.seconds);
+        if let Some(afterwards) = afterwards {
+            imageops::replace(&mut self.pixels, &afterwards, left.into(), top.into());
+        }
+        frame
+    }
+}

@@ -1,0 +1,162 @@
+//! PNG, still or animated. Its metadata may come after its pixels.
+
+use std::io::{self, Write};
+use std::iter;
+
+use png::{
+    BlendOp, ColorType, Compression, DisposeOp, Encoder, FrameControl, Info, PixelDimensions,
+    ScaledFloat, SourceChromaticities, Transformations, Unit,
+};
+
+use super::animation::{Canvas, Disposal, FileInfo, Frames, Patch};
+use super::photo::pixels;
+use super::picture::{Pictures, first};
+use super::{DecodeOptions, FileFormat, Input, Metadata, Photo, metadata, undecodable};
+use crate::types::{Error, Result, Size};
+
+const METRES_PER_INCH: f64 = 0.0254;
+/// The limit on one text chunk, once it is decompressed.
+const MAX_TEXT_BYTES: usize = 8 << 20;
+
+pub fn inspect(input: &mut dyn Input) -> Option<FileInfo> {
+    let mut decoder = png::Decoder::new(input);
+    decoder.ignore_checksums(true);
+    decoder.set_ignore_iccp_chunk(true);
+    let mut file = decoder.read_info().ok()?;
+    let frames = file.info().animation_control.map_or(0, |it| it.num_frames);
+    let is_animated = frames.saturating_add(has_placeholder(file.info()).into()) > 1;
+    file.finish().ok();
+
+    let info = file.info();
+    let profiles = ["Raw profile type exif", "Raw profile type APP1"];
+    let profiles = profiles.map(|keyword| raw_profile(&text(info, keyword)?));
+    let exif =
+        info.exif_metadata.as_deref().into_iter().chain(profiles.iter().flat_map(Option::as_deref));
+    let xmp = text(info, "XML:com.adobe.xmp").map(String::into_bytes);
+    Some(FileInfo {
+        orientation: metadata::orientation(exif, xmp.as_deref()),
+        is_animated,
+        metadata: metadata(info),
+    })
+}
+
+fn metadata(info: &Info) -> Metadata {
+    let density = info.pixel_dims.filter(|it| it.unit == Unit::Meter && it.xppu.min(it.yppu) > 0);
+    let is_srgb = info.srgb.is_some();
+    let points =
+        info.chrm_chunk.filter(|_| !is_srgb).map(|it| [it.white, it.red, it.green, it.blue]);
+    Metadata {
+        resolution: density.map(|it| [it.xppu, it.yppu].map(|it| f64::from(it) * METRES_PER_INCH)),
+        gamma: info.gama_chunk.filter(|_| !is_srgb).map(ScaledFloat::into_value),
+        chromaticities: points.map(|it| it.map(|(x, y)| (x.into_value(), y.into_value()))),
+        plays: info.animation_control.map_or(0, |it| it.num_plays),
+        ..Metadata::default()
+    }
+}
+
+/// Whether the first image is only for viewers that cannot animate.
+fn has_placeholder(info: &Info) -> bool {
+    info.frame_control.is_none()
+}
+
+/// From whichever of the three kinds of text chunk has this keyword.
+fn text(info: &Info, keyword: &str) -> Option<String> {
+    if let Some(chunk) = info.uncompressed_latin1_text.iter().find(|it| it.keyword == keyword) {
+        return Some(chunk.text.clone());
+    }
+    if let Some(chunk) = info.compressed_latin1_text.iter().find(|it| it.keyword == keyword) {
+        let mut chunk = chunk.clone();
+        return chunk
+            .decompress_text_with_limit(MAX_TEXT_BYTES)
+            .and_then(|()| chunk.get_text())
+            .ok();
+    }
+    let mut chunk = info.utf8_text.iter().find(|it| it.keyword == keyword)?.clone();
+    chunk.decompress_text_with_limit(MAX_TEXT_BYTES).and_then(|()| chunk.get_text()).ok()
+}
+
+/// ImageMagick and GIMP store EXIF as text: a name, a length, and then lines of hexadecimal digits.
+fn raw_profile(text: &str) -> Option<Vec<u8>> {
+    let digits: Vec<u8> = text.split_ascii_whitespace().skip(2).flat_map(str::bytes).collect();
+    digits.chunks(2).map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok()).collect()
+}
+
+/// A placeholder counts as a frame that shows for no time, since it may hold a face too.
+pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
+    let mut decoder = png::Decoder::new(input);
+    decoder.set_transformations(Transformations::normalize_to_color8());
+    let mut file = decoder.read_info().map_err(broken)?;
+    let info = file.info();
+    let mut canvas = Canvas::new(Size::new(info.width, info.height), options)?;
+    let icc_profile = info.icc_profile.as_deref().filter(|_| options.picture).map(Vec::from);
+    let frames = info.animation_control.map_or(0, |it| u64::from(it.num_frames));
+    let placeholder =
+        FrameControl { delay_num: 0, dispose_op: DisposeOp::Background, ..Default::default() };
+
+    Ok(Box::new((0..frames + u64::from(has_placeholder(info))).map(move |_| {
+        let mut samples = vec![0; file.output_buffer_size().unwrap_or(0)];
+        let read = file.next_frame(&mut samples).map_err(broken)?;
+        let control = file.info().frame_control.unwrap_or(placeholder);
+        samples.truncate(read.buffer_size());
+        let size = Size::new(read.width, read.height);
+        let per_second = if control.delay_den == 0 { 100 } else { control.delay_den };
+        let frame = canvas.show(&Patch {
+            seconds: f64::from(control.delay_num) / f64::from(per_second),
+            pixels: pixels(size, read.color_type.samples(), samples).into_rgba8(),
+            left: control.x_offset,
+            top: control.y_offset,
+            is_blended: control.blend_op == BlendOp::Over,
+            disposal: match control.dispose_op {
+                DisposeOp::None => Disposal::Keep,
+                DisposeOp::Background => Disposal::Clear,
+                DisposeOp::Previous => Disposal::Restore,
+            },
+        });
+        Ok(Photo { icc_profile: icc_profile.clone(), ..frame })
+    })))
+}
+
+fn broken(cause: png::DecodingError) -> Error {
+    undecodable(FileFormat::Png, cause)
+}
+
+pub fn write(pictures: Pictures, out: &mut impl Write) -> Result<()> {
+    let (count, first) = (pictures.len(), first(pictures)?);
+    let (metadata, kind) = (&first.metadata, first.pixels.color());
+    let mut info = Info::with_size(first.pixels.width(), first.pixels.height());
+    let kinds = [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba];
+    info.color_type = kinds[first.channels() - 1];
+    info.icc_profile = first.icc_profile.clone().map(Into::into);
+    info.source_gamma = metadata.gamma.map(png::ScaledFloat::new);
+    info.source_chromaticities = metadata
+        .chromaticities
+        .map(|[white, red, green, blue]| SourceChromaticities::new(white, red, green, blue));
+    let density =
+        metadata.resolution.map(|it| it.map(|it| (it * (1.0 / METRES_PER_INCH)).round() as u32));
+    info.pixel_dims = density.map(|[xppu, yppu]| PixelDimensions { xppu, yppu, unit: Unit::Meter });
+
+    let level = if first.follows_input { Compression::Balanced } else { Compression::Fast };
+    let mut encoder = Encoder::with_info(out, info).map_err(unwritten)?;
+    encoder.set_compression(level);
+    if count > 1 {
+        encoder.set_animated(count as u32, metadata.plays).map_err(unwritten)?;
+    }
+    let mut writer = encoder.write_header().map_err(unwritten)?;
+    for picture in iter::once(Ok(first)).chain(pictures) {
+        let picture = picture?;
+        if picture.pixels.color() != kind {
+            return Err(Error::Output("the pages differ in colour, which only TIFF allows".into()));
+        }
+        if count > 1 {
+            let per_second = if picture.ticks(1000.0) <= u16::MAX.into() { 1000 } else { 1 };
+            let ticks = picture.ticks(per_second.into()) as u16;
+            writer.set_frame_delay(ticks, per_second).map_err(unwritten)?;
+        }
+        writer.write_image_data(picture.pixels.as_bytes()).map_err(unwritten)?;
+    }
+    writer.finish().map_err(unwritten)
+}
+
+fn unwritten(cause: png::EncodingError) -> Error {
+    io::Error::from(cause).into()
+}

@@ -1,0 +1,47 @@
+//! What can be doubtful about a result that is given all the same.
+
+use super::FileFormat;
+
+/// A fault that did not stop the work, but that whoever relies on the result should know of.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Warning {
+    /// The file is cut short, and was decoded as far as it goes.
+    #[error("the {0} data ends early")]
+    EndsEarly(FileFormat),
+    /// Parts of the image could not be decoded.
+    #[error("the {0} data is damaged")]
+    Damaged(FileFormat),
+    /// A video or an animation breaks off after this frame, for the reason given.
+    #[error("this is the last frame: {0}")]
+    FramesEndEarly(String),
+    /// The file has further frames or pages, which were not asked for.
+    #[error("only the first of several frames or pages was searched; `--all-frames` takes each")]
+    MoreFrames,
+    /// A HEIC or AVIF file has an animation, which is not read.
+    #[error("only the still image was searched, not its sequence; ffmpeg can make that a video")]
+    UnreadSequence,
+    /// A TIFF file has further slices, which are not read.
+    #[error("only the first slice of this ImageJ stack was searched, as the rest are not pages")]
+    UnlistedSlices,
+    /// A stream has further images amid other data, which are not read.
+    #[error("images in or after the data that follows this one were not searched; name the files")]
+    ImageInTrailer,
+    /// Many of a TIFF file's samples were clipped.
+    #[error("many samples are on an unusual scale, and were taken for black or white")]
+    OutOfRange,
+    /// A portrait could not be aligned.
+    #[error("a box has no face in it, so it was not levelled")]
+    NotLevelled,
+    /// The sound of a video's copy differs from the original's, in the way given.
+    #[error("{0}")]
+    SoundChanged(&'static str),
+}
+
+impl Warning {
+    /// Adds it to the `text` of any earlier ones.
+    pub(crate) fn append_to(&self, text: &mut Option<String>) {
+        *text =
+            Some(text.take().map_or_else(|| self.to_string(), |text| format!("{text}; {self}")));
+    }
+}

@@ -1,0 +1,193 @@
+//! The record of one image: what the command writes as JSON, and what it reads back.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Detection, Error, Landmarks, Rect, Result, Size};
+
+/// One image's line in the command's JSON output. A record that a person wrote needs only the path,
+/// any frame, and the place and size of each detection.
+///
+/// ```
+/// let text = r#"{"path": "a.jpg", "detections": [{"x": 4.5, "y": 6, "width": 9, "height": 11}]}"#;
+/// let (line, record) = &haarscan::Record::read_all(text)?[0];
+/// assert_eq!((*line, record.objects()[0].rect), (1, haarscan::Rect::new(4, 6, 10, 11)));
+/// # Ok::<(), haarscan::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(expecting = "a record, such as {\"path\": \"a.jpg\", \"detections\": []}")]
+#[non_exhaustive]
+pub struct Record {
+    /// The image's file, or `-` for standard input.
+    pub path: String,
+    /// The bytes of a path that is not UTF-8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path_bytes: Option<Vec<u8>>,
+    /// The number of a frame or a page, from 0.
+    #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
+    pub frame: Option<u64>,
+    /// The seconds from the start of a video or an animation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<f64>,
+    /// The width of the upright image.
+    #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
+    pub width: Option<u32>,
+    /// Its height.
+    #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
+    pub height: Option<u32>,
+    /// What was found, unless there is an error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detections: Option<Vec<Object>>,
+    /// What is doubtful about an image that was searched all the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    /// Why the image could not be searched, or one of its outputs not written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// A [`Detection`] as a record has it, with names in place of its cascade's index.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "WrittenObject")]
+#[non_exhaustive]
+pub struct Object {
+    /// Where it is.
+    #[serde(flatten)]
+    pub rect: Rect,
+    /// See [`Detection::neighbors`].
+    pub neighbors: u32,
+    /// See [`Detection::score`].
+    pub score: f64,
+    /// The model that found it, if there were several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cascade: Option<Arc<str>>,
+    /// The name that the user gave its class.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<Arc<str>>,
+    /// The parts of the face. They are boxed, since an image may have millions of objects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landmarks: Option<Box<Landmarks>>,
+}
+
+/// An object as a person or another program may write it: with fractions, and with fields left out.
+#[derive(Deserialize)]
+#[serde(expecting = "a box, such as {\"x\": 0, \"y\": 0, \"width\": 9, \"height\": 9}")]
+struct WrittenObject {
+    x: f64,
+    y: f64,
+    width: f64,
+    height: f64,
+    neighbors: Option<f64>,
+    score: Option<f64>,
+    cascade: Option<Value>,
+    label: Option<Value>,
+    landmarks: Option<Box<Landmarks>>,
+}
+
+impl Record {
+    /// A record of the image at `path`, whose other fields are still to be set.
+    pub fn new(path: &Path) -> Self {
+        let path_bytes =
+            path.to_str().is_none().then(|| path.as_os_str().as_encoded_bytes().into());
+        Self { path: path.to_string_lossy().into(), path_bytes, ..Self::default() }
+    }
+
+    /// The records in `text`, each with the number of its first line. They may be JSON lines, take
+    /// several lines each as `jq` prints them, or be in an array.
+    pub fn read_all(text: &str) -> Result<Vec<(usize, Self)>> {
+        let (mut line, mut counted, mut records) = (1, 0, Vec::new());
+        for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
+            let value = value.map_err(|fault| malformed(1, &fault))?;
+            let elements = serde_json::from_str::<Vec<&RawValue>>(value.get());
+            for json in elements.unwrap_or(vec![value]).into_iter().map(RawValue::get) {
+                let start = json.as_ptr().addr() - text.as_ptr().addr();
+                (line, counted) = (line + text[counted..start].matches('\n').count(), start);
+                records.push((line, Self::read(json.as_bytes(), line)?));
+            }
+        }
+        Ok(records)
+    }
+
+    /// One record, which begins at this `line` of its file.
+    pub fn read(json: &[u8], line: usize) -> Result<Self> {
+        match serde_json::from_slice(json).map_err(|fault| malformed(line, &fault))? {
+            Self { detections: None, error: None, .. } => {
+                Err(Error::Record { line, cause: "missing field `detections`".to_owned() })
+            }
+            record => Ok(record),
+        }
+    }
+
+    /// The bytes of the path, whether or not they are UTF-8.
+    pub fn path_bytes(&self) -> &[u8] {
+        self.path_bytes.as_deref().unwrap_or(self.path.as_bytes())
+    }
+
+    /// The size of the upright image, if the record states it.
+    pub fn size(&self) -> Option<Size> {
+        Some(Size::new(self.width?, self.height?))
+    }
+
+    /// The detections, of which an error has none.
+    pub fn objects(&self) -> &[Object] {
+        self.detections.as_deref().unwrap_or_default()
+    }
+}
+
+impl From<Detection> for Object {
+    fn from(Detection { rect, neighbors, score, landmarks, .. }: Detection) -> Self {
+        Self {
+            rect,
+            neighbors,
+            score,
+            cascade: None,
+            label: None,
+            landmarks: landmarks.map(Box::new),
+        }
+    }
+}
+
+impl From<Object> for Detection {
+    fn from(Object { rect, neighbors, score, landmarks, .. }: Object) -> Self {
+        Self { rect, neighbors, score, cascade: 0, landmarks: landmarks.map(|boxed| *boxed) }
+    }
+}
+
+impl TryFrom<WrittenObject> for Object {
+    type Error = Error;
+
+    fn try_from(written: WrittenObject) -> Result<Self> {
+        // Other detectors number their classes.
+        let name = |name: Value| name.as_str().map_or_else(|| name.to_string().into(), Arc::from);
+        Ok(Self {
+            rect: Rect::around([written.x, written.y, written.width, written.height])?,
+            neighbors: written.neighbors.map_or(1, |count| count as u32),
+            score: written.score.unwrap_or(1.0),
+            cascade: written.cascade.map(name),
+            label: written.label.map(name),
+            landmarks: written.landmarks,
+        })
+    }
+}
+
+/// Reads a whole number, which a data frame writes with a point.
+fn whole<'de, D: Deserializer<'de>, T: TryFrom<u64>>(
+    json: D,
+) -> std::result::Result<Option<T>, D::Error> {
+    let Some(number) = Option::<f64>::deserialize(json)? else { return Ok(None) };
+    let whole = T::try_from(number as u64).ok().filter(|_| number as u64 as f64 == number);
+    whole
+        .map(Some)
+        .ok_or_else(|| de::Error::custom(format!("{number} is not a whole number from 0")))
+}
+
+/// The `fault` counts its lines from `first_line`, so its own account of the place is left out.
+fn malformed(first_line: usize, fault: &serde_json::Error) -> Error {
+    let message = fault.to_string();
+    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    Error::Record { line: first_line + fault.line().saturating_sub(1), cause: cause.to_owned() }
+}

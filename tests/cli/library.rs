@@ -1,0 +1,112 @@
+//! The library gives the command's results, byte for byte.
+
+use haarscan::{Cascade, Cropper, Detector, Device, Record, Redactor, Settings, Size, Style};
+
+use crate::ffmpeg::{clip, ffmpeg};
+use crate::scratch::{ASTRONAUT, Scratch, fault};
+
+/// Each has one face. The second has alpha, and the third is turned by its EXIF.
+const PHOTOS: [&str; 4] = ["a.jpg", "alpha-cutout.png", "exif-after-idat.png", "size-q75.webp"];
+
+fn with_photos() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("a.jpg", ASTRONAUT);
+    PHOTOS[1..].iter().for_each(|name| scratch.write(name, fault(name)));
+    scratch
+}
+
+fn network() -> Detector {
+    Detector::new(&[Cascade::named("yunet").unwrap()], &Settings::default(), Device::Cpu).unwrap()
+}
+
+/// Checks that `blur` with these `options` and the `redactor` make the same copy of `input`.
+#[track_caller]
+fn assert_same_copy(scratch: &Scratch, redactor: &Redactor, input: &str, options: &str) {
+    scratch.ok(&format!("blur {input} -o command-{input} --overwrite{options}"));
+    let frames = redactor.blur_file(scratch.path(input), scratch.path(&format!("own-{input}")));
+    assert!(frames.unwrap().iter().any(|frame| !frame.findings.detections.is_empty()), "{input}");
+    let [own, commands] = ["own", "command"].map(|by| scratch.read(&format!("{by}-{input}")));
+    assert!(own == commands && own != scratch.read(input), "{input}{options}");
+}
+
+#[test]
+fn a_redactor_makes_the_copies_of_blur() {
+    let (scratch, mut redactor) = (with_photos(), Redactor::new(&network()));
+    for name in ["frames-late.gif", "frames-late.tif"] {
+        scratch.write(name, fault(name));
+        assert_same_copy(&scratch, &redactor, name, "");
+    }
+    PHOTOS.iter().for_each(|name| assert_same_copy(&scratch, &redactor, name, ""));
+    let copy = redactor.blur(&redactor.detector.open(scratch.path("a.jpg")).unwrap()).unwrap();
+    assert!(copy.encode("any.jpg").unwrap() == scratch.read("command-a.jpg"));
+
+    (redactor.style, redactor.margin, redactor.quality) = (Style::Pixelate, 0.5, Some(60));
+    assert_same_copy(&scratch, &redactor, "a.jpg", " --style pixelate --margin 0.5 --quality 60");
+}
+
+#[test]
+fn a_redactor_never_replaces_its_input() {
+    let (scratch, redactor) = (with_photos(), Redactor::new(&network()));
+    let error = redactor.blur_file(scratch.path("a.jpg"), scratch.path("./a.jpg")).unwrap_err();
+    assert!(matches!(error, haarscan::Error::Output(_)), "{error}");
+    assert!(scratch.read("a.jpg") == ASTRONAUT);
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_videos_have_the_commands_frames_and_copies() {
+    let (scratch, detector) = (Scratch::new(), network());
+    clip(&scratch, 12, "-vf setpts=N+2*max(N-6\\,0) silent.mkv");
+    ffmpeg(&scratch, "-i silent.mkv -f lavfi -i sine=d=1 -c:v copy a.mov");
+    assert_same_copy(&scratch, &Redactor::new(&detector), "a.mov", "");
+
+    let records = Record::read_all(scratch.ok("detect a.mov -c yunet").text()).unwrap();
+    let frames: Vec<_> = detector.detect_video(scratch.path("a.mov")).unwrap().flatten().collect();
+    assert_eq!((frames.len(), records.len()), (12, 12));
+    for (frame, (_, record)) in frames.iter().zip(records) {
+        assert_eq!((Some(frame.number), frame.time), (record.frame, record.time));
+        assert_eq!(frame.findings.detections[0].rect, record.objects()[0].rect);
+    }
+}
+
+#[test]
+fn a_cropper_makes_the_portraits_of_crop() {
+    let (scratch, mut cropper) = (with_photos(), Cropper::new(&network()));
+    (cropper.size, cropper.align) = (Some(Size::new(96, 128)), true);
+    scratch.ok(&format!("crop {} -o command --size 96x128 --align", PHOTOS.join(" ")));
+    for name in PHOTOS {
+        let (paths, _) = cropper.crop_file(scratch.path(name), scratch.path("own")).unwrap();
+        assert_eq!(paths.len(), 1, "{name}");
+    }
+    assert!(scratch.tree("own") == scratch.tree("command"));
+}
+
+#[test]
+fn annotating_draws_what_detect_does() {
+    let (scratch, detector) = (with_photos(), network());
+    for name in PHOTOS {
+        scratch.ok(&format!("detect {name} -c yunet --label face --annotate command-{name}"));
+        let photo = detector.open(scratch.path(name)).unwrap();
+        let faces = detector.find(&photo).unwrap().detections;
+        haarscan::annotate(&photo, &faces, &["face"])
+            .save(scratch.path(&format!("1-{name}")))
+            .unwrap();
+        let to = scratch.path(&format!("2-{name}"));
+        detector.annotate_file(scratch.path(name), to, &["face"]).unwrap();
+        let [first, second, commands] =
+            ["1", "2", "command"].map(|by| scratch.read(&format!("{by}-{name}")));
+        assert!(first == commands && second == commands, "{name}");
+    }
+}
+
+#[test]
+fn a_record_is_written_as_it_was_read() {
+    let scratch = Scratch::new();
+    scratch.write("a.gif", fault("frames-late.gif"));
+    for options in ["-c yunet --label face --all-frames", "-c eye -c frontalface_alt2"] {
+        let run = scratch.fails(1, &format!("detect face.png a.gif missing {options}"), "missing");
+        let records = Record::read_all(run.text()).unwrap().into_iter();
+        let lines = records.map(|(_, record)| serde_json::to_string(&record).unwrap() + "\n");
+        assert_eq!(lines.collect::<String>(), run.text());
+    }
+}
