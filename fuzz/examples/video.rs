@@ -1,36 +1,16 @@
-//! What is read of a video beside its frames: ffmpeg's logs, its list of packets, and the length
-//! that a container states. A probe that is accepted also gets the header of a Matroska copy.
+//! What is read of a video beside its frames: ffprobe's report, ffmpeg's log and its list of
+//! packets, and the length that a container states.
 
 #![no_main]
-#![expect(dead_code, reason = "the included files also serve the code that runs ffmpeg")]
 
-#[path = "../../src/media"]
-mod media {
-    pub mod video {
-        pub mod length;
-        pub mod log;
-        pub mod probe;
-    }
-    mod yuv;
-    pub use yuv::{Layout, Matrix, Range};
-}
+use std::io::Cursor;
 
-#[path = "../../src/transcode"]
-mod transcode {
-    pub mod matroska;
-    pub mod timing;
-}
-
-use std::io::{self, Cursor};
-
-use media::video::{length, log::FrameLog, probe::Probe};
-use haarscan as types;
-use transcode::{matroska, timing::Timing};
+use haarscan::fuzzing::{FrameLog, Probe, Timing, is_cut};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| haarscan_fuzz::check(file, read));
 
 fn read(file: &[u8]) {
-    length::is_cut(Cursor::new(file)).expect("it reads nothing past the end");
+    is_cut(Cursor::new(file)).expect("it reads nothing past the end");
     if let Ok(Some(timing)) = Timing::read(file) {
         assert!(timing.frames > 0 && timing.last_duration.is_finite());
     }
@@ -41,12 +21,7 @@ fn read(file: &[u8]) {
         log.next_time(&mut lines);
     }
 
-    let Some(probe) = Probe::read(&text) else { return };
-    assert!(probe.quarter_turns < 4 && probe.period.is_normal());
-    // These go into a command line that is split at white space.
-    let mut words = probe.colour_tags.iter().chain([&probe.aspect, &probe.pixel_format]);
-    assert!(!words.any(|word| word.contains(|it: char| it.is_ascii_whitespace())));
-    if let Some(layout) = probe.layout {
-        matroska::write_header(&mut io::sink(), &layout, probe.period).unwrap();
+    if let Some(probe) = serde_json::from_slice(file).ok().and_then(|report| Probe::of(&report)) {
+        assert!(probe.quarter_turns < 4 && probe.period.is_normal() && probe.size.area() > 0);
     }
 }
