@@ -1,7 +1,8 @@
 """Finds faces: with exactly the rectangles of OpenCV's cascades, or with a neural network.
 
 `CascadeClassifier` stands in for the class that OpenCV 5 removed, and `patch_cv2` puts it back.
-`Detector` runs every model on every device, on files too.
+`Detector` runs every model on every device, on files and videos too. `Redactor` hides faces, and
+`Cropper` cuts them out.
 """
 
 import importlib
@@ -19,13 +20,16 @@ if TYPE_CHECKING:
         CascadeClassifier,
     )
     from ._detector import Detector
+    from ._editors import Cropper, Redactor
+    from ._images import annotate, read_image, read_video, write_image
     from ._native import DeviceError, Error, __version__
-    from ._results import Detection, FileResult
+    from ._results import Detection, FileResult, Frame
 else:
 
     def __getattr__(name: str) -> object:
         """Loads the rest on first use: under `haarscan.run`, numpy must wait for the script."""
-        for module in ["_native", "_classifier", "_detector"] if name in __all__ else []:
+        modules = ["_native", "_classifier", "_results", "_images", "_detector", "_editors"]
+        for module in modules if name in __all__ else []:
             members = vars(importlib.import_module(f".{module}", __name__))
             if name in members:
                 return globals().setdefault(name, members[name])
@@ -41,12 +45,19 @@ __all__ = [
     "CASCADE_FIND_BIGGEST_OBJECT",
     "CASCADE_SCALE_IMAGE",
     "CascadeClassifier",
+    "Cropper",
     "Detection",
     "Detector",
     "DeviceError",
     "Error",
     "FileResult",
+    "Frame",
+    "Redactor",
     "__version__",
+    "annotate",
     "data",
     "patch_cv2",
+    "read_image",
+    "read_video",
+    "write_image",
 ]

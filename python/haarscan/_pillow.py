@@ -19,7 +19,7 @@ def pixels(image: Any) -> NDArray[np.uint8]:
     """Grey, RGB or RGBA."""
     if image.getexif().get(_EXIF_ORIENTATION) in range(2, 9):
         advice = "pass its path, or ImageOps.exif_transpose(image)"
-        warnings.warn(f"the image is searched as it lies, not upright; {advice}", stacklevel=3)
+        warnings.warn(f"the image is searched as it lies, not upright; {advice}", stacklevel=4)
     if image.mode.startswith("I;16"):
         # Pillow would clip these, and not scale them.
         return np.asarray(np.asarray(image) >> 8, np.uint8)

@@ -1,4 +1,4 @@
-"""What a `Detector` gives back."""
+"""What a search gives back."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -38,3 +38,18 @@ class FileResult(Generic[File]):
     """Says so if the file is cut short or damaged, and was searched as far as it goes."""
     error: str | None
     """Why the file could not be searched."""
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """What was found in one frame of a video or an animation, or in one page."""
+
+    number: int
+    """From 0."""
+    time: float | None
+    """The seconds from the start. Pages and still images have none."""
+    width: int
+    height: int
+    detections: list[Detection]
+    warning: str | None
+    """Says so if the file is damaged, or breaks off after this frame."""

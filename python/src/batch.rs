@@ -1,43 +1,39 @@
 //! One run of the batch pipeline. Python hands it the files, so that the caller's iterator stays on
 //! the caller's thread.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use haarscan::{Batch, Findings, Results, Size, Source};
+use haarscan::{Batch, Results, Source, Stop};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
-use crate::detector::{File, Row, rows};
 use crate::errors::{exception, issue_warnings};
 use crate::process::Owned;
+use crate::values::{File, Found, found};
 use crate::waiting::{self, PATIENCE};
 
 #[derive(IntoPyObject)]
 enum Outcome {
-    /// The width, the height, the detections and any warning.
-    Found((u32, u32, Vec<Row>, Option<String>)),
+    Found(Found),
     Failed(String),
 }
 
 struct Ends {
     sources: Sender<((), Source)>,
     results: Results<()>,
-    cancel_flag: Arc<AtomicBool>,
+    stop: Stop,
 }
 
 #[pyclass(frozen, module = "haarscan._native")]
 pub struct Run(Owned<Mutex<Option<Ends>>>);
 
 impl Run {
-    pub fn start(mut batch: Batch) -> PyResult<Self> {
-        let cancel_flag = Arc::default();
-        batch.detector = batch.detector.with_cancel_flag(&cancel_flag);
+    pub fn start(batch: Batch) -> PyResult<Self> {
         let (sources, queue) = mpsc::channel();
         let results = batch.search(queue).map_err(exception)?;
-        Ok(Self(Owned::new(Mutex::new(Some(Ends { sources, results, cancel_flag })))))
+        Ok(Self(Owned::new(Mutex::new(Some(Ends { sources, results, stop: batch.stop })))))
     }
 
     fn with_ends<T>(&self, action: impl FnOnce(&mut Ends) -> T) -> PyResult<T> {
@@ -75,9 +71,7 @@ impl Run {
         issue_warnings(py)?;
         let ((), result) = self.with_ends(|ends| ends.results.next())?.expect("a result is ready");
         Ok(match result {
-            Ok(Findings { size: Size { width, height }, detections, warning, .. }) => {
-                Outcome::Found((width, height, rows(detections), warning))
-            }
+            Ok(findings) => Outcome::Found(found(findings)),
             Err(error) => Outcome::Failed(error.to_string()),
         })
     }
@@ -85,7 +79,7 @@ impl Run {
     /// Cancels the images that have been begun, and waits for their threads.
     fn close(&self, py: Python) -> PyResult<()> {
         let Some(ends) = self.lock().and_then(|mut ends| ends.take()) else { return Ok(()) };
-        ends.cancel_flag.store(true, Ordering::Relaxed);
+        ends.stop.request();
         waiting::patiently(py, move || {
             drop(ends);
             Ok(())

@@ -5,10 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread;
 
-use haarscan::{
-    Batch, Cascade, DecodeOptions, Detection, Detector, Device, Landmarks, Mask, Photo, Rect,
-    Settings,
-};
+use haarscan::{Batch, Cascade, DecodeOptions, Detector, Device, Mask, Photo, Settings};
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -19,39 +16,11 @@ use crate::model::Model;
 use crate::options::Options;
 use crate::pixels::{Pixels, RGB};
 use crate::process::{self, PerProcess};
+use crate::values::{File, Found, Row, found, rows};
+use crate::video::Frames;
 use crate::waiting;
 
 const MAX_JOBS: usize = 1024;
-
-/// x, y, width, height, neighbours, score, the index of the cascade, and any landmarks.
-pub type Row = (i32, i32, u32, u32, u32, f64, usize, Option<[(f64, f64); 5]>);
-
-pub fn rows(detections: Vec<Detection>) -> Vec<Row> {
-    // As the command prints them: 0.1, and not the f32 that is nearest to it.
-    let tenths = |value: f32| (f64::from(value) * 10.0).round() / 10.0;
-    let points = |landmarks: Landmarks| landmarks.points().map(|it| (tenths(it.x), tenths(it.y)));
-    let row = |Detection { rect, neighbors, score, cascade, landmarks, .. }| {
-        let Rect { x, y, width, height } = rect;
-        (x, y, width, height, neighbors, score, cascade, landmarks.map(points))
-    };
-    detections.into_iter().map(row).collect()
-}
-
-/// An image's file: its content, or its path.
-#[derive(FromPyObject)]
-pub enum File {
-    Content(Vec<u8>),
-    Path(PathBuf),
-}
-
-impl File {
-    fn decode(&self, options: DecodeOptions) -> haarscan::Result<Photo> {
-        match self {
-            Self::Content(bytes) => Photo::from_bytes(bytes, options),
-            Self::Path(path) => Photo::open(path, options),
-        }
-    }
-}
 
 #[derive(FromPyObject)]
 enum MaskSource<'py> {
@@ -97,8 +66,16 @@ pub fn thread_count(jobs: Option<usize>) -> PyResult<NonZero<usize>> {
 #[pyclass(frozen, weakref, module = "haarscan._native")]
 pub struct Searcher {
     detector: LazyDetector,
-    decoding: DecodeOptions,
+    /// The same on the CPU. It never searches, but shows at once whether some options can be used.
+    pub model: Detector,
     jobs: NonZero<usize>,
+}
+
+impl Searcher {
+    pub fn detector(&self, py: Python) -> PyResult<Detector> {
+        let max_pixels = self.model.decode_options().max_pixels;
+        Ok(self.detector.get(py, self.jobs)?.with_max_pixels(max_pixels))
+    }
 }
 
 #[pymethods]
@@ -111,18 +88,14 @@ impl Searcher {
         default_device: String,
     ) -> PyResult<Self> {
         let cascades: Vec<_> = models.iter().map(|model| model.cascade.clone()).collect();
-        // Unlike `Detector::new`, `with_settings` refuses every setting that does not apply.
-        let plain =
-            Detector::new(&cascades, &Settings::default(), Device::Cpu).map_err(exception)?;
-        let settings = options.settings(&cascades[0], mask.map(read_mask).transpose()?)?;
-        let mut decoding = plain.with_settings(&settings).map_err(exception)?.decode_options();
-        decoding.max_pixels = options.get("max_pixels")?.unwrap_or(decoding.max_pixels);
-        let detector = LazyDetector::new(
-            cascades,
-            settings,
-            &options.get("device")?.unwrap_or(default_device),
-        )?;
-        Ok(Self { detector, decoding, jobs: thread_count(options.get("jobs")?)? })
+        let mut settings = options.settings(&cascades)?;
+        settings.mask = mask.map(read_mask).transpose()?;
+        let max_pixels = options.get("max_pixels")?.unwrap_or(DecodeOptions::default().max_pixels);
+        let model = Detector::new(&cascades, &settings, Device::Cpu).map_err(exception)?;
+        let device = options.get("device")?.unwrap_or(default_device);
+        let detector = LazyDetector::new(cascades, settings, &device)?;
+        let jobs = thread_count(options.get("jobs")?)?;
+        Ok(Self { detector, model: model.with_max_pixels(max_pixels), jobs })
     }
 
     #[getter]
@@ -131,7 +104,7 @@ impl Searcher {
     }
 
     fn warm_up(&self, py: Python) -> PyResult<()> {
-        let detector = self.detector.get(py, self.jobs)?;
+        let detector = self.detector(py)?;
         waiting::patiently(py, move || {
             detector.warm_up();
             Ok(())
@@ -139,23 +112,35 @@ impl Searcher {
     }
 
     fn search_pixels(&self, py: Python, array: &Bound<PyUntypedArray>) -> PyResult<Vec<Row>> {
-        let (detector, models) = (self.detector.get(py, self.jobs)?, self.detector.cascades.len());
+        let (detector, models) = (self.detector(py)?, self.detector.cascades.len());
         Pixels::of(array, RGB)?.search(&detector, models, Detector::detect).map(rows)
     }
 
-    /// Also gives any warning about the file.
-    fn search_file(&self, py: Python, file: File) -> PyResult<(Vec<Row>, Option<String>)> {
-        let (detector, decoding) = (self.detector.get(py, self.jobs)?, self.decoding);
-        waiting::for_search(py, &detector, move |detector| {
-            let photo = file.decode(decoding)?;
-            Ok((rows(detector.detect(photo.image())?), photo.warning().map(str::to_owned)))
+    fn search_file(&self, py: Python, file: File) -> PyResult<Found> {
+        waiting::for_search(py, &self.detector(py)?, move |detector| {
+            detector.find(&file.decode(detector.decode_options())?).map(found)
         })
     }
 
     fn start_run(&self, py: Python) -> PyResult<Run> {
-        let mut batch = Batch::new(&self.detector.get(py, self.jobs)?);
-        (batch.decoding, batch.threads) = (self.decoding, self.jobs.get());
-        Run::start(batch)
+        Run::start(Batch::new(&self.detector(py)?))
+    }
+
+    fn search_video(&self, py: Python, path: PathBuf) -> PyResult<Frames> {
+        Frames::search(&self.detector(py)?, path)
+    }
+
+    fn annotate_file(
+        &self,
+        py: Python,
+        input: PathBuf,
+        output: PathBuf,
+        labels: Vec<String>,
+    ) -> PyResult<Found> {
+        waiting::for_file(py, &self.detector(py)?, move |detector| {
+            let labels: Vec<_> = labels.iter().map(String::as_str).collect();
+            detector.annotate_file(input, output, &labels).map(found)
+        })
     }
 
     /// Lets go of the device, until the next search.

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use log::{LevelFilter, Log, Metadata, Record};
 use pyo3::create_exception;
-use pyo3::exceptions::{PyRuntimeError, PyRuntimeWarning, PyValueError};
+use pyo3::exceptions::{PyFileNotFoundError, PyRuntimeError, PyRuntimeWarning, PyValueError};
 use pyo3::prelude::*;
 
 create_exception!(haarscan, Error, PyValueError, "A model, an option or an image cannot be used.");
@@ -15,6 +15,7 @@ pub fn exception(error: haarscan::Error) -> PyErr {
     match error {
         haarscan::Error::Io(cause) => cause.into(),
         haarscan::Error::Device(reason) => DeviceError::new_err(reason),
+        haarscan::Error::MissingProgram(_) => PyFileNotFoundError::new_err(error.to_string()),
         haarscan::Error::Internal(_) => PyRuntimeError::new_err(error.to_string()),
         _ => Error::new_err(error.to_string()),
     }

@@ -6,8 +6,11 @@ mod detector;
 mod errors;
 mod model;
 mod options;
+mod pictures;
 mod pixels;
 mod process;
+mod values;
+mod video;
 mod waiting;
 
 #[pyo3::pymodule]
@@ -21,7 +24,9 @@ mod _native {
         detector::Searcher,
         errors::{DeviceError, Error},
         model::Model,
+        pictures::{Blurring, Cropping, picture, save},
         process::note_fork,
+        video::Frames,
     };
 
     #[pymodule_init]

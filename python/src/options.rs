@@ -1,41 +1,40 @@
-//! The fields of `haarscan.Detector`, as the library's settings.
+//! The keywords of the Python classes, as the library's settings.
 
-use haarscan::{Cascade, ChannelRecipe, Mask, Pyramid, Rect, Settings, Size};
+use haarscan::{Cascade, Rect, SearchOption, Setter, Settings, Size};
 use pyo3::prelude::*;
 
-use crate::errors::{Error, argument};
+use crate::errors::{Error, argument, exception};
 
 /// A `range` may claim any length, and Rust aborts if it cannot have the memory for that.
 const MAX_ITEMS: usize = 1 << 20;
 
+/// An object with an attribute for each option.
 #[derive(FromPyObject)]
 pub struct Options<'py>(Bound<'py, PyAny>);
 
 impl<'py> Options<'py> {
-    pub fn settings(&self, cascade: &Cascade, mask: Option<Mask>) -> PyResult<Settings> {
-        let mut settings = Settings::default();
-        if self.is_set("thorough")? {
-            let refusal = format!("thorough does not apply to {}s", cascade.summary().kind.noun());
-            settings = cascade.thorough_settings().ok_or_else(|| Error::new_err(refusal))?;
+    /// Everything but the mask.
+    pub fn settings(&self, cascades: &[Cascade]) -> PyResult<Settings> {
+        let (mut settings, spell) = (Settings::default(), |name: &str| name.replace('-', "_"));
+        for option in SearchOption::ALL {
+            let (name, before) = (&spell(option.name), settings.clone());
+            let all = &mut settings;
+            let given = match option.setter {
+                Setter::Preset(preset) => self.is_set(name)?.then(|| {
+                    *all = cascades.first().and_then(preset).unwrap_or_default();
+                }),
+                Setter::Flag(set) => self.is_set(name)?.then(|| set(all, true)),
+                Setter::Count(_, set) => self.get(name)?.map(|count| set(all, count)),
+                Setter::Number(_, set) => self.get(name)?.map(|number| set(all, number)),
+                Setter::Size(set) => self.size(name)?.map(|size| set(all, size)),
+                Setter::Angles(set) => self.get(name)?.map(|angles| set(all, angles)),
+                Setter::Regions(set) => self.regions(name)?.map(|regions| set(all, regions)),
+                Setter::Choice(_, choices) => self.choice(name, choices)?.map(|set| set(all)),
+            };
+            if given.is_some() {
+                option.check(cascades, &before, spell).map_err(exception)?;
+            }
         }
-        settings.scale_factor = self.get("scale_factor")?.unwrap_or(settings.scale_factor);
-        settings.min_neighbors = self.get("min_neighbors")?.unwrap_or(settings.min_neighbors);
-        settings.min_size = self.size("min_size")?.unwrap_or(settings.min_size);
-        settings.max_size = self.size("max_size")?.unwrap_or(settings.max_size);
-        settings.min_score = self.get("min_score")?.or(settings.min_score);
-        settings.rotations = self.get("rotate")?.unwrap_or(settings.rotations);
-        settings.equalize |= self.is_set("equalize")?;
-        settings.largest |= self.is_set("largest")?;
-        settings.mirror |= self.is_set("mirror")?;
-        settings.double |= self.is_set("double")?;
-        settings.pool |= self.is_set("pool")?;
-        settings.pyramid = self.pyramid()?;
-        settings.regions = self.regions()?;
-        settings.mask = mask;
-        settings.soft.scales = self.get("scales")?.unwrap_or(settings.soft.scales);
-        settings.soft.padding = self.get("pad")?.unwrap_or(settings.soft.padding);
-        settings.soft.suppress = !self.is_set("no_suppress")?;
-        settings.soft.recipe = self.recipe()?;
         Ok(settings)
     }
 
@@ -48,12 +47,12 @@ impl<'py> Options<'py> {
         argument(name, &value)
     }
 
-    fn is_set(&self, name: &str) -> PyResult<bool> {
+    pub fn is_set(&self, name: &str) -> PyResult<bool> {
         self.0.getattr(name)?.is_truthy()
     }
 
     /// One side for both, or a width and a height.
-    fn size(&self, name: &str) -> PyResult<Option<Size>> {
+    pub fn size(&self, name: &str) -> PyResult<Option<Size>> {
         let sides = match self.0.getattr(name)?.len() {
             Ok(_) => self.get(name)?,
             Err(_) => self.get(name)?.map(|side| [side; 2]),
@@ -62,35 +61,24 @@ impl<'py> Options<'py> {
     }
 
     /// One rectangle, or several.
-    fn regions(&self) -> PyResult<Vec<Rect>> {
-        let all = match self.get("roi") {
-            Ok(one) => Vec::from_iter(one),
-            Err(_) => self.get("roi")?.unwrap_or_default(),
+    fn regions(&self, name: &str) -> PyResult<Option<Vec<Rect>>> {
+        let all = match self.get(name) {
+            Ok(one) => one.map(|one| vec![one]),
+            Err(_) => self.get(name)?,
         };
         let rect = |[x, y, width, height]: [i32; 4]| match (width, height) {
             (1.., 1..) => Ok(Rect::new(x, y, width as u32, height as u32)),
             _ => Err(Error::new_err("a roi needs a width and a height of at least 1")),
         };
-        all.into_iter().map(rect).collect()
+        all.map(|all| all.into_iter().map(rect).collect()).transpose()
     }
 
-    fn pyramid(&self) -> PyResult<Pyramid> {
-        let name: Option<String> = self.get("pyramid")?;
-        match (name.as_deref().unwrap_or("image"), self.get("pixel_step")?) {
-            ("integral", step) => Ok(Pyramid::Integral { pixel_step: step.unwrap_or(1) }),
-            (_, Some(_)) => Err(Error::new_err("pixel_step applies only to pyramid='integral'")),
-            ("image", None) => Ok(Pyramid::Image),
-            ("features", None) => Ok(Pyramid::Features),
-            _ => Err(Error::new_err("pyramid must be 'image', 'integral' or 'features'")),
-        }
-    }
-
-    fn recipe(&self) -> PyResult<Option<ChannelRecipe>> {
-        match self.get::<String>("channels")?.as_deref() {
-            None => Ok(None),
-            Some("sobel") => Ok(Some(ChannelRecipe::Sobel)),
-            Some("blurred") => Ok(Some(ChannelRecipe::Blurred)),
-            Some(_) => Err(Error::new_err("channels must be 'sobel' or 'blurred'")),
-        }
+    /// The effect of the word that was given, among some words, their help and their effects.
+    fn choice<T: Copy>(&self, name: &str, choices: &[(&str, &str, T)]) -> PyResult<Option<T>> {
+        let Some(given) = self.get::<String>(name)? else { return Ok(None) };
+        let words: Vec<_> = choices.iter().map(|(word, ..)| format!("'{word}'")).collect();
+        let fault = || Error::new_err(format!("{name} must be {}", words.join(" or ")));
+        let chosen = choices.iter().find(|(word, ..)| *word == given);
+        chosen.map(|&(.., effect)| Some(effect)).ok_or_else(fault)
     }
 }

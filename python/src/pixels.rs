@@ -2,8 +2,10 @@
 
 use std::slice;
 
-use haarscan::{Detection, Detector, Image, PixelFormat, Settings};
-use numpy::{PyArray2, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use haarscan::{Detection, Detector, Image, Picture, PixelFormat, Settings};
+use numpy::{
+    PyArray1, PyArray2, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -93,7 +95,7 @@ impl<'py> Pixels<'py> {
         let (width, height, format) = (*width, *height, *format);
         let copy = py.detach(|| image.rows().collect::<Vec<_>>().concat());
         waiting::for_search(py, detector, move |detector| {
-            search(detector, Image::new(width, height, format, &copy)?)
+            search(&detector, Image::new(width, height, format, &copy)?)
         })
     }
 }
@@ -103,4 +105,16 @@ fn passes(settings: &Settings) -> f64 {
     let views = (1 + usize::from(settings.mirror)) * (1 + settings.rotations.len());
     let copies = if settings.double { 5 } else { 1 };
     (views * copies) as f64 / (1.0 - settings.scale_factor.powi(-2))
+}
+
+/// A picture as an array of height x width, with a last axis for RGB or RGBA.
+pub fn array<'py>(py: Python<'py>, picture: &Picture) -> PyResult<Bound<'py, PyArrayDyn<u8>>> {
+    let pixels = picture.pixels();
+    let (height, width) = (pixels.height() as usize, pixels.width() as usize);
+    let (samples, shape) = match pixels.color().channel_count() {
+        1 => (pixels.as_bytes().to_vec(), vec![height, width]),
+        3 => (pixels.as_bytes().to_vec(), vec![height, width, 3]),
+        _ => (pixels.to_rgba8().into_raw(), vec![height, width, 4]),
+    };
+    PyArray1::from_vec(py, samples).reshape(shape)
 }

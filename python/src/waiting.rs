@@ -3,13 +3,11 @@
 //! No Python object may be dropped during such work. PyO3 would take a lock for it, and a child
 //! that is forked meanwhile would wait on that lock for ever.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use haarscan::{Detector, Error};
+use haarscan::{Detector, Error, Stop};
 use pyo3::prelude::*;
 
 use crate::errors::{exception, issue_warnings};
@@ -32,10 +30,48 @@ pub fn patiently<T: Send + 'static>(
     py: Python,
     work: impl FnOnce() -> haarscan::Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let (sender, mut receiver) = mpsc::channel();
+    wait(py, &mut start(work)?)
+}
+
+/// Like [`patiently`], but an interruption also stops the search.
+pub fn for_search<T: Send + 'static>(
+    py: Python,
+    detector: &Detector,
+    search: impl FnOnce(Detector) -> haarscan::Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let stop = Stop::default();
+    let detector = detector.with_stop(&stop);
+    patiently(py, move || search(detector)).inspect_err(|_| stop.request())
+}
+
+/// Like [`for_search`], but an interruption then waits until `write` has removed its draft.
+pub fn for_file<T: Send + 'static>(
+    py: Python,
+    detector: &Detector,
+    write: impl FnOnce(Detector) -> haarscan::Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let stop = Stop::default();
+    let detector = detector.with_stop(&stop);
+    let mut outcome = start(move || write(detector))?;
+    wait(py, &mut outcome).inspect_err(|_| {
+        stop.request();
+        wait(py, &mut outcome).ok();
+    })
+}
+
+type Outcome<T> = Receiver<haarscan::Result<T>>;
+
+fn start<T: Send + 'static>(
+    work: impl FnOnce() -> haarscan::Result<T> + Send + 'static,
+) -> PyResult<Outcome<T>> {
+    let (sender, receiver) = mpsc::channel();
     thread::Builder::new().spawn(move || sender.send(work()).ok())?;
+    Ok(receiver)
+}
+
+fn wait<T: Send>(py: Python, receiver: &mut Outcome<T>) -> PyResult<T> {
     let outcome = loop {
-        let receiver = &mut receiver;
+        let receiver = &mut *receiver;
         match py.detach(move || receiver.recv_timeout(PATIENCE)) {
             Ok(outcome) => break outcome,
             Err(RecvTimeoutError::Timeout) => py.check_signals()?,
@@ -46,15 +82,4 @@ pub fn patiently<T: Send + 'static>(
     };
     issue_warnings(py)?;
     outcome.map_err(exception)
-}
-
-/// Like [`patiently`], but an interruption also cancels the search.
-pub fn for_search<T: Send + 'static>(
-    py: Python,
-    detector: &Detector,
-    search: impl FnOnce(&Detector) -> haarscan::Result<T> + Send + 'static,
-) -> PyResult<T> {
-    let flag = Arc::new(AtomicBool::new(false));
-    let detector = detector.with_cancel_flag(&flag);
-    patiently(py, move || search(&detector)).inspect_err(|_| flag.store(true, Ordering::Relaxed))
 }

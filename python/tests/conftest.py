@@ -1,4 +1,5 @@
 import os
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 ASTRONAUT = ROOT / "assets/astronaut.jpg"
+COMMAND = Path(sysconfig.get_path("scripts")) / "haarscan"
 SOFT = ROOT / "tests/data/cascades/soft.xml"
 
 # Tests run on the CPU, unless this names another device.

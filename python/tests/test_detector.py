@@ -7,17 +7,14 @@ import itertools
 import json
 import re
 import subprocess
-import sysconfig
 from pathlib import Path
 
 import haarscan
 import numpy as np
 import pytest
-from conftest import ASTRONAUT, SOFT
+from conftest import ASTRONAUT, COMMAND, SOFT
 from haarscan import Detector
 from PIL import Image
-
-COMMAND = Path(sysconfig.get_path("scripts")) / "haarscan"
 
 
 @pytest.fixture

@@ -1,0 +1,110 @@
+"""Hiding faces, and cutting them out."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _native
+from ._images import Box, Image, Pixels, as_box, as_image, existing, warn
+from ._models import FilePath
+from ._results import Frame
+from ._search import Search
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Redactor(Search):
+    """Hides faces. Its keywords are the options of `haarscan blur`, with `_` for `-`.
+
+    A keyword left at None has the command's default. No detector finds every face, so look at the
+    copies before you publish them.
+    """
+
+    cascade: FilePath | Sequence[FilePath] = "yunet"
+    _: KW_ONLY
+    style: Literal["blur", "pixelate", "solid"] | None = None
+    shape: Literal["ellipse", "box"] | None = None
+    margin: float | None = None
+    hold: float | None = None
+    quick: bool = False
+    quality: int | None = None
+    _editor: _native.Blurring = field(init=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        vars(self)["_editor"] = _native.Blurring(self._searcher, self)
+
+    def blur(self, image: Image, *, boxes: Iterable[Box] | None = None) -> Pixels:
+        """A new array with the faces hidden. With `boxes`, nothing is searched.
+
+        The image is as for `Detector.detect`. A box is a `Detection`, or x, y, width and height.
+        """
+        source = as_image(image)
+        (pixels,), warning = self._editor.blur(source, _as_boxes(boxes))
+        warn(source, warning)
+        return pixels.reshape(source.shape) if isinstance(source, np.ndarray) else pixels
+
+    def blur_file(
+        self,
+        input: FilePath,
+        output: FilePath,
+        *,
+        boxes: Iterable[Box] | Mapping[int, Iterable[Box]] | None = None,
+    ) -> list[Frame]:
+        """Writes the copy of a photo, an animation or a video that `haarscan blur` would.
+
+        It appears whole or not at all, and replaces any file but the input. For several frames,
+        `boxes` is a dict by frame number. Returns what was found in each frame; a photo has one.
+        """
+        by_frame: dict[int | None, list[_native._Box]] | None = None
+        if isinstance(boxes, Mapping):
+            by_frame = {frame: [as_box(box) for box in some] for frame, some in boxes.items()}
+        elif boxes is not None:
+            by_frame = {None: [as_box(box) for box in boxes]}
+        source = existing(input)
+        rows = self._editor.blur_file(source, os.fsdecode(output), by_frame)
+        frames = [self._frame(row) for row in rows]
+        for frame in frames:
+            warn(source, frame.warning)
+        return frames
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cropper(Search):
+    """Makes portraits. Its keywords are the options of `haarscan crop`, with `_` for `-`.
+
+    With `size=None`, a crop has the photo's own pixels, as with `haarscan detect --crop`.
+    """
+
+    cascade: FilePath | Sequence[FilePath] = "yunet"
+    _: KW_ONLY
+    size: int | tuple[int, int] | None = 256
+    margin: float | None = None
+    align: bool = False
+    quality: int | None = None
+    _editor: _native.Cropping = field(init=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        vars(self)["_editor"] = _native.Cropping(self._searcher, self)
+
+    def crop(self, image: Image, *, boxes: Iterable[Box] | None = None) -> list[Pixels]:
+        """An array for each face, from the largest down. With `boxes`, one for each of those."""
+        source = as_image(image)
+        portraits, warning = self._editor.crop(source, _as_boxes(boxes))
+        warn(source, warning)
+        return portraits
+
+    def crop_file(self, input: FilePath, directory: FilePath) -> list[Path]:
+        """Writes the files that `haarscan crop` would into `directory`, and returns their paths."""
+        source = existing(input)
+        paths, (_, _, _, warning) = self._editor.crop_file(source, os.fsdecode(directory))
+        warn(source, warning)
+        return paths
+
+
+def _as_boxes(boxes: Iterable[Box] | None) -> "list[_native._Box] | None":
+    return None if boxes is None else [as_box(box) for box in boxes]

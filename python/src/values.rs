@@ -1,0 +1,89 @@
+//! Images, boxes and results, as they cross between Python and the library.
+
+use std::path::PathBuf;
+
+use haarscan::{DecodeOptions, Detection, Findings, Frame, Landmarks, Photo, Rect};
+use numpy::PyUntypedArray;
+use pyo3::prelude::*;
+
+use crate::errors::exception;
+use crate::pixels::{Pixels, RGB};
+
+/// x, y, width, height, neighbours, score, the index of the cascade, and any landmarks.
+pub type Row = (i32, i32, u32, u32, u32, f64, usize, Option<[(f64, f64); 5]>);
+
+/// The width, the height, the detections and any warning.
+pub type Found = (u32, u32, Vec<Row>, Option<String>);
+/// A frame's number, its time, and what was found in it.
+pub type FrameRow = (u64, Option<f64>, Found);
+/// A box from Python: its x, y, width and height, its score, its class, and any landmarks.
+pub type GivenBox = ([f64; 4], f64, usize, Option<[[f32; 2]; 5]>);
+
+pub fn found(Findings { size, detections, warning, .. }: Findings) -> Found {
+    (size.width, size.height, rows(detections), warning)
+}
+
+pub fn frame_row(Frame { number, time, findings, .. }: Frame) -> FrameRow {
+    (number, time, found(findings))
+}
+
+pub fn detections(boxes: Vec<GivenBox>) -> PyResult<Vec<Detection>> {
+    let detection = |(rect, score, class, landmarks): GivenBox| {
+        let mut detection = Detection::new(Rect::around(rect).map_err(exception)?, score);
+        (detection.cascade, detection.landmarks) = (class, landmarks.map(Landmarks::from));
+        Ok(detection)
+    };
+    boxes.into_iter().map(detection).collect()
+}
+
+pub fn rows(detections: Vec<Detection>) -> Vec<Row> {
+    // As the command prints them: 0.1, and not the f32 that is nearest to it.
+    let tenths = |value: f32| (f64::from(value) * 10.0).round() / 10.0;
+    let points = |landmarks: Landmarks| landmarks.points().map(|it| (tenths(it.x), tenths(it.y)));
+    let row = |Detection { rect, neighbors, score, cascade, landmarks, .. }| {
+        let Rect { x, y, width, height } = rect;
+        (x, y, width, height, neighbors, score, cascade, landmarks.map(points))
+    };
+    detections.into_iter().map(row).collect()
+}
+
+/// An image's file: its content, or its path.
+#[derive(FromPyObject)]
+pub enum File {
+    Content(Vec<u8>),
+    Path(PathBuf),
+}
+
+impl File {
+    pub fn decode(&self, options: DecodeOptions) -> haarscan::Result<Photo> {
+        match self {
+            Self::Content(bytes) => Photo::from_bytes(bytes, options),
+            Self::Path(path) => Photo::open(path, options),
+        }
+    }
+}
+
+/// An image to make a picture from. It holds no Python object, so another thread may take it.
+pub enum Original {
+    Pixels(Box<Photo>),
+    File(File),
+}
+
+impl Original {
+    /// `image` is an array, a file's content, or its path.
+    pub fn of(image: &Bound<PyAny>) -> PyResult<Self> {
+        Ok(match image.cast::<PyUntypedArray>() {
+            Ok(array) => Self::Pixels(Photo::from(Pixels::of(array, RGB)?.image()?).into()),
+            Err(_) => Self::File(image.extract()?),
+        })
+    }
+
+    /// The pixels that `options` ask to search, and the picture.
+    pub fn decode(self, mut options: DecodeOptions) -> haarscan::Result<Photo> {
+        options.picture = true;
+        match self {
+            Self::Pixels(photo) => Ok(*photo),
+            Self::File(file) => file.decode(options),
+        }
+    }
+}
