@@ -149,7 +149,7 @@ def test_a_cropper_gives_the_commands_portraits(photo):
     command("crop", photo, "-o command --size 96x128 --align")
     cropper = Cropper(size=(96, 128), align=True)
     (path,) = cropper.crop_file(photo, "own")
-    assert content(path) == content(f"command/{path.name}")
+    assert [content(it) for it in Path("command").rglob(path.name)] == [content(path)]
     (portrait,) = cropper.crop(photo)
     assert portrait.shape[:2] == (128, 96)
     assert path.suffix == ".jpg" or np.array_equal(portrait, pixels(path))
