@@ -64,7 +64,8 @@
 //! The default feature, `cli`, builds the command. A program that wants only the library leaves its
 //! dependencies out with `default-features = false`.
 
-#![cfg_attr(not(feature = "fuzzing"), warn(missing_debug_implementations))]
+#![warn(missing_debug_implementations)]
+#![cfg_attr(feature = "fuzzing", allow(missing_debug_implementations, missing_docs))]
 
 mod batch;
 mod compute;

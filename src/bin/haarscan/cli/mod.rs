@@ -36,11 +36,9 @@ struct Cli {
     command: Subcommand,
     /// Show errors only: no warnings, progress or summary
     #[arg(short, long, global = true, overrides_with = "verbose")]
-    #[arg(help_heading = "Messages", hide_short_help = true)]
     quiet: bool,
     /// Say what ran, and where
     #[arg(short, long, global = true, overrides_with = "quiet")]
-    #[arg(help_heading = "Messages", hide_short_help = true)]
     verbose: bool,
 }
 
