@@ -58,7 +58,8 @@ def annotate(
 ) -> Pixels:
     """A new array with the detections outlined, as `haarscan detect --annotate` draws them.
 
-    Each model has a colour. A `label`, or a dict of one for each model, is written by each box.
+    A `label`, or a dict of one for each model, is written by each box. Models take their colours in
+    the order of that dict, or else of their first detections.
     """
     boxes, source = list(detections), as_image(image)
     named = [box.cascade if isinstance(box, Detection) else "" for box in boxes]

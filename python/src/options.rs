@@ -2,6 +2,7 @@
 
 use haarscan::{Cascade, Rect, SearchOption, Setter, Settings, Size};
 use pyo3::prelude::*;
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use crate::errors::{Error, argument, exception};
 
@@ -58,6 +59,15 @@ impl<'py> Options<'py> {
             Err(_) => self.get(name)?.map(|side| [side; 2]),
         };
         Ok(sides.map(|[width, height]| Size::new(width, height)))
+    }
+
+    /// The variant of an enum whose name was given.
+    pub fn word<T: DeserializeOwned>(&self, name: &str) -> PyResult<Option<T>> {
+        let variant =
+            self.get::<String>(name)?.map(|word| T::deserialize(word.into_deserializer()));
+        variant
+            .transpose()
+            .map_err(|fault: value::Error| Error::new_err(format!("{name}: {fault}")))
     }
 
     /// One rectangle, or several.

@@ -39,12 +39,8 @@ impl Blurring {
             (false, false) => Effort::Usual,
             (false, true) => Effort::Thorough,
         };
-        if let Some(style) = options.get::<String>("style")? {
-            redactor.style = style.parse().map_err(exception)?;
-        }
-        if let Some(shape) = options.get::<String>("shape")? {
-            redactor.shape = shape.parse().map_err(exception)?;
-        }
+        redactor.style = options.word("style")?.unwrap_or(redactor.style);
+        redactor.shape = options.word("shape")?.unwrap_or(redactor.shape);
         redactor.margin = options.get("margin")?.unwrap_or(redactor.margin);
         redactor.hold = options.get("hold")?.unwrap_or(redactor.hold);
         redactor.quality = options.get("quality")?;

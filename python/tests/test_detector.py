@@ -70,7 +70,7 @@ def test_no_option_of_the_search_lacks_a_keyword():
     usage = subprocess.check_output([COMMAND, "bench", "-h"], text=True)
     options = set(re.findall(r"^ +(?:-., )?--([a-z-]+)", usage, re.MULTILINE))
     keywords = {it.name.replace("_", "-") for it in dataclasses.fields(Detector) if it.init}
-    assert options - {"model", "json", "help", "exclude", "hidden"} == keywords
+    assert options - {"model", "json", "help", "quiet", "verbose", "exclude", "hidden"} == keywords
 
 
 @pytest.mark.parametrize("model", ["frontalface_alt2", "yunet"])

@@ -168,13 +168,15 @@ def test_annotate_draws_what_the_command_does():
 
 def test_mistakes_raise_and_lose_nothing():
     shutil.copy(ASTRONAUT, "a.jpg")
+    unknown = {"x": 0, "y": 0, "width": 9, "height": 9, "landmarks": [(np.nan, np.nan)] * 5}
     for call, error, cause in [
         (lambda: Redactor().blur_file("a.jpg", "./a.jpg"), haarscan.Error, "a.jpg"),
         (lambda: Redactor().blur_file("a.jpg", "b.txt"), haarscan.Error, "b.txt"),
         (lambda: Redactor().blur_file("none.jpg", "b.jpg"), FileNotFoundError, "none.jpg"),
-        (lambda: Redactor(style="smudge"), haarscan.Error, "smudge"),
+        (lambda: Redactor(style="smudge"), haarscan.Error, "style.*smudge"),
         (lambda: Redactor(margin=-1), haarscan.Error, "margin"),
         (lambda: Redactor(min_neighbors=3), haarscan.Error, "min_neighbors"),
+        (lambda: Cropper(align=True).crop("a.jpg", boxes=[unknown]), haarscan.Error, "landmarks"),
         (lambda: Cropper("eye", align=True), haarscan.Error, "yunet"),
         (lambda: list(Detector().detect_video(ROOT / "LICENSE")), haarscan.Error, "LICENSE"),
     ]:

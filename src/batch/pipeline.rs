@@ -144,7 +144,7 @@ impl<L: Send, T: Send> JobQueue<L, T> {
                 drop(memory);
                 let _memory =
                     self.waiting_results.charge(made.as_ref().map_or(0, |made| made.bytes));
-                reply.send(Answer { label, result: made.map(|it| it.value), _memory }).ok();
+                reply.send(Answer { label, result: made.map(|made| made.value), _memory }).ok();
                 drop(reply);
                 while helpers > 0 && (plan.needs_helpers)() {
                     helpers -= 1;

@@ -10,7 +10,7 @@ use crate::compute::cpu::threads::{Threads, cores};
 use crate::compute::{Budget, Stop};
 use crate::detect::{Detector, Findings, Frame};
 use crate::media::{DecodeOptions, Photo, Position, Source, Video, Workspace};
-use crate::types::{Error, Result, contain_panic};
+use crate::types::{Result, contain_panic};
 
 /// With the pipeline's two limits this makes 1.5 GiB. That keeps a run under 2 GB, yet lets ten
 /// threads make pictures of 12-megapixel photos.
@@ -117,11 +117,12 @@ impl Batch {
         video: &Video,
         find: impl Fn(&Photo, Position) -> Result<Findings> + Send + Sync + 'static,
     ) -> Result<Vec<Frame>> {
+        self.stop.check()?;
         let results = self.run(video.frames()?, move |worker, &position, source| {
             worker.find_then(source, |photo| find(photo, position), |_, findings| findings)
         })?;
         let frames = results.map(frame).collect();
-        if self.stop.is_requested() { Err(Error::Cancelled) } else { frames }
+        self.stop.check().and(frames)
     }
 
     /// How many files a GPU has decoded so far, in the runs of this batch and its clones.

@@ -1,6 +1,5 @@
 //! One thread's way from a source to its findings.
 
-use std::fmt;
 use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,6 +11,7 @@ use crate::media::{Decoded, Decoder, Photo, Source, Workspace};
 use crate::types::{Detection, Result};
 
 /// One thread of a [`Batch`](super::Batch), which decodes and searches within the batch's memory.
+#[derive(Debug)]
 pub struct Worker {
     detector: Detector,
     decoder: Decoder,
@@ -22,12 +22,8 @@ pub struct Worker {
 
 impl Worker {
     pub(super) fn new(detector: Detector, workspace: Workspace, count: Arc<AtomicU64>) -> Self {
-        Self {
-            detector,
-            decoder: Decoder::within(workspace),
-            decoded_on_gpu: count,
-            result_bytes: 0,
-        }
+        let decoder = Decoder::within(workspace);
+        Self { detector, decoder, decoded_on_gpu: count, result_bytes: 0 }
     }
 
     /// Searches with the batch's detector. A GPU that searches also decodes, if the file allows it.
@@ -81,11 +77,5 @@ impl Worker {
     fn counted(&mut self, findings: Findings) -> Findings {
         self.result_bytes += (findings.detections.capacity() * size_of::<Detection>()) as u64;
         findings
-    }
-}
-
-impl fmt::Debug for Worker {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Worker").field("detector", &self.detector).finish_non_exhaustive()
     }
 }

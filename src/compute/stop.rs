@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
 
+use crate::types::{Error, Result};
+
 /// A request to stop, which its clones share. Once it is made, it stays made.
 ///
 /// Give one to [`Detector::with_stop`](crate::Detector::with_stop), or take a
@@ -25,7 +27,7 @@ impl Default for Stop {
 }
 
 impl Stop {
-    /// Makes searches and copies fail with [`Error::Cancelled`](crate::Error::Cancelled). A batch's
+    /// Makes searches and copies fail with [`Error::Cancelled`]. A batch's
     /// [`Results`](crate::Results) end at once, even while they wait for a source.
     pub fn request(&self) {
         self.is_requested.store(true, Ordering::SeqCst);
@@ -35,6 +37,10 @@ impl Stop {
     /// Whether [`Stop::request`] has been called.
     pub fn is_requested(&self) -> bool {
         self.is_requested.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.is_requested() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
     /// Waits for a message. `None` if the channel ends, or once a stop is requested.

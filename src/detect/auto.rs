@@ -61,7 +61,7 @@ fn open_first(
             Err(error) => {
                 log::info!("cannot use {device}: {error}");
                 // Settings that suit the CPU are refused only by a model without kernels for it.
-                fault = fault.or(Some(error).filter(|it| !matches!(it, Error::Settings(_))));
+                fault = fault.or(Some(error).filter(|new| !matches!(new, Error::Settings(_))));
             }
         }
     }

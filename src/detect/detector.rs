@@ -206,8 +206,9 @@ impl Detector {
     pub(crate) fn jpeg_decoder(&self, options: DecodeOptions) -> Option<&JpegOnCuda> {
         let suits = !options.picture && options.colour == self.decode_options().colour;
         let gpu = self.prepared().gpu().filter(|_| suits)?;
-        let load =
-            || JpegOnCuda::new(gpu).inspect_err(|it| log::info!("decoding on the CPU: {it}")).ok();
+        let load = || {
+            JpegOnCuda::new(gpu).inspect_err(|why| log::info!("decoding on the CPU: {why}")).ok()
+        };
         self.shared.jpeg_decoder.get_or_init(load).as_ref()
     }
 

@@ -128,7 +128,7 @@ fn caption(canvas: &mut DynamicImage, text: &str, place: Rect, colour: Rgba<u8>)
 /// The font has Latin letters only, so any other shows as a question mark.
 fn ink(text: &str) -> GrayImage {
     let glyph = |character| get_raster(character, WEIGHT, HEIGHT);
-    let glyphs: Vec<_> = text.chars().filter_map(|it| glyph(it).or_else(|| glyph('?'))).collect();
+    let glyphs: Vec<_> = text.chars().filter_map(|c| glyph(c).or_else(|| glyph('?'))).collect();
     let width = get_raster_width(WEIGHT, HEIGHT);
     GrayImage::from_fn((glyphs.len() * width) as u32, HEIGHT.val() as u32, |x, y| {
         Luma([glyphs[x as usize / width].pixel(x as usize % width, y as usize).unwrap_or(0)])

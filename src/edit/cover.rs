@@ -5,13 +5,11 @@
 
 use std::f32::consts::SQRT_2;
 use std::ops::Range;
-use std::str::FromStr;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::media::{Picture, Plane};
-use crate::types::{Error, Rect, Result, Size};
+use crate::types::{Rect, Size};
 
 /// A blurred ellipse fades out over this part of its radius, beyond where it is solid.
 const FADE: f32 = 0.15;
@@ -252,26 +250,4 @@ fn mix<const CHANNELS: usize, const N: usize>(
     std::array::from_fn(|channel| {
         parts.iter().map(|(levels, weight)| levels[channel] * weight).sum()
     })
-}
-
-/// Reads `blur`, `pixelate` or `solid`.
-impl FromStr for Style {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        by_name(name)
-    }
-}
-
-/// Reads `ellipse` or `box`.
-impl FromStr for Shape {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        by_name(name)
-    }
-}
-
-fn by_name<T: DeserializeOwned>(name: &str) -> Result<T> {
-    serde_json::from_value(name.into()).map_err(|fault| Error::Settings(fault.to_string()))
 }

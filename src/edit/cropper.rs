@@ -103,11 +103,14 @@ impl Cropper {
 
     /// The portrait of one face. Fails if that is outside the photo.
     pub fn cut(&self, photo: &Photo, face: &Detection) -> Result<Picture> {
-        self.check()?;
+        self.check().and(photo.check_picture())?;
         let (source, whole, rect) = (photo.picture(), photo.image().size(), face.rect);
         Detection::rects_in(&[*face], whole)?;
         let pixels = if let Some(size) = self.size {
             let angle = face.landmarks.filter(|_| self.align).map_or(0.0, eye_angle);
+            if angle.is_nan() {
+                return Err(Error::Image("the landmarks of a box are not numbers".into()));
+            }
             // A portrait that is turned could be shifted off its face, so it moves only so far.
             let margin = self.margin * f64::from(rect.width.max(rect.height));
             let room = if angle == 0.0 { f64::INFINITY } else { margin };
@@ -140,7 +143,7 @@ impl Cropper {
 
 fn grown(rect: Rect, margin: f64) -> Rect {
     let [across, down] =
-        [rect.width, rect.height].map(|it| (f64::from(it) * margin).round() as u32);
+        [rect.width, rect.height].map(|side| (f64::from(side) * margin).round() as u32);
     let (x, y) = (rect.x.saturating_sub_unsigned(across), rect.y.saturating_sub_unsigned(down));
     Rect::new(x, y, rect.width + 2 * across, rect.height + 2 * down)
 }

@@ -47,7 +47,7 @@ pub fn leaning_landmarks(
     }
     let lean = weighted_angles / weights;
     let upright = view(lean);
-    let Some(mut found) = central_face(&upright, network)?.and_then(|it| it.landmarks) else {
+    let Some(mut found) = central_face(&upright, network)?.and_then(|face| face.landmarks) else {
         return Ok(face.landmarks);
     };
     [found.right_eye, found.left_eye] = matched_eyes(&upright.into_luma8(), found);
@@ -58,7 +58,7 @@ pub fn leaning_landmarks(
 fn in_photo(point: Point, face: Rect, angle: f64) -> [f32; 2] {
     let scale = f64::from(face.width.max(face.height)) * (1.0 + 2.0 * MARGIN) / f64::from(SIDE);
     let [across, down] =
-        [point.x, point.y].map(|it| (f64::from(it) - f64::from(SIDE) / 2.0) * scale);
+        [point.x, point.y].map(|at| (f64::from(at) - f64::from(SIDE) / 2.0) * scale);
     let (sin, cos) = libm::sincos(angle);
     let place = |start, side, offset: f64| {
         ((f64::from(start) + f64::from(side) / 2.0 + offset) * 10.0).round() as f32 / 10.0
@@ -97,12 +97,12 @@ fn matched_eyes(grey: &GrayImage, Landmarks { right_eye, left_eye, .. }: Landmar
     let scored = shifts
         .map(eyes)
         .map(|[right, left]| (correlation(&patch(right, 1), &patch(left, -1)), [right, left]));
-    let best = scored.filter(|it| it.0 >= LEAST_CORRELATION).max_by(|a, b| a.0.total_cmp(&b.0));
-    best.map_or(eyes((0, 0)), |it| it.1)
+    let best = scored.filter(|fit| fit.0 >= LEAST_CORRELATION).max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map_or(eyes((0, 0)), |fit| fit.1)
 }
 
 fn correlation(a: &[f32], b: &[f32]) -> f32 {
-    let [mean_a, mean_b] = [a, b].map(|it| it.iter().sum::<f32>() / it.len() as f32);
+    let [mean_a, mean_b] = [a, b].map(|all| all.iter().sum::<f32>() / all.len() as f32);
     let terms = a.iter().zip(b).map(|(a, b)| (a - mean_a, b - mean_b));
     let [ab, aa, bb] =
         terms.fold([0.0; 3], |[ab, aa, bb], (a, b)| [ab + a * b, aa + a * a, bb + b * b]);

@@ -85,7 +85,10 @@ impl View {
                 sample(&scaled, middle_x + x * cos - y * sin, middle_y + x * sin + y * cos);
             let [red, green, blue, alpha] = inside.unwrap_or(outside);
             let gain = 1.0 / alpha.max(1e-4);
-            Rgba([red * gain, green * gain, blue * gain, alpha].map(|it| (255.0 * it + 0.5) as u8))
+            Rgba(
+                [red * gain, green * gain, blue * gain, alpha]
+                    .map(|part| (255.0 * part + 0.5) as u8),
+            )
         }));
         match source.color().channel_count() {
             1 => portrait.into_luma8().into(),
@@ -103,7 +106,7 @@ fn premultiplied(part: DynamicImage, width: u32, height: u32) -> Rgba32FImage {
     }
     let mut part = part.into_rgba16();
     for Rgba([colours @ .., alpha]) in part.pixels_mut() {
-        *colours = colours.map(|it| (u32::from(it) * u32::from(*alpha) / 0xFFFF) as u16);
+        *colours = colours.map(|level| (u32::from(level) * u32::from(*alpha) / 0xFFFF) as u16);
     }
     DynamicImage::from(imageops::resize(&part, width, height, FilterType::Lanczos3)).into_rgba32f()
 }
@@ -119,7 +122,7 @@ fn sample(image: &Rgba32FImage, x: f64, y: f64) -> Option<[f32; 4]> {
             (t - 1.0) * t * t,
         ];
         let tap =
-            |it: usize| (((whole + it as f64 - 1.0) as u32).min(limit - 1), weights[it] / 2.0);
+            |tap: usize| (((whole + tap as f64 - 1.0) as u32).min(limit - 1), weights[tap] / 2.0);
         (-1.0..f64::from(limit) + 1.0).contains(&at).then(|| [0, 1, 2, 3].map(tap))
     };
     let (columns, mut sum) = (taps(x, image.width())?, [0.0; 4]);

@@ -98,7 +98,7 @@ impl Redactor {
     /// Writes a copy of a photo, an animation or a video, in the format that the extension of
     /// `output` names. It appears whole or not at all, and replaces any file but the input.
     ///
-    /// Returns what was found in each frame, of which a photo has one. An error names its file.
+    /// Returns what was found in each frame, of which a photo has one. A file that fails is named.
     pub fn blur_file(
         &self,
         input: impl AsRef<Path>,
@@ -126,15 +126,18 @@ impl Redactor {
         let video = match Video::open(input, batch.decoding) {
             Err(Error::NotAVideo) => {
                 let photo = self.detector.open(input)?;
-                let findings = find(&photo, Position { is_last: true, ..Position::default() })
-                    .map_err(about_input)?;
+                let findings = find(&photo, Position::ONLY).map_err(about_input)?;
                 let copy = self.cover(&photo, &findings.detections).map_err(about_input)?;
                 copy.save_copy(Some(input), output)?;
                 return Ok(vec![Frame { number: 0, time: None, findings }]);
             }
             opened => opened.map_err(about_input)?,
         };
-        let mut frames = batch.search_video(&video, find).map_err(about_input)?;
+        let checked = move |photo: &Photo, position| {
+            let findings = find(photo, position)?;
+            Detection::rects_in(&findings.detections, findings.size).and(Ok(findings))
+        };
+        let mut frames = batch.search_video(&video, checked).map_err(about_input)?;
         write_atomically(Some(input), output, |draft| {
             self.copy(&video, &mut frames, output, draft, || ())
         })?;
@@ -173,7 +176,7 @@ impl Redactor {
 
     /// A copy of `photo` with these `faces` hidden. Fails if one is outside it.
     pub fn cover(&self, photo: &Photo, faces: &[Detection]) -> Result<Picture> {
-        self.check()?;
+        self.check().and(photo.check_picture())?;
         Ok(self.covered(photo, &Detection::rects_in(faces, photo.image().size())?))
     }
 
@@ -189,11 +192,10 @@ impl Redactor {
         target: &Path,
         mut progress: impl FnMut(),
     ) -> Result<()> {
-        self.check()?;
+        self.check().and(self.detector.control.check())?;
         let (container, mut sightings) = (Container::from_extension(name), Vec::new());
         for Frame { number, time, findings } in &*frames {
-            let faces = Detection::rects_in(&findings.detections, findings.size);
-            let faces = faces.map_err(|error| error.about(format_args!("frame {number}")))?;
+            let faces = Detection::rects_in(&findings.detections, findings.size)?;
             let seconds = time.unwrap_or(*number as f64 * USUAL_PERIOD);
             sightings.push(Sighting { seconds, faces });
         }

@@ -7,7 +7,6 @@ use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::mem::take;
 use std::path::Path;
 
-use super::format::Codec;
 use super::source::Content;
 use super::workspace::{MAX_KEPT_BYTES, kept};
 use super::{
@@ -83,7 +82,10 @@ impl Decoder {
             Content::Failed(error) => Err(error),
         });
         Ok(match decoded? {
-            Decoded::Photo(photo) => Decoded::Photo(photo.warned(warning)),
+            Decoded::Photo(photo) => {
+                let is_whole = self.workspace.options.picture;
+                Decoded::Photo(Photo { is_whole, ..photo.warned(warning) })
+            }
             Decoded::Elsewhere(made, _) => Decoded::Elsewhere(made, warning),
         })
     }
@@ -102,11 +104,10 @@ impl Decoder {
         let mut bytes = take(&mut self.file);
         bytes.clear();
         file.by_ref().take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut bytes)?;
-        let decoded = match Codec::for_file(path, &bytes)? {
-            // Such a file can be as large as its pixels, so it is held in memory only if it is a
-            // pipe.
-            codec if codec != Codec::Jpeg && file.rewind().is_ok() => {
-                self.decode_with(codec, &mut BufReader::new(file)).map(Decoded::Photo)
+        let decoded = match FileFormat::of_image_file(path, &bytes)? {
+            // Such a file can be as large as its pixels, so only a pipe's is held in memory.
+            format if format != FileFormat::Jpeg && file.rewind().is_ok() => {
+                self.decode_with(format, &mut BufReader::new(file)).map(Decoded::Photo)
             }
             _ => self.read_rest(file, &mut bytes).and_then(|()| decode_whole(&bytes, self)),
         };
@@ -135,18 +136,18 @@ impl Decoder {
     }
 
     fn decode_bytes(&mut self, bytes: &[u8]) -> Result<Photo> {
-        self.decode_with(Codec::for_signature(bytes)?, &mut Cursor::new(bytes))
+        self.decode_with(FileFormat::of_image(bytes)?, &mut Cursor::new(bytes))
     }
 
-    fn decode_with(&mut self, codec: Codec, input: &mut dyn Input) -> Result<Photo> {
+    fn decode_with(&mut self, format: FileFormat, input: &mut dyn Input) -> Result<Photo> {
         let workspace = &mut self.workspace;
-        match codec {
+        match format {
             // A JPEG is always in memory, so the buffer holds all of it.
-            Codec::Jpeg => jpeg::decode(input.fill_buf()?, workspace),
-            Codec::Heif(format) => heif::decode(input, format, workspace),
-            Codec::JpegXl => jxl::decode(input, workspace),
-            Codec::Raster(format, name) => raster::decode(input, format, name, workspace),
-            Codec::Tiff => tiff::decode(input, workspace),
+            FileFormat::Jpeg => jpeg::decode(input.fill_buf()?, workspace),
+            FileFormat::Avif | FileFormat::Heic => heif::decode(input, format, workspace),
+            FileFormat::JpegXl => jxl::decode(input, workspace),
+            FileFormat::Tiff => tiff::decode(input, workspace),
+            _ => raster::decode(input, format, workspace),
         }
     }
 }
@@ -169,6 +170,7 @@ impl Photo {
 
     /// Decodes the content of a file that [`Photo::open`] takes.
     pub fn from_bytes(bytes: &[u8], options: DecodeOptions) -> Result<Self> {
-        contain_panic(|| Decoder::new(options).decode_bytes(bytes))
+        let photo = contain_panic(|| Decoder::new(options).decode_bytes(bytes))?;
+        Ok(Self { is_whole: options.picture, ..photo })
     }
 }

@@ -1,6 +1,6 @@
 //! From pictures to files.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Cursor, Seek, Write};
 use std::path::{self, Path};
 
@@ -121,32 +121,47 @@ impl Picture {
     }
 }
 
-/// Has `write` fill a draft, which then takes the place of `path`. The file is never the `input`
-/// itself, and is no more widely readable than that. An error names `path`.
+/// Has `write` fill a draft, which then takes the place of `path`. That is never the `input`, and
+/// nobody can read it who could not read both the input and the file that it replaces. A pipe or a
+/// device is written to directly. An error names `path`.
 pub fn write_atomically(
     input: Option<&Path>,
     path: &Path,
     write: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<()> {
     let attempt = || {
-        let target = path.canonicalize().or_else(|_| path::absolute(path))?;
-        if input.is_some_and(|input| input.canonicalize().is_ok_and(|input| input == target)) {
+        let real = |path: &Path| path.canonicalize().ok();
+        if input.and_then(real).is_some_and(|input| Some(input) == real(path)) {
             return Err(Error::Output("the output is the input".into()));
         }
+        if path.exists() && !path.is_file() {
+            return write(path);
+        }
+        let target = path::absolute(path)?;
         let directory = target.parent().unwrap_or(&target);
         fs::create_dir_all(directory)?;
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, PermissionsExt};
-            let mode =
-                input.and_then(|input| input.metadata().ok()).map_or(0o666, |file| file.mode());
-            builder.permissions(PermissionsExt::from_mode(mode & 0o066 | 0o600));
-        }
-        let draft = builder.prefix(".haarscan-").tempfile_in(directory)?.into_temp_path();
-        write(&draft)?;
-        File::options().write(true).open(&draft)?.sync_data()?;
-        Ok(draft.persist(&target).map_err(io::Error::from)?)
+        builder.permissions(common_permissions(input.into_iter().chain([path]), directory)?);
+        let draft = builder.prefix(".haarscan-").tempfile_in(directory)?;
+        write(draft.path())?;
+        draft.as_file().sync_data()?;
+        Ok(draft.persist(&target).map(drop).map_err(io::Error::from)?)
     };
     attempt().map_err(|error| error.about(path.display()))
+}
+
+/// Permissions for a new file in `directory`, which let in only those who can read all the `files`.
+#[cfg(unix)]
+fn common_permissions<'a>(
+    files: impl Iterator<Item = &'a Path>,
+    directory: &Path,
+) -> io::Result<fs::Permissions> {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    let group = tempfile::tempfile_in(directory)?.metadata()?.gid();
+    let shared = files.flat_map(fs::metadata).map(|file| match file.mode() & 0o044 {
+        readers if readers == 0o044 || file.gid() == group => readers | readers >> 1,
+        _ => 0,
+    });
+    Ok(PermissionsExt::from_mode(0o600 | shared.fold(0o066, |all, one| all & one)))
 }

@@ -1,10 +1,8 @@
-//! The formats of image files: how each is recognised, and which module decodes it.
+//! The formats of image files, and how each is recognised.
 
 use std::fmt;
 use std::io::{BufRead, Seek};
 use std::path::Path;
-
-use image::ImageFormat;
 
 use crate::types::{Error, Result};
 
@@ -82,17 +80,6 @@ pub enum FileFormat {
     Video,
 }
 
-/// The module that decodes a format.
-#[derive(PartialEq)]
-pub(super) enum Codec {
-    Heif(FileFormat),
-    Jpeg,
-    JpegXl,
-    Tiff,
-    /// With the `image` crate's name for the format, and ours.
-    Raster(ImageFormat, FileFormat),
-}
-
 impl FileFormat {
     /// How much of the start of a file [`FileFormat::from_signature`] looks at.
     pub const SIGNATURE_LEN: usize = 32;
@@ -165,37 +152,26 @@ impl FileFormat {
             _ => format!("haarscan does not read {self}"),
         })
     }
-}
 
-impl Codec {
-    /// The codec for a named file. Some cameras' raw files pass for TIFF in all but their name.
-    pub(super) fn for_file(path: &Path, bytes: &[u8]) -> Result<Self> {
-        match (Self::for_signature(bytes)?, FileFormat::from_extension(path)) {
-            (Self::Tiff, Some(raw @ FileFormat::CameraRaw)) => Err(raw.refusal()),
-            (codec, _) => Ok(codec),
+    /// The format of a named still image. Some cameras' raw files pass for TIFF in all but name.
+    pub(super) fn of_image_file(path: &Path, bytes: &[u8]) -> Result<Self> {
+        match (Self::of_image(bytes)?, Self::from_extension(path)) {
+            (Self::Tiff, Some(raw @ Self::CameraRaw)) => Err(raw.refusal()),
+            (format, _) => Ok(format),
         }
     }
 
-    /// The codec for the file that starts with `bytes`, or the reason why there is none.
-    pub(super) fn for_signature(bytes: &[u8]) -> Result<Self> {
+    /// The format of the still image that starts with `bytes`, or why it cannot be decoded.
+    pub(super) fn of_image(bytes: &[u8]) -> Result<Self> {
         let refuse = |fault: &str| Err(Error::Decode(fault.to_owned()));
-        let format = match FileFormat::from_signature(bytes) {
-            Some(format) => format,
-            None if bytes.is_empty() => return refuse("the file is empty"),
-            None => return refuse("not an image format that haarscan reads"),
-        };
-        Ok(match format {
-            FileFormat::Jpeg => Self::Jpeg,
-            FileFormat::Bmp => Self::Raster(ImageFormat::Bmp, format),
-            FileFormat::Gif => Self::Raster(ImageFormat::Gif, format),
-            FileFormat::Png => Self::Raster(ImageFormat::Png, format),
-            FileFormat::Pnm => Self::Raster(ImageFormat::Pnm, format),
-            FileFormat::Tiff => Self::Tiff,
-            FileFormat::WebP => Self::Raster(ImageFormat::WebP, format),
-            FileFormat::Avif | FileFormat::Heic => Self::Heif(format),
-            FileFormat::JpegXl => Self::JpegXl,
-            _ => return Err(format.refusal()),
-        })
+        match Self::from_signature(bytes) {
+            Some(format @ (Self::CameraRaw | Self::Jpeg2000 | Self::Video)) => {
+                Err(format.refusal())
+            }
+            Some(format) => Ok(format),
+            None if bytes.is_empty() => refuse("the file is empty"),
+            None => refuse("not an image format that haarscan reads"),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer};
 
 use super::{DecodeOptions, Metadata, Warning};
-use crate::types::{Image, PixelFormat, Size};
+use crate::types::{Error, Image, PixelFormat, Result, Size};
 
 /// A file's pixels exactly as the `haarscan` command searches them: upright, at 8 bits a sample.
 #[derive(Clone)]
@@ -17,6 +17,8 @@ pub struct Photo {
     pub(super) lacks_colour: bool,
     /// Present when a picture is wanted and needs more than `searched` holds: colour or alpha.
     pub(super) picture: Option<DynamicImage>,
+    /// Whether it was decoded for a picture, so that any colours and alpha were kept.
+    pub(super) is_whole: bool,
     pub(super) icc_profile: Option<Vec<u8>>,
     pub(super) metadata: Metadata,
     pub(super) warning: Option<String>,
@@ -54,9 +56,15 @@ impl Photo {
         &self.warnings
     }
 
+    /// A copy of anything less could be grey, or show what its alpha hid.
+    pub(crate) fn check_picture(&self) -> Result<()> {
+        let fault = "the photo was decoded only to be searched; use `Detector::open`";
+        if self.is_whole { Ok(()) } else { Err(Error::Image(fault.to_owned())) }
+    }
+
     pub(super) fn new(searched: DynamicImage, picture: Option<DynamicImage>) -> Self {
-        let (icc_profile, metadata, warning, warnings) = Default::default();
-        Self { searched, lacks_colour: false, picture, icc_profile, metadata, warning, warnings }
+        let (lacks_colour, is_whole, icc_profile, metadata, warning, warnings) = <_>::default();
+        Self { searched, lacks_colour, picture, is_whole, icc_profile, metadata, warning, warnings }
     }
 
     /// Of the samples that [`pixels`] takes. Only a picture keeps the alpha.
@@ -119,10 +127,8 @@ impl From<Image<'_>> for Photo {
             samples.chunks_mut(channels).for_each(|pixel| pixel.swap(0, 2));
         }
         let options = DecodeOptions { picture: true, ..DecodeOptions::default() };
-        Self {
-            lacks_colour: image.lacks_colour,
-            ..Self::of_samples(image.size(), channels, samples, options)
-        }
+        let photo = Self::of_samples(image.size(), channels, samples, options);
+        Self { lacks_colour: image.lacks_colour, is_whole: true, ..photo }
     }
 }
 

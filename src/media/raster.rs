@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use image::codecs::pnm::{PnmEncoder, PnmSubtype, SampleEncoding};
-use image::{ImageDecoder, ImageFormat, ImageReader, Limits};
+use image::{ImageDecoder, ImageReader, Limits};
 
 use super::animation::{FileInfo, Frames};
 use super::photo::narrow;
@@ -16,13 +16,8 @@ use crate::types::{Error, Result, Size};
 /// The widest pixel: RGBA of 16 bits a sample.
 const MAX_BYTES_PER_PIXEL: u64 = 8;
 
-pub fn decode(
-    input: &mut dyn Input,
-    format: ImageFormat,
-    name: FileFormat,
-    workspace: &mut Workspace,
-) -> Result<Photo> {
-    let mut reader = ImageReader::with_format(&mut *input, format);
+pub fn decode(input: &mut dyn Input, name: FileFormat, workspace: &mut Workspace) -> Result<Photo> {
+    let mut reader = ImageReader::new(&mut *input).with_guessed_format()?;
     reader.limits(limits(workspace.options.max_pixels));
     let photo =
         read(reader.into_decoder().map_err(|cause| undecodable(name, cause))?, name, workspace)?;

@@ -60,6 +60,11 @@ pub struct Position {
     pub is_last: bool,
 }
 
+impl Position {
+    /// That of a still image, where it is taken for a video of one frame.
+    pub(crate) const ONLY: Self = Self { frame: 0, time: None, is_last: true };
+}
+
 pub type Positioned = Box<dyn Iterator<Item = (Option<Position>, Source)> + Send>;
 
 impl Source {

@@ -20,18 +20,13 @@ pub struct Sighting {
 /// seconds. Across a gap of up to twice that, a face's path is covered too.
 pub fn held(frames: &[Sighting], hold: f64) -> Vec<Vec<Rect>> {
     let (times, hold) = (rising_times(frames), (hold * 1e6).round() as i64);
-    let lost_in = |frame: usize, other: Option<usize>| {
-        let others = other.and_then(|it| frames.get(it)).map_or(&[][..], |it| &it.faces);
-        frames[frame]
-            .faces
-            .iter()
-            .copied()
-            .filter(|&face| !others.iter().any(|&it| is_same_face(face, it)))
-            .collect()
+    let lost_in = |frame: usize, neighbour: usize| -> Vec<_> {
+        let others = frames.get(neighbour).map_or(&[][..], |other| &other.faces);
+        let is_lost = |&face: &Rect| !others.iter().any(|&other| is_same_face(face, other));
+        frames[frame].faces.iter().copied().filter(is_lost).collect()
     };
-    let vanishing: Vec<Vec<_>> = (0..frames.len()).map(|it| lost_in(it, Some(it + 1))).collect();
-    let appearing: Vec<Vec<_>> =
-        (0..frames.len()).map(|it| lost_in(it, it.checked_sub(1))).collect();
+    let changes = |frame: usize| (lost_in(frame, frame.wrapping_sub(1)), lost_in(frame, frame + 1));
+    let (appearing, vanishing): (Vec<_>, Vec<_>) = (0..frames.len()).map(changes).unzip();
     // From the end of one frame to the start of a later one.
     let pause = |earlier: usize, later: usize| times[later] - times[earlier + 1];
 
@@ -42,9 +37,9 @@ pub fn held(frames: &[Sighting], hold: f64) -> Vec<Vec<Rect>> {
             covered[frame].extend(&vanishing[earlier]);
         }
         for &face in &vanishing[frame] {
-            let mut later =
-                (frame + 2..frames.len()).take_while(|&it| pause(frame, it) <= 2 * hold);
-            let found = later.find_map(|it| Some((it, nearest(face, &appearing[it])?)));
+            let mut soon =
+                (frame + 2..frames.len()).take_while(|&end| pause(frame, end) <= 2 * hold);
+            let found = soon.find_map(|later| Some((later, nearest(face, &appearing[later])?)));
             let Some((later, again)) = found else { continue };
             for between in frame + 1..later {
                 let part =
@@ -80,7 +75,7 @@ fn nearest(face: Rect, others: &[Rect]) -> Option<Rect> {
         x.abs_diff(other_x).max(y.abs_diff(other_y))
     };
     let reach = MAX_TRAVEL * f64::from(face.width.max(face.height));
-    others.iter().copied().min_by_key(distance).filter(|it| distance(it) as f64 <= reach)
+    others.iter().copied().min_by_key(distance).filter(|other| distance(other) as f64 <= reach)
 }
 
 fn on_the_way(from: Rect, to: Rect, part: f64) -> Rect {
@@ -97,15 +92,10 @@ mod tests {
 
     /// The left edges of what is covered in each of 30 frames, at 25 a second.
     fn lefts(seen: &[(usize, i32)], hold: f64) -> Vec<Vec<i32>> {
-        let frames = (0..30).map(|frame| Sighting {
-            seconds: frame as f64 / 25.0,
-            faces: seen
-                .iter()
-                .filter(|it| it.0 == frame)
-                .map(|it| Rect::new(it.1, 0, 40, 40))
-                .collect(),
-        });
-        let covered = held(&frames.collect::<Vec<_>>(), hold);
+        let empty = |frame| Sighting { seconds: f64::from(frame) / 25.0, faces: Vec::new() };
+        let mut frames: Vec<Sighting> = (0..30).map(empty).collect();
+        seen.iter().for_each(|&(frame, x)| frames[frame].faces.push(Rect::new(x, 0, 40, 40)));
+        let covered = held(&frames, hold);
         covered.iter().map(|faces| faces.iter().map(|face| face.x).collect()).collect()
     }
 
@@ -113,10 +103,9 @@ mod tests {
     fn a_face_is_held_for_so_long_before_and_after() {
         for (hold, expected) in [(0.2, 5..=16), (0.001, 9..=12), (0.0, 10..=11)] {
             let covered = lefts(&[(10, 0), (11, 2)], hold);
-            assert!(
-                (0..30).all(|it| covered[it].len() == usize::from(expected.contains(&it))),
-                "{hold}"
-            );
+            let is_right =
+                |frame: usize| covered[frame].len() == usize::from(expected.contains(&frame));
+            assert!((0..30).all(is_right), "{hold}");
         }
     }
 

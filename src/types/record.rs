@@ -99,17 +99,18 @@ impl Record {
     /// The records in `text`, each with the number of its first line. They may be JSON lines, take
     /// several lines each as `jq` prints them, or be in an array.
     pub fn read_all(text: &str) -> Result<Vec<(usize, Self)>> {
-        let (mut line, mut counted, mut records) = (1, 0, Vec::new());
-        for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
-            let value = value.map_err(|fault| malformed(1, &fault))?;
-            let elements = serde_json::from_str::<Vec<&RawValue>>(value.get());
-            for json in elements.unwrap_or(vec![value]).into_iter().map(RawValue::get) {
-                let start = json.as_ptr().addr() - text.as_ptr().addr();
-                (line, counted) = (line + text[counted..start].matches('\n').count(), start);
-                records.push((line, Self::read(json.as_bytes(), line)?));
-            }
+        let (mut rest, mut line, mut counted, mut records) = (text, 1, 0, Vec::new());
+        loop {
+            // An array's punctuation is not checked, since deleting a record can leave a comma.
+            rest = rest.trim_start_matches(['[', ',', ']', ' ', '\t', '\r', '\n']);
+            let start = text.len() - rest.len();
+            (line, counted) = (line + text[counted..start].matches('\n').count(), start);
+            let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
+            let Some(value) = values.next() else { return Ok(records) };
+            let json = value.map_err(|fault| malformed(line, &fault))?.get();
+            records.push((line, Self::read(json.as_bytes(), line)?));
+            rest = &rest[json.len()..];
         }
-        Ok(records)
     }
 
     /// One record, which begins at this `line` of its file.

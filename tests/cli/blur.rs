@@ -232,3 +232,15 @@ fn a_face_that_is_drawn_in_alpha_is_hidden_too() {
     scratch.ok("blur ink.png -o after.jpg");
     assert_eq!(scratch.ok("detect before.jpg after.jpg -c yunet -l").text(), "before.jpg\n");
 }
+
+#[test]
+fn the_boxes_of_frames_do_not_outlive_a_later_failure_of_their_file() {
+    let scratch = Scratch::new();
+    scratch.write("a.gif", fault("frames-late.gif"));
+    let arguments = "blur a.gif -o out --records results --resume";
+    scratch.ok(arguments);
+    scratch.remove("out/a.gif");
+    scratch.write("out/a.gif/in the way", "");
+    scratch.fails(1, arguments, "cannot write out/a.gif");
+    scratch.fails(1, "blur a.gif -o again --boxes results", "is an error");
+}

@@ -175,3 +175,32 @@ fn ffmpeg_encodes_while_the_progress_bar_moves() {
     let while_copying = (41..=80).filter(|step| shown.contains(&format!(" {step}/81 ")));
     assert!(while_copying.count() >= 3, "{shown}");
 }
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_keeps_the_fields_of_a_video_that_starts_after_its_sound() {
+    let scratch = Scratch::new();
+    clip(&scratch, 6, "-vf pad=112:96,setfield=tff -flags +ildct+ilme fields.mkv");
+    ffmpeg(&scratch, "-f lavfi -i sine=d=1 -itsoffset 0.6 -i fields.mkv -c:v copy a.mkv");
+    scratch.ok("blur a.mkv -o b.mkv");
+    assert!(ffprobe(&scratch, "b.mkv", "stream=field_order").contains("field_order=t"));
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_turns_no_video_by_a_message_in_its_first_frame_alone() {
+    let scratch = Scratch::new();
+    clip(&scratch, 6, "-bsf:v h264_metadata=display_orientation=insert:rotate=-90 a.mp4");
+    let records = scratch.ok("detect a.mp4").records();
+    assert!(records[1..].iter().all(|record| record["detections"][0].is_object()));
+    assert_eq!(records[5]["width"], 110);
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_no_mjpeg_with_boxes_for_a_frame_that_it_lacks() {
+    let scratch = Scratch::new();
+    clip(&scratch, 3, "-pix_fmt yuvj420p a.mjpeg");
+    scratch.write("boxes", r#"{"path": "a.mjpeg", "frame": 3, "detections": []}"#);
+    scratch.fails(1, "blur a.mjpeg -o b.mp4 --boxes boxes", "no such frame");
+}

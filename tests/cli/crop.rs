@@ -72,7 +72,7 @@ fn aligning_makes_the_eyes_level() {
 
     scratch.write("boxes", line("blank.png", [5, 5, 20, 20]));
     scratch.fails(0, "crop blank.png -o out --boxes boxes --align", "not levelled");
-    scratch.fails(2, "crop face.png -o out --align -c frontalface_alt2", "--align needs");
+    scratch.fails(2, "crop face.png -o out --align -c frontalface_alt2", "aligning needs the eyes");
 }
 
 #[test]

@@ -52,6 +52,53 @@ fn a_redactor_never_replaces_its_input() {
     assert!(scratch.read("a.jpg") == ASTRONAUT);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_redactors_copy_stays_private_and_replaces_a_link_but_not_a_device() {
+    let (scratch, redactor) = (Scratch::new(), Redactor::new(&network()));
+    let blur = |name| redactor.blur_file(scratch.path("face.png"), scratch.path(name)).unwrap();
+    scratch.set_mode("blank.png", 0o600);
+    blur("blank.png");
+    scratch.set_mode("face.png", 0o600);
+    blur("new.png");
+    assert_eq!(["blank.png", "new.png"].map(|name| scratch.mode(name)), [0o600; 2]);
+
+    scratch.write("other", "somebody's own");
+    scratch.link("link.png", "other");
+    scratch.link("null.png", "/dev/null");
+    blur("link.png");
+    blur("null.png");
+    assert_eq!(scratch.text("other"), "somebody's own");
+    assert!(!scratch.path("link.png").is_symlink() && scratch.path("null.png").is_symlink());
+}
+
+#[test]
+fn a_photo_that_was_decoded_only_to_be_searched_gives_no_copy() {
+    let (detector, file) = (network(), fault("alpha-cutout.png"));
+    let photo = haarscan::Photo::from_bytes(&file, detector.decode_options()).unwrap();
+    let errors =
+        [Redactor::new(&detector).blur(&photo).err(), Cropper::new(&detector).crop(&photo).err()];
+    assert!(errors.iter().all(|error| matches!(error, Some(haarscan::Error::Image(_)))));
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_transcodes_with_the_callers_changes() {
+    let scratch = Scratch::new();
+    clip(&scratch, 3, "a.mp4");
+    let [from, to] = ["a.mp4", "b.mp4"].map(|name| scratch.path(name));
+    let container = haarscan::Container::from_extension(&to).unwrap();
+    let loss =
+        haarscan::transcode(&from, &to, container, Default::default(), |number, [luma, ..]| {
+            if number == 1 {
+                luma.bytes.fill(luma.black as u8);
+            }
+            Ok(())
+        });
+    assert_eq!(loss.unwrap(), None);
+    assert_eq!(scratch.ok("detect b.mp4 -L").text(), "b.mp4#1\n");
+}
+
 #[test]
 #[ignore = "needs ffmpeg"]
 fn ffmpeg_videos_have_the_commands_frames_and_copies() {

@@ -64,3 +64,11 @@ fn the_network_refuses_a_photo_that_was_decoded_without_its_colours() {
     assert!(matches!(network.detect(grey.image()), Err(Error::Image(it)) if it.contains("grey")));
     assert_eq!(network.detect(network.open(ASTRONAUT).unwrap().image()).unwrap().len(), 1);
 }
+
+#[test]
+fn an_array_of_records_may_have_lost_its_last_one() {
+    let text = "[\n{\"path\": \"a\", \"error\": \"]\"},\n{\"path\": \"b\", \"detections\": []},\n]";
+    let records = Record::read_all(text).unwrap();
+    let places: Vec<_> = records.iter().map(|(line, record)| (*line, &*record.path)).collect();
+    assert_eq!(places, [(2, "a"), (3, "b")]);
+}

@@ -55,7 +55,8 @@ impl Identity {
 
     /// `None` on network drives that give all their files the number 0.
     pub fn of_file(file: &File) -> Option<Self> {
-        let facts = winapi_util::file::information(file).ok().filter(|it| it.file_index() != 0)?;
+        let facts =
+            winapi_util::file::information(file).ok().filter(|file| file.file_index() != 0)?;
         Some(Self { volume: facts.volume_serial_number(), number: facts.file_index() })
     }
 }

@@ -9,7 +9,7 @@ use std::thread;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::compute::Stop;
-use crate::types::{Error, Result};
+use crate::types::Result;
 
 thread_local!(static CHOSEN: RefCell<Control> = RefCell::default());
 
@@ -66,11 +66,7 @@ impl Control {
 
     /// Fails once the search is cancelled.
     pub fn check(&self) -> Result<()> {
-        if self.stop.as_ref().is_some_and(Stop::is_requested) {
-            Err(Error::Cancelled)
-        } else {
-            Ok(())
-        }
+        self.stop.as_ref().map_or(Ok(()), Stop::check)
     }
 }
 

@@ -4,7 +4,6 @@
 use std::io::{BufRead, Seek};
 
 use fearless_simd::{Level, dispatch};
-use libjpeg_turbo_rs::PixelFormat;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZByteReaderTrait;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -59,11 +58,9 @@ fn decode_usual(bytes: &[u8], workspace: &mut Workspace) -> Result<(Photo, bool)
         Photo::new(pixels(size, 1, lumas), Some(pixels(size, 3, samples)))
     } else {
         let printer = icc_profile.as_deref().filter(|_| stored.num_components() == 4);
-        let picture = printer.and_then(|profile| printed(bytes, profile));
-        Photo::new(
-            pixels(size, space.num_components(), samples),
-            picture.map(|rgb| pixels(size, 3, rgb)),
-        )
+        let picture = printer.and_then(|profile| printed(bytes, stored, size, profile));
+        let searched = pixels(size, space.num_components(), samples);
+        Photo::new(searched, picture.map(|rgb| pixels(size, 3, rgb)))
     };
     let lacks_colour = stored == ColorSpace::YCbCr && searched == ColorSpace::Luma;
     Ok((Photo { icc_profile, lacks_colour, ..photo }, is_damaged))
@@ -194,18 +191,25 @@ fn split_off_luma(pixels: &mut [u8]) -> Vec<u8> {
 #[inline(always)]
 fn convert(pixels: &mut [[u8; 3]], lumas: &mut [u8]) {
     for (pixel, luma) in pixels.iter_mut().zip(lumas) {
-        *luma = pixel[0];
-        let (cb, cr) = (i32::from(pixel[1]) - 128, i32::from(pixel[2]) - 128);
-        let level =
-            |scaled: i32| (i32::from(*luma) + ((scaled + 0x8000) >> 16)).clamp(0, 255) as u8;
-        *pixel = [level(91881 * cr), level(-22554 * cb - 46802 * cr), level(116130 * cb)];
+        (*luma, *pixel) = (pixel[0], rgb(*pixel));
     }
 }
 
+#[inline(always)]
+fn rgb([luma, cb, cr]: [u8; 3]) -> [u8; 3] {
+    let (cb, cr) = (i32::from(cb) - 128, i32::from(cr) - 128);
+    let level = |scaled: i32| (i32::from(luma) + ((scaled + 0x8000) >> 16)).clamp(0, 255) as u8;
+    [level(91881 * cr), level(-22554 * cb - 46802 * cr), level(116130 * cb)]
+}
+
 /// The RGB of a CMYK or YCCK file, as its `profile` says that it prints.
-fn printed(jpeg: &[u8], profile: &[u8]) -> Option<Vec<u8>> {
-    let mut inks = libjpeg_turbo_rs::decompress_to(jpeg, PixelFormat::Cmyk).ok()?.data;
-    // Adobe stores 0 for full ink, and every other writer follows.
-    inks.iter_mut().for_each(|ink| *ink = !*ink);
+fn printed(jpeg: &[u8], stored: ColorSpace, size: Size, profile: &[u8]) -> Option<Vec<u8>> {
+    let (mut inks, _) =
+        read(open(jpeg).ok()?, jpeg, stored, vec![MID_GREY; 4 * size.area()]).ok()?;
+    for [colours @ .., black] in inks.as_chunks_mut::<4>().0 {
+        // Adobe stores 0 for full ink, except in the three that it codes as YCbCr.
+        *colours = if stored == ColorSpace::YCCK { rgb(*colours) } else { colours.map(|ink| !ink) };
+        *black = !*black;
+    }
     inks_to_srgb(&inks, profile)
 }

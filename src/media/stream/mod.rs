@@ -6,7 +6,7 @@ mod rewindable;
 use std::io::{BufReader, ErrorKind, Read};
 use std::iter;
 
-use super::format::{Codec, Y4M_SIGNATURE};
+use super::format::Y4M_SIGNATURE;
 use super::frames::{self, numbered};
 use super::source::{Positioned, SharedFile, only};
 use super::{DecodeOptions, FileFormat, Source, Warning, tiff, y4m};
@@ -65,9 +65,7 @@ impl<R: Read + Send> Splitter<R> {
         let head = self.input.peek(FileFormat::SIGNATURE_LEN).to_vec();
         self.check()?;
         // What is no image may never end, so it is refused before it is read.
-        Codec::for_signature(&head)?;
-        let format = FileFormat::from_signature(&head);
-        let length = format.and_then(|format| ends::image_length(&mut self.input, format));
+        let length = ends::image_length(&mut self.input, FileFormat::of_image(&head)?);
         let image = self.input.cut(length.unwrap_or(u64::MAX).max(MIN_IMAGE_BYTES));
         self.check().map(|()| image)
     }

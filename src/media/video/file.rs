@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use super::copy::{Plane, Transcoder};
 use super::probe::Probe;
 use super::{Container, playback};
-use crate::media::format::{Codec, Y4M_SIGNATURE};
+use crate::media::format::Y4M_SIGNATURE;
 use crate::media::frames::{self, MAX_IMAGES, MAX_VIDEO_FRAMES, to_the_end};
 use crate::media::source::{Positioned, SharedFile, only};
 use crate::media::{DecodeOptions, FileFormat, Position, Source, Warning, stream, y4m};
@@ -51,7 +51,7 @@ impl Video {
     /// Each frame, upright, as it is asked for. If the file is cut short, the last has a warning.
     pub fn frames(&self) -> Result<impl Iterator<Item = (Position, Source)> + Send + use<>> {
         let frames = contain_panic(|| self.read())?;
-        Ok(frames.map(|(position, source)| (position.unwrap_or_default(), source)))
+        Ok(frames.map(|(position, source)| (position.unwrap_or(Position::ONLY), source)))
     }
 
     /// Writes the video to `target`, with each frame as `edit` leaves it.
@@ -92,7 +92,7 @@ impl Video {
             None if has_video_name && !head.is_empty() => Reader::Ffmpeg,
             Some(format)
                 if options.all_frames
-                    && Codec::for_file(path, head).is_ok()
+                    && FileFormat::of_image_file(path, head).is_ok()
                     && has_frames(format)?.is_some() =>
             {
                 Reader::Images(format)
@@ -118,7 +118,13 @@ impl Video {
                 to_the_end(playback::frames(path, options, self.probe()?)?, MAX_VIDEO_FRAMES)
             }
             Reader::Y4m => to_the_end(y4m::frames(file()?, options)?, MAX_VIDEO_FRAMES),
-            Reader::Mjpeg => stream::images(file()?, options)?,
+            Reader::Mjpeg => {
+                let mut frames = stream::images(file()?, options)?.peekable();
+                Box::new(iter::from_fn(move || {
+                    let ((position, source), is_last) = (frames.next()?, frames.peek().is_none());
+                    Some((position.map(|position| Position { is_last, ..position }), source))
+                }))
+            }
             Reader::Images(format) => {
                 let frames = frames::of_image_file(SharedFile::Path(path.into()), format, options)?;
                 to_the_end(frames.ok_or(Error::NotAVideo)?, MAX_IMAGES)

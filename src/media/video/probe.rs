@@ -11,12 +11,10 @@ use super::length::is_cut;
 use crate::media::{DecodeOptions, FileFormat, Layout, Matrix, Range, undecodable};
 use crate::types::{Result, Size};
 
-/// What is asked of each stream, and of its first frames. The file's tags are left out, since they
-/// can be of any length.
+/// What is asked of each stream, and of its first frames. Tags are left out, as they can be huge.
 const ENTRIES: &str = "format=format_name:stream_disposition=attached_pic:\
-    stream=index,codec_type,codec_name,time_base,r_frame_rate,avg_frame_rate,nb_frames,@:\
-    frame=stream_index,interlaced_frame,top_field_first,@:\
-    stream_side_data_list:frame_side_data_list";
+    stream=index,codec_type,codec_name,time_base,r_frame_rate,avg_frame_rate,nb_frames,\
+    field_order,@:stream_side_data_list:frame=stream_index,interlaced_frame,top_field_first,@";
 /// What each `@` above stands for.
 const PICTURE_ENTRIES: &str = "width,height,pix_fmt,sample_aspect_ratio,color_range,color_space,\
                                color_primaries,color_transfer";
@@ -93,19 +91,15 @@ impl Probe {
         let frame = list(&report["frames"]).find(|frame| frame["stream_index"] == stream["index"]);
         let picture = frame.unwrap_or(stream);
         let side_data = |name| {
-            let all = [picture, stream].into_iter().flat_map(|part| list(&part["side_data_list"]));
-            all.map(|data| &data[name]).find(|value| !value.is_null()).unwrap_or_default()
+            list(&stream["side_data_list"]).find_map(|data| data.get(name)).unwrap_or_default()
         };
 
         let turns = side_data("rotation").as_f64().unwrap_or(0.0) / -90.0;
         let quarter_turns = if turns.fract() == 0.0 { turns.rem_euclid(4.0) as u32 } else { 0 };
         let upright = |(x, y)| if quarter_turns % 2 == 1 { (y, x) } else { (x, y) };
         let side = |name, crops: [_; 2]| {
-            crops
-                .map(side_data)
-                .map(number)
-                .into_iter()
-                .fold(number(&picture[name]), u32::saturating_sub)
+            let [before, after] = crops.map(side_data).map(number);
+            number(&picture[name]).saturating_sub(before).saturating_sub(after)
         };
         let width = side("width", ["crop_left", "crop_right"]);
         let (width, height) = upright((width, side("height", ["crop_top", "crop_bottom"])));
@@ -117,7 +111,12 @@ impl Probe {
         let library =
             list(&report["library_versions"]).find(|each| each["name"] == "libavformat")?;
         let (stated_rate, mean_rate) = (&stream["r_frame_rate"], &stream["avg_frame_rate"]);
-        let field_order = if picture["top_field_first"] == 1 { "tff" } else { "bff" };
+        let field_order = match (frame, text(&stream["field_order"])) {
+            (Some(frame), _) if frame["interlaced_frame"] != 1 => None,
+            (Some(frame), _) => Some(if frame["top_field_first"] == 1 { "tff" } else { "bff" }),
+            (None, "tt" | "tb") => Some("tff"),
+            (None, order) => ["bb", "bt"].contains(&order).then_some("bff"),
+        };
         Some(Self {
             pixel_format: text(&picture["pix_fmt"]).to_owned(),
             size,
@@ -130,7 +129,7 @@ impl Probe {
             time_base: fraction(&stream["time_base"]).unwrap_or((1, 1000)),
             period: period(stated_rate, mean_rate),
             has_constant_rate: !stream["nb_frames"].is_null() && stated_rate == mean_rate,
-            field_order: (picture["interlaced_frame"] == 1).then_some(field_order),
+            field_order,
             sound_codecs: streams("audio").map(|sound| text(&sound["codec_name"]).into()).collect(),
             has_floating_start: ["mpeg", "mpegts"]
                 .contains(&text(&report["format"]["format_name"])),

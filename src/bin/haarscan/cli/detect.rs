@@ -81,9 +81,8 @@ impl DetectArgs {
             (Product::Crops(cropper), self.crop),
             (Product::Labels, self.yolo),
         ];
-        job.products
-            .places
-            .extend(places.into_iter().filter_map(|(made, place)| Some((made, place?))));
+        let asked = places.into_iter().filter_map(|(product, place)| Some((product, place?)));
+        job.products.places = asked.collect();
         Ok(job)
     }
 
@@ -99,10 +98,8 @@ impl DetectArgs {
             Some(FormatName::Coco) => Format::Coco,
         };
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        if format == Format::JsonLines
-            && self.format.is_none()
-            && ["csv", "json"].contains(&&*extension)
-        {
+        let is_default = format == Format::JsonLines && self.format.is_none();
+        if is_default && ["csv", "json"].contains(&&*extension) {
             log::warn!(
                 "{} will hold JSON lines, whatever its name; say -f {extension} for that format, or \
                  -f jsonl to silence this",

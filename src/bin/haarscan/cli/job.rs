@@ -9,7 +9,7 @@ use super::search::{RESOURCES, SearchArgs};
 use crate::input::{Filter, Inputs, Separator, Shard};
 use crate::output::Products;
 use crate::records::{Boxes, Classes};
-use crate::run::{Finder, Job, Method, Records, choose_cuda_queues};
+use crate::run::{Finder, Job, Records, choose_cuda_queues};
 
 #[derive(clap::Args)]
 pub struct JobArgs {
@@ -81,7 +81,7 @@ impl JobArgs {
         let detector = search.detector(device)?;
         let classes = Classes::new(&detector, &search.models, labels)?;
         let boxes = boxes.map(Boxes::read).transpose()?;
-        let finder = Finder { search, detector, method: Method::Plain, boxes };
+        let finder = Finder { search, detector, boxes };
         let Self { quality, overwrite, .. } = self;
         let products = Products { places: Vec::new(), classes, quality, overwrite };
         Ok(Job { inputs, finder, products, records })

@@ -6,31 +6,32 @@ use anyhow::{Result, ensure};
 use clap::Arg;
 use clap::builder::{PossibleValuesParser as Words, TypedValueParser};
 use haarscan::{Cropper, Effort, Redactor, Shape, Size, Style};
+use serde::de::DeserializeOwned;
 
 use super::job::JobArgs;
 use super::search::{SearchArgs, size};
 use crate::input::looks_like_image;
 use crate::output::Product;
 use crate::records::Format;
-use crate::run::{Job, Method, Records};
+use crate::run::{Job, Records};
 
 const MIN_SCORE_HELP: &str = "Keep results that score at least S [default: 0.46; in video 0.5]";
 
 #[derive(clap::Args)]
 #[command(mut_arg("min-score", |arg| arg.help(MIN_SCORE_HELP)))]
 #[command(mut_arg("all_frames", |arg| arg.hide(true)))]
-#[command(mut_args(|arg| brief(arg, "style shape hold quick")))]
+#[command(mut_args(|arg| brief(arg, &["style", "shape", "hold", "quick"])))]
 pub struct BlurArgs {
     /// A directory for the copies, or for one input a picture or a video
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// What takes a face's place: blur, pixelate or solid
     #[arg(long, default_value = "blur", hide_possible_values = true)]
-    #[arg(value_parser = Words::new(["blur", "pixelate", "solid"]).try_map(|word| word.parse::<Style>()))]
+    #[arg(value_parser = Words::new(["blur", "pixelate", "solid"]).try_map(named::<Style>))]
     style: Style,
     /// Hide an ellipse around the box, or just the box
     #[arg(long, default_value = "ellipse", hide_possible_values = true)]
-    #[arg(value_parser = Words::new(["ellipse", "box"]).try_map(|word| word.parse::<Shape>()))]
+    #[arg(value_parser = Words::new(["ellipse", "box"]).try_map(named::<Shape>))]
     shape: Shape,
     /// Also hide this part of a box's size on each side
     #[arg(long, value_name = "F", default_value_t = Redactor::MARGIN)]
@@ -46,7 +47,7 @@ pub struct BlurArgs {
 }
 
 #[derive(clap::Args)]
-#[command(mut_args(|arg| brief(arg, "size align largest")))]
+#[command(mut_args(|arg| brief(arg, &["size", "align", "largest"])))]
 pub struct CropArgs {
     /// A directory for the portraits
     #[arg(short, long, value_name = "DIR")]
@@ -97,7 +98,6 @@ impl BlurArgs {
         redactor.check()?;
         job.inputs.filter.all_frames = true;
         job.finder.detector = redactor.detector_for(false)?;
-        job.finder.method = Method::Hiding(redactor.clone());
         job.products.places.push((Product::Blurred(redactor), self.output));
         Ok(job)
     }
@@ -106,18 +106,12 @@ impl BlurArgs {
 impl CropArgs {
     pub fn job(self) -> Result<Job> {
         let is_file = looks_like_image(&self.output) && !self.output.is_dir();
-        ensure!(
-            !is_file,
-            "{}: a photo may have several faces, so name a directory",
-            self.output.display()
-        );
+        let name = self.output.display();
+        ensure!(!is_file, "{name}: a photo may have several faces, so name a directory");
         let mut job = self.shared.job()?;
-        let has_eyes = job.finder.detector.is_network();
-        ensure!(has_eyes || !self.align, "--align needs the eyes, which only -c yunet finds");
         let mut cropper = Cropper::new(&job.finder.detector);
         (cropper.size, cropper.margin, cropper.align) = (Some(self.size), self.margin, self.align);
         cropper.check()?;
-        job.finder.method = Method::Framing(cropper.clone());
         job.products.places.push((Product::Crops(cropper), self.output));
         Ok(job)
     }
@@ -133,8 +127,12 @@ impl SharedArgs {
 
 /// Lists the option in `-h`, which is to fit one screen, only if both commands need it or it is
 /// among the `names`.
-fn brief(arg: Arg, names: &str) -> Arg {
-    let mut names = names.split(' ').chain(["output", "margin", "records", "boxes", "min-score"]);
-    let is_listed = arg.get_long().is_none_or(|name| names.any(|listed| listed == name));
+fn brief(arg: Arg, names: &[&str]) -> Arg {
+    let names = [names, &["output", "margin", "records", "boxes", "min-score"]].concat();
+    let is_listed = arg.get_long().is_none_or(|name| names.contains(&name));
     if is_listed { arg.help_heading(None) } else { arg.hide_short_help(true) }
+}
+
+fn named<T: DeserializeOwned>(word: String) -> serde_json::Result<T> {
+    serde_json::from_value(word.into())
 }

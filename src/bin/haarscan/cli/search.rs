@@ -76,10 +76,8 @@ impl Options {
             Setter::Regions(set) => set(settings, self.values(option)),
             Setter::Choice(_, choices) => {
                 let word = &self.values::<String>(option)[0];
-                choices
-                    .iter()
-                    .filter(|(name, ..)| name == word)
-                    .for_each(|(.., set)| set(settings));
+                let chosen = choices.iter().filter(|(name, ..)| name == word);
+                chosen.for_each(|(.., set)| set(settings));
             }
         }
     }

@@ -94,7 +94,8 @@ fn time_decoding(paths: &[PathBuf], options: DecodeOptions, threads: usize) -> R
 fn time_device(device: Device, images: &[Image], search: &Search) -> Result<DeviceFigures> {
     let detector = search.detector(device)?;
     detector.warm_up();
-    let results: Vec<_> = images.iter().map(|&it| detector.detect(it)).collect::<Result<_, _>>()?;
+    let results: Vec<_> =
+        images.iter().map(|&one| detector.detect(one)).collect::<Result<_, _>>()?;
     let times = Times::measure(images.len(), search.threads(), || {
         |image: usize| {
             let same = detector.detect(images[image])? == results[image];
@@ -201,9 +202,8 @@ fn in_a_batch<W: FnMut(usize) -> Result<()>>(
     };
     let done = thread::scope(|scope| {
         let threads: Vec<_> = (0..threads).map(|_| scope.spawn(run)).collect();
-        let counts =
-            threads.into_iter().map(|it| it.join().unwrap_or_else(|it| panic::resume_unwind(it)));
-        counts.sum::<Result<usize>>()
+        let ends = threads.into_iter().map(|thread| thread.join());
+        ends.map(|end| end.unwrap_or_else(|panic| panic::resume_unwind(panic))).sum::<Result<_>>()
     })?;
     Ok(milliseconds(started.elapsed(), done))
 }

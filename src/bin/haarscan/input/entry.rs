@@ -94,7 +94,7 @@ impl Stamp {
         };
         metadata
             .is_file()
-            .then(|| Self::of_parts([facts.map(|it| it.to_le_bytes()).as_flattened()]))
+            .then(|| Self::of_parts([facts.map(|fact| fact.to_le_bytes()).as_flattened()]))
     }
 
     /// For an image or a frame on standard input.

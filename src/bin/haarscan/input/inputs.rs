@@ -132,7 +132,7 @@ impl FromStr for Shard {
             Some(Self { number: number.parse().ok()?, count: count.parse().ok()? })
         });
         parsed
-            .filter(|it| (1..=it.count).contains(&it.number))
+            .filter(|shard| (1..=shard.count).contains(&shard.number))
             .ok_or("expected I/N, with I from 1 to N")
     }
 }

@@ -16,15 +16,16 @@ const OTHER_PICTURES: &[&str] = &[
 /// Whether a file met in a directory is taken as an input. One in a format that cannot be decoded
 /// is, so that it gets an error and is not passed over in silence.
 pub fn looks_like_image(path: &Path) -> bool {
-    named_format(path).is_some_and(|it| !matches!(it, FileFormat::CameraRaw | FileFormat::Video))
+    named_format(path)
+        .is_some_and(|kind| !matches!(kind, FileFormat::CameraRaw | FileFormat::Video))
 }
 
 pub fn looks_like_video(path: &Path) -> bool {
     // These are more often source code, which is text.
     let is_doubtful =
-        ["ts", "mts", "mod"].iter().any(|it| path.extension().is_some_and(|name| name == *it));
+        ["ts", "mts", "mod"].iter().any(|end| path.extension().is_some_and(|name| name == *end));
     let is_text = || {
-        head(path).is_some_and(|head| head.iter().all(|&it| it >= b' ' || it.is_ascii_whitespace()))
+        head(path).is_some_and(|head| head.iter().all(|&c| c >= b' ' || c.is_ascii_whitespace()))
     };
     named_format(path) == Some(FileFormat::Video) && !(is_doubtful && is_text())
 }
@@ -35,7 +36,7 @@ fn named_format(path: &Path) -> Option<FileFormat> {
 
 /// On foreign disks and in archives, macOS keeps the attributes of `a.jpg` in `._a.jpg`.
 fn is_macos_sidecar(path: &Path) -> bool {
-    path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"._"))
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
 }
 
 /// Whether the file at `path` holds an image or video, whatever its name.
@@ -134,5 +135,5 @@ impl PassedOver {
 }
 
 fn has_extension(path: &Path, among: &[&str]) -> bool {
-    path.extension().is_some_and(|it| among.iter().any(|known| it.eq_ignore_ascii_case(known)))
+    path.extension().is_some_and(|own| among.iter().any(|known| own.eq_ignore_ascii_case(known)))
 }

@@ -83,7 +83,8 @@ impl Walk {
 
     fn visit(&mut self, path: PathBuf, kind: FileType) -> Option<Entry> {
         let is_link = kind.is_symlink();
-        let kind = if is_link { path.metadata().map_or(kind, |it| it.file_type()) } else { kind };
+        let kind =
+            if is_link { path.metadata().map_or(kind, |file| file.file_type()) } else { kind };
         if self.filter.excludes(path.strip_prefix(&self.root).unwrap_or(&path), kind.is_dir()) {
             log::info!("excluding {}", path.display());
             return None;
@@ -117,7 +118,7 @@ impl Walk {
 
     /// Returns an entry only for an error.
     fn enter(&mut self, directory: PathBuf) -> Option<Entry> {
-        if Identity::of(&directory).is_some_and(|it| !self.entered.insert(it)) {
+        if Identity::of(&directory).is_some_and(|id| !self.entered.insert(id)) {
             return self.pass_over(Reason::SecondLink, &directory);
         }
         match sorted_children(&directory) {
@@ -205,12 +206,12 @@ impl Filter {
 
     fn hides(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default();
-        let is_system = || SYSTEM_FOLDERS.iter().any(|it| name.eq_ignore_ascii_case(it));
+        let is_system = || SYSTEM_FOLDERS.iter().any(|known| name.eq_ignore_ascii_case(known));
         !self.takes_hidden && (name.as_encoded_bytes().starts_with(b".") || is_system())
     }
 
     fn excludes(&self, below_root: &Path, is_directory: bool) -> bool {
-        self.excluded.as_ref().is_some_and(|it| it.matched(below_root, is_directory).is_ignore())
+        self.excluded.as_ref().is_some_and(|set| set.matched(below_root, is_directory).is_ignore())
     }
 }
 

@@ -61,6 +61,11 @@ impl AtomicFile {
         &self.file
     }
 
+    /// Where it is to go.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Has another program write it, which needs a name for it.
     pub fn write_by_name<T>(&self, write: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
         if cfg!(unix) {

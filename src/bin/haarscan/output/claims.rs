@@ -111,7 +111,7 @@ impl Claims {
     pub fn other_owner(&mut self, path: &Path, index: usize, product: &Product) -> Option<&Path> {
         let claimant =
             Owner { input: (self.resumed + index) as u32, product: discriminant(product) };
-        let owner = self.owners.get(&self.locator.locate(path)).filter(|&&it| it != claimant)?;
+        let owner = self.owners.get(&self.locator.locate(path)).filter(|&&own| own != claimant)?;
         Some(&self.inputs[owner.input as usize])
     }
 
@@ -158,10 +158,10 @@ impl Claims {
             let Some(index) = indices.next().filter(|&index| suspects[index]) else { return true };
             let cropped = names::parse_crop(entry.path()).map(|(picture, _)| picture);
             let frameless =
-                names::parse_frame(cropped.as_deref().unwrap_or(entry.path())).map(|it| it.0);
+                names::parse_frame(cropped.as_deref().unwrap_or(entry.path())).map(|of| of.0);
             let firsts = [cropped.clone(), frameless].into_iter().flatten();
             let mut firsts =
-                firsts.map(|it| if cropped.is_some() { names::crop(&it, 1) } else { it });
+                firsts.map(|of| if cropped.is_some() { names::crop(&of, 1) } else { of });
             let mut is_anothers = |path: &Path| {
                 wanted_by.get(&self.locator.locate(path)).is_some_and(|&other| other != index)
             };

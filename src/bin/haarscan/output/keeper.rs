@@ -33,52 +33,30 @@ struct Kept {
     directories: BTreeSet<PathBuf>,
 }
 
-/// A picture or a label file.
-pub struct Output<'a> {
-    pub path: &'a Path,
-    /// See [`AtomicFile::in_series`].
-    pub first_of_series: &'a Path,
-    pub bytes: &'a [u8],
-    pub readers: Readers,
-    /// An empty label file says that there is no object. An empty picture is only a placeholder,
-    /// such as `mktemp` makes, and is not worth keeping.
-    pub may_be_empty: bool,
-}
-
 impl Keeper {
     pub fn new(overwrite: bool) -> Self {
         Self { overwrite, kept: Mutex::default() }
     }
 
-    /// Returns once the file is on the disk.
-    pub fn write(&self, output: &Output) -> io::Result<()> {
-        let &Output { path, bytes, .. } = output;
-        let draft = AtomicFile::in_series(path, output.first_of_series, output.readers)?;
+    /// Puts `bytes` in place by way of their `draft`, and returns once they are on the disk.
+    ///
+    /// An empty file in the way is a placeholder, such as `mktemp` makes, unless this kind of output
+    /// `may_be_empty`: an empty label file says that there is no object.
+    pub fn write(&self, draft: AtomicFile, bytes: &[u8], may_be_empty: bool) -> io::Result<()> {
         draft.file().write_all(bytes)?;
-        self.commit(draft, path, Content::new(path).followed_by(bytes), output.may_be_empty)
+        let new = Content::new(draft.path()).followed_by(bytes);
+        self.commit(draft, new, may_be_empty)
     }
 
-    /// The same for a file that is too large for memory, which `write` puts in its draft.
-    pub fn write_with(
-        &self,
-        path: &Path,
-        readers: Readers,
-        write: impl FnOnce(&Path) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let draft = AtomicFile::in_series(path, path, readers)?;
-        draft.write_by_name(write)?;
+    /// The same for a `draft` that has been written already, being too large for memory.
+    pub fn adopt(&self, draft: AtomicFile) -> io::Result<()> {
         draft.file().rewind()?;
-        let new = Content::read(path, draft.file())?;
-        self.commit(draft, path, new, false)
+        let new = Content::read(draft.path(), draft.file())?;
+        self.commit(draft, new, false)
     }
 
-    fn commit(
-        &self,
-        draft: AtomicFile,
-        path: &Path,
-        new: Content,
-        may_be_empty: bool,
-    ) -> io::Result<()> {
+    fn commit(&self, draft: AtomicFile, new: Content, may_be_empty: bool) -> io::Result<()> {
+        let path = &draft.path().to_owned();
         let committed = draft.commit_after(|file| {
             let is_spare = |old: &Content| {
                 *old == new

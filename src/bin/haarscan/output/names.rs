@@ -121,7 +121,7 @@ impl Names {
     /// The directory that each place is, or is in.
     pub fn directories(&self) -> impl Iterator<Item = &Path> {
         let places = self.places.iter();
-        places.map(|(product, it)| if product.is_single_file(it) { directory(it) } else { it })
+        places.map(|(product, to)| if product.is_single_file(to) { directory(to) } else { to })
     }
 
     fn for_relative(&self, relative: &Path, frame: Option<u64>) -> Vec<(&Product, PathBuf)> {
@@ -150,7 +150,7 @@ impl Names {
     /// They must exist first, since another shard might make one meanwhile. A directory that cannot
     /// be made fails each image later.
     pub fn make_directories(&self) -> Vec<Identity> {
-        let directories = self.places.iter().filter(|(product, it)| !product.is_single_file(it));
+        let directories = self.places.iter().filter(|(product, to)| !product.is_single_file(to));
         let made = directories.filter(|(_, directory)| fs::create_dir_all(directory).is_ok());
         let for_pictures = made.filter(|(product, _)| product.is_picture());
         for_pictures.filter_map(|(_, directory)| Identity::of(directory)).collect()
@@ -192,7 +192,7 @@ pub fn frame(output: &Path, number: u64) -> PathBuf {
 /// The converse of [`frame`].
 pub fn parse_frame(path: &Path) -> Option<(PathBuf, u64)> {
     let stem = path.file_stem()?.as_encoded_bytes();
-    let dash = stem.iter().rposition(|&it| it == b'-')?;
+    let dash = stem.iter().rposition(|&byte| byte == b'-')?;
     let number = str::from_utf8(&stem[dash + 1..]).ok()?.parse().ok()?;
     let output =
         path.with_file_name(path_from_bytes(&stem[..dash])).with_added_extension(path.extension()?);
@@ -255,5 +255,5 @@ impl EarlierOutputs {
 
 fn series(name: &Path) -> Series {
     let parts = name.components().filter(|&part| part != Component::CurDir);
-    digest(parts.map(|part| part.as_os_str().as_encoded_bytes()).flat_map(|it| [it, b"/"]))
+    digest(parts.map(|part| part.as_os_str().as_encoded_bytes()).flat_map(|part| [part, b"/"]))
 }

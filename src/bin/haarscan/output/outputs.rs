@@ -8,7 +8,6 @@ use std::{fs, io};
 use haarscan::{Error, Findings, Photo, Picture, Result, annotate};
 
 use super::claims::Claims;
-use super::keeper::Output;
 use super::mark::{is_marked, is_unchanged};
 use super::names::{self, EarlierOutputs, Stale};
 use super::{AtomicFile, Keeper, Names, Product, Readers, yolo};
@@ -92,8 +91,10 @@ impl Outputs {
         self.check(origin, faces.len())?;
         let photo = || photo.expect("a run that writes pictures decodes them on the host");
         let save = |path: &Path, first_of_series: &Path, picture: Picture| {
-            let bytes = &picture.with_quality(self.quality).encode(path).map_err(failure(path))?;
-            self.save(&Output { path, first_of_series, bytes, readers, may_be_empty: false })
+            let bytes = picture.with_quality(self.quality).encode(path).map_err(failure(path))?;
+            self.keeper
+                .write(draft(path, first_of_series, readers)?, &bytes, false)
+                .map_err(failure(path))
         };
         for (product, path) in &self.names.of(&origin.path, origin.frame()) {
             match product {
@@ -114,14 +115,9 @@ impl Outputs {
                     self.remove(stale, origin, product)?;
                 }
                 Product::Labels => {
-                    let bytes = &yolo::labels(findings, &self.classes).into_bytes();
-                    self.save(&Output {
-                        path,
-                        first_of_series: path,
-                        bytes,
-                        readers,
-                        may_be_empty: true,
-                    })?;
+                    let (text, draft) =
+                        (yolo::labels(findings, &self.classes), draft(path, path, readers)?);
+                    self.keeper.write(draft, text.as_bytes(), true).map_err(failure(path))?;
                 }
             }
         }
@@ -136,9 +132,9 @@ impl Outputs {
         write: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<()> {
         self.check(origin, 0)?;
-        fs::create_dir_all(directory(path)).map_err(failure(path))?;
-        let write = |draft: &Path| write(draft).map_err(io::Error::other);
-        self.keeper.write_with(path, readers(origin), write).map_err(failure(path))
+        let draft = draft(path, path, readers(origin))?;
+        let written = draft.write_by_name(|name| write(name).map_err(io::Error::other));
+        written.and_then(|()| self.keeper.adopt(draft)).map_err(failure(path))
     }
 
     /// Writes what a trainer needs beside the YOLO labels, if their classes were given names.
@@ -148,14 +144,8 @@ impl Outputs {
                 let path = &labels.join(yolo::DESCRIPTION_NAME);
                 self.claims().check_unclaimed(path)?;
                 let text = yolo::description(labels, self.names.root.as_deref(), &self.classes);
-                let (bytes, readers) = (text.as_bytes(), Readers::ANY);
-                self.save(&Output {
-                    path,
-                    first_of_series: path,
-                    bytes,
-                    readers,
-                    may_be_empty: false,
-                })?;
+                let draft = draft(path, path, Readers::ANY)?;
+                self.keeper.write(draft, text.as_bytes(), false).map_err(failure(path))?;
             }
         }
         Ok(())
@@ -194,11 +184,11 @@ impl Outputs {
         let present = Identity::of(path);
         self.claims().check(path, present, origin.index, product)
     }
+}
 
-    fn save(&self, output: &Output) -> Result<()> {
-        fs::create_dir_all(directory(output.path)).map_err(failure(output.path))?;
-        self.keeper.write(output).map_err(failure(output.path))
-    }
+fn draft(path: &Path, first_of_series: &Path, readers: Readers) -> Result<AtomicFile> {
+    fs::create_dir_all(directory(path)).map_err(failure(path))?;
+    AtomicFile::in_series(path, first_of_series, readers).map_err(failure(path))
 }
 
 /// Who may read what is made of an input.

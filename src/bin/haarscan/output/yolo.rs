@@ -56,7 +56,7 @@ pub fn description(labels: &Path, root: Option<&Path>, classes: &Classes) -> Str
 
 /// With the last of its parts that is called `old` called `new`.
 fn renamed(path: &Path, old: &str, new: &str) -> PathBuf {
-    match path.ancestors().find(|it| it.ends_with(old)) {
+    match path.ancestors().find(|ancestor| ancestor.ends_with(old)) {
         Some(head) => head.with_file_name(new).join(path.strip_prefix(head).unwrap_or(path)),
         None => path.to_owned(),
     }
@@ -65,7 +65,7 @@ fn renamed(path: &Path, old: &str, new: &str) -> PathBuf {
 /// The way to `path` from the directory `base`. Both are real paths.
 fn relative(path: &Path, base: &Path) -> PathBuf {
     let Some((steps_up, shared)) =
-        base.ancestors().enumerate().find(|(_, it)| path.starts_with(it))
+        base.ancestors().enumerate().find(|(_, ancestor)| path.starts_with(ancestor))
     else {
         return path.to_owned();
     };

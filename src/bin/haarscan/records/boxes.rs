@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result, bail};
-use haarscan::{Detection, Findings, Photo, Position, Record, Size};
+use anyhow::{Context, Result, bail, ensure};
+use haarscan::{Detection, Findings, Photo, Position, Record, Rect, Size};
 
 use crate::input::Origin;
 use crate::paths::{path_from_bytes, resolve};
@@ -69,6 +69,10 @@ impl Boxes {
             }
             let faces =
                 faces.as_ref().with_context(|| format!("its record in {file} is an error"))?;
+            for Detection { rect: rect @ Rect { x, y, .. }, .. } in faces {
+                let inside = rect.intersection(Rect::covering(actual));
+                ensure!(inside.is_some(), "its box at {x}, {y} in {file} is outside the image");
+            }
             findings.detections.extend(faces);
             is_recorded = true;
         }
@@ -132,6 +136,10 @@ impl Boxes {
         let input = self.inputs.entry(resolve(&path)).or_default();
         if size.is_none() && !record.objects().is_empty() {
             input.added = Some((line, path));
+        }
+        if record.frame.is_none() && record.error.is_some() {
+            // The whole file has failed, so any records of its frames are from an earlier run.
+            input.images.retain(|frame, _| frame.is_none());
         }
         let image = input.images.entry(record.frame).or_default();
         (image.line, image.size) = (line, size.or(image.size));

@@ -68,7 +68,7 @@ impl<'a> Coco<'a> {
                 annotation["num_keypoints"] = keypoints.iter().flatten().count().into();
                 annotation["keypoints"] = keypoints
                     .into_iter()
-                    .flat_map(|it| it.unwrap_or([0, 0, 0].map(Value::from)))
+                    .flat_map(|point| point.unwrap_or([0, 0, 0].map(Value::from)))
                     .collect();
             }
             json::write(&mut self.waiting, &annotation)?;

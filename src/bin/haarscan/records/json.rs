@@ -20,7 +20,7 @@ impl Formatter for EscapingControls {
         text: &str,
     ) -> io::Result<()> {
         let mut written = 0;
-        for (at, control) in text.char_indices().filter(|(_, it)| it.is_control()) {
+        for (at, control) in text.char_indices().filter(|(_, letter)| letter.is_control()) {
             write!(out, "{}\\u{:04x}", &text[written..at], u32::from(control))?;
             written = at + control.len_utf8();
         }

@@ -52,7 +52,9 @@ pub fn carry_on(
     let keeper = &outputs.keeper;
     let metadata = results.reader()?.metadata()?;
     let mut trusted_until = Some(metadata.modified()?);
-    if metadata.len() > 0 && settings::check(named, &settings)?.is_some_and(|it| !it.has_journal) {
+    if metadata.len() > 0
+        && settings::check(named, &settings)?.is_some_and(|file| !file.has_journal)
+    {
         trusted_until = None;
     }
     let mut records = read_for_rewrite(results, keeper)?;
@@ -112,7 +114,7 @@ fn rewrite(
 /// file's place, or a photo that of an animation. The newest good record tells, if it is the last.
 fn current(records: &[Latest], notes: &[Note]) -> Vec<bool> {
     let mut newest = HashMap::<&[u8], (&Latest, &Note)>::new();
-    for (record, note) in records.iter().zip(notes).filter(|(it, _)| it.detections.is_some()) {
+    for (record, note) in records.iter().zip(notes).filter(|(each, _)| each.detections.is_some()) {
         let known = newest.entry(&record.path).or_insert((record, note));
         if record.start > known.0.start {
             *known = (record, note);
@@ -177,9 +179,7 @@ fn latest_records(records: impl Read) -> Result<Vec<Latest>> {
         let text = from_text.trim_ascii_end();
         let read = match Record::read(text, number) {
             Err(_) if text.is_empty() || is_torn(&buffer) => continue,
-            read => {
-                read.with_context(|| format!("line {number} is not one of haarscan's records"))?
-            }
+            read => read.context("it holds more than haarscan's records")?,
         };
         let mut record = Latest {
             path: read.path_bytes().into(),
@@ -256,7 +256,8 @@ mod tests {
         let file = format!("\u{FEFF}{GOOD} {other}\r\n{other}{again}");
         assert_eq!(good(file.as_bytes()), again + &other);
         let records = latest_records(file.as_bytes()).unwrap();
-        let found: Vec<_> = records.iter().map(|it| (it.count, it.contradicts_another)).collect();
+        let found: Vec<_> =
+            records.iter().map(|each| (each.count, each.contradicts_another)).collect();
         assert_eq!(found, [(2, true), (2, false)]);
     }
 
@@ -264,7 +265,7 @@ mod tests {
     fn other_content_is_refused() {
         for file in ["notes", "path,x\n", "{\"path\":\"a\"}\n", &format!("{{\"path\":\n{GOOD}")] {
             let error = latest_records(file.as_bytes()).err().unwrap();
-            assert!(error.to_string().starts_with("line 1 "), "{file}");
+            assert!(format!("{error:#}").contains(": line 1: "), "{file}");
         }
     }
 }

@@ -36,10 +36,7 @@ impl Records {
         ensure!(can_resume || !self.resume, "--resume needs an output file in JSON lines");
         let Some(path) = file else { return Ok(()) };
         let (shown, is_picture) = (path.display(), looks_like_image(path) || holds_image(path));
-        ensure!(
-            !is_picture,
-            "{shown}: the records are text; for a picture, use `detect --annotate`"
-        );
+        ensure!(!is_picture, "{shown}: records are text; for a picture, use `detect --annotate`");
         let is_input =
             path.is_file() && Identity::of(path).is_some_and(|file| read.contains(&file));
         ensure!(!is_input, "{shown}: the output is an input");

@@ -4,15 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use haarscan::{
-    Cascade, Cropper, Detector, Error, Findings, Photo, Redactor, SearchOption, Settings,
-};
+use haarscan::{Cascade, Cropper, Detector, Redactor, SearchOption, Settings};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::destination::Records;
 use super::search::Search;
-use crate::input::{Inputs, Origin};
+use crate::input::Inputs;
 use crate::output::{Product, Products};
 use crate::paths::Identity;
 use crate::records::Boxes;
@@ -30,29 +28,8 @@ pub struct Finder {
     pub search: Search,
     /// What searches a photo. The memory for each image is set aside by its needs.
     pub detector: Detector,
-    pub method: Method,
     /// With these, nothing is searched.
     pub boxes: Option<Boxes>,
-}
-
-pub enum Method {
-    Plain,
-    Hiding(Redactor),
-    Framing(Cropper),
-}
-
-impl Finder {
-    pub fn find(&self, origin: &Origin, photo: &Photo) -> haarscan::Result<Findings> {
-        let given = self.boxes.as_ref().map(|boxes| boxes.findings(origin, photo)).transpose();
-        let position = origin.position.unwrap_or_default();
-        match (&self.method, given.map_err(|fault| Error::Image(fault.to_string()))?) {
-            (Method::Framing(cropper), Some(given)) => cropper.complete(photo, given),
-            (_, Some(given)) => Ok(given),
-            (Method::Plain, None) => self.detector.find(photo),
-            (Method::Hiding(redactor), None) => redactor.find(photo, position),
-            (Method::Framing(cropper), None) => cropper.find(photo),
-        }
-    }
 }
 
 impl Job {

@@ -23,7 +23,7 @@ use crate::records::{Boxes, Format, Printer};
 use crate::resume::{self, Journal};
 use destination::Destination;
 pub use destination::Records;
-pub use job::{Finder, Job, Method};
+pub use job::{Finder, Job};
 use report::{Ending, Report};
 use search::NO_THREADS;
 pub use search::{Search, builtin_names, load_model};
@@ -51,8 +51,8 @@ pub fn run(job: Job, progress: Progress) -> Result<Status> {
     let outputs = Outputs::new(products, &mut inputs, &read)?;
     let entries = input::walk(entries, inputs.filter.clone());
     exit::watch_signals(batch.stop.clone()).context(NO_THREADS)?;
-    let turns = Default::default();
-    let mut work = Work { batch, inputs, finder, outputs, done: None, progress, turns };
+    let (done, searching, copying) = Default::default();
+    let mut work = Work { batch, inputs, finder, outputs, done, progress, searching, copying };
 
     let blame = |error| records.blame(error);
     let (mut destination, mut journal) = (records.open().map_err(blame)?, None);

@@ -115,7 +115,7 @@ fn builtin_like(name: &Path) -> Option<&'static str> {
 fn builtin_spelt_like(name: &str) -> Option<&'static str> {
     /// The limit that clap has for its own suggestions.
     const LEAST_SIMILARITY: f64 = 0.7;
-    let scored = builtin_names().map(|it| (strsim::jaro(&name.to_lowercase(), it), it));
+    let scored = builtin_names().map(|own| (strsim::jaro(&name.to_lowercase(), own), own));
     let (similarity, builtin) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
     (similarity > LEAST_SIMILARITY).then_some(builtin)
 }

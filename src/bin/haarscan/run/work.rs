@@ -1,14 +1,15 @@
 //! What a thread does with one task: a single image, or all the frames of a file that is copied.
 
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use haarscan::{Batch, Error, Findings, Frame, Photo, Result, Source, Video, Worker};
 
 use super::job::Finder;
 use crate::console::Progress;
 use crate::input::{Inputs, Origin};
-use crate::output::Outputs;
+use crate::output::{Outputs, Product};
 use crate::resume::Done;
 
 /// A task's result. It comes only once its pictures and labels are on the disk.
@@ -26,15 +27,49 @@ pub struct Work {
     /// `None` without `--resume`.
     pub done: Option<Done>,
     pub progress: Progress,
-    pub turns: Turns,
+    /// One video is searched, and one copied, at a time. Each of those can use all the cores, and
+    /// holds frames outside the batch's memory.
+    pub searching: Turns,
+    pub copying: Turns,
 }
 
-/// One video is searched, and one copied, at a time. Each of those can use all the cores, and holds
-/// frames outside the batch's memory.
+/// A lock that goes to the earliest input first. Records are written in order, so an interruption
+/// would waste the work on any input that had overtaken another.
 #[derive(Default)]
 pub struct Turns {
-    search: Mutex<()>,
-    copy: Mutex<()>,
+    waiting: Mutex<BTreeSet<usize>>,
+    turn: Mutex<()>,
+    taken: Condvar,
+}
+
+impl Turns {
+    fn wait(&self, input: usize) -> MutexGuard<'_, ()> {
+        let waiting = || self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        waiting().insert(input);
+        let mut turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        while waiting().first() != Some(&input) {
+            turn = self.taken.wait(turn).unwrap_or_else(PoisonError::into_inner);
+        }
+        waiting().remove(&input);
+        self.taken.notify_all();
+        turn
+    }
+}
+
+impl Work {
+    /// The first product has its say: a redactor searches harder, and a cropper may measure eyes.
+    fn find(&self, origin: &Origin, photo: &Photo) -> Result<Findings> {
+        let given = self.finder.boxes.as_ref().map(|boxes| boxes.findings(origin, photo));
+        let given = given.transpose().map_err(|fault| Error::Image(fault.to_string()))?;
+        let position = origin.position.unwrap_or_default();
+        match (&self.outputs.names.places[0].0, given) {
+            (Product::Crops(cropper), Some(given)) => cropper.complete(photo, given),
+            (_, Some(given)) => Ok(given),
+            (Product::Crops(cropper), None) => cropper.find(photo),
+            (Product::Blurred(redactor), None) => redactor.find(photo, position),
+            (_, None) => self.finder.detector.find(photo),
+        }
+    }
 }
 
 pub fn perform(
@@ -43,7 +78,7 @@ pub fn perform(
     origin: &Origin,
     source: Source,
 ) -> Result<Found> {
-    let Work { batch, finder, outputs, .. } = &**work;
+    let Work { batch, outputs, .. } = &**work;
     if outputs.is_empty() {
         return worker.search(source).map(Found::Image);
     }
@@ -59,14 +94,14 @@ pub fn perform(
     if !batch.decoding.picture {
         return write(None, worker.search(source)?);
     }
-    let find = |photo: &Photo| finder.find(origin, photo);
+    let find = |photo: &Photo| work.find(origin, photo);
     worker.find_then(source, find, |photo, findings| write(Some(photo), findings))?
 }
 
 /// `None` unless the input has several frames that go into one file. What to cover in a frame
 /// depends on those after it, so the input is searched to its end, and then read once more.
 fn copy_frames(work: &Arc<Work>, origin: &Origin) -> Result<Option<Vec<Frame>>> {
-    let Work { batch, outputs, progress, turns, .. } = &**work;
+    let Work { batch, outputs, progress, searching, copying, .. } = &**work;
     let Some((redactor, path)) = outputs.names.copy_of_frames(&origin.path) else {
         return Ok(None);
     };
@@ -76,16 +111,16 @@ fn copy_frames(work: &Arc<Work>, origin: &Origin) -> Result<Option<Vec<Frame>>> 
     };
     outputs.check(origin, 0)?;
 
-    let searching = turns.search.lock().unwrap_or_else(PoisonError::into_inner);
+    let turn = searching.wait(origin.index);
     let (work, input) = (work.clone(), origin.clone());
     let mut frames = batch.search_video(&video, move |photo, position| {
         work.progress.bar.inc_length(1);
         work.progress.bar.inc(1);
-        work.finder.find(&Origin { position: Some(position), ..input.clone() }, photo)
+        work.find(&Origin { position: Some(position), ..input.clone() }, photo)
     })?;
-    drop(searching);
+    drop(turn);
 
-    let _copying = turns.copy.lock().unwrap_or_else(PoisonError::into_inner);
+    let _turn = copying.wait(origin.index);
     progress.bar.inc_length(frames.len() as u64);
     progress.show(true);
     let copy = |to: &Path| redactor.copy(&video, &mut frames, &path, to, || progress.bar.inc(1));
