@@ -192,8 +192,8 @@ fn ffmpeg_turns_no_video_by_a_message_in_its_first_frame_alone() {
     let scratch = Scratch::new();
     clip(&scratch, 6, "-bsf:v h264_metadata=display_orientation=insert:rotate=-90 a.mp4");
     let records = scratch.ok("detect a.mp4").records();
-    assert!(records[1..].iter().all(|record| record["detections"][0].is_object()));
-    assert_eq!(records[5]["width"], 110);
+    assert!(records.iter().all(|record| record["detections"][0].is_object()));
+    assert_eq!((records.len(), &records[0]["width"]), (6, &110.into()));
 }
 
 #[test]

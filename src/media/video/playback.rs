@@ -64,8 +64,11 @@ impl Playback {
         let limit =
             options.max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64).to_string();
         let threads = threads(probe.size).to_string();
-        let mut command =
-            ffmpeg::reading(path, "warning", &["-threads", &threads, "-max_pixels", &limit]);
+        let mut decoder_options = vec!["-threads", &threads, "-max_pixels", &limit];
+        // As in most players, only the container turns a video. A frame's own wish to be turned
+        // would last for that frame in some versions of ffmpeg, and for all in others.
+        decoder_options.extend((!probe.has_matrix).then_some("-noautorotate"));
+        let mut command = ffmpeg::reading(path, "warning", &decoder_options);
         command.args(["-vf", &filters, probe.frame_rate_option(), "passthrough"]);
         command.args(["-s", &probe.size.to_string()]);
         command.args(["-f", "rawvideo", "-avioflags", "direct", "-"]).args(more.split_whitespace());

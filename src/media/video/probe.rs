@@ -31,6 +31,8 @@ pub struct Probe {
     pub aspect: (u32, u32),
     /// Clockwise, from the stored frames to the upright ones.
     pub quarter_turns: u32,
+    /// Whether the container turns or mirrors the frames at all.
+    pub has_matrix: bool,
     /// Times are multiples of this fraction of a second.
     pub time_base: (u32, u32),
     /// The seconds from one frame to the next, at the usual rate.
@@ -126,6 +128,7 @@ impl Probe {
                 .map(Into::into),
             aspect: fraction(&picture["sample_aspect_ratio"]).map_or((0, 1), upright),
             quarter_turns,
+            has_matrix: !side_data("rotation").is_null(),
             time_base: fraction(&stream["time_base"]).unwrap_or((1, 1000)),
             period: period(stated_rate, mean_rate),
             has_constant_rate: !stream["nb_frames"].is_null() && stated_rate == mean_rate,
