@@ -191,15 +191,12 @@ fn split_off_luma(pixels: &mut [u8]) -> Vec<u8> {
 #[inline(always)]
 fn convert(pixels: &mut [[u8; 3]], lumas: &mut [u8]) {
     for (pixel, luma) in pixels.iter_mut().zip(lumas) {
-        (*luma, *pixel) = (pixel[0], rgb(*pixel));
+        *luma = pixel[0];
+        let (cb, cr) = (i32::from(pixel[1]) - 128, i32::from(pixel[2]) - 128);
+        let level =
+            |scaled: i32| (i32::from(*luma) + ((scaled + 0x8000) >> 16)).clamp(0, 255) as u8;
+        *pixel = [level(91881 * cr), level(-22554 * cb - 46802 * cr), level(116130 * cb)];
     }
-}
-
-#[inline(always)]
-fn rgb([luma, cb, cr]: [u8; 3]) -> [u8; 3] {
-    let (cb, cr) = (i32::from(cb) - 128, i32::from(cr) - 128);
-    let level = |scaled: i32| (i32::from(luma) + ((scaled + 0x8000) >> 16)).clamp(0, 255) as u8;
-    [level(91881 * cr), level(-22554 * cb - 46802 * cr), level(116130 * cb)]
 }
 
 /// The RGB of a CMYK or YCCK file, as its `profile` says that it prints.
@@ -208,7 +205,10 @@ fn printed(jpeg: &[u8], stored: ColorSpace, size: Size, profile: &[u8]) -> Optio
         read(open(jpeg).ok()?, jpeg, stored, vec![MID_GREY; 4 * size.area()]).ok()?;
     for [colours @ .., black] in inks.as_chunks_mut::<4>().0 {
         // Adobe stores 0 for full ink, except in the three that it codes as YCbCr.
-        *colours = if stored == ColorSpace::YCCK { rgb(*colours) } else { colours.map(|ink| !ink) };
+        match stored {
+            ColorSpace::YCCK => convert(std::slice::from_mut(colours), &mut [0]),
+            _ => *colours = colours.map(|ink| !ink),
+        }
         *black = !*black;
     }
     inks_to_srgb(&inks, profile)
