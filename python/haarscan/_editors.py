@@ -99,7 +99,10 @@ class Cropper(Search):
         return portraits
 
     def crop_file(self, input: FilePath, directory: FilePath) -> list[Path]:
-        """Writes the files that `haarscan crop` would into `directory`, and returns their paths."""
+        """Writes the files that `haarscan crop` would into `directory`, and returns their paths.
+
+        If a file with other content is in the way, it raises an error and writes nothing.
+        """
         source = existing(input)
         paths, (_, _, _, warning) = self._editor.crop_file(source, os.fsdecode(directory))
         warn(source, warning)

@@ -1,11 +1,12 @@
 //! Finding faces, and cutting each out.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::level::leaning_landmarks;
 use super::portrait::{View, eye_angle};
 use crate::detect::{Detector, Findings};
-use crate::media::{Photo, Picture, PictureFormat, Warning};
+use crate::media::{Photo, Picture, PictureFormat, Warning, write_atomically};
 use crate::types::{Detection, Error, Rect, Result, Settings, Size};
 
 /// The least score while levelling: the face is known to be there, however it is turned.
@@ -69,25 +70,36 @@ impl Cropper {
 
     /// Saves the portraits from the image at `input` in `directory`, and returns their paths and
     /// what was found. `b.jpg` gives `b.jpg-1.jpg`, `b.jpg-2.jpg` and so on.
+    ///
+    /// The caller did not choose those names, so if a file with other content has one of them, this
+    /// fails and writes nothing.
     pub fn crop_file(
         &self,
         input: impl AsRef<Path>,
         directory: impl AsRef<Path>,
     ) -> Result<(Vec<PathBuf>, Findings)> {
-        let (input, mut paths) = (input.as_ref(), Vec::new());
+        let (input, mut files) = (input.as_ref(), Vec::new());
         let photo = self.detector.open(input)?;
         let findings = self.find(&photo).map_err(|error| error.about(input.display()))?;
         let mut name = directory.as_ref().join(input.file_name().unwrap_or_default());
         if PictureFormat::from_extension(&name).is_none() {
             name.add_extension("jpg");
         }
-        for (index, face) in findings.detections.iter().enumerate() {
-            let mut path = name.clone().into_os_string();
-            path.push(format!("-{}", index + 1));
-            paths.push(Path::new(&path).with_added_extension(name.extension().unwrap_or_default()));
-            self.cut(&photo, face)?.save_copy(Some(input), &paths[index])?;
+        for (face, number) in findings.detections.iter().zip(1..) {
+            let mut stem = name.clone().into_os_string();
+            stem.push(format!("-{number}"));
+            let path = Path::new(&stem).with_added_extension(name.extension().unwrap_or_default());
+            let about_path = |error: Error| error.about(path.display());
+            let bytes = self.cut(&photo, face)?.encode(&path).map_err(about_path)?;
+            if path.is_file() && !fs::read(&path).is_ok_and(|old| old == bytes) {
+                return Err(about_path(Error::Output("another file is in the way".into())));
+            }
+            files.push((path, bytes));
         }
-        Ok((paths, findings))
+        for (path, bytes) in &files {
+            write_atomically(Some(input), path, |draft| Ok(fs::write(draft, bytes)?))?;
+        }
+        Ok((files.into_iter().map(|(path, _)| path).collect(), findings))
     }
 
     /// The faces in `photo`. With `align`, their landmarks are measured again to lean as they do.

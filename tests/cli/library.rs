@@ -129,6 +129,19 @@ fn a_cropper_makes_the_portraits_of_crop() {
 }
 
 #[test]
+fn a_cropper_does_not_replace_the_portraits_of_another_photo_of_the_same_name() {
+    let (scratch, cropper) = (Scratch::new(), Cropper::new(&network()));
+    scratch.write("other/face.png", fault("alpha-cutout.png"));
+    let crop = |name| cropper.crop_file(scratch.path(name), scratch.path("out"));
+    crop("face.png").unwrap();
+    let first = scratch.tree("out");
+    crop("face.png").unwrap();
+    let error = crop("other/face.png").unwrap_err();
+    assert!(error.to_string().ends_with("face.png-1.png: another file is in the way"), "{error}");
+    assert!(first.len() == 1 && scratch.tree("out") == first);
+}
+
+#[test]
 fn annotating_draws_what_detect_does() {
     let (scratch, detector) = (with_photos(), network());
     for name in PHOTOS {
