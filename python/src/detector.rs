@@ -66,7 +66,7 @@ pub fn thread_count(jobs: Option<usize>) -> PyResult<NonZero<usize>> {
 #[pyclass(frozen, weakref, module = "haarscan._native")]
 pub struct Searcher {
     detector: LazyDetector,
-    /// The same on the CPU. It never searches, but shows at once whether some options can be used.
+    /// This detector on the CPU never searches. It checks options without opening the device.
     pub model: Detector,
     jobs: NonZero<usize>,
 }

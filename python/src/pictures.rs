@@ -22,7 +22,7 @@ type Made<'py> = (Vec<Array<'py>>, Option<String>);
 #[pyclass(frozen, module = "haarscan._native")]
 pub struct Blurring {
     searcher: Py<Searcher>,
-    /// Each call gives a copy of it the detector of its own process.
+    /// Each call copies this and sets the detector, since a forked child needs one of its own.
     redactor: Redactor,
 }
 
@@ -109,7 +109,7 @@ fn given(
 #[pyclass(frozen, module = "haarscan._native")]
 pub struct Cropping {
     searcher: Py<Searcher>,
-    /// Each call gives a copy of it the detector of its own process.
+    /// Each call copies this and sets the detector, since a forked child needs one of its own.
     cropper: Cropper,
 }
 

@@ -206,7 +206,7 @@ impl Redactor {
         let mut copied = 0;
         let mut faces_in = |number: usize| {
             self.detector.control.check()?;
-            // A copy starts again if its sound does not fit, which is no further progress.
+            // A copy starts again if its sound does not fit, so only new frames count as progress.
             (copied..=number).for_each(|_| progress());
             copied = copied.max(number + 1);
             covers.get(number).ok_or_else(changed)

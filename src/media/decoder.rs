@@ -105,7 +105,7 @@ impl Decoder {
         bytes.clear();
         file.by_ref().take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut bytes)?;
         let decoded = match FileFormat::of_image_file(path, &bytes)? {
-            // Such a file can be as large as its pixels, so only a pipe's is held in memory.
+            // These files can be as large as their pixels, so they are buffered only from a pipe.
             format if format != FileFormat::Jpeg && file.rewind().is_ok() => {
                 self.decode_with(format, &mut BufReader::new(file)).map(Decoded::Photo)
             }

@@ -56,7 +56,8 @@ impl Photo {
         &self.warnings
     }
 
-    /// A copy of anything less could be grey, or show what its alpha hid.
+    /// Refuses a photo that was not decoded for a picture. Its copy could be grey, or show what the
+    /// file's alpha hid.
     pub(crate) fn check_picture(&self) -> Result<()> {
         let fault = "the photo was decoded only to be searched; use `Detector::open`";
         if self.is_whole { Ok(()) } else { Err(Error::Image(fault.to_owned())) }

@@ -61,7 +61,7 @@ pub struct Position {
 }
 
 impl Position {
-    /// That of a still image, where it is taken for a video of one frame.
+    /// The position of a still image that is treated as a video of one frame.
     pub(crate) const ONLY: Self = Self { frame: 0, time: None, is_last: true };
 }
 

@@ -204,7 +204,7 @@ fn printed(jpeg: &[u8], stored: ColorSpace, size: Size, profile: &[u8]) -> Optio
     let (mut inks, _) =
         read(open(jpeg).ok()?, jpeg, stored, vec![MID_GREY; 4 * size.area()]).ok()?;
     for [colours @ .., black] in inks.as_chunks_mut::<4>().0 {
-        // Adobe stores 0 for full ink, except in the three that it codes as YCbCr.
+        // Adobe stores 0 for full ink. Only in YCCK do the three colours decode straight to inks.
         match stored {
             ColorSpace::YCCK => convert(std::slice::from_mut(colours), &mut [0]),
             _ => *colours = colours.map(|ink| !ink),

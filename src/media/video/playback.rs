@@ -65,8 +65,8 @@ impl Playback {
             options.max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64).to_string();
         let threads = threads(probe.size).to_string();
         let mut decoder_options = vec!["-threads", &threads, "-max_pixels", &limit];
-        // As in most players, only the container turns a video. A frame's own wish to be turned
-        // would last for that frame in some versions of ffmpeg, and for all in others.
+        // Only the container turns a video, because versions of ffmpeg disagree on a rotation in
+        // the stream: some apply it to the one frame that states it, and others to all.
         decoder_options.extend((!probe.has_matrix).then_some("-noautorotate"));
         let mut command = ffmpeg::reading(path, "warning", &decoder_options);
         command.args(["-vf", &filters, probe.frame_rate_option(), "passthrough"]);

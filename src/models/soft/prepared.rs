@@ -78,7 +78,6 @@ pub struct Hit {
     pub score: i32,
 }
 
-/// The scan, on one kind of processor.
 /// Runs a soft cascade over the windows that a plan lists. All back ends find the same ones.
 pub trait Backend: Send + Sync {
     /// Does now whatever the first scan with these scales would have to.

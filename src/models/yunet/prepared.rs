@@ -94,7 +94,6 @@ pub struct Hit {
     pub outputs: [f32; OUTPUTS],
 }
 
-/// The scan, on one kind of processor.
 /// Runs the network over a plan's tiles. All back ends compute the same bits.
 pub trait Backend: Send + Sync {
     /// The most pixels whose maps it holds at once.

@@ -13,8 +13,6 @@ use crate::paths::{path_from_bytes, resolve};
 
 pub struct Boxes {
     pub path: PathBuf,
-    /// The path, as messages show it.
-    file: String,
     /// The records of each input, by its real path.
     inputs: HashMap<PathBuf, Input>,
 }
@@ -41,14 +39,11 @@ struct Image {
 
 impl Boxes {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut boxes = Self {
-            path: path.to_owned(),
-            file: path.display().to_string(),
-            inputs: HashMap::new(),
-        };
-        let bytes = fs::read(path).context(boxes.file.clone())?;
+        let mut boxes = Self { path: path.to_owned(), inputs: HashMap::new() };
+        let name = || path.display().to_string();
+        let bytes = fs::read(path).with_context(name)?;
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        for (line, record) in Record::read_all(&text).context(boxes.file.clone())? {
+        for (line, record) in Record::read_all(&text).with_context(name)? {
             boxes.add(line, record);
         }
         Ok(boxes)
@@ -56,7 +51,7 @@ impl Boxes {
 
     /// The boxes of one image, or why it must not be copied.
     pub fn findings(&self, origin: &Origin, photo: &Photo) -> Result<Findings> {
-        let (file, input) = (&self.file, self.inputs.get(&resolve(&origin.path)));
+        let (file, input) = (self.path.display(), self.inputs.get(&resolve(&origin.path)));
         let Input { images, is_used, .. } =
             input.with_context(|| format!("{file} has no record of it"))?;
         is_used.store(true, Ordering::Relaxed);
@@ -88,14 +83,14 @@ impl Boxes {
         let mut added: Vec<_> = unused.filter_map(|input| input.added.as_ref()).collect();
         added.sort();
         for (number, path) in added {
-            let (file, path) = (&self.file, path.display());
+            let (file, path) = (self.path.display(), path.display());
             log::warn!("{file}: line {number}: {path} is not an input, so its boxes were not used");
         }
     }
 
     /// Refuses records of images that the input does not have.
     fn check_frames(&self, position: Option<Position>, images: &Images) -> Result<()> {
-        let file = &self.file;
+        let file = self.path.display();
         let unnumbered = images.get(&None).filter(|image| image.faces.is_some());
         if let Some(Image { line, .. }) = unnumbered.filter(|_| position.is_some()) {
             bail!(
@@ -115,7 +110,7 @@ impl Boxes {
     /// People write boxes for just the frames that need them. But haarscan's own records, which
     /// have sizes, stop short only if its run did. Gives a warning for an input's first such frame.
     fn check_missing_frame(&self, frame: u64, images: &Images) -> Result<Option<String>> {
-        let file = &self.file;
+        let file = self.path.display();
         match images.last_key_value() {
             Some((None, _)) => bail!("its record in {file} is an error"),
             Some((&last, Image { size: Some(_), .. })) if Some(frame) > last => {

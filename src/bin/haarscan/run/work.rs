@@ -57,7 +57,8 @@ impl Turns {
 }
 
 impl Work {
-    /// The first product has its say: a redactor searches harder, and a cropper may measure eyes.
+    /// The search depends on the product, since a redactor looks harder and a cropper may measure
+    /// the eyes. A job that needs either has just that one product.
     fn find(&self, origin: &Origin, photo: &Photo) -> Result<Findings> {
         let given = self.finder.boxes.as_ref().map(|boxes| boxes.findings(origin, photo));
         let given = given.transpose().map_err(|fault| Error::Image(fault.to_string()))?;
@@ -109,6 +110,7 @@ fn copy_frames(work: &Arc<Work>, origin: &Origin) -> Result<Option<Vec<Frame>>> 
         Err(Error::NotAVideo) => return Ok(None),
         opened => opened?,
     };
+    // Writing checks this again, but a name that is taken should not cost a whole search first.
     outputs.check(origin, 0)?;
 
     let turn = searching.wait(origin.index);
