@@ -91,7 +91,7 @@ pub use detect::{Cascade, Detector, Device, Findings, Frame, SearchOption, Sette
 pub use edit::{Cropper, Effort, Redactor, Shape, Style, annotate};
 pub use media::{
     Container, DecodeOptions, Decoder, FileFormat, Photo, Picture, PictureFormat, Plane, Position,
-    Source, Video, Warning, transcode,
+    Source, Video, Warning, sync_file, transcode,
 };
 pub use types::{
     ChannelRecipe, Detection, Error, Image, Kind, Landmarks, Mask, Object, PixelFormat, Point,

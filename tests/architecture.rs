@@ -6,8 +6,10 @@ use std::fs;
 /// Each may import only those after it.
 const LIBRARY: &[&str] =
     &["edit", "batch", "detect", "models", "media", "track", "compute", "types"];
-const COMMAND: &[&str] =
-    &["cli", "commands", "run", "resume", "output", "records", "input", "paths", "console", "exit"];
+const COMMAND: &[&str] = &[
+    "cli", "commands", "run", "resume", "output", "records", "input", "paths", "digest", "console",
+    "exit",
+];
 
 /// The path and the text, less comments, of each file below `root` that has one of these
 /// extensions.

@@ -1,7 +1,7 @@
 //! From pictures to files.
 
-use std::fs;
-use std::io::{self, Cursor, Seek, Write};
+use std::fs::{self, File};
+use std::io::{self, Cursor, ErrorKind, Seek, Write};
 use std::path::{self, Path};
 
 use image::ImageFormat;
@@ -135,7 +135,10 @@ pub fn write_atomically(
             return Err(Error::Output("the output is the input".into()));
         }
         if path.exists() && !path.is_file() {
-            return write(path);
+            // Some formats are written out of order, which a pipe does not allow.
+            let draft = tempfile::NamedTempFile::new()?;
+            write(draft.path())?;
+            return Ok(io::copy(&mut draft.reopen()?, &mut File::create(path)?).map(drop)?);
         }
         let target = path::absolute(path)?;
         let directory = target.parent().unwrap_or(&target);
@@ -145,10 +148,34 @@ pub fn write_atomically(
         builder.permissions(common_permissions(input.into_iter().chain([path]), directory)?);
         let draft = builder.prefix(".haarscan-").tempfile_in(directory)?;
         write(draft.path())?;
-        draft.as_file().sync_data()?;
+        sync_file(draft.as_file())?;
         Ok(draft.persist(&target).map(drop).map_err(io::Error::from)?)
     };
     attempt().map_err(|error| error.about(path.display()))
+}
+
+/// Waits until `file` is on the disk, as far as its file system can tell.
+#[doc(hidden)]
+pub fn sync_file(file: &File) -> io::Result<()> {
+    let is_unsupported = |error: &io::Error| {
+        #[cfg(unix)]
+        if matches!(error.raw_os_error(), Some(libc::ENOTSUP | libc::ENOTTY)) {
+            return true;
+        }
+        matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported)
+    };
+    let synced = file.sync_data();
+    // On macOS, Rust asks for a full flush, which SMB shares refuse although they allow `fsync`.
+    #[cfg(unix)]
+    let synced = match synced {
+        Err(error) if is_unsupported(&error) => {
+            // SAFETY: the descriptor is open, and the call takes no pointers.
+            let status = unsafe { libc::fsync(std::os::fd::AsRawFd::as_raw_fd(file)) };
+            if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+        }
+        other => other,
+    };
+    synced.or_else(|error| if is_unsupported(&error) { Ok(()) } else { Err(error) })
 }
 
 /// Permissions for a new file in `directory`, which let in only those who can read all the `files`.

@@ -8,14 +8,15 @@ use crate::types::{Error, Result};
 
 pub const Y4M_SIGNATURE: &[u8] = b"YUV4MPEG2 ";
 const RAW_EXTENSIONS: &[&str] = &[
-    "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "gpr", "iiq", "kdc", "mef", "mos",
-    "mrw", "nef", "nrw", "orf", "pef", "raf", "raw", "rw2", "rwl", "sr2", "srf", "srw", "x3f",
+    "3fr", "arw", "braw", "cr2", "cr3", "crm", "crw", "dcr", "dng", "erf", "fff", "gpr", "iiq",
+    "kdc", "mef", "mos", "mrw", "nef", "nev", "nrw", "orf", "ori", "pef", "r3d", "raf", "raw",
+    "rw2", "rwl", "sr2", "srf", "srw", "x3f",
 ];
 const VIDEO_EXTENSIONS: &[&str] = &[
-    "264", "265", "3g2", "3gp", "asf", "avi", "divx", "dv", "f4v", "flv", "h264", "h265", "hevc",
-    "insv", "ivf", "lrv", "m2t", "m2ts", "m2v", "m4v", "mjpeg", "mjpg", "mkv", "mod", "mov", "mp4",
-    "mpeg", "mpg", "mts", "mxf", "ogv", "qt", "rm", "rmvb", "tod", "ts", "vob", "webm", "wmv",
-    "y4m",
+    "264", "265", "360", "3g2", "3gp", "3gpp", "asf", "avi", "divx", "dv", "f4v", "flv", "glv",
+    "h264", "h265", "hevc", "insv", "ivf", "lrf", "lrv", "m1v", "m2t", "m2ts", "m2v", "m4v",
+    "mjpeg", "mjpg", "mkv", "mod", "mov", "mp", "mp4", "mpe", "mpeg", "mpg", "mqv", "mts", "mxf",
+    "ogv", "osv", "qt", "rm", "rmvb", "tod", "ts", "vob", "webm", "wmv", "y4m",
 ];
 /// Of the raw files that do not start like TIFF: Fujifilm, Olympus, Panasonic, Minolta, Sigma and
 /// Canon's CRW.

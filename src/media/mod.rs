@@ -25,7 +25,7 @@ mod y4m;
 mod yuv;
 
 pub use decoder::{Decoded, Decoder};
-pub use encoder::{PictureFormat, write_atomically};
+pub use encoder::{PictureFormat, sync_file, write_atomically};
 pub use format::FileFormat;
 use format::{Input, undecodable};
 pub use jpeg::JpegOnCuda;

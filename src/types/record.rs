@@ -30,6 +30,9 @@ pub struct Record {
     /// The number of a frame or a page, from 0.
     #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
     pub frame: Option<u64>,
+    /// For `--boxes`, the last frame that the boxes hold for. They start at `frame`.
+    #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
+    pub until: Option<u64>,
     /// The seconds from the start of a video or an animation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<f64>,
@@ -39,6 +42,9 @@ pub struct Record {
     /// Its height.
     #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
     pub height: Option<u32>,
+    /// In a file's first record from `blur` or `crop`: `sha256:` and the hash of the whole file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
     /// What was found, unless there is an error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detections: Option<Vec<Object>>,
@@ -115,12 +121,15 @@ impl Record {
 
     /// One record, which begins at this `line` of its file.
     pub fn read(json: &[u8], line: usize) -> Result<Self> {
-        match serde_json::from_slice(json).map_err(|fault| malformed(line, &fault))? {
-            Self { detections: None, error: None, .. } => {
-                Err(Error::Record { line, cause: "missing field `detections`".to_owned() })
+        let cause = match serde_json::from_slice(json).map_err(|fault| malformed(line, &fault))? {
+            Self { detections: None, error: None, .. } => "missing field `detections`",
+            Self { until: Some(_), frame: None, .. } => "`until` needs a `frame` to start from",
+            Self { until: Some(last), frame: Some(first), .. } if last < first => {
+                "`until` is before `frame`"
             }
-            record => Ok(record),
-        }
+            record => return Ok(record),
+        };
+        Err(Error::Record { line, cause: cause.to_owned() })
     }
 
     /// The bytes of the path, whether or not they are UTF-8.

@@ -1,18 +1,11 @@
-//! `haarscan blur` on photos, animations and pages, and the boxes that it can be given.
+//! `haarscan blur` on photos, animations and pages.
 
 use image::{DynamicImage, GenericImageView, Rgb, RgbImage};
 use serde_json::json;
 
+use crate::boxes::line;
 use crate::frames::column;
-use crate::run::{records, rect};
 use crate::scratch::{ASTRONAUT, Scratch, blank, face, fault, sample};
-
-/// A record of one box: x, y, width and height.
-pub fn line(path: &str, [x, y, width, height]: [i32; 4]) -> String {
-    json!({"path": path, "detections": [{"x": x, "y": y, "width": width, "height": height}]})
-        .to_string()
-        + "\n"
-}
 
 /// Black and white pixels in turn, of which no blur leaves any.
 fn checks() -> DynamicImage {
@@ -58,88 +51,6 @@ fn every_style_and_shape_covers_the_whole_box_and_leaves_the_distance() {
 }
 
 #[test]
-fn records_can_be_edited_and_used_as_boxes() {
-    let scratch = Scratch::new();
-    scratch.ok("blur face.png blank.png -o first --records boxes");
-    scratch.ok("blur ./face.png blank.png -o second --boxes boxes");
-    assert!(scratch.tree("first") == scratch.tree("second"));
-
-    let pretty = serde_json::to_string_pretty(&records(&scratch.text("boxes"))).unwrap();
-    let added =
-        scratch.text("boxes") + "\n" + &line("blank.png", [1, 2, 3, 4]).replace("1,", "1.5,");
-    let utf16: Vec<_> = format!("\u{FEFF}{added}")
-        .replace('\n', "\r\n")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
-    for (text, expected) in [(pretty.into_bytes(), None), (utf16, Some([1, 2, 4, 4]))] {
-        scratch.write("edited", text);
-        scratch.ok("blur blank.png -o third --boxes edited --records used");
-        assert_eq!(records(&scratch.text("used"))[0]["detections"].get(0).map(rect), expected);
-    }
-}
-
-#[test]
-fn a_bad_line_stops_the_run_before_anything_is_written() {
-    let (scratch, good) = (Scratch::new(), line("face.png", [1, 2, 3, 4]));
-    for (bad, cause) in [
-        (good.replace("}]", "]"), "expected"),
-        (good.replace("\"x\"", "\"left\""), "missing field `x`"),
-        (good.replace("detections", "faces"), "missing field `detections`"),
-        (good.replace(":3", ":-3"), "a box's width"),
-        (good.replace(":3", ":\"3\""), "invalid type"),
-    ] {
-        scratch.write("boxes", format!("{good}\n{bad}{good}"));
-        scratch.fails(2, "blur face.png -o out --boxes boxes", &format!("boxes: line 3: {cause}"));
-        assert!(!scratch.path("out").exists());
-    }
-    scratch.write("boxes", good);
-    scratch.fails(2, "blur face.png -o out --boxes boxes --min-score 0.5", "cannot be used with");
-    scratch.fails(2, "blur face.png -o out --boxes boxes --records boxes", "is an input");
-}
-
-#[test]
-fn an_input_whose_record_is_missing_or_wrong_gets_no_copy() {
-    let scratch = Scratch::new();
-    scratch.write("a.gif", fault("frames-late.gif"));
-    let of_frames = scratch.ok("detect a.gif --all-frames");
-    for (input, record, cause) in [
-        ("face.png", line("blank.png", [1, 2, 3, 4]), "no record of it"),
-        ("face.png", r#"{"path":"face.png","error":"unreadable"}"#.into(), "is an error"),
-        (
-            "face.png",
-            r#"{"path":"face.png","width":9,"height":9,"detections":[]}"#.into(),
-            "is for 9x9",
-        ),
-        ("face.png", line("face.png", [500, 2, 3, 4]), "is outside"),
-        ("a.gif", line("a.gif", [1, 2, 3, 4]), "--all-frames"),
-        (
-            "face.png",
-            r#"{"path":"face.png","frame":1,"detections":[]}"#.into(),
-            "line 1: the file has no such frame",
-        ),
-        (
-            "a.gif",
-            of_frames.text().to_owned() + &line("a.gif", [1, 2, 3, 4]),
-            "line 4: the record has no `frame`",
-        ),
-        ("a.gif", of_frames.text().lines().next().unwrap().into(), "end before this frame"),
-    ] {
-        scratch.write("boxes", record);
-        scratch.fails(1, &format!("blur {input} -o out --boxes boxes"), cause);
-        assert_eq!(scratch.files("out"), [""; 0], "{cause}");
-    }
-    scratch.write("boxes", line("face.png", [1, 2, 3, 4]) + &line("out/face.png", [5, 6, 7, 8]));
-    scratch.fails(0, "blur face.png -o out --boxes boxes", "line 2: out/face.png is not an input");
-    scratch.write("boxes", r#"{"path":"a.gif","frame":1,"detections":[]}"#);
-    scratch.fails(
-        0,
-        "blur a.gif -o out --boxes boxes",
-        "a.gif#0: boxes has no record of this frame",
-    );
-}
-
-#[test]
 fn every_frame_and_page_is_treated_and_stays_in_one_file() {
     let scratch = Scratch::new();
     for name in ["frames-late.gif", "frames-late.tif"] {
@@ -177,7 +88,8 @@ fn a_resumed_run_makes_a_file_of_frames_whole_or_leaves_it_be() {
     scratch.fails(0, arguments, "of 4 images");
     assert!(scratch.tree("out") == copies && scratch.text("results") == results);
     scratch.write("out/face.png", scratch.read("face.png"));
-    scratch.fails(0, arguments, "of 1 images");
+    scratch.fails(1, arguments, "in the way");
+    scratch.fails(0, &format!("{arguments} --overwrite"), "of 1 images");
     assert!(scratch.read("out/face.png") == copies["face.png"]);
     scratch.fails(2, &format!("{arguments} --style solid"), "--style was");
 }
@@ -231,16 +143,4 @@ fn a_face_that_is_drawn_in_alpha_is_hidden_too() {
     scratch.ok("detect ink.png --annotate before.jpg");
     scratch.ok("blur ink.png -o after.jpg");
     assert_eq!(scratch.ok("detect before.jpg after.jpg -c yunet -l").text(), "before.jpg\n");
-}
-
-#[test]
-fn the_boxes_of_frames_do_not_outlive_a_later_failure_of_their_file() {
-    let scratch = Scratch::new();
-    scratch.write("a.gif", fault("frames-late.gif"));
-    let arguments = "blur a.gif -o out --records results --resume";
-    scratch.ok(arguments);
-    scratch.remove("out/a.gif");
-    scratch.write("out/a.gif/in the way", "");
-    scratch.fails(1, arguments, "cannot write out/a.gif");
-    scratch.fails(1, "blur a.gif -o again --boxes results", "is an error");
 }

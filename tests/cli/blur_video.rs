@@ -125,14 +125,18 @@ fn ffmpeg_copies_appear_whole_or_not_at_all() {
     let scratch = Scratch::new();
     clip(&scratch, 50, "-vf noise=alls=30:allf=t a.mp4");
     scratch.write("out/a.mp4", "somebody's own");
-    let run = Run::of(scratch.command("blur a.mp4 -o out --records results").with_file_size(4096));
+    let run = Run::of(
+        scratch.command("blur a.mp4 -o out --records results --overwrite").with_file_size(4096),
+    );
     run.ends_with(1, "cannot write out/a.mp4");
     assert_eq!(
         (scratch.files("out"), scratch.text("out/a.mp4")),
         (vec!["a.mp4".into()], "somebody's own".into())
     );
     assert!(matches!(&records(&scratch.text("results"))[..], [only] if only["error"].is_string()));
-    scratch.fails(0, "blur a.mp4 -o out", ".haarscan-kept");
+    // With no ffmpeg at hand, the refusal shows that it comes before the search.
+    Run::of(scratch.command("blur a.mp4 -o out").env("PATH", "missing")).ends_with(1, "in the way");
+    scratch.ok("blur a.mp4 -o out --overwrite");
     scratch.ok("blur a.mp4 -o out --style pixelate");
 }
 
@@ -203,4 +207,52 @@ fn ffmpeg_copies_no_mjpeg_with_boxes_for_a_frame_that_it_lacks() {
     clip(&scratch, 3, "-pix_fmt yuvj420p a.mjpeg");
     scratch.write("boxes", r#"{"path": "a.mjpeg", "frame": 3, "detections": []}"#);
     scratch.fails(1, "blur a.mjpeg -o b.mp4 --boxes boxes", "no such frame");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_that_fails_midway_is_an_error_and_never_counts_as_done() {
+    let complain = "echo '[h264] [error] get_buffer() failed' >&2";
+    let midway = r#"ffmpeg "$@" | head -c 50000"#;
+    for (script, reason) in [
+        (format!("{midway}; exit 1"), "ffmpeg failed"),
+        (format!("{midway}; {complain}"), "ran out of memory"),
+        (format!("while :; do {complain}; done"), "ran out of memory"),
+    ] {
+        let scratch = Scratch::new();
+        clip(&scratch, 20, "a.mp4");
+        let path = wrap_ffmpeg(
+            &scratch,
+            &format!(r#"[ PROGRAM = ffprobe ] && exec ffprobe "$@"; {script}"#),
+        );
+        for arguments in
+            ["detect a.mp4 -o found --resume", "blur a.mp4 -o out --records hidden --resume"]
+        {
+            let run = crate::run::Run::of(scratch.command(arguments).env("PATH", &path))
+                .ends_with(1, reason);
+            assert!(!run.stderr.contains("cut short") && scratch.files("out").is_empty());
+            scratch.ok(arguments);
+        }
+        assert_eq!(scratch.text("found"), scratch.ok("detect a.mp4").text());
+        assert_eq!(records(&scratch.text("hidden")).len(), 20);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_gives_every_frame_or_an_error_however_little_memory_it_has() {
+    let scratch = Scratch::new();
+    clip(&scratch, 30, "-vf scale=1920:1080 -preset veryfast a.mp4");
+    let mut failures = 0;
+    for megabytes in (60..=200).step_by(20) {
+        let limited =
+            format!(r#"[ PROGRAM = ffmpeg ] && ulimit -d {megabytes}000; exec PROGRAM "$@""#);
+        let mut command = scratch.command("detect a.mp4 --min-size 1000");
+        let run = crate::run::Run::of(command.env("PATH", wrap_ffmpeg(&scratch, &limited)));
+        failures += usize::from(run.code == 1);
+        assert!(run.code == 1 || run.succeeds().records().len() == 30, "{megabytes} MB");
+    }
+    assert!(failures > 0);
 }

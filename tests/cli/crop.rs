@@ -3,7 +3,7 @@
 use image::{GenericImageView, Rgb, RgbImage, Rgba};
 use serde_json::json;
 
-use crate::blur::line;
+use crate::boxes::line;
 use crate::run::rect;
 use crate::samples::distance;
 use crate::scratch::{ASTRONAUT, Scratch, face, fault};

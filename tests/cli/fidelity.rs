@@ -46,7 +46,7 @@ fn a_copy_is_compressed_about_as_much_as_its_input() {
     scratch.ok("blur size-q75.jpg -o same.jpg --quick");
     assert!(distance(&lower("same.jpg"), &lower("size-q75.jpg")) < 0.5);
     for command in ["blur size-q75.jpg --quick -o", "detect size-q75.jpg --annotate"] {
-        scratch.ok(&format!("{command} coarse.jpg --quality 20"));
+        scratch.ok(&format!("{command} coarse.jpg --quality 20 --overwrite"));
         assert!(scratch.read("coarse.jpg").len() < scratch.read("same.jpg").len() / 2);
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::run::rect;
-use crate::scratch::Scratch;
+use crate::scratch::{ASTRONAUT, Scratch, fault};
 
 const ALL: &str = "detect face.png missing.png blank.png";
 
@@ -92,9 +92,35 @@ fn names_stay_text() {
 fn an_output_file_is_replaced_and_its_failure_reported() {
     let scratch = Scratch::new();
     scratch.write("results", "old ".repeat(1000));
-    assert_eq!(scratch.fails(0, "detect face.png -o results", "results.~1~").text(), "");
+    assert_eq!(scratch.ok("detect face.png -o results --overwrite").text(), "");
     assert_eq!(scratch.read("results"), scratch.ok("detect face.png").stdout);
     scratch.fails(1, "detect face.png -o missing/results", "cannot write missing/results");
     #[cfg(target_os = "linux")]
     scratch.fails(1, "detect face.png -o /dev/full", "No space left");
+}
+
+#[test]
+fn csv_has_the_time_of_a_video_however_it_comes() {
+    let scratch = Scratch::new();
+    let frames = [&b"FRAME\n"[..], &[99; 40 * 30]].concat().repeat(2);
+    scratch.write("a.y4m", [&b"YUV4MPEG2 W40 H30 F25:1 Cmono\n"[..], &frames].concat());
+    for (stdin, inputs) in [(scratch.read("a.y4m"), "-"), (b"a.y4m".to_vec(), "--files-from -")] {
+        let run = scratch.pipe(stdin, &format!("detect {inputs} -f csv")).succeeds();
+        let lines: Vec<_> = run.text().lines().collect();
+        assert!(lines[0].ends_with(",time,label"));
+        assert!(lines[2].ends_with(",0.04,"));
+    }
+}
+
+#[test]
+fn only_what_was_searched_whole_is_listed_as_having_no_face() {
+    let scratch = Scratch::new();
+    scratch.write("cut.jpg", &ASTRONAUT[..2000]);
+    scratch.write("late.gif", fault("frames-late.gif"));
+    let run = scratch.fails(
+        0,
+        "detect cut.jpg late.gif blank.png -L",
+        "cut.jpg: the JPEG data ends early",
+    );
+    assert_eq!(run.text(), "blank.png\n");
 }

@@ -11,7 +11,7 @@ fn directories_are_searched_by_name_and_named_files_always() {
     scratch.write("in/notes.txt", scratch.read("blank.png"));
     scratch.write("in/._b.JPG", "what macOS knows of b.JPG");
     let expected = ["in/notes.txt", "in/a/z.png", "in/a.Tiff", "in/b.JPG", "in/c/d/e.webp"];
-    assert_eq!(scratch.ok("detect in/notes.txt in").paths(), expected);
+    assert_eq!(scratch.fails(0, "detect in/notes.txt in", "passed over").paths(), expected);
 }
 
 #[test]
@@ -87,16 +87,6 @@ fn threads_and_devices_change_no_byte() {
     for options in ["-j 16", "-j 3 -d auto"] {
         assert_eq!(scratch.run(&format!("detect in {options}")).text(), alone.text());
     }
-}
-
-#[test]
-fn shards_split_the_list_without_overlap() {
-    let scratch = mixed_folder();
-    let shards = [1, 2, 3].map(|it| scratch.run(&format!("detect in --shard {it}/3")).paths());
-    assert_eq!(shards.each_ref().map(Vec::len), [14, 13, 13]);
-    let mut all = shards.concat();
-    all.sort();
-    assert_eq!(all, scratch.run("detect in").paths());
 }
 
 #[cfg(unix)]
@@ -175,6 +165,10 @@ fn excluded_files_and_directories_are_left_out_as_by_gitignore() {
     let patterns = ["/a.png", "*.bmp", "!c.bmp", "@eaDir/", "#recycle"].join(" --exclude ");
     let run = scratch.ok(&format!("detect in in/b.bmp --exclude {patterns}"));
     assert_eq!(run.paths(), ["in/c.bmp", "in/x/a.png", "in/b.bmp"]);
-    scratch.fails(0, "detect in --exclude in/x", "may be meant as `/x`");
+    // A shell completes a path from the working directory.
+    scratch.save("other/x/a.png", &blank());
+    let run =
+        scratch.ok("detect in other --hidden --exclude ./in/x/ --exclude in/*.bmp --exclude #*");
+    assert_eq!(run.paths(), ["in/a.png", "other/x/a.png"]);
     scratch.fails(2, "detect in --exclude [a", "--exclude");
 }

@@ -1,13 +1,16 @@
 //! Runs that are killed at random moments, and resumed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{fs, thread};
 
+use memchr::memmem;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use crate::run::paths;
+use crate::boxes::line;
+use crate::run::{paths, slashed};
 use crate::scratch::{Scratch, blank, face};
 
 struct Dice(TestRng);
@@ -31,7 +34,9 @@ fn kill(scratch: &Scratch, arguments: &str, has_begun: impl Fn() -> bool, delay:
     }
     thread::sleep(Duration::from_micros(delay as u64));
     run.child.kill().unwrap();
-    !run.child.wait().unwrap().success()
+    // On Unix, a run that was killed has no code.
+    let status = run.child.wait().unwrap();
+    if cfg!(unix) { status.code().is_none() } else { !status.success() }
 }
 
 #[test]
@@ -72,22 +77,21 @@ fn save_photo(scratch: &Scratch, number: usize, dice: &mut Dice) {
     scratch.save(&format!("in/{number:02}.png"), &photo.brighten(dice.below(30) as i32));
 }
 
-/// Replaces some photos, and deletes or edits some outputs. Adds the edited ones' content to
-/// `edits`.
-fn meddle(scratch: &Scratch, dice: &mut Dice, edits: &mut Vec<Vec<u8>>) {
+/// Replaces some photos, and deletes or edits some outputs. Adds the edited ones to `edits`.
+fn meddle(scratch: &Scratch, dice: &mut Dice, edits: &mut BTreeMap<String, Vec<u8>>) {
     for _ in 0..12 {
         let number = dice.below(PHOTOS);
         let output = format!("out/{number:02}.{}", ["png", "txt", "png-1.png"][dice.below(3)]);
         let Ok(content) = fs::read(scratch.path(&output)) else { continue };
-        match dice.below(3) {
-            _ if edits.contains(&content) => {}
-            0 => scratch.remove(&output),
-            1 => save_photo(scratch, number, dice),
+        match dice.below(8) {
+            _ if edits.contains_key(&output) => {}
+            0..3 => scratch.remove(&output),
+            3..7 => save_photo(scratch, number, dice),
             _ => {
-                let edited = [content, format!("edit {}", edits.len()).into()].concat();
+                let edited = [content, b"edited".into()].concat();
                 scratch.write(&output, &edited);
-                edits.push(edited);
-                // An edit stays in place for as long as its photo does.
+                edits.insert(output, edited);
+                // Only a new photo makes a run want to replace the edit.
                 save_photo(scratch, number, dice);
             }
         }
@@ -95,14 +99,14 @@ fn meddle(scratch: &Scratch, dice: &mut Dice, edits: &mut Vec<Vec<u8>>) {
 }
 
 #[test]
-fn kills_and_edits_end_in_the_tree_of_one_clean_run_and_the_kept_copies() {
+fn kills_lose_no_edit_and_end_in_the_tree_of_one_clean_run() {
     let detect = |place| {
         format!("detect in --annotate {place} --crop {place} --yolo {place} -j 3 -o {place}.jsonl")
     };
     for seed in 1..=3 {
         let (scratch, mut dice) = (Scratch::new(), Dice::new(seed));
         (0..PHOTOS).for_each(|number| save_photo(&scratch, number, &mut dice));
-        let (resume, mut edits, mut kills) = (detect("out") + " --resume", Vec::new(), 0);
+        let (resume, mut edits, mut kills) = (detect("out") + " --resume", BTreeMap::new(), 0);
         let changed = || scratch.path("out").metadata().and_then(|it| it.modified()).ok();
         let labels = || scratch.files("out").iter().filter(|it| it.ends_with(".txt")).count();
         for round in 0..24 {
@@ -113,21 +117,153 @@ fn kills_and_edits_end_in_the_tree_of_one_clean_run_and_the_kept_copies() {
             meddle(&scratch, &mut dice, &mut edits);
         }
         assert!(kills > 0 && !edits.is_empty(), "seed {seed} tested nothing");
-        assert_eq!(scratch.run(&resume).code, 0);
+        let refusals = scratch.fails(1, &resume, "in the way").stderr;
+        assert!(
+            refusals.lines().all(|line| edits.keys().any(|name| slashed(line).contains(name))),
+            "{refusals}"
+        );
+        for (name, content) in &edits {
+            assert!(scratch.read(name) == *content, "seed {seed}: {name}");
+        }
+        scratch.ok(&format!("{resume} --overwrite"));
 
         scratch.ok(&detect("clean"));
-        let (kept, tree) = (scratch.tree("out/.haarscan-kept"), scratch.tree("out"));
-        let outputs = tree.iter().filter(|(name, _)| !name.starts_with(".haarscan-kept/"));
-        let clean = scratch.tree("clean");
-        let (outputs, clean) = (BTreeSet::from_iter(outputs), BTreeSet::from_iter(&clean));
-        let differing: Vec<_> = outputs.symmetric_difference(&clean).map(|it| it.0).collect();
-        assert!(differing.is_empty(), "seed {seed}: {differing:?}");
-        assert_eq!(scratch.text("out.jsonl"), scratch.text("clean.jsonl"), "seed {seed}");
-        assert!(
-            kept.len() == edits.len()
-                && kept.values().collect::<BTreeSet<_>>() == edits.iter().collect(),
-            "seed {seed}"
-        );
-        assert!(!scratch.path(".haarscan-kept").exists(), "seed {seed}");
+        assert_same_trees(&scratch, seed);
+        // An image that had an error comes last.
+        let [resumed, clean] = ["out.jsonl", "clean.jsonl"].map(|name| scratch.text(name));
+        let mut resumed: Vec<_> = resumed.lines().collect();
+        resumed.sort();
+        assert!(resumed.into_iter().eq(clean.lines()), "seed {seed}");
+    }
+}
+
+fn assert_same_trees(scratch: &Scratch, seed: u8) {
+    let [outputs, clean] = ["out", "clean"].map(|place| BTreeSet::from_iter(scratch.tree(place)));
+    let differing: Vec<_> = outputs.symmetric_difference(&clean).map(|file| &file.0).collect();
+    assert!(differing.is_empty(), "seed {seed}: {differing:?}");
+}
+
+const COVER: &str = "--style solid --shape box";
+
+/// Uncompressed photos, each with a face and a secret that only a correction hides. Whatever shows
+/// either has its very bytes.
+struct Album {
+    scratch: Scratch,
+    photos: usize,
+    corrected: Vec<usize>,
+}
+
+impl Album {
+    const SECRET_BOX: [i32; 4] = [100, 84, 8, 2];
+
+    fn secret(number: usize) -> Vec<u8> {
+        format!("the secret of photo {number:04}").into()
+    }
+
+    fn face_bytes() -> Vec<u8> {
+        face().crop_imm(35, 50, 12, 1).into_rgb8().into_raw()
+    }
+
+    fn save(&self, number: usize, dice: &mut Dice) {
+        let mut pixels = face().into_rgb8().into_raw();
+        pixels[3 * (84 * 110 + 100)..][..24].copy_from_slice(&Self::secret(number));
+        pixels[..8].fill_with(|| dice.below(256) as u8);
+        self.scratch
+            .write(&format!("in/{number}.ppm"), [b"P6\n110 90\n255\n".into(), pixels].concat());
+    }
+
+    fn grow(&mut self, count: usize, dice: &mut Dice) {
+        (self.photos..self.photos + count).for_each(|number| self.save(number, dice));
+        self.photos += count;
+    }
+
+    /// Adds a box over the secret of one of the photos in `records`, and makes its copy again.
+    fn correct(&mut self, records: &str, dice: &mut Dice) {
+        let (scratch, recorded) = (&self.scratch, paths(&self.scratch.text(records)));
+        let input = &recorded[dice.below(recorded.len())];
+        let number = input["in/".len()..input.len() - ".ppm".len()].parse().unwrap();
+        scratch.write(records, scratch.text(records) + &line(input, Self::SECRET_BOX));
+        let arguments =
+            format!("blur in -o out --boxes {records} {COVER} --exclude * --exclude !{number}.ppm");
+        let delay = dice.below(40_000);
+        self.watching(|| (kill(scratch, &arguments, || true, delay), scratch.run(&arguments)))
+            .1
+            .succeeds();
+        self.corrected.push(number);
+    }
+
+    /// Looks at every file under the output, drafts too, as long as `act` lasts and once after it.
+    fn watching<T>(&self, act: impl FnOnce() -> T) -> T {
+        let secrets = self.corrected.iter().map(|&number| Self::secret(number));
+        let (hidden, is_over) =
+            (Vec::from_iter(secrets.chain([Self::face_bytes()])), AtomicBool::new(false));
+        let look = || {
+            for name in self.scratch.files("out") {
+                let content =
+                    fs::read(self.scratch.path(&format!("out/{name}"))).unwrap_or_default();
+                assert!(
+                    hidden.iter().all(|bytes| memmem::find(&content, bytes).is_none()),
+                    "{name}"
+                );
+            }
+        };
+        let result = thread::scope(|scope| {
+            scope.spawn(|| {
+                while !is_over.load(Ordering::Relaxed) {
+                    look();
+                    thread::sleep(Duration::from_millis(1));
+                }
+            });
+            let result = act();
+            is_over.store(true, Ordering::Relaxed);
+            result
+        });
+        look();
+        result
+    }
+}
+
+#[test]
+fn kills_corrections_and_a_growing_folder_leave_no_unblurred_byte_among_the_copies() {
+    let search = format!("blur in -o out -c frontalface_alt2 -j 3 {COVER}");
+    let shard = |number| format!("{search} --shard {number}/3 --records part{number} --resume");
+    for seed in 1..=3 {
+        let (mut dice, mut kills) = (Dice::new(seed), 0);
+        let mut album = Album { scratch: Scratch::new(), photos: 0, corrected: Vec::new() };
+        album.grow(30, &mut dice);
+        assert!(memmem::find(&album.scratch.read("in/0.ppm"), &Album::face_bytes()).is_some());
+        for round in 0..30 {
+            let (scratch, part) = (&album.scratch, 1 + dice.below(3));
+            let changed = || scratch.path("out").metadata().and_then(|it| it.modified()).ok();
+            let (before, delay) = (changed(), dice.below(20_000));
+            let arguments = if round % 3 == 2 { search.clone() } else { shard(part) };
+            // Some runs end by themselves, so that even a busy machine has records to correct.
+            kills += usize::from(album.watching(|| {
+                kill(scratch, &arguments, || round % 5 > 0 && changed() != before, delay)
+            }));
+
+            // Such a run has left records that are up to date.
+            if round % 5 == 0 && round % 3 != 2 {
+                album.correct(&format!("part{part}"), &mut dice);
+            }
+            let number = dice.below(album.photos);
+            match dice.below(2) {
+                _ if album.corrected.contains(&number) => {}
+                0 => album.save(number, &mut dice),
+                _ => _ = fs::remove_file(album.scratch.path(&format!("out/{number}.ppm"))),
+            }
+            album.grow(dice.below(3), &mut dice);
+        }
+        assert!(kills > 0 && !album.corrected.is_empty(), "seed {seed} tested nothing");
+
+        let scratch = &album.scratch;
+        for run in album.watching(|| [1, 2, 3].map(|part| scratch.run(&shard(part)))) {
+            run.succeeds();
+        }
+        let all = [1, 2, 3].map(|part| scratch.text(&format!("part{part}"))).concat();
+        assert_eq!(all.lines().count(), album.photos + album.corrected.len(), "seed {seed}");
+        scratch.write("all", all);
+        scratch.ok(&format!("blur in -o clean --boxes all {COVER}"));
+        assert_same_trees(scratch, seed);
     }
 }

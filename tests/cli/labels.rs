@@ -52,3 +52,17 @@ fn a_caption_grows_with_the_picture() {
         assert!(caption.pixels().any(|(.., it)| it[1] < 128) && caption.get_pixel(0, 0)[1] == 255);
     }
 }
+
+#[test]
+fn characters_that_yaml_refuses_are_escaped() {
+    let scratch = Scratch::new();
+    scratch.save("\u{9b}/images/a.png", &face());
+    scratch.fails(
+        0,
+        "detect \u{9b}/images --yolo labels --label é\u{85}\u{7f}\u{2028}\u{ffff}",
+        "Ultralytics",
+    );
+    let text = scratch.text("labels/data.yaml");
+    assert!(text.starts_with(r#"train: "../\u009b/images""#), "{text}");
+    assert!(text.ends_with("0: \"é\\u0085\\u007f\\u2028\\uffff\"\n"), "{text}");
+}

@@ -2,6 +2,7 @@
 
 mod blur;
 mod blur_video;
+mod boxes;
 mod commands;
 mod crop;
 mod damage;
@@ -14,8 +15,8 @@ mod formats;
 mod frames;
 mod heif;
 mod hints;
+mod in_the_way;
 mod inputs;
-mod keeping;
 mod kills;
 mod labels;
 mod library;
@@ -29,13 +30,19 @@ mod opencl;
 mod options;
 mod passed_over;
 mod pictures;
+mod publishing;
 mod resume;
 mod run;
 mod samples;
 mod scratch;
+mod shards;
+#[cfg(target_os = "linux")]
+mod shares;
 #[cfg(unix)]
 mod signals;
 mod stale_records;
+#[cfg(unix)]
+mod streams;
 #[cfg(target_os = "linux")]
 mod system;
 mod tiff;

@@ -1,6 +1,6 @@
 //! What is not searched, although it may hold faces, gets a word.
 
-use crate::scratch::{Scratch, blank};
+use crate::scratch::{ASTRONAUT, Scratch, blank, encoded};
 
 #[test]
 fn a_walk_tells_of_each_kind_of_file_once() {
@@ -11,7 +11,7 @@ fn a_walk_tells_of_each_kind_of_file_once() {
         scratch.write(&format!("in/{name}"), "something");
     }
     let run = scratch.fails(0, "detect in", "in: passed over 2 videos, such as in");
-    for words in ["1 raw file, in", "1 picture, in", "1 image, in"] {
+    for words in ["1 raw file, in", "1 picture, in", "1 image or video, in"] {
         assert!(run.stderr.contains(words), "{}", run.stderr);
     }
     assert_eq!((run.stderr.lines().count(), run.paths()), (4, vec!["in/a.png".to_owned()]));
@@ -42,4 +42,35 @@ fn an_empty_list_is_worth_a_warning() {
     let scratch = Scratch::new();
     scratch.write("list", "\r\n");
     scratch.fails(0, "detect --files-from list", "list: the list names no inputs");
+}
+
+#[test]
+fn cameras_rarer_extensions_are_taken_and_images_of_any_other_name_are_counted() {
+    let scratch = Scratch::new();
+    let jpeg = encoded(&blank(), image::ImageFormat::Jpeg);
+    let video = [&b"YUV4MPEG2 W40 H30 Cmono\nFRAME\n"[..], &[1; 40 * 30]].concat();
+    for (content, names) in [
+        (&jpeg[..], "a.insp b.THM"),
+        (&video, "c.360 d.LRF"),
+        (ASTRONAUT, "e.dat f.jpg_original g.json"),
+        (&encoded(&blank(), image::ImageFormat::Bmp), "h.1"),
+        (&encoded(&blank(), image::ImageFormat::Pnm), "i.bak"),
+        (b"\0\0\0\x14ftypqt  \0\0\0\0qt  ", "j.xyz song.m4a"),
+        (b"BMW and P1 are text", "cars.txt theme.thm part.360"),
+    ] {
+        names.split(' ').for_each(|name| scratch.write(&format!("in/{name}"), content));
+    }
+    let run = scratch.fails(0, "detect in --all-frames", "passed over 6 images or videos");
+    assert_eq!(run.paths(), ["in/a.insp", "in/b.THM", "in/c.360", "in/d.LRF"]);
+    scratch.fails(0, "detect in", "passed over 2 videos");
+}
+
+#[test]
+fn a_run_that_only_passes_files_over_fails() {
+    let scratch = Scratch::new();
+    scratch.write("raw/a.cr2", "something");
+    for arguments in ["blur raw -o out", "detect raw", "detect raw --shard 2/2"] {
+        scratch.fails(1, arguments, "1 raw file").ends_with(1, "nothing was searched");
+    }
+    scratch.fails(0, "detect raw face.png", "1 raw file");
 }

@@ -114,7 +114,11 @@ fn a_collision_is_the_later_images_error_in_any_shard() {
     scratch.save("in/x.png", &blank());
     let run = scratch.fails(1, "detect in --yolo out", "x.txt is already an output of");
     assert!(run.records()[0]["detections"].is_array() && run.records()[1]["error"].is_string());
-    scratch.fails(1, "detect in --yolo out --shard 2/2", "x.txt is already an output of");
+    scratch.remove("out/x.txt");
+    let mut codes =
+        [3, 2, 1].map(|shard| scratch.run(&format!("detect in --yolo out --shard {shard}/3")).code);
+    codes.sort();
+    assert_eq!(codes, [0, 0, 1]);
     assert_eq!(scratch.text("out/x.txt").lines().count(), 1);
 }
 

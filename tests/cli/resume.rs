@@ -28,7 +28,7 @@ fn other_settings_are_refused() {
     let resume =
         |options: &str| format!("detect face.png blank.png -o results --resume -c my.xml{options}");
     scratch.ok("convert frontalface_alt my.xml");
-    scratch.ok(&resume(" --shard 1/2"));
+    scratch.ok(&resume("").replace(" blank.png", ""));
     let before = scratch.text("results");
     scratch.fails(2, &resume(" --min-neighbors 5"), "--min-neighbors was 3 and is now 5");
     scratch.fails(2, &resume(" --annotate out"), "--annotate");
@@ -39,11 +39,13 @@ fn other_settings_are_refused() {
 }
 
 #[test]
-fn a_plain_run_leaves_no_settings_to_trust() {
+fn a_plain_run_can_be_resumed_only_with_its_own_settings() {
     let scratch = Scratch::new();
     scratch.ok("detect face.png -o results --resume");
     scratch.ok("detect face.png -o results --min-neighbors 1");
-    scratch.fails(0, "detect face.png blank.png -o results --resume", "results.resume is missing");
+    let resume = "detect face.png blank.png -o results --resume";
+    scratch.fails(2, resume, "it was made with other settings");
+    scratch.fails(0, &format!("{resume} --min-neighbors 1"), "results.resume is missing");
     assert_eq!(paths(&scratch.text("results")), ["face.png", "blank.png"]);
 }
 

@@ -93,3 +93,18 @@ fn a_closed_pipe_ends_the_run_quietly() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]));
 }
+
+#[test]
+fn a_closed_pipe_is_a_failure_if_it_leaves_pictures_unwritten() {
+    let scratch = Scratch::new();
+    (0..200)
+        .for_each(|number| scratch.write(&format!("in/{number}.png"), scratch.read("face.png")));
+    let run = |arguments| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        crate::run::Run::of(scratch.command(arguments).stdout(writer))
+    };
+    run("detect in --annotate out").ends_with(1, "outputs still to write");
+    run("detect face.png --annotate one").succeeds();
+    assert_eq!(scratch.files("one"), ["face.png"]);
+}

@@ -2,6 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
+use crate::boxes::line;
 use crate::run::{Run, paths, records};
 use crate::scratch::{ASTRONAUT, Scratch, blank, face};
 
@@ -96,16 +97,50 @@ fn another_image_under_the_same_name_is_searched() {
 }
 
 #[test]
-fn a_corrected_record_stays_and_is_kept_when_its_photo_changes() {
+fn a_line_that_a_person_wrote_is_never_dropped() {
+    let edits: [fn(&str) -> String; 4] = [
+        |record| record.replace("\"x\":", "\"x\":1"),
+        |record| record.to_owned() + &record.replace("\"x\":", "\"x\":1"),
+        |record| record.to_owned() + &line("face.png", [1, 2, 3, 4]),
+        |record| line("./face.png", [1, 2, 3, 4]) + record,
+    ];
+    for (edit, first) in edits.into_iter().flat_map(|edit| [(edit, ""), (edit, " --resume")]) {
+        let scratch = Scratch::new();
+        scratch.ok(&format!("detect face.png -o results{first}"));
+        let corrected = edit(&scratch.text("results"));
+        scratch.write("results", &corrected);
+        let arguments = "detect face.png blank.png -o results --resume";
+        assert_eq!(scratch.run(arguments).code, 0);
+        scratch.save("face.png", &blank());
+        scratch.save("blank.png", &face());
+        scratch.fails(1, arguments, "face.png: a new search differs from its record");
+        assert_eq!(scratch.text("results"), corrected + scratch.ok("detect blank.png").text());
+    }
+}
+
+#[test]
+fn an_edited_line_counts_again_if_a_new_search_agrees_with_it() {
+    let (scratch, arguments) =
+        (Scratch::new(), "detect face.png -o results --resume --crop out -v");
+    scratch.fails(0, arguments, "of 1 images");
+    let noted = scratch.text("results").replacen('{', "{\"name\": \"Eileen\", ", 1);
+    scratch.write("results", &noted);
+    scratch.write("face.png", scratch.read("face.png"));
+    scratch.remove("out/face.png-1.png");
+    scratch.fails(0, arguments, "of 1 images");
+    scratch.fails(0, arguments, "of 0 images");
+    assert_eq!((scratch.text("results"), scratch.files("out").len()), (noted, 1));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_older_photo_that_is_moved_in_after_a_plain_run_is_searched() {
     let scratch = Scratch::new();
-    let arguments = "detect face.png -o results --resume";
-    scratch.ok(arguments);
-    let corrected = scratch.text("results").replace("\"x\":", "\"x\":1");
-    scratch.write("results", &corrected);
-    scratch.ok(arguments);
-    assert_eq!(scratch.text("results"), corrected);
-    scratch.save("face.png", &blank());
-    scratch.fails(0, arguments, "results.~1~");
-    assert!(scratch.text(".haarscan-kept/results.~1~").starts_with(&corrected));
-    assert_eq!(scratch.text("results"), scratch.ok("detect face.png").text());
+    scratch.ok("detect blank.png -o results");
+    scratch.open("face.png").set_modified(std::time::UNIX_EPOCH).unwrap();
+    // The file system's clock may tick only every few milliseconds.
+    std::thread::sleep(std::time::Duration::from_millis(30));
+    std::fs::rename(scratch.path("face.png"), scratch.path("blank.png")).unwrap();
+    scratch.fails(0, "detect blank.png -o results --resume", "results.resume is missing");
+    assert_eq!(scratch.text("results"), scratch.ok("detect blank.png").text());
 }

@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod console;
+mod digest;
 mod exit;
 mod input;
 mod output;

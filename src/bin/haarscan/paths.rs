@@ -5,10 +5,12 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{self, Component, Path, PathBuf};
 
-use sha2::{Digest, Sha256};
+use crate::digest::short_digest;
 
 /// The start of every name that haarscan makes up, beside the ones that it is asked for.
 pub const HIDDEN_PREFIX: &str = ".haarscan-";
+/// Holds the marks of the files beside it, where those have no extended attributes.
+pub const MARKS_DIRECTORY: &str = ".haarscan-marks";
 
 /// Equal for all the names of one file or directory, through links too.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -99,6 +101,48 @@ fn is_regular(file: &File) -> bool {
     }
 }
 
+/// Whether `path` is to be written to and never replaced: a pipe, a device, or a name for a stream
+/// that the shell has opened, such as `/dev/stdout`.
+pub fn is_stream(path: &Path) -> bool {
+    path.metadata()
+        .is_ok_and(|file| !file.is_dir() && (!file.is_file() || inherited(path).is_some()))
+}
+
+/// Opens `path` for writing, if it [is a stream](is_stream).
+pub fn open_stream(path: &Path) -> Option<io::Result<File>> {
+    is_stream(path)
+        .then(|| inherited(path).unwrap_or_else(|| File::options().write(true).open(path)))
+}
+
+/// A copy of the descriptor that `path` names. Opening the path would start at the beginning of a
+/// file that the shell is appending to.
+#[cfg(unix)]
+fn inherited(path: &Path) -> Option<io::Result<File>> {
+    const MAX_LINKS: usize = 8;
+    let follow = |link: &PathBuf| Some(directory(link).join(link.read_link().ok()?));
+    let number =
+        std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS).find_map(|name| {
+            let number = file_name(&name).to_str()?.parse().ok()?;
+            (resolve(directory(&name)) == resolve(Path::new("/dev/fd"))).then_some(number)
+        })?;
+    // SAFETY: `fcntl` takes no pointers. A descriptor that is open and survives `exec` is not one
+    // of this process's own, so nothing closes it.
+    unsafe {
+        let is_inherited = libc::fcntl(number, libc::F_GETFD) == 0;
+        is_inherited.then(|| duplicate(std::os::fd::BorrowedFd::borrow_raw(number)))
+    }
+}
+
+#[cfg(not(unix))]
+fn inherited(_: &Path) -> Option<io::Result<File>> {
+    None
+}
+
+/// All the parts of `path` but any root, `.` and `..`.
+pub fn plain_parts(path: &Path) -> impl DoubleEndedIterator<Item = Component<'_>> {
+    path.components().filter(|part| matches!(part, Component::Normal(_)))
+}
+
 /// The absolute path without links that `path` leads to, or will once its directories are made.
 pub fn resolve(path: &Path) -> PathBuf {
     let absolute = path::absolute(path).unwrap_or_else(|_| path.to_owned());
@@ -111,21 +155,6 @@ pub fn resolve(path: &Path) -> PathBuf {
         resolved = resolved.canonicalize().unwrap_or(resolved);
     }
     resolved
-}
-
-/// Stands for some bytes in far less memory. It is the same in every release.
-pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> [u8; 16] {
-    finish_digest(parts.into_iter().fold(Sha256::new(), Digest::chain_update))
-}
-
-/// The first half of [`digest`], as a number.
-pub fn short_digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
-    u64::from_le_bytes(digest(parts).as_chunks().0[0])
-}
-
-/// The first half of the hash.
-pub fn finish_digest(hasher: Sha256) -> [u8; 16] {
-    hasher.finalize().as_chunks().0[0]
 }
 
 /// The name of a hidden file that goes with the file at `path`, however long its own name is.

@@ -139,7 +139,7 @@ impl<'a> Transcoder<'a> {
         let mut playback = Playback::start(source, *options, probe, conversion, &self.anchor(0))?;
         let length = self.layout.frame_bytes();
         let mut frame = read_frame(playback.frames(), length, Vec::new())?;
-        let start = frame.as_ref().and_then(|_| playback.time()).unwrap_or(0);
+        let start = playback.time()?.unwrap_or(0);
         let (mut encoder, mut input) = Process::start_with_input(self.encoding(sound, start))?;
         let mut sent = matroska::write_header(&mut input, &self.layout, self.probe.period);
         let (mut number, mut time) = (0, start);
@@ -147,7 +147,7 @@ impl<'a> Transcoder<'a> {
             edit(number, self.planes(&mut bytes))?;
             sent = matroska::write_frame(&mut input, time.abs_diff(start), &bytes);
             frame = read_frame(playback.frames(), length, bytes)?;
-            let next_time = frame.as_ref().and_then(|_| playback.time());
+            let next_time = playback.time()?;
             (number, time) = (number + 1, next_time.unwrap_or(0).max(time.saturating_add(1)));
         }
         drop(input);

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 
 use crate::types::{Error, Result};
@@ -13,9 +14,16 @@ use crate::types::{Error, Result};
 const DEMUXERS: &str = "asf,avi,dv,flv,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mpeg,mpegts,\
                         mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,yuv4mpegpipe";
 
+/// What ffmpeg says when the system refuses it memory or a thread. It may then drop frames and exit
+/// with 0, or try again for ever, so these words are the only sure sign.
+const SHORTAGES: [&str; 4] =
+    ["t allocate memory", "Failed to allocate", "get_buffer() failed", "pthread_create() failed"];
+
 pub struct Process {
     name: &'static str,
-    child: Child,
+    /// The thread that reads the log shares it, to end it at the first shortage.
+    child: Arc<Mutex<Child>>,
+    shortage: Arc<OnceLock<String>>,
     pub output: Box<dyn Read + Send>,
     /// The lines of its log, each marked with its level, such as `[error]`.
     pub log: Receiver<String>,
@@ -60,8 +68,8 @@ impl Process {
     /// Also returns the pipe to its standard input.
     pub fn start_with_input(mut command: Command) -> Result<(Self, ChildStdin)> {
         command.stdin(Stdio::piped());
-        let mut ffmpeg = Self::start("ffmpeg", command)?;
-        let input = ffmpeg.child.stdin.take().expect("it was asked to be a pipe");
+        let ffmpeg = Self::start("ffmpeg", command)?;
+        let input = lock(&ffmpeg.child).stdin.take().expect("it was asked to be a pipe");
         Ok((ffmpeg, input))
     }
 
@@ -70,18 +78,28 @@ impl Process {
         command.stdout(its_end).stderr(Stdio::piped());
         tie_to_this_process(&mut command);
         let ((child_sender, started), (log_sender, log)) = (mpsc::channel(), mpsc::channel());
+        let shortage = Arc::new(OnceLock::new());
+        let first_shortage = shortage.clone();
         // Linux ties a child to the thread that starts it, so that must be one which lasts as long.
         thread::Builder::new().spawn(move || {
             let mut child = command.spawn();
             // The command holds a copy of the output's writing end, which would keep it open.
             drop(command);
             let stderr = child.as_mut().ok().and_then(|child| child.stderr.take());
+            let child = child.map(|child| Arc::new(Mutex::new(child)));
+            let running = child.as_ref().ok().cloned();
             child_sender.send(child).ok();
             let lines = stderr.into_iter().flat_map(|it| BufReader::new(it).split(b'\n'));
             for line in lines.map_while(io::Result::ok) {
                 // On Windows, its lines end with a carriage return too.
-                let line = line.strip_suffix(b"\r").unwrap_or(&line);
-                log_sender.send(String::from_utf8_lossy(line).into_owned()).ok();
+                let line = String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(&line));
+                // ffprobe is refused the memory for a huge frame on purpose.
+                if name == "ffmpeg" && SHORTAGES.iter().any(|words| line.contains(words)) {
+                    first_shortage.set(complaint(&line).unwrap_or(&line).to_owned()).ok();
+                    running.inspect(|child| _ = lock(child).kill());
+                    return;
+                }
+                log_sender.send(line.into_owned()).ok();
             }
         })?;
         let child =
@@ -89,14 +107,22 @@ impl Process {
                 ErrorKind::NotFound => Error::MissingProgram(name),
                 _ => Error::Ffmpeg(format!("cannot start {name}: {cause}")),
             })?;
-        Ok(Self { name, child, output, log })
+        Ok(Self { name, child, shortage, output, log })
     }
 
-    /// Fails if it was ended from outside. Call it once its log has ended.
+    /// Fails if its log has so far told of a shortage, after which no frame can be trusted.
+    pub fn check(&self) -> Result<()> {
+        self.shortage.get().map_or(Ok(()), |words| {
+            Err(Error::Ffmpeg(format!("ffmpeg ran out of memory or threads, and says: {words}")))
+        })
+    }
+
+    /// Fails if it was ended from outside, or by a shortage. Call it once its log has ended.
     pub fn wait(&mut self) -> Result<ExitStatus> {
         /// What it exits with after a signal that it has caught.
         const INTERRUPTED: i32 = 255;
-        let status = self.child.wait()?;
+        let status = lock(&self.child).wait()?;
+        self.check()?;
         match status.code() {
             None | Some(INTERRUPTED) => {
                 Err(Error::Ffmpeg(format!("{} was stopped ({status})", self.name)))
@@ -108,9 +134,14 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.child.kill().ok();
-        self.child.wait().ok();
+        let mut child = lock(&self.child);
+        child.kill().ok();
+        child.wait().ok();
     }
+}
+
+fn lock(child: &Mutex<Child>) -> MutexGuard<'_, Child> {
+    child.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The text of a line of the log, if it tells of a fault.

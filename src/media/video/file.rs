@@ -1,7 +1,7 @@
 //! Opening a file or a stream that may have several frames.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::iter;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -113,23 +113,30 @@ impl Video {
     fn read(&self) -> Result<Positioned> {
         let (path, options) = (&*self.path, self.options);
         let file = || File::open(path).map(BufReader::new);
-        Ok(match self.reader {
-            Reader::Ffmpeg => {
-                to_the_end(playback::frames(path, options, self.probe()?)?, MAX_VIDEO_FRAMES)
-            }
-            Reader::Y4m => to_the_end(y4m::frames(file()?, options)?, MAX_VIDEO_FRAMES),
+        let (frames, limit) = match self.reader {
+            Reader::Ffmpeg => (playback::frames(path, options, self.probe()?)?, MAX_VIDEO_FRAMES),
+            Reader::Y4m => (y4m::frames(file()?, options)?, MAX_VIDEO_FRAMES),
             Reader::Mjpeg => {
                 let mut frames = stream::images(file()?, options)?.peekable();
-                Box::new(iter::from_fn(move || {
+                return Ok(Box::new(iter::from_fn(move || {
                     let ((position, source), is_last) = (frames.next()?, frames.peek().is_none());
                     Some((position.map(|position| Position { is_last, ..position }), source))
-                }))
+                })));
             }
             Reader::Images(format) => {
                 let frames = frames::of_image_file(SharedFile::Path(path.into()), format, options)?;
-                to_the_end(frames.ok_or(Error::NotAVideo)?, MAX_IMAGES)
+                (frames.ok_or(Error::NotAVideo)?, MAX_IMAGES)
             }
-        })
+        };
+        // Decoders report a disk that fails as they do a file that is cut, so that is ruled out.
+        let path = self.path.clone();
+        let checked = frames.map(move |frame| {
+            if matches!(frame, Err(Error::Decode(_))) {
+                io::copy(&mut File::open(&path)?, &mut io::sink())?;
+            }
+            frame
+        });
+        Ok(to_the_end(Box::new(checked), limit))
     }
 }
 

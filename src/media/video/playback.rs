@@ -39,12 +39,13 @@ pub fn frames(path: &Path, options: DecodeOptions, probe: &Probe) -> Result<Fram
                 .map(|rgb| Content::Pixels(Photo::of_samples(size, 3, rgb, options).into())),
         };
         let Some(content) = content else { return playback.finish().map(|()| None) };
-        Ok(Some((Source::new(content), playback.time().map(|micros| micros as f64 / 1e6))))
+        Ok(Some((Source::new(content), playback.time()?.map(|micros| micros as f64 / 1e6))))
     };
     Ok(Box::new(iter::from_fn(move || next().transpose())))
 }
 
 pub struct Playback {
+    is_cut: bool,
     ffmpeg: Process,
     log: FrameLog,
 }
@@ -72,28 +73,36 @@ impl Playback {
         command.args(["-vf", &filters, probe.frame_rate_option(), "passthrough"]);
         command.args(["-s", &probe.size.to_string()]);
         command.args(["-f", "rawvideo", "-avioflags", "direct", "-"]).args(more.split_whitespace());
-        let complaint = length::is_cut(File::open(path)?)?.then(|| "its end is missing".to_owned());
-        let log = FrameLog { complaint, ..FrameLog::default() };
-        Ok(Self { ffmpeg: Process::start("ffmpeg", command)?, log })
+        let is_cut = length::is_cut(File::open(path)?)?;
+        let ffmpeg = Process::start("ffmpeg", command)?;
+        Ok(Self { is_cut, ffmpeg, log: FrameLog::default() })
     }
 
     pub fn frames(&mut self) -> &mut impl Read {
         &mut self.ffmpeg.output
     }
 
-    /// That of the frame just read, in microseconds.
-    pub fn time(&mut self) -> Option<i64> {
-        self.log.next_time(self.ffmpeg.log.iter())
+    /// The time of the frame just read, in microseconds. Fails if ffmpeg may have dropped any.
+    pub fn time(&mut self) -> Result<Option<i64>> {
+        let time = self.log.next_time(self.ffmpeg.log.iter());
+        self.ffmpeg.check().and(Ok(time))
     }
 
     /// Call it after the last frame. [`Error::Decode`] means that the video is cut short or
-    /// damaged.
+    /// damaged, and any other error that the rest of it could not be read.
     pub fn finish(&mut self) -> Result<()> {
+        /// What ffmpeg exits with if it could decode less than a third of the frames.
+        const MOSTLY_DAMAGED: i32 = 69;
         for line in &self.ffmpeg.log {
             self.log.read(&line);
         }
-        if self.ffmpeg.wait()?.success() && self.log.complaint.is_none() {
+        let status = self.ffmpeg.wait()?;
+        if status.success() && self.log.complaint.is_none() && !self.is_cut {
             return Ok(());
+        }
+        if !status.success() && status.code() != Some(MOSTLY_DAMAGED) {
+            let words = self.log.complaint.as_deref().unwrap_or("nothing");
+            return Err(Error::Ffmpeg(format!("ffmpeg failed ({status}), and says: {words}")));
         }
         // ffmpeg's words vary with the timing of its threads, so they are kept out of the records.
         self.log.complaint.iter().for_each(|complaint| log::info!("of the video: {complaint}"));

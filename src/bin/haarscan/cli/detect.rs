@@ -25,7 +25,7 @@ pub struct DetectArgs {
     /// Print only the paths of images with a detection
     #[arg(short = 'l', long, group = "paths")]
     files_with_matches: bool,
-    /// Print only the paths of images with none
+    /// Print only the paths of images that were searched whole, and have none
     #[arg(short = 'L', long, group = "paths")]
     files_without_match: bool,
     /// End each of those paths with NUL instead of a newline
@@ -106,6 +106,6 @@ impl DetectArgs {
                 path.display()
             );
         }
-        Records { path: Some(path), format, resume: self.resume }
+        Records { path: Some(path), format, resume: self.resume, have_digests: false }
     }
 }

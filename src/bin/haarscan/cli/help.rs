@@ -29,9 +29,9 @@ Examples:
 
 pub const DETECT: &str = "\
 Exit status:
-  0    Every input was searched, with or without a detection
-  1    Some input or output failed; the rest were done, unless the GPU was lost
-  2    Nothing could start: the options, a cascade or the device
+  0    Every input was searched, with or without a detection, and every output written
+  1    Work was left undone: an input or an output failed, or every file was passed over
+  2    Nothing could start: the options, a cascade, the device or the file of results
   130  Interrupted
 
 Examples:

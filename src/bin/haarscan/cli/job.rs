@@ -16,9 +16,9 @@ pub struct JobArgs {
     /// The quality of JPEG pictures, from 1 to 100 [default: 92; blur and crop keep the input's]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=100))]
     quality: Option<u8>,
-    /// Keep no copy of a replaced file that haarscan did not write, or that has changed since
+    /// Replace whatever file is in the way of an output, unless it is an input
     ///
-    /// Without this, each is kept in a directory .haarscan-kept beside the new file.
+    /// Without this, only haarscan's own unchanged output of the same kind is replaced.
     #[arg(long)]
     overwrite: bool,
     /// Images, videos, directories (searched recursively), or - for standard input
@@ -36,7 +36,7 @@ pub struct JobArgs {
     /// Also search every frame of an animation, every page, and the videos in directories
     #[arg(long)]
     all_frames: bool,
-    /// Search only every Nth input, starting with the Ith
+    /// Do only the Ith of N parts of the inputs, dealt by a hash of their paths
     #[arg(long, value_name = "I/N", default_value = "1/1", hide_default_value = true)]
     shard: Shard,
     #[command(flatten)]
@@ -81,9 +81,10 @@ impl JobArgs {
         let detector = search.detector(device)?;
         let classes = Classes::new(&detector, &search.models, labels)?;
         let boxes = boxes.map(Boxes::read).transpose()?;
+        let are_from_boxes = boxes.is_some();
         let finder = Finder { search, detector, boxes };
         let Self { quality, overwrite, .. } = self;
-        let products = Products { places: Vec::new(), classes, quality, overwrite };
+        let products = Products { places: Vec::new(), classes, quality, are_from_boxes, overwrite };
         Ok(Job { inputs, finder, products, records })
     }
 }

@@ -77,7 +77,8 @@ struct SharedArgs {
     /// Take the boxes from such records, and search nothing
     ///
     /// FILE is JSON lines from --records or from `detect`, which you may edit. A record needs only
-    /// path, any frame, and detections with x, y, width and height. An input with none is an error.
+    /// path, any frame, and detections with x, y, width and height; with until, they hold from frame
+    /// to that one. An input whose records are missing or in doubt gets an error, and no copy.
     #[arg(long, value_name = "FILE", conflicts_with_all = SearchArgs::names())]
     boxes: Option<PathBuf>,
     #[command(flatten)]
@@ -119,8 +120,12 @@ impl CropArgs {
 
 impl SharedArgs {
     fn job(self) -> Result<Job> {
-        let records =
-            Records { path: self.records, format: Format::JsonLines, resume: self.resume };
+        let records = Records {
+            path: self.records,
+            format: Format::JsonLines,
+            resume: self.resume,
+            have_digests: true,
+        };
         self.job.job(records, &[], self.boxes.as_deref())
     }
 }

@@ -1,5 +1,6 @@
 //! `haarscan convert`, `info` and `devices`: the models, and what they can run on.
 
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -7,6 +8,7 @@ use haarscan::{Cascade, Device, Error, Kind, Landmarks, Summary};
 
 use crate::exit::WriteFailed;
 use crate::output::AtomicFile;
+use crate::paths::open_stream;
 use crate::run::{builtin_names, load_model};
 
 pub fn convert(input: &Path, output: &Path, force: bool) -> Result<()> {
@@ -17,6 +19,11 @@ pub fn convert(input: &Path, output: &Path, force: bool) -> Result<()> {
         _ => bail!("{shown}: the output's name must end in .xml or .nvbin"),
     };
     let bytes = converted.with_context(|| input.display().to_string())?;
+    if let Some(stream) = open_stream(output) {
+        return stream
+            .and_then(|mut stream| stream.write_all(&bytes))
+            .context(WriteFailed(shown.to_string()));
+    }
     ensure!(force || output.symlink_metadata().is_err(), "{shown} exists; --force replaces it");
     AtomicFile::write(output, &bytes).context(WriteFailed(shown.to_string()))
 }

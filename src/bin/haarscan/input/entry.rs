@@ -2,18 +2,24 @@
 
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::{io, iter};
 
 use haarscan::{DecodeOptions, Position, Source};
 use serde::{Deserialize, Serialize};
 
-use crate::paths::{Stream, short_digest};
+use crate::digest::{FileDigest, short_digest};
+use crate::paths::{Stream, directory, file_name, resolve};
 
+#[derive(Clone)]
 pub enum Entry {
     /// On the command line or in a list.
     Named(PathBuf),
-    /// In a directory.
-    Found(PathBuf),
+    /// In a directory, and so many levels below it.
+    Found {
+        path: PathBuf,
+        depth: usize,
+    },
     Stdin,
     /// One that cannot be searched, and why.
     Failed(PathBuf, String),
@@ -26,7 +32,7 @@ pub type Sources = Box<dyn Iterator<Item = (Option<Position>, Source)> + Send>;
 impl Entry {
     pub fn path(&self) -> &Path {
         match self {
-            Self::Named(path) | Self::Found(path) | Self::Failed(path, _) => path,
+            Self::Named(path) | Self::Found { path, .. } | Self::Failed(path, _) => path,
             Self::Stdin => Path::new("-"),
         }
     }
@@ -36,8 +42,8 @@ impl Entry {
         let only = |source| Box::new(iter::once((None, source)));
         match self {
             // Such a file is left to the threads that decode, which can open many at once.
-            Self::Found(path) if !options.all_frames => only(Source::file(path)),
-            Self::Named(path) | Self::Found(path) => Box::new(Source::frames(path, options)),
+            Self::Found { path, .. } if !options.all_frames => only(Source::file(path)),
+            Self::Named(path) | Self::Found { path, .. } => Box::new(Source::frames(path, options)),
             Self::Failed(_, cause) => only(Source::failed(io::Error::other(cause))),
             Self::Stdin => Box::new(Source::stream(io::stdin(), options)),
         }
@@ -56,9 +62,22 @@ pub struct Origin {
     pub is_stdin: bool,
     /// With `--resume`, what the input was like before it was read.
     pub stamp: Option<Stamp>,
+    /// All the frames of a file share this, so that it is read for them only once.
+    digest: Arc<OnceLock<Option<FileDigest>>>,
 }
 
 impl Origin {
+    /// The whole of the `entry` at `index`.
+    pub fn new(index: usize, entry: &Entry) -> Self {
+        let (path, is_stdin) = (entry.path().to_owned(), matches!(entry, Entry::Stdin));
+        Self { index, path, position: None, is_stdin, stamp: None, digest: Arc::default() }
+    }
+
+    /// The image at this `position` in the same input.
+    pub fn at(&self, position: Option<Position>) -> Self {
+        Self { position, ..self.clone() }
+    }
+
     pub fn frame(&self) -> Option<u64> {
         self.position.map(|position| position.frame)
     }
@@ -66,6 +85,31 @@ impl Origin {
     /// The metadata of its file. `None` for a pipe on standard input.
     pub fn metadata(&self) -> Option<Metadata> {
         if self.is_stdin { Stream::Input.metadata() } else { self.path.metadata().ok() }
+    }
+
+    /// Whether it can be opened and read again, as a pipe cannot.
+    pub fn is_file(&self) -> bool {
+        !self.is_stdin && self.path.is_file()
+    }
+
+    /// The digest of its file, or of a stream's [first image](Origin::begins_with).
+    pub fn digest(&self) -> Option<FileDigest> {
+        *self.digest.get_or_init(|| self.is_file().then(|| FileDigest::of_file(&self.path).ok())?)
+    }
+
+    /// Gives a stream the digest of its first image, since it cannot be read again for one.
+    pub fn begins_with(&self, image: &Source) {
+        self.digest.get_or_init(|| Some(FileDigest::of_parts(image.content())));
+    }
+
+    /// Equal for all spellings of a file's directory. A link is not followed, since tools such as
+    /// git-annex point one elsewhere at each edit.
+    pub fn path_digest(&self) -> u64 {
+        let path = match self.is_file() {
+            true => &resolve(directory(&self.path)).join(file_name(&self.path)),
+            false => &self.path,
+        };
+        short_digest([path.as_os_str().as_encoded_bytes()])
     }
 }
 

@@ -12,7 +12,8 @@ use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Entries, Entry, Filter, looks_like_video};
-use crate::paths::{Identity, Stream, path_from_bytes};
+use crate::digest::short_digest;
+use crate::paths::{Identity, Stream, path_from_bytes, plain_parts};
 
 pub struct Inputs {
     /// Files, directories, or `-` for standard input.
@@ -106,21 +107,27 @@ impl Inputs {
     }
 }
 
-/// One of several equal parts of the inputs.
+/// One of several parts of the inputs, which are of about equal size.
 #[derive(Clone, Copy)]
 pub struct Shard {
-    number: usize,
-    count: usize,
+    number: u64,
+    count: u64,
 }
 
 impl Shard {
-    pub fn is_whole(self) -> bool {
-        self.count == 1
-    }
-
-    /// Inputs go to the shards round-robin, which spreads a folder of large photos over them all.
-    pub fn holds(self, index: usize) -> bool {
-        index % self.count + 1 == self.number
+    /// An input is dealt by a hash of its path below the directory that was searched, so it has the
+    /// same shard whatever else is there, and on every host.
+    pub fn holds(self, entry: &Entry) -> bool {
+        let depth = match entry {
+            _ if self.count == 1 => return true,
+            // A directory or a list that cannot be read may hold files of any shard.
+            Entry::Failed(..) => return true,
+            Entry::Found { depth, .. } => *depth,
+            Entry::Named(_) | Entry::Stdin => usize::MAX,
+        };
+        let parts = plain_parts(entry.path()).rev().take(depth);
+        let hash = short_digest(parts.flat_map(|part| [part.as_os_str().as_encoded_bytes(), b"/"]));
+        hash % self.count + 1 == self.number
     }
 }
 

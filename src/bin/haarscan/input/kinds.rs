@@ -13,21 +13,35 @@ const OTHER_PICTURES: &[&str] = &[
     "psd", "qoi", "ras", "sgi", "tga", "xcf",
 ];
 
+/// Cameras and browsers keep JPEG under these names, but other programs use some of them too.
+const RARE_JPEG: &[&str] = &["36p", "insp", "jfi", "jif", "jps", "pjp", "pjpeg", "thm"];
+/// Sound that starts as a video does.
+const SOUND: &[&str] = &["m4a", "m4b", "m4p", "m4r", "mka", "oga", "ogg", "opus", "spx", "wma"];
+
 /// Whether a file met in a directory is taken as an input. One in a format that cannot be decoded
 /// is, so that it gets an error and is not passed over in silence.
 pub fn looks_like_image(path: &Path) -> bool {
-    named_format(path)
-        .is_some_and(|kind| !matches!(kind, FileFormat::CameraRaw | FileFormat::Video))
+    match named_format(path) {
+        Some(format) => !matches!(format, FileFormat::CameraRaw | FileFormat::Video),
+        None => {
+            has_extension(path, RARE_JPEG)
+                && path.is_file()
+                && held_format(path) == Some(FileFormat::Jpeg)
+        }
+    }
 }
 
 pub fn looks_like_video(path: &Path) -> bool {
     // These are more often source code, which is text.
-    let is_doubtful =
-        ["ts", "mts", "mod"].iter().any(|end| path.extension().is_some_and(|name| name == *end));
-    let is_text = || {
-        head(path).is_some_and(|head| head.iter().all(|&c| c >= b' ' || c.is_ascii_whitespace()))
-    };
-    named_format(path) == Some(FileFormat::Video) && !(is_doubtful && is_text())
+    let is_doubtful = || has_extension(path, &["360", "mod", "mp", "mts", "ts"]);
+    let is_printable = |head: Vec<u8>| head.iter().all(|&c| c >= b' ' || c.is_ascii_whitespace());
+    let is_text = || path.is_file() && head(path).is_some_and(is_printable);
+    named_format(path) == Some(FileFormat::Video) && !(is_doubtful() && is_text())
+}
+
+/// Whether a file may show a face, by its name or by its content.
+pub fn is_picture_or_video(path: &Path) -> bool {
+    looks_like_image(path) || Reason::for_regular_file(path).is_some()
 }
 
 fn named_format(path: &Path) -> Option<FileFormat> {
@@ -41,14 +55,25 @@ fn is_macos_sidecar(path: &Path) -> bool {
 
 /// Whether the file at `path` holds an image or video, whatever its name.
 pub fn holds_image(path: &Path) -> bool {
-    let format = head(path).and_then(|head| FileFormat::from_signature(&head));
-    // A list of paths can start like these two, whose signatures are just two letters.
-    format.is_some_and(|format| !matches!(format, FileFormat::Bmp | FileFormat::Pnm))
+    path.is_file() && held_format(path).is_some()
 }
 
+fn held_format(path: &Path) -> Option<FileFormat> {
+    let head = head(path)?;
+    // Text can start like these two, whose signatures are just two letters.
+    FileFormat::from_signature(&head).filter(|format| match format {
+        FileFormat::Bmp => head.contains(&0),
+        FileFormat::Pnm => matches!(head[2..], [b'\n' | b' ', b'#' | b'1'..=b'9' | b'W', ..]),
+        _ => true,
+    })
+}
+
+/// The first bytes of a regular file. Opening a pipe would wait for its writer.
 fn head(path: &Path) -> Option<Vec<u8>> {
-    let (file, mut head) = (path.is_file().then(|| File::open(path))?.ok()?, Vec::new());
-    file.take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut head).ok().and(Some(head))
+    let mut head = vec![0; FileFormat::SIGNATURE_LEN];
+    let length = File::open(path).ok()?.read(&mut head).ok()?;
+    head.truncate(length);
+    Some(head)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +81,7 @@ pub enum Reason {
     Video,
     RawFile,
     OtherFormat,
-    NoImageExtension,
+    OtherExtension,
     NotAFile,
     BrokenLink,
     SecondLink,
@@ -71,21 +96,21 @@ pub struct PassedOver(BTreeMap<Reason, (u64, PathBuf)>);
 impl Reason {
     /// `None` for a file that nobody would expect to be searched, such as text.
     pub fn for_file(path: &Path, kind: FileType) -> Option<Self> {
-        // Opening every label and sidecar would slow a walk, so only `a` and `a.jpg.1` are opened.
-        let may_be_image =
-            || path.extension().is_none() || looks_like_image(&path.with_extension(""));
+        match () {
+            () if kind.is_file() => Self::for_regular_file(path),
+            () if is_macos_sidecar(path) => None,
+            () if kind.is_symlink() => Some(Self::BrokenLink),
+            () => (looks_like_image(path) || looks_like_video(path)).then_some(Self::NotAFile),
+        }
+    }
+
+    fn for_regular_file(path: &Path) -> Option<Self> {
         Some(match () {
-            () if is_macos_sidecar(path) => return None,
-            () if kind.is_symlink() => Self::BrokenLink,
-            () if !kind.is_file() && (looks_like_image(path) || looks_like_video(path)) => {
-                Self::NotAFile
-            }
+            () if is_macos_sidecar(path) || has_extension(path, SOUND) => return None,
             () if looks_like_video(path) => Self::Video,
             () if named_format(path) == Some(FileFormat::CameraRaw) => Self::RawFile,
             () if has_extension(path, OTHER_PICTURES) => Self::OtherFormat,
-            () if has_extension(path, &["json", "txt", "xmp"]) => return None,
-            () if may_be_image() && holds_image(path) => Self::NoImageExtension,
-            () => return None,
+            () => held_format(path).and(Some(Self::OtherExtension))?,
         })
     }
 
@@ -97,9 +122,11 @@ impl Reason {
             }
             Self::RawFile => ["raw file", "raw files", "export to JPEG or TIFF first"],
             Self::OtherFormat => ["picture", "pictures", "haarscan does not read the format"],
-            Self::NoImageExtension => {
-                ["image", "images", "a file with no image extension is searched only if named"]
-            }
+            Self::OtherExtension => [
+                "image or video",
+                "images or videos",
+                "a file with such a name is searched only if named",
+            ],
             Self::NotAFile => ["pipe or device", "pipes or devices", "one is read only if named"],
             Self::BrokenLink => ["broken link", "broken links", "the target cannot be reached"],
             Self::SecondLink => ["link", "links", "a directory is searched under one name only"],
@@ -119,6 +146,10 @@ impl PassedOver {
     pub fn add(&mut self, reason: Reason, path: &Path) {
         log::info!("passing over {}", path.display());
         self.0.entry(reason).or_insert_with(|| (0, path.to_owned())).0 += 1;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// One line for each reason, however many files it applied to.

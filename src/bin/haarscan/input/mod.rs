@@ -7,5 +7,5 @@ mod walk;
 
 pub use entry::{Entries, Entry, Origin, Sources, Stamp};
 pub use inputs::{Inputs, Separator, Shard, bursts};
-pub use kinds::{holds_image, looks_like_image, looks_like_video};
-pub use walk::{Filter, walk};
+pub use kinds::{holds_image, is_picture_or_video, looks_like_image, looks_like_video};
+pub use walk::{Filter, files_below, walk};

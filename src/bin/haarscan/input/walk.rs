@@ -1,16 +1,18 @@
 //! Finding the images below directories.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, FileType};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{io, iter, vec};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::kinds::{PassedOver, Reason, looks_like_image, looks_like_video};
 use super::{Entries, Entry};
-use crate::paths::{HIDDEN_PREFIX, Identity, resolve};
+use crate::paths::{HIDDEN_PREFIX, Identity, MARKS_DIRECTORY, resolve};
 
 /// Where NAS boxes, Windows and macOS's archiver keep thumbnails, snapshots and deleted files.
 const SYSTEM_FOLDERS: [&str; 8] = [
@@ -26,12 +28,25 @@ const SYSTEM_FOLDERS: [&str; 8] = [
 
 /// Replaces each directory among `named` with the images below it, sorted by name.
 pub fn walk(named: impl Iterator<Item = Entry> + Send + 'static, filter: Filter) -> Entries {
-    Box::new(named.flat_map(move |entry| -> Entries {
+    let tally = filter.tally.clone();
+    let entries = named.flat_map(move |entry| -> Entries {
         match entry {
             Entry::Named(path) if path.is_dir() => Box::new(Walk::new(path, filter.clone())),
             other => Box::new(iter::once(other)),
         }
-    }))
+    });
+    Box::new(entries.inspect(move |_| tally.has_entries.store(true, Ordering::Relaxed)))
+}
+
+/// Every file at any depth, whatever its name, but for haarscan's own drafts and marks.
+pub fn files_below(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let filter = Filter { takes_hidden: true, takes_any_name: true, ..Filter::default() };
+    let mut walk = Walk::new(directory.to_owned(), filter);
+    walk.passed_over = None;
+    walk.filter_map(|entry| match entry {
+        Entry::Found { path, .. } if path.exists() => Some(path),
+        _ => None,
+    })
 }
 
 /// Enters each directory once, however many links lead to it.
@@ -50,7 +65,8 @@ struct Walk {
 }
 
 impl Walk {
-    fn new(root: PathBuf, filter: Filter) -> Self {
+    fn new(root: PathBuf, mut filter: Filter) -> Self {
+        filter.excluded = filter.excluded_below.get(&root).cloned().or(filter.excluded);
         let mut walk = Self {
             real_root: resolve(&root),
             root,
@@ -72,9 +88,11 @@ impl Walk {
                 continue;
             };
             let path = directory.join(&name);
-            if !name.as_encoded_bytes().starts_with(HIDDEN_PREFIX.as_bytes())
-                && let Some(entry) = self.visit(path, kind)
-            {
+            let is_own = match kind.is_dir() {
+                true => name == MARKS_DIRECTORY,
+                false => name.as_encoded_bytes().starts_with(HIDDEN_PREFIX.as_bytes()),
+            };
+            if !is_own && let Some(entry) = self.visit(path, kind) {
                 return Some(entry);
             }
         }
@@ -97,7 +115,7 @@ impl Walk {
         }
         // What is still a link leads nowhere, and opening it will say so.
         if self.filter.takes(&path) && (kind.is_file() || kind.is_symlink()) {
-            return Some(Entry::Found(path));
+            return Some(Entry::Found { path, depth: self.stack.len() });
         }
         self.pass_over(Reason::for_file(&path, kind)?, &path)
     }
@@ -130,11 +148,8 @@ impl Walk {
 
     /// Whoever put photos of their own among the outputs may expect them to be searched.
     fn pass_over_outputs(&mut self, directory: PathBuf, is_own: IsOwn) {
-        let mut outputs = Self::new(directory, Filter::default());
-        while let Some(entry) = outputs.next_entry() {
-            if matches!(&entry, Entry::Found(path) if path.exists() && !is_own(path)) {
-                self.pass_over(Reason::AmongOutputs, entry.path());
-            }
+        for path in files_below(&directory).filter(|path| looks_like_image(path) && !is_own(path)) {
+            self.pass_over(Reason::AmongOutputs, &path);
         }
     }
 
@@ -151,10 +166,13 @@ impl Iterator for Walk {
         let entry = self.first.take().or_else(|| self.next_entry());
         self.has_found |= entry.is_some();
         if entry.is_none() {
-            self.passed_over.take()?.report(&self.root);
-            if !self.has_found {
+            let passed_over = self.passed_over.take()?;
+            if !passed_over.is_empty() {
+                self.filter.tally.has_passed_over.store(true, Ordering::Relaxed);
+            } else if !self.has_found {
                 log::warn!("{}: the directory holds no images", self.root.display());
             }
+            passed_over.report(&self.root);
         }
         entry
     }
@@ -178,7 +196,18 @@ pub struct Filter {
     pub takes_hidden: bool,
     /// The directories for the run's pictures, and how to tell a file that haarscan wrote there.
     pub outputs: Option<(Vec<Identity>, IsOwn)>,
+    takes_any_name: bool,
+    /// What `--exclude` matches in any directory, and in each one of the command line.
     excluded: Option<Gitignore>,
+    excluded_below: Arc<HashMap<PathBuf, Gitignore>>,
+    tally: Arc<Tally>,
+}
+
+/// What all the walks with one filter have come to.
+#[derive(Default)]
+struct Tally {
+    has_entries: AtomicBool,
+    has_passed_over: AtomicBool,
 }
 
 type IsOwn = fn(&Path) -> bool;
@@ -186,22 +215,20 @@ type IsOwn = fn(&Path) -> bool;
 impl Filter {
     /// Each pattern is like a line of a `.gitignore` in the one of `roots` that is being walked.
     pub fn excluding(patterns: &[String], roots: &[PathBuf]) -> Result<Self, ignore::Error> {
-        // With this root, paths are matched as they are given.
-        let mut builder = GitignoreBuilder::new(".");
-        builder.allow_unclosed_class(false);
-        for pattern in patterns {
-            roots.iter().for_each(|root| warn_if_spelt_from_outside(pattern, root));
-            // An option is no comment, and Synology's bin is called `#recycle`.
-            let escape = if pattern.starts_with('#') { "\\" } else { "" };
-            // A shell's completion writes `./a` for what gitignore calls `/a`.
-            let pattern = if pattern.starts_with("./") { &pattern[1..] } else { pattern };
-            builder.add_line(None, &format!("{escape}{pattern}"))?;
-        }
-        Ok(Self { excluded: Some(builder.build()?), ..Self::default() })
+        let directories = roots.iter().filter(|root| !patterns.is_empty() && root.is_dir());
+        let below = directories.map(|root| Ok((root.clone(), exclusions(patterns, Some(root))?)));
+        let excluded_below = Arc::new(below.collect::<Result<_, ignore::Error>>()?);
+        Ok(Self { excluded: Some(exclusions(patterns, None)?), excluded_below, ..Self::default() })
+    }
+
+    /// Whether the walks gave no input at all, but left out files that may hold faces.
+    pub fn has_only_passed_over(&self) -> bool {
+        let Tally { has_entries, has_passed_over } = &*self.tally;
+        has_passed_over.load(Ordering::Relaxed) && !has_entries.load(Ordering::Relaxed)
     }
 
     fn takes(&self, path: &Path) -> bool {
-        looks_like_image(path) || (self.all_frames && looks_like_video(path))
+        self.takes_any_name || looks_like_image(path) || (self.all_frames && looks_like_video(path))
     }
 
     fn hides(&self, path: &Path) -> bool {
@@ -215,15 +242,25 @@ impl Filter {
     }
 }
 
-/// A shell completes `photos/old`, where a search of `photos` needs `/old`.
-fn warn_if_spelt_from_outside(pattern: &str, root: &Path) {
-    if pattern.contains('/')
-        && root.is_dir()
-        && let Ok(below) = resolve(Path::new(pattern)).strip_prefix(resolve(root))
-        && below != ""
-        && below != Path::new(pattern.trim_start_matches("./"))
-    {
-        let (root, below) = (root.display(), below.display());
-        log::warn!("--exclude is matched below {root}, so `{pattern}` may be meant as `/{below}`");
+fn exclusions(patterns: &[String], root: Option<&Path>) -> Result<Gitignore, ignore::Error> {
+    // With this root, paths are matched as they are given.
+    let mut builder = GitignoreBuilder::new(".");
+    builder.allow_unclosed_class(false);
+    for pattern in patterns {
+        // An option is no comment, and Synology's bin is called `#recycle`.
+        let escape = if pattern.starts_with('#') { "\\" } else { "" };
+        // A shell's completion writes `./a` for what gitignore calls `/a`.
+        let line = if pattern.starts_with("./") { &pattern[1..] } else { pattern };
+        builder.add_line(None, &format!("{escape}{line}"))?;
+        // It also writes `photos/private` for what a search of `photos` calls `/private`.
+        if let Some(root) = root.filter(|_| pattern.contains('/'))
+            && let Ok(below) = resolve(Path::new(pattern)).strip_prefix(resolve(root))
+            && below != ""
+            && below != Path::new(pattern.trim_start_matches("./"))
+        {
+            let below = below.to_string_lossy().replace(MAIN_SEPARATOR, "/");
+            builder.add_line(None, &format!("/{below}"))?;
+        }
     }
+    builder.build()
 }

@@ -2,10 +2,12 @@
 
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, Write};
+use std::mem::replace;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use haarscan::sync_file;
 use tempfile::TempPath;
 
 use super::lock;
@@ -21,6 +23,8 @@ pub struct AtomicFile {
     draft: TempPath,
     file: File,
     path: PathBuf,
+    /// The first draft, once the content is in another file.
+    _lock: Option<(TempPath, File)>,
 }
 
 impl AtomicFile {
@@ -37,7 +41,12 @@ impl AtomicFile {
             io::Error::new(error.kind(), cause)
         })?;
         readers.apply(&file, path);
-        Ok(Self { draft: TempPath::try_from_path(draft)?, file, path: path.to_owned() })
+        Ok(Self {
+            draft: TempPath::try_from_path(draft)?,
+            file,
+            path: path.to_owned(),
+            _lock: None,
+        })
     }
 
     /// Replaces the file at `path` with `bytes`, whoever made it.
@@ -45,11 +54,6 @@ impl AtomicFile {
         let draft = Self::create(path)?;
         draft.file().write_all(bytes)?;
         draft.commit().map(drop)
-    }
-
-    /// Whether a run began the file at `path` and has not finished it.
-    pub fn has_draft(path: &Path) -> bool {
-        draft_path(path).exists()
     }
 
     /// Removes the draft that a killed run may have left for the file at `path`.
@@ -61,24 +65,26 @@ impl AtomicFile {
         &self.file
     }
 
-    /// Where it is to go.
-    pub fn path(&self) -> &Path {
-        &self.path
+    /// Has `write`, which may be another program, fill a file of the name that it is given.
+    ///
+    /// Windows and SMB shares let nobody else write a file that is locked. So the content goes to a
+    /// second file, and the first stays only for its lock.
+    pub fn write_by_name(&mut self, write: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+        let part = TempPath::try_from_path(part_path(&self.draft))?;
+        remove_if_present(&part)?;
+        let mut options = File::options();
+        Readers::OWNER.limit(options.write(true).create_new(true));
+        options.open(&part)?;
+        write(&part)?;
+        let file = lock::options().open(&part)?;
+        // Some file systems have no permissions to set.
+        file.set_permissions(self.file.metadata()?.permissions()).ok();
+        self._lock = Some((replace(&mut self.draft, part), replace(&mut self.file, file)));
+        Ok(())
     }
 
-    /// Has another program write it, which needs a name for it.
-    pub fn write_by_name<T>(&self, write: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
-        if cfg!(unix) {
-            return write(&self.draft);
-        }
-        // Windows lets nobody else write a file that is locked.
-        let other = TempPath::try_from_path(self.draft.with_extension("part"))?;
-        let result = write(&other)?;
-        io::copy(&mut File::open(&other)?, &mut self.file()).and(Ok(result))
-    }
-
-    /// Puts the file in place, and waits until that would outlast a power cut. Returns it open and
-    /// still locked.
+    /// Puts the file in place, and waits until that would outlast a power cut. Returns it open, and
+    /// still locked unless it was written by name.
     pub fn commit(self) -> io::Result<File> {
         self.commit_after(|_| Ok(()))
     }
@@ -88,37 +94,18 @@ impl AtomicFile {
         mut self,
         make_way: impl FnOnce(&File) -> io::Result<()>,
     ) -> io::Result<File> {
-        sync(&self.file)?;
+        sync_file(&self.file)?;
         make_way(&self.file)?;
         rename_over(&self.draft, &self.path)?;
         self.draft.disable_cleanup(true);
         sync_directory(directory(&self.path))?;
         Ok(self.file)
     }
-
-    /// Has `rename` give the finished draft a name of its own choice.
-    pub(super) fn commit_by(
-        mut self,
-        rename: impl FnOnce(&Path) -> io::Result<()>,
-    ) -> io::Result<()> {
-        sync(&self.file)?;
-        rename(&self.draft)?;
-        self.draft.disable_cleanup(true);
-        Ok(())
-    }
-}
-
-/// Waits for the disk, if the file system can tell when it is done.
-pub fn sync(file: &File) -> io::Result<()> {
-    file.sync_data().or_else(|error| match error.kind() {
-        ErrorKind::InvalidInput | ErrorKind::Unsupported => Ok(()),
-        _ => Err(error),
-    })
 }
 
 /// Waits until the names in `directory` are on the disk. Windows cannot open one, and need not.
 pub fn sync_directory(directory: &Path) -> io::Result<()> {
-    File::open(directory).map_or(Ok(()), |directory| sync(&directory))
+    File::open(directory).map_or(Ok(()), |directory| sync_file(&directory))
 }
 
 /// Windows may refuse to replace a file that is open, as one often is for a moment by a virus
@@ -138,6 +125,10 @@ fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
 
 fn draft_path(path: &Path) -> PathBuf {
     path.with_file_name(companion_name(path, "tmp"))
+}
+
+fn part_path(draft: &Path) -> PathBuf {
+    draft.with_extension("part")
 }
 
 fn create_draft(draft: &Path, readers: Readers) -> io::Result<File> {
@@ -161,7 +152,11 @@ fn clear(draft: &Path) -> io::Result<()> {
         Ok(file) => lock::wait_for(file, draft),
         Err(error) => error.kind() != ErrorKind::NotFound || draft.is_symlink(),
     };
-    if is_abandoned { remove_if_present(draft) } else { Ok(()) }
+    if is_abandoned {
+        remove_if_present(&part_path(draft))?;
+        remove_if_present(draft)?;
+    }
+    Ok(())
 }
 
 /// Who may read a new file, at most. Only Unix's permission bits are looked at.
@@ -175,6 +170,7 @@ pub struct Readers {
 
 impl Readers {
     pub const ANY: Self = Self { mode: 0o666, group: None };
+    const OWNER: Self = Self { mode: 0o600, group: None };
 }
 
 #[cfg(unix)]

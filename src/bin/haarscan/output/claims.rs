@@ -11,8 +11,9 @@ use haarscan::{Error, Result};
 
 use super::mark::is_marked;
 use super::{Names, Product, names};
+use crate::digest::digest;
 use crate::input::Entry;
-use crate::paths::{HIDDEN_PREFIX, Identity, digest, directory, resolve};
+use crate::paths::{HIDDEN_PREFIX, Identity, directory, resolve};
 
 pub struct Claims {
     names: Arc<Names>,
@@ -107,6 +108,12 @@ impl Claims {
         self.check(path, Identity::of(path), self.inputs.len(), &Product::Labels)
     }
 
+    /// The input of this run that `path` is an output of.
+    pub fn owner(&mut self, path: &Path) -> Option<&Path> {
+        let input = self.owners.get(&self.locator.locate(path))?.input as usize;
+        (input >= self.resumed).then(|| &*self.inputs[input])
+    }
+
     /// The input that `path` is for, unless it is for this `product` of the one at `index`.
     pub fn other_owner(&mut self, path: &Path, index: usize, product: &Product) -> Option<&Path> {
         let claimant =
@@ -136,11 +143,11 @@ impl Claims {
         self.inputs.push(input.into());
     }
 
-    /// Where outputs go among the inputs, a walk finds those of an earlier run or another shard.
-    /// Taken for inputs, they would move the later ones to other shards.
+    /// Where outputs go among the inputs, a walk finds those of an earlier run or another shard,
+    /// which are no inputs.
     fn leave_out_outputs(&mut self, entries: &mut Vec<Entry>) {
         let mut may_be_output = |entry: &Entry| {
-            matches!(entry, Entry::Found(path)
+            matches!(entry, Entry::Found { path, .. }
                 if self.locator.is_among_outputs(path) && (is_marked(path) || !path.exists()))
         };
         let suspects: Vec<_> = entries.iter().map(&mut may_be_output).collect();

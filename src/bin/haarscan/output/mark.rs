@@ -1,7 +1,9 @@
-//! How haarscan knows its own files: each has a *mark*, with a digest of its name and content.
+//! How haarscan knows its own files. Each has a *mark*, which holds a digest of its name and
+//! content, and says what kind of output it is and what it was made from.
 //!
 //! A mark is an extended attribute, which leaves nothing to see among the outputs. On a file system
-//! that has none, it is a small file in a hidden directory. A lost mark costs only a needless copy.
+//! that has none, it is a small file in a hidden directory. It may be published with its file, so
+//! it holds no path, only digests.
 //!
 //! The mark is set before each change, and vouches for the content both before and after it. So
 //! wherever a run is killed, its files are still known as its own.
@@ -12,35 +14,176 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::paths::{companion_name, directory, file_name, finish_digest};
+use crate::digest::short_digest;
+use crate::paths::{MARKS_DIRECTORY, companion_name, directory, file_name};
 
 #[cfg(unix)]
 const ATTRIBUTE: &str = "user.haarscan";
-const DIRECTORY: &str = ".haarscan-marks";
+const VERSION: u8 = 2;
+
+/// A stored format. Version 1 has only the digests. With its 62 bytes, version 2 still fits into
+/// an inode of ext4, where a longer one would cost each file another block.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    digests: [[u8; 16]; 2],
+    /// `None` in version 1, which stands for an output of any kind from any input.
+    pub provenance: Option<Provenance>,
+    /// It covers only the file's name and length, so comparing it costs no reading.
+    checksum: u32,
+}
+
+/// What an output is, and what it was made from.
+#[derive(Clone, Copy)]
+pub struct Provenance {
+    pub kind: Kind,
+    /// A digest of the input's path.
+    pub path: u64,
+    /// A digest of the input's content, or for records, of the settings.
+    pub content: Option<[u8; 16]>,
+}
+
+/// The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Records = 1,
+    Labels = 2,
+    Outlined = 3,
+    Cropped = 4,
+    Blurred = 5,
+    /// Blurred from given boxes.
+    Corrected = 6,
+}
 
 /// A file's name and its content so far.
 #[derive(Clone)]
-pub struct Content(Sha256);
+pub struct Content {
+    hasher: Sha256,
+    name: u64,
+    pub length: u64,
+}
 
-impl Content {
-    /// Of an empty file at `path`.
-    pub fn new(path: &Path) -> Self {
-        Self(Sha256::new().chain_update(file_name(path).as_encoded_bytes()).chain_update([0]))
+impl Mark {
+    /// The mark for a change of a file from `before` to `after`.
+    pub fn new(before: &Content, after: &Content, provenance: Provenance) -> Self {
+        let digests = [before.digest(), after.digest()];
+        Self { digests, provenance: Some(provenance), checksum: after.checksum() }
     }
 
-    /// Of the file at `path`, read from `file`.
+    /// The mark of the file at `path`, which may have been changed since.
+    pub fn of(path: &Path) -> Option<Self> {
+        Self::parse(&attribute(path).or_else(|| fs::read(beside(path)).ok())?)
+    }
+
+    /// Marks `file`, which is at `path` or about to be. If that fails, the file is merely taken for
+    /// somebody else's.
+    pub fn set(self, file: &File, path: &Path) {
+        let mut bytes = self.digests.concat();
+        if let Some(Provenance { kind, path, content }) = self.provenance {
+            bytes.extend([VERSION, kind as u8]);
+            bytes.extend(path.to_le_bytes());
+            bytes.extend(content.unwrap_or_default());
+            bytes.extend(self.checksum.to_le_bytes());
+        }
+        set_attribute(file, &bytes).or_else(|_| set_beside(path, &bytes)).ok();
+    }
+
+    /// Removes the mark of a file that has gone from `path`.
+    pub fn remove(path: &Path) {
+        fs::remove_file(beside(path)).ok();
+    }
+
+    pub fn vouches_for(&self, content: &Content) -> bool {
+        self.digests.contains(&content.digest())
+    }
+
+    /// Whether the file at `path`, of this `length`, passes for a blurred copy without being read.
+    pub fn suggests_blurred(&self, path: &Path, length: u64) -> bool {
+        let checksum = Content { length, ..Content::new(path) }.checksum();
+        self.provenance.is_none_or(|made| made.kind.is_blurred() && self.checksum == checksum)
+    }
+
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let (before, rest) = bytes.split_first_chunk()?;
+        let (after, rest) = rest.split_first_chunk()?;
+        let digests = [*before, *after];
+        let [VERSION, kind, rest @ ..] = rest else {
+            return rest.is_empty().then_some(Self { digests, provenance: None, checksum: 0 });
+        };
+        let (path, rest) = rest.split_first_chunk()?;
+        let (content, rest) = rest.split_first_chunk()?;
+        let provenance = Some(Provenance {
+            kind: Kind::ALL.into_iter().find(|&known| known as u8 == *kind)?,
+            path: u64::from_le_bytes(*path),
+            content: Some(*content).filter(|digest| *digest != [0; 16]),
+        });
+        Some(Self { digests, provenance, checksum: u32::from_le_bytes(*rest.first_chunk()?) })
+    }
+}
+
+impl Kind {
+    const ALL: [Self; 6] = [
+        Self::Records,
+        Self::Labels,
+        Self::Outlined,
+        Self::Cropped,
+        Self::Blurred,
+        Self::Corrected,
+    ];
+
+    pub fn is_blurred(self) -> bool {
+        matches!(self, Self::Blurred | Self::Corrected)
+    }
+
+    /// Whether it can take the place of the `other`: its own kind, or the copy that it corrects.
+    pub fn supersedes(self, other: Self) -> bool {
+        self == other || (self, other) == (Self::Corrected, Self::Blurred)
+    }
+
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Records => "a file of results",
+            Self::Labels => "a file of labels",
+            Self::Outlined => "an outlined picture, which is not blurred",
+            Self::Cropped => "a crop",
+            Self::Blurred => "a blurred copy",
+            Self::Corrected => "a corrected copy, blurred from given boxes",
+        }
+    }
+}
+
+impl Content {
+    /// The content of an empty file at `path`.
+    pub fn new(path: &Path) -> Self {
+        let name = file_name(path).as_encoded_bytes();
+        Self {
+            hasher: Sha256::new().chain_update(name).chain_update([0]),
+            name: short_digest([name]),
+            length: 0,
+        }
+    }
+
+    /// The content of the file at `path`, read from `file`.
     pub fn read(path: &Path, mut file: impl Read) -> io::Result<Self> {
         let mut content = Self::new(path);
         io::copy(&mut file, &mut content)?;
         Ok(content)
     }
 
+    pub fn of_file(path: &Path) -> io::Result<Self> {
+        Self::read(path, File::open(path)?)
+    }
+
     pub fn followed_by(&self, bytes: &[u8]) -> Self {
-        Self(self.0.clone().chain_update(bytes))
+        let hasher = self.hasher.clone().chain_update(bytes);
+        Self { hasher, name: self.name, length: self.length + bytes.len() as u64 }
+    }
+
+    fn checksum(&self) -> u32 {
+        (self.name ^ self.length) as u32
     }
 
     fn digest(&self) -> [u8; 16] {
-        finish_digest(self.0.clone())
+        self.hasher.clone().finalize().as_chunks().0[0]
     }
 }
 
@@ -52,7 +195,7 @@ impl PartialEq for Content {
 
 impl Write for Content {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
+        *self = self.followed_by(bytes);
         Ok(bytes.len())
     }
 
@@ -61,42 +204,9 @@ impl Write for Content {
     }
 }
 
-/// Marks `file`, which is at `path` or about to be, for a change from `before` to `after`.
-pub fn set(file: &File, path: &Path, before: &Content, after: &Content) {
-    let mark = [before.digest(), after.digest()].concat();
-    if set_attribute(file, &mark).is_err() {
-        set_beside(path, &mark).ok();
-    }
-}
-
 /// Whether haarscan wrote the file at `path`, which may have been changed since.
 pub fn is_marked(path: &Path) -> bool {
-    get(path).is_some()
-}
-
-/// Whether the file at `path` holds what haarscan wrote there.
-pub fn is_unchanged(path: &Path) -> bool {
-    let content = File::open(path).and_then(|file| Content::read(path, file));
-    content.is_ok_and(|content| is_in_mark(path, &content))
-}
-
-/// Whether haarscan left exactly this `content` at `path`. Making it read-only counts as a change.
-pub fn vouches_for(path: &Path, content: &Content) -> bool {
-    path.metadata().is_ok_and(|metadata| !metadata.permissions().readonly())
-        && is_in_mark(path, content)
-}
-
-fn is_in_mark(path: &Path, content: &Content) -> bool {
-    get(path).is_some_and(|mark| mark.as_chunks().0.contains(&content.digest()))
-}
-
-/// For a file that has gone from `path`.
-pub fn forget(path: &Path) {
-    fs::remove_file(beside(path)).ok();
-}
-
-fn get(path: &Path) -> Option<Vec<u8>> {
-    attribute(path).or_else(|| fs::read(beside(path)).ok())
+    Mark::of(path).is_some()
 }
 
 fn attribute(_path: &Path) -> Option<Vec<u8>> {
@@ -113,7 +223,8 @@ fn set_attribute(_file: &File, _mark: &[u8]) -> io::Result<()> {
     }
 }
 
-/// All marks are equally long, so one is overwritten in place, and a kill never leaves it empty.
+/// No mark is shorter than the one before, so it is overwritten in place, and a kill never leaves
+/// it empty.
 fn set_beside(path: &Path, mark: &[u8]) -> io::Result<()> {
     let beside = beside(path);
     fs::create_dir_all(directory(&beside))?;
@@ -121,5 +232,5 @@ fn set_beside(path: &Path, mark: &[u8]) -> io::Result<()> {
 }
 
 fn beside(path: &Path) -> PathBuf {
-    directory(path).join(DIRECTORY).join(companion_name(path, "mark"))
+    directory(path).join(MARKS_DIRECTORY).join(companion_name(path, "mark"))
 }

@@ -3,18 +3,18 @@
 
 mod atomic;
 mod claims;
-mod keeper;
 mod lock;
 mod mark;
 mod names;
 mod outputs;
 mod results;
+mod target;
 mod yolo;
 
 pub use atomic::AtomicFile;
 use atomic::Readers;
-pub use keeper::Keeper;
 use names::Names;
 pub use names::Product;
 pub use outputs::{Outputs, Products};
 pub use results::ResultsFile;
+pub use target::Obstacle;

@@ -3,13 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::mem::discriminant;
+use std::path::{self, Component, Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use haarscan::{Container, Cropper, FileFormat, PictureFormat, Redactor};
 
-use crate::input::{looks_like_image, looks_like_video};
-use crate::paths::{Identity, digest, directory, path_from_bytes};
+use crate::digest::digest;
+use crate::input::{Inputs, looks_like_image, looks_like_video};
+use crate::paths::{Identity, directory, is_stream, path_from_bytes, plain_parts};
 
 const FRAME_DIGITS: usize = 6;
 
@@ -61,12 +63,16 @@ pub struct Names {
     pub places: Vec<(Product, PathBuf)>,
     /// The only input, if that is a directory.
     pub root: Option<PathBuf>,
+    /// The folder that absolute paths are named from, less its root.
+    shared: PathBuf,
+    /// The places that are pipes or devices, and have no extension to name a format.
+    streams: Vec<PathBuf>,
 }
 
 impl Names {
-    /// Refuses places that cannot hold their products. `only_input` is the run's input, if it has
-    /// exactly one.
-    pub fn new(places: Vec<(Product, PathBuf)>, only_input: Option<&Path>) -> Result<Self> {
+    /// Refuses places that cannot hold their products.
+    pub fn new(places: Vec<(Product, PathBuf)>, inputs: &Inputs) -> Result<Self> {
+        let (only_input, mut streams) = (inputs.only(), Vec::new());
         let root = only_input.filter(|input| input.is_dir());
         for (product, place) in &places {
             let (shown, is_new) = (place.display(), !place.is_dir());
@@ -75,14 +81,41 @@ impl Names {
                 _ => looks_like_image(place) && PictureFormat::from_extension(place).is_none(),
             };
             ensure!(!is_unwritten || !is_new, "{shown}: haarscan does not write this format");
-            if product.is_single_file(place) {
+            if is_stream(place) && !product.is_single_file(place) {
+                ensure!(
+                    !product.is_crops(),
+                    "{shown}: a photo may have several faces, so name a directory"
+                );
+                streams.push(place.clone());
+            }
+            if product.is_single_file(place) || streams.contains(place) {
                 let is_one = only_input.is_some() && root.is_none();
                 ensure!(is_one, "{shown}: one file cannot hold several inputs; name a directory");
             } else if looks_like_video(place) && is_new {
                 log::warn!("{shown} will be a directory: only `haarscan blur` writes a video");
             }
         }
-        Ok(Self { places, root: root.map(Path::to_owned) })
+        let shared = shared_folder(&inputs.named);
+        Ok(Self { places, root: root.map(Path::to_owned), shared, streams })
+    }
+
+    /// The file or directory that was given for `product`.
+    pub fn place(&self, product: &Product) -> &Path {
+        let found = self.places.iter().find(|(own, _)| discriminant(own) == discriminant(product));
+        &found.expect("each product has come with its place").1
+    }
+
+    /// The pipe or device that takes `product`, in the format that it would have in a directory.
+    pub fn stream(&self, product: &Product) -> Option<&Path> {
+        Some(self.place(product)).filter(|place| self.streams.iter().any(|stream| stream == place))
+    }
+
+    /// The directory for blurred copies, if there is one.
+    pub fn directory_of_copies(&self) -> Option<(&Product, &Path)> {
+        let (product, place) =
+            self.places.iter().find(|(made, _)| matches!(made, Product::Blurred(_)))?;
+        (!product.is_single_file(place) && self.stream(product).is_none())
+            .then_some((product, place))
     }
 
     /// The outputs of one image. Crops are represented by the name that [`crop`] numbers.
@@ -90,12 +123,9 @@ impl Names {
         self.for_relative(&self.relative(input), frame)
     }
 
-    /// The one file that is to hold all the frames of `input`, if there is one, and what writes it.
-    pub fn copy_of_frames(&self, input: &Path) -> Option<(&Redactor, PathBuf)> {
-        self.of(input, None).into_iter().find_map(|(product, path)| match product {
-            Product::Blurred(redactor) if product.holds_all_frames(&path) => Some((redactor, path)),
-            _ => None,
-        })
+    /// The one file that is to hold all the frames of `input`, if there is one.
+    pub fn copy_of_frames(&self, input: &Path) -> Option<(&Product, PathBuf)> {
+        self.of(input, None).into_iter().find(|(product, path)| product.holds_all_frames(path))
     }
 
     /// How many of the last parts of an input's path are in the names of its outputs. That can
@@ -156,19 +186,32 @@ impl Names {
         for_pictures.filter_map(|(_, directory)| Identity::of(directory)).collect()
     }
 
-    fn relative(&self, input: &Path) -> PathBuf {
-        let below_root = self.root.as_ref().and_then(|root| input.strip_prefix(root).ok());
-        if input == "-" {
-            "stdin".into()
-        } else {
-            plain_parts(below_root.unwrap_or(input)).collect()
+    /// The part of an input's path that the names of its outputs repeat.
+    pub fn relative(&self, input: &Path) -> PathBuf {
+        let whole: PathBuf = plain_parts(input).collect();
+        match self.root.as_ref().and_then(|root| input.strip_prefix(root).ok()) {
+            _ if input == "-" => "stdin".into(),
+            Some(below_root) => plain_parts(below_root).collect(),
+            None if input.has_root() => whole.strip_prefix(&self.shared).unwrap_or(&whole).into(),
+            None => whole,
         }
     }
 }
 
-/// All but any root, `.` and `..`.
-fn plain_parts(path: &Path) -> impl Iterator<Item = Component<'_>> {
-    path.components().filter(|part| matches!(part, Component::Normal(_)))
+/// The deepest folder that holds all the `inputs`, less its root. It is empty if none is absolute,
+/// so that the names of a list's files do not depend on the working directory.
+fn shared_folder(inputs: &[PathBuf]) -> PathBuf {
+    if !inputs.iter().any(|input| input.has_root()) {
+        return PathBuf::new();
+    }
+    let folders = inputs.iter().filter(|&input| input != "-").map(|input| {
+        let folder = if input.is_dir() { input } else { directory(input) };
+        plain_parts(&path::absolute(folder).unwrap_or_default()).collect::<PathBuf>()
+    });
+    let common = |a: PathBuf, b: PathBuf| {
+        a.iter().zip(&b).map_while(|(a, b)| (a == b).then_some(a)).collect()
+    };
+    folders.reduce(common).unwrap_or_default()
 }
 
 /// `b.jpg` gives `b.jpg-1.jpg`, which differs from the crops of `b.png`.

@@ -1,18 +1,19 @@
 //! Writing each image's pictures and labels, and removing those that an earlier run has left.
 
 use std::fmt::Display;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{fs, io};
 
 use haarscan::{Error, Findings, Photo, Picture, Result, annotate};
 
 use super::claims::Claims;
-use super::mark::{is_marked, is_unchanged};
-use super::names::{self, EarlierOutputs, Stale};
-use super::{AtomicFile, Keeper, Names, Product, Readers, yolo};
-use crate::input::{Inputs, Origin};
-use crate::paths::{Identity, directory};
+use super::mark::{Kind, Mark, is_marked};
+use super::names::{EarlierOutputs, Stale};
+use super::target::Target;
+use super::{AtomicFile, Names, Obstacle, Product, yolo};
+use crate::input::{Inputs, Origin, files_below, is_picture_or_video};
+use crate::paths::Identity;
 use crate::records::Classes;
 
 /// The pictures and labels to write.
@@ -22,7 +23,9 @@ pub struct Products {
     pub classes: Classes,
     /// The quality of JPEG pictures, if one was asked for.
     pub quality: Option<u8>,
-    /// Keep no copy of a file that is in the way.
+    /// Whether the boxes are given, so that a blurred copy is a correction.
+    pub are_from_boxes: bool,
+    /// Whether to replace a file that is in the way.
     pub overwrite: bool,
 }
 
@@ -30,20 +33,21 @@ pub struct Outputs {
     pub names: Arc<Names>,
     claims: Mutex<Claims>,
     earlier: Mutex<EarlierOutputs>,
-    pub keeper: Keeper,
     pub classes: Classes,
     quality: Option<u8>,
+    are_from_boxes: bool,
+    pub overwrite: bool,
 }
 
 impl Outputs {
     /// Makes the output directories, and has `inputs` stay out of those for pictures. `read` are the
     /// files that the command line names.
     pub fn new(products: Products, inputs: &mut Inputs, read: &[Identity]) -> anyhow::Result<Self> {
-        let Products { places, classes, quality, overwrite } = products;
-        let names = Arc::new(Names::new(places, inputs.only())?);
+        let Products { places, classes, quality, are_from_boxes, overwrite } = products;
+        let names = Arc::new(Names::new(places, inputs)?);
         inputs.filter.outputs = Some((names.make_directories(), is_marked));
-        let (claims, keeper) = (Mutex::new(Claims::new(&names, read)), Keeper::new(overwrite));
-        Ok(Self { names, claims, earlier: Mutex::default(), keeper, classes, quality })
+        let (claims, earlier) = (Mutex::new(Claims::new(&names, read)), Mutex::default());
+        Ok(Self { names, claims, earlier, classes, quality, are_from_boxes, overwrite })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -55,86 +59,100 @@ impl Outputs {
     }
 
     /// Whether the outputs of an image with so many `detections` are there, and are not another's.
-    /// A draft means that a run was killed while it made them again.
+    /// It clears the draft of any run that was killed while it made them again.
     pub fn exist(&self, origin: &Origin, frame: Option<u64>, detections: usize) -> bool {
-        self.names.of(&origin.path, frame).iter().all(|(product, name)| {
-            // An original may have been copied over it. One file of frames is read just once.
-            let is_doubtful = matches!(product, Product::Blurred(_))
-                && (frame.unwrap_or(0) == 0 || self.names.copy_of_frames(&origin.path).is_none());
-            let is_own =
-                |path: &Path| self.claims().other_owner(path, origin.index, product).is_none();
-            !AtomicFile::has_draft(&product.file(name, 1))
-                && (!is_doubtful || is_unchanged(name))
-                && product.files(name, detections).all(|path| path.is_file() && is_own(&path))
-        })
+        // One file of all the frames is read just once.
+        if frame > Some(0) && self.names.copy_of_frames(&origin.path).is_some() {
+            return true;
+        }
+        let exists = |product: &Product, path: &Path| {
+            self.target(product, path, Some(origin)).exists()
+                && self.claims().other_owner(path, origin.index, product).is_none()
+        };
+        self.namesake(origin).is_none()
+            && self.names.of(&origin.path, frame).iter().all(|(product, name)| {
+                AtomicFile::clear_draft(&product.file(name, 1)).is_ok()
+                    && product.files(name, detections).all(|path| exists(product, &path))
+            })
     }
 
-    /// Fails if an output of an image with so many `detections` would take another file's place.
-    pub fn check(&self, origin: &Origin, detections: usize) -> Result<()> {
-        for (product, name) in self.names.of(&origin.path, origin.frame()) {
-            let mut files = product.files(&name, detections.max(1));
-            files.try_for_each(|path| self.check_file(&path, origin, product))?;
-        }
-        if origin.position.is_some() {
-            // Frames are not known beforehand, so the name that they are numbered after stands in.
-            for (product, name) in self.names.of(&origin.path, None) {
-                self.claims().check(&product.file(&name, 1), None, origin.index, product)?;
-            }
-        }
-        Ok(())
+    /// Whether an input is likely to be refused, since something is in the way of its outputs.
+    pub fn are_obstructed(&self, origin: &Origin) -> bool {
+        let is_obstructed = |(product, path): &(&Product, PathBuf)| {
+            self.target(product, path, Some(origin)).obstacle().is_some()
+        };
+        self.check(origin, 0).is_err()
+            || self.names.firsts(&origin.path, None).iter().any(is_obstructed)
     }
 
-    /// Writes all of an image's outputs, or none if the [check](Outputs::check) fails. Only labels
-    /// can do without the `photo`.
+    /// Writes all of an image's outputs, or none if one would take the place of the run's own
+    /// files. Only labels can do without the `photo`.
     pub fn write(&self, origin: &Origin, photo: Option<&Photo>, findings: &Findings) -> Result<()> {
-        let (faces, readers) = (&findings.detections, readers(origin));
+        let faces = &findings.detections;
         self.check(origin, faces.len())?;
         let photo = || photo.expect("a run that writes pictures decodes them on the host");
-        let save = |path: &Path, first_of_series: &Path, picture: Picture| {
-            let bytes = picture.with_quality(self.quality).encode(path).map_err(failure(path))?;
-            self.keeper
-                .write(draft(path, first_of_series, readers)?, &bytes, false)
-                .map_err(failure(path))
-        };
-        for (product, path) in &self.names.of(&origin.path, origin.frame()) {
+        for (product, name) in &self.names.of(&origin.path, origin.frame()) {
+            let first = product.file(name, 1);
+            let write = |name: &Path, bytes: &[u8]| {
+                let target = self.target(product, name, Some(origin));
+                target.write(bytes, &first).map_err(failure(target.path))
+            };
+            let save = |name: &Path, picture: Picture| {
+                write(
+                    name,
+                    &picture.with_quality(self.quality).encode(name).map_err(failure(name))?,
+                )
+            };
             match product {
                 Product::Annotated => {
                     let faces: Vec<_> =
                         faces.iter().map(|&face| self.classes.merged(face)).collect();
                     let labels: Vec<_> = self.classes.labels.iter().map(|label| &**label).collect();
-                    save(path, path, annotate(photo(), &faces, &labels))?;
+                    save(name, annotate(photo(), &faces, &labels))?;
                 }
-                Product::Blurred(redactor) => save(path, path, redactor.cover(photo(), faces)?)?,
+                Product::Blurred(redactor) => save(name, redactor.cover(photo(), faces)?)?,
                 Product::Crops(cropper) => {
-                    let first = names::crop(path, 1);
-                    for (face, path) in faces.iter().zip(product.files(path, faces.len())) {
-                        save(&path, &first, cropper.cut(photo(), face)?)?;
+                    for (face, path) in faces.iter().zip(product.files(name, faces.len())) {
+                        save(&path, cropper.cut(photo(), face)?)?;
                     }
                     AtomicFile::clear_draft(&first).map_err(failure(&first))?;
-                    let stale = self.earlier().crops_beyond(path, faces.len());
+                    let stale = self.earlier().crops_beyond(name, faces.len());
                     self.remove(stale, origin, product)?;
                 }
-                Product::Labels => {
-                    let (text, draft) =
-                        (yolo::labels(findings, &self.classes), draft(path, path, readers)?);
-                    self.keeper.write(draft, text.as_bytes(), true).map_err(failure(path))?;
-                }
+                Product::Labels => write(name, yolo::labels(findings, &self.classes).as_bytes())?,
             }
         }
-        Ok(())
+        self.remove_namesake(origin)
     }
 
-    /// Has `write` make the copy of all an input's frames, under the name of a draft for `path`.
+    /// Fails if the copy of all an input's frames is sure to be refused, which saves their search.
+    pub fn check_copy(&self, origin: &Origin, product: &Product, name: &Path) -> Result<()> {
+        self.check(origin, 0)?;
+        let target = self.target(product, name, Some(origin));
+        match target.obstacle() {
+            Some(obstacle) if !target.may_equal(obstacle) => Err(failure(name)(obstacle.message())),
+            Some(obstacle @ Obstacle::Foreign) => {
+                let name = name.display();
+                log::warn!("{name} will be refused unless it equals the new copy: {obstacle}");
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Has `write` make the copy of all an input's frames, in the draft that it is given.
     pub fn write_copy(
         &self,
         origin: &Origin,
-        path: &Path,
+        product: &Product,
+        name: &Path,
         write: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<()> {
         self.check(origin, 0)?;
-        let draft = draft(path, path, readers(origin))?;
-        let written = draft.write_by_name(|name| write(name).map_err(io::Error::other));
-        written.and_then(|()| self.keeper.adopt(draft)).map_err(failure(path))
+        let target = self.target(product, name, Some(origin));
+        let written = target.write_by_name(|draft| write(draft).map_err(io::Error::other));
+        written.map_err(failure(target.path))?;
+        self.remove_namesake(origin)
     }
 
     /// Writes what a trainer needs beside the YOLO labels, if their classes were given names.
@@ -144,8 +162,9 @@ impl Outputs {
                 let path = &labels.join(yolo::DESCRIPTION_NAME);
                 self.claims().check_unclaimed(path)?;
                 let text = yolo::description(labels, self.names.root.as_deref(), &self.classes);
-                let draft = draft(path, path, Readers::ANY)?;
-                self.keeper.write(draft, text.as_bytes(), false).map_err(failure(path))?;
+                self.target(product, path, None)
+                    .write(text.as_bytes(), path)
+                    .map_err(failure(path))?;
             }
         }
         Ok(())
@@ -163,37 +182,115 @@ impl Outputs {
         Ok(())
     }
 
+    /// Counts the pictures that would be published with the blurred copies, but are none.
+    pub fn warn_of_unblurred(&self) {
+        let Some((_, directory)) = self.names.directory_of_copies() else { return };
+        let is_blurred = |path: &Path| {
+            let facts = Mark::of(path).zip(path.metadata().ok());
+            facts.is_some_and(|(mark, file)| mark.suggests_blurred(path, file.len()))
+        };
+        // The run has already answered for its own outputs.
+        let mut others = files_below(directory).filter(|path| {
+            self.claims().owner(path).is_none() && !is_blurred(path) && is_picture_or_video(path)
+        });
+        let Some(first) = others.next() else { return };
+        let (directory, first) = (directory.display(), first.display());
+        let what = match 1 + others
+            .inspect(|path| log::info!("not blurred: {}", path.display()))
+            .count()
+        {
+            1 => format!("1 picture or video that is not a blurred copy, {first}"),
+            count => {
+                format!("{count} pictures or videos that are not blurred copies, such as {first}")
+            }
+        };
+        log::warn!("{directory} also holds {what}");
+    }
+
+    /// Fails if an output of an image with so many `detections` would take the place of the run's
+    /// own files, or lie beside an original.
+    fn check(&self, origin: &Origin, detections: usize) -> Result<()> {
+        for (product, name) in self.names.of(&origin.path, origin.frame()) {
+            let mut files = product.files(&name, detections.max(1));
+            files.try_for_each(|path| self.check_claim(&path, origin, product))?;
+        }
+        if origin.position.is_some() {
+            // Frames are not known beforehand, so the name that they are numbered after stands in.
+            for (product, name) in self.names.of(&origin.path, None) {
+                if let Some(stream) = self.names.stream(product) {
+                    return Err(failure(stream)("it takes one picture, and the input has several"));
+                }
+                self.claims().check(&product.file(&name, 1), None, origin.index, product)?;
+            }
+        }
+        let Some((product, path)) = self.namesake(origin) else { return Ok(()) };
+        let obstacle = self.target(product, &path, Some(origin)).obstacle();
+        let fault = match (self.check_claim(&path, origin, product), obstacle) {
+            (Err(_), _) => "the run itself uses it".to_owned(),
+            (_, Some(obstacle)) => format!("{obstacle}; --overwrite removes it"),
+            _ => return Ok(()),
+        };
+        Err(Error::Output(format!(
+            "{} would stay beside its blurred copy: {fault}",
+            path.display()
+        )))
+    }
+
+    fn check_claim(&self, path: &Path, origin: &Origin, product: &Product) -> Result<()> {
+        let present = Identity::of(self.names.stream(product).unwrap_or(path));
+        self.claims().check(path, present, origin.index, product)
+    }
+
+    /// A file under the input's own name, where its blurred copy has another: `b.heic`, beside
+    /// `b.heic.jpg`. That is likely to be the original.
+    fn namesake(&self, origin: &Origin) -> Option<(&Product, PathBuf)> {
+        let (product, directory) = self.names.directory_of_copies()?;
+        let path = directory.join(self.names.relative(&origin.path));
+        let is_copy = self.names.of(&origin.path, origin.frame()).iter().any(|made| made.1 == path);
+        (!is_copy && path.is_file()).then_some((product, path))
+    }
+
+    fn remove_namesake(&self, origin: &Origin) -> Result<()> {
+        let Some((product, path)) = self.namesake(origin) else { return Ok(()) };
+        self.target(product, &path, Some(origin)).remove().map_err(failure(&path))
+    }
+
     /// A file whose number does not follow on may be somebody's `a.jpg-2024.jpg`, and stays unless
     /// haarscan wrote it.
     fn remove(&self, files: Stale, origin: &Origin, product: &Product) -> Result<()> {
         // The last goes first, so that a kill leaves no gap.
         for (path, follows_on) in files.into_iter().rev() {
             let is_ours = path.is_file() && (follows_on || is_marked(&path));
-            if is_ours && self.check_file(&path, origin, product).is_ok() {
-                self.keeper.remove(&path).map_err(failure(&path))?;
+            if is_ours && self.check_claim(&path, origin, product).is_ok() {
+                self.target(product, &path, Some(origin)).remove().map_err(|cause| {
+                    Error::Output(format!("cannot remove the surplus {}: {cause}", path.display()))
+                })?;
             }
         }
         Ok(())
     }
 
+    fn target<'a>(
+        &'a self,
+        product: &Product,
+        name: &'a Path,
+        input: Option<&'a Origin>,
+    ) -> Target<'a> {
+        let kind = match product {
+            Product::Annotated => Kind::Outlined,
+            Product::Blurred(_) if self.are_from_boxes => Kind::Corrected,
+            Product::Blurred(_) => Kind::Blurred,
+            Product::Crops(_) => Kind::Cropped,
+            Product::Labels => Kind::Labels,
+        };
+        let path = self.names.stream(product).unwrap_or(name);
+        let is_named = product.is_single_file(self.names.place(product));
+        Target { path, kind, input, is_named, overwrite: self.overwrite }
+    }
+
     fn earlier(&self) -> MutexGuard<'_, EarlierOutputs> {
         self.earlier.lock().unwrap_or_else(PoisonError::into_inner)
     }
-
-    fn check_file(&self, path: &Path, origin: &Origin, product: &Product) -> Result<()> {
-        let present = Identity::of(path);
-        self.claims().check(path, present, origin.index, product)
-    }
-}
-
-fn draft(path: &Path, first_of_series: &Path, readers: Readers) -> Result<AtomicFile> {
-    fs::create_dir_all(directory(path)).map_err(failure(path))?;
-    AtomicFile::in_series(path, first_of_series, readers).map_err(failure(path))
-}
-
-/// Who may read what is made of an input.
-fn readers(origin: &Origin) -> Readers {
-    origin.metadata().filter(|file| file.is_file()).map_or(Readers::ANY, |file| Readers::of(&file))
 }
 
 fn failure<E: Display>(path: &Path) -> impl FnOnce(E) -> Error {

@@ -1,14 +1,15 @@
 //! The file of results, which grows as a run goes on.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use haarscan::sync_file;
 use tempfile::TempPath;
 
-use super::atomic::sync;
-use super::mark::{self, Content};
-use super::{AtomicFile, Keeper, lock};
+use super::mark::{Content, Kind, Mark, Provenance};
+use super::target::Target;
+use super::{AtomicFile, Obstacle, lock};
 
 /// A regular file that no other run may write. Each write renews its mark, so write in large
 /// pieces.
@@ -16,29 +17,41 @@ pub struct ResultsFile {
     file: File,
     /// With links resolved: renaming onto one would leave the file behind it stale.
     path: PathBuf,
-    /// `None` while it holds anything that haarscan did not write.
-    own_content: Option<Content>,
+    /// What it holds, as long as that is all haarscan's own.
+    own_content: Result<Content, Obstacle>,
+    provenance: Provenance,
+    /// Whether records are only compared with the file, which stays if it equals them all.
+    is_compared: bool,
     _lock_file: Option<TempPath>,
 }
 
 impl ResultsFile {
-    /// Opens or makes the file, to add to what it holds. Fails if another run has it.
-    pub fn open(path: &Path) -> anyhow::Result<Self> {
+    /// Opens or makes the file, to add to what it holds. Fails if another run has it. Its mark will
+    /// hold the digest of the run's `settings`.
+    pub fn open(path: &Path, settings: Option<[u8; 16]>) -> anyhow::Result<Self> {
         let (file, _lock_file) = lock::open_exclusive(path)?;
-        let path = path.canonicalize()?;
-        let own_content = if file.metadata()?.len() == 0 {
-            Some(Content::new(&path))
-        } else if mark::is_marked(&path) {
-            Some(Content::read(&path, &file)?).filter(|content| mark::vouches_for(&path, content))
-        } else {
-            None
-        };
+        let (path, kind) = (path.canonicalize()?, Kind::Records);
+        let target = Target { path: &path, kind, input: None, is_named: true, overwrite: false };
+        let old = target.inspect(|| Content::read(&path, &file));
+        let own_content = old.map(|old| old.unwrap_or_else(|| Content::new(&path)));
+        let provenance = Provenance { kind, path: 0, content: settings };
         (&file).seek(io::SeekFrom::End(0))?;
-        Ok(Self { file, path, own_content, _lock_file })
+        Ok(Self { file, path, own_content, provenance, is_compared: false, _lock_file })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Whether it holds exactly what haarscan wrote.
+    pub fn is_unchanged(&self) -> bool {
+        self.own_content.is_ok()
+    }
+
+    /// Whether its mark says that it was made with other settings than this run's.
+    pub fn has_other_settings(&self) -> bool {
+        let old = Mark::of(&self.path).and_then(|mark| mark.provenance?.content);
+        old.is_some() && old != self.provenance.content
     }
 
     /// From its start. Only a [`ResultsFile::rewrite`] or reading to the end makes it fit to write.
@@ -46,28 +59,33 @@ impl ResultsFile {
         (&self.file).rewind().map(|()| &self.file)
     }
 
-    /// Lets what it holds be destroyed, by keeping a copy if that is not all haarscan's own.
-    pub fn make_expendable(&mut self, keeper: &Keeper) -> io::Result<()> {
-        if self.own_content.is_none() {
-            let content = Content::read(&self.path, self.reader()?)?;
-            keeper.keep_copy(&self.file, &self.path)?;
-            mark::set(&self.file, &self.path, &content, &content);
-            self.own_content = Some(content);
+    /// Fails if it is in the way of new results, which begin with `start`. A file with no mark that
+    /// begins so may be those very results, so it will be compared with them.
+    pub fn check_replaceable(&mut self, start: &str) -> anyhow::Result<()> {
+        let Err(obstacle) = self.own_content else { return Ok(()) };
+        self.file.rewind()?;
+        self.is_compared =
+            obstacle == Obstacle::Foreign && self.continues_with(start.as_bytes())?;
+        anyhow::ensure!(self.is_compared, obstacle.message());
+        Ok(self.file.rewind()?)
+    }
+
+    /// Empties it in place, for the sake of programs that have it open. Returns `false` if it is
+    /// to be compared instead.
+    pub fn clear(&mut self) -> io::Result<bool> {
+        if !self.is_compared {
+            self.own_content = Ok(Content::new(&self.path));
+            self.file.set_len(0)?;
+            self.file.rewind()?;
         }
-        Ok(())
+        Ok(!self.is_compared)
     }
 
-    /// Empties it in place, for the sake of programs that have it open.
-    pub fn clear(&mut self, keeper: &Keeper) -> io::Result<()> {
-        self.make_expendable(keeper)?;
-        self.own_content = Some(Content::new(&self.path));
-        self.file.set_len(0)?;
-        self.file.rewind()
-    }
-
-    /// Replaces it in one step with what `copy` makes of it. The lock passes to the new file.
+    /// Replaces it in one step with what `copy` makes of it, which `is_own` if haarscan wrote each
+    /// line. The lock passes to the new file.
     pub fn rewrite(
         &mut self,
+        is_own: bool,
         copy: impl FnOnce(&File, &mut dyn Write) -> io::Result<()>,
     ) -> io::Result<()> {
         let draft = AtomicFile::create(&self.path)?;
@@ -75,8 +93,11 @@ impl ResultsFile {
         copy(self.reader()?, &mut buffered)?;
         buffered.into_inner()?.rewind()?;
         let new = Content::read(&self.path, draft.file())?;
-        if let Some(old) = &self.own_content {
-            mark::set(draft.file(), &self.path, old, &new);
+        // An edited file keeps its old mark, which tells of the edit.
+        let renewed =
+            || Mark::new(self.own_content.as_ref().unwrap_or(&new), &new, self.provenance);
+        if let Some(mark) = is_own.then(renewed).or_else(|| Mark::of(&self.path)) {
+            mark.set(draft.file(), &self.path);
         }
         self.file = draft.commit_after(|new| {
             // Windows replaces no open file. If another run opens it meanwhile, the rename fails.
@@ -85,24 +106,48 @@ impl ResultsFile {
             }
             Ok(())
         })?;
-        self.own_content = self.own_content.take().and(Some(new));
+        self.own_content = if is_own { Ok(new) } else { Err(Obstacle::Changed) };
         Ok(())
     }
 
     /// Waits for the disk. Only now does a network file system tell that it is full.
-    pub fn sync(&self) -> io::Result<()> {
-        sync(&self.file)
+    pub fn finish(&mut self) -> io::Result<()> {
+        if self.is_compared {
+            if self.file.read(&mut [0])? > 0 {
+                return Err(Obstacle::Foreign.into());
+            }
+            let content = Content::read(&self.path, self.reader()?)?;
+            Mark::new(&content, &content, self.provenance).set(&self.file, &self.path);
+        }
+        sync_file(&self.file)
+    }
+
+    fn continues_with(&self, bytes: &[u8]) -> io::Result<bool> {
+        let mut found = Vec::new();
+        (&self.file).take(bytes.len() as u64).read_to_end(&mut found)?;
+        Ok(found == bytes)
     }
 }
 
 impl Write for ResultsFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if let Some(content) = &mut self.own_content {
-            let longer = content.followed_by(bytes);
-            mark::set(&self.file, &self.path, content, &longer);
-            *content = longer;
+        if self.is_compared {
+            let is_equal = self.continues_with(bytes)?;
+            return if is_equal { Ok(bytes.len()) } else { Err(Obstacle::Foreign.into()) };
         }
-        self.file.write_all(bytes).map(|()| bytes.len())
+        let Ok(content) = &mut self.own_content else { return self.file.write(bytes) };
+        let longer = content.followed_by(bytes);
+        Mark::new(content, &longer, self.provenance).set(&self.file, &self.path);
+        if let Err(error) = self.file.write_all(bytes) {
+            // The mark vouches for no part of a write, such as a full disk leaves.
+            self.file
+                .set_len(content.length)
+                .and_then(|()| self.file.seek(io::SeekFrom::End(0)))
+                .ok();
+            return Err(error);
+        }
+        *content = longer;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -4,10 +4,9 @@ use std::iter;
 use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 
 use haarscan::Findings;
-use serde_json::json;
 
 use crate::paths::resolve;
-use crate::records::Classes;
+use crate::records::{Classes, json};
 
 pub const DESCRIPTION_NAME: &str = "data.yaml";
 
@@ -35,7 +34,7 @@ pub fn description(labels: &Path, root: Option<&Path>, classes: &Classes) -> Str
     let expected = renamed(&images, "images", "labels");
     if root.is_none() {
         log::warn!(
-            "Ultralytics may not find these labels, which lie under their photos' whole paths; \
+            "Ultralytics may not find these labels, as it looks for them by their photos' paths; \
              name the directory of photos as the only input"
         );
     } else if expected != real_labels {
@@ -47,10 +46,11 @@ pub fn description(labels: &Path, root: Option<&Path>, classes: &Classes) -> Str
         );
     }
     // JSON's strings are YAML too, and keep a name such as `no` or `a: b` as text.
+    let quoted = |text: &str| String::from_utf8_lossy(&json::line(&text)).into_owned();
     let images =
-        json!(relative(&images, &real_labels).to_string_lossy().replace(MAIN_SEPARATOR, "/"));
+        quoted(&relative(&images, &real_labels).to_string_lossy().replace(MAIN_SEPARATOR, "/"));
     let names =
-        classes.names.iter().enumerate().map(|(at, name)| format!("  {at}: {}\n", json!(name)));
+        classes.names.iter().enumerate().map(|(at, name)| format!("  {at}: {}\n", quoted(name)));
     format!("train: {images}\nval: {images}\nnames:\n{}", names.collect::<String>())
 }
 

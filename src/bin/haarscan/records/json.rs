@@ -10,7 +10,15 @@ pub fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, EscapingControls))?)
 }
 
-/// Escapes also the control characters that JSON would let through.
+/// The same in memory, with no end of line.
+pub fn line(value: &impl Serialize) -> Vec<u8> {
+    let mut line = Vec::new();
+    write(&mut line, value).expect("records and text can always be written to memory");
+    line
+}
+
+/// Escapes also the control characters that JSON would let through, and those that YAML refuses or
+/// takes for the end of a line.
 struct EscapingControls;
 
 impl Formatter for EscapingControls {
@@ -20,7 +28,11 @@ impl Formatter for EscapingControls {
         text: &str,
     ) -> io::Result<()> {
         let mut written = 0;
-        for (at, control) in text.char_indices().filter(|(_, letter)| letter.is_control()) {
+        let is_unsafe = |letter: char| {
+            letter.is_control()
+                || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{FFFE}' | '\u{FFFF}')
+        };
+        for (at, control) in text.char_indices().filter(|&(_, letter)| is_unsafe(letter)) {
             write!(out, "{}\\u{:04x}", &text[written..at], u32::from(control))?;
             written = at + control.len_utf8();
         }

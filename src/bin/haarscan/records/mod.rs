@@ -4,9 +4,9 @@ mod boxes;
 mod classes;
 mod coco;
 mod csv;
-mod json;
+pub mod json;
 mod printer;
 
-pub use boxes::Boxes;
+pub use boxes::{Boxes, Doubt};
 pub use classes::Classes;
 pub use printer::{Format, Printer, image_name};

@@ -24,6 +24,19 @@ pub enum Format {
     },
 }
 
+impl Format {
+    /// What all results in this format begin with.
+    pub fn start(self) -> &'static str {
+        match self {
+            Self::JsonLines => r#"{"path":""#,
+            Self::JsonArray => "[",
+            Self::Csv => "path,",
+            Self::Coco => r#"{"info":"#,
+            Self::Text | Self::Paths { .. } => "",
+        }
+    }
+}
+
 pub struct Printer<'a> {
     out: BufWriter<Box<dyn Write + 'a>>,
     pub is_terminal: bool,
@@ -67,6 +80,8 @@ impl<'a> Printer<'a> {
             Format::Csv => csv::write_record(out, record, self.is_terminal),
             Format::Coco => self.coco.iter_mut().try_for_each(|set| set.add(out, record)),
             Format::Paths { .. } if record.error.is_some() => Ok(()),
+            // A face may be in the part of a file that was not searched.
+            Format::Paths { matching: false, .. } if record.warning.is_some() => Ok(()),
             Format::Paths { matching, .. } if record.objects().is_empty() == matching => Ok(()),
             Format::Paths { terminator, .. } => {
                 // Another program needs the path's own bytes to open it, but a person does not.

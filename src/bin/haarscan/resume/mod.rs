@@ -2,12 +2,14 @@
 //!
 //! A record that no longer counts stays in the file until its image has been searched again, so a
 //! run with other inputs loses none. The new record is appended, and later takes the old one's
-//! place.
+//! place. A line that a person wrote always stays.
 
+mod done;
 mod journal;
 mod records;
 mod settings;
 
-pub use journal::{Done, Journal};
+pub use done::Done;
+pub use journal::Journal;
 pub use records::{carry_on, start_afresh, tidy};
-pub use settings::StoredSettings;
+pub use settings::{Compared, StoredSettings, settings_digest};

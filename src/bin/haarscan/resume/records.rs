@@ -1,44 +1,52 @@
-//! Reading the JSON lines of an earlier run, and leaving one good record for each image.
+//! Reading the JSON lines of an earlier run, and leaving one good record for each image, beside
+//! any lines that a person wrote.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use haarscan::Record;
+use serde_json::Value;
 
-use super::journal::{self, Done, ImageKey, Journal, Note};
+use super::done::{Done, boxes_digest};
+use super::journal::{self, ImageKey, Journal, Note, Notes};
 use super::settings::{self, Compared};
+use crate::digest::short_digest;
 use crate::input::Stamp;
-use crate::output::{Keeper, Outputs, ResultsFile};
-use crate::paths::path_from_bytes;
+use crate::output::{Outputs, ResultsFile};
+use crate::paths::{path_from_bytes, resolve};
+use crate::records::Format;
 
-const RECORD_START: &[u8] = br#"{"path":"#;
 const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
-/// The last record of one image. An image that is searched again has two for a while.
-struct Latest {
+/// haarscan's last record of one image, or any line that it is not known to have written.
+struct Line {
     path: Box<[u8]>,
     frame: Option<u64>,
-    /// `None` for an error.
-    detections: Option<usize>,
-    /// How many records the image has.
+    /// The number of its detections, or `None` for an error.
+    detections: Option<u32>,
+    /// For a line that a person may have written, the digest of its boxes.
+    edit: Option<u64>,
+    has_size: bool,
+    /// How many lines it stands for. An image that is searched again has two for a while.
     count: u32,
-    /// Whether one of the others is a good record that says something else.
-    contradicts_another: bool,
     /// Where it is in the file.
     start: u64,
     length: usize,
-    hash: u64,
+    digest: u64,
+    /// Only the line that is an image's record has one, and not those that add to it.
+    note: Option<Note>,
 }
 
 /// Clears `results`, and drops what would vouch for its records. `named` is its path as given.
-pub fn start_afresh(named: &Path, results: &mut ResultsFile, keeper: &Keeper) -> Result<()> {
-    results.clear(keeper)?;
-    journal::remove(results.path());
-    Ok(settings::remove(named)?)
+pub fn start_afresh(named: &Path, results: &mut ResultsFile) -> Result<()> {
+    if results.clear()? {
+        journal::remove(results.path());
+        settings::remove(named)?;
+    }
+    Ok(())
 }
 
 /// Leaves only the good records in `results`, and tells `outputs` which files are theirs. An error
@@ -49,180 +57,214 @@ pub fn carry_on(
     settings: Compared,
     outputs: &Outputs,
 ) -> Result<(Done, Journal)> {
-    let keeper = &outputs.keeper;
     let metadata = results.reader()?.metadata()?;
     let mut trusted_until = Some(metadata.modified()?);
     if metadata.len() > 0
-        && settings::check(named, &settings)?.is_some_and(|file| !file.has_journal)
+        && settings::check(named, results, &settings)?.is_some_and(|file| !file.has_journal)
     {
         trusted_until = None;
     }
-    let mut records = read_for_rewrite(results, keeper)?;
-    records.retain(|record| record.detections.is_some());
-    let mut notes = notes(results, &records, trusted_until)?;
-    let journal = rewrite(results, &mut records, &mut notes, keeper)?;
+    let mut lines = read(results, trusted_until)?;
+    let edited = edited_images(&lines);
+    // Without its error, a box that was added to it would pass for all that the image needs.
+    let has_added_box = |line: &Line| {
+        let frames = line.frame.unwrap_or(0)..=line.frame.unwrap_or(u64::MAX);
+        edited
+            .get(&line.real_path())
+            .is_some_and(|all| all.range(frames).any(|(_, boxes)| boxes.is_none()))
+    };
+    lines.retain(|line| line.detections.is_some() || has_added_box(line));
     let [current, _] = settings;
-    settings::store(named, current, keeper).map_err(|error| {
-        io::Error::other(format!("{}: {error}", settings::path(named).display()))
-    })?;
+    settings::store(named, current, outputs.overwrite)?;
+    let journal = rewrite(results, &mut lines)?;
 
-    for (record, note) in records.iter().zip(&notes) {
-        if !outputs.is_empty() && record.frame.unwrap_or(0) == 0 {
-            outputs.claims().add_resumed(&path_from_bytes(&record.path), note.depth);
+    let mut notes = HashMap::new();
+    for (line, note) in lines.into_iter().filter_map(|line| line.note.map(|note| (line, note))) {
+        if !outputs.is_empty() && line.frame.unwrap_or(0) == 0 {
+            outputs.claims().add_resumed(&path_from_bytes(&line.path), note.depth);
         }
+        notes.insert(note.image, note);
     }
     log::info!("{} images have records already", notes.len());
-    drop(records);
-    Ok((Done(notes.into_iter().map(|note| (note.image, note)).collect()), journal))
+    Ok((Done { notes, edited }, journal))
 }
 
 /// Puts the records of the images that were searched again in the places of their old ones.
-pub fn tidy(results: &mut ResultsFile, keeper: &Keeper) -> Result<()> {
-    let mut records = read_for_rewrite(results, keeper)?;
-    let mut notes = notes(results, &records, Some(SystemTime::UNIX_EPOCH))?;
-    Ok(rewrite(results, &mut records, &mut notes, keeper).map(drop)?)
+pub fn tidy(results: &mut ResultsFile) -> Result<()> {
+    let mut lines = read(results, Some(SystemTime::UNIX_EPOCH))?;
+    Ok(rewrite(results, &mut lines).map(drop)?)
 }
 
-/// Each image's latest record. If that replaces a good one, which somebody may have edited, the
-/// file is kept first.
-fn read_for_rewrite(results: &mut ResultsFile, keeper: &Keeper) -> Result<Vec<Latest>> {
-    let records = latest_records(results.reader()?)?;
-    if records.iter().any(|record| record.contradicts_another) {
-        results.make_expendable(keeper)?;
+impl Line {
+    fn image(&self) -> ImageKey {
+        ImageKey::new(&self.path, self.frame)
     }
-    Ok(records)
-}
 
-fn rewrite(
-    results: &mut ResultsFile,
-    records: &mut Vec<Latest>,
-    notes: &mut Vec<Note>,
-    keeper: &Keeper,
-) -> io::Result<Journal> {
-    let is_current = current(records, notes);
-    if is_current.contains(&false) {
-        results.make_expendable(keeper)?;
-        let (mut of_records, mut of_notes) = (is_current.iter(), is_current.iter());
-        records.retain(|_| of_records.next() == Some(&true));
-        notes.retain(|_| of_notes.next() == Some(&true));
+    fn real_path(&self) -> PathBuf {
+        resolve(&path_from_bytes(&self.path))
     }
-    results.rewrite(|file, out| copy_records(file, records, out))?;
-    Journal::create(results.path(), &*notes)
 }
 
-/// For each record, whether its file still has such an image. A shorter video may have taken the
-/// file's place, or a photo that of an animation. The newest good record tells, if it is the last.
-fn current(records: &[Latest], notes: &[Note]) -> Vec<bool> {
-    let mut newest = HashMap::<&[u8], (&Latest, &Note)>::new();
-    for (record, note) in records.iter().zip(notes).filter(|(each, _)| each.detections.is_some()) {
-        let known = newest.entry(&record.path).or_insert((record, note));
-        if record.start > known.0.start {
-            *known = (record, note);
+/// The lines of `results`, with their notes. Without a journal, each input that has not changed
+/// since `trusted_until` is taken to be as it was.
+fn read(results: &ResultsFile, trusted_until: Option<SystemTime>) -> Result<Vec<Line>> {
+    let journal = journal::read(results.path())?;
+    let is_noted = |digest| journal.as_ref().is_some_and(|notes| notes.lines.contains(&digest));
+    let mut lines =
+        read_lines(results.reader()?, |digest| results.is_unchanged() || is_noted(digest))?;
+    // An image's record is haarscan's own line, or else the first one, which may be that edited.
+    let own = lines.iter().filter(|line| line.edit.is_none());
+    let mut recorded: HashSet<_> = own.map(Line::image).collect();
+    for line in &mut lines {
+        if line.edit.is_none() || recorded.insert(line.image()) {
+            line.note = note(line, journal.as_ref(), trusted_until);
         }
     }
-    let is_current = |record: &Latest| match newest.get(&*record.path) {
-        _ if *record.path == *b"-" || record.detections.is_none() => true,
-        Some((Latest { frame: None, .. }, _)) => record.frame.is_none(),
-        Some((last, Note { is_last: true, .. })) => {
-            record.frame.is_some() && record.frame <= last.frame
+    Ok(lines)
+}
+
+/// `None` for an error. A crash can leave the journal longer than the results, or shorter, so a note
+/// that is not of this very line has no stamp.
+fn note(line: &Line, journal: Option<&Notes>, trusted_until: Option<SystemTime>) -> Option<Note> {
+    let (image, detections) = (line.image(), line.detections?);
+    let blank = Note { image, stamp: None, depth: None, detections, is_last: false, line: None };
+    let is_of_line = |note: &Note, count| match note.line {
+        _ if line.edit.is_some() => true,
+        Some(digest) => digest == line.digest,
+        None => count == line.count,
+    };
+    let note = match journal.map(|notes| notes.latest.get(&image)) {
+        Some(Some(&(note, count))) if is_of_line(&note, count) => note,
+        Some(Some(&(note, _))) => Note { stamp: None, ..note },
+        Some(None) => blank,
+        None => Note { stamp: adopted_stamp(line, trusted_until), ..blank },
+    };
+    Some(Note { line: line.edit.is_none().then_some(line.digest), ..note })
+}
+
+fn adopted_stamp(line: &Line, trusted_until: Option<SystemTime>) -> Option<Stamp> {
+    if line.frame.is_some() && *line.path == *b"-" {
+        return trusted_until.is_none().then_some(Stamp::ANY);
+    }
+    let metadata = path_from_bytes(&line.path).metadata().ok()?;
+    let changed = cfg_select! {
+        // Another photo may have been moved here with its own, older time of modification.
+        unix => {{
+            use std::os::unix::fs::MetadataExt;
+            let since = std::time::Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec() as u32);
+            SystemTime::UNIX_EPOCH.checked_add(since)?
+        }}
+        _ => metadata.modified().ok()?.max(metadata.created().ok()?),
+    };
+    Stamp::of_file(&metadata).filter(|_| trusted_until.is_none_or(|limit| changed <= limit))
+}
+
+/// See [`Done::edited`].
+fn edited_images(lines: &[Line]) -> HashMap<PathBuf, BTreeMap<u64, Option<u64>>> {
+    let mut edited = HashMap::<_, BTreeMap<_, _>>::new();
+    for line in lines.iter().filter(|line| line.edit.is_some()) {
+        let frames = edited.entry(line.real_path()).or_default();
+        let boxes = line.edit.filter(|_| line.has_size && line.note.is_some());
+        frames.entry(line.frame.unwrap_or(0)).and_modify(|known| *known = None).or_insert(boxes);
+    }
+    edited
+}
+
+fn rewrite(results: &mut ResultsFile, lines: &mut Vec<Line>) -> io::Result<Journal> {
+    let mut is_current = current(lines).into_iter();
+    lines.retain(|_| is_current.next() == Some(true));
+    let is_own = lines.iter().all(|line| line.edit.is_none());
+    results.rewrite(is_own, |file, out| copy_lines(file, lines, out))?;
+    Journal::create(results.path(), lines.iter().filter_map(|line| line.note.as_ref()))
+}
+
+/// For each line, whether its file still has such an image. A shorter video may have taken the
+/// file's place, or a photo that of an animation. The newest good record tells, if it is the last.
+fn current(lines: &[Line]) -> Vec<bool> {
+    let is_replaceable = |line: &&Line| line.edit.is_none() && line.detections.is_some();
+    let mut newest = HashMap::<&[u8], &Line>::new();
+    for line in lines.iter().filter(is_replaceable) {
+        let known = newest.entry(&line.path).or_insert(line);
+        if line.start > known.start {
+            *known = line;
+        }
+    }
+    let is_current = |line: &Line| match newest.get(&*line.path) {
+        _ if *line.path == *b"-" || !is_replaceable(&line) => true,
+        Some(Line { frame: None, .. }) => line.frame.is_none(),
+        Some(Line { frame: last, note: Some(Note { is_last: true, .. }), .. }) => {
+            line.frame.is_some() && line.frame <= *last
         }
         _ => true,
     };
-    records.iter().map(is_current).collect()
+    lines.iter().map(is_current).collect()
 }
 
-/// One for each record. Without a journal, each input that was not modified after `trusted_until`
-/// is taken to be as it was.
-fn notes(
-    results: &ResultsFile,
-    records: &[Latest],
-    trusted_until: Option<SystemTime>,
-) -> io::Result<Vec<Note>> {
-    let journal = journal::read(results.path())?;
-    let note = |record: &Latest| {
-        let image = ImageKey::new(&record.path, record.frame);
-        let detections = record.detections.unwrap_or(0) as u32;
-        let blank = Note { image, stamp: None, depth: None, detections, is_last: false };
-        match journal.as_ref().map(|notes| notes.get(&image)) {
-            Some(Some(&(note, count))) if count == record.count => note,
-            Some(Some(&(note, _))) => Note { stamp: None, ..note },
-            Some(None) => blank,
-            None => Note { stamp: adopted_stamp(record, trusted_until), ..blank },
-        }
-    };
-    Ok(records.iter().map(note).collect())
-}
-
-fn adopted_stamp(record: &Latest, trusted_until: Option<SystemTime>) -> Option<Stamp> {
-    if record.frame.is_some() && *record.path == *b"-" {
-        return trusted_until.is_none().then_some(Stamp::ANY);
-    }
-    let metadata = path_from_bytes(&record.path).metadata().ok()?;
-    let is_newer = |limit| metadata.modified().is_ok_and(|modified| modified > limit);
-    Stamp::of_file(&metadata).filter(|_| !trusted_until.is_some_and(is_newer))
-}
-
-/// One for each image, in the order of their first records. A torn last line is left out.
+/// Of the lines whose digests tell that they are haarscan's own, an image's last takes the place of
+/// its first. A torn last line is left out.
 ///
-/// Any other line is an error: the file is then somebody else's, and must stay as it is.
-fn latest_records(records: impl Read) -> Result<Vec<Latest>> {
-    let (mut records, hasher) = (BufReader::new(records), RandomState::new());
-    let (mut all, mut places) = (Vec::<Latest>::new(), HashMap::new());
+/// Any line that is no record is an error: the file is then somebody else's, and must stay as it is.
+fn read_lines(file: impl Read, is_own: impl Fn(u64) -> bool) -> Result<Vec<Line>> {
+    let (mut file, mut lines, mut places) =
+        (BufReader::new(file), Vec::<Line>::new(), HashMap::new());
     let (mut buffer, mut offset) = (Vec::new(), 0);
     for number in 1.. {
         offset += buffer.len() as u64;
         buffer.clear();
-        if records.read_until(b'\n', &mut buffer)? == 0 {
+        if file.read_until(b'\n', &mut buffer)? == 0 {
             break;
         }
         let from_text = buffer.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&buffer).trim_ascii_start();
         let text = from_text.trim_ascii_end();
-        let read = match Record::read(text, number) {
+        let record = match Record::read(text, number) {
             Err(_) if text.is_empty() || is_torn(&buffer) => continue,
             read => read.context("it holds more than haarscan's records")?,
         };
-        let mut record = Latest {
-            path: read.path_bytes().into(),
-            frame: read.frame,
-            detections: read.error.is_none().then(|| read.objects().len()),
+        let (digest, boxes) = (short_digest([text]), record.detections.as_ref());
+        let edited_boxes = boxes.filter(|_| !is_own(digest));
+        let line = Line {
+            path: record.path_bytes().into(),
+            frame: record.frame,
+            detections: boxes.map(|boxes| boxes.len() as u32),
+            edit: edited_boxes.map(|boxes| boxes_digest(boxes.iter().map(|object| object.rect))),
+            has_size: record.size().is_some(),
             count: 1,
-            contradicts_another: false,
             start: offset + (buffer.len() - from_text.len()) as u64,
             length: text.len(),
-            hash: hasher.hash_one(text),
+            digest,
+            note: None,
         };
-        let place = *places.entry((record.path.clone(), record.frame)).or_insert(all.len());
-        match all.get_mut(place) {
-            None => all.push(record),
-            Some(earlier) => {
-                record.count += earlier.count;
-                record.contradicts_another = earlier.contradicts_another
-                    || (earlier.detections.is_some() && earlier.hash != record.hash);
-                *earlier = record;
-            }
+        let place = line.edit.is_none().then(|| *places.entry(line.image()).or_insert(lines.len()));
+        match place.and_then(|place| lines.get_mut(place)) {
+            None => lines.push(line),
+            Some(earlier) => *earlier = Line { count: earlier.count + 1, ..line },
         }
     }
-    Ok(all)
+    Ok(lines)
 }
 
-/// Copies the lines of these records from the start of `file`, where [`latest_records`] found them.
-fn copy_records(file: impl Read + Seek, records: &[Latest], out: &mut dyn Write) -> io::Result<()> {
+/// Copies these `lines` from the start of `file`, where [`read_lines`] found them.
+fn copy_lines(file: impl Read + Seek, lines: &[Line], out: &mut dyn Write) -> io::Result<()> {
     let (mut file, mut position, mut text) = (BufReader::new(file), 0, Vec::new());
-    for record in records {
-        file.seek_relative(record.start as i64 - position as i64)?;
-        text.resize(record.length, 0);
+    for line in lines {
+        file.seek_relative(line.start as i64 - position as i64)?;
+        text.resize(line.length, 0);
         file.read_exact(&mut text)?;
-        position = record.start + record.length as u64;
+        position = line.start + line.length as u64;
         text.push(b'\n');
         out.write_all(&text)?;
     }
     Ok(())
 }
 
-/// The start of a record with no end of line. After a power cut, zeros may stand for any of it.
+/// The start of one of haarscan's records, with no end. After a power cut, zeros may stand for any
+/// of it.
 fn is_torn(line: &[u8]) -> bool {
-    let mut start = line.iter().zip(RECORD_START);
-    !line.ends_with(b"\n") && start.all(|(byte, expected)| byte == expected || *byte == 0)
+    let mut start = line.iter().zip(Format::JsonLines.start().as_bytes());
+    let ends_early = || serde_json::from_slice::<Value>(line).is_err_and(|fault| fault.is_eof());
+    !line.ends_with(b"\n")
+        && start.all(|(byte, expected)| byte == expected || *byte == 0)
+        && (line.contains(&0) || ends_early())
 }
 
 #[cfg(test)]
@@ -233,15 +275,17 @@ mod tests {
 
     /// The latest record of each image that has a good one.
     fn good(file: &[u8]) -> String {
-        let (mut records, mut kept) = (latest_records(file).unwrap(), Vec::new());
-        records.retain(|record| record.detections.is_some());
-        copy_records(io::Cursor::new(file), &records, &mut kept).unwrap();
+        let (mut lines, mut kept) = (read_lines(file, |_| true).unwrap(), Vec::new());
+        lines.retain(|line| line.detections.is_some());
+        copy_lines(io::Cursor::new(file), &lines, &mut kept).unwrap();
         String::from_utf8(kept).unwrap()
     }
 
     #[test]
     fn a_file_cut_anywhere_keeps_its_whole_records() {
-        let last = GOOD.replace('é', "c");
+        let last = GOOD
+            .replace("[]", r#"[{"x":-1,"y":0,"width":2,"height":3,"score":-1.5e-7}]"#)
+            .replace('é', "c");
         let file = [GOOD, "{\"path\":\"b.jpg\",\"error\":\"no\"}\n", &last].concat();
         for length in 0..=file.len() {
             let whole = [GOOD.len(), file.len()].iter().filter(|&&end| length + 1 >= end).count();
@@ -255,16 +299,19 @@ mod tests {
         let (other, again) = (GOOD.replace('é', "c"), GOOD.replace(":1,", ":22,"));
         let file = format!("\u{FEFF}{GOOD} {other}\r\n{other}{again}");
         assert_eq!(good(file.as_bytes()), again + &other);
-        let records = latest_records(file.as_bytes()).unwrap();
-        let found: Vec<_> =
-            records.iter().map(|each| (each.count, each.contradicts_another)).collect();
-        assert_eq!(found, [(2, true), (2, false)]);
+        assert_eq!(read_lines(file.as_bytes(), |_| false).unwrap().len(), 4);
     }
 
     #[test]
     fn other_content_is_refused() {
-        for file in ["notes", "path,x\n", "{\"path\":\"a\"}\n", &format!("{{\"path\":\n{GOOD}")] {
-            let error = latest_records(file.as_bytes()).err().unwrap();
+        for file in [
+            "notes",
+            "path,x\n",
+            "{\"path\":\"a\",}",
+            "{\"path\":\"a\"}\n",
+            &format!("{{\"path\":\n{GOOD}"),
+        ] {
+            let error = read_lines(file.as_bytes(), |_| true).err().unwrap();
             assert!(format!("{error:#}").contains(": line 1: "), "{file}");
         }
     }

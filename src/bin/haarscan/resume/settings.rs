@@ -4,11 +4,13 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::output::{AtomicFile, Keeper};
+use crate::digest::digest;
+use crate::output::{AtomicFile, Obstacle, ResultsFile};
+use crate::records::json;
 
 const VERSION: u32 = 1;
 
@@ -27,15 +29,27 @@ pub struct ResumeFile {
     pub has_journal: bool,
 }
 
+/// Stands for the settings in the mark of the results. Defaults are left out, so that a new option
+/// does not change it.
+pub fn settings_digest([current, defaults]: &Compared) -> [u8; 16] {
+    let given =
+        current.iter().filter(|&(option, value)| value != defaults.get(option).unwrap_or_default());
+    digest([&*json::line(&Vec::from_iter(given))])
+}
+
 /// Makes it say that the records in `results` are made with `settings`.
-pub fn store(results: &Path, settings: StoredSettings, keeper: &Keeper) -> io::Result<()> {
+pub fn store(results: &Path, settings: StoredSettings, overwrite: bool) -> Result<()> {
     let (path, new) = (path(results), ResumeFile { version: VERSION, settings, has_journal: true });
-    let old = read(results).ok();
-    if old.as_ref() == Some(&new) {
-        return Ok(());
+    let name = path.display();
+    match read(results) {
+        Ok(old) if old == new => return Ok(()),
+        Err(_) if !overwrite && path.metadata().is_ok_and(|file| file.len() > 0) => {
+            bail!("{name}: {}", Obstacle::Foreign.message())
+        }
+        _ => {}
     }
-    keeper.keep_unless(&path, |_| old.is_some())?;
-    AtomicFile::write(&path, (serde_json::to_string(&new)? + "\n").as_bytes())
+    let written = AtomicFile::write(&path, (serde_json::to_string(&new)? + "\n").as_bytes());
+    Ok(written.map_err(|error| io::Error::other(format!("{name}: {error}")))?)
 }
 
 /// Anything else of that name is left alone.
@@ -45,11 +59,17 @@ pub fn remove(results: &Path) -> io::Result<()> {
 
 /// Fails unless the stored settings are the `current` ones. A key that either lacks is taken to
 /// have its value in `defaults`.
-pub fn check(results: &Path, [current, defaults]: &Compared) -> Result<Option<ResumeFile>> {
-    let name = path(results).display().to_string();
-    let mut file = match read(results) {
+pub fn check(
+    named: &Path,
+    results: &ResultsFile,
+    [current, defaults]: &Compared,
+) -> Result<Option<ResumeFile>> {
+    const ADVICE: &str = "give the same, or leave out --resume to start afresh";
+    let name = path(named).display().to_string();
+    let mut file = match read(named) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            log::warn!("{name} is missing, so the earlier settings cannot be checked");
+            ensure!(!results.has_other_settings(), "it was made with other settings; {ADVICE}");
+            log::warn!("{name} is missing, so the records are taken as they are");
             return Ok(None);
         }
         read => read.map_err(|error| anyhow!("{name}: {error}"))?,
@@ -65,14 +85,13 @@ pub fn check(results: &Path, [current, defaults]: &Compared) -> Result<Option<Re
             .map(|all| all.get(option).or(defaults.get(option)).unwrap_or_default());
         ensure!(
             then == now,
-            "it was made with other settings: --{option} was {then} and is now {now}; give the \
-             same, or leave out --resume to start afresh"
+            "it was made with other settings: --{option} was {then} and is now {now}; {ADVICE}"
         );
     }
     Ok(Some(file))
 }
 
-pub fn path(results: &Path) -> PathBuf {
+fn path(results: &Path) -> PathBuf {
     results.with_added_extension("resume")
 }
 

@@ -1,7 +1,7 @@
 //! Where the records go: standard output, a pipe or a device, or a file that one run has to itself.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -9,8 +9,9 @@ use anyhow::{Result, ensure};
 use crate::exit::WriteFailed;
 use crate::input::{holds_image, looks_like_image};
 use crate::output::ResultsFile;
-use crate::paths::{Identity, Stream};
+use crate::paths::{Identity, Stream, is_stream, open_stream};
 use crate::records::Format;
+use crate::resume::{Compared, settings_digest};
 
 /// The records that a job asks for.
 pub struct Records {
@@ -18,20 +19,27 @@ pub struct Records {
     pub path: Option<PathBuf>,
     pub format: Format,
     pub resume: bool,
+    /// Whether each input's first record has its digest.
+    pub have_digests: bool,
 }
 
 pub enum Destination {
     Nowhere,
     Stdout,
-    Special(File),
+    Stream(File),
     File(Box<ResultsFile>),
 }
 
 impl Records {
+    /// The path, unless it stands for standard output.
+    pub fn file(&self) -> Option<&PathBuf> {
+        self.path.as_ref().filter(|&path| path != "-")
+    }
+
     /// Refuses a file that cannot be resumed, or would replace a photo or one that is being `read`.
     pub fn check(&self, read: &[Identity]) -> Result<()> {
-        let file = self.path.as_ref().filter(|&path| path != "-");
-        let is_regular = file.is_some_and(|path| path.is_file() || !path.exists());
+        let file = self.file();
+        let is_regular = file.is_some_and(|path| !is_stream(path) && !path.is_dir());
         let can_resume = is_regular && self.format == Format::JsonLines;
         ensure!(can_resume || !self.resume, "--resume needs an output file in JSON lines");
         let Some(path) = file else { return Ok(()) };
@@ -43,22 +51,27 @@ impl Records {
         Ok(())
     }
 
-    /// An existing file is locked, but not yet changed.
-    pub fn open(&self) -> Result<Destination> {
-        Ok(match &self.path {
-            None => Destination::Nowhere,
-            Some(path) if path == "-" => Destination::Stdout,
-            Some(path) if path.exists() && !path.is_file() => {
-                Destination::Special(File::create(path)?)
-            }
-            Some(path) => Destination::File(ResultsFile::open(path)?.into()),
-        })
+    /// An existing file is locked, but not yet changed. Fails if it is in the way.
+    pub fn open(&self, settings: Option<&Compared>, overwrite: bool) -> Result<Destination> {
+        let path = match &self.path {
+            None => return Ok(Destination::Nowhere),
+            Some(path) if path == "-" => return Ok(Destination::Stdout),
+            Some(path) => path,
+        };
+        if let Some(stream) = open_stream(path) {
+            return Ok(Destination::Stream(stream?));
+        }
+        let mut file = ResultsFile::open(path, settings.map(settings_digest))?;
+        if !self.resume && !overwrite {
+            file.check_replaceable(self.format.start())?;
+        }
+        Ok(Destination::File(file.into()))
     }
 
     /// Names the destination in an `error`. The system's errors are failed writes. Any other, such
     /// as a file that is in use or is not this run's, is a refusal to start.
     pub fn blame(&self, error: anyhow::Error) -> anyhow::Error {
-        let file = self.path.as_ref().filter(|&path| path != "-");
+        let file = self.file();
         let name = file.map_or("standard output".to_owned(), |path| path.display().to_string());
         match error.is::<io::Error>() {
             true => error.context(WriteFailed(name)),
@@ -73,8 +86,16 @@ impl Destination {
         match self {
             Self::Nowhere => Box::new(io::sink()),
             Self::Stdout => Box::new(io::stdout()),
-            Self::Special(file) => Box::new(file),
+            Self::Stream(file) => Box::new(file),
             Self::File(file) => Box::new(file),
+        }
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        match self {
+            Self::Stdout => io::stdout().is_terminal(),
+            Self::Stream(file) => file.is_terminal(),
+            Self::Nowhere | Self::File(_) => false,
         }
     }
 
@@ -82,7 +103,10 @@ impl Destination {
     pub fn identity(&self) -> Option<Identity> {
         match self {
             Self::Stdout => Stream::Output.identity(),
-            Self::Nowhere | Self::Special(_) => None,
+            Self::Nowhere => None,
+            Self::Stream(file) => {
+                Identity::of_file(file).filter(|_| file.metadata().is_ok_and(|file| file.is_file()))
+            }
             Self::File(file) => Identity::of(file.path()),
         }
     }

@@ -1,20 +1,19 @@
 //! What one run is to do, whichever command asked for it.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use haarscan::{Cascade, Cropper, Detector, Redactor, SearchOption, Settings};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::destination::Records;
 use super::search::Search;
+use crate::digest::FileDigest;
 use crate::input::Inputs;
 use crate::output::{Product, Products};
 use crate::paths::Identity;
 use crate::records::Boxes;
-use crate::resume::StoredSettings;
+use crate::resume::{Compared, StoredSettings};
 
 pub struct Job {
     pub inputs: Inputs,
@@ -43,7 +42,7 @@ impl Job {
 
     /// What `--resume` compares between runs: this job's settings, and the defaults. The keys and
     /// the values are a stored format. They say what a preset came to, since that may change.
-    pub fn stored_settings(&self) -> Result<[StoredSettings; 2]> {
+    pub fn stored_settings(&self) -> Result<Compared> {
         let Finder { search, detector, boxes, .. } = &self.finder;
         let of_search = |settings: &Settings| -> StoredSettings {
             let options = SearchOption::ALL.iter();
@@ -96,6 +95,5 @@ impl Job {
 
 fn file_hash(path: &Path) -> Result<String> {
     ensure!(path.is_file(), "{}: --resume cannot check a pipe; name a file", path.display());
-    let digest = Sha256::digest(fs::read(path).with_context(|| path.display().to_string())?);
-    Ok(digest.iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}")))
+    Ok(FileDigest::of_file(path).with_context(|| path.display().to_string())?.to_string())
 }

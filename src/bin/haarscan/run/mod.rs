@@ -2,12 +2,12 @@
 
 mod destination;
 mod job;
+mod plan;
 mod report;
 mod search;
 mod tasks;
 mod work;
 
-use std::io::{self, IsTerminal};
 use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,9 +17,9 @@ use haarscan::Batch;
 
 use crate::console::{Progress, forgive_closed_pipe};
 use crate::exit::{self, Status};
-use crate::input::{self, Entries};
+use crate::input;
 use crate::output::Outputs;
-use crate::records::{Boxes, Format, Printer};
+use crate::records::Printer;
 use crate::resume::{self, Journal};
 use destination::Destination;
 pub use destination::Records;
@@ -27,6 +27,7 @@ pub use job::{Finder, Job};
 use report::{Ending, Report};
 use search::NO_THREADS;
 pub use search::{Search, builtin_names, load_model};
+use tasks::Numbered;
 pub use tasks::choose_cuda_queues;
 use work::{Work, perform};
 
@@ -37,7 +38,10 @@ const FILE_FLUSH_INTERVAL: Duration = Duration::from_millis(20);
 pub fn run(job: Job, progress: Progress) -> Result<Status> {
     let read = job.files_read();
     job.records.check(&read)?;
-    let stored = job.records.resume.then(|| job.stored_settings()).transpose()?;
+    let settings = match job.records.resume {
+        true => Some(job.stored_settings()?),
+        false => job.records.file().and_then(|_| job.stored_settings().ok()),
+    };
     let Job { mut inputs, finder, products, records } = job;
 
     let mut batch = Batch::new(&finder.detector);
@@ -55,44 +59,54 @@ pub fn run(job: Job, progress: Progress) -> Result<Status> {
     let mut work = Work { batch, inputs, finder, outputs, done, progress, searching, copying };
 
     let blame = |error| records.blame(error);
-    let (mut destination, mut journal) = (records.open().map_err(blame)?, None);
-    if let (Destination::File(file), Some(path)) = (&mut destination, &records.path) {
-        if let Some(settings) = stored {
-            let resumed = resume::carry_on(path, file, settings, &work.outputs).map_err(blame)?;
-            (work.done, journal) = Some(resumed).unzip();
-        } else {
-            resume::start_afresh(path, file, &work.outputs.keeper).map_err(blame)?;
-        }
+    let mut destination = records.open(settings.as_ref(), work.outputs.overwrite).map_err(blame)?;
+    work.outputs.claims().protect_results(destination.identity());
+    let mut journal = None;
+    if let (Destination::File(file), Some(path)) = (&mut destination, &records.path)
+        && let Some(settings) = settings.filter(|_| records.resume)
+    {
+        let resumed = resume::carry_on(path, file, settings, &work.outputs).map_err(blame)?;
+        (work.done, journal) = Some(resumed).unzip();
     }
     let work = Arc::new(work);
-    let status = record_all(&work, entries, destination, records.format, journal);
+    let entries = match plan::entries(&work, entries) {
+        Ok(entries) => entries,
+        Err(refusal) => {
+            log::error!("{refusal:#}");
+            return Ok(Status::Incomplete);
+        }
+    };
+    if let (Destination::File(file), Some(path), None) = (&mut destination, &records.path, &journal)
+    {
+        resume::start_afresh(path, file).map_err(blame)?;
+    }
+    let status = record_all(&work, entries, destination, &records, journal);
     work.progress.bar.finish_and_clear();
-    work.outputs.keeper.report();
     status.map_err(blame)
 }
 
 /// Any error is about the `destination`.
 fn record_all(
     work: &Arc<Work>,
-    entries: Entries,
+    entries: impl Iterator<Item = Numbered> + Send + 'static,
     mut destination: Destination,
-    format: Format,
+    records: &Records,
     journal: Option<Journal>,
 ) -> Result<Status> {
     let Work { batch, inputs, outputs, .. } = &**work;
-    outputs.claims().protect_results(destination.identity());
     let has_failed = outputs.describe_labels().inspect_err(|error| log::error!("{error}")).is_err();
-    let is_terminal = matches!(destination, Destination::Stdout) && io::stdout().is_terminal();
+    let is_terminal = destination.is_terminal();
     let is_file = matches!(destination, Destination::File(_));
     let interval = if is_file { FILE_FLUSH_INTERVAL } else { Duration::ZERO };
-    let printer = Printer::begin(destination.writer(), is_terminal, format, &outputs.classes)?;
+    let printer =
+        Printer::begin(destination.writer(), is_terminal, records.format, &outputs.classes)?;
     let (mut report, shared) = (Report::new(work, printer, journal), work.clone());
+    report.adds_digests = records.have_digests;
 
     work.progress.show(inputs.is_countable());
-    let tasks = tasks::pending(work.clone(), entries).map_err(Into::into);
-    let mut results = tasks.and_then(|tasks| {
-        batch.run(tasks, move |worker, origin, source| perform(&shared, worker, origin, source))
-    });
+    let tasks = tasks::pending(work.clone(), entries);
+    let mut results =
+        batch.run(tasks, move |worker, origin, source| perform(&shared, worker, origin, source));
     let ending = match &mut results {
         Ok(results) => report.add_all(results, interval),
         Err(cause) => Ok(Ending::Failed(format!("{NO_THREADS}: {cause}"))),
@@ -106,11 +120,13 @@ fn record_all(
     if batch.decoded_on_gpu() > 0 {
         log::info!("{} files were decoded on the GPU", batch.decoded_on_gpu());
     }
-    // Other shards, or an earlier run, may have had a use for the rest.
-    if matches!(ending, Ok(Ending::Done)) && inputs.shard.is_whole() && work.done.is_none() {
-        work.finder.boxes.iter().for_each(Boxes::warn_of_unused);
-    }
-    let counts = report.counts;
+    let ending = ending.map(|ending| match ending {
+        Ending::Done if inputs.filter.has_only_passed_over() => {
+            Ending::Failed("nothing was searched, since every file was passed over".to_owned())
+        }
+        other => other,
+    });
+    let (counts, is_done) = (report.counts, matches!(ending, Ok(Ending::Done)));
     let status = match &ending {
         Ok(Ending::Interrupted) => Status::Interrupted,
         Ok(Ending::Failed(_)) => Status::Incomplete,
@@ -119,9 +135,12 @@ fn record_all(
     };
     forgive_closed_pipe(ending.and_then(|ending| report.end(ending)))?;
     match &mut destination {
-        Destination::File(file) if counts.repeated > 0 => resume::tidy(file, &outputs.keeper)?,
-        Destination::File(file) => file.sync()?,
+        Destination::File(file) if counts.repeated > 0 => resume::tidy(file)?,
+        Destination::File(file) => file.finish()?,
         _ => {}
+    }
+    if is_done && log::log_enabled!(log::Level::Warn) {
+        outputs.warn_of_unblurred();
     }
     Ok(status)
 }

@@ -1,6 +1,6 @@
 //! From each task's result to its records, its messages and the summary.
 
-use std::io;
+use std::io::{self, ErrorKind::BrokenPipe};
 use std::time::{Duration, Instant};
 
 use haarscan::{Error, Findings, Position, Record, Results};
@@ -17,6 +17,8 @@ pub struct Report<'a> {
     printer: Printer<'a>,
     journal: Option<Journal>,
     started: Instant,
+    /// Whether each input's first record gets its digest.
+    pub adds_digests: bool,
     pub counts: Counts,
 }
 
@@ -40,12 +42,35 @@ pub enum Ending {
 
 impl<'a> Report<'a> {
     pub fn new(work: &'a Work, printer: Printer<'a>, journal: Option<Journal>) -> Self {
-        Self { work, printer, journal, started: Instant::now(), counts: Counts::default() }
+        Self {
+            work,
+            printer,
+            journal,
+            started: Instant::now(),
+            adds_digests: false,
+            counts: Counts::default(),
+        }
+    }
+
+    /// A reader that closes its pipe has seen enough records, but pictures were wanted for all.
+    pub fn add_all(
+        &mut self,
+        results: &mut Results<Origin, Found>,
+        interval: Duration,
+    ) -> io::Result<Ending> {
+        match self.add_each(results, interval) {
+            Err(error) if error.kind() == BrokenPipe && !self.work.outputs.is_empty() => {
+                let reason =
+                    "stopped with outputs still to write, as the reader of the records has gone";
+                Ok(results.next().map_or(Ending::Done, |_| Ending::Failed(reason.to_owned())))
+            }
+            ending => ending,
+        }
     }
 
     /// Flushes whenever the next result has to be waited for, so that a reader sees each without
     /// delay, but no more often than every `interval`.
-    pub fn add_all(
+    fn add_each(
         &mut self,
         results: &mut Results<Origin, Found>,
         interval: Duration,
@@ -54,7 +79,6 @@ impl<'a> Report<'a> {
         loop {
             if !results.is_ready_by(flushed + interval) {
                 self.printer.flush()?;
-                self.journal.as_mut().map_or(Ok(()), Journal::flush)?;
                 flushed = Instant::now();
             }
             let (origin, result) = match results.next() {
@@ -75,7 +99,7 @@ impl<'a> Report<'a> {
     }
 
     /// Completes the records, and replaces the bar with the summary.
-    pub fn end(mut self, ending: Ending) -> io::Result<()> {
+    pub fn end(self, ending: Ending) -> io::Result<()> {
         self.work.progress.bar.finish_and_clear();
         let Counts { searched, matching, detections, failed, .. } = self.counts;
         let seconds = self.started.elapsed().as_secs_f64();
@@ -93,7 +117,7 @@ impl<'a> Report<'a> {
             Ending::Interrupted => log::warn!("interrupted: {summary}"),
             Ending::Failed(reason) => log::error!("{reason}"),
         }
-        ended.and_then(|()| self.journal.as_mut().map_or(Ok(()), Journal::flush))
+        ended
     }
 
     fn add(&mut self, mut origin: Origin, result: Result<Found, Error>) -> io::Result<()> {
@@ -112,7 +136,7 @@ impl<'a> Report<'a> {
     }
 
     fn add_image(&mut self, origin: &Origin, outcome: Result<Findings, Error>) -> io::Result<()> {
-        let Self { work, printer, journal, counts, .. } = self;
+        let Self { work, printer, journal, counts, adds_digests, .. } = self;
         let mut record = Record::new(&origin.path);
         record.frame = origin.frame();
         record.time = origin.position.and_then(|position| position.time);
@@ -126,6 +150,9 @@ impl<'a> Report<'a> {
                     detections.into_iter().map(|found| work.outputs.classes.object(found));
                 (record.width, record.height) = (Some(size.width), Some(size.height));
                 (record.detections, record.warning) = (Some(objects.collect()), warning);
+                if *adds_digests && record.frame.unwrap_or(0) == 0 {
+                    record.digest = origin.digest().map(|digest| digest.to_string());
+                }
             }
             Err(error) => {
                 counts.failed += 1;
@@ -135,8 +162,15 @@ impl<'a> Report<'a> {
             }
         }
         if let (Some(journal), Some(done)) = (journal, &work.done) {
+            // An edited image keeps its lines. If a new search agrees with them, they count again.
+            let is_edited = done.is_edited(origin);
+            if !is_edited || record.error.is_none() {
+                journal.add(origin, &record, &work.outputs)?;
+            }
+            if is_edited {
+                return Ok(());
+            }
             counts.repeated += u64::from(done.has_record(origin));
-            journal.add(origin, record.objects().len() as u32, &work.outputs)?;
         }
         match printer.is_terminal {
             true => work.progress.bar.suspend(|| printer.print(&record).and(printer.flush())),

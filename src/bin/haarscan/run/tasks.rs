@@ -1,18 +1,19 @@
 //! From a run's inputs to the tasks that are still to do.
 
 use std::sync::Arc;
-use std::{env, io, iter, thread};
+use std::{env, iter, thread};
 
 use haarscan::{Device, Error, Source};
 
 use super::work::Work;
-use crate::console::shows_progress;
-use crate::input::{self, Entries, Entry, Inputs, Origin, Sources, Stamp};
+use crate::input::{Entry, Inputs, Origin, Sources, Stamp};
 
 /// With this many images ahead, it pays to open a GPU and specialise its kernels from the start.
 const LONG_RUN_IMAGES: usize = 500;
 const HUGE_RUN_IMAGES: usize = 10_000;
 
+/// An entry, with its position among those of all shards.
+pub type Numbered = (usize, Entry);
 type Task = (Origin, Source);
 
 /// Tells the CUDA driver how many hardware queues to open. Each adds about 25 ms to its start, but
@@ -33,14 +34,14 @@ pub unsafe fn choose_cuda_queues(inputs: &Inputs, device: Device) {
     }
 }
 
-/// The shard's tasks that are not done, among the `entries` of all shards. Nothing is read before
-/// they are asked for, so a signal ends a run that is still listing its inputs.
-pub fn pending(work: Arc<Work>, entries: Entries) -> io::Result<impl Iterator<Item = Task>> {
-    let (shard, detector) = (work.inputs.shard, work.batch.detector.clone());
+/// The tasks of these `entries` that are not done. Nothing is read before they are asked for.
+pub fn pending(
+    work: Arc<Work>,
+    entries: impl Iterator<Item = Numbered>,
+) -> impl Iterator<Item = Task> {
+    let detector = work.batch.detector.clone();
     let ahead = if work.inputs.is_countable() { LONG_RUN_IMAGES } else { 0 };
-    let numbered = admitted(work.clone(), entries)?.enumerate();
-    let own = numbered.filter(move |&(index, _)| shard.holds(index));
-    let mut pending = own.flat_map(move |(index, entry)| tasks(work.clone(), index, entry));
+    let mut pending = entries.flat_map(move |entry| tasks(work.clone(), entry));
     let begun = iter::once_with(move || {
         let mut first = Vec::new();
         for (task, source) in pending.by_ref().take(ahead) {
@@ -56,49 +57,37 @@ pub fn pending(work: Arc<Work>, entries: Entries) -> io::Result<impl Iterator<It
         }
         first.into_iter().chain(pending)
     });
-    Ok(begun.flatten())
+    begun.flatten()
 }
 
-/// Collisions and the time left can be told only from the whole list, or as much of it as has come.
-/// Other runs take their inputs one by one, so that they start at once and hold no list.
-fn admitted(work: Arc<Work>, entries: Entries) -> io::Result<Entries> {
-    if work.outputs.is_empty() && !(shows_progress() && work.inputs.is_countable()) {
-        return Ok(entries);
-    }
-    let groups: Box<dyn Iterator<Item = Vec<Entry>> + Send> = match work.inputs.are_at_hand() {
-        true => Box::new(iter::once_with(|| entries.collect())),
-        false => Box::new(input::bursts(entries)?),
-    };
-    Ok(Box::new(groups.flat_map(move |mut group| {
-        if !work.outputs.is_empty() {
-            group = work.outputs.claims().admit(group);
-        }
-        let own = (0..group.len()).filter(|&index| work.inputs.shard.holds(index));
-        work.progress.bar.inc_length(own.count() as u64);
-        group
-    })))
-}
-
-/// The tasks of the entry at `index` that are not done.
-fn tasks(work: Arc<Work>, index: usize, entry: Entry) -> impl Iterator<Item = Task> {
-    let (path, is_stdin) = (entry.path().to_owned(), matches!(entry, Entry::Stdin));
-    let mut file = Origin { index, path, position: None, is_stdin, stamp: None };
-    let is_done = work.done.as_ref().filter(|_| !is_stdin).is_some_and(|done| {
-        // It is taken before the file is read, so that a change meanwhile is noticed next time.
-        file.stamp = file.metadata().as_ref().and_then(Stamp::of_file);
-        done.has_file(&file, &work.outputs)
-    });
+/// The tasks of one entry that are not done.
+pub fn tasks(work: Arc<Work>, (index, entry): Numbered) -> impl Iterator<Item = Task> {
+    let mut file = Origin::new(index, &entry);
+    let is_done = !matches!(entry, Entry::Failed(..)) && is_done(&work, &mut file);
     if is_done {
         work.progress.bar.dec_length(1);
     }
+    let needs_digest = !work.outputs.is_empty() && !file.is_file();
     let sources = (!is_done).then(|| sources(&work, &file, entry)).into_iter().flatten();
     sources.filter_map(move |(position, source)| {
-        let mut origin = Origin { position, ..file.clone() };
+        let mut origin = file.at(position);
+        if needs_digest {
+            origin.begins_with(&source);
+        }
         let Some(done) = &work.done else { return Some((origin, source)) };
-        if is_stdin {
+        if origin.is_stdin {
             origin.stamp = Stamp::of_content(&source);
         }
         done.valid(&origin, origin.frame(), &work.outputs).is_none().then_some((origin, source))
+    })
+}
+
+/// Whether an earlier run has done all of `file`. With `--resume`, this also takes its stamp.
+pub fn is_done(work: &Work, file: &mut Origin) -> bool {
+    work.done.as_ref().filter(|_| !file.is_stdin).is_some_and(|done| {
+        // It is taken before the file is read, so that a change meanwhile is noticed next time.
+        file.stamp = file.metadata().as_ref().and_then(Stamp::of_file);
+        done.has_file(file, &work.outputs)
     })
 }
 
@@ -113,7 +102,7 @@ fn sources(work: &Arc<Work>, file: &Origin, entry: Entry) -> Sources {
     }
     let fault = "frames are read twice to make one file of them, so they cannot come from a pipe";
     match entry {
-        Entry::Named(path) | Entry::Found(path) if path.is_file() => {
+        Entry::Named(path) | Entry::Found { path, .. } if path.is_file() => {
             Box::new(iter::once((None, Source::file(path))))
         }
         other => Box::new(other.sources(options).take(1).map(move |(position, source)| {

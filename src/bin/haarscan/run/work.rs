@@ -60,16 +60,23 @@ impl Work {
     /// The search depends on the product, since a redactor looks harder and a cropper may measure
     /// the eyes. A job that needs either has just that one product.
     fn find(&self, origin: &Origin, photo: &Photo) -> Result<Findings> {
+        // The digest is taken now, so that it is of the file as it was decoded.
+        origin.digest();
         let given = self.finder.boxes.as_ref().map(|boxes| boxes.findings(origin, photo));
         let given = given.transpose().map_err(|fault| Error::Image(fault.to_string()))?;
         let position = origin.position.unwrap_or_default();
-        match (&self.outputs.names.places[0].0, given) {
+        let findings = match (&self.outputs.names.places[0].0, given) {
             (Product::Crops(cropper), Some(given)) => cropper.complete(photo, given),
             (_, Some(given)) => Ok(given),
             (Product::Crops(cropper), None) => cropper.find(photo),
             (Product::Blurred(redactor), None) => redactor.find(photo, position),
             (_, None) => self.finder.detector.find(photo),
-        }
+        };
+        self.checked(origin, findings?)
+    }
+
+    fn checked(&self, origin: &Origin, findings: Findings) -> Result<Findings> {
+        self.done.iter().try_for_each(|done| done.check(origin, &findings)).and(Ok(findings))
     }
 }
 
@@ -81,7 +88,7 @@ pub fn perform(
 ) -> Result<Found> {
     let Work { batch, outputs, .. } = &**work;
     if outputs.is_empty() {
-        return worker.search(source).map(Found::Image);
+        return work.checked(origin, worker.search(source)?).map(Found::Image);
     }
     if !origin.is_stdin
         && !source.has_failed()
@@ -93,7 +100,7 @@ pub fn perform(
         outputs.write(origin, photo, &findings).map(|()| Found::Image(findings))
     };
     if !batch.decoding.picture {
-        return write(None, worker.search(source)?);
+        return write(None, work.checked(origin, worker.search(source)?)?);
     }
     let find = |photo: &Photo| work.find(origin, photo);
     worker.find_then(source, find, |photo, findings| write(Some(photo), findings))?
@@ -103,22 +110,23 @@ pub fn perform(
 /// depends on those after it, so the input is searched to its end, and then read once more.
 fn copy_frames(work: &Arc<Work>, origin: &Origin) -> Result<Option<Vec<Frame>>> {
     let Work { batch, outputs, progress, searching, copying, .. } = &**work;
-    let Some((redactor, path)) = outputs.names.copy_of_frames(&origin.path) else {
+    let Some((product @ Product::Blurred(redactor), path)) =
+        outputs.names.copy_of_frames(&origin.path)
+    else {
         return Ok(None);
     };
     let video = match Video::open(&origin.path, batch.decoding) {
         Err(Error::NotAVideo) => return Ok(None),
         opened => opened?,
     };
-    // Writing checks this again, but a name that is taken should not cost a whole search first.
-    outputs.check(origin, 0)?;
+    outputs.check_copy(origin, product, &path)?;
 
     let turn = searching.wait(origin.index);
     let (work, input) = (work.clone(), origin.clone());
     let mut frames = batch.search_video(&video, move |photo, position| {
         work.progress.bar.inc_length(1);
         work.progress.bar.inc(1);
-        work.find(&Origin { position: Some(position), ..input.clone() }, photo)
+        work.find(&input.at(Some(position)), photo)
     })?;
     drop(turn);
 
@@ -126,5 +134,5 @@ fn copy_frames(work: &Arc<Work>, origin: &Origin) -> Result<Option<Vec<Frame>>> 
     progress.bar.inc_length(frames.len() as u64);
     progress.show(true);
     let copy = |to: &Path| redactor.copy(&video, &mut frames, &path, to, || progress.bar.inc(1));
-    outputs.write_copy(origin, &path, copy).and(Ok(Some(frames)))
+    outputs.write_copy(origin, product, &path, copy).and(Ok(Some(frames)))
 }

@@ -1,0 +1,77 @@
+//! What a resumed run need not do again, and what it must not undo.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use haarscan::{Error, Findings, Rect, Result};
+
+use super::journal::{ImageKey, Note};
+use crate::digest::short_digest;
+use crate::input::Origin;
+use crate::output::Outputs;
+use crate::paths::resolve;
+
+pub struct Done {
+    /// The note of each good record that an earlier run has left.
+    pub(super) notes: HashMap<ImageKey, Note>,
+    /// The *edited* images, which have a line that haarscan is not known to have written, by their
+    /// real paths and frames. Such an image's lines are never replaced. Each has the digest of its
+    /// boxes, unless a line only adds to them.
+    pub(super) edited: HashMap<PathBuf, BTreeMap<u64, Option<u64>>>,
+}
+
+impl Done {
+    /// Whether all the images of a file are done, so that it need not be opened.
+    pub fn has_file(&self, file: &Origin, outputs: &Outputs) -> bool {
+        // Nothing better could replace the records of a file that is gone, perhaps with its disk.
+        if file.stamp.is_none() {
+            return file.metadata().is_none() && self.has_record(file);
+        }
+        let mut frames = (0..).map_while(|frame| self.valid(file, Some(frame), outputs));
+        self.valid(file, None, outputs).is_some() || frames.any(|note| note.is_last)
+    }
+
+    /// Whether a new record of the image takes the place of an old one. A photo may have become a
+    /// video, or a video a photo.
+    pub fn has_record(&self, image: &Origin) -> bool {
+        let frames = [None, image.frame().or(Some(0))];
+        frames.iter().any(|&frame| self.notes.contains_key(&ImageKey::of(image, frame)))
+    }
+
+    /// The note of this `frame` of an input, if the input is unchanged and its outputs exist.
+    pub fn valid(&self, input: &Origin, frame: Option<u64>, outputs: &Outputs) -> Option<&Note> {
+        self.notes.get(&ImageKey::of(input, frame)).filter(|note| {
+            note.stamp.zip(input.stamp).is_some_and(|(then, now)| then.matches(now))
+                && note.depth.zip(outputs.names.depth(&input.path)).is_none_or(|(a, b)| a == b)
+                && outputs.exist(input, frame, note.detections as usize)
+        })
+    }
+
+    /// Whether the image is edited, or for a whole file, any of its frames.
+    pub fn is_edited(&self, image: &Origin) -> bool {
+        let frames = self.edited_frames(image);
+        frames.is_some_and(|frames| image.frame().is_none_or(|frame| frames.contains_key(&frame)))
+    }
+
+    /// Fails if the image is edited, and outputs from these `findings` would undo that.
+    pub fn check(&self, image: &Origin, findings: &Findings) -> Result<()> {
+        let found = || boxes_digest(findings.detections.iter().map(|detection| detection.rect));
+        match self.edited_frames(image).and_then(|frames| frames.get(&image.frame().unwrap_or(0))) {
+            Some(&recorded) if recorded != Some(found()) => Err(Error::Image(
+                "a new search differs from its record, which may be a correction; use the records \
+                 with --boxes, or delete its lines to have it searched again"
+                    .to_owned(),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn edited_frames(&self, image: &Origin) -> Option<&BTreeMap<u64, Option<u64>>> {
+        Some(&self.edited).filter(|edited| !edited.is_empty())?.get(&resolve(&image.path))
+    }
+}
+
+pub(super) fn boxes_digest(boxes: impl Iterator<Item = Rect>) -> u64 {
+    let sides = boxes.flat_map(|rect| [rect.x as u32, rect.y as u32, rect.width, rect.height]);
+    short_digest([&*Vec::from_iter(sides.flat_map(u32::to_le_bytes))])
+}

@@ -1,0 +1,122 @@
+//! Which of a run's inputs are its own, and what can be told of them before any is searched.
+
+use std::collections::{HashMap, HashSet};
+use std::iter;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+
+use super::search::NO_THREADS;
+use super::tasks::{Numbered, is_done, tasks};
+use super::work::{Work, perform};
+use crate::console::shows_progress;
+use crate::input::{self, Entries, Entry, Origin};
+use crate::paths::resolve;
+use crate::records::Doubt;
+
+/// How many inputs are tried when all have files in the way. Those may be the very outputs, which
+/// have lost their marks in a copy of their folder.
+const TRIALS: usize = 4;
+
+/// The entries of the shard, or why none of them is to be searched.
+///
+/// Collisions and the time left can be told only from the whole list, or as much of it as has come.
+/// Other runs take their inputs one by one, so that they start at once and hold no list.
+pub fn entries(
+    work: &Arc<Work>,
+    all: Entries,
+) -> Result<Box<dyn Iterator<Item = Numbered> + Send>> {
+    let Work { inputs, outputs, finder, batch, .. } = &**work;
+    let doubts = finder.boxes.as_ref().map(|boxes| boxes.doubts(&outputs.names.places[0].1));
+    let (doubts, shard, shared) = (doubts.unwrap_or_default(), inputs.shard, work.clone());
+    let own = move |all: Entries| all.enumerate().filter(move |(_, entry)| shard.holds(entry));
+    let admit = move |mut group: Vec<Entry>| {
+        if !shared.outputs.is_empty() {
+            group = shared.outputs.claims().admit(group);
+        }
+        let count = group.iter().filter(|entry| shard.holds(entry)).count();
+        shared.progress.bar.inc_length(count as u64);
+        group
+    };
+    if outputs.is_empty() {
+        return Ok(Box::new(own(match shows_progress() && inputs.is_countable() {
+            true => Box::new(iter::once_with(|| all.collect()).flat_map(admit)),
+            false => all,
+        })));
+    }
+    if !inputs.are_at_hand() && doubts.is_empty() {
+        return Ok(Box::new(own(Box::new(
+            input::bursts(all).context(NO_THREADS)?.flat_map(admit),
+        ))));
+    }
+    let mut all = admit(all.take_while(|_| !batch.stop.is_requested()).collect());
+    if batch.stop.is_requested() {
+        return Ok(Box::new(iter::empty()));
+    }
+    refuse_misplaced_boxes(work, doubts, &mut all)?;
+    let own: Vec<_> = own(Box::new(all.into_iter())).collect();
+    check_not_all_refused(work, &own)?;
+    Ok(Box::new(own.into_iter()))
+}
+
+/// Fails each entry that boxes under another path may have been meant for: the one that has the path
+/// as its output, or else those of the same name. If there is none, any may be meant.
+fn refuse_misplaced_boxes(work: &Work, doubts: Vec<Doubt>, entries: &mut [Entry]) -> Result<()> {
+    if doubts.is_empty() {
+        return Ok(());
+    }
+    let name = |path: &Path| path.file_prefix().unwrap_or_default().to_ascii_lowercase();
+    let inputs: HashSet<_> = entries.iter().map(|entry| resolve(entry.path())).collect();
+    let names: HashSet<_> = entries.iter().map(|entry| name(entry.path())).collect();
+    let (mut by_path, mut by_name) = (HashMap::new(), HashMap::new());
+    for doubt in doubts.into_iter().filter(|doubt| !inputs.contains(doubt.real_path)) {
+        match work.outputs.claims().owner(doubt.path) {
+            Some(owner) => _ = by_path.insert(owner.to_owned(), doubt.to_string()),
+            None if !doubt.is_unknown => {}
+            None if names.contains(&name(doubt.path)) => {
+                _ = by_name.insert(name(doubt.path), doubt.to_string())
+            }
+            None => bail!("{doubt}, so nothing was written"),
+        }
+    }
+    for entry in entries {
+        let path = entry.path();
+        if let Some(doubt) = by_path.get(path).or_else(|| by_name.get(&name(path))) {
+            *entry =
+                Entry::Failed(path.to_owned(), format!("{doubt}, and may be meant for this one"));
+        }
+    }
+    Ok(())
+}
+
+/// Fails once, where each of several inputs would fail for a file that is in the way.
+fn check_not_all_refused(work: &Arc<Work>, entries: &[Numbered]) -> Result<()> {
+    let is_obstructed = |(index, entry): &Numbered| {
+        let mut file = Origin::new(*index, entry);
+        // Only a file can be read for a trial and then again.
+        !matches!(entry, Entry::Failed(..))
+            && file.is_file()
+            && work.outputs.are_obstructed(&file)
+            && !is_done(work, &mut file)
+    };
+    if entries.len() < 2 || !entries.iter().all(is_obstructed) {
+        return Ok(());
+    }
+    let mut errors = Vec::new();
+    for numbered in entries.iter().take(TRIALS) {
+        let (first, shared) = (tasks(work.clone(), numbered.clone()).next(), work.clone());
+        let job =
+            move |worker: &mut _, origin: &_, source| perform(&shared, worker, origin, source);
+        match work.batch.run(first, job).context(NO_THREADS)?.next() {
+            Some((_, Err(error))) => errors.push(error),
+            _ => return Ok(()),
+        }
+    }
+    match errors.into_iter().find(|error| matches!(error, haarscan::Error::Output(_))) {
+        Some(first) => {
+            bail!("all {} inputs have a file in the way, so none was done; {first}", entries.len())
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,237 @@
+//! `--boxes`: records that people have edited, and the doubts that they can raise.
+
+use image::GenericImageView;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::frames::column;
+use crate::in_the_way::with_photos;
+use crate::run::{records, rect};
+use crate::scratch::{Scratch, face, fault};
+
+/// A record of one box: x, y, width and height.
+pub fn line(path: &str, [x, y, width, height]: [i32; 4]) -> String {
+    json!({"path": path, "detections": [{"x": x, "y": y, "width": width, "height": height}]})
+        .to_string()
+        + "\n"
+}
+
+#[test]
+fn records_can_be_edited_and_used_as_boxes() {
+    let scratch = Scratch::new();
+    scratch.ok("blur face.png blank.png -o first --records boxes");
+    scratch.ok("blur ./face.png blank.png -o second --boxes boxes");
+    assert!(scratch.tree("first") == scratch.tree("second"));
+
+    let pretty = serde_json::to_string_pretty(&records(&scratch.text("boxes"))).unwrap();
+    let added =
+        scratch.text("boxes") + "\n" + &line("blank.png", [1, 2, 3, 4]).replace("1,", "1.5,");
+    let utf16: Vec<_> = format!("\u{FEFF}{added}")
+        .replace('\n', "\r\n")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for (text, expected) in [(pretty.into_bytes(), None), (utf16, Some([1, 2, 4, 4]))] {
+        scratch.write("edited", text);
+        scratch.ok("blur blank.png -o third --boxes edited --records used");
+        assert_eq!(records(&scratch.text("used"))[0]["detections"].get(0).map(rect), expected);
+    }
+}
+
+#[test]
+fn a_bad_line_stops_the_run_before_anything_is_written() {
+    let (scratch, good) = (Scratch::new(), line("face.png", [1, 2, 3, 4]));
+    for (bad, cause) in [
+        (good.replace("}]", "]"), "expected"),
+        (good.replace("\"x\"", "\"left\""), "missing field `x`"),
+        (good.replace("detections", "faces"), "missing field `detections`"),
+        (good.replace(":3", ":-3"), "a box's width"),
+        (good.replace(":3", ":\"3\""), "invalid type"),
+    ] {
+        scratch.write("boxes", format!("{good}\n{bad}{good}"));
+        scratch.fails(2, "blur face.png -o out --boxes boxes", &format!("boxes: line 3: {cause}"));
+        assert!(!scratch.path("out").exists());
+    }
+    scratch.write("boxes", good);
+    scratch.fails(2, "blur face.png -o out --boxes boxes --min-score 0.5", "cannot be used with");
+    scratch.fails(2, "blur face.png -o out --boxes boxes --records boxes", "is an input");
+}
+
+#[test]
+fn an_input_whose_record_is_missing_or_wrong_gets_no_copy() {
+    let scratch = Scratch::new();
+    scratch.write("a.gif", fault("frames-late.gif"));
+    let of_frames = scratch.ok("detect a.gif --all-frames");
+    for (input, record, cause) in [
+        ("face.png", line("blank.png", [1, 2, 3, 4]), "no record of it"),
+        ("face.png", r#"{"path":"face.png","error":"unreadable"}"#.into(), "is an error"),
+        (
+            "face.png",
+            r#"{"path":"face.png","width":9,"height":9,"detections":[]}"#.into(),
+            "is for 9x9",
+        ),
+        ("face.png", line("face.png", [500, 2, 3, 4]), "is outside"),
+        ("a.gif", line("a.gif", [1, 2, 3, 4]), "--all-frames"),
+        (
+            "face.png",
+            r#"{"path":"face.png","frame":1,"detections":[]}"#.into(),
+            "line 1: the file has no such frame",
+        ),
+        (
+            "a.gif",
+            of_frames.text().to_owned() + &line("a.gif", [1, 2, 3, 4]),
+            "line 4: the record has no `frame`",
+        ),
+        ("a.gif", of_frames.text().lines().next().unwrap().into(), "no record of this frame"),
+    ] {
+        scratch.write("boxes", record);
+        scratch.fails(1, &format!("blur {input} -o out --boxes boxes"), cause);
+        assert_eq!(scratch.files("out"), [""; 0], "{cause}");
+    }
+    scratch.write("boxes", line("face.png", [1, 2, 3, 4]) + &line("out/face.png", [5, 6, 7, 8]));
+    scratch.fails(1, "blur face.png -o out --boxes boxes", "line 2: a box is for out/face.png");
+    scratch.write("boxes", r#"{"path":"a.gif","frame":1,"detections":[]}"#);
+    scratch.fails(
+        0,
+        "blur a.gif -o out --boxes boxes",
+        "a.gif#0: boxes has no record of this frame",
+    );
+}
+
+#[test]
+fn the_boxes_of_frames_do_not_outlive_a_later_failure_of_their_file() {
+    let scratch = Scratch::new();
+    scratch.write("a.gif", fault("frames-late.gif"));
+    let arguments = "blur a.gif -o out --records results --resume";
+    scratch.ok(arguments);
+    scratch.remove("out/a.gif");
+    scratch.write("out/a.gif/in the way", "");
+    scratch.fails(1, arguments, "cannot write out/a.gif");
+    scratch.fails(1, "blur a.gif -o again --boxes results", "is an error");
+}
+
+#[test]
+fn a_hole_in_its_own_records_of_frames_is_an_error_until_it_is_filled() {
+    let scratch = Scratch::new();
+    scratch.write("a.gif", fault("frames-late.gif"));
+    scratch.ok("blur a.gif -o first --records whole");
+    for hole in 0..3 {
+        let mut lines: Vec<_> =
+            scratch.text("whole").split_inclusive('\n').map(String::from).collect();
+        lines.remove(hole);
+        scratch.write("boxes", lines.concat());
+        scratch.fails(1, "blur a.gif -o out --boxes boxes", "boxes has no record of this frame");
+        assert_eq!(scratch.files("out"), [""; 0]);
+        lines.push(json!({"path": "a.gif", "frame": hole, "detections": []}).to_string());
+        scratch.write("boxes", lines.concat());
+        scratch.ok("blur a.gif -o filled --boxes boxes");
+    }
+}
+
+#[test]
+fn until_holds_a_box_over_a_range_of_frames() {
+    let scratch = Scratch::new();
+    scratch.write("a.gif", fault("frames-late.gif"));
+    let run = |frames: &str| {
+        scratch
+            .write("boxes", line("a.gif", [0, 0, 9, 9]).replacen('{', &format!("{{{frames},"), 1));
+        scratch.run("blur a.gif -o out.gif --boxes boxes --records - --hold 0 --style solid")
+    };
+    let used = run(r#""frame":1,"until":2"#).ends_with(0, "a.gif#0: boxes has no record").records();
+    let counts = used.iter().map(|record| record["detections"].as_array().unwrap().len());
+    assert_eq!(Vec::from_iter(counts), [0, 1, 1]);
+    scratch.ok("detect out.gif --all-frames --min-size 9999 --annotate f.png");
+    let is_black = |frame| scratch.picture(&format!("f-00000{frame}.png")).get_pixel(4, 4)[1] < 9;
+    assert_eq!([0, 1, 2].map(is_black), [false, true, true]);
+
+    run(r#""frame":0,"until":2"#).succeeds();
+    run(r#""frame":0,"until":1e15"#)
+        .ends_with(1, "line 1: the file has no such frame, as its last is 2");
+    run(r#""frame":2,"until":1"#).ends_with(2, "line 1: `until` is before `frame`");
+    run(r#""until":1"#).ends_with(2, "line 1: `until` needs a `frame`");
+}
+
+#[test]
+fn a_box_under_a_path_that_is_no_input_costs_the_copy_that_it_may_be_for() {
+    let scratch = with_photos();
+    scratch.save("backup/a.jpg", &face());
+    scratch.ok("blur photos -o public --records faces");
+    for (path, copies) in [
+        ("out/a.jpg", &["b.jpg"][..]),
+        ("public/a.jpg", &["b.jpg"]),
+        ("backup/a.jpg", &["b.jpg"]),
+        ("photos/A.jpeg", &["b.jpg"]),
+        ("photos/aa.jpg", &[]),
+    ] {
+        let bare = line(path, [80, 50, 20, 20]);
+        for added in [bare.replacen('{', r#"{"width":110,"height":90,"#, 1), bare] {
+            scratch.write("boxes", scratch.text("faces") + &added);
+            for inputs in ["photos", "photos --records used --resume", "--files-from -"] {
+                let run = scratch.pipe("photos\n", &format!("blur {inputs} -o out --boxes boxes"));
+                run.ends_with(1, &format!("line 3: a box is for {path}, which is not an input"));
+                let written =
+                    scratch.files("out").into_iter().map(|name| name.replace("photos/", ""));
+                assert_eq!(Vec::from_iter(written), copies, "{added}");
+                std::fs::remove_dir_all(scratch.path("out")).unwrap();
+                scratch.write("used", "");
+            }
+            let shards = [1, 2].map(|shard| {
+                scratch.run(&format!("blur photos -o out --boxes boxes --shard {shard}/2")).code
+            });
+            assert!(shards.contains(&1) && !scratch.path("out/a.jpg").exists());
+            std::fs::remove_dir_all(scratch.path("out")).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_run_may_leave_out_recorded_files() {
+    let scratch = with_photos();
+    scratch.save("photos/gone.jpg", &face());
+    scratch.ok("blur photos -o public --records faces");
+    let searched = scratch.ok("detect photos").text().to_owned();
+    scratch.remove("photos/gone.jpg");
+    let added = line("photos/a.jpg", [1, 2, 3, 4]) + &line("photos/b.jpg", [5, 6, 7, 8]);
+    for records in [scratch.text("faces"), searched, String::new()] {
+        scratch.write("boxes", records + &added);
+        scratch.ok("blur photos/a.jpg -o some --boxes boxes");
+        scratch.ok("blur photos -o all --boxes boxes");
+    }
+}
+
+#[test]
+fn a_photo_that_was_turned_after_its_search_gets_no_copy() {
+    let scratch = with_photos();
+    scratch.write("photos/c.gif", fault("frames-late.gif"));
+    scratch.ok("crop photos -o portraits --records faces --all-frames");
+    let digest = |name| {
+        let hash = Sha256::digest(scratch.read(&format!("photos/{name}")));
+        hash.iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+    };
+    let expected = json!([digest("a.jpg"), digest("b.jpg"), digest("c.gif"), null, null]);
+    assert_eq!(column(&records(&scratch.text("faces")), "digest"), expected);
+
+    scratch.save("photos/a.jpg", &face().rotate180());
+    scratch.fails(
+        1,
+        "blur photos -o out --boxes faces",
+        "a.jpg: it is not the file that its record",
+    );
+    assert_eq!(scratch.files("out"), ["b.jpg", "c.gif"]);
+
+    scratch.pipe(scratch.read("photos/b.jpg"), "blur - -o a.png --records piped").succeeds();
+    let from = |name| scratch.pipe(scratch.read(name), "blur - -o a.png --boxes piped");
+    from("photos/b.jpg").succeeds();
+    from("photos/a.jpg").ends_with(1, "it is not the file");
+}
+
+#[test]
+fn a_box_that_was_added_to_an_error_is_not_all_that_a_photo_needs() {
+    let (scratch, search) = (Scratch::new(), "blur face.png -o out --records faces --resume");
+    scratch.write("out/face.png", "in the way");
+    scratch.fails(1, search, "in the way");
+    scratch.remove("out/face.png");
+    scratch.write("faces", scratch.text("faces") + &line("face.png", [1, 2, 3, 4]));
+    scratch.fails(1, search, "a new search differs");
+    scratch.fails(1, "blur face.png -o out --boxes faces", "is an error");
+}
