@@ -144,3 +144,14 @@ fn a_face_that_is_drawn_in_alpha_is_hidden_too() {
     scratch.ok("blur ink.png -o after.jpg");
     assert_eq!(scratch.ok("detect before.jpg after.jpg -c yunet -l").text(), "before.jpg\n");
 }
+
+#[test]
+fn frames_that_become_pictures_of_their_own_are_searched_as_photos() {
+    let scratch = Scratch::new();
+    scratch.write("a.gif", fault("frames-late.gif"));
+    scratch.ok("detect a.gif --all-frames --min-size 9999 --annotate still.png");
+    let frames = scratch.ok("blur a.gif -o frame.jpg --records -").records();
+    let photo = scratch.ok("blur still-000002.png -o photo.jpg --records -").records();
+    assert!(photo[0]["detections"][0].is_object());
+    assert_eq!(frames[2]["detections"], photo[0]["detections"]);
+}

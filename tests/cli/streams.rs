@@ -9,16 +9,21 @@ use crate::ffmpeg::clip;
 use crate::run::Run;
 use crate::scratch::{Scratch, fault};
 
-/// Checks that a named pipe in the place of `@` gets the bytes that a file gets.
+/// Checks a command, whose output is `@`.
 fn check_pipe(scratch: &Scratch, arguments: &str, extension: &str) {
+    check_same(scratch, extension, |name| _ = scratch.ok(&arguments.replace('@', name)));
+}
+
+/// Checks that `write` gives a named pipe the bytes that it gives a file.
+fn check_same(scratch: &Scratch, extension: &str, write: impl Fn(&str)) {
     let [pipe, file] = ["pipe", "file"].map(|stem| format!("{stem}.{extension}"));
     Run::of(Command::new("mkfifo").arg(scratch.path(&pipe))).succeeds();
     let path = scratch.path(&pipe);
     let reader = thread::spawn(move || fs::read(path).unwrap());
-    scratch.ok(&arguments.replace('@', &pipe));
-    scratch.ok(&arguments.replace('@', &file));
+    write(&pipe);
+    write(&file);
     assert!(scratch.path(&pipe).metadata().unwrap().file_type().is_fifo());
-    assert!(reader.join().unwrap() == scratch.read(&file), "{arguments}");
+    assert!(reader.join().unwrap() == scratch.read(&file), "{extension}");
 }
 
 #[test]
@@ -68,4 +73,14 @@ fn a_device_with_no_extension_takes_one_picture_in_its_inputs_format() {
     let input = File::options().append(true).open(scratch.path("face.png")).unwrap();
     Run::of(scratch.command("blur face.png -o /dev/stdout").stdout(input))
         .ends_with(1, "is an input");
+}
+
+#[test]
+fn the_library_writes_a_format_that_needs_seeking_to_a_pipe() {
+    let scratch = Scratch::new();
+    scratch.write("a.tif", fault("frames-late.tif"));
+    let redactor = haarscan::Redactor::new(&haarscan::Detector::named("yunet").unwrap());
+    check_same(&scratch, "tif", |name| {
+        redactor.blur_file(scratch.path("a.tif"), scratch.path(name)).unwrap();
+    });
 }
