@@ -40,8 +40,9 @@ set_up_arm() {
     memory::
     # It refuses seccomp, with which these make system calls fail.
     threads_that_cannot_start without_extended_attributes without_locks has_not_reached_the_disk
-    # These build a mock driver, which would be for the host.
-    driver:: why_opencl_cannot_be_used a_sound_device a_failed_build a_lost_device a_gpu_that_fails
+    fsync_stands_in
+    # These build a mock library, which would be for the host.
+    locks_are_mandatory driver:: why_opencl_cannot_be_used a_sound_device a_failed_build a_lost_device a_gpu_that_fails
   )
 }
 

@@ -217,8 +217,8 @@ fn ffmpeg_that_fails_midway_is_an_error_and_never_counts_as_done() {
     let midway = r#"ffmpeg "$@" | head -c 50000"#;
     for (script, reason) in [
         (format!("{midway}; exit 1"), "ffmpeg failed"),
-        (format!("{midway}; {complain}"), "ran out of memory"),
-        (format!("while :; do {complain}; done"), "ran out of memory"),
+        (format!("{midway}; {complain}"), "refused memory"),
+        (format!("while :; do {complain}; done"), "refused memory"),
     ] {
         let scratch = Scratch::new();
         clip(&scratch, 20, "a.mp4");

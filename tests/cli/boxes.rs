@@ -82,7 +82,7 @@ fn an_input_whose_record_is_missing_or_wrong_gets_no_copy() {
             of_frames.text().to_owned() + &line("a.gif", [1, 2, 3, 4]),
             "line 4: the record has no `frame`",
         ),
-        ("a.gif", of_frames.text().lines().next().unwrap().into(), "no record of this frame"),
+        ("a.gif", of_frames.text().lines().next().unwrap().into(), "no record of frame 1"),
     ] {
         scratch.write("boxes", record);
         scratch.fails(1, &format!("blur {input} -o out --boxes boxes"), cause);
@@ -120,7 +120,11 @@ fn a_hole_in_its_own_records_of_frames_is_an_error_until_it_is_filled() {
             scratch.text("whole").split_inclusive('\n').map(String::from).collect();
         lines.remove(hole);
         scratch.write("boxes", lines.concat());
-        scratch.fails(1, "blur a.gif -o out --boxes boxes", "boxes has no record of this frame");
+        scratch.fails(
+            1,
+            "blur a.gif -o out --boxes boxes",
+            &format!("boxes has no record of frame {hole}"),
+        );
         assert_eq!(scratch.files("out"), [""; 0]);
         lines.push(json!({"path": "a.gif", "frame": hole, "detections": []}).to_string());
         scratch.write("boxes", lines.concat());
@@ -146,7 +150,7 @@ fn until_holds_a_box_over_a_range_of_frames() {
 
     run(r#""frame":0,"until":2"#).succeeds();
     run(r#""frame":0,"until":1e15"#)
-        .ends_with(1, "line 1: the file has no such frame, as its last is 2");
+        .ends_with(1, "line 1: the file has no such frame; it has only 0 to 2");
     run(r#""frame":2,"until":1"#).ends_with(2, "line 1: `until` is before `frame`");
     run(r#""until":1"#).ends_with(2, "line 1: `until` needs a `frame`");
 }
@@ -164,7 +168,11 @@ fn a_box_under_a_path_that_is_no_input_costs_the_copy_that_it_may_be_for() {
         ("photos/aa.jpg", &[]),
     ] {
         let bare = line(path, [80, 50, 20, 20]);
-        for added in [bare.replacen('{', r#"{"width":110,"height":90,"#, 1), bare] {
+        let sized = bare.replacen('{', r#"{"width":110,"height":90,"#, 1);
+        let scored = sized.replace(r#""x":"#, r#""score":0.9,"x":"#);
+        // A file that exists and has such a record may have been searched by another run.
+        let scored = Some(scored).filter(|_| !scratch.path(path).exists());
+        for added in [bare, sized].into_iter().chain(scored) {
             scratch.write("boxes", scratch.text("faces") + &added);
             for inputs in ["photos", "photos --records used --resume", "--files-from -"] {
                 let run = scratch.pipe("photos\n", &format!("blur {inputs} -o out --boxes boxes"));
@@ -223,6 +231,12 @@ fn a_photo_that_was_turned_after_its_search_gets_no_copy() {
     let from = |name| scratch.pipe(scratch.read(name), "blur - -o a.png --boxes piped");
     from("photos/b.jpg").succeeds();
     from("photos/a.jpg").ends_with(1, "it is not the file");
+
+    let [a, b] = ["photos/a.jpg", "photos/b.jpg"].map(|name| scratch.read(name));
+    scratch.pipe([&*a, &a].concat(), "blur - -o frames --records piped").succeeds();
+    scratch
+        .pipe([a, b].concat(), "blur - -o frames --boxes piped")
+        .ends_with(1, "-#1: it is not the file");
 }
 
 #[test]
@@ -231,7 +245,36 @@ fn a_box_that_was_added_to_an_error_is_not_all_that_a_photo_needs() {
     scratch.write("out/face.png", "in the way");
     scratch.fails(1, search, "in the way");
     scratch.remove("out/face.png");
-    scratch.write("faces", scratch.text("faces") + &line("face.png", [1, 2, 3, 4]));
+    let added = line("face.png", [1, 2, 3, 4]).replacen('{', r#"{"width":110,"height":90,"#, 1);
+    scratch.write("faces", scratch.text("faces") + &added);
     scratch.fails(1, search, "a new search differs");
     scratch.fails(1, "blur face.png -o out --boxes faces", "is an error");
+}
+
+#[test]
+fn a_record_that_was_copied_to_add_a_box_is_known_by_its_digest() {
+    let scratch = with_photos();
+    scratch.ok("blur photos -o out --records faces");
+    let moved = scratch.text("faces").lines().next().unwrap().replace("a.jpg", "other.jpg");
+    scratch.write("boxes", scratch.text("faces") + &moved);
+    scratch.ok("blur photos -o out --boxes boxes");
+    scratch.write("boxes", scratch.text("faces") + &moved.replace(r#""x":"#, r#""x":1"#));
+    scratch.fails(1, "blur photos -o again --boxes boxes", "a.jpg: boxes: line 3: a box is for");
+    assert_eq!(scratch.files("again"), ["b.jpg"]);
+}
+
+#[test]
+fn a_range_fills_a_hole_only_if_it_crosses_no_searched_frame() {
+    let scratch = Scratch::new();
+    scratch.write("a.gif", fault("frames-late.gif"));
+    let whole = scratch.ok("blur a.gif -o first --records -").text().to_owned();
+    for (kept, first, code) in [(1, 1, 0), (2, 0, 1)] {
+        let range = line("a.gif", [0, 0, 9, 9]).replacen(
+            '{',
+            &format!(r#"{{"frame":{first},"until":2,"#),
+            1,
+        );
+        scratch.write("boxes", whole.split_inclusive('\n').take(kept).collect::<String>() + &range);
+        assert_eq!(scratch.run("blur a.gif -o out --boxes boxes").code, code);
+    }
 }

@@ -9,7 +9,7 @@ use crate::scratch::{Scratch, face, fault};
 #[cfg(target_os = "linux")]
 use crate::system::OnSystem;
 
-const FOREIGN: &str = "not marked as haarscan's; --overwrite replaces it";
+const FOREIGN: &str = "may be an original or somebody's work; --overwrite replaces it";
 const CHANGED: &str = "it has changed since haarscan wrote it; --overwrite replaces it";
 
 /// Holds two different photos, `photos/a.jpg` and `photos/b.jpg`.
@@ -339,4 +339,27 @@ fn an_output_is_no_more_readable_than_its_input() {
     let stdin = File::open(scratch.path("photos/a.jpg")).unwrap();
     Run::of(scratch.command("detect - --annotate piped.jpg").stdin(stdin)).succeeds();
     assert_eq!(scratch.mode("piped.jpg"), 0o600);
+}
+
+#[test]
+fn a_resume_follows_a_folder_that_has_moved() {
+    let scratch = with_photos();
+    let resume = |project: &str, input: &str| {
+        let mut command = scratch.command(&format!("blur {input} -o out --records faces --resume"));
+        Run::of(command.current_dir(scratch.path(project)))
+    };
+    let rename = |from, to| fs::rename(scratch.path(from), scratch.path(to)).unwrap();
+    fs::create_dir(scratch.path("old")).unwrap();
+    rename("photos", "old/photos");
+    resume("old", "photos").succeeds();
+    rename("old", "new");
+    resume("new", "photos").succeeds();
+    scratch.save("new/photos/a.jpg", &face().brighten(20));
+    resume("new", "photos").succeeds();
+    rename("new/photos", "new/renamed");
+    resume("new", "renamed").succeeds();
+
+    rename("new/renamed", "new/another");
+    scratch.save("new/another/a.jpg", &face().brighten(-20));
+    resume("new", "another").ends_with(1, "it was made from another input");
 }

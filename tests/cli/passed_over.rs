@@ -73,4 +73,8 @@ fn a_run_that_only_passes_files_over_fails() {
         scratch.fails(1, arguments, "1 raw file").ends_with(1, "nothing was searched");
     }
     scratch.fails(0, "detect raw face.png", "1 raw file");
+    scratch.write("inbox/.git/config", "text");
+    scratch.fails(0, "detect inbox", "holds no images");
+    scratch.save("inbox/.private/a.png", &blank());
+    scratch.fails(1, "detect inbox", "nothing was searched");
 }

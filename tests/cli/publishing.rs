@@ -10,7 +10,7 @@ fn a_copy_of_the_photos_is_refused_at_once_and_overwritten_without_a_trace() {
     for (name, content) in scratch.tree("photos") {
         scratch.write(&format!("public/{name}"), content);
     }
-    let run = scratch.fails(1, "blur photos -o public --records -", "it is an original");
+    let run = scratch.fails(1, "blur photos -o public --records -", "may be an original");
     assert_eq!((run.text(), run.stderr.lines().count()), ("", 1));
     assert!(scratch.tree("public") == scratch.tree("photos"));
     scratch.ok("blur photos -o public --overwrite");
@@ -134,15 +134,13 @@ fn a_search_never_replaces_a_corrected_copy_or_drops_the_added_line() {
         assert_eq!(run.stderr.lines().count(), 1);
         let again = "blur photos -o public --records faces --resume";
         assert_eq!(scratch.run(again).code, 0);
+        scratch.write("photos/a.jpg", scratch.read("photos/a.jpg"));
+        scratch.ok(again);
         assert!(scratch.tree("public") == copies && scratch.text("faces") == records);
 
         scratch.remove("public/a.jpg");
         scratch.remove("public/b.jpg");
-        scratch.fails(
-            1,
-            &format!("{again} --overwrite"),
-            "a.jpg: a new search differs from its record",
-        );
+        scratch.fails(1, again, "a.jpg: a new search differs from its record");
         assert_eq!(
             (scratch.files("public"), scratch.text("faces")),
             (vec!["b.jpg".into()], records)
@@ -172,4 +170,13 @@ fn an_outlined_picture_does_not_count_as_the_blurred_copy() {
     scratch.fails(1, blur, "it is an outlined picture");
     scratch.ok(&format!("{blur} --overwrite"));
     assert!(scratch.tree("out") == copies);
+}
+
+#[test]
+fn a_correction_under_another_name_tells_of_the_copy_that_it_leaves() {
+    let scratch = with_photos();
+    scratch.ok("blur photos -o out --records faces");
+    scratch.fails(0, "blur photos/a.jpg -o out --boxes faces", "1 uncorrected copy of an input");
+    scratch.ok("blur photos/a.jpg -o out/a.jpg --boxes faces");
+    scratch.ok("blur photos/a.jpg -o out --boxes faces");
 }

@@ -107,14 +107,25 @@ fn a_line_that_a_person_wrote_is_never_dropped() {
     for (edit, first) in edits.into_iter().flat_map(|edit| [(edit, ""), (edit, " --resume")]) {
         let scratch = Scratch::new();
         scratch.ok(&format!("detect face.png -o results{first}"));
-        let corrected = edit(&scratch.text("results"));
+        let original = scratch.text("results");
+        let corrected = edit(&original);
         scratch.write("results", &corrected);
         let arguments = "detect face.png blank.png -o results --resume";
         assert_eq!(scratch.run(arguments).code, 0);
         scratch.save("face.png", &blank());
         scratch.save("blank.png", &face());
         scratch.fails(1, arguments, "face.png: a new search differs from its record");
-        assert_eq!(scratch.text("results"), corrected + scratch.ok("detect blank.png").text());
+        assert_eq!(
+            scratch.text("results"),
+            corrected.clone() + scratch.ok("detect blank.png").text()
+        );
+
+        scratch.ok(&format!("{arguments} --overwrite"));
+        scratch.ok(arguments);
+        let results = scratch.text("results");
+        let own = scratch.ok("detect face.png blank.png").text().to_owned();
+        let written = corrected.lines().filter(|&line| line != original.trim_end());
+        assert!(own.lines().chain(written).all(|line| results.contains(line)), "{results}");
     }
 }
 
@@ -143,4 +154,16 @@ fn an_older_photo_that_is_moved_in_after_a_plain_run_is_searched() {
     std::fs::rename(scratch.path("face.png"), scratch.path("blank.png")).unwrap();
     scratch.fails(0, "detect blank.png -o results --resume", "results.resume is missing");
     assert_eq!(scratch.text("results"), scratch.ok("detect blank.png").text());
+}
+
+#[test]
+fn an_error_that_a_person_wrote_stays_while_haarscans_own_is_tried_again() {
+    let (scratch, arguments) = (Scratch::new(), "detect late.png blank.png -o results --resume");
+    scratch.fails(1, arguments, "late.png");
+    let note = "{\"path\":\"face.png\",\"error\":\"do not publish\"}\n";
+    scratch.write("results", scratch.text("results") + note);
+    scratch.fails(1, arguments, "late.png");
+    scratch.save("late.png", &blank());
+    scratch.ok(arguments);
+    assert_eq!(paths(&scratch.text("results")), ["blank.png", "face.png", "late.png"]);
 }

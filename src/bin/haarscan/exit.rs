@@ -68,6 +68,10 @@ pub fn watch_signals(stop: Stop) -> io::Result<()> {
     ctrlc::set_handler(move || handle(&stop, true)).map_err(io::Error::other)
 }
 
+pub fn is_interrupted() -> bool {
+    FIRST.get().is_some()
+}
+
 /// Ends the process as an interrupted one, if a signal has come.
 pub fn exit_if_interrupted() {
     let Some(_first) = FIRST.get() else { return };

@@ -104,6 +104,14 @@ fn is_regular(file: &File) -> bool {
 /// Whether `path` is to be written to and never replaced: a pipe, a device, or a name for a stream
 /// that the shell has opened, such as `/dev/stdout`.
 pub fn is_stream(path: &Path) -> bool {
+    // There `NUL` and pipes have no metadata, or claim to be files.
+    #[cfg(windows)]
+    if let Ok(absolute) = path::absolute(path)
+        && let Some(Component::Prefix(prefix)) = absolute.components().next()
+        && matches!(prefix.kind(), path::Prefix::DeviceNS(name) if !name.as_encoded_bytes().ends_with(b":"))
+    {
+        return true;
+    }
     path.metadata()
         .is_ok_and(|file| !file.is_dir() && (!file.is_file() || inherited(path).is_some()))
 }
@@ -155,6 +163,12 @@ pub fn resolve(path: &Path) -> PathBuf {
         resolved = resolved.canonicalize().unwrap_or(resolved);
     }
     resolved
+}
+
+/// Equal for all spellings of a file's directory. A link at `path` itself is not followed, since
+/// tools such as git-annex point one elsewhere at each edit.
+pub fn place_digest(path: &Path) -> u64 {
+    short_digest([resolve(directory(path)).join(file_name(path)).as_os_str().as_encoded_bytes()])
 }
 
 /// The name of a hidden file that goes with the file at `path`, however long its own name is.

@@ -113,7 +113,7 @@ impl Process {
     /// Fails if its log has so far told of a shortage, after which no frame can be trusted.
     pub fn check(&self) -> Result<()> {
         self.shortage.get().map_or(Ok(()), |words| {
-            Err(Error::Ffmpeg(format!("ffmpeg ran out of memory or threads, and says: {words}")))
+            Err(Error::Ffmpeg(format!("ffmpeg was refused memory or a thread, and says: {words}")))
         })
     }
 

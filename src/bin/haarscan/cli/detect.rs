@@ -106,6 +106,6 @@ impl DetectArgs {
                 path.display()
             );
         }
-        Records { path: Some(path), format, resume: self.resume, have_digests: false }
+        Records { path: Some(path), format, resume: self.resume, with_digests: false }
     }
 }

@@ -81,10 +81,10 @@ impl JobArgs {
         let detector = search.detector(device)?;
         let classes = Classes::new(&detector, &search.models, labels)?;
         let boxes = boxes.map(Boxes::read).transpose()?;
-        let are_from_boxes = boxes.is_some();
+        let is_correction = boxes.is_some();
         let finder = Finder { search, detector, boxes };
         let Self { quality, overwrite, .. } = self;
-        let products = Products { places: Vec::new(), classes, quality, are_from_boxes, overwrite };
+        let products = Products { places: Vec::new(), classes, quality, is_correction, overwrite };
         Ok(Job { inputs, finder, products, records })
     }
 }

@@ -124,7 +124,7 @@ impl SharedArgs {
             path: self.records,
             format: Format::JsonLines,
             resume: self.resume,
-            have_digests: true,
+            with_digests: true,
         };
         self.job.job(records, &[], self.boxes.as_deref())
     }

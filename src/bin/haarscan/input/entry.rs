@@ -9,7 +9,7 @@ use haarscan::{DecodeOptions, Position, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::{FileDigest, short_digest};
-use crate::paths::{Stream, directory, file_name, resolve};
+use crate::paths::{Stream, place_digest};
 
 #[derive(Clone)]
 pub enum Entry {
@@ -92,24 +92,22 @@ impl Origin {
         !self.is_stdin && self.path.is_file()
     }
 
-    /// The digest of its file, or of a stream's [first image](Origin::begins_with).
+    /// The digest of its file, or in a stream, of the image itself.
     pub fn digest(&self) -> Option<FileDigest> {
         *self.digest.get_or_init(|| self.is_file().then(|| FileDigest::of_file(&self.path).ok())?)
     }
 
-    /// Gives a stream the digest of its first image, since it cannot be read again for one.
-    pub fn begins_with(&self, image: &Source) {
-        self.digest.get_or_init(|| Some(FileDigest::of_parts(image.content())));
+    /// For an `image` of a stream, which cannot be read again for its digest.
+    pub fn set_digest_from(&mut self, image: &Source) {
+        self.digest = Arc::new(Some(FileDigest::of_parts(image.content())).into());
     }
 
-    /// Equal for all spellings of a file's directory. A link is not followed, since tools such as
-    /// git-annex point one elsewhere at each edit.
     pub fn path_digest(&self) -> u64 {
-        let path = match self.is_file() {
-            true => &resolve(directory(&self.path)).join(file_name(&self.path)),
-            false => &self.path,
-        };
-        short_digest([path.as_os_str().as_encoded_bytes()])
+        if self.is_file() {
+            place_digest(&self.path)
+        } else {
+            short_digest([self.path.as_os_str().as_encoded_bytes()])
+        }
     }
 }
 

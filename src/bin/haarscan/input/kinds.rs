@@ -148,8 +148,11 @@ impl PassedOver {
         self.0.entry(reason).or_insert_with(|| (0, path.to_owned())).0 += 1;
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// Whether it has a file that may hold faces. Folders, such as `.git`, may hold none, so
+    /// `has_pictures` is asked about those.
+    pub fn has_work(&self, has_pictures: impl FnOnce() -> bool) -> bool {
+        let is_file = |reason: &Reason| !matches!(reason, Reason::Hidden | Reason::SecondLink);
+        self.0.keys().any(is_file) || (!self.0.is_empty() && has_pictures())
     }
 
     /// One line for each reason, however many files it applied to.

@@ -10,7 +10,7 @@ use std::{io, iter, vec};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::kinds::{PassedOver, Reason, looks_like_image, looks_like_video};
+use super::kinds::{PassedOver, Reason, is_picture_or_video, looks_like_image, looks_like_video};
 use super::{Entries, Entry};
 use crate::paths::{HIDDEN_PREFIX, Identity, MARKS_DIRECTORY, resolve};
 
@@ -167,10 +167,15 @@ impl Iterator for Walk {
         self.has_found |= entry.is_some();
         if entry.is_none() {
             let passed_over = self.passed_over.take()?;
-            if !passed_over.is_empty() {
-                self.filter.tally.has_passed_over.store(true, Ordering::Relaxed);
-            } else if !self.has_found {
-                log::warn!("{}: the directory holds no images", self.root.display());
+            let has_pictures = || files_below(&self.root).any(|path| is_picture_or_video(&path));
+            match self.has_found {
+                true => {}
+                false if passed_over.has_work(has_pictures) => {
+                    self.filter.tally.has_passed_over.store(true, Ordering::Relaxed)
+                }
+                false => {
+                    log::warn!("{}: the directory holds no images to search", self.root.display())
+                }
             }
             passed_over.report(&self.root);
         }

@@ -9,11 +9,11 @@ use std::sync::Arc;
 
 use haarscan::{Error, Result};
 
-use super::mark::is_marked;
+use super::mark::{Mark, is_marked};
 use super::{Names, Product, names};
 use crate::digest::digest;
 use crate::input::Entry;
-use crate::paths::{HIDDEN_PREFIX, Identity, directory, resolve};
+use crate::paths::{HIDDEN_PREFIX, Identity, directory, place_digest, resolve};
 
 pub struct Claims {
     names: Arc<Names>,
@@ -108,6 +108,11 @@ impl Claims {
         self.check(path, Identity::of(path), self.inputs.len(), &Product::Labels)
     }
 
+    /// What marks hold of the paths of this run's inputs.
+    pub fn path_digests(&self) -> HashSet<u64> {
+        self.inputs[self.resumed..].iter().map(|input| place_digest(input)).collect()
+    }
+
     /// The input of this run that `path` is an output of.
     pub fn owner(&mut self, path: &Path) -> Option<&Path> {
         let input = self.owners.get(&self.locator.locate(path))?.input as usize;
@@ -132,7 +137,12 @@ impl Claims {
                 Occupied(mut taken) if (taken.get().input as usize) < self.resumed => {
                     let earlier = &*self.inputs[taken.get().input as usize];
                     let is_same = || identity.is_some() && Identity::of(earlier) == identity;
-                    if earlier == input || is_same() || !path.exists() {
+                    // If the earlier input has gone, the output's mark tells whether it was this one.
+                    let may_have_moved = || {
+                        !earlier.exists()
+                            && Mark::of(&path).is_some_and(|mark| mark.provenance.is_some())
+                    };
+                    if earlier == input || is_same() || !path.exists() || may_have_moved() {
                         taken.insert(claimant);
                     }
                 }

@@ -28,7 +28,7 @@ pub struct Mark {
     digests: [[u8; 16]; 2],
     /// `None` in version 1, which stands for an output of any kind from any input.
     pub provenance: Option<Provenance>,
-    /// It covers only the file's name and length, so comparing it costs no reading.
+    /// A hash of just the file's name and length, which can be checked without reading the file.
     checksum: u32,
 }
 

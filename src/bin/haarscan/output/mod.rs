@@ -8,6 +8,7 @@ mod mark;
 mod names;
 mod outputs;
 mod results;
+mod strays;
 mod target;
 mod yolo;
 

@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use haarscan::{Error, Findings, Photo, Picture, Result, annotate};
 
 use super::claims::Claims;
-use super::mark::{Kind, Mark, is_marked};
+use super::mark::{Kind, is_marked};
 use super::names::{EarlierOutputs, Stale};
 use super::target::Target;
-use super::{AtomicFile, Names, Obstacle, Product, yolo};
-use crate::input::{Inputs, Origin, files_below, is_picture_or_video};
+use super::{AtomicFile, Names, Product, strays, yolo};
+use crate::input::{Inputs, Origin};
 use crate::paths::Identity;
 use crate::records::Classes;
 
@@ -24,7 +24,7 @@ pub struct Products {
     /// The quality of JPEG pictures, if one was asked for.
     pub quality: Option<u8>,
     /// Whether the boxes are given, so that a blurred copy is a correction.
-    pub are_from_boxes: bool,
+    pub is_correction: bool,
     /// Whether to replace a file that is in the way.
     pub overwrite: bool,
 }
@@ -35,7 +35,7 @@ pub struct Outputs {
     earlier: Mutex<EarlierOutputs>,
     pub classes: Classes,
     quality: Option<u8>,
-    are_from_boxes: bool,
+    is_correction: bool,
     pub overwrite: bool,
 }
 
@@ -43,11 +43,11 @@ impl Outputs {
     /// Makes the output directories, and has `inputs` stay out of those for pictures. `read` are the
     /// files that the command line names.
     pub fn new(products: Products, inputs: &mut Inputs, read: &[Identity]) -> anyhow::Result<Self> {
-        let Products { places, classes, quality, are_from_boxes, overwrite } = products;
+        let Products { places, classes, quality, is_correction, overwrite } = products;
         let names = Arc::new(Names::new(places, inputs)?);
         inputs.filter.outputs = Some((names.make_directories(), is_marked));
         let (claims, earlier) = (Mutex::new(Claims::new(&names, read)), Mutex::default());
-        Ok(Self { names, claims, earlier, classes, quality, are_from_boxes, overwrite })
+        Ok(Self { names, claims, earlier, classes, quality, is_correction, overwrite })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -66,7 +66,7 @@ impl Outputs {
             return true;
         }
         let exists = |product: &Product, path: &Path| {
-            self.target(product, path, Some(origin)).exists()
+            self.target(product, path, Some(origin)).is_done()
                 && self.claims().other_owner(path, origin.index, product).is_none()
         };
         self.namesake(origin).is_none()
@@ -74,6 +74,14 @@ impl Outputs {
                 AtomicFile::clear_draft(&product.file(name, 1)).is_ok()
                     && product.files(name, detections).all(|path| exists(product, &path))
             })
+    }
+
+    pub fn has_corrected_copy(&self, origin: &Origin) -> bool {
+        let is_corrected = |(product, name): &(&Product, PathBuf)| {
+            self.target(product, name, Some(origin)).is_corrected()
+        };
+        self.namesake(origin).is_none()
+            && self.names.of(&origin.path, None).iter().any(is_corrected)
     }
 
     /// Whether an input is likely to be refused, since something is in the way of its outputs.
@@ -131,12 +139,12 @@ impl Outputs {
         let target = self.target(product, name, Some(origin));
         match target.obstacle() {
             Some(obstacle) if !target.may_equal(obstacle) => Err(failure(name)(obstacle.message())),
-            Some(obstacle @ Obstacle::Foreign) => {
+            Some(obstacle) => {
                 let name = name.display();
                 log::warn!("{name} will be refused unless it equals the new copy: {obstacle}");
                 Ok(())
             }
-            _ => Ok(()),
+            None => Ok(()),
         }
     }
 
@@ -182,29 +190,11 @@ impl Outputs {
         Ok(())
     }
 
-    /// Counts the pictures that would be published with the blurred copies, but are none.
-    pub fn warn_of_unblurred(&self) {
-        let Some((_, directory)) = self.names.directory_of_copies() else { return };
-        let is_blurred = |path: &Path| {
-            let facts = Mark::of(path).zip(path.metadata().ok());
-            facts.is_some_and(|(mark, file)| mark.suggests_blurred(path, file.len()))
-        };
-        // The run has already answered for its own outputs.
-        let mut others = files_below(directory).filter(|path| {
-            self.claims().owner(path).is_none() && !is_blurred(path) && is_picture_or_video(path)
-        });
-        let Some(first) = others.next() else { return };
-        let (directory, first) = (directory.display(), first.display());
-        let what = match 1 + others
-            .inspect(|path| log::info!("not blurred: {}", path.display()))
-            .count()
-        {
-            1 => format!("1 picture or video that is not a blurred copy, {first}"),
-            count => {
-                format!("{count} pictures or videos that are not blurred copies, such as {first}")
-            }
-        };
-        log::warn!("{directory} also holds {what}");
+    /// Counts the pictures that would be published with the blurred copies, but should not be.
+    pub fn warn_of_strays(&self) {
+        if let Some((_, directory)) = self.names.directory_of_copies() {
+            strays::warn(directory, &mut self.claims(), self.is_correction);
+        }
     }
 
     /// Fails if an output of an image with so many `detections` would take the place of the run's
@@ -237,7 +227,8 @@ impl Outputs {
     }
 
     fn check_claim(&self, path: &Path, origin: &Origin, product: &Product) -> Result<()> {
-        let present = Identity::of(self.names.stream(product).unwrap_or(path));
+        let path = self.names.stream(product).unwrap_or(path);
+        let present = Identity::of(path);
         self.claims().check(path, present, origin.index, product)
     }
 
@@ -278,7 +269,7 @@ impl Outputs {
     ) -> Target<'a> {
         let kind = match product {
             Product::Annotated => Kind::Outlined,
-            Product::Blurred(_) if self.are_from_boxes => Kind::Corrected,
+            Product::Blurred(_) if self.is_correction => Kind::Corrected,
             Product::Blurred(_) => Kind::Blurred,
             Product::Crops(_) => Kind::Cropped,
             Product::Labels => Kind::Labels,

@@ -15,7 +15,7 @@ use crate::paths::{directory, is_stream, open_stream, remove_if_present};
 /// Why the file at an output's path must stay.
 #[derive(Clone, Copy, PartialEq, thiserror::Error, Debug)]
 pub enum Obstacle {
-    #[error("it is an original, or another file that is not marked as haarscan's")]
+    #[error("it is not marked as haarscan's, so it may be an original or somebody's work")]
     Foreign,
     #[error("it has changed since haarscan wrote it")]
     Changed,
@@ -98,14 +98,25 @@ impl Target<'_> {
 
     /// Whether an earlier run's file there serves as this output. People may edit any but a blurred
     /// copy, where a change may be the original's return.
-    pub fn exists(&self) -> bool {
+    pub fn is_done(&self) -> bool {
         let mark = Mark::of(self.path);
         let fits = |old: Provenance| old.kind.supersedes(self.kind) && self.is_from_same_input(old);
         let is_unchanged =
             |mark: Mark| Content::of_file(self.path).is_ok_and(|old| mark.vouches_for(&old));
-        self.path.is_file()
+        let is_done = self.path.is_file()
             && mark.and_then(|mark| mark.provenance).is_none_or(fits)
-            && (!self.kind.is_blurred() || mark.is_some_and(is_unchanged))
+            && (!self.kind.is_blurred() || mark.is_some_and(is_unchanged));
+        if let Some(mark) = mark.filter(|_| is_done && !self.is_named) {
+            self.follow_input(mark);
+        }
+        is_done
+    }
+
+    /// Whether the file there is a correction, made from the input as it is now.
+    pub fn is_corrected(&self) -> bool {
+        let old = Mark::of(self.path).and_then(|mark| mark.provenance);
+        old.is_some_and(|old| old.kind == Kind::Corrected && old.content == self.input_content())
+            && self.is_done()
     }
 
     /// Puts `bytes` in place, and returns once they are on the disk. Outputs that are written one
@@ -178,6 +189,17 @@ impl Target<'_> {
             Mark::new(new, new, provenance).set(&file, self.path);
         }
         Ok(())
+    }
+
+    /// Gives the `mark` its input's new path after a move, so that a later edit is known as one.
+    fn follow_input(&self, mut mark: Mark) {
+        if let Some((old, input)) = mark.provenance.as_mut().zip(self.input)
+            && old.path != input.path_digest()
+            && let Ok(file) = File::open(self.path)
+        {
+            old.path = input.path_digest();
+            mark.set(&file, self.path);
+        }
     }
 
     fn provenance(&self) -> Provenance {

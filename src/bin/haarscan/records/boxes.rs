@@ -2,7 +2,8 @@
 //!
 //! A box that goes astray leaves a face showing, so any doubt about an input is an error.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Bound::{Excluded, Included};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
@@ -27,7 +28,8 @@ struct Input {
     images: BTreeMap<Option<u64>, Image>,
     /// The records that have `until`.
     spans: Vec<(RangeInclusive<u64>, Image)>,
-    digests: Vec<String>,
+    /// By frame, since each image of a stream has its own.
+    digests: BTreeMap<u64, Vec<String>>,
     /// The number of its last line that has a box.
     line_with_box: Option<usize>,
     /// Whether a record states a size, as all of haarscan's do.
@@ -44,6 +46,7 @@ struct Image {
     size: Option<Size>,
     faces: Vec<Detection>,
     has_error: bool,
+    was_searched: bool,
 }
 
 /// A path with boxes that may be a slip for another, unless it is an input.
@@ -52,8 +55,18 @@ pub struct Doubt<'a> {
     line: usize,
     pub path: &'a Path,
     pub real_path: &'a Path,
-    /// Whether it was never searched, and is either missing or the odd one among searched files.
-    pub is_unknown: bool,
+    pub suspects: Suspects<'a>,
+}
+
+/// The inputs that the boxes may be meant for, besides one that has the path as its output.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Suspects<'a> {
+    None,
+    /// The one with this real path, whose record was copied.
+    One(&'a Path),
+    SameName,
+    /// Those of the same name, or if there are none, all.
+    Any,
 }
 
 impl fmt::Display for Doubt<'_> {
@@ -82,8 +95,14 @@ impl Boxes {
         let (file, input) = (self.path.display(), self.inputs.get(&resolve(&origin.path)));
         let input = input.with_context(|| format!("{file} has no record of it"))?;
         let digest = || origin.digest().map(|digest| digest.to_string());
+        let number = origin.frame().unwrap_or(0);
+        let frames = if origin.is_file() { 0..=u64::MAX } else { number..=number };
         ensure!(
-            input.digests.iter().all(|stated| Some(stated) == digest().as_ref()),
+            input
+                .digests
+                .range(frames)
+                .flat_map(|(_, all)| all)
+                .all(|stated| Some(stated) == digest().as_ref()),
             "it is not the file that its record in {file} was made from; search it again, or \
              delete that record's `digest` if the boxes still fit"
         );
@@ -101,13 +120,13 @@ impl Boxes {
             }
             findings.detections.extend(&image.faces);
         }
-        if let Some(frame) = frame.filter(|_| !input.has_frame(frame)) {
+        if let Some(frame) = frame.filter(|&frame| !input.has_frame(frame)) {
             // People write boxes for just the frames that need them, but haarscan records each.
             ensure!(
                 !input.has_size,
-                "{file} has no record of this frame; for one with no face, write `\"detections\": []`"
+                "{file} has no record of frame {frame}; for one with no face, write `\"detections\": []`"
             );
-            if (0..frame).rev().all(|earlier| input.has_frame(Some(earlier))) {
+            if (0..frame).rev().all(|earlier| input.has_frame(earlier)) {
                 let outcome = "so it and any others with none have no boxes";
                 findings.warning = Some(format!("{file} has no record of this frame, {outcome}"));
             }
@@ -115,19 +134,48 @@ impl Boxes {
         Ok(findings)
     }
 
-    /// The paths with boxes that are unknown or lie among the `outputs`, in the order of their
-    /// lines. A run may leave out any other recorded file.
+    /// The paths that may be slips, in the order of their lines. A run may leave out any other
+    /// recorded file, and one that was deleted after its search. `outputs` is where it writes.
     pub fn doubts(&self, outputs: &Path) -> Vec<Doubt<'_>> {
-        let outputs = resolve(outputs);
-        let has_digests = self.inputs.values().any(|input| !input.digests.is_empty());
+        let exists = |real: &Path, input: &Input| real.exists() || input.path == *"-";
+        let searched: Vec<_> = self
+            .inputs
+            .iter()
+            .filter(|(real, input)| input.was_searched && exists(real, input))
+            .collect();
+        let by_digest: HashMap<_, _> = searched
+            .iter()
+            .filter_map(|&pair| Some((pair.1.digests.values().next()?, pair)))
+            .collect();
+        let all_have_digests =
+            !searched.is_empty() && searched.iter().all(|(_, input)| !input.digests.is_empty());
         let has_sizes = self.inputs.values().any(|input| input.has_size);
-        let doubts = self.inputs.iter().filter_map(|(real, input)| {
-            let stands_out = has_digests || (has_sizes && !input.has_size);
-            let is_unknown =
-                !input.was_searched && (stands_out || !(real.exists() || input.path == *"-"));
+        let suspects = |real, input: &Input| match (input.was_searched, exists(real, input)) {
+            (true, true) => Suspects::None,
+            // Among a search's records, a person's own stands out.
+            (false, true) if !by_digest.is_empty() || (has_sizes && !input.has_size) => {
+                Suspects::Any
+            }
+            (false, true) => Suspects::None,
+            (false, false) => Suspects::Any,
+            // The file is gone, or else somebody copied a record to add a box, and mistyped its path.
+            (true, false) => {
+                match input.digests.values().next().map(|digest| by_digest.get(digest)) {
+                    Some(Some((real, twin))) if !input.boxes().is_subset(&twin.boxes()) => {
+                        Suspects::One(real)
+                    }
+                    Some(_) => Suspects::None,
+                    None if all_have_digests => Suspects::Any,
+                    None => Suspects::SameName,
+                }
+            }
+        };
+        let outputs = resolve(outputs);
+        let doubts = self.inputs.iter().filter_map(|(real_path, input)| {
             let (file, line, path) = (&*self.path, input.line_with_box?, &*input.path);
-            let doubt = Doubt { file, line, path, real_path: real, is_unknown };
-            (is_unknown || real.starts_with(&outputs)).then_some(doubt)
+            let suspects = suspects(real_path, input);
+            let is_doubtful = suspects != Suspects::None || real_path.starts_with(&outputs);
+            is_doubtful.then_some(Doubt { file, line, path, real_path, suspects })
         });
         let mut doubts: Vec<_> = doubts.collect();
         doubts.sort_by_key(|doubt| doubt.line);
@@ -146,7 +194,7 @@ impl Boxes {
             );
             // A later run that went well has put its frames after the error.
             let is_outdated =
-                input.images.values().any(|image| image.line > whole.line && image.size.is_some());
+                input.images.values().any(|image| image.line > whole.line && image.was_searched);
             ensure!(is_outdated, "its record in {file} is an error");
         }
         let last = position.map_or(Some(0), |position| position.is_last.then_some(position.frame));
@@ -155,7 +203,7 @@ impl Boxes {
         let longer = input.spans.iter().filter(|(span, _)| *span.end() > last);
         match later.chain(longer.map(|(_, image)| image)).next() {
             Some(Image { line, .. }) => {
-                bail!("{file}: line {line}: the file has no such frame, as its last is {last}")
+                bail!("{file}: line {line}: the file has no such frame; it has only 0 to {last}")
             }
             None => Ok(()),
         }
@@ -167,16 +215,20 @@ impl Input {
         let (size, boxes) = (record.size(), record.objects());
         // A box that a person wrote has neither a score nor neighbours, which then count as 1.
         let was_found = |object: &Object| (object.score, object.neighbors) != (1.0, 1);
-        self.was_searched |= record.digest.is_some()
+        let was_searched = record.digest.is_some()
             || (size.is_some() && (boxes.is_empty() || boxes.iter().any(was_found)));
+        self.was_searched |= was_searched;
         self.has_size |= size.is_some();
         self.line_with_box = boxes.first().map(|_| line).or(self.line_with_box);
-        self.digests.extend(record.digest);
+        if let Some(digest) = record.digest {
+            self.digests.entry(record.frame.unwrap_or(0)).or_default().push(digest);
+        }
         let image = match record.frame.zip(record.until) {
             Some((first, last)) => &mut self.spans.push_mut((first..=last, Image::default())).1,
             None => self.images.entry(record.frame).or_default(),
         };
         (image.line, image.size) = (line, size.or(image.size));
+        image.was_searched |= was_searched;
         image.has_error |= record.detections.is_none();
         image.faces.extend(record.detections.into_iter().flatten().map(Detection::from));
     }
@@ -189,14 +241,29 @@ impl Input {
         own.chain(spans.map(|(_, image)| image))
     }
 
-    fn has_frame(&self, frame: Option<u64>) -> bool {
-        self.images_at(frame).next().is_some()
+    /// Whether the frame has a record. A range that runs across searched frames only adds to those,
+    /// so it does not stand in for any that are missing.
+    fn has_frame(&self, frame: u64) -> bool {
+        let stands_in = |span: &RangeInclusive<u64>| {
+            let mut later =
+                self.images.range((Excluded(Some(*span.start())), Included(Some(*span.end()))));
+            frame == *span.start()
+                || !self.has_size
+                || !later.any(|(_, image)| image.size.is_some())
+        };
+        self.images.contains_key(&Some(frame))
+            || self.spans.iter().any(|(span, _)| span.contains(&frame) && stands_in(span))
+    }
+
+    fn boxes(&self) -> HashSet<Rect> {
+        let images = self.images.values().chain(self.spans.iter().map(|(_, image)| image));
+        images.flat_map(|image| &image.faces).map(|face| face.rect).collect()
     }
 }
 
 impl Image {
     /// A box that was added to an error does not stand for the faces that a search would find.
     fn has_failed(&self) -> bool {
-        self.has_error && self.size.is_none()
+        self.has_error && !self.was_searched
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
-use haarscan::{Error, Findings, Rect, Result};
+use haarscan::{Findings, Rect};
 
 use super::journal::{ImageKey, Note};
 use crate::digest::short_digest;
@@ -14,10 +14,17 @@ use crate::paths::resolve;
 pub struct Done {
     /// The note of each good record that an earlier run has left.
     pub(super) notes: HashMap<ImageKey, Note>,
-    /// The *edited* images, which have a line that haarscan is not known to have written, by their
-    /// real paths and frames. Such an image's lines are never replaced. Each has the digest of its
-    /// boxes, unless a line only adds to them.
-    pub(super) edited: HashMap<PathBuf, BTreeMap<u64, Option<u64>>>,
+    /// The edited images, by their real paths and their frames. A photo counts as frame 0.
+    pub(super) edited: HashMap<PathBuf, BTreeMap<u64, Edit>>,
+}
+
+/// A line that haarscan is not known to have written, which is therefore never replaced.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Edit {
+    /// An image's whole record, with the digest of its boxes.
+    Record(u64),
+    /// Something that adds to the record, and that no search would give.
+    Addition,
 }
 
 impl Done {
@@ -26,6 +33,10 @@ impl Done {
         // Nothing better could replace the records of a file that is gone, perhaps with its disk.
         if file.stamp.is_none() {
             return file.metadata().is_none() && self.has_record(file);
+        }
+        // A search has nothing to add to a copy that was corrected from this very file.
+        if self.is_edited(file) && outputs.has_corrected_copy(file) {
+            return true;
         }
         let mut frames = (0..).map_while(|frame| self.valid(file, Some(frame), outputs));
         self.valid(file, None, outputs).is_some() || frames.any(|note| note.is_last)
@@ -53,25 +64,20 @@ impl Done {
         frames.is_some_and(|frames| image.frame().is_none_or(|frame| frames.contains_key(&frame)))
     }
 
-    /// Fails if the image is edited, and outputs from these `findings` would undo that.
-    pub fn check(&self, image: &Origin, findings: &Findings) -> Result<()> {
-        let found = || boxes_digest(findings.detections.iter().map(|detection| detection.rect));
-        match self.edited_frames(image).and_then(|frames| frames.get(&image.frame().unwrap_or(0))) {
-            Some(&recorded) if recorded != Some(found()) => Err(Error::Image(
-                "a new search differs from its record, which may be a correction; use the records \
-                 with --boxes, or delete its lines to have it searched again"
-                    .to_owned(),
-            )),
-            _ => Ok(()),
-        }
+    /// Whether an edited image's record has just the boxes of these `findings`. `None` for any other.
+    pub fn agrees(&self, image: &Origin, findings: &Findings) -> Option<bool> {
+        let edit = self.edited_frames(image)?.get(&image.frame().unwrap_or(0))?;
+        Some(*edit == Edit::record(findings.detections.iter().map(|detection| detection.rect)))
     }
 
-    fn edited_frames(&self, image: &Origin) -> Option<&BTreeMap<u64, Option<u64>>> {
+    fn edited_frames(&self, image: &Origin) -> Option<&BTreeMap<u64, Edit>> {
         Some(&self.edited).filter(|edited| !edited.is_empty())?.get(&resolve(&image.path))
     }
 }
 
-pub(super) fn boxes_digest(boxes: impl Iterator<Item = Rect>) -> u64 {
-    let sides = boxes.flat_map(|rect| [rect.x as u32, rect.y as u32, rect.width, rect.height]);
-    short_digest([&*Vec::from_iter(sides.flat_map(u32::to_le_bytes))])
+impl Edit {
+    pub fn record(boxes: impl Iterator<Item = Rect>) -> Self {
+        let sides = boxes.flat_map(|rect| [rect.x as u32, rect.y as u32, rect.width, rect.height]);
+        Self::Record(short_digest([&*Vec::from_iter(sides.flat_map(u32::to_le_bytes))]))
+    }
 }

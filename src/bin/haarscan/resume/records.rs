@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use haarscan::Record;
 use serde_json::Value;
 
-use super::done::{Done, boxes_digest};
+use super::done::{Done, Edit};
 use super::journal::{self, ImageKey, Journal, Note, Notes};
 use super::settings::{self, Compared};
 use crate::digest::short_digest;
@@ -27,9 +27,8 @@ struct Line {
     frame: Option<u64>,
     /// The number of its detections, or `None` for an error.
     detections: Option<u32>,
-    /// For a line that a person may have written, the digest of its boxes.
-    edit: Option<u64>,
-    has_size: bool,
+    /// `None` if it is haarscan's own.
+    edit: Option<Edit>,
     /// How many lines it stands for. An image that is searched again has two for a while.
     count: u32,
     /// Where it is in the file.
@@ -71,13 +70,14 @@ pub fn carry_on(
         let frames = line.frame.unwrap_or(0)..=line.frame.unwrap_or(u64::MAX);
         edited
             .get(&line.real_path())
-            .is_some_and(|all| all.range(frames).any(|(_, boxes)| boxes.is_none()))
+            .is_some_and(|all| all.range(frames).any(|(_, &edit)| edit == Edit::Addition))
     };
-    lines.retain(|line| line.detections.is_some() || has_added_box(line));
+    lines.retain(|line| line.detections.is_some() || line.edit.is_some() || has_added_box(line));
     let [current, _] = settings;
     settings::store(named, current, outputs.overwrite)?;
     let journal = rewrite(results, &mut lines)?;
 
+    lines.retain(|line| line.detections.is_some());
     let mut notes = HashMap::new();
     for (line, note) in lines.into_iter().filter_map(|line| line.note.map(|note| (line, note))) {
         if !outputs.is_empty() && line.frame.unwrap_or(0) == 0 {
@@ -109,24 +109,28 @@ impl Line {
 /// since `trusted_until` is taken to be as it was.
 fn read(results: &ResultsFile, trusted_until: Option<SystemTime>) -> Result<Vec<Line>> {
     let journal = journal::read(results.path())?;
-    let is_noted = |digest| journal.as_ref().is_some_and(|notes| notes.lines.contains(&digest));
-    let mut lines =
-        read_lines(results.reader()?, |digest| results.is_unchanged() || is_noted(digest))?;
+    let is_own = |digest, is_error| match journal.as_ref().filter(|notes| !notes.lines.is_empty()) {
+        _ if results.is_unchanged() => true,
+        Some(notes) => notes.lines.contains(&digest),
+        // With nothing to tell by, only errors are taken for haarscan's, as nobody corrects those.
+        None => is_error,
+    };
+    let mut lines = read_lines(results.reader()?, is_own)?;
     // An image's record is haarscan's own line, or else the first one, which may be that edited.
     let own = lines.iter().filter(|line| line.edit.is_none());
     let mut recorded: HashSet<_> = own.map(Line::image).collect();
     for line in &mut lines {
         if line.edit.is_none() || recorded.insert(line.image()) {
-            line.note = note(line, journal.as_ref(), trusted_until);
+            line.note = Some(note(line, journal.as_ref(), trusted_until));
         }
     }
     Ok(lines)
 }
 
-/// `None` for an error. A crash can leave the journal longer than the results, or shorter, so a note
+/// A crash can leave the journal longer than the results, or shorter, so a note
 /// that is not of this very line has no stamp.
-fn note(line: &Line, journal: Option<&Notes>, trusted_until: Option<SystemTime>) -> Option<Note> {
-    let (image, detections) = (line.image(), line.detections?);
+fn note(line: &Line, journal: Option<&Notes>, trusted_until: Option<SystemTime>) -> Note {
+    let (image, detections) = (line.image(), line.detections.unwrap_or(0));
     let blank = Note { image, stamp: None, depth: None, detections, is_last: false, line: None };
     let is_of_line = |note: &Note, count| match note.line {
         _ if line.edit.is_some() => true,
@@ -139,7 +143,7 @@ fn note(line: &Line, journal: Option<&Notes>, trusted_until: Option<SystemTime>)
         Some(None) => blank,
         None => Note { stamp: adopted_stamp(line, trusted_until), ..blank },
     };
-    Some(Note { line: line.edit.is_none().then_some(line.digest), ..note })
+    Note { line: line.edit.is_none().then_some(line.digest), ..note }
 }
 
 fn adopted_stamp(line: &Line, trusted_until: Option<SystemTime>) -> Option<Stamp> {
@@ -160,12 +164,12 @@ fn adopted_stamp(line: &Line, trusted_until: Option<SystemTime>) -> Option<Stamp
 }
 
 /// See [`Done::edited`].
-fn edited_images(lines: &[Line]) -> HashMap<PathBuf, BTreeMap<u64, Option<u64>>> {
+fn edited_images(lines: &[Line]) -> HashMap<PathBuf, BTreeMap<u64, Edit>> {
     let mut edited = HashMap::<_, BTreeMap<_, _>>::new();
-    for line in lines.iter().filter(|line| line.edit.is_some()) {
-        let frames = edited.entry(line.real_path()).or_default();
-        let boxes = line.edit.filter(|_| line.has_size && line.note.is_some());
-        frames.entry(line.frame.unwrap_or(0)).and_modify(|known| *known = None).or_insert(boxes);
+    for (line, edit) in lines.iter().filter_map(|line| Some((line, line.edit?))) {
+        let image = edited.entry(line.real_path()).or_default().entry(line.frame.unwrap_or(0));
+        let edit = if line.note.is_some() { edit } else { Edit::Addition };
+        image.and_modify(|known| *known = Edit::Addition).or_insert(edit);
     }
     edited
 }
@@ -200,11 +204,11 @@ fn current(lines: &[Line]) -> Vec<bool> {
     lines.iter().map(is_current).collect()
 }
 
-/// Of the lines whose digests tell that they are haarscan's own, an image's last takes the place of
-/// its first. A torn last line is left out.
+/// `is_own` tells haarscan's lines, by their digests and whether they are errors. Of those, an
+/// image's last takes the place of its first. A torn last line is left out.
 ///
 /// Any line that is no record is an error: the file is then somebody else's, and must stay as it is.
-fn read_lines(file: impl Read, is_own: impl Fn(u64) -> bool) -> Result<Vec<Line>> {
+fn read_lines(file: impl Read, is_own: impl Fn(u64, bool) -> bool) -> Result<Vec<Line>> {
     let (mut file, mut lines, mut places) =
         (BufReader::new(file), Vec::<Line>::new(), HashMap::new());
     let (mut buffer, mut offset) = (Vec::new(), 0);
@@ -221,13 +225,15 @@ fn read_lines(file: impl Read, is_own: impl Fn(u64) -> bool) -> Result<Vec<Line>
             read => read.context("it holds more than haarscan's records")?,
         };
         let (digest, boxes) = (short_digest([text]), record.detections.as_ref());
-        let edited_boxes = boxes.filter(|_| !is_own(digest));
+        let edit = (!is_own(digest, boxes.is_none())).then(|| match record.size() {
+            Some(_) => Edit::record(record.objects().iter().map(|object| object.rect)),
+            None => Edit::Addition,
+        });
         let line = Line {
             path: record.path_bytes().into(),
             frame: record.frame,
             detections: boxes.map(|boxes| boxes.len() as u32),
-            edit: edited_boxes.map(|boxes| boxes_digest(boxes.iter().map(|object| object.rect))),
-            has_size: record.size().is_some(),
+            edit,
             count: 1,
             start: offset + (buffer.len() - from_text.len()) as u64,
             length: text.len(),
@@ -275,7 +281,7 @@ mod tests {
 
     /// The latest record of each image that has a good one.
     fn good(file: &[u8]) -> String {
-        let (mut lines, mut kept) = (read_lines(file, |_| true).unwrap(), Vec::new());
+        let (mut lines, mut kept) = (read_lines(file, |_, _| true).unwrap(), Vec::new());
         lines.retain(|line| line.detections.is_some());
         copy_lines(io::Cursor::new(file), &lines, &mut kept).unwrap();
         String::from_utf8(kept).unwrap()
@@ -299,7 +305,7 @@ mod tests {
         let (other, again) = (GOOD.replace('é', "c"), GOOD.replace(":1,", ":22,"));
         let file = format!("\u{FEFF}{GOOD} {other}\r\n{other}{again}");
         assert_eq!(good(file.as_bytes()), again + &other);
-        assert_eq!(read_lines(file.as_bytes(), |_| false).unwrap().len(), 4);
+        assert_eq!(read_lines(file.as_bytes(), |_, _| false).unwrap().len(), 4);
     }
 
     #[test]
@@ -311,7 +317,7 @@ mod tests {
             "{\"path\":\"a\"}\n",
             &format!("{{\"path\":\n{GOOD}"),
         ] {
-            let error = read_lines(file.as_bytes(), |_| true).err().unwrap();
+            let error = read_lines(file.as_bytes(), |_, _| true).err().unwrap();
             assert!(format!("{error:#}").contains(": line 1: "), "{file}");
         }
     }

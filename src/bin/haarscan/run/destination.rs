@@ -20,7 +20,7 @@ pub struct Records {
     pub format: Format,
     pub resume: bool,
     /// Whether each input's first record has its digest.
-    pub have_digests: bool,
+    pub with_digests: bool,
 }
 
 pub enum Destination {

@@ -101,7 +101,7 @@ fn record_all(
     let printer =
         Printer::begin(destination.writer(), is_terminal, records.format, &outputs.classes)?;
     let (mut report, shared) = (Report::new(work, printer, journal), work.clone());
-    report.adds_digests = records.have_digests;
+    report.adds_digests = records.with_digests;
 
     work.progress.show(inputs.is_countable());
     let tasks = tasks::pending(work.clone(), entries);
@@ -140,7 +140,7 @@ fn record_all(
         _ => {}
     }
     if is_done && log::log_enabled!(log::Level::Warn) {
-        outputs.warn_of_unblurred();
+        outputs.warn_of_strays();
     }
     Ok(status)
 }

@@ -13,7 +13,7 @@ use super::work::{Work, perform};
 use crate::console::shows_progress;
 use crate::input::{self, Entries, Entry, Origin};
 use crate::paths::resolve;
-use crate::records::Doubt;
+use crate::records::{Doubt, Suspects};
 
 /// How many inputs are tried when all have files in the way. Those may be the very outputs, which
 /// have lost their marks in a copy of their folder.
@@ -60,8 +60,8 @@ pub fn entries(
     Ok(Box::new(own.into_iter()))
 }
 
-/// Fails each entry that boxes under another path may have been meant for: the one that has the path
-/// as its output, or else those of the same name. If there is none, any may be meant.
+/// Fails each of the shard's entries that boxes under another path may have been meant for, or the
+/// run if that is all of them.
 fn refuse_misplaced_boxes(work: &Work, doubts: Vec<Doubt>, entries: &mut [Entry]) -> Result<()> {
     if doubts.is_empty() {
         return Ok(());
@@ -71,18 +71,21 @@ fn refuse_misplaced_boxes(work: &Work, doubts: Vec<Doubt>, entries: &mut [Entry]
     let names: HashSet<_> = entries.iter().map(|entry| name(entry.path())).collect();
     let (mut by_path, mut by_name) = (HashMap::new(), HashMap::new());
     for doubt in doubts.into_iter().filter(|doubt| !inputs.contains(doubt.real_path)) {
-        match work.outputs.claims().owner(doubt.path) {
-            Some(owner) => _ = by_path.insert(owner.to_owned(), doubt.to_string()),
-            None if !doubt.is_unknown => {}
-            None if names.contains(&name(doubt.path)) => {
-                _ = by_name.insert(name(doubt.path), doubt.to_string())
+        let (owner, own_name) =
+            (work.outputs.claims().owner(doubt.path).map(resolve), name(doubt.path));
+        match (owner, doubt.suspects) {
+            (Some(owner), _) => by_path.insert(owner, doubt.to_string()),
+            (_, Suspects::One(input)) => by_path.insert(input.to_owned(), doubt.to_string()),
+            (_, Suspects::Any) if !names.contains(&own_name) => {
+                bail!("{doubt}, so nothing was written")
             }
-            None => bail!("{doubt}, so nothing was written"),
-        }
+            (_, Suspects::Any | Suspects::SameName) => by_name.insert(own_name, doubt.to_string()),
+            (_, Suspects::None) => None,
+        };
     }
-    for entry in entries {
+    for entry in entries.iter_mut().filter(|entry| work.inputs.shard.holds(entry)) {
         let path = entry.path();
-        if let Some(doubt) = by_path.get(path).or_else(|| by_name.get(&name(path))) {
+        if let Some(doubt) = by_path.get(&resolve(path)).or_else(|| by_name.get(&name(path))) {
             *entry =
                 Entry::Failed(path.to_owned(), format!("{doubt}, and may be meant for this one"));
         }

@@ -140,6 +140,11 @@ impl<'a> Report<'a> {
         let mut record = Record::new(&origin.path);
         record.frame = origin.frame();
         record.time = origin.position.and_then(|position| position.time);
+        // An edited image keeps its lines, and gains one only if a search finds something new.
+        let is_printed = work.done.as_ref().is_none_or(|done| match &outcome {
+            Ok(findings) => done.agrees(origin, findings) != Some(true),
+            Err(_) => !done.is_edited(origin),
+        });
         match outcome {
             Ok(Findings { size, detections, warning, .. }) => {
                 counts.searched += 1;
@@ -150,7 +155,7 @@ impl<'a> Report<'a> {
                     detections.into_iter().map(|found| work.outputs.classes.object(found));
                 (record.width, record.height) = (Some(size.width), Some(size.height));
                 (record.detections, record.warning) = (Some(objects.collect()), warning);
-                if *adds_digests && record.frame.unwrap_or(0) == 0 {
+                if *adds_digests && (record.frame.unwrap_or(0) == 0 || !origin.is_file()) {
                     record.digest = origin.digest().map(|digest| digest.to_string());
                 }
             }
@@ -162,17 +167,13 @@ impl<'a> Report<'a> {
             }
         }
         if let (Some(journal), Some(done)) = (journal, &work.done) {
-            // An edited image keeps its lines. If a new search agrees with them, they count again.
-            let is_edited = done.is_edited(origin);
-            if !is_edited || record.error.is_none() {
+            if is_printed || record.error.is_none() {
                 journal.add(origin, &record, &work.outputs)?;
             }
-            if is_edited {
-                return Ok(());
-            }
-            counts.repeated += u64::from(done.has_record(origin));
+            counts.repeated += u64::from(is_printed && done.has_record(origin));
         }
         match printer.is_terminal {
+            _ if !is_printed => Ok(()),
             true => work.progress.bar.suspend(|| printer.print(&record).and(printer.flush())),
             false => printer.print(&record),
         }

@@ -72,7 +72,7 @@ pub fn tasks(work: Arc<Work>, (index, entry): Numbered) -> impl Iterator<Item = 
     sources.filter_map(move |(position, source)| {
         let mut origin = file.at(position);
         if needs_digest {
-            origin.begins_with(&source);
+            origin.set_digest_from(&source);
         }
         let Some(done) = &work.done else { return Some((origin, source)) };
         if origin.is_stdin {

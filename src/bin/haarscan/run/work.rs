@@ -75,8 +75,14 @@ impl Work {
         self.checked(origin, findings?)
     }
 
+    /// Fails if outputs from these `findings` would undo an edit of the records.
     fn checked(&self, origin: &Origin, findings: Findings) -> Result<Findings> {
-        self.done.iter().try_for_each(|done| done.check(origin, &findings)).and(Ok(findings))
+        let fault = "a new search differs from its record, which may be a correction; delete its \
+                     lines, make its pictures with --boxes, or add the new record with --overwrite";
+        match self.done.as_ref().and_then(|done| done.agrees(origin, &findings)) {
+            Some(false) if !self.outputs.overwrite => Err(Error::Image(fault.to_owned())),
+            _ => Ok(findings),
+        }
     }
 }
 

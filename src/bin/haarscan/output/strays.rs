@@ -1,0 +1,56 @@
+//! The pictures in a directory of blurred copies that should not be published with them.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::claims::Claims;
+use super::mark::{Kind, Mark};
+use crate::exit::is_interrupted;
+use crate::input::{files_below, is_picture_or_video};
+
+/// A directory with so many is not one to publish, and may be a whole home that takes long to read.
+const MOST_COUNTED: usize = 10_000;
+
+/// Counts the pictures that are not blurred copies. After a correction, it also counts earlier copies
+/// of the same inputs, which have other names if the inputs were named in another way.
+pub fn warn(directory: &Path, claims: &mut Claims, is_correction: bool) {
+    let corrected = if is_correction { claims.path_digests() } else { HashSet::new() };
+    let (mut unblurred, mut uncorrected) = (Vec::new(), Vec::new());
+    // The run has already answered for its own outputs.
+    for path in files_below(directory).filter(|path| claims.owner(path).is_none()) {
+        let length = path.metadata().map_or(0, |file| file.len());
+        let blurred = Mark::of(&path).filter(|mark| mark.suggests_blurred(&path, length));
+        match blurred.map(|mark| mark.provenance) {
+            _ if unblurred.len() == MOST_COUNTED || is_interrupted() => break,
+            None if is_picture_or_video(&path) => unblurred.push(path),
+            Some(Some(old)) if old.kind == Kind::Blurred && corrected.contains(&old.path) => {
+                uncorrected.push(path);
+            }
+            _ => {}
+        }
+    }
+    report(
+        directory,
+        &unblurred,
+        "picture or video that is not a blurred copy",
+        "pictures or videos that are not blurred copies",
+    );
+    report(
+        directory,
+        &uncorrected,
+        "uncorrected copy of an input",
+        "uncorrected copies of the inputs",
+    );
+}
+
+/// `one` and `several` say what the `files` are.
+fn report(directory: &Path, files: &[PathBuf], one: &str, several: &str) {
+    files.iter().for_each(|path| log::info!("{one}: {}", path.display()));
+    let more = if files.len() == MOST_COUNTED { " or more" } else { "" };
+    let what = match files {
+        [] => return,
+        [only] => format!("1 {one}, {}", only.display()),
+        [first, ..] => format!("{}{more} {several}, such as {}", files.len(), first.display()),
+    };
+    log::warn!("{} also holds {what}", directory.display());
+}
