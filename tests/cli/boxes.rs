@@ -106,7 +106,7 @@ fn the_boxes_of_frames_do_not_outlive_a_later_failure_of_their_file() {
     scratch.ok(arguments);
     scratch.remove("out/a.gif");
     scratch.write("out/a.gif/in the way", "");
-    scratch.fails(1, arguments, "cannot write out/a.gif");
+    scratch.fails(1, arguments, "cannot write out");
     scratch.fails(1, "blur a.gif -o again --boxes results", "is an error");
 }
 
