@@ -108,6 +108,9 @@ fn the_boxes_of_frames_do_not_outlive_a_later_failure_of_their_file() {
     scratch.write("out/a.gif/in the way", "");
     scratch.fails(1, arguments, "cannot write out");
     scratch.fails(1, "blur a.gif -o again --boxes results", "is an error");
+    let added = line("a.gif", [1, 2, 3, 4]).replacen('{', r#"{"frame":1,"#, 1);
+    scratch.write("results", scratch.text("results") + &added);
+    scratch.fails(1, "blur a.gif -o again --boxes results", "is an error");
 }
 
 #[test]

@@ -28,7 +28,7 @@ struct Input {
     images: BTreeMap<Option<u64>, Image>,
     /// The records that have `until`.
     spans: Vec<(RangeInclusive<u64>, Image)>,
-    /// By frame, since each image of a stream has its own.
+    /// The stated digests, by frame, since each image of a stream has its own.
     digests: BTreeMap<u64, Vec<String>>,
     /// The number of its last line that has a box.
     line_with_box: Option<usize>,
@@ -36,6 +36,9 @@ struct Input {
     has_size: bool,
     /// Whether a record is the result of a search, even if it has been edited since.
     was_searched: bool,
+    /// Whether a frame's search comes after the last record with no frame, such as an error of the
+    /// whole file, which a later run has then made good.
+    was_searched_again: bool,
 }
 
 /// Two records of one image add up.
@@ -62,10 +65,11 @@ pub struct Doubt<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Suspects<'a> {
     None,
-    /// The one with this real path, whose record was copied.
+    /// The input with this real path, whose record was copied.
     One(&'a Path),
+    /// The inputs with the same name, in any folder and with any extension.
     SameName,
-    /// Those of the same name, or if there are none, all.
+    /// The inputs with the same name, or all inputs if none has it.
     Any,
 }
 
@@ -152,7 +156,7 @@ impl Boxes {
         let has_sizes = self.inputs.values().any(|input| input.has_size);
         let suspects = |real, input: &Input| match (input.was_searched, exists(real, input)) {
             (true, true) => Suspects::None,
-            // Among a search's records, a person's own stands out.
+            // The other paths were searched and this one was not, so it may be the wrong one.
             (false, true) if !by_digest.is_empty() || (has_sizes && !input.has_size) => {
                 Suspects::Any
             }
@@ -192,10 +196,7 @@ impl Boxes {
                  detect --all-frames gives each one",
                 whole.line
             );
-            // A later run that went well has put its frames after the error.
-            let is_outdated =
-                input.images.values().any(|image| image.line > whole.line && image.was_searched);
-            ensure!(is_outdated, "its record in {file} is an error");
+            ensure!(input.was_searched_again, "its record in {file} is an error");
         }
         let last = position.map_or(Some(0), |position| position.is_last.then_some(position.frame));
         let Some(last) = last else { return Ok(()) };
@@ -218,6 +219,8 @@ impl Input {
         let was_searched = record.digest.is_some()
             || (size.is_some() && (boxes.is_empty() || boxes.iter().any(was_found)));
         self.was_searched |= was_searched;
+        self.was_searched_again = record.frame.is_some()
+            && (self.was_searched_again || (was_searched && record.until.is_none()));
         self.has_size |= size.is_some();
         self.line_with_box = boxes.first().map(|_| line).or(self.line_with_box);
         if let Some(digest) = record.digest {
