@@ -9,7 +9,7 @@ use crate::digest::short_digest;
 
 /// The start of every name that haarscan makes up, beside the ones that it is asked for.
 pub const HIDDEN_PREFIX: &str = ".haarscan-";
-/// Holds the marks of the files beside it, where those have no extended attributes.
+/// This directory holds the marks of the files beside it, where those have no extended attributes.
 pub const MARKS_DIRECTORY: &str = ".haarscan-marks";
 
 /// Equal for all the names of one file or directory, through links too.
@@ -104,7 +104,7 @@ fn is_regular(file: &File) -> bool {
 /// Whether `path` is to be written to and never replaced: a pipe, a device, or a name for a stream
 /// that the shell has opened, such as `/dev/stdout`.
 pub fn is_stream(path: &Path) -> bool {
-    // There `NUL` and pipes have no metadata, or claim to be files.
+    // On Windows, `NUL` and pipes have no metadata, or claim to be files.
     #[cfg(windows)]
     if let Ok(absolute) = path::absolute(path)
         && let Some(Component::Prefix(prefix)) = absolute.components().next()
@@ -153,6 +153,10 @@ pub fn plain_parts(path: &Path) -> impl DoubleEndedIterator<Item = Component<'_>
 
 /// The absolute path without links that `path` leads to, or will once its directories are made.
 pub fn resolve(path: &Path) -> PathBuf {
+    // Most paths exist, and one call for the whole is far cheaper than one for each part.
+    if let Ok(real) = path.canonicalize() {
+        return real;
+    }
     let absolute = path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let mut resolved = PathBuf::new();
     for part in absolute.components() {
@@ -165,7 +169,7 @@ pub fn resolve(path: &Path) -> PathBuf {
     resolved
 }
 
-/// Equal for all spellings of a file's directory. A link at `path` itself is not followed, since
+/// A digest of where a file is, however its directory is spelt. A link at `path` itself is not followed, since
 /// tools such as git-annex point one elsewhere at each edit.
 pub fn place_digest(path: &Path) -> u64 {
     short_digest([resolve(directory(path)).join(file_name(path)).as_os_str().as_encoded_bytes()])

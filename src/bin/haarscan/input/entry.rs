@@ -15,7 +15,7 @@ use crate::paths::{Stream, place_digest};
 pub enum Entry {
     /// On the command line or in a list.
     Named(PathBuf),
-    /// In a directory, and so many levels below it.
+    /// A file that a walk found, `depth` levels below the directory that was named.
     Found {
         path: PathBuf,
         depth: usize,
@@ -62,15 +62,22 @@ pub struct Origin {
     pub is_stdin: bool,
     /// With `--resume`, what the input was like before it was read.
     pub stamp: Option<Stamp>,
-    /// All the frames of a file share this, so that it is read for them only once.
-    digest: Arc<OnceLock<Option<FileDigest>>>,
+    digests: Arc<Digests>,
+}
+
+/// An input's digests. They cost system calls, so each is taken when it is first needed, and all the
+/// frames and outputs of a file share it.
+#[derive(Default)]
+struct Digests {
+    content: OnceLock<Option<FileDigest>>,
+    path: OnceLock<u64>,
 }
 
 impl Origin {
-    /// The whole of the `entry` at `index`.
+    /// The origin of the whole `entry`, whose position among the inputs is `index`.
     pub fn new(index: usize, entry: &Entry) -> Self {
         let (path, is_stdin) = (entry.path().to_owned(), matches!(entry, Entry::Stdin));
-        Self { index, path, position: None, is_stdin, stamp: None, digest: Arc::default() }
+        Self { index, path, position: None, is_stdin, stamp: None, digests: Arc::default() }
     }
 
     /// The image at this `position` in the same input.
@@ -94,20 +101,24 @@ impl Origin {
 
     /// The digest of its file, or in a stream, of the image itself.
     pub fn digest(&self) -> Option<FileDigest> {
-        *self.digest.get_or_init(|| self.is_file().then(|| FileDigest::of_file(&self.path).ok())?)
+        *self
+            .digests
+            .content
+            .get_or_init(|| self.is_file().then(|| FileDigest::of_file(&self.path).ok())?)
     }
 
-    /// For an `image` of a stream, which cannot be read again for its digest.
+    /// Takes the digest from the `image` in memory, since a stream cannot be read again for it.
     pub fn set_digest_from(&mut self, image: &Source) {
-        self.digest = Arc::new(Some(FileDigest::of_parts(image.content())).into());
+        let content = Some(FileDigest::of_parts(image.content())).into();
+        self.digests = Arc::new(Digests { content, ..Digests::default() });
     }
 
+    /// What a mark holds in place of the input's path.
     pub fn path_digest(&self) -> u64 {
-        if self.is_file() {
-            place_digest(&self.path)
-        } else {
-            short_digest([self.path.as_os_str().as_encoded_bytes()])
-        }
+        *self.digests.path.get_or_init(|| match self.is_file() {
+            true => place_digest(&self.path),
+            false => short_digest([self.path.as_os_str().as_encoded_bytes()]),
+        })
     }
 }
 
