@@ -46,7 +46,7 @@ pub enum Error {
     /// This program, `ffmpeg` or `ffprobe`, is not on the PATH.
     #[error("reading video needs ffmpeg, but `{0}` is not on the PATH; install ffmpeg")]
     MissingProgram(&'static str),
-    /// ffmpeg failed or was stopped, through no fault of the video.
+    /// ffmpeg failed or was stopped, so a video was not read or copied to its end.
     #[error("{0}")]
     Ffmpeg(String),
     /// A [`Stop`](crate::Stop) was requested.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::ErrorKind::BrokenPipe;
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 use log::{Level, Log, Metadata, Record};
@@ -54,6 +55,14 @@ pub fn explain(error: haarscan::Error) -> String {
     match error {
         haarscan::Error::TooManyPixels(fault) => format!("{fault}; --max-pixels raises the limit"),
         other => other.to_string(),
+    }
+}
+
+/// So many files in words, with the `first` as an example. `one` and `several` say what they are.
+pub fn files_in_words(count: usize, [one, several]: [&str; 2], first: &Path) -> String {
+    match count {
+        1 => format!("1 {one}, {}", first.display()),
+        _ => format!("{count} {several}, such as {}", first.display()),
     }
 }
 

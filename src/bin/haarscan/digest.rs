@@ -39,7 +39,7 @@ impl fmt::Display for FileDigest {
     }
 }
 
-/// Stands for some bytes in far less memory.
+/// Half the SHA-256 hash of the `parts` in a row, which stands for them in far less memory.
 pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> [u8; 16] {
     FileDigest::of_parts(parts).half()
 }

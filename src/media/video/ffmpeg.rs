@@ -14,14 +14,19 @@ use crate::types::{Error, Result};
 const DEMUXERS: &str = "asf,avi,dv,flv,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mpeg,mpegts,\
                         mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,yuv4mpegpipe";
 
-/// What ffmpeg says when the system refuses it memory or a thread. It may then drop frames and exit
+/// Parts of what ffmpeg says when the system refuses it memory or a thread. It may then drop frames and exit
 /// with 0, or try again for ever, so these words are the only sure sign.
-const SHORTAGES: [&str; 4] =
-    ["t allocate memory", "Failed to allocate", "get_buffer() failed", "pthread_create() failed"];
+const SHORTAGES: [&str; 4] = [
+    // This ends both "Cannot" and "Could not".
+    "t allocate memory",
+    "Failed to allocate",
+    "get_buffer() failed",
+    "pthread_create() failed",
+];
 
 pub struct Process {
     name: &'static str,
-    /// The thread that reads the log shares it, to end it at the first shortage.
+    /// The thread that reads the log shares the child, so that it can kill it at the first shortage.
     child: Arc<Mutex<Child>>,
     shortage: Arc<OnceLock<String>>,
     pub output: Box<dyn Read + Send>,

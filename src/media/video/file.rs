@@ -128,7 +128,7 @@ impl Video {
                 (frames.ok_or(Error::NotAVideo)?, MAX_IMAGES)
             }
         };
-        // Decoders report a disk that fails as they do a file that is cut, so that is ruled out.
+        // Decoders report a failing disk as they do a cut file. Reading the file through tells which.
         let path = self.path.clone();
         let checked = frames.map(move |frame| {
             if matches!(frame, Err(Error::Decode(_))) {

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use haarscan::FileFormat;
 
+use crate::console::files_in_words;
+
 const OTHER_PICTURES: &[&str] = &[
     "dcm", "dds", "exr", "hdr", "ico", "j2k", "jpf", "jpx", "jxr", "pcx", "pdf", "pfm", "psb",
     "psd", "qoi", "ras", "sgi", "tga", "xcf",
@@ -15,7 +17,7 @@ const OTHER_PICTURES: &[&str] = &[
 
 /// Cameras and browsers keep JPEG under these names, but other programs use some of them too.
 const RARE_JPEG: &[&str] = &["36p", "insp", "jfi", "jif", "jps", "pjp", "pjpeg", "thm"];
-/// Sound that starts as a video does.
+/// Sound files have the signatures of video's containers, but show no face.
 const SOUND: &[&str] = &["m4a", "m4b", "m4p", "m4r", "mka", "oga", "ogg", "opus", "spx", "wma"];
 
 /// Whether a file met in a directory is taken as an input. One in a format that cannot be decoded
@@ -91,7 +93,7 @@ pub enum Reason {
 
 /// For each reason, how often it applied and to which path first.
 #[derive(Default)]
-pub struct PassedOver(BTreeMap<Reason, (u64, PathBuf)>);
+pub struct PassedOver(BTreeMap<Reason, (usize, PathBuf)>);
 
 impl Reason {
     /// `None` for a file that nobody would expect to be searched, such as text.
@@ -148,8 +150,8 @@ impl PassedOver {
         self.0.entry(reason).or_insert_with(|| (0, path.to_owned())).0 += 1;
     }
 
-    /// Whether it has a file that may hold faces. Folders, such as `.git`, may hold none, so
-    /// `has_pictures` is asked about those.
+    /// Whether anything that was passed over may hold faces. A hidden or linked folder, such as
+    /// `.git`, often holds none, so `has_pictures` decides for those.
     pub fn has_work(&self, has_pictures: impl FnOnce() -> bool) -> bool {
         let is_file = |reason: &Reason| !matches!(reason, Reason::Hidden | Reason::SecondLink);
         self.0.keys().any(is_file) || (!self.0.is_empty() && has_pictures())
@@ -158,11 +160,8 @@ impl PassedOver {
     /// One line for each reason, however many files it applied to.
     pub fn report(self, root: &Path) {
         for (reason, (count, first)) in self.0 {
-            let ([one, several, advice], first) = (reason.words(), first.display());
-            let what = match count {
-                1 => format!("1 {one}, {first}"),
-                _ => format!("{count} {several}, such as {first}"),
-            };
+            let [one, several, advice] = reason.words();
+            let what = files_in_words(count, [one, several], &first);
             log::warn!("{}: passed over {what}: {advice}", root.display());
         }
     }

@@ -168,13 +168,11 @@ impl Iterator for Walk {
         if entry.is_none() {
             let passed_over = self.passed_over.take()?;
             let has_pictures = || files_below(&self.root).any(|path| is_picture_or_video(&path));
-            match self.has_found {
-                true => {}
-                false if passed_over.has_work(has_pictures) => {
-                    self.filter.tally.has_passed_over.store(true, Ordering::Relaxed)
-                }
-                false => {
-                    log::warn!("{}: the directory holds no images to search", self.root.display())
+            if !self.has_found {
+                if passed_over.has_work(has_pictures) {
+                    self.filter.tally.has_passed_over.store(true, Ordering::Relaxed);
+                } else {
+                    log::warn!("{}: the directory holds no images to search", self.root.display());
                 }
             }
             passed_over.report(&self.root);
@@ -202,13 +200,13 @@ pub struct Filter {
     /// The directories for the run's pictures, and how to tell a file that haarscan wrote there.
     pub outputs: Option<(Vec<Identity>, IsOwn)>,
     takes_any_name: bool,
-    /// What `--exclude` matches in any directory, and in each one of the command line.
     excluded: Option<Gitignore>,
+    /// A directory of the command line has its own patterns, since they may be spelt with its path.
     excluded_below: Arc<HashMap<PathBuf, Gitignore>>,
     tally: Arc<Tally>,
 }
 
-/// What all the walks with one filter have come to.
+/// All the walks of a run share this, since it fails only if none of them finds an input.
 #[derive(Default)]
 struct Tally {
     has_entries: AtomicBool,

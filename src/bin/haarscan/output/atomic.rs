@@ -23,7 +23,7 @@ pub struct AtomicFile {
     draft: TempPath,
     file: File,
     path: PathBuf,
-    /// The first draft, once the content is in another file.
+    /// Once the content is in another file, the first draft is held here for its lock.
     _lock: Option<(TempPath, File)>,
 }
 

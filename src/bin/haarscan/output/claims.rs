@@ -108,7 +108,7 @@ impl Claims {
         self.check(path, Identity::of(path), self.inputs.len(), &Product::Labels)
     }
 
-    /// What marks hold of the paths of this run's inputs.
+    /// The digests by which marks refer to the paths of this run's inputs.
     pub fn path_digests(&self) -> HashSet<u64> {
         self.inputs[self.resumed..].iter().map(|input| place_digest(input)).collect()
     }

@@ -42,7 +42,7 @@ pub struct Provenance {
     pub content: Option<[u8; 16]>,
 }
 
-/// The numbers are stored.
+/// The kinds of output. Marks store these numbers, so they must never change.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Records = 1,

@@ -76,6 +76,7 @@ impl Outputs {
             })
     }
 
+    /// Whether the input has a copy that was blurred from given boxes, and has not changed since.
     pub fn has_corrected_copy(&self, origin: &Origin) -> bool {
         let is_corrected = |(product, name): &(&Product, PathBuf)| {
             self.target(product, name, Some(origin)).is_corrected()

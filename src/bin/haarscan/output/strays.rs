@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::claims::Claims;
 use super::mark::{Kind, Mark};
+use crate::console::files_in_words;
 use crate::exit::is_interrupted;
 use crate::input::{files_below, is_picture_or_video};
 
-/// A directory with so many is not one to publish, and may be a whole home that takes long to read.
+/// Counting stops here, since the directory may be a whole home, which would take long to read.
 const MOST_COUNTED: usize = 10_000;
 
 /// Counts the pictures that are not blurred copies. After a correction, it also counts earlier copies
@@ -43,14 +44,11 @@ pub fn warn(directory: &Path, claims: &mut Claims, is_correction: bool) {
     );
 }
 
-/// `one` and `several` say what the `files` are.
+/// Warns once of all the `files`, which `one` and `several` describe.
 fn report(directory: &Path, files: &[PathBuf], one: &str, several: &str) {
     files.iter().for_each(|path| log::info!("{one}: {}", path.display()));
-    let more = if files.len() == MOST_COUNTED { " or more" } else { "" };
-    let what = match files {
-        [] => return,
-        [only] => format!("1 {one}, {}", only.display()),
-        [first, ..] => format!("{}{more} {several}, such as {}", files.len(), first.display()),
-    };
+    let Some(first) = files.first() else { return };
+    let more = if files.len() == MOST_COUNTED { "or more " } else { "" };
+    let what = files_in_words(files.len(), [one, &format!("{more}{several}")], first);
     log::warn!("{} also holds {what}", directory.display());
 }

@@ -42,7 +42,6 @@ impl Obstacle {
 }
 
 /// An output that is to be written.
-#[derive(Clone, Copy)]
 pub struct Target<'a> {
     pub path: &'a Path,
     pub kind: Kind,

@@ -27,7 +27,7 @@ struct Line {
     frame: Option<u64>,
     /// The number of its detections, or `None` for an error.
     detections: Option<u32>,
-    /// `None` if it is haarscan's own.
+    /// What a person may have written here, or `None` if the line is haarscan's own.
     edit: Option<Edit>,
     /// How many lines it stands for. An image that is searched again has two for a while.
     count: u32,
@@ -35,7 +35,7 @@ struct Line {
     start: u64,
     length: usize,
     digest: u64,
-    /// Only the line that is an image's record has one, and not those that add to it.
+    /// The journal has one note for each image, so a line that adds to a record has none.
     note: Option<Note>,
 }
 
@@ -127,8 +127,8 @@ fn read(results: &ResultsFile, trusted_until: Option<SystemTime>) -> Result<Vec<
     Ok(lines)
 }
 
-/// A crash can leave the journal longer than the results, or shorter, so a note
-/// that is not of this very line has no stamp.
+/// The note for a `line`. A crash can leave the journal longer or shorter than the results, so a
+/// note that was written for another line loses its stamp, and the image is searched again.
 fn note(line: &Line, journal: Option<&Notes>, trusted_until: Option<SystemTime>) -> Note {
     let (image, detections) = (line.image(), line.detections.unwrap_or(0));
     let blank = Note { image, stamp: None, depth: None, detections, is_last: false, line: None };
@@ -163,7 +163,7 @@ fn adopted_stamp(line: &Line, trusted_until: Option<SystemTime>) -> Option<Stamp
     Stamp::of_file(&metadata).filter(|_| trusted_until.is_none_or(|limit| changed <= limit))
 }
 
-/// See [`Done::edited`].
+/// The edit of each image that has one. Several edited lines of one image count as an addition.
 fn edited_images(lines: &[Line]) -> HashMap<PathBuf, BTreeMap<u64, Edit>> {
     let mut edited = HashMap::<_, BTreeMap<_, _>>::new();
     for (line, edit) in lines.iter().filter_map(|line| Some((line, line.edit?))) {

@@ -29,7 +29,7 @@ pub struct ResumeFile {
     pub has_journal: bool,
 }
 
-/// Stands for the settings in the mark of the results. Defaults are left out, so that a new option
+/// The digest of the settings, which the mark of the results holds. Defaults are left out, so that a new option
 /// does not change it.
 pub fn settings_digest([current, defaults]: &Compared) -> [u8; 16] {
     let given =

@@ -52,7 +52,8 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// A reader that closes its pipe has seen enough records, but pictures were wanted for all.
+    /// Reports every result. A closed pipe is a failure only if it leaves pictures or labels
+    /// unwritten, since its reader has seen enough of the records.
     pub fn add_all(
         &mut self,
         results: &mut Results<Origin, Found>,
