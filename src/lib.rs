@@ -81,17 +81,19 @@ mod types;
 #[doc(hidden)]
 pub mod fuzzing {
     pub use crate::media::jpeg::cuda::{abi::Piece, baseline::Baseline, parcel::Parcel};
-    pub use crate::media::video::{copy::Timing, length::is_cut, playback::FrameLog, probe::Probe};
+    pub use crate::media::video::{
+        aperture::margins, length::is_cut, playback::FrameLog, probe::Probe, survey::Survey,
+    };
 }
 
 pub use batch::{Batch, Results, Worker};
 pub use compute::Stop;
 pub use compute::cpu::threads::Threads;
 pub use detect::{Cascade, Detector, Device, Findings, Frame, SearchOption, Setter};
-pub use edit::{Cropper, Effort, Redactor, Shape, Style, annotate};
+pub use edit::{CopyPlan, Cropper, Effort, Redactor, Shape, StreamOutput, Style, annotate};
 pub use media::{
-    Container, DecodeOptions, Decoder, FileFormat, Photo, Picture, PictureFormat, Plane, Position,
-    Source, Video, Warning, sync_file, transcode,
+    Container, DecodeOptions, Decoder, FileFormat, MetadataKind, Photo, Picture, PictureFormat,
+    Plane, Position, Source, Video, Warning, sync_file, transcode,
 };
 pub use types::{
     ChannelRecipe, Detection, Error, Image, Kind, Landmarks, Mask, Object, PixelFormat, Point,

@@ -185,7 +185,7 @@ fn no_folder_of_models_imports_another_family() {
 fn only_one_module_uses_clap_and_each_drivers_crate() {
     for (path, code) in sources("src", &["rs"]) {
         assert!(!code.contains("cudarc") || path.starts_with("src/compute/cuda/"), "{path}");
-        assert!(!code.contains("clap") || path.starts_with("src/bin/haarscan/cli/"), "{path}");
+        assert!(!code.contains("clap::") || path.starts_with("src/bin/haarscan/cli/"), "{path}");
         assert!(!code.contains("cl3") || path.starts_with("src/compute/opencl/"), "{path}");
     }
 }

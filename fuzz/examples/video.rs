@@ -1,18 +1,21 @@
-//! What is read of a video beside its frames: ffprobe's report, ffmpeg's log and its list of
-//! packets, and the length that a container states.
+//! What is read of a video beside its frames: ffprobe's report and its list of packets,
+//! ffmpeg's log, and the length and the crop that a container states.
 
 #![no_main]
 
 use std::io::Cursor;
 
-use haarscan::fuzzing::{FrameLog, Probe, Timing, is_cut};
+use haarscan::Size;
+use haarscan::fuzzing::{FrameLog, Probe, Survey, is_cut, margins};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| haarscan_fuzz::check(file, read));
 
 fn read(file: &[u8]) {
     is_cut(Cursor::new(file)).expect("it reads nothing past the end");
-    if let Ok(Some(timing)) = Timing::read(file) {
-        assert!(timing.frames > 0 && timing.last_duration.is_finite());
+    let [top, _, bottom, _] = margins(Cursor::new(file), Size::new(640, 480)).expect("the same");
+    assert!(top + bottom < 480);
+    if let Some((_, seconds)) = Survey::read(file, 0).ok().and_then(|survey| survey.uneven_end()) {
+        assert!(seconds > 0.0 && seconds.is_finite());
     }
 
     let text = String::from_utf8_lossy(file);
@@ -22,6 +25,7 @@ fn read(file: &[u8]) {
     }
 
     if let Some(probe) = serde_json::from_slice(file).ok().and_then(|report| Probe::of(&report)) {
-        assert!(probe.quarter_turns < 4 && probe.period.is_normal() && probe.size.area() > 0);
+        let shown = &probe.presentation;
+        assert!(shown.quarter_turns < 4 && shown.period.is_normal() && probe.size.area() > 0);
     }
 }

@@ -14,6 +14,8 @@ from ._models import FilePath
 from ._results import Frame
 from ._search import Search
 
+MetadataKind = Literal["rights", "date", "camera", "place"]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Redactor(Search):
@@ -31,6 +33,8 @@ class Redactor(Search):
     hold: float | None = None
     quick: bool = False
     quality: int | None = None
+    encoder: str | None = None
+    metadata: str | Sequence[MetadataKind] | None = None
     _editor: _native.Blurring = field(init=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -85,6 +89,7 @@ class Cropper(Search):
     margin: float | None = None
     align: bool = False
     quality: int | None = None
+    metadata: str | Sequence[MetadataKind] | None = None
     _editor: _native.Cropping = field(init=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

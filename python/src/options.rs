@@ -63,11 +63,16 @@ impl<'py> Options<'py> {
 
     /// The variant of an enum whose name was given.
     pub fn word<T: DeserializeOwned>(&self, name: &str) -> PyResult<Option<T>> {
-        let variant =
-            self.get::<String>(name)?.map(|word| T::deserialize(word.into_deserializer()));
-        variant
-            .transpose()
-            .map_err(|fault: value::Error| Error::new_err(format!("{name}: {fault}")))
+        self.get::<String>(name)?.map(|word| variant(name, &word)).transpose()
+    }
+
+    /// The same for several names, in a sequence or with commas between them.
+    pub fn words<T: DeserializeOwned>(&self, name: &str) -> PyResult<Vec<T>> {
+        let words: Option<Vec<String>> = match self.get::<String>(name) {
+            Ok(list) => list.map(|list| list.split(',').map(Into::into).collect()),
+            Err(_) => self.get(name)?,
+        };
+        words.iter().flatten().map(|word| variant(name, word)).collect()
     }
 
     /// One rectangle, or several.
@@ -91,4 +96,10 @@ impl<'py> Options<'py> {
         let chosen = choices.iter().find(|(word, ..)| *word == given);
         chosen.map(|&(.., effect)| Some(effect)).ok_or_else(fault)
     }
+}
+
+/// The variant that is called `word`, as the value of the option of this `name`.
+fn variant<T: DeserializeOwned>(name: &str, word: &str) -> PyResult<T> {
+    T::deserialize(word.into_deserializer())
+        .map_err(|fault: value::Error| Error::new_err(format!("{name}: {fault}")))
 }

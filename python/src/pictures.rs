@@ -43,7 +43,8 @@ impl Blurring {
         redactor.shape = options.word("shape")?.unwrap_or(redactor.shape);
         redactor.margin = options.get("margin")?.unwrap_or(redactor.margin);
         redactor.hold = options.get("hold")?.unwrap_or(redactor.hold);
-        redactor.quality = options.get("quality")?;
+        (redactor.quality, redactor.encoder) = (options.get("quality")?, options.get("encoder")?);
+        redactor.metadata = options.words("metadata")?;
         redactor.check().map_err(exception)?;
         Ok(Self { searcher, redactor })
     }
@@ -120,7 +121,7 @@ impl Cropping {
         let mut cropper = Cropper::new(&searcher.get().model);
         (cropper.size, cropper.align) = (options.size("size")?, options.is_set("align")?);
         cropper.margin = options.get("margin")?.unwrap_or(cropper.margin);
-        cropper.quality = options.get("quality")?;
+        (cropper.quality, cropper.metadata) = (options.get("quality")?, options.words("metadata")?);
         cropper.check().map_err(exception)?;
         Ok(Self { searcher, cropper })
     }

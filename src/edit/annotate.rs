@@ -6,6 +6,7 @@ use image::imageops::{self, FilterType};
 use image::{DynamicImage, GenericImage, GrayImage, Luma, Rgba, RgbaImage};
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};
 
+use super::square::Squared;
 use crate::detect::{Detector, Findings};
 use crate::media::{Photo, Picture};
 use crate::types::{Detection, Landmarks, Point, Rect, Result, Size};
@@ -36,7 +37,9 @@ const LEAST_TEXT_HEIGHT: u32 = 14;
 /// Each [cascade](Detection::cascade) has a colour. Give `labels`, one for each cascade, to have
 /// the name and the score written beside each box. Cascades with equal labels share a colour.
 pub fn annotate(photo: &Photo, detections: &[Detection], labels: &[&str]) -> Picture {
-    let mut picture = Picture::from(photo).in_colour();
+    let squared = Squared::new(photo);
+    let detections = &Vec::from_iter(detections.iter().map(|found| squared.shown(found)));
+    let mut picture = Picture::from(&*squared.photo).in_colour();
     let canvas = &mut picture.pixels;
     let whole = Rect::covering(Size::new(canvas.width(), canvas.height()));
     let line = whole.width.max(whole.height).div_ceil(SIDE_PER_LINE_WIDTH);

@@ -1,12 +1,13 @@
 //! Finding faces, and cutting each out.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, iter};
 
 use super::level::leaning_landmarks;
 use super::portrait::{View, eye_angle};
+use super::square::Squared;
 use crate::detect::{Detector, Findings};
-use crate::media::{Photo, Picture, PictureFormat, Warning, write_atomically};
+use crate::media::{MetadataKind, Photo, Picture, PictureFormat, Warning, write_atomically};
 use crate::types::{Detection, Error, Rect, Result, Settings, Size};
 
 /// The least score while levelling: the face is known to be there, however it is turned.
@@ -36,6 +37,8 @@ pub struct Cropper {
     pub align: bool,
     /// The [quality](Picture::with_quality) of JPEG files.
     pub quality: Option<u8>,
+    /// What a portrait keeps of its photo's tags.
+    pub metadata: Vec<MetadataKind>,
 }
 
 impl Cropper {
@@ -46,8 +49,14 @@ impl Cropper {
 
     /// A cropper with the command's defaults.
     pub fn new(detector: &Detector) -> Self {
-        let size = Some(Self::SIZE);
-        Self { detector: detector.clone(), size, margin: Self::MARGIN, align: false, quality: None }
+        Self {
+            detector: detector.clone(),
+            size: Some(Self::SIZE),
+            margin: Self::MARGIN,
+            align: false,
+            quality: None,
+            metadata: Vec::new(),
+        }
     }
 
     /// Fails if a field is out of range, as every other method then does.
@@ -104,20 +113,31 @@ impl Cropper {
 
     /// The faces in `photo`. With `align`, their landmarks are measured again to lean as they do.
     pub fn find(&self, photo: &Photo) -> Result<Findings> {
-        self.level(photo, self.detector.find(photo)?, true)
+        let squared = Squared::new(photo);
+        let findings = squared.detector(&self.detector)?.find(&squared.photo)?;
+        Ok(squared.stored(self.level(&squared.photo, findings, true)?))
     }
 
     /// The same for `findings` from elsewhere. Any landmarks that they have are taken as they are.
     pub fn complete(&self, photo: &Photo, findings: Findings) -> Result<Findings> {
         Detection::rects_in(&findings.detections, findings.size)?;
-        self.level(photo, findings, false)
+        let squared = Squared::new(photo);
+        let detections = findings.detections.iter().map(|face| squared.shown(face)).collect();
+        let shown = Findings { detections, ..findings.clone() };
+        let mut levelled = squared.stored(self.level(&squared.photo, shown, false)?);
+        // The way there and back rounds, and the boxes are to stay as they were given.
+        iter::zip(&mut levelled.detections, findings.detections)
+            .for_each(|(new, given)| new.rect = given.rect);
+        Ok(levelled)
     }
 
     /// The portrait of one face. Fails if that is outside the photo.
     pub fn cut(&self, photo: &Photo, face: &Detection) -> Result<Picture> {
         self.check().and(photo.check_picture())?;
+        Detection::rects_in(&[*face], photo.image().size())?;
+        let squared = Squared::new(photo);
+        let (photo, face) = (&*squared.photo, squared.shown(face));
         let (source, whole, rect) = (photo.picture(), photo.image().size(), face.rect);
-        Detection::rects_in(&[*face], whole)?;
         let pixels = if let Some(size) = self.size {
             let angle = face.landmarks.filter(|_| self.align).map_or(0.0, eye_angle);
             if angle.is_nan() {
@@ -131,7 +151,10 @@ impl Cropper {
             let part = grown(rect, self.margin).intersection(Rect::covering(whole)).unwrap_or(rect);
             source.crop_imm(part.x as u32, part.y as u32, part.width, part.height)
         };
-        let mut picture = Picture::made_from(photo, pixels).with_quality(self.quality);
+        let mut picture =
+            Picture::made_from(photo, pixels, &self.metadata).with_quality(self.quality);
+        picture.metadata.tags.remove_projection();
+        picture.clear_hidden_colours();
         picture.follows_input = self.size.is_some();
         Ok(picture)
     }

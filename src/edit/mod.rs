@@ -1,13 +1,18 @@
 //! Making pictures of what was found: hiding faces, cutting them out, and outlining them.
 
 mod annotate;
+mod copy;
 mod cover;
 mod cropper;
 mod level;
 mod portrait;
 mod redactor;
+mod square;
+mod stream;
 
 pub use annotate::annotate;
+pub use copy::CopyPlan;
 pub use cover::{Shape, Style};
 pub use cropper::Cropper;
 pub use redactor::{Effort, Redactor};
+pub use stream::StreamOutput;

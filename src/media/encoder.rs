@@ -7,7 +7,7 @@ use std::path::{self, Path};
 use image::ImageFormat;
 
 use super::picture::Pictures;
-use super::{FileFormat, Picture, gif, jpeg, png, raster, tiff, webp};
+use super::{FileFormat, Picture, Tags, gif, jpeg, png, raster, tiff, webp};
 use crate::types::{Error, Result};
 
 /// A format that pictures are written in.
@@ -62,11 +62,27 @@ impl PictureFormat {
         Self::from_extension(path).ok_or_else(|| Error::Output(fault.to_owned()))
     }
 
+    /// Fails if any of the `tags` was asked for, and the format has no place for it.
+    pub(crate) fn check_tags(self, tags: &Tags) -> Result<()> {
+        let has_room = matches!(self, Self::Jpeg | Self::Png | Self::Tiff | Self::WebP);
+        let fault = "the format cannot hold the metadata that was asked for; use JPEG, PNG or WebP";
+        if has_room || !tags.has_metadata() { Ok(()) } else { Err(Error::Output(fault.to_owned())) }
+    }
+
     /// Writes one or more frames or pages.
     pub(crate) fn write_all(self, pictures: Pictures, out: &mut (impl Write + Seek)) -> Result<()> {
-        let mut first_size = None;
+        let (mut first_size, mut lag) = (None, 0.0);
+        let ticks_per_second = if self == Self::Gif { 100.0 } else { 1000.0 };
         let pictures = &mut pictures.map(|picture| {
-            let picture = if self == Self::Png { picture? } else { picture?.without_gamma() };
+            let mut picture =
+                if self == Self::Png { picture? } else { picture?.without_png_colours() };
+            self.check_tags(&picture.metadata.tags)?;
+            // What one frame loses by rounding goes to the next, so that the whole keeps its length.
+            if let Some(duration) = &mut picture.metadata.duration {
+                let exact = *duration + lag;
+                *duration = (exact * ticks_per_second).round().max(0.0) / ticks_per_second;
+                lag = exact - *duration;
+            }
             if *first_size.get_or_insert(picture.size()) != picture.size() && self != Self::Tiff {
                 return Err(Error::Output(
                     "the pages differ in size, which only TIFF allows".into(),
@@ -91,18 +107,22 @@ impl Picture {
     pub fn encode(self, name: impl AsRef<Path>) -> Result<Vec<u8>> {
         Self::check_quality(self.quality)?;
         let mut file = Cursor::new(Vec::new());
-        match PictureFormat::for_output(name.as_ref())? {
+        let format = PictureFormat::for_output(name.as_ref())?;
+        format.check_tags(&self.metadata.tags)?;
+        match format {
             _ if self.size().area() == 0 => {
                 return Err(Error::Output("the picture has no pixels".into()));
             }
-            PictureFormat::Jpeg => return jpeg::encode(&self.without_gamma().without_alpha()),
+            PictureFormat::Jpeg => {
+                return jpeg::encode(&self.without_png_colours().without_alpha());
+            }
             PictureFormat::Bmp => {
-                let pixels = self.without_gamma().without_profile().pixels;
+                let pixels = self.without_png_colours().without_profile().pixels;
                 pixels.write_to(&mut file, ImageFormat::Bmp).map_err(io::Error::other)?;
             }
             PictureFormat::Pbm => raster::write_pbm(self.without_alpha(), &mut file)?,
             PictureFormat::Pnm => raster::write_pnm(
-                self.without_gamma().without_profile().without_alpha(),
+                self.without_png_colours().without_profile().without_alpha(),
                 &mut file,
             )?,
             format => format.write_all(&mut [Ok(self)].into_iter(), &mut file)?,

@@ -95,7 +95,7 @@ impl FileFormat {
             "pbm" | "pgm" | "ppm" | "pam" | "pnm" => Self::Pnm,
             "tif" | "tiff" => Self::Tiff,
             "webp" => Self::WebP,
-            "avif" => Self::Avif,
+            "avif" | "avifs" => Self::Avif,
             "heic" | "heics" | "heif" | "heifs" | "hif" => Self::Heic,
             "jp2" => Self::Jpeg2000,
             "jxl" => Self::JpegXl,
@@ -135,10 +135,15 @@ impl FileFormat {
         let has = |brand| brands.as_chunks::<4>().0.contains(brand);
         match () {
             () if has(b"avif") || has(b"avis") => Self::Avif,
-            () if has(b"heic") || has(b"heix") || has(b"mif1") => Self::Heic,
+            () if has(b"heic") || has(b"heix") || has(b"mif1") || has(b"msf1") => Self::Heic,
             () if has(b"crx ") => Self::CameraRaw,
             () => Self::Video,
         }
+    }
+
+    /// Whether an AVIF or HEIC file with this major `brand` is shown as its animation.
+    pub(super) fn is_sequence_brand(brand: &[u8]) -> bool {
+        matches!(brand, b"avis" | b"hevc" | b"hevx" | b"msf1")
     }
 
     /// The error for a file in a format that is not decoded as a still image.

@@ -2,7 +2,8 @@
 
 use std::iter;
 
-use super::source::{Content, Positioned, SharedFile, only};
+use super::source::{Content, Frames, Positioned, SharedFile, only};
+use super::video::playback;
 use super::{
     DecodeOptions, FileFormat, Position, Source, Warning, animation, heif, jxl, raster, tiff,
 };
@@ -13,9 +14,6 @@ pub const MAX_IMAGES: usize = 1 << 16;
 /// Six days of video, at 30 frames a second.
 pub const MAX_VIDEO_FRAMES: usize = 1 << 24;
 
-/// Images, each with its time if it has one. Nothing is asked of it after an error.
-pub type Frames = Box<dyn Iterator<Item = Result<(Source, Option<f64>)>> + Send>;
-
 /// The frames or pages of `file`. `None` if it has just one image.
 pub fn of_image_file(
     file: SharedFile,
@@ -23,6 +21,11 @@ pub fn of_image_file(
     options: DecodeOptions,
 ) -> Result<Option<Frames>> {
     let mut input = file.open()?;
+    if input.fill_buf()?.get(8..12).is_some_and(FileFormat::is_sequence_brand)
+        && matches!(format, FileFormat::Avif | FileFormat::Heic)
+    {
+        return Ok(Some(playback::sequence(file, options)));
+    }
     let pages = |pages: Vec<u64>| {
         let is_single = pages.len() == 1;
         let page =
@@ -32,7 +35,7 @@ pub fn of_image_file(
     Ok(match format {
         FileFormat::Tiff => pages(tiff::pages(&mut input, MAX_IMAGES + 1)?),
         FileFormat::Avif | FileFormat::Heic => {
-            pages(heif::pages(&mut input, format, MAX_IMAGES + 1)?)
+            pages(heif::pages(&mut input, format, options, MAX_IMAGES + 1)?)
         }
         FileFormat::JpegXl => jxl::frames(input, options)?.map(timed),
         _ => raster::frames(input, format, options)?.map(timed),

@@ -2,9 +2,13 @@
 
 use std::iter;
 
-use jxl_oxide::{AllocTracker, EnumColourEncoding, InitializeResult, JxlImage, RenderingIntent};
+use jxl_oxide::{
+    AllocTracker, AuxBoxData, EnumColourEncoding, InitializeResult, JxlImage, RenderingIntent,
+};
 
-use super::{DecodeOptions, FileFormat, Input, Photo, Warning, Workspace, animation, undecodable};
+use super::{
+    DecodeOptions, FileFormat, Input, Photo, Tags, Warning, Workspace, animation, undecodable,
+};
 use crate::types::{Error, Result, Size};
 
 /// The codec holds coefficients, planes and a copy for its filters, all of 32 bits.
@@ -27,8 +31,15 @@ pub fn decode(input: &mut dyn Input, workspace: &mut Workspace) -> Result<Photo>
     let mut reader = Reader::open(input)?;
     workspace.reserve(reader.size(), BYTES_PER_PIXEL)?;
     reader.allow_pixels();
-    let photo = reader.frame(0, workspace.options)?;
-    Ok(photo.warned((!reader.is_last(0)).then_some(Warning::MoreFrames)))
+    let mut photo = reader.frame(0, workspace.options)?;
+    let is_still = reader.is_last(0);
+    if is_still && workspace.options.picture {
+        // The tags may come after the pixels.
+        while reader.unfed.len() <= BYTES_PER_READ && reader.read_more().is_ok() {}
+        reader.image.finalize().ok();
+        photo.metadata.tags = reader.tags();
+    }
+    Ok(photo.warned((!is_still).then_some(Warning::MoreFrames)))
 }
 
 /// `None` for a still image.
@@ -113,7 +124,22 @@ impl<I: Input> Reader<I> {
         let icc_profile = options.picture.then(|| self.image.rendered_icc());
         let mut photo = Photo::of_samples(size, channels, samples, options);
         photo.metadata.duration = animation.map(|_| tick * f64::from(frame.duration()));
+        photo.metadata.tags = self.tags();
+        let extra_channels = &self.image.image_header().metadata.ec_info;
+        if extra_channels.iter().find_map(|channel| channel.alpha_associated()) == Some(true) {
+            photo.divide_picture_by_alpha();
+        }
         Ok(Photo { icc_profile, ..photo })
+    }
+
+    /// Those in the part of the file that has been read.
+    fn tags(&self) -> Tags {
+        let (boxes, mut tags) = (self.image.aux_boxes(), Tags::default());
+        if let Ok(AuxBoxData::Data(exif)) = boxes.first_exif() {
+            tags.add_exif(&exif.payload()[exif.tiff_header_offset() as usize..]);
+        }
+        tags.add_xmp(boxes.first_xml().unwrap_or(&[]));
+        tags
     }
 }
 

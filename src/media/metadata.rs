@@ -5,13 +5,14 @@ use image::metadata::Orientation;
 use memchr::memmem;
 use moxcms::{ColorProfile, DataColorSpace, Layout, TransformOptions};
 
-/// What comes before EXIF in a JPEG file. Many writers of other formats copy it along.
-const EXIF_PREFIX: &[u8] = b"Exif\0";
+use super::tags::exif_body;
+use super::{Cicp, Tags};
+
 /// Room for 256 entries, where cameras write about a dozen.
 const MAX_DIRECTORY_BYTES: usize = 2 + 256 * 12;
 
-/// What a copy of a picture should keep in order to look the same and be as large. It holds
-/// nothing that could tell of a place or a person.
+/// What a copy of a picture should keep in order to look the same and be as large, and the tags that
+/// it may keep.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Metadata {
     /// Pixels to the inch, across and down.
@@ -20,6 +21,10 @@ pub struct Metadata {
     pub gamma: Option<f32>,
     /// Likewise the x and y of its white, red, green and blue.
     pub chromaticities: Option<[(f32, f32); 4]>,
+    /// A PNG's code points, which count before its profile, and whether its range is the full one.
+    pub cicp: Option<(Cicp, bool)>,
+    /// The width of a video's pixels over their height, unless they are square.
+    pub pixel_aspect: Option<f64>,
     /// How a JPEG was compressed.
     pub jpeg: Option<Box<JpegCoding>>,
     /// Whether it is a lossy WebP.
@@ -28,6 +33,8 @@ pub struct Metadata {
     pub duration: Option<f64>,
     /// How often its animation plays, or 0 for ever.
     pub plays: u32,
+    /// Of all of these, only the tags can tell of a place or a person.
+    pub tags: Tags,
 }
 
 /// What decides a JPEG's quality and size.
@@ -101,16 +108,14 @@ fn number(exif: &Exif, tag: Tag) -> Option<u32> {
     exif.get_field(tag, In::PRIMARY)?.value.get_uint(0)
 }
 
-fn parse(mut block: &[u8]) -> Option<Exif> {
-    while let Some([_padding, rest @ ..]) = block.strip_prefix(EXIF_PREFIX) {
-        block = rest;
-    }
-    let read = exif::Reader::new().continue_on_error(true).read_raw(first_directory(block)?);
+fn parse(block: &[u8]) -> Option<Exif> {
+    let directory = first_directory(exif_body(block))?;
+    let read = exif::Reader::new().continue_on_error(true).read_raw(directory);
     read.or_else(|error| error.distill_partial_result(drop)).ok()
 }
 
 /// The block with zeros for all but its first directory and the values just after it. The library
-/// would follow a damaged block's pointers to other directories until the stack overflows.
+/// would follow each pointer of a damaged block to thousands of entries, until memory runs out.
 fn first_directory(block: &[u8]) -> Option<Vec<u8>> {
     let (header, offset) = (block.get(..8)?, *block.get(4..)?.first_chunk()?);
     let start =

@@ -1,10 +1,11 @@
 //! Reading and writing images and video, with a module for each format.
 
 mod animation;
+mod cicp;
 mod decoder;
 mod encoder;
 mod format;
-mod frames;
+pub mod frames;
 mod gif;
 mod heif;
 pub mod jpeg;
@@ -16,6 +17,7 @@ mod png;
 mod raster;
 mod source;
 mod stream;
+mod tags;
 mod tiff;
 pub mod video;
 mod warning;
@@ -24,6 +26,7 @@ mod workspace;
 mod y4m;
 mod yuv;
 
+use cicp::{Cicp, ToneMap};
 pub use decoder::{Decoded, Decoder};
 pub use encoder::{PictureFormat, sync_file, write_atomically};
 pub use format::FileFormat;
@@ -33,7 +36,11 @@ use metadata::Metadata;
 pub use photo::Photo;
 pub use picture::Picture;
 pub use source::{Position, Source};
-pub use video::{Container, Plane, Video, transcode};
+pub use tags::MetadataKind;
+use tags::Tags;
+pub use video::{Container, Video, transcode};
 pub use warning::Warning;
 pub use workspace::{DecodeOptions, Workspace};
-use yuv::{Layout, Matrix, Range};
+pub use y4m::Y4m;
+pub use yuv::{Layout, Plane};
+use yuv::{Matrix, Range};

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use image::imageops::FilterType;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer};
 
@@ -20,7 +21,7 @@ pub struct Photo {
     /// Whether it was decoded for a picture, so that any colours and alpha were kept.
     pub(super) is_whole: bool,
     pub(super) icc_profile: Option<Vec<u8>>,
-    pub(super) metadata: Metadata,
+    pub(crate) metadata: Metadata,
     pub(super) warning: Option<String>,
     pub(super) warnings: Vec<Warning>,
 }
@@ -99,6 +100,19 @@ impl Photo {
                 colours.iter_mut().for_each(|level| *level = divided(*level));
             }
         }
+    }
+
+    /// The same photo, stretched so that its pixels are square. `None` if they are already.
+    pub(crate) fn with_square_pixels(&self) -> Option<Self> {
+        let (aspect, Size { width, height }) = (self.metadata.pixel_aspect?, self.image().size());
+        // Neither side shrinks, so that no detail is lost.
+        let [width, height] = [(width, aspect), (height, 1.0 / aspect)]
+            .map(|(side, factor)| (f64::from(side) * factor.max(1.0)).round() as u32);
+        let stretch =
+            |pixels: &DynamicImage| pixels.resize_exact(width, height, FilterType::CatmullRom);
+        let (searched, picture) = (stretch(&self.searched), self.picture.as_ref().map(stretch));
+        let metadata = Metadata { pixel_aspect: None, ..self.metadata.clone() };
+        Some(Self { searched, picture, metadata, ..self.clone() })
     }
 
     /// With this warning after any other.

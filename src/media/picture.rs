@@ -1,16 +1,17 @@
 //! Pictures to write, and keeping their look in a format that cannot hold all that they have.
 
 use image::{DynamicImage, ImageBuffer};
-use moxcms::{ColorProfile, Layout, TransformOptions};
+use moxcms::{Chromaticity, ColorPrimaries, ColorProfile, Layout, TransformOptions};
 
-use super::{Metadata, Photo};
+use super::cicp::encode_profile;
+use super::{Metadata, MetadataKind, Photo, ToneMap};
 use crate::types::{Error, Result, Size};
 
 /// Near enough to sRGB's, as a PNG states it.
 const USUAL_GAMMAS: std::ops::Range<f32> = 0.44..0.47;
 
-/// Pixels of 8 bits, with the colour profile and the resolution that their file will keep. No other
-/// metadata is kept, so a saved picture tells of no place or person.
+/// Pixels of 8 bits, with the colours, the resolution and any 360° projection that their file will
+/// keep. It tells of no place or person, unless such [metadata](MetadataKind) was asked for.
 #[derive(Clone, Debug)]
 pub struct Picture {
     pub(crate) pixels: DynamicImage,
@@ -27,7 +28,7 @@ pub type Pictures<'a> = &'a mut dyn ExactSizeIterator<Item = Result<Picture>>;
 
 impl From<&Photo> for Picture {
     fn from(photo: &Photo) -> Self {
-        Self::made_from(photo, photo.picture().clone())
+        Self::made_from(photo, photo.picture().clone(), &[])
     }
 }
 
@@ -48,8 +49,8 @@ impl Picture {
         quality.map_or(Ok(()), |quality| Error::unless_within("the quality", quality, 1..=100))
     }
 
-    /// `pixels` are of the same kind as the photo's.
-    pub(crate) fn made_from(photo: &Photo, pixels: DynamicImage) -> Self {
+    /// `pixels` are of the same kind as the photo's. Of its tags, those of the `kinds` are kept.
+    pub(crate) fn made_from(photo: &Photo, pixels: DynamicImage, kinds: &[MetadataKind]) -> Self {
         // The profile may be for other pixels, such as the CMYK that these were made from.
         let space = if pixels.color().has_color() { b"RGB " } else { b"GRAY" };
         let icc_profile =
@@ -57,7 +58,7 @@ impl Picture {
         Self {
             pixels,
             icc_profile,
-            metadata: photo.metadata.clone(),
+            metadata: Metadata { tags: photo.metadata.tags.only(kinds), ..photo.metadata.clone() },
             quality: None,
             follows_input: false,
         }
@@ -120,19 +121,45 @@ impl Picture {
         self
     }
 
-    /// With a PNG's gamma applied to the samples.
-    pub(super) fn without_gamma(mut self) -> Self {
-        let gamma = self.metadata.gamma.take().filter(|_| self.icc_profile.is_none());
-        if let Some(gamma) = gamma.filter(|&it| it > 0.0 && !USUAL_GAMMAS.contains(&it)) {
-            let level =
-                |it| (255.0 * libm::powf(it as f32 / 255.0, 1.0 / (2.2 * gamma))).round() as u8;
-            let (levels, channels): ([u8; 256], _) = (std::array::from_fn(level), self.channels());
-            let colours = channels - usize::from(self.pixels.has_alpha());
-            for pixel in self.samples_mut().chunks_mut(channels) {
-                pixel[..colours].iter_mut().for_each(|it| *it = levels[usize::from(*it)]);
+    /// For a format other than PNG. What only that can state of colours is applied to the samples,
+    /// or else becomes a profile.
+    pub(super) fn without_png_colours(mut self) -> Self {
+        let Metadata { cicp, gamma, chromaticities, .. } = &mut self.metadata;
+        let (cicp, gamma, chromaticities) = (cicp.take(), gamma.take(), chromaticities.take());
+        if let Some((cicp, is_full)) = cicp {
+            if !is_full {
+                self.map_colours(|level| (level - 16.0 / 255.0) * 255.0 / 219.0);
             }
+            self = self.in_colour();
+            self.icc_profile = cicp.icc_profile();
+            let channels = self.channels();
+            ToneMap::new(cicp, 8).inspect(|map| map.apply_in_place(self.samples_mut(), channels));
+        } else if self.icc_profile.is_none() {
+            if let Some(gamma) = gamma.filter(|&it| it > 0.0 && !USUAL_GAMMAS.contains(&it)) {
+                self.map_colours(|level| libm::powf(level, 1.0 / (2.2 * gamma)));
+            }
+            self.icc_profile = chromaticities.filter(|_| self.channels() > 2).and_then(profile_of);
         }
         self
+    }
+
+    /// `curve` takes and gives levels from 0 to 1.
+    fn map_colours(&mut self, curve: impl Fn(f32) -> f32) {
+        let level = |level| (255.0 * curve(level as f32 / 255.0)).round() as u8;
+        let (levels, channels): ([u8; 256], _) = (std::array::from_fn(level), self.channels());
+        let colours = channels - usize::from(self.pixels.has_alpha());
+        for pixel in self.samples_mut().chunks_mut(channels) {
+            pixel[..colours].iter_mut().for_each(|level| *level = levels[usize::from(*level)]);
+        }
+    }
+
+    /// Clears the colours of wholly transparent pixels, where a removed background would stay.
+    pub(crate) fn clear_hidden_colours(&mut self) {
+        if self.pixels.has_alpha() {
+            let channels = self.channels();
+            let pixels = self.samples_mut().chunks_mut(channels);
+            pixels.filter(|pixel| pixel[channels - 1] == 0).for_each(|pixel| pixel.fill(0));
+        }
     }
 
     /// As it looks on white paper. Dropping the alpha would bring a removed background back.
@@ -157,6 +184,18 @@ impl Picture {
         };
         Self { pixels, ..self }
     }
+}
+
+/// A profile with these chromaticities of white, red, green and blue. `None` if they are sRGB's.
+fn profile_of(points: [(f32, f32); 4]) -> Option<Vec<u8>> {
+    const SRGB: [(f32, f32); 4] = [(0.3127, 0.329), (0.64, 0.33), (0.3, 0.6), (0.15, 0.06)];
+    let is_near = |(a, b): (&(f32, f32), (f32, f32))| {
+        [a.0 - b.0, a.1 - b.1].iter().all(|gap| gap.abs() < 0.01)
+    };
+    let [white, red, green, blue] = points.map(|(x, y)| Chromaticity::new(x, y));
+    let mut profile = ColorProfile::new_srgb();
+    profile.update_rgb_colorimetry(white.to_xyyb(), ColorPrimaries { red, green, blue });
+    (!points.iter().zip(SRGB).all(is_near)).then(|| encode_profile(profile))?
 }
 
 fn in_srgb(pixels: &DynamicImage, profile: &[u8]) -> Option<DynamicImage> {

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::iter;
 
+use png::text_metadata::ITXtChunk;
 use png::{
     BlendOp, ColorType, Compression, DisposeOp, Encoder, FrameControl, Info, PixelDimensions,
     ScaledFloat, SourceChromaticities, Transformations, Unit,
@@ -11,12 +12,16 @@ use png::{
 use super::animation::{Canvas, Disposal, FileInfo, Frames, Patch};
 use super::photo::pixels;
 use super::picture::{Pictures, first};
-use super::{DecodeOptions, FileFormat, Input, Metadata, Photo, metadata, undecodable};
+use super::{Cicp, DecodeOptions, FileFormat, Input, Metadata, Photo, Tags, metadata, undecodable};
 use crate::types::{Error, Result, Size};
 
 const METRES_PER_INCH: f64 = 0.0254;
 /// The limit on one text chunk, once it is decompressed.
 const MAX_TEXT_BYTES: usize = 8 << 20;
+const XMP_KEYWORD: &str = "XML:com.adobe.xmp";
+/// The texts that a copy may keep, and what XMP calls each.
+const TAG_KEYWORDS: [(&str, &str); 3] =
+    [("Author", "dc:creator"), ("Copyright", "dc:rights"), ("Creation Time", "xmp:CreateDate")];
 
 pub fn inspect(input: &mut dyn Input) -> Option<FileInfo> {
     let mut decoder = png::Decoder::new(input);
@@ -32,11 +37,16 @@ pub fn inspect(input: &mut dyn Input) -> Option<FileInfo> {
     let profiles = profiles.map(|keyword| raw_profile(&text(info, keyword)?));
     let exif =
         info.exif_metadata.as_deref().into_iter().chain(profiles.iter().flat_map(Option::as_deref));
-    let xmp = text(info, "XML:com.adobe.xmp").map(String::into_bytes);
+    let (xmp, mut tags) = (text(info, XMP_KEYWORD).unwrap_or_default(), Tags::default());
+    exif.clone().for_each(|block| tags.add_exif(block));
+    tags.add_xmp(xmp.as_bytes());
+    for (keyword, name) in TAG_KEYWORDS {
+        tags.add_text(name, text(info, keyword).unwrap_or_default());
+    }
     Some(FileInfo {
-        orientation: metadata::orientation(exif, xmp.as_deref()),
+        orientation: metadata::orientation(exif, Some(xmp.as_bytes())),
         is_animated,
-        metadata: metadata(info),
+        metadata: Metadata { tags, ..metadata(info) },
     })
 }
 
@@ -49,6 +59,11 @@ fn metadata(info: &Info) -> Metadata {
         resolution: density.map(|it| [it.xppu, it.yppu].map(|it| f64::from(it) * METRES_PER_INCH)),
         gamma: info.gama_chunk.filter(|_| !is_srgb).map(ScaledFloat::into_value),
         chromaticities: points.map(|it| it.map(|(x, y)| (x.into_value(), y.into_value()))),
+        cicp: info.coding_independent_code_points.map(|points| {
+            let cicp =
+                Cicp { primaries: points.color_primaries, transfer: points.transfer_function };
+            (cicp, points.is_video_full_range_image)
+        }),
         plays: info.animation_control.map_or(0, |it| it.num_plays),
         ..Metadata::default()
     }
@@ -135,6 +150,9 @@ pub fn write(pictures: Pictures, out: &mut impl Write) -> Result<()> {
         metadata.resolution.map(|it| it.map(|it| (it * (1.0 / METRES_PER_INCH)).round() as u32));
     info.pixel_dims = density.map(|[xppu, yppu]| PixelDimensions { xppu, yppu, unit: Unit::Meter });
 
+    info.exif_metadata = metadata.tags.exif()?.map(Into::into);
+    info.utf8_text.extend(metadata.tags.xmp()?.map(|xmp| ITXtChunk::new(XMP_KEYWORD, xmp)));
+
     let level = if first.follows_input { Compression::Balanced } else { Compression::Fast };
     let mut encoder = Encoder::with_info(out, info).map_err(unwritten)?;
     encoder.set_compression(level);
@@ -142,6 +160,11 @@ pub fn write(pictures: Pictures, out: &mut impl Write) -> Result<()> {
         encoder.set_animated(count as u32, metadata.plays).map_err(unwritten)?;
     }
     let mut writer = encoder.write_header().map_err(unwritten)?;
+    if let Some((Cicp { primaries, transfer }, is_full)) = metadata.cicp {
+        const RGB: u8 = 0;
+        let points = [primaries, transfer, RGB, is_full.into()];
+        writer.write_chunk(png::chunk::cICP, &points).map_err(unwritten)?;
+    }
     for picture in iter::once(Ok(first)).chain(pictures) {
         let picture = picture?;
         if picture.pixels.color() != kind {

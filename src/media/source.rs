@@ -33,13 +33,17 @@ pub(super) enum Content {
 }
 
 /// A file that each of its pages opens for itself.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum SharedFile {
     Path(Arc<Path>),
     Bytes(Arc<[u8]>),
 }
 
 impl SharedFile {
+    pub(super) fn path(&self) -> Option<&Path> {
+        if let Self::Path(path) = self { Some(path) } else { None }
+    }
+
     pub(super) fn open(&self) -> Result<Box<dyn Input>> {
         Ok(match self {
             Self::Path(path) => Box::new(BufReader::new(File::open(path)?)),
@@ -64,6 +68,9 @@ impl Position {
     /// The position of a still image that is treated as a video of one frame.
     pub(crate) const ONLY: Self = Self { frame: 0, time: None, is_last: true };
 }
+
+/// Images, each with its time if it has one. Nothing is asked of it after an error.
+pub type Frames = Box<dyn Iterator<Item = Result<(Source, Option<f64>)>> + Send>;
 
 pub type Positioned = Box<dyn Iterator<Item = (Option<Position>, Source)> + Send>;
 

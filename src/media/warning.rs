@@ -18,7 +18,7 @@ pub enum Warning {
     /// The file has further frames or pages, which were not asked for.
     #[error("only the first of several frames or pages was searched; `--all-frames` takes each")]
     MoreFrames,
-    /// A HEIC or AVIF file has an animation, which is not read.
+    /// A HEIC or AVIF file that is shown as a still image also has a sequence, which is not read.
     #[error("only the still image was searched, not its sequence; ffmpeg can make that a video")]
     UnreadSequence,
     /// A TIFF file has further slices, which are not read.
@@ -33,9 +33,25 @@ pub enum Warning {
     /// A portrait could not be aligned.
     #[error("a box has no face in it, so it was not levelled")]
     NotLevelled,
-    /// The sound of a video's copy differs from the original's, in the way given.
-    #[error("{0}")]
-    SoundChanged(&'static str),
+    /// A video has further picture streams, which are not read.
+    #[error("only the first of the video's picture streams was searched")]
+    MoreStreams,
+    /// A sound track could not be copied as it was.
+    #[error("the sound of stream {stream} was encoded anew, {reason}")]
+    SoundEncoded {
+        /// Its number in the input, as ffmpeg counts.
+        stream: u32,
+        /// Why, in words.
+        reason: &'static str,
+    },
+    /// A video's copy lacks a track of sound or of subtitles.
+    #[error("stream {stream} is not in the copy, since {reason}")]
+    StreamDropped {
+        /// Its number in the input, as ffmpeg counts.
+        stream: u32,
+        /// Why, in words.
+        reason: &'static str,
+    },
 }
 
 impl Warning {

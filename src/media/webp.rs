@@ -3,6 +3,7 @@
 use std::io::{self, Seek, SeekFrom, Write};
 use std::iter;
 
+use image::{DynamicImage, GenericImageView, Pixel, RgbImage};
 use image_webp::{ColorType, EncoderParams, LoopCount, WebPDecoder, WebPEncoder};
 
 use super::animation::{BYTES_PER_PIXEL, FileInfo, Frames, admit};
@@ -16,7 +17,10 @@ const MAX_SIDE: u16 = 16_383;
 const LOSSY_QUALITY: u8 = 80;
 /// The modes of a lossy picture's blocks must fit in 512 KiB, which those of a larger one may not.
 const MAX_LOSSY_PIXELS: usize = 1 << 24;
-const HEADER_BYTES: usize = 12;
+/// The file's header, and that of its first chunk.
+const HEADER_BYTES: usize = 20;
+/// The side of the blocks that a lossy picture is coded in.
+const BLOCK: u32 = 16;
 
 pub fn inspect(input: &mut dyn Input) -> Option<FileInfo> {
     let mut file = WebPDecoder::new(input).ok()?;
@@ -27,7 +31,9 @@ pub fn inspect(input: &mut dyn Input) -> Option<FileInfo> {
         LoopCount::Forever => 0,
         LoopCount::Times(plays) => plays.get().into(),
     };
-    let metadata = Metadata { plays, is_lossy_webp: file.is_lossy(), ..Metadata::default() };
+    let mut metadata = Metadata { plays, is_lossy_webp: file.is_lossy(), ..Metadata::default() };
+    metadata.tags.add_exif(&exif.unwrap_or_default());
+    metadata.tags.add_xmp(&xmp.unwrap_or_default());
     Some(FileInfo { orientation, is_animated: file.num_frames() > 1, metadata })
 }
 
@@ -65,51 +71,85 @@ fn broken(cause: image_webp::DecodingError) -> Error {
     undecodable(FileFormat::WebP, cause)
 }
 
-/// The encoder makes only stills, so an animation is put together here.
+/// The encoder gives only the coded pictures, and the file around them is put together here.
 pub fn write(pictures: Pictures, out: &mut (impl Write + Seek)) -> Result<()> {
-    let (is_animated, first) = (pictures.len() > 1, first(pictures)?.in_colour());
-    if !is_animated {
-        return Ok(out.write_all(&still(&first, first.icc_profile.clone())?)?);
-    }
-    const ANIMATION_AND_ALPHA: u8 = 0x12;
-    const ICC_PROFILE: u8 = 0x20;
     const NOT_BLENDED: u8 = 0x02;
+    let (is_animated, first) = (pictures.len() > 1, first(pictures)?.in_colour());
     let size = first.sides("WebP", MAX_SIDE)?.map(|side| three_bytes((side - 1).into())).concat();
-    let flags = ANIMATION_AND_ALPHA | if first.icc_profile.is_some() { ICC_PROFILE } else { 0 };
+    let (exif, xmp) = (first.metadata.tags.exif()?, first.metadata.tags.xmp()?);
+    let has_alpha = is_animated || first.pixels.has_alpha();
+    let features =
+        [first.icc_profile.is_some(), has_alpha, exif.is_some(), xmp.is_some(), is_animated];
+    let flags = features.into_iter().fold(0, |flags, has| (flags | u8::from(has)) << 1);
+
     out.write_all(b"RIFF\0\0\0\0WEBP")?;
-    write_chunk(out, b"VP8X", &[&[flags, 0, 0, 0], &size])?;
-    first.icc_profile.iter().try_for_each(|profile| write_chunk(out, b"ICCP", &[profile]))?;
-    let plays = u16::try_from(first.metadata.plays).unwrap_or(u16::MAX);
-    write_chunk(out, b"ANIM", &[&[0; 4], &plays.to_le_bytes()])?;
-    for picture in iter::once(Ok(first)).chain(pictures) {
-        let picture = picture?.in_colour();
-        let (file, duration) = (still(&picture, None)?, three_bytes(picture.ticks(1e3) as u32));
-        let chunks = &file[HEADER_BYTES..];
-        let chunks = chunks.strip_prefix(b"VP8X").map_or(chunks, |extended| &extended[14..]);
-        write_chunk(out, b"ANMF", &[&[0; 6], &size, &duration, &[NOT_BLENDED], chunks])?;
+    if flags != 0 {
+        write_chunk(out, b"VP8X", &[&[flags, 0, 0, 0], &size])?;
     }
+    first.icc_profile.iter().try_for_each(|profile| write_chunk(out, b"ICCP", &[profile]))?;
+    if is_animated {
+        let plays = u16::try_from(first.metadata.plays).unwrap_or(u16::MAX);
+        write_chunk(out, b"ANIM", &[&[0; 4], &plays.to_le_bytes()])?;
+        for picture in iter::once(Ok(first)).chain(pictures) {
+            let picture = picture?.in_colour();
+            let (chunks, duration) = (chunks(&picture)?, three_bytes(picture.ticks(1e3) as u32));
+            write_chunk(out, b"ANMF", &[&[0; 6], &size, &duration, &[NOT_BLENDED], &chunks])?;
+        }
+    } else {
+        out.write_all(&chunks(&first)?)?;
+    }
+    exif.iter().try_for_each(|exif| write_chunk(out, b"EXIF", &[exif]))?;
+    xmp.iter().try_for_each(|xmp| write_chunk(out, b"XMP ", &[xmp.as_bytes()]))?;
     let length = u32::try_from(out.stream_position()? - 8)
         .map_err(|_| Error::Output("a WebP file may have at most 4 GiB".into()))?;
     out.seek(SeekFrom::Start(4))?;
     Ok(out.write_all(&length.to_le_bytes())?)
 }
 
-fn still(picture: &Picture, icc_profile: Option<Vec<u8>>) -> Result<Vec<u8>> {
-    let [width, height] = picture.sides("WebP", MAX_SIDE)?;
+/// The chunks that hold the pixels of one `picture` in colour.
+fn chunks(picture: &Picture) -> Result<Vec<u8>> {
+    /// The header of alpha that is coded without loss, which takes the place of a picture's five bytes.
+    const LOSSLESS_ALPHA: u8 = 1;
+    let (pixels, mut chunks) = (&picture.pixels, Vec::new());
+    let (width, height) = pixels.dimensions();
+    let padded = Size::new(width.next_multiple_of(BLOCK), height.next_multiple_of(BLOCK));
     let was_lossy = picture.metadata.is_lossy_webp || picture.metadata.jpeg.is_some();
+    let fits = picture.size().area() <= MAX_LOSSY_PIXELS
+        && padded.width.max(padded.height) <= MAX_SIDE.into();
+    if !(picture.follows_input && was_lossy && fits) {
+        let kind = if pixels.has_alpha() { ColorType::Rgba8 } else { ColorType::Rgb8 };
+        write_chunk(
+            &mut chunks,
+            b"VP8L",
+            &[&encode(pixels.as_bytes(), picture.size(), kind, false)?],
+        )?;
+        return Ok(chunks);
+    }
+    if let DynamicImage::ImageRgba8(pixels) = pixels {
+        let alpha: Vec<_> = pixels.pixels().map(|pixel| pixel[3]).collect();
+        let coded = encode(&alpha, picture.size(), ColorType::L8, false)?;
+        write_chunk(&mut chunks, b"ALPH", &[&[LOSSLESS_ALPHA], &coded[5..]])?;
+    }
+    // The encoder would fill the last blocks with green, and an odd last row or column too. So it
+    // gets whole blocks, and the true size is put in its header afterwards.
+    let whole_blocks = RgbImage::from_fn(padded.width, padded.height, |x, y| {
+        pixels.get_pixel(x.min(width - 1), y.min(height - 1)).to_rgb()
+    });
+    let mut coded = encode(&whole_blocks, padded, ColorType::Rgb8, true)?;
+    coded[6..10]
+        .copy_from_slice([width, height].map(|side| (side as u16).to_le_bytes()).as_flattened());
+    write_chunk(&mut chunks, b"VP8 ", &[&coded])?;
+    Ok(chunks)
+}
+
+/// The content of the one chunk that the encoder makes of `samples`.
+fn encode(samples: &[u8], size: Size, kind: ColorType, is_lossy: bool) -> io::Result<Vec<u8>> {
     let (mut file, mut settings) = (Vec::new(), EncoderParams::default());
-    settings.use_lossy = picture.follows_input
-        && was_lossy
-        && usize::from(width) * usize::from(height) <= MAX_LOSSY_PIXELS;
-    settings.lossy_quality = LOSSY_QUALITY;
+    (settings.use_lossy, settings.lossy_quality) = (is_lossy, LOSSY_QUALITY);
     let mut encoder = WebPEncoder::new(&mut file);
     encoder.set_params(settings);
-    encoder.set_icc_profile(icc_profile.unwrap_or_default());
-    let kind = if picture.pixels.has_alpha() { ColorType::Rgba8 } else { ColorType::Rgb8 };
-    encoder
-        .encode(picture.pixels.as_bytes(), width.into(), height.into(), kind)
-        .map_err(io::Error::other)?;
-    Ok(file)
+    encoder.encode(samples, size.width, size.height, kind).map_err(io::Error::other)?;
+    Ok(file.split_off(HEADER_BYTES))
 }
 
 fn write_chunk(out: &mut impl Write, name: &[u8; 4], parts: &[&[u8]]) -> io::Result<()> {

@@ -1,11 +1,13 @@
-//! The frames of a Y4M stream: a line of parameters, and then each frame's planes after a line.
+//! Y4M: a line of parameters, and then each frame's planes after a line of its own.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, Read, Write};
 use std::iter;
+use std::sync::Arc;
 
-use super::frames::Frames;
-use super::source::Content;
-use super::yuv::{FramePool, Planes, needs_chroma};
+use super::format::Y4M_SIGNATURE;
+use super::source::{Content, Frames};
+use super::video::Presentation;
+use super::yuv::{FramePool, Look, Planes, needs_chroma};
 use super::{DecodeOptions, Layout, Matrix, Range, Source};
 use crate::types::{Error, Result, Size};
 
@@ -13,34 +15,94 @@ const MAX_LINE_BYTES: u64 = 1024;
 const MALFORMED: &str = "a header is malformed";
 const ENDS_EARLY: &str = "the stream ends early";
 
-/// The frames keep only the planes that `options` need.
+/// What the first line says.
+#[derive(Clone)]
+pub struct Y4m {
+    pub layout: Layout,
+    pub presentation: Presentation,
+    /// Whether it states a rate, so that its frames have times.
+    is_timed: bool,
+    /// The name of the sampling and the depth.
+    format: String,
+}
+
+impl Y4m {
+    pub fn read_header(reader: &mut impl BufRead, options: DecodeOptions) -> Result<Self> {
+        let line = read_line(reader)?.filter(|line| line.as_bytes().starts_with(Y4M_SIGNATURE));
+        let line = line.ok_or_else(|| undecodable(MALFORMED))?;
+        let parameter = |name| line.rsplit(' ').find_map(|it| it.strip_prefix(name));
+        let side =
+            |name| parameter(name)?.parse::<u64>().ok().map(|it| it.try_into().unwrap_or(!0));
+        let (width, height) = side("W").zip(side("H")).ok_or_else(|| undecodable(MALFORMED))?;
+        let size = Size::new(width, height);
+        options.admit(size)?;
+
+        let format = parameter("C").unwrap_or("420jpeg").to_owned();
+        let (chroma_span, bits) = pixel_format(&format)
+            .ok_or_else(|| undecodable("unknown pixel format; give ffmpeg -pix_fmt yuv420p"))?;
+        let is_full = parameter("XCOLORRANGE=") == Some("FULL");
+        let range = if is_full { Range::Full } else { Range::LimitedInColour };
+        // Y4M does not say which matrix it holds.
+        let layout = Layout { size, bits, chroma_span, range, matrix: Matrix::BT601 };
+        let ratio = |name| {
+            let (a, b) = parameter(name)?.split_once(':')?;
+            Some((a.parse().ok()?, b.parse().ok()?)).filter(|&(a, b)| u32::min(a, b) > 0)
+        };
+        let mut presentation = Presentation::default();
+        presentation.aspect = ratio("A").unwrap_or(presentation.aspect);
+        presentation.field_order =
+            ["tff", "bff"].into_iter().find(|order| parameter("I") == Some(&order[..1]));
+        if let Some((frames, seconds)) = ratio("F") {
+            presentation.time_base = (seconds, frames);
+            presentation.period = f64::from(seconds) / f64::from(frames);
+        }
+        Ok(Self { layout, presentation, is_timed: ratio("F").is_some(), format })
+    }
+
+    /// The frames that follow the header. They keep only the planes that `options` need.
+    pub fn frames(
+        &self,
+        mut reader: impl BufRead + Send + 'static,
+        options: DecodeOptions,
+    ) -> Frames {
+        let (stored, shown) = (self.layout, &self.presentation);
+        let kept = if needs_chroma(options) { stored } else { stored.without_chroma() };
+        let period = self.is_timed.then_some(shown.period);
+        let pool =
+            FramePool::new(Arc::new(Look { cicp: shown.cicp(), metadata: shown.metadata() }));
+        let frames =
+            iter::from_fn(move || next_frame(&mut reader, &pool, stored, kept).transpose());
+        Box::new(frames.zip(0u64..).map(move |(planes, number)| {
+            let source = Source::new(Content::Planes(planes?));
+            Ok((source, period.map(|period| number as f64 * period)))
+        }))
+    }
+
+    /// It is made anew from what was understood, so that no comment comes along.
+    pub fn write_header(&self, out: &mut impl Write) -> io::Result<()> {
+        let (Layout { size, range, .. }, format) = (self.layout, &self.format);
+        let Presentation { aspect, field_order, time_base: (seconds, frames), .. } =
+            self.presentation;
+        let (across, down) = if aspect.0 == 0 { (0, 0) } else { aspect };
+        let fields = field_order.map_or("p", |order| &order[..1]);
+        let range = if range == Range::Full { "FULL" } else { "LIMITED" };
+        let line = format!(
+            "YUV4MPEG2 W{} H{} F{frames}:{seconds} I{fields} A{across}:{down} C{format} XCOLORRANGE={range}\n",
+            size.width, size.height
+        );
+        out.write_all(line.as_bytes())
+    }
+
+    /// Whoever reads a live stream gets the `frame` at once.
+    pub fn write_frame(out: &mut impl Write, frame: &[u8]) -> io::Result<()> {
+        out.write_all(b"FRAME\n")?;
+        out.write_all(frame)?;
+        out.flush()
+    }
+}
+
 pub fn frames(mut reader: impl BufRead + Send + 'static, options: DecodeOptions) -> Result<Frames> {
-    let header = read_line(&mut reader)?.unwrap_or_default();
-    let parameter = |name| header.rsplit(' ').find_map(|it| it.strip_prefix(name));
-    let side = |name| parameter(name)?.parse::<u64>().ok().map(|it| it.try_into().unwrap_or(!0));
-    let (width, height) = side("W").zip(side("H")).ok_or_else(|| undecodable(MALFORMED))?;
-    let size = Size::new(width, height);
-    options.admit(size)?;
-
-    let (chroma_span, bits) = pixel_format(parameter("C").unwrap_or("420"))
-        .ok_or_else(|| undecodable("unknown pixel format; give ffmpeg -pix_fmt yuv420p"))?;
-    let is_full = parameter("XCOLORRANGE=") == Some("FULL");
-    let range = if is_full { Range::Full } else { Range::LimitedInColour };
-    // Y4M does not say which matrix it holds.
-    let stored = Layout { size, bits, chroma_span, range, matrix: Matrix::BT601 };
-    let kept = if needs_chroma(options) { stored } else { stored.without_chroma() };
-    let period = parameter("F").and_then(|rate| {
-        let (frames, seconds) = rate.split_once(':')?;
-        Some(f64::from(seconds.parse::<u32>().ok()?) / f64::from(frames.parse::<u32>().ok()?))
-    });
-    let period = period.filter(|period| period.is_normal());
-
-    let pool = FramePool::new();
-    let frames = iter::from_fn(move || next_frame(&mut reader, &pool, stored, kept).transpose());
-    Ok(Box::new(frames.zip(0u64..).map(move |(planes, number)| {
-        let source = Source::new(Content::Planes(planes?));
-        Ok((source, period.map(|period| number as f64 * period)))
-    })))
+    Ok(Y4m::read_header(&mut reader, options)?.frames(reader, options))
 }
 
 /// The span of a chroma sample, and the bits of any sample.

@@ -1,14 +1,16 @@
 //! Frames as planes of luma and chroma: how they lie in memory, and their way to grey or RGB.
 
 use std::io::{ErrorKind, Read};
+use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 use fearless_simd::{Level, dispatch};
+use image::DynamicImage;
 
 use super::photo::pixels;
-use super::{DecodeOptions, Photo, Workspace};
+use super::{Cicp, DecodeOptions, Metadata, Photo, ToneMap, Workspace};
 use crate::compute::ensure_memory;
-use crate::types::{Result, Size};
+use crate::types::{Rect, Result, Size};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
@@ -39,6 +41,53 @@ impl Matrix {
     pub const BT709: Self = Self([1.5748, 0.1873, 0.4681, 1.8556]);
     pub const BT2020: Self = Self([1.4746, 0.1646, 0.5714, 1.8814]);
     pub const SMPTE240M: Self = Self([1.576, 0.2266, 0.4766, 1.826]);
+
+    #[inline(always)]
+    fn apply(self, luma: f32, cb: f32, cr: f32) -> [f32; 3] {
+        let Self([cr_to_red, cb_to_green, cr_to_green, cb_to_blue]) = self;
+        [luma + cr_to_red * cr, luma - cb_to_green * cb - cr_to_green * cr, luma + cb_to_blue * cb]
+    }
+}
+
+/// The luma of a frame, or one of its two chromas.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Plane<'a> {
+    /// Rows with no padding. A sample of over 8 bits takes two bytes, little-endian.
+    pub bytes: &'a mut [u8],
+    /// In samples.
+    pub size: Size,
+    /// Of a sample.
+    pub bits: u32,
+    /// The pixels that a sample stands for.
+    pub span: Size,
+    /// The sample of a black pixel.
+    pub black: u16,
+}
+
+/// What a video's frames share, beside their layout.
+pub struct Look {
+    pub cicp: Cicp,
+    pub metadata: Metadata,
+}
+
+impl Look {
+    /// The photo of a frame that has come as RGB or RGBA.
+    pub fn photo(
+        &self,
+        size: Size,
+        channels: usize,
+        mut samples: Vec<u8>,
+        options: DecodeOptions,
+    ) -> Photo {
+        ToneMap::new(self.cicp, 8).inspect(|map| map.apply_in_place(&mut samples, channels));
+        self.complete(Photo::of_samples(size, channels, samples, options), options)
+    }
+
+    fn complete(&self, photo: Photo, options: DecodeOptions) -> Photo {
+        let icc_profile = options.picture.then(|| self.cicp.icc_profile()).flatten();
+        Photo { icc_profile, metadata: self.metadata.clone(), ..photo }
+    }
 }
 
 impl Layout {
@@ -66,13 +115,53 @@ impl Layout {
 
     /// `bytes` must be as many as [`Layout::frame_bytes`] says.
     pub fn planes(self, bytes: Vec<u8>) -> Planes {
-        Planes { layout: self, bytes, spares: None }
+        Planes { layout: self, bytes, pool: None }
     }
 
-    /// `planes` have 8 bits a sample.
-    fn photo(&self, planes: &[u8], workspace: &mut Workspace) -> Result<Photo> {
-        let mut picture = None;
-        if let Some(span) = self.chroma_span {
+    /// The luma and the two chromas of a `frame`. Those of grey are empty.
+    pub fn split<'a>(&self, frame: &'a mut [u8]) -> [Plane<'a>; 3] {
+        let Self { size, bits, chroma_span, range, .. } = *self;
+        let (luma, chromas) = frame.split_at_mut(size.area() * bits.div_ceil(8) as usize);
+        let (cb, cr) = chromas.split_at_mut(chromas.len() / 2);
+        let (across, down) = chroma_span.unwrap_or((1, 1));
+        let span = Size::new(across as u32, down as u32);
+        let chroma =
+            |bytes| Plane { bytes, size: self.chroma_size(), bits, span, black: 1 << (bits - 1) };
+        let black = if range == Range::Full { 0 } else { 16 << (bits - 8) };
+        [Plane { bytes: luma, size, bits, span: Size::new(1, 1), black }, chroma(cb), chroma(cr)]
+    }
+
+    /// Fills `out` with a `window` of `frame`, which starts on a sample of chroma. Its last column and
+    /// its last row are repeated to fill the `padded` layout.
+    pub fn crop_and_pad(&self, mut frame: &[u8], window: Rect, padded: &Self, out: &mut Vec<u8>) {
+        let sizes = |size| [size, Self { size, ..*self }.chroma_size()];
+        let start = sizes(Size::new(window.x as u32, window.y as u32));
+        let (whole, part) = (sizes(self.size), sizes(Size::new(window.width, window.height)));
+        let bytes = |samples: u32| (samples * self.bits.div_ceil(8)) as usize;
+        out.clear();
+        for kind in [0, 1, 1] {
+            let (whole, start, part, padded) =
+                (whole[kind], start[kind], part[kind], sizes(padded.size)[kind]);
+            let plane;
+            (plane, frame) = frame.split_at(bytes(whole.width) * whole.height as usize);
+            for y in 0..padded.height {
+                let row =
+                    &plane[(start.height + y.min(part.height - 1)) as usize * bytes(whole.width)..];
+                let row = &row[bytes(start.width)..][..bytes(part.width)];
+                out.extend(row);
+                (part.width..padded.width).for_each(|_| out.extend(&row[row.len() - bytes(1)..]));
+            }
+        }
+    }
+
+    /// `planes` have 8 bits a sample. The `picture` is made from them, unless it is given.
+    fn photo(
+        &self,
+        planes: &[u8],
+        mut picture: Option<DynamicImage>,
+        workspace: &mut Workspace,
+    ) -> Result<Photo> {
+        if let Some(span) = self.chroma_span.filter(|_| picture.is_none()) {
             let mut rgb = workspace.used_buffer(3 * self.size.area())?;
             dispatch!(Level::new(), _ => to_rgb(self, span, planes, &mut rgb));
             picture = Some(pixels(self.size, 3, rgb));
@@ -94,12 +183,17 @@ pub struct Planes {
     layout: Layout,
     /// Luma, and then any Cb and Cr.
     pub bytes: Vec<u8>,
-    /// Takes the bytes back to their [`FramePool`] once they are decoded.
-    spares: Option<Sender<Vec<u8>>>,
+    /// Takes the bytes back once they are decoded.
+    pool: Option<FramePool>,
 }
 
 /// The memory of a video's frames. Fresh pages would take longer to map than a frame to read.
-pub struct FramePool(Sender<Vec<u8>>, Receiver<Vec<u8>>);
+#[derive(Clone)]
+pub struct FramePool {
+    look: Arc<Look>,
+    returned: Sender<Vec<u8>>,
+    spares: Receiver<Vec<u8>>,
+}
 
 /// Whether frames are of use with their chroma.
 pub fn needs_chroma(options: DecodeOptions) -> bool {
@@ -107,18 +201,18 @@ pub fn needs_chroma(options: DecodeOptions) -> bool {
 }
 
 impl FramePool {
-    pub fn new() -> Self {
+    pub fn new(look: Arc<Look>) -> Self {
         /// Frames come back about as fast as they go out.
         const MAX_SPARES: usize = 4;
-        let (sender, receiver) = bounded(MAX_SPARES);
-        Self(sender, receiver)
+        let (returned, spares) = bounded(MAX_SPARES);
+        Self { look, returned, spares }
     }
 
     /// `None` if `reader` ends before the frame does.
     pub fn read(&self, reader: &mut impl Read, layout: Layout) -> Result<Option<Planes>> {
         let bytes =
-            read_frame(reader, layout.frame_bytes(), self.1.try_recv().unwrap_or_default())?;
-        Ok(bytes.map(|bytes| Planes { layout, bytes, spares: Some(self.0.clone()) }))
+            read_frame(reader, layout.frame_bytes(), self.spares.try_recv().unwrap_or_default())?;
+        Ok(bytes.map(|bytes| Planes { layout, bytes, pool: Some(self.clone()) }))
     }
 }
 
@@ -140,17 +234,22 @@ pub fn read_frame(
 
 impl Planes {
     pub fn decode(self, workspace: &mut Workspace) -> Result<Photo> {
-        let Self { layout, mut bytes, spares } = self;
+        let Self { layout, mut bytes, pool } = self;
         workspace.reserve(layout.size, if layout.chroma_span.is_some() { 6 } else { 1 })?;
+        let map = pool.as_ref().and_then(|pool| ToneMap::new(pool.look.cicp, layout.bits));
+        let mapped =
+            map.zip(layout.chroma_span).map(|(map, span)| hdr_to_rgb(&layout, span, &bytes, &map));
         if layout.bits > 8 {
             for index in 0..bytes.len() / 2 {
                 bytes[index] =
                     (u16::from_le_bytes(bytes.as_chunks().0[index]) >> (layout.bits - 8)) as u8;
             }
         }
-        let photo = layout.photo(&bytes, workspace);
-        spares.map(|spares| spares.try_send(bytes));
-        photo
+        let photo =
+            layout.photo(&bytes, mapped.map(|rgb| pixels(layout.size, 3, rgb)), workspace)?;
+        let Some(pool) = pool else { return Ok(photo) };
+        pool.returned.try_send(bytes).ok();
+        Ok(pool.look.complete(photo, workspace.options))
     }
 }
 
@@ -170,7 +269,7 @@ fn to_rgb(layout: &Layout, (across, down): (usize, usize), planes: &[u8], rgb: &
         Range::Full => (0.0, 1.0, 1.0),
         _ => (16.0, 255.0 / 219.0, 255.0 / 224.0),
     };
-    let Matrix([cr_to_red, cb_to_green, cr_to_green, cb_to_blue]) = layout.matrix;
+    let matrix = layout.matrix;
     let (width, chroma) = (layout.size.width as usize, layout.chroma_size());
     if width == 0 {
         return;
@@ -195,11 +294,41 @@ fn to_rgb(layout: &Layout, (across, down): (usize, usize), planes: &[u8], rgb: &
             let luma = (f32::from(luma) - black) * luma_gain;
             let (cb, cr) =
                 ((f32::from(cb) - 128.0) * chroma_gain, (f32::from(cr) - 128.0) * chroma_gain);
-            let green = luma - cb_to_green * cb - cr_to_green * cr;
-            *pixel =
-                [to_byte(luma + cr_to_red * cr), to_byte(green), to_byte(luma + cb_to_blue * cb)];
+            let [red, green, blue] = matrix.apply(luma, cb, cr);
+            *pixel = [to_byte(red), to_byte(green), to_byte(blue)];
         }
     }
+}
+
+/// The same from all the bits of each sample, of which HDR spends only a part on ordinary light.
+fn hdr_to_rgb(
+    layout: &Layout,
+    (across, down): (usize, usize),
+    planes: &[u8],
+    map: &ToneMap,
+) -> Vec<u8> {
+    let (unit, top) = ((1 << (layout.bits - 8)) as f32, ((1 << layout.bits) - 1) as f32);
+    let (black, luma_gain, chroma_gain) = match layout.range {
+        Range::Full => (0.0, 1.0, 1.0),
+        _ => (16.0 * unit, top / (219.0 * unit), top / (224.0 * unit)),
+    };
+    let sample = |index: usize| match layout.bits {
+        8 => f32::from(planes[index]),
+        _ => f32::from(u16::from_le_bytes(planes.as_chunks().0[index])),
+    };
+    let (size, chroma) = (layout.size, layout.chroma_size());
+    let (width, mut rgb) = (size.width as usize, Vec::with_capacity(3 * size.area()));
+    for y in 0..size.height as usize {
+        let cb_row = size.area() + y / down * chroma.width as usize;
+        for x in 0..width {
+            let at = cb_row + (x >> (across / 2));
+            let [cb, cr] =
+                [at, at + chroma.area()].map(|at| (sample(at) - 128.0 * unit) * chroma_gain);
+            let levels = layout.matrix.apply((sample(y * width + x) - black) * luma_gain, cb, cr);
+            rgb.extend(map.apply(levels.map(|level| (level + 0.5) as u16)));
+        }
+    }
+    rgb
 }
 
 /// `as u8` does the same, but not in vector instructions.

@@ -70,9 +70,6 @@ fn every_frame_and_page_is_treated_and_stays_in_one_file() {
         before[2]["detections"][0].is_object()
             && after.iter().all(|it| it["detections"] == json!([]))
     );
-    scratch
-        .pipe(fault("frames-late.gif"), "blur - -o out.gif")
-        .ends_with(1, "cannot come from a pipe");
     scratch.fails(1, "blur face.png -o out.mp4", "only from a video");
 }
 

@@ -17,6 +17,46 @@ pub fn ffmpeg(scratch: &Scratch, arguments: &str) {
     assert!(command.current_dir(scratch.path("")).status().unwrap().success(), "{arguments}");
 }
 
+/// What ffprobe shows of these `entries`. Further options may follow them, after spaces.
+pub fn ffprobe(scratch: &Scratch, name: &str, entries: &str) -> String {
+    let mut command = Command::new("ffprobe");
+    command.args(["-v", "error", "-show_data_hash", "md5", "-of", "compact", "-show_entries"]);
+    let output = command.args(entries.split(' ')).arg(scratch.path(name)).output().unwrap();
+    assert!(output.status.success() && !output.stdout.is_empty(), "{name}: {entries}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The values of the `entries`, with commas within a stream and spaces between streams.
+pub fn facts(scratch: &Scratch, name: &str, entries: &str) -> String {
+    let shown = ffprobe(scratch, name, entries);
+    let lines = shown.lines().filter(|line| !line.starts_with("program")).map(|line| {
+        Vec::from_iter(line.split('|').filter_map(|field| Some(field.split_once('=')?.1))).join(",")
+    });
+    Vec::from_iter(lines.filter(|line| !line.is_empty())).join(" ")
+}
+
+/// The first frame, as ffmpeg shows it.
+pub fn first_frame(scratch: &Scratch, name: &str) -> DynamicImage {
+    ffmpeg(
+        scratch,
+        &format!("-i {name} -frames:v 1 -sws_flags accurate_rnd -pix_fmt rgb24 frame.png"),
+    );
+    scratch.picture("frame.png")
+}
+
+/// Puts a script in place of each of ffmpeg's programs, which notes its start and then runs `line`.
+/// Returns the PATH that finds them first.
+#[cfg(target_os = "linux")]
+pub fn wrap_ffmpeg(scratch: &Scratch, line: &str) -> String {
+    let path = std::env::var("PATH").unwrap();
+    for program in ["ffmpeg", "ffprobe"] {
+        let script = format!("#!/bin/sh\necho {program} >>started\nPATH='{path}'\n{line}\n");
+        scratch.write(&format!("bin/{program}"), script.replace("PROGRAM", program));
+        scratch.set_mode(&format!("bin/{program}"), 0o755);
+    }
+    format!("{}:{path}", scratch.path("bin").display())
+}
+
 /// So many frames of the face, at 25 a second.
 pub fn clip(scratch: &Scratch, frames: u32, rest: &str) {
     ffmpeg(scratch, &format!("-loop 1 -i face.png -frames:v {frames} -pix_fmt yuv420p {rest}"));

@@ -8,15 +8,9 @@ use moxcms::ColorProfile;
 use crate::samples::distance;
 use crate::scratch::{Scratch, face, fault, sample};
 
-fn with_fault(name: &str) -> Scratch {
-    let scratch = Scratch::new();
-    scratch.write(name, fault(name));
-    scratch
-}
-
 #[test]
 fn what_is_transparent_never_shows() {
-    let scratch = with_fault("alpha-cutout.png");
+    let scratch = Scratch::with_faults("alpha-cutout.png");
     scratch.ok("blur alpha-cutout.png -o out.jpg");
     assert!(scratch.picture("out.jpg").get_pixel(1, 138).0.iter().all(|&it| it > 250));
 
@@ -36,12 +30,12 @@ fn what_is_transparent_never_shows() {
 #[test]
 fn a_copy_is_compressed_about_as_much_as_its_input() {
     for (name, most) in [("size-q75.jpg", 1.05), ("size-q75.webp", 1.5), ("frames-late.tif", 0.7)] {
-        let scratch = with_fault(name);
+        let scratch = Scratch::with_faults(name);
         scratch.ok(&format!("blur {name} -o out --quick"));
         let ratio = scratch.read(&format!("out/{name}")).len() as f64 / fault(name).len() as f64;
         assert!(ratio < most, "{name}: {ratio}");
     }
-    let scratch = with_fault("size-q75.jpg");
+    let scratch = Scratch::with_faults("size-q75.jpg");
     let lower = |name| scratch.picture(name).crop_imm(0, 304, 512, 208);
     scratch.ok("blur size-q75.jpg -o same.jpg --quick");
     assert!(distance(&lower("same.jpg"), &lower("size-q75.jpg")) < 0.5);
@@ -53,7 +47,7 @@ fn a_copy_is_compressed_about_as_much_as_its_input() {
 
 #[test]
 fn resolution_and_gamma_are_kept() {
-    let scratch = with_fault("meta-dpi.jpg");
+    let scratch = Scratch::with_faults("meta-dpi.jpg");
     for step in
         ["meta-dpi.jpg --annotate a.tif", "a.tif --annotate a.png", "a.png --annotate a.jpg"]
     {
@@ -122,4 +116,68 @@ fn what_others_could_not_read_is_refused() {
         scratch.read("out.pbm").starts_with(b"P4")
             && scratch.picture("out.pbm").get_pixel(109, 0)[0] == 255
     );
+}
+
+#[test]
+fn a_lossy_webp_of_any_size_has_its_colours_up_to_its_edges() {
+    let scratch = Scratch::with_faults("odd.webp");
+    scratch.ok("blur odd.webp -o out.webp");
+    let copy = scratch.picture("out.webp");
+    assert_eq!(copy.dimensions(), (683, 455));
+    assert!(copy.as_bytes().iter().all(|level| level.abs_diff(200) <= 2));
+
+    let mut cutout = face().crop_imm(0, 0, 109, 89).into_rgba8();
+    cutout.enumerate_pixels_mut().for_each(|(x, _, pixel)| pixel[3] = 255 - x as u8);
+    let (mut file, mut settings) = (Vec::new(), image_webp::EncoderParams::default());
+    let mut encoder = image_webp::WebPEncoder::new(&mut file);
+    settings.use_lossy = true;
+    encoder.set_params(settings);
+    encoder.encode(&cutout, 109, 89, image_webp::ColorType::Rgba8).unwrap();
+    scratch.write("cutout.webp", file);
+    scratch.ok("blur cutout.webp -o out.webp -c frontalface_alt2 --min-size 999");
+    let copy = scratch.picture("out.webp");
+    assert!(copy.pixels().all(|(x, _, pixel)| pixel[3] == 255 - x as u8));
+    assert!(distance(&copy, &scratch.picture("cutout.webp")) < 6.0);
+}
+
+#[test]
+fn a_pngs_code_points_are_kept_or_else_applied() {
+    let scratch = Scratch::with_faults("pq-cicp.png");
+    assert!(scratch.pixels("pq-cicp.png") == scratch.picture("pq-cicp.png"));
+    assert!(scratch.read("pixels.png").windows(8).any(|chunk| chunk == b"cICP\x09\x10\0\x01"));
+
+    // In PQ, this level is a grey card's. The last two are Display P3, and the limited range.
+    for (points, level, expected, has_profile) in [
+        ([9, 16, 0, 1], 97, 100, false),
+        ([12, 13, 0, 1], 97, 97, true),
+        ([1, 13, 0, 0], 235, 255, false),
+    ] {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, 8, 8);
+        encoder.set_color(png::ColorType::Rgb);
+        let mut writer = encoder.write_header().unwrap();
+        writer.write_chunk(png::chunk::cICP, &points).unwrap();
+        writer.write_image_data(&[level; 8 * 8 * 3]).and(writer.finish()).unwrap();
+        scratch.write("a.png", file);
+        scratch.ok("blur a.png -o a.webp");
+        assert_eq!(
+            scratch.picture("a.webp").get_pixel(4, 4).0,
+            [expected, expected, expected, 255]
+        );
+        let mut copy = ImageReader::open(scratch.path("a.webp")).unwrap().into_decoder().unwrap();
+        let profile =
+            copy.icc_profile().unwrap().map(|bytes| ColorProfile::new_from_slice(&bytes).unwrap());
+        assert_eq!(profile.is_some(), has_profile);
+        let p3 = ColorProfile::new_display_p3();
+        assert!(
+            profile
+                .is_none_or(|profile| (profile.red_colorant.x - p3.red_colorant.x).abs() < 0.001)
+        );
+    }
+}
+
+#[test]
+fn premultiplied_colours_of_jpeg_xl_come_out_straight() {
+    let scratch = Scratch::with_faults("premultiplied.jxl");
+    assert_eq!(scratch.pixels("premultiplied.jxl").get_pixel(1, 1).0, [199, 99, 39, 128]);
 }

@@ -1,10 +1,10 @@
 //! HEIC and AVIF, through the system's libheif.
 
-use image::ImageDecoder;
 use image::codecs::png::PngDecoder;
+use image::{GenericImageView, ImageDecoder};
 
 use crate::run::Run;
-use crate::samples::check_samples;
+use crate::samples::{check_samples, distance};
 use crate::scratch::{Scratch, sample};
 
 #[test]
@@ -53,4 +53,90 @@ fn libheif_files_keep_the_limits_and_tell_of_damage_and_more_images() {
     scratch.write("a.heic", sample("two-frames.heic"));
     scratch.fails(0, "detect a.heic", "--all-frames");
     assert_eq!(scratch.ok("detect a.heic --all-frames").records()[1]["frame"], 1);
+}
+
+/// The minor version of the library, which it gives when it refuses a file.
+fn libheif_version(scratch: &Scratch) -> u32 {
+    scratch.write("cut.heic", &sample("large-10-bit.heic")[..100]);
+    let message = scratch.fails(1, "detect cut.heic", "libheif 1.").stderr;
+    message.split_once("libheif 1.").unwrap().1.split('.').next().unwrap().parse().unwrap()
+}
+
+#[test]
+#[ignore = "needs libheif"]
+fn libheif_reads_what_its_version_can_and_only_damage_gives_a_warning() {
+    let scratch =
+        Scratch::with_faults("bad-properties.heic range-mismatch.heic ios18.heic plain.png");
+    let version = libheif_version(&scratch);
+    assert_eq!(scratch.detections("range-mismatch.heic").len(), 1);
+    match version {
+        ..19 => _ = scratch.fails(1, "detect bad-properties.heic", "cannot decode"),
+        _ => assert_eq!(
+            scratch.fails(0, "detect bad-properties.heic", "damaged").records()[0]["width"],
+            512
+        ),
+    }
+    match version {
+        ..18 => {
+            _ = scratch.fails(1, "detect ios18.heic", "a newer libheif, 1.18 or later, reads it")
+        }
+        _ => assert!(distance(&scratch.pixels("ios18.heic"), &scratch.picture("plain.png")) < 3.0),
+    }
+}
+
+#[test]
+#[ignore = "needs libheif"]
+fn libheif_has_no_limit_but_ours() {
+    let scratch = Scratch::with_faults("100mp-10bit.heic");
+    assert_eq!(scratch.ok("detect 100mp-10bit.heic --min-size 9000").records()[0]["width"], 11648);
+    scratch.fails(1, "detect 100mp-10bit.heic --max-pixels 100000000", "--max-pixels");
+}
+
+#[test]
+#[ignore = "needs libheif"]
+fn libheif_pictures_of_hdr_are_in_srgb() {
+    let scratch = Scratch::with_faults("pq.heic");
+    let picture = scratch.pixels("pq.heic");
+    assert_eq!([30, 96, 160].map(|x| picture.get_pixel(x, 30)[1]), [28, 63, 100]);
+    let mut file = PngDecoder::new(std::io::Cursor::new(scratch.read("pixels.png"))).unwrap();
+    assert_eq!(file.icc_profile().unwrap(), None);
+}
+
+#[test]
+#[ignore = "needs libheif"]
+fn libheif_grey_and_alpha_of_limited_range_are_stretched() {
+    let scratch = Scratch::with_faults("grey-limited.avif limited-alpha.avif plain.png");
+    let mut grey = scratch.picture("plain.png").into_rgb8();
+    for image::Rgb(rgb) in grey.pixels_mut() {
+        let [red, green, blue] = rgb.map(f32::from);
+        rgb.fill((0.299 * red + 0.587 * green + 0.114 * blue).round() as u8);
+    }
+    assert!(distance(&scratch.pixels("grey-limited.avif"), &grey.into()) < 4.0);
+    let cutout = scratch.pixels("limited-alpha.avif");
+    assert_eq!([10, 48, 100].map(|x| cutout.get_pixel(x, 40)[3]), [0, 127, 255]);
+}
+
+#[test]
+#[ignore = "needs ffmpeg and libheif"]
+fn ffmpeg_and_libheif_give_an_animated_avif_as_any_animation() {
+    let scratch = Scratch::with_faults("animated.avif animated-alpha.avif");
+    assert_eq!(scratch.fails(0, "detect animated.avif", "--all-frames").records().len(), 1);
+    let frames = scratch.ok("detect animated.avif --all-frames").records();
+    assert_eq!(
+        crate::frames::column(&frames, "time"),
+        serde_json::json!([0.0, 0.1, 0.2, 0.3, 0.4])
+    );
+    let piped = scratch.pipe(scratch.read("animated.avif"), "detect - --all-frames").succeeds();
+    assert_eq!(piped.records()[4]["detections"], frames[4]["detections"]);
+
+    scratch.ok("blur animated.avif -o out");
+    assert_eq!(scratch.files("out").len(), 5);
+    scratch.ok("blur animated.avif -o a.gif");
+    let frames = scratch.ok("detect a.gif --all-frames -c yunet").records();
+    assert_eq!(
+        crate::frames::column(&frames, "detections"),
+        serde_json::json!([[], [], [], [], []])
+    );
+    let cutout = scratch.pixels("animated-alpha.avif");
+    assert_eq!([10, 48, 100].map(|x| cutout.get_pixel(x, 40)[3]), [0, 128, 255]);
 }

@@ -24,12 +24,14 @@ mod library;
 mod locking;
 #[cfg(target_os = "linux")]
 mod memory;
+mod metadata;
 mod network;
 #[cfg(target_os = "linux")]
 mod opencl;
 mod options;
 mod passed_over;
 mod pictures;
+mod piped;
 mod publishing;
 mod resume;
 mod run;
@@ -47,3 +49,5 @@ mod streams;
 mod system;
 mod tiff;
 mod video;
+mod video_pictures;
+mod video_sound;

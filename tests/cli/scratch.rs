@@ -50,6 +50,13 @@ impl Scratch {
         scratch
     }
 
+    /// Also holds these files of `tests/data/faults`, whose `names` are parted by spaces.
+    pub fn with_faults(names: &str) -> Self {
+        let scratch = Self::new();
+        names.split(' ').for_each(|name| scratch.write(name, fault(name)));
+        scratch
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

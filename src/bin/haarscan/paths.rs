@@ -102,7 +102,7 @@ fn is_regular(file: &File) -> bool {
 }
 
 /// Whether `path` is to be written to and never replaced: a pipe, a device, or a name for a stream
-/// that the shell has opened, such as `/dev/stdout`.
+/// that the shell has opened, such as `-` or `/dev/stdout`.
 pub fn is_stream(path: &Path) -> bool {
     // On Windows, `NUL` and pipes have no metadata, or claim to be files.
     #[cfg(windows)]
@@ -112,12 +112,17 @@ pub fn is_stream(path: &Path) -> bool {
     {
         return true;
     }
-    path.metadata()
-        .is_ok_and(|file| !file.is_dir() && (!file.is_file() || inherited(path).is_some()))
+    path == "-"
+        || path
+            .metadata()
+            .is_ok_and(|file| !file.is_dir() && (!file.is_file() || inherited(path).is_some()))
 }
 
 /// Opens `path` for writing, if it [is a stream](is_stream).
 pub fn open_stream(path: &Path) -> Option<io::Result<File>> {
+    if path == "-" {
+        return Some(duplicate(io::stdout()));
+    }
     is_stream(path)
         .then(|| inherited(path).unwrap_or_else(|| File::options().write(true).open(path)))
 }

@@ -1,20 +1,28 @@
 //! Safe owners of libheif's objects: a file, an image in it, and that image's pixels.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 use std::io::SeekFrom;
-use std::mem::MaybeUninit;
-use std::{ptr, slice};
+use std::{mem, ptr, slice};
 
-use super::library::{Libheif, Nclx, Object, Reader, Status};
-use crate::media::{FileFormat, Input, undecodable};
+use super::library::{Libheif, Nclx, Object, Status};
+use super::reader::{READER, Source};
+use crate::media::{DecodeOptions, FileFormat, Input, undecodable};
 use crate::types::{Error, Result, Size};
 
 const COLOUR_SPACE_RGB: c_int = 1;
+/// As a colour space or a chroma, this asks for the codec's own.
+const AS_STORED: c_int = 99;
+const CHROMA_MONOCHROME: c_int = 0;
+const CHANNEL_LUMA: c_int = 0;
 const CHANNEL_INTERLEAVED: c_int = 10;
 /// `heif_chroma`, by whether samples take two bytes, little-endian, and by whether there is alpha.
 const INTERLEAVINGS: [[c_int; 2]; 2] = [[10, 11], [14, 15]];
 /// The codes and subcodes of `heif_error` for a codec that is not installed.
 const NO_CODEC: [(c_int, c_int); 2] = [(4, 3000), (11, 6003)];
+/// The items of a file, which are its images, their tiles and their tags.
+const MAX_ITEMS: u32 = 1 << 17;
+/// The auxiliary images, or the blocks of tags, that are looked at for one image.
+const MAX_PARTS: usize = 16;
 
 pub struct HeifFile<'a> {
     context: Owned,
@@ -29,7 +37,7 @@ pub struct HeifImage<'a, 'input> {
     file: &'a HeifFile<'input>,
 }
 
-/// Interleaved RGB or RGBA.
+/// Interleaved RGB or RGBA, or luma alone.
 pub struct Pixels {
     pub size: Size,
     pub channels: usize,
@@ -37,16 +45,17 @@ pub struct Pixels {
     pub bits: u32,
     /// Whether tiles are missing, which newer versions leave blank.
     pub is_damaged: bool,
+    pub is_monochrome: bool,
     plane: *const u8,
     stride: usize,
-    _image: Owned,
+    image: Owned,
 }
 
 /// An object, and the function that frees it.
 struct Owned(Object, unsafe extern "C" fn(Object));
 
 impl<'a> HeifFile<'a> {
-    pub fn open(input: &'a mut dyn Input, format: FileFormat) -> Result<Self> {
+    pub fn open(input: &'a mut dyn Input, format: FileFormat, max_pixels: u64) -> Result<Self> {
         let libheif = Libheif::get().map_err(|cause| {
             Error::Decode(format!("reading {format} needs the library libheif, but {cause}"))
         })?;
@@ -57,9 +66,28 @@ impl<'a> HeifFile<'a> {
         unsafe {
             let context = Owned((libheif.context_alloc)(), libheif.context_free);
             let file = Self { context, format, libheif, _source: Box::from_raw(source) };
+            file.set_limits(max_pixels);
             let read = libheif.context_read_from_reader;
             file.check(read(file.context.0, &READER, source.cast(), ptr::null()))?;
             Ok(file)
+        }
+    }
+
+    /// libheif's own limits refuse a camera's largest photos, so ours take their place. Those on
+    /// memory follow from the pixels, which tiles and a codec pad.
+    fn set_limits(&self, max_pixels: u64) {
+        let Some(get) = self.libheif.context_get_security_limits else { return };
+        // SAFETY: the context is alive and owns the limits, whose version says which fields they have.
+        unsafe {
+            let limits = get(self.context.0);
+            (*limits).image_pixels =
+                max_pixels.max(DecodeOptions::default().max_pixels).saturating_mul(4);
+            ((*limits).tiles, (*limits).items) = (MAX_ITEMS.into(), MAX_ITEMS);
+            (*limits).children_per_box = MAX_ITEMS;
+            (*limits).block_bytes = (*limits).image_pixels.saturating_mul(8);
+            if (*limits).version >= 2 {
+                (*limits).total_bytes = 0;
+            }
         }
     }
 
@@ -101,7 +129,11 @@ impl<'a> HeifFile<'a> {
         }
         // SAFETY: the file's objects are alive, and no call has followed.
         let message = unsafe { status.message() };
-        Err(undecodable(self.format, format!("libheif {} says: {message}", self.libheif.version())))
+        // Before 1.18, it refuses the photos of iOS 18 in these words.
+        let is_too_old = self.libheif.minor_version() < 18 && message.contains("auxiliary image");
+        let advice = if is_too_old { "; a newer libheif, 1.18 or later, reads it" } else { "" };
+        let version = self.libheif.version();
+        Err(undecodable(self.format, format!("libheif {version} says: {message}{advice}")))
     }
 }
 
@@ -133,29 +165,76 @@ impl HeifImage<'_, '_> {
     }
 
     pub fn nclx(&self) -> Option<Nclx> {
-        let (libheif, mut made) = (self.file.libheif, ptr::null_mut());
-        // SAFETY: the handle is alive. The profile is read if it was made, and then freed.
-        unsafe {
-            let status = (libheif.image_handle_get_nclx_color_profile)(self.handle.0, &mut made);
-            let nclx = *made.as_ref().filter(|_| status.code == 0)?;
-            (libheif.nclx_color_profile_free)(made);
-            Some(nclx)
-        }
+        let libheif = self.file.libheif;
+        self.handle.nclx(libheif, libheif.image_handle_get_nclx_color_profile)
+    }
+
+    /// Its blocks of tags of this `kind`, such as `Exif`.
+    pub fn metadata(&self, kind: &CStr) -> impl Iterator<Item = Vec<u8>> {
+        let (libheif, handle) = (self.file.libheif, self.handle.0);
+        let list = libheif.image_handle_get_list_of_metadata_block_IDs;
+        // SAFETY: the handle is alive, and the list has the room stated.
+        let ids = listed(|ids, room| unsafe { list(handle, kind.as_ptr(), ids, room) });
+        // SAFETY: the handle is alive, and the buffer has the size that it asks for.
+        ids.into_iter().filter_map(move |id| unsafe {
+            let mut block = vec![0; (libheif.image_handle_get_metadata_size)(handle, id)];
+            ((libheif.image_handle_get_metadata)(handle, id, block.as_mut_ptr()).code == 0)
+                .then_some(block)
+        })
+    }
+
+    /// The image that holds its alpha.
+    pub fn alpha(&self) -> Option<Self> {
+        const WITHOUT_ALPHA: c_int = 2;
+        let (libheif, handle, mut alpha) = (self.file.libheif, self.handle.0, ptr::null_mut());
+        let list = libheif.image_handle_get_list_of_auxiliary_image_IDs;
+        // SAFETY: the handle is alive, and the list has the room stated.
+        let [all, others] = [0, WITHOUT_ALPHA]
+            .map(|filter| listed(|ids, room| unsafe { list(handle, filter, ids, room) }));
+        let id = all.into_iter().find(|id| !others.contains(id))?;
+        // SAFETY: the handle is alive.
+        let status =
+            unsafe { (libheif.image_handle_get_auxiliary_image_handle)(handle, id, &mut alpha) };
+        (status.code == 0)
+            .then(|| Self { handle: Owned(alpha, libheif.image_handle_release), file: self.file })
     }
 
     /// Joins the tiles, and applies the file's crop, rotation and mirroring.
     pub fn decode(&self) -> Result<Pixels> {
-        let (libheif, mut image, mut stride) = (self.file.libheif, ptr::null_mut(), 0);
-        let has_alpha = usize::from(self.ask(libheif.image_handle_has_alpha_channel) != 0);
+        let has_alpha =
+            usize::from(self.ask(self.file.libheif.image_handle_has_alpha_channel) != 0);
         let layout = INTERLEAVINGS[usize::from(self.is_deep())][has_alpha];
+        self.decode_as(COLOUR_SPACE_RGB, layout, CHANNEL_INTERLEAVED, 3 + has_alpha)
+    }
+
+    /// The same for its luma as it is stored, unless that has the full range.
+    pub fn decode_limited_luma(&self) -> Option<Pixels> {
+        let (libheif, stated) = (self.file.libheif, self.nclx());
+        if stated.is_some_and(|nclx| nclx.is_full_range != 0) {
+            return None;
+        }
+        let luma = self.decode_as(AS_STORED, AS_STORED, CHANNEL_LUMA, 1).ok()?;
+        // Where the container says nothing, the codec's own word counts.
+        let nclx =
+            stated.or_else(|| luma.image.nclx(libheif, libheif.image_get_nclx_color_profile))?;
+        (nclx.is_full_range == 0).then_some(luma)
+    }
+
+    fn decode_as(
+        &self,
+        space: c_int,
+        chroma: c_int,
+        channel: c_int,
+        channels: usize,
+    ) -> Result<Pixels> {
+        let (libheif, mut image, mut stride) = (self.file.libheif, ptr::null_mut(), 0);
         // SAFETY: the handle is alive, and the image is used only once it has been made.
         let pixels = unsafe {
-            let decode = libheif.decode_image;
-            self.file.check(decode(
+            self.file.check((libheif.decode_image)(
                 self.handle.0,
                 &mut image,
-                COLOUR_SPACE_RGB,
-                layout,
+                space,
+                chroma,
                 ptr::null(),
             ))?;
             let facts = [
@@ -163,16 +242,16 @@ impl HeifImage<'_, '_> {
                 libheif.image_get_height,
                 libheif.image_get_bits_per_pixel_range,
             ];
-            let [width, height, bits] =
-                facts.map(|fact| fact(image, CHANNEL_INTERLEAVED).max(0) as u32);
+            let [width, height, bits] = facts.map(|fact| fact(image, channel).max(0) as u32);
             Pixels {
                 size: Size::new(width, height),
-                channels: 3 + has_alpha,
+                channels,
                 bits: if self.is_deep() { bits.clamp(9, 16) } else { 8 },
-                plane: (libheif.image_get_plane_readonly)(image, CHANNEL_INTERLEAVED, &mut stride),
+                plane: (libheif.image_get_plane_readonly)(image, channel, &mut stride),
                 is_damaged: has_damage(libheif, image),
+                is_monochrome: (libheif.image_get_chroma_format)(image) == CHROMA_MONOCHROME,
                 stride: stride.max(0) as usize,
-                _image: Owned(image, libheif.image_release),
+                image: Owned(image, libheif.image_release),
             }
         };
         let is_sound = !pixels.plane.is_null() && pixels.stride >= pixels.row_bytes();
@@ -187,37 +266,74 @@ impl HeifImage<'_, '_> {
     }
 }
 
+/// The numbers that `fill` puts in a list, whose start and room it is given.
+fn listed(fill: impl FnOnce(*mut u32, c_int) -> c_int) -> Vec<u32> {
+    let mut ids = vec![0; MAX_PARTS];
+    let count = fill(ids.as_mut_ptr(), MAX_PARTS as c_int);
+    ids.truncate(count.max(0) as usize);
+    ids
+}
+
 /// # Safety
 /// `image` must be alive.
 unsafe fn has_damage(libheif: &Libheif, image: Object) -> bool {
-    /// The subcodes for colours of an unknown kind, which cost no pixels.
-    const HARMLESS: [c_int; 3] = [133, 134, 135];
+    /// These subcodes cost no pixels. They are for colours of an unknown kind, and for a container
+    /// and a codec that disagree about them.
+    const HARMLESS: [c_int; 4] = [133, 134, 135, 152];
     let Some(warnings) = libheif.image_get_decoding_warnings else { return false };
-    let mut found = [const { MaybeUninit::<Status>::zeroed() }; 8];
-    // SAFETY: the list has the room stated, and zeros are a status.
+    // SAFETY: given no room, it counts them. Before 1.21 it ignores any other room and writes them
+    // all, so the list must hold that many. Zeros are a status.
     unsafe {
-        warnings(image, 0, found.as_mut_ptr().cast(), found.len() as c_int);
-        found
-            .map(|it| it.assume_init())
-            .iter()
-            .any(|it| it.code != 0 && !HARMLESS.contains(&it.subcode))
+        let count = warnings(image, 0, ptr::null_mut(), 0).max(0);
+        let mut found: Vec<Status> = (0..count).map(|_| mem::zeroed()).collect();
+        warnings(image, 0, found.as_mut_ptr(), count);
+        found.iter().any(|warning| warning.code != 0 && !HARMLESS.contains(&warning.subcode))
     }
 }
 
 impl Pixels {
-    pub fn rows(&self) -> impl Iterator<Item = &[u8]> {
+    /// Calls `take` with each row's samples in turn.
+    pub fn each_row(&self, mut take: impl FnMut(&[u16])) {
+        let mut levels = Vec::new();
+        for row in self.rows() {
+            levels.clear();
+            match self.bits {
+                8 => levels.extend(row.iter().map(|&level| u16::from(level))),
+                _ => {
+                    levels.extend(row.as_chunks().0.iter().map(|&level| u16::from_le_bytes(level)))
+                }
+            }
+            take(&levels);
+        }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &[u8]> {
         // SAFETY: the image is alive, and has this many rows, each at least this long.
         let row =
             |y| unsafe { slice::from_raw_parts(self.plane.add(y * self.stride), self.row_bytes()) };
         (0..self.size.height as usize).map(row)
     }
 
-    pub fn pixel_bytes(&self) -> usize {
-        self.channels * self.bits.div_ceil(8) as usize
-    }
-
     fn row_bytes(&self) -> usize {
-        self.size.width as usize * self.pixel_bytes()
+        self.size.width as usize * self.channels * self.bits.div_ceil(8) as usize
+    }
+}
+
+impl Owned {
+    /// `get` must be the function for this kind of object.
+    fn nclx(
+        &self,
+        libheif: &Libheif,
+        get: unsafe extern "C" fn(Object, *mut *mut Nclx) -> Status,
+    ) -> Option<Nclx> {
+        let mut made = ptr::null_mut();
+        // SAFETY: the object is alive. The profile is read if it was made, and then freed.
+        unsafe {
+            let status = get(self.0, &mut made);
+            let nclx = *made.as_ref().filter(|_| status.code == 0)?;
+            (libheif.nclx_color_profile_free)(made);
+            Some(nclx)
+        }
     }
 }
 
@@ -225,48 +341,5 @@ impl Drop for Owned {
     fn drop(&mut self) {
         // SAFETY: the function is the object's own, and nothing uses the object later.
         unsafe { self.1(self.0) }
-    }
-}
-
-/// libheif reads only what it needs, and so leaves a motion photo's video on the disk.
-pub struct Source<'a> {
-    pub input: &'a mut dyn Input,
-    pub length: u64,
-}
-
-pub static READER: Reader = Reader { version: 1, position, read, seek, wait_for_length };
-
-unsafe extern "C" fn position(source: Object) -> i64 {
-    // SAFETY: libheif passes back the file's source, and holds a lock while it uses it.
-    let source = unsafe { &mut *source.cast::<Source>() };
-    source.input.stream_position().map_or(-1, |position| position as i64)
-}
-
-unsafe extern "C" fn read(buffer: *mut u8, length: usize, source: Object) -> c_int {
-    if length == 0 {
-        return 0;
-    }
-    // SAFETY: as for `position`. The buffer has room for `length` bytes, which are set first.
-    let (source, buffer) = unsafe {
-        buffer.write_bytes(0, length);
-        (&mut *source.cast::<Source>(), slice::from_raw_parts_mut(buffer, length))
-    };
-    source.input.read_exact(buffer).is_err().into()
-}
-
-unsafe extern "C" fn seek(position: i64, source: Object) -> c_int {
-    // SAFETY: as for `position`.
-    let source = unsafe { &mut *source.cast::<Source>() };
-    source.input.seek(SeekFrom::Start(position as u64)).is_err().into()
-}
-
-unsafe extern "C" fn wait_for_length(length: i64, source: Object) -> c_int {
-    const REACHED: c_int = 0;
-    const BEYOND_THE_END: c_int = 2;
-    // SAFETY: as for `position`.
-    if length as u64 <= unsafe { (*source.cast::<Source>()).length } {
-        REACHED
-    } else {
-        BEYOND_THE_END
     }
 }

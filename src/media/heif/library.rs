@@ -56,6 +56,25 @@ pub struct Nclx {
     version: u8,
     pub primaries: c_int,
     pub transfer: c_int,
+    matrix: c_int,
+    pub is_full_range: u8,
+}
+
+/// Version 2 of `heif_security_limits`. Version 1 lacks the last field, and 0 lifts a limit.
+#[repr(C)]
+pub struct Limits {
+    pub version: u8,
+    pub image_pixels: u64,
+    pub tiles: u64,
+    bayer_pattern_pixels: u32,
+    pub items: u32,
+    colour_profile_bytes: u32,
+    pub block_bytes: u64,
+    components: u32,
+    extents_per_item: u32,
+    entities_per_group: u32,
+    pub children_per_box: u32,
+    pub total_bytes: u64,
 }
 
 macro_rules! functions {
@@ -65,6 +84,8 @@ macro_rules! functions {
             $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
             /// From version 1.13.
             pub image_get_decoding_warnings: Option<unsafe extern "C" fn(Object, c_int, *mut Status, c_int) -> c_int>,
+            /// From version 1.19.
+            pub context_get_security_limits: Option<unsafe extern "C" fn(Object) -> *mut Limits>,
             _library: Library,
         }
 
@@ -74,7 +95,8 @@ macro_rules! functions {
                 unsafe {
                     $(let $name = *library.get(concat!("heif_", stringify!($name)))?;)*
                     let image_get_decoding_warnings = library.get("heif_image_get_decoding_warnings").ok().map(|it| *it);
-                    Ok(Self { $($name,)* image_get_decoding_warnings, _library: library })
+                    let context_get_security_limits = library.get("heif_context_get_security_limits").ok().map(|it| *it);
+                    Ok(Self { $($name,)* image_get_decoding_warnings, context_get_security_limits, _library: library })
                 }
             }
         }
@@ -83,6 +105,7 @@ macro_rules! functions {
 
 functions! {
     get_version() -> *const c_char;
+    get_version_number_minor() -> c_int;
     context_alloc() -> Object;
     context_free(Object);
     context_read_from_reader(Object, *const Reader, Object, *const c_void) -> Status;
@@ -98,9 +121,16 @@ functions! {
     image_handle_get_raw_color_profile_size(Object) -> usize;
     image_handle_get_raw_color_profile(Object, *mut u8) -> Status;
     image_handle_get_nclx_color_profile(Object, *mut *mut Nclx) -> Status;
+    image_handle_get_list_of_metadata_block_IDs(Object, *const c_char, *mut u32, c_int) -> c_int;
+    image_handle_get_metadata_size(Object, u32) -> usize;
+    image_handle_get_metadata(Object, u32, *mut u8) -> Status;
+    image_handle_get_list_of_auxiliary_image_IDs(Object, c_int, *mut u32, c_int) -> c_int;
+    image_handle_get_auxiliary_image_handle(Object, u32, *mut Object) -> Status;
     nclx_color_profile_free(*mut Nclx);
     decode_image(Object, *mut Object, c_int, c_int, *const c_void) -> Status;
     image_release(Object);
+    image_get_chroma_format(Object) -> c_int;
+    image_get_nclx_color_profile(Object, *mut *mut Nclx) -> Status;
     image_get_width(Object, c_int) -> c_int;
     image_get_height(Object, c_int) -> c_int;
     image_get_bits_per_pixel_range(Object, c_int) -> c_int;
@@ -112,6 +142,11 @@ impl Libheif {
     pub fn get() -> Result<&'static Self, &'static str> {
         static LOADED: LazyLock<Result<Libheif, String>> = LazyLock::new(load);
         LOADED.as_ref().map_err(String::as_str)
+    }
+
+    pub fn minor_version(&self) -> c_int {
+        // SAFETY: it returns a constant.
+        unsafe { (self.get_version_number_minor)() }
     }
 
     pub fn version(&self) -> String {

@@ -49,6 +49,13 @@ pub fn encode(picture: &Picture) -> Result<Vec<u8>> {
     if let Some(profile) = &picture.icc_profile {
         encoder = encoder.icc_profile(profile);
     }
+    let (exif, xmp) = (picture.metadata.tags.exif()?, picture.metadata.tags.xmp()?);
+    if let Some(exif) = &exif {
+        encoder = encoder.exif_data(exif);
+    }
+    if let Some(xmp) = &xmp {
+        encoder = encoder.xmp_data(xmp.as_bytes());
+    }
     if let Some(resolution) = picture.metadata.resolution {
         let [across, down] = resolution.map(|it| (it.round() as u16).max(1));
         encoder = encoder.density(UNIT_INCH, across, down);

@@ -2,9 +2,13 @@
 
 use image::metadata::Orientation;
 use libjpeg_turbo_rs::common::quant_table::ZIGZAG_ORDER;
+use memchr::memmem;
 
-use super::segments::{APP0, APP1, DQT, headers};
+use super::segments::{APP0, APP1, APP13, DQT, headers};
+use crate::media::Tags;
 use crate::media::metadata::{self, JpegCoding, Metadata};
+
+const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 
 pub fn orientation(jpeg: &[u8]) -> Orientation {
     let blocks: Vec<_> = exif_blocks(jpeg).collect();
@@ -20,7 +24,27 @@ pub fn read(jpeg: &[u8]) -> Metadata {
         metadata::resolution(density, u64::from(unit) + 1)
     });
     let resolution = in_jfif.or_else(|| exif_blocks(jpeg).find_map(metadata::exif_resolution));
-    Metadata { resolution, jpeg: coding(jpeg).map(Box::new), ..Metadata::default() }
+    let (jpeg, tags) = (coding(jpeg).map(Box::new), tags(jpeg));
+    Metadata { resolution, jpeg, tags, ..Metadata::default() }
+}
+
+fn tags(jpeg: &[u8]) -> Tags {
+    let (mut tags, blocks) = (Tags::default(), Vec::from_iter(exif_blocks(jpeg)));
+    blocks.iter().for_each(|block| tags.add_exif(block));
+    if blocks.len() > 1 {
+        tags.add_exif(&blocks.concat());
+    }
+    let packets = bodies(jpeg, APP1).filter_map(|body| body.strip_prefix(XMP_PREFIX));
+    packets.for_each(|packet| tags.add_xmp(packet));
+    bodies(jpeg, APP13).filter_map(iptc_records).for_each(|records| tags.add_iptc(records));
+    tags
+}
+
+/// They are one of Photoshop's `resources`, after a name that is padded to even bytes and a length.
+fn iptc_records(resources: &[u8]) -> Option<&[u8]> {
+    const HEADER: &[u8] = b"8BIM\x04\x04";
+    let named = &resources[memmem::find(resources, HEADER)? + HEADER.len()..];
+    named.get((usize::from(*named.first()?) + 1).next_multiple_of(2) + 4..)
 }
 
 /// Each component's number, its sampling factors and the number of its quantisation table.

@@ -53,6 +53,7 @@ pub enum Tag {
     ReferenceBlackWhite = 532,
     Xmp = 700,
     ImageDepth = 32997,
+    Iptc = 33723,
     ExifIfd = 34665,
     IccProfile = 34675,
     GpsIfd = 34853,
@@ -132,14 +133,14 @@ impl<'a> TiffFile<'a> {
 
     /// A tag's whole numbers, or none if it is absent. A fraction is two.
     pub fn numbers(&mut self, directory: &Directory, tag: Tag) -> TiffResult<Vec<u64>> {
-        let (bytes, width) = self.values(directory, tag, MAX_VALUES)?;
+        let (bytes, width) = self.values(directory, tag as u16, MAX_VALUES)?;
         // Callers make a list of pairs from two such lists.
         ensure_memory((3 * size_of::<u64>() * (bytes.len() / width)) as u64)?;
         Ok(bytes.chunks(width).map(|bytes| self.number(bytes)).collect())
     }
 
     pub fn first(&mut self, directory: &Directory, tag: Tag) -> TiffResult<Option<u64>> {
-        let (bytes, _) = self.values(directory, tag, 1)?;
+        let (bytes, _) = self.values(directory, tag as u16, 1)?;
         Ok((!bytes.is_empty()).then(|| self.number(&bytes)))
     }
 
@@ -155,7 +156,17 @@ impl<'a> TiffFile<'a> {
     }
 
     pub fn bytes(&mut self, directory: &Directory, tag: Tag) -> TiffResult<Vec<u8>> {
-        Ok(self.values(directory, tag, MAX_VALUES)?.0)
+        Ok(self.values(directory, tag as u16, MAX_VALUES)?.0)
+    }
+
+    /// The type of any tag's values, and their bytes in this machine's order.
+    pub fn typed_values(&mut self, directory: &Directory, tag: u16) -> Option<(u16, Vec<u8>)> {
+        let kind = directory.entries.get(&tag)?.kind as u16;
+        let (mut bytes, width) = self.values(directory, tag, u16::MAX.into()).ok()?;
+        if self.is_big_endian != cfg!(target_endian = "big") {
+            bytes.chunks_mut(width).for_each(<[u8]>::reverse);
+        }
+        Some((kind, bytes)).filter(|(_, bytes)| !bytes.is_empty())
     }
 
     /// Memory is taken only for bytes that are really there.
@@ -179,10 +190,10 @@ impl<'a> TiffFile<'a> {
     fn values(
         &mut self,
         directory: &Directory,
-        tag: Tag,
+        tag: u16,
         limit: u64,
     ) -> TiffResult<(Vec<u8>, usize)> {
-        let Some(entry) = directory.entries.get(&(tag as u16)) else { return Ok((Vec::new(), 1)) };
+        let Some(entry) = directory.entries.get(&tag) else { return Ok((Vec::new(), 1)) };
         let (width, field) = (entry.number_bytes(), &entry.field[..self.word]);
         let length = entry.length().min(limit * width as u64);
         let bytes = match entry.length() <= self.word as u64 {
@@ -234,9 +245,9 @@ pub fn number(bytes: &[u8], is_big_endian: bool) -> u64 {
     if is_big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
 }
 
-pub(super) type TiffResult<T> = std::result::Result<T, Fault>;
+pub(crate) type TiffResult<T> = std::result::Result<T, Fault>;
 
-pub(super) enum Fault {
+pub(crate) enum Fault {
     Io(io::Error),
     BadTag(Tag),
     Broken(&'static str),

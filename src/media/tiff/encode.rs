@@ -7,8 +7,10 @@ use tiff::encoder::colortype::{self, ColorType};
 use tiff::encoder::{Compression, DeflateLevel, Predictor, Rational, TiffEncoder};
 use tiff::tags::{ExtraSamples, ResolutionUnit, Tag, Type};
 
+use super::directory::Tag::Xmp;
 use crate::media::Picture;
 use crate::media::picture::Pictures;
+use crate::media::tags::Field;
 use crate::types::Result;
 
 pub fn write(pictures: Pictures, out: &mut (impl Write + Seek)) -> Result<()> {
@@ -17,10 +19,11 @@ pub fn write(pictures: Pictures, out: &mut (impl Write + Seek)) -> Result<()> {
     let mut encoder = encoder.with_compression(compression).with_predictor(Predictor::Horizontal);
     for picture in pictures {
         let picture = picture?;
+        let xmp = picture.metadata.tags.xmp()?;
         let written = match picture.channels() {
-            1 => write_page::<colortype::Gray8>(&mut encoder, &picture),
-            3 => write_page::<colortype::RGB8>(&mut encoder, &picture),
-            _ => write_page::<colortype::RGBA8>(&mut encoder, &picture.in_colour()),
+            1 => write_page::<colortype::Gray8>(&mut encoder, &picture, xmp),
+            3 => write_page::<colortype::RGB8>(&mut encoder, &picture, xmp),
+            _ => write_page::<colortype::RGBA8>(&mut encoder, &picture.in_colour(), xmp),
         };
         written.map_err(io::Error::other)?;
     }
@@ -30,8 +33,15 @@ pub fn write(pictures: Pictures, out: &mut (impl Write + Seek)) -> Result<()> {
 fn write_page<C: ColorType<Inner = u8>>(
     encoder: &mut TiffEncoder<impl Write + Seek>,
     picture: &Picture,
+    xmp: Option<String>,
 ) -> TiffResult<()> {
+    let fields = picture.metadata.tags.fields();
+    let pointers = Field::write_branches(fields, encoder)?;
     let mut page = encoder.new_image::<C>(picture.pixels.width(), picture.pixels.height())?;
+    Field::write_main(fields, &pointers, page.encoder())?;
+    if let Some(xmp) = xmp {
+        page.encoder().write_tag(Tag::from_u16_exhaustive(Xmp as u16), xmp.as_bytes())?;
+    }
     if picture.pixels.has_alpha() {
         page.encoder().write_tag(Tag::ExtraSamples, ExtraSamples::UnassociatedAlpha.to_u16())?;
     }

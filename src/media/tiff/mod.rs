@@ -3,7 +3,7 @@
 
 mod colour;
 mod compression;
-mod directory;
+pub mod directory;
 mod encode;
 mod layout;
 mod pages;
@@ -11,7 +11,7 @@ mod samples;
 
 use image::metadata::Orientation;
 
-use super::{FileFormat, Input, Photo, Warning, Workspace, metadata, photo};
+use super::{FileFormat, Input, Photo, Tags, Warning, Workspace, metadata, photo};
 use crate::types::Result;
 use colour::Colour;
 use compression::Compression;
@@ -56,6 +56,9 @@ pub fn decode_page(input: &mut dyn Input, page: u64, workspace: &mut Workspace) 
         Photo::of_samples(size, converted, page.colour.convert(samples), workspace.options);
     photo.picture = printed.map(|rgb| photo::pixels(size, 3, rgb)).or(photo.picture);
     (photo.icc_profile, photo.metadata.resolution) = (icc_profile, page.resolution());
+    if workspace.options.picture {
+        photo.metadata.tags = page.tags();
+    }
     if page.colour.is_premultiplied() {
         photo.divide_picture_by_alpha();
     }
@@ -116,6 +119,14 @@ impl<'a> Page<'a> {
     /// Broken metadata is no reason to refuse good pixels.
     fn metadata(&mut self, tag: Tag) -> Option<Vec<u8>> {
         self.file.bytes(&self.directory, tag).ok().filter(|bytes| !bytes.is_empty())
+    }
+
+    fn tags(&mut self) -> Tags {
+        let mut tags = Tags::default();
+        tags.add_directory(&mut self.file, self.directory.offset);
+        tags.add_xmp(&self.metadata(Tag::Xmp).unwrap_or_default());
+        tags.add_iptc(&self.metadata(Tag::Iptc).unwrap_or_default());
+        tags
     }
 
     fn resolution(&mut self) -> Option<[f64; 2]> {

@@ -4,6 +4,11 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use super::Presentation;
+use crate::media::MetadataKind;
+use crate::media::tags::video::VideoTag;
+use crate::types::{Error, Result};
+
 /// A kind of file that [`Video::copy`](super::Video::copy) writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -41,37 +46,71 @@ impl Container {
         matches!(self, Self::Mp4 | Self::QuickTime)
     }
 
-    /// Whether ffmpeg would store sound of this `codec` without complaint, as data that nothing
-    /// plays.
-    pub(super) fn garbles(self, codec: &str) -> bool {
-        const IN_MPEG_TS: [&str; 9] =
-            ["aac", "aac_latm", "ac3", "dts", "eac3", "mp2", "mp3", "opus", "truehd"];
-        self == Self::MpegTs && !IN_MPEG_TS.contains(&codec)
+    /// Whether sound of this `codec` is played from it. In MP4 and QuickTime, that means by phones and
+    /// by browsers.
+    pub(super) fn takes_sound(self, codec: &str) -> bool {
+        let codecs = match self {
+            Self::Avi => "aac ac3 mp2 mp3 pcm_s16le pcm_s24le pcm_u8",
+            Self::Matroska => {
+                "aac ac3 alac dts eac3 flac mp2 mp3 opus pcm_s16le pcm_s24le truehd vorbis"
+            }
+            Self::Mp4 => "aac mp3",
+            Self::MpegTs => "aac ac3 dts eac3 mp2 mp3 opus truehd",
+            Self::QuickTime => "aac mp3 pcm_s16be pcm_s16le pcm_s24be pcm_s24le",
+            Self::WebM => "opus vorbis",
+        };
+        codecs.split(' ').any(|taken| taken == codec)
     }
 
-    /// ffmpeg's options for the codec and the container, for samples of so many `bits`.
-    pub(super) fn options(self, bits: u32, ticks_per_second: u32) -> String {
-        let codec = match self {
-            Self::WebM => "libvpx-vp9 -crf 28 -b:v 0 -cpu-used 4 -row-mt 1",
-            // Phones play deep samples, and so HDR, only as HEVC.
-            _ if bits > 8 && self.has_rotation() => {
-                "libx265 -crf 20 -preset veryfast -x265-params log-level=error -tag:v hvc1"
-            }
-            // AVI has no times of its own for frames that are out of order.
-            Self::Avi => "libx264 -crf 19 -preset veryfast -bf 0",
-            _ => "libx264 -crf 19 -preset veryfast",
-        };
-        let of_mp4 = format!("-movflags +faststart -video_track_timescale {ticks_per_second}");
+    /// ffmpeg's options to write it, for frames from `encoder`. Fails if it cannot say how they are
+    /// `shown`, or has no place for one of the `tags`.
+    pub(super) fn options(
+        self,
+        encoder: &str,
+        shown: &Presentation,
+        tags: &[VideoTag],
+    ) -> Result<Vec<String>> {
+        let refusal =
+            |what| Err(Error::Output(format!("the container cannot hold {what}; use MP4")));
+        if !tags.iter().all(|tag| self.takes_tag(tag.name)) {
+            return refusal("the metadata that was asked for");
+        }
+        let is_sphere = shown.sphere().is_some();
+        // ffmpeg writes a projection only to MP4, which players take under QuickTime's name too.
+        let is_mp4 = self == Self::Mp4 || is_sphere;
+        // Apple's players know HEVC only by this tag.
+        let hevc =
+            if encoder.contains("265") || encoder.contains("hevc") { "-tag:v hvc1" } else { "" };
+        // MP4 has a place for the camera only among the tags that go by any name.
+        let has_camera = tags.iter().any(|tag| tag.kind == MetadataKind::Camera);
+        let flags =
+            if has_camera && is_mp4 { "+faststart+use_metadata_tags" } else { "+faststart" };
+        let of_mp4 =
+            format!("{hevc} -movflags {flags} -video_track_timescale {}", shown.time_base.1);
         let (muxer, options) = match self {
-            Self::Avi => ("avi", ""),
+            Self::Avi | Self::MpegTs if is_sphere => return refusal("a 360° video's projection"),
+            // AVI has no times of its own for frames that are out of order.
+            Self::Avi => ("avi", "-bf 0"),
             Self::Matroska => ("matroska", ""),
-            Self::Mp4 => ("mp4", &*of_mp4),
+            Self::QuickTime if !is_mp4 => ("mov", &*of_mp4),
+            Self::Mp4 | Self::QuickTime => ("mp4", &*of_mp4),
             Self::MpegTs => ("mpegts", ""),
-            Self::QuickTime => ("mov", &*of_mp4),
             Self::WebM => ("webm", ""),
         };
-        // Without `bitexact`, Matroska gets random numbers, and no two runs give the same file.
-        format!("-c:v {codec} -fflags +bitexact -f {muxer} {options}")
+        // Without `bitexact`, Matroska gets random numbers, and no two runs give the same file. A
+        // projection in MP4 and ffmpeg's own Vorbis count as experimental.
+        let options = format!("-fflags +bitexact -strict experimental -f {muxer} {options}");
+        let tags =
+            tags.iter().flat_map(|tag| ["-metadata".into(), format!("{}={}", tag.name, tag.value)]);
+        Ok(options.split_whitespace().map(Into::into).chain(tags).collect())
+    }
+
+    fn takes_tag(self, name: &str) -> bool {
+        match self {
+            Self::Avi => ["artist", "copyright", "date"].contains(&name),
+            Self::MpegTs => false,
+            _ => true,
+        }
     }
 }
 

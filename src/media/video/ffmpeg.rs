@@ -8,6 +8,9 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 
+use serde_json::Value;
+
+use crate::media::DecodeOptions;
 use crate::types::{Error, Result};
 
 /// Containers that hold their own frames. Others, such as playlists, name more files to open.
@@ -37,7 +40,7 @@ pub struct Process {
 /// Without these flags, ffmpeg's colours are off by up to 3.
 pub const EXACT_SCALER: &str = "scale=flags=accurate_rnd+full_chroma_int";
 
-pub fn program(name: &str, log_level: &str) -> Command {
+fn program(name: &str, log_level: &str) -> Command {
     let mut command = Command::new(name);
     command.env_remove("FFREPORT").env("AV_LOG_FORCE_NOCOLOR", "1").stdin(Stdio::null());
     command.args(["-loglevel", &format!("repeat+level+{log_level}")]);
@@ -50,18 +53,19 @@ pub fn command(log_level: &str) -> Command {
     command
 }
 
-/// A command that reads the first video stream of `path`. Options for its output are to follow.
-pub fn reading(path: &Path, log_level: &str, decoder_options: &[&str]) -> Command {
-    let mut command = command(log_level);
-    add_input(command.args(decoder_options), path);
-    command.args(["-map", "0:V:0", "-map_metadata", "-1", "-map_chapters", "-1"]);
+/// A command for ffprobe, which decodes only key frames.
+pub fn probing(options: DecodeOptions, log_level: &str) -> Command {
+    // Under this limit on memory, ffprobe tells the size of a huge frame but cannot decode it.
+    let max_bytes = options.max_pixels.saturating_mul(8).clamp(256 << 20, i32::MAX as u64);
+    let mut command = program("ffprobe", log_level);
+    command.args(["-max_alloc", &max_bytes.to_string(), "-skip_frame", "nokey"]);
     command
 }
 
-pub fn add_input(command: &mut Command, path: &Path) {
-    command
-        .args(["-protocol_whitelist", "file", "-format_whitelist", DEMUXERS, "-i"])
-        .arg(url(path));
+/// The arguments that open the file at `path`, and let it open no other.
+pub fn input(path: &Path) -> Vec<OsString> {
+    let options = ["-protocol_whitelist", "file", "-format_whitelist", DEMUXERS, "-i"];
+    options.into_iter().map(Into::into).chain([url(path)]).collect()
 }
 
 /// Behind this prefix, no name is an option, a protocol or a URL.
@@ -122,16 +126,12 @@ impl Process {
         })
     }
 
-    /// Fails if it was ended from outside, or by a shortage. Call it once its log has ended.
+    /// Fails if it was killed, or by a shortage. Call it once its log has ended.
     pub fn wait(&mut self) -> Result<ExitStatus> {
-        /// What it exits with after a signal that it has caught.
-        const INTERRUPTED: i32 = 255;
         let status = lock(&self.child).wait()?;
         self.check()?;
         match status.code() {
-            None | Some(INTERRUPTED) => {
-                Err(Error::Ffmpeg(format!("{} was stopped ({status})", self.name)))
-            }
+            None => Err(Error::Ffmpeg(format!("{} was stopped ({status})", self.name))),
             Some(_) => Ok(status),
         }
     }
@@ -153,11 +153,7 @@ fn lock(child: &Mutex<Child>) -> MutexGuard<'_, Child> {
 pub fn complaint(line: &str) -> Option<&str> {
     let after = |level| line.split_once(level).map(|(_, text)| text.trim());
     let corruption = || after("[warning]").filter(|text| text.contains("corrupt"));
-    after("[error]")
-        .or_else(|| after("[fatal]"))
-        .or_else(corruption)
-        // At a variable rate, it says this of our own output, and carries on.
-        .filter(|text| !text.contains("dts to muxer"))
+    after("[error]").or_else(|| after("[fatal]")).or_else(corruption)
 }
 
 /// In a process group of its own, ffmpeg misses the Ctrl-C that would make a video seem to end.
@@ -201,4 +197,24 @@ fn channel_for_frames() -> io::Result<(Box<dyn Read + Send>, Stdio)> {
             Ok((Box::new(reader), writer.into()))
         }
     }
+}
+
+/// ffprobe leaves out whatever it does not know, so this and the next two take null for nothing.
+pub fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn number(value: &Value) -> u32 {
+    value.as_u64().map_or(0, |number| number.try_into().unwrap_or(u32::MAX))
+}
+
+/// Reads `a/b` or `a:b`. `None` if either part is 0.
+pub fn fraction(value: &Value) -> Option<(u32, u32)> {
+    let (numerator, denominator) = text(value).split_once(['/', ':'])?;
+    let positive = |part: &str| part.parse().ok().filter(|&number| number > 0);
+    positive(numerator).zip(positive(denominator))
 }

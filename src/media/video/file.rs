@@ -6,13 +6,12 @@ use std::iter;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::copy::{Plane, Transcoder};
 use super::probe::Probe;
-use super::{Container, playback};
+use super::{Container, Encoding, Transcoder, playback};
 use crate::media::format::Y4M_SIGNATURE;
 use crate::media::frames::{self, MAX_IMAGES, MAX_VIDEO_FRAMES, to_the_end};
-use crate::media::source::{Positioned, SharedFile, only};
-use crate::media::{DecodeOptions, FileFormat, Position, Source, Warning, stream, y4m};
+use crate::media::source::{Content, Positioned, SharedFile, only};
+use crate::media::{DecodeOptions, FileFormat, Plane, Position, Source, Warning, stream, y4m};
 use crate::types::{Error, Result, contain_panic};
 
 /// A file of several frames: a video, an animation, or the pages of a document.
@@ -21,7 +20,7 @@ use crate::types::{Error, Result, contain_panic};
 /// often its frames are read.
 #[derive(Debug)]
 pub struct Video {
-    path: PathBuf,
+    file: SharedFile,
     options: DecodeOptions,
     reader: Reader,
     probe: OnceLock<Probe>,
@@ -41,11 +40,24 @@ impl Video {
     /// Opens a file whose frames are to be decoded with `options`. Fails with [`Error::NotAVideo`]
     /// for a still image, and for a pipe, which cannot be read twice.
     pub fn open(path: impl AsRef<Path>, options: DecodeOptions) -> Result<Self> {
-        let (path, options) = (path.as_ref(), DecodeOptions { all_frames: true, ..options });
-        if !path.metadata()?.is_file() {
-            return Err(Error::NotAVideo);
-        }
-        contain_panic(|| Self::recognise(path, options))?.ok_or(Error::NotAVideo)
+        Self::from_source(&Source::file(path.as_ref()), options)
+    }
+
+    /// The same for the [file](Source::file) or the [bytes](Source::bytes) of a `source`. ffmpeg reads
+    /// only files.
+    pub fn from_source(source: &Source, options: DecodeOptions) -> Result<Self> {
+        let file = match &source.content {
+            Content::File(path) if path.metadata()?.is_file() => {
+                SharedFile::Path(path.as_path().into())
+            }
+            // A still image keeps the warning about its stream.
+            Content::Bytes(bytes) if source.warning.is_none() => {
+                SharedFile::Bytes(bytes[..].into())
+            }
+            _ => return Err(Error::NotAVideo),
+        };
+        let options = DecodeOptions { all_frames: true, ..options };
+        contain_panic(|| Self::recognise(file, options))?.ok_or(Error::NotAVideo)
     }
 
     /// Each frame, upright, as it is asked for. If the file is cut short, the last has a warning.
@@ -57,21 +69,44 @@ impl Video {
     /// Writes the video to `target`, with each frame as `edit` leaves it.
     ///
     /// `edit` gets the same [frames](Video::frames), with their numbers. The copy keeps their
-    /// times, colours and rotation, and the sound. It has no tags, subtitles, cover or other
-    /// tracks, since those can tell a place or show a face.
+    /// times, colours, rotation and projection, and the sound that is played. It has no tags,
+    /// subtitles or cover, since those can tell a place or show a face.
     ///
-    /// Returns a warning if the sound could not be kept as it was. After an error, `target` holds
-    /// nothing of use.
+    /// Returns warnings about the tracks that it could not keep as they were. After an error,
+    /// `target` holds nothing of use.
     pub fn copy(
         &self,
         target: &Path,
         container: Container,
-        mut edit: impl FnMut(u64, [Plane; 3]) -> Result<()>,
-    ) -> Result<Option<Warning>> {
-        if matches!(self.reader, Reader::Images(_)) {
+        edit: impl FnMut(u64, [Plane; 3]) -> Result<()>,
+    ) -> Result<Vec<Warning>> {
+        let transcoder =
+            self.transcoder(Encoding { container, encoder: None, quality: None, metadata: &[] })?;
+        transcoder.run(target, edit).and(Ok(transcoder.warnings))
+    }
+
+    /// Decides all about a copy as a video, and fails if it cannot be made.
+    pub(crate) fn transcoder(&self, encoding: Encoding) -> Result<Transcoder<'_>> {
+        if self.is_image_file() {
             return Err(Error::Output("a video is made only from a video".into()));
         }
-        Transcoder::new(&self.path, target, container, self.options, self.probe()?)?.run(&mut edit)
+        self.check_one_stream()?;
+        Transcoder::new(self.path()?, self.options, self.probe()?, encoding)
+    }
+
+    /// Fails if a copy would lose a picture stream.
+    pub(crate) fn check_one_stream(&self) -> Result<()> {
+        let Reader::Ffmpeg = self.reader else { return Ok(()) };
+        let Some(other) = self.probe()?.other_pictures.first() else { return Ok(()) };
+        Err(Error::Output(format!(
+            "it has several picture streams, and a copy would lose all but the first; give each a \
+             file of its own, as with `ffmpeg -i INPUT -map 0:{other} -map 0:a? -c copy PART.mp4`"
+        )))
+    }
+
+    /// Whether it is an animation or has pages.
+    pub(crate) fn is_image_file(&self) -> bool {
+        matches!(self.reader, Reader::Images(_))
     }
 
     pub(crate) fn options(&self) -> DecodeOptions {
@@ -79,12 +114,12 @@ impl Video {
     }
 
     /// `None` for a still image. Unless `options` ask for all frames, any image file counts as one.
-    fn recognise(path: &Path, options: DecodeOptions) -> Result<Option<Self>> {
+    fn recognise(file: SharedFile, options: DecodeOptions) -> Result<Option<Self>> {
+        let path = file.path().unwrap_or(Path::new(""));
         let has_video_name = FileFormat::from_extension(path) == Some(FileFormat::Video);
-        let mut file = BufReader::new(File::open(path)?);
-        let head = file.fill_buf()?;
-        let has_frames =
-            |format| frames::of_image_file(SharedFile::Path(path.into()), format, options);
+        let mut input = file.open()?;
+        let head = input.fill_buf()?;
+        let has_frames = |format| frames::of_image_file(file.clone(), format, options);
         let reader = match FileFormat::from_signature(head) {
             _ if head.starts_with(Y4M_SIGNATURE) => Reader::Y4m,
             Some(FileFormat::Jpeg) if has_video_name => Reader::Mjpeg,
@@ -99,40 +134,44 @@ impl Video {
             }
             _ => return Ok(None),
         };
-        Ok(Some(Self { path: path.to_owned(), options, reader, probe: OnceLock::new() }))
+        Ok(Some(Self { file, options, reader, probe: OnceLock::new() }))
+    }
+
+    fn path(&self) -> Result<&Path> {
+        self.file.path().ok_or_else(|| FileFormat::Video.refusal())
     }
 
     fn probe(&self) -> Result<&Probe> {
         if let Some(probe) = self.probe.get() {
             return Ok(probe);
         }
-        let probe = Probe::run(&self.path, self.options)?;
+        let probe = Probe::run(self.path()?, self.options)?;
         Ok(self.probe.get_or_init(|| probe))
     }
 
     fn read(&self) -> Result<Positioned> {
-        let (path, options) = (&*self.path, self.options);
-        let file = || File::open(path).map(BufReader::new);
+        let (file, options) = (self.file.clone(), self.options);
         let (frames, limit) = match self.reader {
-            Reader::Ffmpeg => (playback::frames(path, options, self.probe()?)?, MAX_VIDEO_FRAMES),
-            Reader::Y4m => (y4m::frames(file()?, options)?, MAX_VIDEO_FRAMES),
+            Reader::Ffmpeg => {
+                (playback::frames(self.path()?, options, self.probe()?)?, MAX_VIDEO_FRAMES)
+            }
+            Reader::Y4m => (y4m::frames(file.open()?, options)?, MAX_VIDEO_FRAMES),
             Reader::Mjpeg => {
-                let mut frames = stream::images(file()?, options)?.peekable();
+                let mut frames = stream::images(file.open()?, options)?.peekable();
                 return Ok(Box::new(iter::from_fn(move || {
                     let ((position, source), is_last) = (frames.next()?, frames.peek().is_none());
                     Some((position.map(|position| Position { is_last, ..position }), source))
                 })));
             }
             Reader::Images(format) => {
-                let frames = frames::of_image_file(SharedFile::Path(path.into()), format, options)?;
+                let frames = frames::of_image_file(file.clone(), format, options)?;
                 (frames.ok_or(Error::NotAVideo)?, MAX_IMAGES)
             }
         };
         // Decoders report a failing disk as they do a cut file. Reading the file through tells which.
-        let path = self.path.clone();
         let checked = frames.map(move |frame| {
             if matches!(frame, Err(Error::Decode(_))) {
-                io::copy(&mut File::open(&path)?, &mut io::sink())?;
+                io::copy(&mut file.open()?, &mut io::sink())?;
             }
             frame
         });
@@ -140,8 +179,8 @@ impl Video {
     }
 }
 
-/// Opens the video at `source` and [copies](Video::copy) it, in one call. Returns any warning about
-/// its sound, in words.
+/// Opens the video at `source` and [copies](Video::copy) it, in one call. Returns its first
+/// warning, in short.
 pub fn transcode(
     source: &Path,
     target: &Path,
@@ -149,10 +188,11 @@ pub fn transcode(
     options: DecodeOptions,
     edit: impl FnMut(u64, [Plane; 3]) -> Result<()>,
 ) -> Result<Option<&'static str>> {
-    Ok(match Video::open(source, options)?.copy(target, container, edit)? {
-        Some(Warning::SoundChanged(loss)) => Some(loss),
-        _ => None,
-    })
+    let warnings = Video::open(source, options)?.copy(target, container, edit)?;
+    Ok(warnings.first().map(|warning| match warning {
+        Warning::SoundEncoded { .. } => "the sound was encoded anew",
+        _ => "the copy lacks a track of sound or of subtitles",
+    }))
 }
 
 impl Source {
@@ -171,7 +211,7 @@ impl Source {
             if !path.metadata()?.is_file() {
                 return stream::images(BufReader::new(File::open(&path)?), options);
             }
-            match Video::recognise(&path, options)? {
+            match Video::recognise(SharedFile::Path(path.as_path().into()), options)? {
                 Some(video) => video.read(),
                 None => Ok(only(Source::file(path))),
             }

@@ -1,19 +1,20 @@
 //! A run of ffmpeg that gives a video's frames, and in its log their times and any damage.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
 use std::iter;
 use std::mem::take;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::ffmpeg::{self, EXACT_SCALER, Process, complaint};
 use super::length;
-use super::probe::Probe;
+use super::probe::{Alpha, Probe};
 use crate::compute::cpu::threads::cores;
-use crate::media::frames::Frames;
-use crate::media::source::Content;
-use crate::media::yuv::{FramePool, needs_chroma, read_frame};
-use crate::media::{DecodeOptions, Photo, Source};
+use crate::media::source::{Content, Frames, SharedFile};
+use crate::media::tags::video as tags;
+use crate::media::yuv::{FramePool, Look, needs_chroma, read_frame};
+use crate::media::{DecodeOptions, Metadata, Source, Warning};
 use crate::types::{Error, Result, Size};
 
 /// Filters that print each frame's time, in microseconds, to the log. Only a frame with metadata
@@ -21,27 +22,59 @@ use crate::types::{Error, Result, Size};
 const PRINT_TIMES: &str = "settb=AVTB,metadata=mode=add:key=k:value=v,\
                            metadata=mode=print:key=k:direct=1:file='pipe\\:2'";
 
+/// Parts of the errors that cost no pixel. Most are about what a camera has put beside its pictures,
+/// and the last is about our own output at a variable rate.
+const HARMLESS: [&str; 6] = ["APP fields", "EXIF", "TIFF header", "SEI", "RPU", "dts to muxer"];
+
 /// ffmpeg only decodes and turns the frames. Their colours are converted on the threads that search
 /// them, which is faster and gives the same pixels with every version of ffmpeg.
 pub fn frames(path: &Path, options: DecodeOptions, probe: &Probe) -> Result<Frames> {
     let (size, format) = (probe.size, &probe.pixel_format);
+    let (channels, rgb) = if probe.alpha.is_some() { (4, "rgba") } else { (3, "rgb24") };
     let (layout, conversion) = match probe.layout {
-        None => (None, format!("{EXACT_SCALER},format=rgb24")),
+        None => (None, format!("{EXACT_SCALER},format={rgb}")),
         Some(layout) if needs_chroma(options) => (Some(layout), format!("format={format}")),
         Some(layout) => (Some(layout.without_chroma()), format!("format={format},extractplanes=y")),
     };
     let mut playback = Playback::start(path, options, probe, &conversion, "")?;
-    let pool = FramePool::new();
+    let metadata =
+        Metadata { tags: tags::for_pictures(&probe.tags), ..probe.presentation.metadata() };
+    let look = Arc::new(Look { cicp: probe.presentation.cicp(), metadata });
+    let pool = FramePool::new(look.clone());
+    let mut warning = (!probe.other_pictures.is_empty()).then_some(Warning::MoreStreams);
     let mut next = move || {
-        let content = match layout {
-            Some(layout) => pool.read(playback.frames(), layout)?.map(Content::Planes),
-            None => read_frame(playback.frames(), 3 * size.area(), Vec::new())?
-                .map(|rgb| Content::Pixels(Photo::of_samples(size, 3, rgb, options).into())),
-        };
+        let content =
+            match layout {
+                Some(layout) => pool.read(playback.frames(), layout)?.map(Content::Planes),
+                None => read_frame(playback.frames(), channels * size.area(), Vec::new())?.map(
+                    |samples| Content::Pixels(look.photo(size, channels, samples, options).into()),
+                ),
+            };
         let Some(content) = content else { return playback.finish().map(|()| None) };
-        Ok(Some((Source::new(content), playback.time()?.map(|micros| micros as f64 / 1e6))))
+        let seconds = playback.time()?.map(|micros| micros as f64 / 1e6);
+        Ok(Some((Source { content, warning: warning.take() }, seconds)))
     };
     Ok(Box::new(iter::from_fn(move || next().transpose())))
+}
+
+/// The frames of an AVIF or HEIC animation. Few versions of libheif read those, and to ffmpeg they
+/// are a video. Nothing is started before the first is asked for.
+pub fn sequence(file: SharedFile, options: DecodeOptions) -> Frames {
+    let start = move || -> Result<Frames> {
+        let of_path = |path: &Path| frames(path, options, &Probe::run(path, options)?);
+        let bytes = match &file {
+            SharedFile::Path(path) => return of_path(path),
+            SharedFile::Bytes(bytes) => bytes,
+        };
+        // ffmpeg must be able to seek, so what came through a pipe is in a file while it is read.
+        let copy = tempfile::NamedTempFile::new()?.into_temp_path();
+        fs::write(&copy, bytes)?;
+        Ok(Box::new(of_path(&copy)?.inspect(move |_| _ = &copy)))
+    };
+    let started = iter::once_with(start);
+    Box::new(
+        started.flat_map(|frames| frames.unwrap_or_else(|error| Box::new(iter::once(Err(error))))),
+    )
 }
 
 pub struct Playback {
@@ -51,7 +84,7 @@ pub struct Playback {
 }
 
 impl Playback {
-    /// Each frame that is stored comes once: upright, fitted into the first one's size, and then
+    /// Each frame that is stored comes once: upright, fitted into the probe's size, and then
     /// through the filters of `conversion`. `more` are further arguments, such as another output.
     pub fn start(
         path: &Path,
@@ -60,7 +93,11 @@ impl Playback {
         conversion: &str,
         more: &str,
     ) -> Result<Self> {
-        let filters = format!("{PRINT_TIMES},{},{conversion}", fitting(probe));
+        let streams = match probe.alpha {
+            Some(Alpha::InStream(alpha)) => format!("[0:{}][0:{alpha}]alphamerge,", probe.stream),
+            _ => format!("[0:{}]", probe.stream),
+        };
+        let filters = format!("{streams}{PRINT_TIMES},{},{conversion}", fitting(probe));
         // ffmpeg counts padded rows, so its limit is set generously and the exact check is ours.
         let limit =
             options.max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64).to_string();
@@ -69,8 +106,13 @@ impl Playback {
         // Only the container turns a video, because versions of ffmpeg disagree on a rotation in
         // the stream: some apply it to the one frame that states it, and others to all.
         decoder_options.extend((!probe.has_matrix).then_some("-noautorotate"));
-        let mut command = ffmpeg::reading(path, "warning", &decoder_options);
-        command.args(["-vf", &filters, probe.frame_rate_option(), "passthrough"]);
+        if let Some(Alpha::ForDecoder(decoder)) = probe.alpha {
+            decoder_options.extend(["-c:v", decoder]);
+        }
+        let mut command = ffmpeg::command("warning");
+        command.args(decoder_options).args(ffmpeg::input(path));
+        command.args(["-map_metadata", "-1", "-map_chapters", "-1", "-an", "-sn", "-dn"]);
+        command.args(["-filter_complex", &filters, probe.frame_rate_option(), "passthrough"]);
         command.args(["-s", &probe.size.to_string()]);
         command.args(["-f", "rawvideo", "-avioflags", "direct", "-"]).args(more.split_whitespace());
         let is_cut = length::is_cut(File::open(path)?)?;
@@ -154,6 +196,7 @@ impl FrameLog {
         self.message += &line[..printed.unwrap_or(line.len())];
         if printed.is_none()
             && let Some(complaint) = complaint(&take(&mut self.message))
+            && !HARMLESS.iter().any(|words| complaint.contains(words))
         {
             self.complaint.get_or_insert_with(|| complaint.to_owned());
         }

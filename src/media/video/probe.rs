@@ -6,64 +6,75 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::ffmpeg::{self, Process};
+use super::ffmpeg::{self, Process, fraction, list, number, text};
 use super::length::is_cut;
+use super::sound::Sound;
+use super::survey::Survey;
+use super::{Presentation, aperture};
+use crate::media::tags::video::{self as tags, VideoTag};
 use crate::media::{DecodeOptions, FileFormat, Layout, Matrix, Range, undecodable};
 use crate::types::{Result, Size};
 
-/// What is asked of each stream, and of its first frames. Tags are left out, as they can be huge.
-const ENTRIES: &str = "format=format_name:stream_disposition=attached_pic:\
-    stream=index,codec_type,codec_name,time_base,r_frame_rate,avg_frame_rate,nb_frames,\
-    field_order,@:stream_side_data_list:frame=stream_index,interlaced_frame,top_field_first,@";
+/// What is asked of each stream, and of its first frames. Other tags are left out, as they can be huge.
+const ENTRIES: &str = "program_version=configuration:format=format_name,duration:\
+    stream_disposition=default,attached_pic:stream_tags=language,alpha_mode:stream_side_data_list:\
+    stream=index,codec_type,codec_name,time_base,r_frame_rate,avg_frame_rate,nb_frames,duration,\
+    sample_fmt,sample_rate,channels,field_order,@:frame_side_data_list:\
+    frame=stream_index,interlaced_frame,top_field_first,@:format_tags=major_brand";
 /// What each `@` above stands for.
 const PICTURE_ENTRIES: &str = "width,height,pix_fmt,sample_aspect_ratio,color_range,color_space,\
                                color_primaries,color_transfer";
 
 #[derive(Debug)]
 pub struct Probe {
+    /// The number of the first picture stream, which is the one that is read.
+    pub stream: u32,
+    codec: String,
     pub pixel_format: String,
+    /// That of the first frame, or after a survey, of the largest.
     pub size: Size,
-    /// `None` for RGB and for rare kinds of YUV, which ffmpeg is to convert.
+    /// `None` for RGB, for alpha and for rare kinds of YUV, which ffmpeg is to convert.
     pub layout: Option<Layout>,
-    /// H.273's matrix, primaries and transfer, by ffmpeg's names.
-    pub colour_tags: [String; 3],
-    /// A pixel's width and height, in proportion. A width of 0 stands for an unknown shape.
-    pub aspect: (u32, u32),
-    /// Clockwise, from the stored frames to the upright ones.
-    pub quarter_turns: u32,
+    pub alpha: Option<Alpha>,
+    pub presentation: Presentation,
     /// Whether the container turns or mirrors the frames at all.
     pub has_matrix: bool,
-    /// Times are multiples of this fraction of a second.
-    pub time_base: (u32, u32),
-    /// The seconds from one frame to the next, at the usual rate.
-    pub period: f64,
-    /// Whether the container's index shows that every frame lasts that long.
-    pub has_constant_rate: bool,
-    /// For interlaced frames, `tff` or `bff`: whether the top field or the bottom one comes first.
-    pub field_order: Option<&'static str>,
-    pub sound_codecs: Vec<String>,
+    /// The numbers of any further picture streams, such as a second lens's.
+    pub other_pictures: Vec<u32>,
+    pub sounds: Vec<Sound>,
+    /// Whether the container has switched all its sound off.
+    pub is_muted: bool,
+    pub subtitles: Vec<u32>,
+    pub tags: Vec<VideoTag>,
     /// Whether it is one of MPEG's streams, whose time ffmpeg counts from the tracks that it reads.
     pub has_floating_start: bool,
+    pub survey: Option<Survey>,
+    pub has_libopus: bool,
     /// The version of ffmpeg's libavformat.
     version: (u32, u32),
 }
 
+/// Where a video has its transparency.
+#[derive(Clone, Copy, Debug)]
+pub enum Alpha {
+    InPixels,
+    /// Beside WebM's frames, where only this decoder looks.
+    ForDecoder(&'static str),
+    /// In the stream of this number, as in AVIF.
+    InStream(u32),
+}
+
 impl Probe {
     /// Has ffprobe read the headers and the first frame. Refuses frames that are too large.
+    ///
+    /// A survey takes time, so it is made only for pictures, and of a live recording, which states no
+    /// duration and often changes its size.
     pub fn run(path: &Path, options: DecodeOptions) -> Result<Self> {
-        // Under this limit on memory, ffprobe tells the size of a huge frame but cannot decode it.
-        let max_bytes = options.max_pixels.saturating_mul(8).clamp(256 << 20, i32::MAX as u64);
-        let mut command = ffmpeg::program("ffprobe", "error");
-        command.args([
-            "-max_alloc",
-            &max_bytes.to_string(),
-            "-of",
-            "json",
-            "-show_library_versions",
-        ]);
-        command.args(["-show_entries", &ENTRIES.replace('@', PICTURE_ENTRIES)]);
-        command.args(["-read_intervals", "%+#8", "-skip_frame", "nokey"]);
-        ffmpeg::add_input(&mut command, path);
+        let entries = ENTRIES.replace('@', PICTURE_ENTRIES);
+        let entries = tags::names().fold(entries, |entries, name| entries + "," + name);
+        let mut command = ffmpeg::probing(options, "error");
+        command.args(["-of", "json", "-show_library_versions", "-show_entries", &entries]);
+        command.args(["-read_intervals", "%+#8"]).args(ffmpeg::input(path));
         let (mut ffprobe, mut json) = (Process::start("ffprobe", command)?, Vec::new());
         ffprobe.output.read_to_end(&mut json)?;
         let log: Vec<_> = ffprobe.log.iter().collect();
@@ -72,7 +83,13 @@ impl Probe {
             false => Value::Null,
         };
         let cause = match (Self::of(&report), log.iter().find_map(|line| ffmpeg::complaint(line))) {
-            (Some(probe), _) => return options.admit(probe.size).and(Ok(probe)),
+            (Some(mut probe), _) => {
+                options.admit(probe.size)?;
+                if options.picture || report["format"]["duration"].is_null() {
+                    probe.add_survey(path, options)?;
+                }
+                return Ok(probe);
+            }
             (None, None) => "it has no pictures".to_owned(),
             _ if is_cut(File::open(path)?)? => {
                 "it is cut short or unfinished, and its index is missing".to_owned()
@@ -86,58 +103,80 @@ impl Probe {
 
     /// Reads ffprobe's `report`. `None` if there is no stream of pictures whose size is known.
     pub fn of(report: &Value) -> Option<Self> {
+        let (format, index) = (&report["format"], |stream: &Value| number(&stream["index"]));
         let streams =
             |kind| list(&report["streams"]).filter(move |each| each["codec_type"] == kind);
-        let stream = streams("video").find(|stream| stream["disposition"]["attached_pic"] != 1)?;
+        let mut pictures: Vec<_> =
+            streams("video").filter(|stream| stream["disposition"]["attached_pic"] != 1).collect();
+        // A single picture beside a video is its cover, or the still that AVIF has for old viewers.
+        let is_moving = |stream: &&Value| stream["nb_frames"] != "1";
+        if pictures.iter().any(is_moving) {
+            pictures.retain(is_moving);
+        }
+        let (&stream, others) = pictures.split_first()?;
         // A container's headers may be wrong or silent, so the first frame counts if it was read.
         let frame = list(&report["frames"]).find(|frame| frame["stream_index"] == stream["index"]);
-        let picture = frame.unwrap_or(stream);
-        let side_data = |name| {
-            list(&stream["side_data_list"]).find_map(|data| data.get(name)).unwrap_or_default()
-        };
+        let (picture, presentation) = (frame.unwrap_or(stream), presentation(stream, frame));
+        let stored = Size::new(number(&picture["width"]), number(&picture["height"]));
+        let size = Some(shown_size(stored, &presentation)).filter(|size| size.area() > 0)?;
 
-        let turns = side_data("rotation").as_f64().unwrap_or(0.0) / -90.0;
-        let quarter_turns = if turns.fract() == 0.0 { turns.rem_euclid(4.0) as u32 } else { 0 };
-        let upright = |(x, y)| if quarter_turns % 2 == 1 { (y, x) } else { (x, y) };
-        let side = |name, crops: [_; 2]| {
-            let [before, after] = crops.map(side_data).map(number);
-            number(&picture[name]).saturating_sub(before).saturating_sub(after)
-        };
-        let width = side("width", ["crop_left", "crop_right"]);
-        let (width, height) = upright((width, side("height", ["crop_top", "crop_bottom"])));
-        let size = Some(Size::new(width, height)).filter(|size| size.area() > 0)?;
-
-        // A code that ffmpeg has no name for could not be given back to it.
-        let tag =
-            |name| picture[name].as_str().filter(|&tag| tag != "reserved").unwrap_or("unknown");
+        let is_sequence =
+            FileFormat::is_sequence_brand(text(&format["tags"]["major_brand"]).as_bytes());
+        let (sequence_tracks, others) = others.split_at(if is_sequence { others.len() } else { 0 });
+        let alpha_track =
+            sequence_tracks.iter().find(|track| text(&track["pix_fmt"]).starts_with("gray"));
+        let alpha =
+            alpha_track.map(|&track| Alpha::InStream(index(track))).or(alpha(stream, picture));
+        let has_edit_lists = text(&format["format_name"]).starts_with("mov");
+        let sounds: Vec<_> =
+            streams("audio").map(|sound| Sound::of(sound, has_edit_lists)).collect();
         let library =
             list(&report["library_versions"]).find(|each| each["name"] == "libavformat")?;
-        let (stated_rate, mean_rate) = (&stream["r_frame_rate"], &stream["avg_frame_rate"]);
-        let field_order = match (frame, text(&stream["field_order"])) {
-            (Some(frame), _) if frame["interlaced_frame"] != 1 => None,
-            (Some(frame), _) => Some(if frame["top_field_first"] == 1 { "tff" } else { "bff" }),
-            (None, "tt" | "tb") => Some("tff"),
-            (None, order) => ["bb", "bt"].contains(&order).then_some("bff"),
-        };
         Some(Self {
+            stream: index(stream),
+            codec: text(&stream["codec_name"]).to_owned(),
             pixel_format: text(&picture["pix_fmt"]).to_owned(),
             size,
-            layout: layout(picture, size),
-            colour_tags: ["color_space", "color_primaries", "color_transfer"]
-                .map(tag)
-                .map(Into::into),
-            aspect: fraction(&picture["sample_aspect_ratio"]).map_or((0, 1), upright),
-            quarter_turns,
-            has_matrix: !side_data("rotation").is_null(),
-            time_base: fraction(&stream["time_base"]).unwrap_or((1, 1000)),
-            period: period(stated_rate, mean_rate),
-            has_constant_rate: !stream["nb_frames"].is_null() && stated_rate == mean_rate,
-            field_order,
-            sound_codecs: streams("audio").map(|sound| text(&sound["codec_name"]).into()).collect(),
-            has_floating_start: ["mpeg", "mpegts"]
-                .contains(&text(&report["format"]["format_name"])),
+            layout: layout(picture, size).filter(|_| alpha.is_none()),
+            alpha,
+            has_matrix: !side_datum(&presentation, "rotation").is_null(),
+            presentation,
+            other_pictures: others
+                .iter()
+                .filter(|it| number(&it["width"]) > 0)
+                .map(|&it| index(it))
+                .collect(),
+            // In these files, a track that is not ffprobe's default is one that is not enabled.
+            is_muted: has_edit_lists
+                && stream["disposition"]["default"] == 1
+                && !sounds.iter().any(|sound| sound.is_default),
+            sounds,
+            subtitles: streams("subtitle").map(index).collect(),
+            tags: tags::read(&format["tags"]),
+            has_floating_start: ["mpeg", "mpegts"].contains(&text(&format["format_name"])),
+            survey: None,
+            has_libopus: text(&report["program_version"]["configuration"])
+                .contains("enable-libopus"),
             version: (number(&library["major"]), number(&library["minor"])),
         })
+    }
+
+    /// A walk through the whole file at `path`.
+    pub fn make_survey(&self, path: &Path, options: DecodeOptions) -> Result<Survey> {
+        Survey::run(path, options, self.stream, &self.codec)
+    }
+
+    fn add_survey(&mut self, path: &Path, options: DecodeOptions) -> Result<()> {
+        let survey = self.make_survey(path, options)?;
+        let largest = shown_size(survey.largest, &self.presentation);
+        if largest.area() > self.size.area() {
+            options.admit(largest)?;
+            self.size = largest;
+            self.layout.iter_mut().for_each(|layout| layout.size = largest);
+        }
+        self.other_pictures.retain(|stream| survey.packets.contains_key(stream));
+        self.survey = Some(survey);
+        Ok(())
     }
 
     /// The option that stops frames from being dropped or repeated. It was renamed.
@@ -145,9 +184,86 @@ impl Probe {
         if self.version.0 < 60 { "-vsync" } else { "-fps_mode" }
     }
 
+    /// The margins that the container at `path` hides, unless ffmpeg has cut them off, as it does from
+    /// its release 7.1.
+    pub fn margins(&self, path: &Path) -> Result<[u32; 4]> {
+        let (Size { width, height }, turns) = (self.size, self.presentation.quarter_turns);
+        let stored = if turns % 2 == 1 { Size::new(height, width) } else { self.size };
+        let is_cropped = self.version >= (61, 7);
+        let mut margins =
+            if is_cropped { [0; 4] } else { aperture::margins(File::open(path)?, stored)? };
+        margins.rotate_right(turns as usize);
+        Ok(margins)
+    }
+
     /// Whether ffmpeg can set a packet's duration, as it can from its release 5.1.
     pub fn can_set_durations(&self) -> bool {
         self.version >= (59, 27)
+    }
+}
+
+fn presentation(stream: &Value, frame: Option<&Value>) -> Presentation {
+    let picture = frame.unwrap_or(stream);
+    // Only the container turns a video, so a frame's own matrix is left out.
+    let of_frame = frame.into_iter().flat_map(|frame| list(&frame["side_data_list"]));
+    let of_frame = of_frame.filter(|data| data["rotation"].is_null());
+    let side_data: Vec<_> = list(&stream["side_data_list"]).chain(of_frame).cloned().collect();
+    let turns = side_data.iter().find_map(|data| data["rotation"].as_f64()).unwrap_or(0.0) / -90.0;
+    let quarter_turns = if turns.fract() == 0.0 { turns.rem_euclid(4.0) as u32 } else { 0 };
+    let upright = |(x, y)| if quarter_turns % 2 == 1 { (y, x) } else { (x, y) };
+    // A code that ffmpeg has no name for could not be given back to it.
+    let tag = |name| picture[name].as_str().filter(|&tag| tag != "reserved").unwrap_or("unknown");
+    let aspect =
+        fraction(&stream["sample_aspect_ratio"]).or(fraction(&picture["sample_aspect_ratio"]));
+    Presentation {
+        colour_tags: ["color_space", "color_primaries", "color_transfer"].map(tag).map(Into::into),
+        aspect: aspect.map_or((0, 1), upright),
+        quarter_turns,
+        margins: [0; 4],
+        field_order: match (frame, text(&stream["field_order"])) {
+            (Some(frame), _) if frame["interlaced_frame"] != 1 => None,
+            (Some(frame), _) => Some(if frame["top_field_first"] == 1 { "tff" } else { "bff" }),
+            (None, "tt" | "tb") => Some("tff"),
+            (None, order) => ["bb", "bt"].contains(&order).then_some("bff"),
+        },
+        time_base: fraction(&stream["time_base"]).unwrap_or((1, 1000)),
+        period: period(&stream["r_frame_rate"], &stream["avg_frame_rate"]),
+        side_data,
+    }
+}
+
+fn side_datum<'a>(presentation: &'a Presentation, name: &str) -> &'a Value {
+    presentation.side_data.iter().find_map(|data| data.get(name)).unwrap_or_default()
+}
+
+/// The size of a `stored` frame, once it is cropped and turned as its container says.
+fn shown_size(stored: Size, presentation: &Presentation) -> Size {
+    let cropped = |side: u32, crops: [_; 2]| {
+        let [before, after] = crops.map(|name| number(side_datum(presentation, name)));
+        side.saturating_sub(before).saturating_sub(after)
+    };
+    let width = cropped(stored.width, ["crop_left", "crop_right"]);
+    let height = cropped(stored.height, ["crop_top", "crop_bottom"]);
+    if presentation.quarter_turns % 2 == 1 {
+        Size::new(height, width)
+    } else {
+        Size::new(width, height)
+    }
+}
+
+fn alpha(stream: &Value, picture: &Value) -> Option<Alpha> {
+    const FORMATS: [&str; 9] =
+        ["abgr", "argb", "ayuv", "bgra", "gbrap", "pal8", "rgba", "ya", "yuva"];
+    let tags = stream["tags"].as_object().into_iter().flatten();
+    let is_beside =
+        tags.into_iter().any(|(name, mode)| name.eq_ignore_ascii_case("alpha_mode") && mode == "1");
+    match text(&stream["codec_name"]) {
+        "vp8" if is_beside => Some(Alpha::ForDecoder("libvpx")),
+        "vp9" if is_beside => Some(Alpha::ForDecoder("libvpx-vp9")),
+        _ => FORMATS
+            .iter()
+            .any(|start| text(&picture["pix_fmt"]).starts_with(start))
+            .then_some(Alpha::InPixels),
     }
 }
 
@@ -175,24 +291,4 @@ fn layout(picture: &Value, size: Size) -> Option<Layout> {
         _ => Matrix::BT601,
     };
     Some(Layout { size, bits, chroma_span: Some(span), range, matrix })
-}
-
-/// ffprobe leaves out whatever it does not know, so this and the next two take null for nothing.
-fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn number(value: &Value) -> u32 {
-    value.as_u64().map_or(0, |number| number.try_into().unwrap_or(u32::MAX))
-}
-
-/// Reads `a/b` or `a:b`. `None` if either part is 0.
-fn fraction(value: &Value) -> Option<(u32, u32)> {
-    let (numerator, denominator) = text(value).split_once(['/', ':'])?;
-    let positive = |part: &str| part.parse().ok().filter(|&number| number > 0);
-    positive(numerator).zip(positive(denominator))
 }

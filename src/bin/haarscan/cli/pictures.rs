@@ -1,11 +1,12 @@
 //! `haarscan blur` and `haarscan crop`, which are run for their pictures and print no records.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Arg;
 use clap::builder::{PossibleValuesParser as Words, TypedValueParser};
-use haarscan::{Cropper, Effort, Redactor, Shape, Size, Style};
+use haarscan::{Cropper, Effort, MetadataKind, Redactor, Shape, Size, Style};
 use serde::de::DeserializeOwned;
 
 use super::job::JobArgs;
@@ -22,7 +23,7 @@ const MIN_SCORE_HELP: &str = "Keep results that score at least S [default: 0.46;
 #[command(mut_arg("all_frames", |arg| arg.hide(true)))]
 #[command(mut_args(|arg| brief(arg, &["style", "shape", "hold", "quick"])))]
 pub struct BlurArgs {
-    /// A directory for the copies, or for one input a picture or a video
+    /// A directory for the copies; or for one input a picture, a video, or -
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// What takes a face's place: blur, pixelate or solid
@@ -42,6 +43,11 @@ pub struct BlurArgs {
     /// Search photos as videos are: eight times as fast, but missing more faces
     #[arg(long, conflicts_with_all = ["thorough", "boxes"])]
     quick: bool,
+    /// Encode video with this one of ffmpeg's encoders, such as h264_nvenc
+    ///
+    /// The default is libx264; libx265 for HDR; and libvpx-vp9 in WebM.
+    #[arg(long, value_name = "NAME")]
+    encoder: Option<String>,
     #[command(flatten)]
     shared: SharedArgs,
 }
@@ -81,6 +87,13 @@ struct SharedArgs {
     /// to that one. An input whose records are missing or in doubt gets an error, and no copy.
     #[arg(long, value_name = "FILE", conflicts_with_all = SearchArgs::names())]
     boxes: Option<PathBuf>,
+    /// Keep these of the input's tags: rights, date, camera, place [default: none]
+    ///
+    /// rights are the author and the copyright. A thumbnail, a maker's note, a serial number or a
+    /// person's name on a face is never kept.
+    #[arg(long, value_name = "KIND,...", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = Words::new(["rights", "date", "camera", "place"]).try_map(named::<MetadataKind>))]
+    metadata: Vec<MetadataKind>,
     #[command(flatten)]
     job: JobArgs,
 }
@@ -92,8 +105,10 @@ impl BlurArgs {
             false if self.quick => Effort::Quick,
             false => Effort::Usual,
         };
-        let mut job = self.shared.job()?;
+        let (mut job, metadata) = self.shared.job()?;
         let mut redactor = Redactor::new(&job.finder.detector);
+        (redactor.quality, redactor.encoder, redactor.metadata) =
+            (job.products.quality, self.encoder, metadata);
         (redactor.effort, redactor.style, redactor.shape) = (effort, self.style, self.shape);
         (redactor.margin, redactor.hold) = (self.margin, self.hold);
         redactor.check()?;
@@ -109,8 +124,9 @@ impl CropArgs {
         let is_file = looks_like_image(&self.output) && !self.output.is_dir();
         let name = self.output.display();
         ensure!(!is_file, "{name}: a photo may have several faces, so name a directory");
-        let mut job = self.shared.job()?;
+        let (mut job, metadata) = self.shared.job()?;
         let mut cropper = Cropper::new(&job.finder.detector);
+        cropper.metadata = metadata;
         (cropper.size, cropper.margin, cropper.align) = (Some(self.size), self.margin, self.align);
         cropper.check()?;
         job.products.places.push((Product::Crops(cropper), self.output));
@@ -119,14 +135,16 @@ impl CropArgs {
 }
 
 impl SharedArgs {
-    fn job(self) -> Result<Job> {
+    /// The kinds of metadata are in one order, since a resume compares them.
+    fn job(self) -> Result<(Job, Vec<MetadataKind>)> {
+        let metadata = BTreeSet::from_iter(self.metadata).into_iter().collect();
         let records = Records {
             path: self.records,
             format: Format::JsonLines,
             resume: self.resume,
             with_digests: true,
         };
-        self.job.job(records, &[], self.boxes.as_deref())
+        Ok((self.job.job(records, &[], self.boxes.as_deref())?, metadata))
     }
 }
 

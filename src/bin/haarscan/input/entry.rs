@@ -8,6 +8,7 @@ use std::{io, iter};
 use haarscan::{DecodeOptions, Position, Source};
 use serde::{Deserialize, Serialize};
 
+use super::kinds::stdin;
 use crate::digest::{FileDigest, short_digest};
 use crate::paths::{Stream, place_digest};
 
@@ -45,7 +46,7 @@ impl Entry {
             Self::Found { path, .. } if !options.all_frames => only(Source::file(path)),
             Self::Named(path) | Self::Found { path, .. } => Box::new(Source::frames(path, options)),
             Self::Failed(_, cause) => only(Source::failed(io::Error::other(cause))),
-            Self::Stdin => Box::new(Source::stream(io::stdin(), options)),
+            Self::Stdin => Box::new(Source::stream(stdin(), options)),
         }
     }
 }

@@ -3,8 +3,9 @@
 
 use std::collections::BTreeMap;
 use std::fs::{File, FileType};
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use haarscan::FileFormat;
 
@@ -19,6 +20,13 @@ const OTHER_PICTURES: &[&str] = &[
 const RARE_JPEG: &[&str] = &["36p", "insp", "jfi", "jif", "jps", "pjp", "pjpeg", "thm"];
 /// Sound files have the signatures of video's containers, but show no face.
 const SOUND: &[&str] = &["m4a", "m4b", "m4p", "m4r", "mka", "oga", "ogg", "opus", "spx", "wma"];
+
+/// An error in reading these bytes comes again with the rest.
+static STDIN_HEAD: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let mut head = Vec::new();
+    io::stdin().take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut head).ok();
+    head
+});
 
 /// Whether a file met in a directory is taken as an input. One in a format that cannot be decoded
 /// is, so that it gets an error and is not passed over in silence.
@@ -58,6 +66,29 @@ fn is_macos_sidecar(path: &Path) -> bool {
 /// Whether the file at `path` holds an image or video, whatever its name.
 pub fn holds_image(path: &Path) -> bool {
     path.is_file() && held_format(path).is_some()
+}
+
+/// The format of an input by its content, unless it is a named pipe, which can be read only once.
+pub fn format_of_input(path: &Path) -> Option<FileFormat> {
+    match path == "-" {
+        true => FileFormat::from_signature(&STDIN_HEAD),
+        false => path.is_file().then(|| held_format(path))?,
+    }
+}
+
+/// The same for one kind of video.
+pub fn holds_y4m(path: &Path) -> bool {
+    let head = if path == "-" {
+        Some(STDIN_HEAD.clone())
+    } else {
+        path.is_file().then(|| head(path)).flatten()
+    };
+    head.is_some_and(|head| head.starts_with(b"YUV4MPEG2"))
+}
+
+/// All of standard input, although its start may have been looked at.
+pub fn stdin() -> impl Read + Send + 'static {
+    STDIN_HEAD.as_slice().chain(io::stdin())
 }
 
 fn held_format(path: &Path) -> Option<FileFormat> {

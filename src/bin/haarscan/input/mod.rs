@@ -7,5 +7,8 @@ mod walk;
 
 pub use entry::{Entries, Entry, Origin, Sources, Stamp};
 pub use inputs::{Inputs, Separator, Shard, bursts};
-pub use kinds::{holds_image, is_picture_or_video, looks_like_image, looks_like_video};
+pub use kinds::{
+    format_of_input, holds_image, holds_y4m, is_picture_or_video, looks_like_image,
+    looks_like_video, stdin,
+};
 pub use walk::{Filter, files_below, walk};

@@ -15,7 +15,7 @@ mod yolo;
 pub use atomic::AtomicFile;
 use atomic::Readers;
 use names::Names;
-pub use names::Product;
+pub use names::{Product, is_y4m};
 pub use outputs::{Outputs, Products};
 pub use results::ResultsFile;
 pub use target::Obstacle;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::fs;
+use std::io::{self, IsTerminal};
 use std::mem::discriminant;
 use std::path::{self, Component, Path, PathBuf};
 
@@ -10,7 +11,7 @@ use anyhow::{Result, ensure};
 use haarscan::{Container, Cropper, FileFormat, PictureFormat, Redactor};
 
 use crate::digest::digest;
-use crate::input::{Inputs, looks_like_image, looks_like_video};
+use crate::input::{Inputs, format_of_input, holds_y4m, looks_like_image, looks_like_video};
 use crate::paths::{Identity, directory, is_stream, path_from_bytes, plain_parts};
 
 const FRAME_DIGITS: usize = 6;
@@ -36,7 +37,7 @@ impl Product {
         let is_animation =
             PictureFormat::from_extension(path).is_some_and(PictureFormat::holds_several);
         matches!(self, Self::Blurred(_))
-            && (is_animation || Container::from_extension(path).is_some())
+            && (is_animation || is_y4m(path) || Container::from_extension(path).is_some())
     }
 
     pub fn is_picture(&self) -> bool {
@@ -86,6 +87,11 @@ impl Names {
                     !product.is_crops(),
                     "{shown}: a photo may have several faces, so name a directory"
                 );
+                let is_seen = place == "-" && product.is_picture() && io::stdout().is_terminal();
+                ensure!(
+                    !is_seen,
+                    "standard output is a terminal; send the picture to a pipe or a file"
+                );
                 streams.push(place.clone());
             }
             if product.is_single_file(place) || streams.contains(place) {
@@ -114,13 +120,16 @@ impl Names {
     pub fn directory_of_copies(&self) -> Option<(&Product, &Path)> {
         let (product, place) =
             self.places.iter().find(|(made, _)| matches!(made, Product::Blurred(_)))?;
-        (!product.is_single_file(place) && self.stream(product).is_none())
-            .then_some((product, place))
+        self.is_directory(product).then_some((product, place))
+    }
+
+    fn is_directory(&self, product: &Product) -> bool {
+        !product.is_single_file(self.place(product)) && self.stream(product).is_none()
     }
 
     /// The outputs of one image. Crops are represented by the name that [`crop`] numbers.
     pub fn of(&self, input: &Path, frame: Option<u64>) -> Vec<(&Product, PathBuf)> {
-        self.for_relative(&self.relative(input), frame)
+        self.for_relative(input, &self.relative(input), frame)
     }
 
     /// The one file that is to hold all the frames of `input`, if there is one.
@@ -144,7 +153,7 @@ impl Names {
             }
             _ => self.relative(input),
         };
-        let outputs = self.for_relative(&relative, None).into_iter();
+        let outputs = self.for_relative(input, &relative, None).into_iter();
         outputs.map(|(product, name)| (product, product.file(&name, 1))).collect()
     }
 
@@ -154,16 +163,43 @@ impl Names {
         places.map(|(product, to)| if product.is_single_file(to) { directory(to) } else { to })
     }
 
-    fn for_relative(&self, relative: &Path, frame: Option<u64>) -> Vec<(&Product, PathBuf)> {
+    /// The extension that the output of `input` gains, unless it can keep the `name` that it has.
+    fn added_extension(&self, product: &Product, input: &Path, name: &Path) -> Option<String> {
+        let (is_copy, is_piped) =
+            (matches!(product, Product::Blurred(_)), self.stream(product).is_some());
+        if PictureFormat::from_extension(name).is_some()
+            || (is_copy && Container::from_extension(name).is_some())
+        {
+            return None;
+        }
+        // In a directory, standard input gives JPEG files, whatever it holds.
+        let held = || (is_piped || input != "-").then(|| format_of_input(input))?;
+        Some(match FileFormat::from_extension(name).or_else(held) {
+            Some(FileFormat::Video) if is_copy && is_piped && holds_y4m(input) => "y4m".to_owned(),
+            Some(FileFormat::Video) if is_copy => "mp4".to_owned(),
+            // The name of each format that is written is also an extension of it.
+            Some(format)
+                if is_piped && PictureFormat::from_extension(format!("a.{format}")).is_some() =>
+            {
+                format.to_string()
+            }
+            _ => "jpg".to_owned(),
+        })
+    }
+
+    fn for_relative(
+        &self,
+        input: &Path,
+        relative: &Path,
+        frame: Option<u64>,
+    ) -> Vec<(&Product, PathBuf)> {
         let name = |product: &Product, place: &Path| {
             let mut path = place.to_owned();
             if !product.is_single_file(place) {
                 path.push(relative);
-            }
-            let is_video = FileFormat::from_extension(&path) == Some(FileFormat::Video);
-            if !product.holds_all_frames(&path) && PictureFormat::from_extension(&path).is_none() {
-                let stays_video = is_video && matches!(product, Product::Blurred(_));
-                path.add_extension(if stays_video { "mp4" } else { "jpg" });
+                path.add_extension(
+                    self.added_extension(product, input, relative).unwrap_or_default(),
+                );
             }
             if let Some(number) = frame.filter(|_| !product.holds_all_frames(&path)) {
                 path = self::frame(&path, number);
@@ -180,7 +216,7 @@ impl Names {
     /// They must exist first, since another shard might make one meanwhile. A directory that cannot
     /// be made fails each image later.
     pub fn make_directories(&self) -> Vec<Identity> {
-        let directories = self.places.iter().filter(|(product, to)| !product.is_single_file(to));
+        let directories = self.places.iter().filter(|(product, _)| self.is_directory(product));
         let made = directories.filter(|(_, directory)| fs::create_dir_all(directory).is_ok());
         let for_pictures = made.filter(|(product, _)| product.is_picture());
         for_pictures.filter_map(|(_, directory)| Identity::of(directory)).collect()
@@ -196,6 +232,10 @@ impl Names {
             None => whole,
         }
     }
+}
+
+pub fn is_y4m(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("y4m"))
 }
 
 /// The deepest folder that holds all the `inputs`, less its root. It is empty if none is absolute,

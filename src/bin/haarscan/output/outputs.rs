@@ -1,11 +1,12 @@
 //! Writing each image's pictures and labels, and removing those that an earlier run has left.
 
 use std::fmt::Display;
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use haarscan::{Error, Findings, Photo, Picture, Result, annotate};
+use haarscan::{Container, Error, Findings, Photo, Picture, Result, StreamOutput, annotate};
 
 use super::claims::Claims;
 use super::mark::{Kind, is_marked};
@@ -13,7 +14,7 @@ use super::names::{EarlierOutputs, Stale};
 use super::target::Target;
 use super::{AtomicFile, Names, Product, strays, yolo};
 use crate::input::{Inputs, Origin};
-use crate::paths::Identity;
+use crate::paths::{Identity, open_stream};
 use crate::records::Classes;
 
 /// The pictures and labels to write.
@@ -164,6 +165,30 @@ impl Outputs {
         self.remove_namesake(origin)
     }
 
+    /// The same for the copy of a Y4M stream, which `write` gives as it comes. Any file in the way is
+    /// refused at once, since the stream could not be had again.
+    pub fn write_stream(
+        &self,
+        origin: &Origin,
+        product: &Product,
+        name: &Path,
+        write: impl FnOnce(StreamOutput) -> Result<()>,
+    ) -> Result<()> {
+        self.check(origin, 0)?;
+        let target = self.target(product, name, Some(origin));
+        target.obstacle().map_or(Ok(()), |obstacle| Err(failure(name)(obstacle.message())))?;
+        let container = Container::from_extension(name);
+        if let Some(pipe) = open_stream(target.path).filter(|_| container.is_none()) {
+            let written =
+                pipe.map_err(Error::from).and_then(|mut pipe| write(StreamOutput::Y4m(&mut pipe)));
+            return written.map_err(failure(target.path));
+        }
+        self.write_copy(origin, product, name, |draft| match container {
+            Some(container) => write(StreamOutput::File(draft, container)),
+            None => write(StreamOutput::Y4m(&mut File::create(draft)?)),
+        })
+    }
+
     /// Writes what a trainer needs beside the YOLO labels, if their classes were given names.
     pub fn describe_labels(&self) -> Result<()> {
         for (product, labels) in &self.names.places {
@@ -286,5 +311,6 @@ impl Outputs {
 }
 
 fn failure<E: Display>(path: &Path) -> impl FnOnce(E) -> Error {
-    move |cause| Error::Output(format!("cannot write {}: {cause}", path.display()))
+    let name = if path == "-" { Path::new("standard output") } else { path };
+    move |cause| Error::Output(format!("cannot write {}: {cause}", name.display()))
 }

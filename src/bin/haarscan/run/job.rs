@@ -69,9 +69,9 @@ impl Job {
             parts.push(match product {
                 Product::Annotated => json!({"annotate": place}),
                 Product::Labels => json!({"yolo": place}),
-                Product::Crops(Cropper { size, margin, align, .. }) => {
+                Product::Crops(Cropper { size, margin, align, metadata, .. }) => {
                     let size = size.map(|size| size.to_string());
-                    json!({"crop": place, "crop-margin": margin, "size": size, "align": align})
+                    json!({"crop": place, "crop-margin": margin, "size": size, "align": align, "metadata": metadata})
                 }
                 Product::Blurred(redactor @ Redactor { style, shape, margin, hold, .. }) => {
                     let video = redactor.detector_for(true)?;
@@ -79,6 +79,7 @@ impl Job {
                     json!({
                         "blur": place, "blur-margin": margin, "style": style, "shape": shape,
                         "hold": hold, "thorough": (min_score, mirror, double),
+                        "encoder": redactor.encoder, "metadata": redactor.metadata,
                     })
                 }
             });
@@ -87,7 +88,7 @@ impl Job {
         stored.extend(parts.into_iter().flat_map(entries));
         defaults.extend(entries(json!({
             "cascade": ["frontalface_alt2"], "all-frames": false, "label": [], "crop-margin": 0.0,
-            "align": false,
+            "align": false, "metadata": [],
         })));
         Ok([stored, defaults])
     }

@@ -5,14 +5,15 @@ mod job;
 mod plan;
 mod report;
 mod search;
+mod stream;
 mod tasks;
 mod work;
 
-use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{io, mem};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use haarscan::Batch;
 
 use crate::console::{Progress, forgive_closed_pipe};
@@ -27,6 +28,7 @@ pub use job::{Finder, Job};
 use report::{Ending, Report};
 use search::NO_THREADS;
 pub use search::{Search, builtin_names, load_model};
+use stream::Stream;
 use tasks::Numbered;
 pub use tasks::choose_cuda_queues;
 use work::{Work, perform};
@@ -43,6 +45,11 @@ pub fn run(job: Job, progress: Progress) -> Result<Status> {
         false => job.records.file().and_then(|_| job.stored_settings().ok()),
     };
     let Job { mut inputs, finder, products, records } = job;
+    let places = products.places.iter().map(|(_, place)| place).chain(&records.path);
+    ensure!(
+        places.filter(|&place| place == "-").count() < 2,
+        "standard output can take only one output"
+    );
 
     let mut batch = Batch::new(&finder.detector);
     batch.threads = finder.search.threads();
@@ -58,6 +65,10 @@ pub fn run(job: Job, progress: Progress) -> Result<Status> {
     let (done, searching, copying) = Default::default();
     let mut work = Work { batch, inputs, finder, outputs, done, progress, searching, copying };
 
+    ensure!(
+        !records.resume || Stream::of(&work).is_none(),
+        "the copy of a stream cannot be resumed"
+    );
     let blame = |error| records.blame(error);
     let mut destination = records.open(settings.as_ref(), work.outputs.overwrite).map_err(blame)?;
     work.outputs.claims().protect_results(destination.identity());
@@ -100,23 +111,13 @@ fn record_all(
     let interval = if is_file { FILE_FLUSH_INTERVAL } else { Duration::ZERO };
     let printer =
         Printer::begin(destination.writer(), is_terminal, records.format, &outputs.classes)?;
-    let (mut report, shared) = (Report::new(work, printer, journal), work.clone());
+    let mut report = Report::new(work, printer, journal);
     report.adds_digests = records.with_digests;
 
-    work.progress.show(inputs.is_countable());
-    let tasks = tasks::pending(work.clone(), entries);
-    let mut results =
-        batch.run(tasks, move |worker, origin, source| perform(&shared, worker, origin, source));
-    let ending = match &mut results {
-        Ok(results) => report.add_all(results, interval),
-        Err(cause) => Ok(Ending::Failed(format!("{NO_THREADS}: {cause}"))),
+    let ending = match Stream::of(work) {
+        Some(stream) => stream.copy(work, &mut report),
+        None => do_tasks(work, entries, &mut report, interval),
     };
-    // Images that are still in work are waited for only if they may be writing files.
-    batch.stop.request();
-    if outputs.is_empty() {
-        mem::forget(results);
-    }
-
     if batch.decoded_on_gpu() > 0 {
         log::info!("{} files were decoded on the GPU", batch.decoded_on_gpu());
     }
@@ -143,4 +144,27 @@ fn record_all(
         outputs.warn_of_strays();
     }
     Ok(status)
+}
+
+/// The records are flushed no more often than every `interval`.
+fn do_tasks(
+    work: &Arc<Work>,
+    entries: impl Iterator<Item = Numbered> + Send + 'static,
+    report: &mut Report,
+    interval: Duration,
+) -> io::Result<Ending> {
+    work.progress.show(work.inputs.is_countable());
+    let (tasks, shared) = (tasks::pending(work.clone(), entries), work.clone());
+    let job = move |worker: &mut _, origin: &_, source| perform(&shared, worker, origin, source);
+    let mut results = work.batch.run(tasks, job);
+    let ending = match &mut results {
+        Ok(results) => report.add_all(results, interval),
+        Err(cause) => Ok(Ending::Failed(format!("{NO_THREADS}: {cause}"))),
+    };
+    // Images that are still in work are waited for only if they may be writing files.
+    work.batch.stop.request();
+    if work.outputs.is_empty() {
+        mem::forget(results);
+    }
+    ending
 }

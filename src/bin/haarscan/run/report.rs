@@ -121,6 +121,15 @@ impl<'a> Report<'a> {
         ended
     }
 
+    /// Reports one frame of a stream, at once.
+    pub fn add_frame(
+        &mut self,
+        origin: &Origin,
+        outcome: Result<Findings, Error>,
+    ) -> io::Result<()> {
+        self.add_image(origin, outcome).and_then(|()| self.printer.flush())
+    }
+
     fn add(&mut self, mut origin: Origin, result: Result<Found, Error>) -> io::Result<()> {
         let frames = match result {
             Ok(Found::Image(findings)) => return self.add_image(&origin, Ok(findings)),

@@ -93,14 +93,17 @@ pub fn is_done(work: &Work, file: &mut Origin) -> bool {
 
 /// A source for each image, or just one for a file whose frames are copied into one.
 fn sources(work: &Arc<Work>, file: &Origin, entry: Entry) -> Sources {
-    let options = work.batch.decoding;
+    let mut options = work.batch.decoding;
     if work.outputs.is_empty() {
         return entry.sources(options);
     }
     if work.outputs.names.copy_of_frames(&file.path).is_none() {
         return removing_stale_frames(work.clone(), file.clone(), entry.sources(options));
     }
-    let fault = "frames are read twice to make one file of them, so they cannot come from a pipe";
+    let fault =
+        "from a pipe, one file is made only of one picture, or of Y4M on standard input as a video";
+    // An animation is to come whole, so that it can be read twice.
+    options.all_frames = false;
     match entry {
         Entry::Named(path) | Entry::Found { path, .. } if path.is_file() => {
             Box::new(iter::once((None, Source::file(path))))

@@ -9,7 +9,7 @@ use haarscan::{Batch, Error, Findings, Frame, Photo, Position, Result, Source, V
 use super::job::Finder;
 use crate::console::Progress;
 use crate::input::{Inputs, Origin};
-use crate::output::{Outputs, Product};
+use crate::output::{Outputs, Product, is_y4m};
 use crate::resume::Done;
 
 /// A task's result. It comes only once its pictures and labels are on the disk.
@@ -60,7 +60,12 @@ impl Work {
     /// The search depends on the product, since a redactor looks harder and a cropper may measure
     /// the eyes. A job that needs either has just that one product. `in_copy` is the position of a
     /// frame whose neighbours will help to cover it. Any other is searched as a photo.
-    fn find(&self, origin: &Origin, photo: &Photo, in_copy: Option<Position>) -> Result<Findings> {
+    pub fn find(
+        &self,
+        origin: &Origin,
+        photo: &Photo,
+        in_copy: Option<Position>,
+    ) -> Result<Findings> {
         // The digest is taken now, so that it is of the file as it was decoded.
         origin.digest();
         let given = self.finder.boxes.as_ref().map(|boxes| boxes.findings(origin, photo));
@@ -96,9 +101,8 @@ pub fn perform(
     if outputs.is_empty() {
         return work.checked(origin, worker.search(source)?).map(Found::Image);
     }
-    if !origin.is_stdin
-        && !source.has_failed()
-        && let Some(frames) = copy_frames(work, origin)?
+    if !source.has_failed()
+        && let Some(frames) = copy_frames(work, origin, &source)?
     {
         return Ok(Found::Frames(frames));
     }
@@ -114,18 +118,24 @@ pub fn perform(
 
 /// `None` unless the input has several frames that go into one file. What to cover in a frame
 /// depends on those after it, so the input is searched to its end, and then read once more.
-fn copy_frames(work: &Arc<Work>, origin: &Origin) -> Result<Option<Vec<Frame>>> {
+fn copy_frames(work: &Arc<Work>, origin: &Origin, source: &Source) -> Result<Option<Vec<Frame>>> {
     let Work { batch, outputs, progress, searching, copying, .. } = &**work;
     let Some((product @ Product::Blurred(redactor), path)) =
         outputs.names.copy_of_frames(&origin.path)
     else {
         return Ok(None);
     };
-    let video = match Video::open(&origin.path, batch.decoding) {
+    if is_y4m(&path) {
+        let fault =
+            "Y4M is made only from Y4M; pipe it in with `ffmpeg -i INPUT -f yuv4mpegpipe -`";
+        return Err(Error::Output(fault.to_owned()));
+    }
+    let video = match Video::from_source(source, batch.decoding) {
         Err(Error::NotAVideo) => return Ok(None),
         opened => opened?,
     };
     outputs.check_copy(origin, product, &path)?;
+    let plan = redactor.plan(&video, &path)?;
 
     let turn = searching.wait(origin.index);
     let (work, input) = (work.clone(), origin.clone());
@@ -139,6 +149,6 @@ fn copy_frames(work: &Arc<Work>, origin: &Origin) -> Result<Option<Vec<Frame>>> 
     let _turn = copying.wait(origin.index);
     progress.bar.inc_length(frames.len() as u64);
     progress.show(true);
-    let copy = |to: &Path| redactor.copy(&video, &mut frames, &path, to, || progress.bar.inc(1));
+    let copy = |to: &Path| plan.write(&mut frames, to, || progress.bar.inc(1));
     outputs.write_copy(origin, product, &path, copy).and(Ok(Some(frames)))
 }

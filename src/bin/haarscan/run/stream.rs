@@ -1,0 +1,65 @@
+//! A job that blurs one Y4M stream into one output, which is written and recorded as it flows.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use haarscan::{Container, Redactor};
+
+use super::report::{Ending, Report};
+use super::work::Work;
+use crate::input::{Entry, Origin, holds_y4m, stdin};
+use crate::output::{Product, is_y4m};
+
+pub struct Stream<'a> {
+    origin: Origin,
+    product: &'a Product,
+    redactor: &'a Redactor,
+    name: PathBuf,
+}
+
+impl<'a> Stream<'a> {
+    /// `None` for any other job. A Y4M file is a video like others, unless its copy is to be Y4M too.
+    pub fn of(work: &'a Work) -> Option<Self> {
+        let input = work.inputs.only()?;
+        let (product @ Product::Blurred(redactor), name) =
+            work.outputs.names.copy_of_frames(input)?
+        else {
+            return None;
+        };
+        let entry = if input == "-" { Entry::Stdin } else { Entry::Named(input.to_owned()) };
+        let flows = is_y4m(&name) || (input == "-" && Container::from_extension(&name).is_some());
+        (flows && work.inputs.shard.holds(&entry) && holds_y4m(input)).then(|| Self {
+            origin: Origin::new(0, &entry),
+            product,
+            redactor,
+            name,
+        })
+    }
+
+    /// Any error is about the records.
+    pub fn copy(self, work: &Arc<Work>, report: &mut Report) -> io::Result<Ending> {
+        let (Self { origin, product, redactor, name }, mut recorded) = (self, Ok(()));
+        let (shared, input) = (work.clone(), origin.clone());
+        let find = move |photo: &_, position| {
+            shared.find(&input.at(Some(position)), photo, Some(position))
+        };
+        let record = |position, findings| {
+            recorded = report.add_frame(&origin.at(Some(position)), findings);
+            recorded.as_ref().map_err(|error| io::Error::from(error.kind()).into()).copied()
+        };
+        let copied = work.outputs.write_stream(&origin, product, &name, |output| {
+            redactor.blur_stream_with(&work.batch, open(&origin.path)?, output, find, record)
+        });
+        recorded?;
+        if let Err(error) = copied {
+            report.add_frame(&origin, Err(error))?;
+        }
+        Ok(if work.batch.stop.is_requested() { Ending::Interrupted } else { Ending::Done })
+    }
+}
+
+fn open(input: &Path) -> io::Result<Box<dyn Read + Send>> {
+    Ok(if input == "-" { Box::new(stdin()) } else { Box::new(File::open(input)?) })
+}

@@ -1,0 +1,174 @@
+//! Blurred copies of files: a photo, or frames that are searched first and then read again.
+
+use std::fs::File;
+use std::io::{self, BufWriter};
+use std::path::Path;
+
+use super::Redactor;
+use crate::batch::Batch;
+use crate::detect::{Findings, Frame};
+use crate::media::video::Transcoder;
+use crate::media::{Container, Decoder, Photo, PictureFormat, Position, Video, write_atomically};
+use crate::track::{Sighting, held};
+use crate::types::{Detection, Error, Rect, Result};
+
+/// The seconds of a frame that has no time, as in MJPEG. ffmpeg takes the same.
+const USUAL_PERIOD: f64 = 0.04;
+/// Browsers slow down a GIF's frame that is briefer than two hundredths of a second.
+const LEAST_GIF_SECONDS: f64 = 0.0199;
+
+/// A blurred copy of a video or an animation that is known to be possible. [`Redactor::plan`] makes it.
+#[derive(Debug)]
+pub struct CopyPlan<'a> {
+    redactor: &'a Redactor,
+    video: &'a Video,
+    form: Form<'a>,
+}
+
+#[derive(Debug)]
+enum Form<'a> {
+    Video(Box<Transcoder<'a>>),
+    Pictures(PictureFormat),
+}
+
+impl Redactor {
+    /// Writes a copy of a photo, an animation or a video, in the format that the extension of
+    /// `output` names. It appears whole or not at all, and replaces any file but the input.
+    ///
+    /// Returns what was found in each frame, of which a photo has one. A file that fails is named.
+    pub fn blur_file(
+        &self,
+        input: impl AsRef<Path>,
+        output: impl AsRef<Path>,
+    ) -> Result<Vec<Frame>> {
+        let redactor = self.clone();
+        self.blur_file_with(input, output, move |photo, position| redactor.find(photo, position))
+    }
+
+    /// Like [`Redactor::blur_file`], but hides what `find` gives for each frame.
+    pub fn blur_file_with(
+        &self,
+        input: impl AsRef<Path>,
+        output: impl AsRef<Path>,
+        find: impl Fn(&Photo, Position) -> Result<Findings> + Send + Sync + 'static,
+    ) -> Result<Vec<Frame>> {
+        let (input, output) = (input.as_ref(), output.as_ref());
+        let about_input = |error: Error| error.about(input.display());
+        self.check()?;
+        if Container::from_extension(output).is_none() {
+            PictureFormat::for_output(output).map_err(|error| error.about(output.display()))?;
+        }
+        let mut batch = Batch::new(&self.detector_for(false)?);
+        batch.decoding.picture = true;
+        let video = match Video::open(input, batch.decoding) {
+            Err(Error::NotAVideo) => {
+                let photo = self.detector.open(input)?;
+                let findings = find(&photo, Position::ONLY).map_err(about_input)?;
+                let copy = self.cover(&photo, &findings.detections).map_err(about_input)?;
+                copy.save_copy(Some(input), output)?;
+                return Ok(vec![Frame { number: 0, time: None, findings }]);
+            }
+            opened => opened.map_err(about_input)?,
+        };
+        let plan = self.plan(&video, output).map_err(about_input)?;
+        let checked = move |photo: &Photo, position| {
+            let findings = find(photo, position)?;
+            Detection::rects_in(&findings.detections, findings.size).and(Ok(findings))
+        };
+        let mut frames = batch.search_video(&video, checked).map_err(about_input)?;
+        write_atomically(Some(input), output, |draft| plan.write(&mut frames, draft, || ()))?;
+        Ok(frames)
+    }
+
+    /// Decides all about a copy of `video` in the format that the extension of `name` gives. It fails
+    /// if that cannot be made, so call it before the search.
+    pub fn plan<'a>(&'a self, video: &'a Video, name: &Path) -> Result<CopyPlan<'a>> {
+        self.check()?;
+        let form = match Container::from_extension(name) {
+            Some(container) => Form::Video(video.transcoder(self.encoding(container))?.into()),
+            None => {
+                video.check_one_stream().and(PictureFormat::for_output(name)).map(Form::Pictures)?
+            }
+        };
+        Ok(CopyPlan { redactor: self, video, form })
+    }
+}
+
+impl CopyPlan<'_> {
+    /// Reads the video again, and writes it to `target` with the faces of all its `frames` hidden.
+    ///
+    /// `progress` is called for each frame, and any warnings about the copy are added to the first.
+    pub fn write(
+        &self,
+        frames: &mut [Frame],
+        target: &Path,
+        mut progress: impl FnMut(),
+    ) -> Result<()> {
+        let (redactor, mut sightings) = (self.redactor, Vec::new());
+        redactor.detector.control.check()?;
+        for Frame { number, time, findings } in &*frames {
+            let faces = Detection::rects_in(&findings.detections, findings.size)?;
+            let seconds = time.unwrap_or(*number as f64 * USUAL_PERIOD);
+            sightings.push(Sighting { seconds, faces });
+        }
+        let are_pages = matches!(self.form, Form::Pictures(_))
+            && frames.iter().all(|frame| frame.time.is_none());
+        let mut covers = held(&sightings, if are_pages { 0.0 } else { redactor.hold }).into_iter();
+        let mut next_faces = || {
+            progress();
+            redactor.detector.control.check().and(covers.next().ok_or_else(changed))
+        };
+        match &self.form {
+            Form::Video(transcoder) => {
+                transcoder.run(target, |_, planes| {
+                    next_faces().map(|faces| redactor.cover_planes(planes, &faces))
+                })?;
+                let first = &mut frames.first_mut().ok_or_else(changed)?.findings;
+                transcoder.warnings.iter().for_each(|warning| first.warn(Some(warning.clone())));
+            }
+            Form::Pictures(format) => {
+                self.write_pictures(*format, &sightings, target, next_faces)?
+            }
+        }
+        covers.next().map_or(Ok(()), |_| Err(changed()))
+    }
+
+    fn write_pictures(
+        &self,
+        format: PictureFormat,
+        sightings: &[Sighting],
+        target: &Path,
+        mut next_faces: impl FnMut() -> Result<Vec<Rect>>,
+    ) -> Result<()> {
+        // A video with more frames a second than a GIF can have loses some of them.
+        let is_thinned = format == PictureFormat::Gif && !self.video.is_image_file();
+        let mut shown: Vec<_> = sightings.iter().map(|frame| frame.seconds).enumerate().collect();
+        shown.dedup_by(|(_, later), (_, earlier)| {
+            is_thinned && (0.0..LEAST_GIF_SECONDS).contains(&(*later - *earlier))
+        });
+        // A video's last frame lasts as long as the one before it.
+        let end = sightings.last_chunk().map(|[before, last]| 2.0 * last.seconds - before.seconds);
+
+        let (mut sources, mut decoder) = (self.video.frames()?, Decoder::new(self.video.options()));
+        let mut pictures = shown.iter().enumerate().map(|(index, &(number, start))| {
+            let (source, faces) = (sources.next().ok_or_else(changed)?.1, next_faces()?);
+            let mut picture = self.redactor.covered(&decoder.decode(source)?, &faces);
+            let next = shown.get(index + 1);
+            let duration = next.map(|&(_, seconds)| seconds).or(end).map(|end| end - start);
+            let least = if is_thinned { LEAST_GIF_SECONDS } else { 0.0 };
+            picture.metadata.duration =
+                picture.metadata.duration.or(duration.map(|it| it.max(least)));
+            for _ in number + 1..next.map_or(sightings.len(), |&(number, _)| number) {
+                sources.next().ok_or_else(changed).and(next_faces())?;
+            }
+            Ok(picture)
+        });
+        let mut out = BufWriter::new(File::create(target)?);
+        format.write_all(&mut pictures, &mut out)?;
+        Ok(out.into_inner().map(drop).map_err(io::Error::from)?)
+    }
+}
+
+fn changed() -> Error {
+    Error::Image("the input gave other frames when read again".to_owned())
+}

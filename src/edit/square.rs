@@ -1,0 +1,81 @@
+//! Frames whose pixels are not square, as in DV and HDV. Faces are searched and shown as a player
+//! shows them, but their boxes stay in the stored pixels, as every record has them.
+
+use std::borrow::Cow;
+
+use crate::detect::{Detector, Findings};
+use crate::media::Photo;
+use crate::types::{Detection, Landmarks, Mask, Rect, Result, Size};
+
+/// A photo with square pixels, which for most is the photo itself.
+pub struct Squared<'a> {
+    pub photo: Cow<'a, Photo>,
+    stored: Size,
+}
+
+impl<'a> Squared<'a> {
+    pub fn new(photo: &'a Photo) -> Self {
+        let stored = photo.image().size();
+        Self { photo: photo.with_square_pixels().map_or(Cow::Borrowed(photo), Cow::Owned), stored }
+    }
+
+    /// Where a `face` of the stored photo is in this one.
+    pub fn shown(&self, face: &Detection) -> Detection {
+        scaled(face, self.stored, self.size())
+    }
+
+    /// The converse, for all the `findings` in this one.
+    pub fn stored(&self, mut findings: Findings) -> Findings {
+        findings
+            .detections
+            .iter_mut()
+            .for_each(|face| *face = scaled(face, self.size(), self.stored));
+        Findings { size: self.stored, ..findings }
+    }
+
+    /// The same `detector`, with its regions and its mask moved to this photo.
+    pub fn detector(&self, detector: &Detector) -> Result<Detector> {
+        let (from, to, mut settings) = (self.stored, self.size(), detector.settings().clone());
+        if from == to {
+            return Ok(detector.clone());
+        }
+        settings.regions.iter_mut().for_each(|region| *region = scaled_rect(*region, from, to));
+        if let Some(mask) = settings.mask.as_mut().filter(|mask| mask.size == from) {
+            let nearest = |at, from, to| (u64::from(at) * u64::from(from) / u64::from(to)) as usize;
+            let row = |y| &mask.pixels[nearest(y, from.height, to.height) * from.width as usize..];
+            let rows = (0..to.height).map(row);
+            let pixels = rows
+                .flat_map(|row| (0..to.width).map(move |x| row[nearest(x, from.width, to.width)]));
+            *mask = Mask { size: to, pixels: pixels.collect() };
+        }
+        detector.with_settings(&settings)
+    }
+
+    fn size(&self) -> Size {
+        self.photo.image().size()
+    }
+}
+
+fn scaled(face: &Detection, from: Size, to: Size) -> Detection {
+    if from == to {
+        return *face;
+    }
+    let tenths = |at: f32, from, to| (at * to as f32 / from as f32 * 10.0).round() / 10.0;
+    let point =
+        |[x, y]: [f32; 2]| [tenths(x, from.width, to.width), tenths(y, from.height, to.height)];
+    let landmarks = face.landmarks.map(|points| Landmarks::from(<[_; 5]>::from(points).map(point)));
+    Detection { rect: scaled_rect(face.rect, from, to), landmarks, ..*face }
+}
+
+/// It is rounded outwards, so that it holds all that it held.
+fn scaled_rect(rect: Rect, from: Size, to: Size) -> Rect {
+    let span = |start: i32, length: u32, from: u32, to: u32| {
+        let at = |edge: f64| edge * f64::from(to) / f64::from(from);
+        let (first, end) =
+            (at(start.into()).floor(), at(f64::from(start) + f64::from(length)).ceil());
+        (first as i32, (end - first) as u32)
+    };
+    let (x, width) = span(rect.x, rect.width, from.width, to.width);
+    let (y, height) = span(rect.y, rect.height, from.height, to.height);
+    Rect::new(x, y, width, height)
+}

@@ -1,0 +1,115 @@
+//! The tags that a copy may keep.
+//!
+//! Only what is on a list is ever read, and a copy's tags are written anew from those values. So no
+//! thumbnail, maker's note, serial number or person's region can come along.
+
+mod exif;
+mod iptc;
+mod kind;
+pub mod video;
+mod xmp;
+
+use std::io::Cursor;
+
+use super::tiff::directory::TiffFile;
+use crate::types::{Error, Result};
+pub use exif::Field;
+pub use kind::MetadataKind;
+use xmp::Property;
+
+/// What comes before EXIF in a JPEG file. Many writers of other formats copy it along.
+const EXIF_PREFIX: &[u8] = b"Exif\0";
+/// The limit on a copy's EXIF and on its XMP. Each must fit one segment of a JPEG file.
+const MAX_BLOCK_BYTES: usize = 65_000;
+
+/// A file's listed tags. Of two values for one tag, the one that was added first counts.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tags {
+    fields: Vec<Field>,
+    properties: Vec<Property>,
+}
+
+impl Tags {
+    /// Broken metadata is no reason to refuse good pixels, so these take what they can.
+    pub fn add_exif(&mut self, block: &[u8]) {
+        if let Ok(mut file) = TiffFile::open(&mut Cursor::new(exif_body(block))) {
+            let first = file.first_directory;
+            self.add_directory(&mut file, first);
+        }
+    }
+
+    /// Adds the EXIF of the image whose directory is at `offset`.
+    pub fn add_directory(&mut self, file: &mut TiffFile, offset: u64) {
+        for field in exif::read(file, offset) {
+            if self.fields.iter().all(|known| known.tag != field.tag) {
+                self.fields.push(field);
+            }
+        }
+    }
+
+    pub fn add_xmp(&mut self, packet: &[u8]) {
+        let properties = xmp::read(&String::from_utf8_lossy(packet));
+        properties.into_iter().for_each(|property| self.add(Some(property)));
+    }
+
+    /// IPTC's older format is written as XMP, which has replaced it.
+    pub fn add_iptc(&mut self, records: &[u8]) {
+        iptc::read(records).for_each(|(name, values)| self.add(Property::new(name, values)));
+    }
+
+    /// Adds a text from elsewhere as the XMP property of this `name`.
+    pub fn add_text(&mut self, name: &str, text: String) {
+        self.add(Property::new(name, vec![text]));
+    }
+
+    fn add(&mut self, property: Option<Property>) {
+        let is_new = |new: &Property| self.properties.iter().all(|known| known.name != new.name);
+        let property = property.filter(is_new);
+        self.properties.extend(property);
+    }
+
+    /// The tags of these `kinds`, and the projection, which a viewer needs.
+    pub fn only(&self, kinds: &[MetadataKind]) -> Self {
+        let mut kept = self.clone();
+        kept.fields.retain(|field| kinds.contains(&field.kind));
+        kept.properties.retain(|property| property.kind.is_none_or(|kind| kinds.contains(&kind)));
+        kept
+    }
+
+    /// For a part of the picture, which is no panorama.
+    pub fn remove_projection(&mut self) {
+        self.properties.retain(|property| property.kind.is_some());
+    }
+
+    /// Whether there is any tag beside the projection.
+    pub fn has_metadata(&self) -> bool {
+        !self.fields.is_empty() || self.properties.iter().any(|property| property.kind.is_some())
+    }
+
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    /// The EXIF as a block for a file other than TIFF, if there is any.
+    pub fn exif(&self) -> Result<Option<Vec<u8>>> {
+        (!self.fields.is_empty()).then(|| limited(exif::block(&self.fields)?)).transpose()
+    }
+
+    /// The XMP packet, if there is any property.
+    pub fn xmp(&self) -> Result<Option<String>> {
+        (!self.properties.is_empty()).then(|| limited(xmp::packet(&self.properties))).transpose()
+    }
+}
+
+/// The TIFF structure in an EXIF `block`.
+pub fn exif_body(mut block: &[u8]) -> &[u8] {
+    while let Some([_padding, rest @ ..]) = block.strip_prefix(EXIF_PREFIX) {
+        block = rest;
+    }
+    block
+}
+
+fn limited<T: AsRef<[u8]>>(block: T) -> Result<T> {
+    let fault = || Error::Output(format!("the metadata is over {MAX_BLOCK_BYTES} bytes"));
+    Some(block).filter(|block| block.as_ref().len() <= MAX_BLOCK_BYTES).ok_or_else(fault)
+}

@@ -1,0 +1,75 @@
+//! The tags of a video that a copy may keep, by ffmpeg's names.
+
+use serde_json::Value;
+
+use super::MetadataKind::{self, Camera, Date, Place, Rights};
+use super::Tags;
+
+/// Each tag's name in XMP, and its names in a video from the most exact down. A copy has the last.
+const ALLOWED: [(MetadataKind, &str, &[&str]); 7] = [
+    (
+        Rights,
+        "dc:creator",
+        &["com.apple.quicktime.author", "com.apple.quicktime.artist", "author", "artist"],
+    ),
+    (Rights, "dc:rights", &["com.apple.quicktime.copyright", "copyright"]),
+    (Date, "xmp:CreateDate", &["com.apple.quicktime.creationdate", "date"]),
+    (Date, "xmp:CreateDate", &["creation_time"]),
+    (Camera, "tiff:Make", &["com.apple.quicktime.make", "com.android.manufacturer", "make"]),
+    (Camera, "tiff:Model", &["com.apple.quicktime.model", "com.android.model", "model"]),
+    (Place, "", &["com.apple.quicktime.location.ISO6709", "location"]),
+];
+
+#[derive(Clone, Debug)]
+pub struct VideoTag {
+    pub kind: MetadataKind,
+    pub name: &'static str,
+    pub value: String,
+    xmp_name: &'static str,
+}
+
+/// The names to ask ffprobe for.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    ALLOWED.iter().flat_map(|(.., names)| names.iter().copied())
+}
+
+/// The allowed ones among the `tags` in ffprobe's report. Matroska has their names in capitals.
+pub fn read(tags: &Value) -> Vec<VideoTag> {
+    let value = |name: &&str| {
+        tags.as_object()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?.1.as_str()
+    };
+    let found = ALLOWED.iter().filter_map(|&(kind, xmp_name, names)| {
+        let value = names.iter().find_map(value)?;
+        // Newer versions join the dates that a file has in several places.
+        let value = if kind == Date { value.split(';').next()? } else { value };
+        Some(VideoTag { kind, name: names.last()?, value: value.to_owned(), xmp_name })
+    });
+    found.collect()
+}
+
+/// The same for the pictures that are taken from the video.
+pub fn for_pictures(tags: &[VideoTag]) -> Tags {
+    let mut converted = Tags::default();
+    for VideoTag { kind, value, xmp_name, .. } in tags {
+        if *kind != Place {
+            converted.add_text(xmp_name, value.clone());
+        } else if let Some([latitude, longitude]) = position(value) {
+            converted.add_text("exif:GPSLatitude", coordinate(latitude, ['N', 'S']));
+            converted.add_text("exif:GPSLongitude", coordinate(longitude, ['E', 'W']));
+        }
+    }
+    converted
+}
+
+/// The degrees in ISO 6709's form, such as `+48.8577-002.2950+035.000/`.
+fn position(text: &str) -> Option<[f64; 2]> {
+    let signed = text.split('/').next()?.replace('+', " +").replace('-', " -");
+    let mut numbers = signed.split_whitespace().map(|number| number.parse().ok());
+    Some([numbers.next()??, numbers.next()??])
+}
+
+/// XMP's form has whole degrees, minutes, and one of the two `directions`.
+fn coordinate(degrees: f64, directions: [char; 2]) -> String {
+    let (size, direction) = (degrees.abs(), directions[usize::from(degrees < 0.0)]);
+    format!("{},{:.5}{direction}", size.trunc(), size.fract() * 60.0)
+}

@@ -1,0 +1,257 @@
+//! Encoding raw frames: what ffmpeg is to do with them, a trial of that, and the real run.
+
+use std::ffi::OsString;
+use std::io::{ErrorKind, Write};
+use std::mem::take;
+use std::path::{Path, PathBuf};
+use std::process::ChildStdin;
+
+use super::ffmpeg::{self, EXACT_SCALER, Process};
+use super::{Container, Presentation, container, matroska};
+use crate::compute::ensure_memory;
+use crate::media::tags::video::VideoTag;
+use crate::media::{Layout, MetadataKind, Range};
+use crate::types::{Error, Rect, Result, Size};
+
+/// For x264, this is its rate factor 19, where a second generation looks like the first.
+const USUAL_QUALITY: u8 = 80;
+/// The bits for each pixel at that quality, for an encoder that is given a bit rate.
+const USUAL_BITS_PER_PIXEL: f64 = 0.2;
+/// Any other encoder cannot store fields, or can only on some hardware.
+const ENCODERS_OF_FIELDS: [&str; 2] = ["libx264", "mpeg2video"];
+
+/// What a user may choose of a video's copy.
+#[derive(Clone, Copy)]
+pub struct Encoding<'a> {
+    pub container: Container,
+    /// One of ffmpeg's encoders, in place of the usual one.
+    pub encoder: Option<&'a str>,
+    pub quality: Option<u8>,
+    pub metadata: &'a [MetadataKind],
+}
+
+/// How frames of one layout become a file.
+#[derive(Debug)]
+pub struct Plan {
+    layout: Layout,
+    /// The part of each frame that is shown.
+    window: Rect,
+    /// That part's layout, with a size that the encoder takes.
+    padded: Layout,
+    header: Vec<u8>,
+    encoder: String,
+    /// All that comes between the input of frames and the output's name.
+    arguments: Vec<OsString>,
+    quarter_turns: u32,
+}
+
+impl Encoding<'_> {
+    /// Phones and browsers play H.264 only with 8 bits, and so HDR only as HEVC or VP9.
+    fn encoder(&self, is_hdr: bool) -> &str {
+        self.encoder.unwrap_or(match self.container {
+            Container::WebM => "libvpx-vp9",
+            Container::Avi => "libx264",
+            _ if is_hdr => "libx265",
+            _ => "libx264",
+        })
+    }
+
+    /// The options that set the quality of `encoder`, for so many pixels a second.
+    fn rate_options(&self, encoder: &str, pixel_rate: f64) -> String {
+        let factor = |quality: u8| 51 - u32::from(quality) * 2 / 5;
+        let crf = factor(self.quality.unwrap_or(USUAL_QUALITY));
+        match encoder {
+            "libx264" => format!("-crf {crf} -preset veryfast"),
+            "libx265" => {
+                format!("-crf {} -preset veryfast -x265-params log-level=error", 51.min(crf + 1))
+            }
+            "libvpx-vp9" | "libaom-av1" => format!("-crf {} -b:v 0 -cpu-used 4 -row-mt 1", crf + 9),
+            // These take the unit of time for the frame rate, and so would miss any bit rate.
+            "mpeg2video" | "mpeg4" => format!("-q:v {}", (crf / 2).saturating_sub(5).max(1)),
+            // Any other encoder takes a bit rate. Six steps of the factor double it.
+            _ => {
+                let gain = libm::exp2((f64::from(factor(USUAL_QUALITY)) - f64::from(crf)) / 6.0);
+                format!("-b:v {}", (USUAL_BITS_PER_PIXEL * gain * pixel_rate) as i32)
+            }
+        }
+    }
+}
+
+impl Plan {
+    /// Fails unless this ffmpeg can do it, which is tried on one frame. The `source` is
+    /// ffmpeg's second input, and `more` are its options for the sound there and for the frames' times.
+    pub fn new(
+        layout: Layout,
+        shown: &Presentation,
+        encoding: Encoding,
+        source: Option<(&Path, &[VideoTag])>,
+        more: &str,
+    ) -> Result<Self> {
+        let (container, is_hdr) = (encoding.container, shown.cicp().is_hdr());
+        let encoder = encoding.encoder(is_hdr);
+        let is_deep =
+            layout.bits > 8 && !encoder.contains("264") && (is_hdr || encoding.encoder.is_some());
+        let quarter_turns = if container.has_rotation() { shown.quarter_turns } else { 0 };
+        let keeps_fields = shown.field_order.is_some()
+            && ENCODERS_OF_FIELDS.contains(&encoder)
+            && quarter_turns == shown.quarter_turns;
+
+        // Most encoders take only whole samples of chroma, and so only whole ones in each field.
+        let step = if encoder.starts_with("libvpx") { 1 } else { 2 };
+        let mut steps = [step, if keeps_fields { 4 } else { step }];
+        steps.rotate_left(quarter_turns as usize % 2);
+        let window = window(layout.size, shown.margins);
+        let size = Size::new(
+            window.width.next_multiple_of(steps[0]),
+            window.height.next_multiple_of(steps[1]),
+        );
+        let padded = Layout { size, ..layout };
+
+        let options = format!(
+            "-map 0:v {more} -map_metadata -1 -map_chapters -1 -max_muxing_queue_size 9999 -vf {} {} {} -y",
+            filters(&layout, shown, is_deep, quarter_turns, keeps_fields),
+            if keeps_fields { "-flags:v +ildct+ilme" } else { "" },
+            encoding.rate_options(encoder, size.area() as f64 / shown.period),
+        );
+        let (source, tags) =
+            source.map_or((Vec::new(), &[][..]), |(path, tags)| (ffmpeg::input(path), tags));
+        let asked = tags.iter().filter(|tag| encoding.metadata.contains(&tag.kind));
+        let of_container = container.options(encoder, shown, &Vec::from_iter(asked.cloned()))?;
+        let own = ["-c:v", encoder].into_iter().chain(options.split_whitespace());
+        let own = own.chain(of_container.iter().map(String::as_str));
+        let plan = Self {
+            layout,
+            window,
+            padded,
+            header: matroska::header(&padded, shown)?,
+            encoder: encoder.to_owned(),
+            arguments: source.into_iter().chain(own.map(Into::into)).collect(),
+            quarter_turns,
+        };
+        plan.rehearse().and(Ok(plan))
+    }
+
+    /// Starts to write `target`. `start` is the first frame's time in microseconds, which the sound
+    /// may begin before. `more` are the arguments for any further output.
+    pub fn start(&self, target: &Path, start: i64, more: &str) -> Result<Encoder<'_>> {
+        self.start_with(target, start, "", more)
+    }
+
+    fn start_with(
+        &self,
+        target: &Path,
+        start: i64,
+        options: &str,
+        more: &str,
+    ) -> Result<Encoder<'_>> {
+        let mut command = ffmpeg::command("error");
+        command.args(["-f", "matroska", "-itsoffset", &format!("{start}us"), "-i", "-"]);
+        command.args(&self.arguments).args(options.split_whitespace());
+        command.arg(ffmpeg::url(target)).args(more.split_whitespace());
+        let ((ffmpeg, input), header) = (Process::start_with_input(command)?, &self.header);
+        Ok(Encoder { plan: self, target: target.into(), ffmpeg, input, padded: Vec::new(), header })
+    }
+
+    /// An encoder that ffmpeg lists may still lack its hardware, or refuse the frames or the
+    /// container. Only a trial shows all of that.
+    fn rehearse(&self) -> Result<()> {
+        let draft = tempfile::NamedTempFile::new()?.into_temp_path();
+        let mut trial = self.start_with(&draft, 0, "-t 1", "")?;
+        ensure_memory(self.layout.frame_bytes() as u64)?;
+        let written = trial.write(0, &vec![0; self.layout.frame_bytes()]);
+        trial.finish_after(written).map_err(|error| {
+            Error::Ffmpeg(format!(
+                "the copy cannot be made with {}: {error}; name another of ffmpeg's encoders with \
+                 `--encoder`, or give the copy another extension",
+                self.encoder
+            ))
+        })
+    }
+}
+
+/// What the `margins` leave of a `frame`. It starts on a whole sample of chroma, and on the top field.
+fn window(frame: Size, margins: [u32; 4]) -> Rect {
+    let [top, right, bottom, left] = margins;
+    let (x, y) = (left.next_multiple_of(2), top.next_multiple_of(2));
+    let window = Rect::new(
+        x as i32,
+        y as i32,
+        (frame.width - right).saturating_sub(x),
+        (frame.height - bottom).saturating_sub(y),
+    );
+    if window.area() > 0 { window } else { Rect::covering(frame) }
+}
+
+/// From frames of this `layout` to 4:2:0, which is all that phones play.
+fn filters(
+    layout: &Layout,
+    shown: &Presentation,
+    is_deep: bool,
+    quarter_turns: u32,
+    keeps_fields: bool,
+) -> String {
+    let range = if layout.range == Range::Full { "pc" } else { "tv" };
+    let ([space, primaries, transfer], (across, down)) = (&shown.colour_tags, shown.aspect);
+    let (format, interlaced) =
+        (if is_deep { "yuv420p10le" } else { "yuv420p" }, u8::from(keeps_fields));
+    let turn_back =
+        ["null", "transpose=cclock", "hflip,vflip", "transpose=clock"][quarter_turns as usize];
+    let fields = match shown.field_order {
+        Some(order) if keeps_fields => format!("setfield={order}"),
+        // A player would not know to blend fields that are stored as frames.
+        Some(order) => format!("yadif=parity={order}"),
+        None => "null".to_owned(),
+    };
+    format!(
+        "setsar={across}/{down}:max=65535,{turn_back},{fields},\
+         {EXACT_SCALER}:in_range={range}:out_range={range}:interl={interlaced},format={format},\
+         setparams=range={range}:colorspace={space}:color_primaries={primaries}:color_trc={transfer}"
+    )
+}
+
+/// A run of ffmpeg that takes frames, each with its time.
+pub struct Encoder<'a> {
+    plan: &'a Plan,
+    target: PathBuf,
+    ffmpeg: Process,
+    input: ChildStdin,
+    padded: Vec<u8>,
+    /// What is still to be sent before the first frame.
+    header: &'a [u8],
+}
+
+impl Encoder<'_> {
+    /// If it fails, so has ffmpeg, and [`Encoder::finish_after`] says why.
+    pub fn write(&mut self, microseconds: u64, frame: &[u8]) -> Result<()> {
+        let Plan { layout, window, padded, .. } = self.plan;
+        if layout.size != padded.size || *window != Rect::covering(layout.size) {
+            layout.crop_and_pad(frame, *window, padded, &mut self.padded);
+        }
+        let frame = if self.padded.is_empty() { frame } else { &self.padded };
+        self.input.write_all(take(&mut self.header))?;
+        Ok(matroska::write_frame(&mut self.input, microseconds, frame)?)
+    }
+
+    /// Completes the file, unless the `work` of writing its frames has failed.
+    pub fn finish_after(mut self, work: Result<()>) -> Result<()> {
+        // A broken pipe means that ffmpeg has failed, and its log has the reason.
+        let work = match work {
+            Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => Err(error.into()),
+            other => Ok(other?),
+        };
+        drop(self.input);
+        let log: Vec<_> = self.ffmpeg.log.iter().collect();
+        // Some versions exit with 0 when the disk is full.
+        let is_unwritten =
+            log.iter().any(|line| line.contains("Error writing") || line.contains("Error closing"));
+        let status = self.ffmpeg.wait()?;
+        if !status.success() || is_unwritten {
+            let words = log.iter().find_map(|line| ffmpeg::complaint(line)).unwrap_or("nothing");
+            return Err(Error::Ffmpeg(format!("ffmpeg failed, and says: {words}")));
+        }
+        if work.is_ok() && self.plan.quarter_turns > 0 {
+            container::set_rotation(&self.target, self.plan.quarter_turns)?;
+        }
+        work
+    }
+}

@@ -1,0 +1,126 @@
+//! The sound of a video's copy.
+
+use crate::ffmpeg::{clip, facts, ffmpeg};
+use crate::scratch::Scratch;
+
+/// The peak and the seconds of all the sound that is stored, whatever an edit list hides.
+fn stored_sound(scratch: &Scratch, name: &str) -> (f32, f64) {
+    let whole = if name.ends_with("mkv") { "" } else { "-ignore_editlist 1 " };
+    ffmpeg(scratch, &format!("{whole}-i {name} -ac 1 -ar 48000 -f f32le sound"));
+    let bytes = scratch.read("sound");
+    let levels = bytes.as_chunks().0.iter().map(|&level| f32::from_le_bytes(level).abs());
+    (levels.fold(0.0, f32::max), bytes.len() as f64 / 4.0 / 48000.0)
+}
+
+/// Has each track of an MP4 or QuickTime file play only these `parts`, from and to so many seconds.
+/// Its sound must have 48,000 samples a second, and its index be at its end.
+fn edit(scratch: &Scratch, name: &str, parts: &[(f64, f64)]) {
+    let mut file = scratch.read(name);
+    let find = |file: &[u8], name: &[u8]| Vec::from_iter(memchr::memmem::find_iter(file, name));
+    let word = |file: &[u8], at: usize| u32::from_be_bytes(*file[at..].first_chunk().unwrap());
+    for track in [1, 0] {
+        let (list, per_second) =
+            (find(&file, b"elst")[track], word(&file, find(&file, b"mdhd")[track] + 16));
+        let (first, old_bytes) = (word(&file, list + 16), 12 * word(&file, list + 8));
+        let entries = parts.iter().flat_map(|&(from, to)| {
+            [((to - from) * 1000.0) as u32, first + (from * f64::from(per_second)) as u32, 1 << 16]
+        });
+        let entries = [parts.len() as u32].into_iter().chain(entries).flat_map(u32::to_be_bytes);
+        file.splice(list + 8..list + 12 + old_bytes as usize, entries);
+        for (name, index) in [(b"moov", 0), (b"trak", track), (b"edts", track), (b"elst", track)] {
+            let at = find(&file, name)[index] - 4;
+            let length = word(&file, at) + 12 * parts.len() as u32 - old_bytes;
+            file[at..at + 4].copy_from_slice(&length.to_be_bytes());
+        }
+    }
+    scratch.write(name, file);
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_hold_no_sound_that_was_trimmed_off() {
+    let scratch = Scratch::with_faults("trimmed.mp4");
+    assert!(stored_sound(&scratch, "trimmed.mp4").0 > 0.9);
+    for copy in ["out.mp4", "out.mkv"] {
+        scratch.fails(
+            0,
+            &format!("blur trimmed.mp4 -o {copy}"),
+            "without the parts that had been cut off",
+        );
+        let (peak, seconds) = stored_sound(&scratch, copy);
+        assert!((0.05..0.2).contains(&peak), "{copy}: {peak}");
+        assert!((1.5..1.56).contains(&seconds), "{copy}: {seconds}");
+    }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_hold_no_sound_from_beyond_any_edge_of_an_edit() {
+    let scratch = Scratch::new();
+    clip(&scratch, 75, "-bf 0 silent.mp4");
+    let loud_middle = "aevalsrc=sin(3000*t)*if(between(t\\,1.005\\,1.995)\\,0.9\\,0.1):s=48000:d=3";
+    for codec in ["aac", "pcm_s16le"] {
+        for parts in [&[(0.0, 1.0)][..], &[(2.0, 3.0)], &[(0.0, 1.0), (2.0, 3.0)]] {
+            ffmpeg(
+                &scratch,
+                &format!("-i silent.mp4 -f lavfi -i {loud_middle} -c:v copy -c:a {codec} a.mov"),
+            );
+            edit(&scratch, "a.mov", parts);
+            assert_eq!(scratch.run("blur a.mov -o b.mov -c lbp_frontalface").code, 0);
+            let (peak, seconds) = stored_sound(&scratch, "b.mov");
+            assert!((0.05..0.2).contains(&peak), "{codec} {parts:?}: {peak}");
+            assert!((seconds - parts.len() as f64).abs() < 0.07, "{codec} {parts:?}: {seconds}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_leave_out_a_track_that_cannot_be_played_and_name_it() {
+    let scratch = Scratch::with_faults("spatial-first.mov empty-track.ts");
+    for copy in ["out.mp4", "out.mov"] {
+        scratch.fails(
+            0,
+            &format!("blur spatial-first.mov -o {copy}"),
+            "stream 1 is not in the copy",
+        );
+        assert_eq!(
+            facts(&scratch, copy, "stream=codec_name:stream_disposition=default"),
+            "h264,1 aac,1"
+        );
+    }
+    scratch.ok("blur empty-track.ts -o out.mp4");
+    assert_eq!(facts(&scratch, "out.mp4", "stream=codec_name,nb_frames"), "h264,8");
+
+    ffmpeg(&scratch, "-i out.mp4 -f lavfi -i sine=d=0.3 -c:v copy muted.mp4");
+    let mut file = scratch.read("muted.mp4");
+    let flags = file.windows(4).rposition(|bytes| bytes == b"tkhd").unwrap() + 7;
+    file[flags] &= !1;
+    scratch.write("muted.mp4", file);
+    scratch.fails(0, "blur muted.mp4 -o b.mp4", "its sound is switched off");
+    assert_eq!(facts(&scratch, "b.mp4", "stream=codec_name"), "h264");
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_have_every_track_in_a_codec_that_is_played_from_their_container() {
+    let scratch = Scratch::with_faults("pcm.mov side-5.1.mkv");
+    let two = "-map 0 -map 1 -c:v copy -c:a:0 vorbis -strict -2 -c:a:1 aac -ac 2";
+    let roles = "-disposition:a:0 0 -disposition:a:1 default -metadata:s:a:1 language=fra";
+    ffmpeg(&scratch, &format!("-i pcm.mov -f lavfi -i sine=d=0.3 {two} {roles} two.mkv"));
+    for (input, copy, expected) in [
+        ("pcm.mov", "a.avi", "aac,1"),
+        ("pcm.mov", "b.mp4", "aac,1"),
+        ("side-5.1.mkv", "c.mp4", "aac,6"),
+        ("two.mkv", "d.mp4", "aac,2 aac,2"),
+    ] {
+        scratch.fails(0, &format!("blur {input} -o {copy}"), "stream 1 was encoded anew");
+        assert_eq!(facts(&scratch, copy, "stream=codec_name,channels -select_streams a"), expected);
+    }
+    let roles = "stream_disposition=default:stream_tags=language -select_streams a";
+    assert_eq!(facts(&scratch, "d.mp4", roles), "0,und 1,fra");
+    scratch.fails(0, "blur side-5.1.mkv -o e.webm", "encoded anew");
+    // An ffmpeg without libopus has only stereo for WebM.
+    let sound = facts(&scratch, "e.webm", "stream=codec_name,channels -select_streams a");
+    assert!(["opus,6", "vorbis,2"].contains(&&*sound), "{sound}");
+}
