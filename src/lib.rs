@@ -82,7 +82,7 @@ mod types;
 pub mod fuzzing {
     pub use crate::media::jpeg::cuda::{abi::Piece, baseline::Baseline, parcel::Parcel};
     pub use crate::media::video::{
-        aperture::margins, length::is_cut, playback::FrameLog, probe::Probe, survey::Survey,
+        hidden::Hidden, length::is_cut, packets::PacketList, playback::FrameLog, probe::Probe,
     };
 }
 

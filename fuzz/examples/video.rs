@@ -1,20 +1,20 @@
 //! What is read of a video beside its frames: ffprobe's report and its list of packets,
-//! ffmpeg's log, and the length and the crop that a container states.
+//! ffmpeg's log, and what a container states of its length and hides.
 
 #![no_main]
 
 use std::io::Cursor;
 
 use haarscan::Size;
-use haarscan::fuzzing::{FrameLog, Probe, Survey, is_cut, margins};
+use haarscan::fuzzing::{FrameLog, Hidden, PacketList, Probe, is_cut};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| haarscan_fuzz::check(file, read));
 
 fn read(file: &[u8]) {
     is_cut(Cursor::new(file)).expect("it reads nothing past the end");
-    let [top, _, bottom, _] = margins(Cursor::new(file), Size::new(640, 480)).expect("the same");
-    assert!(top + bottom < 480);
-    if let Some((_, seconds)) = Survey::read(file, 0).ok().and_then(|survey| survey.uneven_end()) {
+    let hidden = Hidden::read(Cursor::new(file), Size::new(640, 480)).expect("the same");
+    assert!(hidden.margins[0] + hidden.margins[2] < 480);
+    if let Some((_, seconds)) = PacketList::read(file, 0).ok().and_then(|list| list.uneven_end()) {
         assert!(seconds > 0.0 && seconds.is_finite());
     }
 

@@ -201,3 +201,15 @@ def test_the_examples_of_the_manual_run(page):
     assert examples
     for example in examples:
         exec(example, {})  # noqa: S102
+
+
+def test_a_copy_keeps_only_the_metadata_that_was_asked_for(tmp_path):
+    photo, copy = ASTRONAUT.parent.parent / "tests/data/tagged/photo.jpg", tmp_path / "copy.jpg"
+    for metadata, expected in [(None, []), (["rights"], [0]), ("camera,rights", [0, 1])]:
+        haarscan.Redactor(metadata=metadata).blur_file(photo, copy)
+        (portrait,) = haarscan.Cropper(metadata=metadata).crop_file(photo, tmp_path / str(expected))
+        for file in copy, portrait:
+            texts = [b"EXIF copyright", b"Model 5", b"SECRET"]
+            assert [i for i, text in enumerate(texts) if text in file.read_bytes()] == expected
+    with pytest.raises(haarscan.Error, match="metadata: unknown variant `all`"):
+        haarscan.Redactor(metadata=["all"])

@@ -87,7 +87,9 @@ impl Redactor {
         let form = match Container::from_extension(name) {
             Some(container) => Form::Video(video.transcoder(self.encoding(container))?.into()),
             None => {
-                video.check_one_stream().and(PictureFormat::for_output(name)).map(Form::Pictures)?
+                let format = PictureFormat::for_output(name)?;
+                video.check_copy_as(format, &self.metadata)?;
+                Form::Pictures(format)
             }
         };
         Ok(CopyPlan { redactor: self, video, form })

@@ -9,7 +9,7 @@ use super::Redactor;
 use crate::batch::Batch;
 use crate::detect::Findings;
 use crate::media::frames::numbered;
-use crate::media::video::Plan;
+use crate::media::video::EncoderCommand;
 use crate::media::{Container, Layout, Photo, Position, Y4m};
 use crate::track::{Sighting, held};
 use crate::types::{Detection, Error, Result};
@@ -46,7 +46,8 @@ impl Redactor {
     /// Like [`Redactor::blur_stream`], but hides what `find` gives, on the threads of `batch`.
     ///
     /// `report` gets each frame's result in turn. A stream cannot be had again, so if a frame fails
-    /// or the batch is stopped, the copy ends well with the frames before, unless `report` fails.
+    /// or the batch is stopped, the copy is completed with the earlier frames. Only an error from
+    /// `report` abandons it.
     pub fn blur_stream_with(
         &self,
         batch: &Batch,
@@ -61,7 +62,8 @@ impl Redactor {
         let y4m = Y4m::read_header(&mut input, batch.decoding)?;
         let mut delay = Delay::new(self, &y4m)?;
         let copy = |write: &mut dyn FnMut(f64, &[u8]) -> Result<()>| {
-            // The frames to be covered pass the search by, and their queue sets how far it reads ahead.
+            // The frames wait in this queue while copies of them are searched. Its size limits how far
+            // ahead the stream is read.
             let (originals, waiting) = mpsc::sync_channel(batch.threads + 1);
             let sources =
                 numbered(y4m.frames(input, batch.decoding)).map_while(move |(position, source)| {
@@ -94,8 +96,9 @@ impl Redactor {
             StreamOutput::File(target, container) => {
                 let (seconds, frames) = y4m.presentation.time_base;
                 let (rate, encoding) = (format!("-r {frames}/{seconds}"), self.encoding(container));
-                let plan = Plan::new(y4m.layout, &y4m.presentation, encoding, None, &rate)?;
-                let mut encoder = plan.start(target, 0, "")?;
+                let command =
+                    EncoderCommand::new(y4m.layout, &y4m.presentation, encoding, None, &rate)?;
+                let mut encoder = command.start(target, 0, "")?;
                 let copied = copy(&mut |seconds, frame| {
                     encoder.write((seconds * 1e6).round() as u64, frame)
                 });

@@ -3,9 +3,9 @@
 use std::iter;
 
 use super::source::{Content, Frames, Positioned, SharedFile, only};
-use super::video::playback;
 use super::{
-    DecodeOptions, FileFormat, Position, Source, Warning, animation, heif, jxl, raster, tiff,
+    DecodeOptions, FileFormat, Position, Source, Warning, animation, heif, jxl, raster, sequence,
+    tiff,
 };
 use crate::types::{Error, Result, contain_panic};
 
@@ -24,7 +24,7 @@ pub fn of_image_file(
     if input.fill_buf()?.get(8..12).is_some_and(FileFormat::is_sequence_brand)
         && matches!(format, FileFormat::Avif | FileFormat::Heic)
     {
-        return Ok(Some(playback::sequence(file, options)));
+        return Ok(Some(timed(sequence::frames(file, format, options))));
     }
     let pages = |pages: Vec<u64>| {
         let is_single = pages.len() == 1;

@@ -1,11 +1,12 @@
 //! JPEG XL, still or animated.
 
+use std::io::Read;
 use std::iter;
 
-use jxl_oxide::{
-    AllocTracker, AuxBoxData, EnumColourEncoding, InitializeResult, JxlImage, RenderingIntent,
-};
+use brotli_decompressor::Decompressor;
+use jxl_oxide::{AllocTracker, EnumColourEncoding, InitializeResult, JxlImage, RenderingIntent};
 
+use super::boxes::Header;
 use super::{
     DecodeOptions, FileFormat, Input, Photo, Tags, Warning, Workspace, animation, undecodable,
 };
@@ -16,6 +17,7 @@ const BYTES_PER_PIXEL: u64 = 48;
 /// Past this many times what an image should need, the codec is refused memory.
 const MAX_EXCESS: usize = 4;
 const MAX_HEADER_BYTES: usize = 128 << 20;
+const MAX_METADATA_BYTES: u64 = 16 << 20;
 const BYTES_PER_READ: usize = 64 << 10;
 
 /// A file that is read only as far as is needed.
@@ -25,21 +27,15 @@ struct Reader<I> {
     unfed: Vec<u8>,
     image: JxlImage,
     memory: AllocTracker,
+    tags: Tags,
 }
 
 pub fn decode(input: &mut dyn Input, workspace: &mut Workspace) -> Result<Photo> {
     let mut reader = Reader::open(input)?;
     workspace.reserve(reader.size(), BYTES_PER_PIXEL)?;
     reader.allow_pixels();
-    let mut photo = reader.frame(0, workspace.options)?;
-    let is_still = reader.is_last(0);
-    if is_still && workspace.options.picture {
-        // The tags may come after the pixels.
-        while reader.unfed.len() <= BYTES_PER_READ && reader.read_more().is_ok() {}
-        reader.image.finalize().ok();
-        photo.metadata.tags = reader.tags();
-    }
-    Ok(photo.warned((!is_still).then_some(Warning::MoreFrames)))
+    let photo = reader.frame(0, workspace.options)?;
+    Ok(photo.warned((!reader.is_last(0)).then_some(Warning::MoreFrames)))
 }
 
 /// `None` for a still image.
@@ -76,6 +72,8 @@ pub fn codestream_length(input: &mut dyn Input) -> Option<u64> {
 
 impl<I: Input> Reader<I> {
     fn open(mut input: I) -> Result<Self> {
+        let is_bare = input.fill_buf()?.starts_with(&[0xFF]);
+        let tags = if is_bare { Tags::default() } else { read_tags(&mut input)? };
         let (mut unfed, memory) = (Vec::new(), AllocTracker::with_limit(MAX_HEADER_BYTES));
         let mut header = JxlImage::builder().alloc_tracker(memory.clone()).build_uninit();
         let mut image = loop {
@@ -88,7 +86,7 @@ impl<I: Input> Reader<I> {
         if image.pixel_format().has_black() || image.hdr_type().is_some() {
             image.request_color_encoding(EnumColourEncoding::srgb(RenderingIntent::Relative));
         }
-        Ok(Self { input, unfed, image, memory })
+        Ok(Self { input, unfed, image, memory, tags })
     }
 
     fn size(&self) -> Size {
@@ -124,23 +122,41 @@ impl<I: Input> Reader<I> {
         let icc_profile = options.picture.then(|| self.image.rendered_icc());
         let mut photo = Photo::of_samples(size, channels, samples, options);
         photo.metadata.duration = animation.map(|_| tick * f64::from(frame.duration()));
-        photo.metadata.tags = self.tags();
+        photo.metadata.tags = self.tags.clone();
         let extra_channels = &self.image.image_header().metadata.ec_info;
         if extra_channels.iter().find_map(|channel| channel.alpha_associated()) == Some(true) {
             photo.divide_picture_by_alpha();
         }
         Ok(Photo { icc_profile, ..photo })
     }
+}
 
-    /// Those in the part of the file that has been read.
-    fn tags(&self) -> Tags {
-        let (boxes, mut tags) = (self.image.aux_boxes(), Tags::default());
-        if let Ok(AuxBoxData::Data(exif)) = boxes.first_exif() {
-            tags.add_exif(&exif.payload()[exif.tiff_header_offset() as usize..]);
+/// The tags may come after the pixels, and be compressed. The codec would expand those without limit,
+/// so a file with too much of them is refused here. It leaves `input` at its start.
+fn read_tags(input: &mut impl Input) -> Result<Tags> {
+    let (mut tags, mut offset, mut room) = (Tags::default(), 0, MAX_METADATA_BYTES);
+    while let Some(header) = Header::at(input, offset)? {
+        offset = header.end;
+        let (mut kind, mut content, mut bytes) =
+            (header.kind, header.content(&mut *input)?, Vec::new());
+        // Broken metadata is no reason to refuse good pixels.
+        let _ = match &kind {
+            b"brob" => content.read_exact(&mut kind).and_then(|()| {
+                Decompressor::new(content, 4096).take(room + 1).read_to_end(&mut bytes)
+            }),
+            b"Exif" | b"xml " => content.take(room + 1).read_to_end(&mut bytes),
+            _ => continue,
+        };
+        let too_much = || undecodable(FileFormat::JpegXl, "it has over 16 MiB of metadata");
+        room = room.checked_sub(bytes.len() as u64).ok_or_else(too_much)?;
+        match &kind {
+            b"Exif" => tags.add_exif_box(&bytes),
+            b"xml " => tags.add_xmp(&bytes),
+            _ => {}
         }
-        tags.add_xmp(boxes.first_xml().unwrap_or(&[]));
-        tags
     }
+    input.rewind()?;
+    Ok(tags)
 }
 
 /// Offers more of the file to `take`, which says how much of it it took.

@@ -1,6 +1,7 @@
 //! Reading and writing images and video, with a module for each format.
 
 mod animation;
+mod boxes;
 mod cicp;
 mod decoder;
 mod encoder;
@@ -15,6 +16,7 @@ mod photo;
 mod picture;
 mod png;
 mod raster;
+mod sequence;
 mod source;
 mod stream;
 mod tags;

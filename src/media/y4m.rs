@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::format::Y4M_SIGNATURE;
 use super::source::{Content, Frames};
 use super::video::Presentation;
-use super::yuv::{FramePool, Look, Planes, needs_chroma};
+use super::yuv::{FramePool, FrameProperties, Planes, needs_chroma};
 use super::{DecodeOptions, Layout, Matrix, Range, Source};
 use crate::types::{Error, Result, Size};
 
@@ -68,8 +68,10 @@ impl Y4m {
         let (stored, shown) = (self.layout, &self.presentation);
         let kept = if needs_chroma(options) { stored } else { stored.without_chroma() };
         let period = self.is_timed.then_some(shown.period);
-        let pool =
-            FramePool::new(Arc::new(Look { cicp: shown.cicp(), metadata: shown.metadata() }));
+        let pool = FramePool::new(Arc::new(FrameProperties {
+            cicp: shown.cicp(),
+            metadata: shown.metadata(),
+        }));
         let frames =
             iter::from_fn(move || next_frame(&mut reader, &pool, stored, kept).transpose());
         Box::new(frames.zip(0u64..).map(move |(planes, number)| {

@@ -10,7 +10,7 @@ use image::DynamicImage;
 use super::photo::pixels;
 use super::{Cicp, DecodeOptions, Metadata, Photo, ToneMap, Workspace};
 use crate::compute::ensure_memory;
-use crate::types::{Rect, Result, Size};
+use crate::types::{Result, Size};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
@@ -66,12 +66,12 @@ pub struct Plane<'a> {
 }
 
 /// What a video's frames share, beside their layout.
-pub struct Look {
+pub struct FrameProperties {
     pub cicp: Cicp,
     pub metadata: Metadata,
 }
 
-impl Look {
+impl FrameProperties {
     /// The photo of a frame that has come as RGB or RGBA.
     pub fn photo(
         &self,
@@ -131,26 +131,19 @@ impl Layout {
         [Plane { bytes: luma, size, bits, span: Size::new(1, 1), black }, chroma(cb), chroma(cr)]
     }
 
-    /// Fills `out` with a `window` of `frame`, which starts on a sample of chroma. Its last column and
-    /// its last row are repeated to fill the `padded` layout.
-    pub fn crop_and_pad(&self, mut frame: &[u8], window: Rect, padded: &Self, out: &mut Vec<u8>) {
-        let sizes = |size| [size, Self { size, ..*self }.chroma_size()];
-        let start = sizes(Size::new(window.x as u32, window.y as u32));
-        let (whole, part) = (sizes(self.size), sizes(Size::new(window.width, window.height)));
-        let bytes = |samples: u32| (samples * self.bits.div_ceil(8)) as usize;
+    /// Fills `out` with `frame` in a `larger` layout, by repeating its last column and its last row.
+    pub fn pad(&self, mut frame: &[u8], larger: &Self, out: &mut Vec<u8>) {
+        let sizes = |layout: &Self| [layout.size, layout.chroma_size(), layout.chroma_size()];
+        let sample_bytes = self.bits.div_ceil(8) as usize;
         out.clear();
-        for kind in [0, 1, 1] {
-            let (whole, start, part, padded) =
-                (whole[kind], start[kind], part[kind], sizes(padded.size)[kind]);
-            let plane;
-            (plane, frame) = frame.split_at(bytes(whole.width) * whole.height as usize);
-            for y in 0..padded.height {
-                let row =
-                    &plane[(start.height + y.min(part.height - 1)) as usize * bytes(whole.width)..];
-                let row = &row[bytes(start.width)..][..bytes(part.width)];
+        for (from, to) in sizes(self).into_iter().zip(sizes(larger)) {
+            let row_bytes = from.width as usize * sample_bytes;
+            for y in 0..to.height {
+                let row = &frame[y.min(from.height - 1) as usize * row_bytes..][..row_bytes];
                 out.extend(row);
-                (part.width..padded.width).for_each(|_| out.extend(&row[row.len() - bytes(1)..]));
+                (from.width..to.width).for_each(|_| out.extend(&row[row_bytes - sample_bytes..]));
             }
+            frame = &frame[from.area() * sample_bytes..];
         }
     }
 
@@ -190,7 +183,7 @@ pub struct Planes {
 /// The memory of a video's frames. Fresh pages would take longer to map than a frame to read.
 #[derive(Clone)]
 pub struct FramePool {
-    look: Arc<Look>,
+    properties: Arc<FrameProperties>,
     returned: Sender<Vec<u8>>,
     spares: Receiver<Vec<u8>>,
 }
@@ -201,11 +194,11 @@ pub fn needs_chroma(options: DecodeOptions) -> bool {
 }
 
 impl FramePool {
-    pub fn new(look: Arc<Look>) -> Self {
+    pub fn new(properties: Arc<FrameProperties>) -> Self {
         /// Frames come back about as fast as they go out.
         const MAX_SPARES: usize = 4;
         let (returned, spares) = bounded(MAX_SPARES);
-        Self { look, returned, spares }
+        Self { properties, returned, spares }
     }
 
     /// `None` if `reader` ends before the frame does.
@@ -236,7 +229,7 @@ impl Planes {
     pub fn decode(self, workspace: &mut Workspace) -> Result<Photo> {
         let Self { layout, mut bytes, pool } = self;
         workspace.reserve(layout.size, if layout.chroma_span.is_some() { 6 } else { 1 })?;
-        let map = pool.as_ref().and_then(|pool| ToneMap::new(pool.look.cicp, layout.bits));
+        let map = pool.as_ref().and_then(|pool| ToneMap::new(pool.properties.cicp, layout.bits));
         let mapped =
             map.zip(layout.chroma_span).map(|(map, span)| hdr_to_rgb(&layout, span, &bytes, &map));
         if layout.bits > 8 {
@@ -249,7 +242,7 @@ impl Planes {
             layout.photo(&bytes, mapped.map(|rgb| pixels(layout.size, 3, rgb)), workspace)?;
         let Some(pool) = pool else { return Ok(photo) };
         pool.returned.try_send(bytes).ok();
-        Ok(pool.look.complete(photo, workspace.options))
+        Ok(pool.properties.complete(photo, workspace.options))
     }
 }
 
@@ -321,7 +314,7 @@ fn hdr_to_rgb(
     for y in 0..size.height as usize {
         let cb_row = size.area() + y / down * chroma.width as usize;
         for x in 0..width {
-            let at = cb_row + (x >> (across / 2));
+            let at = cb_row + x / across;
             let [cb, cr] =
                 [at, at + chroma.area()].map(|at| (sample(at) - 128.0 * unit) * chroma_gain);
             let levels = layout.matrix.apply((sample(y * width + x) - black) * luma_gain, cb, cr);

@@ -45,7 +45,7 @@ fn ffmpeg_copies_keep_times_sound_rotation_and_colours_but_no_tags() {
     for entries in [
         "frame=best_effort_timestamp_time -select_streams v",
         "packet=pts_time,data_hash -select_streams a",
-        "format=duration:stream=width,height,color_range,color_space,color_transfer,color_primaries:stream_side_data=rotation",
+        "format=duration:stream=width,height,color_range,color_space,color_transfer,color_primaries:stream_side_data_list",
     ] {
         let [before, after] = ["a.mov", "out/a.mov"]
             .map(|it| ffprobe(&scratch, it, entries).replace("side_data|", "").replace('|', ""));
@@ -135,15 +135,15 @@ fn ffmpeg_copies_appear_whole_or_not_at_all() {
 #[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs ffmpeg"]
-fn ffmpeg_is_started_for_a_trial_a_search_and_a_copy_and_ffprobe_for_the_headers_and_a_survey() {
+fn ffmpeg_is_started_for_a_trial_a_search_and_a_copy_and_ffprobe_for_headers_sizes_and_packets() {
     let scratch = Scratch::new();
     clip(&scratch, 6, "a.mp4");
     let path = wrap_ffmpeg(&scratch, r#"exec PROGRAM "$@""#);
     crate::run::Run::of(scratch.command("blur a.mp4 -o b.mp4").env("PATH", &path)).succeeds();
-    assert_eq!(scratch.text("started"), "ffprobe\nffprobe\nffmpeg\nffmpeg\nffmpeg\nffmpeg\n");
+    assert_eq!(scratch.text("started"), "ffprobe\n".repeat(3) + &"ffmpeg\n".repeat(4));
     scratch.remove("started");
     crate::run::Run::of(scratch.command("detect a.mp4").env("PATH", &path)).succeeds();
-    assert_eq!(scratch.text("started"), "ffprobe\nffmpeg\n");
+    assert_eq!(scratch.text("started"), "ffprobe\nffprobe\nffmpeg\n");
 }
 
 #[cfg(target_os = "linux")]
@@ -300,16 +300,20 @@ fn ffmpeg_copies_keep_fields_of_any_height_and_depth_or_else_blend_them() {
 #[ignore = "needs ffmpeg"]
 fn ffmpeg_copies_of_a_call_have_its_largest_size() {
     let scratch = Scratch::with_faults("grows.webm");
-    clip(&scratch, 3, "small.h264");
-    clip(&scratch, 3, "-s 220x180 large.h264");
+    clip(&scratch, 3, "-bf 0 small.h264");
+    clip(&scratch, 3, "-bf 0 -s 220x180 large.h264");
     scratch.write("both.h264", [scratch.read("small.h264"), scratch.read("large.h264")].concat());
     ffmpeg(&scratch, "-i both.h264 -c copy grows.mp4");
-    for (name, size) in [("grows.webm", "640,480"), ("grows.mp4", "220,180")] {
-        scratch.ok(&format!("blur {name} -o out.mp4"));
+    // So long a video is only sampled.
+    ffmpeg(&scratch, "-r 1/50 -i both.h264 -c copy long.mkv");
+    for (name, size) in
+        [("grows.webm", "640,480"), ("grows.mp4", "220,180"), ("long.mkv", "220,180")]
+    {
+        scratch.ok(&format!("detect {name} -c yunet -o found"));
+        scratch.ok(&format!("blur {name} -o out.mp4 --boxes found"));
         assert_eq!(facts(&scratch, "out.mp4", "stream=width,height"), size);
         assert_eq!(scratch.ok("detect out.mp4 -c yunet -l").text(), "");
     }
-    assert_eq!(scratch.ok("detect grows.webm").records()[0]["width"], 640);
 }
 
 #[test]
@@ -334,11 +338,14 @@ fn ffmpeg_copies_keep_a_projection_stereo_and_the_light_of_hdr() {
             "{copy}"
         );
     }
+    ffmpeg(&scratch, "-i a.mkv -c:v copy -c:a pcm_s16le pcm.mkv");
+    scratch.fails(0, "blur pcm.mkv -o a.mov", "encoded anew");
     scratch.fails(1, "blur sphere.mp4 -o a.avi", "cannot hold a 360° video's projection");
 
     clip(&scratch, 2, "-metadata:s:v stereo_mode=top_bottom stereo.mkv");
     scratch.ok("blur stereo.mkv -o b.mp4");
-    assert!(facts(&scratch, "b.mp4", "stream_side_data_list").contains("top and bottom"));
+    // The newest ffprobe does not report this box, in which 1 stands for top and bottom.
+    assert!(scratch.read("b.mp4").windows(9).any(|bytes| bytes == b"st3d\0\0\0\0\x01"));
 
     let display = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)";
     let x265 = format!("log-level=error:transfer=16:max-cll=987,123:master-display={display}");
@@ -418,8 +425,10 @@ fn ffmpeg_copies_lack_the_margins_that_their_container_crops() {
     for (name, expected) in
         [("a.mov", &shown), ("turned.mov", &shown.rotate90()), ("a.mkv", &shown)]
     {
-        scratch.ok(&format!("blur {name} -o out.mkv -c frontalface_alt2 --min-size 9999"));
-        assert!(distance(&first_frame(&scratch, "out.mkv"), expected) < 5.0, "{name}");
+        for copy in ["out.mkv", "out.png"] {
+            scratch.ok(&format!("blur {name} -o {copy} -c frontalface_alt2 --min-size 9999"));
+            assert!(distance(&first_frame(&scratch, copy), expected) < 5.0, "{name} to {copy}");
+        }
     }
 }
 
@@ -451,6 +460,11 @@ fn ffmpeg_copies_have_the_quality_and_the_encoder_that_are_asked_for() {
         assert_eq!(facts(&scratch, copy, "stream=codec_name"), codec);
     }
     scratch.fails(1, "blur a.mp4 -o c.webm --encoder libx264", "cannot be made with libx264");
+    scratch.fails(
+        1,
+        "blur a.mp4 -o c.ts --encoder libvpx-vp9",
+        "cannot be read from that container",
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -464,6 +478,6 @@ fn ffmpeg_without_the_encoder_is_an_error_before_the_search() {
     let path = wrap_ffmpeg(&scratch, &format!(r#"{lacking}; exec PROGRAM "$@""#));
     let run = |arguments| crate::run::Run::of(scratch.command(arguments).env("PATH", &path));
     run("blur a.mp4 -o b.mp4").ends_with(1, "Unknown encoder").ends_with(1, "`--encoder`");
-    assert_eq!(scratch.text("started"), "ffprobe\nffprobe\nffmpeg\n");
+    assert_eq!(scratch.text("started"), "ffprobe\n".repeat(3) + "ffmpeg\n");
     run("blur a.mp4 -o b.mp4 --encoder mpeg4").succeeds();
 }

@@ -119,7 +119,7 @@ fn libheif_grey_and_alpha_of_limited_range_are_stretched() {
 #[test]
 #[ignore = "needs ffmpeg and libheif"]
 fn ffmpeg_and_libheif_give_an_animated_avif_as_any_animation() {
-    let scratch = Scratch::with_faults("animated.avif animated-alpha.avif");
+    let scratch = Scratch::with_faults("animated.avif animated-alpha.avif turned-alpha.avif");
     assert_eq!(scratch.fails(0, "detect animated.avif", "--all-frames").records().len(), 1);
     let frames = scratch.ok("detect animated.avif --all-frames").records();
     assert_eq!(
@@ -137,6 +137,25 @@ fn ffmpeg_and_libheif_give_an_animated_avif_as_any_animation() {
         crate::frames::column(&frames, "detections"),
         serde_json::json!([[], [], [], [], []])
     );
-    let cutout = scratch.pixels("animated-alpha.avif");
-    assert_eq!([10, 48, 100].map(|x| cutout.get_pixel(x, 40)[3]), [0, 128, 255]);
+
+    // Its frames are those of the still image, and the last lasts longer than the others.
+    scratch.ok(
+        "blur animated-alpha.avif -o a.png -c lbp_frontalface --min-size 999 --metadata rights",
+    );
+    let (frame, still) = (scratch.picture("a.png"), scratch.pixels("turned-alpha.avif"));
+    assert_eq!([4, 16, 40].map(|y| frame.get_pixel(20, y)[3]), [255, 255, 128]);
+    assert!(distance(&frame, &still) < 5.0);
+    assert_eq!(
+        crate::ffmpeg::facts(&scratch, "a.png", "packet=duration_time"),
+        "0.100000 0.100000 1.000000"
+    );
+    assert!(scratch.read("a.png").windows(9).any(|text| text == b"An author"));
+}
+
+#[test]
+#[ignore = "needs libheif"]
+fn libheif_alpha_is_cropped_and_turned_with_its_colours() {
+    let cutout = Scratch::with_faults("turned-alpha.avif").pixels("turned-alpha.avif");
+    assert_eq!(cutout.dimensions(), (40, 56));
+    assert_eq!([4, 30, 34, 46, 50].map(|y| cutout.get_pixel(20, y)[3]), [255, 255, 128, 128, 0]);
 }

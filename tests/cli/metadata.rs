@@ -194,6 +194,27 @@ fn ffmpeg_copies_have_the_kinds_that_were_asked_for_and_no_secret() {
         }
     }
     scratch.fails(1, "blur a.mov -o c.ts --metadata place", "cannot hold the metadata");
+    scratch.fails(1, "blur a.mov -o c.gif --metadata place", "a.mov: the format cannot hold");
     scratch.ok("crop a.mov -o . --metadata place");
     assert!(holds(&scratch.read("a.mov-000000.jpg-1.jpg"), "GPSLatitude>48,51.00000N<"));
+}
+
+#[test]
+fn compressed_metadata_of_jpeg_xl_has_a_limit() {
+    let scratch = Scratch::new();
+    let name = tagged(&scratch, "jxl");
+    scratch.write(&name, [scratch.read(&name), crate::scratch::fault("brob.box")].concat());
+    scratch.fails(1, &format!("detect {name}"), "over 16 MiB of metadata");
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_vorbis_as_it_is_unless_its_header_has_tags() {
+    let scratch = Scratch::with_faults("vorbis-tags.mkv");
+    assert!(holds(&scratch.read("vorbis-tags.mkv"), "SECRET"));
+    scratch.fails(0, "blur vorbis-tags.mkv -o a.mkv", "without the tags in its header");
+    assert!(!holds(&scratch.read("a.mkv"), "SECRET"));
+    ffmpeg(&scratch, "-i a.mkv -c:v copy -c:a vorbis -strict -2 -ac 2 plain.mkv");
+    scratch.ok("blur plain.mkv -o b.mkv");
+    assert_eq!(facts(&scratch, "b.mkv", "stream=codec_name"), "h264 vorbis");
 }

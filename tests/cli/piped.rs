@@ -154,3 +154,20 @@ fn ffmpeg_completes_the_recording_of_a_stream_after_a_signal() {
     crate::run::Run::from(child.wait_with_output().unwrap()).ends_with(130, "interrupted");
     assert_eq!(facts(&scratch, "a.mp4", "stream=nb_frames"), "30");
 }
+
+#[test]
+fn the_copy_of_a_y4m_file_is_whole_or_not_made() {
+    let scratch = Scratch::new();
+    scratch.write("a.y4m", stream(&[3]));
+    scratch.ok("blur a.y4m -o b.y4m --records found");
+    let (copy, found) = (scratch.read("b.y4m"), scratch.text("found"));
+    let later = r#"{"path": "a.y4m", "frame": 30, "detections": []}"#;
+    for (boxes, reason) in [
+        (found.replace(found.lines().nth(20).unwrap(), ""), "no record of frame 20"),
+        (found + later, "no such frame"),
+    ] {
+        scratch.write("boxes", boxes);
+        scratch.fails(1, "blur a.y4m -o b.y4m --boxes boxes --style solid", reason);
+        assert!(scratch.read("b.y4m") == copy);
+    }
+}

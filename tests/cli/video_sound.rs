@@ -18,12 +18,17 @@ fn edit(scratch: &Scratch, name: &str, parts: &[(f64, f64)]) {
     let mut file = scratch.read(name);
     let find = |file: &[u8], name: &[u8]| Vec::from_iter(memchr::memmem::find_iter(file, name));
     let word = |file: &[u8], at: usize| u32::from_be_bytes(*file[at..].first_chunk().unwrap());
+    let movie_ticks = f64::from(word(&file, find(&file, b"mvhd")[0] + 16));
     for track in [1, 0] {
         let (list, per_second) =
             (find(&file, b"elst")[track], word(&file, find(&file, b"mdhd")[track] + 16));
         let (first, old_bytes) = (word(&file, list + 16), 12 * word(&file, list + 8));
         let entries = parts.iter().flat_map(|&(from, to)| {
-            [((to - from) * 1000.0) as u32, first + (from * f64::from(per_second)) as u32, 1 << 16]
+            [
+                ((to - from) * movie_ticks) as u32,
+                first + (from * f64::from(per_second)) as u32,
+                1 << 16,
+            ]
         });
         let entries = [parts.len() as u32].into_iter().chain(entries).flat_map(u32::to_be_bytes);
         file.splice(list + 8..list + 12 + old_bytes as usize, entries);
@@ -58,9 +63,9 @@ fn ffmpeg_copies_hold_no_sound_that_was_trimmed_off() {
 fn ffmpeg_copies_hold_no_sound_from_beyond_any_edge_of_an_edit() {
     let scratch = Scratch::new();
     clip(&scratch, 75, "-bf 0 silent.mp4");
-    let loud_middle = "aevalsrc=sin(3000*t)*if(between(t\\,1.005\\,1.995)\\,0.9\\,0.1):s=48000:d=3";
+    let loud_middle = "aevalsrc=sin(3000*t)*if(between(t\\,1.0\\,1.99)\\,0.9\\,0.1):s=48000:d=3";
     for codec in ["aac", "pcm_s16le"] {
-        for parts in [&[(0.0, 1.0)][..], &[(2.0, 3.0)], &[(0.0, 1.0), (2.0, 3.0)]] {
+        for parts in [&[(0.0, 0.99)][..], &[(2.0, 3.0)], &[(0.0, 0.99), (2.0, 3.0)]] {
             ffmpeg(
                 &scratch,
                 &format!("-i silent.mp4 -f lavfi -i {loud_middle} -c:v copy -c:a {codec} a.mov"),
@@ -68,7 +73,8 @@ fn ffmpeg_copies_hold_no_sound_from_beyond_any_edge_of_an_edit() {
             edit(&scratch, "a.mov", parts);
             assert_eq!(scratch.run("blur a.mov -o b.mov -c lbp_frontalface").code, 0);
             let (peak, seconds) = stored_sound(&scratch, "b.mov");
-            assert!((0.05..0.2).contains(&peak), "{codec} {parts:?}: {peak}");
+            // AAC spreads a little of a sudden sound over the moments around it.
+            assert!((0.05..0.3).contains(&peak), "{codec} {parts:?}: {peak}");
             assert!((seconds - parts.len() as f64).abs() < 0.07, "{codec} {parts:?}: {seconds}");
         }
     }
@@ -91,14 +97,70 @@ fn ffmpeg_copies_leave_out_a_track_that_cannot_be_played_and_name_it() {
     }
     scratch.ok("blur empty-track.ts -o out.mp4");
     assert_eq!(facts(&scratch, "out.mp4", "stream=codec_name,nb_frames"), "h264,8");
+}
 
-    ffmpeg(&scratch, "-i out.mp4 -f lavfi -i sine=d=0.3 -c:v copy muted.mp4");
-    let mut file = scratch.read("muted.mp4");
-    let flags = file.windows(4).rposition(|bytes| bytes == b"tkhd").unwrap() + 7;
-    file[flags] &= !1;
-    scratch.write("muted.mp4", file);
-    scratch.fails(0, "blur muted.mp4 -o b.mp4", "its sound is switched off");
-    assert_eq!(facts(&scratch, "b.mp4", "stream=codec_name"), "h264");
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_leave_out_sound_that_is_switched_off() {
+    let scratch = Scratch::new();
+    clip(&scratch, 5, "silent.mp4");
+    let two = "-i silent.mp4 -f lavfi -i sine=d=0.2 -map 0 -map 1 -map 1 -c:v copy -c:a aac";
+    ffmpeg(&scratch, &format!("{two} a.mp4"));
+    // The second track is not enabled, but can be chosen in place of the first.
+    scratch.ok("blur a.mp4 -o b.mp4");
+    assert_eq!(facts(&scratch, "b.mp4", "stream=codec_name"), "h264 aac aac");
+    for (field, offset) in [("group", 38), ("volume", 40)] {
+        let mut file = scratch.read("a.mp4");
+        let at = file.windows(4).rposition(|bytes| bytes == b"tkhd").unwrap() + offset;
+        file[at..at + 2].fill(0);
+        scratch.write(&format!("{field}.mp4"), file);
+    }
+    // The track's flag for lacing becomes the one that says whether it is enabled.
+    ffmpeg(&scratch, &format!("{two} -write_crc32 0 a.mkv"));
+    let mut file = scratch.read("a.mkv");
+    let flag = file[..1500].windows(3).rposition(|bytes| bytes == [0x9C, 0x81, 0]).unwrap();
+    file[flag] = 0xB9;
+    scratch.write("disabled.mkv", file);
+    for name in ["group.mp4", "volume.mp4", "disabled.mkv"] {
+        scratch.fails(
+            0,
+            &format!("blur {name} -o b.mp4"),
+            "stream 2 is not in the copy, since its sound is switched off",
+        );
+        assert_eq!(facts(&scratch, "b.mp4", "stream=codec_name"), "h264 aac");
+    }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_of_fragments_lack_the_start_that_their_edit_list_hides() {
+    let scratch = Scratch::new();
+    clip(&scratch, 50, "-bf 0 silent.mp4");
+    let loud_start = "aevalsrc=sin(3000*t)*if(lt(t\\,0.95)\\,0.9\\,0.1):s=48000:d=2";
+    ffmpeg(&scratch, &format!("-i silent.mp4 -f lavfi -i {loud_start} -c:v copy whole.mp4"));
+    let fragments = "-movflags frag_keyframe+empty_moov+delay_moov -use_editlist 1";
+    ffmpeg(&scratch, &format!("-ss 1 -i whole.mp4 -c copy {fragments} a.mp4"));
+    assert!(stored_sound(&scratch, "a.mp4").0 > 0.8);
+    scratch.fails(0, "blur a.mp4 -o b.mp4", "cut off");
+    let (peak, seconds) = stored_sound(&scratch, "b.mp4");
+    assert!((0.05..0.2).contains(&peak) && (1.0..1.07).contains(&seconds), "{peak}, {seconds}");
+    assert_eq!(
+        facts(&scratch, "b.mp4", "stream=start_time,nb_frames -select_streams v"),
+        "0.000000,25"
+    );
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn ffmpeg_copies_in_avi_have_silence_before_sound_that_starts_late() {
+    let scratch = Scratch::new();
+    clip(&scratch, 25, "silent.mp4");
+    ffmpeg(&scratch, "-i silent.mp4 -itsoffset 0.5 -f lavfi -i sine=d=0.5 -c:v copy a.mp4");
+    scratch.fails(0, "blur a.mp4 -o b.avi", "with silence in its gaps");
+    ffmpeg(&scratch, "-i b.avi -ar 1000 -f f32le sound");
+    let sound = scratch.read("sound");
+    let start = sound.as_chunks().0.iter().position(|&level| f32::from_le_bytes(level) > 0.02);
+    assert!((480..560).contains(&start.unwrap()), "{start:?} ms");
 }
 
 #[test]

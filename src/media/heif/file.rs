@@ -33,6 +33,7 @@ pub struct HeifFile<'a> {
 }
 
 pub struct HeifImage<'a, 'input> {
+    pub id: u32,
     handle: Owned,
     file: &'a HeifFile<'input>,
 }
@@ -111,7 +112,7 @@ impl<'a> HeifFile<'a> {
         self.check(unsafe {
             (self.libheif.context_get_image_handle)(self.context.0, id, &mut handle)
         })?;
-        Ok(HeifImage { handle: Owned(handle, self.libheif.image_handle_release), file: self })
+        Ok(HeifImage { id, handle: Owned(handle, self.libheif.image_handle_release), file: self })
     }
 
     /// `status` must be that of the last call.
@@ -183,20 +184,22 @@ impl HeifImage<'_, '_> {
         })
     }
 
-    /// The image that holds its alpha.
-    pub fn alpha(&self) -> Option<Self> {
-        const WITHOUT_ALPHA: c_int = 2;
-        let (libheif, handle, mut alpha) = (self.file.libheif, self.handle.0, ptr::null_mut());
+    /// The first of its auxiliary images whose number `is_wanted`.
+    pub fn auxiliary(&self, is_wanted: impl Fn(u32) -> bool) -> Option<Self> {
+        const ALL_KINDS: c_int = 0;
+        let (libheif, handle, mut made) = (self.file.libheif, self.handle.0, ptr::null_mut());
         let list = libheif.image_handle_get_list_of_auxiliary_image_IDs;
         // SAFETY: the handle is alive, and the list has the room stated.
-        let [all, others] = [0, WITHOUT_ALPHA]
-            .map(|filter| listed(|ids, room| unsafe { list(handle, filter, ids, room) }));
-        let id = all.into_iter().find(|id| !others.contains(id))?;
+        let ids = listed(|ids, room| unsafe { list(handle, ALL_KINDS, ids, room) });
+        let id = ids.into_iter().find(|&id| is_wanted(id))?;
         // SAFETY: the handle is alive.
         let status =
-            unsafe { (libheif.image_handle_get_auxiliary_image_handle)(handle, id, &mut alpha) };
-        (status.code == 0)
-            .then(|| Self { handle: Owned(alpha, libheif.image_handle_release), file: self.file })
+            unsafe { (libheif.image_handle_get_auxiliary_image_handle)(handle, id, &mut made) };
+        (status.code == 0).then(|| Self {
+            id,
+            handle: Owned(made, libheif.image_handle_release),
+            file: self.file,
+        })
     }
 
     /// Joins the tiles, and applies the file's crop, rotation and mirroring.
@@ -207,17 +210,14 @@ impl HeifImage<'_, '_> {
         self.decode_as(COLOUR_SPACE_RGB, layout, CHANNEL_INTERLEAVED, 3 + has_alpha)
     }
 
-    /// The same for its luma as it is stored, unless that has the full range.
-    pub fn decode_limited_luma(&self) -> Option<Pixels> {
-        let (libheif, stated) = (self.file.libheif, self.nclx());
-        if stated.is_some_and(|nclx| nclx.is_full_range != 0) {
-            return None;
-        }
-        let luma = self.decode_as(AS_STORED, AS_STORED, CHANNEL_LUMA, 1).ok()?;
+    /// The same for its luma as it is stored. Also returns whether that has the limited range.
+    pub fn decode_luma(&self) -> Result<(Pixels, bool)> {
+        let (libheif, luma) =
+            (self.file.libheif, self.decode_as(AS_STORED, AS_STORED, CHANNEL_LUMA, 1)?);
         // Where the container says nothing, the codec's own word counts.
         let nclx =
-            stated.or_else(|| luma.image.nclx(libheif, libheif.image_get_nclx_color_profile))?;
-        (nclx.is_full_range == 0).then_some(luma)
+            self.nclx().or_else(|| luma.image.nclx(libheif, libheif.image_get_nclx_color_profile));
+        Ok((luma, nclx.is_some_and(|nclx| nclx.is_full_range == 0)))
     }
 
     fn decode_as(

@@ -2,13 +2,19 @@
 
 mod file;
 mod library;
+mod properties;
 mod reader;
 
-use std::ops::Range;
+use image::Rgba;
+use image::imageops::FilterType;
+use image::metadata::Orientation;
 
-use super::{Cicp, DecodeOptions, FileFormat, Input, Photo, Tags, ToneMap, Warning, Workspace};
+use super::{
+    Cicp, DecodeOptions, FileFormat, Input, Photo, Tags, ToneMap, Warning, Workspace, photo,
+};
 use crate::types::Result;
 use file::{HeifFile, HeifImage, Pixels};
+use properties::{Properties, Transform};
 
 /// The codec's planes, the same at full chroma, those interleaved and turned, and our copy.
 /// Deep samples double it.
@@ -37,9 +43,10 @@ pub fn decode(
         Some(0) => Some(Warning::MoreFrames),
         minor => minor.and(Some(Warning::UnreadSequence)),
     };
+    let properties = Properties::read(input)?;
     let file = HeifFile::open(input, format, workspace.options.max_pixels)?;
     let images = file.images(2)?;
-    let photo = read(&file, images[0], workspace)?;
+    let photo = read(&file, &properties, images[0], workspace)?;
     Ok(photo.warned(of_sequence.or((images.len() > 1).then_some(Warning::MoreFrames))))
 }
 
@@ -49,38 +56,39 @@ pub fn decode_page(
     page: u64,
     workspace: &mut Workspace,
 ) -> Result<Photo> {
-    read(&HeifFile::open(input, format, workspace.options.max_pixels)?, page as u32, workspace)
+    let properties = Properties::read(input)?;
+    let file = HeifFile::open(input, format, workspace.options.max_pixels)?;
+    read(&file, &properties, page as u32, workspace)
 }
 
-fn read(file: &HeifFile, id: u32, workspace: &mut Workspace) -> Result<Photo> {
+fn read(
+    file: &HeifFile,
+    properties: &Properties,
+    id: u32,
+    workspace: &mut Workspace,
+) -> Result<Photo> {
     let (image, options) = (file.image(id)?, workspace.options);
     workspace.reserve(image.size(), BYTES_PER_PIXEL << u32::from(image.is_deep()))?;
-    let pixels = image.decode()?;
-    options.admit(pixels.size)?;
-    let cicp = image
-        .nclx()
-        .map(|nclx| Cicp { primaries: nclx.primaries as u8, transfer: nclx.transfer as u8 });
-    let map = cicp.and_then(|cicp| ToneMap::new(cicp, pixels.bits));
+    let (pixels, cicp) = (image.decode()?, cicp(&image));
+    let Pixels { size, channels, bits, is_damaged, .. } = pixels;
+    options.admit(size)?;
+    let map = cicp.and_then(|cicp| ToneMap::new(cicp, bits));
     let mut samples = narrow(&pixels, map.as_ref());
+    drop(pixels);
 
-    // libheif leaves grey and alpha in the limited range. Only a second decoding tells whether they
-    // are, so that is kept for pictures which look as if they were.
-    let channels = pixels.channels;
-    if samples.chunks(channels).all(|pixel| pixel[0] == pixel[1] && pixel[1] == pixel[2])
-        && let Some(grey) = image.decode_limited_luma().filter(|luma| luma.is_monochrome)
+    // libheif leaves grey in the limited range. Only a second decoding tells whether it is, so that is
+    // kept for the pictures that may be.
+    if image.nclx().is_none_or(|nclx| nclx.is_full_range == 0)
+        && samples.chunks(channels).all(|pixel| pixel[0] == pixel[1] && pixel[1] == pixel[2])
+        && let Ok((luma @ Pixels { is_monochrome: true, .. }, true)) = image.decode_luma()
     {
-        stretch_into(&mut samples, &pixels, 0..3, &grey, map.as_ref());
-    }
-    if channels == 4
-        && samples.chunks(channels).all(|pixel| (1..u8::MAX).contains(&pixel[3]))
-        && let Some(alpha) = image.alpha().filter(|alpha| alpha.size() == image.size())
-        && let Some(alpha) = alpha.decode_limited_luma()
-    {
-        stretch_into(&mut samples, &pixels, 3..4, &alpha, None);
+        let greys = full_range(&luma, true, map.as_ref());
+        samples.chunks_mut(channels).zip(greys).for_each(|(pixel, grey)| pixel[..3].fill(grey));
     }
 
-    let mut photo = Photo::of_samples(pixels.size, channels, samples, options);
+    let mut photo = Photo::of_samples(size, channels, samples, options);
     if options.picture {
+        mend_alpha(&mut photo, &image, properties, options)?;
         // A profile of the file's would describe the samples before their range was mapped.
         let stored = image.icc_profile().filter(|_| map.is_none());
         photo.icc_profile = stored.or_else(|| cicp?.icc_profile());
@@ -89,57 +97,116 @@ fn read(file: &HeifFile, id: u32, workspace: &mut Workspace) -> Result<Photo> {
     if image.is_premultiplied() {
         photo.divide_picture_by_alpha();
     }
-    Ok(photo.warned(pixels.is_damaged.then_some(Warning::Damaged(file.format))))
+    Ok(photo.warned(is_damaged.then_some(Warning::Damaged(file.format))))
+}
+
+/// Decodes the alpha of `image` by itself, if libheif may have got it wrong. It leaves alpha in the
+/// limited range, and its older versions drop one of another size. And libavif long gave alpha no
+/// transforms of its own, so browsers give it those of the colours, which libheif does not.
+fn mend_alpha(
+    photo: &mut Photo,
+    image: &HeifImage,
+    properties: &Properties,
+    options: DecodeOptions,
+) -> Result<()> {
+    let Some(alpha) = image.auxiliary(|id| properties.is_alpha(id)) else { return Ok(()) };
+    let has_own = !properties.transforms(alpha.id).is_empty();
+    let missing = if has_own { Vec::new() } else { properties.transforms(image.id) };
+    let reaches_an_end = |pixel: &Rgba<u8>| [0, u8::MAX].contains(&pixel[3]);
+    if missing.is_empty()
+        && photo.picture().as_rgba8().is_some_and(|rgba| rgba.pixels().any(reaches_an_end))
+    {
+        return Ok(());
+    }
+    options.admit(alpha.size())?;
+    let (luma, is_limited) = alpha.decode_luma()?;
+    let mut alpha = photo::pixels(luma.size, 1, full_range(&luma, is_limited, None));
+    missing.into_iter().for_each(|transform| transform.apply(&mut alpha));
+    let mut rgba = photo.picture().to_rgba8();
+    let alpha = alpha.resize_exact(rgba.width(), rgba.height(), FilterType::Triangle);
+    rgba.pixels_mut().zip(alpha.as_bytes()).for_each(|(pixel, &alpha)| pixel[3] = alpha);
+    photo.picture = Some(rgba.into());
+    Ok(())
+}
+
+/// What the still image of an animation says that holds for its frames too.
+#[derive(Default)]
+pub struct Still {
+    orientations: Vec<Orientation>,
+    is_premultiplied: bool,
+    icc_profile: Option<Vec<u8>>,
+    tags: Tags,
+}
+
+impl Still {
+    /// A file with no still image gives the default.
+    pub fn read(input: &mut dyn Input, format: FileFormat, options: DecodeOptions) -> Result<Self> {
+        let properties = Properties::read(input)?;
+        if !properties.has_primary_image() {
+            return Ok(Self::default());
+        }
+        let file = HeifFile::open(input, format, options.max_pixels)?;
+        let image = file.image(file.images(1)?[0])?;
+        let orientations =
+            properties.transforms(image.id).into_iter().filter_map(|transform| match transform {
+                Transform::Orient(orientation) => Some(orientation),
+                // ffmpeg has applied the track's own.
+                Transform::Crop(_) => None,
+            });
+        let is_hdr = cicp(&image).is_some_and(Cicp::is_hdr);
+        Ok(Self {
+            orientations: orientations.collect(),
+            is_premultiplied: image.is_premultiplied(),
+            icc_profile: image.icc_profile().filter(|_| options.picture && !is_hdr),
+            tags: tags(&image),
+        })
+    }
+
+    /// The `frame` is turned, unless its track has a rotation of its own and so it `is_upright`.
+    pub fn complete(&self, mut frame: Photo, is_upright: bool) -> Photo {
+        if self.is_premultiplied {
+            frame.divide_picture_by_alpha();
+        }
+        frame.icc_profile = self.icc_profile.clone().or(frame.icc_profile);
+        frame.metadata.tags = self.tags.clone();
+        self.orientations.iter().copied().filter(|_| !is_upright).fold(frame, Photo::oriented)
+    }
+}
+
+fn cicp(image: &HeifImage) -> Option<Cicp> {
+    image.nclx().map(|nclx| Cicp { primaries: nclx.primaries as u8, transfer: nclx.transfer as u8 })
 }
 
 /// Samples keep their high 8 bits, but the colours of HDR go through its `map`.
 fn narrow(pixels: &Pixels, map: Option<&ToneMap>) -> Vec<u8> {
-    let mut samples = Vec::with_capacity(pixels.size.area() * pixels.channels);
+    let Pixels { size, channels, bits, .. } = *pixels;
+    let mut samples = Vec::with_capacity(size.area() * channels);
     pixels.each_row(|row| {
         let start = samples.len();
-        samples.extend(row.iter().map(|level| (level >> (pixels.bits - 8)) as u8));
+        samples.extend(row.iter().map(|level| (level >> (bits - 8)) as u8));
         let Some(map) = map else { return };
-        for (to, from) in
-            samples[start..].chunks_mut(pixels.channels).zip(row.chunks(pixels.channels))
-        {
+        for (to, from) in samples[start..].chunks_mut(channels).zip(row.chunks(channels)) {
             to[..3].copy_from_slice(&map.apply([from[0], from[1], from[2]]));
         }
     });
     samples
 }
 
-/// Sets some `channels` of the `samples` of `whole` from a `plane` of limited range.
-fn stretch_into(
-    samples: &mut [u8],
-    whole: &Pixels,
-    channels: Range<usize>,
-    plane: &Pixels,
-    map: Option<&ToneMap>,
-) {
-    if plane.size != whole.size {
-        return;
-    }
-    let (unit, mut pixels) = ((1 << (plane.bits - 8)) as f32, samples.chunks_mut(whole.channels));
-    plane.each_row(|row| {
-        for (&level, pixel) in row.iter().zip(pixels.by_ref()) {
-            let part = (f32::from(level) / unit - 16.0) / 219.0;
-            pixel[channels.clone()].fill(match map {
-                Some(map) => map.apply([(part * 255.0 * unit) as u16; 3])[1],
-                None => (part * 255.0).round() as u8,
-            });
-        }
-    });
+/// The same for `luma` alone, which is stretched if it `is_limited`.
+fn full_range(luma: &Pixels, is_limited: bool, map: Option<&ToneMap>) -> Vec<u8> {
+    let (unit, mut samples) = ((1 << (luma.bits - 8)) as f32, Vec::with_capacity(luma.size.area()));
+    let (black, gain) = if is_limited { (16.0 * unit, 255.0 / 219.0) } else { (0.0, 1.0) };
+    let convert = |&level: &u16| {
+        let level = (f32::from(level) - black) * gain;
+        map.map_or((level / unit).round() as u8, |map| map.apply([level as u16; 3])[1])
+    };
+    luma.each_row(|row| samples.extend(row.iter().map(convert)));
+    samples
 }
 
 fn tags(image: &HeifImage) -> Tags {
     let mut tags = Tags::default();
-    for block in image.metadata(c"Exif") {
-        // It starts with the number of bytes to pass over.
-        let body = block
-            .split_first_chunk()
-            .and_then(|(&skip, rest)| rest.get(u32::from_be_bytes(skip) as usize..));
-        tags.add_exif(body.unwrap_or_default());
-    }
+    image.metadata(c"Exif").for_each(|block| tags.add_exif_box(&block));
     image.metadata(c"mime").for_each(|packet| tags.add_xmp(&packet));
     tags
 }

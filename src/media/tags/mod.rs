@@ -30,12 +30,20 @@ pub struct Tags {
 }
 
 impl Tags {
-    /// Broken metadata is no reason to refuse good pixels, so these take what they can.
+    /// Adds the allowed fields of an EXIF `block`. Here and below, damaged parts are passed over.
     pub fn add_exif(&mut self, block: &[u8]) {
         if let Ok(mut file) = TiffFile::open(&mut Cursor::new(exif_body(block))) {
             let first = file.first_directory;
             self.add_directory(&mut file, first);
         }
+    }
+
+    /// The same as HEIC and JPEG XL store it, after the number of bytes that come before it.
+    pub fn add_exif_box(&mut self, content: &[u8]) {
+        let block = content
+            .split_first_chunk()
+            .and_then(|(&skip, rest)| rest.get(u32::from_be_bytes(skip) as usize..));
+        self.add_exif(block.unwrap_or_default());
     }
 
     /// Adds the EXIF of the image whose directory is at `offset`.

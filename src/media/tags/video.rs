@@ -51,21 +51,35 @@ pub fn read(tags: &Value) -> Vec<VideoTag> {
 pub fn for_pictures(tags: &[VideoTag]) -> Tags {
     let mut converted = Tags::default();
     for VideoTag { kind, value, xmp_name, .. } in tags {
-        if *kind != Place {
+        if *kind == Place {
+            add_position(&mut converted, value);
+        } else if *kind == Date
+            && let Some((time, zone)) = value.split_at_checked(19)
+            && zone.len() == 5
+            && zone.is_ascii()
+        {
+            // Apple writes a time zone as `+0200`, and XMP needs a colon in it.
+            converted.add_text(xmp_name, format!("{time}{}:{}", &zone[..3], &zone[3..]));
+        } else {
             converted.add_text(xmp_name, value.clone());
-        } else if let Some([latitude, longitude]) = position(value) {
-            converted.add_text("exif:GPSLatitude", coordinate(latitude, ['N', 'S']));
-            converted.add_text("exif:GPSLongitude", coordinate(longitude, ['E', 'W']));
         }
     }
     converted
 }
 
-/// The degrees in ISO 6709's form, such as `+48.8577-002.2950+035.000/`.
-fn position(text: &str) -> Option<[f64; 2]> {
-    let signed = text.split('/').next()?.replace('+', " +").replace('-', " -");
-    let mut numbers = signed.split_whitespace().map(|number| number.parse().ok());
-    Some([numbers.next()??, numbers.next()??])
+/// From ISO 6709's degrees and metres, such as `+48.8577-002.2950+035.000/`.
+fn add_position(tags: &mut Tags, text: &str) {
+    let signed = text.split('/').next().unwrap_or_default().replace('+', " +").replace('-', " -");
+    let numbers: Vec<f64> =
+        signed.split_whitespace().map_while(|number| number.parse().ok()).collect();
+    if let [latitude, longitude, ..] = numbers[..] {
+        tags.add_text("exif:GPSLatitude", coordinate(latitude, ['N', 'S']));
+        tags.add_text("exif:GPSLongitude", coordinate(longitude, ['E', 'W']));
+    }
+    if let Some(&metres) = numbers.get(2) {
+        tags.add_text("exif:GPSAltitude", format!("{:.0}/1000", metres.abs() * 1000.0));
+        tags.add_text("exif:GPSAltitudeRef", u8::from(metres < 0.0).to_string());
+    }
 }
 
 /// XMP's form has whole degrees, minutes, and one of the two `directions`.

@@ -41,6 +41,12 @@ impl Container {
         })
     }
 
+    /// The one to write under this one's name. ffmpeg puts a projection in MP4 but not in QuickTime,
+    /// and players take either under the other's name.
+    pub(super) fn for_video(self, shown: &Presentation) -> Self {
+        if self == Self::QuickTime && shown.sphere().is_some() { Self::Mp4 } else { self }
+    }
+
     /// Whether it can say that its frames are to be shown turned.
     pub(super) fn has_rotation(self) -> bool {
         matches!(self, Self::Mp4 | Self::QuickTime)
@@ -76,15 +82,16 @@ impl Container {
             return refusal("the metadata that was asked for");
         }
         let is_sphere = shown.sphere().is_some();
-        // ffmpeg writes a projection only to MP4, which players take under QuickTime's name too.
-        let is_mp4 = self == Self::Mp4 || is_sphere;
         // Apple's players know HEVC only by this tag.
         let hevc =
             if encoder.contains("265") || encoder.contains("hevc") { "-tag:v hvc1" } else { "" };
         // MP4 has a place for the camera only among the tags that go by any name.
         let has_camera = tags.iter().any(|tag| tag.kind == MetadataKind::Camera);
-        let flags =
-            if has_camera && is_mp4 { "+faststart+use_metadata_tags" } else { "+faststart" };
+        let flags = if has_camera && self == Self::Mp4 {
+            "+faststart+use_metadata_tags"
+        } else {
+            "+faststart"
+        };
         let of_mp4 =
             format!("{hevc} -movflags {flags} -video_track_timescale {}", shown.time_base.1);
         let (muxer, options) = match self {
@@ -92,8 +99,8 @@ impl Container {
             // AVI has no times of its own for frames that are out of order.
             Self::Avi => ("avi", "-bf 0"),
             Self::Matroska => ("matroska", ""),
-            Self::QuickTime if !is_mp4 => ("mov", &*of_mp4),
-            Self::Mp4 | Self::QuickTime => ("mp4", &*of_mp4),
+            Self::QuickTime => ("mov", &*of_mp4),
+            Self::Mp4 => ("mp4", &*of_mp4),
             Self::MpegTs => ("mpegts", ""),
             Self::WebM => ("webm", ""),
         };

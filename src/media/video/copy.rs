@@ -6,10 +6,10 @@
 use std::path::Path;
 
 use super::ffmpeg::EXACT_SCALER;
+use super::packets::PacketList;
 use super::playback::Playback;
 use super::probe::Probe;
-use super::survey::Survey;
-use super::{Encoding, Plan, Presentation};
+use super::{EncoderCommand, Encoding};
 use crate::media::yuv::{Plane, read_frame};
 use crate::media::{DecodeOptions, Layout, Matrix, Range, Warning};
 use crate::types::{Error, Result};
@@ -25,7 +25,7 @@ pub struct Transcoder<'a> {
     conversion: String,
     /// The numbers of the streams that the copy has.
     streams: Vec<u32>,
-    plan: Plan,
+    command: EncoderCommand,
     /// What the copy will lack or have changed.
     pub warnings: Vec<Warning>,
 }
@@ -36,14 +36,11 @@ impl<'a> Transcoder<'a> {
         source: &'a Path,
         options: DecodeOptions,
         probe: &'a Probe,
-        encoding: Encoding,
+        mut encoding: Encoding,
     ) -> Result<Self> {
-        let survey = match &probe.survey {
-            Some(survey) => survey,
-            None => &probe.make_survey(source, options)?,
-        };
-        let mut shown =
-            Presentation { margins: probe.margins(source)?, ..probe.presentation.clone() };
+        let list = PacketList::of(source, options, probe.stream)?;
+        let mut shown = probe.presentation.clone();
+        encoding.container = encoding.container.for_video(&shown);
         let (layout, conversion) = match probe.layout {
             Some(layout) => (layout, format!("format={}", probe.pixel_format)),
             None => {
@@ -54,32 +51,42 @@ impl<'a> Transcoder<'a> {
         };
 
         let (mut streams, mut warnings) = (vec![probe.stream], Vec::new());
-        let mut more = timing(probe, survey);
+        let mut stream_options = timing(probe, &list);
         let dropped = |stream, reason| Warning::StreamDropped { stream, reason };
         for sound in &probe.sounds {
             // Broadcasts list tracks that have no sound, and nothing is lost with those.
-            let Some(&packets) = survey.packets.get(&sound.stream) else { continue };
-            if probe.is_muted {
+            let Some(packets) = list.streams.get(&sound.stream) else { continue };
+            if sound.hidden.is_muted {
                 warnings.push(dropped(sound.stream, "its sound is switched off"));
             } else if !sound.is_readable {
                 warnings.push(dropped(sound.stream, "ffmpeg cannot decode its sound"));
             } else {
                 let number = streams.len() - 1;
-                let (options, warning) =
-                    sound.options(number, packets, encoding.container, probe.has_libopus);
-                more = format!("{more} {options}");
+                let (options, warning) = sound.options(
+                    number,
+                    packets,
+                    probe.start,
+                    encoding.container,
+                    probe.has_libopus,
+                );
+                stream_options = format!("{stream_options} {options}");
                 streams.push(sound.stream);
                 warnings.extend(warning);
             }
         }
-        let subtitles =
-            probe.subtitles.iter().filter(|&stream| survey.packets.contains_key(stream));
+        let subtitles = probe.subtitles.iter().filter(|&stream| list.streams.contains_key(stream));
         warnings.extend(
             subtitles.map(|&stream| dropped(stream, "subtitles can tell a name or a place")),
         );
 
-        let plan = Plan::new(layout, &shown, encoding, Some((source, &probe.tags)), &more)?;
-        Ok(Self { source, options, probe, layout, conversion, streams, plan, warnings })
+        let command = EncoderCommand::new(
+            layout,
+            &shown,
+            encoding,
+            Some((source, &probe.tags)),
+            &stream_options,
+        )?;
+        Ok(Self { source, options, probe, layout, conversion, streams, command, warnings })
     }
 
     /// Writes the copy to `target`, with each frame as `edit` leaves it.
@@ -92,7 +99,7 @@ impl<'a> Transcoder<'a> {
         let mut playback = Playback::start(source, *options, probe, conversion, &self.anchor(0))?;
         let mut frame = read_frame(playback.frames(), layout.frame_bytes(), Vec::new())?;
         let start = playback.time()?.unwrap_or(0);
-        let mut encoder = self.plan.start(target, start, &self.anchor(1))?;
+        let mut encoder = self.command.start(target, start, &self.anchor(1))?;
         let (mut number, mut time) = (0, start);
         let copy_frames = || {
             while let Some(mut bytes) = frame {
@@ -141,10 +148,12 @@ fn converted(probe: &Probe) -> (Layout, String, &'static str) {
 
 /// The options that keep each frame's time. At a variable rate, ffmpeg would give the last frame the
 /// usual duration, so its own is set.
-fn timing(probe: &Probe, survey: &Survey) -> String {
+fn timing(probe: &Probe, list: &PacketList) -> String {
     let (option, (tick, per_second)) = (probe.frame_rate_option(), probe.presentation.time_base);
-    let end = survey.uneven_end().filter(|_| probe.can_set_durations()).map(|(last, seconds)| {
+    let end = list.uneven_end().filter(|_| probe.can_set_durations()).map(|(last, seconds)| {
         format!("-bf 0 -bsf:v setts=duration=if(eq(N\\,{last})\\,{seconds}/TB\\,DURATION)")
     });
-    format!("{option} passthrough -enc_time_base:v {tick}:{per_second} {}", end.unwrap_or_default())
+    let (end, times) =
+        (end.unwrap_or_default(), if probe.hides_its_start() { "-copyts" } else { "" });
+    format!("{option} passthrough -enc_time_base:v {tick}:{per_second} {end} {times}")
 }

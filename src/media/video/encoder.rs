@@ -1,7 +1,7 @@
 //! Encoding raw frames: what ffmpeg is to do with them, a trial of that, and the real run.
 
 use std::ffi::OsString;
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::process::ChildStdin;
@@ -11,13 +11,13 @@ use super::{Container, Presentation, container, matroska};
 use crate::compute::ensure_memory;
 use crate::media::tags::video::VideoTag;
 use crate::media::{Layout, MetadataKind, Range};
-use crate::types::{Error, Rect, Result, Size};
+use crate::types::{Error, Result, Size};
 
 /// For x264, this is its rate factor 19, where a second generation looks like the first.
 const USUAL_QUALITY: u8 = 80;
 /// The bits for each pixel at that quality, for an encoder that is given a bit rate.
 const USUAL_BITS_PER_PIXEL: f64 = 0.2;
-/// Any other encoder cannot store fields, or can only on some hardware.
+/// These can store interlaced video. The others cannot, or can only on some hardware.
 const ENCODERS_OF_FIELDS: [&str; 2] = ["libx264", "mpeg2video"];
 
 /// What a user may choose of a video's copy.
@@ -30,13 +30,11 @@ pub struct Encoding<'a> {
     pub metadata: &'a [MetadataKind],
 }
 
-/// How frames of one layout become a file.
+/// What ffmpeg is told, so that frames of one layout become a file.
 #[derive(Debug)]
-pub struct Plan {
+pub struct EncoderCommand {
     layout: Layout,
-    /// The part of each frame that is shown.
-    window: Rect,
-    /// That part's layout, with a size that the encoder takes.
+    /// The same, with a size that the encoder takes.
     padded: Layout,
     header: Vec<u8>,
     encoder: String,
@@ -77,20 +75,20 @@ impl Encoding<'_> {
     }
 }
 
-impl Plan {
+impl EncoderCommand {
     /// Fails unless this ffmpeg can do it, which is tried on one frame. The `source` is
-    /// ffmpeg's second input, and `more` are its options for the sound there and for the frames' times.
+    /// ffmpeg's second input, and `stream_options` are its options for the sound there and for the frames' times.
     pub fn new(
         layout: Layout,
         shown: &Presentation,
         encoding: Encoding,
         source: Option<(&Path, &[VideoTag])>,
-        more: &str,
+        stream_options: &str,
     ) -> Result<Self> {
         let (container, is_hdr) = (encoding.container, shown.cicp().is_hdr());
         let encoder = encoding.encoder(is_hdr);
         let is_deep =
-            layout.bits > 8 && !encoder.contains("264") && (is_hdr || encoding.encoder.is_some());
+            layout.bits > 8 && encoding.encoder.map_or(is_hdr, |named| !named.contains("264"));
         let quarter_turns = if container.has_rotation() { shown.quarter_turns } else { 0 };
         let keeps_fields = shown.field_order.is_some()
             && ENCODERS_OF_FIELDS.contains(&encoder)
@@ -100,15 +98,12 @@ impl Plan {
         let step = if encoder.starts_with("libvpx") { 1 } else { 2 };
         let mut steps = [step, if keeps_fields { 4 } else { step }];
         steps.rotate_left(quarter_turns as usize % 2);
-        let window = window(layout.size, shown.margins);
-        let size = Size::new(
-            window.width.next_multiple_of(steps[0]),
-            window.height.next_multiple_of(steps[1]),
-        );
+        let Size { width, height } = layout.size;
+        let size = Size::new(width.next_multiple_of(steps[0]), height.next_multiple_of(steps[1]));
         let padded = Layout { size, ..layout };
 
         let options = format!(
-            "-map 0:v {more} -map_metadata -1 -map_chapters -1 -max_muxing_queue_size 9999 -vf {} {} {} -y",
+            "-map 0:v {stream_options} -map_metadata -1 -map_chapters -1 -max_muxing_queue_size 9999 -vf {} {} {} -y",
             filters(&layout, shown, is_deep, quarter_turns, keeps_fields),
             if keeps_fields { "-flags:v +ildct+ilme" } else { "" },
             encoding.rate_options(encoder, size.area() as f64 / shown.period),
@@ -119,22 +114,22 @@ impl Plan {
         let of_container = container.options(encoder, shown, &Vec::from_iter(asked.cloned()))?;
         let own = ["-c:v", encoder].into_iter().chain(options.split_whitespace());
         let own = own.chain(of_container.iter().map(String::as_str));
-        let plan = Self {
+        let command = Self {
             layout,
-            window,
             padded,
             header: matroska::header(&padded, shown)?,
             encoder: encoder.to_owned(),
             arguments: source.into_iter().chain(own.map(Into::into)).collect(),
             quarter_turns,
         };
-        plan.rehearse().and(Ok(plan))
+        command.rehearse(encoding.encoder.is_some())?;
+        Ok(command)
     }
 
     /// Starts to write `target`. `start` is the first frame's time in microseconds, which the sound
-    /// may begin before. `more` are the arguments for any further output.
-    pub fn start(&self, target: &Path, start: i64, more: &str) -> Result<Encoder<'_>> {
-        self.start_with(target, start, "", more)
+    /// may begin before. `extra_output` has the arguments for any second output.
+    pub fn start(&self, target: &Path, start: i64, extra_output: &str) -> Result<Encoder<'_>> {
+        self.start_with(target, start, "", extra_output)
     }
 
     fn start_with(
@@ -142,24 +137,35 @@ impl Plan {
         target: &Path,
         start: i64,
         options: &str,
-        more: &str,
+        extra_output: &str,
     ) -> Result<Encoder<'_>> {
-        let mut command = ffmpeg::command("error");
-        command.args(["-f", "matroska", "-itsoffset", &format!("{start}us"), "-i", "-"]);
-        command.args(&self.arguments).args(options.split_whitespace());
-        command.arg(ffmpeg::url(target)).args(more.split_whitespace());
-        let ((ffmpeg, input), header) = (Process::start_with_input(command)?, &self.header);
-        Ok(Encoder { plan: self, target: target.into(), ffmpeg, input, padded: Vec::new(), header })
+        let mut ffmpeg = ffmpeg::command("error");
+        ffmpeg.args(["-f", "matroska", "-itsoffset", &format!("{start}us"), "-i", "-"]);
+        ffmpeg.args(&self.arguments).args(options.split_whitespace());
+        ffmpeg.arg(ffmpeg::url(target)).args(extra_output.split_whitespace());
+        let ((ffmpeg, input), header) = (Process::start_with_input(ffmpeg)?, &self.header);
+        Ok(Encoder {
+            command: self,
+            target: target.into(),
+            ffmpeg,
+            input,
+            padded: Vec::new(),
+            header,
+        })
     }
 
     /// An encoder that ffmpeg lists may still lack its hardware, or refuse the frames or the
-    /// container. Only a trial shows all of that.
-    fn rehearse(&self) -> Result<()> {
+    /// container. Only a trial shows all of that. ffmpeg puts some codecs in containers where nothing
+    /// can read them, so for an encoder that `is_named`, the trial is decoded too.
+    fn rehearse(&self, is_named: bool) -> Result<()> {
         let draft = tempfile::NamedTempFile::new()?.into_temp_path();
         let mut trial = self.start_with(&draft, 0, "-t 1", "")?;
         ensure_memory(self.layout.frame_bytes() as u64)?;
         let written = trial.write(0, &vec![0; self.layout.frame_bytes()]);
-        trial.finish_after(written).map_err(|error| {
+        let tried = trial
+            .finish_after(written)
+            .and_then(|()| if is_named { check_playable(&draft) } else { Ok(()) });
+        tried.map_err(|error| {
             Error::Ffmpeg(format!(
                 "the copy cannot be made with {}: {error}; name another of ffmpeg's encoders with \
                  `--encoder`, or give the copy another extension",
@@ -169,17 +175,12 @@ impl Plan {
     }
 }
 
-/// What the `margins` leave of a `frame`. It starts on a whole sample of chroma, and on the top field.
-fn window(frame: Size, margins: [u32; 4]) -> Rect {
-    let [top, right, bottom, left] = margins;
-    let (x, y) = (left.next_multiple_of(2), top.next_multiple_of(2));
-    let window = Rect::new(
-        x as i32,
-        y as i32,
-        (frame.width - right).saturating_sub(x),
-        (frame.height - bottom).saturating_sub(y),
-    );
-    if window.area() > 0 { window } else { Rect::covering(frame) }
+fn check_playable(path: &Path) -> Result<()> {
+    let mut command = ffmpeg::command("quiet");
+    command.args(ffmpeg::input(path)).args(["-map", "0:v", "-f", "rawvideo", "-"]);
+    let bytes = io::copy(&mut Process::start("ffmpeg", command)?.output, &mut io::sink())?;
+    let fault = || Error::Ffmpeg("its pictures cannot be read from that container".to_owned());
+    (bytes > 0).then_some(()).ok_or_else(fault)
 }
 
 /// From frames of this `layout` to 4:2:0, which is all that phones play.
@@ -211,7 +212,7 @@ fn filters(
 
 /// A run of ffmpeg that takes frames, each with its time.
 pub struct Encoder<'a> {
-    plan: &'a Plan,
+    command: &'a EncoderCommand,
     target: PathBuf,
     ffmpeg: Process,
     input: ChildStdin,
@@ -223,9 +224,9 @@ pub struct Encoder<'a> {
 impl Encoder<'_> {
     /// If it fails, so has ffmpeg, and [`Encoder::finish_after`] says why.
     pub fn write(&mut self, microseconds: u64, frame: &[u8]) -> Result<()> {
-        let Plan { layout, window, padded, .. } = self.plan;
-        if layout.size != padded.size || *window != Rect::covering(layout.size) {
-            layout.crop_and_pad(frame, *window, padded, &mut self.padded);
+        let EncoderCommand { layout, padded, .. } = self.command;
+        if layout.size != padded.size {
+            layout.pad(frame, padded, &mut self.padded);
         }
         let frame = if self.padded.is_empty() { frame } else { &self.padded };
         self.input.write_all(take(&mut self.header))?;
@@ -234,24 +235,25 @@ impl Encoder<'_> {
 
     /// Completes the file, unless the `work` of writing its frames has failed.
     pub fn finish_after(mut self, work: Result<()>) -> Result<()> {
-        // A broken pipe means that ffmpeg has failed, and its log has the reason.
-        let work = match work {
-            Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => Err(error.into()),
-            other => Ok(other?),
-        };
+        // A broken pipe means that ffmpeg has failed, and then its log has the reason.
+        let is_refused =
+            matches!(&work, Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe);
+        if work.is_err() && !is_refused {
+            return work;
+        }
         drop(self.input);
         let log: Vec<_> = self.ffmpeg.log.iter().collect();
         // Some versions exit with 0 when the disk is full.
         let is_unwritten =
             log.iter().any(|line| line.contains("Error writing") || line.contains("Error closing"));
         let status = self.ffmpeg.wait()?;
-        if !status.success() || is_unwritten {
+        if !status.success() || is_refused || is_unwritten {
             let words = log.iter().find_map(|line| ffmpeg::complaint(line)).unwrap_or("nothing");
             return Err(Error::Ffmpeg(format!("ffmpeg failed, and says: {words}")));
         }
-        if work.is_ok() && self.plan.quarter_turns > 0 {
-            container::set_rotation(&self.target, self.plan.quarter_turns)?;
+        if self.command.quarter_turns > 0 {
+            container::set_rotation(&self.target, self.command.quarter_turns)?;
         }
-        work
+        Ok(())
     }
 }

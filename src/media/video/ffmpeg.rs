@@ -24,7 +24,7 @@ const SHORTAGES: [&str; 4] = [
     "t allocate memory",
     "Failed to allocate",
     "get_buffer() failed",
-    "pthread_create() failed",
+    "pthread_create",
 ];
 
 pub struct Process {

@@ -11,7 +11,11 @@ use super::{Container, Encoding, Transcoder, playback};
 use crate::media::format::Y4M_SIGNATURE;
 use crate::media::frames::{self, MAX_IMAGES, MAX_VIDEO_FRAMES, to_the_end};
 use crate::media::source::{Content, Positioned, SharedFile, only};
-use crate::media::{DecodeOptions, FileFormat, Plane, Position, Source, Warning, stream, y4m};
+use crate::media::tags::video as tags;
+use crate::media::{
+    DecodeOptions, FileFormat, MetadataKind, PictureFormat, Plane, Position, Source, Warning,
+    stream, y4m,
+};
 use crate::types::{Error, Result, contain_panic};
 
 /// A file of several frames: a video, an animation, or the pages of a document.
@@ -82,7 +86,8 @@ impl Video {
     ) -> Result<Vec<Warning>> {
         let transcoder =
             self.transcoder(Encoding { container, encoder: None, quality: None, metadata: &[] })?;
-        transcoder.run(target, edit).and(Ok(transcoder.warnings))
+        transcoder.run(target, edit)?;
+        Ok(transcoder.warnings)
     }
 
     /// Decides all about a copy as a video, and fails if it cannot be made.
@@ -94,8 +99,20 @@ impl Video {
         Transcoder::new(self.path()?, self.options, self.probe()?, encoding)
     }
 
+    /// Fails if a copy as pictures in this `format` could not have all that it must, which includes
+    /// the `metadata`.
+    pub(crate) fn check_copy_as(
+        &self,
+        format: PictureFormat,
+        metadata: &[MetadataKind],
+    ) -> Result<()> {
+        let Reader::Ffmpeg = self.reader else { return Ok(()) };
+        self.check_one_stream()?;
+        format.check_tags(&tags::for_pictures(&self.probe()?.tags).only(metadata))
+    }
+
     /// Fails if a copy would lose a picture stream.
-    pub(crate) fn check_one_stream(&self) -> Result<()> {
+    fn check_one_stream(&self) -> Result<()> {
         let Reader::Ffmpeg = self.reader else { return Ok(()) };
         let Some(other) = self.probe()?.other_pictures.first() else { return Ok(()) };
         Err(Error::Output(format!(

@@ -2,6 +2,8 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
+use crate::media::boxes::Header;
+
 /// The identifier of ASF's file properties, which state the file's length 40 bytes on.
 const ASF_PROPERTIES: &[u8] = b"\xA1\xDC\xAB\x8C\x47\xA9\xCF\x11";
 const HEAD_BYTES: u64 = 4096;
@@ -30,17 +32,13 @@ pub fn is_cut(mut file: impl Read + Seek) -> io::Result<bool> {
 
 /// MP4 and QuickTime are a row of boxes, of which `mdat` holds the frames and `moov` their index.
 fn has_cut_media(mut file: impl Read + Seek, length: u64) -> io::Result<bool> {
-    let (mut start, mut header, mut has_index) = (0, [[0; 4]; 4], false);
-    while length - start >= 16 {
-        file.seek(SeekFrom::Start(start))?;
-        file.read_exact(header.as_flattened_mut())?;
-        has_index |= &header[1] == b"moov";
-        let [size, high, low] = [0, 2, 3].map(|it| u64::from(u32::from_be_bytes(header[it])));
-        match if size == 1 { high << 32 | low } else { size } {
-            ..8 => break,
-            size if size > length - start => return Ok(&header[1] == b"mdat" || !has_index),
-            size => start += size,
+    let (mut offset, mut has_index) = (0, false);
+    while let Some(Header { kind, end, .. }) = Header::at(&mut file, offset)? {
+        has_index |= &kind == b"moov";
+        if end > length {
+            return Ok(&kind == b"mdat" || !has_index);
         }
+        offset = end;
     }
     Ok(!has_index)
 }

@@ -1,6 +1,6 @@
 //! A run of ffmpeg that gives a video's frames, and in its log their times and any damage.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::iter;
 use std::mem::take;
@@ -11,9 +11,9 @@ use super::ffmpeg::{self, EXACT_SCALER, Process, complaint};
 use super::length;
 use super::probe::{Alpha, Probe};
 use crate::compute::cpu::threads::cores;
-use crate::media::source::{Content, Frames, SharedFile};
+use crate::media::source::{Content, Frames};
 use crate::media::tags::video as tags;
-use crate::media::yuv::{FramePool, Look, needs_chroma, read_frame};
+use crate::media::yuv::{FramePool, FrameProperties, needs_chroma, read_frame};
 use crate::media::{DecodeOptions, Metadata, Source, Warning};
 use crate::types::{Error, Result, Size};
 
@@ -39,42 +39,21 @@ pub fn frames(path: &Path, options: DecodeOptions, probe: &Probe) -> Result<Fram
     let mut playback = Playback::start(path, options, probe, &conversion, "")?;
     let metadata =
         Metadata { tags: tags::for_pictures(&probe.tags), ..probe.presentation.metadata() };
-    let look = Arc::new(Look { cicp: probe.presentation.cicp(), metadata });
-    let pool = FramePool::new(look.clone());
+    let properties = Arc::new(FrameProperties { cicp: probe.presentation.cicp(), metadata });
+    let pool = FramePool::new(properties.clone());
     let mut warning = (!probe.other_pictures.is_empty()).then_some(Warning::MoreStreams);
     let mut next = move || {
-        let content =
-            match layout {
-                Some(layout) => pool.read(playback.frames(), layout)?.map(Content::Planes),
-                None => read_frame(playback.frames(), channels * size.area(), Vec::new())?.map(
-                    |samples| Content::Pixels(look.photo(size, channels, samples, options).into()),
-                ),
-            };
+        let photo =
+            |samples| Content::Pixels(properties.photo(size, channels, samples, options).into());
+        let content = match layout {
+            Some(layout) => pool.read(playback.frames(), layout)?.map(Content::Planes),
+            None => read_frame(playback.frames(), channels * size.area(), Vec::new())?.map(photo),
+        };
         let Some(content) = content else { return playback.finish().map(|()| None) };
         let seconds = playback.time()?.map(|micros| micros as f64 / 1e6);
         Ok(Some((Source { content, warning: warning.take() }, seconds)))
     };
     Ok(Box::new(iter::from_fn(move || next().transpose())))
-}
-
-/// The frames of an AVIF or HEIC animation. Few versions of libheif read those, and to ffmpeg they
-/// are a video. Nothing is started before the first is asked for.
-pub fn sequence(file: SharedFile, options: DecodeOptions) -> Frames {
-    let start = move || -> Result<Frames> {
-        let of_path = |path: &Path| frames(path, options, &Probe::run(path, options)?);
-        let bytes = match &file {
-            SharedFile::Path(path) => return of_path(path),
-            SharedFile::Bytes(bytes) => bytes,
-        };
-        // ffmpeg must be able to seek, so what came through a pipe is in a file while it is read.
-        let copy = tempfile::NamedTempFile::new()?.into_temp_path();
-        fs::write(&copy, bytes)?;
-        Ok(Box::new(of_path(&copy)?.inspect(move |_| _ = &copy)))
-    };
-    let started = iter::once_with(start);
-    Box::new(
-        started.flat_map(|frames| frames.unwrap_or_else(|error| Box::new(iter::once(Err(error))))),
-    )
 }
 
 pub struct Playback {
@@ -85,19 +64,23 @@ pub struct Playback {
 
 impl Playback {
     /// Each frame that is stored comes once: upright, fitted into the probe's size, and then
-    /// through the filters of `conversion`. `more` are further arguments, such as another output.
+    /// through the filters of `conversion`. `extra_output` has the arguments for any second output.
     pub fn start(
         path: &Path,
         options: DecodeOptions,
         probe: &Probe,
         conversion: &str,
-        more: &str,
+        extra_output: &str,
     ) -> Result<Self> {
         let streams = match probe.alpha {
             Some(Alpha::InStream(alpha)) => format!("[0:{}][0:{alpha}]alphamerge,", probe.stream),
             _ => format!("[0:{}]", probe.stream),
         };
-        let filters = format!("{streams}{PRINT_TIMES},{},{conversion}", fitting(probe));
+        let trim = if probe.hides_its_start() { "trim=start=0," } else { "" };
+        let [top, right, bottom, left] = probe.margins;
+        let crop = format!("crop=iw-{}:ih-{}:{left}:{top}:exact=1", left + right, top + bottom);
+        let filters =
+            format!("{streams}{trim}{PRINT_TIMES},{crop},{},{conversion}", fitting(probe));
         // ffmpeg counts padded rows, so its limit is set generously and the exact check is ours.
         let limit =
             options.max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64).to_string();
@@ -106,6 +89,11 @@ impl Playback {
         // Only the container turns a video, because versions of ffmpeg disagree on a rotation in
         // the stream: some apply it to the one frame that states it, and others to all.
         decoder_options.extend((!probe.has_matrix).then_some("-noautorotate"));
+        decoder_options.extend(probe.hides_its_start().then_some("-copyts"));
+        // Only newer versions apply a container's crop, so that is left to the filter in all.
+        if probe.can_crop() {
+            decoder_options.extend(["-apply_cropping", "codec"]);
+        }
         if let Some(Alpha::ForDecoder(decoder)) = probe.alpha {
             decoder_options.extend(["-c:v", decoder]);
         }
@@ -114,7 +102,9 @@ impl Playback {
         command.args(["-map_metadata", "-1", "-map_chapters", "-1", "-an", "-sn", "-dn"]);
         command.args(["-filter_complex", &filters, probe.frame_rate_option(), "passthrough"]);
         command.args(["-s", &probe.size.to_string()]);
-        command.args(["-f", "rawvideo", "-avioflags", "direct", "-"]).args(more.split_whitespace());
+        command
+            .args(["-f", "rawvideo", "-avioflags", "direct", "-"])
+            .args(extra_output.split_whitespace());
         let is_cut = length::is_cut(File::open(path)?)?;
         let ffmpeg = Process::start("ffmpeg", command)?;
         Ok(Self { is_cut, ffmpeg, log: FrameLog::default() })

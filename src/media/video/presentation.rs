@@ -16,8 +16,6 @@ pub struct Presentation {
     pub aspect: (u32, u32),
     /// Clockwise, from the stored frames to the upright ones.
     pub quarter_turns: u32,
-    /// The pixels at the top, right, bottom and left of each frame that a player leaves out.
-    pub margins: [u32; 4],
     /// For interlaced frames, `tff` or `bff`: whether the top field or the bottom one comes first.
     pub field_order: Option<&'static str>,
     /// Times are multiples of this fraction of a second.
@@ -35,7 +33,6 @@ impl Default for Presentation {
             colour_tags: ["unknown"; 3].map(Into::into),
             aspect: (0, 1),
             quarter_turns: 0,
-            margins: [0; 4],
             field_order: None,
             time_base: (1, 25),
             period: 0.04,

@@ -1,38 +1,40 @@
 //! What ffprobe says of a video, as it is once it has been turned upright.
 
+use std::cmp::max_by_key;
 use std::fs::File;
 use std::io::Read;
+use std::iter;
 use std::path::Path;
 
 use serde_json::Value;
 
+use super::Presentation;
 use super::ffmpeg::{self, Process, fraction, list, number, text};
+use super::hidden::Hidden;
 use super::length::is_cut;
+use super::packets::largest_frame;
 use super::sound::Sound;
-use super::survey::Survey;
-use super::{Presentation, aperture};
 use crate::media::tags::video::{self as tags, VideoTag};
 use crate::media::{DecodeOptions, FileFormat, Layout, Matrix, Range, undecodable};
 use crate::types::{Result, Size};
 
-/// What is asked of each stream, and of its first frames. Other tags are left out, as they can be huge.
-const ENTRIES: &str = "program_version=configuration:format=format_name,duration:\
-    stream_disposition=default,attached_pic:stream_tags=language,alpha_mode:stream_side_data_list:\
-    stream=index,codec_type,codec_name,time_base,r_frame_rate,avg_frame_rate,nb_frames,duration,\
-    sample_fmt,sample_rate,channels,field_order,@:frame_side_data_list:\
-    frame=stream_index,interlaced_frame,top_field_first,@:format_tags=major_brand";
-/// What each `@` above stands for.
-const PICTURE_ENTRIES: &str = "width,height,pix_fmt,sample_aspect_ratio,color_range,color_space,\
-                               color_primaries,color_transfer";
+/// In these codecs the size can change, as it does in a call.
+const RESIZING_CODECS: [&str; 8] =
+    ["av1", "flv1", "h264", "hevc", "mpeg2video", "mpeg4", "vp8", "vp9"];
+/// A video of over twice this many seconds is looked at for its size in only so many places.
+const SIZE_SAMPLES: u32 = 60;
+/// Sound alone may start this many seconds before 0, for its encoder's sake.
+const MAX_LEAD: f64 = 0.1;
 
 #[derive(Debug)]
 pub struct Probe {
     /// The number of the first picture stream, which is the one that is read.
     pub stream: u32,
-    codec: String,
     pub pixel_format: String,
-    /// That of the first frame, or after a survey, of the largest.
+    /// That of the largest frame, less its margins.
     pub size: Size,
+    /// What the container crops off at the top, right, bottom and left.
+    pub margins: [u32; 4],
     /// `None` for RGB, for alpha and for rare kinds of YUV, which ffmpeg is to convert.
     pub layout: Option<Layout>,
     pub alpha: Option<Alpha>,
@@ -42,13 +44,13 @@ pub struct Probe {
     /// The numbers of any further picture streams, such as a second lens's.
     pub other_pictures: Vec<u32>,
     pub sounds: Vec<Sound>,
-    /// Whether the container has switched all its sound off.
-    pub is_muted: bool,
     pub subtitles: Vec<u32>,
     pub tags: Vec<VideoTag>,
     /// Whether it is one of MPEG's streams, whose time ffmpeg counts from the tracks that it reads.
     pub has_floating_start: bool,
-    pub survey: Option<Survey>,
+    has_edit_lists: bool,
+    /// The time of the earliest packet, in seconds.
+    pub start: f64,
     pub has_libopus: bool,
     /// The version of ffmpeg's libavformat.
     version: (u32, u32),
@@ -65,15 +67,10 @@ pub enum Alpha {
 }
 
 impl Probe {
-    /// Has ffprobe read the headers and the first frame. Refuses frames that are too large.
-    ///
-    /// A survey takes time, so it is made only for pictures, and of a live recording, which states no
-    /// duration and often changes its size.
+    /// Has ffprobe read the headers and the key frames. Refuses frames that are too large.
     pub fn run(path: &Path, options: DecodeOptions) -> Result<Self> {
-        let entries = ENTRIES.replace('@', PICTURE_ENTRIES);
-        let entries = tags::names().fold(entries, |entries, name| entries + "," + name);
         let mut command = ffmpeg::probing(options, "error");
-        command.args(["-of", "json", "-show_library_versions", "-show_entries", &entries]);
+        command.args(["-of", "json", "-show_library_versions", "-show_entries", &entries()]);
         command.args(["-read_intervals", "%+#8"]).args(ffmpeg::input(path));
         let (mut ffprobe, mut json) = (Process::start("ffprobe", command)?, Vec::new());
         ffprobe.output.read_to_end(&mut json)?;
@@ -83,13 +80,7 @@ impl Probe {
             false => Value::Null,
         };
         let cause = match (Self::of(&report), log.iter().find_map(|line| ffmpeg::complaint(line))) {
-            (Some(mut probe), _) => {
-                options.admit(probe.size)?;
-                if options.picture || report["format"]["duration"].is_null() {
-                    probe.add_survey(path, options)?;
-                }
-                return Ok(probe);
-            }
+            (Some(probe), _) => return probe.completed(path, options, &report),
             (None, None) => "it has no pictures".to_owned(),
             _ if is_cut(File::open(path)?)? => {
                 "it is cut short or unfinished, and its index is missing".to_owned()
@@ -118,7 +109,8 @@ impl Probe {
         let frame = list(&report["frames"]).find(|frame| frame["stream_index"] == stream["index"]);
         let (picture, presentation) = (frame.unwrap_or(stream), presentation(stream, frame));
         let stored = Size::new(number(&picture["width"]), number(&picture["height"]));
-        let size = Some(shown_size(stored, &presentation)).filter(|size| size.area() > 0)?;
+        let size =
+            Some(turned(stored, presentation.quarter_turns)).filter(|size| size.area() > 0)?;
 
         let is_sequence =
             FileFormat::is_sequence_brand(text(&format["tags"]["major_brand"]).as_bytes());
@@ -134,49 +126,83 @@ impl Probe {
             list(&report["library_versions"]).find(|each| each["name"] == "libavformat")?;
         Some(Self {
             stream: index(stream),
-            codec: text(&stream["codec_name"]).to_owned(),
             pixel_format: text(&picture["pix_fmt"]).to_owned(),
             size,
+            margins: [0; 4],
             layout: layout(picture, size).filter(|_| alpha.is_none()),
             alpha,
-            has_matrix: !side_datum(&presentation, "rotation").is_null(),
+            has_matrix: presentation.side_data.iter().any(|data| !data["rotation"].is_null()),
             presentation,
             other_pictures: others
                 .iter()
                 .filter(|it| number(&it["width"]) > 0)
                 .map(|&it| index(it))
                 .collect(),
-            // In these files, a track that is not ffprobe's default is one that is not enabled.
-            is_muted: has_edit_lists
-                && stream["disposition"]["default"] == 1
-                && !sounds.iter().any(|sound| sound.is_default),
             sounds,
             subtitles: streams("subtitle").map(index).collect(),
             tags: tags::read(&format["tags"]),
             has_floating_start: ["mpeg", "mpegts"].contains(&text(&format["format_name"])),
-            survey: None,
+            has_edit_lists,
+            start: text(&format["start_time"]).parse().unwrap_or(0.0),
             has_libopus: text(&report["program_version"]["configuration"])
                 .contains("enable-libopus"),
             version: (number(&library["major"]), number(&library["minor"])),
         })
     }
 
-    /// A walk through the whole file at `path`.
-    pub fn make_survey(&self, path: &Path, options: DecodeOptions) -> Result<Survey> {
-        Survey::run(path, options, self.stream, &self.codec)
+    /// Adds what ffprobe's `report` does not tell: the largest size, and what the container hides.
+    fn completed(mut self, path: &Path, options: DecodeOptions, report: &Value) -> Result<Self> {
+        let turns = self.presentation.quarter_turns;
+        let mut stored = turned(self.size, turns);
+        options.admit(stored)?;
+        let mut hidden = Hidden::read(File::open(path)?, stored)?;
+        let codec = text(&report["streams"][self.stream as usize]["codec_name"]);
+        if RESIZING_CODECS.contains(&codec) {
+            let intervals =
+                self.sample_intervals(text(&report["format"]["duration"]).parse().unwrap_or(0.0));
+            let largest = largest_frame(path, options, self.stream, &intervals)?;
+            stored = max_by_key(largest, stored, |size| size.area());
+            options.admit(stored)?;
+        }
+
+        hidden.margins.rotate_right(turns as usize);
+        let (Size { width, height }, [top, right, bottom, left]) =
+            (turned(stored, turns), hidden.margins);
+        self.size =
+            Size::new(width.saturating_sub(left + right), height.saturating_sub(top + bottom));
+        options.admit(self.size)?;
+        self.margins = hidden.margins;
+        self.layout.iter_mut().for_each(|layout| layout.size = self.size);
+        // Older versions of ffmpeg take this for the shape of the whole frame.
+        if let Some([across, down]) = hidden.shown_shape {
+            let shape = turned(Size::new(across, down), turns);
+            let aspect = shape
+                .width
+                .checked_mul(self.size.height)
+                .zip(shape.height.checked_mul(self.size.width));
+            self.presentation.aspect = aspect.unwrap_or(self.presentation.aspect);
+        }
+        iter::zip(&mut self.sounds, hidden.sounds)
+            .for_each(|(sound, hidden)| sound.hidden = hidden);
+        Ok(self)
     }
 
-    fn add_survey(&mut self, path: &Path, options: DecodeOptions) -> Result<()> {
-        let survey = self.make_survey(path, options)?;
-        let largest = shown_size(survey.largest, &self.presentation);
-        if largest.area() > self.size.area() {
-            options.admit(largest)?;
-            self.size = largest;
-            self.layout.iter_mut().for_each(|layout| layout.size = largest);
+    /// Where ffprobe is to look in a video of so many `seconds`. Before 5.1, it stops at a seek.
+    fn sample_intervals(&self, seconds: f64) -> String {
+        let step = seconds / f64::from(SIZE_SAMPLES);
+        let places = (0..SIZE_SAMPLES)
+            .map(|sample| format!("{:.3}%+1", self.start + f64::from(sample) * step));
+        if step > 2.0 && self.version >= (59, 27) {
+            Vec::from_iter(places).join(",")
+        } else {
+            "%".into()
         }
-        self.other_pictures.retain(|stream| survey.packets.contains_key(stream));
-        self.survey = Some(survey);
-        Ok(())
+    }
+
+    /// Whether its edit list hides a start that ffmpeg would play, as it does in a file of fragments.
+    /// That part has times below 0, if ffmpeg is told to keep the times as they are.
+    pub fn hides_its_start(&self) -> bool {
+        self.has_edit_lists && self.start < -MAX_LEAD
     }
 
     /// The option that stops frames from being dropped or repeated. It was renamed.
@@ -184,22 +210,28 @@ impl Probe {
         if self.version.0 < 60 { "-vsync" } else { "-fps_mode" }
     }
 
-    /// The margins that the container at `path` hides, unless ffmpeg has cut them off, as it does from
-    /// its release 7.1.
-    pub fn margins(&self, path: &Path) -> Result<[u32; 4]> {
-        let (Size { width, height }, turns) = (self.size, self.presentation.quarter_turns);
-        let stored = if turns % 2 == 1 { Size::new(height, width) } else { self.size };
-        let is_cropped = self.version >= (61, 7);
-        let mut margins =
-            if is_cropped { [0; 4] } else { aperture::margins(File::open(path)?, stored)? };
-        margins.rotate_right(turns as usize);
-        Ok(margins)
+    /// Whether ffmpeg would apply a container's crop, as it does from its release 7.1.
+    pub fn can_crop(&self) -> bool {
+        self.version >= (61, 7)
     }
 
     /// Whether ffmpeg can set a packet's duration, as it can from its release 5.1.
     pub fn can_set_durations(&self) -> bool {
         self.version >= (59, 27)
     }
+}
+
+/// What is asked of the file, its streams and its first frames. Other tags are left out, as they can be huge.
+fn entries() -> String {
+    let picture = "width,height,pix_fmt,sample_aspect_ratio,color_range,color_space,color_primaries,color_transfer";
+    let tags = Vec::from_iter(tags::names()).join(",");
+    format!(
+        "program_version=configuration:format=format_name,start_time,duration:format_tags=major_brand,{tags}:\
+         stream=index,codec_type,codec_name,time_base,r_frame_rate,avg_frame_rate,nb_frames,duration,\
+         sample_fmt,sample_rate,channels,field_order,{picture}:\
+         stream_disposition=default,attached_pic:stream_tags=language,alpha_mode:stream_side_data_list:\
+         frame=stream_index,interlaced_frame,top_field_first,{picture}:frame_side_data_list"
+    )
 }
 
 fn presentation(stream: &Value, frame: Option<&Value>) -> Presentation {
@@ -219,7 +251,6 @@ fn presentation(stream: &Value, frame: Option<&Value>) -> Presentation {
         colour_tags: ["color_space", "color_primaries", "color_transfer"].map(tag).map(Into::into),
         aspect: aspect.map_or((0, 1), upright),
         quarter_turns,
-        margins: [0; 4],
         field_order: match (frame, text(&stream["field_order"])) {
             (Some(frame), _) if frame["interlaced_frame"] != 1 => None,
             (Some(frame), _) => Some(if frame["top_field_first"] == 1 { "tff" } else { "bff" }),
@@ -232,23 +263,8 @@ fn presentation(stream: &Value, frame: Option<&Value>) -> Presentation {
     }
 }
 
-fn side_datum<'a>(presentation: &'a Presentation, name: &str) -> &'a Value {
-    presentation.side_data.iter().find_map(|data| data.get(name)).unwrap_or_default()
-}
-
-/// The size of a `stored` frame, once it is cropped and turned as its container says.
-fn shown_size(stored: Size, presentation: &Presentation) -> Size {
-    let cropped = |side: u32, crops: [_; 2]| {
-        let [before, after] = crops.map(|name| number(side_datum(presentation, name)));
-        side.saturating_sub(before).saturating_sub(after)
-    };
-    let width = cropped(stored.width, ["crop_left", "crop_right"]);
-    let height = cropped(stored.height, ["crop_top", "crop_bottom"]);
-    if presentation.quarter_turns % 2 == 1 {
-        Size::new(height, width)
-    } else {
-        Size::new(width, height)
-    }
+fn turned(size: Size, quarter_turns: u32) -> Size {
+    if quarter_turns % 2 == 1 { Size::new(size.height, size.width) } else { size }
 }
 
 fn alpha(stream: &Value, picture: &Value) -> Option<Alpha> {

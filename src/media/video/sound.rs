@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::Container;
 use super::ffmpeg::{number, text};
-use super::survey::Packets;
+use super::hidden::HiddenInSound;
+use super::packets::Packets;
 use crate::media::Warning;
 
 /// Encoders put up to this many silent samples before the sound, which an edit list hides.
@@ -13,6 +14,8 @@ const MAX_PRIMING_SAMPLES: f64 = 2120.0;
 const MAX_PADDING_PACKETS: u64 = 2;
 /// The layouts that both AAC and Opus have, and that every player knows.
 const USUAL_LAYOUTS: &str = "aformat=channel_layouts=mono|stereo|5.1|7.1";
+/// AVI has no times, so its sound must not pause for more seconds than this.
+const MAX_GAP_IN_AVI: f64 = 0.05;
 
 #[derive(Debug)]
 pub struct Sound {
@@ -20,65 +23,91 @@ pub struct Sound {
     codec: String,
     /// Whether this ffmpeg can decode it. It cannot decode an iPhone's spatial sound.
     pub is_readable: bool,
-    pub is_default: bool,
+    pub hidden: HiddenInSound,
+    is_default: bool,
     language: Option<String>,
     sample_rate: u32,
-    /// The packets in the index of an MP4 or QuickTime file, and the seconds that are played.
-    index: Option<(u64, f64)>,
+    index: Option<Index>,
+}
+
+/// What an MP4 or QuickTime file says of a track.
+#[derive(Clone, Copy, Debug)]
+struct Index {
+    /// For PCM, ffprobe counts the samples. So that always seems to be cut, which costs nothing.
+    stored_packets: u64,
+    played_seconds: f64,
 }
 
 impl Sound {
     /// From ffprobe's report of a `stream`, in a kind of file that `has_edit_lists` or not.
     pub fn of(stream: &Value, has_edit_lists: bool) -> Self {
         let sample_rate = text(&stream["sample_rate"]).parse().unwrap_or(0);
-        let (packets, seconds) = (text(&stream["nb_frames"]), text(&stream["duration"]));
+        let index =
+            text(&stream["nb_frames"]).parse().ok().zip(text(&stream["duration"]).parse().ok());
+        let index =
+            index.map(|(stored_packets, played_seconds)| Index { stored_packets, played_seconds });
         let is_language =
-            |code: &&str| code.len() == 3 && code.bytes().all(|it| it.is_ascii_lowercase());
+            |code: &&str| code.len() == 3 && code.bytes().all(|letter| letter.is_ascii_lowercase());
         Self {
             stream: number(&stream["index"]),
             codec: text(&stream["codec_name"]).to_owned(),
             is_readable: stream["sample_fmt"].is_string()
                 && sample_rate.min(number(&stream["channels"])) > 0,
+            hidden: HiddenInSound::default(),
             is_default: stream["disposition"]["default"] == 1,
             language: stream["tags"]["language"].as_str().filter(is_language).map(Into::into),
             sample_rate,
-            index: packets.parse().ok().zip(seconds.parse().ok()).filter(|_| has_edit_lists),
+            index: index.filter(|_| has_edit_lists),
         }
     }
 
     /// ffmpeg's options to make it the copy's sound track of this `number`, from its second input.
-    /// It is copied if it fits and hides nothing, and otherwise comes with a warning.
+    /// It is copied if it fits and hides nothing, and otherwise comes with a warning. `start` is the
+    /// time of the file's earliest packet.
     pub fn options(
         &self,
         number: usize,
-        packets: Packets,
+        packets: &Packets,
+        start: f64,
         container: Container,
         has_libopus: bool,
     ) -> (String, Option<Warning>) {
         let Self { stream, codec, .. } = self;
-        // Packets past the edit list's end are not even listed. The index of PCM counts samples.
-        let cut_at = self.index.filter(|&(stored, _)| stored > packets.count + MAX_PADDING_PACKETS);
-        let trim =
-            cut_at.map_or("anull".into(), |(_, seconds)| format!("atrim=duration={seconds}"));
-        let hides_sound =
-            cut_at.is_some() || packets.hidden * f64::from(self.sample_rate) > MAX_PRIMING_SAMPLES;
-        let anew = |encoder: &str, reason| {
-            let warning = Warning::SoundEncoded { stream: *stream, reason };
-            (format!("{encoder} -filter:a:{number} {trim},{USUAL_LAYOUTS}"), Some(warning))
+        // Packets past the edit list's end are not even listed.
+        let cut =
+            self.index.filter(|index| index.stored_packets > packets.count + MAX_PADDING_PACKETS);
+        let is_trimmed =
+            cut.is_some() || packets.hidden * f64::from(self.sample_rate) > MAX_PRIMING_SAMPLES;
+        let needs_silence = container == Container::Avi
+            && packets.end - start.max(0.0) - packets.played > MAX_GAP_IN_AVI;
+        let mut filters = "atrim=start=0".to_owned();
+        filters.extend(cut.map(|index| format!(":duration={}", index.played_seconds)));
+        // ffmpeg cuts within a packet only at a part's start, so one that runs over its end is muted.
+        let at_cuts =
+            Vec::from_iter(packets.cuts.iter().map(|time| format!("lt(abs(t-{time})\\,0.001)")));
+        filters.extend(
+            (!at_cuts.is_empty()).then(|| format!(",volume=0:enable={}", at_cuts.join("+"))),
+        );
+        filters.extend(needs_silence.then_some(",aresample=async=1:first_pts=0"));
+
+        let reason = match () {
+            () if !container.takes_sound(codec) => Some("to fit the copy's container"),
+            () if is_trimmed => Some("without the parts that had been cut off"),
+            () if needs_silence => Some("with silence in its gaps"),
+            () if self.hidden.has_tags => Some("without the tags in its header"),
+            () => None,
         };
+        let is_lossless = codec.starts_with("pcm_") && container.takes_sound(codec);
         let encoder = match container {
             Container::WebM if has_libopus => "libopus",
-            // ffmpeg's own encoder, which has only stereo.
+            // This is ffmpeg's own encoder, which has only stereo.
             Container::WebM => &format!("vorbis -ac:a:{number} 2"),
             _ => "aac",
         };
-        let (coding, warning) = match container.takes_sound(codec) {
-            false => anew(encoder, "to fit the copy's container"),
-            true if !hides_sound => ("copy".to_owned(), None),
-            true if codec.starts_with("pcm_") => {
-                (format!("{codec} -filter:a:{number} {trim}"), None)
-            }
-            true => anew(encoder, "without the parts that had been cut off"),
+        let coding = match reason {
+            None => "copy".to_owned(),
+            Some(_) if is_lossless => format!("{codec} -filter:a:{number} {filters}"),
+            Some(_) => format!("{encoder} -filter:a:{number} {filters},{USUAL_LAYOUTS}"),
         };
         let disposition = if self.is_default { "default" } else { "0" };
         let language = self.language.as_deref().unwrap_or("und");
@@ -86,6 +115,7 @@ impl Sound {
             "-map 1:{stream} -c:a:{number} {coding} -disposition:a:{number} {disposition} \
              -metadata:s:a:{number} language={language}"
         );
-        (options, warning)
+        let warning = |reason| Warning::SoundEncoded { stream: *stream, reason };
+        (options, reason.filter(|_| !is_lossless).map(warning))
     }
 }

@@ -76,7 +76,7 @@ pub fn format_of_input(path: &Path) -> Option<FileFormat> {
     }
 }
 
-/// The same for one kind of video.
+/// Whether an input starts like Y4M.
 pub fn holds_y4m(path: &Path) -> bool {
     let head = if path == "-" {
         Some(STDIN_HEAD.clone())

@@ -187,6 +187,15 @@ impl Boxes {
     }
 
     /// Refuses records of images that the input does not have.
+    /// Fails if there are boxes for frames after that of `last`, where a stream turned out to end.
+    pub fn check_end(&self, last: &Origin) -> Result<()> {
+        let mut position = last.position.unwrap_or_default();
+        position.is_last = true;
+        self.inputs
+            .get(&resolve(&last.path))
+            .map_or(Ok(()), |input| self.check_frames(Some(position), input))
+    }
+
     fn check_frames(&self, position: Option<Position>, input: &Input) -> Result<()> {
         let file = self.path.display();
         if let Some(whole) = input.images.get(&None).filter(|_| position.is_some()) {

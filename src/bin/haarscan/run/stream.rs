@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use haarscan::{Container, Redactor};
+use haarscan::{Container, Error, Redactor};
 
 use super::report::{Ending, Report};
 use super::work::Work;
@@ -40,23 +40,35 @@ impl<'a> Stream<'a> {
 
     /// Any error is about the records.
     pub fn copy(self, work: &Arc<Work>, report: &mut Report) -> io::Result<Ending> {
-        let (Self { origin, product, redactor, name }, mut recorded) = (self, Ok(()));
+        let (Self { origin, product, redactor, name }, stop) = (self, &work.batch.stop);
         let (shared, input) = (work.clone(), origin.clone());
         let find = move |photo: &_, position| {
             shared.find(&input.at(Some(position)), photo, Some(position))
         };
-        let record = |position, findings| {
-            recorded = report.add_frame(&origin.at(Some(position)), findings);
-            recorded.as_ref().map_err(|error| io::Error::from(error.kind()).into()).copied()
-        };
+        let (mut recorded, mut last) = (Ok(()), origin.clone());
         let copied = work.outputs.write_stream(&origin, product, &name, |output| {
-            redactor.blur_stream_with(&work.batch, open(&origin.path)?, output, find, record)
+            // What came through a pipe cannot be had again, so only the copy of a file must be whole.
+            let record = |position, findings: Result<_, _>| {
+                last = origin.at(Some(position));
+                let findings = if origin.is_file() { Ok(findings?) } else { findings };
+                recorded = report.add_frame(&last, findings);
+                recorded.as_ref().map_err(|error| io::Error::from(error.kind()).into()).copied()
+            };
+            redactor.blur_stream_with(&work.batch, open(&origin.path)?, output, find, record)?;
+            if origin.is_file() && stop.is_requested() {
+                return Err(Error::Cancelled);
+            }
+            let boxes = work.finder.boxes.as_ref().filter(|_| origin.is_file());
+            boxes
+                .map_or(Ok(()), |boxes| boxes.check_end(&last))
+                .map_err(|fault| Error::Image(fault.to_string()))
         });
         recorded?;
-        if let Err(error) = copied {
-            report.add_frame(&origin, Err(error))?;
+        if stop.is_requested() && (origin.is_file() || copied.is_ok()) {
+            return Ok(Ending::Interrupted);
         }
-        Ok(if work.batch.stop.is_requested() { Ending::Interrupted } else { Ending::Done })
+        copied.or_else(|error| report.add_frame(&origin, Err(error)))?;
+        Ok(Ending::Done)
     }
 }
 

@@ -1,0 +1,51 @@
+//! The frames of an AVIF or HEIC animation. Few versions of libheif read those, and to ffmpeg they are
+//! a video. What ffmpeg ignores is taken from the still image that the file also has.
+
+use std::path::Path;
+use std::{fs, iter};
+
+use super::heif::Still;
+use super::source::SharedFile;
+use super::video::packets::PacketList;
+use super::video::playback;
+use super::video::probe::Probe;
+use super::{DecodeOptions, Decoder, FileFormat, animation};
+use crate::types::Result;
+
+/// Nothing is started before the first frame is asked for.
+pub fn frames(file: SharedFile, format: FileFormat, options: DecodeOptions) -> animation::Frames {
+    let started = iter::once_with(move || start(&file, format, options));
+    Box::new(
+        started.flat_map(|frames| frames.unwrap_or_else(|error| Box::new(iter::once(Err(error))))),
+    )
+}
+
+fn start(
+    file: &SharedFile,
+    format: FileFormat,
+    options: DecodeOptions,
+) -> Result<animation::Frames> {
+    let still = Still::read(&mut file.open()?, format, options)?;
+    let bytes = match file {
+        SharedFile::Path(path) => return decode(path, still, options),
+        SharedFile::Bytes(bytes) => bytes,
+    };
+    // ffmpeg must be able to seek, so what came through a pipe goes to a temporary file. The closure
+    // owns that, and so keeps it for as long as the frames last.
+    let copy = tempfile::NamedTempFile::new()?.into_temp_path();
+    fs::write(&copy, bytes)?;
+    Ok(Box::new(decode(&copy, still, options)?.inspect(move |_| _ = &copy)))
+}
+
+fn decode(path: &Path, still: Still, options: DecodeOptions) -> Result<animation::Frames> {
+    let probe = Probe::run(path, options)?;
+    animation::admit(probe.size, animation::BYTES_PER_PIXEL, options)?;
+    let mut durations =
+        PacketList::of(path, options, probe.stream)?.frames.into_iter().map(|(_, seconds)| seconds);
+    let mut decoder = Decoder::new(options);
+    Ok(Box::new(playback::frames(path, options, &probe)?.map(move |frame| {
+        let mut photo = still.complete(decoder.decode(frame?.0)?, probe.has_matrix);
+        photo.metadata.duration = durations.next();
+        Ok(photo)
+    })))
+}
