@@ -305,7 +305,7 @@ fn ffmpeg_copies_of_a_call_have_its_largest_size() {
     scratch.write("both.h264", [scratch.read("small.h264"), scratch.read("large.h264")].concat());
     ffmpeg(&scratch, "-i both.h264 -c copy grows.mp4");
     // So long a video is only sampled.
-    ffmpeg(&scratch, "-r 1/50 -i both.h264 -c copy long.mkv");
+    ffmpeg(&scratch, "-r 1/200 -i both.h264 -c copy long.mkv");
     for (name, size) in
         [("grows.webm", "640,480"), ("grows.mp4", "220,180"), ("long.mkv", "220,180")]
     {

@@ -21,8 +21,9 @@ use crate::types::{Result, Size};
 /// In these codecs the size can change, as it does in a call.
 const RESIZING_CODECS: [&str; 8] =
     ["av1", "flv1", "h264", "hevc", "mpeg2video", "mpeg4", "vp8", "vp9"];
-/// A video of over twice this many seconds is looked at for its size in only so many places.
-const SIZE_SAMPLES: u32 = 60;
+/// About this many pixels of key frames are decoded to find the largest: four frames of 1080p. A call
+/// starts small, and so is looked at in many places.
+const SAMPLED_PIXELS: usize = 1 << 23;
 /// Sound alone may start this many seconds before 0, for its encoder's sake.
 const MAX_LEAD: f64 = 0.1;
 
@@ -187,12 +188,16 @@ impl Probe {
         Ok(self)
     }
 
-    /// Where ffprobe is to look in a video of so many `seconds`. Before 5.1, it stops at a seek.
+    /// Where ffprobe is to look for larger frames, in a video of so many `seconds`. That is everywhere if
+    /// they are few or unknown, and before version 5.1, which stops at a seek.
     fn sample_intervals(&self, seconds: f64) -> String {
-        let step = seconds / f64::from(SIZE_SAMPLES);
-        let places = (0..SIZE_SAMPLES)
-            .map(|sample| format!("{:.3}%+1", self.start + f64::from(sample) * step));
-        if step > 2.0 && self.version >= (59, 27) {
+        let count = (SAMPLED_PIXELS / self.size.area()).clamp(1, 1000) as u32;
+        let step = seconds / (f64::from(count) + 0.1);
+        // In MPEG's streams, a seek does not end at a key frame.
+        let length = if self.has_floating_start { "2" } else { "#1" };
+        let places = (1..=count)
+            .map(|place| format!("{:.3}%+{length}", self.start + f64::from(place) * step));
+        if step > 1.0 && self.version >= (59, 27) {
             Vec::from_iter(places).join(",")
         } else {
             "%".into()
