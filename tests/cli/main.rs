@@ -49,5 +49,6 @@ mod streams;
 mod system;
 mod tiff;
 mod video;
+mod video_copies;
 mod video_pictures;
 mod video_sound;

@@ -73,7 +73,11 @@ impl Playback {
         extra_output: &str,
     ) -> Result<Self> {
         let streams = match probe.alpha {
-            Some(Alpha::InStream(alpha)) => format!("[0:{}][0:{alpha}]alphamerge,", probe.stream),
+            // Version 4.4 would lose the range of YUV while it adds the alpha.
+            Some(Alpha::InStream(alpha)) => format!(
+                "[0:{}]{EXACT_SCALER},format=rgba[rgb];[rgb][0:{alpha}]alphamerge,",
+                probe.stream
+            ),
             _ => format!("[0:{}]", probe.stream),
         };
         let trim = if probe.hides_its_start() { "trim=start=0," } else { "" };
