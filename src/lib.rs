@@ -26,6 +26,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Hide the faces in a photo or a video, as `haarscan blur` does | [`Redactor`] |
+//! | The same in a Y4M stream, as it flows | [`Redactor::blur_stream`] |
 //! | Make portraits, as `haarscan crop` does | [`Cropper`] |
 //! | Outline what was found, and save a picture | [`annotate()`], [`Picture::save`] |
 //! | Search each frame of a video | [`Detector::detect_video`] |

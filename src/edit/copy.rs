@@ -55,11 +55,14 @@ impl Redactor {
         let (input, output) = (input.as_ref(), output.as_ref());
         let about_input = |error: Error| error.about(input.display());
         self.check()?;
+        let mut batch = Batch::new(&self.detector_for(false)?);
+        batch.decoding.picture = true;
+        if output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("y4m")) {
+            return self.blur_y4m_file(&batch, input, output, find).map_err(about_input);
+        }
         if Container::from_extension(output).is_none() {
             PictureFormat::for_output(output).map_err(|error| error.about(output.display()))?;
         }
-        let mut batch = Batch::new(&self.detector_for(false)?);
-        batch.decoding.picture = true;
         let video = match Video::open(input, batch.decoding) {
             Err(Error::NotAVideo) => {
                 let photo = self.detector.open(input)?;

@@ -1,16 +1,17 @@
 //! Blurring a Y4M stream as it flows, in flat memory and with a bounded delay.
 
 use std::collections::VecDeque;
+use std::fs::File;
 use std::io::{BufReader, Read, Write};
 use std::path::Path;
 use std::sync::mpsc;
 
 use super::Redactor;
 use crate::batch::Batch;
-use crate::detect::Findings;
+use crate::detect::{Findings, Frame};
 use crate::media::frames::numbered;
 use crate::media::video::EncoderCommand;
-use crate::media::{Container, Layout, Photo, Position, Y4m};
+use crate::media::{Container, Layout, Photo, Position, Y4m, write_atomically};
 use crate::track::{Sighting, held};
 use crate::types::{Detection, Error, Result};
 
@@ -105,6 +106,25 @@ impl Redactor {
                 encoder.finish_after(copied)
             }
         }
+    }
+
+    /// Copies a Y4M file to another, which appears whole or not at all.
+    pub(super) fn blur_y4m_file(
+        &self,
+        batch: &Batch,
+        input: &Path,
+        output: &Path,
+        find: impl Fn(&Photo, Position) -> Result<Findings> + Send + Sync + 'static,
+    ) -> Result<Vec<Frame>> {
+        let (file, mut frames) = (File::open(input)?, Vec::new());
+        write_atomically(Some(input), output, |draft| {
+            let collect = |Position { frame: number, time, .. }, findings: Result<_>| {
+                findings.map(|findings| frames.push(Frame { number, time, findings }))
+            };
+            let copy = StreamOutput::Y4m(&mut File::create(draft)?);
+            self.blur_stream_with(batch, file, copy, find, collect).and(batch.stop.check())
+        })?;
+        Ok(frames)
     }
 }
 

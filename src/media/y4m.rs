@@ -29,7 +29,7 @@ pub struct Y4m {
 impl Y4m {
     pub fn read_header(reader: &mut impl BufRead, options: DecodeOptions) -> Result<Self> {
         let line = read_line(reader)?.filter(|line| line.as_bytes().starts_with(Y4M_SIGNATURE));
-        let line = line.ok_or_else(|| undecodable(MALFORMED))?;
+        let line = line.ok_or_else(|| undecodable("it does not start as Y4M does"))?;
         let parameter = |name| line.rsplit(' ').find_map(|it| it.strip_prefix(name));
         let side =
             |name| parameter(name)?.parse::<u64>().ok().map(|it| it.try_into().unwrap_or(!0));

@@ -1,6 +1,6 @@
 //! `blur` from a pipe to a pipe, or to one file.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Cursor, Read, Write};
 use std::process::Stdio;
 
 use crate::ffmpeg::{facts, ffmpeg};
@@ -70,7 +70,15 @@ fn a_stream_is_covered_before_and_after_a_face_and_is_otherwise_unchanged() {
     assert_eq!(scratch.pipe(copy.clone(), "detect - -c yunet -l").succeeds().text(), "");
     assert_eq!(records(&scratch.text("found"))[17]["time"], 0.68);
 
+    let mut redactor = haarscan::Redactor::new(&haarscan::Detector::named("yunet").unwrap());
+    redactor.style = haarscan::Style::Solid;
+    let (reader, mut written) = (Cursor::new(input.clone()), Vec::new());
+    redactor.blur_stream(reader, haarscan::StreamOutput::Y4m(&mut written)).unwrap();
+    assert!(written == copy);
+
     scratch.write("a.y4m", &input);
+    assert_eq!(redactor.blur_file(scratch.path("a.y4m"), scratch.path("c.y4m")).unwrap().len(), 30);
+    assert!(scratch.read("c.y4m") == copy);
     scratch.ok("blur a.y4m -o b.y4m --style solid");
     assert!(scratch.read("b.y4m") == copy);
     assert!(

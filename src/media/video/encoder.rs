@@ -76,8 +76,8 @@ impl Encoding<'_> {
 }
 
 impl EncoderCommand {
-    /// Fails unless this ffmpeg can do it, which is tried on one frame. The `source` is
-    /// ffmpeg's second input, and `stream_options` are its options for the sound there and for the frames' times.
+    /// Fails unless this ffmpeg can do it, which is tried on one frame. Any `source` is the original,
+    /// with its tags. `stream_options` are ffmpeg's for the sound in that and for the frames' times.
     pub fn new(
         layout: Layout,
         shown: &Presentation,
@@ -103,7 +103,8 @@ impl EncoderCommand {
         let padded = Layout { size, ..layout };
 
         let options = format!(
-            "-map 0:v {stream_options} -map_metadata -1 -map_chapters -1 -max_muxing_queue_size 9999 -vf {} {} {} -y",
+            "-map 0:v {stream_options} -map_metadata -1 -map_chapters -1 \
+             -max_muxing_queue_size 9999 -vf {} {} {} -y",
             filters(&layout, shown, is_deep, quarter_turns, keeps_fields),
             if keeps_fields { "-flags:v +ildct+ilme" } else { "" },
             encoding.rate_options(encoder, size.area() as f64 / shown.period),
