@@ -7,13 +7,11 @@ use std::path::Path;
 use super::Redactor;
 use crate::batch::Batch;
 use crate::detect::{Findings, Frame};
-use crate::media::video::Transcoder;
+use crate::media::video::{Presentation, Transcoder};
 use crate::media::{Container, Decoder, Photo, PictureFormat, Position, Video, write_atomically};
 use crate::track::{Sighting, held};
 use crate::types::{Detection, Error, Rect, Result};
 
-/// The seconds of a frame that has no time, as in MJPEG. ffmpeg takes the same.
-const USUAL_PERIOD: f64 = 0.04;
 /// Browsers slow down a GIF's frame that is briefer than two hundredths of a second.
 const LEAST_GIF_SECONDS: f64 = 0.0199;
 
@@ -113,7 +111,7 @@ impl CopyPlan<'_> {
         redactor.detector.control.check()?;
         for Frame { number, time, findings } in &*frames {
             let faces = Detection::rects_in(&findings.detections, findings.size)?;
-            let seconds = time.unwrap_or(*number as f64 * USUAL_PERIOD);
+            let seconds = time.unwrap_or(*number as f64 * Presentation::USUAL_PERIOD);
             sightings.push(Sighting { seconds, faces });
         }
         let are_pages = matches!(self.form, Form::Pictures(_))

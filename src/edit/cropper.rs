@@ -1,7 +1,7 @@
 //! Finding faces, and cutting each out.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, iter};
 
 use super::level::leaning_landmarks;
 use super::portrait::{View, eye_angle};
@@ -113,22 +113,18 @@ impl Cropper {
 
     /// The faces in `photo`. With `align`, their landmarks are measured again to lean as they do.
     pub fn find(&self, photo: &Photo) -> Result<Findings> {
+        self.check()?;
         let squared = Squared::new(photo);
-        let findings = squared.detector(&self.detector)?.find(&squared.photo)?;
-        Ok(squared.stored(self.level(&squared.photo, findings, true)?))
+        let findings =
+            squared.stored(squared.detector(self.detector.clone())?.find(&squared.photo)?);
+        if self.align { self.level(&squared, findings, true) } else { Ok(findings) }
     }
 
     /// The same for `findings` from elsewhere. Any landmarks that they have are taken as they are.
     pub fn complete(&self, photo: &Photo, findings: Findings) -> Result<Findings> {
         Detection::rects_in(&findings.detections, findings.size)?;
-        let squared = Squared::new(photo);
-        let detections = findings.detections.iter().map(|face| squared.shown(face)).collect();
-        let shown = Findings { detections, ..findings.clone() };
-        let mut levelled = squared.stored(self.level(&squared.photo, shown, false)?);
-        // The way there and back rounds, and the boxes are to stay as they were given.
-        iter::zip(&mut levelled.detections, findings.detections)
-            .for_each(|(new, given)| new.rect = given.rect);
-        Ok(levelled)
+        self.check()?;
+        if self.align { self.level(&Squared::new(photo), findings, false) } else { Ok(findings) }
     }
 
     /// The portrait of one face. Fails if that is outside the photo.
@@ -160,15 +156,13 @@ impl Cropper {
     }
 
     /// Measures the landmarks of `all` faces, or else of those that have none.
-    fn level(&self, photo: &Photo, mut findings: Findings, all: bool) -> Result<Findings> {
-        self.check()?;
-        if !self.align {
-            return Ok(findings);
-        }
+    fn level(&self, squared: &Squared, mut findings: Findings, all: bool) -> Result<Findings> {
         let network =
             self.detector.with_settings(&Settings::default().with_min_score(LEVELLING_SCORE))?;
         for face in findings.detections.iter_mut().filter(|face| all || face.landmarks.is_none()) {
-            face.landmarks = leaning_landmarks(photo.picture(), face, &network)?;
+            let mut shown = squared.shown(face);
+            shown.landmarks = leaning_landmarks(squared.photo.picture(), &shown, &network)?;
+            face.landmarks = squared.stored_face(&shown).landmarks;
         }
         let is_unlevelled = findings.detections.iter().any(|face| face.landmarks.is_none());
         findings.warn(is_unlevelled.then_some(Warning::NotLevelled));

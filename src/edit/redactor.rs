@@ -113,8 +113,8 @@ impl Redactor {
     /// The faces to hide in a photo, or the frame at `position`, which is video if it has a time.
     pub fn find(&self, photo: &Photo, position: Position) -> Result<Findings> {
         let squared = Squared::new(photo);
-        let (photo, detector) =
-            (&*squared.photo, squared.detector(&self.detector_for(position.time.is_some())?)?);
+        let detector = squared.detector(self.detector_for(position.time.is_some())?)?;
+        let photo = &*squared.photo;
         let mut findings = detector.find(photo)?;
         // A drawing can be all in its alpha, as after an editor's "colour to alpha".
         if is_partly_transparent(photo) {

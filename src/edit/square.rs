@@ -24,21 +24,24 @@ impl<'a> Squared<'a> {
         scaled(face, self.stored, self.size())
     }
 
-    /// The converse, for all the `findings` in this one.
+    /// Where a `face` of this photo is in the stored one.
+    pub fn stored_face(&self, face: &Detection) -> Detection {
+        scaled(face, self.size(), self.stored)
+    }
+
+    /// The same for all the `findings` in this photo.
     pub fn stored(&self, mut findings: Findings) -> Findings {
-        findings
-            .detections
-            .iter_mut()
-            .for_each(|face| *face = scaled(face, self.size(), self.stored));
+        findings.detections.iter_mut().for_each(|face| *face = self.stored_face(face));
         Findings { size: self.stored, ..findings }
     }
 
     /// The same `detector`, with its regions and its mask moved to this photo.
-    pub fn detector(&self, detector: &Detector) -> Result<Detector> {
-        let (from, to, mut settings) = (self.stored, self.size(), detector.settings().clone());
+    pub fn detector(&self, detector: Detector) -> Result<Detector> {
+        let (from, to) = (self.stored, self.size());
         if from == to {
-            return Ok(detector.clone());
+            return Ok(detector);
         }
+        let mut settings = detector.settings().clone();
         settings.regions.iter_mut().for_each(|region| *region = scaled_rect(*region, from, to));
         if let Some(mask) = settings.mask.as_mut().filter(|mask| mask.size == from) {
             let nearest = |at, from, to| (u64::from(at) * u64::from(from) / u64::from(to)) as usize;
@@ -67,7 +70,7 @@ fn scaled(face: &Detection, from: Size, to: Size) -> Detection {
     Detection { rect: scaled_rect(face.rect, from, to), landmarks, ..*face }
 }
 
-/// It is rounded outwards, so that it holds all that it held.
+/// The result is rounded outwards, so that it holds all that it held.
 fn scaled_rect(rect: Rect, from: Size, to: Size) -> Rect {
     let span = |start: i32, length: u32, from: u32, to: u32| {
         let at = |edge: f64| edge * f64::from(to) / f64::from(from);

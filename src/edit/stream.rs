@@ -135,7 +135,7 @@ struct Delay<'a> {
     /// How many frames before and after one can bear on its covers.
     reach: usize,
     frames: VecDeque<Vec<u8>>,
-    /// Of those frames, and of some before them.
+    /// The faces in those frames, and in the earlier ones whose covers can still reach them.
     sightings: Vec<Sighting>,
 }
 

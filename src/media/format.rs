@@ -7,6 +7,7 @@ use std::path::Path;
 use crate::types::{Error, Result};
 
 pub const Y4M_SIGNATURE: &[u8] = b"YUV4MPEG2 ";
+pub const MATROSKA_SIGNATURE: &[u8] = b"\x1A\x45\xDF\xA3";
 const RAW_EXTENSIONS: &[&str] = &[
     "3fr", "arw", "braw", "cr2", "cr3", "crm", "crw", "dcr", "dng", "erf", "fff", "gpr", "iiq",
     "kdc", "mef", "mos", "mrw", "nef", "nev", "nrw", "orf", "ori", "pef", "r3d", "raf", "raw",
@@ -33,7 +34,7 @@ const RAW_SIGNATURES: &[&[u8]] = &[
 /// Y4M, Matroska, ASF, FLV, Ogg, MXF, IVF, NUT, RealMedia, and MPEG's program and bare streams.
 const VIDEO_SIGNATURES: &[&[u8]] = &[
     Y4M_SIGNATURE,
-    b"\x1A\x45\xDF\xA3",
+    MATROSKA_SIGNATURE,
     b"\x30\x26\xB2\x75",
     b"FLV\x01",
     b"OggS\0",
@@ -209,4 +210,9 @@ impl<T: BufRead + Seek + Send> Input for T {}
 pub fn undecodable(format: impl fmt::Display, cause: impl ToString) -> Error {
     let cause = cause.to_string();
     Error::Decode(format!("cannot decode the {format} data: {}", cause.trim().trim_matches('"')))
+}
+
+/// The number that these `bytes` make, with the most significant first.
+pub fn big_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0, |high, &low| high << 8 | u64::from(low))
 }

@@ -33,7 +33,7 @@ pub struct Metadata {
     pub duration: Option<f64>,
     /// How often its animation plays, or 0 for ever.
     pub plays: u32,
-    /// Of all of these, only the tags can tell of a place or a person.
+    /// The tags are the only field that can tell of a place or a person.
     pub tags: Tags,
 }
 

@@ -32,7 +32,7 @@ use cicp::{Cicp, ToneMap};
 pub use decoder::{Decoded, Decoder};
 pub use encoder::{PictureFormat, sync_file, write_atomically};
 pub use format::FileFormat;
-use format::{Input, undecodable};
+use format::{Input, big_endian, undecodable};
 pub use jpeg::JpegOnCuda;
 use metadata::Metadata;
 pub use photo::Photo;

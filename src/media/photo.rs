@@ -110,9 +110,15 @@ impl Photo {
             .map(|(side, factor)| (f64::from(side) * factor.max(1.0)).round() as u32);
         let stretch =
             |pixels: &DynamicImage| pixels.resize_exact(width, height, FilterType::CatmullRom);
-        let (searched, picture) = (stretch(&self.searched), self.picture.as_ref().map(stretch));
-        let metadata = Metadata { pixel_aspect: None, ..self.metadata.clone() };
-        Some(Self { searched, picture, metadata, ..self.clone() })
+        Some(Self {
+            searched: stretch(&self.searched),
+            picture: self.picture.as_ref().map(stretch),
+            icc_profile: self.icc_profile.clone(),
+            metadata: Metadata { pixel_aspect: None, ..self.metadata.clone() },
+            warning: self.warning.clone(),
+            warnings: self.warnings.clone(),
+            ..*self
+        })
     }
 
     /// With this warning after any other.

@@ -121,8 +121,8 @@ impl Picture {
         self
     }
 
-    /// For a format other than PNG. What only that can state of colours is applied to the samples,
-    /// or else becomes a profile.
+    /// Only PNG can state a gamma, chromaticities or code points. For another format, this applies
+    /// them to the samples, or else turns them into a profile.
     pub(super) fn without_png_colours(mut self) -> Self {
         let Metadata { cicp, gamma, chromaticities, .. } = &mut self.metadata;
         let (cicp, gamma, chromaticities) = (cicp.take(), gamma.take(), chromaticities.take());
@@ -192,10 +192,13 @@ fn profile_of(points: [(f32, f32); 4]) -> Option<Vec<u8>> {
     let is_near = |(a, b): (&(f32, f32), (f32, f32))| {
         [a.0 - b.0, a.1 - b.1].iter().all(|gap| gap.abs() < 0.01)
     };
+    if points.iter().zip(SRGB).all(is_near) {
+        return None;
+    }
     let [white, red, green, blue] = points.map(|(x, y)| Chromaticity::new(x, y));
     let mut profile = ColorProfile::new_srgb();
     profile.update_rgb_colorimetry(white.to_xyyb(), ColorPrimaries { red, green, blue });
-    (!points.iter().zip(SRGB).all(is_near)).then(|| encode_profile(profile))?
+    encode_profile(profile)
 }
 
 fn in_srgb(pixels: &DynamicImage, profile: &[u8]) -> Option<DynamicImage> {

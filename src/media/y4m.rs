@@ -80,7 +80,7 @@ impl Y4m {
         }))
     }
 
-    /// It is made anew from what was understood, so that no comment comes along.
+    /// The header is made anew from what was understood, so that no comment comes along.
     pub fn write_header(&self, out: &mut impl Write) -> io::Result<()> {
         let (Layout { size, range, .. }, format) = (self.layout, &self.format);
         let Presentation { aspect, field_order, time_base: (seconds, frames), .. } =
@@ -95,7 +95,7 @@ impl Y4m {
         out.write_all(line.as_bytes())
     }
 
-    /// Whoever reads a live stream gets the `frame` at once.
+    /// It flushes, so that whoever reads a live stream gets the `frame` at once.
     pub fn write_frame(out: &mut impl Write, frame: &[u8]) -> io::Result<()> {
         out.write_all(b"FRAME\n")?;
         out.write_all(frame)?;

@@ -76,8 +76,8 @@ fn read(
     let mut samples = narrow(&pixels, map.as_ref());
     drop(pixels);
 
-    // libheif leaves grey in the limited range. Only a second decoding tells whether it is, so that is
-    // kept for the pictures that may be.
+    // libheif leaves grey in the limited range. Telling monochrome from colourless colour takes a
+    // second decoding, so only a grey picture that may be limited gets one.
     if image.nclx().is_none_or(|nclx| nclx.is_full_range == 0)
         && samples.chunks(channels).all(|pixel| pixel[0] == pixel[1] && pixel[1] == pixel[2])
         && let Ok((luma @ Pixels { is_monochrome: true, .. }, true)) = image.decode_luma()
@@ -150,7 +150,7 @@ impl Still {
         let orientations =
             properties.transforms(image.id).into_iter().filter_map(|transform| match transform {
                 Transform::Orient(orientation) => Some(orientation),
-                // ffmpeg has applied the track's own.
+                // The track states its own crop, which playback applies.
                 Transform::Crop(_) => None,
             });
         let is_hdr = cicp(&image).is_some_and(Cicp::is_hdr);

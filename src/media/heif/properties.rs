@@ -4,7 +4,7 @@
 use image::DynamicImage;
 use image::metadata::Orientation;
 
-use crate::media::{Input, boxes};
+use crate::media::{Input, big_endian, boxes};
 use crate::types::Result;
 
 /// The content of the file's `meta` box, after its version.
@@ -38,7 +38,7 @@ impl Properties {
         })
     }
 
-    /// Those of the image with this `id`, in order.
+    /// The transforms of the image with this `id`, in order.
     pub fn transforms(&self, id: u32) -> Vec<Transform<'_>> {
         use Orientation::{
             FlipHorizontal, FlipVertical, NoTransforms, Rotate90, Rotate180, Rotate270,
@@ -71,9 +71,7 @@ impl Properties {
 
 /// The properties of one image, counted from 1, in the `table` that has a row for each image.
 fn property_numbers(mut table: &[u8], id: u32) -> Option<Vec<usize>> {
-    let mut take = |bytes| {
-        Some(table.split_off(..bytes)?.iter().fold(0, |high, &low| high << 8 | usize::from(low)))
-    };
+    let mut take = |bytes| Some(big_endian(table.split_off(..bytes)?) as usize);
     let (version, flags, _rows) = (take(1)?, take(3)?, take(4)?);
     // The highest bit of each number says whether the property is essential.
     let (id_bytes, (number_bytes, mask)) =

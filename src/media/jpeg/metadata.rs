@@ -5,16 +5,15 @@ use libjpeg_turbo_rs::common::quant_table::ZIGZAG_ORDER;
 use memchr::memmem;
 
 use super::segments::{APP0, APP1, APP13, DQT, headers};
-use crate::media::Tags;
 use crate::media::metadata::{self, JpegCoding, Metadata};
+use crate::media::{Tags, big_endian};
 
 const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 
 pub fn orientation(jpeg: &[u8]) -> Orientation {
-    let blocks: Vec<_> = exif_blocks(jpeg).collect();
-    let joined = (blocks.len() > 1).then(|| blocks.concat());
+    let joined = joined_exif(jpeg);
     let xmp = bodies(jpeg, APP1).find(|body| is_xmp(body));
-    metadata::orientation(blocks.iter().copied().chain(joined.as_deref()), xmp)
+    metadata::orientation(exif_blocks(jpeg).chain(joined.as_deref()), xmp)
 }
 
 pub fn read(jpeg: &[u8]) -> Metadata {
@@ -29,18 +28,15 @@ pub fn read(jpeg: &[u8]) -> Metadata {
 }
 
 fn tags(jpeg: &[u8]) -> Tags {
-    let (mut tags, blocks) = (Tags::default(), Vec::from_iter(exif_blocks(jpeg)));
-    blocks.iter().for_each(|block| tags.add_exif(block));
-    if blocks.len() > 1 {
-        tags.add_exif(&blocks.concat());
-    }
+    let (mut tags, joined) = (Tags::default(), joined_exif(jpeg));
+    exif_blocks(jpeg).chain(joined.as_deref()).for_each(|block| tags.add_exif(block));
     let packets = bodies(jpeg, APP1).filter_map(|body| body.strip_prefix(XMP_PREFIX));
     packets.for_each(|packet| tags.add_xmp(packet));
     bodies(jpeg, APP13).filter_map(iptc_records).for_each(|records| tags.add_iptc(records));
     tags
 }
 
-/// They are one of Photoshop's `resources`, after a name that is padded to even bytes and a length.
+/// IPTC's records are one of Photoshop's `resources`, after a name that is padded to even bytes and a length.
 fn iptc_records(resources: &[u8]) -> Option<&[u8]> {
     const HEADER: &[u8] = b"8BIM\x04\x04";
     let named = &resources[memmem::find(resources, HEADER)? + HEADER.len()..];
@@ -74,7 +70,7 @@ fn steps(jpeg: &[u8], number: u8) -> Option<[u16; 64]> {
             if name & 15 == number {
                 let steps = found.insert([0; 64]);
                 for (bytes, &at) in table.chunks(width).zip(&ZIGZAG_ORDER) {
-                    steps[at] = bytes.iter().fold(0, |high: u16, &low| high << 8 | u16::from(low));
+                    steps[at] = big_endian(bytes) as u16;
                 }
             }
         }
@@ -85,6 +81,12 @@ fn steps(jpeg: &[u8], number: u8) -> Option<[u16; 64]> {
 /// Editors add blocks of their own, and a long one is split over several segments.
 fn exif_blocks(jpeg: &[u8]) -> impl Iterator<Item = &[u8]> {
     bodies(jpeg, APP1).filter(|body| !is_xmp(body)).filter_map(|body| body.get(b"Exif\0\0".len()..))
+}
+
+/// All the blocks as one, if there are several.
+fn joined_exif(jpeg: &[u8]) -> Option<Vec<u8>> {
+    let blocks: Vec<_> = exif_blocks(jpeg).collect();
+    (blocks.len() > 1).then(|| blocks.concat())
 }
 
 fn is_xmp(body: &[u8]) -> bool {

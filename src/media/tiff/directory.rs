@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, ErrorKind, Read, SeekFrom};
 
 use crate::compute::ensure_memory;
-use crate::media::{FileFormat, Input, undecodable};
+use crate::media::{FileFormat, Input, big_endian, undecodable};
 use crate::types::Error;
 
 /// The most values that are read of one tag. It is more than the tiles of the largest image.
@@ -241,8 +241,10 @@ impl Directory {
 }
 
 pub fn number(bytes: &[u8], is_big_endian: bool) -> u64 {
-    let append = |high: u64, &low: &u8| high << 8 | u64::from(low);
-    if is_big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
+    match is_big_endian {
+        true => big_endian(bytes),
+        false => bytes.iter().rfold(0, |high, &low| high << 8 | u64::from(low)),
+    }
 }
 
 pub(crate) type TiffResult<T> = std::result::Result<T, Fault>;

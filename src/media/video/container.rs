@@ -41,7 +41,7 @@ impl Container {
         })
     }
 
-    /// The one to write under this one's name. ffmpeg puts a projection in MP4 but not in QuickTime,
+    /// The container that is written when this one is asked for. ffmpeg puts a projection in MP4 but not in QuickTime,
     /// and players take either under the other's name.
     pub(super) fn for_video(self, shown: &Presentation) -> Self {
         if self == Self::QuickTime && shown.sphere().is_some() { Self::Mp4 } else { self }

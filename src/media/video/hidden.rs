@@ -3,7 +3,8 @@
 
 use std::io::{self, Read, Seek};
 
-use crate::media::boxes;
+use crate::media::format::MATROSKA_SIGNATURE;
+use crate::media::{big_endian, boxes};
 use crate::types::Size;
 
 /// A Matroska file describes its tracks within this much of its start.
@@ -11,11 +12,11 @@ const MATROSKA_HEADER_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Default)]
 pub struct Hidden {
-    /// The pixels at the top, right, bottom and left of a stored frame. They leave at least one.
+    /// The pixels at the top, right, bottom and left of a stored frame. They leave at least one pixel.
     pub margins: [u32; 4],
     /// The shape of what the margins leave, if the container states it beside them.
     pub shown_shape: Option<[u32; 2]>,
-    /// For each sound track, in order.
+    /// What each sound track hides, in the order of the tracks.
     pub sounds: Vec<HiddenInSound>,
 }
 
@@ -26,13 +27,15 @@ pub struct HiddenInSound {
 }
 
 impl Hidden {
-    /// For a `file` whose frames have this `stored` size.
+    /// Reads the headers of a `file` whose frames have this `stored` size.
     pub fn read(mut file: impl Read + Seek, stored: Size) -> io::Result<Self> {
         let mut head = Vec::new();
-        file.by_ref().take(MATROSKA_HEADER_BYTES).read_to_end(&mut head)?;
-        let mut hidden = match head.starts_with(b"\x1A\x45\xDF\xA3") {
-            true => Self::in_matroska(&head),
-            false => Self::in_mp4(&boxes::read(file, b"moov")?, stored),
+        file.by_ref().take(MATROSKA_SIGNATURE.len() as u64).read_to_end(&mut head)?;
+        let mut hidden = if head == MATROSKA_SIGNATURE {
+            file.take(MATROSKA_HEADER_BYTES - head.len() as u64).read_to_end(&mut head)?;
+            Self::in_matroska(&head)
+        } else {
+            Self::in_mp4(&boxes::read(file, b"moov")?, stored)
         };
         let [top, right, bottom, left] = hidden.margins;
         let fits =
@@ -44,7 +47,7 @@ impl Hidden {
     }
 
     fn in_mp4(index: &[u8], stored: Size) -> Self {
-        /// The count of a track's descriptions, and the fixed fields of a picture's.
+        /// A picture's properties follow the count of descriptions, a box's header, and fixed fields.
         const BEFORE_PROPERTIES: usize = 8 + 8 + 78;
         let tracks: Vec<_> =
             boxes::children(index).filter_map(|(_, track)| Track::read(track)).collect();
@@ -75,11 +78,9 @@ impl Hidden {
         const TRACK_ENTRY: u64 = 0xAE;
         /// Segment, Tracks, TrackEntry and Video.
         const PARENTS: [u64; 4] = [0x18538067, 0x1654AE6B, TRACK_ENTRY, 0xE0];
-        let number =
-            |bytes: &[u8]| bytes.iter().fold(0, |high: u64, &low| high << 8 | u64::from(low));
         // An identifier and a length both have as many bytes as their first has zeros, and one more.
         let take_marked = |rest: &mut &[u8]| {
-            Some(number(rest.split_off(..rest.first()?.leading_zeros() as usize + 1)?))
+            Some(big_endian(rest.split_off(..rest.first()?.leading_zeros() as usize + 1)?))
         };
         let (mut margins, mut shape, mut tracks) =
             ([0; 4], [0; 2], Vec::<(bool, HiddenInSound)>::new());
@@ -87,7 +88,7 @@ impl Hidden {
             let length = marked ^ marked.checked_ilog2().map_or(0, |bit| 1 << bit);
             let length = if PARENTS.contains(&id) { 0 } else { length as usize };
             let Some(content) = rest.split_off(..length) else { break };
-            let value = number(content) as u32;
+            let value = big_endian(content) as u32;
             match (id, tracks.last_mut()) {
                 (TRACK_ENTRY, _) => tracks.push(Default::default()),
                 (0x83, Some((is_sound, _))) => *is_sound = value == 2, // TrackType

@@ -1,5 +1,6 @@
 //! What a video's headers do not tell, and ffprobe must go through its packets for.
 
+use std::cmp::max_by_key;
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader};
 use std::mem::replace;
@@ -14,7 +15,7 @@ use crate::types::{Error, Result, Size};
 pub struct PacketList {
     /// The time and the duration of each frame that is shown, in seconds and in order.
     pub frames: Vec<(f64, f64)>,
-    /// By the number of their stream. An empty stream is missing.
+    /// The packets, by the number of their stream. An empty stream is missing.
     pub streams: HashMap<u32, Packets>,
 }
 
@@ -22,9 +23,9 @@ pub struct PacketList {
 #[derive(Clone, Debug, Default)]
 pub struct Packets {
     pub count: u64,
-    /// How long those last that are stored but not played: before the start, or outside an edit list.
+    /// The duration of those that are stored but not played: before the start, or outside an edit list.
     pub hidden: f64,
-    /// How long the others last.
+    /// The duration of the others.
     pub played: f64,
     /// When the last one ends.
     pub end: f64,
@@ -79,25 +80,26 @@ impl PacketList {
     }
 }
 
-/// The size of the largest key frame in a `stream`, within ffprobe's `intervals`. Of equal ones, it is the
-/// first's. Any fault is left for decoding to find.
+/// The size of the largest key frame in a `stream`, within ffprobe's `intervals`, or that of the `first`
+/// frame if none is larger. Any fault is left for decoding to find.
 pub fn largest_frame(
     path: &Path,
     options: DecodeOptions,
     stream: u32,
     intervals: &str,
+    first: Size,
 ) -> Result<Size> {
     let arguments = format!(
         "-threads 0 -skip_loop_filter all -select_streams {stream} -read_intervals {intervals} \
          -show_entries frame=width,height"
     );
     let mut ffprobe = listing(path, options, &Vec::from_iter(arguments.split(' ')))?;
-    let mut largest = Size::default();
+    let mut largest = first;
     for line in BufReader::new(&mut ffprobe.output).lines() {
         let line = line?;
         let [width, height] =
             ["width=", "height="].map(|name| number(&line, name).unwrap_or(0.0) as u32);
-        largest = std::cmp::max_by_key(Size::new(width, height), largest, |size| size.area());
+        largest = max_by_key(Size::new(width, height), largest, |size| size.area());
     }
     ffprobe.wait().and(Ok(largest))
 }

@@ -94,7 +94,7 @@ impl Playback {
         // the stream: some apply it to the one frame that states it, and others to all.
         decoder_options.extend((!probe.has_matrix).then_some("-noautorotate"));
         decoder_options.extend(probe.hides_its_start().then_some("-copyts"));
-        // Only newer versions apply a container's crop, so that is left to the filter in all.
+        // The filter above crops in every version, so newer ones must not crop by themselves too.
         if probe.can_crop() {
             decoder_options.extend(["-apply_cropping", "codec"]);
         }

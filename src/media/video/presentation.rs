@@ -7,7 +7,7 @@ use crate::media::{Cicp, Metadata};
 /// No real video's pixels are further from square, and a picture must not grow without limit.
 const MAX_PIXEL_ASPECT: f64 = 4.0;
 
-/// All of it is as it applies to the upright frames.
+/// How to show the frames. Shapes are those of the upright frames, not the stored ones.
 #[derive(Clone, Debug)]
 pub struct Presentation {
     /// H.273's matrix, primaries and transfer, by ffmpeg's names.
@@ -35,18 +35,21 @@ impl Default for Presentation {
             quarter_turns: 0,
             field_order: None,
             time_base: (1, 25),
-            period: 0.04,
+            period: Self::USUAL_PERIOD,
             side_data: Vec::new(),
         }
     }
 }
 
 impl Presentation {
+    /// The seconds that ffmpeg takes a frame to last if its video states no rate, as MJPEG does not.
+    pub const USUAL_PERIOD: f64 = 0.04;
+
     pub fn cicp(&self) -> Cicp {
         Cicp::named(&self.colour_tags[1], &self.colour_tags[2])
     }
 
-    /// That of each frame as a picture.
+    /// The metadata that each frame has as a picture.
     pub fn metadata(&self) -> Metadata {
         let aspect = f64::from(self.aspect.0) / f64::from(self.aspect.1);
         let is_stretched = aspect > 0.0 && (aspect - 1.0).abs() > 0.01;

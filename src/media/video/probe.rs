@@ -1,6 +1,5 @@
 //! What ffprobe says of a video, as it is once it has been turned upright.
 
-use std::cmp::max_by_key;
 use std::fs::File;
 use std::io::Read;
 use std::iter;
@@ -24,15 +23,18 @@ const RESIZING_CODECS: [&str; 8] =
 /// About this many pixels of key frames are decoded to find the largest: four frames of 1080p. A call
 /// starts small, and so is looked at in many places.
 const SAMPLED_PIXELS: usize = 1 << 23;
-/// Sound alone may start this many seconds before 0, for its encoder's sake.
+/// An untrimmed file may start this many seconds before 0, since a sound encoder begins with silence.
 const MAX_LEAD: f64 = 0.1;
+/// The versions of libavformat in those releases of ffmpeg.
+const RELEASE_5_1: (u32, u32) = (59, 27);
+const RELEASE_7_1: (u32, u32) = (61, 7);
 
 #[derive(Debug)]
 pub struct Probe {
     /// The number of the first picture stream, which is the one that is read.
     pub stream: u32,
     pub pixel_format: String,
-    /// That of the largest frame, less its margins.
+    /// The size of the largest frame, less its margins.
     pub size: Size,
     /// What the container crops off at the top, right, bottom and left.
     pub margins: [u32; 4],
@@ -161,8 +163,7 @@ impl Probe {
         if RESIZING_CODECS.contains(&codec) {
             let intervals =
                 self.sample_intervals(text(&report["format"]["duration"]).parse().unwrap_or(0.0));
-            let largest = largest_frame(path, options, self.stream, &intervals)?;
-            stored = max_by_key(largest, stored, |size| size.area());
+            stored = largest_frame(path, options, self.stream, &intervals, stored)?;
             options.admit(stored)?;
         }
 
@@ -174,7 +175,7 @@ impl Probe {
         options.admit(self.size)?;
         self.margins = hidden.margins;
         self.layout.iter_mut().for_each(|layout| layout.size = self.size);
-        // Older versions of ffmpeg take this for the shape of the whole frame.
+        // Before 7.1, ffprobe derives the aspect from the uncropped frame, so it is derived again.
         if let Some([across, down]) = hidden.shown_shape {
             let shape = turned(Size::new(across, down), turns);
             let aspect = shape
@@ -197,7 +198,7 @@ impl Probe {
         let length = if self.has_floating_start { "2" } else { "#1" };
         let places = (1..=count)
             .map(|place| format!("{:.3}%+{length}", self.start + f64::from(place) * step));
-        if step > 1.0 && self.version >= (59, 27) {
+        if step > 1.0 && self.version >= RELEASE_5_1 {
             Vec::from_iter(places).join(",")
         } else {
             "%".into()
@@ -217,12 +218,12 @@ impl Probe {
 
     /// Whether ffmpeg would apply a container's crop, as it does from its release 7.1.
     pub fn can_crop(&self) -> bool {
-        self.version >= (61, 7)
+        self.version >= RELEASE_7_1
     }
 
     /// Whether ffmpeg can set a packet's duration, as it can from its release 5.1.
     pub fn can_set_durations(&self) -> bool {
-        self.version >= (59, 27)
+        self.version >= RELEASE_5_1
     }
 }
 

@@ -10,7 +10,7 @@ use crate::media::Warning;
 
 /// Encoders put up to this many silent samples before the sound, which an edit list hides.
 const MAX_PRIMING_SAMPLES: f64 = 2120.0;
-/// Their last packets may lie beyond its end too.
+/// An encoder's padding may also leave this many packets beyond the edit list's end.
 const MAX_PADDING_PACKETS: u64 = 2;
 /// The layouts that both AAC and Opus have, and that every player knows.
 const USUAL_LAYOUTS: &str = "aformat=channel_layouts=mono|stereo|5.1|7.1";
@@ -33,7 +33,7 @@ pub struct Sound {
 /// What an MP4 or QuickTime file says of a track.
 #[derive(Clone, Copy, Debug)]
 struct Index {
-    /// For PCM, ffprobe counts the samples. So that always seems to be cut, which costs nothing.
+    /// For PCM, ffprobe counts samples here. PCM is therefore always trimmed, which loses nothing.
     stored_packets: u64,
     played_seconds: f64,
 }
@@ -82,7 +82,7 @@ impl Sound {
             && packets.end - start.max(0.0) - packets.played > MAX_GAP_IN_AVI;
         let mut filters = "atrim=start=0".to_owned();
         filters.extend(cut.map(|index| format!(":duration={}", index.played_seconds)));
-        // ffmpeg cuts within a packet only at a part's start, so one that runs over its end is muted.
+        // ffmpeg keeps the whole last packet of each part of an edit list, so that packet is muted.
         let at_cuts =
             Vec::from_iter(packets.cuts.iter().map(|time| format!("lt(abs(t-{time})\\,0.001)")));
         filters.extend(

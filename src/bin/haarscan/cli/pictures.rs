@@ -43,7 +43,7 @@ pub struct BlurArgs {
     /// Search photos as videos are: eight times as fast, but missing more faces
     #[arg(long, conflicts_with_all = ["thorough", "boxes"])]
     quick: bool,
-    /// Encode video with this one of ffmpeg's encoders, such as h264_nvenc
+    /// Encode video with another of ffmpeg's encoders, such as h264_nvenc
     ///
     /// The default is libx264; libx265 for HDR; and libvpx-vp9 in WebM.
     #[arg(long, value_name = "NAME")]
@@ -135,7 +135,7 @@ impl CropArgs {
 }
 
 impl SharedArgs {
-    /// The kinds of metadata are in one order, since a resume compares them.
+    /// Also returns the kinds of metadata, sorted so that a resume finds them equal in any order.
     fn job(self) -> Result<(Job, Vec<MetadataKind>)> {
         let metadata = BTreeSet::from_iter(self.metadata).into_iter().collect();
         let records = Records {

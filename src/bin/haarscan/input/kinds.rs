@@ -21,7 +21,8 @@ const RARE_JPEG: &[&str] = &["36p", "insp", "jfi", "jif", "jps", "pjp", "pjpeg",
 /// Sound files have the signatures of video's containers, but show no face.
 const SOUND: &[&str] = &["m4a", "m4b", "m4p", "m4r", "mka", "oga", "ogg", "opus", "spx", "wma"];
 
-/// An error in reading these bytes comes again with the rest.
+/// The first bytes of standard input, which name its format. An error is ignored here, since it comes
+/// again when the rest is read.
 static STDIN_HEAD: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let mut head = Vec::new();
     io::stdin().take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut head).ok();

@@ -87,9 +87,10 @@ impl Names {
                     !product.is_crops(),
                     "{shown}: a photo may have several faces, so name a directory"
                 );
-                let is_seen = place == "-" && product.is_picture() && io::stdout().is_terminal();
+                let is_terminal =
+                    place == "-" && product.is_picture() && io::stdout().is_terminal();
                 ensure!(
-                    !is_seen,
+                    !is_terminal,
                     "standard output is a terminal; send the picture to a pipe or a file"
                 );
                 streams.push(place.clone());

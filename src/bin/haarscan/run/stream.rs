@@ -20,7 +20,8 @@ pub struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    /// `None` for any other job. A Y4M file is a video like others, unless its copy is to be Y4M too.
+    /// The stream that `work` is to copy, or `None` for any other job.
+    /// A Y4M file is a video like others, unless its copy is to be Y4M too.
     pub fn of(work: &'a Work) -> Option<Self> {
         let input = work.inputs.only()?;
         let (product @ Product::Blurred(redactor), name) =
@@ -45,26 +46,26 @@ impl<'a> Stream<'a> {
         let find = move |photo: &_, position| {
             shared.find(&input.at(Some(position)), photo, Some(position))
         };
-        let (mut recorded, mut last) = (Ok(()), origin.clone());
+        let (is_file, mut recorded, mut last) = (origin.is_file(), Ok(()), origin.clone());
         let copied = work.outputs.write_stream(&origin, product, &name, |output| {
             // What came through a pipe cannot be had again, so only the copy of a file must be whole.
             let record = |position, findings: Result<_, _>| {
                 last = origin.at(Some(position));
-                let findings = if origin.is_file() { Ok(findings?) } else { findings };
+                let findings = if is_file { Ok(findings?) } else { findings };
                 recorded = report.add_frame(&last, findings);
                 recorded.as_ref().map_err(|error| io::Error::from(error.kind()).into()).copied()
             };
             redactor.blur_stream_with(&work.batch, open(&origin.path)?, output, find, record)?;
-            if origin.is_file() && stop.is_requested() {
+            if is_file && stop.is_requested() {
                 return Err(Error::Cancelled);
             }
-            let boxes = work.finder.boxes.as_ref().filter(|_| origin.is_file());
+            let boxes = work.finder.boxes.as_ref().filter(|_| is_file);
             boxes
                 .map_or(Ok(()), |boxes| boxes.check_end(&last))
                 .map_err(|fault| Error::Image(fault.to_string()))
         });
         recorded?;
-        if stop.is_requested() && (origin.is_file() || copied.is_ok()) {
+        if stop.is_requested() && (is_file || copied.is_ok()) {
             return Ok(Ending::Interrupted);
         }
         copied.or_else(|error| report.add_frame(&origin, Err(error)))?;

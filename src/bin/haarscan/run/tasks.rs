@@ -101,7 +101,7 @@ fn sources(work: &Arc<Work>, file: &Origin, entry: Entry) -> Sources {
         return removing_stale_frames(work.clone(), file.clone(), entry.sources(options));
     }
     let fault =
-        "from a pipe, one file is made only of one picture, or of Y4M on standard input as a video";
+        "a pipe's frames go into one file only as a video, and only from Y4M on standard input";
     // An animation is to come whole, so that it can be read twice.
     options.all_frames = false;
     match entry {
