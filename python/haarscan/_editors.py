@@ -76,6 +76,13 @@ class Redactor(Search):
         return frames
 
 
+class _Default(int):
+    """A number that the caller did not give, since None has a meaning of its own."""
+
+
+_SIZE = _Default(256)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Cropper(Search):
     """Makes portraits. Its keywords are the options of `haarscan crop`, with `_` for `-`.
@@ -85,31 +92,40 @@ class Cropper(Search):
 
     cascade: FilePath | Sequence[FilePath] = "yunet"
     _: KW_ONLY
-    size: int | tuple[int, int] | None = 256
+    size: int | tuple[int, int] | None = _SIZE
     margin: float | None = None
     align: bool = False
+    group: bool = False
+    arcface: bool = False
     quality: int | None = None
     metadata: str | Sequence[MetadataKind] | None = None
     _editor: _native.Cropping = field(init=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
+        if self.arcface and (self.margin is not None or not isinstance(self.size, _Default)):
+            raise _native.Error("arcface sets the size and the margin itself")
         vars(self)["_editor"] = _native.Cropping(self._searcher, self)
 
     def crop(self, image: Image, *, boxes: Iterable[Box] | None = None) -> list[Pixels]:
-        """An array for each face, from the largest down. With `boxes`, one for each of those."""
+        """An array for each face, from the largest down. With `boxes`, one for each of those.
+
+        With `group`, the list has just one array.
+        """
         source = as_image(image)
         portraits, warning = self._editor.crop(source, _as_boxes(boxes))
         warn(source, warning)
         return portraits
 
-    def crop_file(self, input: FilePath, directory: FilePath) -> list[Path]:
-        """Writes the files that `haarscan crop` would into `directory`, and returns their paths.
+    def crop_file(self, input: FilePath, output: FilePath) -> list[Path]:
+        """Writes the files that `haarscan crop` would, and returns their paths.
 
-        If a file with other content is in the way, it raises an error and writes nothing.
+        `output` is a directory. If a file with other content is in the way there, it raises an
+        error and writes nothing. With `largest` or `group`, `output` may name the picture itself.
+        That replaces any file but the input, and raises an error if `largest` finds no face.
         """
         source = existing(input)
-        paths, (_, _, _, warning) = self._editor.crop_file(source, os.fsdecode(directory))
+        paths, (_, _, _, warning) = self._editor.crop_file(source, os.fsdecode(output))
         warn(source, warning)
         return paths
 

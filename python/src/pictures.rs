@@ -120,6 +120,7 @@ impl Cropping {
     fn new(searcher: Py<Searcher>, options: Options) -> PyResult<Self> {
         let mut cropper = Cropper::new(&searcher.get().model);
         (cropper.size, cropper.align) = (options.size("size")?, options.is_set("align")?);
+        (cropper.group, cropper.arcface) = (options.is_set("group")?, options.is_set("arcface")?);
         cropper.margin = options.get("margin")?.unwrap_or(cropper.margin);
         (cropper.quality, cropper.metadata) = (options.get("quality")?, options.words("metadata")?);
         cropper.check().map_err(exception)?;
@@ -140,8 +141,8 @@ impl Cropping {
                 Some(faces) => cropper.complete(&photo, Findings::new(&photo, faces))?,
                 None => cropper.find(&photo)?,
             };
-            let portraits = findings.detections.iter().map(|face| cropper.cut(&photo, face));
-            Ok((portraits.collect::<Result<_, _>>()?, findings.warning))
+            let portraits = cropper.cut(&photo, &findings.detections)?.collect::<Result<_, _>>()?;
+            Ok((portraits, findings.warning))
         });
         arrays(py, made?)
     }
@@ -150,12 +151,12 @@ impl Cropping {
         &self,
         py: Python,
         input: PathBuf,
-        directory: PathBuf,
+        output: PathBuf,
     ) -> PyResult<(Vec<PathBuf>, Found)> {
         let mut cropper = self.cropper.clone();
         waiting::for_file(py, &self.searcher.get().detector(py)?, move |detector| {
             cropper.detector = detector;
-            cropper.crop_file(input, directory).map(|(paths, findings)| (paths, found(findings)))
+            cropper.crop_file(input, output).map(|(paths, findings)| (paths, found(findings)))
         })
     }
 }

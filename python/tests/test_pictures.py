@@ -155,6 +155,16 @@ def test_a_cropper_gives_the_commands_portraits(photo):
     assert path.suffix == ".jpg" or np.array_equal(portrait, pixels(path))
 
 
+@pytest.mark.parametrize("options", [["group"], ["largest"], ["largest", "arcface"]], ids=str)
+def test_a_cropper_gives_the_commands_one_picture(options):
+    command("crop", ASTRONAUT, "-o command.png --" + " --".join(options))
+    cropper = Cropper(**dict.fromkeys(options, True))
+    assert cropper.crop_file(ASTRONAUT, "own.png") == [Path("own.png")]
+    assert content("own.png") == content("command.png")
+    (picture,) = pickle.loads(pickle.dumps(cropper)).crop(ASTRONAUT)
+    assert np.array_equal(picture, pixels("command.png"))
+
+
 def test_annotate_draws_what_the_command_does():
     detector, image = Detector("yunet"), haarscan.read_image(ASTRONAUT)
     for label, option in [(None, ""), ("face", "--label face")]:
@@ -178,6 +188,11 @@ def test_mistakes_raise_and_lose_nothing():
         (lambda: Redactor(min_neighbors=3), haarscan.Error, "min_neighbors"),
         (lambda: Cropper(align=True).crop("a.jpg", boxes=[unknown]), haarscan.Error, "landmarks"),
         (lambda: Cropper("eye", align=True), haarscan.Error, "yunet"),
+        (lambda: Cropper(arcface=True, size=256), haarscan.Error, "size"),
+        (lambda: Cropper(arcface=True, margin=0.35), haarscan.Error, "margin"),
+        (lambda: Cropper(arcface=True, group=True), haarscan.Error, "group"),
+        (lambda: Cropper(largest=True, group=True), haarscan.Error, "group"),
+        (lambda: Cropper().crop_file("a.jpg", "b.jpg"), haarscan.Error, "b.jpg.*several"),
         (lambda: list(Detector().detect_video(ROOT / "LICENSE")), haarscan.Error, "LICENSE"),
     ]:
         with pytest.raises(error, match=cause):

@@ -1,13 +1,19 @@
 //! Finding faces, and cutting each out.
 
+use std::cell::LazyCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use image::DynamicImage;
+
 use super::level::leaning_landmarks;
-use super::portrait::{View, eye_angle};
+use super::portrait::eye_angle;
 use super::square::Squared;
+use super::{arcface, framing};
 use crate::detect::{Detector, Findings};
-use crate::media::{MetadataKind, Photo, Picture, PictureFormat, Warning, write_atomically};
+use crate::media::{
+    FileFormat, MetadataKind, Photo, Picture, PictureFormat, Warning, write_atomically,
+};
 use crate::types::{Detection, Error, Rect, Result, Settings, Size};
 
 /// The least score while levelling: the face is known to be there, however it is turned.
@@ -31,10 +37,16 @@ pub struct Cropper {
     /// The size of each portrait, up to 4,096 a side. With `None`, a crop has the photo's own
     /// pixels, as with `haarscan detect --crop`.
     pub size: Option<Size>,
-    /// The part of a box's size that is left on each side, from 0 to 4.
+    /// The part of a box's size that is left on each side, from 0 to 4. A portrait has less where
+    /// the photo has no more to show.
     pub margin: f64,
-    /// Turn each portrait so that its eyes are level. This needs a network.
+    /// Turn each face upright, so that its eyes are level. This needs a network.
     pub align: bool,
+    /// Make one picture with all the faces in view, or of the photo's middle if it has none.
+    pub group: bool,
+    /// Make each portrait 112x112, with its landmarks where ArcFace recognition models expect
+    /// them. This needs a network, and `size` and `margin` must stay at their defaults.
+    pub arcface: bool,
     /// The [quality](Picture::with_quality) of JPEG files.
     pub quality: Option<u8>,
     /// What a portrait keeps of its photo's tags.
@@ -54,56 +66,83 @@ impl Cropper {
             size: Some(Self::SIZE),
             margin: Self::MARGIN,
             align: false,
+            group: false,
+            arcface: false,
             quality: None,
             metadata: Vec::new(),
         }
     }
 
-    /// Fails if a field is out of range, as every other method then does.
+    /// Fails if a field is out of range or contradicts another, as every other method then does.
     pub fn check(&self) -> Result<()> {
         Error::unless_within("the margin", self.margin, 0.0..=4.0)?;
         for side in self.size.iter().flat_map(|size| [size.width, size.height]) {
             Error::unless_within("a side of a portrait", side, 1..=MAX_SIDE)?;
         }
-        if self.align && !self.detector.is_network() {
-            return Err(Error::Settings("aligning needs the eyes, which only yunet finds".into()));
-        }
-        Picture::check_quality(self.quality)
+        let is_framed = self.size != Some(Self::SIZE) || self.margin != Self::MARGIN;
+        let fault = if self.group && self.needs_landmarks() {
+            "a group cannot be aligned, since each face has its own lean"
+        } else if self.group && self.detector.settings().largest {
+            "a group shows all the faces, not only the largest"
+        } else if self.arcface && is_framed {
+            "arcface sets the size and the margin itself"
+        } else if self.needs_landmarks() && !self.detector.is_network() {
+            "aligning needs the eyes, which only yunet finds"
+        } else {
+            return Picture::check_quality(self.quality);
+        };
+        Err(Error::Settings(fault.into()))
     }
 
-    /// A portrait of each face in `photo`, from the largest down. [`Detector::open`] decodes all
-    /// that they need.
+    /// Whether a photo gives at most one picture, which can then be given a name of its own.
+    pub fn makes_one(&self) -> bool {
+        self.group || self.detector.settings().largest
+    }
+
+    /// A portrait of each face in `photo`, from the largest down, or the one picture of a `group`.
+    /// [`Detector::open`] decodes all that they need.
     pub fn crop(&self, photo: &Photo) -> Result<Vec<Picture>> {
-        self.find(photo)?.detections.iter().map(|face| self.cut(photo, face)).collect()
+        self.cut(photo, &self.find(photo)?.detections)?.collect()
     }
 
-    /// Saves the portraits from the image at `input` in `directory`, and returns their paths and
-    /// what was found. `b.jpg` gives `b.jpg-1.jpg`, `b.jpg-2.jpg` and so on.
+    /// Saves the portraits from the image at `input`, and returns their paths and what was found.
     ///
-    /// The caller did not choose those names, so if a file with other content has one of them, this
-    /// fails and writes nothing.
+    /// In a directory, `b.jpg` gives `b.jpg-1.jpg`, `b.jpg-2.jpg` and so on, or `b.jpg` for a
+    /// `group`. The caller did not choose those names, so if a file with other content has one of
+    /// them, this fails and writes nothing.
+    ///
+    /// If the cropper [makes one](Cropper::makes_one) picture, `output` may be its file, with an
+    /// image's extension. That replaces any file but the input, and fails if there is no picture.
     pub fn crop_file(
         &self,
         input: impl AsRef<Path>,
-        directory: impl AsRef<Path>,
+        output: impl AsRef<Path>,
     ) -> Result<(Vec<PathBuf>, Findings)> {
-        let (input, mut files) = (input.as_ref(), Vec::new());
-        let photo = self.detector.open(input)?;
-        let findings = self.find(&photo).map_err(|error| error.about(input.display()))?;
-        let mut name = directory.as_ref().join(input.file_name().unwrap_or_default());
-        if PictureFormat::from_extension(&name).is_none() {
-            name.add_extension("jpg");
+        let (input, output) = (input.as_ref(), output.as_ref());
+        let is_named = FileFormat::from_extension(output).is_some() && !output.is_dir();
+        if is_named && !self.makes_one() {
+            let fault = "a photo may have several faces, so name a directory, or ask for only the \
+                         largest or for a group";
+            return Err(Error::Output(fault.into()).about(output.display()));
         }
-        for (face, number) in findings.detections.iter().zip(1..) {
-            let mut stem = name.clone().into_os_string();
-            stem.push(format!("-{number}"));
-            let path = Path::new(&stem).with_added_extension(name.extension().unwrap_or_default());
-            let about_path = |error: Error| error.about(path.display());
-            let bytes = self.cut(&photo, face)?.encode(&path).map_err(about_path)?;
-            if path.is_file() && !fs::read(&path).is_ok_and(|old| old == bytes) {
-                return Err(about_path(Error::Output("another file is in the way".into())));
+        let about_input = |error: Error| error.about(input.display());
+        let photo = self.detector.open(input)?;
+        let findings = self.find(&photo).map_err(about_input)?;
+        let mut files = Vec::new();
+        if is_named {
+            let picture = self.cut_one(&photo, &findings.detections).map_err(about_input)?;
+            let bytes = picture.encode(output).map_err(|error| error.about(output.display()))?;
+            files.push((output.to_owned(), bytes));
+        } else {
+            for (picture, number) in self.cut(&photo, &findings.detections)?.zip(1..) {
+                let path = output.join(self.file_name(input, number));
+                let about_path = |error: Error| error.about(path.display());
+                let bytes = picture.map_err(about_input)?.encode(&path).map_err(about_path)?;
+                if path.is_file() && !fs::read(&path).is_ok_and(|old| old == bytes) {
+                    return Err(about_path(Error::Output("another file is in the way".into())));
+                }
+                files.push((path, bytes));
             }
-            files.push((path, bytes));
         }
         for (path, bytes) in &files {
             write_atomically(Some(input), path, |draft| Ok(fs::write(draft, bytes)?))?;
@@ -111,48 +150,106 @@ impl Cropper {
         Ok((files.into_iter().map(|(path, _)| path).collect(), findings))
     }
 
-    /// The faces in `photo`. With `align`, their landmarks are measured again to lean as they do.
+    /// The faces in `photo`. With `align` or `arcface`, their landmarks are measured again to lean
+    /// as they do.
     pub fn find(&self, photo: &Photo) -> Result<Findings> {
         self.check()?;
         let squared = Squared::new(photo);
         let findings =
             squared.stored(squared.detector(self.detector.clone())?.find(&squared.photo)?);
-        if self.align { self.level(&squared, findings, true) } else { Ok(findings) }
+        if self.needs_landmarks() { self.level(&squared, findings, true) } else { Ok(findings) }
     }
 
     /// The same for `findings` from elsewhere. Any landmarks that they have are taken as they are.
     pub fn complete(&self, photo: &Photo, findings: Findings) -> Result<Findings> {
         Detection::rects_in(&findings.detections, findings.size)?;
         self.check()?;
-        if self.align { self.level(&Squared::new(photo), findings, false) } else { Ok(findings) }
+        if self.needs_landmarks() {
+            self.level(&Squared::new(photo), findings, false)
+        } else {
+            Ok(findings)
+        }
     }
 
-    /// The portrait of one face. Fails if that is outside the photo.
-    pub fn cut(&self, photo: &Photo, face: &Detection) -> Result<Picture> {
+    /// The portraits of these `faces`, or the one picture of a `group`. Each is made when it is
+    /// asked for. Fails if a face is outside the photo.
+    pub fn cut(
+        &self,
+        photo: &Photo,
+        faces: &[Detection],
+    ) -> Result<impl Iterator<Item = Result<Picture>>> {
         self.check().and(photo.check_picture())?;
-        Detection::rects_in(&[*face], photo.image().size())?;
-        let squared = Squared::new(photo);
-        let (photo, face) = (&*squared.photo, squared.shown(face));
-        let (source, whole, rect) = (photo.picture(), photo.image().size(), face.rect);
-        let pixels = if let Some(size) = self.size {
-            let angle = face.landmarks.filter(|_| self.align).map_or(0.0, eye_angle);
-            if angle.is_nan() {
-                return Err(Error::Image("the landmarks of a box are not numbers".into()));
-            }
-            // A portrait that is turned could be shifted off its face, so it moves only so far.
-            let margin = self.margin * f64::from(rect.width.max(rect.height));
-            let room = if angle == 0.0 { f64::INFINITY } else { margin };
-            View::new(rect, angle, self.margin, size).shifted_into(whole, room).render(source)
-        } else {
-            let part = grown(rect, self.margin).intersection(Rect::covering(whole)).unwrap_or(rect);
-            source.crop_imm(part.x as u32, part.y as u32, part.width, part.height)
-        };
-        let mut picture =
-            Picture::made_from(photo, pixels, &self.metadata).with_quality(self.quality);
-        picture.metadata.tags.remove_projection();
-        picture.clear_hidden_colours();
-        picture.follows_input = self.size.is_some();
-        Ok(picture)
+        Detection::rects_in(faces, photo.image().size())?;
+        let squared = LazyCell::new(|| Squared::new(photo));
+        let subjects = if self.group { vec![faces] } else { faces.chunks(1).collect() };
+        Ok(subjects.into_iter().map(move |faces| {
+            let mut faces: Vec<_> = faces.iter().map(|face| squared.shown(face)).collect();
+            let photo = &*squared.photo;
+            let pixels = match self.size {
+                Some(size) => {
+                    // What overhangs the photo cannot be shown, and must not cost any padding.
+                    faces.iter_mut().for_each(|face| _ = face.clip_to(photo.image().size()));
+                    self.scaled(photo, &faces, size)?
+                }
+                None => self.unscaled(photo, &faces),
+            };
+            let mut picture =
+                Picture::made_from(photo, pixels, &self.metadata).with_quality(self.quality);
+            picture.metadata.tags.remove_projection();
+            picture.clear_hidden_colours();
+            picture.follows_input = self.size.is_some();
+            Ok(picture)
+        }))
+    }
+
+    /// The first of those pictures. Fails if there is none.
+    pub fn cut_one(&self, photo: &Photo, faces: &[Detection]) -> Result<Picture> {
+        let no_face = || Err(Error::Image("no face was found, so there is no portrait".into()));
+        self.cut(photo, faces)?.next().unwrap_or_else(no_face)
+    }
+
+    /// The pixels of one picture. Only a group has other than one of `faces`.
+    fn scaled(&self, photo: &Photo, faces: &[Detection], size: Size) -> Result<DynamicImage> {
+        let (source, whole) = (photo.picture(), photo.image().size());
+        if self.group {
+            let rects: Vec<_> = faces.iter().map(|face| face.rect).collect();
+            return Ok(framing::group(&rects, self.margin, size, whole).render(source));
+        }
+        let face = &faces[0];
+        if self.arcface {
+            return arcface::render(source, face);
+        }
+        let angle = face.landmarks.filter(|_| self.align).map_or(0.0, eye_angle);
+        if angle.is_nan() {
+            return Err(Error::Image("the landmarks of a box are not numbers".into()));
+        }
+        Ok(framing::portrait(face.rect, angle, self.margin, size, whole).render(source))
+    }
+
+    /// The photo's own pixels around the `faces`, or all of them if there is no face.
+    fn unscaled(&self, photo: &Photo, faces: &[Detection]) -> DynamicImage {
+        let whole = Rect::covering(photo.image().size());
+        let around = faces.iter().map(|face| grown(face.rect, self.margin)).reduce(Rect::union);
+        let part = around.and_then(|around| around.intersection(whole)).unwrap_or(whole);
+        photo.picture().crop_imm(part.x as u32, part.y as u32, part.width, part.height)
+    }
+
+    /// What the command calls the picture of this `number` in a directory.
+    fn file_name(&self, input: &Path, number: usize) -> PathBuf {
+        let mut name = PathBuf::from(input.file_name().unwrap_or_default());
+        if PictureFormat::from_extension(&name).is_none() {
+            name.add_extension("jpg");
+        }
+        if self.group {
+            return name;
+        }
+        let mut stem = name.clone().into_os_string();
+        stem.push(format!("-{number}"));
+        Path::new(&stem).with_added_extension(name.extension().unwrap_or_default())
+    }
+
+    fn needs_landmarks(&self) -> bool {
+        self.align || self.arcface
     }
 
     /// Measures the landmarks of `all` faces, or else of those that have none.

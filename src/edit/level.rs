@@ -1,20 +1,29 @@
 //! Finding how far a face leans.
 //!
 //! The network's landmarks follow only a sixth of a lean, but it is surest of an upright face. So
-//! it is shown the face at several angles. Then one eye is matched with the other's mirror image.
+//! it is shown the face at many angles. Then one eye is matched with the other's mirror image.
+
+use std::f64::consts::TAU;
 
 use image::{DynamicImage, GrayImage};
 
-use super::portrait::{View, eye_angle};
+use super::portrait::{View, centre, eye_angle};
 use crate::detect::Detector;
 use crate::types::{Detection, Image, Landmarks, Point, Rect, Result, Size};
 
-/// The side of the views, and their room around the face as a part of its size.
+/// The side of the views, and the longer side of the face in them.
 const SIDE: u32 = 160;
-const MARGIN: f64 = 0.75;
-/// The views are this many degrees apart, and this many to each side.
-const STEP: f64 = 15.0;
-const STEPS: i32 = 4;
+const FACE_SIDE: f64 = 64.0;
+/// The number of views in a full turn, which puts them 15° apart.
+const VIEWS: i32 = 24;
+/// The lean is a weighted mean over this many views to each side of the upright one.
+const NEIGHBOURS: i32 = 4;
+/// Next to no face scores this much on its side or upside down, so the far views can be spared.
+const SURELY_UPRIGHT: f64 = 0.9;
+/// Most faces are upright, so a view that is more than two steps away must score this much, and
+/// beat the near ones by this lead. Otherwise a blurred face would be turned over by chance.
+const LEAST_SCORE_TO_TURN: f64 = 0.85;
+const LEAD_TO_TURN: f64 = 0.02;
 /// A view counts e times as much as one whose score is less by this.
 const SCORE_SCALE: f64 = 0.025;
 /// Eyes that are less alike than this, as in a profile, are not trusted.
@@ -26,45 +35,84 @@ pub fn leaning_landmarks(
     face: &Detection,
     network: &Detector,
 ) -> Result<Option<Landmarks>> {
-    // One small copy, wide enough to turn, spares shrinking a large face for each angle. With two
-    // of its sizes on each side, the face is the middle fifth.
-    let copy = View::new(face.rect, 0.0, 2.0, Size::new(2 * SIDE, 2 * SIDE)).render(photo);
-    let fifth = 2 * SIDE / 5;
-    let in_copy = Rect::new(2 * fifth as i32, 2 * fifth as i32, fifth, fifth);
-    let view = |angle| View::new(in_copy, angle, MARGIN, Size::new(SIDE, SIDE)).render(&copy);
+    // One small copy, wide enough to turn, spares shrinking a large face for each angle.
+    let scale = f64::from(face.rect.width.max(face.rect.height)) / FACE_SIDE;
+    let copy = View::at(centre(face.rect), scale, 0.0, Size::new(2 * SIDE, 2 * SIDE)).render(photo);
+    let view = |angle| View::at([SIDE.into(); 2], 1.0, angle, Size::new(SIDE, SIDE)).render(&copy);
+    let landmarks_in =
+        |view: &_| central_face(view, network).map(|face| face.and_then(|face| face.landmarks));
+    let in_photo = |point, angle| in_photo(point, centre(face.rect), scale, angle);
 
-    let (mut weighted_angles, mut weights) = (0.0, 0.0);
-    for step in -STEPS..=STEPS {
-        let angle = face.landmarks.map_or(0.0, eye_angle) + (f64::from(step) * STEP).to_radians();
-        if let Some(found) = central_face(&view(angle), network)? {
-            let weight = libm::exp(found.score / SCORE_SCALE);
-            weighted_angles += weight * angle;
-            weights += weight;
-        }
-    }
-    if weights == 0.0 {
-        return Ok(face.landmarks);
-    }
-    let lean = weighted_angles / weights;
-    let upright = view(lean);
-    let Some(mut found) = central_face(&upright, network)?.and_then(|face| face.landmarks) else {
+    let Some(lean) = rough_lean(face.landmarks.map_or(0.0, eye_angle), view, network)? else {
         return Ok(face.landmarks);
     };
+    let upright = view(lean);
+    let Some(mut found) = landmarks_in(&upright)? else { return Ok(face.landmarks) };
     [found.right_eye, found.left_eye] = matched_eyes(&upright.into_luma8(), found);
-    Ok(Some(found.points().map(|point| in_photo(point, face.rect, lean)).into()))
+    let mut points = found.points().map(|point| in_photo(point, lean));
+
+    // The nose and the mouth still lack what the eyes added to the lean, and a fit to all five
+    // points would be tilted by that.
+    let lean = lean + eye_angle(found);
+    if let Some(level) = landmarks_in(&view(lean))? {
+        points[2..].copy_from_slice(&level.points().map(|point| in_photo(point, lean))[2..]);
+    }
+    Ok(Some(points.into()))
 }
 
-/// Where a `point` of the view of `face` at this `angle` lies in the photo, to a tenth of a pixel.
-fn in_photo(point: Point, face: Rect, angle: f64) -> [f32; 2] {
-    let scale = f64::from(face.width.max(face.height)) * (1.0 + 2.0 * MARGIN) / f64::from(SIDE);
+/// The angle around which the network is surest of a `view`. `None` if none shows a face.
+fn rough_lean(
+    guess: f64,
+    view: impl Fn(f64) -> DynamicImage,
+    network: &Detector,
+) -> Result<Option<f64>> {
+    let angle = |step: i32| guess + f64::from(step) * TAU / f64::from(VIEWS);
+    let index = |step: i32| step.rem_euclid(VIEWS) as usize;
+    // Making a view costs more than searching it, so most are others turned by right angles.
+    let first_quarter: Vec<_> = (0..VIEWS / 4).map(angle).map(view).collect();
+    let view = |index: usize| {
+        let first = &first_quarter[index % first_quarter.len()];
+        match index / first_quarter.len() {
+            0 => first.clone(),
+            1 => first.rotate270(),
+            2 => first.rotate180(),
+            _ => first.rotate90(),
+        }
+    };
+    let mut scores = [0.0; VIEWS as usize];
+    for step in -NEIGHBOURS..VIEWS - NEIGHBOURS {
+        if step <= NEIGHBOURS || scores[0] < SURELY_UPRIGHT {
+            let found = central_face(&view(index(step)), network)?;
+            scores[index(step)] = found.map_or(0.0, |face| face.score);
+        }
+    }
+    let score = |step| scores[index(step)];
+
+    // An upright face scores well at the next angles too, and a chance likeness seldom does.
+    let support = |step: i32| (score(step - 1) + score(step) + score(step + 1)) / 3.0;
+    let to_beat = (-2..=2).map(support).fold(0.0, f64::max) + LEAD_TO_TURN;
+    let upright = (3..VIEWS - 2)
+        .filter(|&step| score(step) >= LEAST_SCORE_TO_TURN && support(step) > to_beat)
+        .max_by(|&a, &b| support(a).total_cmp(&support(b)))
+        .unwrap_or(0);
+
+    let (mut weighted_angles, mut weights) = (0.0, 0.0);
+    for step in (upright - NEIGHBOURS..=upright + NEIGHBOURS).filter(|&step| score(step) > 0.0) {
+        let weight = libm::exp(score(step) / SCORE_SCALE);
+        weighted_angles += weight * angle(step);
+        weights += weight;
+    }
+    Ok((weights > 0.0).then(|| weighted_angles / weights))
+}
+
+/// Where a `point` of the view at this `centre`, `scale` and `angle` lies in the photo, to a tenth
+/// of a pixel.
+fn in_photo(point: Point, centre: [f64; 2], scale: f64, angle: f64) -> [f32; 2] {
     let [across, down] =
         [point.x, point.y].map(|at| (f64::from(at) - f64::from(SIDE) / 2.0) * scale);
     let (sin, cos) = libm::sincos(angle);
-    let place = |start, side, offset: f64| {
-        ((f64::from(start) + f64::from(side) / 2.0 + offset) * 10.0).round() as f32 / 10.0
-    };
-    let x = place(face.x, face.width, across * cos - down * sin);
-    [x, place(face.y, face.height, across * sin + down * cos)]
+    [centre[0] + across * cos - down * sin, centre[1] + across * sin + down * cos]
+        .map(|at| (at * 10.0).round() as f32 / 10.0)
 }
 
 /// The best face in the middle of a view.
@@ -72,7 +120,8 @@ fn central_face(view: &DynamicImage, network: &Detector) -> Result<Option<Detect
     let faces = network.detect(Image::try_from(view)?)?;
     let middle = Rect::new(SIDE as i32 / 3, SIDE as i32 / 3, SIDE / 3, SIDE / 3);
     let is_central = |face: &Detection| middle.contains(face.rect.centre().0, face.rect.centre().1);
-    Ok(faces.into_iter().filter(is_central).max_by(|a, b| a.score.total_cmp(&b.score)))
+    let faces = faces.into_iter().filter(|face| face.landmarks.is_some());
+    Ok(faces.filter(is_central).max_by(|a, b| a.score.total_cmp(&b.score)))
 }
 
 /// The two eyes, each moved up or down to where it looks most like the other. Patches and shifts

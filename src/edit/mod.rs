@@ -1,9 +1,11 @@
 //! Making pictures of what was found: hiding faces, cutting them out, and outlining them.
 
 mod annotate;
+mod arcface;
 mod copy;
 mod cover;
 mod cropper;
+mod framing;
 mod level;
 mod portrait;
 mod redactor;

@@ -25,28 +25,24 @@ pub fn eye_angle(Landmarks { right_eye, left_eye, .. }: Landmarks) -> f64 {
     libm::atan2((left_eye.y - right_eye.y).into(), (left_eye.x - right_eye.x).into())
 }
 
-impl View {
-    /// With `face` in its very middle, and its rows at `angle` in the photo.
-    pub fn new(face: Rect, angle: f64, margin: f64, size: Size) -> Self {
-        let [width, height, out_width, out_height] =
-            [face.width, face.height, size.width, size.height].map(f64::from);
-        let scale = (width / out_width).max(height / out_height) * (1.0 + 2.0 * margin);
-        let (sin, cos) = libm::sincos(angle);
-        let reach = [(cos, sin), (sin, cos)]
-            .map(|(a, b)| (a.abs() * out_width + b.abs() * out_height) * scale / 2.0);
-        let centre = [f64::from(face.x) + width / 2.0, f64::from(face.y) + height / 2.0];
-        Self { size, centre, scale, turn: [cos, sin], reach }
-    }
+/// The very middle of a box.
+pub fn centre(Rect { x, y, width, height }: Rect) -> [f64; 2] {
+    [(x, width), (y, height)].map(|(start, side)| f64::from(start) + f64::from(side) / 2.0)
+}
 
-    /// Shifts it by as little as leaves the least padding, and by no more than `room`.
-    pub fn shifted_into(mut self, photo: Size, room: f64) -> Self {
-        for (axis, side) in [photo.width, photo.height].into_iter().enumerate() {
-            let (centre, near) = (self.centre[axis], self.reach[axis]);
-            let far = f64::from(side) - near;
-            let inside = centre.clamp(near.min(far), near.max(far));
-            self.centre[axis] = inside.clamp(centre - room, centre + room);
-        }
-        self
+/// Half the width and half the height of the upright rectangle around one that is turned.
+pub fn reach(Size { width, height }: Size, angle: f64) -> [f64; 2] {
+    let (sin, cos) = libm::sincos(angle);
+    [(cos, sin), (sin, cos)]
+        .map(|(a, b)| (a.abs() * f64::from(width) + b.abs() * f64::from(height)) / 2.0)
+}
+
+impl View {
+    /// With its middle at `centre`, and its rows at `angle` in the photo.
+    pub fn at(centre: [f64; 2], scale: f64, angle: f64, size: Size) -> Self {
+        let (sin, cos) = libm::sincos(angle);
+        let reach = reach(size, angle).map(|half| half * scale);
+        Self { size, centre, scale, turn: [cos, sin], reach }
     }
 
     /// The first pixel that it covers along an axis of `limit` pixels, and how many. Never none.

@@ -129,6 +129,36 @@ fn a_cropper_makes_the_portraits_of_crop() {
 }
 
 #[test]
+fn a_cropper_makes_the_groups_and_arcface_portraits_of_crop() {
+    for option in ["--group", "--arcface"] {
+        let (scratch, mut cropper) = (with_photos(), Cropper::new(&network()));
+        (cropper.group, cropper.arcface) = (option == "--group", option == "--arcface");
+        scratch.ok(&format!("crop {} -o command {option}", PHOTOS.join(" ")));
+        for name in PHOTOS {
+            cropper.crop_file(scratch.path(name), scratch.path("own")).unwrap();
+        }
+        assert!(scratch.tree("own") == scratch.tree("command"), "{option}");
+    }
+}
+
+#[test]
+fn a_cropper_writes_a_named_file_only_if_it_has_just_one_picture() {
+    let (scratch, mut cropper) = (Scratch::new(), Cropper::new(&network()));
+    let crop = |cropper: &Cropper, name| {
+        let written = cropper.crop_file(scratch.path(name), scratch.path("own.jpg"));
+        written.map_err(|error| error.to_string())
+    };
+    assert!(crop(&cropper, "face.png").unwrap_err().contains("may have several faces"));
+    let mut largest = Settings::default();
+    largest.largest = true;
+    cropper.detector = network().with_settings(&largest).unwrap();
+    assert!(crop(&cropper, "blank.png").unwrap_err().contains("blank.png: no face"));
+    crop(&cropper, "face.png").unwrap();
+    scratch.ok("crop face.png --largest -o command.jpg");
+    assert!(scratch.read("own.jpg") == scratch.read("command.jpg"));
+}
+
+#[test]
 fn a_cropper_does_not_replace_the_portraits_of_another_photo_of_the_same_name() {
     let (scratch, cropper) = (Scratch::new(), Cropper::new(&network()));
     scratch.write("other/face.png", fault("alpha-cutout.png"));

@@ -13,6 +13,7 @@ use super::job::JobArgs;
 use super::search::{SearchArgs, size};
 use crate::input::looks_like_image;
 use crate::output::Product;
+use crate::paths::is_stream;
 use crate::records::Format;
 use crate::run::{Job, Records};
 
@@ -53,18 +54,27 @@ pub struct BlurArgs {
 }
 
 #[derive(clap::Args)]
-#[command(mut_args(|arg| brief(arg, &["size", "align", "largest"])))]
+#[command(mut_arg("min-score", |arg| arg.help("Keep results that score at least S [default: 0.75; with --mirror 0.7]")))]
+#[command(mut_args(|arg| brief(arg, &["size", "align", "largest", "group"])))]
 pub struct CropArgs {
-    /// A directory for the portraits
-    #[arg(short, long, value_name = "DIR")]
+    /// A directory; or for one photo with --largest or --group, a picture or -
+    #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// The size of each portrait, in pixels
     #[arg(long, value_name = "N|WxH", value_parser = size, default_value_t = Cropper::SIZE)]
     size: Size,
-    /// Turn each face so that its eyes are level
+    /// Turn each face upright, with its eyes level
     #[arg(long)]
     align: bool,
-    /// Leave at least this part of a box's size on each side
+    /// Make one picture of each photo, with all its faces in view
+    ///
+    /// It has the photo's own name. A photo with no face gives a picture of its middle.
+    #[arg(long, conflicts_with_all = ["align", "largest"])]
+    group: bool,
+    /// Fit each face to the 112x112 template of ArcFace recognition models
+    #[arg(long, conflicts_with_all = ["size", "margin", "group"])]
+    arcface: bool,
+    /// Leave this part of a box's size on each side, where it fits
     #[arg(long, value_name = "F", default_value_t = Cropper::MARGIN)]
     margin: f64,
     #[command(flatten)]
@@ -121,15 +131,21 @@ impl BlurArgs {
 
 impl CropArgs {
     pub fn job(self) -> Result<Job> {
-        let is_file = looks_like_image(&self.output) && !self.output.is_dir();
-        let name = self.output.display();
-        ensure!(!is_file, "{name}: a photo may have several faces, so name a directory");
         let (mut job, metadata) = self.shared.job()?;
         let mut cropper = Cropper::new(&job.finder.detector);
         cropper.metadata = metadata;
         (cropper.size, cropper.margin, cropper.align) = (Some(self.size), self.margin, self.align);
+        (cropper.group, cropper.arcface) = (self.group, self.arcface);
         cropper.check()?;
-        job.products.places.push((Product::Crops(cropper), self.output));
+        let output = self.output;
+        let is_file = (looks_like_image(&output) && !output.is_dir()) || is_stream(&output);
+        ensure!(
+            !is_file || cropper.makes_one(),
+            "{}: a photo may have several faces, so name a directory, or add --largest or --group",
+            output.display()
+        );
+        let product = if is_file || self.group { Product::Crop } else { Product::Crops };
+        job.products.places.push((product(cropper), output));
         Ok(job)
     }
 }

@@ -21,14 +21,17 @@ pub enum Product {
     Annotated,
     /// All of an input's frames go into one file, if its format allows.
     Blurred(Redactor),
+    /// A numbered picture of each detection.
     Crops(Cropper),
+    /// One picture with no number: of a group, or of the largest face.
+    Crop(Cropper),
     Labels,
 }
 
 impl Product {
     /// Whether `place` is the output itself rather than a directory for it.
     pub fn is_single_file(&self, place: &Path) -> bool {
-        let is_one_picture = matches!(self, Self::Annotated | Self::Blurred(_));
+        let is_one_picture = matches!(self, Self::Annotated | Self::Blurred(_) | Self::Crop(_));
         (is_one_picture && PictureFormat::from_extension(place).is_some())
             || self.holds_all_frames(place)
     }
@@ -98,6 +101,14 @@ impl Names {
             if product.is_single_file(place) || streams.contains(place) {
                 let is_one = only_input.is_some() && root.is_none();
                 ensure!(is_one, "{shown}: one file cannot hold several inputs; name a directory");
+                let has_frames = || {
+                    inputs.filter.all_frames
+                        || only_input.and_then(format_of_input) == Some(FileFormat::Video)
+                };
+                ensure!(
+                    !matches!(product, Product::Crop(_)) || !has_frames(),
+                    "{shown}: each frame gives a picture, so name a directory"
+                );
             } else if looks_like_video(place) && is_new {
                 log::warn!("{shown} will be a directory: only `haarscan blur` writes a video");
             }

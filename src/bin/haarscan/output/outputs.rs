@@ -122,13 +122,15 @@ impl Outputs {
                 }
                 Product::Blurred(redactor) => save(name, redactor.cover(photo(), faces)?)?,
                 Product::Crops(cropper) => {
-                    for (face, path) in faces.iter().zip(product.files(name, faces.len())) {
-                        save(&path, cropper.cut(photo(), face)?)?;
+                    let paths = product.files(name, faces.len());
+                    for (picture, path) in cropper.cut(photo(), faces)?.zip(paths) {
+                        save(&path, picture?)?;
                     }
                     AtomicFile::clear_draft(&first).map_err(failure(&first))?;
                     let stale = self.earlier().crops_beyond(name, faces.len());
                     self.remove(stale, origin, product)?;
                 }
+                Product::Crop(cropper) => save(name, cropper.cut_one(photo(), faces)?)?,
                 Product::Labels => write(name, yolo::labels(findings, &self.classes).as_bytes())?,
             }
         }
@@ -233,8 +235,11 @@ impl Outputs {
         if origin.position.is_some() {
             // Frames are not known beforehand, so the name that they are numbered after stands in.
             for (product, name) in self.names.of(&origin.path, None) {
-                if let Some(stream) = self.names.stream(product) {
-                    return Err(failure(stream)("it takes one picture, and the input has several"));
+                let place = self.names.place(product);
+                let is_named_crop =
+                    matches!(product, Product::Crop(_)) && product.is_single_file(place);
+                if is_named_crop || self.names.stream(product).is_some() {
+                    return Err(failure(place)("it takes one picture, and the input has several"));
                 }
                 self.claims().check(&product.file(&name, 1), None, origin.index, product)?;
             }
@@ -297,7 +302,7 @@ impl Outputs {
             Product::Annotated => Kind::Outlined,
             Product::Blurred(_) if self.is_correction => Kind::Corrected,
             Product::Blurred(_) => Kind::Blurred,
-            Product::Crops(_) => Kind::Cropped,
+            Product::Crops(_) | Product::Crop(_) => Kind::Cropped,
             Product::Labels => Kind::Labels,
         };
         let path = self.names.stream(product).unwrap_or(name);

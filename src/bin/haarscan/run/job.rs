@@ -69,9 +69,12 @@ impl Job {
             parts.push(match product {
                 Product::Annotated => json!({"annotate": place}),
                 Product::Labels => json!({"yolo": place}),
-                Product::Crops(Cropper { size, margin, align, metadata, .. }) => {
-                    let size = size.map(|size| size.to_string());
-                    json!({"crop": place, "crop-margin": margin, "size": size, "align": align, "metadata": metadata})
+                Product::Crops(cropper) | Product::Crop(cropper) => {
+                    let Cropper { size, margin, align, group, arcface, metadata, .. } = cropper;
+                    json!({
+                        "crop": place, "crop-margin": margin, "size": size.map(|size| size.to_string()),
+                        "align": align, "group": group, "arcface": arcface, "metadata": metadata,
+                    })
                 }
                 Product::Blurred(redactor @ Redactor { style, shape, margin, hold, .. }) => {
                     let video = redactor.detector_for(true)?;
@@ -88,7 +91,7 @@ impl Job {
         stored.extend(parts.into_iter().flat_map(entries));
         defaults.extend(entries(json!({
             "cascade": ["frontalface_alt2"], "all-frames": false, "label": [], "crop-margin": 0.0,
-            "align": false, "metadata": [],
+            "align": false, "group": false, "arcface": false, "metadata": [],
         })));
         Ok([stored, defaults])
     }

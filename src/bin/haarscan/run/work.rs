@@ -71,9 +71,11 @@ impl Work {
         let given = self.finder.boxes.as_ref().map(|boxes| boxes.findings(origin, photo));
         let given = given.transpose().map_err(|fault| Error::Image(fault.to_string()))?;
         let findings = match (&self.outputs.names.places[0].0, given) {
-            (Product::Crops(cropper), Some(given)) => cropper.complete(photo, given),
+            (Product::Crops(cropper) | Product::Crop(cropper), Some(given)) => {
+                cropper.complete(photo, given)
+            }
             (_, Some(given)) => Ok(given),
-            (Product::Crops(cropper), None) => cropper.find(photo),
+            (Product::Crops(cropper) | Product::Crop(cropper), None) => cropper.find(photo),
             (Product::Blurred(redactor), None) => redactor.find(photo, in_copy.unwrap_or_default()),
             (_, None) => self.finder.detector.find(photo),
         };
