@@ -10,11 +10,23 @@ struct Tap {
 struct Transform {
     i64 origin[2], across[2], down[2];
 
+    __device__ i64 position(int axis, u32 x, u32 y) const {
+        return origin[axis] + x * across[axis] + y * down[axis];
+    }
+
+    // Whether the middle of the view's pixel lies in an image of this size.
+    __device__ bool shows_image(u32 width, u32 height, u32 x, u32 y) const {
+        const auto nearest = [&](int axis) {
+            return u64(position(axis, x, y) + (1ll << 31)) >> 32;
+        };
+        return nearest(0) < width && nearest(1) < height;
+    }
+
     // Where the view's pixel lies along one axis of an image, which has `len` pixels that way.
     __device__ Tap tap(int axis, u32 len, u32 x, u32 y) const {
-        const i64 position = max(origin[axis] + x * across[axis] + y * down[axis], 0ll);
-        const u32 near = position >> 32;
-        return {min(near, len - 1), min(near + 1, len - 1), u32(position >> 24) & 255};
+        const i64 inside = max(position(axis, x, y), 0ll);
+        const u32 near = inside >> 32;
+        return {min(near, len - 1), min(near + 1, len - 1), u32(inside >> 24) & 255};
     }
 };
 static_assert(sizeof(Transform) == 48);

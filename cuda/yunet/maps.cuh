@@ -16,7 +16,16 @@ struct TileLayout {
     u32 left, top, width, height;
     // The pixels of the earlier tiles in its batch. Every map holds the tiles in that order.
     u32 pixels_before;
-    u32 is_transformed;
+    // Whether each pixel of the view is one of the copy's, as in a mirror or at a right angle.
+    u32 moves_whole_pixels;
+
+    // One sample of a pixel of the view.
+    __device__ u8 blended(const u8* copies, u32 channels, u32 x, u32 y, u32 channel) const {
+        return blend(transform.tap(0, copy_width, x, y), transform.tap(1, copy_height, x, y),
+                     [&](u32 x, u32 y) {
+                         return copies[(copy_start + (y * copy_width + x)) * channels + channel];
+                     });
+    }
 };
 static_assert(sizeof(TileLayout) == 96);
 

@@ -11,7 +11,8 @@ constexpr int GROUPS = 4;
 // The positions of stride 2 that a patch needs, and the pixels that those need.
 constexpr int WIDTH = 2 * PATCH_WIDTH + 2, HEIGHT = 2 * PATCH_HEIGHT + 2;
 constexpr int POSITIONS = WIDTH * HEIGHT;
-constexpr int PIXELS_WIDTH = 2 * WIDTH + 1, PIXELS = PIXELS_WIDTH * (2 * HEIGHT + 1);
+constexpr int PIXELS_WIDTH = 2 * WIDTH + 1, PIXELS_HEIGHT = 2 * HEIGHT + 1;
+constexpr int PIXELS = PIXELS_WIDTH * PIXELS_HEIGHT;
 constexpr int PER_THREAD = (POSITIONS + THREADS - 1) / THREADS;
 
 struct Shared {
@@ -31,8 +32,8 @@ __device__ inline void copy(const float4* __restrict__ from, float4 (&to)[COUNT]
 }
 
 // Fills `pixels` from (`left`, `top`) of the tile on. `read(x, y, colour)` takes a pixel of the
-// view.
-template <typename Read>
+// view. Neighbouring threads go DOWN a column if that is along a row of the copy.
+template <bool DOWN, typename Read>
 __device__ inline void load_pixels(const TileLayout& tile, int left, int top, uchar4* pixels,
                                    Read read) {
     const u32 width = min(tile.width, tile.view_width - tile.left);
@@ -40,12 +41,37 @@ __device__ inline void load_pixels(const TileLayout& tile, int left, int top, uc
 #pragma unroll 10
     for (int round = 0; round < (PIXELS + THREADS - 1) / THREADS; round++) {
         const u32 index = round * THREADS + threadIdx.x;
-        const u32 x = left + index % PIXELS_WIDTH, y = top + index / PIXELS_WIDTH;
+        const u32 column = DOWN ? index / PIXELS_HEIGHT : index % PIXELS_WIDTH;
+        const u32 row = DOWN ? index % PIXELS_HEIGHT : index / PIXELS_WIDTH;
+        const u32 x = left + column, y = top + row;
         const auto colour = [&](u32 colour) {
             return x < width && y < height ? read(tile.left + x, tile.top + y, colour) : u8(0);
         };
         const uchar4 pixel = {colour(0), colour(1), colour(2), 0};
-        if (index < PIXELS) pixels[index] = pixel;
+        if (index < PIXELS) pixels[row * PIXELS_WIDTH + column] = pixel;
+    }
+}
+
+// The same from the tile's copy, in the quickest way that its view allows.
+__device__ inline void load_view(const TileLayout& tile, const u8* __restrict__ copies,
+                                 u32 channels, int left, int top, uchar4* pixels) {
+    const auto in_copy = [&](const i64(&xy)[2]) {
+        return u32(xy[1] >> 32) * tile.copy_width + u32(xy[0] >> 32);
+    };
+    const u32 origin = in_copy(tile.transform.origin), across = in_copy(tile.transform.across);
+    const u32 down = in_copy(tile.transform.down);
+    const u8* const copy = copies + tile.copy_start * channels;
+    const auto moved = [&](u32 x, u32 y, u32 colour) {
+        return copy[u64(origin + x * across + y * down) * channels + min(colour, channels - 1)];
+    };
+    if (!tile.moves_whole_pixels) {
+        load_pixels<false>(tile, left, top, pixels, [&](u32 x, u32 y, u32 colour) {
+            return tile.blended(copies, channels, x, y, min(colour, channels - 1));
+        });
+    } else if (tile.transform.across[0] == 0) {
+        load_pixels<true>(tile, left, top, pixels, moved);
+    } else {
+        load_pixels<false>(tile, left, top, pixels, moved);
     }
 }
 
@@ -136,21 +162,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4)
 
     const Patch patch(tiles, 2);
     const TileLayout tile = tiles[patch.tile];
-    const auto sample = [&](u32 x, u32 y, u32 colour) {
-        return copies[(tile.copy_start + (y * tile.copy_width + x)) * channels +
-                      min(colour, channels - 1)];
-    };
-    if (tile.is_transformed) {
-        load_pixels(tile, 4 * patch.left - 3, 4 * patch.top - 3, shared.pixels,
-                    [&](u32 x, u32 y, u32 colour) {
-                        const Tap across = tile.transform.tap(0, tile.copy_width, x, y);
-                        const Tap down = tile.transform.tap(1, tile.copy_height, x, y);
-                        return blend(across, down,
-                                     [&](u32 x, u32 y) { return sample(x, y, colour); });
-                    });
-    } else {
-        load_pixels(tile, 4 * patch.left - 3, 4 * patch.top - 3, shared.pixels, sample);
-    }
+    load_view(tile, copies, channels, 4 * patch.left - 3, 4 * patch.top - 3, shared.pixels);
     const Map fine(tile, 1), map(tile, 2);
     __syncthreads();
 

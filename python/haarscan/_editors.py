@@ -28,7 +28,7 @@ class Redactor(Search):
     cascade: FilePath | Sequence[FilePath] = "yunet"
     _: KW_ONLY
     style: Literal["blur", "pixelate", "solid"] | None = None
-    shape: Literal["ellipse", "box"] | None = None
+    shape: Literal["auto", "ellipse", "box"] | None = None
     margin: float | None = None
     hold: float | None = None
     quick: bool = False

@@ -44,6 +44,7 @@ class Search:
     mirror: bool = False
     rotate: Sequence[float] | None = None
     double: bool = False
+    second_look: bool = False
     thorough: bool = False
     scales: int | None = None
     channels: Literal["sobel", "blurred"] | None = None

@@ -21,9 +21,7 @@ impl<'py> Options<'py> {
             let (name, before) = (&spell(option.name), settings.clone());
             let all = &mut settings;
             let given = match option.setter {
-                Setter::Preset(preset) => self.is_set(name)?.then(|| {
-                    *all = cascades.first().and_then(preset).unwrap_or_default();
-                }),
+                Setter::Preset(preset) => self.is_set(name)?.then(|| *all = preset(cascades)),
                 Setter::Flag(set) => self.is_set(name)?.then(|| set(all, true)),
                 Setter::Count(_, set) => self.get(name)?.map(|count| set(all, count)),
                 Setter::Number(_, set) => self.get(name)?.map(|number| set(all, number)),

@@ -5,12 +5,13 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::auto::Auto;
+use super::parts::{self, Part};
 use super::{Cascade, Device, Findings, SearchOption};
 use crate::compute::cpu::threads::{Control, Threads};
 use crate::compute::{Frame, Stop, drop_without_waiting};
 use crate::media::{DecodeOptions, JpegOnCuda, Photo};
 use crate::models::Prepared;
-use crate::types::{Detection, Error, Image, Kind, Result, Settings, Size};
+use crate::types::{Detection, Error, Image, Result, Settings, Size};
 
 /// Searches images. Share one between threads, or clone it: their calls overlap on the device.
 ///
@@ -28,7 +29,6 @@ pub struct Detector {
 /// What detectors that differ only in their settings have in common.
 struct Shared {
     cascades: Vec<Cascade>,
-    is_network: bool,
     device: Device,
     /// `None` only while it is being dropped.
     prepared: Option<Box<dyn Prepared>>,
@@ -50,7 +50,9 @@ impl Detector {
     }
 
     /// Prepares `cascades` for `device`. Fails if the settings do not suit them or the device, or
-    /// if one that the cascades do not [support](Cascade::supports) is not at its default.
+    /// if one that none of the cascades [supports](Cascade::supports) is not at its default.
+    ///
+    /// Models of any kinds may search together, and each takes the settings that it supports.
     pub fn new(cascades: &[Cascade], settings: &Settings, device: Device) -> Result<Self> {
         check(cascades, settings)?;
         let prepared = match device {
@@ -65,7 +67,6 @@ impl Detector {
         }
         let shared = Shared {
             cascades: cascades.to_vec(),
-            is_network: cascades[0].summary().kind == Kind::Neural,
             device,
             prepared: Some(prepared),
             jpeg_decoder: OnceLock::new(),
@@ -145,9 +146,9 @@ impl Detector {
         Ok(Findings::new(photo, self.detect(photo.image())?))
     }
 
-    /// Whether its model is a neural network, whose detections have landmarks.
+    /// Whether one of its models is a neural network, whose detections have landmarks.
     pub fn is_network(&self) -> bool {
-        self.shared.is_network
+        self.shared.cascades.iter().any(|cascade| cascade.model.is_network())
     }
 
     /// Does now, and waits for, what otherwise starts in the background once a run proves long:
@@ -173,17 +174,16 @@ impl Detector {
     ///
     /// With a model that is neither Haar nor LBP, the order is that of [`Detector::detect`].
     pub fn detect_in_opencv_order(&self, image: Image) -> Result<Vec<Detection>> {
-        match self.shared.cascades[0].model.has_opencv_order() && !self.settings.largest {
+        let has_order = self.shared.cascades.iter().all(|cascade| cascade.model.has_opencv_order());
+        match has_order && !self.settings.largest {
             true => self.detect_unsorted(image.into()),
             false => self.detect(image),
         }
     }
 
     fn detect_unsorted(&self, frame: Frame) -> Result<Vec<Detection>> {
-        let mut found = self.control.run(|| self.prepared().detect(frame, &self.settings))?;
-        self.control.check()?;
-        found.retain(|detection| self.settings.accepts(detection.score));
-        Ok(found)
+        let found = self.control.run(|| self.prepared().detect(frame, &self.settings))?;
+        self.control.check().and(Ok(found))
     }
 
     pub(crate) fn detect_frame(&self, frame: Frame) -> Result<Vec<Detection>> {
@@ -214,8 +214,8 @@ impl Detector {
 
     /// The memory that searching an image of this size takes, besides its pixels.
     pub(crate) fn working_bytes(&self, image: Size) -> u64 {
-        let each = self.shared.cascades.iter();
-        each.map(|cascade| cascade.model.working_bytes(image, &self.settings)).max().unwrap_or(0)
+        let parts = Part::all(&self.shared.cascades);
+        parts.iter().map(|part| part.working_bytes(image, &self.settings)).max().unwrap_or(0)
     }
 
     fn prepared(&self) -> &dyn Prepared {
@@ -235,16 +235,12 @@ impl fmt::Debug for Detector {
 
 fn check(cascades: &[Cascade], settings: &Settings) -> Result<()> {
     settings.check()?;
-    cascades.iter().try_for_each(|cascade| cascade.model.check(settings))?;
+    Part::all(cascades).iter().try_for_each(|part| part.check(settings))?;
     SearchOption::check_all(cascades, settings)
 }
 
 fn prepare(cascades: &[Cascade], settings: &Settings, device: Device) -> Result<Box<dyn Prepared>> {
-    let models: Vec<_> = cascades.iter().map(|cascade| cascade.model.clone()).collect();
-    let Some((first, others)) = models.split_first() else {
-        return Err(Error::Settings("a detector needs a cascade".to_owned()));
-    };
-    let prepared = first.clone().prepare(others, &device.open()?)?;
+    let prepared = parts::prepare(cascades, &device.open()?)?;
     prepared.load(settings)?;
     Ok(prepared)
 }
@@ -276,7 +272,6 @@ mod tests {
         });
         let shared = Shared {
             cascades: Vec::new(),
-            is_network: false,
             device: Device::Cpu,
             prepared: Some(Box::new(Compiling(compile))),
             jpeg_decoder: OnceLock::new(),

@@ -6,6 +6,7 @@ mod detector;
 mod device;
 mod findings;
 mod options;
+mod parts;
 
 pub use cascade::Cascade;
 pub use detector::Detector;

@@ -30,8 +30,8 @@ pub struct SearchOption {
 /// How an option changes the settings. The text before a function names its value in the help.
 #[derive(Clone, Copy, Debug)]
 pub enum Setter {
-    /// It takes no value, and replaces the settings with those that the model offers.
-    Preset(fn(&Cascade) -> Option<Settings>),
+    /// It takes no value, and replaces the settings with those that the models offer.
+    Preset(fn(&[Cascade]) -> Settings),
     /// It is on or off.
     Flag(fn(&mut Settings, bool)),
     /// It takes a whole number.
@@ -84,11 +84,13 @@ impl SearchOption {
                    and --min-neighbors for a cascade, and of --mirror and --double for yunet. \
                    Options given beside it override their part.",
             setting: Some(Setting::Rotations),
-            setter: Setter::Preset(Cascade::thorough_settings),
+            setter: Setter::Preset(thorough),
             value: |_| Value::Null,
         },
         field! { "min-score", None, Number("S", min_score),
-        "Keep results that score at least S [default: all; for yunet 0.75, or 0.7 with --mirror]" },
+        "Keep results that score at least S [default: all; for yunet 0.75]\n\n\
+         For yunet the default is 0.7 with --mirror, and 0.55 with --second-look. Beside yunet, it \
+         does not apply to cascades, whose scores are on other scales." },
         Self {
             name: "min-size",
             help: "The smallest window to try, or face for yunet to find",
@@ -118,6 +120,8 @@ impl SearchOption {
         "Also search for objects that lean clockwise by these angles" },
         field! { "double", Some(Setting::Double), Flag(double),
         "Have yunet search a copy of twice the size too" },
+        field! { "second-look", Some(Setting::SecondLook), Flag(second_look),
+        "Have yunet search as `blur` does: for turned, dark and doubtful faces too" },
         field! { "scale-factor", Some(Setting::ScaleFactor), Number("F", scale_factor),
         "How much larger each window is than the last [default: 1.1]" },
         field! { "min-neighbors", Some(Setting::MinNeighbors), Count("N", min_neighbors),
@@ -169,7 +173,7 @@ impl SearchOption {
         },
     ];
 
-    /// Refuses the option, whatever its value, if it does not apply to all the `cascades` or to the
+    /// Refuses the option, whatever its value, if it applies to none of the `cascades`, or not to the
     /// `settings` so far. `spell` gives an option's name as the user wrote it.
     pub fn check(
         &self,
@@ -188,12 +192,12 @@ impl SearchOption {
         Ok(())
     }
 
-    /// Refuses `settings` that differ from the defaults where a cascade has no use for them.
+    /// Refuses `settings` that differ from the defaults where no cascade has a use for them.
     pub(super) fn check_all(cascades: &[Cascade], settings: &Settings) -> Result<()> {
         let defaults = Settings::default();
         for option in Self::ALL {
             if let Some(setting) = option.setting
-                && cascades.iter().any(|cascade| !cascade.supports(setting))
+                && !cascades.iter().any(|cascade| cascade.supports(setting))
                 && (option.value)(settings) != (option.value)(&defaults)
             {
                 return option.check_support(cascades, &setting.to_string());
@@ -203,12 +207,20 @@ impl SearchOption {
     }
 
     fn check_support(&self, cascades: &[Cascade], subject: &str) -> Result<()> {
-        let refusing = |setting| cascades.iter().find(|cascade| !cascade.supports(setting));
+        let applies = |setting| cascades.iter().any(|cascade| cascade.supports(setting));
+        let refusing = |setting| cascades.first().filter(|_| !applies(setting));
         self.setting.and_then(refusing).map_or(Ok(()), |cascade| {
             let noun = cascade.summary().kind.noun();
             Err(Error::Settings(format!("{subject} does not apply to {noun}s")))
         })
     }
+}
+
+/// A cascade's preset, with what the network's adds to it.
+fn thorough(cascades: &[Cascade]) -> Settings {
+    let presets = cascades.iter().filter_map(Cascade::thorough_settings);
+    let double = presets.clone().any(|preset| preset.double);
+    presets.min_by_key(|preset| preset.double).unwrap_or_default().with_double(double)
 }
 
 fn stored_region(&Rect { x, y, width, height }: &Rect) -> Value {

@@ -40,7 +40,7 @@ impl Redactor {
         output: impl AsRef<Path>,
     ) -> Result<Vec<Frame>> {
         let redactor = self.clone();
-        self.blur_file_with(input, output, move |photo, position| redactor.find(photo, position))
+        self.blur_file_with(input, output, move |photo, _| redactor.find(photo))
     }
 
     /// Like [`Redactor::blur_file`], but hides what `find` gives for each frame.
@@ -53,7 +53,7 @@ impl Redactor {
         let (input, output) = (input.as_ref(), output.as_ref());
         let about_input = |error: Error| error.about(input.display());
         self.check()?;
-        let mut batch = Batch::new(&self.detector_for(false)?);
+        let mut batch = Batch::new(&self.hiding_detector()?);
         batch.decoding.picture = true;
         if output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("y4m")) {
             return self.blur_y4m_file(&batch, input, output, find).map_err(about_input);

@@ -32,6 +32,8 @@ pub enum Style {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Shape {
+    /// The box itself if it is at least twice as wide as high, like a number plate. Otherwise an ellipse.
+    Auto,
     /// An ellipse around the whole box.
     Ellipse,
     /// The box itself.
@@ -87,6 +89,16 @@ impl Cover {
         }
     }
 
+    /// The same cover with the shape that it has for `face`.
+    fn fitted_to(self, face: Rect) -> Self {
+        let shape = match self.shape {
+            Shape::Auto if face.width / 2 >= face.height => Shape::Box,
+            Shape::Auto => Shape::Ellipse,
+            chosen => chosen,
+        };
+        Self { shape, ..self }
+    }
+
     /// The cells along a face's longer side. They are too few to recognise it by.
     fn cells_per_face(self) -> f32 {
         if self.style == Style::Pixelate { 4.0 } else { 2.7 }
@@ -102,10 +114,8 @@ impl Cover {
         let centre = (start as f32 + half) / span;
         // The ellipse goes through the box's corners, and takes in any sample that they touch.
         let radius = match self.shape {
-            Shape::Ellipse => {
-                ((half + (span - 1.0) / 2.0) * SQRT_2 + 2.0 * half * self.margin as f32) / span
-            }
             Shape::Box => (half + (2.0 * half * self.margin as f32).round()) / span,
+            _ => ((half + (span - 1.0) / 2.0) * SQRT_2 + 2.0 * half * self.margin as f32) / span,
         };
         let reach = radius * (1.0 + self.fade());
         let [first, end] = [(centre - reach).floor(), (centre + reach).ceil()]
@@ -125,6 +135,7 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
 
     fn cover(mut self, cover: Cover, faces: &[Rect]) {
         for face in faces {
+            let cover = cover.fitted_to(*face);
             let cell = (face.width.max(face.height) as f32 / cover.cells_per_face()).max(3.0);
             let across = cover.axis(face.x, face.width, cell, self.span.width, self.size.width);
             let down = cover.axis(face.y, face.height, cell, self.span.height, self.size.height);

@@ -6,13 +6,14 @@ use super::cover::{Cover, Shape, Style};
 use super::square::Squared;
 use crate::detect::{Detector, Findings};
 use crate::media::video::Encoding;
-use crate::media::{Container, MetadataKind, Photo, Picture, Plane, Position};
+use crate::media::{Container, MetadataKind, Photo, Picture, Plane};
 use crate::track::is_same_face;
 use crate::types::{Detection, Error, Image, Rect, Result};
 
-/// The least scores of faces that are to be hidden. `docs/accuracy.md` has what they find.
-const HIDING_SCORE: f64 = 0.5;
-const THOROUGH_HIDING_SCORE: f64 = 0.46;
+/// The least scores of faces that are to be hidden, where they are not a second look's default.
+/// `docs/accuracy.md` has what they find.
+const QUICK_SCORE: f64 = 0.5;
+const THOROUGH_SCORE: f64 = 0.46;
 /// The background that a transparent picture is searched on. Both black and white show against it.
 const MID_GREY: u8 = 128;
 
@@ -30,7 +31,7 @@ const MID_GREY: u8 = 128;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Redactor {
-    /// What finds the faces. A network's [settings are adapted](Redactor::detector_for) to hiding.
+    /// What finds the faces. A network's [settings are adapted](Redactor::hiding_detector) to hiding.
     pub detector: Detector,
     /// How hard a network searches.
     pub effort: Effort,
@@ -51,15 +52,15 @@ pub struct Redactor {
     pub metadata: Vec<MetadataKind>,
 }
 
-/// Which images a network searches thoroughly.
+/// How hard a network searches for faces to hide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Effort {
-    /// None, as with `--quick`.
+    /// With no second look, as with `--quick`. It misses most sideways and dark faces.
     Quick,
-    /// Photos but not video, which has many chances at each face.
+    /// With a [second look](crate::Settings::second_look).
     Usual,
-    /// All, as with `--thorough`.
+    /// With a doubled copy and every mirror image too, and a lower bar, as with `--thorough`.
     Thorough,
 }
 
@@ -75,7 +76,7 @@ impl Redactor {
             detector: detector.clone(),
             effort: Effort::Usual,
             style: Style::Blur,
-            shape: Shape::Ellipse,
+            shape: Shape::Auto,
             margin: Self::MARGIN,
             hold: Self::HOLD,
             quality: None,
@@ -93,27 +94,28 @@ impl Redactor {
 
     /// A copy of `photo` with its faces hidden. [`Detector::open`] decodes all that a copy needs.
     pub fn blur(&self, photo: &Photo) -> Result<Picture> {
-        self.cover(photo, &self.find(photo, Position::default())?.detections)
+        self.cover(photo, &self.find(photo)?.detections)
     }
 
-    /// The detector that searches video, or else photos. A network's is thorough as far as `effort`
-    /// says, and unless it has a least score of its own, it gets a low one.
-    pub fn detector_for(&self, video: bool) -> Result<Detector> {
+    /// The detector that it searches with: its own, with a network's settings adapted to `effort`.
+    pub fn hiding_detector(&self) -> Result<Detector> {
         let mut settings = self.detector.settings().clone();
         if self.detector.is_network() {
-            let is_thorough = self.effort > if video { Effort::Usual } else { Effort::Quick };
-            let score = if is_thorough { THOROUGH_HIDING_SCORE } else { HIDING_SCORE };
-            settings.min_score.get_or_insert(score);
-            settings.mirror |= is_thorough;
-            settings.double |= is_thorough;
+            settings.second_look |= self.effort > Effort::Quick;
+            if self.effort == Effort::Thorough {
+                (settings.mirror, settings.double) = (true, true);
+                settings.min_score.get_or_insert(THOROUGH_SCORE);
+            } else if !settings.second_look {
+                settings.min_score.get_or_insert(QUICK_SCORE);
+            }
         }
         self.detector.with_settings(&settings)
     }
 
-    /// The faces to hide in a photo, or the frame at `position`, which is video if it has a time.
-    pub fn find(&self, photo: &Photo, position: Position) -> Result<Findings> {
+    /// The faces to hide in a photo or a frame.
+    pub fn find(&self, photo: &Photo) -> Result<Findings> {
         let squared = Squared::new(photo);
-        let detector = squared.detector(self.detector_for(position.time.is_some())?)?;
+        let detector = squared.detector(self.hiding_detector()?)?;
         let photo = &*squared.photo;
         let mut findings = detector.find(photo)?;
         // A drawing can be all in its alpha, as after an editor's "colour to alpha".

@@ -39,8 +39,8 @@ impl Redactor {
         input: impl Read + Send + 'static,
         output: StreamOutput,
     ) -> Result<()> {
-        let (batch, redactor) = (Batch::new(&self.detector_for(true)?), self.clone());
-        let find = move |photo: &Photo, position| redactor.find(photo, position);
+        let (batch, redactor) = (Batch::new(&self.hiding_detector()?), self.clone());
+        let find = move |photo: &Photo, _| redactor.find(photo);
         self.blur_stream_with(&batch, input, output, find, |_, findings| findings.map(drop))
     }
 

@@ -10,8 +10,8 @@ mod soft;
 mod yunet;
 
 pub use common::storage::parse as parse_storage;
+use model::has_no_opencl_kernels;
 pub use model::{Builtins, Family, FileContent, MaybeModel, Model, Prepared};
-use model::{has_no_opencl_kernels, runs_alone};
 
 /// A file is offered to each in turn. `haar` is last because it takes whatever OpenCV storage
 /// is left, so as to say what that lacks.

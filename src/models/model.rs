@@ -68,7 +68,18 @@ pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
         self.summary().window
     }
 
-    /// Prepares to search with this model and any `others`, in that order, on `processor`.
+    /// Whether it gives faces with landmarks, and scores from 0 to 1.
+    fn is_network(&self) -> bool {
+        false
+    }
+
+    /// Whether the two can share the work of one search.
+    fn searches_with(&self, _other: &dyn Model) -> bool {
+        false
+    }
+
+    /// Prepares to search on `processor`, with this model and then any `others` that it
+    /// [searches with](Model::searches_with).
     fn prepare(
         self: Arc<Self>,
         others: &[Arc<dyn Model>],
@@ -108,11 +119,6 @@ pub trait Prepared: Send + Sync {
 
 fn not_convertible(model: &Summary) -> Error {
     Error::Cascade(format!("a {} cannot be converted", model.kind.noun()))
-}
-
-/// The error for a model that was to share a detector with others, but cannot.
-pub fn runs_alone(model: &dyn Model) -> Error {
-    Error::Settings(format!("a {} runs alone", model.summary().kind.noun()))
 }
 
 pub fn has_no_opencl_kernels(model: &dyn Model) -> Error {

@@ -29,7 +29,8 @@ pub struct Settings {
     /// Equalise the histogram first, as OpenCV's `equalizeHist` does.
     pub equalize: bool,
     /// Keep only results that score at least this. Without it a cascade keeps all, and a network
-    /// those from 0.75, or from 0.7 with `mirror`.
+    /// those from 0.75, or from 0.7 with `mirror`, or from 0.55 with `second_look`. Beside a network,
+    /// cascades keep all, since their scores are on other scales.
     pub min_score: Option<f64>,
     /// Keep only the largest result.
     pub largest: bool,
@@ -45,6 +46,9 @@ pub struct Settings {
     pub rotations: Vec<f64>,
     /// Have a network search a copy of twice the size too.
     pub double: bool,
+    /// Have a network search as `haarscan blur` does: at every right angle, with dark parts
+    /// brightened, and with a closer look at each doubtful candidate.
+    pub second_look: bool,
     /// Group the windows of all cascades together instead of each cascade's alone.
     pub pool: bool,
     /// The settings that apply only to soft cascades.
@@ -67,6 +71,7 @@ impl Default for Settings {
             mirror: false,
             rotations: Vec::new(),
             double: false,
+            second_look: false,
             pool: false,
             soft: SoftSettings::default(),
         }
@@ -99,6 +104,7 @@ impl Settings {
         with_mirror(bool): mirror,
         with_rotations(&[f64]): rotations,
         with_double(bool): double,
+        with_second_look(bool): second_look,
         with_pool(bool): pool,
         with_scales(u32): soft.scales,
         with_recipe(ChannelRecipe): soft.recipe,
@@ -118,6 +124,25 @@ impl Settings {
             min_neighbors: 6,
             ..Self::default()
         }
+    }
+
+    /// The same settings, but with the default for each that does not apply.
+    pub(crate) fn only(&self, applies: impl Fn(Setting) -> bool) -> Self {
+        let (mut settings, default) = (self.clone(), Self::default());
+        macro_rules! reset {
+            ($($setting:ident: $($field:ident).+),*) => {$(
+                if !applies(Setting::$setting) {
+                    settings.$($field).+ = default.$($field).+;
+                }
+            )*};
+        }
+        reset! {
+            ScaleFactor: scale_factor, MinNeighbors: min_neighbors, Equalize: equalize,
+            Pyramid: pyramid, Mirror: mirror, Rotations: rotations, Pool: pool, Double: double,
+            SecondLook: second_look, Scales: soft.scales, Recipe: soft.recipe,
+            Padding: soft.padding, Suppress: soft.suppress
+        }
+        settings
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -226,6 +251,8 @@ pub enum Setting {
     Suppress,
     /// [`Settings::double`]
     Double,
+    /// [`Settings::second_look`]
+    SecondLook,
 }
 
 /// The setting in words, as the subject of a sentence.
@@ -244,6 +271,7 @@ impl fmt::Display for Setting {
             Self::Padding => "padding",
             Self::Suppress => "the choice of suppression",
             Self::Double => "doubling",
+            Self::SecondLook => "a second look",
         })
     }
 }

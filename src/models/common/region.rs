@@ -27,6 +27,10 @@ impl Region {
         Ok(Self { rects, mask })
     }
 
+    pub fn whole(image: Size) -> Self {
+        Self { rects: vec![Rect::covering(image)], mask: None }
+    }
+
     /// The least rectangle that holds the region, unless that is empty.
     pub fn bounds(&self) -> Option<Rect> {
         let mask_bounds = self.mask.as_ref().map(|(_, bounds)| *bounds);

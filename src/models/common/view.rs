@@ -104,6 +104,18 @@ impl View {
         Self { size, transform: Some(Transform { origin, across, down }) }
     }
 
+    /// A square of `side` pixels around `centre` in the image, turned and mirrored as this view is.
+    /// Its pixels are `step` of the image's apart.
+    pub fn around(self, centre: [f64; 2], step: f64, side: u32) -> Self {
+        let own = self.transform.unwrap_or(Transform::IDENTITY);
+        let scaled = |unit: [i64; 2]| unit.map(|part| (part as f64 * step / own.step()) as i64);
+        let (across, down, half) =
+            (scaled(own.across), scaled(own.down), f64::from(side - 1) / 2.0);
+        let origin = [0, 1]
+            .map(|axis| (centre[axis] * ONE - half * (across[axis] + down[axis]) as f64) as i64);
+        Self { size: Size::new(side, side), transform: Some(Transform { origin, across, down }) }
+    }
+
     /// One pixel of the view. Beyond the image, its edge is repeated.
     #[inline(always)]
     pub fn pixel(&self, image: &Grey, x: u32, y: u32) -> u8 {
@@ -159,13 +171,31 @@ impl Transform {
     /// Where a pixel of the view lies, across and down an image of this size.
     #[inline]
     pub fn taps(self, image: Size, x: u32, y: u32) -> [Tap; 2] {
-        let Self { origin, across, down } = self;
         let tap = |axis: usize, len: u32| {
-            let position =
-                (origin[axis] + i64::from(x) * across[axis] + i64::from(y) * down[axis]).max(0);
+            let position = self.position(axis, x, y).max(0);
             Tap::clamped((position >> 32) as u32, (position >> 24) as u32 & 255, len)
         };
         [tap(0, image.width), tap(1, image.height)]
+    }
+
+    /// Whether the middle of a pixel of the view lies in an image of this size.
+    #[inline]
+    pub fn shows_image(self, image: Size, x: u32, y: u32) -> bool {
+        let nearest = |axis| (self.position(axis, x, y) + (1 << 31)) >> 32;
+        Rect::covering(image).contains(nearest(0), nearest(1))
+    }
+
+    #[inline]
+    fn position(self, axis: usize, x: u32, y: u32) -> i64 {
+        self.origin[axis] + i64::from(x) * self.across[axis] + i64::from(y) * self.down[axis]
+    }
+
+    /// If each pixel of the view is one of the image's, as in a mirror or at a right angle: the index
+    /// of the top left one, and what a step to the right and a step down add to that.
+    pub fn whole_pixels(self, image: Size) -> Option<[i64; 3]> {
+        let parts = [self.origin, self.across, self.down];
+        let are_whole = parts.as_flattened().iter().all(|part| part % (1 << 32) == 0);
+        are_whole.then(|| parts.map(|[x, y]| (y >> 32) * i64::from(image.width) + (x >> 32)))
     }
 
     pub fn is_on_its_side(self) -> bool {

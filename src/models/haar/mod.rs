@@ -31,7 +31,7 @@ mod search;
 use std::any::Any;
 use std::sync::Arc;
 
-use super::{Family, Model, Prepared, runs_alone};
+use super::{Family, Model, Prepared};
 use crate::compute::Processor;
 use crate::models::common::view::View;
 use crate::types::{Kind, Result, Setting, Settings, Size, Summary};
@@ -100,6 +100,10 @@ impl Model for Staged {
         true
     }
 
+    fn searches_with(&self, other: &dyn Model) -> bool {
+        (other as &dyn Any).is::<Self>()
+    }
+
     fn prepare(
         self: Arc<Self>,
         others: &[Arc<dyn Model>],
@@ -108,7 +112,7 @@ impl Model for Staged {
         let mut cascades = vec![self];
         for other in others {
             let any: Arc<dyn Any + Send + Sync> = other.clone();
-            cascades.push(any.downcast().map_err(|_| runs_alone(&**other))?);
+            cascades.push(any.downcast().expect("it searches only with its own kind"));
         }
         let (gpu, processor) = (processor.gpu(), processor.clone());
         Ok(Box::new(PreparedStaged::new(cascades, gpu, move |rules| {

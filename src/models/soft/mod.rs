@@ -21,7 +21,7 @@ mod xml;
 
 use std::sync::Arc;
 
-use super::{Family, FileContent, MaybeModel, Model, Prepared, has_no_opencl_kernels, runs_alone};
+use super::{Family, FileContent, MaybeModel, Model, Prepared, has_no_opencl_kernels};
 use crate::compute::Processor;
 use crate::types::{Error, Kind, Result, Setting, Settings, Size, Summary};
 use cascade::Soft;
@@ -86,12 +86,9 @@ impl Model for Soft {
 
     fn prepare(
         self: Arc<Self>,
-        others: &[Arc<dyn Model>],
+        _others: &[Arc<dyn Model>],
         processor: &Processor,
     ) -> Result<Box<dyn Prepared>> {
-        if !others.is_empty() {
-            return Err(runs_alone(&*self));
-        }
         let backend: Box<dyn Backend> = match processor {
             Processor::Cpu(cpu) => Box::new(SoftOnCpu::new(*cpu)),
             Processor::Cuda(gpu) => Box::new(SoftOnCuda::new(gpu)?),

@@ -5,14 +5,18 @@ use std::sync::Arc;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::Index;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 
+use super::backend::{Backend, Copying, Hit, Scanner};
 use super::network::{Network, STRIDES};
 use super::plan::Plan;
 use super::reference::Reference;
-use super::{Backend, Hit, YUNET, onnx};
+use super::sheet::Sheet;
+use super::{YUNET, onnx};
 use crate::models::common::seeded::seeded;
+use crate::types::PixelFormat::{Grey, Rgb};
 use crate::types::{Image, Settings, Size};
 
 /// The built-in YuNet-s, and a YuNet-n with random weights.
@@ -37,7 +41,11 @@ pub fn assert_equals_reference(cases: u32, open: impl Fn(&Arc<Network>) -> Vec<B
             let settings = Settings {
                 mirror: case % 2 == 1,
                 double: is_small && case % 4 < 2,
-                rotations: if is_small { vec![angle] } else { vec![180.0; case as usize % 4 / 3] },
+                rotations: if is_small {
+                    vec![angle]
+                } else {
+                    vec![90.0 * f64::from(case / 2 % 4)]
+                },
                 ..Settings::default()
             };
             let bytes = repeated(&noise, Size::new(width, height));
@@ -75,6 +83,52 @@ pub fn assert_tiles_change_nothing(open: impl Fn(&Arc<Network>) -> Box<dyn Backe
     }
 }
 
+/// Checks brightening and sheets, on this many made-up images with dark parts.
+pub fn assert_sheets_equal_reference(cases: u32, open: impl Fn(&Arc<Network>) -> Box<dyn Backend>) {
+    let mut runner = TestRunner::new(seeded(cases));
+    // A crop's centre as a part of the image's sides, its step, its side and its pass.
+    let crop = ([-0.2..1.2, -0.2..1.2], 0.1..9.0, 20..100u32, any::<Index>());
+    let searches = ((3..1200u32, 3..200u32), vec(any::<u8>(), 997), vec(crop, 1..9));
+    let [(_, network), _] = networks();
+    let backends = [open(&network), Box::new(Reference(network))];
+    for case in 0..cases {
+        let ((width, height), noise, crops) = searches.new_tree(&mut runner).unwrap().current();
+        let (size, format) = (Size::new(width, height), [Grey, Rgb][case as usize % 2]);
+        let mut bytes = repeated(&noise, size);
+        bytes.truncate(size.area() * format.bytes_per_pixel());
+        for (y, row) in bytes.chunks_mut(width as usize * format.bytes_per_pixel()).enumerate() {
+            row.iter_mut().enumerate().for_each(|(x, byte)| *byte >>= (x / 250 + y / 70) % 8);
+        }
+        let image = Image::new(width, height, format, &bytes).unwrap();
+
+        let settings = Settings::default().with_mirror(true).with_rotations(&[90.0, 200.0]);
+        let plan = Plan::new(size, &settings, usize::MAX).unwrap();
+        let sheet = Sheet::new(crops.into_iter().map(|([x, y], step, side, pass)| {
+            let centre = [x * f64::from(width), y * f64::from(height)];
+            pass.get(&plan.passes).crop(centre, step, side, plan.halvings())
+        }));
+        let [found, expected] = backends.each_ref().map(|backend| {
+            let copying = Copying { brightens: true, halvings: plan.halvings() };
+            let mut hits = Vec::new();
+            let scan = &mut |scanner: &mut dyn Scanner| {
+                scanner.scan_sheet(&sheet, f32::MIN).map(|found| hits = found)
+            };
+            backend.load(image.into(), copying, scan).unwrap();
+            hits.sort_by_key(|hit| (hit.level, hit.y, hit.x));
+            hits
+        });
+        assert!(!expected.is_empty());
+        assert!(found == expected, "case {case}");
+    }
+}
+
+pub fn hits(backend: &dyn Backend, image: Image, plan: &Arc<Plan>, least: f32) -> Vec<Hit> {
+    let (copying, mut hits) = (Copying { brightens: false, halvings: plan.halvings() }, Vec::new());
+    let scan = &mut |scanner: &mut dyn Scanner| scanner.scan(plan, least).map(|found| hits = found);
+    backend.load(image.into(), copying, scan).unwrap();
+    hits
+}
+
 /// RGB pixels.
 fn repeated(noise: &[u8], size: Size) -> Vec<u8> {
     noise.iter().copied().cycle().take(3 * size.area()).collect()
@@ -93,8 +147,8 @@ fn cells(
             .map(|(start, at)| i64::from(start) + i64::from(at * stride));
         tile.core.contains(x, y).then_some(([tile.pass as i64, level.into(), y, x], outputs))
     };
-    let hits = backend.scan(image.into(), plan, least).unwrap();
-    let mut cells: Vec<_> = hits.into_iter().filter_map(located).collect();
+    let mut cells: Vec<_> =
+        hits(backend, image, plan, least).into_iter().filter_map(located).collect();
     cells.sort_by_key(|cell| cell.0);
     cells
 }

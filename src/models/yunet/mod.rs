@@ -2,8 +2,11 @@
 //!
 //! [`network`] holds its layers, and `reference.rs` runs them in the plainest way. [`prepared`]
 //! lays out a [`plan`] of [`passes`] over copies of the image, has a [`backend`] scan it, and
-//! merges the [`candidate`]s by [`vote`].
+//! merges the candidates by [`vote`]. A [`second_look`] then searches the doubtful ones again, on a
+//! [`sheet`] of crops.
 
+mod backend;
+mod brighten;
 mod cpu;
 mod cuda;
 #[cfg(test)]
@@ -16,18 +19,21 @@ mod plan;
 mod prepared;
 #[cfg(test)]
 mod reference;
+mod second_look;
+mod sheet;
 mod vote;
 
 use std::sync::Arc;
 
-use super::{Family, FileContent, MaybeModel, Model, Prepared, has_no_opencl_kernels, runs_alone};
+use super::{Family, FileContent, MaybeModel, Model, Prepared, has_no_opencl_kernels};
 use crate::compute::Processor;
 use crate::types::{Error, Kind, Result, Setting, Settings, Size, Summary};
+use backend::{Backend, Hit};
 use cpu::NetworkOnCpu;
 use cuda::NetworkOnCuda;
 use network::Network;
 use passes::{MAX_DOUBLINGS, SMALLEST_FACE};
-use prepared::{Backend, Hit, PreparedNetwork};
+use prepared::PreparedNetwork;
 
 const YUNET: &[u8] = include_bytes!("../../../assets/networks/yunet.onnx");
 
@@ -53,7 +59,7 @@ impl Model for Network {
 
     fn supports(&self, setting: Setting) -> bool {
         use Setting::*;
-        matches!(setting, Mirror | Rotations | Double)
+        matches!(setting, Mirror | Rotations | Double | SecondLook)
     }
 
     fn thorough_settings(&self) -> Option<Settings> {
@@ -69,9 +75,12 @@ impl Model for Network {
         }
     }
 
-    /// The halved copies of a colour image come to a byte for each of its pixels.
+    /// The halved copies of a colour image come to a byte for each of its pixels, and a
+    /// brightened one to three.
     fn working_bytes(&self, image: Size, settings: &Settings) -> u64 {
-        image.area() as u64 + NetworkOnCpu::map_bytes(image, settings)
+        let plan = prepared::plan(image, settings, None, cpu::BATCH_PIXELS);
+        let maps = cpu::map_bytes(plan.map_or(0, |plan| plan.batch_pixels()));
+        image.area() as u64 * if settings.second_look { 4 } else { 1 } + maps
     }
 
     fn smallest_window(&self) -> Size {
@@ -79,14 +88,15 @@ impl Model for Network {
         Size::new(side, side)
     }
 
+    fn is_network(&self) -> bool {
+        true
+    }
+
     fn prepare(
         self: Arc<Self>,
-        others: &[Arc<dyn Model>],
+        _others: &[Arc<dyn Model>],
         processor: &Processor,
     ) -> Result<Box<dyn Prepared>> {
-        if !others.is_empty() {
-            return Err(runs_alone(&*self));
-        }
         let backend: Box<dyn Backend> = match processor {
             Processor::Cpu(cpu) => Box::new(NetworkOnCpu::new(*cpu, &self)?),
             Processor::Cuda(gpu) => Box::new(NetworkOnCuda::new(gpu, &self)?),

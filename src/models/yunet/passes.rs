@@ -21,12 +21,15 @@ pub const MAX_DOUBLINGS: i32 = 2;
 const LAST_COPY_SIDE: u32 = 160;
 /// A thinner copy holds no face, and would be nearly all padding.
 const THINNEST_COPY: u32 = 3;
+/// A crop of a face that fills the largest square image needs less.
+const MAX_CROP_STEP: f64 = 4096.0;
 
 /// One run of the network.
 #[derive(Clone, Copy, Debug)]
 pub struct Pass {
-    /// How often the image is halved to make the copy that `view` shows.
-    pub halvings: usize,
+    /// How often the image is halved for it. A negative number counts doublings.
+    pub scale: i32,
+    /// Of the halved copy, or else of the image.
     pub view: View,
     /// Passes that turn the image alike have the same number.
     pub rotation: usize,
@@ -38,22 +41,46 @@ impl Pass {
     pub fn all(image: Size, settings: &Settings) -> Result<Vec<Self>> {
         let mut passes = Vec::new();
         for scale in scales(image, settings) {
-            let halvings = scale.max(0) as usize;
-            let copy = (0..halvings).fold(image, |size, _| half_of(size));
+            let copy = (0..scale).fold(image, |size, _| half_of(size));
             if copy.width.min(copy.height) < THINNEST_COPY {
                 break;
             }
             for (rotation, view) in View::turned(copy, &settings.rotations)?.into_iter().enumerate()
             {
                 let view = (scale..0).fold(view, |view, _| view.doubled());
-                let pass = Self { halvings, view, rotation, is_mirrored: false };
+                let pass = Self { scale, view, rotation, is_mirrored: false };
                 passes.push(pass);
                 if settings.mirror {
-                    passes.push(Self { view: view.mirrored(), is_mirrored: true, ..pass });
+                    passes.push(pass.mirrored());
                 }
             }
         }
         Ok(passes)
+    }
+
+    /// The image as it is.
+    pub fn plain(image: Size) -> Self {
+        Self { scale: 0, view: View::of(image), rotation: 0, is_mirrored: false }
+    }
+
+    pub fn mirrored(self) -> Self {
+        Self { view: self.view.mirrored(), is_mirrored: !self.is_mirrored, ..self }
+    }
+
+    /// A square of `side` pixels around `centre`, turned and mirrored as this pass is. Its pixels are
+    /// `step` of the image's apart. It reads the coarsest of the copies that has enough detail.
+    pub fn crop(self, centre: [f64; 2], step: f64, side: u32, halvings: usize) -> Self {
+        // A model from a file may give any box, and the view's arithmetic must not overflow.
+        let (step, centre) = (step.min(MAX_CROP_STEP), centre.map(|at| at.clamp(-1e9, 1e9)));
+        let scale = (step.max(1.0) as u32).ilog2().min(halvings as u32) as i32;
+        let shrinkage = Self { scale, ..self }.shrinkage();
+        let view = self.view.around(centre.map(|at| at / shrinkage - 0.5), step / shrinkage, side);
+        Self { scale, view, ..self }
+    }
+
+    /// The index of the copy that the view shows.
+    pub fn halvings(&self) -> usize {
+        self.scale.max(0) as usize
     }
 
     /// From the view's pixels to those of its copy.
@@ -76,13 +103,13 @@ impl Pass {
 
     /// Bounds in the view for `area`, which lies in the image.
     pub fn area_from_image(&self, area: Rect) -> Rect {
-        let Rect { x, y, width, height } = area;
-        let [width, height] = [width, height].map(|side| (side >> self.halvings) + 2);
-        self.view.area_from_image(Rect::new(x >> self.halvings, y >> self.halvings, width, height))
+        let (Rect { x, y, width, height }, halvings) = (area, self.halvings());
+        let [width, height] = [width, height].map(|side| (side >> halvings) + 2);
+        self.view.area_from_image(Rect::new(x >> halvings, y >> halvings, width, height))
     }
 
     fn shrinkage(&self) -> f64 {
-        (1u32 << self.halvings).into()
+        (1u32 << self.halvings()).into()
     }
 }
 

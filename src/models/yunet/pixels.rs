@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use crate::models::common::bilinear::blend;
+use crate::models::common::bilinear::{Tap, blend};
 use crate::models::common::view::Transform;
 use crate::types::{Image, Size};
 
@@ -36,10 +36,16 @@ impl<'a> Pixels<'a> {
     #[inline]
     pub fn in_view(&self, transform: Transform, x: u32, y: u32) -> [u8; 3] {
         let [across, down] = transform.taps(self.size, x, y);
-        [0, 1, 2].map(|colour| {
-            let channel = colour.min(self.channels - 1);
-            blend(across, down, |x, y| self.row(y)[x as usize * self.channels + channel])
-        })
+        let pixel = |x: u32, y: u32| self.at(y as usize * self.size.width as usize + x as usize);
+        let corners = [down.near, down.far].map(|y| [across.near, across.far].map(|x| pixel(x, y)));
+        let [across, down] = [across, down].map(|tap| Tap { near: 0, far: 1, ..tap });
+        [0, 1, 2].map(|colour| blend(across, down, |x, y| corners[y as usize][x as usize][colour]))
+    }
+
+    /// The red, green and blue of the pixel at `index`.
+    #[inline]
+    pub fn at(&self, index: usize) -> [u8; 3] {
+        if self.channels == 1 { [self.bytes[index]; 3] } else { self.bytes.as_chunks().0[index] }
     }
 
     /// These pixels and `halvings` copies, each half of the one before.

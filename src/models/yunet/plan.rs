@@ -32,7 +32,15 @@ pub struct Tile {
 impl Plan {
     /// No batch has over `batch_pixels`, provided that those hold a cell with its halo.
     pub fn new(image: Size, settings: &Settings, batch_pixels: usize) -> Result<Self> {
-        let (region, passes) = (Region::new(settings, image)?, Pass::all(image, settings)?);
+        Ok(Self::of(Pass::all(image, settings)?, Region::new(settings, image)?, batch_pixels))
+    }
+
+    /// One pass over the image as it is, in one tile.
+    pub fn single(image: Size) -> Self {
+        Self::of(vec![Pass::plain(image)], Region::whole(image), usize::MAX)
+    }
+
+    pub fn of(passes: Vec<Pass>, region: Region, batch_pixels: usize) -> Self {
         let mut tiles = Vec::new();
         for (index, pass) in passes.iter().enumerate() {
             let whole = in_whole_cells(Rect::covering(pass.view.size));
@@ -45,12 +53,12 @@ impl Plan {
             }
         }
         let batches = batches(tiles.iter().map(|tile| tile.area.area()), batch_pixels, usize::MAX);
-        Ok(Self { batches, passes, tiles, region })
+        Self { batches, passes, tiles, region }
     }
 
     /// How many halved copies the passes need.
     pub fn halvings(&self) -> usize {
-        self.passes.last().map_or(0, |pass| pass.halvings)
+        self.passes.last().map_or(0, Pass::halvings)
     }
 
     /// The pixels of the largest batch.

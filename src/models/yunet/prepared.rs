@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use bytemuck::{Pod, Zeroable};
-
-use super::network::OUTPUTS;
+use super::backend::{Backend, Copying, Scanner};
 use super::plan::Plan;
-use super::vote::{Candidate, Face, Scoring, least_logit, merge};
+use super::second_look::{self, SecondLook};
+use super::vote::{Candidate, Merging, least_logit, merge};
 use crate::compute::cuda::Gpu;
 use crate::compute::{Cache, Frame};
 use crate::models::Prepared;
+use crate::models::common::region::Region;
 use crate::types::{Detection, Landmarks, Point, Rect, Result, Settings, Size};
 
 /// Weaker candidates take no part, unless results that weak are asked for.
@@ -22,38 +22,48 @@ const USUAL_MEAN_SCORE: f64 = 0.7;
 pub struct PreparedNetwork {
     backend: Box<dyn Backend>,
     gpu: Option<Gpu>,
-    plans: Cache<(Size, Settings), Plan>,
+    /// A second look has one more plan for each rotation that a photo may prove to have.
+    plans: Cache<(Size, Settings, Option<usize>), Plan>,
 }
 
 impl PreparedNetwork {
     pub fn new(backend: Box<dyn Backend>, gpu: Option<Gpu>) -> Self {
         Self { backend, gpu, plans: Cache::default() }
     }
+
+    fn plan(&self, image: Size, settings: &Settings, rotation: Option<usize>) -> Result<Arc<Plan>> {
+        self.plans.get_or_make((image, settings.clone(), rotation), || {
+            plan(image, settings, rotation, self.backend.batch_pixels())
+        })
+    }
 }
 
 impl Prepared for PreparedNetwork {
     fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>> {
-        let plan = self.plans.get_or_make((frame.size(), settings.clone()), || {
-            Plan::new(frame.size(), settings, self.backend.batch_pixels())
-        })?;
+        let image = frame.size();
+        let plan = self.plan(image, settings, None)?;
         if plan.tiles.is_empty() {
             return Ok(Vec::new());
         }
-        let (scoring, usual_score) = match settings.mirror {
-            true => (Scoring::TwoBestPasses, USUAL_MEAN_SCORE),
-            false => (Scoring::BestPass, USUAL_SCORE),
+        let min_score = settings.min_score.unwrap_or(match settings {
+            Settings { second_look: true, .. } => second_look::USUAL_SCORE,
+            Settings { mirror: true, .. } => USUAL_MEAN_SCORE,
+            _ => USUAL_SCORE,
+        });
+        let copying = Copying { brightens: settings.second_look, halvings: plan.halvings() };
+        let mut faces = Vec::new();
+        self.backend.load(frame, copying, &mut |scanner| {
+            faces = match settings.second_look {
+                true => SecondLook { scanner, image, min_score }
+                    .faces(settings, |rotation| self.plan(image, settings, rotation))?,
+                false => plain_search(scanner, &plan, min_score, settings.mirror)?,
+            };
+            Ok(())
+        })?;
+        let is_wanted = |&Detection { rect, score, .. }: &Detection| {
+            score >= min_score && settings.allows(rect.size()) && plan.region.keeps(rect)
         };
-        let min_score = settings.min_score.unwrap_or(usual_score);
-        let least = min_score.min(LEAST_CANDIDATE);
-
-        let hits = self.backend.scan(frame, &plan, least_logit(least))?;
-        let candidates = hits.into_iter().filter_map(|hit| Candidate::new(&hit, &plan));
-        let faces = merge(candidates.filter(|it| it.score >= least).collect(), scoring);
-        let found = faces.iter().filter_map(|face| detection(face, frame.size()));
-        let is_wanted = |it: &Detection| {
-            it.score >= min_score && settings.allows(it.rect.size()) && plan.region.keeps(it.rect)
-        };
-        Ok(found.filter(is_wanted).collect())
+        Ok(faces.iter().filter_map(|face| detection(face, image)).filter(is_wanted).collect())
     }
 
     fn gpu(&self) -> Option<&Gpu> {
@@ -61,8 +71,41 @@ impl Prepared for PreparedNetwork {
     }
 }
 
+/// The plan that a search starts with, or else a second look's for this `rotation`.
+pub fn plan(
+    image: Size,
+    settings: &Settings,
+    rotation: Option<usize>,
+    batch_pixels: usize,
+) -> Result<Plan> {
+    if !settings.second_look {
+        return Plan::new(image, settings, batch_pixels);
+    }
+    let passes = second_look::passes(image, settings, rotation)?;
+    Ok(Plan::of(passes, Region::new(settings, image)?, batch_pixels))
+}
+
+fn plain_search(
+    scanner: &mut dyn Scanner,
+    plan: &Arc<Plan>,
+    min_score: f64,
+    is_mirrored: bool,
+) -> Result<Vec<Candidate>> {
+    let least = min_score.min(LEAST_CANDIDATE);
+    let hits = scanner.scan(plan, least_logit(least))?;
+    let cells = hits.iter().filter_map(|hit| Candidate::new(hit, plan));
+    let mut faces = merge(cells.filter(|cell| cell.score >= least).collect(), Merging::PLAIN);
+    if is_mirrored {
+        faces.iter_mut().for_each(|face| face.score = face.mean_of_two());
+    }
+    Ok(faces)
+}
+
 /// `None` if nothing of the box lies in the image.
-fn detection(&Face { score, shape, neighbors }: &Face, image: Size) -> Option<Detection> {
+fn detection(
+    &Candidate { score, shape, neighbors, .. }: &Candidate,
+    image: Size,
+) -> Option<Detection> {
     let span = |axis, side: u32| {
         let [start, end] = shape.span(axis).map(|at| (at.round() as u32).min(side));
         (start < end).then(|| (start as i32, end - start))
@@ -78,28 +121,4 @@ fn detection(&Face { score, shape, neighbors }: &Face, image: Size) -> Option<De
         landmarks,
         ..Detection::new(Rect::new(x, y, width, height), score)
     })
-}
-
-/// A cell whose two logits are both high enough. Also in `cuda/yunet/hits.cuh`.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub struct Hit {
-    /// An index into the plan's tiles.
-    pub tile: u32,
-    /// An index into `STRIDES`.
-    pub level: u32,
-    /// In that level's cells, from the corner of the tile's area.
-    pub x: u32,
-    pub y: u32,
-    pub outputs: [f32; OUTPUTS],
-}
-
-/// Runs the network over a plan's tiles. All back ends compute the same bits.
-pub trait Backend: Send + Sync {
-    /// The most pixels whose maps it holds at once.
-    fn batch_pixels(&self) -> usize;
-
-    /// The cells with no logit under `least_logit`, in any order. `plan` has tiles, and was made
-    /// for the size of `frame`.
-    fn scan(&self, frame: Frame, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>>;
 }

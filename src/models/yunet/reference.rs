@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use super::backend::{Backend, Copying, Hit, Scanner, Search};
 use super::network::{Convolution, Network, Unit};
 use super::passes::Pass;
 use super::pixels::Pixels;
 use super::plan::Plan;
-use super::{Backend, Hit};
+use super::sheet::Sheet;
 use crate::compute::Frame;
 use crate::compute::cpu::float_simd::mul_add;
 use crate::types::{Rect, Result};
@@ -18,12 +19,22 @@ impl Backend for Reference {
         usize::MAX
     }
 
-    fn scan(&self, frame: Frame, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
-        let (copies, mut hits) =
-            (Pixels::of(frame.on_host()?).with_copies(plan.halvings()), Vec::new());
+    fn load(&self, frame: Frame, copying: Copying, search: Search) -> Result<()> {
+        search(&mut Loaded { network: &self.0, copies: copying.apply(frame.on_host()?) })
+    }
+}
+
+struct Loaded<'a> {
+    network: &'a Network,
+    copies: Vec<Pixels<'a>>,
+}
+
+impl Scanner for Loaded<'_> {
+    fn scan(&mut self, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
+        let mut hits = Vec::new();
         for (tile, part) in (0..).zip(&plan.tiles) {
             let pass = &plan.passes[part.pass];
-            let levels = run(&self.0, &input(&copies[pass.halvings], pass, part.area));
+            let levels = run(self.network, &input(&self.copies[pass.halvings()], pass, part.area));
             for (level, map) in (0..).zip(levels) {
                 for (y, x) in (0..map.height).flat_map(|y| (0..map.width).map(move |x| (y, x))) {
                     let outputs = std::array::from_fn(|channel| map.at(x, y, channel));
@@ -34,6 +45,11 @@ impl Backend for Reference {
             }
         }
         Ok(hits)
+    }
+
+    fn scan_sheet(&mut self, sheet: &Sheet, least_logit: f32) -> Result<Vec<Hit>> {
+        Loaded { network: self.network, copies: vec![sheet.paint(&self.copies)] }
+            .scan(&sheet.plan, least_logit)
     }
 }
 
@@ -149,7 +165,7 @@ impl Map {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::models::yunet::made_up::networks;
+    use crate::models::yunet::made_up::{hits, networks};
     use crate::types::{Image, Settings};
 
     /// `scripts/record_onnxruntime_answers.py` wrote the answers. Its sums go in another order.
@@ -161,7 +177,7 @@ mod tests {
         for (name, network) in networks() {
             let answers = std::fs::read(format!("tests/data/networks/{name}.f32")).unwrap();
             let answers = answers.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-            let cells = Reference(network).scan(image.into(), &plan, f32::MIN).unwrap();
+            let cells = hits(&Reference(network), image, &plan, f32::MIN);
             let outputs = cells.iter().flat_map(|cell| cell.outputs.into_iter().enumerate());
             assert_eq!(outputs.clone().count(), answers.len());
             for ((channel, output), answer) in outputs.zip(answers) {

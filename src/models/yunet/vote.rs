@@ -1,39 +1,43 @@
 //! What a cell's outputs mean, and merging the candidates of all passes into faces.
 
-use super::Hit;
+use super::backend::Hit;
 use super::network::STRIDES;
+use super::passes::Pass;
 use super::plan::Plan;
 
-/// A candidate whose intersection over union with a better one is above this is the same face.
-const SAME_FACE: f64 = 0.3;
-/// Above this, it also has a say in the box and the landmarks.
+/// A candidate whose intersection over union with a better one is above this has a say in its box
+/// and its landmarks.
 const VOTER: f64 = 0.45;
-/// A candidate with more of its area inside a better one is a part of that face, such as its nose.
-const PART: f64 = 0.8;
 
-/// Whose word it takes for a face.
+/// When a candidate is taken by a better one.
 #[derive(Clone, Copy)]
-pub enum Scoring {
-    BestPass,
-    /// The mean of two. A face shows in the mirror image too, and a chance pattern seldom does.
-    TwoBestPasses,
+pub struct Merging {
+    /// If their intersection over union is above this, they are the same face.
+    same_face: f64,
+    /// If more than this share of it lies inside, it is a part of that face, such as its nose.
+    part: f64,
 }
 
-pub struct Face {
-    pub score: f64,
-    pub shape: Shape,
-    /// The number of candidates that it stands for.
-    pub neighbors: u32,
+impl Merging {
+    pub const PLAIN: Self = Self { same_face: 0.3, part: 0.8 };
+    /// Also keeps a face that is partly behind another.
+    pub const DISTINCT: Self = Self { same_face: VOTER, ..Self::PLAIN };
+    /// Also keeps a face that lies inside a better candidate, which may yet prove false.
+    pub const CANDIDATES: Self = Self { part: f64::INFINITY, ..Self::DISTINCT };
 }
 
 /// From the best candidate down, each takes those that overlap it. The order of `candidates` does
 /// not matter.
-pub fn merge(mut candidates: Vec<Candidate>, scoring: Scoring) -> Vec<Face> {
+pub fn merge(
+    mut candidates: Vec<Candidate>,
+    Merging { same_face, part }: Merging,
+) -> Vec<Candidate> {
     candidates.sort_unstable_by(|a, b| {
         b.score.total_cmp(&a.score).then((a.pass, a.cell).cmp(&(b.pass, b.cell)))
     });
     let centre_x = |index: usize| candidates[index].shape.centre[0];
-    let mut from_the_left: Vec<_> = (0..candidates.len()).map(|it| (centre_x(it), it)).collect();
+    let mut from_the_left: Vec<_> =
+        (0..candidates.len()).map(|index| (centre_x(index), index)).collect();
     from_the_left.sort_by(|a, b| a.0.total_cmp(&b.0));
 
     let (mut is_taken, mut faces) = (vec![false; candidates.len()], Vec::new());
@@ -42,51 +46,52 @@ pub fn merge(mut candidates: Vec<Candidate>, scoring: Scoring) -> Vec<Face> {
             continue;
         }
         // A box that shares that much of the union is at most so wide, and so its centre so near.
-        let reach = best.shape.sides[0] / SAME_FACE / 2.0;
+        let reach = best.shape.sides[0] / same_face / 2.0;
         let near =
-            &from_the_left[from_the_left.partition_point(|it| it.0 < centre_x(index) - reach)..];
+            &from_the_left[from_the_left.partition_point(|&(x, _)| x < centre_x(index) - reach)..];
         let mut members = vec![(1.0, best)];
-        for &(_, other) in near.iter().take_while(|it| it.0 <= centre_x(index) + reach) {
+        for &(_, other) in near.iter().take_while(|&&(x, _)| x <= centre_x(index) + reach) {
             if is_taken[other] {
                 continue;
             }
             let shape = &candidates[other].shape;
-            let shared = best.shape.area_shared_with(shape);
-            let overlap = shared / (best.shape.area() + shape.area() - shared);
-            is_taken[other] = overlap > SAME_FACE || shared > PART * shape.area();
-            if overlap > SAME_FACE {
+            let overlap = best.shape.overlap(shape);
+            is_taken[other] =
+                overlap > same_face || best.shape.area_shared_with(shape) > part * shape.area();
+            if overlap > same_face {
                 members.push((overlap, &candidates[other]));
             }
         }
-        faces.push(face(&members, scoring));
+        faces.push(merged(&members));
     }
     faces
 }
 
 /// `members` have their overlap with the first, which is the best.
-fn face(members: &[(f64, &Candidate)], scoring: Scoring) -> Face {
-    let best = members[0].1;
+fn merged(members: &[(f64, &Candidate)]) -> Candidate {
+    let (best, all) = (members[0].1, members.iter().map(|&(_, member)| member));
     // A pass that sees the face at another angle may take its chin for its brow.
-    let voters =
-        members.iter().filter(|(overlap, it)| *overlap > VOTER && it.rotation == best.rotation);
-    let weight = |score: f64| (score * score) * (score * score);
-    let of_other_passes =
-        members.iter().filter(|(_, it)| it.pass != best.pass).map(|(_, it)| it.score);
-    Face {
-        score: match scoring {
-            Scoring::BestPass => best.score,
-            Scoring::TwoBestPasses => (best.score + of_other_passes.fold(0.0, f64::max)) / 2.0,
-        },
-        shape: Shape::mean(voters.map(|(_, it)| (weight(it.score), &it.shape))),
-        neighbors: members.len() as u32,
+    let voters = members
+        .iter()
+        .filter(|(overlap, member)| *overlap > VOTER && member.rotation == best.rotation);
+    let of_other_passes = all.clone().filter(|member| member.pass != best.pass);
+    Candidate {
+        runner_up: of_other_passes.map(|member| member.score).fold(0.0, f64::max),
+        shape: Shape::mean(voters.map(|(_, voter)| (voter.score, &voter.shape))),
+        neighbors: all.map(|member| member.neighbors).sum(),
+        ..*best
     }
 }
 
-/// One cell's guess at a face, in the image's pixels.
-#[derive(Clone, Debug)]
+/// A guess at a face, in the image's pixels: one cell's, or that of several together.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Candidate {
     pub score: f64,
+    /// The best score in any other pass than its own.
+    pub runner_up: f64,
     pub shape: Shape,
+    /// The number of cells that it stands for.
+    pub neighbors: u32,
     pub pass: usize,
     pub rotation: usize,
     /// The level, row and column in the pass. It breaks ties alike however the pass was cut.
@@ -116,37 +121,63 @@ impl Candidate {
         }
         let (pass, stride) = (&plan.passes[tile.pass], f64::from(stride));
         let [class, object, x, y, width, height, offsets @ ..] = hit.outputs.map(f64::from);
-        let point =
-            |x, y| pass.point_in_image([f64::from(left) + x * stride, f64::from(top) + y * stride]);
-
-        let mut landmarks = std::array::from_fn(|it| point(offsets[2 * it], offsets[2 * it + 1]));
-        if pass.is_mirrored {
-            // What looks like the right eye in a mirror is the left, and so for the mouth's
-            // corners.
-            landmarks = [1, 0, 2, 4, 3].map(|it| landmarks[it]);
-        }
-        let sides = pass.sides_in_image([width, height].map(|it| libm::exp(it) * stride));
+        let point = |x, y| [f64::from(left) + x * stride, f64::from(top) + y * stride];
+        let in_view = Shape {
+            centre: point(x, y),
+            sides: [width, height].map(|log| libm::exp(log) * stride),
+            landmarks: std::array::from_fn(|n| point(offsets[2 * n], offsets[2 * n + 1])),
+        };
         Some(Self {
             score: (sigmoid(class) * sigmoid(object)).sqrt(),
-            shape: Shape { centre: point(x, y), sides, landmarks },
+            runner_up: 0.0,
+            shape: in_view.in_image(pass, [0.0; 2]),
+            neighbors: 1,
             pass: tile.pass,
             rotation: pass.rotation,
             cell: [hit.level, top, left],
         })
     }
+
+    /// A face shows in another pass too, and a chance pattern seldom does.
+    pub fn mean_of_two(&self) -> f64 {
+        (self.score + self.runner_up) / 2.0
+    }
 }
 
 impl Shape {
+    /// Where a shape lies that was seen in the view of `pass`, whose corner was at `origin`.
+    pub fn in_image(&self, pass: &Pass, origin: [f64; 2]) -> Self {
+        let point = |[x, y]: [f64; 2]| pass.point_in_image([x - origin[0], y - origin[1]]);
+        // What looks like the right eye in a mirror is the left, and so for the mouth's corners.
+        let order = if pass.is_mirrored { [1, 0, 2, 4, 3] } else { [0, 1, 2, 3, 4] };
+        Self {
+            centre: point(self.centre),
+            sides: pass.sides_in_image(self.sides),
+            landmarks: order.map(|index| point(self.landmarks[index])),
+        }
+    }
+
     /// Where the box starts and ends along an axis.
     pub fn span(&self, axis: usize) -> [f64; 2] {
         [-0.5, 0.5].map(|part| self.centre[axis] + part * self.sides[axis])
     }
 
-    pub fn area(&self) -> f64 {
+    fn area(&self) -> f64 {
         self.sides[0] * self.sides[1]
     }
 
-    pub fn area_shared_with(&self, other: &Self) -> f64 {
+    /// The side of a square of the same area.
+    pub fn size(&self) -> f64 {
+        self.area().sqrt()
+    }
+
+    /// The intersection over the union.
+    pub fn overlap(&self, other: &Self) -> f64 {
+        let shared = self.area_shared_with(other);
+        shared / (self.area() + other.area() - shared)
+    }
+
+    fn area_shared_with(&self, other: &Self) -> f64 {
         let along = |axis| {
             let ([start, end], [other_start, other_end]) = (self.span(axis), other.span(axis));
             (end.min(other_end) - start.max(other_start)).max(0.0)
@@ -154,8 +185,9 @@ impl Shape {
         along(0) * along(1)
     }
 
-    /// The weighted mean of each coordinate.
-    pub fn mean<'a>(shapes: impl Iterator<Item = (f64, &'a Self)> + Clone) -> Self {
+    /// The mean of each coordinate, weighted by the fourth power of each shape's score.
+    pub fn mean<'a>(scored: impl Iterator<Item = (f64, &'a Self)> + Clone) -> Self {
+        let shapes = scored.map(|(score, shape)| ((score * score) * (score * score), shape));
         let total: f64 = shapes.clone().map(|(weight, _)| weight).sum();
         let mean = |pair: &dyn Fn(&Self) -> [f64; 2]| {
             [0, 1].map(|axis| {
@@ -180,10 +212,10 @@ mod tests {
 
     fn candidate(pass: usize, score: f64, x: f64, side: f64) -> Candidate {
         let shape = Shape { centre: [x, 0.0], sides: [side; 2], ..Shape::default() };
-        Candidate { score, shape, pass, rotation: 0, cell: [0; 3] }
+        Candidate { score, shape, pass, neighbors: 1, ..Candidate::default() }
     }
 
-    fn merged(scoring: Scoring) -> Vec<(f64, f64, u32)> {
+    fn faces(merging: Merging) -> Vec<Candidate> {
         let candidates = vec![
             candidate(0, 0.75, 60.0, 100.0), // Overlaps too little.
             candidate(0, 0.5, 17.0, 100.0),  // Votes, with a sixteenth of the weight.
@@ -191,19 +223,25 @@ mod tests {
             candidate(1, 0.25, -50.0, 100.0), // Counts, but does not vote.
             candidate(1, 0.9, -20.0, 30.0),   // Is a part.
         ];
-        merge(candidates, scoring)
-            .iter()
-            .map(|it| (it.score, it.shape.centre[0], it.neighbors))
-            .collect()
+        merge(candidates, merging)
     }
 
     #[test]
     fn the_best_takes_its_neighbours_and_its_parts() {
-        assert_eq!(merged(Scoring::BestPass), [(1.0, 1.0, 3), (0.75, 60.0, 1)]);
+        let summary = |face: &Candidate| (face.score, face.shape.centre[0], face.neighbors);
+        let faces = Vec::from_iter(faces(Merging::PLAIN).iter().map(summary));
+        assert_eq!(faces, [(1.0, 1.0, 3), (0.75, 60.0, 1)]);
     }
 
     #[test]
     fn a_face_that_only_one_pass_sees_has_half_its_score() {
-        assert_eq!(merged(Scoring::TwoBestPasses), [(0.625, 1.0, 3), (0.375, 60.0, 1)]);
+        let scores = Vec::from_iter(faces(Merging::PLAIN).iter().map(Candidate::mean_of_two));
+        assert_eq!(scores, [0.625, 0.375]);
+    }
+
+    #[test]
+    fn candidates_for_a_second_look_keep_those_inside_and_beside_them() {
+        let scores = Vec::from_iter(faces(Merging::CANDIDATES).iter().map(|face| face.score));
+        assert_eq!(scores, [1.0, 0.9, 0.75, 0.25]);
     }
 }

@@ -81,7 +81,7 @@ impl JobArgs {
         unsafe { choose_cuda_queues(&inputs, device) };
         let search = self.search.load()?;
         let detector = search.detector(device)?;
-        let classes = Classes::new(&detector, &search.models, labels)?;
+        let classes = Classes::new(&search.cascades, &search.models, search.settings.pool, labels)?;
         let boxes = boxes.map(Boxes::read).transpose()?;
         let is_correction = boxes.is_some();
         let finder = Finder { search, detector, boxes };

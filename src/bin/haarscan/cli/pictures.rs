@@ -17,11 +17,12 @@ use crate::paths::is_stream;
 use crate::records::Format;
 use crate::run::{Job, Records};
 
-const MIN_SCORE_HELP: &str = "Keep results that score at least S [default: 0.46; in video 0.5]";
+const MIN_SCORE_HELP: &str = "Keep results that score at least S [default: 0.55]";
 
 #[derive(clap::Args)]
 #[command(mut_arg("min-score", |arg| arg.help(MIN_SCORE_HELP)))]
 #[command(mut_arg("all_frames", |arg| arg.hide(true)))]
+#[command(mut_arg("second-look", |arg| arg.hide(true)))]
 #[command(mut_args(|arg| brief(arg, &["style", "shape", "hold", "quick"])))]
 pub struct BlurArgs {
     /// A directory for the copies; or for one input a picture, a video, or -
@@ -31,9 +32,11 @@ pub struct BlurArgs {
     #[arg(long, default_value = "blur", hide_possible_values = true)]
     #[arg(value_parser = Words::new(["blur", "pixelate", "solid"]).try_map(named::<Style>))]
     style: Style,
-    /// Hide an ellipse around the box, or just the box
-    #[arg(long, default_value = "ellipse", hide_possible_values = true)]
-    #[arg(value_parser = Words::new(["ellipse", "box"]).try_map(named::<Shape>))]
+    /// Hide an ellipse around the box, or just the box; auto is box for plates
+    ///
+    /// auto hides just the box if that is at least twice as wide as high, and otherwise an ellipse.
+    #[arg(long, default_value = "auto", hide_possible_values = true)]
+    #[arg(value_parser = Words::new(["auto", "ellipse", "box"]).try_map(named::<Shape>))]
     shape: Shape,
     /// Also hide this part of a box's size on each side
     #[arg(long, value_name = "F", default_value_t = Redactor::MARGIN)]
@@ -41,8 +44,8 @@ pub struct BlurArgs {
     /// In video, cover a face this long before and after it is seen
     #[arg(long, value_name = "SECONDS", default_value_t = Redactor::HOLD)]
     hold: f64,
-    /// Search photos as videos are: eight times as fast, but missing more faces
-    #[arg(long, conflicts_with_all = ["thorough", "boxes"])]
+    /// Take no second look: faster, but misses sideways, dark and small faces
+    #[arg(long, conflicts_with_all = ["thorough", "second-look", "boxes"])]
     quick: bool,
     /// Encode video with another of ffmpeg's encoders, such as h264_nvenc
     ///
@@ -123,7 +126,7 @@ impl BlurArgs {
         (redactor.margin, redactor.hold) = (self.margin, self.hold);
         redactor.check()?;
         job.inputs.filter.all_frames = true;
-        job.finder.detector = redactor.detector_for(false)?;
+        job.finder.detector = redactor.hiding_detector()?;
         job.products.places.push((Product::Blurred(redactor), self.output));
         Ok(job)
     }

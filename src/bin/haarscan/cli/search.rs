@@ -56,7 +56,7 @@ impl SearchArgs {
         let mut settings = Settings::default();
         for option in SearchOption::ALL.iter().filter(|option| self.is_given(option.name)) {
             option.check(&cascades, &settings, |name| format!("--{name}"))?;
-            self.options.apply(option, &cascades[0], &mut settings);
+            self.options.apply(option, &cascades, &mut settings);
         }
         let Self { cascade: models, mask, jobs, max_pixels, .. } = self;
         Search { models, cascades, settings, mask, threads: jobs.map(usize::from), max_pixels }
@@ -65,9 +65,9 @@ impl SearchArgs {
 }
 
 impl Options {
-    fn apply(&self, option: &SearchOption, cascade: &Cascade, settings: &mut Settings) {
+    fn apply(&self, option: &SearchOption, cascades: &[Cascade], settings: &mut Settings) {
         match option.setter {
-            Setter::Preset(preset) => *settings = preset(cascade).unwrap_or_default(),
+            Setter::Preset(preset) => *settings = preset(cascades),
             Setter::Flag(set) => set(settings, true),
             Setter::Count(_, set) => set(settings, self.values(option)[0]),
             Setter::Number(_, set) => set(settings, self.values(option)[0]),

@@ -5,40 +5,57 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use haarscan::{Detection, Detector, Object};
+use haarscan::{Cascade, Detection, Kind, Object, Setting};
 
 /// The kinds of object that a run tells apart: one for each label, or else for each model. Pooled
-/// cascades count as one.
+/// cascades count as one model.
 #[derive(Clone)]
 pub struct Classes {
+    /// For each of the detector's cascades, its place among the `models`.
+    places: Vec<usize>,
     models: Vec<Arc<str>>,
     /// One for each model, or none. Two may be the same.
     pub labels: Vec<Arc<str>>,
     /// The name of each class.
     pub names: Vec<Arc<str>>,
-    /// Whether every detection comes with landmarks.
-    pub have_landmarks: bool,
+    /// The names of the classes whose detections may come with landmarks.
+    pub with_landmarks: HashSet<Arc<str>>,
 }
 
 impl Classes {
-    /// `models` are the names of the detector's, as they were given.
-    pub fn new(detector: &Detector, models: &[PathBuf], labels: &[String]) -> Result<Self> {
-        let models: Vec<_> = models.iter().map(|name| name.display().to_string()).collect();
-        let models = if detector.settings().pool { vec![models.join("+")] } else { models };
-        let shared = |names: &[String]| Vec::from_iter(names.iter().map(|name| Arc::from(&**name)));
-        let (models, labels, mut seen) = (shared(&models), shared(labels), HashSet::new());
-        let mut names = if labels.is_empty() { models.clone() } else { labels.clone() };
+    /// `given` are the names of the `cascades` on the command line.
+    pub fn new(
+        cascades: &[Cascade],
+        given: &[PathBuf],
+        pool: bool,
+        labels: &[String],
+    ) -> Result<Self> {
+        let (mut models, mut places, mut pooled) = (Vec::<Vec<_>>::new(), Vec::new(), None);
+        for (cascade, name) in cascades.iter().zip(given) {
+            let is_pooled = pool && cascade.supports(Setting::Pool);
+            let place = if is_pooled { *pooled.get_or_insert(models.len()) } else { models.len() };
+            models.resize(models.len().max(place + 1), Vec::new());
+            models[place].push(name.display().to_string());
+            places.push(place);
+        }
+        let models: Vec<Arc<str>> = models.iter().map(|names| names.join("+").into()).collect();
+        let labels: Vec<Arc<str>> = labels.iter().map(|label| label.as_str().into()).collect();
+        let of_models = if labels.is_empty() { &models } else { &labels };
+        let (mut names, mut seen) = (of_models.clone(), HashSet::new());
         names.retain(|name| seen.insert(Arc::clone(name)));
         ensure!(
             [0, models.len()].contains(&labels.len()) || (names.len(), models.len()) == (1, 1),
-            "--label is given once for each -c, or once with --pool"
+            "--label is given once for each -c, or once for all cascades with --pool"
         );
-        Ok(Self { models, labels, names, have_landmarks: detector.is_network() })
+        let networks = cascades.iter().zip(&places);
+        let networks = networks.filter(|(cascade, _)| cascade.summary().kind == Kind::Neural);
+        let with_landmarks = networks.map(|(_, &place)| of_models[place].clone()).collect();
+        Ok(Self { places, models, labels, names, with_landmarks })
     }
 
-    /// The same detection, given to the first model if the cascades are pooled.
+    /// The same detection, with the place of its model in place of its cascade's index.
     pub fn merged(&self, mut detection: Detection) -> Detection {
-        detection.cascade = detection.cascade.min(self.models.len() - 1);
+        detection.cascade = self.places[detection.cascade];
         detection
     }
 

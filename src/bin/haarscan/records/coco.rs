@@ -23,7 +23,7 @@ pub struct Coco<'a> {
 
 impl<'a> Coco<'a> {
     pub fn begin(out: &mut dyn Write, classes: &'a Classes) -> io::Result<Self> {
-        let category = |(name, id): (&Arc<str>, u32)| match classes.have_landmarks {
+        let category = |(name, id): (&Arc<str>, u32)| match classes.with_landmarks.contains(name) {
             true => {
                 json!({"id": id, "name": name, "keypoints": Landmarks::NAMES, "skeleton": SKELETON})
             }

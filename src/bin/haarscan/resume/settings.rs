@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::digest::digest;
 use crate::output::{AtomicFile, Obstacle, ResultsFile};
@@ -75,11 +75,7 @@ pub fn check(
         read => read.map_err(|error| anyhow!("{name}: {error}"))?,
     };
     ensure!(file.version == VERSION, "{name} is of version {}, not {VERSION}", file.version);
-    // Up to release 1.1, `detect` stored two options that made no difference to its records. Only
-    // `blur` stores a style.
-    if !file.settings.contains_key("style") {
-        file.settings.retain(|option, _| option != "blur" && option != "blur-margin");
-    }
+    migrate(&mut file.settings, current);
     for option in current.keys().chain(file.settings.keys()) {
         let [then, now] = [&file.settings, current]
             .map(|all| all.get(option).or(defaults.get(option)).unwrap_or_default());
@@ -89,6 +85,28 @@ pub fn check(
         );
     }
     Ok(Some(file))
+}
+
+/// Restates settings that release 1.0 or 1.1 stored as this one would store the same command line.
+fn migrate(stored: &mut StoredSettings, current: &StoredSettings) {
+    // Only `blur` stores a style. `detect` stored two options that made no difference to its records.
+    if !stored.contains_key("style") {
+        stored.retain(|option, _| option != "blur" && option != "blur-margin");
+    }
+    // `blur` stored its search of video apart, and that has the user's own mirroring and doubling.
+    // Unless it was quick, it added both for photos, where it now takes a second look.
+    let Some(video) = stored.remove("thorough").filter(Value::is_array) else {
+        return;
+    };
+    stored.insert("second-look".into(), stored.get("double").cloned().unwrap_or_default());
+    stored.extend([("mirror".into(), video[1].clone()), ("double".into(), video[2].clone())]);
+    let defaults =
+        [("min-score", json!(0.46), Value::Null), ("shape", json!("ellipse"), json!("auto"))];
+    for (option, then, now) in defaults {
+        if stored.get(option) == Some(&then) && current.get(option) == Some(&now) {
+            stored.insert(option.into(), now);
+        }
+    }
 }
 
 fn path(results: &Path) -> PathBuf {

@@ -77,11 +77,9 @@ impl Job {
                     })
                 }
                 Product::Blurred(redactor @ Redactor { style, shape, margin, hold, .. }) => {
-                    let video = redactor.detector_for(true)?;
-                    let Settings { min_score, mirror, double, .. } = video.settings();
                     json!({
                         "blur": place, "blur-margin": margin, "style": style, "shape": shape,
-                        "hold": hold, "thorough": (min_score, mirror, double),
+                        "hold": hold,
                         "encoder": redactor.encoder, "metadata": redactor.metadata,
                     })
                 }

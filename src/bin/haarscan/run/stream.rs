@@ -43,9 +43,7 @@ impl<'a> Stream<'a> {
     pub fn copy(self, work: &Arc<Work>, report: &mut Report) -> io::Result<Ending> {
         let (Self { origin, product, redactor, name }, stop) = (self, &work.batch.stop);
         let (shared, input) = (work.clone(), origin.clone());
-        let find = move |photo: &_, position| {
-            shared.find(&input.at(Some(position)), photo, Some(position))
-        };
+        let find = move |photo: &_, position| shared.find(&input.at(Some(position)), photo);
         let (is_file, mut recorded, mut last) = (origin.is_file(), Ok(()), origin.clone());
         let copied = work.outputs.write_stream(&origin, product, &name, |output| {
             // What came through a pipe cannot be had again, so only the copy of a file must be whole.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use haarscan::{Batch, Error, Findings, Frame, Photo, Position, Result, Source, Video, Worker};
+use haarscan::{Batch, Error, Findings, Frame, Photo, Result, Source, Video, Worker};
 
 use super::job::Finder;
 use crate::console::Progress;
@@ -58,14 +58,8 @@ impl Turns {
 
 impl Work {
     /// The search depends on the product, since a redactor looks harder and a cropper may measure
-    /// the eyes. A job that needs either has just that one product. `in_copy` is the position of a
-    /// frame whose neighbours will help to cover it. Any other is searched as a photo.
-    pub fn find(
-        &self,
-        origin: &Origin,
-        photo: &Photo,
-        in_copy: Option<Position>,
-    ) -> Result<Findings> {
+    /// the eyes. A job that needs either has just that one product.
+    pub fn find(&self, origin: &Origin, photo: &Photo) -> Result<Findings> {
         // The digest is taken now, so that it is of the file as it was decoded.
         origin.digest();
         let given = self.finder.boxes.as_ref().map(|boxes| boxes.findings(origin, photo));
@@ -76,7 +70,7 @@ impl Work {
             }
             (_, Some(given)) => Ok(given),
             (Product::Crops(cropper) | Product::Crop(cropper), None) => cropper.find(photo),
-            (Product::Blurred(redactor), None) => redactor.find(photo, in_copy.unwrap_or_default()),
+            (Product::Blurred(redactor), None) => redactor.find(photo),
             (_, None) => self.finder.detector.find(photo),
         };
         self.checked(origin, findings?)
@@ -114,7 +108,7 @@ pub fn perform(
     if !batch.decoding.picture {
         return write(None, work.checked(origin, worker.search(source)?)?);
     }
-    let find = |photo: &Photo| work.find(origin, photo, None);
+    let find = |photo: &Photo| work.find(origin, photo);
     worker.find_then(source, find, |photo, findings| write(Some(photo), findings))?
 }
 
@@ -144,7 +138,7 @@ fn copy_frames(work: &Arc<Work>, origin: &Origin, source: &Source) -> Result<Opt
     let mut frames = batch.search_video(&video, move |photo, position| {
         work.progress.bar.inc_length(1);
         work.progress.bar.inc(1);
-        work.find(&input.at(Some(position)), photo, Some(position))
+        work.find(&input.at(Some(position)), photo)
     })?;
     drop(turn);
 

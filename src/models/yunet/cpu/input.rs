@@ -52,13 +52,17 @@ impl<'a> Reader<'a> {
         let (out, after) = rest.split_at_mut(self.inside.len());
         before.fill([0.0; 3]);
         after.fill([0.0; 3]);
-        match (pass.view.transform, &self.taps) {
-            (None, _) => convert(copy, self.inside.start as usize, row, out),
-            (Some(transform), Some(taps)) => {
+        let transform = pass.transform();
+        match (transform.whole_pixels(copy.size), &self.taps) {
+            (Some([origin, across, down]), _) => {
+                let first = origin + i64::from(self.inside.start) * across + i64::from(row) * down;
+                convert(copy, first as usize, across as isize, out);
+            }
+            (None, Some(taps)) => {
                 let [_, down] = transform.taps(copy.size, 0, row);
                 resample(copy, taps, down, &mut self.blended, out);
             }
-            (Some(transform), None) => {
+            (None, None) => {
                 for (x, out) in self.inside.clone().zip(out) {
                     *out = copy.in_view(transform, x, row).map(f32::from);
                 }
@@ -67,13 +71,16 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Takes the pixel at index `first`, and each next one `step` further on.
 #[inline(always)]
-fn convert(copy: &Pixels, x: usize, y: u32, out: &mut [[f32; 3]]) {
-    let bytes = &copy.row(y)[x * copy.channels..];
-    if copy.channels == 1 {
-        out.iter_mut().zip(bytes).for_each(|(out, &grey)| *out = [grey.into(); 3]);
-    } else {
+fn convert(copy: &Pixels, first: usize, step: isize, out: &mut [[f32; 3]]) {
+    if step == 1 && copy.channels == 3 {
+        let bytes = &copy.bytes[3 * first..];
         out.as_flattened_mut().iter_mut().zip(bytes).for_each(|(out, &byte)| *out = byte.into());
+    } else {
+        for (x, out) in (0..).zip(out) {
+            *out = copy.at(first.wrapping_add_signed(x * step)).map(f32::from);
+        }
     }
 }
 

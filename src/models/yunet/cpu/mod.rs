@@ -10,23 +10,25 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::backend::{Backend, Copying, Hit, Scanner, Search};
 use super::network::Network;
 use super::pixels::Pixels;
 use super::plan::Plan;
-use super::{Backend, Hit};
+use super::sheet::Sheet;
 use crate::compute::cpu::Cpu;
 use crate::compute::cpu::threads::in_parallel;
 use crate::compute::{Frame, Pool};
 use crate::models::common::hits;
-use crate::types::{Image, Result, Settings, Size};
+use crate::types::Result;
 use floats::{Arena, Floats};
 use input::Input;
 use tile::{FLOATS_PER_PIXEL, TileScan};
 
 /// A phone's 12 megapixels need no cutting, and their maps take 100 MB.
-const BATCH_PIXELS: usize = 3 << 22;
-/// Maps up to those of a 1080p image are kept for the next. More would sit outside the budget.
-const MAX_KEPT_FLOATS: usize = 6 << 20;
+pub const BATCH_PIXELS: usize = 3 << 22;
+/// Maps up to those of a second look at 1080p are kept for the next image. More would sit outside
+/// the budget.
+const MAX_KEPT_FLOATS: usize = 12 << 20;
 
 pub struct NetworkOnCpu {
     cpu: Cpu,
@@ -50,15 +52,8 @@ impl NetworkOnCpu {
         })
     }
 
-    /// The memory that the maps of a search take.
-    pub fn map_bytes(image: Size, settings: &Settings) -> u64 {
-        let pixels = Plan::new(image, settings, BATCH_PIXELS).map_or(0, |plan| plan.batch_pixels());
-        (pixels * FLOATS_PER_PIXEL * size_of::<f32>()) as u64
-    }
-
-    fn scan_on_pool(&self, image: Image, plan: &Plan, least_logit: f32) -> Result<Vec<Hit>> {
+    fn scan(&self, copies: &[Pixels], plan: &Plan, least_logit: f32) -> Result<Vec<Hit>> {
         let running = self.scans.clone();
-        let copies = Pixels::of(image).with_copies(plan.halvings());
         let needed = plan.batch_pixels() * FLOATS_PER_PIXEL;
         let maps = self.maps.take().filter(|maps| maps.len() >= needed);
         let (mut maps, mut found) = (maps.unwrap_or_else(|| Floats::zeros(needed)), Vec::new());
@@ -69,7 +64,7 @@ impl NetworkOnCpu {
             let scans =
                 (batch.start as u32..).zip(&plan.tiles[batch.clone()]).map(|(index, tile)| {
                     let pass = &plan.passes[tile.pass];
-                    let input = Input { copy: &copies[pass.halvings], pass, area: tile.area };
+                    let input = Input { copy: &copies[pass.halvings()], pass, area: tile.area };
                     let scan = TileScan { backend: self, tile: index, input, least_logit, threads };
                     (scan, arena.take(tile.area.area() * FLOATS_PER_PIXEL))
                 });
@@ -89,16 +84,38 @@ impl Backend for NetworkOnCpu {
         BATCH_PIXELS
     }
 
-    fn scan(&self, frame: Frame, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
+    fn load(&self, frame: Frame, copying: Copying, search: Search) -> Result<()> {
         let image = frame.on_host()?;
-        in_parallel(|| self.scan_on_pool(image, plan, least_logit))
+        search(&mut Loaded { backend: self, copies: in_parallel(|| copying.apply(image)) })
     }
+}
+
+struct Loaded<'a> {
+    backend: &'a NetworkOnCpu,
+    copies: Vec<Pixels<'a>>,
+}
+
+impl Scanner for Loaded<'_> {
+    fn scan(&mut self, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
+        in_parallel(|| self.backend.scan(&self.copies, plan, least_logit))
+    }
+
+    fn scan_sheet(&mut self, sheet: &Sheet, least_logit: f32) -> Result<Vec<Hit>> {
+        in_parallel(|| self.backend.scan(&[sheet.paint(&self.copies)], &sheet.plan, least_logit))
+    }
+}
+
+/// The memory that the maps of a batch take.
+pub fn map_bytes(batch_pixels: usize) -> u64 {
+    (batch_pixels * FLOATS_PER_PIXEL * size_of::<f32>()) as u64
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::models::yunet::made_up::{assert_equals_reference, assert_tiles_change_nothing};
+    use crate::models::yunet::made_up::{
+        assert_equals_reference, assert_sheets_equal_reference, assert_tiles_change_nothing,
+    };
 
     fn on_threads(threads: usize, test: impl FnOnce() + Send) {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(test);
@@ -113,11 +130,17 @@ mod tests {
         on_threads(5, || assert_equals_reference(12, open));
     }
 
+    fn open(network: &Arc<Network>) -> Box<dyn Backend> {
+        Box::new(NetworkOnCpu::new(Cpu::detect(), network).unwrap())
+    }
+
+    #[test]
+    fn sheets_equal_the_reference() {
+        on_threads(3, || assert_sheets_equal_reference(4, open));
+    }
+
     #[test]
     fn tiles_change_nothing() {
-        let open = |network: &Arc<Network>| {
-            Box::new(NetworkOnCpu::new(Cpu::detect(), network).unwrap()) as _
-        };
         on_threads(7, || assert_tiles_change_nothing(open));
     }
 }

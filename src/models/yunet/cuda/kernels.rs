@@ -2,14 +2,16 @@
 
 use super::layout::{Copies, TileLayout, map_len, patches};
 use crate::compute::cuda::{
-    Buffer, DevicePtr, Gpu, Grid, Kernel, ListPtr, Module, Stream, Table, assert_abi, ptx,
+    Abi, Buffer, DevicePtr, Gpu, Grid, Kernel, ListPtr, Module, Stream, Table, assert_abi, ptx,
 };
 use crate::models::yunet::Hit;
+use crate::models::yunet::brighten::Zones;
 use crate::models::yunet::network::{Convolution, Network, OUTPUTS, STRIDES, Unit};
 use crate::models::yunet::plan::Tile;
-use crate::types::Result;
+use crate::models::yunet::sheet::Sheet;
+use crate::types::{Result, Size};
 
-assert_abi!(Link<'_>: 64, Hit: 80);
+assert_abi!(Link<'_>: 64, Hit: 80, Zones: 12);
 
 /// Each kernel's inputs and outputs, and whether it pools.
 const LINKS: [(LinkShape, &str); 7] = [
@@ -39,7 +41,10 @@ struct Link<'a> {
 }
 
 pub struct Kernels {
+    find_peaks: Kernel,
+    brighten: Kernel,
     halve: Kernel,
+    paint_crops: Kernel,
     stem: Kernel,
     links: Vec<(LinkShape, Kernel)>,
     find_hits: Kernel,
@@ -77,11 +82,67 @@ impl Kernels {
         let module = Module::load(gpu, ptx!("neural"))?;
         let links = LINKS.iter().map(|&(shape, name)| Ok((shape, module.kernel(name)?)));
         Ok(Self {
+            find_peaks: module.kernel("find_peaks")?,
+            brighten: module.kernel("brighten")?,
             halve: module.kernel("halve")?,
+            paint_crops: module.kernel("paint_crops")?,
             stem: module.kernel("stem")?,
             links: links.collect::<Result<_>>()?,
             find_hits: module.kernel("find_hits")?,
         })
+    }
+
+    /// Brightens the image at the start of `pixels`.
+    pub fn brighten(
+        &self,
+        stream: &Stream,
+        copies: &Copies,
+        pixels: &Buffer<u8>,
+        peaks: &mut Buffer<u32>,
+    ) -> Result<()> {
+        const THREADS: usize = 256;
+        assert!(copies.bytes() <= pixels.capacity());
+        let (size @ Size { width, height }, channels) = (copies.sizes[0], copies.channels as u32);
+        let zones = Zones::of(size);
+        peaks.fill_with_zeros(zones.count())?;
+        let (image, peaks) = (pixels.ptr(stream), peaks.ptr(stream));
+        let [by_zone, by_row] = [zones.count(), height as usize].map(|n| Grid::blocks(n, THREADS));
+        // SAFETY: the arguments are those of the kernels, the buffers hold the image and a peak for
+        // each zone, and a row has no more zones than a warp has threads.
+        unsafe {
+            let arguments: [&dyn Abi; _] = [&image, &width, &height, &channels, &zones, &peaks];
+            self.find_peaks.launch(stream, by_zone, &arguments)?;
+            self.brighten.launch(stream, by_row, &[&image, &width, &channels, &zones, &peaks])
+        }
+    }
+
+    /// Paints `sheet` in `painted`, from the copies in `pixels`.
+    ///
+    /// # Safety
+    /// `layouts` must be what `lay_out_sheet` made of `sheet` and `copies`.
+    pub unsafe fn paint(
+        &self,
+        stream: &Stream,
+        sheet: &Sheet,
+        layouts: &Buffer<TileLayout>,
+        copies: &Copies,
+        pixels: &Buffer<u8>,
+        painted: &mut Buffer<u8>,
+    ) -> Result<()> {
+        assert!(copies.bytes() <= pixels.capacity());
+        painted.fill_with_zeros(sheet.size.area() * copies.channels)?;
+        let grid = Grid::blocks(sheet.crops.len(), 256).with_rows(9);
+        let (crops, channels) = (layouts.ptr_at(stream, 1), copies.channels as u32);
+        let (from, to) = (pixels.ptr(stream), painted.ptr(stream));
+        // SAFETY: the arguments are those of `paint_crops`. It reads within the copies, and each crop
+        // lies on the sheet.
+        unsafe {
+            self.paint_crops.launch(
+                stream,
+                grid,
+                &[&crops, &from, &channels, &to, &sheet.size.width],
+            )
+        }
     }
 
     /// Makes the halved copies of the image at the start of `pixels`.

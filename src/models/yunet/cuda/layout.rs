@@ -6,9 +6,11 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::compute::cuda::{Grid, assert_abi};
 use crate::models::common::view::Transform;
+use crate::models::yunet::passes::Pass;
 use crate::models::yunet::pixels::half_of;
 use crate::models::yunet::plan::{Plan, Tile};
-use crate::types::Size;
+use crate::models::yunet::sheet::Sheet;
+use crate::types::{Rect, Size};
 
 assert_abi!(TileLayout: 96);
 
@@ -31,13 +33,13 @@ pub struct TileLayout {
     view_size: [u32; 2],
     area: [u32; 4],
     pixels_before: u32,
-    is_transformed: u32,
+    moves_whole_pixels: u32,
 }
 
 impl Copies {
-    pub fn new(image: Size, channels: usize, plan: &Plan) -> Self {
+    pub fn new(image: Size, channels: usize, halvings: usize) -> Self {
         let sizes = iter::successors(Some(image), |&size| Some(half_of(size)));
-        Self { channels, sizes: sizes.take(1 + plan.halvings()).collect() }
+        Self { channels, sizes: sizes.take(1 + halvings).collect() }
     }
 
     /// The pixels in the buffer before this copy.
@@ -56,20 +58,31 @@ pub fn lay_out(plan: &Plan, copies: &Copies) -> Vec<TileLayout> {
     for batch in &plan.batches {
         let mut pixels_before = 0;
         for &Tile { pass, area, .. } in &plan.tiles[batch.clone()] {
-            let (pass, sides) = (&plan.passes[pass], |size: Size| [size.width, size.height]);
-            layouts.push(TileLayout {
-                transform: pass.transform(),
-                copy_start: copies.start(pass.halvings) as u64,
-                copy_size: sides(copies.sizes[pass.halvings]),
-                view_size: sides(pass.view.size),
-                area: [area.x as u32, area.y as u32, area.width, area.height],
-                pixels_before,
-                is_transformed: pass.view.transform.is_some().into(),
-            });
+            layouts.push(TileLayout { pixels_before, ..layout(&plan.passes[pass], area, copies) });
             pixels_before += area.area() as u32;
         }
     }
     layouts
+}
+
+/// The layout of the sheet as an image, and then that of each crop, with its place for an area.
+pub fn lay_out_sheet(sheet: &Sheet, copies: &Copies) -> Vec<TileLayout> {
+    let mut layouts = lay_out(&sheet.plan, &Copies::new(sheet.size, copies.channels, 0));
+    layouts.extend(sheet.crops.iter().map(|crop| layout(&crop.pass, crop.place, copies)));
+    layouts
+}
+
+fn layout(pass: &Pass, area: Rect, copies: &Copies) -> TileLayout {
+    let (copy, sides) = (copies.sizes[pass.halvings()], |size: Size| [size.width, size.height]);
+    TileLayout {
+        transform: pass.transform(),
+        copy_start: copies.start(pass.halvings()) as u64,
+        copy_size: sides(copy),
+        view_size: sides(pass.view.size),
+        area: [area.x as u32, area.y as u32, area.width, area.height],
+        pixels_before: 0,
+        moves_whole_pixels: pass.transform().whole_pixels(copy).is_some().into(),
+    }
 }
 
 /// The floats in a map of these tiles.

@@ -7,16 +7,17 @@ mod layout;
 
 use std::sync::Arc;
 
+use super::backend::{Backend, Copying, Hit, Scanner, Search};
 use super::network::Network;
 use super::pixels::Pixels;
 use super::plan::Plan;
-use super::{Backend, Hit};
+use super::sheet::Sheet;
 use crate::compute::Frame;
 use crate::compute::cuda::{Buffer, CachedBuffer, Gpu, List, ListPtr, Stream, StreamPool, Table};
 use crate::models::common::hits;
 use crate::types::Result;
 use kernels::{Batch, Between, Kernels, Weights};
-use layout::{Copies, TileLayout, lay_out};
+use layout::{Copies, TileLayout, lay_out, lay_out_sheet};
 
 /// A 1080p image with its copies is one batch. A stream's maps take up to 140 MB, or 180 for
 /// YuNet-n.
@@ -33,11 +34,23 @@ pub struct NetworkOnCuda {
 
 /// One stream's memory.
 struct Buffers {
+    /// The image and its copies.
     pixels: Buffer<u8>,
     /// A run of images of one size uploads them once.
     layouts: CachedBuffer<Plan, TileLayout>,
+    peaks: Buffer<u32>,
+    sheet: Buffer<u8>,
+    sheet_layouts: Buffer<TileLayout>,
     maps: Maps,
     hits: List<Hit>,
+}
+
+/// An image whose copies are in its stream's buffers.
+struct Loaded<'a> {
+    backend: &'a NetworkOnCuda,
+    stream: &'a mut Stream,
+    buffers: &'a mut Buffers,
+    copies: Copies,
 }
 
 struct Maps {
@@ -54,23 +67,48 @@ impl Backend for NetworkOnCuda {
         BATCH_PIXELS
     }
 
-    fn scan(&self, frame: Frame, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
-        self.streams.run_on(frame, |stream, Buffers { pixels, layouts, maps, hits }| {
-            let copies = load(stream, frame, plan, pixels)?;
-            let layouts = layouts.load(stream, plan, || lay_out(plan, &copies))?;
-            self.kernels.halve(stream, &copies, pixels)?;
-            let found = hits.collect(stream, hits::check_count, |stream, hits| {
-                plan.batches.iter().try_for_each(|batch| {
-                    let tiles = &plan.tiles[batch.clone()];
-                    // SAFETY: the layouts are those of this plan, and of copies of this size.
-                    let batch = unsafe { self.kernels.batch(stream, layouts, batch.start, tiles) };
-                    self.run(&batch, &copies, pixels, maps, least_logit, hits)
-                })
-            })?;
-            if pixels.capacity() > MAX_KEPT_BYTES {
-                *pixels = Buffer::new(stream)?;
+    fn load(&self, frame: Frame, copying: Copying, search: Search) -> Result<()> {
+        self.streams.run_on(frame, |stream, buffers| {
+            let copies = upload(stream, frame, copying.halvings, &mut buffers.pixels)?;
+            if copying.brightens {
+                self.kernels.brighten(stream, &copies, &buffers.pixels, &mut buffers.peaks)?;
             }
-            Ok(found)
+            self.kernels.halve(stream, &copies, &buffers.pixels)?;
+            search(&mut Loaded { backend: self, stream, buffers, copies })?;
+            if buffers.pixels.capacity() > MAX_KEPT_BYTES {
+                buffers.pixels = Buffer::new(stream)?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Scanner for Loaded<'_> {
+    fn scan(&mut self, plan: &Arc<Plan>, least_logit: f32) -> Result<Vec<Hit>> {
+        let Self { backend, stream, buffers: Buffers { pixels, layouts, maps, hits, .. }, copies } =
+            self;
+        let layouts = layouts.load(stream, plan, || lay_out(plan, copies))?;
+        hits.collect(stream, hits::check_count, |stream, hits| {
+            plan.batches.iter().try_for_each(|batch| {
+                let tiles = &plan.tiles[batch.clone()];
+                // SAFETY: the layouts are those of this plan, and of copies of this size.
+                let batch = unsafe { backend.kernels.batch(stream, layouts, batch.start, tiles) };
+                backend.run(&batch, copies, pixels, maps, least_logit, hits)
+            })
+        })
+    }
+
+    fn scan_sheet(&mut self, sheet: &Sheet, least_logit: f32) -> Result<Vec<Hit>> {
+        let Self { backend, stream, buffers, copies } = self;
+        let Buffers { pixels, sheet: painted, sheet_layouts: layouts, maps, hits, .. } = buffers;
+        let as_image = Copies::new(sheet.size, copies.channels, 0);
+        stream.upload(&lay_out_sheet(sheet, copies), layouts)?;
+        // SAFETY: the layouts are those of this sheet, and of these copies.
+        unsafe { backend.kernels.paint(stream, sheet, layouts, copies, pixels, painted) }?;
+        hits.collect(stream, hits::check_count, |stream, hits| {
+            // SAFETY: the first layout is that of the sheet's one tile.
+            let batch = unsafe { backend.kernels.batch(stream, layouts, 0, &sheet.plan.tiles) };
+            backend.run(&batch, &as_image, painted, maps, least_logit, hits)
         })
     }
 }
@@ -82,6 +120,9 @@ impl NetworkOnCuda {
             Ok(Buffers {
                 pixels: Buffer::new(stream)?,
                 layouts: CachedBuffer::new(stream)?,
+                peaks: Buffer::new(stream)?,
+                sheet: Buffer::new(stream)?,
+                sheet_layouts: Buffer::new(stream)?,
                 maps: Maps {
                     passing: [map()?, map()?],
                     stages: [map()?, map()?, map()?],
@@ -135,9 +176,14 @@ impl NetworkOnCuda {
 }
 
 /// Puts the frame at the start of `pixels`, with room for its copies after it.
-fn load(stream: &mut Stream, frame: Frame, plan: &Plan, pixels: &mut Buffer<u8>) -> Result<Copies> {
+fn upload(
+    stream: &mut Stream,
+    frame: Frame,
+    halvings: usize,
+    pixels: &mut Buffer<u8>,
+) -> Result<Copies> {
     let mut make_room = |channels| {
-        let copies = Copies::new(frame.size(), channels, plan);
+        let copies = Copies::new(frame.size(), channels, halvings);
         pixels.reserve(copies.bytes()).map(|()| copies)
     };
     match frame {
@@ -156,7 +202,9 @@ fn load(stream: &mut Stream, frame: Frame, plan: &Plan, pixels: &mut Buffer<u8>)
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::models::yunet::made_up::{assert_equals_reference, assert_tiles_change_nothing};
+    use crate::models::yunet::made_up::{
+        assert_equals_reference, assert_sheets_equal_reference, assert_tiles_change_nothing,
+    };
 
     fn open(network: &Arc<Network>) -> Box<dyn Backend> {
         Box::new(NetworkOnCuda::new(&Gpu::open(0).unwrap(), network).unwrap())
@@ -166,6 +214,12 @@ mod tests {
     #[ignore = "needs an NVIDIA GPU"]
     fn equals_the_reference() {
         assert_equals_reference(24, |network| vec![open(network)]);
+    }
+
+    #[test]
+    #[ignore = "needs an NVIDIA GPU"]
+    fn sheets_equal_the_reference() {
+        assert_sheets_equal_reference(40, open);
     }
 
     #[test]

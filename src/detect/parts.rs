@@ -1,0 +1,112 @@
+//! Models of several families in one detector. Each family searches by itself, with the settings
+//! that apply to it.
+
+use std::sync::Arc;
+
+use super::Cascade;
+use crate::compute::cuda::Gpu;
+use crate::compute::{Frame, Processor};
+use crate::models::{Model, Prepared};
+use crate::types::{Detection, Error, Result, Settings, Size};
+
+/// The network finds faces that lean this far by itself, so beside a cascade it leaves such angles to that.
+const SLIGHT_LEAN: f64 = 30.0;
+
+/// Models that search together, with their places among the detector's.
+pub struct Part {
+    models: Vec<Arc<dyn Model>>,
+    indices: Vec<usize>,
+    beside_network: bool,
+    beside_cascade: bool,
+}
+
+struct Parts(Vec<(Part, Box<dyn Prepared>)>);
+
+impl Part {
+    pub fn all(cascades: &[Cascade]) -> Vec<Self> {
+        let is_network = |cascade: &Cascade| cascade.model.is_network();
+        let (has_network, has_cascade) =
+            (cascades.iter().any(is_network), !cascades.iter().all(is_network));
+        let mut parts = Vec::<Self>::new();
+        for (index, cascade @ Cascade { model }) in cascades.iter().enumerate() {
+            match parts.iter_mut().find(|part| part.model().searches_with(&**model)) {
+                Some(part) => {
+                    part.models.push(model.clone());
+                    part.indices.push(index);
+                }
+                None => parts.push(Self {
+                    models: vec![model.clone()],
+                    indices: vec![index],
+                    beside_network: has_network && !is_network(cascade),
+                    beside_cascade: has_cascade && is_network(cascade),
+                }),
+            }
+        }
+        parts
+    }
+
+    fn model(&self) -> &Arc<dyn Model> {
+        &self.models[0]
+    }
+
+    pub fn check(&self, all: &Settings) -> Result<()> {
+        self.models.iter().try_for_each(|model| model.check(&self.settings(all)))
+    }
+
+    pub fn working_bytes(&self, image: Size, all: &Settings) -> u64 {
+        self.model().working_bytes(image, &self.settings(all))
+    }
+
+    /// Its share of the settings of `all` parts.
+    fn settings(&self, all: &Settings) -> Settings {
+        let mut settings = all.only(|setting| self.model().supports(setting));
+        if self.beside_network {
+            // A threshold for the network's scores, from 0 to 1, could drop all of a cascade's.
+            settings.min_score = None;
+        }
+        if self.beside_cascade {
+            let lean = |degrees: f64| 180.0 - (degrees.rem_euclid(360.0) - 180.0).abs();
+            settings.rotations.retain(|&degrees| lean(degrees) > SLIGHT_LEAN);
+        }
+        settings
+    }
+}
+
+/// Prepares all the `cascades` for `processor`.
+pub fn prepare(cascades: &[Cascade], processor: &Processor) -> Result<Box<dyn Prepared>> {
+    let prepare = |part: Part| {
+        part.model().clone().prepare(&part.models[1..], processor).map(|prepared| (part, prepared))
+    };
+    let parts = Part::all(cascades).into_iter().map(prepare).collect::<Result<Vec<_>>>()?;
+    match parts.is_empty() {
+        true => Err(Error::Settings("a detector needs a cascade".to_owned())),
+        false => Ok(Box::new(Parts(parts))),
+    }
+}
+
+impl Prepared for Parts {
+    fn load(&self, settings: &Settings) -> Result<()> {
+        self.0.iter().try_for_each(|(part, prepared)| prepared.load(&part.settings(settings)))
+    }
+
+    fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>> {
+        let mut all = Vec::new();
+        for (part, prepared) in &self.0 {
+            let settings = part.settings(settings);
+            let mut found = prepared.detect(frame, &settings)?;
+            found.retain(|detection| settings.accepts(detection.score));
+            found.iter_mut().for_each(|found| found.cascade = part.indices[found.cascade]);
+            if all.is_empty() { all = found } else { all.extend(found) }
+        }
+        Ok(all)
+    }
+
+    /// A frame on a GPU is either grey or in colour, so it serves only one family.
+    fn gpu(&self) -> Option<&Gpu> {
+        if let [(_, prepared)] = &self.0[..] { prepared.gpu() } else { None }
+    }
+
+    fn warm_up(&self, settings: &Settings) {
+        self.0.iter().for_each(|(part, prepared)| prepared.warm_up(&part.settings(settings)));
+    }
+}
