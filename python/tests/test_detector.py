@@ -38,6 +38,7 @@ def as_records(detections, fields):
         ({}, ""),
         ({"model": "yunet", "min_score": 0.5, "double": True}, "-c yunet --min-score 0.5 --double"),
         ({"cascade": "yunet", "thorough": True, "jobs": 1}, "-c yunet --thorough"),
+        ({"cascade": ["yunet", "eye"], "second_look": True}, "-c yunet -c eye --second-look"),
         ({"cascade": ["eye", "smile"]}, "-c eye -c smile"),
         (
             {"cascade": ["eye", "smile"], "pool": True, "largest": True},

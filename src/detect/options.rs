@@ -89,7 +89,7 @@ impl SearchOption {
         },
         field! { "min-score", None, Number("S", min_score),
         "Keep results that score at least S [default: all; for yunet 0.75]\n\n\
-         For yunet the default is 0.7 with --mirror, and 0.55 with --second-look. Beside yunet, it \
+         For yunet the default is 0.7 with --mirror, and 0.53 with --second-look. Beside yunet, it \
          does not apply to cascades, whose scores are on other scales." },
         Self {
             name: "min-size",

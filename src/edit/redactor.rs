@@ -13,7 +13,7 @@ use crate::types::{Detection, Error, Image, Rect, Result};
 /// The least scores of faces that are to be hidden, where they are not a second look's default.
 /// `docs/accuracy.md` has what they find.
 const QUICK_SCORE: f64 = 0.5;
-const THOROUGH_SCORE: f64 = 0.46;
+const THOROUGH_SCORE: f64 = 0.5;
 /// The background that a transparent picture is searched on. Both black and white show against it.
 const MID_GREY: u8 = 128;
 

@@ -29,7 +29,7 @@ pub struct Settings {
     /// Equalise the histogram first, as OpenCV's `equalizeHist` does.
     pub equalize: bool,
     /// Keep only results that score at least this. Without it a cascade keeps all, and a network
-    /// those from 0.75, or from 0.7 with `mirror`, or from 0.55 with `second_look`. Beside a network,
+    /// those from 0.75, or from 0.7 with `mirror`, or from 0.53 with `second_look`. Beside a network,
     /// cascades keep all, since their scores are on other scales.
     pub min_score: Option<f64>,
     /// Keep only the largest result.

@@ -143,12 +143,51 @@ fn a_face_that_is_drawn_in_alpha_is_hidden_too() {
 }
 
 #[test]
-fn frames_that_become_pictures_of_their_own_are_searched_as_photos() {
+fn photos_and_frames_get_the_second_look_that_detect_can_take() {
+    let scratch = Scratch::with_faults("frames-late.gif sideways.jpg dark.jpg");
+    for input in ["frames-late.gif", "sideways.jpg", "dark.jpg"] {
+        let last = |command: String| scratch.ok(&command).records().pop().unwrap();
+        let hidden = last(format!("blur {input} -o out --records -"));
+        let found = last(format!("detect {input} -c yunet --second-look --all-frames"));
+        assert!(hidden["detections"][0]["score"].as_f64().unwrap() > 0.85, "{input}");
+        assert_eq!(hidden["detections"], found["detections"], "{input}");
+    }
+}
+
+#[test]
+fn quick_searches_less_and_thorough_more() {
     let scratch = Scratch::new();
-    scratch.write("a.gif", fault("frames-late.gif"));
-    scratch.ok("detect a.gif --all-frames --min-size 9999 --annotate still.png");
-    let frames = scratch.ok("blur a.gif -o frame.jpg --records -").records();
-    let photo = scratch.ok("blur still-000002.png -o photo.jpg --records -").records();
-    assert!(photo[0]["detections"][0].is_object());
-    assert_eq!(frames[2]["detections"], photo[0]["detections"]);
+    for (option, search) in
+        [("--quick", "--min-score 0.5"), ("--thorough", "--second-look --thorough --min-score 0.5")]
+    {
+        let hidden = scratch.ok(&format!("blur face.png -o out --records - {option}")).records();
+        let found = scratch.detections(&format!("face.png -c yunet {search}"));
+        assert_eq!(hidden[0]["detections"].as_array(), Some(&found), "{option}");
+    }
+}
+
+#[test]
+fn a_long_box_gets_a_cover_of_its_own_shape() {
+    let scratch = Scratch::new();
+    scratch.save("a.png", &checks());
+    for (size, shape) in [([90, 30], "box"), ([59, 30], "ellipse"), ([30, 90], "ellipse")] {
+        scratch.write("boxes", line("a.png", [40, 40, size[0], size[1]]));
+        scratch.ok("blur a.png -o usual.png --boxes boxes");
+        scratch.ok(&format!("blur a.png -o chosen.png --boxes boxes --shape {shape}"));
+        assert!(scratch.read("usual.png") == scratch.read("chosen.png"), "{size:?}");
+    }
+}
+
+#[test]
+fn the_network_and_a_cascade_hide_their_finds_together() {
+    let scratch = Scratch::new();
+    for effort in ["", " --quick", " --thorough"] {
+        let search = format!("-c yunet -c smile --min-neighbors 1{effort}");
+        scratch.ok(&format!("blur face.png -o out.png --records records {search}"));
+        scratch.ok("blur face.png -o again.png --boxes records");
+        assert!(scratch.read("out.png") == scratch.read("again.png"), "{effort}");
+        for model in ["yunet", "smile"] {
+            assert!(scratch.text("records").contains(model), "{model} {effort}");
+        }
+    }
 }

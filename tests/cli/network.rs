@@ -92,3 +92,18 @@ fn a_run_resumes_only_with_the_same_copies() {
     assert_eq!(scratch.read("results"), scratch.ok("detect face.png blank.png -c yunet").stdout);
     scratch.fails(2, "detect face.png -c yunet -o results --resume --double", "--double was false");
 }
+
+#[test]
+fn beside_the_network_pooled_cascades_are_one_class_with_no_keypoints() {
+    let scratch = Scratch::new();
+    let models = "-c frontalface_alt -c yunet -c frontalface_alt2 --pool";
+    let set = scratch.ok(&format!("detect face.png {models} -f coco")).json();
+    assert_eq!(set["categories"][0], json!({"id": 1, "name": "frontalface_alt+frontalface_alt2"}));
+    assert_eq!(set["categories"][1]["keypoints"][2], "nose");
+    let annotations = set["annotations"].as_array().unwrap();
+    let mut kinds: Vec<_> = (annotations.iter())
+        .map(|found| (found["category_id"].as_u64(), found["keypoints"].is_array()))
+        .collect();
+    kinds.sort();
+    assert_eq!(kinds, [(Some(1), false), (Some(2), true)]);
+}

@@ -91,7 +91,7 @@ fn an_option_for_another_kind_of_cascade_is_refused_even_at_its_default() {
     for (options, cascade, kind) in [
         (staged, "soft.xml", "soft"),
         (soft, "eye", "Haar"),
-        ("--double", "eye", "Haar"),
+        ("--double --second-look", "eye", "Haar"),
         (grey, "yunet", "neural networks"),
         (soft, "yunet", "neural networks"),
     ] {
@@ -101,8 +101,8 @@ fn an_option_for_another_kind_of_cascade_is_refused_even_at_its_default() {
         }
     }
     scratch.ok(&format!("detect face.png -c soft.xml {soft}"));
-    scratch.fails(2, "detect face.png -c eye -c soft.xml", "runs alone");
-    scratch.fails(2, "detect face.png -c eye -c yunet", "a neural network runs alone");
+    scratch.ok(&format!("detect face.png -c eye -c soft.xml -c yunet {grey} {soft} --double"));
+    scratch.fails(2, "detect face.png -c eye -c yunet --pad=0", "--pad does not apply");
 }
 
 #[test]

@@ -96,6 +96,32 @@ fn the_records_of_release_1_0_are_trusted() {
     }
 }
 
+#[test]
+fn a_blur_of_release_1_1_resumes_with_the_same_options_only() {
+    let usual = include_str!("../data/release-1.1.resume");
+    let quick = usual.replace("0.46", "0.5").replace(r#""double":true"#, r#""double":false"#);
+    let runs = [
+        ("", usual.to_owned()),
+        ("--quick", quick.replace(r#""mirror":true"#, r#""mirror":false"#)),
+        ("--thorough", usual.replace("[0.5,false,false]", "[0.46,true,true]")),
+        ("--min-score 0.3", usual.replace("0.46", "0.3").replace("0.5", "0.3")),
+        ("--shape box", usual.replace("ellipse", "box")),
+    ];
+    for (then, settings) in &runs {
+        for (now, _) in &runs {
+            let scratch = Scratch::new();
+            scratch.write("results", "{\"path\":\"old.png\",\"detections\":[]}\n");
+            scratch.write("results.resume", settings);
+            let job = "blur blank.png -o copies --style solid --hold 1";
+            let command = format!("{job} --records results --resume {now}");
+            match now == then {
+                true => scratch.ok(command.trim_end()),
+                false => scratch.fails(2, command.trim_end(), "made with other settings"),
+            };
+        }
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn a_second_run_at_once_is_refused() {

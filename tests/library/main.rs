@@ -12,6 +12,7 @@ mod network;
 mod opencv_answers;
 mod pixels;
 mod samples;
+mod second_look;
 mod settings;
 mod soft;
 mod types;

@@ -75,12 +75,13 @@ impl Model for Network {
         }
     }
 
-    /// The halved copies of a colour image come to a byte for each of its pixels, and a
-    /// brightened one to three.
+    /// The halved copies of a colour image come to a byte for each of its pixels. A second look
+    /// adds three for the brightened image, and may double and mirror that for a crowd.
     fn working_bytes(&self, image: Size, settings: &Settings) -> u64 {
-        let plan = prepared::plan(image, settings, None, cpu::BATCH_PIXELS);
-        let maps = cpu::map_bytes(plan.map_or(0, |plan| plan.batch_pixels()));
-        image.area() as u64 * if settings.second_look { 4 } else { 1 } + maps
+        let (mut most, bytes) = (settings.clone(), if settings.second_look { 4 } else { 1 });
+        most.double |= settings.second_look;
+        most.mirror |= settings.second_look;
+        bytes * image.area() as u64 + NetworkOnCpu::map_bytes(image, &most)
     }
 
     fn smallest_window(&self) -> Size {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::backend::{Backend, Copying, Scanner};
 use super::plan::Plan;
-use super::second_look::{self, SecondLook};
-use super::vote::{Candidate, Merging, least_logit, merge};
+use super::second_look::{self, Round, SecondLook};
+use super::vote::{Candidate, Merging, candidates, merge};
 use crate::compute::cuda::Gpu;
 use crate::compute::{Cache, Frame};
 use crate::models::Prepared;
@@ -22,8 +22,7 @@ const USUAL_MEAN_SCORE: f64 = 0.7;
 pub struct PreparedNetwork {
     backend: Box<dyn Backend>,
     gpu: Option<Gpu>,
-    /// A second look has one more plan for each rotation that a photo may prove to have.
-    plans: Cache<(Size, Settings, Option<usize>), Plan>,
+    plans: Cache<(Size, Settings, Round), Plan>,
 }
 
 impl PreparedNetwork {
@@ -31,9 +30,18 @@ impl PreparedNetwork {
         Self { backend, gpu, plans: Cache::default() }
     }
 
-    fn plan(&self, image: Size, settings: &Settings, rotation: Option<usize>) -> Result<Arc<Plan>> {
-        self.plans.get_or_make((image, settings.clone(), rotation), || {
-            plan(image, settings, rotation, self.backend.batch_pixels())
+    /// The plan of a second look's `round`, or the only one of a plain search.
+    fn plan(&self, image: Size, settings: &Settings, round: Round) -> Result<Arc<Plan>> {
+        self.plans.get_or_make((image, settings.clone(), round), || {
+            let batch_pixels = self.backend.batch_pixels();
+            if !settings.second_look {
+                return Plan::new(image, settings, batch_pixels);
+            }
+            Ok(Plan::of(
+                round.passes(image, settings)?,
+                Region::new(settings, image)?,
+                batch_pixels,
+            ))
         })
     }
 }
@@ -41,7 +49,7 @@ impl PreparedNetwork {
 impl Prepared for PreparedNetwork {
     fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>> {
         let image = frame.size();
-        let plan = self.plan(image, settings, None)?;
+        let plan = self.plan(image, settings, Round::default())?;
         if plan.tiles.is_empty() {
             return Ok(Vec::new());
         }
@@ -54,8 +62,10 @@ impl Prepared for PreparedNetwork {
         let mut faces = Vec::new();
         self.backend.load(frame, copying, &mut |scanner| {
             faces = match settings.second_look {
-                true => SecondLook { scanner, image, min_score }
-                    .faces(settings, |rotation| self.plan(image, settings, rotation))?,
+                true => {
+                    let plan = &|round| self.plan(image, settings, round);
+                    SecondLook { scanner, plan, image, min_score }.faces(settings)?
+                }
                 false => plain_search(scanner, &plan, min_score, settings.mirror)?,
             };
             Ok(())
@@ -71,30 +81,14 @@ impl Prepared for PreparedNetwork {
     }
 }
 
-/// The plan that a search starts with, or else a second look's for this `rotation`.
-pub fn plan(
-    image: Size,
-    settings: &Settings,
-    rotation: Option<usize>,
-    batch_pixels: usize,
-) -> Result<Plan> {
-    if !settings.second_look {
-        return Plan::new(image, settings, batch_pixels);
-    }
-    let passes = second_look::passes(image, settings, rotation)?;
-    Ok(Plan::of(passes, Region::new(settings, image)?, batch_pixels))
-}
-
 fn plain_search(
     scanner: &mut dyn Scanner,
     plan: &Arc<Plan>,
     min_score: f64,
     is_mirrored: bool,
 ) -> Result<Vec<Candidate>> {
-    let least = min_score.min(LEAST_CANDIDATE);
-    let hits = scanner.scan(plan, least_logit(least))?;
-    let cells = hits.iter().filter_map(|hit| Candidate::new(hit, plan));
-    let mut faces = merge(cells.filter(|cell| cell.score >= least).collect(), Merging::PLAIN);
+    let cells = candidates(scanner, plan, min_score.min(LEAST_CANDIDATE))?;
+    let mut faces = merge(cells, Merging::PLAIN);
     if is_mirrored {
         faces.iter_mut().for_each(|face| face.score = face.mean_of_two());
     }

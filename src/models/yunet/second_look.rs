@@ -10,19 +10,20 @@ use super::backend::Scanner;
 use super::passes::Pass;
 use super::plan::Plan;
 use super::sheet::Sheet;
-use super::vote::{Candidate, Merging, Shape, least_logit, merge};
+use super::vote::{Candidate, Merging, Shape, candidates, least_logit, merge};
 use crate::models::common::view::View;
 use crate::types::{Result, Settings, Size};
 
 /// The default `min_score`.
-pub const USUAL_SCORE: f64 = 0.55;
-/// A face at another angle than the photo's is rare, and must score this.
+pub const USUAL_SCORE: f64 = 0.53;
+/// A face at an odd angle, which is any but the photo's own, is rare and must score this.
 const ODD_ANGLE_SCORE: f64 = 0.75;
 /// A face that scores this counts towards which way up the photo is.
 const CLEAR_SCORE: f64 = 0.67;
 
-/// What a pass must score for a closer look, at the photo's own angle and at the others.
-const LEAST_CANDIDATE: f64 = 0.15;
+/// What a pass must score for a closer look: at a small face, at a larger one, and at an odd angle.
+const LEAST_IF_SMALL: f64 = 0.1;
+const LEAST_IF_LARGER: f64 = 0.18;
 const LEAST_AT_ODD_ANGLE: f64 = 0.3;
 /// If the two best passes average this, no look is needed.
 const SURE: f64 = 0.75;
@@ -31,10 +32,17 @@ const LEAST_IN_LOOK: f64 = 0.1;
 /// What a look finds is the candidate's face if their intersection over union is above this.
 const SAME_FACE: f64 = 0.3;
 
-/// The looks of one search have at most this many pixels for each of the image's, which is what
-/// a doubled copy and its mirror image would take. A smaller image counts as one of this area.
-const LOOK_PIXELS: usize = 8;
-const LEAST_AREA: usize = 1 << 16;
+/// The looks of one round have at most this many pixels for each of the image's. A smaller image
+/// counts as one of this area.
+const LOOK_PIXELS: usize = 6;
+const LEAST_AREA: usize = 1 << 20;
+
+/// The halved copies cannot show a face under this size, so a third look stands in for them.
+const SMALL_FACE: f64 = 22.0;
+const LARGE_FACE: f64 = 64.0;
+const SMALL_LOOKS: &[Look] = &[look(26.0, 48, true), look(20.0, 48, false), look(34.0, 64, false)];
+const MEDIUM_LOOKS: &[Look] = &[look(44.0, 80, true), look(64.0, 112, false)];
+const LARGE_LOOKS: &[Look] = &[look(64.0, 112, false), look(90.0, 144, true)];
 
 /// One way to show a candidate to the network again.
 struct Look {
@@ -44,49 +52,49 @@ struct Look {
     is_mirrored: bool,
 }
 
-/// The halved copies cannot show a face under this size, so a third look replaces a second pass.
-const SMALL_FACE: f64 = 22.0;
-const LARGE_FACE: f64 = 64.0;
-const SMALL_LOOKS: &[Look] = &[look(26.0, 48, true), look(20.0, 48, false), look(34.0, 64, false)];
-const MEDIUM_LOOKS: &[Look] = &[look(44.0, 80, true), look(64.0, 112, false)];
-const LARGE_LOOKS: &[Look] = &[look(64.0, 112, false), look(90.0, 144, true)];
-
 const fn look(face: f64, side: u32, is_mirrored: bool) -> Look {
     Look { face, side, is_mirrored }
 }
 
-/// A candidate, and what the looks have made of it.
-struct Case {
-    candidate: Candidate,
-    /// From its best pass or two, and from each look.
-    scores: Vec<f64>,
-    /// Where the passes and the looks put it, each with its score.
-    shapes: Vec<(f64, Shape)>,
+/// Which passes a scan makes. The default is the first round.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Round {
+    /// The rotation that the photo has proved to have.
+    rotation: Option<usize>,
+    /// Whether it has just the doubled copy, for the small faces of a crowd.
+    is_doubled: bool,
 }
 
-/// The passes to start with, or else those for a photo that proves to have this `rotation`.
-///
-/// The finest copy is three quarters of the work, so it is not mirrored unless the settings ask for
-/// that, and is turned only by the angles that the photo is known or said to have.
-pub fn passes(image: Size, settings: &Settings, rotation: Option<usize>) -> Result<Vec<Pass>> {
-    let asked = asked_rotations(image, settings)?;
-    let rotations = [&settings.rotations[..], &[90.0, 180.0, 270.0]].concat();
-    let mut passes = Pass::all(image, &Settings { mirror: true, rotations, ..settings.clone() })?;
-    let finest = passes.first().map(|pass| pass.scale);
-    let finest = finest.filter(|&scale| passes.iter().any(|pass| pass.scale != scale));
-    passes.retain(|pass| {
-        let is_halved = Some(pass.scale) != finest;
-        let is_in_full = is_halved || !pass.is_mirrored || settings.mirror;
-        match rotation {
-            Some(rotation) => pass.rotation == rotation && is_in_full,
-            None if pass.rotation < asked => is_in_full,
-            None => is_halved && !pass.is_mirrored,
-        }
-    });
-    Ok(passes)
+impl Round {
+    /// The finest copy is three quarters of the work. So it is not searched at odd angles, and is
+    /// mirrored only if the settings ask for that. At odd angles only the coarsest is mirrored, which
+    /// gives a second pass to a face in an image that has no other copy.
+    pub fn passes(self, image: Size, settings: &Settings) -> Result<Vec<Pass>> {
+        let asked = asked_rotations(image, settings)?;
+        let rotations = [&settings.rotations[..], &[90.0, 180.0, 270.0]].concat();
+        let double = settings.double || self.is_doubled;
+        let all = Settings { mirror: true, double, rotations, ..settings.clone() };
+        let mut passes = Pass::all(image, &all)?;
+        let [finest, coarsest] = [passes.first(), passes.last()].map(|pass| Some(pass?.scale));
+        passes.retain(|&Pass { scale, rotation, is_mirrored, .. }| {
+            let is_coarsest = Some(scale) == coarsest;
+            let is_finest = Some(scale) == finest && !is_coarsest;
+            match self.expects(rotation, asked) {
+                true if self.is_doubled => is_finest,
+                true => !is_finest || !is_mirrored || settings.mirror,
+                false => self == Self::default() && !is_finest && (!is_mirrored || is_coarsest),
+            }
+        });
+        Ok(passes)
+    }
+
+    /// Whether it takes this rotation for the photo's own.
+    fn expects(self, rotation: usize, asked: usize) -> bool {
+        self.rotation.map_or(rotation < asked, |own| rotation == own)
+    }
 }
 
-/// The number of rotations, upright included, that the settings ask for. Passes number them first.
+/// The number of rotations that the settings ask for, upright included. Passes number them first.
 fn asked_rotations(image: Size, settings: &Settings) -> Result<usize> {
     Ok(View::turned(image, &settings.rotations)?.len())
 }
@@ -94,67 +102,91 @@ fn asked_rotations(image: Size, settings: &Settings) -> Result<usize> {
 /// The search of one image.
 pub struct SecondLook<'a> {
     pub scanner: &'a mut dyn Scanner,
+    /// Lays out the passes of a round.
+    pub plan: &'a dyn Fn(Round) -> Result<Arc<Plan>>,
     pub image: Size,
     pub min_score: f64,
 }
 
 impl SecondLook<'_> {
-    /// The faces, at any score. `plan` lays out the [`passes`] for a rotation.
-    pub fn faces(
-        &mut self,
-        settings: &Settings,
-        plan: impl Fn(Option<usize>) -> Result<Arc<Plan>>,
-    ) -> Result<Vec<Candidate>> {
+    /// The faces, with some that score under `min_score`.
+    pub fn faces(&mut self, settings: &Settings) -> Result<Vec<Candidate>> {
         let asked = asked_rotations(self.image, settings)?;
-        let mut faces = self.search(&plan(None)?, |rotation| rotation < asked)?;
-        let mut turned = likelier_than_upright(&faces);
-        turned.retain(|&rotation| rotation >= asked);
-        faces.retain(|face| face.rotation < asked || face.score >= ODD_ANGLE_SCORE);
-        for rotation in turned {
-            faces.extend(self.search(&plan(Some(rotation))?, |_| true)?);
+        let found = self.search(Round::default(), asked)?;
+        let turned = likelier_than_upright(&found);
+        let (mut faces, mut odd): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|face| face.rotation < asked);
+        // Upside down, a person's head and chest can pass for one large face.
+        let is_body = |odd: &Candidate| {
+            faces.iter().any(|face| face.score > odd.score && face.shape.lies_in(&odd.shape))
+        };
+        odd.retain(|face| face.score >= ODD_ANGLE_SCORE && !is_body(face));
+        faces.extend(odd);
+        for rotation in turned.into_iter().filter(|&rotation| rotation >= asked) {
+            let round = Round { rotation: Some(rotation), is_doubled: false };
+            faces.extend(self.search(round, asked)?);
         }
         Ok(merge(faces, Merging::DISTINCT))
     }
 
-    /// The candidates of `plan`, scored with the help of looks.
-    fn search(
-        &mut self,
-        plan: &Arc<Plan>,
-        is_expected: impl Fn(usize) -> bool,
-    ) -> Result<Vec<Candidate>> {
-        if plan.tiles.is_empty() {
-            return Ok(Vec::new());
-        }
-        let least = self.min_score.min(LEAST_CANDIDATE);
-        let hits = self.scanner.scan(plan, least_logit(least))?;
-        let mut cells: Vec<_> = hits.iter().filter_map(|hit| Candidate::new(hit, plan)).collect();
-        cells.retain(|cell| {
-            cell.score >= if is_expected(cell.rotation) { least } else { LEAST_AT_ODD_ANGLE }
-        });
+    /// The candidates of a round, scored with the help of looks.
+    fn search(&mut self, round: Round, asked: usize) -> Result<Vec<Candidate>> {
+        let (plan, least) = ((self.plan)(round)?, self.min_score.min(LEAST_IF_SMALL));
+        let mut cells = candidates(self.scanner, &plan, least)?;
         // Each angle keeps its own candidates, since only a look can tell which is right.
         cells.sort_unstable_by_key(|cell| cell.rotation);
-        let by_rotation = cells.chunk_by(|a, b| a.rotation == b.rotation);
-        let candidates = by_rotation.flat_map(|cells| merge(cells.to_vec(), Merging::CANDIDATES));
-        let mut cases: Vec<_> = candidates.map(Case::new).collect();
+        let mut cases = Vec::new();
+        for cells in cells.chunk_by(|a, b| a.rotation == b.rotation) {
+            let is_expected = round.expects(cells[0].rotation, asked);
+            let kept = cells.iter().filter(|cell| is_expected || cell.score >= LEAST_AT_ODD_ANGLE);
+            let mut merged = merge(kept.copied().collect(), Merging::CANDIDATES);
+            merged
+                .retain(|face| is_small(face) || face.score >= self.min_score.min(LEAST_IF_LARGER));
+            cases.extend(merged.into_iter().map(|face| Case::new(face, looks(&face, is_expected))));
+        }
 
-        let looks = choose_looks(&cases, self.image, plan);
-        let mut rest = &looks[..];
+        let mut budget = LOOK_PIXELS * self.image.area().max(LEAST_AREA);
+        if cases.iter().map(Case::pixels).sum::<usize>() > budget {
+            // One look at a whole crowd is less work than one at each of its small faces.
+            cases.retain(|Case { candidate, .. }| {
+                !is_small(candidate) || !round.expects(candidate.rotation, asked)
+            });
+            let doubled = (self.plan)(Round { is_doubled: true, ..round })?;
+            let mut crowd = merge(candidates(self.scanner, &doubled, least)?, Merging::PLAIN);
+            crowd.retain(|face| face.shape.size() < LARGE_FACE);
+            cases.extend(crowd.into_iter().map(|face| Case::new(face, &[])));
+            budget /= 4;
+        }
+        // The weakest candidates are dropped if the budget does not reach them.
+        cases.sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
+        cases.retain(|case| budget.checked_sub(case.pixels()).map(|left| budget = left).is_some());
+        self.look_at(&mut cases, &plan)?;
+        Ok(cases.into_iter().map(|case| case.verdict(self.image)).collect())
+    }
+
+    /// Takes the looks of `cases`, which came from `plan` if they have any.
+    fn look_at(&mut self, cases: &mut [Case], plan: &Plan) -> Result<()> {
+        let mut crops = Vec::new();
+        for (index, case) in cases.iter().enumerate() {
+            crops.extend(case.crops(plan).map(|crop| (index, crop)));
+        }
+        crops.sort_by_key(|(_, crop)| Reverse(crop.view.size.height));
+        let mut rest = &crops[..];
         while !rest.is_empty() {
-            let sheet = Sheet::new(rest.iter().map(|&(_, pass)| pass));
-            let taken = rest.split_off(..sheet.crops.len()).expect("each crop is of a look");
-            for (&(case, _), cells) in taken.iter().zip(self.scan_crops(&sheet)?) {
-                cases[case].add_look(cells);
+            let sheet = Sheet::new(rest.iter().map(|&(_, crop)| crop));
+            let taken = rest.split_off(..sheet.crops.len()).expect("the sheet took these crops");
+            for (&(index, _), cells) in taken.iter().zip(self.scan_crops(&sheet)?) {
+                cases[index].add_look(cells);
             }
         }
-        Ok(cases.into_iter().map(Case::verdict).collect())
+        Ok(())
     }
 
     /// What the network sees in each crop, in the image's pixels.
     fn scan_crops(&mut self, sheet: &Sheet) -> Result<Vec<Vec<Candidate>>> {
         let mut by_crop = vec![Vec::new(); sheet.crops.len()];
         let hits = self.scanner.scan_sheet(sheet, least_logit(LEAST_IN_LOOK))?;
-        let cells = hits.iter().filter_map(|hit| Candidate::new(hit, &sheet.plan));
-        for cell in cells.filter(|cell| cell.score >= LEAST_IN_LOOK) {
+        for cell in hits.iter().filter_map(|hit| Candidate::new(hit, &sheet.plan, LEAST_IN_LOOK)) {
             let Some(index) = sheet.crop_at(cell.shape.centre) else { continue };
             let crop = &sheet.crops[index];
             let shape =
@@ -165,69 +197,122 @@ impl SecondLook<'_> {
     }
 }
 
+fn is_small(candidate: &Candidate) -> bool {
+    candidate.shape.size() < SMALL_FACE
+}
+
+/// The looks that a candidate needs. One at an odd angle is always in doubt.
+fn looks(candidate: &Candidate, is_expected: bool) -> &'static [Look] {
+    match candidate.shape.size() {
+        _ if is_expected && candidate.mean_of_two() >= SURE => &[],
+        ..SMALL_FACE => SMALL_LOOKS,
+        ..LARGE_FACE => MEDIUM_LOOKS,
+        _ => LARGE_LOOKS,
+    }
+}
+
 /// The rotations at which clear faces weigh more than upright. A face counts where it scores best.
 fn likelier_than_upright(faces: &[Candidate]) -> Vec<usize> {
     let clear = faces.iter().filter(|face| face.score >= CLEAR_SCORE);
     let mut weights = vec![0.0];
-    for face in merge(clear.cloned().collect(), Merging::PLAIN) {
+    for face in merge(clear.copied().collect(), Merging::PLAIN) {
         weights.resize(weights.len().max(face.rotation + 1), 0.0);
         weights[face.rotation] += face.score;
     }
     (0..weights.len()).filter(|&rotation| weights[rotation] > weights[0]).collect()
 }
 
-/// Each look's case and crop, from the largest crop down. If a crowd needs too many, every case gets
-/// its first look before any gets a second, and the better ones come first.
-fn choose_looks(cases: &[Case], image: Size, plan: &Plan) -> Vec<(usize, Pass)> {
-    let mut wanted: Vec<_> = (cases.iter().enumerate())
-        .flat_map(|(index, case)| (0..).zip(case.looks()).map(move |(n, look)| (n, index, look)))
-        .collect();
-    let score = |index: usize| cases[index].candidate.score;
-    wanted.sort_by(|a, b| a.0.cmp(&b.0).then(score(b.1).total_cmp(&score(a.1))));
-
-    let mut pixels_left = LOOK_PIXELS * image.area().max(LEAST_AREA);
-    let affordable = wanted.into_iter().map_while(|(_, index, look)| {
-        pixels_left = pixels_left.checked_sub(look.side.pow(2) as usize)?;
-        let Candidate { shape, pass, .. } = &cases[index].candidate;
-        let step = shape.size() / look.face;
-        let crop = plan.passes[*pass].crop(shape.centre, step, look.side, plan.halvings());
-        Some((index, if look.is_mirrored { crop.mirrored() } else { crop }))
-    });
-    let mut looks: Vec<_> = affordable.collect();
-    looks.sort_by_key(|(_, crop)| Reverse(crop.view.size.height));
-    looks
+/// A candidate, and what its looks make of it.
+struct Case {
+    candidate: Candidate,
+    looks: &'static [Look],
+    /// The score and the shape in its best pass, and then in each look so far.
+    seen: Vec<(f64, Shape)>,
 }
 
 impl Case {
-    fn new(candidate: Candidate) -> Self {
-        let scores = match candidate.shape.size() < SMALL_FACE {
-            true => vec![candidate.score],
-            false => vec![candidate.score, candidate.runner_up],
-        };
-        Self { scores, shapes: vec![(candidate.score, candidate.shape)], candidate }
+    fn new(candidate: Candidate, looks: &'static [Look]) -> Self {
+        Self { candidate, looks, seen: vec![(candidate.score, candidate.shape)] }
     }
 
-    fn looks(&self) -> &'static [Look] {
-        match self.candidate.shape.size() {
-            _ if self.candidate.mean_of_two() >= SURE => &[],
-            ..SMALL_FACE => SMALL_LOOKS,
-            ..LARGE_FACE => MEDIUM_LOOKS,
-            _ => LARGE_LOOKS,
-        }
+    /// What its looks cost.
+    fn pixels(&self) -> usize {
+        self.looks.iter().map(|look| look.side.pow(2) as usize).sum()
+    }
+
+    fn crops(&self, plan: &Plan) -> impl Iterator<Item = Pass> {
+        let Candidate { pass, shape, .. } = self.candidate;
+        self.looks.iter().map(move |look| {
+            let step = shape.size() / look.face;
+            let crop = plan.passes[pass].crop(shape.centre, step, look.side, plan.halvings());
+            if look.is_mirrored { crop.mirrored() } else { crop }
+        })
     }
 
     fn add_look(&mut self, mut cells: Vec<Candidate>) {
-        cells.retain(|cell| cell.shape.overlap(&self.candidate.shape) > SAME_FACE);
+        let own = self.candidate.shape;
+        cells.retain(|cell| cell.shape.overlap(&own) > SAME_FACE);
         let best = merge(cells, Merging::CANDIDATES).into_iter().next();
-        self.scores.push(best.as_ref().map_or(0.0, |best| best.score));
-        self.shapes.extend(best.map(|best| (best.score, best.shape)));
+        self.seen.push(best.map_or((0.0, own), |best| (best.score, best.shape)));
     }
 
-    /// A hard face shows in only some looks, so its mean score is low. The square root brings that
-    /// back to the scale of a single pass, which users' thresholds are on.
-    fn verdict(self) -> Candidate {
-        let mean = self.scores.iter().sum::<f64>() / self.scores.len() as f64;
-        let shape = Shape::mean(self.shapes.iter().map(|(score, shape)| (*score, shape)));
-        Candidate { score: mean.sqrt(), shape, ..self.candidate }
+    /// Scores it by the mean of four: its best pass, its looks, and any second best pass.
+    ///
+    /// A hard face shows in only some of those. A square root lifts that low mean to the scale of one
+    /// pass, which users' thresholds are on. The lift fades as a box comes to fill the picture, since
+    /// a false one would then spoil it all.
+    fn verdict(self, image: Size) -> Candidate {
+        let Self { candidate, seen, .. } = self;
+        let scores = seen.iter().map(|&(score, _)| score).chain([candidate.runner_up]).take(4);
+        let mean = scores.clone().sum::<f64>() / scores.count() as f64;
+        let shape = Shape::mean(seen.iter().map(|(score, shape)| (*score, shape)));
+        let share = (shape.area() / image.area() as f64).min(1.0);
+        Candidate { score: libm::pow(mean, (1.0 + share * share) / 2.0), shape, ..candidate }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::models::common::region::Region;
+    use crate::models::yunet::backend::Hit;
+
+    /// Sees a doubtful face in every cell of the finest level, and counts the pixels that it scans.
+    struct Credulous {
+        face: f32,
+        pixels: usize,
+    }
+
+    impl Scanner for Credulous {
+        fn scan(&mut self, plan: &Arc<Plan>, _: f32) -> Result<Vec<Hit>> {
+            let (mut hits, mut outputs) = (Vec::new(), [0.0; _]);
+            outputs[4..6].fill((self.face / 8.0).ln());
+            for (tile, area) in (0..).zip(plan.tiles.iter().map(|tile| tile.area)) {
+                self.pixels += area.area();
+                let row =
+                    |y| (0..area.width / 8).map(move |x| Hit { tile, level: 0, x, y, outputs });
+                hits.extend((0..area.height / 8).flat_map(row));
+            }
+            Ok(hits)
+        }
+
+        fn scan_sheet(&mut self, sheet: &Sheet, _: f32) -> Result<Vec<Hit>> {
+            self.pixels += sheet.size.area();
+            Ok(Vec::new())
+        }
+    }
+
+    #[test]
+    fn the_work_is_bounded_however_many_candidates_there_are() {
+        let (image, settings) = (Size::new(1024, 1024), Settings::default());
+        let plan = &|round: Round| {
+            Ok(Plan::of(round.passes(image, &settings)?, Region::whole(image), usize::MAX).into())
+        };
+        for face in [10.0, 30.0, 80.0] {
+            let scanner = &mut Credulous { face, pixels: 0 };
+            SecondLook { scanner, plan, image, min_score: USUAL_SCORE }.faces(&settings).unwrap();
+            let times_the_image = scanner.pixels / image.area();
+            assert!((10..13).contains(&times_the_image), "{times_the_image} for {face}");
+        }
     }
 }

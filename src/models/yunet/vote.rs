@@ -1,36 +1,41 @@
 //! What a cell's outputs mean, and merging the candidates of all passes into faces.
 
-use super::backend::Hit;
+use std::sync::Arc;
+
+use super::backend::{Hit, Scanner};
 use super::network::STRIDES;
 use super::passes::Pass;
 use super::plan::Plan;
+use crate::types::Result;
 
 /// A candidate whose intersection over union with a better one is above this has a say in its box
 /// and its landmarks.
 const VOTER: f64 = 0.45;
+/// A box lies in another if more than this share of its area does.
+const INSIDE: f64 = 0.8;
 
 /// When a candidate is taken by a better one.
 #[derive(Clone, Copy)]
 pub struct Merging {
     /// If their intersection over union is above this, they are the same face.
     same_face: f64,
-    /// If more than this share of it lies inside, it is a part of that face, such as its nose.
-    part: f64,
+    /// Whether one that lies inside is taken for a part of that face, such as its nose.
+    takes_parts: bool,
 }
 
 impl Merging {
-    pub const PLAIN: Self = Self { same_face: 0.3, part: 0.8 };
+    pub const PLAIN: Self = Self { same_face: 0.3, takes_parts: true };
     /// Also keeps a face that is partly behind another.
     pub const DISTINCT: Self = Self { same_face: VOTER, ..Self::PLAIN };
     /// Also keeps a face that lies inside a better candidate, which may yet prove false.
-    pub const CANDIDATES: Self = Self { part: f64::INFINITY, ..Self::DISTINCT };
+    pub const CANDIDATES: Self = Self { takes_parts: false, ..Self::DISTINCT };
 }
 
 /// From the best candidate down, each takes those that overlap it. The order of `candidates` does
 /// not matter.
 pub fn merge(
     mut candidates: Vec<Candidate>,
-    Merging { same_face, part }: Merging,
+    Merging { same_face, takes_parts }: Merging,
 ) -> Vec<Candidate> {
     candidates.sort_unstable_by(|a, b| {
         b.score.total_cmp(&a.score).then((a.pass, a.cell).cmp(&(b.pass, b.cell)))
@@ -56,8 +61,7 @@ pub fn merge(
             }
             let shape = &candidates[other].shape;
             let overlap = best.shape.overlap(shape);
-            is_taken[other] =
-                overlap > same_face || best.shape.area_shared_with(shape) > part * shape.area();
+            is_taken[other] = overlap > same_face || (takes_parts && shape.lies_in(&best.shape));
             if overlap > same_face {
                 members.push((overlap, &candidates[other]));
             }
@@ -105,22 +109,36 @@ pub struct Shape {
     pub landmarks: [[f64; 2]; 5],
 }
 
+/// The cells of `plan` that score at least `least`.
+pub fn candidates(
+    scanner: &mut dyn Scanner,
+    plan: &Arc<Plan>,
+    least: f64,
+) -> Result<Vec<Candidate>> {
+    if plan.tiles.is_empty() {
+        return Ok(Vec::new());
+    }
+    let hits = scanner.scan(plan, least_logit(least))?;
+    Ok(hits.iter().filter_map(|hit| Candidate::new(hit, plan, least)).collect())
+}
+
 /// No cell with a lower logit reaches `score`, whatever its other logit is.
 pub fn least_logit(score: f64) -> f32 {
     (-libm::log(1.0 / (score * score) - 1.0) as f32).next_down()
 }
 
 impl Candidate {
-    /// `None` for a cell in its tile's halo.
-    pub fn new(hit: &Hit, plan: &Plan) -> Option<Self> {
+    /// `None` for a cell that scores under `least`, or lies in its tile's halo.
+    pub fn new(hit: &Hit, plan: &Plan, least: f64) -> Option<Self> {
         let (tile, stride) = (&plan.tiles[hit.tile as usize], STRIDES[hit.level as usize]);
         let [left, top] =
             [tile.area.x as u32 + hit.x * stride, tile.area.y as u32 + hit.y * stride];
-        if !tile.core.contains(left.into(), top.into()) {
+        let [class, object, x, y, width, height, offsets @ ..] = hit.outputs.map(f64::from);
+        let score = (sigmoid(class) * sigmoid(object)).sqrt();
+        if score < least || !tile.core.contains(left.into(), top.into()) {
             return None;
         }
         let (pass, stride) = (&plan.passes[tile.pass], f64::from(stride));
-        let [class, object, x, y, width, height, offsets @ ..] = hit.outputs.map(f64::from);
         let point = |x, y| [f64::from(left) + x * stride, f64::from(top) + y * stride];
         let in_view = Shape {
             centre: point(x, y),
@@ -128,7 +146,7 @@ impl Candidate {
             landmarks: std::array::from_fn(|n| point(offsets[2 * n], offsets[2 * n + 1])),
         };
         Some(Self {
-            score: (sigmoid(class) * sigmoid(object)).sqrt(),
+            score,
             runner_up: 0.0,
             shape: in_view.in_image(pass, [0.0; 2]),
             neighbors: 1,
@@ -162,7 +180,7 @@ impl Shape {
         [-0.5, 0.5].map(|part| self.centre[axis] + part * self.sides[axis])
     }
 
-    fn area(&self) -> f64 {
+    pub fn area(&self) -> f64 {
         self.sides[0] * self.sides[1]
     }
 
@@ -175,6 +193,10 @@ impl Shape {
     pub fn overlap(&self, other: &Self) -> f64 {
         let shared = self.area_shared_with(other);
         shared / (self.area() + other.area() - shared)
+    }
+
+    pub fn lies_in(&self, other: &Self) -> bool {
+        other.area_shared_with(self) > INSIDE * self.area()
     }
 
     fn area_shared_with(&self, other: &Self) -> f64 {

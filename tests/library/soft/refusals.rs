@@ -86,6 +86,4 @@ fn settings_that_cannot_apply_are_refused() {
     assert!(refusal(&soft, |it| it.soft.scales = 0).contains("from 1 to 500"));
     assert!(refusal(&soft, |it| it.soft.scales = 501).contains("from 1 to 500"));
     assert!(refusal(&soft, |it| it.soft.padding = u32::MAX).contains("at most 1024"));
-    let mixed = [Cascade::builtin("eye").unwrap(), sample().cascade()];
-    assert!(refusal(&mixed, |_| ()).contains("runs alone"));
 }

@@ -17,7 +17,7 @@ use crate::paths::is_stream;
 use crate::records::Format;
 use crate::run::{Job, Records};
 
-const MIN_SCORE_HELP: &str = "Keep results that score at least S [default: 0.55]";
+const MIN_SCORE_HELP: &str = "Keep results that score at least S [default: 0.53]";
 
 #[derive(clap::Args)]
 #[command(mut_arg("min-score", |arg| arg.help(MIN_SCORE_HELP)))]
@@ -32,7 +32,7 @@ pub struct BlurArgs {
     #[arg(long, default_value = "blur", hide_possible_values = true)]
     #[arg(value_parser = Words::new(["blur", "pixelate", "solid"]).try_map(named::<Style>))]
     style: Style,
-    /// Hide an ellipse around the box, or just the box; auto is box for plates
+    /// Hide an ellipse around the box, or just the box
     ///
     /// auto hides just the box if that is at least twice as wide as high, and otherwise an ellipse.
     #[arg(long, default_value = "auto", hide_possible_values = true)]

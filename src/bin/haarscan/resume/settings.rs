@@ -100,8 +100,11 @@ fn migrate(stored: &mut StoredSettings, current: &StoredSettings) {
     };
     stored.insert("second-look".into(), stored.get("double").cloned().unwrap_or_default());
     stored.extend([("mirror".into(), video[1].clone()), ("double".into(), video[2].clone())]);
-    let defaults =
-        [("min-score", json!(0.46), Value::Null), ("shape", json!("ellipse"), json!("auto"))];
+    let defaults = [
+        ("min-score", json!(0.46), Value::Null),
+        ("min-score", json!(0.46), json!(0.5)),
+        ("shape", json!("ellipse"), json!("auto")),
+    ];
     for (option, then, now) in defaults {
         if stored.get(option) == Some(&then) && current.get(option) == Some(&now) {
             stored.insert(option.into(), now);

@@ -19,13 +19,13 @@ use crate::compute::cpu::Cpu;
 use crate::compute::cpu::threads::in_parallel;
 use crate::compute::{Frame, Pool};
 use crate::models::common::hits;
-use crate::types::Result;
+use crate::types::{Result, Settings, Size};
 use floats::{Arena, Floats};
 use input::Input;
 use tile::{FLOATS_PER_PIXEL, TileScan};
 
 /// A phone's 12 megapixels need no cutting, and their maps take 100 MB.
-pub const BATCH_PIXELS: usize = 3 << 22;
+const BATCH_PIXELS: usize = 3 << 22;
 /// Maps up to those of a second look at 1080p are kept for the next image. More would sit outside
 /// the budget.
 const MAX_KEPT_FLOATS: usize = 12 << 20;
@@ -50,6 +50,12 @@ impl NetworkOnCpu {
             scratch: Pool::default(),
             scans: Arc::new(()),
         })
+    }
+
+    /// The memory that the maps of a plain search take.
+    pub fn map_bytes(image: Size, settings: &Settings) -> u64 {
+        let pixels = Plan::new(image, settings, BATCH_PIXELS).map_or(0, |plan| plan.batch_pixels());
+        (pixels * FLOATS_PER_PIXEL * size_of::<f32>()) as u64
     }
 
     fn scan(&self, copies: &[Pixels], plan: &Plan, least_logit: f32) -> Result<Vec<Hit>> {
@@ -103,11 +109,6 @@ impl Scanner for Loaded<'_> {
     fn scan_sheet(&mut self, sheet: &Sheet, least_logit: f32) -> Result<Vec<Hit>> {
         in_parallel(|| self.backend.scan(&[sheet.paint(&self.copies)], &sheet.plan, least_logit))
     }
-}
-
-/// The memory that the maps of a batch take.
-pub fn map_bytes(batch_pixels: usize) -> u64 {
-    (batch_pixels * FLOATS_PER_PIXEL * size_of::<f32>()) as u64
 }
 
 #[cfg(test)]
