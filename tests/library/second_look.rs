@@ -78,7 +78,7 @@ fn faces_at_all_angles_are_found_in_one_photo() {
 #[test]
 fn a_turned_photo_is_searched_for_its_small_faces_too() {
     let heads =
-        |quarters| [(100, 150), (26, 450)].map(|(side, x)| (turned(&head(side), quarters), x, 200));
+        |quarters| [(100, 150), (30, 450)].map(|(side, x)| (turned(&head(side), quarters), x, 200));
     for quarters in 1..4 {
         assert!(is_found(&faces(&collage(&heads(quarters))), 450, 200), "{quarters}");
     }

@@ -64,7 +64,7 @@ impl Prepared for PreparedNetwork {
             faces = match settings.second_look {
                 true => {
                     let plan = &|round| self.plan(image, settings, round);
-                    SecondLook { scanner, plan, image, min_score }.faces(settings)?
+                    SecondLook { scanner, plan, image }.faces(settings)?
                 }
                 false => plain_search(scanner, &plan, min_score, settings.mirror)?,
             };

@@ -22,13 +22,13 @@ const ODD_ANGLE_SCORE: f64 = 0.75;
 const CLEAR_SCORE: f64 = 0.67;
 
 /// What a pass must score for a closer look: at a small face, at a larger one, and at an odd angle.
-const LEAST_IF_SMALL: f64 = 0.1;
+const LEAST_IF_SMALL: f64 = 0.05;
 const LEAST_IF_LARGER: f64 = 0.18;
 const LEAST_AT_ODD_ANGLE: f64 = 0.3;
 /// If the two best passes average this, no look is needed.
 const SURE: f64 = 0.75;
-/// A look that finds nothing better scores 0.
-const LEAST_IN_LOOK: f64 = 0.1;
+/// A lower score counts as 0, except that it can earn a small face its looks.
+const WEAK: f64 = 0.1;
 /// What a look finds is the candidate's face if their intersection over union is above this.
 const SAME_FACE: f64 = 0.3;
 
@@ -105,11 +105,10 @@ pub struct SecondLook<'a> {
     /// Lays out the passes of a round.
     pub plan: &'a dyn Fn(Round) -> Result<Arc<Plan>>,
     pub image: Size,
-    pub min_score: f64,
 }
 
 impl SecondLook<'_> {
-    /// The faces, with some that score under `min_score`.
+    /// The faces, with many that score too little to count.
     pub fn faces(&mut self, settings: &Settings) -> Result<Vec<Candidate>> {
         let asked = asked_rotations(self.image, settings)?;
         let found = self.search(Round::default(), asked)?;
@@ -131,28 +130,31 @@ impl SecondLook<'_> {
 
     /// The candidates of a round, scored with the help of looks.
     fn search(&mut self, round: Round, asked: usize) -> Result<Vec<Candidate>> {
-        let (plan, least) = ((self.plan)(round)?, self.min_score.min(LEAST_IF_SMALL));
-        let mut cells = candidates(self.scanner, &plan, least)?;
+        let plan = (self.plan)(round)?;
+        let mut cells = candidates(self.scanner, &plan, LEAST_IF_SMALL)?;
+        cells.retain(|cell| cell.score >= WEAK || is_small(cell));
         // Each angle keeps its own candidates, since only a look can tell which is right.
         cells.sort_unstable_by_key(|cell| cell.rotation);
         let mut cases = Vec::new();
         for cells in cells.chunk_by(|a, b| a.rotation == b.rotation) {
             let is_expected = round.expects(cells[0].rotation, asked);
-            let kept = cells.iter().filter(|cell| is_expected || cell.score >= LEAST_AT_ODD_ANGLE);
-            let mut merged = merge(kept.copied().collect(), Merging::CANDIDATES);
-            merged
-                .retain(|face| is_small(face) || face.score >= self.min_score.min(LEAST_IF_LARGER));
-            cases.extend(merged.into_iter().map(|face| Case::new(face, looks(&face, is_expected))));
+            let merged = merge(cells.to_vec(), Merging::CANDIDATES);
+            cases.extend(
+                merged
+                    .into_iter()
+                    .filter_map(|face| Some(Case::new(face, looks(&face, is_expected)?))),
+            );
         }
 
         let mut budget = LOOK_PIXELS * self.image.area().max(LEAST_AREA);
-        if cases.iter().map(Case::pixels).sum::<usize>() > budget {
+        let likely = cases.iter().filter(|case| case.candidate.score >= WEAK);
+        if likely.map(Case::pixels).sum::<usize>() > budget {
             // One look at a whole crowd is less work than one at each of its small faces.
             cases.retain(|Case { candidate, .. }| {
                 !is_small(candidate) || !round.expects(candidate.rotation, asked)
             });
             let doubled = (self.plan)(Round { is_doubled: true, ..round })?;
-            let mut crowd = merge(candidates(self.scanner, &doubled, least)?, Merging::PLAIN);
+            let mut crowd = merge(candidates(self.scanner, &doubled, WEAK)?, Merging::PLAIN);
             crowd.retain(|face| face.shape.size() < LARGE_FACE);
             cases.extend(crowd.into_iter().map(|face| Case::new(face, &[])));
             budget /= 4;
@@ -185,8 +187,8 @@ impl SecondLook<'_> {
     /// What the network sees in each crop, in the image's pixels.
     fn scan_crops(&mut self, sheet: &Sheet) -> Result<Vec<Vec<Candidate>>> {
         let mut by_crop = vec![Vec::new(); sheet.crops.len()];
-        let hits = self.scanner.scan_sheet(sheet, least_logit(LEAST_IN_LOOK))?;
-        for cell in hits.iter().filter_map(|hit| Candidate::new(hit, &sheet.plan, LEAST_IN_LOOK)) {
+        let hits = self.scanner.scan_sheet(sheet, least_logit(WEAK))?;
+        for cell in hits.iter().filter_map(|hit| Candidate::new(hit, &sheet.plan, WEAK)) {
             let Some(index) = sheet.crop_at(cell.shape.centre) else { continue };
             let crop = &sheet.crops[index];
             let shape =
@@ -201,14 +203,16 @@ fn is_small(candidate: &Candidate) -> bool {
     candidate.shape.size() < SMALL_FACE
 }
 
-/// The looks that a candidate needs. One at an odd angle is always in doubt.
-fn looks(candidate: &Candidate, is_expected: bool) -> &'static [Look] {
-    match candidate.shape.size() {
-        _ if is_expected && candidate.mean_of_two() >= SURE => &[],
-        ..SMALL_FACE => SMALL_LOOKS,
-        ..LARGE_FACE => MEDIUM_LOOKS,
-        _ => LARGE_LOOKS,
-    }
+/// The looks that a candidate needs, or `None` if it is too weak for any. One at an odd angle is
+/// always in doubt.
+fn looks(candidate: &Candidate, is_expected: bool) -> Option<&'static [Look]> {
+    let (looks, least) = match candidate.shape.size() {
+        _ if is_expected && candidate.mean_of_two() >= SURE => return Some(&[]),
+        ..SMALL_FACE => (SMALL_LOOKS, LEAST_IF_SMALL),
+        ..LARGE_FACE => (MEDIUM_LOOKS, LEAST_IF_LARGER),
+        _ => (LARGE_LOOKS, LEAST_IF_LARGER),
+    };
+    (candidate.score >= if is_expected { least } else { LEAST_AT_ODD_ANGLE }).then_some(looks)
 }
 
 /// The rotations at which clear faces weigh more than upright. A face counts where it scores best.
@@ -310,7 +314,7 @@ mod tests {
         };
         for face in [10.0, 30.0, 80.0] {
             let scanner = &mut Credulous { face, pixels: 0 };
-            SecondLook { scanner, plan, image, min_score: USUAL_SCORE }.faces(&settings).unwrap();
+            SecondLook { scanner, plan, image }.faces(&settings).unwrap();
             let times_the_image = scanner.pixels / image.area();
             assert!((10..13).contains(&times_the_image), "{times_the_image} for {face}");
         }
