@@ -9,7 +9,7 @@ use std::sync::Arc;
 use flate2::bufread::MultiGzDecoder;
 
 use crate::models::{Builtins, FAMILIES, Family, FileContent, MaybeModel, Model, parse_storage};
-use crate::types::{Error, Result, Setting, Settings, Size, Summary};
+use crate::types::{Error, Kind, Result, Setting, Settings, Size, Summary};
 
 /// The limit on a file, and again on what gzip makes of it. OpenCV's largest cascade has 3.6 MB.
 const MAX_BYTES: usize = 64 << 20;
@@ -21,6 +21,8 @@ const GIT_LFS_POINTER: &str = "version https://git-lfs";
 #[derive(Clone)]
 pub struct Cascade {
     pub(super) model: Arc<dyn Model>,
+    /// A summary takes a walk through the whole model, and this is asked for each image.
+    is_network: bool,
 }
 
 impl Cascade {
@@ -69,17 +71,26 @@ impl Cascade {
 
     /// Reads the content of a file that [`Cascade::load`] takes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let new = |model: Arc<dyn Model>| Self {
+            is_network: model.summary().kind == Kind::Neural,
+            model,
+        };
         if !within_limit(bytes)?.starts_with(&GZIP_SIGNATURE) {
-            return Ok(Self { model: parse(bytes)? });
+            return parse(bytes).map(new);
         }
         let plain = read_past_limit(MultiGzDecoder::new(bytes))
             .map_err(|fault| Error::Cascade(format!("broken gzip: {fault}")))?;
-        Ok(Self { model: parse(within_limit(&plain)?)? })
+        parse(within_limit(&plain)?).map(new)
     }
 
     /// What it is made of.
     pub fn summary(&self) -> Summary {
         self.model.summary()
+    }
+
+    /// Whether it is a neural network, whose detections have landmarks and scores from 0 to 1.
+    pub fn is_network(&self) -> bool {
+        self.is_network
     }
 
     /// The smallest window that it can try. To find smaller objects, enlarge the image.

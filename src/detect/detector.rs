@@ -146,9 +146,9 @@ impl Detector {
         Ok(Findings::new(photo, self.detect(photo.image())?))
     }
 
-    /// Whether one of its models is a neural network, whose detections have landmarks.
-    pub fn is_network(&self) -> bool {
-        self.shared.cascades.iter().any(|cascade| cascade.model.is_network())
+    /// Its models, in the order that [`Detection::cascade`] counts them.
+    pub fn cascades(&self) -> &[Cascade] {
+        &self.shared.cascades
     }
 
     /// Does now, and waits for, what otherwise starts in the background once a run proves long:

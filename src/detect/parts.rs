@@ -7,28 +7,28 @@ use super::Cascade;
 use crate::compute::cuda::Gpu;
 use crate::compute::{Frame, Processor};
 use crate::models::{Model, Prepared};
-use crate::types::{Detection, Error, Result, Settings, Size};
+use crate::types::{Detection, Error, Result, Setting, Settings, Size};
 
-/// The network finds faces that lean this far by itself, so beside a cascade it leaves such angles to that.
+/// The network finds faces that lean this far by itself, so it leaves such angles to any cascade beside it.
 const SLIGHT_LEAN: f64 = 30.0;
 
 /// Models that search together, with their places among the detector's.
 pub struct Part {
     models: Vec<Arc<dyn Model>>,
     indices: Vec<usize>,
-    beside_network: bool,
-    beside_cascade: bool,
+    skips_min_score: bool,
+    skips_slight_leans: bool,
 }
 
 struct Parts(Vec<(Part, Box<dyn Prepared>)>);
 
 impl Part {
     pub fn all(cascades: &[Cascade]) -> Vec<Self> {
-        let is_network = |cascade: &Cascade| cascade.model.is_network();
-        let (has_network, has_cascade) =
-            (cascades.iter().any(is_network), !cascades.iter().all(is_network));
+        let has_network = cascades.iter().any(Cascade::is_network);
+        let cascade_rotates = (cascades.iter())
+            .any(|cascade| !cascade.is_network() && cascade.supports(Setting::Rotations));
         let mut parts = Vec::<Self>::new();
-        for (index, cascade @ Cascade { model }) in cascades.iter().enumerate() {
+        for (index, cascade @ Cascade { model, .. }) in cascades.iter().enumerate() {
             match parts.iter_mut().find(|part| part.model().searches_with(&**model)) {
                 Some(part) => {
                     part.models.push(model.clone());
@@ -37,8 +37,8 @@ impl Part {
                 None => parts.push(Self {
                     models: vec![model.clone()],
                     indices: vec![index],
-                    beside_network: has_network && !is_network(cascade),
-                    beside_cascade: has_cascade && is_network(cascade),
+                    skips_min_score: has_network && !cascade.is_network(),
+                    skips_slight_leans: cascade_rotates && cascade.is_network(),
                 }),
             }
         }
@@ -60,11 +60,11 @@ impl Part {
     /// Its share of the settings of `all` parts.
     fn settings(&self, all: &Settings) -> Settings {
         let mut settings = all.only(|setting| self.model().supports(setting));
-        if self.beside_network {
+        if self.skips_min_score {
             // A threshold for the network's scores, from 0 to 1, could drop all of a cascade's.
             settings.min_score = None;
         }
-        if self.beside_cascade {
+        if self.skips_slight_leans {
             let lean = |degrees: f64| 180.0 - (degrees.rem_euclid(360.0) - 180.0).abs();
             settings.rotations.retain(|&degrees| lean(degrees) > SLIGHT_LEAN);
         }

@@ -32,7 +32,8 @@ pub enum Style {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Shape {
-    /// The box itself if it is at least twice as wide as high, like a number plate. Otherwise an ellipse.
+    /// The box itself if it is at least twice as wide as high, like a number plate, and does not touch
+    /// the image's top or bottom. Otherwise an ellipse.
     Auto,
     /// An ellipse around the whole box.
     Ellipse,
@@ -89,10 +90,12 @@ impl Cover {
         }
     }
 
-    /// The same cover with the shape that it has for `face`.
-    fn fitted_to(self, face: Rect) -> Self {
+    /// The same cover with the shape that it has for `face`, in an image of this `height`.
+    fn fitted_to(self, face: Rect, height: u32) -> Self {
+        // A face that the top or the bottom edge cuts off can be as long as a plate.
+        let is_whole = face.y > 0 && face.bottom() + 1 < height.into();
         let shape = match self.shape {
-            Shape::Auto if face.width / 2 >= face.height => Shape::Box,
+            Shape::Auto if is_whole && face.width / 2 >= face.height => Shape::Box,
             Shape::Auto => Shape::Ellipse,
             chosen => chosen,
         };
@@ -135,7 +138,7 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
 
     fn cover(mut self, cover: Cover, faces: &[Rect]) {
         for face in faces {
-            let cover = cover.fitted_to(*face);
+            let cover = cover.fitted_to(*face, self.size.height * self.span.height);
             let cell = (face.width.max(face.height) as f32 / cover.cells_per_face()).max(3.0);
             let across = cover.axis(face.x, face.width, cell, self.span.width, self.size.width);
             let down = cover.axis(face.y, face.height, cell, self.span.height, self.size.height);

@@ -10,7 +10,7 @@ use super::level::leaning_landmarks;
 use super::portrait::eye_angle;
 use super::square::Squared;
 use super::{arcface, framing};
-use crate::detect::{Detector, Findings};
+use crate::detect::{Cascade, Detector, Findings};
 use crate::media::{
     FileFormat, MetadataKind, Photo, Picture, PictureFormat, Warning, write_atomically,
 };
@@ -86,7 +86,9 @@ impl Cropper {
             "a group shows all the faces, not only the largest"
         } else if self.arcface && is_framed {
             "arcface sets the size and the margin itself"
-        } else if self.needs_landmarks() && !self.detector.is_network() {
+        } else if self.needs_landmarks()
+            && !self.detector.cascades().iter().all(Cascade::is_network)
+        {
             "aligning needs the eyes, which only yunet finds"
         } else {
             return Picture::check_quality(self.quality);

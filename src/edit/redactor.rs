@@ -4,16 +4,15 @@ use std::cmp::Reverse;
 
 use super::cover::{Cover, Shape, Style};
 use super::square::Squared;
-use crate::detect::{Detector, Findings};
+use crate::detect::{Cascade, Detector, Findings};
 use crate::media::video::Encoding;
 use crate::media::{Container, MetadataKind, Photo, Picture, Plane};
 use crate::track::is_same_face;
 use crate::types::{Detection, Error, Image, Rect, Result};
 
-/// The least scores of faces that are to be hidden, where they are not a second look's default.
-/// `docs/accuracy.md` has what they find.
-const QUICK_SCORE: f64 = 0.5;
-const THOROUGH_SCORE: f64 = 0.5;
+/// The least score of a face to hide in a quick or a thorough search. The usual one has the second
+/// look's default. `docs/accuracy.md` has what they find.
+const HIDING_SCORE: f64 = 0.5;
 /// The background that a transparent picture is searched on. Both black and white show against it.
 const MID_GREY: u8 = 128;
 
@@ -89,6 +88,9 @@ impl Redactor {
     pub fn check(&self) -> Result<()> {
         Error::unless_within("the margin", self.margin, 0.0..=4.0)?;
         Error::unless_within("the hold", self.hold, 0.0..=60.0)?;
+        if self.effort == Effort::Quick && self.detector.settings().second_look {
+            return Err(Error::Settings("a quick search takes no second look".into()));
+        }
         Picture::check_quality(self.quality)
     }
 
@@ -100,13 +102,12 @@ impl Redactor {
     /// The detector that it searches with: its own, with a network's settings adapted to `effort`.
     pub fn hiding_detector(&self) -> Result<Detector> {
         let mut settings = self.detector.settings().clone();
-        if self.detector.is_network() {
-            settings.second_look |= self.effort > Effort::Quick;
-            if self.effort == Effort::Thorough {
-                (settings.mirror, settings.double) = (true, true);
-                settings.min_score.get_or_insert(THOROUGH_SCORE);
-            } else if !settings.second_look {
-                settings.min_score.get_or_insert(QUICK_SCORE);
+        if self.detector.cascades().iter().any(Cascade::is_network) {
+            settings.second_look = self.effort > Effort::Quick;
+            settings.mirror |= self.effort == Effort::Thorough;
+            settings.double |= self.effort == Effort::Thorough;
+            if self.effort != Effort::Usual {
+                settings.min_score.get_or_insert(HIDING_SCORE);
             }
         }
         self.detector.with_settings(&settings)

@@ -68,11 +68,6 @@ pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
         self.summary().window
     }
 
-    /// Whether it gives faces with landmarks, and scores from 0 to 1.
-    fn is_network(&self) -> bool {
-        false
-    }
-
     /// Whether the two can share the work of one search.
     fn searches_with(&self, _other: &dyn Model) -> bool {
         false

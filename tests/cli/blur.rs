@@ -170,11 +170,16 @@ fn quick_searches_less_and_thorough_more() {
 fn a_long_box_gets_a_cover_of_its_own_shape() {
     let scratch = Scratch::new();
     scratch.save("a.png", &checks());
-    for (size, shape) in [([90, 30], "box"), ([59, 30], "ellipse"), ([30, 90], "ellipse")] {
-        scratch.write("boxes", line("a.png", [40, 40, size[0], size[1]]));
+    for (rect, shape) in [
+        ([40, 40, 90, 30], "box"),
+        ([40, 40, 59, 30], "ellipse"),
+        ([40, 40, 30, 90], "ellipse"),
+        ([40, 0, 90, 30], "ellipse"),
+    ] {
+        scratch.write("boxes", line("a.png", rect));
         scratch.ok("blur a.png -o usual.png --boxes boxes");
         scratch.ok(&format!("blur a.png -o chosen.png --boxes boxes --shape {shape}"));
-        assert!(scratch.read("usual.png") == scratch.read("chosen.png"), "{size:?}");
+        assert!(scratch.read("usual.png") == scratch.read("chosen.png"), "{rect:?}");
     }
 }
 

@@ -89,10 +89,6 @@ impl Model for Network {
         Size::new(side, side)
     }
 
-    fn is_network(&self) -> bool {
-        true
-    }
-
     fn prepare(
         self: Arc<Self>,
         _others: &[Arc<dyn Model>],

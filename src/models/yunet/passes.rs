@@ -21,7 +21,7 @@ pub const MAX_DOUBLINGS: i32 = 2;
 const LAST_COPY_SIDE: u32 = 160;
 /// A thinner copy holds no face, and would be nearly all padding.
 const THINNEST_COPY: u32 = 3;
-/// A crop of a face that fills the largest square image needs less.
+/// The limit on the image's pixels for one of a crop's, which keeps fixed point from overflowing.
 const MAX_CROP_STEP: f64 = 4096.0;
 
 /// One run of the network.
@@ -70,7 +70,7 @@ impl Pass {
     /// A square of `side` pixels around `centre`, turned and mirrored as this pass is. Its pixels are
     /// `step` of the image's apart. It reads the coarsest of the copies that has enough detail.
     pub fn crop(self, centre: [f64; 2], step: f64, side: u32, halvings: usize) -> Self {
-        // A model from a file may give any box, and the view's arithmetic must not overflow.
+        // A model from a file may give a box of any size, at any place.
         let (step, centre) = (step.min(MAX_CROP_STEP), centre.map(|at| at.clamp(-1e9, 1e9)));
         let scale = (step.max(1.0) as u32).ilog2().min(halvings as u32) as i32;
         let shrinkage = Self { scale, ..self }.shrinkage();

@@ -88,7 +88,7 @@ impl Round {
         Ok(passes)
     }
 
-    /// Whether it takes this rotation for the photo's own.
+    /// Whether faces are expected at this rotation.
     fn expects(self, rotation: usize, asked: usize) -> bool {
         self.rotation.map_or(rotation < asked, |own| rotation == own)
     }
@@ -159,9 +159,18 @@ impl SecondLook<'_> {
             cases.extend(crowd.into_iter().map(|face| Case::new(face, &[])));
             budget /= 4;
         }
-        // The weakest candidates are dropped if the budget does not reach them.
         cases.sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
-        cases.retain(|case| budget.checked_sub(case.pixels()).map(|left| budget = left).is_some());
+        cases.retain_mut(|case| match budget.checked_sub(case.pixels()) {
+            Some(left) => {
+                budget = left;
+                true
+            }
+            // The doubled copy has judged the smaller ones, unless they are too weak to matter.
+            None => {
+                case.looks = &[];
+                case.candidate.shape.size() >= LARGE_FACE
+            }
+        });
         self.look_at(&mut cases, &plan)?;
         Ok(cases.into_iter().map(|case| case.verdict(self.image)).collect())
     }
@@ -260,7 +269,7 @@ impl Case {
         self.seen.push(best.map_or((0.0, own), |best| (best.score, best.shape)));
     }
 
-    /// Scores it by the mean of four: its best pass, its looks, and any second best pass.
+    /// Scores it by the mean of up to four: its best pass, its looks, and then its second best pass.
     ///
     /// A hard face shows in only some of those. A square root lifts that low mean to the scale of one
     /// pass, which users' thresholds are on. The lift fades as a box comes to fill the picture, since

@@ -11,9 +11,9 @@ use super::pixels::Pixels;
 use super::plan::Plan;
 use crate::types::{Rect, Size};
 
-/// One cell of the coarsest map for each thread in a row of a GPU's block.
+/// At this width, a row of the coarsest map fills a row of a GPU's block.
 const WIDTH: u32 = 512;
-/// A sheet is one batch on every processor.
+/// Up to this height, a sheet is one batch on every processor.
 const MAX_HEIGHT: u32 = 8192;
 
 pub struct Sheet {

@@ -17,7 +17,8 @@ use crate::paths::is_stream;
 use crate::records::Format;
 use crate::run::{Job, Records};
 
-const MIN_SCORE_HELP: &str = "Keep results that score at least S [default: 0.53]";
+const MIN_SCORE_HELP: &str =
+    "Hide what scores at least S [default: 0.53; 0.5 if quick or thorough]";
 
 #[derive(clap::Args)]
 #[command(mut_arg("min-score", |arg| arg.help(MIN_SCORE_HELP)))]
@@ -34,7 +35,7 @@ pub struct BlurArgs {
     style: Style,
     /// Hide an ellipse around the box, or just the box
     ///
-    /// auto hides just the box if that is at least twice as wide as high, and otherwise an ellipse.
+    /// auto hides just the box if that is at least twice as wide as high, like a number plate.
     #[arg(long, default_value = "auto", hide_possible_values = true)]
     #[arg(value_parser = Words::new(["auto", "ellipse", "box"]).try_map(named::<Shape>))]
     shape: Shape,
@@ -57,7 +58,7 @@ pub struct BlurArgs {
 }
 
 #[derive(clap::Args)]
-#[command(mut_arg("min-score", |arg| arg.help("Keep results that score at least S [default: 0.75; with --mirror 0.7]")))]
+#[command(mut_arg("min-score", |arg| arg.help("Hide what scores at least S [default: 0.75; with --mirror 0.7]")))]
 #[command(mut_args(|arg| brief(arg, &["size", "align", "largest", "group"])))]
 pub struct CropArgs {
     /// A directory; or for one photo with --largest or --group, a picture or -

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use haarscan::{Cascade, Detection, Kind, Object, Setting};
+use haarscan::{Cascade, Detection, Object, Setting};
 
 /// The kinds of object that a run tells apart: one for each label, or else for each model. Pooled
 /// cascades count as one model.
@@ -47,8 +47,7 @@ impl Classes {
             [0, models.len()].contains(&labels.len()) || (names.len(), models.len()) == (1, 1),
             "--label is given once for each -c, or once for all cascades with --pool"
         );
-        let networks = cascades.iter().zip(&places);
-        let networks = networks.filter(|(cascade, _)| cascade.summary().kind == Kind::Neural);
+        let networks = cascades.iter().zip(&places).filter(|(cascade, _)| cascade.is_network());
         let with_landmarks = networks.map(|(_, &place)| of_models[place].clone()).collect();
         Ok(Self { places, models, labels, names, with_landmarks })
     }

@@ -93,12 +93,11 @@ fn migrate(stored: &mut StoredSettings, current: &StoredSettings) {
     if !stored.contains_key("style") {
         stored.retain(|option, _| option != "blur" && option != "blur-margin");
     }
-    // `blur` stored its search of video apart, and that has the user's own mirroring and doubling.
-    // Unless it was quick, it added both for photos, where it now takes a second look.
-    let Some(video) = stored.remove("thorough").filter(Value::is_array) else {
-        return;
-    };
-    stored.insert("second-look".into(), stored.get("double").cloned().unwrap_or_default());
+    // `blur` stored the `[min-score, mirror, double]` of video apart, as the user had given them.
+    // Unless it was quick, it mirrored and doubled photos, where it now takes a second look.
+    let Some(video) = stored.remove("thorough").filter(Value::is_array) else { return };
+    let is_set = |option| stored.get(option) == Some(&json!(true));
+    stored.insert("second-look".into(), json!(is_set("mirror") && is_set("double")));
     stored.extend([("mirror".into(), video[1].clone()), ("double".into(), video[2].clone())]);
     let defaults = [
         ("min-score", json!(0.46), Value::Null),

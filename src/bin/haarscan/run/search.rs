@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use anyhow::{Context, Result, anyhow, bail};
-use haarscan::{Cascade, DecodeOptions, Detector, Device, Kind, Mask, Photo, Settings, Stop};
+use haarscan::{Cascade, DecodeOptions, Detector, Device, Mask, Photo, Settings, Stop};
 
 use crate::console::explain;
 
@@ -57,7 +57,7 @@ impl Search {
         let name = name.display();
         if let Some((asked, lowest)) = self.settings.min_score.zip(cascade.lowest_score())
             && asked < lowest
-            && !self.cascades.iter().any(is_network)
+            && !self.cascades.iter().any(Cascade::is_network)
         {
             log::warn!(
                 "--min-score {asked} has no effect on {name}, whose scores begin at {lowest:.2} \
@@ -68,7 +68,7 @@ impl Search {
         let (Settings { min_size, max_size, .. }, smallest) =
             (&self.settings, cascade.smallest_window());
         let is_smaller = min_size.width < smallest.width && min_size.height < smallest.height;
-        if min_size.area() > 0 && is_smaller && !is_network(cascade) {
+        if min_size.area() > 0 && is_smaller && !cascade.is_network() {
             log::warn!(
                 "--min-size {min_size} has no effect on {name}, whose smallest window is \
                  {smallest}; enlarge the images to find smaller objects"
@@ -80,10 +80,6 @@ impl Search {
             );
         }
     }
-}
-
-fn is_network(cascade: &Cascade) -> bool {
-    cascade.summary().kind == Kind::Neural
 }
 
 /// The names of the built-in cascades, and then of the networks.

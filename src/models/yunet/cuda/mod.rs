@@ -19,7 +19,7 @@ use crate::types::Result;
 use kernels::{Batch, Between, Kernels, Weights};
 use layout::{Copies, TileLayout, lay_out, lay_out_sheet};
 
-/// A 1080p image with its copies is one batch. A stream's maps take up to 140 MB, or 180 for
+/// A plain search of 1080p is one batch. A stream's maps take up to 140 MB, or 180 for
 /// YuNet-n.
 const BATCH_PIXELS: usize = 1 << 22;
 /// The copies of up to 24 megapixels are kept for the next image. With larger ones, each stream
