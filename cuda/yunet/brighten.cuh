@@ -3,7 +3,7 @@
 #include "../common/view.cuh"
 #include "../common/warp.cuh"
 
-constexpr u32 BRIGHT = 224, UNIT_GAIN = 256, MAX_GAIN = 32 * UNIT_GAIN;
+constexpr u32 BRIGHT = 224, SPOT_ROWS = 4, UNIT_GAIN = 256, MAX_GAIN = 32 * UNIT_GAIN;
 
 struct Zones {
     u32 side, columns, rows;
@@ -16,17 +16,25 @@ struct Zones {
 };
 static_assert(sizeof(Zones) == 12);
 
-// Raises each of `peaks`, which start at 0, to the brightest sample in and around its zone. A block
-// takes a zone, and its warps take the rows in turn.
+// Raises each of `peaks`, which start at 0, to the brightest spot in and around its zone. A block
+// takes a zone, and its warps take the rows of spots in turn.
 extern "C" __global__ void find_peaks(const u8* __restrict__ image, u32 width, u32 height,
                                       u32 channels, Zones zones, u32* __restrict__ peaks) {
     const u32 column = blockIdx.x % zones.columns, row = blockIdx.x / zones.columns;
     const u32 left = column * zones.side, bottom = min((row + 1) * zones.side, height);
     const u32 length = min(zones.side, width - left) * channels;
     u32 peak = 0;
-    for (u32 y = row * zones.side + warp_index(); y < bottom; y += warp_count()) {
-        const u8* const samples = image + (u64(y) * width + left) * channels;
-        for (u32 at = lane_index(); at < length; at += WARP) peak = max(peak, u32(samples[at]));
+    for (u32 y = row * zones.side + SPOT_ROWS * warp_index(); y < bottom;
+         y += SPOT_ROWS * warp_count()) {
+        for (u32 at = lane_index(); at < length; at += WARP) {
+            u32 spot = 255;
+#pragma unroll
+            for (u32 down = 0; down < SPOT_ROWS; down++) {
+                const u64 start = (u64(min(y + down, bottom - 1)) * width + left) * channels;
+                spot = min(spot, u32(image[start + at]));
+            }
+            peak = max(peak, spot);
+        }
     }
     for (u32 distance = 1; distance < WARP; distance *= 2) {
         peak = max(peak, __shfl_xor_sync(ALL_LANES, peak, distance));
@@ -59,7 +67,7 @@ extern "C" __global__ void brighten(u8* __restrict__ image, u32 width, u32 chann
 #pragma unroll
         for (u32 channel = 0; channel < 3; channel++) {
             if (channel >= channels) break;
-            pixel[channel] = (pixel[channel] * gain + UNIT_GAIN / 2) / UNIT_GAIN;
+            pixel[channel] = min((pixel[channel] * gain + UNIT_GAIN / 2) / UNIT_GAIN, 255u);
         }
     }
 }

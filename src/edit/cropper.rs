@@ -89,7 +89,7 @@ impl Cropper {
         } else if self.needs_landmarks()
             && !self.detector.cascades().iter().all(Cascade::is_network)
         {
-            "aligning needs the eyes, which only yunet finds"
+            "aligning needs the eyes, which only yunet finds, so it takes no other model"
         } else {
             return Picture::check_quality(self.quality);
         };

@@ -115,7 +115,8 @@ fn a_blur_of_release_1_1_resumes_with_the_same_options_only() {
             let job = "blur blank.png -o copies --style solid --hold 1";
             let command = format!("{job} --records results --resume {now}");
             match now == then {
-                true => scratch.ok(command.trim_end()),
+                true if *now == "--quick" => scratch.ok(&command),
+                true => scratch.fails(0, command.trim_end(), "release 1.1 began this run"),
                 false => scratch.fails(2, command.trim_end(), "made with other settings"),
             };
         }

@@ -85,9 +85,10 @@ fn a_turned_photo_is_searched_for_its_small_faces_too() {
 }
 
 #[test]
-fn a_dark_face_is_found_beside_a_lamp() {
+fn a_dark_face_is_found_beside_a_lamp_and_among_hot_pixels() {
     let mut photo = darkened(collage(&[(head(100), 150, 200)]));
     imageops::replace(&mut photo, &RgbImage::from_pixel(300, 400, Rgb([255; 3])), 340, 0);
+    photo.pixels_mut().step_by(301).for_each(|pixel| *pixel = Rgb([255; 3]));
     assert!(is_found(&faces(&photo), 150, 200));
 }
 

@@ -1,9 +1,9 @@
 //! Brightening the dark parts of an image, where the network would miss faces that anyone can
 //! bring out with an editor. `cuda/yunet/brighten.cuh` does the same.
 //!
-//! The image is cut into zones. Each gets the gain that makes the brightest sample in and around it
-//! nearly white, and a pixel's gain is blended from the four nearest zones. So nothing is clipped,
-//! and a lamp or a window holds back only its own surroundings.
+//! The image is cut into zones. Each gets the gain that makes the brightest spot in and around it
+//! nearly white, and a pixel's gain is blended from the four nearest zones. So no lit face is burnt
+//! out, and a lamp or a window holds back only its own surroundings.
 
 use rayon::prelude::*;
 
@@ -11,8 +11,11 @@ use super::pixels::Pixels;
 use crate::models::common::bilinear::Tap;
 use crate::types::Size;
 
-/// Zones with a sample this bright stay as they are.
+/// Zones with a spot this bright stay as they are.
 const BRIGHT: u32 = 224;
+/// A spot is as bright as the darkest of this many samples, one above the other. Hot pixels and
+/// stars are smaller, and any face is larger.
+const SPOT_ROWS: u32 = 4;
 /// A gain of 1, in fixed point.
 const UNIT_GAIN: u32 = 256;
 /// More would bring out only noise.
@@ -33,7 +36,8 @@ pub struct Zones {
 
 impl Zones {
     pub fn of(Size { width, height }: Size) -> Self {
-        let side = width.max(height).div_ceil(MAX_ZONES).max(LEAST_SIDE);
+        let side =
+            width.max(height).div_ceil(MAX_ZONES).max(LEAST_SIDE).next_multiple_of(SPOT_ROWS);
         Self { side, columns: width.div_ceil(side), rows: height.div_ceil(side) }
     }
 
@@ -47,13 +51,17 @@ impl Zones {
         Tap::clamped(position / self.side, position % self.side * 256 / self.side, count)
     }
 
-    /// The brightest sample of each zone.
+    /// The brightest spot of each zone.
     fn peaks(self, image: &Pixels) -> Vec<u8> {
         let (side, row_bytes) = (self.side as usize, image.row(0).len());
         let bands = image.bytes.par_chunks(side * row_bytes).flat_map_iter(|band| {
-            let mut peaks = vec![0; self.columns as usize];
-            for row in band.chunks(row_bytes) {
-                for (peak, part) in peaks.iter_mut().zip(row.chunks(side * image.channels)) {
+            let (mut peaks, mut spots) = (vec![0; self.columns as usize], vec![0; row_bytes]);
+            for rows in band.chunks(SPOT_ROWS as usize * row_bytes) {
+                spots.fill(u8::MAX);
+                for row in rows.chunks(row_bytes) {
+                    spots.iter_mut().zip(row).for_each(|(spot, &sample)| *spot = sample.min(*spot));
+                }
+                for (peak, part) in peaks.iter_mut().zip(spots.chunks(side * image.channels)) {
                     *peak = part.iter().copied().fold(*peak, u8::max);
                 }
             }
@@ -95,7 +103,8 @@ fn blended(tap: Tap, gain: impl Fn(u32) -> u32) -> u32 {
 
 fn amplify<const CHANNELS: usize>(row: &mut [u8], gains: impl Iterator<Item = u32>) {
     for (pixel, gain) in row.as_chunks_mut::<CHANNELS>().0.iter_mut().zip(gains) {
-        *pixel = pixel.map(|sample| ((u32::from(sample) * gain + UNIT_GAIN / 2) / UNIT_GAIN) as u8);
+        let amplified = |sample| (u32::from(sample) * gain + UNIT_GAIN / 2) / UNIT_GAIN;
+        *pixel = pixel.map(|sample| amplified(sample).min(255) as u8);
     }
 }
 
@@ -115,6 +124,13 @@ mod tests {
         assert_eq!(brightened(&[0, 7, 14]), [0, 112, 224]);
         assert_eq!(brightened(&[0, 1, 2]), [0, 32, 64]);
         assert_eq!(brightened(&[0, 7, 255]), [0, 7, 255]);
+    }
+
+    #[test]
+    fn a_speck_holds_back_nothing() {
+        let mut image = Pixels::of(Image::grey(1, 4, &[255, 255, 14, 255]).unwrap());
+        brighten(&mut image);
+        assert_eq!(*image.bytes, [255, 255, 224, 255]);
     }
 
     #[test]

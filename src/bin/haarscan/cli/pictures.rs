@@ -58,7 +58,7 @@ pub struct BlurArgs {
 }
 
 #[derive(clap::Args)]
-#[command(mut_arg("min-score", |arg| arg.help("Hide what scores at least S [default: 0.75; with --mirror 0.7]")))]
+#[command(mut_arg("min-score", |arg| arg.help("Keep results that score at least S [default: 0.75; with --mirror 0.7]")))]
 #[command(mut_args(|arg| brief(arg, &["size", "align", "largest", "group"])))]
 pub struct CropArgs {
     /// A directory; or for one photo with --largest or --group, a picture or -

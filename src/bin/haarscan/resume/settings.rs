@@ -96,8 +96,15 @@ fn migrate(stored: &mut StoredSettings, current: &StoredSettings) {
     // `blur` stored the `[min-score, mirror, double]` of video apart, as the user had given them.
     // Unless it was quick, it mirrored and doubled photos, where it now takes a second look.
     let Some(video) = stored.remove("thorough").filter(Value::is_array) else { return };
-    let is_set = |option| stored.get(option) == Some(&json!(true));
-    stored.insert("second-look".into(), json!(is_set("mirror") && is_set("double")));
+    let was_thorough =
+        ["mirror", "double"].iter().all(|&key| stored.get(key) == Some(&json!(true)));
+    if was_thorough {
+        log::warn!(
+            "release 1.1 began this run, and missed many sideways and dark faces; to make its \
+             copies again, leave out --resume"
+        );
+    }
+    stored.insert("second-look".into(), json!(was_thorough));
     stored.extend([("mirror".into(), video[1].clone()), ("double".into(), video[2].clone())]);
     let defaults = [
         ("min-score", json!(0.46), Value::Null),

@@ -76,7 +76,8 @@ impl Search {
         }
         if max_size.area() > 0 && !smallest.fits_in(*max_size) {
             log::warn!(
-                "--max-size {max_size} lets {name} find nothing: its smallest window is {smallest}"
+                "--max-size {max_size} lets {name} find nothing of that size: its smallest window is \
+                 {smallest}"
             );
         }
     }
