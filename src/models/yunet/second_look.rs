@@ -23,8 +23,8 @@ const CLEAR_SCORE: f64 = 0.67;
 
 /// What a pass must score for a closer look: at a small face, at a larger one, and at an odd angle.
 const LEAST_IF_SMALL: f64 = 0.05;
-const LEAST_IF_LARGER: f64 = 0.18;
-const LEAST_AT_ODD_ANGLE: f64 = 0.3;
+const LEAST_IF_LARGER: f64 = 0.2;
+const LEAST_AT_ODD_ANGLE: f64 = 0.35;
 /// If the two best passes average this, no look is needed.
 const SURE: f64 = 0.75;
 /// A lower score counts as 0, except that it can earn a small face its looks.
@@ -40,9 +40,10 @@ const LEAST_AREA: usize = 1 << 20;
 /// The halved copies cannot show a face under this size, so a third look stands in for them.
 const SMALL_FACE: f64 = 22.0;
 const LARGE_FACE: f64 = 64.0;
-const SMALL_LOOKS: &[Look] = &[look(26.0, 48, true), look(20.0, 48, false), look(34.0, 64, false)];
-const MEDIUM_LOOKS: &[Look] = &[look(44.0, 80, true), look(64.0, 112, false)];
-const LARGE_LOOKS: &[Look] = &[look(64.0, 112, false), look(90.0, 144, true)];
+/// Crops of these sides fill the rows of a sheet.
+const SMALL_LOOKS: &[Look] = &[look(25.0, 46, true), look(20.0, 46, false), look(34.0, 64, false)];
+const MEDIUM_LOOKS: &[Look] = &[look(42.0, 73, true), look(60.0, 102, false)];
+const LARGE_LOOKS: &[Look] = &[look(60.0, 102, false), look(82.0, 128, true)];
 
 /// One way to show a candidate to the network again.
 struct Look {

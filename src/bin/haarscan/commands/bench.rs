@@ -132,7 +132,9 @@ impl Times {
         new_worker: impl Fn() -> W + Sync,
     ) -> Result<Self> {
         let single_ms = one_at_a_time(images, new_worker())?;
-        let batch_ms = in_a_batch(images, threads, new_worker)?;
+        // Each thread first gets its memory, which on a GPU can take a tenth of the period.
+        in_a_batch(images, threads, PERIOD / 4, &new_worker)?;
+        let batch_ms = in_a_batch(images, threads, PERIOD, &new_worker)?;
         Ok(Self { single_ms, batch_ms, images_per_second: 1000.0 / batch_ms, threads })
     }
 
@@ -181,6 +183,7 @@ fn one_at_a_time(images: usize, mut work: impl FnMut(usize) -> Result<()>) -> Re
 fn in_a_batch<W: FnMut(usize) -> Result<()>>(
     images: usize,
     threads: usize,
+    period: Duration,
     new_worker: impl Fn() -> W + Sync,
 ) -> Result<f64> {
     let (next, end) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
@@ -190,7 +193,7 @@ fn in_a_batch<W: FnMut(usize) -> Result<()>>(
         loop {
             let ticket = next.fetch_add(1, Ordering::Relaxed);
             // Whole passes only, so that every image weighs the same.
-            if started.elapsed() >= PERIOD {
+            if started.elapsed() >= period {
                 end.fetch_min(ticket.max(1).next_multiple_of(images), Ordering::Relaxed);
             }
             if ticket >= end.load(Ordering::Relaxed) {
