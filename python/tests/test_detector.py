@@ -29,7 +29,10 @@ def face(tmp_path, monkeypatch, portrait):
 
 def as_records(detections, fields):
     records = json.loads(json.dumps([dataclasses.asdict(it) for it in detections]))
-    return [{name: record[name] for name in fields} for record in records]
+    # The command leaves out the landmarks of a cascade's detection.
+    return [
+        {name: record[name] for name in fields if record[name] is not None} for record in records
+    ]
 
 
 @pytest.mark.parametrize(
