@@ -96,6 +96,7 @@ impl Prepared for Parts {
             let mut found = prepared.detect(frame, &settings)?;
             found.retain(|detection| settings.accepts(detection.score));
             found.iter_mut().for_each(|found| found.cascade = part.indices[found.cascade]);
+            // A cascade may give millions of windows, so the first list is not copied.
             if all.is_empty() { all = found } else { all.extend(found) }
         }
         Ok(all)

@@ -18,7 +18,7 @@ const TEMPLATE: [[f64; 2]; 5] = [
     [70.7299, 92.2041],
 ];
 
-/// Always RGB, and black wherever the photo ends or is transparent. A face with no landmarks has
+/// The picture is always RGB, and black wherever the photo ends or is transparent. A face with no landmarks has
 /// its box in the middle.
 pub fn render(photo: &DynamicImage, face: &Detection) -> Result<DynamicImage> {
     let transform = face.landmarks.map_or(Ok(Similarity::of_box(face.rect)), Similarity::fitted)?;

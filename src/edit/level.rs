@@ -120,8 +120,7 @@ fn central_face(view: &DynamicImage, network: &Detector) -> Result<Option<Detect
     let faces = network.detect(Image::try_from(view)?)?;
     let middle = Rect::new(SIDE as i32 / 3, SIDE as i32 / 3, SIDE / 3, SIDE / 3);
     let is_central = |face: &Detection| middle.contains(face.rect.centre().0, face.rect.centre().1);
-    let faces = faces.into_iter().filter(|face| face.landmarks.is_some());
-    Ok(faces.filter(is_central).max_by(|a, b| a.score.total_cmp(&b.score)))
+    Ok(faces.into_iter().filter(is_central).max_by(|a, b| a.score.total_cmp(&b.score)))
 }
 
 /// The two eyes, each moved up or down to where it looks most like the other. Patches and shifts

@@ -21,7 +21,7 @@ pub const MAX_DOUBLINGS: i32 = 2;
 const LAST_COPY_SIDE: u32 = 160;
 /// A thinner copy holds no face, and would be nearly all padding.
 const THINNEST_COPY: u32 = 3;
-/// The limit on the image's pixels for one of a crop's, which keeps fixed point from overflowing.
+/// A crop's pixels are at most this far apart in the image, so that fixed point cannot overflow.
 const MAX_CROP_STEP: f64 = 4096.0;
 
 /// One run of the network.
@@ -29,7 +29,7 @@ const MAX_CROP_STEP: f64 = 4096.0;
 pub struct Pass {
     /// How often the image is halved for it. A negative number counts doublings.
     pub scale: i32,
-    /// Of the halved copy, or else of the image.
+    /// It shows the halved copy, or the image itself if `scale` is not positive.
     pub view: View,
     /// Passes that turn the image alike have the same number.
     pub rotation: usize,

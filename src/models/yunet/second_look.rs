@@ -158,6 +158,7 @@ impl SecondLook<'_> {
             let mut crowd = merge(candidates(self.scanner, &doubled, WEAK)?, Merging::PLAIN);
             crowd.retain(|face| face.shape.size() < LARGE_FACE);
             cases.extend(crowd.into_iter().map(|face| Case::new(face, &[])));
+            // The doubled copy has taken most of the time that looks would have had.
             budget /= 4;
         }
         cases.sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
@@ -166,7 +167,8 @@ impl SecondLook<'_> {
                 budget = left;
                 true
             }
-            // The doubled copy has judged the smaller ones, unless they are too weak to matter.
+            // A large face is then judged by its passes. A smaller one is either very weak, or in a
+            // crowd whose doubled copy has been searched.
             None => {
                 case.looks = &[];
                 case.candidate.shape.size() >= LARGE_FACE

@@ -22,7 +22,9 @@ pub struct Reader<'a> {
     inside: Range<u32>,
     /// How many columns come before them.
     skipped: usize,
-    /// For a view that is not turned, where each column lies in the copy.
+    /// What `Transform::whole_pixels` gives for the view.
+    whole_pixels: Option<[i64; 3]>,
+    /// For any other view that is not turned, where each column lies in the copy.
     taps: Option<Vec<Tap>>,
     /// Two rows of the copy, blended.
     blended: Vec<u16>,
@@ -34,9 +36,17 @@ impl<'a> Reader<'a> {
         let Input { copy, pass, area } = input;
         let end = ((area.x + columns.end.min(area.width as i32)) as u32).min(pass.view.size.width);
         let inside = ((area.x + columns.start.max(0)) as u32).min(end)..end;
-        let upright = pass.view.transform.filter(|it| it.across[1] == 0);
+        let whole_pixels = pass.transform().whole_pixels(copy.size);
+        let upright = pass.view.transform.filter(|it| whole_pixels.is_none() && it.across[1] == 0);
         let taps = upright.map(|it| inside.clone().map(|x| it.taps(copy.size, x, 0)[0]).collect());
-        Self { input, inside, skipped: (-columns.start).max(0) as usize, taps, blended: Vec::new() }
+        Self {
+            input,
+            inside,
+            skipped: (-columns.start).max(0) as usize,
+            whole_pixels,
+            taps,
+            blended: Vec::new(),
+        }
     }
 
     /// Writes the red, green and blue of each column in the tile's row `y`. What lies outside the
@@ -53,7 +63,7 @@ impl<'a> Reader<'a> {
         before.fill([0.0; 3]);
         after.fill([0.0; 3]);
         let transform = pass.transform();
-        match (transform.whole_pixels(copy.size), &self.taps) {
+        match (self.whole_pixels, &self.taps) {
             (Some([origin, across, down]), _) => {
                 let first = origin + i64::from(self.inside.start) * across + i64::from(row) * down;
                 convert(copy, first as usize, across as isize, out);
