@@ -29,7 +29,7 @@
 //! | The same in a Y4M stream, as it flows | [`Redactor::blur_stream`] |
 //! | Make portraits, as `haarscan crop` does | [`Cropper`] |
 //! | Outline what was found, and save a picture | [`annotate()`], [`Picture::save`] |
-//! | Search each frame of a video | [`Detector::detect_video`] |
+//! | Search each frame of a video; follow each face | [`Detector::detect_video`], [`Detector::track_video`] |
 //! | Read or write the command's JSON | [`Record`] |
 //! | Decode a file or its bytes just as the `haarscan` command does | [`Photo`] |
 //! | Search pixels of your own: grey, RGB, BGR, with alpha, or strided | [`Image`] |
@@ -90,12 +90,17 @@ pub mod fuzzing {
 pub use batch::{Batch, Results, Worker};
 pub use compute::Stop;
 pub use compute::cpu::threads::Threads;
-pub use detect::{Cascade, Detector, Device, Findings, Frame, SearchOption, Setter};
-pub use edit::{CopyPlan, Cropper, Effort, Redactor, Shape, StreamOutput, Style, annotate};
+pub use detect::{
+    Cascade, Detector, Device, Findings, Frame, SearchOption, Setter, Sighting, Tracker,
+};
+pub use edit::{
+    CopyPlan, Cropper, Effort, GivenBoxes, Redactor, Shape, StreamOutput, Style, annotate,
+};
 pub use media::{
     Container, DecodeOptions, Decoder, FileFormat, MetadataKind, Photo, Picture, PictureFormat,
     Plane, Position, Source, Video, Warning, sync_file, transcode,
 };
+pub use track::Spot;
 pub use types::{
     ChannelRecipe, Detection, Error, Image, Kind, Landmarks, Mask, Object, PixelFormat, Point,
     Pyramid, Record, Rect, Result, Setting, Settings, Size, SoftSettings, Summary,

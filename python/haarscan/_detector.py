@@ -41,12 +41,13 @@ class Detector(Search):
         warn(source, warning)
         return self._detections(rows)
 
-    def detect_video(self, path: FilePath) -> Generator[Frame, None, None]:
+    def detect_video(self, path: FilePath, *, track: bool = False) -> Generator[Frame, None, None]:
         """Searches each frame of a video or an animation, or each page, as it is asked for.
 
-        Frames are searched a little ahead, on all threads. A still image gives one frame.
+        Frames are searched a little ahead, on all threads. A still image gives one frame. With
+        `track`, each detection has its track, as with `haarscan detect --track`.
         """
-        with closing(self._searcher.search_video(existing(path))) as frames:
+        with closing(self._searcher.search_video(existing(path), track)) as frames:
             while row := frames.take():
                 yield self._frame(row)
 

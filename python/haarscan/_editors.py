@@ -15,6 +15,7 @@ from ._results import Frame
 from ._search import Search
 
 MetadataKind = Literal["rights", "date", "camera", "place"]
+Spot = tuple[float, float] | tuple[float, float, float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,7 +23,7 @@ class Redactor(Search):
     """Hides faces. Its keywords are the options of `haarscan blur`, with `_` for `-`.
 
     A keyword left at None has the command's default. No detector finds every face, so look at the
-    copies before you publish them.
+    copies before you publish them. `keep` and `only` take (x, y), (x, y, seconds) or a list of those.
     """
 
     cascade: FilePath | Sequence[FilePath] = "yunet"
@@ -31,6 +32,8 @@ class Redactor(Search):
     shape: Literal["auto", "ellipse", "box"] | None = None
     margin: float | None = None
     hold: float | None = None
+    keep: Spot | Sequence[Spot] = ()
+    only: Spot | Sequence[Spot] = ()
     quick: bool = False
     quality: int | None = None
     encoder: str | None = None

@@ -100,12 +100,14 @@ def existing(path: FilePath) -> str:
 def as_box(box: Box, model: int = 0) -> "_native._Box":
     """A `Detection`, a detection of the command's records, or x, y, width and height."""
     if isinstance(box, Detection):
-        return (box.x, box.y, box.width, box.height), box.score, model, box.landmarks
+        tracking = box.track, box.estimated, box.keep
+        return (box.x, box.y, box.width, box.height), box.score, model, box.landmarks, tracking
     if isinstance(box, Mapping):
         rect = box["x"], box["y"], box["width"], box["height"]
-        return rect, box.get("score", 1.0), model, box.get("landmarks")
+        tracking = box.get("track"), box.get("estimated", False), box.get("keep", False)
+        return rect, box.get("score", 1.0), model, box.get("landmarks"), tracking
     x, y, width, height = box
-    return (x, y, width, height), 1.0, model, None
+    return (x, y, width, height), 1.0, model, None, (None, False, False)
 
 
 def warn(source: object, warning: str | None) -> None:

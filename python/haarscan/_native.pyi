@@ -26,10 +26,12 @@ __all__ = [
 _Pixels: TypeAlias = NDArray[Any]
 _Columns: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]
 _File: TypeAlias = bytes | str | PathLike[str]
-_Row: TypeAlias = tuple[int, int, int, int, int, float, int, list[tuple[float, float]] | None]
+_Tracking: TypeAlias = tuple[int | None, bool, bool]
+_Points: TypeAlias = list[tuple[float, float]]
+_Row: TypeAlias = tuple[int, int, int, int, int, float, int, _Points | None, _Tracking]
 _Found: TypeAlias = tuple[int, int, list[_Row], str | None]
 _FrameRow: TypeAlias = tuple[int, float | None, _Found]
-_Box: TypeAlias = tuple[Sequence[float], float, int, Sequence[Sequence[float]] | None]
+_Box: TypeAlias = tuple[Sequence[float], float, int, Sequence[Sequence[float]] | None, _Tracking]
 _Made: TypeAlias = tuple[list[NDArray[np.uint8]], str | None]
 _Arguments: TypeAlias = tuple[object, object, object, object]
 
@@ -77,7 +79,7 @@ class Searcher:
     def search_pixels(self, array: _Pixels) -> list[_Row]: ...
     def search_file(self, file: _File) -> _Found: ...
     def start_run(self) -> Run: ...
-    def search_video(self, path: str) -> Frames: ...
+    def search_video(self, path: str, track: bool) -> Frames: ...
     def annotate_file(self, input: str, output: str, labels: list[str]) -> _Found: ...
     def close(self) -> None: ...
 

@@ -22,6 +22,12 @@ class Detection:
     """The model that found it, as the detector was given it."""
     landmarks: tuple[tuple[float, float], ...] | None
     """From a network: the right eye, the left eye, the nose, and the mouth's right and left."""
+    track: int | None = None
+    """Within one video that was tracked, the same number is the same face."""
+    estimated: bool = False
+    """Whether no search found it in this frame, and only its track gives it."""
+    keep: bool = False
+    """Whether blurring leaves it visible."""
 
 
 @dataclass(frozen=True, slots=True)

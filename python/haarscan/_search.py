@@ -95,8 +95,9 @@ class Search:
                 score,
                 self._names[index],
                 tuple(points) if points else None,
+                *tracking,
             )
-            for x, y, width, height, neighbors, score, index, points in rows
+            for x, y, width, height, neighbors, score, index, points, tracking in rows
         ]
 
     def _frame(self, row: "_native._FrameRow") -> Frame:

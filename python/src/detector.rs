@@ -126,8 +126,8 @@ impl Searcher {
         Run::start(Batch::new(&self.detector(py)?))
     }
 
-    fn search_video(&self, py: Python, path: PathBuf) -> PyResult<Frames> {
-        Frames::search(&self.detector(py)?, path)
+    fn search_video(&self, py: Python, path: PathBuf, track: bool) -> PyResult<Frames> {
+        Frames::search(&self.detector(py)?, path, track)
     }
 
     fn annotate_file(

@@ -1,6 +1,6 @@
 //! The keywords of the Python classes, as the library's settings.
 
-use haarscan::{Cascade, Rect, SearchOption, Setter, Settings, Size};
+use haarscan::{Cascade, Rect, SearchOption, Setter, Settings, Size, Spot};
 use pyo3::prelude::*;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
@@ -71,6 +71,20 @@ impl<'py> Options<'py> {
             Err(_) => self.get(name)?,
         };
         words.iter().flatten().map(|word| variant(name, word)).collect()
+    }
+
+    /// One point with any time, or several.
+    pub fn spots(&self, name: &str) -> PyResult<Vec<Spot>> {
+        let all: Option<Vec<Vec<f64>>> = match self.get::<Vec<f64>>(name) {
+            Ok(one) => one.filter(|one| !one.is_empty()).map(|one| vec![one]),
+            Err(_) => self.get(name)?,
+        };
+        let spot = |numbers: &Vec<f64>| match numbers[..] {
+            [x, y] => Spot::new(x, y, 0.0).map_err(exception),
+            [x, y, seconds] => Spot::new(x, y, seconds).map_err(exception),
+            _ => Err(Error::new_err(format!("{name} takes (x, y) or (x, y, seconds)"))),
+        };
+        all.iter().flatten().map(spot).collect()
     }
 
     /// One rectangle, or several.

@@ -45,6 +45,7 @@ impl Blurring {
         redactor.hold = options.get("hold")?.unwrap_or(redactor.hold);
         (redactor.quality, redactor.encoder) = (options.get("quality")?, options.get("encoder")?);
         redactor.metadata = options.words("metadata")?;
+        (redactor.keep, redactor.only) = (options.spots("keep")?, options.spots("only")?);
         redactor.check().map_err(exception)?;
         Ok(Self { searcher, redactor })
     }
@@ -60,8 +61,11 @@ impl Blurring {
         let made = waiting::for_search(py, &self.searcher.get().detector(py)?, move |detector| {
             let photo = original.decode(detector.decode_options())?;
             redactor.detector = detector;
-            let copy = boxes
-                .map_or_else(|| redactor.blur(&photo), |faces| redactor.cover(&photo, &faces))?;
+            let findings = match boxes {
+                Some(faces) => redactor.choose(Findings::new(&photo, faces))?,
+                None => redactor.find(&photo)?,
+            };
+            let copy = redactor.cover(&photo, &findings.detections)?;
             Ok((vec![copy], photo.warning().map(str::to_owned)))
         });
         arrays(py, made?)
@@ -81,7 +85,9 @@ impl Blurring {
         let frames = waiting::for_file(py, &self.searcher.get().detector(py)?, move |detector| {
             redactor.detector = detector;
             let Some(boxes) = boxes else { return redactor.blur_file(input, output) };
-            redactor.blur_file_with(input, output, move |photo, at| given(&boxes, photo, at))
+            redactor.blur_file_with(input, output, move |photo: &Photo, at| {
+                given(&boxes, photo, at).map(Some)
+            })
         });
         Ok(frames?.into_iter().map(frame_row).collect())
     }

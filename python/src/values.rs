@@ -9,15 +9,17 @@ use pyo3::prelude::*;
 use crate::errors::exception;
 use crate::pixels::{Pixels, RGB};
 
-/// x, y, width, height, neighbours, score, the index of the cascade, and any landmarks.
-pub type Row = (i32, i32, u32, u32, u32, f64, usize, Option<[(f64, f64); 5]>);
+/// x, y, width, height, neighbours, score, the index of the cascade, any landmarks, and the tracking.
+pub type Row = (i32, i32, u32, u32, u32, f64, usize, Option<[(f64, f64); 5]>, Tracking);
+/// Any track, whether the box is estimated, and whether it is kept.
+type Tracking = (Option<u32>, bool, bool);
 
 /// The width, the height, the detections and any warning.
 pub type Found = (u32, u32, Vec<Row>, Option<String>);
 /// A frame's number, its time, and what was found in it.
 pub type FrameRow = (u64, Option<f64>, Found);
-/// A box from Python: its x, y, width and height, its score, its class, and any landmarks.
-pub type GivenBox = ([f64; 4], f64, usize, Option<[[f32; 2]; 5]>);
+/// A box from Python: its x, y, width and height, its score, its class, any landmarks, and its tracking.
+pub type GivenBox = ([f64; 4], f64, usize, Option<[[f32; 2]; 5]>, Tracking);
 
 pub fn found(Findings { size, detections, warning, .. }: Findings) -> Found {
     (size.width, size.height, rows(detections), warning)
@@ -28,9 +30,10 @@ pub fn frame_row(Frame { number, time, findings, .. }: Frame) -> FrameRow {
 }
 
 pub fn detections(boxes: Vec<GivenBox>) -> PyResult<Vec<Detection>> {
-    let detection = |(rect, score, class, landmarks): GivenBox| {
+    let detection = |(rect, score, class, landmarks, tracking): GivenBox| {
         let mut detection = Detection::new(Rect::around(rect).map_err(exception)?, score);
         (detection.cascade, detection.landmarks) = (class, landmarks.map(Landmarks::from));
+        (detection.track, detection.estimated, detection.keep) = tracking;
         Ok(detection)
     };
     boxes.into_iter().map(detection).collect()
@@ -40,10 +43,23 @@ pub fn rows(detections: Vec<Detection>) -> Vec<Row> {
     // As the command prints them: 0.1, and not the f32 that is nearest to it.
     let tenths = |value: f32| (f64::from(value) * 10.0).round() / 10.0;
     let points = |landmarks: Landmarks| landmarks.points().map(|it| (tenths(it.x), tenths(it.y)));
-    let row = |Detection { rect, neighbors, score, cascade, landmarks, .. }| {
-        let Rect { x, y, width, height } = rect;
-        (x, y, width, height, neighbors, score, cascade, landmarks.map(points))
-    };
+    let row =
+        |Detection {
+             rect, neighbors, score, cascade, landmarks, track, estimated, keep, ..
+         }| {
+            let Rect { x, y, width, height } = rect;
+            (
+                x,
+                y,
+                width,
+                height,
+                neighbors,
+                score,
+                cascade,
+                landmarks.map(points),
+                (track, estimated, keep),
+            )
+        };
     detections.into_iter().map(row).collect()
 }
 

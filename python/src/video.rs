@@ -25,10 +25,14 @@ type Steps = Arc<Mutex<Option<Box<dyn Iterator<Item = haarscan::Result<Step>> + 
 pub struct Frames(Owned<(Steps, Stop)>);
 
 impl Frames {
-    pub fn search(detector: &Detector, path: PathBuf) -> PyResult<Self> {
+    pub fn search(detector: &Detector, path: PathBuf, track: bool) -> PyResult<Self> {
         let stop = Stop::default();
-        let frames = detector.with_stop(&stop).detect_video(path).map_err(exception)?;
-        Ok(Self::of(frames.map(|frame| frame.map(Step::Searched)), stop))
+        let (detector, step) =
+            (detector.with_stop(&stop), |frame: Result<_, _>| frame.map(Step::Searched));
+        Ok(match track {
+            true => Self::of(detector.track_video(path).map_err(exception)?.map(step), stop),
+            false => Self::of(detector.detect_video(path).map_err(exception)?.map(step), stop),
+        })
     }
 
     fn of(

@@ -1,5 +1,6 @@
 //! Searching many images, or the frames of a video, on all threads.
 
+use std::iter;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,8 +9,8 @@ use super::pipeline::{Made, Results, WorkerPlan};
 use super::worker::Worker;
 use crate::compute::cpu::threads::{Threads, cores};
 use crate::compute::{Budget, Stop};
-use crate::detect::{Detector, Findings, Frame};
-use crate::media::{DecodeOptions, Photo, Position, Source, Video, Workspace};
+use crate::detect::{Detector, Findings, Frame, Sighting, Tracker, numbered_error};
+use crate::media::{DecodeOptions, Photo, Position, Source, Workspace};
 use crate::types::{Result, contain_panic};
 
 /// With the pipeline's two limits this makes 1.5 GiB. That keeps a run under 2 GB, yet lets ten
@@ -110,19 +111,10 @@ impl Batch {
         })
     }
 
-    /// Has `find` search each frame of `video`, on all threads, and waits for the last. A frame
-    /// that fails is an error, which gives its number.
-    pub fn search_video(
-        &self,
-        video: &Video,
-        find: impl Fn(&Photo, Position) -> Result<Findings> + Send + Sync + 'static,
-    ) -> Result<Vec<Frame>> {
-        self.stop.check()?;
-        let results = self.run(video.frames()?, move |worker, &position, source| {
-            worker.find_then(source, |photo| find(photo, position), |_, findings| findings)
-        })?;
-        let frames = results.map(frame).collect();
-        self.stop.check().and(frames)
+    fn frames_of(&self, path: &Path) -> impl Iterator<Item = (Position, Source)> + use<> {
+        let sources =
+            Source::frames(path.to_owned(), DecodeOptions { all_frames: true, ..self.decoding });
+        sources.map(|(position, source)| (position.unwrap_or_default(), source))
     }
 
     /// How many files a GPU has decoded so far, in the runs of this batch and its clones.
@@ -178,18 +170,34 @@ impl Detector {
         path: P,
     ) -> Result<impl Iterator<Item = Result<Frame>> + Send + use<P>> {
         let (batch, path) = (Batch::new(self), path.as_ref().to_owned());
-        let sources =
-            Source::frames(path.clone(), DecodeOptions { all_frames: true, ..batch.decoding });
-        let results = batch
-            .search(sources.map(|(position, source)| (position.unwrap_or_default(), source)))?;
-        Ok(results.map(move |result| frame(result).map_err(|error| error.about(path.display()))))
+        let results = batch.search(batch.frames_of(&path))?;
+        Ok(results.map(move |(position, findings)| match findings {
+            Ok(findings) => Ok(Frame { number: position.frame, time: position.time, findings }),
+            Err(error) => Err(numbered_error(position, error).about(path.display())),
+        }))
     }
-}
 
-fn frame((position, findings): (Position, Result<Findings>)) -> Result<Frame> {
-    match (position.frame, findings) {
-        (number, Ok(findings)) => Ok(Frame { number, time: position.time, findings }),
-        (0, Err(error)) => Err(error),
-        (number, Err(error)) => Err(error.about(format_args!("frame {number}"))),
+    /// Like [`Detector::detect_video`], with the tracks of a [`Tracker`]. An error is the last item.
+    pub fn track_video<P: AsRef<Path>>(
+        &self,
+        path: P,
+    ) -> Result<impl Iterator<Item = Result<Frame>> + Send + use<P>> {
+        let (batch, path) = (Batch::new(self), path.as_ref().to_owned());
+        let sight = |&position: &_, photo: &_, findings| Sighting::new(photo, position, findings);
+        let mut sightings = batch.search_then(batch.frames_of(&path), sight)?;
+        let mut tracker = Some(Tracker::default());
+        let groups = iter::from_fn(move || {
+            tracker.as_ref()?;
+            let (frames, error) = match sightings.next() {
+                Some((_, Ok(sighting))) => (tracker.as_mut()?.push(sighting), None),
+                Some((position, Err(error))) => (
+                    tracker.take()?.finish(),
+                    Some(numbered_error(position, error).about(path.display())),
+                ),
+                None => (tracker.take()?.finish(), None),
+            };
+            Some(frames.into_iter().map(Ok).chain(error.map(Err)))
+        });
+        Ok(groups.flatten())
     }
 }

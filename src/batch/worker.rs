@@ -68,6 +68,18 @@ impl Worker {
         made
     }
 
+    /// Decodes on the CPU, and returns what `job` makes of the photo.
+    pub(crate) fn with_photo<T>(
+        &mut self,
+        source: Source,
+        job: impl FnOnce(&Photo) -> Result<T>,
+    ) -> Result<T> {
+        let photo = self.decoder.decode(source)?;
+        let made = job(&photo);
+        self.decoder.recycle(photo);
+        made
+    }
+
     /// Lets other threads use the last image's memory, and returns the bytes of the job's findings.
     pub(super) fn finish(&mut self) -> u64 {
         self.decoder.workspace.release();

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::media::{Photo, Warning};
-use crate::types::{Detection, Size};
+use crate::media::{Photo, Position, Warning};
+use crate::types::{Detection, Error, Size};
 
 /// What was found in one image.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,4 +47,9 @@ impl Findings {
             self.warnings.push(warning);
         }
     }
+}
+
+/// The `error` of a frame, with its number unless it is the first.
+pub fn numbered_error(position: Position, error: Error) -> Error {
+    if position.frame == 0 { error } else { error.about(format_args!("frame {}", position.frame)) }
 }

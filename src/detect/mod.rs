@@ -7,9 +7,11 @@ mod device;
 mod findings;
 mod options;
 mod parts;
+mod tracker;
 
 pub use cascade::Cascade;
 pub use detector::Detector;
 pub use device::Device;
-pub use findings::{Findings, Frame};
+pub use findings::{Findings, Frame, numbered_error};
 pub use options::{SearchOption, Setter};
+pub use tracker::{Sighting, Tracker};

@@ -4,13 +4,12 @@ use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::Path;
 
-use super::Redactor;
+use super::{GivenBoxes, Redactor};
 use crate::batch::Batch;
-use crate::detect::{Findings, Frame};
+use crate::detect::Frame;
 use crate::media::video::{Presentation, Transcoder};
-use crate::media::{Container, Decoder, Photo, PictureFormat, Position, Video, write_atomically};
-use crate::track::{Sighting, held};
-use crate::types::{Detection, Error, Rect, Result};
+use crate::media::{Container, Decoder, PictureFormat, Position, Video, write_atomically};
+use crate::types::{Detection, Error, Result};
 
 /// Browsers slow down a GIF's frame that is briefer than two hundredths of a second.
 const LEAST_GIF_SECONDS: f64 = 0.0199;
@@ -39,16 +38,15 @@ impl Redactor {
         input: impl AsRef<Path>,
         output: impl AsRef<Path>,
     ) -> Result<Vec<Frame>> {
-        let redactor = self.clone();
-        self.blur_file_with(input, output, move |photo, _| redactor.find(photo))
+        self.blur_file_with(input, output, |_: &_, _| Ok(None))
     }
 
-    /// Like [`Redactor::blur_file`], but hides what `find` gives for each frame.
+    /// Like [`Redactor::blur_file`], but searches only the frames that have no `given` boxes.
     pub fn blur_file_with(
         &self,
         input: impl AsRef<Path>,
         output: impl AsRef<Path>,
-        find: impl Fn(&Photo, Position) -> Result<Findings> + Send + Sync + 'static,
+        given: impl GivenBoxes,
     ) -> Result<Vec<Frame>> {
         let (input, output) = (input.as_ref(), output.as_ref());
         let about_input = |error: Error| error.about(input.display());
@@ -56,7 +54,7 @@ impl Redactor {
         let mut batch = Batch::new(&self.hiding_detector()?);
         batch.decoding.picture = true;
         if output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("y4m")) {
-            return self.blur_y4m_file(&batch, input, output, find).map_err(about_input);
+            return self.blur_y4m_file(&batch, input, output, given).map_err(about_input);
         }
         if Container::from_extension(output).is_none() {
             PictureFormat::for_output(output).map_err(|error| error.about(output.display()))?;
@@ -64,7 +62,11 @@ impl Redactor {
         let video = match Video::open(input, batch.decoding) {
             Err(Error::NotAVideo) => {
                 let photo = self.detector.open(input)?;
-                let findings = find(&photo, Position::ONLY).map_err(about_input)?;
+                let found = |given: Option<_>| {
+                    given.map_or_else(|| self.find(&photo), |given| self.choose(given))
+                };
+                let findings =
+                    given(&photo, Position::ONLY).and_then(found).map_err(about_input)?;
                 let copy = self.cover(&photo, &findings.detections).map_err(about_input)?;
                 copy.save_copy(Some(input), output)?;
                 return Ok(vec![Frame { number: 0, time: None, findings }]);
@@ -72,11 +74,7 @@ impl Redactor {
             opened => opened.map_err(about_input)?,
         };
         let plan = self.plan(&video, output).map_err(about_input)?;
-        let checked = move |photo: &Photo, position| {
-            let findings = find(photo, position)?;
-            Detection::rects_in(&findings.detections, findings.size).and(Ok(findings))
-        };
-        let mut frames = batch.search_video(&video, checked).map_err(about_input)?;
+        let mut frames = self.follow(&batch, &video, given).map_err(about_input)?;
         write_atomically(Some(input), output, |draft| plan.write(&mut frames, draft, || ()))?;
         Ok(frames)
     }
@@ -98,7 +96,8 @@ impl Redactor {
 }
 
 impl CopyPlan<'_> {
-    /// Reads the video again, and writes it to `target` with the faces of all its `frames` hidden.
+    /// Reads the video again, and writes it to `target` with the faces in its `frames` hidden, just where they
+    /// are. [`Redactor::follow`] gives those.
     ///
     /// `progress` is called for each frame, and any warnings about the copy are added to the first.
     pub fn write(
@@ -107,61 +106,57 @@ impl CopyPlan<'_> {
         target: &Path,
         mut progress: impl FnMut(),
     ) -> Result<()> {
-        let (redactor, mut sightings) = (self.redactor, Vec::new());
+        let redactor = self.redactor;
         redactor.detector.control.check()?;
-        for Frame { number, time, findings } in &*frames {
-            let faces = Detection::rects_in(&findings.detections, findings.size)?;
-            let seconds = time.unwrap_or(*number as f64 * Presentation::USUAL_PERIOD);
-            sightings.push(Sighting { seconds, faces });
-        }
-        let are_pages = matches!(self.form, Form::Pictures(_))
-            && frames.iter().all(|frame| frame.time.is_none());
-        let mut covers = held(&sightings, if are_pages { 0.0 } else { redactor.hold }).into_iter();
+        let mut covers = frames.iter().map(|frame| &frame.findings.detections[..]);
         let mut next_faces = || {
             progress();
             redactor.detector.control.check().and(covers.next().ok_or_else(changed))
         };
         match &self.form {
-            Form::Video(transcoder) => {
-                transcoder.run(target, |_, planes| {
-                    next_faces().map(|faces| redactor.cover_planes(planes, &faces))
-                })?;
-                let first = &mut frames.first_mut().ok_or_else(changed)?.findings;
-                transcoder.warnings.iter().for_each(|warning| first.warn(Some(warning.clone())));
-            }
-            Form::Pictures(format) => {
-                self.write_pictures(*format, &sightings, target, next_faces)?
-            }
+            Form::Video(transcoder) => transcoder.run(target, |_, planes| {
+                next_faces().map(|faces| redactor.cover_planes(planes, faces))
+            })?,
+            Form::Pictures(format) => self.write_pictures(*format, frames, target, next_faces)?,
         }
-        covers.next().map_or(Ok(()), |_| Err(changed()))
+        covers.next().map_or(Ok(()), |_| Err(changed()))?;
+        if let (Form::Video(transcoder), [first, ..]) = (&self.form, frames) {
+            transcoder
+                .warnings
+                .iter()
+                .for_each(|warning| first.findings.warn(Some(warning.clone())));
+        }
+        Ok(())
     }
 
-    fn write_pictures(
+    fn write_pictures<'a>(
         &self,
         format: PictureFormat,
-        sightings: &[Sighting],
+        frames: &[Frame],
         target: &Path,
-        mut next_faces: impl FnMut() -> Result<Vec<Rect>>,
+        mut next_faces: impl FnMut() -> Result<&'a [Detection]>,
     ) -> Result<()> {
         // A video with more frames a second than a GIF can have loses some of them.
         let is_thinned = format == PictureFormat::Gif && !self.video.is_image_file();
-        let mut shown: Vec<_> = sightings.iter().map(|frame| frame.seconds).enumerate().collect();
+        let seconds =
+            |frame: &Frame| frame.time.unwrap_or(frame.number as f64 * Presentation::USUAL_PERIOD);
+        let mut shown: Vec<_> = frames.iter().map(seconds).enumerate().collect();
         shown.dedup_by(|(_, later), (_, earlier)| {
             is_thinned && (0.0..LEAST_GIF_SECONDS).contains(&(*later - *earlier))
         });
         // A video's last frame lasts as long as the one before it.
-        let end = sightings.last_chunk().map(|[before, last]| 2.0 * last.seconds - before.seconds);
+        let end = frames.last_chunk().map(|[before, last]| 2.0 * seconds(last) - seconds(before));
 
         let (mut sources, mut decoder) = (self.video.frames()?, Decoder::new(self.video.options()));
         let mut pictures = shown.iter().enumerate().map(|(index, &(number, start))| {
             let (source, faces) = (sources.next().ok_or_else(changed)?.1, next_faces()?);
-            let mut picture = self.redactor.covered(&decoder.decode(source)?, &faces);
+            let mut picture = self.redactor.covered(&decoder.decode(source)?, faces);
             let next = shown.get(index + 1);
             let duration = next.map(|&(_, seconds)| seconds).or(end).map(|end| end - start);
             let least = if is_thinned { LEAST_GIF_SECONDS } else { 0.0 };
             picture.metadata.duration =
                 picture.metadata.duration.or(duration.map(|it| it.max(least)));
-            for _ in number + 1..next.map_or(sightings.len(), |&(number, _)| number) {
+            for _ in number + 1..next.map_or(frames.len(), |&(number, _)| number) {
                 sources.next().ok_or_else(changed).and(next_faces())?;
             }
             Ok(picture)

@@ -9,7 +9,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::media::{Picture, Plane};
-use crate::types::{Rect, Size};
+use crate::track::is_in_front;
+use crate::types::{Detection, Rect, Size};
 
 /// A blurred ellipse fades out over this part of its radius, beyond where it is solid.
 const FADE: f32 = 0.15;
@@ -67,8 +68,15 @@ struct Axis {
     cells: usize,
 }
 
+/// The faces that stay visible near one that is hidden.
+struct Spared {
+    hidden: Rect,
+    /// Each one's box, and whether it is surely in front of the hidden one.
+    faces: Vec<(Rect, bool)>,
+}
+
 impl Cover {
-    pub fn apply(self, picture: &mut Picture, faces: &[Rect]) {
+    pub fn apply(self, picture: &mut Picture, faces: &[Detection]) {
         let (size, channels, span) = (picture.size(), picture.channels(), Size::new(1, 1));
         let bytes = picture.samples_mut();
         match channels {
@@ -82,7 +90,7 @@ impl Cover {
     pub fn apply_to_plane(
         self,
         Plane { bytes, size, bits, span, black, .. }: Plane,
-        faces: &[Rect],
+        faces: &[Detection],
     ) {
         match bits {
             ..=8 => Canvas::<1, 1>::new(bytes, size, span, black).cover(self, faces),
@@ -136,19 +144,29 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
         Self { pixels: bytes.as_chunks_mut().0.as_chunks_mut().0, size, span, black: black.into() }
     }
 
-    fn cover(mut self, cover: Cover, faces: &[Rect]) {
-        for face in faces {
-            let cover = cover.fitted_to(*face, self.size.height * self.span.height);
+    fn cover(mut self, cover: Cover, faces: &[Detection]) {
+        let (kept, hidden): (Vec<&Detection>, Vec<_>) = faces.iter().partition(|face| face.keep);
+        for hidden @ &Detection { rect: face, .. } in hidden {
+            let cover = cover.fitted_to(face, self.size.height * self.span.height);
             let cell = (face.width.max(face.height) as f32 / cover.cells_per_face()).max(3.0);
             let across = cover.axis(face.x, face.width, cell, self.span.width, self.size.width);
             let down = cover.axis(face.y, face.height, cell, self.span.height, self.size.height);
             if !across.touched.is_empty() && !down.touched.is_empty() {
-                self.paint(cover, &across, &down);
+                let (x, y) = (across.touched.start, down.touched.start);
+                let area = self.in_image(x, y, across.touched.len(), down.touched.len());
+                self.paint(cover, &across, &down, &Spared::new(hidden, area, &kept));
             }
         }
     }
 
-    fn paint(&mut self, cover: Cover, across: &Axis, down: &Axis) {
+    /// The image's pixels that a rectangle of the canvas stands for.
+    fn in_image(&self, x: usize, y: usize, columns: usize, rows: usize) -> Rect {
+        let Size { width, height } = self.span;
+        let [x, y] = [x as u32 * width, y as u32 * height].map(|at| at as i32);
+        Rect::new(x, y, columns as u32 * width, rows as u32 * height)
+    }
+
+    fn paint(&mut self, cover: Cover, across: &Axis, down: &Axis, spared: &Spared) {
         let cells = match cover.style {
             Style::Solid => vec![self.opaque_black(); across.cells * down.cells],
             _ => self.cell_means(across, down),
@@ -167,7 +185,11 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
         for y in down.touched.clone() {
             let square = if is_box { 0.0 } else { down.square(y) };
             let taps = down.taps(y, is_smooth).map(|(row, weight)| (&rows[row][..], weight));
+            let first = self.in_image(across.touched.start, y, 1, 1);
             for (x, pixel) in self.row(y, across).iter_mut().enumerate() {
+                if spared.holds(Rect { x: first.x + (x as u32 * first.width) as i32, ..first }) {
+                    continue;
+                }
                 let new = || mix(taps.map(|(row, weight)| (row[x], weight)));
                 match squares[x] + square {
                     ..=1.0 => *pixel = Self::store(new()),
@@ -226,6 +248,35 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
             let level = (levels[it] * if Self::is_alpha(it) { 1.0 } else { gain } + 0.5) as u32;
             let level = level.min((1 << (8 * BYTES)) - 1);
             std::array::from_fn(|byte| (level >> (8 * byte)) as u8)
+        })
+    }
+}
+
+impl Spared {
+    /// Those of the `kept` faces that reach into the `area` of a cover.
+    fn new(hidden: &Detection, area: Rect, kept: &[&Detection]) -> Self {
+        let near = kept.iter().filter(|face| face.rect.intersection(area).is_some());
+        Self {
+            hidden: hidden.rect,
+            faces: near.map(|face| (face.rect, is_in_front(face, hidden))).collect(),
+        }
+    }
+
+    /// Whether these `pixels` are to stay as they are. The hidden face's own box gives way only to the
+    /// oval of a face in front of it, since it may show through that one's corners.
+    #[inline]
+    fn holds(&self, pixels: Rect) -> bool {
+        let is_in_oval = |face: Rect| {
+            let offset = |at: i32, start: i32, side: u32| {
+                (2.0 * (f64::from(at) - f64::from(start)) + 1.0) / f64::from(side) - 1.0
+            };
+            let (x, y) =
+                (offset(pixels.x, face.x, face.width), offset(pixels.y, face.y, face.height));
+            x * x + y * y <= 1.0
+        };
+        self.faces.iter().any(|&(face, is_in_front)| {
+            face.intersection(pixels).is_some()
+                && (self.hidden.intersection(pixels).is_none() || (is_in_front && is_in_oval(face)))
         })
     }
 }

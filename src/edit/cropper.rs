@@ -164,7 +164,7 @@ impl Cropper {
 
     /// The same for `findings` from elsewhere. Any landmarks that they have are taken as they are.
     pub fn complete(&self, photo: &Photo, findings: Findings) -> Result<Findings> {
-        Detection::rects_in(&findings.detections, findings.size)?;
+        Detection::check_inside(&findings.detections, findings.size)?;
         self.check()?;
         if self.needs_landmarks() {
             self.level(&Squared::new(photo), findings, false)
@@ -181,7 +181,7 @@ impl Cropper {
         faces: &[Detection],
     ) -> Result<impl Iterator<Item = Result<Picture>>> {
         self.check().and(photo.check_picture())?;
-        Detection::rects_in(faces, photo.image().size())?;
+        Detection::check_inside(faces, photo.image().size())?;
         let squared = LazyCell::new(|| Squared::new(photo));
         let subjects = if self.group { vec![faces] } else { faces.chunks(1).collect() };
         Ok(subjects.into_iter().map(move |faces| {

@@ -7,14 +7,16 @@ use super::square::Squared;
 use crate::detect::{Cascade, Detector, Findings};
 use crate::media::video::Encoding;
 use crate::media::{Container, MetadataKind, Photo, Picture, Plane};
-use crate::track::is_same_face;
-use crate::types::{Detection, Error, Image, Rect, Result};
+use crate::track::{Choice, Chooser, Spot, USUAL_HOLD};
+use crate::types::{Detection, Error, Image, Result};
 
 /// The least score of a face to hide in a quick or a thorough search. The usual one has the second
 /// look's default. `docs/accuracy.md` has what they find.
 const HIDING_SCORE: f64 = 0.5;
 /// The background that a transparent picture is searched on. Both black and white show against it.
 const MID_GREY: u8 = 128;
+/// Two boxes whose intersection is this share of their union are of one face.
+const SAME_FACE: f64 = 0.5;
 
 /// Hides the faces in photos, animations and videos, as `haarscan blur` does. It would rather hide
 /// too much than miss a face, but no detector finds them all.
@@ -42,6 +44,10 @@ pub struct Redactor {
     pub margin: f64,
     /// The seconds for which a face stays covered before and after it is seen, from 0 to 60.
     pub hold: f64,
+    /// The faces to leave visible. In a video, each is followed along its track.
+    pub keep: Vec<Spot>,
+    /// If there are any, the only faces to hide.
+    pub only: Vec<Spot>,
     /// The quality of [JPEG files](Picture::with_quality) and of video, from 1 to 100. A video's is
     /// otherwise 80.
     pub quality: Option<u8>,
@@ -67,7 +73,7 @@ impl Redactor {
     /// The default margin.
     pub const MARGIN: f64 = 0.1;
     /// The default hold.
-    pub const HOLD: f64 = 0.2;
+    pub const HOLD: f64 = USUAL_HOLD;
 
     /// A redactor with the command's defaults.
     pub fn new(detector: &Detector) -> Self {
@@ -78,6 +84,8 @@ impl Redactor {
             shape: Shape::Auto,
             margin: Self::MARGIN,
             hold: Self::HOLD,
+            keep: Vec::new(),
+            only: Vec::new(),
             quality: None,
             encoder: None,
             metadata: Vec::new(),
@@ -91,6 +99,11 @@ impl Redactor {
         if self.effort == Effort::Quick && self.detector.settings().second_look {
             return Err(Error::Settings("a quick search takes no second look".into()));
         }
+        if !self.keep.is_empty() && !self.only.is_empty() {
+            return Err(Error::Settings(
+                "give faces to keep or the only ones to hide, not both".into(),
+            ));
+        }
         Picture::check_quality(self.quality)
     }
 
@@ -102,7 +115,7 @@ impl Redactor {
     /// The detector that it searches with: its own, with a network's settings adapted to `effort`.
     pub fn hiding_detector(&self) -> Result<Detector> {
         let mut settings = self.detector.settings().clone();
-        if self.detector.cascades().iter().any(Cascade::is_network) {
+        if self.uses_network() {
             settings.second_look = self.effort > Effort::Quick;
             settings.mirror |= self.effort == Effort::Thorough;
             settings.double |= self.effort == Effort::Thorough;
@@ -113,10 +126,34 @@ impl Redactor {
         self.detector.with_settings(&settings)
     }
 
-    /// The faces to hide in a photo or a frame.
+    /// The faces in a photo, with those that are to stay visible [marked](Redactor::choose).
     pub fn find(&self, photo: &Photo) -> Result<Findings> {
+        self.choose(self.search(photo, self.hiding_detector()?)?)
+    }
+
+    /// Sets [`Detection::keep`] in the `findings` of a photo, as `keep` or `only` asks. Fails if there
+    /// is no face at one of their points.
+    pub fn choose(&self, mut findings: Findings) -> Result<Findings> {
+        let mut chooser = self.chooser();
+        chooser.push(0.0, findings.detections).and_then(|()| chooser.finish())?;
+        findings.detections = chooser.pop().unwrap_or_default().faces;
+        Ok(findings)
+    }
+
+    pub(super) fn chooser(&self) -> Chooser {
+        match self.only.is_empty() {
+            true => Chooser::new(Choice::Keep, &self.keep),
+            false => Chooser::new(Choice::Only, &self.only),
+        }
+    }
+
+    pub(super) fn uses_network(&self) -> bool {
+        self.detector.cascades().iter().any(Cascade::is_network)
+    }
+
+    pub(super) fn search(&self, photo: &Photo, detector: Detector) -> Result<Findings> {
         let squared = Squared::new(photo);
-        let detector = squared.detector(self.hiding_detector()?)?;
+        let detector = squared.detector(detector)?;
         let photo = &*squared.photo;
         let mut findings = detector.find(photo)?;
         // A drawing can be all in its alpha, as after an editor's "colour to alpha".
@@ -124,22 +161,23 @@ impl Redactor {
             let flattened = Picture::from(photo).flattened_on(MID_GREY);
             let faces = &mut findings.detections;
             let mut seen = detector.detect(Image::try_from(&flattened.pixels)?)?;
-            seen.retain(|new| !faces.iter().any(|face| is_same_face(face.rect, new.rect)));
+            seen.retain(|new| !faces.iter().any(|face| face.rect.overlap(new.rect) >= SAME_FACE));
             faces.extend(seen);
             faces.sort_by_key(|face| Reverse(face.rect.area()));
         }
         Ok(squared.stored(findings))
     }
 
-    /// A copy of `photo` with these `faces` hidden. Fails if one is outside it.
+    /// A copy of `photo` with these `faces` hidden, except those to keep. Fails if one is outside it.
     pub fn cover(&self, photo: &Photo, faces: &[Detection]) -> Result<Picture> {
         self.check().and(photo.check_picture())?;
-        Ok(self.covered(photo, &Detection::rects_in(faces, photo.image().size())?))
+        Detection::check_inside(faces, photo.image().size())?;
+        Ok(self.covered(photo, faces))
     }
 
-    pub(super) fn covered(&self, photo: &Photo, faces: &[Rect]) -> Picture {
+    pub(super) fn covered(&self, photo: &Photo, faces: &[Detection]) -> Picture {
         let squared = Squared::new(photo);
-        let shown = |&face| squared.shown(&Detection::new(face, 0.0)).rect;
+        let shown = |face| squared.shown(face);
         let (photo, faces) = (&*squared.photo, Vec::from_iter(faces.iter().map(shown)));
         let mut picture = Picture::made_from(photo, photo.picture().clone(), &self.metadata);
         (picture.quality, picture.follows_input) = (self.quality, true);
@@ -149,7 +187,7 @@ impl Redactor {
     }
 
     /// Hides the `faces` in the planes of a video's frame.
-    pub(super) fn cover_planes(&self, planes: [Plane; 3], faces: &[Rect]) {
+    pub(super) fn cover_planes(&self, planes: [Plane; 3], faces: &[Detection]) {
         planes.into_iter().for_each(|plane| self.cover_settings().apply_to_plane(plane, faces));
     }
 

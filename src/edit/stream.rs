@@ -3,17 +3,19 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{BufReader, Read, Write};
+use std::iter::{self, zip};
 use std::path::Path;
 use std::sync::mpsc;
 
-use super::Redactor;
+use super::follow::Follower;
+use super::{GivenBoxes, Redactor};
 use crate::batch::Batch;
 use crate::detect::{Findings, Frame};
 use crate::media::frames::numbered;
 use crate::media::video::EncoderCommand;
-use crate::media::{Container, Layout, Photo, Position, Y4m, write_atomically};
-use crate::track::{Sighting, held};
-use crate::types::{Detection, Error, Result};
+use crate::media::{Container, Position, Y4m, write_atomically};
+use crate::track::Tracks;
+use crate::types::{Error, Result};
 
 /// The limits on the frames that wait for those after them.
 const MAX_WAITING_FRAMES: usize = 1000;
@@ -32,19 +34,18 @@ pub enum StreamOutput<'a> {
 impl Redactor {
     /// Copies a Y4M stream with its faces hidden, as `haarscan blur - -o -` does.
     ///
-    /// A frame is written once the frames of twice [`hold`](Redactor::hold) after it have been searched.
-    /// They are covered just as in a file.
+    /// A frame is written once the frames of three times [`hold`](Redactor::hold) after it have been
+    /// searched. It is covered as in a file, unless only later frames show that a weak box is a face.
     pub fn blur_stream(
         &self,
         input: impl Read + Send + 'static,
         output: StreamOutput,
     ) -> Result<()> {
-        let (batch, redactor) = (Batch::new(&self.hiding_detector()?), self.clone());
-        let find = move |photo: &Photo, _| redactor.find(photo);
-        self.blur_stream_with(&batch, input, output, find, |_, findings| findings.map(drop))
+        let (batch, given) = (Batch::new(&self.hiding_detector()?), |_: &_, _| Ok(None));
+        self.blur_stream_with(&batch, input, output, given, |_, findings| findings.map(drop))
     }
 
-    /// Like [`Redactor::blur_stream`], but hides what `find` gives, on the threads of `batch`.
+    /// Like [`Redactor::blur_stream`], but on the threads of `batch`, and with any `given` boxes.
     ///
     /// `report` gets each frame's result in turn. A stream cannot be had again, so if a frame fails
     /// or the batch is stopped, the copy is completed with the earlier frames. Only an error from
@@ -54,14 +55,14 @@ impl Redactor {
         batch: &Batch,
         input: impl Read + Send + 'static,
         output: StreamOutput,
-        find: impl Fn(&Photo, Position) -> Result<Findings> + Send + Sync + 'static,
+        given: impl GivenBoxes,
         mut report: impl FnMut(Position, Result<Findings>) -> Result<()>,
     ) -> Result<()> {
         self.check()?;
         let (mut input, mut batch) = (BufReader::new(input), batch.clone());
         batch.decoding.picture = true;
         let y4m = Y4m::read_header(&mut input, batch.decoding)?;
-        let mut delay = Delay::new(self, &y4m)?;
+        check_delay(self, &y4m)?;
         let copy = |write: &mut dyn FnMut(f64, &[u8]) -> Result<()>| {
             // The frames wait in this queue while copies of them are searched. Its size limits how far
             // ahead the stream is read.
@@ -70,24 +71,42 @@ impl Redactor {
                 numbered(y4m.frames(input, batch.decoding)).map_while(move |(position, source)| {
                     originals.send(source.content().concat()).ok().and(Some((position?, source)))
                 });
-            let results = batch.run(sources, move |worker, &position, source| {
-                let findings =
-                    worker.find_then(source, |photo| find(photo, position), |_, found| found)?;
-                Ok((Detection::rects_in(&findings.detections, findings.size)?, findings))
-            })?;
-            let mut reported = Err(Error::Decode("the Y4M stream has no frames".to_owned()));
-            for ((position, result), frame) in results.zip(waiting) {
-                let (faces, findings) = match result {
-                    Err(error) if position.frame == 0 => return Err(error),
-                    Err(error) => (None, Err(error)),
-                    Ok((faces, findings)) => (Some(faces), Ok(findings)),
-                };
-                reported = report(position, findings);
-                let Some(faces) = faces.filter(|_| reported.is_ok()) else { break };
-                let seconds = position.frame as f64 * y4m.presentation.period;
-                delay.push(frame, Sighting { seconds, faces }, write)?;
+            let sightings = self.sightings(&batch, sources, given)?;
+            let (mut follower, mut delayed) = (Follower::new(self, 0.0), VecDeque::new());
+            let mut publish = |frames: Vec<Frame>, delayed: &mut VecDeque<Vec<u8>>| {
+                zip(frames, iter::from_fn(|| delayed.pop_front())).try_for_each(
+                    |(frame, mut bytes)| {
+                        let Frame { number, time, findings } = frame;
+                        self.cover_planes(y4m.layout.split(&mut bytes), &findings.detections);
+                        report(Position { frame: number, time, is_last: false }, Ok(findings))?;
+                        write(number as f64 * y4m.presentation.period, &bytes)
+                    },
+                )
+            };
+            let mut failure = Some((
+                Position::default(),
+                Error::Decode("the Y4M stream has no frames".to_owned()),
+            ));
+            for (((position, _), sighting), bytes) in sightings.zip(waiting) {
+                match sighting {
+                    Ok(sighting) => {
+                        delayed.push_back(bytes);
+                        publish(follower.push(sighting)?, &mut delayed)?;
+                        failure = None;
+                    }
+                    Err(error) => {
+                        failure = Some((position, error));
+                        break;
+                    }
+                }
             }
-            delay.write_until(0, write).and(reported)
+            match failure {
+                Some((Position { frame: 0, .. }, error)) => Err(error),
+                _ => {
+                    publish(follower.finish()?, &mut delayed)?;
+                    failure.map_or(Ok(()), |(position, error)| report(position, Err(error)))
+                }
+            }
         };
         match output {
             StreamOutput::Y4m(mut out) => {
@@ -114,7 +133,7 @@ impl Redactor {
         batch: &Batch,
         input: &Path,
         output: &Path,
-        find: impl Fn(&Photo, Position) -> Result<Findings> + Send + Sync + 'static,
+        given: impl GivenBoxes,
     ) -> Result<Vec<Frame>> {
         let (file, mut frames) = (File::open(input)?, Vec::new());
         write_atomically(Some(input), output, |draft| {
@@ -122,61 +141,20 @@ impl Redactor {
                 findings.map(|findings| frames.push(Frame { number, time, findings }))
             };
             let copy = StreamOutput::Y4m(&mut File::create(draft)?);
-            self.blur_stream_with(batch, file, copy, find, collect).and(batch.stop.check())
+            self.blur_stream_with(batch, file, copy, given, collect).and(batch.stop.check())
         })?;
         Ok(frames)
     }
 }
 
-/// The frames that cannot be covered yet, since a face in a later one may be held back to them.
-struct Delay<'a> {
-    redactor: &'a Redactor,
-    layout: Layout,
-    /// How many frames before and after one can bear on its covers.
-    reach: usize,
-    frames: VecDeque<Vec<u8>>,
-    /// The faces in those frames, and in the earlier ones whose covers can still reach them.
-    sightings: Vec<Sighting>,
-}
-
-impl<'a> Delay<'a> {
-    fn new(redactor: &'a Redactor, y4m: &Y4m) -> Result<Self> {
-        let (layout, reach) =
-            (y4m.layout, (2.0 * redactor.hold / y4m.presentation.period).ceil() as usize);
-        let limit = MAX_WAITING_FRAMES.min(MAX_WAITING_BYTES / layout.frame_bytes().max(1));
-        if reach > limit {
-            let fault = format!(
-                "the hold would keep {reach} frames waiting, and {limit} of this size are allowed"
-            );
-            return Err(Error::Settings(fault));
-        }
-        Ok(Self { redactor, layout, reach, frames: VecDeque::new(), sightings: Vec::new() })
-    }
-
-    fn push(
-        &mut self,
-        frame: Vec<u8>,
-        sighting: Sighting,
-        write: &mut dyn FnMut(f64, &[u8]) -> Result<()>,
-    ) -> Result<()> {
-        self.frames.push_back(frame);
-        self.sightings.push(sighting);
-        self.sightings.drain(..self.sightings.len().saturating_sub(2 * self.reach + 2));
-        self.write_until(self.reach, write)
-    }
-
-    /// Covers and writes the earliest frames, until so many are `left`.
-    fn write_until(
-        &mut self,
-        left: usize,
-        write: &mut dyn FnMut(f64, &[u8]) -> Result<()>,
-    ) -> Result<()> {
-        let (covers, first) =
-            (held(&self.sightings, self.redactor.hold), self.sightings.len() - self.frames.len());
-        let due = self.frames.drain(..self.frames.len().saturating_sub(left));
-        due.zip(first..).try_for_each(|(mut frame, index)| {
-            self.redactor.cover_planes(self.layout.split(&mut frame), &covers[index]);
-            write(self.sightings[index].seconds, &frame)
-        })
-    }
+/// Refuses a hold or a point for which too many frames would have to wait.
+fn check_delay(redactor: &Redactor, y4m: &Y4m) -> Result<()> {
+    let spots = redactor.keep.iter().chain(&redactor.only);
+    let latest = spots.map(|spot| spot.seconds).fold(0.0, f64::max);
+    let frames = ((latest + Tracks::least_delay(redactor.hold)) / y4m.presentation.period).round();
+    let limit = MAX_WAITING_FRAMES.min(MAX_WAITING_BYTES / y4m.layout.frame_bytes().max(1));
+    let cause = if latest > 0.0 { "the time of the chosen face" } else { "the hold" };
+    let fault =
+        format!("{cause} would keep {frames} frames waiting, and {limit} of this size are allowed");
+    if frames > limit as f64 { Err(Error::Settings(fault)) } else { Ok(()) }
 }

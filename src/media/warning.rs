@@ -1,5 +1,7 @@
 //! What can be doubtful about a result that is given all the same.
 
+use std::time::Duration;
+
 use super::FileFormat;
 
 /// A fault that did not stop the work, but that whoever relies on the result should know of.
@@ -52,6 +54,15 @@ pub enum Warning {
         /// Why, in words.
         reason: &'static str,
     },
+    /// At this time, a face that was chosen comes so near to another that either may be the chosen one.
+    #[error("at {:.2} s the chosen face crosses another, so both are hidden beyond that", .0.as_secs_f64())]
+    FacesCross(Duration),
+    /// The track of a face that was chosen does not reach back to this time.
+    #[error("the chosen face's track begins after {:.2} s; if it is seen earlier, choose it there too", .0.as_secs_f64())]
+    TrackBegins(Duration),
+    /// The track of a face that was chosen does not reach this time.
+    #[error("the chosen face's track ends at {:.2} s; if it is seen later, choose it there too", .0.as_secs_f64())]
+    TrackEnds(Duration),
 }
 
 impl Warning {

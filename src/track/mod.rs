@@ -1,123 +1,151 @@
-//! From the boxes in timed frames to what is covered in each, also where a face was missed.
-//! Nothing here knows of files or pixels.
+//! From the boxes in timed frames to tracks. Nothing here knows of files or pixels.
+//!
+//! Frames go in one by one and come out a little later, so a stream is followed just as a file is.
+//! [`shots`] finds the cuts, [`link`] gives each box to a [`path`], and a path that is judged to be
+//! a face gives a box for each frame that it passes. [`choice`] then marks whom to leave visible.
+//! The numbers here were chosen on the clips of `docs/accuracy.md`.
 
-use crate::types::Rect;
-
-/// A box in the next frame with this share of the two boxes' union is the same face.
-const SAME_FACE_OVERLAP: f64 = 0.5;
-/// Across a gap, a face may move by up to this many times its size.
-const MAX_TRAVEL: f64 = 3.0;
-/// How long browsers show a frame that states no duration, in microseconds.
-const UNTIMED_FRAME: i64 = 100_000;
-
-/// The faces that were found in one frame.
-pub struct Sighting {
-    pub seconds: f64,
-    pub faces: Vec<Rect>,
-}
-
-/// What to cover in each frame: its own faces, and those that vanished or will appear within `hold`
-/// seconds. Across a gap of up to twice that, a face's path is covered too.
-pub fn held(frames: &[Sighting], hold: f64) -> Vec<Vec<Rect>> {
-    let (times, hold) = (rising_times(frames), (hold * 1e6).round() as i64);
-    let lost_in = |frame: usize, neighbour: usize| -> Vec<_> {
-        let others = frames.get(neighbour).map_or(&[][..], |other| &other.faces);
-        let is_lost = |&face: &Rect| !others.iter().any(|&other| is_same_face(face, other));
-        frames[frame].faces.iter().copied().filter(is_lost).collect()
-    };
-    let changes = |frame: usize| (lost_in(frame, frame.wrapping_sub(1)), lost_in(frame, frame + 1));
-    let (appearing, vanishing): (Vec<_>, Vec<_>) = (0..frames.len()).map(changes).unzip();
-    // From the end of one frame to the start of a later one.
-    let pause = |earlier: usize, later: usize| times[later] - times[earlier + 1];
-
-    let mut covered: Vec<_> = frames.iter().map(|frame| frame.faces.clone()).collect();
-    for frame in 0..frames.len() {
-        for earlier in (0..frame).rev().take_while(|&earlier| pause(earlier, frame) < hold) {
-            covered[earlier].extend(&appearing[frame]);
-            covered[frame].extend(&vanishing[earlier]);
-        }
-        for &face in &vanishing[frame] {
-            let mut soon =
-                (frame + 2..frames.len()).take_while(|&end| pause(frame, end) <= 2 * hold);
-            let found = soon.find_map(|later| Some((later, nearest(face, &appearing[later])?)));
-            let Some((later, again)) = found else { continue };
-            for between in frame + 1..later {
-                let part =
-                    (times[between] - times[frame]) as f64 / (times[later] - times[frame]) as f64;
-                covered[between].push(on_the_way(face, again, part));
-            }
-        }
-    }
-    covered
-}
-
-/// The time of each frame in microseconds, made to rise where the stated ones do not.
-fn rising_times(frames: &[Sighting]) -> Vec<i64> {
-    let stated = |frame: &Sighting| (frame.seconds * 1e6).round() as i64;
-    let steps = frames.windows(2).map(|pair| stated(&pair[1]) - stated(&pair[0]));
-    let steps =
-        [0].into_iter().chain(steps.map(|step| if step > 0 { step } else { UNTIMED_FRAME }));
-    let elapsed = |time: &mut i64, step| {
-        *time += step;
-        Some(*time)
-    };
-    steps.scan(0, elapsed).collect()
-}
-
-pub fn is_same_face(a: Rect, b: Rect) -> bool {
-    let shared = a.intersection(b).map_or(0, Rect::area);
-    shared as f64 >= SAME_FACE_OVERLAP * (a.area() + b.area() - shared) as f64
-}
-
-fn nearest(face: Rect, others: &[Rect]) -> Option<Rect> {
-    let distance = |other: &Rect| {
-        let ((x, y), (other_x, other_y)) = (face.centre(), other.centre());
-        x.abs_diff(other_x).max(y.abs_diff(other_y))
-    };
-    let reach = MAX_TRAVEL * f64::from(face.width.max(face.height));
-    others.iter().copied().min_by_key(distance).filter(|other| distance(other) as f64 <= reach)
-}
-
-fn on_the_way(from: Rect, to: Rect, part: f64) -> Rect {
-    let between = |from: f64, to: f64| (from + (to - from) * part).round();
-    let [x, y] = [(from.x, to.x), (from.y, to.y)].map(|(a, b)| between(a.into(), b.into()) as i32);
-    let sides = [(from.width, to.width), (from.height, to.height)];
-    let [width, height] = sides.map(|(a, b)| between(a.into(), b.into()) as u32);
-    Rect::new(x, y, width, height)
-}
-
+mod choice;
+mod link;
+mod path;
+mod place;
+mod shots;
 #[cfg(test)]
-mod tests {
-    use super::*;
+mod tests;
 
-    /// The left edges of what is covered in each of 30 frames, at 25 a second.
-    fn lefts(seen: &[(usize, i32)], hold: f64) -> Vec<Vec<i32>> {
-        let empty = |frame| Sighting { seconds: f64::from(frame) / 25.0, faces: Vec::new() };
-        let mut frames: Vec<Sighting> = (0..30).map(empty).collect();
-        seen.iter().for_each(|&(frame, x)| frames[frame].faces.push(Rect::new(x, 0, 40, 40)));
-        let covered = held(&frames, hold);
-        covered.iter().map(|faces| faces.iter().map(|face| face.x).collect()).collect()
+use std::collections::{HashMap, VecDeque};
+
+pub use choice::{Choice, Chooser, Notice, Spot, is_in_front};
+use path::Path;
+use shots::{Moment, Shots};
+
+use crate::types::{Detection, Image, Rect, Size, Thumbnail};
+
+/// The default for how long a track is carried on at each end, in seconds.
+pub const USUAL_HOLD: f64 = 0.2;
+/// A weaker box is of no use even to follow a face that is known.
+pub const WEAKEST: f64 = 0.25;
+
+/// What a search gave for one frame.
+#[derive(Debug)]
+pub struct Sighting {
+    pub seconds: Option<f64>,
+    /// Whether it has nothing to do with the frames around it, however alike they look.
+    pub is_page: bool,
+    pub size: Size,
+    pub scene: Thumbnail<16>,
+    pub candidates: Vec<Candidate>,
+}
+
+/// A box that may belong to a track.
+#[derive(Debug)]
+pub struct Candidate {
+    pub detection: Detection,
+    /// How likely it is to be a face, on the network's scale. With 1, its track is never dropped.
+    pub confidence: f64,
+    /// Whether it must come out just as it is, and not smoothed.
+    pub is_exact: bool,
+    /// The head, with its hair and its collar.
+    pub look: Thumbnail<6>,
+}
+
+impl Candidate {
+    /// One that is certain and exact.
+    pub fn new(detection: Detection, image: Image) -> Self {
+        let Rect { x, y, width, height } = detection.rect;
+        let (left, top) = (x - (width / 4) as i32, y - (height / 3) as i32);
+        let look = Thumbnail::new(image, Rect::new(left, top, width + width / 2, 2 * height));
+        Self { detection, confidence: 1.0, is_exact: true, look }
+    }
+}
+
+/// Makes tracks of the boxes of one video.
+#[derive(Debug)]
+pub struct Tracks {
+    hold: f64,
+    delay: f64,
+    shots: Shots,
+    /// The frames that have been linked, but have not come out.
+    waiting: VecDeque<Moment>,
+    /// The paths that a later box may continue, and those that have ended but are still to come out.
+    open: Vec<Path>,
+    closed: Vec<Path>,
+    numbers: Numbers,
+    has_ended: bool,
+}
+
+impl Tracks {
+    /// A frame comes out once those of `delay` seconds after it have gone in. Only they can bear on it.
+    pub fn new(hold: f64, delay: f64) -> Self {
+        let (shots, waiting, open, closed, numbers, has_ended) = Default::default();
+        Self { hold, delay, shots, waiting, open, closed, numbers, has_ended }
     }
 
-    #[test]
-    fn a_face_is_held_for_so_long_before_and_after() {
-        for (hold, expected) in [(0.2, 5..=16), (0.001, 9..=12), (0.0, 10..=11)] {
-            let covered = lefts(&[(10, 0), (11, 2)], hold);
-            let is_right =
-                |frame: usize| covered[frame].len() == usize::from(expected.contains(&frame));
-            assert!((0..30).all(is_right), "{hold}");
+    /// The delay that it takes to fill a gap, and to judge a face that has just appeared.
+    pub fn least_delay(hold: f64) -> f64 {
+        (path::FILLED_HOLDS * hold).max(USUAL_HOLD)
+    }
+
+    pub fn push(&mut self, sighting: Sighting) {
+        self.shots.push(sighting);
+        self.link_settled();
+    }
+
+    /// Lets all the remaining frames come out.
+    pub fn finish(&mut self) {
+        self.has_ended = true;
+        self.link_settled();
+    }
+
+    /// The boxes of the next frame, if it is due.
+    pub fn pop(&mut self) -> Option<Vec<Detection>> {
+        let latest = self.waiting.back()?.start;
+        let is_due = |moment: &mut Moment| {
+            self.has_ended || latest - moment.start > self.delay - shots::SLACK
+        };
+        let now = self.waiting.pop_front_if(is_due)?;
+        self.closed.retain(|path| !path.is_over(&now, self.hold));
+        let paths = self.closed.iter_mut().chain(&mut self.open);
+        let mut faces = Vec::from_iter(
+            paths.filter_map(|path| path.advance(&now, self.hold, &mut self.numbers)),
+        );
+        faces.sort_by(Detection::order);
+        // The caller may keep the boxes of a whole film.
+        faces.shrink_to_fit();
+        Some(faces)
+    }
+
+    fn link_settled(&mut self) {
+        while let Some((now, candidates)) = self.shots.pop(self.has_ended) {
+            if let Some(previous) = self.waiting.back_mut() {
+                previous.end = now.start;
+            }
+            self.open.iter_mut().for_each(|path| path.note(&now));
+            let ended = self.open.extract_if(.., |path| path.has_ended(&now, self.hold));
+            self.closed.extend(ended.filter_map(|mut path| path.judge().then_some(path)));
+            link::link(&mut self.open, candidates, &now, self.hold);
+            self.waiting.push_back(now);
         }
     }
+}
 
-    #[test]
-    fn its_path_is_covered_across_a_gap() {
-        let covered = lefts(&[(10, 0), (14, 100)], 0.2);
-        assert!([25, 50, 75].iter().zip(&covered[11..]).all(|(x, lefts)| lefts.contains(x)));
-        assert!(lefts(&[(2, 0), (14, 100)], 0.2)[8].is_empty());
-    }
+/// Numbers the tracks from 1, in the order in which they come out.
+#[derive(Debug, Default)]
+struct Numbers {
+    last: u32,
+    /// The numbers that given boxes came with are replaced too, so that none is used twice.
+    given: HashMap<u32, u32>,
+}
 
-    #[test]
-    fn one_face_does_not_stand_in_for_another() {
-        assert_eq!(lefts(&[(10, 0), (10, 500), (11, 500)], 0.04)[11], [500, 0]);
+impl Numbers {
+    fn next(&mut self, given: Option<u32>) -> u32 {
+        let mut fresh = || {
+            self.last = self.last.wrapping_add(1);
+            self.last
+        };
+        match given {
+            Some(given) => *self.given.entry(given).or_insert_with(fresh),
+            None => fresh(),
+        }
     }
 }

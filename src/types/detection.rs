@@ -1,6 +1,7 @@
 //! What a search finds.
 
 use std::cmp::{Ordering, Reverse};
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,16 @@ pub struct Detection {
     pub cascade: usize,
     /// The parts of the face, if a neural network found it.
     pub landmarks: Option<Landmarks>,
+    /// Within one video that was tracked, the same number is the same face.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub track: Option<u32>,
+    /// Whether no search found it in this frame, and only its track gives it. It then has the score of a
+    /// box nearby in that track.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub estimated: bool,
+    /// Whether blurring leaves it visible.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub keep: bool,
 }
 
 /// Five points of a face, to a tenth of a pixel. Right and left are the person's own, so the right
@@ -68,18 +79,16 @@ impl From<Landmarks> for [[f32; 2]; 5] {
 impl Detection {
     /// One that stands for one window of the first cascade.
     pub fn new(rect: Rect, score: f64) -> Self {
-        Self { rect, neighbors: 1, score, cascade: 0, landmarks: None }
+        let (cascade, landmarks, track, estimated, keep) = Default::default();
+        Self { rect, neighbors: 1, score, cascade, landmarks, track, estimated, keep }
     }
 
-    /// The rectangles of `all`. Fails if one is wholly outside the `image`, as a box for another
-    /// image may be.
-    pub(crate) fn rects_in(all: &[Self], image: Size) -> Result<Vec<Rect>> {
-        let inside = |&Self { rect: rect @ Rect { x, y, .. }, .. }: &Self| {
-            let fault =
-                || Error::Image(format!("the box at {x}, {y} is outside its {image} image"));
-            rect.intersection(Rect::covering(image)).and(Some(rect)).ok_or_else(fault)
-        };
-        all.iter().map(inside).collect()
+    /// Fails if one of `all` is wholly outside the `image`, as a box for another image may be.
+    pub(crate) fn check_inside(all: &[Self], image: Size) -> Result<()> {
+        let is_outside = |rect: &Rect| rect.intersection(Rect::covering(image)).is_none();
+        all.iter().map(|face| face.rect).find(is_outside).map_or(Ok(()), |Rect { x, y, .. }| {
+            Err(Error::Image(format!("the box at {x}, {y} is outside its {image} image")))
+        })
     }
 
     /// Cuts off what overhangs an image of this size. `false` if nothing is left.

@@ -140,6 +140,12 @@ impl Rect {
         (self.x.into()..self.right()).contains(&x) && (self.y.into()..self.bottom()).contains(&y)
     }
 
+    /// The intersection over the union.
+    pub(crate) fn overlap(self, other: Self) -> f64 {
+        let shared = self.intersection(other).map_or(0, Self::area);
+        shared as f64 / (self.area() + other.area() - shared) as f64
+    }
+
     /// With `margin` more on each side.
     pub(crate) fn grown(self, margin: u32) -> Self {
         let [x, y] = [self.x, self.y].map(|start| start - margin as i32);

@@ -157,6 +157,17 @@ impl<'a> Image<'a> {
         self.bytes.chunks(self.stride.max(1)).map(move |row| &row[..length])
     }
 
+    /// The red, green and blue of one pixel, which must be in the image.
+    pub(crate) fn rgb_at(&self, x: u32, y: u32) -> [u8; 3] {
+        let pixel =
+            &self.bytes[y as usize * self.stride + x as usize * self.format.bytes_per_pixel()..];
+        match self.format {
+            PixelFormat::Grey | PixelFormat::GreyAlpha => [pixel[0]; 3],
+            PixelFormat::Rgb | PixelFormat::Rgba => [pixel[0], pixel[1], pixel[2]],
+            PixelFormat::Bgr | PixelFormat::Bgra => [pixel[2], pixel[1], pixel[0]],
+        }
+    }
+
     /// Refuses a size that no image may have.
     pub(crate) fn check_size(size: Size) -> Result<()> {
         if size.width.max(size.height) > MAX_SIDE || size.area() > MAX_PIXELS {

@@ -7,6 +7,7 @@ mod image;
 mod record;
 mod settings;
 mod summary;
+mod thumbnail;
 
 pub use self::image::{Grey, Image, PixelFormat, Samples};
 pub use detection::{Detection, Landmarks};
@@ -15,3 +16,4 @@ pub use geometry::{Point, Rect, Size};
 pub use record::{Object, Record};
 pub use settings::{ChannelRecipe, Mask, Pyramid, Setting, Settings, SoftSettings};
 pub use summary::{Kind, Summary};
+pub use thumbnail::Thumbnail;

@@ -1,5 +1,6 @@
 //! The record of one image: what the command writes as JSON, and what it reads back.
 
+use std::ops::Not;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -77,6 +78,15 @@ pub struct Object {
     /// The parts of the face. They are boxed, since an image may have millions of objects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub landmarks: Option<Box<Landmarks>>,
+    /// See [`Detection::track`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub track: Option<u32>,
+    /// See [`Detection::estimated`].
+    #[serde(skip_serializing_if = "Not::not")]
+    pub estimated: bool,
+    /// See [`Detection::keep`].
+    #[serde(skip_serializing_if = "Not::not")]
+    pub keep: bool,
 }
 
 /// An object as a person or another program may write it: with fractions, and with fields left out.
@@ -92,6 +102,10 @@ struct WrittenObject {
     cascade: Option<Value>,
     label: Option<Value>,
     landmarks: Option<Box<Landmarks>>,
+    #[serde(default, deserialize_with = "whole")]
+    track: Option<u32>,
+    estimated: Option<bool>,
+    keep: Option<bool>,
 }
 
 impl Record {
@@ -149,21 +163,18 @@ impl Record {
 }
 
 impl From<Detection> for Object {
-    fn from(Detection { rect, neighbors, score, landmarks, .. }: Detection) -> Self {
-        Self {
-            rect,
-            neighbors,
-            score,
-            cascade: None,
-            label: None,
-            landmarks: landmarks.map(Box::new),
-        }
+    fn from(detection: Detection) -> Self {
+        let Detection { rect, neighbors, score, landmarks, track, estimated, keep, .. } = detection;
+        let (cascade, label, landmarks) = (None, None, landmarks.map(Box::new));
+        Self { rect, neighbors, score, cascade, label, landmarks, track, estimated, keep }
     }
 }
 
 impl From<Object> for Detection {
-    fn from(Object { rect, neighbors, score, landmarks, .. }: Object) -> Self {
-        Self { rect, neighbors, score, cascade: 0, landmarks: landmarks.map(|boxed| *boxed) }
+    fn from(object: Object) -> Self {
+        let Object { rect, neighbors, score, landmarks, track, estimated, keep, .. } = object;
+        let landmarks = landmarks.map(|boxed| *boxed);
+        Self { rect, neighbors, score, cascade: 0, landmarks, track, estimated, keep }
     }
 }
 
@@ -180,6 +191,9 @@ impl TryFrom<WrittenObject> for Object {
             cascade: written.cascade.map(name),
             label: written.label.map(name),
             landmarks: written.landmarks,
+            track: written.track,
+            estimated: written.estimated.unwrap_or(false),
+            keep: written.keep.unwrap_or(false),
         })
     }
 }

@@ -49,6 +49,8 @@ pub struct Settings {
     /// Have a network search as `haarscan blur` does: at every right angle, with dark parts
     /// brightened, and with a closer look at each doubtful candidate.
     pub second_look: bool,
+    /// Have a network brighten dark parts even with no second look.
+    pub(crate) brighten: bool,
     /// Group the windows of all cascades together instead of each cascade's alone.
     pub pool: bool,
     /// The settings that apply only to soft cascades.
@@ -72,6 +74,7 @@ impl Default for Settings {
             rotations: Vec::new(),
             double: false,
             second_look: false,
+            brighten: false,
             pool: false,
             soft: SoftSettings::default(),
         }

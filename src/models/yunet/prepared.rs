@@ -58,7 +58,8 @@ impl Prepared for PreparedNetwork {
             Settings { mirror: true, .. } => USUAL_MEAN_SCORE,
             _ => USUAL_SCORE,
         });
-        let copying = Copying { brightens: settings.second_look, halvings: plan.halvings() };
+        let brightens = settings.second_look || settings.brighten;
+        let copying = Copying { brightens, halvings: plan.halvings() };
         let mut faces = Vec::new();
         self.backend.load(frame, copying, &mut |scanner| {
             faces = match settings.second_look {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use haarscan::Cropper;
 
 use super::job::JobArgs;
@@ -31,6 +31,9 @@ pub struct DetectArgs {
     /// End each of those paths with NUL instead of a newline
     #[arg(short = '0', long, requires = "paths")]
     null: bool,
+    /// In video, number each face, and estimate its box where it was missed
+    #[arg(long, conflicts_with = "paths")]
+    track: bool,
     /// Write each image with its detections outlined
     ///
     /// PATH is a file if it has an image extension (one input only), or else a directory.
@@ -72,7 +75,12 @@ enum FormatName {
 impl DetectArgs {
     pub fn job(self) -> Result<Job> {
         let records = self.records();
+        ensure!(
+            !self.track || records.format != Format::Text,
+            "text has no place for tracks; try -f csv"
+        );
         let mut job = self.shared.job(records, &self.label, None)?;
+        job.finder.tracks = self.track;
         let mut cropper = Cropper::new(&job.finder.detector);
         (cropper.size, cropper.margin) = (None, self.crop_margin);
         cropper.check()?;

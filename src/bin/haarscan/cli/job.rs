@@ -84,7 +84,7 @@ impl JobArgs {
         let classes = Classes::new(&search.cascades, &search.models, search.settings.pool, labels)?;
         let boxes = boxes.map(Boxes::read).transpose()?;
         let is_correction = boxes.is_some();
-        let finder = Finder { search, detector, boxes };
+        let finder = Finder { search, detector, boxes, tracks: false };
         let Self { quality, overwrite, .. } = self;
         let products = Products { places: Vec::new(), classes, quality, is_correction, overwrite };
         Ok(Job { inputs, finder, products, records })

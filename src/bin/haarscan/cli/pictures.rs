@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Arg;
 use clap::builder::{PossibleValuesParser as Words, TypedValueParser};
-use haarscan::{Cropper, Effort, MetadataKind, Redactor, Shape, Size, Style};
+use haarscan::{Cropper, Effort, MetadataKind, Redactor, Shape, Size, Spot, Style};
 use serde::de::DeserializeOwned;
 
 use super::job::JobArgs;
@@ -24,7 +24,7 @@ const MIN_SCORE_HELP: &str =
 #[command(mut_arg("min-score", |arg| arg.help(MIN_SCORE_HELP)))]
 #[command(mut_arg("all_frames", |arg| arg.hide(true)))]
 #[command(mut_arg("second-look", |arg| arg.hide(true)))]
-#[command(mut_args(|arg| brief(arg, &["style", "shape", "hold", "quick"])))]
+#[command(mut_args(|arg| brief(arg, &["style", "keep", "only", "quick"])))]
 pub struct BlurArgs {
     /// A directory for the copies; or for one input a picture, a video, or -
     #[arg(short, long, value_name = "OUT")]
@@ -45,6 +45,15 @@ pub struct BlurArgs {
     /// In video, cover a face this long before and after it is seen
     #[arg(long, value_name = "SECONDS", default_value_t = Redactor::HOLD)]
     hold: f64,
+    /// Leave the face at this point visible; in video, along its track
+    ///
+    /// It may be repeated. SECONDS is when the face is there, and 0 by default. Where it is in doubt
+    /// which face is the chosen one, both are hidden, and a warning gives the time.
+    #[arg(long, value_name = "X,Y[@SECONDS]", conflicts_with = "only")]
+    keep: Vec<Spot>,
+    /// Hide only the face at this point; repeatable, like --keep
+    #[arg(long, value_name = "X,Y[@SECONDS]")]
+    only: Vec<Spot>,
     /// Take no second look: faster, but misses sideways, dark and small faces
     #[arg(long, conflicts_with_all = ["thorough", "second-look", "boxes"])]
     quick: bool,
@@ -125,6 +134,12 @@ impl BlurArgs {
             (job.products.quality, self.encoder, metadata);
         (redactor.effort, redactor.style, redactor.shape) = (effort, self.style, self.shape);
         (redactor.margin, redactor.hold) = (self.margin, self.hold);
+        let is_single = job.inputs.only().is_some_and(|input| !input.is_dir());
+        ensure!(
+            is_single || (self.keep.is_empty() && self.only.is_empty()),
+            "--keep and --only point at faces in one photo or video, so give just that one"
+        );
+        (redactor.keep, redactor.only) = (self.keep, self.only);
         redactor.check()?;
         job.inputs.filter.all_frames = true;
         job.finder.detector = redactor.hiding_detector()?;

@@ -63,6 +63,10 @@ impl<'a> Coco<'a> {
                 "score": detection.score,
                 "neighbors": detection.neighbors,
             });
+            if let Some(track) = detection.track {
+                annotation["track_id"] = track.into();
+                annotation["estimated"] = detection.estimated.into();
+            }
             if let Some(landmarks) = &detection.landmarks {
                 let keypoints = landmarks.points().map(|point| keypoint(point, size));
                 annotation["num_keypoints"] = keypoints.iter().flatten().count().into();

@@ -13,7 +13,7 @@ const ROWS_AT_ONCE: usize = 1024;
 
 pub fn write_header(out: &mut dyn Write) -> io::Result<()> {
     let landmarks = Landmarks::NAMES.map(|name| format!("{name}_x,{name}_y")).join(",");
-    writeln!(out, "{FIRST_COLUMNS},{landmarks},time,label")
+    writeln!(out, "{FIRST_COLUMNS},{landmarks},time,label,track,estimated")
 }
 
 pub fn write_record(out: &mut dyn Write, record: &Record, terminal: bool) -> io::Result<()> {
@@ -30,7 +30,8 @@ pub fn write_record(out: &mut dyn Write, record: &Record, terminal: bool) -> io:
         let point =
             |index: usize| points.map(|all| all[index]).map(|Point { x, y }| (x, y)).unzip();
         let landmarks = [0, 1, 2, 3, 4].map(point);
-        (&image, place, size, scores, cascade, &messages, landmarks, record.time, label)
+        let track = object.and_then(|object| Some((object.track?, object.estimated))).unzip();
+        (&image, place, size, scores, cascade, &messages, landmarks, record.time, label, track)
     };
     let mut write = |objects: Vec<Option<&Object>>| {
         // The rows go by way of memory, since a `csv::Writer` flushes what it writes to.

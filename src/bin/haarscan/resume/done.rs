@@ -67,7 +67,7 @@ impl Done {
     /// Whether an edited image's record has just the boxes of these `findings`. `None` for any other.
     pub fn agrees(&self, image: &Origin, findings: &Findings) -> Option<bool> {
         let edit = self.edited_frames(image)?.get(&image.frame().unwrap_or(0))?;
-        Some(*edit == Edit::record(findings.detections.iter().map(|detection| detection.rect)))
+        Some(*edit == Edit::record(findings.detections.iter().map(|face| (face.rect, face.keep))))
     }
 
     fn edited_frames(&self, image: &Origin) -> Option<&BTreeMap<u64, Edit>> {
@@ -76,8 +76,11 @@ impl Done {
 }
 
 impl Edit {
-    pub fn record(boxes: impl Iterator<Item = Rect>) -> Self {
-        let sides = boxes.flat_map(|rect| [rect.x as u32, rect.y as u32, rect.width, rect.height]);
+    /// Each box comes with whether it is kept.
+    pub fn record(boxes: impl Iterator<Item = (Rect, bool)>) -> Self {
+        let sides = boxes.flat_map(|(rect, keep)| {
+            [rect.x as u32, rect.y as u32, rect.width, rect.height, keep.into()]
+        });
         Self::Record(short_digest([&*Vec::from_iter(sides.flat_map(u32::to_le_bytes))]))
     }
 }

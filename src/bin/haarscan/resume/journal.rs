@@ -81,7 +81,7 @@ impl Journal {
             image: ImageKey::of(origin, origin.frame()),
             stamp: origin.stamp,
             depth: outputs.names.depth(&origin.path),
-            detections: record.objects().len() as u32,
+            detections: record.objects().iter().filter(|object| !object.estimated).count() as u32,
             is_last: origin.position.is_some_and(|position| position.is_last),
             line: Some(short_digest([&*json::line(record)])),
         };

@@ -226,7 +226,7 @@ fn read_lines(file: impl Read, is_own: impl Fn(u64, bool) -> bool) -> Result<Vec
         };
         let (digest, boxes) = (short_digest([text]), record.detections.as_ref());
         let edit = (!is_own(digest, boxes.is_none())).then(|| match record.size() {
-            Some(_) => Edit::record(record.objects().iter().map(|object| object.rect)),
+            Some(_) => Edit::record(record.objects().iter().map(|face| (face.rect, face.keep))),
             None => Edit::Addition,
         });
         let line = Line {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use haarscan::{Cascade, Cropper, Detector, Redactor, SearchOption, Settings};
+use haarscan::{Cascade, Cropper, Detector, Redactor, SearchOption, Settings, Spot};
 use serde_json::{Value, json};
 
 use super::destination::Records;
@@ -29,6 +29,8 @@ pub struct Finder {
     pub detector: Detector,
     /// With these, nothing is searched.
     pub boxes: Option<Boxes>,
+    /// Whether the records of frames that are searched one by one get tracks.
+    pub tracks: bool,
 }
 
 impl Job {
@@ -43,7 +45,7 @@ impl Job {
     /// What `--resume` compares between runs: this job's settings, and the defaults. The keys and
     /// the values are a stored format. They say what a preset came to, since that may change.
     pub fn stored_settings(&self) -> Result<Compared> {
-        let Finder { search, detector, boxes, .. } = &self.finder;
+        let Finder { search, detector, boxes, tracks } = &self.finder;
         let of_search = |settings: &Settings| -> StoredSettings {
             let options = SearchOption::ALL.iter();
             options.map(|option| (option.name.to_owned(), (option.value)(settings))).collect()
@@ -60,6 +62,7 @@ impl Job {
             "mask": search.mask.as_deref().map(file_hash).transpose()?,
             "boxes": boxes.as_ref().map(|boxes| file_hash(&boxes.path)).transpose()?,
             "all-frames": self.inputs.filter.all_frames,
+            "track": tracks,
             "label": self.products.classes.labels,
             "quality": self.products.quality,
         })];
@@ -77,9 +80,10 @@ impl Job {
                     })
                 }
                 Product::Blurred(redactor @ Redactor { style, shape, margin, hold, .. }) => {
+                    let texts = |spots: &[Spot]| Vec::from_iter(spots.iter().map(Spot::to_string));
                     json!({
                         "blur": place, "blur-margin": margin, "style": style, "shape": shape,
-                        "hold": hold,
+                        "hold": hold, "keep": texts(&redactor.keep), "only": texts(&redactor.only),
                         "encoder": redactor.encoder, "metadata": redactor.metadata,
                     })
                 }
@@ -90,6 +94,7 @@ impl Job {
         defaults.extend(entries(json!({
             "cascade": ["frontalface_alt2"], "all-frames": false, "label": [], "crop-margin": 0.0,
             "align": false, "group": false, "arcface": false, "metadata": [],
+            "track": false, "keep": [], "only": [],
         })));
         Ok([stored, defaults])
     }

@@ -1,9 +1,11 @@
 //! From each task's result to its records, its messages and the summary.
 
+use std::collections::VecDeque;
 use std::io::{self, ErrorKind::BrokenPipe};
+use std::iter::zip;
 use std::time::{Duration, Instant};
 
-use haarscan::{Error, Findings, Position, Record, Results};
+use haarscan::{Error, Findings, Frame, Position, Record, Results, Sighting, Tracker};
 use indicatif::HumanCount;
 
 use super::work::{Found, Work};
@@ -17,6 +19,8 @@ pub struct Report<'a> {
     printer: Printer<'a>,
     journal: Option<Journal>,
     started: Instant,
+    /// The video that is being tracked, and the origins of its frames that have no record yet.
+    tracking: Option<(Tracker, VecDeque<Origin>)>,
     /// Whether each input's first record gets its digest.
     pub adds_digests: bool,
     pub counts: Counts,
@@ -47,6 +51,7 @@ impl<'a> Report<'a> {
             printer,
             journal,
             started: Instant::now(),
+            tracking: None,
             adds_digests: false,
             counts: Counts::default(),
         }
@@ -84,8 +89,10 @@ impl<'a> Report<'a> {
             }
             let (origin, result) = match results.next() {
                 Some(next) => next,
-                None if batch.stop.is_requested() => return Ok(Ending::Interrupted),
-                None => return Ok(Ending::Done),
+                None if batch.stop.is_requested() => {
+                    return self.end_tracks().and(Ok(Ending::Interrupted));
+                }
+                None => return self.end_tracks().and(Ok(Ending::Done)),
             };
             // The bar was told of only each file's first image.
             progress.bar.inc_length((origin.frame() > Some(0)).into());
@@ -131,7 +138,14 @@ impl<'a> Report<'a> {
     }
 
     fn add(&mut self, mut origin: Origin, result: Result<Found, Error>) -> io::Result<()> {
+        let is_next = |(_, waiting): &(_, VecDeque<Origin>)| {
+            waiting.iter().all(|frame| frame.index == origin.index)
+        };
+        if !matches!(result, Ok(Found::Sighting(_))) || !self.tracking.iter().all(is_next) {
+            self.end_tracks()?;
+        }
         let frames = match result {
+            Ok(Found::Sighting(sighting)) => return self.track(origin, *sighting),
             Ok(Found::Image(findings)) => return self.add_image(&origin, Ok(findings)),
             Err(error) => return self.add_image(&origin, Err(error)),
             Ok(Found::Frames(frames)) => frames,
@@ -143,6 +157,24 @@ impl<'a> Report<'a> {
             origin.position = Some(position);
             self.add_image(&origin, Ok(frame.findings))
         })
+    }
+
+    fn track(&mut self, origin: Origin, sighting: Sighting) -> io::Result<()> {
+        let (tracker, waiting) = self.tracking.get_or_insert_default();
+        waiting.push_back(origin);
+        let frames = tracker.push(sighting);
+        let origins = Vec::from_iter(waiting.drain(..frames.len()));
+        self.add_tracked(origins, frames)
+    }
+
+    fn end_tracks(&mut self) -> io::Result<()> {
+        let Some((tracker, waiting)) = self.tracking.take() else { return Ok(()) };
+        self.add_tracked(waiting.into(), tracker.finish())
+    }
+
+    fn add_tracked(&mut self, origins: Vec<Origin>, frames: Vec<Frame>) -> io::Result<()> {
+        zip(origins, frames)
+            .try_for_each(|(origin, frame)| self.add_image(&origin, Ok(frame.findings)))
     }
 
     fn add_image(&mut self, origin: &Origin, outcome: Result<Findings, Error>) -> io::Result<()> {

@@ -43,7 +43,7 @@ impl<'a> Stream<'a> {
     pub fn copy(self, work: &Arc<Work>, report: &mut Report) -> io::Result<Ending> {
         let (Self { origin, product, redactor, name }, stop) = (self, &work.batch.stop);
         let (shared, input) = (work.clone(), origin.clone());
-        let find = move |photo: &_, position| shared.find(&input.at(Some(position)), photo);
+        let given = move |photo: &_, position| shared.given(&input.at(Some(position)), photo);
         let (is_file, mut recorded, mut last) = (origin.is_file(), Ok(()), origin.clone());
         let copied = work.outputs.write_stream(&origin, product, &name, |output| {
             // What came through a pipe cannot be had again, so only the copy of a file must be whole.
@@ -53,7 +53,7 @@ impl<'a> Stream<'a> {
                 recorded = report.add_frame(&last, findings);
                 recorded.as_ref().map_err(|error| io::Error::from(error.kind()).into()).copied()
             };
-            redactor.blur_stream_with(&work.batch, open(&origin.path)?, output, find, record)?;
+            redactor.blur_stream_with(&work.batch, open(&origin.path)?, output, given, record)?;
             if is_file && stop.is_requested() {
                 return Err(Error::Cancelled);
             }

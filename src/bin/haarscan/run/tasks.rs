@@ -78,7 +78,10 @@ pub fn tasks(work: Arc<Work>, (index, entry): Numbered) -> impl Iterator<Item = 
         if origin.is_stdin {
             origin.stamp = Stamp::of_content(&source);
         }
-        done.valid(&origin, origin.frame(), &work.outputs).is_none().then_some((origin, source))
+        // A track takes all the frames of its video, so none of them is left out.
+        let is_tracked = work.finder.tracks && position.is_some();
+        let is_due = is_tracked || done.valid(&origin, origin.frame(), &work.outputs).is_none();
+        is_due.then_some((origin, source))
     })
 }
 

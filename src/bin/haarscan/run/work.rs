@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use haarscan::{Batch, Error, Findings, Frame, Photo, Result, Source, Video, Worker};
+use haarscan::{
+    Batch, Error, Findings, Frame, Photo, Position, Redactor, Result, Sighting, Source, Video,
+    Worker,
+};
 
 use super::job::Finder;
 use crate::console::Progress;
@@ -16,6 +19,8 @@ use crate::resume::Done;
 pub enum Found {
     Image(Findings),
     Frames(Vec<Frame>),
+    /// A frame that is still to be tracked.
+    Sighting(Box<Sighting>),
 }
 
 /// What the threads of one run share.
@@ -59,30 +64,42 @@ impl Turns {
 impl Work {
     /// The search depends on the product, since a redactor looks harder and a cropper may measure
     /// the eyes. A job that needs either has just that one product.
-    pub fn find(&self, origin: &Origin, photo: &Photo) -> Result<Findings> {
+    fn find(&self, origin: &Origin, photo: &Photo) -> Result<Findings> {
+        let findings = match (&self.outputs.names.places[0].0, self.given(origin, photo)?) {
+            (Product::Crops(cropper) | Product::Crop(cropper), Some(mut given)) => {
+                given.detections.retain(|face| !face.estimated);
+                cropper.complete(photo, given)
+            }
+            (Product::Crops(cropper) | Product::Crop(cropper), None) => cropper.find(photo),
+            (Product::Blurred(Redactor { keep, only, .. }), _)
+                if origin.position.is_some() && !(keep.is_empty() && only.is_empty()) =>
+            {
+                let fault =
+                    "to follow a chosen face, its frames must go into one file, such as a GIF";
+                Err(Error::Output(fault.to_owned()))
+            }
+            (Product::Blurred(redactor), Some(given)) => redactor.choose(given),
+            (Product::Blurred(redactor), None) => redactor.find(photo),
+            _ => self.finder.detector.find(photo),
+        };
+        findings.and_then(|findings| self.check(origin, &findings).and(Ok(findings)))
+    }
+
+    /// The image's boxes from `--boxes`, if that was given.
+    pub fn given(&self, origin: &Origin, photo: &Photo) -> Result<Option<Findings>> {
         // The digest is taken now, so that it is of the file as it was decoded.
         origin.digest();
         let given = self.finder.boxes.as_ref().map(|boxes| boxes.findings(origin, photo));
-        let given = given.transpose().map_err(|fault| Error::Image(fault.to_string()))?;
-        let findings = match (&self.outputs.names.places[0].0, given) {
-            (Product::Crops(cropper) | Product::Crop(cropper), Some(given)) => {
-                cropper.complete(photo, given)
-            }
-            (_, Some(given)) => Ok(given),
-            (Product::Crops(cropper) | Product::Crop(cropper), None) => cropper.find(photo),
-            (Product::Blurred(redactor), None) => redactor.find(photo),
-            (_, None) => self.finder.detector.find(photo),
-        };
-        self.checked(origin, findings?)
+        given.transpose().map_err(|fault| Error::Image(fault.to_string()))
     }
 
     /// Fails if outputs from these `findings` would undo an edit of the records.
-    fn checked(&self, origin: &Origin, findings: Findings) -> Result<Findings> {
+    fn check(&self, origin: &Origin, findings: &Findings) -> Result<()> {
         let fault = "a new search differs from its record, which may be a correction; delete its \
                      lines, make its pictures with --boxes, or add the new record with --overwrite";
-        match self.done.as_ref().and_then(|done| done.agrees(origin, &findings)) {
+        match self.done.as_ref().and_then(|done| done.agrees(origin, findings)) {
             Some(false) if !self.outputs.overwrite => Err(Error::Image(fault.to_owned())),
-            _ => Ok(findings),
+            _ => Ok(()),
         }
     }
 }
@@ -93,23 +110,29 @@ pub fn perform(
     origin: &Origin,
     source: Source,
 ) -> Result<Found> {
-    let Work { batch, outputs, .. } = &**work;
-    if outputs.is_empty() {
-        return work.checked(origin, worker.search(source)?).map(Found::Image);
-    }
+    let Work { batch, finder, outputs, .. } = &**work;
     if !source.has_failed()
+        && !outputs.is_empty()
         && let Some(frames) = copy_frames(work, origin, &source)?
     {
         return Ok(Found::Frames(frames));
     }
-    let write = |photo: Option<&Photo>, findings| {
-        outputs.write(origin, photo, &findings).map(|()| Found::Image(findings))
+    let tracked = origin.position.filter(|_| finder.tracks);
+    let write = |photo: Option<&Photo>, findings: Findings| {
+        outputs.write(origin, photo.filter(|_| batch.decoding.picture), &findings)?;
+        Ok(match photo.zip(tracked) {
+            Some((photo, position)) => {
+                Found::Sighting(Sighting::new(photo, position, findings).into())
+            }
+            None => Found::Image(findings),
+        })
     };
-    if !batch.decoding.picture {
-        return write(None, work.checked(origin, worker.search(source)?)?);
+    if batch.decoding.picture || tracked.is_some() {
+        let find = |photo: &Photo| work.find(origin, photo);
+        return worker.find_then(source, find, |photo, findings| write(Some(photo), findings))?;
     }
-    let find = |photo: &Photo| work.find(origin, photo);
-    worker.find_then(source, find, |photo, findings| write(Some(photo), findings))?
+    let findings = worker.search(source)?;
+    work.check(origin, &findings).and_then(|()| write(None, findings))
 }
 
 /// `None` unless the input has several frames that go into one file. What to cover in a frame
@@ -134,13 +157,19 @@ fn copy_frames(work: &Arc<Work>, origin: &Origin, source: &Source) -> Result<Opt
     let plan = redactor.plan(&video, &path)?;
 
     let turn = searching.wait(origin.index);
-    let (work, input) = (work.clone(), origin.clone());
-    let mut frames = batch.search_video(&video, move |photo, position| {
-        work.progress.bar.inc_length(1);
-        work.progress.bar.inc(1);
-        work.find(&input.at(Some(position)), photo)
+    let (shared, input) = (work.clone(), origin.clone());
+    let mut frames = redactor.follow(batch, &video, move |photo: &Photo, position| {
+        shared.progress.bar.inc_length(1);
+        shared.progress.bar.inc(1);
+        shared.given(&input.at(Some(position)), photo)
     })?;
     drop(turn);
+    for Frame { number, findings, .. } in &frames {
+        let mut position = Position::default();
+        position.frame = *number;
+        work.check(&origin.at(Some(position)), findings)
+            .map_err(|error| Error::Image(format!("frame {number}: {error}")))?;
+    }
 
     let _turn = copying.wait(origin.index);
     progress.bar.inc_length(frames.len() as u64);

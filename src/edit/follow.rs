@@ -1,0 +1,164 @@
+//! Searching the frames of a video for faces to hide, and following them.
+//!
+//! A second look costs three times a plain search, and a track needs only a few. So most frames
+//! get just a glance, whose weak boxes carry each track from one second look to the next.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+use std::{iter, mem};
+
+use super::{Effort, Redactor};
+use crate::batch::{Batch, Results};
+use crate::detect::{Detector, Findings, Frame, Sighting, Tracker, numbered_error};
+use crate::media::{Photo, Position, Source, Video, Warning};
+use crate::track::{Candidate, Chooser, Notice, USUAL_HOLD, WEAKEST};
+use crate::types::{Detection, Result, Settings};
+
+/// In a file, a face is hidden from its first weak box if it becomes clear within this many seconds.
+const FILE_DELAY: f64 = 10.0;
+/// No number of boxes with this confidence makes a track a face.
+const TOO_WEAK: f64 = 0.45;
+
+/// The boxes to hide in a frame, or `None` to have it searched.
+pub trait GivenBoxes:
+    Fn(&Photo, Position) -> Result<Option<Findings>> + Send + Sync + 'static
+{
+}
+
+impl<F: Fn(&Photo, Position) -> Result<Option<Findings>> + Send + Sync + 'static> GivenBoxes for F {}
+
+impl Redactor {
+    /// What to hide in each frame of `video`, for [`CopyPlan::write`](super::CopyPlan::write). It works on
+    /// the threads of `batch`, and asks `given` for each frame's boxes before it searches that.
+    pub fn follow(
+        &self,
+        batch: &Batch,
+        video: &Video,
+        given: impl GivenBoxes,
+    ) -> Result<Vec<Frame>> {
+        self.check().and(batch.stop.check())?;
+        let (mut follower, mut frames) = (Follower::new(self, FILE_DELAY), Vec::new());
+        for ((position, _), sighting) in self.sightings(batch, video.frames()?, given)? {
+            frames
+                .extend(follower.push(sighting.map_err(|error| numbered_error(position, error))?)?);
+        }
+        batch.stop.check()?;
+        frames.extend(follower.finish()?);
+        Ok(frames)
+    }
+
+    /// Starts to search `frames`. Each result's label says whether it had a second look.
+    pub(super) fn sightings(
+        &self,
+        batch: &Batch,
+        frames: impl Iterator<Item = (Position, Source)> + Send + 'static,
+        given: impl GivenBoxes,
+    ) -> Result<Results<(Position, bool), Sighting>> {
+        // What only a second look finds must be seen again before its hold runs out.
+        let interval = if self.effort == Effort::Usual { self.hold.min(USUAL_HOLD) } else { 0.0 };
+        let mut looked = f64::NEG_INFINITY;
+        let labelled = frames.map(move |(position, source)| {
+            let is_glance =
+                position.time.is_some_and(|time| time > looked && time - looked < 0.95 * interval);
+            looked = position.time.filter(|_| !is_glance).unwrap_or(looked);
+            ((position, !is_glance), source)
+        });
+        let redactor = self.clone();
+        batch.run(labelled, move |worker, &(position, is_careful), source| {
+            worker.with_photo(source, |photo| {
+                let mut sighting = match given(photo, position)? {
+                    Some(findings) => {
+                        Detection::check_inside(&findings.detections, findings.size)?;
+                        Sighting::new(photo, position, findings)
+                    }
+                    None => redactor.sight(photo, position, is_careful)?,
+                };
+                sighting.seen.is_page = position.time.is_none();
+                Ok(sighting)
+            })
+        })
+    }
+
+    fn sight(&self, photo: &Photo, position: Position, is_careful: bool) -> Result<Sighting> {
+        // The largest of many weak boxes is seldom a face, and a page has no neighbours to judge by.
+        let takes_weak = !self.detector.settings().largest && position.time.is_some();
+        let detector = self.frame_detector(takes_weak, is_careful)?;
+        let mut sighting = Sighting::new(photo, position, self.search(photo, detector)?);
+        for Candidate { detection, confidence, is_exact, .. } in &mut sighting.seen.candidates {
+            let is_judged = takes_weak && self.detector.cascades()[detection.cascade].is_network();
+            *is_exact = false;
+            *confidence = match self.detector.settings().min_score {
+                None if is_judged => detection.score,
+                Some(least) if is_judged && detection.score < least => {
+                    detection.score.min(TOO_WEAK)
+                }
+                _ => 1.0,
+            };
+        }
+        Ok(sighting)
+    }
+
+    fn frame_detector(&self, takes_weak: bool, is_careful: bool) -> Result<Detector> {
+        let detector = self.hiding_detector()?;
+        let mut settings: Settings = detector.settings().clone();
+        if takes_weak && self.uses_network() {
+            settings.min_score = Some(settings.min_score.map_or(WEAKEST, |own| own.min(WEAKEST)));
+            (settings.brighten, settings.second_look) =
+                (settings.second_look, settings.second_look && is_careful);
+        }
+        detector.with_settings(&settings)
+    }
+}
+
+/// Makes tracks, and marks the faces that are to stay visible along them.
+pub struct Follower {
+    tracker: Tracker,
+    chooser: Chooser,
+    /// The frames whose boxes are in `chooser`.
+    waiting: VecDeque<Frame>,
+}
+
+impl Follower {
+    pub fn new(redactor: &Redactor, delay: f64) -> Self {
+        let (tracker, chooser) = (Tracker::new(redactor.hold, delay), redactor.chooser());
+        Self { tracker, chooser, waiting: VecDeque::new() }
+    }
+
+    /// Takes the next frame, and returns the earlier ones that are now complete.
+    pub fn push(&mut self, sighting: Sighting) -> Result<Vec<Frame>> {
+        let tracked = self.tracker.push(sighting);
+        self.choose(tracked).map(|()| self.completed())
+    }
+
+    pub fn finish(mut self) -> Result<Vec<Frame>> {
+        let tracked = mem::take(&mut self.tracker).finish();
+        self.choose(tracked).and_then(|()| self.chooser.finish()).map(|()| self.completed())
+    }
+
+    fn choose(&mut self, frames: Vec<Frame>) -> Result<()> {
+        frames.into_iter().try_for_each(|mut frame| {
+            // Pages have no times, so they count as a second each.
+            let seconds = frame.time.unwrap_or(frame.number as f64);
+            let faces = mem::take(&mut frame.findings.detections);
+            self.waiting.push_back(frame);
+            self.chooser.push(seconds, faces)
+        })
+    }
+
+    fn completed(&mut self) -> Vec<Frame> {
+        let next = || {
+            let (chosen, mut frame) = (self.chooser.pop()?, self.waiting.pop_front()?);
+            let time = Duration::try_from_secs_f64(chosen.seconds).unwrap_or_default();
+            for notice in chosen.notices {
+                frame.findings.warn(Some(match notice {
+                    Notice::Crosses => Warning::FacesCross(time),
+                    Notice::Begins => Warning::TrackBegins(time),
+                    Notice::Ends => Warning::TrackEnds(time),
+                }));
+            }
+            frame.findings.detections = chosen.faces;
+            Some(frame)
+        };
+        iter::from_fn(next).collect()
+    }
+}

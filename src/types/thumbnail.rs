@@ -1,0 +1,104 @@
+//! A few patches of colour that tell whether two frames show the same scene, or the same head.
+
+use std::array::from_fn;
+
+use super::{Image, Rect};
+
+/// The pixels along each side of a patch that its colour is the mean of.
+const SAMPLES: usize = 4;
+/// A row or a column with no level above this is a black bar, as beside a phone's upright video.
+const BLACK: u8 = 24;
+/// However wide the bars are, at least this share of a thumbnail counts as its picture.
+const LEAST_PICTURE: f64 = 0.4;
+
+/// An area of an image as `N` by `N` patches. Levels are square roots, so that a change counts in a
+/// dark scene as it does in a bright one.
+#[derive(Clone, Debug)]
+pub struct Thumbnail<const N: usize>([[[u8; 3]; N]; N]);
+
+impl<const N: usize> Thumbnail<N> {
+    /// What lies beyond the image has the colour of its edge.
+    pub fn new(image: Image, area: Rect) -> Self {
+        let sample = |start: i32, length: u32, limit: u32, index: usize| {
+            let part = (index as f64 + 0.5) / (N * SAMPLES) as f64;
+            ((f64::from(start) + part * f64::from(length)) as u32).min(limit - 1)
+        };
+        let patch = |column: usize, row: usize| {
+            let mut sums = [0.0; 3];
+            for index in 0..SAMPLES * SAMPLES {
+                let (across, down) =
+                    (column * SAMPLES + index % SAMPLES, row * SAMPLES + index / SAMPLES);
+                let x = sample(area.x, area.width, image.size().width, across);
+                let y = sample(area.y, area.height, image.size().height, down);
+                let pixel = image.rgb_at(x, y);
+                sums = from_fn(|colour| sums[colour] + f32::from(pixel[colour]));
+            }
+            sums.map(|sum| (16.0 * (sum / (SAMPLES * SAMPLES) as f32).sqrt()) as u8)
+        };
+        Self(from_fn(|row| from_fn(|column| patch(column, row))))
+    }
+
+    /// The share of the picture that is not in `other` too, at the same place or a patch away. Levels
+    /// may be off by `tolerance`.
+    pub fn change(&self, other: &Self, tolerance: u8) -> f64 {
+        let is_lit = |column: usize, row: usize| {
+            [self, other]
+                .iter()
+                .flat_map(|thumbnail| thumbnail.0[row][column])
+                .any(|level| level > BLACK)
+        };
+        let columns = (0..N).filter(|&column| (0..N).any(|row| is_lit(column, row))).count();
+        let rows = (0..N).filter(|&row| (0..N).any(|column| is_lit(column, row))).count();
+        let has_changed = |index: &usize| {
+            let at = (index % N, index / N);
+            !self.explains(other, at, tolerance) || !other.explains(self, at, tolerance)
+        };
+        let picture = ((columns * rows) as f64).max(LEAST_PICTURE * (N * N) as f64);
+        (0..N * N).filter(has_changed).count() as f64 / picture
+    }
+
+    /// Whether a patch of `other` could be a blend of this one's patches around the same place.
+    fn explains(&self, other: &Self, (column, row): (usize, usize), tolerance: u8) -> bool {
+        let around = |at: usize| at.saturating_sub(1)..N.min(at + 2);
+        let near = self.0[around(row)].iter().flat_map(|patches| &patches[around(column)]);
+        (0..3).all(|colour| {
+            let (level, mut near) = (other.0[row][column][colour], near.clone());
+            near.clone().any(|patch| patch[colour].saturating_sub(tolerance) <= level)
+                && near.any(|patch| patch[colour].saturating_add(tolerance) >= level)
+        })
+    }
+}
+
+#[cfg(test)]
+impl<const N: usize> Thumbnail<N> {
+    pub fn flat(level: u8) -> Self {
+        Self([[[level; 3]; N]; N])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn thumbnail(level: impl Fn(u32) -> u32) -> Thumbnail<16> {
+        let row = Vec::from_iter((0..640).map(|x| level(x) as u8));
+        let image = Image::grey(640, 1, &row).unwrap();
+        Thumbnail::new(image, Rect::covering(image.size()))
+    }
+
+    #[test]
+    fn motion_is_no_change_and_a_new_object_is_as_much_as_its_area() {
+        let scene = thumbnail(|x| x / 3);
+        assert_eq!(scene.change(&thumbnail(|x| (x.max(40) - 20) / 3), 5), 1.0 / 16.0);
+        let with_object = thumbnail(|x| if (200..360).contains(&x) { 255 } else { x / 3 });
+        assert_eq!(scene.change(&with_object, 5), 0.25);
+    }
+
+    #[test]
+    fn another_scene_differs_even_in_the_dark_or_between_bars() {
+        assert!(thumbnail(|x| x / 80).change(&thumbnail(|x| 8 - x / 80), 5) > 0.5);
+        let between_bars =
+            |level| thumbnail(move |x| if (200..440).contains(&x) { level } else { 0 });
+        assert!(between_bars(90).change(&between_bars(200), 5) > 0.5);
+    }
+}
