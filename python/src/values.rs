@@ -43,23 +43,11 @@ pub fn rows(detections: Vec<Detection>) -> Vec<Row> {
     // As the command prints them: 0.1, and not the f32 that is nearest to it.
     let tenths = |value: f32| (f64::from(value) * 10.0).round() / 10.0;
     let points = |landmarks: Landmarks| landmarks.points().map(|it| (tenths(it.x), tenths(it.y)));
-    let row =
-        |Detection {
-             rect, neighbors, score, cascade, landmarks, track, estimated, keep, ..
-         }| {
-            let Rect { x, y, width, height } = rect;
-            (
-                x,
-                y,
-                width,
-                height,
-                neighbors,
-                score,
-                cascade,
-                landmarks.map(points),
-                (track, estimated, keep),
-            )
-        };
+    let row = |face: Detection| {
+        let (Rect { x, y, width, height }, points) = (face.rect, face.landmarks.map(points));
+        let tracking = (face.track, face.estimated, face.keep);
+        (x, y, width, height, face.neighbors, face.score, face.cascade, points, tracking)
+    };
     detections.into_iter().map(row).collect()
 }
 

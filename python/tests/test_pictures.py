@@ -127,7 +127,27 @@ def test_given_boxes_take_the_place_of_a_search(clip):
     assert np.array_equal(redactor.blur("face.png", boxes=[]), pixels("face.png"))
 
     frames = redactor.blur_file(clip, "own.mp4", boxes={3: [box]})
-    assert [it.number for it in frames if it.detections] == [3]
+    estimated = {it.number: it.detections[0].estimated for it in frames if it.detections}
+    assert estimated == {number: number != 3 for number in range(9)}
+
+
+def test_tracks_and_choices_are_the_commands(clip):
+    records = command("detect", clip, "-c yunet --track")
+    frames = list(Detector("yunet").detect_video(clip, track=True))
+    assert [it.detections[0].track for it in frames] == [1] * len(records)
+    assert {it["detections"][0]["track"] for it in records} == {1}
+
+    for name, point in [("keep", (95, 95)), ("only", [(95, 95, 0.2)])]:
+        command("blur", clip, f"-o command.mp4 --{name} 95,95")
+        frames = Redactor(**{name: point}).blur_file(clip, "own.mp4")
+        assert {it.detections[0].keep for it in frames} == {name == "keep"}
+        assert content("own.mp4") == content("command.mp4")
+        Redactor().blur_file(clip, "again.mp4", boxes={it.number: it.detections for it in frames})
+        assert content("again.mp4") == content("command.mp4")
+
+    assert np.array_equal(Redactor(keep=(95, 95)).blur("face.png"), pixels("face.png"))
+    with pytest.raises(haarscan.Error, match="no face was found at 2,3"):
+        Redactor(only=(2, 3)).blur("face.png")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::media::{Picture, Plane};
-use crate::track::is_in_front;
+use crate::track::{gives_way, is_in_front};
 use crate::types::{Detection, Rect, Size};
 
 /// A blurred ellipse fades out over this part of its radius, beyond where it is solid.
@@ -255,7 +255,9 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
 impl Spared {
     /// Those of the `kept` faces that reach into the `area` of a cover.
     fn new(hidden: &Detection, area: Rect, kept: &[&Detection]) -> Self {
-        let near = kept.iter().filter(|face| face.rect.intersection(area).is_some());
+        let near = kept
+            .iter()
+            .filter(|face| face.rect.intersection(area).is_some() && !gives_way(face, hidden));
         Self {
             hidden: hidden.rect,
             faces: near.map(|face| (face.rect, is_in_front(face, hidden))).collect(),

@@ -3,21 +3,17 @@
 //! A second look costs three times a plain search, and a track needs only a few. So most frames
 //! get just a glance, whose weak boxes carry each track from one second look to the next.
 
-use std::collections::VecDeque;
-use std::time::Duration;
-use std::{iter, mem};
-
 use super::{Effort, Redactor};
 use crate::batch::{Batch, Results};
 use crate::detect::{Detector, Findings, Frame, Sighting, Tracker, numbered_error};
-use crate::media::{Photo, Position, Source, Video, Warning};
-use crate::track::{Candidate, Chooser, Notice, USUAL_HOLD, WEAKEST};
+use crate::media::{Photo, Position, Source, Video};
+use crate::track::{Candidate, TOO_WEAK, WEAKEST};
 use crate::types::{Detection, Result, Settings};
 
 /// In a file, a face is hidden from its first weak box if it becomes clear within this many seconds.
 const FILE_DELAY: f64 = 10.0;
-/// No number of boxes with this confidence makes a track a face.
-const TOO_WEAK: f64 = 0.45;
+/// The seconds from one second look to the next, less a little for times that are rounded.
+const LOOK_INTERVAL: f64 = 0.095;
 
 /// The boxes to hide in a frame, or `None` to have it searched.
 pub trait GivenBoxes:
@@ -37,14 +33,19 @@ impl Redactor {
         given: impl GivenBoxes,
     ) -> Result<Vec<Frame>> {
         self.check().and(batch.stop.check())?;
-        let (mut follower, mut frames) = (Follower::new(self, FILE_DELAY), Vec::new());
+        let (mut tracker, mut frames) = (self.tracker(FILE_DELAY), Vec::new());
         for ((position, _), sighting) in self.sightings(batch, video.frames()?, given)? {
-            frames
-                .extend(follower.push(sighting.map_err(|error| numbered_error(position, error))?)?);
+            frames.extend(
+                tracker.try_push(sighting.map_err(|error| numbered_error(position, error))?)?,
+            );
         }
         batch.stop.check()?;
-        frames.extend(follower.finish()?);
+        frames.extend(tracker.try_finish()?);
         Ok(frames)
+    }
+
+    pub(super) fn tracker(&self, delay: f64) -> Tracker {
+        Tracker::new(self.hold, delay, self.chooser())
     }
 
     /// Starts to search `frames`. Each result's label says whether it had a second look.
@@ -55,11 +56,12 @@ impl Redactor {
         given: impl GivenBoxes,
     ) -> Result<Results<(Position, bool), Sighting>> {
         // What only a second look finds must be seen again before its hold runs out.
-        let interval = if self.effort == Effort::Usual { self.hold.min(USUAL_HOLD) } else { 0.0 };
+        let interval =
+            if self.effort == Effort::Usual { self.hold.min(LOOK_INTERVAL) } else { 0.0 };
         let mut looked = f64::NEG_INFINITY;
         let labelled = frames.map(move |(position, source)| {
             let is_glance =
-                position.time.is_some_and(|time| time > looked && time - looked < 0.95 * interval);
+                position.time.is_some_and(|time| time > looked && time - looked < interval);
             looked = position.time.filter(|_| !is_glance).unwrap_or(looked);
             ((position, !is_glance), source)
         });
@@ -107,58 +109,5 @@ impl Redactor {
                 (settings.second_look, settings.second_look && is_careful);
         }
         detector.with_settings(&settings)
-    }
-}
-
-/// Makes tracks, and marks the faces that are to stay visible along them.
-pub struct Follower {
-    tracker: Tracker,
-    chooser: Chooser,
-    /// The frames whose boxes are in `chooser`.
-    waiting: VecDeque<Frame>,
-}
-
-impl Follower {
-    pub fn new(redactor: &Redactor, delay: f64) -> Self {
-        let (tracker, chooser) = (Tracker::new(redactor.hold, delay), redactor.chooser());
-        Self { tracker, chooser, waiting: VecDeque::new() }
-    }
-
-    /// Takes the next frame, and returns the earlier ones that are now complete.
-    pub fn push(&mut self, sighting: Sighting) -> Result<Vec<Frame>> {
-        let tracked = self.tracker.push(sighting);
-        self.choose(tracked).map(|()| self.completed())
-    }
-
-    pub fn finish(mut self) -> Result<Vec<Frame>> {
-        let tracked = mem::take(&mut self.tracker).finish();
-        self.choose(tracked).and_then(|()| self.chooser.finish()).map(|()| self.completed())
-    }
-
-    fn choose(&mut self, frames: Vec<Frame>) -> Result<()> {
-        frames.into_iter().try_for_each(|mut frame| {
-            // Pages have no times, so they count as a second each.
-            let seconds = frame.time.unwrap_or(frame.number as f64);
-            let faces = mem::take(&mut frame.findings.detections);
-            self.waiting.push_back(frame);
-            self.chooser.push(seconds, faces)
-        })
-    }
-
-    fn completed(&mut self) -> Vec<Frame> {
-        let next = || {
-            let (chosen, mut frame) = (self.chooser.pop()?, self.waiting.pop_front()?);
-            let time = Duration::try_from_secs_f64(chosen.seconds).unwrap_or_default();
-            for notice in chosen.notices {
-                frame.findings.warn(Some(match notice {
-                    Notice::Crosses => Warning::FacesCross(time),
-                    Notice::Begins => Warning::TrackBegins(time),
-                    Notice::Ends => Warning::TrackEnds(time),
-                }));
-            }
-            frame.findings.detections = chosen.faces;
-            Some(frame)
-        };
-        iter::from_fn(next).collect()
     }
 }

@@ -7,7 +7,7 @@ use super::square::Squared;
 use crate::detect::{Cascade, Detector, Findings};
 use crate::media::video::Encoding;
 use crate::media::{Container, MetadataKind, Photo, Picture, Plane};
-use crate::track::{Choice, Chooser, Spot, USUAL_HOLD};
+use crate::track::{Choice, Chooser, Moment, Spot, USUAL_HOLD};
 use crate::types::{Detection, Error, Image, Result};
 
 /// The least score of a face to hide in a quick or a thorough search. The usual one has the second
@@ -135,7 +135,8 @@ impl Redactor {
     /// is no face at one of their points.
     pub fn choose(&self, mut findings: Findings) -> Result<Findings> {
         let mut chooser = self.chooser();
-        chooser.push(0.0, findings.detections).and_then(|()| chooser.finish())?;
+        let moment = Moment { size: findings.size, ..Moment::default() };
+        chooser.push(0.0, moment, findings.detections).and_then(|()| chooser.finish())?;
         findings.detections = chooser.pop().unwrap_or_default().faces;
         Ok(findings)
     }

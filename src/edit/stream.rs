@@ -7,7 +7,6 @@ use std::iter::{self, zip};
 use std::path::Path;
 use std::sync::mpsc;
 
-use super::follow::Follower;
 use super::{GivenBoxes, Redactor};
 use crate::batch::Batch;
 use crate::detect::{Findings, Frame};
@@ -72,7 +71,7 @@ impl Redactor {
                     originals.send(source.content().concat()).ok().and(Some((position?, source)))
                 });
             let sightings = self.sightings(&batch, sources, given)?;
-            let (mut follower, mut delayed) = (Follower::new(self, 0.0), VecDeque::new());
+            let (mut tracker, mut delayed) = (self.tracker(0.0), VecDeque::new());
             let mut publish = |frames: Vec<Frame>, delayed: &mut VecDeque<Vec<u8>>| {
                 zip(frames, iter::from_fn(|| delayed.pop_front())).try_for_each(
                     |(frame, mut bytes)| {
@@ -91,7 +90,7 @@ impl Redactor {
                 match sighting {
                     Ok(sighting) => {
                         delayed.push_back(bytes);
-                        publish(follower.push(sighting)?, &mut delayed)?;
+                        publish(tracker.try_push(sighting)?, &mut delayed)?;
                         failure = None;
                     }
                     Err(error) => {
@@ -100,10 +99,12 @@ impl Redactor {
                     }
                 }
             }
-            match failure {
-                Some((Position { frame: 0, .. }, error)) => Err(error),
-                _ => {
-                    publish(follower.finish()?, &mut delayed)?;
+            match (failure, tracker.try_finish()) {
+                (Some((Position { frame: 0, .. }, error)), _) | (Some((_, error)), Err(_)) => {
+                    Err(error)
+                }
+                (failure, rest) => {
+                    publish(rest?, &mut delayed)?;
                     failure.map_or(Ok(()), |(position, error)| report(position, Err(error)))
                 }
             }

@@ -55,7 +55,7 @@ pub enum Warning {
         reason: &'static str,
     },
     /// At this time, a face that was chosen comes so near to another that either may be the chosen one.
-    #[error("at {:.2} s the chosen face crosses another, so both are hidden beyond that", .0.as_secs_f64())]
+    #[error("at {:.2} s the chosen face may be taken for another, so both are hidden wherever that leaves a doubt", .0.as_secs_f64())]
     FacesCross(Duration),
     /// The track of a face that was chosen does not reach back to this time.
     #[error("the chosen face's track begins after {:.2} s; if it is seen earlier, choose it there too", .0.as_secs_f64())]

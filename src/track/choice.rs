@@ -2,66 +2,27 @@
 //!
 //! Wherever it is in doubt which face is the chosen one, all that it may be are hidden.
 
-use std::collections::VecDeque;
-use std::fmt;
-use std::str::FromStr;
+use std::collections::{HashMap, HashSet, VecDeque};
 
-use super::path::CLEAR;
 use super::place::Place;
-use super::shots::SLACK;
+use super::seen::{CLEAR, Moment, SLACK};
+use super::spot::Spot;
 use crate::types::{Detection, Error, Result};
 
 /// Two faces may be taken for each other if they are this near, in sizes, and this alike in size.
 const CROSSING_DISTANCE: f64 = 0.6;
 const CROSSING_RATIO: f64 = 1.4;
+/// A track is surely a face of its own once it has been seen clearly so many times.
+const ESTABLISHED: usize = 2;
+/// A face that appears may be one that was lost, if it is this near in sizes and in seconds.
+const RETURN_DISTANCE: f64 = 3.0;
+const RETURN_TIME: f64 = 2.0;
+/// A notice is not repeated within this many seconds.
+const QUIET: f64 = 1.0;
 /// A box that scores less than this shows little of a face, if it is one at all.
-const VAGUE: f64 = 0.6;
+const VAGUE: f64 = 0.5;
 /// A face with less than this share of another's area is further away.
 const FURTHER: f64 = 0.7;
-
-/// A point on a face, by which a person chooses it. As text it is `X,Y` or `X,Y@SECONDS`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Spot {
-    /// The column, as records count them.
-    pub x: u32,
-    /// The row.
-    pub y: u32,
-    /// When the face is there, from the start of a video. It is 0 for a photo.
-    pub seconds: f64,
-}
-
-impl Spot {
-    /// Fails if a number is negative. A fraction of a pixel is dropped.
-    pub fn new(x: f64, y: f64, seconds: f64) -> Result<Self> {
-        match [x, y, seconds].iter().all(|number| (0.0..f64::INFINITY).contains(number)) {
-            true => Ok(Self { x: x as u32, y: y as u32, seconds }),
-            false => Err(Error::Settings("a point's numbers must be 0 or more".to_owned())),
-        }
-    }
-}
-
-impl FromStr for Spot {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let (point, seconds) = text.split_once('@').unwrap_or((text, "0"));
-        let (x, y) = point.split_once(',').unwrap_or_default();
-        match [x, y, seconds].map(|number| number.trim().parse()) {
-            [Ok(x), Ok(y), Ok(seconds)] => Self::new(x, y, seconds),
-            _ => {
-                Err(Error::Settings("expected X,Y or X,Y@SECONDS, such as 640,210@3.5".to_owned()))
-            }
-        }
-    }
-}
-
-impl fmt::Display for Spot {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{},{}", self.x, self.y)?;
-        if self.seconds > 0.0 { write!(f, "@{}", self.seconds) } else { Ok(()) }
-    }
-}
 
 /// What becomes of the chosen faces.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -86,6 +47,7 @@ pub struct Chosen {
     pub faces: Vec<Detection>,
     pub notices: Vec<Notice>,
     pub seconds: f64,
+    moment: Moment,
     /// The indices of the faces that were pointed at.
     named: Vec<usize>,
 }
@@ -93,30 +55,47 @@ pub struct Chosen {
 /// Holds frames back until the last spot's time has passed, and then lets each through at once.
 #[derive(Debug)]
 pub struct Chooser {
-    choice: Choice,
     /// The spots that have not been looked up.
     spots: Vec<Spot>,
     waiting: VecDeque<Chosen>,
+    forwards: Pursuit,
+}
+
+/// Carries a choice from frame to frame, forwards or backwards.
+#[derive(Debug)]
+struct Pursuit {
+    choice: Choice,
+    /// The notice for a track that is no longer there.
+    if_lost: Notice,
+    /// The chosen tracks. One may have holes, so its number stays here when it is gone.
+    numbers: HashSet<u32>,
     /// The chosen faces in the latest frame.
-    followed: Vec<Detection>,
+    faces: Vec<Detection>,
+    /// Where and when each of them was last seen, as long as it might return under another number.
+    last_seen: Vec<(Detection, Moment)>,
+    /// The tracks in the latest frame that a search has seen, and how often it has seen each clearly.
+    known: HashMap<u32, usize>,
+    told: Vec<(Notice, f64)>,
 }
 
 impl Chooser {
     pub fn new(choice: Choice, spots: &[Spot]) -> Self {
-        Self { choice, spots: spots.to_vec(), waiting: VecDeque::new(), followed: Vec::new() }
+        let forwards = Pursuit::new(choice, Notice::Ends);
+        Self { spots: spots.to_vec(), waiting: VecDeque::new(), forwards }
     }
 
-    /// Fails if there is no face at a spot.
-    pub fn push(&mut self, seconds: f64, mut faces: Vec<Detection>) -> Result<()> {
-        if self.choice == Choice::Only {
+    /// The frame is at these `seconds` as spots count them. Fails if there is no face at a spot.
+    pub fn push(&mut self, seconds: f64, moment: Moment, mut faces: Vec<Detection>) -> Result<()> {
+        if self.forwards.choice == Choice::Only {
             faces.iter_mut().for_each(|face| face.keep = true);
         }
-        if self.spots.iter().all(|spot| spot.seconds + SLACK < seconds) && !self.waiting.is_empty()
-        {
+        if self.spots.iter().all(|spot| spot.seconds + SLACK < seconds) {
             self.look_up_spots()?;
         }
-        let mut frame = Chosen { faces, seconds, ..Chosen::default() };
-        follow(self.choice, &mut self.followed, &mut frame, Notice::Ends);
+        let mut frame = Chosen { faces, seconds, moment, ..Chosen::default() };
+        if self.spots.is_empty() {
+            self.forwards.advance(&mut frame);
+        }
         self.waiting.push_back(frame);
         Ok(())
     }
@@ -128,7 +107,6 @@ impl Chooser {
         let end = 2.0 * last - times.next().unwrap_or(last);
         match self.spots.iter().find(|spot| spot.seconds > end + SLACK) {
             Some(spot) => Err(Error::Image(format!("{spot} is after the end, at {end:.2} s"))),
-            None if self.waiting.is_empty() => Ok(()),
             None => self.look_up_spots(),
         }
     }
@@ -138,28 +116,127 @@ impl Chooser {
     }
 
     fn look_up_spots(&mut self) -> Result<()> {
-        if self.spots.is_empty() {
+        if self.spots.is_empty() || self.waiting.is_empty() {
             return Ok(());
         }
+        let choice = self.forwards.choice;
         for spot in &self.spots {
             let shown =
                 self.waiting.iter().rposition(|frame| frame.seconds <= spot.seconds + SLACK);
             let frame = &mut self.waiting[shown.unwrap_or(0)];
-            let named = faces_at(self.choice, spot, &frame.faces);
+            let (named, size) = (faces_at(choice, spot, &frame.faces), frame.moment.size);
             if named.is_empty() {
-                return Err(Error::Image(format!("no face was found at {spot}")));
+                return Err(Error::Image(format!(
+                    "no face was found at {spot} in its {size} pixels"
+                )));
             }
             frame.named.extend(named);
         }
         self.spots.clear();
-        let mut earlier = Vec::new();
-        for frame in self.waiting.iter_mut().rev() {
-            follow(self.choice, &mut earlier, frame, Notice::Begins);
-        }
-        for frame in &mut self.waiting {
-            follow(self.choice, &mut self.followed, frame, Notice::Ends);
-        }
+        let mut backwards = Pursuit::new(choice, Notice::Begins);
+        self.waiting.iter_mut().rev().for_each(|frame| backwards.advance(frame));
+        self.waiting.iter_mut().for_each(|frame| self.forwards.advance(frame));
         Ok(())
+    }
+}
+
+impl Pursuit {
+    fn new(choice: Choice, if_lost: Notice) -> Self {
+        let (numbers, faces, last_seen, known, told) = Default::default();
+        Self { choice, if_lost, numbers, faces, last_seen, known, told }
+    }
+
+    fn advance(&mut self, frame: &mut Chosen) {
+        let Chosen { faces, named, moment, .. } = &*frame;
+        let mut notices = Vec::new();
+        if self.faces.iter().any(|before| faces.iter().all(|face| face.track != before.track)) {
+            // Nobody needs to hear that a face was hidden before it came into view.
+            notices.extend(
+                Some(self.if_lost)
+                    .filter(|&it| (self.choice, it) != (Choice::Keep, Notice::Begins)),
+            );
+        }
+        self.numbers.extend(named.iter().filter_map(|&index| faces[index].track));
+        if self.choice == Choice::Only {
+            self.take_up_returns(faces, moment);
+        }
+        self.count_sightings(faces);
+        for own in Vec::from_iter(faces.iter().filter(|face| self.has(face))) {
+            let rivals = Vec::from_iter(faces.iter().filter(|other| self.is_rival(own, other)));
+            notices.extend(rivals.first().and(Some(Notice::Crosses)));
+            match self.choice {
+                Choice::Keep => {
+                    self.numbers.retain(|&it| rivals.is_empty() || own.track != Some(it))
+                }
+                Choice::Only => self.numbers.extend(rivals.iter().filter_map(|face| face.track)),
+            }
+        }
+
+        self.faces.clear();
+        for (index, face) in frame.faces.iter_mut().enumerate() {
+            if self.has(face) || frame.named.contains(&index) {
+                face.keep = self.choice == Choice::Keep;
+                self.faces.push(*face);
+            }
+        }
+        self.told.retain(|(_, seconds)| (frame.seconds - seconds).abs() < QUIET);
+        for notice in notices {
+            if self.told.iter().all(|&(told, _)| told != notice) {
+                self.told.push((notice, frame.seconds));
+                frame.notices.push(notice);
+            }
+        }
+    }
+
+    fn count_sightings(&mut self, faces: &[Detection]) {
+        let count = |face: &Detection| {
+            let before = self.known.get(&face.track?).copied().or((!face.estimated).then_some(0))?;
+            Some((face.track?, before + usize::from(is_clear(face))))
+        };
+        self.known = faces.iter().filter_map(count).collect();
+    }
+
+    fn clear_sightings(&self, face: &Detection) -> usize {
+        face.track.and_then(|number| self.known.get(&number)).copied().unwrap_or(0)
+    }
+
+    fn has(&self, face: &Detection) -> bool {
+        face.track.is_some_and(|number| self.numbers.contains(&number))
+    }
+
+    /// Whether the chosen face `own` may be taken for `other`, or has been since the frame before.
+    fn is_rival(&self, own: &Detection, other: &Detection) -> bool {
+        let before = self.faces.iter().find(|before| before.track == own.track).unwrap_or(own);
+        // A box that flares up on a face may be a part of it, and cannot have come from elsewhere.
+        let is_new = self.clear_sightings(other) < ESTABLISHED;
+        let is_sure = is_clear(before) && is_clear(own) && (is_new || other.score < VAGUE);
+        match own.track == other.track {
+            // Somebody has copied a box in the records, with its number.
+            true => own.rect != other.rect,
+            false => (cross(before, other) || cross(own, other)) && !is_sure && !self.has(other),
+        }
+    }
+
+    /// Chooses each new track that is near where a chosen one has been lost.
+    fn take_up_returns(&mut self, faces: &[Detection], now: &Moment) {
+        let seen = || faces.iter().filter(|face| !face.estimated);
+        self.last_seen.retain(|(lost, then)| {
+            then.shot == now.shot
+                && (now.start - then.start).abs() <= RETURN_TIME
+                && seen().all(|face| face.track != lost.track)
+        });
+        for (number, face) in faces.iter().filter_map(|face| Some((face.track?, face))) {
+            let is_near = |(lost, _): &(Detection, _)| are_near(lost, face, RETURN_DISTANCE);
+            if !self.known.contains_key(&number) && self.last_seen.iter().any(is_near) {
+                self.numbers.insert(number);
+            }
+        }
+        // Vague boxes come and go all over a crowd, and would pass the choice on to everybody.
+        let was_clear = |face: &Detection| self.clear_sightings(face) > 0;
+        let chosen =
+            seen().filter(|face| self.has(face) && (face.score >= VAGUE || was_clear(face)));
+        let chosen = Vec::from_iter(chosen.map(|face| (*face, *now)));
+        self.last_seen.extend(chosen);
     }
 }
 
@@ -177,53 +254,14 @@ fn faces_at(choice: Choice, spot: &Spot, faces: &[Detection]) -> Vec<usize> {
     }
 }
 
-/// Carries the choice from the faces that were `followed` into the next `frame`, in either direction.
-/// `if_lost` is the notice for a track that is not there.
-fn follow(choice: Choice, followed: &mut Vec<Detection>, frame: &mut Chosen, if_lost: Notice) {
-    let Chosen { faces, notices, named, .. } = frame;
-    let mut notice =
-        |notice| notices.extend(Some(notice).filter(|notice| !notices.contains(notice)));
-    let position = |before: &Detection| {
-        faces.iter().position(|face| face.track.is_some() && face.track == before.track)
-    };
-    let is_chosen = |face: &Detection| followed.iter().any(|before| before.track == face.track);
-    let mut chosen = named.clone();
-    for before in &*followed {
-        let own = position(before);
-        let now = own.map(|own| &faces[own]);
-        let is_rival = |&index: &usize| {
-            let other = &faces[index];
-            let is_sure = now.is_some_and(|now| outshines(before, other) && outshines(now, other));
-            let is_near = cross(before, other) || now.is_some_and(|now| cross(now, other));
-            is_near && !is_sure && !is_chosen(other) && !named.contains(&index)
-        };
-        let rivals = Vec::from_iter((0..faces.len()).filter(is_rival));
-        match (choice, own, rivals.is_empty()) {
-            (_, Some(own), true) => chosen.push(own),
-            // Nobody needs to hear that a face was hidden before it came into view.
-            (Choice::Keep, None, _) if if_lost == Notice::Begins => {}
-            (Choice::Keep, None, _) | (Choice::Only, None, true) => notice(if_lost),
-            (Choice::Keep, Some(_), false) => notice(Notice::Crosses),
-            (Choice::Only, _, false) => {
-                notice(Notice::Crosses);
-                chosen.extend(own.into_iter().chain(rivals));
-            }
-        }
-    }
-    chosen.sort_unstable();
-    chosen.dedup();
-    chosen.iter().for_each(|&index| faces[index].keep = choice == Choice::Keep);
-    *followed = chosen.iter().map(|&index| faces[index]).collect();
-}
-
 fn cross(a: &Detection, b: &Detection) -> bool {
-    let (own, other) = (Place::from(a.rect), Place::from(b.rect));
-    own.distance(&other) < CROSSING_DISTANCE && own.ratio(&other) < CROSSING_RATIO
+    are_near(a, b, CROSSING_DISTANCE)
 }
 
-/// Whether `face` is seen clearly, and `other` hardly at all.
-fn outshines(face: &Detection, other: &Detection) -> bool {
-    is_clear(face) && other.score < VAGUE
+/// Whether two faces are alike in size, and within so many of those `sizes`.
+fn are_near(a: &Detection, b: &Detection, sizes: f64) -> bool {
+    let (own, other) = (Place::from(a.rect), Place::from(b.rect));
+    own.distance(&other) < sizes && own.ratio(&other) < CROSSING_RATIO
 }
 
 fn is_clear(face: &Detection) -> bool {
@@ -236,5 +274,12 @@ pub fn is_in_front(face: &Detection, other: &Detection) -> bool {
     let (x, y) = other.rect.centre();
     let is_further =
         (other.rect.area() as f64) < FURTHER * face.rect.area() as f64 && !face.rect.contains(x, y);
-    outshines(face, other) || (is_clear(face) && (other.estimated || is_further))
+    is_clear(face) && (other.score < VAGUE || other.estimated || is_further)
+}
+
+/// Whether a `kept` box is too doubtful to cut into the cover of a `hidden` face. It may be a part of
+/// that same head, or be behind it.
+pub fn gives_way(kept: &Detection, hidden: &Detection) -> bool {
+    let is_behind = kept.estimated && kept.rect.intersection(hidden.rect).is_some();
+    is_clear(hidden) && (kept.score < VAGUE || is_behind)
 }

@@ -3,10 +3,9 @@
 use std::array::from_fn;
 use std::collections::HashMap;
 
-use super::Candidate;
-use super::path::{CLEAR, Path, Seen};
+use super::path::Path;
 use super::place::{Place, Speed};
-use super::shots::{Moment, SLACK};
+use super::seen::{CLEAR, Candidate, Moment, SLACK, Seen};
 
 /// A box may lie this far from where a path's speed leads, in sizes of the face.
 const REACH: f64 = 0.6;

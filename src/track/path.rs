@@ -2,11 +2,14 @@
 
 use std::collections::VecDeque;
 
+use super::evidence::Evidence;
+use super::identity::{Identity, Numbers};
 use super::place::{Place, Speed};
-use super::shots::{Moment, SLACK};
-use super::{Candidate, Numbers, USUAL_HOLD};
-use crate::types::{Detection, Rect, Thumbnail};
+use super::seen::{CLEAR, Moment, SLACK, Seen};
+use crate::types::{Detection, Rect};
 
+/// The default for how long a track is carried on at each end, in seconds.
+pub const USUAL_HOLD: f64 = 0.2;
 /// A face that is unseen for longer than this many seconds may come back as somebody else.
 pub const LONGEST_GAP: f64 = 0.6;
 /// A gap is filled if it is at most this many times the hold.
@@ -23,42 +26,13 @@ const MAX_SPEED_SPAN: f64 = 1.0;
 /// Motion by less than this share of a box's size is the search's jitter.
 const JITTER: f64 = 0.1;
 
-/// A box with this confidence shows a face clearly, and one with the next is a face whatever its size.
-pub const CLEAR: f64 = 0.8;
-const CERTAIN: f64 = 0.85;
-/// Otherwise a path needs its best box to reach the first bar, or the mean of its best few the second.
-/// Both rise by the box's share of the frame's size, since large false boxes do nearly all the damage.
-const BEST_BAR: f64 = 0.65;
-const MEAN_BAR: f64 = 0.48;
-const BEST_FEW: usize = 5;
-/// What counts for each of those that a short path lacks.
-const UNSEEN: f64 = 0.3;
-/// A frame with no neighbours is judged as a photo is.
-const PHOTO_BAR: f64 = 0.53;
-
 /// A weak box often holds only a part of its face, so it grows by this share of what it lacks to be
-/// clear. Above the next share of the frame's size, it grows by no more pixels.
-const WEAK_GROWTH: f64 = 0.5;
+/// clear.
+const WEAK_GROWTH: f64 = 0.25;
+/// A box above this share of the frame's size grows by only as many pixels as one of that size.
 const SMALL: f64 = 0.08;
 /// An estimate gets less sure with time, so it grows by this share each second, for the usual hold.
-const UNSEEN_GROWTH: f64 = 1.5;
-
-/// A head is somebody else's if more than this share of its look changes by more than the tolerance.
-const OTHER_LOOK: f64 = 0.35;
-const LOOK_TOLERANCE: u8 = 5;
-
-/// A box in its frame.
-#[derive(Debug)]
-pub struct Seen {
-    pub moment: Moment,
-    pub candidate: Candidate,
-}
-
-impl Seen {
-    pub fn place(&self) -> Place {
-        self.candidate.detection.rect.into()
-    }
-}
+const UNSEEN_GROWTH: f64 = 0.75;
 
 #[derive(Debug)]
 pub struct Path {
@@ -67,48 +41,37 @@ pub struct Path {
     evidence: Evidence,
     is_face: bool,
     /// Who it is in the frames that are coming out. `None` before the first.
-    identity: Option<Identity>,
+    person: Option<Person>,
 }
 
-#[derive(Debug, Default)]
-struct Evidence {
-    /// The highest confidences, from the best down.
-    best: Vec<f64>,
-    count: usize,
-    /// The sum of the boxes' sizes, as shares of the frame's.
-    sizes: f64,
-    /// The number of frames in which it could have been seen, as far as that matters.
-    chances: usize,
-}
-
+/// The person on a path, as of its latest box to have come out.
 #[derive(Debug)]
-struct Identity {
+struct Person {
+    identity: Identity,
     number: u32,
-    look: Thumbnail<6>,
-    /// The frame of the latest box that has been given this number.
+    /// The frame of that box.
     frame: u64,
+    stretch: Stretch,
 }
 
-impl Identity {
-    fn fits(&self, Seen { candidate, .. }: &Seen) -> bool {
-        candidate.look.change(&self.look, LOOK_TOLERANCE) <= OTHER_LOOK
-    }
+/// What a number stands for. A gap between two people is neither's, and its halves may be on either.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+enum Stretch {
+    Leaving,
+    Arriving,
+    Person,
 }
 
 impl Path {
     pub fn new(first: Seen) -> Self {
-        let evidence = Evidence { chances: first.moment.run, ..Evidence::default() };
-        let mut path = Self { seen: VecDeque::new(), evidence, is_face: false, identity: None };
+        let (seen, evidence, is_face, person) = Default::default();
+        let mut path = Self { seen, evidence, is_face, person };
         path.push(first);
         path
     }
 
     pub fn push(&mut self, seen: Seen) {
-        let (evidence, confidence) = (&mut self.evidence, seen.candidate.confidence);
-        evidence.best.insert(evidence.best.partition_point(|&best| best > confidence), confidence);
-        evidence.best.truncate(BEST_FEW);
-        evidence.count += 1;
-        evidence.sizes += seen.place().share_of(seen.moment.size);
+        self.evidence.add(&seen);
         self.seen.push_back(seen);
     }
 
@@ -126,12 +89,12 @@ impl Path {
     }
 
     pub fn best(&self) -> f64 {
-        self.evidence.best[0]
+        self.evidence.best()
     }
 
     /// The number of its boxes, as long as none has come out.
     pub fn unpublished(&self) -> Option<usize> {
-        self.identity.is_none().then_some(self.evidence.count)
+        self.person.is_none().then_some(self.evidence.count)
     }
 
     /// The track that its boxes were given with. Such a path has been filled and held already.
@@ -185,12 +148,7 @@ impl Path {
 
     /// Whether it is a face, by all its boxes so far. Once it is one, it stays so.
     pub fn judge(&mut self) -> bool {
-        let Evidence { best, count, sizes, chances } = &self.evidence;
-        let (few, share) = (BEST_FEW.min(*chances), sizes / *count as f64);
-        let mean = best.iter().chain(&[UNSEEN; BEST_FEW]).take(few).sum::<f64>() / few as f64;
-        let in_video = (few - 1) as f64 / (BEST_FEW - 1) as f64;
-        self.is_face |= best[0] >= CERTAIN.min(BEST_BAR + share)
-            || mean >= PHOTO_BAR + (CLEAR.min(MEAN_BAR + share) - PHOTO_BAR) * in_video;
+        self.is_face |= self.evidence.is_enough();
         self.is_face
     }
 
@@ -199,7 +157,8 @@ impl Path {
         let memory = hold.max(MAX_SPEED_SPAN);
         let is_past =
             |seen: &Seen| seen.moment.frame < now.frame && seen.moment.pause(now) > memory;
-        while self.seen.get(2).is_some_and(is_past) && now.frame < self.last().moment.frame + 2 {
+        // Two boxes always stay, for a speed. None goes after the end, so that the speed stays the same.
+        while self.seen.get(2).is_some_and(is_past) && now.frame <= self.last().moment.frame + 1 {
             self.seen.pop_front();
         }
         let next = self.seen.partition_point(|seen| seen.moment.frame < now.frame);
@@ -214,35 +173,40 @@ impl Path {
             face.rect = self.smoothed(nearest).in_image(now.size).unwrap_or(face.rect);
         }
         self.judge().then(|| {
-            face.track = Some(self.identify(nearest, numbers));
+            face.track = Some(self.number(nearest, now, numbers));
             face
         })
     }
 
-    /// The number of the person in the box at `index`. It changes after a long gap, and where the
-    /// look changes for good: something may pass in front of a face, but then it looks as it did.
-    fn identify(&mut self, index: usize, numbers: &mut Numbers) -> u32 {
-        let (given, seen) = (self.given(), &self.seen[index]);
-        let is_soon = |later: &&Seen| later.moment.start - seen.moment.start <= LONGEST_GAP;
-        let mut soon = self.seen.range(index..).take_while(is_soon);
-        let is_same = |identity: &Identity| {
+    /// The number of its track `now`, which is at the box at `index` or is estimated from that.
+    ///
+    /// The gap between two people has numbers of its own. So a track ends in an estimate only where
+    /// the hold ended it, which tells a later run whether a longer hold should carry it further.
+    fn number(&mut self, index: usize, now: &Moment, numbers: &mut Numbers) -> u32 {
+        let (given, at) = (self.given(), self.seen[index].moment);
+        let is_soon = |later: &&Seen| later.moment.start - at.start <= LONGEST_GAP;
+        let soon = Vec::from_iter(self.seen.range(index..).take_while(is_soon));
+        let before = index.checked_sub(1).map(|before| self.seen[before].moment);
+        let was_lost = before.is_some_and(|before| before.pause(&at) > LONGEST_GAP + SLACK);
+        let is_same = |person: &mut Person| {
             given.is_some()
-                || identity.frame == seen.moment.frame
-                || (index == 0
-                    || self.seen[index - 1].moment.pause(&seen.moment) <= LONGEST_GAP + SLACK)
-                    && soon.any(|later| identity.fits(later))
+                || person.frame == at.frame
+                || (!was_lost && person.identity.goes_on(&soon))
         };
-        let fresh = || Identity {
-            number: numbers.next(given),
-            look: seen.candidate.look.clone(),
-            frame: 0,
+        let stretch = match before.filter(|_| now.frame < at.frame) {
+            Some(before) if now.frame <= before.frame.midpoint(at.frame) => Stretch::Leaving,
+            Some(_) => Stretch::Arriving,
+            None => Stretch::Person,
         };
-        let mut identity = self.identity.take().filter(is_same).unwrap_or_else(fresh);
-        if identity.fits(seen) {
-            identity.look = seen.candidate.look.clone();
+        let mut person = self.person.take_if(is_same).unwrap_or_else(|| {
+            let (identity, number) = (Identity::new(&soon), numbers.next(given));
+            Person { identity, number, frame: at.frame, stretch }
+        });
+        if person.stretch < stretch {
+            (person.number, person.stretch) = (numbers.next(given), stretch);
         }
-        identity.frame = seen.moment.frame;
-        self.identity.insert(identity).number
+        person.frame = at.frame;
+        self.person.insert(person).number
     }
 
     /// Where it is in a frame in which it was not seen. `next` is the index of the first later box.

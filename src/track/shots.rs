@@ -2,11 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::{Candidate, Sighting};
-use crate::types::{Size, Thumbnail};
+use super::seen::{Candidate, Moment, Observation};
+use crate::types::Thumbnail;
 
-/// Containers round their times, so two that differ by less than this are the same.
-pub const SLACK: f64 = 0.0015;
 /// How long browsers show a frame that states no duration.
 const UNTIMED_FRAME: f64 = 0.1;
 /// There is a cut where the share of a scene that changes is so much more than in the frame before,
@@ -18,89 +16,91 @@ const SURE_CUT: f64 = 0.6;
 const TOLERANCE: u8 = 5;
 /// If a scene returns within this time, it was lit by a flash and not cut.
 const FLASH: f64 = 0.1;
+/// A dissolve is looked for over this many seconds.
+const DISSOLVE: f64 = 0.4;
 /// After a frame that lasts longer than this, the next says little about its boxes.
 const LONG_FRAME: f64 = 0.25;
-
-/// A frame's place in its video. Times are in seconds, and rise even where the stated ones do not.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Moment {
-    pub frame: u64,
-    pub start: f64,
-    /// The start of the next frame, once that has come.
-    pub end: f64,
-    pub shot: u64,
-    /// How many frames of its shot have come in quick succession, up to this one.
-    pub run: usize,
-    pub size: Size,
-}
-
-impl Moment {
-    /// The time between two frames. It is 0 for neighbours, however long they last.
-    pub fn pause(&self, other: &Self) -> f64 {
-        if self.frame < other.frame { other.start - self.end } else { self.start - other.end }
-    }
-
-    /// Whether the two frames are nearer than `seconds`.
-    pub fn is_within(&self, seconds: f64, other: &Self) -> bool {
-        seconds > 0.0 && self.pause(other) < (seconds - SLACK).max(SLACK)
-    }
-}
 
 #[derive(Debug, Default)]
 pub struct Shots {
     /// The frames that have not come out, with their starts.
-    unsettled: VecDeque<(f64, Sighting)>,
+    unsettled: VecDeque<(f64, Observation)>,
     /// The stated time and the start of the latest frame to go in.
     clock: Option<(Option<f64>, f64)>,
-    previous: Option<Previous>,
+    /// The latest frames to come out, without the flashes.
+    recent: VecDeque<(f64, Thumbnail<16>)>,
+    previous: Option<Moment>,
+    /// How much the last of those had changed, and whether it was in a dissolve.
+    change: f64,
+    is_dissolving: bool,
 }
 
-/// The latest frame to come out.
-#[derive(Debug)]
-struct Previous {
-    moment: Moment,
-    /// Its scene, or for a flash the one before, and how much that had changed.
-    scene: Thumbnail<16>,
-    change: f64,
+/// How a frame follows the one before it.
+#[derive(PartialEq)]
+enum Step {
+    Plain,
+    Flash,
+    Cut,
 }
 
 impl Shots {
-    pub fn push(&mut self, sighting: Sighting) {
+    pub fn push(&mut self, observation: Observation) {
         let start = self.clock.map_or(0.0, |(stated, start)| {
-            let step = sighting.seconds.zip(stated).map(|(now, before)| now - before);
+            let step = observation.seconds.zip(stated).map(|(now, before)| now - before);
             start + step.filter(|&step| step > 0.0).unwrap_or(UNTIMED_FRAME)
         });
-        self.clock = Some((sighting.seconds, start));
-        self.unsettled.push_back((start, sighting));
+        self.clock = Some((observation.seconds, start));
+        self.unsettled.push_back((start, observation));
     }
 
     /// The next frame, unless it takes later ones to tell a cut from a flash.
     pub fn pop(&mut self, has_ended: bool) -> Option<(Moment, Vec<Candidate>)> {
-        let (&(start, ref first), &(latest, _)) = (self.unsettled.front()?, self.unsettled.back()?);
-        let moment = Moment { start, end: start, run: 1, size: first.size, ..Moment::default() };
-        let mut now = Previous { moment, scene: first.scene.clone(), change: 0.0 };
-        if let Some(previous) = &self.previous {
-            let change = |later: &Sighting| later.scene.change(&previous.scene, TOLERANCE);
-            now.change = change(first);
-            let limit = (previous.change + SURGE).clamp(LEAST_CUT, SURE_CUT);
-            let mut is_cut = first.is_page || now.change > limit;
-            let mut soon = self.unsettled.iter().take_while(|(later, _)| later - start < FLASH);
-            if is_cut
-                && soon.any(|(_, later)| {
-                    !later.is_page && change(later) < now.change.min(2.0 * limit) / 2.0
-                })
-            {
-                (is_cut, now.scene, now.change) = (false, previous.scene.clone(), previous.change);
-            } else if is_cut && latest - start < FLASH && !has_ended {
-                return None;
-            }
-            now.moment.frame = previous.moment.frame + 1;
-            now.moment.shot = previous.moment.shot + u64::from(is_cut);
-            if !is_cut && start - previous.moment.start <= LONG_FRAME {
-                now.moment.run += previous.moment.run;
+        let (step, change) = self.next_step(has_ended)?;
+        let (start, Observation { size, scene, candidates, .. }) = self.unsettled.pop_front()?;
+        let was_dissolving = self.is_dissolving;
+        if step != Step::Flash {
+            self.change = change;
+            self.remember(start, scene);
+        }
+        let mut now = Moment { start, end: start, run: 1, size, ..Moment::default() };
+        if let Some(previous) = self.previous {
+            now.frame = previous.frame + 1;
+            now.shot = previous.shot + u64::from(step == Step::Cut);
+            now.dissolves = previous.dissolves + u64::from(self.is_dissolving && !was_dissolving);
+            if step != Step::Cut && start - previous.start <= LONG_FRAME {
+                now.run += previous.run;
             }
         }
-        let (_, Sighting { candidates, .. }) = self.unsettled.pop_front()?;
-        Some((self.previous.insert(now).moment, candidates))
+        Some((*self.previous.insert(now), candidates))
+    }
+
+    /// The step to the first unsettled frame, and the share of its scene that has changed.
+    fn next_step(&self, has_ended: bool) -> Option<(Step, f64)> {
+        let (&(start, ref first), &(latest, _)) = (self.unsettled.front()?, self.unsettled.back()?);
+        let Some((_, before)) = self.recent.back() else { return Some((Step::Plain, 0.0)) };
+        let change = first.scene.change(before, TOLERANCE);
+        let limit = (self.change + SURGE).clamp(LEAST_CUT, SURE_CUT);
+        // In fast motion no frame is quite like an earlier one, so a return need only halve the change.
+        let returns = |(time, later): &(f64, Observation)| {
+            time - start < FLASH && later.scene.change(before, TOLERANCE) < limit.min(change / 2.0)
+        };
+        let step = match change > limit {
+            _ if first.is_page => Step::Cut,
+            false => Step::Plain,
+            true if self.unsettled.iter().any(returns) => Step::Flash,
+            true if latest - start < FLASH && !has_ended => return None,
+            true => Step::Cut,
+        };
+        Some((step, change))
+    }
+
+    /// In a dissolve the scene changes as much as at a cut, but by way of a blend of the two.
+    fn remember(&mut self, start: f64, scene: Thumbnail<16>) {
+        while self.recent.pop_front_if(|(time, _)| start - *time > DISSOLVE).is_some() {}
+        self.recent.push_back((start, scene));
+        let [first, middle, last] =
+            [0, self.recent.len() / 2, self.recent.len() - 1].map(|index| &self.recent[index].1);
+        self.is_dissolving =
+            first.change(last, TOLERANCE) > LEAST_CUT && middle.is_blend_of(first, last);
     }
 }

@@ -10,6 +10,8 @@ const SAMPLES: usize = 4;
 const BLACK: u8 = 24;
 /// However wide the bars are, at least this share of a thumbnail counts as its picture.
 const LEAST_PICTURE: f64 = 0.4;
+/// A blend may be off by this share of the difference between its two sides.
+const BLEND_ERROR: f64 = 0.2;
 
 /// An area of an image as `N` by `N` patches. Levels are square roots, so that a change counts in a
 /// dark scene as it does in a bright one.
@@ -57,6 +59,22 @@ impl<const N: usize> Thumbnail<N> {
         (0..N * N).filter(has_changed).count() as f64 / picture
     }
 
+    /// Whether it is about halfway between two others in each patch. That is so amid a dissolve, but
+    /// not where things move.
+    pub fn is_blend_of(&self, first: &Self, last: &Self) -> bool {
+        let (mut error, mut span) = (0, 0);
+        for ((own, first), last) in self.light().zip(first.light()).zip(last.light()) {
+            (error, span) =
+                (error + own.abs_diff(first.midpoint(last)), span + first.abs_diff(last));
+        }
+        f64::from(error) < BLEND_ERROR * f64::from(span)
+    }
+
+    /// The levels as the image had them, but for a factor.
+    fn light(&self) -> impl Iterator<Item = u32> {
+        self.0.as_flattened().as_flattened().iter().map(|&level| u32::from(level).pow(2))
+    }
+
     /// Whether a patch of `other` could be a blend of this one's patches around the same place.
     fn explains(&self, other: &Self, (column, row): (usize, usize), tolerance: u8) -> bool {
         let around = |at: usize| at.saturating_sub(1)..N.min(at + 2);
@@ -87,11 +105,20 @@ mod tests {
     }
 
     #[test]
-    fn motion_is_no_change_and_a_new_object_is_as_much_as_its_area() {
+    fn motion_is_little_change_and_a_new_object_is_as_much_as_its_area() {
         let scene = thumbnail(|x| x / 3);
-        assert_eq!(scene.change(&thumbnail(|x| (x.max(40) - 20) / 3), 5), 1.0 / 16.0);
+        // A pan changes only the column at the edge.
+        assert_eq!(scene.change(&thumbnail(|x| x.saturating_sub(20) / 3), 5), 1.0 / 16.0);
         let with_object = thumbnail(|x| if (200..360).contains(&x) { 255 } else { x / 3 });
         assert_eq!(scene.change(&with_object, 5), 0.25);
+    }
+
+    #[test]
+    fn the_middle_of_a_dissolve_is_a_blend_and_that_of_a_pan_is_not() {
+        let stripes = |shift: u32| move |x: u32| (x + shift) / 80 % 3 * 100;
+        let (first, last) = (thumbnail(stripes(0)), thumbnail(stripes(160)));
+        assert!(thumbnail(|x| stripes(0)(x).midpoint(stripes(160)(x))).is_blend_of(&first, &last));
+        assert!(!thumbnail(stripes(80)).is_blend_of(&first, &last));
     }
 
     #[test]

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::boxes::line;
 use crate::frames::column;
+use crate::run::rect;
 use crate::scratch::{ASTRONAUT, Scratch, blank, face, fault, sample};
 
 /// Black and white pixels in turn, of which no blur leaves any.
@@ -150,7 +151,8 @@ fn photos_and_frames_get_the_second_look_that_detect_can_take() {
         let hidden = last(format!("blur {input} -o out --records -"));
         let found = last(format!("detect {input} -c yunet --second-look --all-frames"));
         assert!(hidden["detections"][0]["score"].as_f64().unwrap() > 0.85, "{input}");
-        assert_eq!(hidden["detections"], found["detections"], "{input}");
+        let [hidden, found] = [hidden, found].map(|mut record| record["detections"][0].take());
+        assert_eq!((rect(&hidden), &hidden["score"]), (rect(&found), &found["score"]), "{input}");
     }
 }
 

@@ -13,11 +13,13 @@ use crate::scratch::Scratch;
 #[ignore = "needs ffmpeg"]
 fn ffmpeg_copies_keep_a_face_covered_while_it_cannot_be_seen() {
     let scratch = Scratch::new();
-    let veil = "drawbox=c=white:t=fill:enable=between(n\\,8\\,10)+gte(n\\,15)";
+    let veil =
+        "pad=330:270,drawbox=w=110:h=90:c=white:t=fill:enable=between(n\\,8\\,10)+gte(n\\,15)";
     clip(&scratch, 30, &format!("-vf {veil} a.mp4"));
     scratch.ok("blur a.mp4 -o b.mp4 --style solid --records found");
     let found = records(&scratch.text("found"));
-    assert!((0..30).all(|it| found[it]["detections"][0].is_null() == matches!(it, 8..=10 | 15..)));
+    let is_estimated = |frame: usize| found[frame]["detections"][0]["estimated"] == true;
+    assert!((0..30).all(|frame| is_estimated(frame) == matches!(frame, 8..=10 | 15..20)));
 
     let [x, y, width, height] = rect(&found[0]["detections"][0]);
     scratch.ok("detect b.mp4 --min-size 999 --annotate f.png");

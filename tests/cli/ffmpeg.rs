@@ -96,7 +96,7 @@ fn ffmpeg_gives_each_real_frame_its_time_at_a_variable_rate() {
         assert!(records.iter().all(|it| it["detections"].as_array().unwrap().len() == 1));
     }
     let table = scratch.ok("detect a.mp4 -f csv");
-    assert!(table.text().ends_with(",3.08,\n"));
+    assert!(table.text().ends_with(",3.08,,,\n"));
 }
 
 #[test]

@@ -35,10 +35,10 @@ fn csv_has_a_row_for_every_image() {
     let expected = format!(
         "path,frame,image_width,image_height,x,y,width,height,neighbors,score,cascade,warning,error,\
          right_eye_x,right_eye_y,left_eye_x,left_eye_y,nose_x,nose_y,mouth_right_x,mouth_right_y,\
-         mouth_left_x,mouth_left_y,time,label\n\
-         face.png,,110,90,{x},{y},{width},{height},{neighbors},{score},,,,,,,,,,,,,,,\n\
-         blank.png,,40,30,,,,,,,,,,,,,,,,,,,,,\n\
-         empty.png,,,,,,,,,,,,the file is empty,,,,,,,,,,,,\n"
+         mouth_left_x,mouth_left_y,time,label,track,estimated\n\
+         face.png,,110,90,{x},{y},{width},{height},{neighbors},{score},,,,,,,,,,,,,,,,,\n\
+         blank.png,,40,30,,,,,,,,,,,,,,,,,,,,,,,\n\
+         empty.png,,,,,,,,,,,,the file is empty,,,,,,,,,,,,,,\n"
     );
     assert_eq!(scratch.run("detect face.png blank.png empty.png -f csv").text(), expected);
 }
@@ -107,8 +107,8 @@ fn csv_has_the_time_of_a_video_however_it_comes() {
     for (stdin, inputs) in [(scratch.read("a.y4m"), "-"), (b"a.y4m".to_vec(), "--files-from -")] {
         let run = scratch.pipe(stdin, &format!("detect {inputs} -f csv")).succeeds();
         let lines: Vec<_> = run.text().lines().collect();
-        assert!(lines[0].ends_with(",time,label"));
-        assert!(lines[2].ends_with(",0.04,"));
+        assert!(lines[0].ends_with(",time,label,track,estimated"));
+        assert!(lines[2].ends_with(",0.04,,,"));
     }
 }
 

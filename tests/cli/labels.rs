@@ -15,7 +15,7 @@ fn records_have_the_names_as_text() {
         scratch.ok("detect face.png --label face -f text").text().ends_with(" face face.png\n")
     );
     let table = scratch.ok("detect face.png blank.png --label =1+1 -f csv");
-    assert!(table.text().contains(",'=1+1\n"));
+    assert!(table.text().contains(",'=1+1,,\n"));
 
     let names =
         |labels| scratch.ok(&format!("{two} {labels} -f coco")).json()["categories"].clone();

@@ -48,6 +48,7 @@ mod streams;
 #[cfg(target_os = "linux")]
 mod system;
 mod tiff;
+mod tracks;
 mod video;
 mod video_copies;
 mod video_pictures;

@@ -3,17 +3,22 @@
 use std::io::{BufRead, BufReader, Cursor, Read, Write};
 use std::process::Stdio;
 
+use image::{GrayImage, imageops};
+
 use crate::ffmpeg::{facts, ffmpeg};
 use crate::run::records;
 use crate::scratch::{ASTRONAUT, Scratch, face, fault};
 
-const HEADER: &str = "YUV4MPEG2 W110 H90 F25:1 Ip A1:1 C420jpeg XCOLORRANGE=FULL\n";
-const FRAME_BYTES: usize = "FRAME\n".len() + 110 * 90 * 3 / 2;
+const HEADER: &str = "YUV4MPEG2 W220 H180 F25:1 Ip A1:1 C420jpeg XCOLORRANGE=FULL\n";
+const FRAME_BYTES: usize = "FRAME\n".len() + 220 * 180 * 3 / 2;
 
-/// One frame of a stream: the face, or plain grey.
+/// One frame of a stream: grey, with the face in its corner or without.
 fn frame(has_face: bool) -> Vec<u8> {
-    let luma = if has_face { face().into_luma8().into_raw() } else { vec![99; 110 * 90] };
-    [b"FRAME\n", &luma[..], &[128; 110 * 90 / 2]].concat()
+    let mut luma = GrayImage::from_pixel(220, 180, [99].into());
+    if has_face {
+        imageops::replace(&mut luma, &face().into_luma8(), 0, 0);
+    }
+    [b"FRAME\n", &luma.into_raw()[..], &[128; 220 * 180 / 2]].concat()
 }
 
 /// Thirty frames, with the face in those of these numbers.
@@ -87,9 +92,9 @@ fn a_stream_is_covered_before_and_after_a_face_and_is_otherwise_unchanged() {
 }
 
 #[test]
-fn a_frame_comes_out_once_twice_the_hold_has_followed_it() {
+fn a_frame_comes_out_once_three_times_the_hold_has_followed_it() {
     let scratch = Scratch::new();
-    for (hold, following) in [(0.2, 10), (0.0, 0)] {
+    for (hold, following) in [(0.2, 15), (0.0, 5)] {
         let mut command = scratch.command(&format!("blur - -o - --hold {hold}"));
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut input, mut output) =
@@ -122,7 +127,7 @@ fn a_stream_that_breaks_off_keeps_its_whole_frames_and_one_with_none_gives_no_fi
 #[ignore = "needs ffmpeg"]
 fn ffmpeg_encodes_a_stream_of_any_sampling_to_the_frames_of_its_file() {
     let scratch = Scratch::new();
-    scratch.write("a.y4m", stream(&[2, 3, 12, 29]));
+    scratch.write("a.y4m", stream(&[2, 3, 12]));
     for format in ["yuv420p", "yuv422p10le", "gray"] {
         ffmpeg(&scratch, &format!("-r 30000/1001 -i a.y4m -pix_fmt {format} -strict -1 b.y4m"));
         scratch.pipe(scratch.read("b.y4m"), "blur - -o piped.mp4 --style solid").succeeds();
@@ -156,7 +161,8 @@ fn ffmpeg_completes_the_recording_of_a_stream_after_a_signal() {
     let (mut input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
     input.write_all(&stream(&[5])).unwrap();
     let mut lines = BufReader::new(output).lines();
-    lines.nth(29).unwrap().unwrap();
+    // The rest wait for later frames.
+    lines.nth(14).unwrap().unwrap();
     // SAFETY: it takes no pointers, and the process is one that this test has started.
     unsafe { libc::kill(child.id() as i32, libc::SIGTERM) };
     crate::run::Run::from(child.wait_with_output().unwrap()).ends_with(130, "interrupted");

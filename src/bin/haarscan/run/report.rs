@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind::BrokenPipe};
-use std::iter::zip;
 use std::time::{Duration, Instant};
 
 use haarscan::{Error, Findings, Frame, Position, Record, Results, Sighting, Tracker};
@@ -19,8 +18,7 @@ pub struct Report<'a> {
     printer: Printer<'a>,
     journal: Option<Journal>,
     started: Instant,
-    /// The video that is being tracked, and the origins of its frames that have no record yet.
-    tracking: Option<(Tracker, VecDeque<Origin>)>,
+    tracking: Option<Tracking>,
     /// Whether each input's first record gets its digest.
     pub adds_digests: bool,
     pub counts: Counts,
@@ -42,6 +40,15 @@ pub enum Ending {
     Interrupted,
     /// With the reason.
     Failed(String),
+}
+
+/// The video that is being tracked.
+#[derive(Default)]
+struct Tracking {
+    input: usize,
+    tracker: Tracker,
+    /// Its frames that have no record yet. One that failed waits too, so that the records stay in order.
+    waiting: VecDeque<(Origin, Result<(), Error>)>,
 }
 
 impl<'a> Report<'a> {
@@ -100,6 +107,7 @@ impl<'a> Report<'a> {
             let blames_device = matches!(result, Err(Error::Device(_)));
             self.add(origin, result)?;
             if blames_device && let Err(cause) = batch.detector.check_device() {
+                self.end_tracks()?;
                 let reason = format!("stopped, as the GPU is lost: {cause}");
                 return Ok(Ending::Failed(reason + "; --device auto or cpu does without it"));
             }
@@ -138,14 +146,12 @@ impl<'a> Report<'a> {
     }
 
     fn add(&mut self, mut origin: Origin, result: Result<Found, Error>) -> io::Result<()> {
-        let is_next = |(_, waiting): &(_, VecDeque<Origin>)| {
-            waiting.iter().all(|frame| frame.index == origin.index)
-        };
-        if !matches!(result, Ok(Found::Sighting(_))) || !self.tracking.iter().all(is_next) {
+        if self.tracking.as_ref().is_some_and(|tracking| tracking.input != origin.index) {
             self.end_tracks()?;
         }
         let frames = match result {
-            Ok(Found::Sighting(sighting)) => return self.track(origin, *sighting),
+            Ok(Found::Sighting(sighting)) => return self.track(origin, Ok(*sighting)),
+            Err(error) if self.tracking.is_some() => return self.track(origin, Err(error)),
             Ok(Found::Image(findings)) => return self.add_image(&origin, Ok(findings)),
             Err(error) => return self.add_image(&origin, Err(error)),
             Ok(Found::Frames(frames)) => frames,
@@ -159,22 +165,35 @@ impl<'a> Report<'a> {
         })
     }
 
-    fn track(&mut self, origin: Origin, sighting: Sighting) -> io::Result<()> {
-        let (tracker, waiting) = self.tracking.get_or_insert_default();
-        waiting.push_back(origin);
-        let frames = tracker.push(sighting);
-        let origins = Vec::from_iter(waiting.drain(..frames.len()));
-        self.add_tracked(origins, frames)
+    fn track(&mut self, origin: Origin, sighting: Result<Sighting, Error>) -> io::Result<()> {
+        let (mut tracking, mut frames) = (self.tracking.take().unwrap_or_default(), Vec::new());
+        tracking.input = origin.index;
+        let outcome = sighting.map(|sighting| frames = tracking.tracker.push(sighting));
+        tracking.waiting.push_back((origin, outcome));
+        let added = self.add_tracked(&mut tracking.waiting, frames);
+        self.tracking = Some(tracking);
+        added
     }
 
     fn end_tracks(&mut self) -> io::Result<()> {
-        let Some((tracker, waiting)) = self.tracking.take() else { return Ok(()) };
-        self.add_tracked(waiting.into(), tracker.finish())
+        let Tracking { tracker, mut waiting, .. } = self.tracking.take().unwrap_or_default();
+        self.add_tracked(&mut waiting, tracker.finish())
     }
 
-    fn add_tracked(&mut self, origins: Vec<Origin>, frames: Vec<Frame>) -> io::Result<()> {
-        zip(origins, frames)
-            .try_for_each(|(origin, frame)| self.add_image(&origin, Ok(frame.findings)))
+    fn add_tracked(
+        &mut self,
+        waiting: &mut VecDeque<(Origin, Result<(), Error>)>,
+        frames: Vec<Frame>,
+    ) -> io::Result<()> {
+        let mut frames = VecDeque::from(frames);
+        while let Some((origin, outcome)) =
+            waiting.pop_front_if(|(_, it)| it.is_err() || !frames.is_empty())
+        {
+            let findings = outcome.map(|()| frames.pop_front()).transpose();
+            findings
+                .map_or(Ok(()), |frame| self.add_image(&origin, frame.map(|it| it.findings)))?;
+        }
+        Ok(())
     }
 
     fn add_image(&mut self, origin: &Origin, outcome: Result<Findings, Error>) -> io::Result<()> {

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use haarscan::{Container, Error, Redactor};
+use haarscan::{Container, Error, Redactor, StreamOutput};
 
 use super::report::{Ending, Report};
 use super::work::Work;
@@ -45,7 +45,7 @@ impl<'a> Stream<'a> {
         let (shared, input) = (work.clone(), origin.clone());
         let given = move |photo: &_, position| shared.given(&input.at(Some(position)), photo);
         let (is_file, mut recorded, mut last) = (origin.is_file(), Ok(()), origin.clone());
-        let copied = work.outputs.write_stream(&origin, product, &name, |output| {
+        let write = |output: StreamOutput| {
             // What came through a pipe cannot be had again, so only the copy of a file must be whole.
             let record = |position, findings: Result<_, _>| {
                 last = origin.at(Some(position));
@@ -61,12 +61,23 @@ impl<'a> Stream<'a> {
             boxes
                 .map_or(Ok(()), |boxes| boxes.check_end(&last))
                 .map_err(|fault| Error::Image(fault.to_string()))
+        };
+        // A fault of the input is told as it is, and not as a failure to write.
+        let mut fault = None;
+        let copied = work.outputs.write_stream(&origin, product, &name, |output| {
+            write(output).map_err(|error| match error {
+                Error::Image(_) | Error::Decode(_) | Error::Settings(_) => {
+                    fault = Some(error);
+                    Error::Cancelled
+                }
+                _ => error,
+            })
         });
         recorded?;
         if stop.is_requested() && (is_file || copied.is_ok()) {
             return Ok(Ending::Interrupted);
         }
-        copied.or_else(|error| report.add_frame(&origin, Err(error)))?;
+        copied.or_else(|error| report.add_frame(&origin, Err(fault.unwrap_or(error))))?;
         Ok(Ending::Done)
     }
 }

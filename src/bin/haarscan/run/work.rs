@@ -65,21 +65,22 @@ impl Work {
     /// The search depends on the product, since a redactor looks harder and a cropper may measure
     /// the eyes. A job that needs either has just that one product.
     fn find(&self, origin: &Origin, photo: &Photo) -> Result<Findings> {
-        let findings = match (&self.outputs.names.places[0].0, self.given(origin, photo)?) {
-            (Product::Crops(cropper) | Product::Crop(cropper), Some(mut given)) => {
+        let product = self.outputs.names.places.first().map(|(product, _)| product);
+        let findings = match (product, self.given(origin, photo)?) {
+            (Some(Product::Crops(cropper) | Product::Crop(cropper)), Some(mut given)) => {
                 given.detections.retain(|face| !face.estimated);
                 cropper.complete(photo, given)
             }
-            (Product::Crops(cropper) | Product::Crop(cropper), None) => cropper.find(photo),
-            (Product::Blurred(Redactor { keep, only, .. }), _)
+            (Some(Product::Crops(cropper) | Product::Crop(cropper)), None) => cropper.find(photo),
+            (Some(Product::Blurred(Redactor { keep, only, .. })), _)
                 if origin.position.is_some() && !(keep.is_empty() && only.is_empty()) =>
             {
                 let fault =
                     "to follow a chosen face, its frames must go into one file, such as a GIF";
                 Err(Error::Output(fault.to_owned()))
             }
-            (Product::Blurred(redactor), Some(given)) => redactor.choose(given),
-            (Product::Blurred(redactor), None) => redactor.find(photo),
+            (Some(Product::Blurred(redactor)), Some(given)) => redactor.choose(given),
+            (Some(Product::Blurred(redactor)), None) => redactor.find(photo),
             _ => self.finder.detector.find(photo),
         };
         findings.and_then(|findings| self.check(origin, &findings).and(Ok(findings)))
