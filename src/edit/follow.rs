@@ -35,9 +35,8 @@ impl Redactor {
         self.check().and(batch.stop.check())?;
         let (mut tracker, mut frames) = (self.tracker(FILE_DELAY), Vec::new());
         for ((position, _), sighting) in self.sightings(batch, video.frames()?, given)? {
-            frames.extend(
-                tracker.try_push(sighting.map_err(|error| numbered_error(position, error))?)?,
-            );
+            let sighting = sighting.map_err(|error| numbered_error(position, error))?;
+            frames.extend(tracker.try_push(sighting)?);
         }
         batch.stop.check()?;
         frames.extend(tracker.try_finish()?);

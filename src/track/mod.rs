@@ -3,7 +3,9 @@
 //! Frames go in one by one and come out a little later, so a stream is followed just as a file is.
 //! [`shots`] finds the cuts, [`link`] gives each box to a [`path`], and a path with enough
 //! [`evidence`] gives a box for each frame that it passes, with the number of its [`identity`]. [`choice`]
-//! then marks whom to leave visible. The constants here were chosen on the clips of `docs/accuracy.md`.
+//! and [`pursuit`] then mark whom to leave visible.
+//!
+//! The constants here were chosen on the clips of `docs/accuracy.md`.
 
 mod choice;
 mod evidence;
@@ -11,6 +13,7 @@ mod identity;
 mod link;
 mod path;
 mod place;
+mod pursuit;
 mod seen;
 mod shots;
 mod spot;
@@ -19,11 +22,12 @@ mod tests;
 
 use std::collections::VecDeque;
 
-pub use choice::{Choice, Chooser, Notice, gives_way, is_in_front};
+pub use choice::Chooser;
 pub use evidence::TOO_WEAK;
 use identity::Numbers;
 use path::Path;
 pub use path::USUAL_HOLD;
+pub use pursuit::{Choice, Notice, gives_way, is_in_front};
 use seen::SLACK;
 pub use seen::{Candidate, Moment, Observation};
 use shots::Shots;
