@@ -11,6 +11,8 @@ use crate::types::Detection;
 /// Two faces may be taken for each other if they are this near, in sizes, and this alike in size.
 const CROSSING_DISTANCE: f64 = 0.6;
 const CROSSING_RATIO: f64 = 1.4;
+/// They are not, if both are seen, and the chosen one has moved by less than this share of their distance.
+const STEADY: f64 = 0.4;
 /// A track is surely a face of its own once it has been seen clearly so many times.
 const ESTABLISHED: usize = 2;
 /// A face that appears may be one that was lost, if it is this near in sizes and in seconds.
@@ -131,7 +133,10 @@ impl Pursuit {
         let before = self.faces.iter().find(|before| before.track == own.track).unwrap_or(own);
         // A box that flares up on a face may be a part of it, and cannot have come from elsewhere.
         let is_new = self.clear_sightings(other) < ESTABLISHED;
-        let is_sure = is_clear(before) && is_clear(own) && (is_new || other.score < VAGUE);
+        let [from, to, beside] = [before, own, other].map(|face| Place::from(face.rect));
+        let is_apart = !other.estimated && to.distance(&from) < STEADY * to.distance(&beside);
+        let is_sure =
+            is_clear(before) && is_clear(own) && (is_new || is_apart || other.score < VAGUE);
         match own.track == other.track {
             // Somebody has copied a box in the records, with its number.
             true => own.rect != other.rect,

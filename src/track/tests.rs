@@ -227,6 +227,12 @@ fn a_box_that_flares_up_on_a_clear_face_is_no_crossing() {
 }
 
 #[test]
+fn a_neighbour_who_comes_near_and_stays_in_sight_is_no_crossing() {
+    let frames = follow(|at| [face(300, 0.9), face(320 + (at - 25).abs(), 0.9)]);
+    assert_eq!(choose(Choice::Keep, "310,120", frames), Ok((vec![vec![320]; 50], vec![])));
+}
+
+#[test]
 fn the_only_face_to_hide_is_taken_up_again_where_it_returns() {
     let returns =
         |at| (!(15..40).contains(&at)).then(|| face(if at < 15 { 300 } else { 380 }, 0.9));
