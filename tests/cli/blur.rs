@@ -5,7 +5,6 @@ use serde_json::json;
 
 use crate::boxes::line;
 use crate::frames::column;
-use crate::run::rect;
 use crate::scratch::{ASTRONAUT, Scratch, blank, face, fault, sample};
 
 /// Black and white pixels in turn, of which no blur leaves any.
@@ -148,11 +147,14 @@ fn photos_and_frames_get_the_second_look_that_detect_can_take() {
     let scratch = Scratch::with_faults("frames-late.gif sideways.jpg dark.jpg");
     for input in ["frames-late.gif", "sideways.jpg", "dark.jpg"] {
         let last = |command: String| scratch.ok(&command).records().pop().unwrap();
-        let hidden = last(format!("blur {input} -o out --records -"));
+        let mut hidden = last(format!("blur {input} -o out --records -"));
         let found = last(format!("detect {input} -c yunet --second-look --all-frames"));
         assert!(hidden["detections"][0]["score"].as_f64().unwrap() > 0.85, "{input}");
-        let [hidden, found] = [hidden, found].map(|mut record| record["detections"][0].take());
-        assert_eq!((rect(&hidden), &hidden["score"]), (rect(&found), &found["score"]), "{input}");
+        for face in hidden["detections"].as_array_mut().unwrap() {
+            let track = face.as_object_mut().unwrap().remove("track");
+            assert_eq!(track.is_some(), input.ends_with("gif"), "{input}");
+        }
+        assert_eq!(hidden["detections"], found["detections"], "{input}");
     }
 }
 
