@@ -45,8 +45,13 @@ impl Worker {
             }
             Decoded::Elsewhere((size, detections), warning) => {
                 self.decoded_on_gpu.fetch_add(1, Ordering::Relaxed);
-                let mut findings =
-                    Findings { size, detections, warning: None, warnings: Vec::new() };
+                let mut findings = Findings {
+                    size,
+                    detections,
+                    suggestions: Vec::new(),
+                    warning: None,
+                    warnings: Vec::new(),
+                };
                 findings.warn(warning);
                 findings
             }

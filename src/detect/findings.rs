@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::media::{Photo, Position, Warning};
-use crate::types::{Detection, Error, Size};
+use crate::types::{Detection, Error, Rect, Size};
 
 /// What was found in one image.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,6 +14,10 @@ pub struct Findings {
     pub size: Size,
     /// As [`Detector::detect`](super::Detector::detect) gives them.
     pub detections: Vec<Detection>,
+    /// What a [`Redactor`](crate::Redactor) nearly took for faces, and does not hide. In a video, their
+    /// tracks are numbered apart from those of the detections.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suggestions: Vec<Detection>,
     /// The warnings in words, as the command's record has them.
     pub warning: Option<String>,
     /// What is doubtful about the image, or about a picture that was made of it.
@@ -38,7 +42,20 @@ impl Findings {
     /// With the size and any warnings of `photo`.
     pub fn new(photo: &Photo, detections: Vec<Detection>) -> Self {
         let (warning, warnings) = (photo.warning().map(str::to_owned), photo.warnings().into());
-        Self { size: photo.image().size(), detections, warning, warnings }
+        Self { size: photo.image().size(), detections, suggestions: Vec::new(), warning, warnings }
+    }
+
+    /// Suggests those of the `near_misses` that the covers of the faces leave mostly in view.
+    pub(crate) fn suggest(&mut self, mut near_misses: Vec<Detection>) {
+        near_misses.retain(|miss| {
+            let covers = self.detections.iter().map(|face| face.rect.grown(face.rect.width / 5));
+            let covered = covers.filter_map(|cover| cover.intersection(miss.rect)).map(Rect::area);
+            2 * covered.sum::<usize>() < miss.rect.area()
+        });
+        near_misses.iter_mut().for_each(|miss| miss.landmarks = None);
+        // The caller may keep the boxes of a whole film.
+        near_misses.shrink_to_fit();
+        self.suggestions = near_misses;
     }
 
     pub(crate) fn warn(&mut self, warning: Option<Warning>) {

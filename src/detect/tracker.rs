@@ -78,9 +78,12 @@ impl Tracker {
     }
 
     fn choose(&mut self) -> Result<()> {
-        while let Some((moment, faces)) = self.tracks.pop()
-            && let Some(frame) = self.untracked.pop_front()
+        while let Some((moment, boxes)) = self.tracks.pop()
+            && let Some(mut frame) = self.untracked.pop_front()
         {
+            frame.findings.detections = boxes.faces;
+            frame.findings.suggest(boxes.near_misses);
+            let faces = mem::take(&mut frame.findings.detections);
             // Pages have no times, so they count as a second each.
             self.chooser.push(frame.time.unwrap_or(frame.number as f64), moment, faces)?;
             self.unchosen.push_back(frame);

@@ -8,11 +8,14 @@ use crate::detect::{Cascade, Detector, Findings};
 use crate::media::video::Encoding;
 use crate::media::{Container, MetadataKind, Photo, Picture, Plane};
 use crate::track::{Choice, Chooser, Moment, Spot, USUAL_HOLD};
-use crate::types::{Detection, Error, Image, Result};
+use crate::types::{Detection, Error, Image, Result, Settings};
 
 /// The least score of a face to hide in a quick or a thorough search. The usual one has the second
 /// look's default. `docs/accuracy.md` has what they find.
 const HIDING_SCORE: f64 = 0.5;
+/// A box that scores this much, but too little to be hidden, is suggested to a review. A search weighs
+/// such boxes in any case, so asking for them changes no other.
+const NEAR_MISS_SCORE: f64 = 0.45;
 /// The background that a transparent picture is searched on. Both black and white show against it.
 const MID_GREY: u8 = 128;
 /// Two boxes whose intersection is this share of their union are of one face.
@@ -128,7 +131,21 @@ impl Redactor {
 
     /// The faces in a photo, with those that are to stay visible [marked](Redactor::choose).
     pub fn find(&self, photo: &Photo) -> Result<Findings> {
-        self.choose(self.search(photo, self.hiding_detector()?)?)
+        let detector = self.hiding_detector()?;
+        let mut settings = detector.settings().clone();
+        // The largest of many weak boxes is seldom a face.
+        if !self.uses_network() || settings.largest {
+            return self.choose(self.search(photo, detector)?);
+        }
+        let bar = settings.min_score.unwrap_or(Settings::SECOND_LOOK_SCORE);
+        settings.min_score = Some(bar.min(NEAR_MISS_SCORE));
+        let mut findings = self.search(photo, detector.with_settings(&settings)?)?;
+        let is_weak = |face: &mut Detection| {
+            face.score < bar && detector.cascades()[face.cascade].is_network()
+        };
+        let near_misses = findings.detections.extract_if(.., is_weak).collect();
+        findings.suggest(near_misses);
+        self.choose(findings)
     }
 
     /// Sets [`Detection::keep`] in the `findings` of a photo, as `keep` or `only` asks. Fails if there
@@ -162,7 +179,12 @@ impl Redactor {
             let flattened = Picture::from(photo).flattened_on(MID_GREY);
             let faces = &mut findings.detections;
             let mut seen = detector.detect(Image::try_from(&flattened.pixels)?)?;
-            seen.retain(|new| !faces.iter().any(|face| face.rect.overlap(new.rect) >= SAME_FACE));
+            let is_beaten = |face: &Detection, others: &[Detection]| {
+                let is_same = |other: &Detection| other.rect.overlap(face.rect) >= SAME_FACE;
+                others.iter().any(|other| is_same(other) && other.score >= face.score)
+            };
+            seen.retain(|new| !is_beaten(new, faces));
+            faces.retain(|face| !is_beaten(face, &seen));
             faces.extend(seen);
             faces.sort_by_key(|face| Reverse(face.rect.area()));
         }

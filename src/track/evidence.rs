@@ -1,6 +1,7 @@
 //! Judging by all its boxes whether a path is a face.
 
 use super::seen::{CLEAR, Seen};
+use crate::types::Settings;
 
 /// A path is a face if its best box reaches the first bar, or the mean of its best few the second.
 /// Both rise by the box's share of the frame's size, since large false boxes do nearly all the damage.
@@ -15,7 +16,7 @@ const UNSEEN: f64 = 0.3;
 pub const TOO_WEAK: f64 = MEAN_BAR - 0.03;
 
 /// The bar for a frame that has no neighbours, and so is judged as a photo is.
-const PHOTO_BAR: f64 = 0.53;
+const PHOTO_BAR: f64 = Settings::SECOND_LOOK_SCORE;
 /// A path of any size is a face once it has reached that for so many seconds, as false ones soon pass.
 const LASTING: f64 = 0.8;
 /// No box counts for more of them than this.
@@ -51,6 +52,11 @@ impl Evidence {
 
     pub fn best(&self) -> f64 {
         self.best[0]
+    }
+
+    /// Whether a person should have a look at it: in a photo, its best box would have been hidden.
+    pub fn is_near(&self) -> bool {
+        self.best() >= PHOTO_BAR
     }
 
     pub fn is_enough(&self) -> bool {

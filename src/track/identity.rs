@@ -54,11 +54,17 @@ fn dissolves(boxes: &[&Seen]) -> u64 {
 #[derive(Debug, Default)]
 pub struct Numbers {
     last: u32,
+    last_near_miss: u32,
     /// The numbers that given boxes came with are replaced too, so that none is used twice.
     given: HashMap<u32, u32>,
 }
 
 impl Numbers {
+    pub fn next_near_miss(&mut self) -> u32 {
+        self.last_near_miss = self.last_near_miss.wrapping_add(1);
+        self.last_near_miss
+    }
+
     pub fn next(&mut self, given: Option<u32>) -> u32 {
         let mut fresh = || {
             self.last = self.last.wrapping_add(1);

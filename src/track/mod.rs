@@ -25,8 +25,8 @@ use std::collections::VecDeque;
 pub use choice::Chooser;
 pub use evidence::TOO_WEAK;
 use identity::Numbers;
-use path::Path;
 pub use path::USUAL_HOLD;
+use path::{Boxes, Path};
 pub use pursuit::{Choice, Notice, gives_way, is_in_front};
 use seen::SLACK;
 pub use seen::{Candidate, Moment, Observation};
@@ -77,20 +77,20 @@ impl Tracks {
     }
 
     /// The next frame and its boxes, if it is due.
-    pub fn pop(&mut self) -> Option<(Moment, Vec<Detection>)> {
+    pub fn pop(&mut self) -> Option<(Moment, Boxes)> {
         let latest = self.waiting.back()?.start;
         let is_due =
             |moment: &mut Moment| self.has_ended || latest - moment.start > self.delay - SLACK;
         let now = self.waiting.pop_front_if(is_due)?;
         self.closed.retain(|path| !path.is_over(&now, self.hold));
-        let paths = self.closed.iter_mut().chain(&mut self.open);
-        let mut faces = Vec::from_iter(
-            paths.filter_map(|path| path.advance(&now, self.hold, &mut self.numbers)),
-        );
-        faces.sort_by(Detection::order);
+        let mut boxes = Boxes::default();
+        for path in self.closed.iter_mut().chain(&mut self.open) {
+            path.advance(&now, self.hold, &mut self.numbers, &mut boxes);
+        }
+        boxes.faces.sort_by(Detection::order);
         // The caller may keep the boxes of a whole film.
-        faces.shrink_to_fit();
-        Some((now, faces))
+        boxes.faces.shrink_to_fit();
+        Some((now, boxes))
     }
 
     fn link_settled(&mut self) {
@@ -100,7 +100,7 @@ impl Tracks {
             }
             self.open.iter_mut().for_each(|path| path.note(&now));
             let ended = self.open.extract_if(.., |path| path.has_ended(&now, self.hold));
-            self.closed.extend(ended.filter_map(|mut path| path.judge().then_some(path)));
+            self.closed.extend(ended.filter_map(|mut path| path.is_of_interest().then_some(path)));
             link::link(&mut self.open, candidates, &now, self.hold);
             self.waiting.push_back(now);
         }

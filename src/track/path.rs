@@ -42,6 +42,16 @@ pub struct Path {
     is_face: bool,
     /// Who it is in the frames that are coming out. `None` before the first.
     person: Option<Person>,
+    /// Its number as a near miss, if it has come out as one.
+    near_miss: Option<u32>,
+}
+
+/// The boxes of one frame.
+#[derive(Debug, Default)]
+pub struct Boxes {
+    pub faces: Vec<Detection>,
+    /// Those of the paths that fell just short of being faces.
+    pub near_misses: Vec<Detection>,
 }
 
 /// The person on a path, as of its latest box to have come out.
@@ -64,8 +74,8 @@ enum Stretch {
 
 impl Path {
     pub fn new(first: Seen) -> Self {
-        let (seen, evidence, is_face, person) = Default::default();
-        let mut path = Self { seen, evidence, is_face, person };
+        let (seen, evidence, is_face, person, near_miss) = Default::default();
+        let mut path = Self { seen, evidence, is_face, person, near_miss };
         path.push(first);
         path
     }
@@ -147,13 +157,30 @@ impl Path {
     }
 
     /// Whether it is a face, by all its boxes so far. Once it is one, it stays so.
-    pub fn judge(&mut self) -> bool {
+    fn judge(&mut self) -> bool {
         self.is_face |= self.evidence.is_enough();
         self.is_face
     }
 
-    /// Its box in the frame that comes out `now`, if it has one.
-    pub fn advance(&mut self, now: &Moment, hold: f64, numbers: &mut Numbers) -> Option<Detection> {
+    /// Whether it is a face, or else worth suggesting as one.
+    pub fn is_of_interest(&mut self) -> bool {
+        self.judge() || self.evidence.is_near()
+    }
+
+    /// Adds its box for the frame that comes out `now`, if it has one, to the faces or the near misses.
+    pub fn advance(&mut self, now: &Moment, hold: f64, numbers: &mut Numbers, boxes: &mut Boxes) {
+        let Some((nearest, mut face)) = self.box_at(now, hold) else { return };
+        if self.judge() {
+            face.track = Some(self.number(nearest, now, numbers));
+            boxes.faces.push(face);
+        } else if self.evidence.is_near() {
+            face.track = Some(*self.near_miss.get_or_insert_with(|| numbers.next_near_miss()));
+            boxes.near_misses.push(face);
+        }
+    }
+
+    /// The box comes with the index of the one that it is made from.
+    fn box_at(&mut self, now: &Moment, hold: f64) -> Option<(usize, Detection)> {
         let memory = hold.max(MAX_SPEED_SPAN);
         let is_past =
             |seen: &Seen| seen.moment.frame < now.frame && seen.moment.pause(now) > memory;
@@ -172,10 +199,7 @@ impl Path {
         } else if !self.seen[nearest].candidate.is_exact {
             face.rect = self.smoothed(nearest).in_image(now.size).unwrap_or(face.rect);
         }
-        self.judge().then(|| {
-            face.track = Some(self.number(nearest, now, numbers));
-            face
-        })
+        Some((nearest, face))
     }
 
     /// The number of its track `now`, which is at the box at `index` or is estimated from that.

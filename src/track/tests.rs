@@ -28,10 +28,10 @@ fn follow_with(hold: f64, frames: impl IntoIterator<Item = Observation>) -> Vec<
     let (mut tracks, mut boxes) = (Tracks::new(hold, 10.0), Vec::new());
     for frame in frames {
         tracks.push(frame);
-        boxes.extend(iter::from_fn(|| tracks.pop()).map(|(_, faces)| faces));
+        boxes.extend(iter::from_fn(|| tracks.pop()).map(|(_, boxes)| boxes.faces));
     }
     tracks.finish();
-    boxes.extend(iter::from_fn(|| tracks.pop()).map(|(_, faces)| faces));
+    boxes.extend(iter::from_fn(|| tracks.pop()).map(|(_, boxes)| boxes.faces));
     boxes
 }
 
@@ -257,4 +257,20 @@ fn a_point_with_no_face_or_after_the_end_is_refused() {
     for text in ["", "3", "3,4,5", "3,-4", "3,4@", "3,4@inf", "nan,4"] {
         assert!(text.parse::<Spot>().is_err(), "{text}");
     }
+}
+
+#[test]
+fn a_dropped_track_is_a_near_miss_if_a_photo_of_it_would_be_hidden() {
+    let mut tracks = Tracks::new(0.0, 10.0);
+    for frame in 0..20 {
+        let brief = (frame == 8).then(|| [face(300, 0.6), face(600, 0.4)]);
+        tracks.push(observe(frame, brief.into_iter().flatten().chain([face(20, 0.9)])));
+    }
+    tracks.finish();
+    let frames = Vec::from_iter(iter::from_fn(|| tracks.pop()));
+    assert!(frames.iter().all(|(_, boxes)| boxes.faces.len() == 1));
+    let near_misses = frames.iter().flat_map(|(moment, boxes)| {
+        boxes.near_misses.iter().map(|miss| (moment.frame, miss.score, miss.track))
+    });
+    assert_eq!(Vec::from_iter(near_misses), [(8, 0.6, Some(1))]);
 }

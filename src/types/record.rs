@@ -1,17 +1,19 @@
 //! The record of one image: what the command writes as JSON, and what it reads back.
 
-use std::ops::Not;
+use std::io::{BufRead, Read};
+use std::ops::{Not, Range};
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::{Detection, Error, Landmarks, Rect, Result, Size};
 
 /// One image's line in the command's JSON output. A record that a person wrote needs only the path,
-/// any frame, and the place and size of each detection.
+/// any frame, and the place and size of each detection. As a `Record<IgnoredAny>`, it is read several
+/// times as fast, without its objects.
 ///
 /// ```
 /// let text = r#"{"path": "a.jpg", "detections": [{"x": 4.5, "y": 6, "width": 9, "height": 11}]}"#;
@@ -22,7 +24,7 @@ use super::{Detection, Error, Landmarks, Rect, Result, Size};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(expecting = "a record, such as {\"path\": \"a.jpg\", \"detections\": []}")]
 #[non_exhaustive]
-pub struct Record {
+pub struct Record<Objects = Vec<Object>> {
     /// The image's file, or `-` for standard input.
     pub path: String,
     /// The bytes of a path that is not UTF-8.
@@ -48,7 +50,10 @@ pub struct Record {
     pub digest: Option<String>,
     /// What was found, unless there is an error.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub detections: Option<Vec<Object>>,
+    pub detections: Option<Objects>,
+    /// What `blur` nearly took for faces. Nothing is done with these, unless a review accepts them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suggestions: Option<Objects>,
     /// What is doubtful about an image that was searched all the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
@@ -119,23 +124,62 @@ impl Record {
     /// The records in `text`, each with the number of its first line. They may be JSON lines, take
     /// several lines each as `jq` prints them, or be in an array.
     pub fn read_all(text: &str) -> Result<Vec<(usize, Self)>> {
-        let (mut rest, mut line, mut counted, mut records) = (text, 1, 0, Vec::new());
-        loop {
-            // An array's punctuation is not checked, since deleting a record can leave a comma.
-            rest = rest.trim_start_matches(['[', ',', ']', ' ', '\t', '\r', '\n']);
-            let start = text.len() - rest.len();
-            (line, counted) = (line + text[counted..start].matches('\n').count(), start);
-            let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
-            let Some(value) = values.next() else { return Ok(records) };
-            let json = value.map_err(|fault| malformed(line, &fault))?.get();
-            records.push((line, Self::read(json.as_bytes(), line)?));
-            rest = &rest[json.len()..];
-        }
+        let mut records = Vec::new();
+        Self::read_each(text.as_bytes(), |line, _, record| records.push((line, record)))?;
+        Ok(records)
     }
 
     /// One record, which begins at this `line` of its file.
     pub fn read(json: &[u8], line: usize) -> Result<Self> {
-        let cause = match serde_json::from_slice(json).map_err(|fault| malformed(line, &fault))? {
+        serde_json::from_slice::<Self>(json).map_err(|fault| malformed(line, &fault))?.checked(line)
+    }
+
+    /// The detections, of which an error has none.
+    pub fn objects(&self) -> &[Object] {
+        self.detections.as_deref().unwrap_or_default()
+    }
+}
+
+impl<Objects: DeserializeOwned> Record<Objects> {
+    /// Like [`Record::read_all`], for a `text` of any length. `each` also gets the range of the record's bytes in it.
+    pub fn read_each(
+        mut text: impl BufRead,
+        mut each: impl FnMut(usize, Range<u64>, Self),
+    ) -> Result<()> {
+        const BLOCK_BYTES: usize = 1 << 18;
+        let count_lines = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count();
+        let (mut block, mut offset, mut line) = (Vec::new(), 0, 1);
+        loop {
+            // A block ends with a line, so that it cuts no word or number in two.
+            let wanted = BLOCK_BYTES.max(block.len());
+            let is_last = text.by_ref().take(wanted as u64).read_to_end(&mut block)? < wanted;
+            text.read_until(b'\n', &mut block)?;
+            let mut start = 0;
+            loop {
+                // An array's punctuation is not checked, since deleting a record can leave a comma.
+                let gap = block[start..].iter().take_while(|byte| b"[,] \t\r\n".contains(byte));
+                let gap = &block[start..][..gap.count()];
+                (line, start) = (line + count_lines(gap), start + gap.len());
+                let mut rest = serde_json::Deserializer::from_slice(&block[start..]).into_iter();
+                let record: Self = match rest.next() {
+                    None => break,
+                    Some(Err(fault)) if fault.is_eof() && !is_last => break,
+                    Some(read) => read.map_err(|fault| malformed(line, &fault))?,
+                };
+                let end = start + rest.byte_offset();
+                each(line, offset + start as u64..offset + end as u64, record.checked(line)?);
+                (line, start) = (line + count_lines(&block[start..end]), end);
+            }
+            if is_last {
+                return Ok(());
+            }
+            block.drain(..start);
+            offset += start as u64;
+        }
+    }
+
+    fn checked(self, line: usize) -> Result<Self> {
+        let cause = match self {
             Self { detections: None, error: None, .. } => "missing field `detections`",
             Self { until: Some(_), frame: None, .. } => "`until` needs a `frame` to start from",
             Self { until: Some(last), frame: Some(first), .. } if last < first => {
@@ -154,11 +198,6 @@ impl Record {
     /// The size of the upright image, if the record states it.
     pub fn size(&self) -> Option<Size> {
         Some(Size::new(self.width?, self.height?))
-    }
-
-    /// The detections, of which an error has none.
-    pub fn objects(&self) -> &[Object] {
-        self.detections.as_deref().unwrap_or_default()
     }
 }
 

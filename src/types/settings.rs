@@ -93,6 +93,9 @@ macro_rules! setters {
 }
 
 impl Settings {
+    /// The default `min_score` of a second look, and so the bar for hiding a face in a photo.
+    pub(crate) const SECOND_LOOK_SCORE: f64 = 0.53;
+
     setters! {
         with_scale_factor(f64): scale_factor,
         with_min_neighbors(u32): min_neighbors,

@@ -72,3 +72,19 @@ fn an_array_of_records_may_have_lost_its_last_one() {
     let places: Vec<_> = records.iter().map(|(line, record)| (*line, &*record.path)).collect();
     assert_eq!(places, [(2, "a"), (3, "b")]);
 }
+
+#[test]
+fn long_records_of_many_lines_keep_their_places() {
+    let boxes = vec!["{\"x\": 1.5, \"y\": 2,\n\"width\": 3, \"height\": 4}"; 9000].join(",");
+    let record = format!("{{\"path\": \"é\", \"detections\": [{boxes}]}}");
+    let (text, mut lines) = ([&*record; 3].join("\r\n"), Vec::new());
+    let check = |line, bytes: std::ops::Range<u64>, read: Record| {
+        assert_eq!(text[bytes.start as usize..bytes.end as usize], record);
+        assert_eq!(read.objects().len(), 9000);
+        lines.push(line);
+    };
+    Record::read_each(text.as_bytes(), check).unwrap();
+    assert_eq!(lines, [1, 9002, 18003]);
+    let cut = Record::read_all(&text[..text.len() - 1]);
+    assert!(matches!(cut, Err(Error::Record { line: 27003, .. })), "{cut:?}");
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::backend::{Backend, Copying, Scanner};
 use super::plan::Plan;
-use super::second_look::{self, Round, SecondLook};
+use super::second_look::{Round, SecondLook};
 use super::vote::{Candidate, Merging, candidates, merge};
 use crate::compute::cuda::Gpu;
 use crate::compute::{Cache, Frame};
@@ -54,7 +54,7 @@ impl Prepared for PreparedNetwork {
             return Ok(Vec::new());
         }
         let min_score = settings.min_score.unwrap_or(match settings {
-            Settings { second_look: true, .. } => second_look::USUAL_SCORE,
+            Settings { second_look: true, .. } => Settings::SECOND_LOOK_SCORE,
             Settings { mirror: true, .. } => USUAL_MEAN_SCORE,
             _ => USUAL_SCORE,
         });

@@ -14,8 +14,6 @@ use super::vote::{Candidate, Merging, Shape, candidates, least_logit, merge};
 use crate::models::common::view::View;
 use crate::types::{Result, Settings, Size};
 
-/// The default `min_score`.
-pub const USUAL_SCORE: f64 = 0.53;
 /// A face at an odd angle, which is any but the photo's own, is rare and must score this.
 const ODD_ANGLE_SCORE: f64 = 0.75;
 /// A face that scores this counts towards which way up the photo is.

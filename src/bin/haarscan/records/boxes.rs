@@ -3,12 +3,15 @@
 //! A box that goes astray leaves a face showing, so any doubt about an input is an error.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt;
+use std::fs::File;
+use std::io::BufReader;
 use std::ops::Bound::{Excluded, Included};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use haarscan::{Detection, Findings, Object, Photo, Position, Record, Rect, Size};
 
 use crate::input::Origin;
@@ -84,13 +87,15 @@ impl Boxes {
     pub fn read(path: &Path) -> Result<Self> {
         let mut inputs = HashMap::<_, Input>::new();
         let name = || path.display().to_string();
-        let bytes = fs::read(path).with_context(name)?;
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        for (line, record) in Record::read_all(&text).with_context(name)? {
+        let file = File::open(path).with_context(name)?;
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        let text = decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(file);
+        let add = |line, _, record: Record| {
             let path = path_from_bytes(record.path_bytes());
             let input = inputs.entry(resolve(&path)).or_insert(Input { path, ..Input::default() });
             input.add(line, record);
-        }
+        };
+        Record::read_each(BufReader::new(text), add).with_context(name)?;
         Ok(Self { path: path.to_owned(), inputs })
     }
 

@@ -207,15 +207,17 @@ impl<'a> Report<'a> {
             Err(_) => !done.is_edited(origin),
         });
         match outcome {
-            Ok(Findings { size, detections, warning, .. }) => {
+            Ok(Findings { size, detections, suggestions, warning, .. }) => {
                 counts.searched += 1;
                 counts.matching += u64::from(!detections.is_empty());
                 counts.detections += detections.len() as u64;
                 warning.iter().for_each(|warning| log::warn!("{}: {warning}", image_name(&record)));
-                let objects =
-                    detections.into_iter().map(|found| work.outputs.classes.object(found));
+                let objects = |found: Vec<_>| {
+                    Vec::from_iter(found.into_iter().map(|one| work.outputs.classes.object(one)))
+                };
+                record.suggestions = (!suggestions.is_empty()).then(|| objects(suggestions));
                 (record.width, record.height) = (Some(size.width), Some(size.height));
-                (record.detections, record.warning) = (Some(objects.collect()), warning);
+                (record.detections, record.warning) = (Some(objects(detections)), warning);
                 if *adds_digests && (record.frame.unwrap_or(0) == 0 || !origin.is_file()) {
                     record.digest = origin.digest().map(|digest| digest.to_string());
                 }
