@@ -43,7 +43,7 @@ fn decode(path: &Path, still: Still, options: DecodeOptions) -> Result<animation
     let mut durations =
         PacketList::of(path, options, probe.stream)?.frames.into_iter().map(|(_, seconds)| seconds);
     let mut decoder = Decoder::new(options);
-    Ok(Box::new(playback::frames(path, options, &probe)?.map(move |frame| {
+    Ok(Box::new(playback::frames(path, options, &probe, None)?.map(move |frame| {
         let mut photo = still.complete(decoder.decode(frame?.0)?, probe.has_matrix);
         photo.metadata.duration = durations.next();
         Ok(photo)

@@ -96,7 +96,8 @@ impl<'a> Transcoder<'a> {
         mut edit: impl FnMut(u64, [Plane; 3]) -> Result<()>,
     ) -> Result<()> {
         let Self { source, options, probe, layout, conversion, .. } = self;
-        let mut playback = Playback::start(source, *options, probe, conversion, &self.anchor(0))?;
+        let mut playback =
+            Playback::start(source, *options, probe, conversion, &self.anchor(0), None)?;
         let mut frame = read_frame(playback.frames(), layout.frame_bytes(), Vec::new())?;
         let start = playback.time()?.unwrap_or(0);
         let mut encoder = self.command.start(target, start, &self.anchor(1))?;

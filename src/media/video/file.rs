@@ -6,6 +6,7 @@ use std::iter;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::playback::Seek;
 use super::probe::Probe;
 use super::{Container, Encoding, Transcoder, playback};
 use crate::media::format::Y4M_SIGNATURE;
@@ -29,6 +30,8 @@ pub struct Video {
     reader: Reader,
     probe: OnceLock<Probe>,
 }
+
+type VideoFrames = Box<dyn Iterator<Item = (Position, Source)> + Send>;
 
 /// What decodes the frames.
 #[derive(Clone, Copy, Debug)]
@@ -68,6 +71,39 @@ impl Video {
     pub fn frames(&self) -> Result<impl Iterator<Item = (Position, Source)> + Send + use<>> {
         let frames = contain_panic(|| self.read())?;
         Ok(frames.map(|(position, source)| (position.unwrap_or(Position::ONLY), source)))
+    }
+
+    /// The same frames, from the one of number `first` on.
+    ///
+    /// `times` are those that an earlier reading gave for all the frames. With them, most videos need not
+    /// be decoded from their start.
+    pub fn frames_from(&self, first: usize, times: &[f64]) -> Result<VideoFrames> {
+        Ok(match self.seek(first, times)? {
+            Some(frames) => frames,
+            None => Box::new(self.frames()?.skip(first)),
+        })
+    }
+
+    /// `None` unless a seek leads to a frame that has exactly the time of the `first`.
+    fn seek(&self, first: usize, times: &[f64]) -> Result<Option<VideoFrames>> {
+        let (Reader::Ffmpeg, Some(&[.., before, time])) = (self.reader, times.get(..=first)) else {
+            return Ok(None);
+        };
+        let probe = self.probe()?;
+        for lead in probe.seek_leads(times).iter().take_while(|&&lead| lead < time) {
+            // ffmpeg rounds the start to its unit of time, which may be a whole frame.
+            let seek = Seek { jump: time - lead, start: time - (time - before) / 4.0 };
+            let frames = playback::frames(self.path()?, self.options, probe, Some(seek))?;
+            let frames = to_the_end(frames, MAX_VIDEO_FRAMES).map(move |(position, source)| {
+                let position = position.unwrap_or_default();
+                (Position { frame: position.frame + first as u64, ..position }, source)
+            });
+            let mut frames = frames.peekable();
+            if frames.peek().is_some_and(|(position, _)| position.time == Some(time)) {
+                return Ok(Some(Box::new(frames)));
+            }
+        }
+        Ok(None)
     }
 
     /// Writes the video to `target`, with each frame as `edit` leaves it.
@@ -170,7 +206,7 @@ impl Video {
         let (file, options) = (self.file.clone(), self.options);
         let (frames, limit) = match self.reader {
             Reader::Ffmpeg => {
-                (playback::frames(self.path()?, options, self.probe()?)?, MAX_VIDEO_FRAMES)
+                (playback::frames(self.path()?, options, self.probe()?, None)?, MAX_VIDEO_FRAMES)
             }
             Reader::Y4m => (y4m::frames(file.open()?, options)?, MAX_VIDEO_FRAMES),
             Reader::Mjpeg => {

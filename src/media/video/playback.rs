@@ -26,9 +26,23 @@ const PRINT_TIMES: &str = "settb=AVTB,metadata=mode=add:key=k:value=v,\
 /// and the last is about our own output at a variable rate.
 const HARMLESS: [&str; 6] = ["APP fields", "EXIF", "TIFF header", "SEI", "RPU", "dts to muxer"];
 
+/// Where to begin in a video, in seconds.
+#[derive(Clone, Copy)]
+pub struct Seek {
+    /// Decoding begins near this time, and in most containers at the key frame before it.
+    pub jump: f64,
+    /// Earlier frames are dropped.
+    pub start: f64,
+}
+
 /// ffmpeg only decodes and turns the frames. Their colours are converted on the threads that search
 /// them, which is faster and gives the same pixels with every version of ffmpeg.
-pub fn frames(path: &Path, options: DecodeOptions, probe: &Probe) -> Result<Frames> {
+pub fn frames(
+    path: &Path,
+    options: DecodeOptions,
+    probe: &Probe,
+    seek: Option<Seek>,
+) -> Result<Frames> {
     let (size, format) = (probe.size, &probe.pixel_format);
     let (channels, rgb) = if probe.alpha.is_some() { (4, "rgba") } else { (3, "rgb24") };
     let (layout, conversion) = match probe.layout {
@@ -36,7 +50,7 @@ pub fn frames(path: &Path, options: DecodeOptions, probe: &Probe) -> Result<Fram
         Some(layout) if needs_chroma(options) => (Some(layout), format!("format={format}")),
         Some(layout) => (Some(layout.without_chroma()), format!("format={format},extractplanes=y")),
     };
-    let mut playback = Playback::start(path, options, probe, &conversion, "")?;
+    let mut playback = Playback::start(path, options, probe, &conversion, "", seek)?;
     let metadata =
         Metadata { tags: tags::for_pictures(&probe.tags), ..probe.presentation.metadata() };
     let properties = Arc::new(FrameProperties { cicp: probe.presentation.cicp(), metadata });
@@ -71,6 +85,7 @@ impl Playback {
         probe: &Probe,
         conversion: &str,
         extra_output: &str,
+        seek: Option<Seek>,
     ) -> Result<Self> {
         let streams = match probe.alpha {
             // Version 4.4 would lose the range of YUV while it adds the alpha.
@@ -80,7 +95,8 @@ impl Playback {
             ),
             _ => format!("[0:{}]", probe.stream),
         };
-        let trim = if probe.hides_its_start() { "trim=start=0," } else { "" };
+        let start = seek.map(|seek| seek.start).or(probe.hides_its_start().then_some(0.0));
+        let trim = start.map_or(String::new(), |start| format!("trim=start={start:.6},"));
         let [top, right, bottom, left] = probe.margins;
         let crop = format!("crop=iw-{}:ih-{}:{left}:{top}:exact=1", left + right, top + bottom);
         let filters =
@@ -93,7 +109,13 @@ impl Playback {
         // Only the container turns a video, because versions of ffmpeg disagree on a rotation in
         // the stream: some apply it to the one frame that states it, and others to all.
         decoder_options.extend((!probe.has_matrix).then_some("-noautorotate"));
-        decoder_options.extend(probe.hides_its_start().then_some("-copyts"));
+        decoder_options.extend(start.map(|_| "-copyts"));
+        let jump = seek.map(|seek| format!("{:.6}", seek.jump));
+        if let Some(jump) = &jump {
+            // The times are to be just those of a run from the start.
+            decoder_options.extend((!probe.hides_its_start()).then_some("-start_at_zero"));
+            decoder_options.extend(["-noaccurate_seek", "-ss", jump]);
+        }
         // The filter above crops in every version, so newer ones must not crop by themselves too.
         if probe.can_crop() {
             decoder_options.extend(["-apply_cropping", "codec"]);

@@ -54,6 +54,8 @@ pub struct Probe {
     has_edit_lists: bool,
     /// The time of the earliest packet, in seconds.
     pub start: f64,
+    /// The seconds that the container states, or 0 for a bare stream.
+    duration: f64,
     pub has_libopus: bool,
     /// The version of ffmpeg's libavformat.
     version: (u32, u32),
@@ -147,6 +149,7 @@ impl Probe {
             has_floating_start: ["mpeg", "mpegts"].contains(&text(&format["format_name"])),
             has_edit_lists,
             start: text(&format["start_time"]).parse().unwrap_or(0.0),
+            duration: text(&format["duration"]).parse().unwrap_or(0.0),
             has_libopus: text(&report["program_version"]["configuration"])
                 .contains("enable-libopus"),
             version: (number(&library["major"]), number(&library["minor"])),
@@ -161,9 +164,7 @@ impl Probe {
         let mut hidden = Hidden::read(File::open(path)?, stored)?;
         let codec = text(&report["streams"][self.stream as usize]["codec_name"]);
         if RESIZING_CODECS.contains(&codec) {
-            let intervals =
-                self.sample_intervals(text(&report["format"]["duration"]).parse().unwrap_or(0.0));
-            stored = largest_frame(path, options, self.stream, &intervals, stored)?;
+            stored = largest_frame(path, options, self.stream, &self.sample_intervals(), stored)?;
             options.admit(stored)?;
         }
 
@@ -189,11 +190,11 @@ impl Probe {
         Ok(self)
     }
 
-    /// Where ffprobe is to look for larger frames, in a video of so many `seconds`. That is everywhere if
-    /// they are few or unknown, and before version 5.1, which stops at a seek.
-    fn sample_intervals(&self, seconds: f64) -> String {
+    /// Where ffprobe is to look for larger frames. That is everywhere if the duration is short or
+    /// unknown, and before version 5.1, which stops at a seek.
+    fn sample_intervals(&self) -> String {
         let count = (SAMPLED_PIXELS / self.size.area()).clamp(1, 1000) as u32;
-        let step = seconds / (f64::from(count) + 0.1);
+        let step = self.duration / (f64::from(count) + 0.1);
         // In MPEG's streams, a seek does not end at a key frame.
         let length = if self.has_floating_start { "2" } else { "#1" };
         let places = (1..=count)
@@ -202,6 +203,21 @@ impl Probe {
             Vec::from_iter(places).join(",")
         } else {
             "%".into()
+        }
+    }
+
+    /// The seconds before a frame at which to try a seek, in turn. There are none unless a time tells
+    /// one frame from all others. It does not in recordings that were joined, whose `times` ffmpeg has
+    /// mended, so that they no longer fit the stated duration.
+    pub fn seek_leads(&self, times: &[f64]) -> &'static [f64] {
+        let fits = |last: &f64| !self.has_floating_start || (last - self.duration).abs() < 2.0;
+        let is_timed = self.duration > 0.0 && times.is_sorted_by(|a, b| a < b);
+        match self.has_floating_start {
+            _ if !is_timed || !times.last().is_some_and(fits) => &[],
+            // In MPEG's streams, a seek does not end at a key frame.
+            true => &[10.0, 40.0],
+            // A frame that is shown just before a key frame may be stored after it, and then is lost.
+            false => &[0.0, 2.0, 10.0],
         }
     }
 
