@@ -7,8 +7,8 @@ use std::fs;
 const LIBRARY: &[&str] =
     &["edit", "batch", "detect", "models", "media", "track", "compute", "types"];
 const COMMAND: &[&str] = &[
-    "cli", "commands", "run", "resume", "output", "records", "input", "paths", "digest", "console",
-    "exit",
+    "cli", "commands", "review", "run", "resume", "output", "records", "input", "paths", "digest",
+    "console", "exit",
 ];
 
 /// The path and the text, less comments, of each file below `root` that has one of these

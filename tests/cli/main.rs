@@ -34,6 +34,7 @@ mod pictures;
 mod piped;
 mod publishing;
 mod resume;
+mod review;
 mod run;
 mod samples;
 mod scratch;

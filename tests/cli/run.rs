@@ -33,8 +33,14 @@ impl Running {
     /// Sends a line, and waits for one.
     pub fn ask(&mut self, line: &str) -> &str {
         self.send(line);
+        self.line()
+    }
+
+    /// Waits for the next line of its output.
+    #[track_caller]
+    pub fn line(&mut self) -> &str {
         let start = self.printed.len();
-        assert!(self.stdout.read_line(&mut self.printed).unwrap() > 0, "no answer to {line}");
+        assert!(self.stdout.read_line(&mut self.printed).unwrap() > 0, "the output has ended");
         &self.printed[start..]
     }
 

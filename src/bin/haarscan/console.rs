@@ -22,6 +22,12 @@ impl Progress {
         Self { bar }
     }
 
+    /// Hides the bar and empties it, for another job.
+    pub fn restart(&self) {
+        self.bar.set_draw_target(ProgressDrawTarget::hidden());
+        self.bar.set_length(0);
+    }
+
     /// `has_length` says that the bar is given the number of steps to come.
     pub fn show(&self, has_length: bool) {
         let template = match has_length {

@@ -1,7 +1,7 @@
 //! How the process ends: with a status, or by Ctrl-C, SIGTERM or a hang-up. The first such signal
 //! asks a run to complete its output, and then ends it.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -13,6 +13,8 @@ const ECHO: Duration = Duration::from_millis(500);
 const PATIENCE: Duration = Duration::from_secs(10);
 
 static FIRST: OnceLock<Interruption> = OnceLock::new();
+/// What a signal is to stop.
+static STOP: Mutex<Option<Stop>> = Mutex::new(None);
 
 /// The context of an error in writing. Any other error means that nothing could start.
 #[derive(Debug, thiserror::Error)]
@@ -51,21 +53,25 @@ struct Interruption {
     is_ctrl_c: bool,
 }
 
-/// Requests `stop` at the first signal. A later one ends the process at once.
-#[cfg(unix)]
+/// Requests `stop` at the first signal, in place of any earlier one. A later signal ends the process at once.
 pub fn watch_signals(stop: Stop) -> io::Result<()> {
+    let earlier = STOP.lock().unwrap_or_else(PoisonError::into_inner).replace(stop);
+    if earlier.is_none() { start_watching() } else { Ok(()) }
+}
+
+#[cfg(unix)]
+fn start_watching() -> io::Result<()> {
     use libc::{SIGHUP, SIGINT, SIGTERM};
     // `nohup`, and a script's `&`, shield a process by having it ignore a signal.
     let heeded = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal));
     let mut signals = signal_hook::iterator::Signals::new(heeded)?;
-    let watcher = move || signals.forever().for_each(|signal| handle(&stop, signal == SIGINT));
+    let watcher = move || signals.forever().for_each(|signal| handle(signal == SIGINT));
     thread::Builder::new().spawn(watcher).map(drop)
 }
 
-/// Requests `stop` at the first signal. A later one ends the process at once.
 #[cfg(not(unix))]
-pub fn watch_signals(stop: Stop) -> io::Result<()> {
-    ctrlc::set_handler(move || handle(&stop, true)).map_err(io::Error::other)
+fn start_watching() -> io::Result<()> {
+    ctrlc::set_handler(|| handle(true)).map_err(io::Error::other)
 }
 
 pub fn is_interrupted() -> bool {
@@ -83,7 +89,8 @@ pub fn exit_if_interrupted() {
     Status::Interrupted.exit()
 }
 
-fn handle(stop: &Stop, is_ctrl_c: bool) {
+fn handle(is_ctrl_c: bool) {
+    let stop = STOP.lock().unwrap_or_else(PoisonError::into_inner).clone().unwrap_or_default();
     if FIRST.get_or_init(|| Interruption { at: Instant::now(), is_ctrl_c }).at.elapsed() > ECHO
         && stop.is_requested()
     {

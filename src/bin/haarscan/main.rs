@@ -10,6 +10,7 @@ mod output;
 mod paths;
 mod records;
 mod resume;
+mod review;
 mod run;
 
 use std::io::{self, Write};
@@ -34,6 +35,7 @@ fn main() {
 fn execute(command: Command, progress: Progress) -> Result<Status> {
     let (text, status) = match command {
         Command::Run(job) => return run::run(*job, progress),
+        Command::Review(review) => return review.run(progress),
         Command::Bench(bench) => bench.run()?,
         Command::Convert { input, output, force } => {
             return commands::convert(&input, &output, force).and(Ok(Status::Success));

@@ -17,6 +17,7 @@ Examples:
   haarscan detect photo.jpg                       Print the faces as JSON
   haarscan detect photos --annotate out           Outline them, in a whole tree
   haarscan blur photos -o public                  Hide them, in photos and videos
+  haarscan blur photos -o public --review         Check and correct them first, in a browser
   haarscan crop photos -o portraits               Cut each one out, at one size
   haarscan detect --help                          See every option";
 
@@ -43,9 +44,7 @@ Examples:
   haarscan detect clip.mov -o frames.jsonl";
 
 pub const BLUR_BRIEF: &str = "\
-No detector finds every face, so look at the copies before you publish them.
-
-Example: haarscan blur photos -o public";
+No detector finds every face, so look before you publish: haarscan blur photos -o public --review";
 
 pub const BLUR: &str = "\
 No detector finds every face, so look at the copies before you publish them.
@@ -53,8 +52,14 @@ No detector finds every face, so look at the copies before you publish them.
 Examples:
   haarscan blur photos -o public
   haarscan blur clip.mov -o clip.mp4 --style pixelate
-  haarscan blur photos -o public --records faces.jsonl     Then add a box that was missed, and:
-  haarscan blur photos -o public --boxes faces.jsonl";
+  haarscan blur photos -o public --review";
+
+pub const REVIEW: &str = "\
+The first line of standard output is the page's address. Each edit is saved at once.
+
+Examples:
+  haarscan review faces.jsonl            Then: haarscan blur photos -o public --boxes faces.jsonl
+  haarscan review labels.jsonl photos    Label photos that have no records yet";
 
 pub const CROP: &str = "\
 Examples:

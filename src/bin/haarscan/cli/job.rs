@@ -11,7 +11,7 @@ use crate::output::Products;
 use crate::records::{Boxes, Classes};
 use crate::run::{Finder, Job, Records, choose_cuda_queues};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct JobArgs {
     /// The quality of JPEG pictures and of video, from 1 to 100
     ///
@@ -53,7 +53,7 @@ pub struct JobArgs {
     device: Device,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct WalkArgs {
     /// Leave matching files and directories out of a directory's search; repeatable
@@ -86,7 +86,14 @@ impl JobArgs {
         let is_correction = boxes.is_some();
         let finder = Finder { search, detector, boxes, tracks: false };
         let Self { quality, overwrite, .. } = self;
-        let products = Products { places: Vec::new(), classes, quality, is_correction, overwrite };
+        let products = Products {
+            places: Vec::new(),
+            classes,
+            quality,
+            is_correction,
+            overwrite,
+            are_postponed: false,
+        };
         Ok(Job { inputs, finder, products, records })
     }
 }

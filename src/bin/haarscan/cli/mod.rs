@@ -4,6 +4,7 @@ mod detect;
 mod help;
 mod job;
 mod pictures;
+mod review;
 mod search;
 
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use haarscan::Device;
 use log::LevelFilter;
 
 use crate::commands::Bench;
+use crate::review::Review;
 use crate::run::Job;
 use job::WalkArgs;
 use search::SearchArgs;
@@ -21,6 +23,7 @@ use search::SearchArgs;
 /// What the command line asks for, loaded and checked.
 pub enum Command {
     Run(Box<Job>),
+    Review(Box<Review>),
     Bench(Box<Bench>),
     Convert { input: PathBuf, output: PathBuf, force: bool },
     Info(Option<PathBuf>),
@@ -53,6 +56,9 @@ enum Subcommand {
     /// Write a portrait of each face, all of one size
     #[command(after_help = help::CROP)]
     Crop(Box<pictures::CropArgs>),
+    /// See and correct records in a browser, or label pictures
+    #[command(after_help = help::REVIEW)]
+    Review(Box<review::ReviewArgs>),
     /// Convert a cascade between OpenCV's XML and NVIDIA's NVBIN
     #[command(after_help = help::CONVERT)]
     Convert {
@@ -114,6 +120,8 @@ pub fn parse() -> Result<Command> {
     });
     Ok(match cli.command {
         Subcommand::Detect(args) => Command::Run(args.job()?.into()),
+        Subcommand::Blur(args) if args.review => Command::Review(args.reviewed()?.into()),
+        Subcommand::Review(args) => Command::Review(args.review()?.into()),
         Subcommand::Blur(args) => Command::Run(args.job()?.into()),
         Subcommand::Crop(args) => Command::Run(args.job()?.into()),
         Subcommand::Convert { input, output, force } => Command::Convert { input, output, force },

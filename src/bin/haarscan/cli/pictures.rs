@@ -1,7 +1,7 @@
 //! `haarscan blur` and `haarscan crop`, which are run for their pictures and print no records.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Arg;
@@ -10,25 +10,35 @@ use haarscan::{Cropper, Effort, MetadataKind, Redactor, Shape, Size, Spot, Style
 use serde::de::DeserializeOwned;
 
 use super::job::JobArgs;
+use super::review::PageArgs;
 use super::search::{SearchArgs, size};
 use crate::input::looks_like_image;
 use crate::output::Product;
-use crate::paths::is_stream;
+use crate::paths::{file_name, is_stream, resolve};
 use crate::records::Format;
+use crate::review::{Copies, Review};
 use crate::run::{Job, Records};
 
 const MIN_SCORE_HELP: &str =
     "Hide what scores at least S [default: 0.53; 0.5 if quick or thorough]";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(mut_arg("min-score", |arg| arg.help(MIN_SCORE_HELP)))]
 #[command(mut_arg("all_frames", |arg| arg.hide(true)))]
 #[command(mut_arg("second-look", |arg| arg.hide(true)))]
-#[command(mut_args(|arg| brief(arg, &["style", "keep", "only", "quick"])))]
+#[command(mut_arg("port", |arg| arg.requires("review")))]
+#[command(mut_arg("no_open", |arg| arg.requires("review")))]
+#[command(mut_args(|arg| brief(arg, &["style", "keep", "only", "quick", "review"])))]
 pub struct BlurArgs {
     /// A directory for the copies; or for one input a picture, a video, or -
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+    /// Check and correct the boxes in a browser before the copies are written
+    ///
+    /// Edits are saved in the file of --records or --boxes, or else in OUT's name with .review.jsonl,
+    /// in the working directory. After Ctrl-C, the same command carries on.
+    #[arg(long)]
+    pub review: bool,
     /// What takes a face's place: blur, pixelate or solid
     #[arg(long, default_value = "blur", hide_possible_values = true)]
     #[arg(value_parser = Words::new(["blur", "pixelate", "solid"]).try_map(named::<Style>))]
@@ -63,6 +73,8 @@ pub struct BlurArgs {
     #[arg(long, value_name = "NAME")]
     encoder: Option<String>,
     #[command(flatten)]
+    page: PageArgs,
+    #[command(flatten)]
     shared: SharedArgs,
 }
 
@@ -94,7 +106,7 @@ pub struct CropArgs {
     shared: SharedArgs,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(mut_arg("cascade", |arg| arg.default_value("yunet")))]
 struct SharedArgs {
     /// Write the records of `detect` to FILE, as JSON lines
@@ -146,6 +158,52 @@ impl BlurArgs {
         job.products.places.push((Product::Blurred(redactor), self.output));
         Ok(job)
     }
+
+    /// Two jobs with a review between them. The first searches whatever has no record yet, unless the
+    /// boxes are given, and the second makes the copies from the records.
+    pub fn reviewed(self) -> Result<Review> {
+        let (mut first, mut last) = (self.clone(), self.clone());
+        let records = match self.shared.boxes.clone() {
+            Some(boxes) => boxes,
+            None => {
+                let records =
+                    self.shared.records.map_or_else(|| default_records(&self.output), Ok)?;
+                (first.shared.records, first.shared.resume) = (Some(records.clone()), true);
+                (last.shared.records, last.shared.resume) = (None, false);
+                // The choice of faces and the hold are in the records by then.
+                (last.keep, last.only, last.hold) = (Vec::new(), Vec::new(), Redactor::HOLD);
+                last.shared.boxes = Some(records.clone());
+                records
+            }
+        };
+        ensure!(
+            last.keep.is_empty() && last.only.is_empty(),
+            "with --boxes and --review, choose the faces to keep in the page"
+        );
+        let mut search = first.job()?;
+        ensure!(
+            search.inputs.are_repeatable() && !is_stream(&self.output) && !is_stream(&records),
+            "--review takes only files and directories, since it comes back to them"
+        );
+        search.products.are_postponed = true;
+        let Some((Product::Blurred(redactor), _)) = search.products.places.first() else {
+            unreachable!("a job of `blur` has this one product")
+        };
+        let review = self.page.review(&records, redactor.clone());
+        let copies = Some(Copies { output: self.output, job: Box::new(|| last.job()) });
+        Ok(Review { search: search.finder.boxes.is_none().then_some(search), copies, ..review })
+    }
+}
+
+/// The file for the records of a review that names none. It must not be published with the `output`.
+fn default_records(output: &Path) -> Result<PathBuf> {
+    let output = resolve(output);
+    let records = Path::new(file_name(&output)).with_added_extension("review.jsonl");
+    ensure!(
+        !resolve(Path::new(".")).starts_with(&output),
+        "the working directory is to be published, so give --records a file elsewhere"
+    );
+    Ok(records)
 }
 
 impl CropArgs {

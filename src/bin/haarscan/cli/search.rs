@@ -11,7 +11,7 @@ use crate::run::{Search, load_model};
 
 pub const RESOURCES: &str = "Resources";
 
-#[derive(Args)]
+#[derive(Clone, Args)]
 #[command(next_help_heading = "Detection")]
 pub struct SearchArgs {
     /// A built-in model or, with a dot or a slash, a file; repeatable
@@ -37,6 +37,7 @@ pub struct SearchArgs {
 }
 
 /// The values of [`SearchOption::ALL`].
+#[derive(Clone)]
 struct Options(ArgMatches);
 
 impl SearchArgs {

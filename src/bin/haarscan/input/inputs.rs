@@ -13,7 +13,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Entries, Entry, Filter, looks_like_video};
 use crate::digest::short_digest;
-use crate::paths::{Identity, Stream, path_from_bytes, plain_parts};
+use crate::paths::{Identity, Stream, is_stream, path_from_bytes, plain_parts};
 
 pub struct Inputs {
     /// Files, directories, or `-` for standard input.
@@ -55,6 +55,11 @@ impl Inputs {
             true => Stream::Input.metadata().is_some(),
             false => path.is_file(),
         })
+    }
+
+    /// Whether they can all be read again, as those from a pipe cannot.
+    pub fn are_repeatable(&self) -> bool {
+        !self.paths().any(is_stream)
     }
 
     /// Whether the number of images can be known before they are searched.
@@ -115,6 +120,8 @@ pub struct Shard {
 }
 
 impl Shard {
+    pub const WHOLE: Self = Self { number: 1, count: 1 };
+
     /// An input is dealt by a hash of its path below the directory that was searched, so it has the
     /// same shard whatever else is there, and on every host.
     pub fn holds(self, entry: &Entry) -> bool {

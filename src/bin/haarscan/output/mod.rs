@@ -17,5 +17,5 @@ use atomic::Readers;
 use names::Names;
 pub use names::{Product, is_y4m};
 pub use outputs::{Outputs, Products};
-pub use results::ResultsFile;
+pub use results::{ResultsFile, seen_path};
 pub use target::Obstacle;

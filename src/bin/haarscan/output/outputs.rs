@@ -28,6 +28,8 @@ pub struct Products {
     pub is_correction: bool,
     /// Whether to replace a file that is in the way.
     pub overwrite: bool,
+    /// Whether they are only checked for now, and a later job writes them after a review.
+    pub are_postponed: bool,
 }
 
 pub struct Outputs {
@@ -38,17 +40,28 @@ pub struct Outputs {
     quality: Option<u8>,
     is_correction: bool,
     pub overwrite: bool,
+    pub are_postponed: bool,
 }
 
 impl Outputs {
     /// Makes the output directories, and has `inputs` stay out of those for pictures. `read` are the
     /// files that the command line names.
     pub fn new(products: Products, inputs: &mut Inputs, read: &[Identity]) -> anyhow::Result<Self> {
-        let Products { places, classes, quality, is_correction, overwrite } = products;
+        let Products { places, classes, quality, is_correction, overwrite, are_postponed } =
+            products;
         let names = Arc::new(Names::new(places, inputs)?);
         inputs.filter.outputs = Some((names.make_directories(), is_marked));
         let (claims, earlier) = (Mutex::new(Claims::new(&names, read)), Mutex::default());
-        Ok(Self { names, claims, earlier, classes, quality, is_correction, overwrite })
+        Ok(Self {
+            names,
+            claims,
+            earlier,
+            classes,
+            quality,
+            is_correction,
+            overwrite,
+            are_postponed,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -63,7 +76,8 @@ impl Outputs {
     /// It clears the draft of any run that was killed while it made them again.
     pub fn exist(&self, origin: &Origin, frame: Option<u64>, detections: usize) -> bool {
         // One file of all the frames is read just once.
-        if frame > Some(0) && self.names.copy_of_frames(&origin.path).is_some() {
+        let is_read = frame > Some(0) && self.names.copy_of_frames(&origin.path).is_some();
+        if is_read || self.are_postponed {
             return true;
         }
         let exists = |product: &Product, path: &Path| {
@@ -102,6 +116,9 @@ impl Outputs {
         self.check(origin, faces.len())?;
         let photo = || photo.expect("a run that writes pictures decodes them on the host");
         for (product, name) in &self.names.of(&origin.path, origin.frame()) {
+            if self.are_postponed {
+                return self.check_copy(origin, product, name);
+            }
             let first = product.file(name, 1);
             let write = |name: &Path, bytes: &[u8]| {
                 let target = self.target(product, name, Some(origin));
@@ -137,12 +154,14 @@ impl Outputs {
         self.remove_namesake(origin)
     }
 
-    /// Fails if the copy of all an input's frames is sure to be refused, which saves their search.
+    /// Fails if a copy is sure to be refused, which saves the search of its frames, or its review.
     pub fn check_copy(&self, origin: &Origin, product: &Product, name: &Path) -> Result<()> {
         self.check(origin, 0)?;
         let target = self.target(product, name, Some(origin));
         match target.obstacle() {
-            Some(obstacle) if !target.may_equal(obstacle) => Err(failure(name)(obstacle.message())),
+            Some(obstacle) if self.are_postponed || !target.may_equal(obstacle) => {
+                Err(failure(name)(obstacle.message()))
+            }
             Some(obstacle) => {
                 let name = name.display();
                 log::warn!("{name} will be refused unless it equals the new copy: {obstacle}");
@@ -210,7 +229,9 @@ impl Outputs {
     /// pass for this run's.
     pub fn remove_stale_frames(&self, origin: &Origin, frames: u64) -> Result<()> {
         for (product, name) in self.names.of(&origin.path, None) {
-            if self.claims().other_owner(&product.file(&name, 1), origin.index, product).is_none() {
+            let is_taken =
+                self.claims().other_owner(&product.file(&name, 1), origin.index, product).is_some();
+            if !is_taken && !self.are_postponed {
                 let stale = self.earlier().frames_beyond(&name, product, frames);
                 self.remove(stale, origin, product)?;
             }
@@ -220,7 +241,9 @@ impl Outputs {
 
     /// Counts the pictures that would be published with the blurred copies, but should not be.
     pub fn warn_of_strays(&self) {
-        if let Some((_, directory)) = self.names.directory_of_copies() {
+        if let Some((_, directory)) =
+            self.names.directory_of_copies().filter(|_| !self.are_postponed)
+        {
             strays::warn(directory, &mut self.claims(), self.is_correction);
         }
     }

@@ -1,6 +1,6 @@
 //! The file of results, which grows as a run goes on.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
@@ -10,6 +10,7 @@ use tempfile::TempPath;
 use super::mark::{Content, Kind, Mark, Provenance};
 use super::target::Target;
 use super::{AtomicFile, Obstacle, lock};
+use crate::paths::companion_name;
 
 /// A regular file that no other run may write. Each write renews its mark, so write in large
 /// pieces.
@@ -29,13 +30,24 @@ impl ResultsFile {
     /// Opens or makes the file, to add to what it holds. Fails if another run has it. Its mark will
     /// hold the digest of the run's `settings`.
     pub fn open(path: &Path, settings: Option<[u8; 16]>) -> anyhow::Result<Self> {
+        let mut results = Self::open_to_edit(path)?;
+        let (Self { file, path, .. }, kind) = (&results, Kind::Records);
+        let target = Target { path, kind, input: None, is_named: true, overwrite: false };
+        let old = target.inspect(|| Content::read(path, file));
+        results.own_content = old.map(|old| old.unwrap_or_else(|| Content::new(path)));
+        results.provenance.content = settings;
+        results.file.seek(io::SeekFrom::End(0))?;
+        Ok(results)
+    }
+
+    /// The same for a person's changes, so it is not read to see whether it is haarscan's own.
+    pub fn open_to_edit(path: &Path) -> anyhow::Result<Self> {
         let (file, _lock_file) = lock::open_exclusive(path)?;
-        let (path, kind) = (path.canonicalize()?, Kind::Records);
-        let target = Target { path: &path, kind, input: None, is_named: true, overwrite: false };
-        let old = target.inspect(|| Content::read(&path, &file));
-        let own_content = old.map(|old| old.unwrap_or_else(|| Content::new(&path)));
-        let provenance = Provenance { kind, path: 0, content: settings };
-        (&file).seek(io::SeekFrom::End(0))?;
+        let (path, own_content) = (path.canonicalize()?, Err(Obstacle::Changed));
+        if file.metadata()?.len() == 0 {
+            fs::remove_file(seen_path(&path)).ok();
+        }
+        let provenance = Provenance { kind: Kind::Records, path: 0, content: None };
         Ok(Self { file, path, own_content, provenance, is_compared: false, _lock_file })
     }
 
@@ -75,6 +87,7 @@ impl ResultsFile {
     pub fn clear(&mut self) -> io::Result<bool> {
         if !self.is_compared {
             self.own_content = Ok(Content::new(&self.path));
+            fs::remove_file(seen_path(&self.path)).ok();
             self.file.set_len(0)?;
             self.file.rewind()?;
         }
@@ -89,14 +102,15 @@ impl ResultsFile {
         copy: impl FnOnce(&File, &mut dyn Write) -> io::Result<()>,
     ) -> io::Result<()> {
         let draft = AtomicFile::create(&self.path)?;
-        let mut buffered = BufWriter::new(draft.file());
+        let mut buffered = BufWriter::with_capacity(1 << 18, draft.file());
         copy(self.reader()?, &mut buffered)?;
         buffered.into_inner()?.rewind()?;
-        let new = Content::read(&self.path, draft.file())?;
+        let new = is_own.then(|| Content::read(&self.path, draft.file())).transpose()?;
+        draft.file().seek(io::SeekFrom::End(0))?;
         // An edited file keeps its old mark, which tells of the edit.
         let renewed =
-            || Mark::new(self.own_content.as_ref().unwrap_or(&new), &new, self.provenance);
-        if let Some(mark) = is_own.then(renewed).or_else(|| Mark::of(&self.path)) {
+            |new| Mark::new(self.own_content.as_ref().unwrap_or(new), new, self.provenance);
+        if let Some(mark) = new.as_ref().map(renewed).or_else(|| Mark::of(&self.path)) {
             mark.set(draft.file(), &self.path);
         }
         self.file = draft.commit_after(|new| {
@@ -106,7 +120,7 @@ impl ResultsFile {
             }
             Ok(())
         })?;
-        self.own_content = if is_own { Ok(new) } else { Err(Obstacle::Changed) };
+        self.own_content = new.ok_or(Obstacle::Changed);
         Ok(())
     }
 
@@ -127,6 +141,11 @@ impl ResultsFile {
         (&self.file).take(bytes.len() as u64).read_to_end(&mut found)?;
         Ok(found == bytes)
     }
+}
+
+/// The file that says which of the `results` a review has looked at. It goes when they start afresh.
+pub fn seen_path(results: &Path) -> PathBuf {
+    results.with_file_name(companion_name(results, "seen"))
 }
 
 impl Write for ResultsFile {

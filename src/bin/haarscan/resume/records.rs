@@ -59,7 +59,8 @@ pub fn carry_on(
     let metadata = results.reader()?.metadata()?;
     let mut trusted_until = Some(metadata.modified()?);
     if metadata.len() > 0
-        && settings::check(named, results, &settings)?.is_some_and(|file| !file.has_journal)
+        && settings::check(named, results, &settings, outputs.are_postponed)?
+            .is_some_and(|file| !file.has_journal)
     {
         trusted_until = None;
     }

@@ -58,17 +58,23 @@ pub fn remove(results: &Path) -> io::Result<()> {
 }
 
 /// Fails unless the stored settings are the `current` ones. A key that either lacks is taken to
-/// have its value in `defaults`.
+/// have its value in `defaults`. A review makes all its copies anew, so it may change how they look.
 pub fn check(
     named: &Path,
     results: &ResultsFile,
     [current, defaults]: &Compared,
+    is_review: bool,
 ) -> Result<Option<ResumeFile>> {
-    const ADVICE: &str = "give the same, or leave out --resume to start afresh";
+    const OF_COPIES: [&str; 7] =
+        ["blur", "blur-margin", "style", "shape", "quality", "encoder", "metadata"];
+    let advice = match is_review {
+        true => "give the same, or name another file with --records to start afresh",
+        false => "give the same, or leave out --resume to start afresh",
+    };
     let name = path(named).display().to_string();
     let mut file = match read(named) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            ensure!(!results.has_other_settings(), "it was made with other settings; {ADVICE}");
+            ensure!(!results.has_other_settings(), "it was made with other settings; {advice}");
             log::warn!("{name} is missing, so the records are taken as they are");
             return Ok(None);
         }
@@ -80,8 +86,8 @@ pub fn check(
         let [then, now] = [&file.settings, current]
             .map(|all| all.get(option).or(defaults.get(option)).unwrap_or_default());
         ensure!(
-            then == now,
-            "it was made with other settings: --{option} was {then} and is now {now}; {ADVICE}"
+            then == now || (is_review && OF_COPIES.contains(&&**option)),
+            "it was made with other settings: --{option} was {then} and is now {now}; {advice}"
         );
     }
     Ok(Some(file))

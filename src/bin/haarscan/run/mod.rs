@@ -67,7 +67,7 @@ pub fn run(job: Job, progress: Progress) -> Result<Status> {
 
     ensure!(
         !records.resume || Stream::of(&work).is_none(),
-        "the copy of a stream cannot be resumed"
+        "the copy of a stream cannot be resumed or reviewed"
     );
     let blame = |error| records.blame(error);
     let mut destination = records.open(settings.as_ref(), work.outputs.overwrite).map_err(blame)?;

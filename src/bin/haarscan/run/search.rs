@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 use std::thread;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -38,8 +39,11 @@ impl Search {
         for (name, cascade) in self.models.iter().zip(&self.cascades) {
             self.warn_of_idle_limits(name, cascade);
         }
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads());
-        pool.build_global().context(NO_THREADS).and(Ok(self))
+        // The second job of a review finds the pool of its first.
+        static POOL: Once = Once::new();
+        let (pool, mut started) = (rayon::ThreadPoolBuilder::new(), Ok(()));
+        POOL.call_once(|| started = pool.num_threads(self.threads()).build_global());
+        started.context(NO_THREADS).and(Ok(self))
     }
 
     pub fn threads(&self) -> usize {

@@ -172,6 +172,9 @@ fn copy_frames(work: &Arc<Work>, origin: &Origin, source: &Source) -> Result<Opt
             .map_err(|error| Error::Image(format!("frame {number}: {error}")))?;
     }
 
+    if outputs.are_postponed {
+        return Ok(Some(frames));
+    }
     let _turn = copying.wait(origin.index);
     progress.bar.inc_length(frames.len() as u64);
     progress.show(true);

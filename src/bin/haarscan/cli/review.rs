@@ -1,0 +1,59 @@
+//! `haarscan review`, and the options of the page, which `blur --review` has too.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use haarscan::{Cascade, DecodeOptions, Detector, Device, Redactor, Settings};
+
+use super::job::WalkArgs;
+use crate::input::{Inputs, Shard};
+use crate::review::Review;
+
+#[derive(clap::Args)]
+pub struct ReviewArgs {
+    /// Records from `blur --records` or `detect`; it is made if there are inputs
+    file: PathBuf,
+    /// Images, videos or directories to show too; those with no record start empty
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    page: PageArgs,
+    /// Refuse images of more than N pixels
+    #[arg(long, value_name = "N", default_value_t = DecodeOptions::default().max_pixels)]
+    max_pixels: u64,
+    #[command(flatten)]
+    walk: WalkArgs,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct PageArgs {
+    /// Serve the page on this port of 127.0.0.1 [default: any that is free]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// Only print the page's address, and start no browser
+    #[arg(long)]
+    no_open: bool,
+}
+
+impl ReviewArgs {
+    pub fn review(self) -> Result<Review> {
+        // Nothing is searched, so any model will do.
+        let models = [Cascade::builtin("lbp_frontalface")?];
+        let detector = Detector::new(&models, &Settings::default(), Device::Cpu)?;
+        let redactor = Redactor::new(&detector.with_max_pixels(self.max_pixels));
+        let mut filter = self.walk.filter(&self.inputs)?;
+        filter.all_frames = true;
+        let inputs = Inputs { named: self.inputs, list: None, filter, shard: Shard::WHOLE };
+        let inputs = Some(inputs).filter(|inputs| !inputs.named.is_empty());
+        Ok(Review { inputs, ..self.page.review(&self.file, redactor) })
+    }
+}
+
+impl PageArgs {
+    /// A review of just the files in these `records`.
+    pub fn review(&self, records: &Path, redactor: Redactor) -> Review {
+        let (port, opens_browser) = (self.port.unwrap_or(0), !self.no_open);
+        let records = records.to_owned();
+        Review { records, inputs: None, redactor, port, opens_browser, search: None, copies: None }
+    }
+}

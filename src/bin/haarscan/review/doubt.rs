@@ -1,0 +1,35 @@
+//! How much a box needs a person's eye.
+
+use haarscan::{Object, Record};
+
+/// The score at which a search is least sure, and how far from there it is sure enough.
+const LEAST_SURE: f64 = 0.5;
+const UNSURE_WITHIN: f64 = 0.2;
+/// Under this share of the picture's size, a false cover does too little harm to ask about.
+const LARGE: f64 = 0.07;
+/// A cascade's scores have no common scale, so its boxes are judged by their neighbours. With this
+/// many, a box is sure.
+const SURE_NEIGHBORS: f64 = 8.0;
+
+/// The doubt about an `object` of `record`, which is 0 if there is none. It grows with the size, since a
+/// large face is known sooner, and a large false cover spoils more.
+pub fn of_object(record: &Record, object: &Object, is_suggested: bool) -> f32 {
+    let Some(size) = record.size().filter(|size| size.area() > 0) else { return 0.0 };
+    let share = (object.rect.area() as f64 / size.area() as f64).sqrt();
+    let confidence = match object.landmarks.is_some() || object.estimated || is_suggested {
+        false if object.score != 1.0 => f64::from(object.neighbors) / SURE_NEIGHBORS,
+        _ => object.score,
+    };
+    let doubt = match is_suggested {
+        true => share * confidence / LEAST_SURE,
+        false if share < LARGE || object.keep => 0.0,
+        false => share * (1.0 - (confidence - LEAST_SURE) / UNSURE_WITHIN).clamp(0.0, 1.0),
+    };
+    doubt as f32
+}
+
+/// Each of the record's objects, with whether it is only suggested.
+pub fn objects(record: &Record) -> impl Iterator<Item = (&Object, bool)> {
+    let suggested = record.suggestions.iter().flatten().map(|object| (object, true));
+    record.objects().iter().map(|object| (object, false)).chain(suggested)
+}

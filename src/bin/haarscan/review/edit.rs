@@ -1,0 +1,322 @@
+//! What a person can do to the records. Fields that haarscan does not know keep their text and order.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, ensure};
+use haarscan::{Object, Record, Rect, Size};
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::store::{Conflict, Store};
+use crate::records::json;
+
+/// The most frames that one edit fills in, which are over five minutes of video.
+const MAX_FILLED: u64 = 10_000;
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "lowercase")]
+pub enum Edit {
+    /// A new box, which in a video starts a track.
+    Draw { frame: u64, rect: Rect, label: String, size: Size },
+    /// Puts a box at `rect`. A track may have no box in that frame yet.
+    Place { frame: u64, rect: Rect, target: Target },
+    /// Changes a box, or its track in all these frames.
+    Change { frames: (u64, u64), change: Change, target: Target },
+    /// Records that a photo has nothing to mark.
+    Empty { size: Size },
+    /// Undoing that in turn does the step again.
+    Undo { step: usize },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Change {
+    Delete,
+    /// Makes a suggestion a detection, or vouches for a weak one.
+    Accept,
+    Keep(bool),
+    Label(String),
+}
+
+/// A box by its track, or else by its place. So an edit means the same whatever another tab has added.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Target {
+    #[serde(flatten)]
+    rect: Rect,
+    track: Option<u32>,
+    #[serde(default)]
+    suggested: bool,
+}
+
+/// A limit or a state of the records that an edit does not fit, and why.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(pub &'static str);
+
+/// The edits of one input.
+pub struct Editor<'a> {
+    pub store: &'a mut Store,
+    pub input: usize,
+    pub is_video: bool,
+}
+
+/// A JSON object whose values are left as they were written.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Fields(IndexMap<String, Box<RawValue>>);
+
+impl Editor<'_> {
+    /// Returns the number of any track that it started.
+    pub fn apply(&mut self, edit: Edit) -> Result<Option<u32>> {
+        let has_failed = self.store.inputs[self.input].error.is_some();
+        ensure!(!has_failed, Refusal("its search failed, so a box would not make it safe"));
+        match edit {
+            Edit::Draw { frame, rect, label, size } => {
+                let track = self.is_video.then(|| self.unused_track());
+                let mut new = Fields::default();
+                new.place(rect, false);
+                new.set("label", Some(label).filter(|label| !label.is_empty()));
+                new.set("track", track);
+                self.add(frame, Some(size), Some(new)).and(Ok(track))
+            }
+            Edit::Place { frame, rect, target } => self.place(frame, rect, target).and(Ok(None)),
+            Edit::Change { frames: (first, last), change, target } => {
+                self.change(first..=last, &change, target)
+            }
+            Edit::Empty { size } if self.entries(0..=u64::MAX).is_empty() && !self.is_video => {
+                self.add(0, Some(size), None).and(Ok(None))
+            }
+            Edit::Empty { .. } => Ok(None),
+            Edit::Undo { step } => self.store.undo(self.input, step).and(Ok(None)),
+        }
+    }
+
+    fn change(
+        &mut self,
+        frames: RangeInclusive<u64>,
+        change: &Change,
+        target: Target,
+    ) -> Result<Option<u32>> {
+        let known = self.frames_of(target).unwrap_or(frames.clone());
+        let frames = *frames.start().max(known.start())..=*frames.end().min(known.end());
+        let is_promoted = matches!(change, Change::Accept) && target.suggested;
+        let track = target.track.filter(|_| is_promoted).map(|_| self.unused_track());
+        let found = self.rewrite(frames, target, |mut fields| {
+            match change {
+                Change::Delete => return None,
+                Change::Accept => fields.set("score", Some(1.0)),
+                Change::Keep(keep) => fields.set("keep", keep.then_some(true)),
+                Change::Label(label) => {
+                    fields.set("label", Some(label).filter(|it| !it.is_empty()))
+                }
+            }
+            track.inspect(|number| fields.set("track", Some(number)));
+            Some(fields)
+        })?;
+        ensure!(found, Conflict);
+        Ok(track)
+    }
+
+    /// The estimated boxes on each side then run straight to the next box that was found or placed. So
+    /// does a track that had no box in this frame, across any frames that it lacked.
+    fn place(&mut self, frame: u64, rect: Rect, target: Target) -> Result<()> {
+        let present = self.find(frame, target)?;
+        let (first, last) = self.frames_of(target).unwrap_or(frame..=frame).into_inner();
+        let crosses_gaps = present.is_none();
+        let before = self.anchor((first..frame.min(last + 1)).rev(), target, crosses_gaps)?;
+        let after = self.anchor(first.max(frame + 1)..=last, target, crosses_gaps)?;
+        let anchors = Vec::from_iter(before.into_iter().chain(after));
+        let pattern =
+            present.or(anchors.first().map(|(_, fields)| fields.clone())).ok_or(Conflict)?;
+        self.put(frame, rect, false, target, &pattern)?;
+        for (other, fields) in anchors {
+            let distance = frame.abs_diff(other);
+            ensure!(
+                distance <= MAX_FILLED,
+                Refusal("the boxes are over 10,000 frames apart; add one between them first")
+            );
+            let far = fields.object()?.rect;
+            for between in frame.min(other) + 1..frame.max(other) {
+                let part = frame.abs_diff(between) as f64 / distance as f64;
+                self.put(between, towards(rect, far, part)?, true, target, &pattern)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The first of the `frames` in which the target is not just estimated, and its box there.
+    fn anchor(
+        &self,
+        frames: impl Iterator<Item = u64>,
+        target: Target,
+        crosses_gaps: bool,
+    ) -> Result<Option<(u64, Fields)>> {
+        for frame in frames {
+            match self.find(frame, target)? {
+                Some(fields) if !fields.object()?.estimated => return Ok(Some((frame, fields))),
+                None if !crosses_gaps => break,
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Moves the target in one frame, or adds it there with the other fields of `pattern`.
+    fn put(
+        &mut self,
+        frame: u64,
+        rect: Rect,
+        is_estimated: bool,
+        target: Target,
+        pattern: &Fields,
+    ) -> Result<()> {
+        let placed = |mut fields: Fields| {
+            fields.place(rect, is_estimated);
+            Some(fields)
+        };
+        match self.rewrite(frame..=frame, target, placed)? {
+            true => Ok(()),
+            false => self.add(frame, None, placed(pattern.clone())),
+        }
+    }
+
+    /// Puts what `change` makes of the target in its place, in all these `frames`. A suggestion thereby
+    /// becomes a detection. `false` if the target is in none of them.
+    fn rewrite(
+        &mut self,
+        frames: RangeInclusive<u64>,
+        target: Target,
+        change: impl Fn(Fields) -> Option<Fields>,
+    ) -> Result<bool> {
+        let mut was_found = false;
+        for entry in self.entries(frames) {
+            let mut record = self.fields(entry)?;
+            let mut boxes = record.list(target.list())?;
+            let Some(index) = target.position(&boxes)? else { continue };
+            let changed = change(boxes.remove(index));
+            if target.suggested {
+                record.set("suggestions", Some(boxes).filter(|rest| !rest.is_empty()));
+                boxes = record.list("detections")?;
+                boxes.extend(changed);
+            } else if let Some(changed) = changed {
+                boxes.insert(index, changed);
+            }
+            record.set("detections", Some(boxes));
+            self.store.put(self.input, Some(entry), &json::line(&record))?;
+            was_found = true;
+        }
+        Ok(was_found)
+    }
+
+    /// Adds any `new` box to the frame's own record, which is made if there is none.
+    fn add(&mut self, frame: u64, size: Option<Size>, new: Option<Fields>) -> Result<()> {
+        let is_own = |&entry: &usize| {
+            self.store.record(entry).is_ok_and(|it| it.until.is_none() && it.detections.is_some())
+        };
+        let entry = self.entries(frame..=frame).into_iter().find(is_own);
+        let mut record = match entry {
+            Some(entry) => self.fields(entry)?,
+            None => {
+                let mut record = Record::new(&self.store.inputs[self.input].path);
+                // A size in a video's record would tell `--boxes` to expect one for every frame.
+                match size.filter(|_| !self.is_video) {
+                    Some(size) => {
+                        (record.width, record.height) = (size.width.into(), size.height.into())
+                    }
+                    None => record.frame = Some(frame),
+                }
+                serde_json::from_slice(&json::line(&record))?
+            }
+        };
+        let mut boxes = record.list("detections")?;
+        boxes.extend(new);
+        record.set("detections", Some(boxes));
+        self.store.put(self.input, entry, &json::line(&record))
+    }
+
+    fn find(&self, frame: u64, target: Target) -> Result<Option<Fields>> {
+        for entry in self.entries(frame..=frame) {
+            let mut boxes = self.fields(entry)?.list(target.list())?;
+            if let Some(index) = target.position(&boxes)? {
+                return Ok(Some(boxes.swap_remove(index)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn entries(&self, frames: RangeInclusive<u64>) -> Vec<usize> {
+        self.store.entries(self.input, frames).map(|(entry, _)| entry).collect()
+    }
+
+    fn fields(&self, entry: usize) -> Result<Fields> {
+        Ok(serde_json::from_slice(&self.store.text(entry)?)?)
+    }
+
+    fn frames_of(&self, target: Target) -> Option<RangeInclusive<u64>> {
+        self.store.inputs[self.input].tracks.get(&(target.suggested, target.track?)).cloned()
+    }
+
+    fn unused_track(&self) -> u32 {
+        let tracks = &self.store.inputs[self.input].tracks;
+        let last = tracks.keys().filter(|(is_suggested, _)| !is_suggested).map(|key| key.1).max();
+        let mut later = (1..).map(|step| last.unwrap_or(0).wrapping_add(step));
+        later.find(|&number| !tracks.contains_key(&(false, number))).expect("some number is free")
+    }
+}
+
+impl Target {
+    fn list(self) -> &'static str {
+        if self.suggested { "suggestions" } else { "detections" }
+    }
+
+    fn position(self, boxes: &[Fields]) -> Result<Option<usize>> {
+        for (index, fields) in boxes.iter().enumerate() {
+            let track = fields.get::<f64>("track")?.map(|number| number as u32);
+            if track == self.track && (track.is_some() || fields.object()?.rect == self.rect) {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Fields {
+    fn get<T: DeserializeOwned>(&self, name: &str) -> serde_json::Result<Option<T>> {
+        self.0.get(name).map_or(Ok(None), |value| serde_json::from_str(value.get()))
+    }
+
+    fn list(&self, name: &str) -> serde_json::Result<Vec<Self>> {
+        self.get(name).map(Option::unwrap_or_default)
+    }
+
+    fn object(&self) -> serde_json::Result<Object> {
+        serde_json::from_slice(&json::line(self))
+    }
+
+    /// With no `value`, the field is removed.
+    fn set(&mut self, name: &str, value: Option<impl Serialize>) {
+        match value.map(|value| to_raw_value(&value).expect("these are plain values")) {
+            Some(value) => self.0.insert(name.to_owned(), value),
+            None => self.0.shift_remove(name),
+        };
+    }
+
+    /// A box that a person has placed is certain, and any landmarks no longer fit it.
+    fn place(&mut self, Rect { x, y, width, height }: Rect, is_estimated: bool) {
+        let sides = [x.into(), y.into(), i64::from(width), height.into()];
+        for (name, side) in ["x", "y", "width", "height"].into_iter().zip(sides) {
+            self.set(name, Some(side));
+        }
+        self.set("score", Some(1.0));
+        self.set("estimated", is_estimated.then_some(true));
+        self.0.shift_remove("landmarks");
+    }
+}
+
+/// The box that is this `part` of the way from one to another, rounded outwards.
+fn towards(from: Rect, to: Rect, part: f64) -> haarscan::Result<Rect> {
+    let sides = |it: Rect| [it.x.into(), it.y.into(), it.width.into(), f64::from(it.height)];
+    let (from, to) = (sides(from), sides(to));
+    Rect::around(std::array::from_fn(|side| from[side] + (to[side] - from[side]) * part))
+}

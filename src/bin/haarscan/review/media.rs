@@ -1,0 +1,140 @@
+//! The pictures under review: any frame of any file, with the numbers that a search gives them.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use haarscan::{DecodeOptions, Decoder, Error, Photo, Position, Result, Source, Video};
+
+/// Reading on over this many frames costs about as much as a seek.
+const NEAR_FRAMES: usize = 90;
+/// A step back costs a seek, so this many frames before it are decoded too, for the steps that follow.
+const BACK_FRAMES: usize = 30;
+
+/// A photo, or a file of frames.
+pub struct Media {
+    pub path: PathBuf,
+    frames: Mutex<Frames>,
+}
+
+/// What is known of a file's frames.
+pub struct Frames {
+    /// Each one's time, which is not a number for a page. A photo has none.
+    pub times: Vec<f64>,
+    /// Whether the file may have more, as its records do not tell.
+    pub is_counting: bool,
+}
+
+/// Decodes pictures, and is quickest for those near the last one.
+pub struct Reader {
+    options: DecodeOptions,
+    max_bytes: usize,
+    /// The latest pictures, by their files and frames.
+    recent: VecDeque<((PathBuf, usize), Arc<Photo>)>,
+    open: Option<OpenVideo>,
+}
+
+struct OpenVideo {
+    path: PathBuf,
+    video: Video,
+    /// The number of the next frame, and the frames from there on.
+    rest: Option<(usize, Sources)>,
+}
+
+type Sources = Box<dyn Iterator<Item = (Position, Source)> + Send>;
+
+impl Media {
+    pub fn new(path: PathBuf, frames: Frames) -> Self {
+        Self { path, frames: frames.into() }
+    }
+
+    pub fn frames(&self) -> MutexGuard<'_, Frames> {
+        self.frames.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Reader {
+    /// It keeps the latest pictures, up to `max_bytes` of them.
+    pub fn new(options: DecodeOptions, max_bytes: usize) -> Self {
+        Self { options, max_bytes, recent: VecDeque::new(), open: None }
+    }
+
+    pub fn photo(&mut self, media: &Media, frame: usize) -> Result<Arc<Photo>> {
+        let recent = |frame| {
+            let mut all = self.recent.iter();
+            all.find(|(key, _)| key.1 == frame && key.0 == media.path).map(|(_, photo)| photo)
+        };
+        if let Some(photo) = recent(frame) {
+            return Ok(photo.clone());
+        }
+        let fitting = |photo: &Arc<Photo>| self.max_bytes / bytes(photo);
+        let back = recent(frame.saturating_add(1)).map_or(0, fitting).clamp(1, BACK_FRAMES) - 1;
+        for earlier in frame.saturating_sub(back)..frame {
+            self.decode(media, earlier)?;
+        }
+        self.decode(media, frame)
+    }
+
+    /// Reads on in a file whose frames are not all known, `until` that time.
+    pub fn count(&mut self, media: &Media, until: Instant) -> Result<()> {
+        while Instant::now() < until && media.frames().is_counting {
+            let known = media.frames().times.len();
+            let next = self.next(media, known);
+            let mut frames = media.frames();
+            frames.is_counting = matches!(&next, Ok(Some((position, _))) if !position.is_last);
+            match next {
+                Ok(Some((position, _))) => frames.times.push(position.time.unwrap_or(f64::NAN)),
+                Ok(None) | Err(Error::NotAVideo) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    fn decode(&mut self, media: &Media, frame: usize) -> Result<Arc<Photo>> {
+        // A pipe or a device might never answer.
+        if !media.path.metadata()?.is_file() {
+            return Err(Error::Image("it is not a regular file".to_owned()));
+        }
+        let is_photo =
+            matches!(&*media.frames(), Frames { times, is_counting: false } if times.is_empty());
+        let source = match if is_photo { Err(Error::NotAVideo) } else { self.next(media, frame) } {
+            Err(Error::NotAVideo) if frame == 0 => Source::file(&media.path),
+            next => next?.ok_or_else(|| Error::Image(format!("it has no frame {frame}")))?.1,
+        };
+        let photo = Arc::new(Decoder::new(self.options).decode(source)?);
+        self.recent.push_back(((media.path.clone(), frame), photo.clone()));
+        while self.recent.iter().map(|(_, photo)| bytes(photo)).sum::<usize>() > self.max_bytes {
+            self.recent.pop_front();
+        }
+        Ok(photo)
+    }
+
+    /// Moves to a `frame`, and takes it. `None` if that is after the end.
+    fn next(&mut self, media: &Media, frame: usize) -> Result<Option<(Position, Source)>> {
+        let open = match self.open.take().filter(|open| open.path == media.path) {
+            Some(open) => open,
+            None => {
+                let video = Video::open(&media.path, self.options)?;
+                OpenVideo { path: media.path.clone(), video, rest: None }
+            }
+        };
+        let OpenVideo { video, rest, .. } = self.open.insert(open);
+        let is_near = |(next, _): &(usize, _)| (*next..next + NEAR_FRAMES).contains(&frame);
+        let (next, mut frames) = match rest.take().filter(is_near) {
+            Some(near) => near,
+            None => {
+                let times = media.frames().times.clone();
+                (frame, video.frames_from(frame, &times)?)
+            }
+        };
+        let wanted = frames.nth(frame - next);
+        *rest = wanted.is_some().then(|| (frame + 1, frames));
+        Ok(wanted)
+    }
+}
+
+fn bytes(photo: &Photo) -> usize {
+    photo.picture().as_bytes().len()
+}

@@ -1,0 +1,215 @@
+// Edits show at once, and are saved one after another. One that fails waits to be tried again.
+
+/** @import {Box, Change, Range, Rect} from "./api.js" */
+/** @typedef {{file: number, frame: number, step: number}} Step */
+import { postEdit, postSeen, Refused } from "./api.js";
+import { keyOf } from "./checks.js";
+import { sentence } from "./dom.js";
+import {
+  changed,
+  events,
+  examine,
+  frameAt,
+  go,
+  isVideo,
+  merged,
+  refresh,
+  state,
+  summary,
+} from "./state.js";
+
+/** A photo that shows for fewer milliseconds has only been skipped. */
+const GLANCE = 250;
+/** The frames that have been shown are reported this many milliseconds later, together. */
+const REPORT_DELAY = 1000;
+
+export const saving = {
+  /** @type {(() => Promise<unknown>)[]} */
+  queue: [],
+  /** Why the last save failed. If it may be tried again, it is still first in the queue. */
+  fault: "",
+  isStuck: false,
+  /** @type {Step[]} */
+  done: [],
+  /** @type {Step[]} */
+  undone: [],
+};
+
+/** A new track has a number below 0 until haarscan has given it one. @type {Map<number, number>} */
+const givenNumbers = new Map();
+let lastStandIn = 0;
+let lastLabel = "";
+let isSending = false;
+
+/** @param {() => Promise<unknown>} send */
+function enqueue(send) {
+  saving.queue.push(send);
+  if (!saving.isStuck) sendAll();
+}
+
+export async function sendAll() {
+  if (isSending) return;
+  [isSending, saving.isStuck] = [true, false];
+  changed();
+  while (saving.queue[0] && !saving.isStuck) {
+    try {
+      await saving.queue[0]();
+    } catch (fault) {
+      saving.isStuck = !(fault instanceof Refused);
+      saving.fault = `Not saved. ${sentence(fault)}`;
+    }
+    if (!saving.isStuck) saving.queue.shift();
+  }
+  isSending = false;
+  if (!saving.isStuck && state.hasUnsaved) {
+    state.hasUnsaved = false;
+    refresh();
+  }
+  changed();
+}
+
+export function retry() {
+  saving.fault = "";
+  sendAll();
+}
+
+export function discard() {
+  if (saving.isStuck) saving.queue = [];
+  retry();
+}
+
+/**
+ * Call it when the page already shows the edit.
+ * @param {object} edit
+ * @param {Box | null} target The box as it was before.
+ * @param {number} [standIn] The number that the page has given to a new track.
+ */
+function save(edit, target, standIn) {
+  const { file, frame } = state.shown;
+  if (!saving.isStuck) saving.fault = "";
+  [state.hasUnsaved, state.isPlaying] = [true, false];
+  examine();
+  enqueue(async () => {
+    const track = givenNumbers.get(target?.track ?? 0) ?? target?.track;
+    const saved = await postEdit(file, { ...edit, target: { ...target, track } });
+    if (standIn !== undefined) renumber(standIn, saved.track ?? undefined);
+    saving.done.push({ file, frame, step: saved.step });
+    saving.undone = [];
+  });
+  changed();
+}
+
+/** @type {(standIn: number, track: number | undefined) => void} */
+function renumber(standIn, track) {
+  if (track !== undefined) givenNumbers.set(standIn, track);
+  const boxes = state.part?.frames.flatMap((frame) => frame.boxes) ?? [];
+  for (const box of [...boxes, state.selected]) if (box?.track === standIn) box.track = track;
+}
+
+/**
+ * It gets the label that was last typed, or else that of the other boxes.
+ * @param {Rect} rect
+ */
+export function draw(rect) {
+  const { picture, shown, tracks } = state;
+  const label = lastLabel || (tracks[0]?.best.box.label ?? "");
+  const track = isVideo() ? --lastStandIn : undefined;
+  state.selected = { ...rect, score: 1, doubt: 0, suggested: false, label, track };
+  frameAt()?.boxes.push(state.selected);
+  const size = { width: picture?.width, height: picture?.height };
+  save({ action: "draw", frame: shown.frame, rect, label, size }, null, track);
+}
+
+/**
+ * Puts a box at `rect`. If it has a track, it may be from another frame.
+ * @param {Box} box
+ * @param {Rect} rect
+ */
+export function place(box, { x, y, width, height }, frame = state.shown.frame) {
+  const [target, rect] = [{ ...box }, { x, y, width, height }];
+  const shown = frameAt(frame);
+  state.selected = { ...box, ...rect, score: 1, doubt: 0, estimated: false };
+  if (shown)
+    shown.boxes = [...shown.boxes.filter((other) => keyOf(other) !== keyOf(box)), state.selected];
+  save({ action: "place", frame, rect, target }, target);
+}
+
+/**
+ * Changes a box, and its track in all these `frames`.
+ * @type {(box: Box, what: Change, frames: Range) => void}
+ */
+export function change(box, what, frames) {
+  const [target, key] = [{ ...box }, keyOf(box)];
+  const track =
+    what === "accept" && box.suggested && box.track !== undefined ? --lastStandIn : undefined;
+  const accepted = { suggested: false, score: 1, doubt: 0, track: track ?? box.track };
+  const fields = typeof what === "string" ? accepted : what;
+  for (const [at, frame] of state.part?.frames.entries() ?? []) {
+    const number = at + (state.part?.first ?? 0);
+    if (number < frames[0] || number > frames[1]) continue;
+    const changed = (/** @type {Box} */ old) => (what === "delete" ? [] : [{ ...old, ...fields }]);
+    frame.boxes = frame.boxes.flatMap((old) => (keyOf(old) === key ? changed(old) : [old]));
+  }
+  if (typeof what === "object" && "label" in what) lastLabel = what.label;
+  state.selected = what === "delete" ? null : { ...box, ...fields };
+  save({ action: "change", frames, change: what, target }, target, track);
+}
+
+/**
+ * All the frames of a box's track, or else just the one that it is in.
+ * @type {(box: Box, frame?: number) => Range}
+ */
+export const allFrames = (box, frame = state.shown.frame) =>
+  box.track === undefined ? [frame, frame] : [0, Number.MAX_SAFE_INTEGER];
+
+/** Takes back the last step, and shows where that was. With `isRedo`, takes back the last undo. */
+export function undo(isRedo = false) {
+  state.hasUnsaved = true;
+  enqueue(async () => {
+    const [from, to] = isRedo ? [saving.undone, saving.done] : [saving.done, saving.undone];
+    const last = from.pop();
+    if (!last) return;
+    const saved = await postEdit(last.file, { action: "undo", step: last.step }).catch((fault) => {
+      if (!(fault instanceof Refused)) from.push(last);
+      throw fault;
+    });
+    to.push({ ...last, step: saved.step });
+    [state.selected, state.isPlaying] = [null, false];
+    go({ file: last.file, frame: last.frame });
+  });
+}
+
+let shownSince = Infinity;
+/** @type {Map<number, Range[]>} */
+const unreported = new Map();
+
+/** Notes that the picture has been looked at. A photo with no record then gets an empty one. */
+export function noteSeen() {
+  const [{ file, frame }, known, picture] = [state.shown, summary(), state.picture];
+  if (!known || !picture) return;
+  if (!known.has_record && !isVideo() && !known.is_counting) {
+    known.has_record = true;
+    enqueue(() =>
+      postEdit(file, { action: "empty", size: { width: picture.width, height: picture.height } }),
+    );
+  }
+  if (known.seen.some(([first, last]) => first <= frame && frame <= last)) return;
+  known.seen = merged([...known.seen, [frame, frame]]);
+  if (unreported.size === 0) setTimeout(reportSeen, isVideo() ? REPORT_DELAY : 0);
+  unreported.set(file, merged([...(unreported.get(file) ?? []), [frame, frame]]));
+}
+
+export function reportSeen() {
+  for (const [file, frames] of unreported) enqueue(() => postSeen(file, frames));
+  unreported.clear();
+}
+
+// A frame counts once it has shown, and a photo only when the person goes on from it.
+events.addEventListener("change", () => {
+  if (state.picture) shownSince = Math.min(shownSince, performance.now());
+  if (isVideo()) noteSeen();
+});
+events.addEventListener("leave", () => {
+  if (performance.now() - shownSince > GLANCE) noteSeen();
+  shownSince = Infinity;
+});

@@ -1,0 +1,267 @@
+// The page as a whole: starting, the header, the keyboard, and finishing.
+
+import { postFinish } from "./api.js";
+import { button, byId, element, plural, sentence, setText, typed } from "./dom.js";
+import { discard, noteSeen, reportSeen, retry, saving, undo } from "./edits.js";
+import { failedFiles, filesLeft, renderFiles, sortFiles } from "./files.js";
+import {
+  acceptSelected,
+  deleteSelected,
+  keepSelected,
+  renderPanel,
+  selectAnother,
+  visitNext,
+} from "./panel.js";
+import {
+  addBox,
+  cancelGesture,
+  commitDraft,
+  hasDraft,
+  nudge,
+  renderStage,
+  showMessage,
+  zoomBy,
+  zoomTo,
+} from "./stage.js";
+import {
+  changed,
+  events,
+  framesOf,
+  go,
+  isVideo,
+  open,
+  partOf,
+  partsLeft,
+  readOverview,
+  refresh,
+  select,
+  state,
+  summary,
+} from "./state.js";
+import { renderTimeline, step, togglePlaying } from "./timeline.js";
+
+const [help, finishing] = [
+  typed("help-dialog", HTMLDialogElement),
+  typed("finish-dialog", HTMLDialogElement),
+];
+const isBare = () => document.body.classList.contains("bare");
+
+function render() {
+  if (isBare()) return;
+  const position = state.order.indexOf(state.wanted.file);
+  setText("name", summary()?.path ?? "");
+  setText(
+    "saving",
+    saving.isStuck
+      ? "Not saved"
+      : state.hasUnsaved
+        ? "Saving…"
+        : saving.done.length > 0
+          ? "Saved"
+          : "",
+  );
+  setText("alert-text", saving.fault);
+  setText("discard", saving.isStuck ? "Discard" : "Close");
+  byId("alert").hidden = !saving.fault;
+  button("retry").hidden = !saving.isStuck;
+  button("undo").disabled = saving.done.length === 0 && !state.hasUnsaved;
+  button("redo").disabled = saving.undone.length === 0;
+  button("finish").disabled = saving.isStuck;
+  button("confirm").disabled = saving.queue.length > 0;
+  button("previous").disabled = position <= 0;
+  button("next").disabled = position + 1 >= state.order.length;
+  for (const view of ["original", "published"])
+    button(view).ariaPressed = String(state.wanted.view === view);
+  renderFiles();
+  renderTimeline();
+  renderStage();
+  renderPanel();
+}
+
+/** Leaves nothing on the page but a message. @type {(title: string, text: string) => void} */
+function showOnly(title, text) {
+  document.body.classList.add("bare");
+  byId("stage").ariaBusy = "false";
+  byId("picture").replaceChildren();
+  showMessage(title, text);
+}
+
+/** @param {number} steps */
+function openAnother(steps) {
+  const file = state.order[state.order.indexOf(state.wanted.file) + steps];
+  if (file !== undefined) open(file);
+  else if (steps > 0) noteSeen();
+  changed();
+}
+
+/** @type {Set<string>} The parts that `goOnward` has been through. */
+const passed = new Set();
+
+/** Goes to the next doubt, part or file, whichever is left first. */
+function goOnward() {
+  const { file } = state.shown;
+  if (state.wanted.file !== file || visitNext()) return;
+  noteSeen();
+  passed.add(`${file} ${partOf()}`);
+  const isNew = (/** @type {number} */ file, /** @type {number} */ part) =>
+    !passed.has(`${file} ${part}`);
+  const part = partsLeft(file).find((part) => isNew(file, part));
+  const position = state.order.indexOf(file);
+  const left = filesLeft().filter((other) => partsLeft(other).some((part) => isNew(other, part)));
+  const next = left.find((other) => state.order.indexOf(other) > position) ?? left[0];
+  select(null);
+  zoomBy(0);
+  if (part !== undefined) go({ frame: framesOf(part)[0] });
+  else if (next !== undefined) open(next);
+  else askToFinish();
+}
+
+function askToFinish() {
+  state.isPlaying = false;
+  noteSeen();
+  reportSeen();
+  const [{ output, records }, left, failed] = [
+    state.overview,
+    filesLeft().length,
+    failedFiles().length,
+  ];
+  const lines = [
+    left > 0
+      ? `${plural(left, "file has", "files have")} not been looked at in full.`
+      : "You have looked at everything.",
+    failed > 0 ? `${plural(failed, "file", "files")} failed, and will get no copy.` : "",
+    output === null ? `Your edits are saved in ${records}.` : `The copies go to ${output}.`,
+  ];
+  setText("finish-title", output === null ? "Finish the review?" : "Write the copies?");
+  setText("confirm", output === null ? "Finish" : "Write the copies");
+  byId("finish-text").replaceChildren(
+    ...lines.filter(Boolean).map((line) => element("p", {}, line)),
+  );
+  finishing.returnValue = "";
+  finishing.showModal();
+  changed();
+}
+
+async function finish() {
+  const { output, records } = state.overview;
+  showOnly(
+    output === null ? "Finishing…" : "Writing the copies…",
+    "The terminal shows how far that has come.",
+  );
+  try {
+    const done = output === null ? `Your edits are in ${records}.` : `The copies are in ${output}.`;
+    if (await postFinish()) showOnly("Done", `${done} You can close this tab.`);
+    else
+      showOnly(
+        "Not all copies were written",
+        `The terminal says which, and why. Your edits are in ${records}.`,
+      );
+  } catch (fault) {
+    showOnly("That could not be finished", sentence(fault));
+  }
+}
+
+/** @type {Record<string, () => unknown>} */
+const KEYS = {
+  ArrowUp: () => openAnother(-1),
+  ArrowDown: () => openAnother(1),
+  ArrowLeft: () => (isVideo() ? step(-1) : openAnother(-1)),
+  ArrowRight: () => (isVideo() ? step(1) : openAnother(1)),
+  j: () => step(-30),
+  l: () => step(30),
+  " ": togglePlaying,
+  n: goOnward,
+  v: () => go({ view: state.wanted.view === "original" ? "published" : "original" }),
+  "+": () => zoomBy(1.5),
+  "=": () => zoomBy(1.5),
+  "-": () => zoomBy(1 / 1.5),
+  0: () => zoomBy(0),
+  z: () => zoomTo(),
+  b: addBox,
+  ",": () => selectAnother(-1),
+  ".": () => selectAnother(1),
+  Enter: acceptSelected,
+  k: keepSelected,
+  Delete: deleteSelected,
+  Backspace: deleteSelected,
+  Escape: () => select(null),
+  "?": () => help.showModal(),
+};
+
+/** @param {KeyboardEvent} event */
+function actionOf({ key, shiftKey, altKey, ctrlKey, metaKey }) {
+  const letter = key.length === 1 ? key.toLowerCase() : key;
+  if (shiftKey && key.startsWith("Arrow")) {
+    const is = (/** @type {string} */ direction) => Number(key === `Arrow${direction}`);
+    return () => nudge(is("Right") - is("Left"), is("Down") - is("Up"), altKey);
+  }
+  // Nothing else may happen to the picture while a box is on its way.
+  if (hasDraft()) return key === "Escape" ? cancelGesture : undefined;
+  if (ctrlKey || metaKey) return { z: () => undo(shiftKey), y: () => undo(true) }[letter];
+  return altKey ? undefined : KEYS[letter];
+}
+
+document.addEventListener("keydown", (event) => {
+  const target = event.target instanceof HTMLElement ? event.target : document.body;
+  if (target.matches("input") && ["Enter", "Escape"].includes(event.key)) return target.blur();
+  const isPress = target.matches("button") && ["Enter", " "].includes(event.key);
+  const action = actionOf(event);
+  if (
+    !action ||
+    isPress ||
+    isBare() ||
+    help.open ||
+    finishing.open ||
+    target.matches("input, select")
+  )
+    return;
+  event.preventDefault();
+  action();
+});
+document.addEventListener("keyup", ({ key }) => key.startsWith("Arrow") && commitDraft());
+// After a click, the keys belong to the picture again, and not to that button.
+document.addEventListener("click", ({ detail }) => {
+  if (detail > 0 && document.activeElement instanceof HTMLButtonElement)
+    document.activeElement.blur();
+});
+
+const BUTTONS = {
+  undo: () => undo(),
+  redo: () => undo(true),
+  help: () => help.showModal(),
+  finish: askToFinish,
+  retry,
+  discard,
+  previous: () => openAnother(-1),
+  next: () => openAnother(1),
+  onward: goOnward,
+  original: () => go({ view: "original" }),
+  published: () => go({ view: "published" }),
+  "zoom-out": () => zoomBy(1 / 1.5),
+  "zoom-fit": () => zoomBy(0),
+  "zoom-in": () => zoomBy(1.5),
+};
+for (const [id, action] of Object.entries(BUTTONS)) button(id).onclick = action;
+finishing.onclose = () => finishing.returnValue && finish();
+
+addEventListener("beforeunload", (event) => state.hasUnsaved && event.preventDefault());
+addEventListener("pagehide", reportSeen);
+// Another tab may have made edits meanwhile.
+addEventListener("focus", () => isBare() || state.hasUnsaved || refresh());
+events.addEventListener("change", render);
+
+try {
+  await readOverview();
+  setText("records", state.overview.records);
+  document.body.classList.toggle("single", state.overview.files.length === 1);
+  sortFiles();
+  const first = filesLeft()[0] ?? state.order[0];
+  if (first !== undefined) open(first);
+  else
+    showOnly(
+      "There is nothing to review",
+      `${state.overview.records} has no records. End haarscan with Ctrl-C, and name some pictures after that file to label them.`,
+    );
+} catch (fault) {
+  showOnly("The review cannot be loaded", sentence(fault));
+}

@@ -1,0 +1,176 @@
+// What to check in this picture or part, and what can be done to the selected box.
+
+/** @import {Box, Change, Range} from "./api.js" */
+/** @import {Check} from "./checks.js" */
+import { keyOf } from "./checks.js";
+import { button, byId, element, figure, setText, typed } from "./dom.js";
+import { allFrames, change, place } from "./edits.js";
+import { thumbnail } from "./pictures.js";
+import { zoomTo } from "./stage.js";
+import { frameAt, go, isVideo, select, selectedBox, state, summary } from "./state.js";
+
+const TITLES = { suggestion: "A missed face?", weak: "Really a face?", gap: "A gap in a track?" };
+
+const [list, scope, label] = [
+  byId("checks"),
+  typed("scope", HTMLSelectElement),
+  typed("label", HTMLInputElement),
+];
+/** @type {Check[]} */
+let listed = [];
+/** @type {Set<string>} The checks that have been gone to. */
+const visited = new Set();
+let selectedKey = "";
+
+/** @param {Check} check */
+const checkKey = ({ kind, box, frames }) =>
+  `${state.shown.file} ${kind} ${keyOf(box)} ${frames[0]}`;
+
+/** @param {Check} check */
+function isSelected({ kind, box, frames: [first, last] }) {
+  const isInGap = first <= state.shown.frame && state.shown.frame <= last;
+  return (
+    state.selected !== null && keyOf(box) === keyOf(state.selected) && (kind !== "gap" || isInGap)
+  );
+}
+
+export function renderPanel() {
+  if (listed !== state.checks) {
+    listed = state.checks;
+    list.replaceChildren(...listed.map(item));
+  }
+  for (const [at, check] of listed.entries()) {
+    list.children[at]?.classList.toggle("selected", isSelected(check));
+  }
+  setText("checks-title", listed.length > 0 ? `${figure(listed.length)} to check` : "To check");
+  const isShown = state.picture !== null && !summary()?.error;
+  const found = state.tracks.length > 0 ? "Nothing here is in doubt." : "There are no boxes here.";
+  setText(
+    "no-checks",
+    isShown && listed.length === 0 ? `${found} Look for anything that was missed.` : "",
+  );
+  renderSelection();
+}
+
+/** @param {Check} check */
+function item(check) {
+  const { kind, box, frames } = check;
+  const view = isVideo() ? "thumbnail" : "original";
+  const picture = thumbnail("check", {
+    file: state.shown.file,
+    frame: check.frame,
+    view,
+    rect: box,
+  });
+  const show = element(
+    "button",
+    { className: "show", ariaLabel: "Show it", title: "Show it", onclick: () => visit(check) },
+    picture,
+  );
+  const accept = { suggestion: "Accept", weak: "Confirm", gap: "Fill in" }[kind];
+  const actions = [element("button", { onclick: () => resolve(check) }, accept)];
+  if (kind !== "gap") {
+    const onclick = () => change(box, "delete", allFrames(box, check.frame));
+    actions.push(element("button", { onclick }, kind === "weak" ? "Delete" : "Dismiss"));
+  }
+  const where = frames[0] === frames[1] ? `frame ${frames[0]}` : `frames ${frames.join("–")}`;
+  const detail = `${kind === "weak" ? "Hidden" : "Visible"}, ${isVideo() ? where : `score ${box.score.toFixed(2)}`}`;
+  return element(
+    "li",
+    { className: "check" },
+    show,
+    element("strong", {}, TITLES[kind]),
+    element("span", { className: "quiet" }, detail),
+    element("div", { className: "actions" }, ...actions),
+  );
+}
+
+/** @param {Check} check */
+function resolve({ box, frame, frames, end }) {
+  if (end) place(box, end, frames[1]);
+  else change(box, "accept", allFrames(box, frame));
+}
+
+/** @param {Check} check */
+async function visit(check) {
+  visited.add(checkKey(check));
+  state.isPlaying = false;
+  await go({ frame: check.frame });
+  select(check.box);
+  zoomTo();
+  list.querySelector(".selected")?.scrollIntoView({ block: "nearest" });
+}
+
+/** Goes to the most doubtful check that has not been gone to. Returns whether there was one. */
+export function visitNext() {
+  const next = state.checks.find((check) => !visited.has(checkKey(check)));
+  if (next) visit(next);
+  return next !== undefined;
+}
+
+function renderSelection() {
+  const box = selectedBox() ?? (state.selected?.track === undefined ? undefined : state.selected);
+  byId("selection").hidden = !box;
+  if (!box) return;
+  if (selectedKey !== keyOf(box)) [selectedKey, scope.value] = [keyOf(box), "track"];
+  if (document.activeElement !== label) label.value = box.label ?? "";
+  setText("selection-title", nameOf(box));
+  const source = box.estimated
+    ? "estimated"
+    : box.score === 1
+      ? "confirmed"
+      : `score ${box.score.toFixed(2)}`;
+  const place = `${box.width}×${box.height} at ${box.x}, ${box.y}; ${source}`;
+  setText("selection-text", selectedBox() ? place : "It has no box in this frame.");
+  byId("scope-field").hidden = box.track === undefined || !isVideo();
+  byId("label-field").hidden = box.suggested || (state.overview.output !== null && !box.label);
+  button("accept").hidden = !box.suggested;
+  button("keep").hidden = box.suggested;
+  setText("keep", box.keep ? "Hide again" : "Keep visible");
+  setText("delete", box.suggested ? "Dismiss" : "Delete");
+}
+
+/** @param {Box} box */
+export function nameOf({ suggested, track }) {
+  if (suggested) return "Suggestion";
+  return track === undefined ? "Box" : track < 0 ? "New track" : `Track ${track}`;
+}
+
+/** @param {Change} what */
+function changeSelected(what) {
+  const [box, { frame }] = [selectedBox() ?? state.selected, state.shown];
+  if (!box || byId("selection").hidden) return;
+  const [first, last] = allFrames(box);
+  /** @type {Range} */
+  const frames = [
+    ["frame", "later"].includes(scope.value) ? frame : first,
+    ["frame", "earlier"].includes(scope.value) ? frame : last,
+  ];
+  change(box, what, frames);
+}
+
+export const deleteSelected = () => changeSelected("delete");
+
+export function keepSelected() {
+  const box = selectedBox() ?? state.selected;
+  if (box && !box.suggested) changeSelected({ keep: !box.keep });
+}
+
+export function acceptSelected() {
+  const check = state.checks.find(isSelected);
+  if (check?.end) resolve(check);
+  else if (check || state.selected?.suggested) changeSelected("accept");
+}
+
+/** Selects the box that is so many `steps` on, from left to right. @param {number} steps */
+export function selectAnother(steps) {
+  const boxes = frameAt()?.boxes.toSorted((a, b) => a.x - b.x) ?? [];
+  const selected = selectedBox();
+  const from = selected ? boxes.indexOf(selected) : steps > 0 ? -1 : 0;
+  select(boxes.at((from + steps) % boxes.length) ?? null);
+}
+
+button("accept").onclick = acceptSelected;
+button("keep").onclick = keepSelected;
+button("delete").onclick = deleteSelected;
+label.onchange = () => changeSelected({ label: label.value.trim() });

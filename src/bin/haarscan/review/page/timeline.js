@@ -1,0 +1,173 @@
+// A video's time line: its parts, a row for each track in this part, and playing.
+
+/** @import {Range} from "./api.js" */
+/** @import {Track} from "./checks.js" */
+import { classesOf } from "./checks.js";
+import { button, byId, clock, element, percent, setText, typed } from "./dom.js";
+import { nameOf } from "./panel.js";
+import { thumbnail } from "./pictures.js";
+import {
+  changed,
+  frameAt,
+  framesOf,
+  go,
+  isVideo,
+  partOf,
+  select,
+  shareSeen,
+  state,
+  summary,
+  trackOf,
+} from "./state.js";
+
+/** The seconds for which a page shows, and the most for any frame. */
+const LONGEST_FRAME = 0.5;
+
+const [rows, parts, number] = [byId("track-rows"), byId("parts"), typed("frame", HTMLInputElement)];
+/** @type {Track[] | null} */
+let listedFrom = null;
+/** @type {Map<Track, HTMLElement>} */
+let listed = new Map();
+/** @type {HTMLElement | undefined} */
+let selectedRow;
+
+export function renderTimeline() {
+  const file = summary();
+  byId("timeline").hidden = !isVideo();
+  if (!file || !isVideo()) return;
+  const [[first, last], { frame }, time] = [framesOf(), state.shown, frameAt()?.time ?? null];
+  if (listedFrom !== state.tracks) {
+    listedFrom = state.tracks;
+    const isInPart = (/** @type {Track} */ { all }) =>
+      all.some((one) => first <= one.frame && one.frame <= last);
+    listed = new Map(state.tracks.filter(isInPart).map((track) => [track, row(track)]));
+    rows.replaceChildren(...listed.values());
+  }
+  const track = trackOf();
+  const chosen = track && listed.get(track);
+  if (chosen !== selectedRow) {
+    selectedRow?.classList.remove("selected");
+    selectedRow = chosen;
+    chosen?.classList.add("selected");
+    chosen?.scrollIntoView({ block: "nearest" });
+  }
+  byId("playhead").style.left = percent((state.wanted.frame - first + 0.5) / (last - first + 1));
+  byId("seen-runs").replaceChildren(...file.seen.flatMap((range) => run(range, "seen")));
+  setText("seen-text", `${Math.floor(100 * shareSeen(file.seen, [first, last]))}% looked at`);
+  if (document.activeElement !== number) number.value = String(frame);
+  number.max = String(file.frames - 1);
+  const count = `of 0–${file.frames - 1}${file.is_counting ? " so far" : ""}`;
+  setText("clock", time === null ? count : `${count} · ${clock(time)}`);
+  setText("play", state.isPlaying ? "Pause" : "Play");
+  renderParts(file.doubts, file.seen);
+}
+
+/** Each part's bar is as high as its doubt. @type {(doubts: number[], seen: Range[]) => void} */
+function renderParts(doubts, seen) {
+  parts.hidden = doubts.length < 2;
+  if (parts.children.length !== doubts.length) {
+    const onclick = (/** @type {number} */ part) => () => go({ frame: framesOf(part)[0] });
+    parts.replaceChildren(
+      ...doubts.map((_, part) => element("button", { className: "part", onclick: onclick(part) })),
+    );
+  }
+  const most = doubts.reduce((a, b) => Math.max(a, b), Number.MIN_VALUE);
+  for (const [part, bar] of [...parts.querySelectorAll("button")].entries()) {
+    bar.title = `Frames ${framesOf(part).join("–")}`;
+    [bar.ariaCurrent, bar.tabIndex] = [
+      String(part === partOf()),
+      Math.abs(part - partOf()) < 2 ? 0 : -1,
+    ];
+    bar.style.setProperty("--doubt-share", String((doubts[part] ?? 0) / most));
+    bar.style.setProperty("--seen", String(shareSeen(seen, framesOf(part))));
+  }
+}
+
+/** @param {Track} track */
+function row({ all, best }) {
+  /** @type {{frames: Range, style: string}[]} */
+  const runs = [];
+  for (const { frame, box } of all) {
+    const [previous, style] = [runs.at(-1), classesOf(box, best.box.doubt)];
+    if (previous?.style === style && frame <= previous.frames[1] + 1) previous.frames[1] = frame;
+    else runs.push({ frames: [frame, frame], style });
+  }
+  const isTracked = best.box.track !== undefined;
+  const picture = thumbnail("row", {
+    file: state.shown.file,
+    frame: best.frame,
+    view: "thumbnail",
+    rect: best.box,
+  });
+  const onclick = () => go({ frame: best.frame }).then(() => select(best.box));
+  const name = element(
+    "button",
+    { className: "name", onclick },
+    picture,
+    isTracked ? nameOf(best.box) : "No track",
+  );
+  const lane = element(
+    "div",
+    { className: "lane" },
+    ...runs.flatMap(({ frames, style }) => run(frames, style)),
+  );
+  lane.onpointerdown = () => select(isTracked ? best.box : null);
+  return element("div", { className: "row" }, name, lane);
+}
+
+/** A bar for those of the frames that are in this part. @type {(frames: Range, style: string) => HTMLElement[]} */
+function run(frames, style) {
+  const [first, last] = framesOf();
+  const [from, to] = [Math.max(frames[0], first), Math.min(frames[1], last)];
+  const bar = element("span", { className: `run ${style}` });
+  bar.style.left = percent((from - first) / (last - first + 1));
+  bar.style.width = percent((to - from + 1) / (last - first + 1));
+  return from <= to ? [bar] : [];
+}
+
+/** It counts from the frame that shows, so that a held key passes over none. @param {number} frames */
+export function step(frames) {
+  state.isPlaying = false;
+  if (state.wanted.file === state.shown.file) go({ frame: state.shown.frame + frames });
+}
+
+let plays = 0;
+
+/** Every frame is shown, so on a slow machine this takes longer than the video. */
+export async function togglePlaying() {
+  const [play, isLast] = [++plays, () => state.shown.frame + 1 >= (summary()?.frames ?? 0)];
+  state.isPlaying = !state.isPlaying && isVideo();
+  if (state.isPlaying && isLast()) await go({ frame: 0 });
+  let due = performance.now();
+  while (play === plays && state.isPlaying && !isLast() && state.picture) {
+    const { frame } = state.shown;
+    const seconds = (frameAt(frame + 1)?.time ?? Infinity) - (frameAt(frame)?.time ?? 0);
+    due = Math.max(due + 1000 * Math.min(seconds, LONGEST_FRAME), performance.now());
+    await new Promise((resume) =>
+      setTimeout(() => requestAnimationFrame(resume), due - performance.now()),
+    );
+    if (play === plays && state.isPlaying) await go({ frame: state.wanted.frame + 1 });
+  }
+  if (play === plays) state.isPlaying = false;
+  changed();
+}
+
+/** @param {PointerEvent} event */
+function scrub(event) {
+  const [{ left, width }, [first, last]] = [byId("seen").getBoundingClientRect(), framesOf()];
+  const frame = first + Math.floor(((event.clientX - left) / width) * (last - first + 1));
+  state.isPlaying = false;
+  go({ frame: Math.max(Math.min(frame, last), first) });
+}
+
+const tracks = byId("tracks");
+tracks.onpointerdown = (event) => {
+  if (!(event.target instanceof Element && event.target.closest(".lane"))) return;
+  tracks.setPointerCapture(event.pointerId);
+  scrub(event);
+};
+tracks.onpointermove = (event) => tracks.hasPointerCapture(event.pointerId) && scrub(event);
+number.onchange = () => go({ frame: Math.floor(number.valueAsNumber) || 0 });
+button("back").onclick = () => step(-1);
+button("forward").onclick = () => step(1);
+button("play").onclick = togglePlaying;

@@ -1,0 +1,59 @@
+//! What has been looked at. It is kept in a hidden file beside the records, so that looking changes no record.
+//!
+//! That file is a stored format. Each line is JSON: the digest of an input's first record, and ranges
+//! of frames. The lines add up, and a new search voids them by giving other records.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use crate::records::json;
+
+/// The first and the last frame of each range. A photo is frame 0.
+pub type Ranges = Vec<(u64, u64)>;
+
+pub struct Seen {
+    path: PathBuf,
+    ranges: HashMap<u64, Ranges>,
+}
+
+impl Seen {
+    /// Whatever cannot be read there, such as a torn line, is only to be looked at again.
+    pub fn read(path: PathBuf) -> Self {
+        let text = fs::read_to_string(&path).unwrap_or_default();
+        let mut seen = Self { path, ranges: HashMap::new() };
+        for (input, ranges) in text.lines().flat_map(serde_json::from_str) {
+            seen.merge(input, ranges);
+        }
+        seen
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ranges.is_empty()
+    }
+
+    /// They are in order, and do not touch.
+    pub fn of(&self, input: u64) -> Ranges {
+        self.ranges.get(&input).cloned().unwrap_or_default()
+    }
+
+    pub fn add(&mut self, input: u64, ranges: Ranges) -> io::Result<()> {
+        let (before, line) =
+            (self.of(input), [json::line(&(input, &ranges)), vec![b'\n']].concat());
+        self.merge(input, ranges);
+        if self.of(input) == before {
+            return Ok(());
+        }
+        File::options().create(true).append(true).open(&self.path)?.write_all(&line)
+    }
+
+    fn merge(&mut self, input: u64, new: Ranges) {
+        let ranges = self.ranges.entry(input).or_default();
+        ranges.extend(new);
+        ranges.sort_unstable();
+        ranges.dedup_by(|next, range| {
+            (next.0 <= range.1.saturating_add(1)).then(|| range.1 = range.1.max(next.1)).is_some()
+        });
+    }
+}

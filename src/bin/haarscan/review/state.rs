@@ -1,0 +1,302 @@
+//! All that a review holds, and its answer to each of the page's requests.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use haarscan::{Detection, Object, Record, Redactor, Size};
+use serde::{Deserialize, Serialize};
+
+use super::doubt;
+use super::edit::{Edit, Editor, Refusal};
+use super::media::{Frames, Media, Reader};
+use super::seen::{Ranges, Seen};
+use super::store::{Conflict, Store};
+use crate::console::explain;
+use crate::digest::short_digest;
+use crate::output::seen_path;
+
+/// The page takes a video in parts of this many frames, so that a long one costs it no more than a short one.
+const PART_FRAMES: u64 = 600;
+/// A part comes with this many frames on each side, in which it can find where its tracks go on.
+const MARGIN_FRAMES: u64 = 60;
+/// The memory for the latest pictures, which makes a step back or a change of view quick.
+const RECENT_BYTES: usize = 192 << 20;
+/// A file is read on for this long at a time, so that the page shows how far that has come.
+const READING_TIME: Duration = Duration::from_millis(100);
+const QUALITY: u8 = 88;
+
+pub struct State {
+    records: PathBuf,
+    output: Option<PathBuf>,
+    store: Mutex<Store>,
+    seen: Mutex<Seen>,
+    /// One for each of the store's inputs. They are apart from it, so that no picture waits for a save.
+    media: Vec<Media>,
+    redactor: Redactor,
+    /// Thumbnails and counting have their own, so that they do not move this one from its frame.
+    reader: Mutex<Reader>,
+    thumbnailer: Mutex<Reader>,
+    counter: Mutex<Reader>,
+    is_closed: AtomicBool,
+}
+
+#[derive(Serialize)]
+pub struct Overview {
+    records: String,
+    output: Option<String>,
+    part_frames: u64,
+    files: Vec<Summary>,
+}
+
+/// What the list of files shows of one.
+#[derive(Serialize)]
+pub struct Summary {
+    path: String,
+    /// 0 for a photo.
+    frames: usize,
+    /// Whether there is more to learn of its frames, or of its boxes, by reading on.
+    is_counting: bool,
+    is_surveying: bool,
+    has_record: bool,
+    /// The greatest doubt about a frame in each part.
+    doubts: Vec<f32>,
+    /// The most doubtful boxes that one frame has.
+    doubtful: u32,
+    error: Option<String>,
+    seen: Ranges,
+}
+
+#[derive(Serialize)]
+pub struct Part {
+    file: Summary,
+    /// The number of the first of the `frames`.
+    first: u64,
+    frames: Vec<Frame>,
+}
+
+#[derive(Default, Serialize)]
+struct Frame {
+    time: Option<f64>,
+    size: Option<Size>,
+    warning: Option<String>,
+    boxes: Vec<ShownBox>,
+}
+
+#[derive(Serialize)]
+struct ShownBox {
+    #[serde(flatten)]
+    object: Object,
+    suggested: bool,
+    doubt: f32,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum View {
+    Original,
+    Published,
+    /// The original again, for the page to cut a thumbnail from.
+    Thumbnail,
+}
+
+pub struct Encoded {
+    pub bytes: Vec<u8>,
+    pub extension: &'static str,
+    /// The pixels that boxes count in, which differ from the picture's if they are not square.
+    pub size: Size,
+}
+
+#[derive(Serialize)]
+pub struct Saved {
+    step: usize,
+    track: Option<u32>,
+}
+
+impl State {
+    /// `output` is where the copies will go, if any are to be written.
+    pub fn open(
+        records: &Path,
+        others: Vec<PathBuf>,
+        mut redactor: Redactor,
+        output: Option<&Path>,
+    ) -> Result<Self> {
+        let mut store =
+            Store::open(records, others).with_context(|| records.display().to_string())?;
+        let media = store.inputs.iter_mut().map(|input| {
+            let (is_counting, times) = (!input.is_known(), std::mem::take(&mut input.times));
+            Media::new(input.path.clone(), Frames { times, is_counting })
+        });
+        let media = media.collect();
+        (redactor.quality, redactor.metadata) = (Some(QUALITY), Vec::new());
+        let counting = redactor.detector.decode_options();
+        let mut showing = counting;
+        (showing.colour, showing.picture) = (true, true);
+        Ok(Self {
+            records: records.to_owned(),
+            output: output.map(Path::to_owned),
+            store: store.into(),
+            seen: Seen::read(seen_path(&records.canonicalize()?)).into(),
+            media,
+            redactor,
+            reader: Reader::new(showing, RECENT_BYTES).into(),
+            thumbnailer: Reader::new(showing, 0).into(),
+            counter: Reader::new(counting, 0).into(),
+            is_closed: false.into(),
+        })
+    }
+
+    pub fn has_only_errors(&self) -> bool {
+        lock(&self.store).inputs.iter().all(|input| input.error.is_some())
+    }
+
+    /// Waits for any save that has begun, and allows no other.
+    pub fn close(&self) {
+        let _store = lock(&self.store);
+        self.is_closed.store(true, Ordering::Relaxed);
+    }
+
+    pub fn overview(&self) -> Result<Overview> {
+        let store = lock(&self.store);
+        let files = (0..self.media.len()).map(|file| self.summary(&store, file));
+        Ok(Overview {
+            records: self.name(),
+            output: self.output.as_ref().map(|path| path.display().to_string()),
+            part_frames: PART_FRAMES,
+            files: files.collect::<Result<_>>()?,
+        })
+    }
+
+    /// Reads on for a moment in a file whose frames or doubts are not all known.
+    pub fn read_on(&self, file: usize) -> Result<Summary> {
+        let (media, mut counter) = (self.media(file)?, lock(&self.counter));
+        let until = Instant::now() + READING_TIME;
+        counter.count(media, until).map_err(|error| anyhow!(explain(error)))?;
+        let mut store = lock(&self.store);
+        store.survey(file, |_| Instant::now() < until).with_context(|| self.name())?;
+        self.summary(&store, file)
+    }
+
+    /// The boxes of one part of a file.
+    pub fn part(&self, file: usize, part: u32) -> Result<Part> {
+        let media = self.media(file)?;
+        if media.frames().is_counting {
+            self.read_on(file)?;
+        }
+        let start = u64::from(part) * PART_FRAMES;
+        let count = media.frames().times.len().max(1) as u64;
+        let (first, end) =
+            (start.saturating_sub(MARGIN_FRAMES), start + PART_FRAMES + MARGIN_FRAMES);
+        let frame = |number| Frame {
+            time: media.frames().times.get(number as usize).copied(),
+            ..Frame::default()
+        };
+        let mut frames: Vec<_> = (first..end.min(count)).map(frame).collect();
+        let store = lock(&self.store);
+        for (index, entry) in store.entries(file, first..=end - 1) {
+            let record = store.record(index).with_context(|| self.name())?;
+            let numbered = (first..).zip(&mut frames);
+            for (_, frame) in numbered.filter(|(number, _)| entry.frames.contains(number)) {
+                frame.add(&record);
+            }
+        }
+        Ok(Part { file: self.summary(&store, file)?, first, frames })
+    }
+
+    pub fn picture(&self, file: usize, frame: u32, view: View) -> Result<Encoded> {
+        let reader = if matches!(view, View::Thumbnail) { &self.thumbnailer } else { &self.reader };
+        let (media, mut faces) = (self.media(file)?, Vec::new());
+        let photo = lock(reader).photo(media, frame as usize);
+        let photo = photo.map_err(|error| anyhow!(explain(error)))?;
+        if matches!(view, View::Published) {
+            let store = lock(&self.store);
+            for (entry, _) in store.entries(file, frame.into()..=frame.into()) {
+                faces.extend(store.record(entry)?.objects().iter().cloned().map(Detection::from));
+            }
+        }
+        let picture = self.redactor.cover(&photo, &faces)?;
+        let extension = if picture.pixels().has_alpha() { "png" } else { "jpeg" };
+        let bytes = picture.encode(Path::new("picture").with_extension(extension))?;
+        Ok(Encoded { bytes, extension, size: photo.image().size() })
+    }
+
+    /// Returns once the edit is on the disk.
+    pub fn edit(&self, file: usize, edit: Edit) -> Result<Saved> {
+        let is_video = !self.media(file)?.frames().times.is_empty();
+        let (mut store, mut track) = (lock(&self.store), None);
+        ensure!(!self.is_closed.load(Ordering::Relaxed), "the review has been finished");
+        let seen = lock(&self.seen).of(key(&store, file)?);
+        let step = store.transact(file, |store| {
+            Editor { store, input: file, is_video }.apply(edit).map(|new| track = new)
+        });
+        let step = step.map_err(|error| match error.is::<Conflict>() || error.is::<Refusal>() {
+            true => error,
+            false => error.context(format!("cannot write {}", self.name())),
+        })?;
+        // The edit is saved, so it must not be reported as failed for the sake of this note.
+        key(&store, file).and_then(|key| Ok(lock(&self.seen).add(key, seen)?)).ok();
+        Ok(Saved { step, track })
+    }
+
+    pub fn note_seen(&self, file: usize, frames: Ranges) -> Result<()> {
+        let key = self.media(file).and_then(|_| key(&lock(&self.store), file))?;
+        lock(&self.seen).add(key, frames).context("cannot note what has been looked at")
+    }
+
+    fn name(&self) -> String {
+        self.records.display().to_string()
+    }
+
+    fn media(&self, file: usize) -> Result<&Media> {
+        Ok(self.media.get(file).ok_or(Refusal("there is no such file"))?)
+    }
+
+    fn summary(&self, store: &Store, file: usize) -> Result<Summary> {
+        let (media, seen) = (&self.media[file], lock(&self.seen));
+        let frames = media.frames();
+        let mut doubts = vec![0.0; frames.times.len().div_ceil(PART_FRAMES as usize).max(1)];
+        let (mut doubtful, mut has_record) = (0, false);
+        for (_, entry) in store.entries(file, 0..=u64::MAX) {
+            if let Some(doubt) = doubts.get_mut((entry.frames.start() / PART_FRAMES) as usize) {
+                *doubt = entry.version.doubt.max(*doubt);
+            }
+            (doubtful, has_record) = (entry.version.doubtful.max(doubtful), true);
+        }
+        Ok(Summary {
+            path: media.path.display().to_string(),
+            frames: frames.times.len(),
+            is_counting: frames.is_counting,
+            is_surveying: !store.inputs[file].unsurveyed.is_empty(),
+            has_record,
+            doubts,
+            doubtful,
+            error: store.inputs[file].error.clone(),
+            seen: if seen.is_empty() { Vec::new() } else { seen.of(key(store, file)?) },
+        })
+    }
+}
+
+impl Frame {
+    fn add(&mut self, record: &Record) {
+        self.size = record.size().or(self.size);
+        self.warning = record.error.clone().or(record.warning.clone()).or(self.warning.take());
+        self.boxes.extend(doubt::objects(record).map(|(object, suggested)| {
+            let (doubt, mut object) = (doubt::of_object(record, object, suggested), object.clone());
+            object.landmarks = None;
+            ShownBox { object, suggested, doubt }
+        }));
+    }
+}
+
+/// What [`Seen`] knows a file by: its first record, or else its path.
+fn key(store: &Store, file: usize) -> Result<u64> {
+    let first = store.entries(file, 0..=u64::MAX).next().map(|(entry, _)| store.text(entry));
+    let path = store.inputs[file].path.as_os_str().as_encoded_bytes();
+    Ok(short_digest([first.transpose()?.as_deref().unwrap_or(path)]))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

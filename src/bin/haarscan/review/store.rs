@@ -1,0 +1,341 @@
+//! The file of records under review: reading any record, and saving and undoing changes.
+//!
+//! Its text is copied to a temporary file, and each changed record is added at the end of that. So only an
+//! index is held in memory, and all that was not changed is saved byte for byte.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::ops::{Range, RangeInclusive};
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use haarscan::Record;
+use serde::de::IgnoredAny;
+
+use super::doubt;
+use crate::output::ResultsFile;
+use crate::paths::{Identity, path_from_bytes, resolve};
+
+/// The boxes of a long video's later frames are surveyed only once it is opened, so that the page starts soon.
+const EARLY_FRAMES: u64 = 1800;
+const NO_TEMPORARY: &str = "cannot keep its copy in the temporary directory";
+
+/// A change that no longer fits the records, since another tab has changed them.
+#[derive(Debug, thiserror::Error)]
+#[error("that was changed meanwhile, perhaps in another tab")]
+pub struct Conflict;
+
+pub struct Store {
+    file: ResultsFile,
+    /// What the file was like when it was last read or saved.
+    stamp: (Option<Identity>, u64, SystemTime),
+    text: File,
+    entries: Vec<Entry>,
+    /// What goes before a new record, and where the text after the last one is.
+    separator: &'static str,
+    tail: Range<u64>,
+    pub inputs: Vec<Input>,
+    /// The changes that are to be saved together, and those of each earlier save.
+    unsaved: Vec<Change>,
+    history: Vec<(usize, Vec<Change>)>,
+}
+
+/// A file that records are about.
+#[derive(Default)]
+pub struct Input {
+    pub path: PathBuf,
+    /// The entry of each record that is of one image, after its frame, which is 0 for a photo.
+    images: BTreeSet<(u64, usize)>,
+    /// The entries of the records with `until`.
+    spans: Vec<usize>,
+    /// The entries whose boxes have not been read yet, for their doubts and their tracks.
+    pub unsurveyed: VecDeque<usize>,
+    /// Frames that hold all of each track, by whether it is suggested and by its number.
+    pub tracks: HashMap<(bool, u32), RangeInclusive<u64>>,
+    /// The times of the frames that were searched, as long as those come in order from 0.
+    pub times: Vec<f64>,
+    last_frame: Option<u64>,
+    /// Why its search failed, unless another record has made that good.
+    pub error: Option<String>,
+    was_searched: bool,
+}
+
+/// One record's place in the file.
+pub struct Entry {
+    /// The space or the punctuation before it.
+    lead: Range<u64>,
+    /// The number of its first line when the file was opened, for errors.
+    line: usize,
+    pub frames: RangeInclusive<u64>,
+    pub version: Version,
+}
+
+/// A record's text at one time, which is empty while the record does not exist.
+#[derive(Clone, Default, PartialEq)]
+pub struct Version {
+    text: Range<u64>,
+    /// The doubts about its boxes, summed as squares so that one large box outweighs many small ones, and
+    /// the number of boxes that have any.
+    pub doubt: f32,
+    pub doubtful: u32,
+}
+
+struct Change {
+    entry: usize,
+    before: Version,
+    after: Version,
+}
+
+impl Store {
+    /// Locks and reads the file at `path`. Any of the `others` that has no record is an input too.
+    pub fn open(path: &Path, others: Vec<PathBuf>) -> Result<Self> {
+        let file = ResultsFile::open_to_edit(path)?;
+        let (stamp, mut text) = (stamp(file.path())?, tempfile::tempfile().context(NO_TEMPORARY)?);
+        let (mut entries, mut inputs, mut end) = (Vec::new(), Inputs::default(), 0);
+        let add = |line, text: Range<u64>, record: Record<IgnoredAny>| {
+            let (lead, version) = (end..text.start, Version { text, ..Version::default() });
+            end = version.text.end;
+            inputs.at(&path_from_bytes(record.path_bytes())).add(entries.len(), &record);
+            entries.push(Entry { lead, line, frames: frames_of(&record), version });
+        };
+        let length = thread::scope(|scope| -> Result<_> {
+            let copy = scope.spawn(|| io::copy(&mut decoded(path)?, &mut text));
+            Record::read_each(decoded(path)?, add)?;
+            copy.join().expect("copying does not panic").context(NO_TEMPORARY)
+        })?;
+        others.iter().for_each(|path| _ = inputs.at(path));
+
+        let (inputs, tail, unsaved, history) = (inputs.all, end..length, Vec::new(), Vec::new());
+        let mut store =
+            Self { file, stamp, text, entries, separator: "\n", tail, inputs, unsaved, history };
+        match store.entries.first() {
+            Some(first) if store.read(&first.lead)?.contains(&b'[') => store.separator = ",\n",
+            Some(_) => {}
+            None => store.tail = store.append(b"\n")?,
+        }
+        for input in 0..store.inputs.len() {
+            store.survey(input, |entry| *entry.frames.start() < EARLY_FRAMES)?;
+        }
+        Ok(store)
+    }
+
+    /// Reads the boxes of an input's next records, for as long as `goes_on` says so.
+    pub fn survey(&mut self, input: usize, goes_on: impl Fn(&Entry) -> bool) -> Result<()> {
+        while let Some(&entry) = self.inputs[input].unsurveyed.front()
+            && goes_on(&self.entries[entry])
+        {
+            let (record, version) = (self.record(entry)?, &mut self.entries[entry].version);
+            *version = Version::new(version.text.clone(), &record);
+            self.inputs[input].note_tracks(&record);
+            self.inputs[input].unsurveyed.pop_front();
+        }
+        Ok(())
+    }
+
+    /// The records of an `input` that hold for any of these `frames`.
+    pub fn entries(
+        &self,
+        input: usize,
+        frames: RangeInclusive<u64>,
+    ) -> impl Iterator<Item = (usize, &Entry)> {
+        let (Input { images, spans, .. }, (first, last)) =
+            (&self.inputs[input], frames.into_inner());
+        let own = images.range((first, 0)..=(last.max(first), usize::MAX)).map(|(_, index)| index);
+        let all = own.chain(spans).map(|&index| (index, &self.entries[index]));
+        all.filter(move |(_, Entry { frames, version, .. })| {
+            !version.text.is_empty() && *frames.start() <= last && first <= *frames.end()
+        })
+    }
+
+    pub fn text(&self, entry: usize) -> io::Result<Vec<u8>> {
+        self.read(&self.entries[entry].version.text)
+    }
+
+    pub fn record(&self, entry: usize) -> Result<Record> {
+        Ok(Record::read(&self.text(entry)?, self.entries[entry].line)?)
+    }
+
+    /// Gives an `entry` of an `input` this `text`, or adds a record with it. See [`Store::transact`].
+    pub fn put(&mut self, input: usize, entry: Option<usize>, text: &[u8]) -> Result<()> {
+        let record = Record::read(text, 1)?;
+        let entry = entry.unwrap_or(self.entries.len());
+        if entry == self.entries.len() {
+            let (lead, frames) = (self.append(self.separator.as_bytes())?, frames_of(&record));
+            self.entries.push(Entry { lead, line: 1, frames, version: Version::default() });
+            self.inputs[input].index(entry, &record);
+        }
+        self.inputs[input].note_tracks(&record);
+        let version = Version::new(self.append(text)?, &record);
+        self.set(entry, version);
+        Ok(())
+    }
+
+    /// Saves all that `change` puts for an `input` in one step, or else none of it. Returns the number by
+    /// which that can be undone.
+    pub fn transact(
+        &mut self,
+        input: usize,
+        change: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<usize> {
+        self.survey(input, |_| true)?;
+        let saved = change(self).and_then(|()| self.save());
+        let changes = std::mem::take(&mut self.unsaved);
+        if let Err(error) = saved {
+            for Change { entry, before, .. } in changes.into_iter().rev() {
+                self.entries[entry].version = before;
+            }
+            return Err(error);
+        }
+        self.history.push((input, changes));
+        Ok(self.history.len() - 1)
+    }
+
+    /// Puts the records back as they were before a `step`, which must be of this `input`.
+    pub fn undo(&mut self, input: usize, step: usize) -> Result<()> {
+        let (_, changes) = self.history.get(step).filter(|step| step.0 == input).ok_or(Conflict)?;
+        let changes = changes.iter().map(|it| (it.entry, it.before.clone(), it.after.clone()));
+        for (entry, before, after) in Vec::from_iter(changes.rev()) {
+            ensure!(self.entries[entry].version == after, Conflict);
+            self.set(entry, before);
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, entry: usize, after: Version) {
+        let before = std::mem::replace(&mut self.entries[entry].version, after.clone());
+        self.unsaved.push(Change { entry, before, after });
+    }
+
+    fn save(&mut self) -> Result<()> {
+        if self.unsaved.is_empty() {
+            return Ok(());
+        }
+        ensure!(
+            stamp(self.file.path())? == self.stamp,
+            "another program has changed it; end haarscan, and run the same command again"
+        );
+        let present = self.entries.iter().filter(|entry| !entry.version.text.is_empty());
+        let mut pieces: Vec<_> =
+            present.flat_map(|entry| [entry.lead.clone(), entry.version.text.clone()]).collect();
+        // A file that began empty needs nothing before its first record, and is empty again without any.
+        let is_new = |lead: &Range<u64>| lead.start > 0;
+        pieces.extend((!pieces.is_empty()).then(|| self.tail.clone()));
+        pieces.drain(..usize::from(pieces.first().is_some_and(is_new)));
+        pieces.dedup_by(|next, piece| {
+            (piece.end == next.start).then(|| piece.end = next.end).is_some()
+        });
+        let mut text = &self.text;
+        self.file.rewrite(false, |_, out| {
+            pieces.iter().try_for_each(|piece| {
+                text.seek(SeekFrom::Start(piece.start))?;
+                io::copy(&mut text.take(piece.end - piece.start), out).map(drop)
+            })
+        })?;
+        self.stamp = stamp(self.file.path())?;
+        Ok(())
+    }
+
+    fn read(&self, range: &Range<u64>) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        (&self.text).seek(SeekFrom::Start(range.start))?;
+        (&self.text).read_exact(&mut bytes).and(Ok(bytes))
+    }
+
+    fn append(&self, bytes: &[u8]) -> Result<Range<u64>> {
+        let start = (&self.text).seek(SeekFrom::End(0))?;
+        (&self.text).write_all(bytes).context(NO_TEMPORARY)?;
+        Ok(start..start + bytes.len() as u64)
+    }
+}
+
+/// The inputs so far, which are told apart by their real paths.
+#[derive(Default)]
+struct Inputs {
+    all: Vec<Input>,
+    by_real_path: HashMap<PathBuf, usize>,
+}
+
+impl Inputs {
+    fn at(&mut self, path: &Path) -> &mut Input {
+        // A video's many records come in a row, and need not each ask the file system.
+        let index = match self.all.last().is_some_and(|last| last.path == path) {
+            true => self.all.len() - 1,
+            false => *self.by_real_path.entry(resolve(path)).or_insert(self.all.len()),
+        };
+        if index == self.all.len() {
+            self.all.push(Input { path: path.to_owned(), ..Input::default() });
+        }
+        &mut self.all[index]
+    }
+}
+
+impl Input {
+    /// Whether its records tell that it is a photo, or give the times of all its frames.
+    pub fn is_known(&self) -> bool {
+        match self.last_frame {
+            Some(last) => (1..self.times.len() as u64).contains(&last),
+            None => !self.images.is_empty(),
+        }
+    }
+
+    fn add(&mut self, entry: usize, record: &Record<IgnoredAny>) {
+        self.index(entry, record);
+        self.unsurveyed.push_back(entry);
+        self.last_frame = self.last_frame.max(record.until.or(record.frame));
+        self.was_searched |= record.size().is_some();
+        self.error = record.error.clone().or(self.error.take()).filter(|_| !self.was_searched);
+        let is_next = record.frame == Some(self.times.len() as u64) && record.until.is_none();
+        if is_next && (record.size().is_some() || record.error.is_some()) {
+            self.times.push(record.time.unwrap_or(f64::NAN));
+        }
+    }
+
+    fn index<Objects>(&mut self, entry: usize, record: &Record<Objects>) {
+        match record.until {
+            Some(_) => self.spans.push(entry),
+            None => _ = self.images.insert((record.frame.unwrap_or(0), entry)),
+        }
+    }
+
+    fn note_tracks(&mut self, record: &Record) {
+        let (first, last) = frames_of(record).into_inner();
+        for (object, is_suggested) in doubt::objects(record) {
+            let Some(number) = object.track else { continue };
+            let known = self.tracks.entry((is_suggested, number)).or_insert(first..=last);
+            *known = first.min(*known.start())..=last.max(*known.end());
+        }
+    }
+}
+
+impl Version {
+    fn new(text: Range<u64>, record: &Record) -> Self {
+        let doubts = doubt::objects(record)
+            .map(|(object, is_suggested)| doubt::of_object(record, object, is_suggested))
+            .filter(|&doubt| doubt > 0.0);
+        let (doubt, doubtful) =
+            doubts.fold((0.0, 0), |(sum, count), one| (one.hypot(sum), count + 1));
+        Self { text, doubt, doubtful }
+    }
+}
+
+/// The text of the file at `path`, as UTF-8.
+fn decoded(path: &Path) -> io::Result<impl BufRead> {
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    let text = decoder.utf8_passthru(true).strip_bom(true).build(File::open(path)?);
+    Ok(BufReader::with_capacity(1 << 18, text))
+}
+
+fn frames_of<Objects>(record: &Record<Objects>) -> RangeInclusive<u64> {
+    let first = record.frame.unwrap_or(0);
+    first..=record.until.unwrap_or(first)
+}
+
+/// An editor takes no lock, so its changes must be noticed before they are written over.
+fn stamp(path: &Path) -> io::Result<(Option<Identity>, u64, SystemTime)> {
+    let metadata = path.metadata()?;
+    Ok((Identity::of(path), metadata.len(), metadata.modified()?))
+}
