@@ -15,7 +15,7 @@ use crate::types::{Detection, Error, Image, Result, Settings};
 const HIDING_SCORE: f64 = 0.5;
 /// A box that scores this much, but too little to be hidden, is suggested to a review. A search weighs
 /// such boxes in any case, so asking for them changes no other.
-const NEAR_MISS_SCORE: f64 = 0.45;
+const NEAR_MISS_SCORE: f64 = 0.4;
 /// The background that a transparent picture is searched on. Both black and white show against it.
 const MID_GREY: u8 = 128;
 /// Two boxes whose intersection is this share of their union are of one face.

@@ -318,10 +318,38 @@ fn blur_writes_no_copy_until_the_review_is_finished_and_then_from_its_edits() {
     scratch.fails(
         2,
         &format!("{command} --thorough --no-open"),
-        "name another file with --records",
+        "into another file with --records",
     );
+    let resumed = "blur face.png -o out --style solid --records out.review.jsonl --resume";
+    scratch.fails(2, resumed, "--review was true");
     let afresh = format!("{command} --records new.jsonl --no-open");
     scratch.fails(1, &afresh, "it is a corrected copy");
+}
+
+#[test]
+fn carrying_on_shows_just_the_present_inputs_and_notices_which_have_changed() {
+    let scratch = Scratch::new();
+    ["a", "b", "c", "d"].iter().for_each(|name| scratch.save(&format!("in/{name}.png"), &face()));
+    let (command, other) = ("blur in -o in/out --review", face().fliph());
+    let served = Served::new(&scratch, command);
+    served.draw(0, 95).json();
+    let edit = json!({"action": "draw", "frame": 0, "rect": square(5), "label": "", "size": {"width": 110, "height": 90}});
+    served.post("edit?file=3", edit).json();
+    served.finish().succeeds();
+
+    scratch.save("in/a.png", &face());
+    scratch.save("in/b.png", &other);
+    scratch.remove("in/c.png");
+    let served = Served::new(&scratch, command);
+    let files = served.get("overview").json()["files"].take();
+    let errors = files.as_array().unwrap().iter().map(|file| file["error"].as_str());
+    assert_eq!(Vec::from_iter(errors), [None; 3]);
+    served.finish().succeeds();
+
+    let served = Served::new(&scratch, command);
+    scratch.save("in/d.png", &other);
+    let error = served.get("part?file=2").json()["file"]["error"].to_string();
+    assert!(error.contains("it has changed since its search"), "{error}");
 }
 
 #[test]
@@ -346,37 +374,77 @@ fn ctrl_c_writes_no_copy_and_says_how_to_carry_on() {
     assert_eq!(scratch.files("out"), [""; 0]);
 }
 
-#[test]
-fn a_track_is_filled_in_between_the_boxes_that_were_placed() {
-    let scratch = Scratch::new();
-    scratch.write(
-        "a.y4m",
-        "YUV4MPEG2 W128 H16 F25:1 Cmono\n".to_owned()
-            + &format!("FRAME\n{}", "a".repeat(2048)).repeat(9),
-    );
+/// A review of nine frames with these `records`, each of which lacks its path.
+fn with_frames(records: &[Value]) -> (Scratch, Served) {
+    let (scratch, frame) = (Scratch::new(), format!("FRAME\n{}", "a".repeat(128 * 16)));
+    scratch.write("a.y4m", "YUV4MPEG2 W128 H16 F25:1 Cmono\n".to_owned() + &frame.repeat(9));
+    let line = |record: &Value| record.to_string().replacen('{', r#"{"path":"a.y4m","#, 1);
+    scratch.write("r.jsonl", Vec::from_iter(records.iter().map(line)).join("\n"));
     let served = Served::new(&scratch, "review r.jsonl a.y4m");
     while served.get("summary?file=0").json()["is_counting"] == true {}
-    let mut target = square(0);
-    target["track"] = served.draw(1, 0).json()["track"].clone();
-    let place = |frame: u64, x| {
-        served
-            .edit(json!({"action": "place", "frame": frame, "rect": square(x), "target": target}))
+    (scratch, served)
+}
+
+impl Served {
+    fn place(&self, target: &Value, frame: u64, x: i32) {
+        self.edit(json!({"action": "place", "frame": frame, "rect": square(x), "target": target}))
             .json();
-    };
-    let lefts = || {
-        let part = served.get("part?file=0").json();
-        let left = |frame: &Value| frame["boxes"][0]["x"].as_i64().unwrap_or(-1);
-        Vec::from_iter(part["frames"].as_array().unwrap().iter().map(left))
-    };
-    place(7, 60);
-    assert_eq!(lefts(), [-1, 0, 10, 20, 30, 40, 50, 60, -1]);
-    place(3, 100);
-    assert_eq!(lefts(), [-1, 0, 50, 100, 90, 80, 70, 60, -1]);
-    served
-        .edit(json!({"action": "change", "frames": [5, 5], "change": "delete", "target": target}))
+    }
+
+    fn delete(&self, target: &Value, frames: [u64; 2]) {
+        self.edit(
+            json!({"action": "change", "frames": frames, "change": "delete", "target": target}),
+        )
         .json();
-    place(4, 20);
-    assert_eq!(lefts(), [-1, 0, 50, 100, 20, -1, 70, 60, -1]);
+    }
+
+    /// The left side of the box that is hidden in each frame, or -1.
+    fn lefts(&self) -> Vec<i64> {
+        let part = self.get("part?file=0").json();
+        let boxes = part["frames"].as_array().unwrap().iter().map(|frame| &frame["boxes"][0]);
+        boxes.map(|it| it["x"].as_i64().filter(|_| it["keep"] != true).unwrap_or(-1)).collect()
+    }
+}
+
+fn tracked(x: i32, keep: bool) -> Value {
+    json!({"x": x, "y": 2, "width": 10, "height": 10, "track": 1, "keep": keep})
+}
+
+#[test]
+fn a_track_is_filled_in_between_the_boxes_that_were_placed() {
+    let ((_scratch, served), target) = (with_frames(&[]), tracked(0, false));
+    served.draw(1, 0).json();
+    served.place(&target, 7, 60);
+    assert_eq!(served.lefts(), [-1, 0, 10, 20, 30, 40, 50, 60, -1]);
+    served.place(&target, 3, 100);
+    assert_eq!(served.lefts(), [-1, 0, 50, 100, 90, 80, 70, 60, -1]);
+    served.delete(&target, [5, 5]);
+    served.place(&target, 4, 20);
+    assert_eq!(served.lefts(), [-1, 0, 50, 100, 20, -1, 70, 60, -1]);
+}
+
+#[test]
+fn a_gap_between_a_kept_box_and_a_hidden_one_is_hidden() {
+    let record = |frame, keep| json!({"frame": frame, "detections": [tracked(5, keep)]});
+    let (_scratch, served) = with_frames(&[record(0, true), record(6, false)]);
+    served.place(&tracked(5, true), 2, 5);
+    assert_eq!(served.lefts(), [-1, 5, 5, 5, 5, 5, 5, -1, -1]);
+}
+
+#[test]
+fn an_edit_in_a_range_of_frames_leaves_the_others_covered() {
+    let (scratch, served) =
+        with_frames(&[json!({"frame": 1, "until": 7, "detections": [square(5)]})]);
+    served.delete(&square(5), [3, 3]);
+    served.place(&square(5), 6, 40);
+    assert_eq!(served.lefts(), [-1, 5, 5, -1, 5, 5, 40, 5, -1]);
+    assert_eq!(scratch.run("blur a.y4m -o b.y4m --boxes r.jsonl").code, 0);
+}
+
+#[test]
+fn records_that_stop_early_do_not_pass_for_the_whole_video() {
+    let record = |frame| json!({"frame": frame, "width": 128, "height": 16, "detections": []});
+    assert_eq!(with_frames(&[record(0), record(1), record(2)]).1.lefts().len(), 9);
 }
 
 #[test]

@@ -150,6 +150,8 @@ def test_photos_with_no_records_are_labelled_upright_and_names_stay_text(start):
     review.press("Enter")
     expect(review.page.locator("#boxes .tag")).to_have_text(markup)
     review.press("ArrowDown")
+    review.button("Nothing needs a box").click()
+    expect(review.page.locator("#name")).to_have_text("photos/unseen.png")
     review.finish()
 
     labelled, empty = read_records("labels.jsonl")
@@ -157,6 +159,43 @@ def test_photos_with_no_records_are_labelled_upright_and_names_stay_text(start):
     with Image.open(ROOT / "tests/data/formats/large.png") as upright:
         size = {"width": upright.width, "height": upright.height}
     assert empty == {"path": "photos/b.heic", **size, "detections": []}
+
+
+def test_a_label_goes_to_the_box_that_it_was_typed_for(start):
+    write_records("r.jsonl", [photo("a.png", [box(20, 20, 40), box(120, 20, 40)])])
+    review = start("review r.jsonl")
+    review.click(40, 40)
+    review.page.get_by_label("Label").fill("cat")
+    review.click(140, 40)
+    review.page.get_by_label("Label").fill("dog")
+    expect(review.page.locator("#boxes .tag")).to_have_text(["cat", "dog"])
+    review.settle()
+    assert [box["label"] for box in read_records("r.jsonl")[0]["detections"]] == ["cat", "dog"]
+
+
+def test_a_double_click_deletes_one_doubt(start):
+    weak = [box(x, 20, 90, score=0.55, landmarks=[[0, 0]] * 5) for x in (20, 200)]
+    write_records("r.jsonl", [photo("a.png", weak)])
+    review = start("review r.jsonl")
+    review.button("Delete").first.dblclick()
+    review.settle()
+    assert rects(read_records("r.jsonl")[0]) == [[200, 20, 90, 90]]
+
+
+def test_no_key_edits_a_photo_while_the_next_is_on_its_way(start):
+    write_records("r.jsonl", [photo(f"{name}.png", [box(20, 20, 40)]) for name in "abc"])
+    before, waiting = Path("r.jsonl").read_text(), []
+    review = start("review r.jsonl")
+    review.page.route("**/part?file=1*", lambda route: waiting.append(route))
+    review.click(40, 40)
+    for key in ["ArrowDown", "Delete", "k", "b", "Shift+ArrowLeft", "ArrowDown"]:
+        review.page.keyboard.press(key)
+    expect(review.page.locator("#loading")).to_be_visible()
+    waiting[0].continue_()
+    expect(review.page.locator("#name")).to_have_text("c.png")
+    expect(review.page.locator("#file-1")).to_have_accessible_name("Still to look at: b.png")
+    review.settle()
+    assert Path("r.jsonl").read_text() == before
 
 
 def test_two_tabs_lose_nothing_of_each_other(start):

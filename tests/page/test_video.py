@@ -80,8 +80,22 @@ def test_a_box_drawn_in_two_frames_is_filled_in_between(start):
     review.drag((20, 100), (50, 130))
     review.go_to_frame(12)
     review.drag((220, 100), (250, 130))
+    review.press("ArrowRight")
+    # This starts inside the outline of the last box.
+    review.drag((240, 110), (280, 140))
     review.finish()
-    assert [covered_frames(x, 115) for x in (25, 135, 245)] == [[2], [7], [12]]
+    assert [covered_frames(x, 115) for x in (25, 135, 235, 275)] == [[2], [7], [12], [13]]
+
+
+def test_drawing_never_pulls_a_found_track_from_its_face(start):
+    make_records(20, [(1, 10, range(5))])
+    review = start(BLUR)
+    review.drag((30, 40), (34, 40))
+    review.go_to_frame(15)
+    review.drag((220, 100), (250, 130))
+    expect(review.button("Track 2")).to_be_visible()
+    review.finish()
+    assert (covered_frames(30, 40), covered_frames(225, 105)) == (list(range(5)), [15])
 
 
 def test_a_gap_is_pointed_out_and_filled_in(start):

@@ -189,7 +189,7 @@ impl BlurArgs {
         let Some((Product::Blurred(redactor), _)) = search.products.places.first() else {
             unreachable!("a job of `blur` has this one product")
         };
-        let review = self.page.review(&records, redactor.clone());
+        let review = self.page.review(&records, search.paths()?, redactor.clone());
         let copies = Some(Copies { output: self.output, job: Box::new(|| last.job()) });
         Ok(Review { search: search.finder.boxes.is_none().then_some(search), copies, ..review })
     }

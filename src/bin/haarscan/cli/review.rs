@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use haarscan::{Cascade, DecodeOptions, Detector, Device, Redactor, Settings};
 
 use super::job::WalkArgs;
-use crate::input::{Inputs, Shard};
+use crate::input::{Entry, walk};
 use crate::review::Review;
 
 #[derive(clap::Args)]
@@ -43,17 +43,20 @@ impl ReviewArgs {
         let redactor = Redactor::new(&detector.with_max_pixels(self.max_pixels));
         let mut filter = self.walk.filter(&self.inputs)?;
         filter.all_frames = true;
-        let inputs = Inputs { named: self.inputs, list: None, filter, shard: Shard::WHOLE };
-        let inputs = Some(inputs).filter(|inputs| !inputs.named.is_empty());
-        Ok(Review { inputs, ..self.page.review(&self.file, redactor) })
+        let file = |entry| match entry {
+            Entry::Failed(path, cause) => bail!("{}: {cause}", path.display()),
+            Entry::Named(path) if !path.is_file() => bail!("{}: no such file", path.display()),
+            entry => Ok(entry.path().to_owned()),
+        };
+        let paths = walk(self.inputs.into_iter().map(Entry::Named), filter).map(file);
+        Ok(self.page.review(&self.file, paths.collect::<Result<_>>()?, redactor))
     }
 }
 
 impl PageArgs {
-    /// A review of just the files in these `records`.
-    pub fn review(&self, records: &Path, redactor: Redactor) -> Review {
+    pub fn review(&self, records: &Path, paths: Vec<PathBuf>, redactor: Redactor) -> Review {
         let (port, opens_browser) = (self.port.unwrap_or(0), !self.no_open);
         let records = records.to_owned();
-        Review { records, inputs: None, redactor, port, opens_browser, search: None, copies: None }
+        Review { records, paths, redactor, port, opens_browser, search: None, copies: None }
     }
 }

@@ -15,6 +15,7 @@ use super::{Entries, Entry, Filter, looks_like_video};
 use crate::digest::short_digest;
 use crate::paths::{Identity, Stream, is_stream, path_from_bytes, plain_parts};
 
+#[derive(Clone)]
 pub struct Inputs {
     /// Files, directories, or `-` for standard input.
     pub named: Vec<PathBuf>,
@@ -120,8 +121,6 @@ pub struct Shard {
 }
 
 impl Shard {
-    pub const WHOLE: Self = Self { number: 1, count: 1 };
-
     /// An input is dealt by a hash of its path below the directory that was searched, so it has the
     /// same shard whatever else is there, and on every host.
     pub fn holds(self, entry: &Entry) -> bool {

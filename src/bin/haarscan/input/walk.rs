@@ -41,9 +41,7 @@ pub fn walk(named: impl Iterator<Item = Entry> + Send + 'static, filter: Filter)
 /// Every file at any depth, whatever its name, but for haarscan's own drafts and marks.
 pub fn files_below(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let filter = Filter { takes_hidden: true, takes_any_name: true, ..Filter::default() };
-    let mut walk = Walk::new(directory.to_owned(), filter);
-    walk.passed_over = None;
-    walk.filter_map(|entry| match entry {
+    Walk::new(directory.to_owned(), filter.quiet()).filter_map(|entry| match entry {
         Entry::Found { path, .. } if path.exists() => Some(path),
         _ => None,
     })
@@ -69,13 +67,13 @@ impl Walk {
         filter.excluded = filter.excluded_below.get(&root).cloned().or(filter.excluded);
         let mut walk = Self {
             real_root: resolve(&root),
+            passed_over: (!filter.is_quiet).then(PassedOver::default),
             root,
             filter,
             entered: HashSet::new(),
             stack: Vec::new(),
             first: None,
             has_found: false,
-            passed_over: Some(PassedOver::default()),
         };
         walk.first = walk.enter(walk.root.clone());
         walk
@@ -200,6 +198,8 @@ pub struct Filter {
     /// The directories for the run's pictures, and how to tell a file that haarscan wrote there.
     pub outputs: Option<(Vec<Identity>, IsOwn)>,
     takes_any_name: bool,
+    /// Whether to say nothing of what is passed over.
+    is_quiet: bool,
     excluded: Option<Gitignore>,
     /// A directory of the command line has its own patterns, since they may be spelt with its path.
     excluded_below: Arc<HashMap<PathBuf, Gitignore>>,
@@ -216,6 +216,10 @@ struct Tally {
 type IsOwn = fn(&Path) -> bool;
 
 impl Filter {
+    pub fn quiet(self) -> Self {
+        Self { is_quiet: true, tally: Arc::default(), ..self }
+    }
+
     /// Each pattern is like a line of a `.gitignore` in the one of `roots` that is being walked.
     pub fn excluding(patterns: &[String], roots: &[PathBuf]) -> Result<Self, ignore::Error> {
         let directories = roots.iter().filter(|root| !patterns.is_empty() && root.is_dir());

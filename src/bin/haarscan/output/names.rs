@@ -17,6 +17,7 @@ use crate::paths::{Identity, directory, is_stream, path_from_bytes, plain_parts}
 const FRAME_DIGITS: usize = 6;
 
 /// A kind of file made for each image.
+#[derive(Clone)]
 pub enum Product {
     Annotated,
     /// All of an input's frames go into one file, if its format allows.

@@ -11,13 +11,14 @@ use haarscan::{Container, Error, Findings, Photo, Picture, Result, StreamOutput,
 use super::claims::Claims;
 use super::mark::{Kind, is_marked};
 use super::names::{EarlierOutputs, Stale};
-use super::target::Target;
+use super::target::{Obstacle, Target};
 use super::{AtomicFile, Names, Product, strays, yolo};
 use crate::input::{Inputs, Origin};
 use crate::paths::{Identity, open_stream};
 use crate::records::Classes;
 
 /// The pictures and labels to write.
+#[derive(Clone)]
 pub struct Products {
     /// What to make of each image, and the file or directory for it.
     pub places: Vec<(Product, PathBuf)>,
@@ -159,6 +160,12 @@ impl Outputs {
         self.check(origin, 0)?;
         let target = self.target(product, name, Some(origin));
         match target.obstacle() {
+            // The input has changed since that copy, and the new one will be a correction too.
+            Some(Obstacle::OtherKind(Kind::Corrected))
+                if self.are_postponed && target.is_outdated() =>
+            {
+                Ok(())
+            }
             Some(obstacle) if self.are_postponed || !target.may_equal(obstacle) => {
                 Err(failure(name)(obstacle.message()))
             }

@@ -118,6 +118,12 @@ impl Target<'_> {
             && self.is_done()
     }
 
+    /// Whether the file there was made from this input before it changed.
+    pub fn is_outdated(&self) -> bool {
+        let old = Mark::of(self.path).and_then(|mark| mark.provenance);
+        old.is_some_and(|old| old.content != self.input_content()) && self.is_done()
+    }
+
     /// Puts `bytes` in place, and returns once they are on the disk. Outputs that are written one
     /// after another share the draft of the `first`.
     pub fn write(&self, bytes: &[u8], first: &Path) -> io::Result<()> {

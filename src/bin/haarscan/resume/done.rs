@@ -16,6 +16,8 @@ pub struct Done {
     pub(super) notes: HashMap<ImageKey, Note>,
     /// The edited images, by their real paths and their frames. A photo counts as frame 0.
     pub(super) edited: HashMap<PathBuf, BTreeMap<u64, Edit>>,
+    /// For a review that has edits, what the records state of each input's content, by its real path.
+    pub(super) digests: HashMap<PathBuf, u64>,
 }
 
 /// A line that haarscan is not known to have written, which is therefore never replaced.
@@ -34,8 +36,8 @@ impl Done {
         if file.stamp.is_none() {
             return file.metadata().is_none() && self.has_record(file);
         }
-        // A search has nothing to add to a copy that was corrected from this very file.
-        if self.is_edited(file) && outputs.has_corrected_copy(file) {
+        // A search has nothing to add to a copy that was corrected from this very file, or to its review.
+        if self.is_edited(file) && (outputs.has_corrected_copy(file) || self.is_reviewed(file)) {
             return true;
         }
         let mut frames = (0..).map_while(|frame| self.valid(file, Some(frame), outputs));
@@ -68,6 +70,11 @@ impl Done {
     pub fn agrees(&self, image: &Origin, findings: &Findings) -> Option<bool> {
         let edit = self.edited_frames(image)?.get(&image.frame().unwrap_or(0))?;
         Some(*edit == Edit::record(findings.detections.iter().map(|face| (face.rect, face.keep))))
+    }
+
+    fn is_reviewed(&self, file: &Origin) -> bool {
+        let present = || file.digest().map(|digest| short_digest([digest.to_string().as_bytes()]));
+        self.digests.get(&resolve(&file.path)).is_some_and(|&stated| Some(stated) == present())
     }
 
     fn edited_frames(&self, image: &Origin) -> Option<&BTreeMap<u64, Edit>> {

@@ -25,6 +25,8 @@ const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 struct Line {
     path: Box<[u8]>,
     frame: Option<u64>,
+    /// Stands for the digest that it states for its input.
+    input: Option<u64>,
     /// The number of its detections, or `None` for an error.
     detections: Option<u32>,
     /// What a person may have written here, or `None` if the line is haarscan's own.
@@ -74,11 +76,16 @@ pub fn carry_on(
             .is_some_and(|all| all.range(frames).any(|(_, &edit)| edit == Edit::Addition))
     };
     lines.retain(|line| line.detections.is_some() || line.edit.is_some() || has_added_box(line));
-    let [current, _] = settings;
+    let [mut current, _] = settings;
+    // A review's records vouch for no copies, so a plain `--resume` must refuse them.
+    current.extend(outputs.are_postponed.then(|| ("review".to_owned(), true.into())));
     settings::store(named, current, outputs.overwrite)?;
     let journal = rewrite(results, &mut lines)?;
 
     lines.retain(|line| line.detections.is_some());
+    let stated = lines.iter().filter(|_| !edited.is_empty() && outputs.are_postponed);
+    let digests =
+        stated.filter_map(|line| line.input.map(|input| (line.real_path(), input))).collect();
     let mut notes = HashMap::new();
     for (line, note) in lines.into_iter().filter_map(|line| line.note.map(|note| (line, note))) {
         if !outputs.is_empty() && line.frame.unwrap_or(0) == 0 {
@@ -87,7 +94,7 @@ pub fn carry_on(
         notes.insert(note.image, note);
     }
     log::info!("{} images have records already", notes.len());
-    Ok((Done { notes, edited }, journal))
+    Ok((Done { notes, edited, digests }, journal))
 }
 
 /// Puts the records of the images that were searched again in the places of their old ones.
@@ -233,6 +240,7 @@ fn read_lines(file: impl Read, is_own: impl Fn(u64, bool) -> bool) -> Result<Vec
         let line = Line {
             path: record.path_bytes().into(),
             frame: record.frame,
+            input: record.digest.as_ref().map(|stated| short_digest([stated.as_bytes()])),
             detections: boxes.map(|boxes| boxes.len() as u32),
             edit,
             count: 1,

@@ -65,10 +65,12 @@ pub fn check(
     [current, defaults]: &Compared,
     is_review: bool,
 ) -> Result<Option<ResumeFile>> {
-    const OF_COPIES: [&str; 7] =
-        ["blur", "blur-margin", "style", "shape", "quality", "encoder", "metadata"];
+    const FREE_IN_REVIEW: [&str; 8] =
+        ["blur", "blur-margin", "style", "shape", "quality", "encoder", "metadata", "review"];
     let advice = match is_review {
-        true => "give the same, or name another file with --records to start afresh",
+        true => {
+            "give the same; or keep these boxes with --boxes, or search afresh into another file with --records"
+        }
         false => "give the same, or leave out --resume to start afresh",
     };
     let name = path(named).display().to_string();
@@ -86,7 +88,7 @@ pub fn check(
         let [then, now] = [&file.settings, current]
             .map(|all| all.get(option).or(defaults.get(option)).unwrap_or_default());
         ensure!(
-            then == now || (is_review && OF_COPIES.contains(&&**option)),
+            then == now || (is_review && FREE_IN_REVIEW.contains(&&**option)),
             "it was made with other settings: --{option} was {then} and is now {now}; {advice}"
         );
     }

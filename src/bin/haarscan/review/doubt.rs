@@ -2,11 +2,11 @@
 
 use haarscan::{Object, Record};
 
-/// The score at which a search is least sure, and how far from there it is sure enough.
-const LEAST_SURE: f64 = 0.5;
-const UNSURE_WITHIN: f64 = 0.2;
+/// A large box is seldom a face at the first score, and nearly always from the second on.
+const WEAK: f64 = 0.5;
+const SURE: f64 = 0.85;
 /// Under this share of the picture's size, a false cover does too little harm to ask about.
-const LARGE: f64 = 0.07;
+const LARGE: f64 = 0.05;
 /// A cascade's scores have no common scale, so its boxes are judged by their neighbours. With this
 /// many, a box is sure.
 const SURE_NEIGHBORS: f64 = 8.0;
@@ -21,9 +21,9 @@ pub fn of_object(record: &Record, object: &Object, is_suggested: bool) -> f32 {
         _ => object.score,
     };
     let doubt = match is_suggested {
-        true => share * confidence / LEAST_SURE,
+        true => share * confidence,
         false if share < LARGE || object.keep => 0.0,
-        false => share * (1.0 - (confidence - LEAST_SURE) / UNSURE_WITHIN).clamp(0.0, 1.0),
+        false => share * ((SURE - confidence) / (SURE - WEAK)).clamp(0.0, 1.0),
     };
     doubt as f32
 }

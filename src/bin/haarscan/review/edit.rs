@@ -76,7 +76,7 @@ impl Editor<'_> {
                 let track = self.is_video.then(|| self.unused_track());
                 let mut new = Fields::default();
                 new.place(rect, false);
-                new.set("label", Some(label).filter(|label| !label.is_empty()));
+                new.label(&label);
                 new.set("track", track);
                 self.add(frame, Some(size), Some(new)).and(Ok(track))
             }
@@ -107,9 +107,7 @@ impl Editor<'_> {
                 Change::Delete => return None,
                 Change::Accept => fields.set("score", Some(1.0)),
                 Change::Keep(keep) => fields.set("keep", keep.then_some(true)),
-                Change::Label(label) => {
-                    fields.set("label", Some(label).filter(|it| !it.is_empty()))
-                }
+                Change::Label(label) => fields.label(label),
             }
             track.inspect(|number| fields.set("track", Some(number)));
             Some(fields)
@@ -126,9 +124,16 @@ impl Editor<'_> {
         let crosses_gaps = present.is_none();
         let before = self.anchor((first..frame.min(last + 1)).rev(), target, crosses_gaps)?;
         let after = self.anchor(first.max(frame + 1)..=last, target, crosses_gaps)?;
-        let anchors = Vec::from_iter(before.into_iter().chain(after));
-        let pattern =
+        let mut anchors = Vec::from_iter(before.into_iter().chain(after));
+        anchors.sort_by_key(|(other, _)| frame.abs_diff(*other));
+        let mut pattern =
             present.or(anchors.first().map(|(_, fields)| fields.clone())).ok_or(Conflict)?;
+        // Between a kept box and a hidden one, the face is hidden.
+        for (_, fields) in &anchors {
+            if !fields.object()?.keep {
+                pattern.0.shift_remove("keep");
+            }
+        }
         self.put(frame, rect, false, target, &pattern)?;
         for (other, fields) in anchors {
             let distance = frame.abs_diff(other);
@@ -190,17 +195,30 @@ impl Editor<'_> {
         change: impl Fn(Fields) -> Option<Fields>,
     ) -> Result<bool> {
         let mut was_found = false;
-        for entry in self.entries(frames) {
+        for entry in self.entries(frames.clone()) {
             let mut record = self.fields(entry)?;
             let mut boxes = record.list(target.list())?;
             let Some(index) = target.position(&boxes)? else { continue };
-            let changed = change(boxes.remove(index));
+            let old = boxes.remove(index);
+            let mut new = change(old.clone());
+            let (first, last) = self.store.frames(entry).into_inner();
+            let (from, to) = (first.max(*frames.start()), last.min(*frames.end()));
+            // Where a record holds for other frames too, the box moves to records of its own.
+            if (from, to) != (first, last) {
+                if first < from {
+                    self.add_span(first..=from - 1, target.list(), old.clone())?;
+                }
+                if to < last {
+                    self.add_span(to + 1..=last, target.list(), old)?;
+                }
+                new.take().map(|new| self.add_span(from..=to, "detections", new)).transpose()?;
+            }
             if target.suggested {
                 record.set("suggestions", Some(boxes).filter(|rest| !rest.is_empty()));
                 boxes = record.list("detections")?;
-                boxes.extend(changed);
-            } else if let Some(changed) = changed {
-                boxes.insert(index, changed);
+                boxes.extend(new);
+            } else if let Some(new) = new {
+                boxes.insert(index, new);
             }
             record.set("detections", Some(boxes));
             self.store.put(self.input, Some(entry), &json::line(&record))?;
@@ -209,26 +227,31 @@ impl Editor<'_> {
         Ok(was_found)
     }
 
+    fn add_span(&mut self, frames: RangeInclusive<u64>, list: &str, only: Fields) -> Result<()> {
+        let mut record = self.new_record()?;
+        record.set("frame", Some(frames.start()));
+        record.set("until", Some(frames.end()));
+        record.set("detections", Some([(); 0]));
+        record.set(list, Some([only]));
+        self.store.put(self.input, None, &json::line(&record))
+    }
+
     /// Adds any `new` box to the frame's own record, which is made if there is none.
     fn add(&mut self, frame: u64, size: Option<Size>, new: Option<Fields>) -> Result<()> {
         let is_own = |&entry: &usize| {
             self.store.record(entry).is_ok_and(|it| it.until.is_none() && it.detections.is_some())
         };
         let entry = self.entries(frame..=frame).into_iter().find(is_own);
-        let mut record = match entry {
-            Some(entry) => self.fields(entry)?,
-            None => {
-                let mut record = Record::new(&self.store.inputs[self.input].path);
-                // A size in a video's record would tell `--boxes` to expect one for every frame.
-                match size.filter(|_| !self.is_video) {
-                    Some(size) => {
-                        (record.width, record.height) = (size.width.into(), size.height.into())
-                    }
-                    None => record.frame = Some(frame),
-                }
-                serde_json::from_slice(&json::line(&record))?
+        let mut record = entry.map_or_else(|| self.new_record(), |entry| self.fields(entry))?;
+        // A size in a video's record would tell `--boxes` to expect one for every frame.
+        match size.filter(|_| !self.is_video) {
+            _ if entry.is_some() => {}
+            Some(Size { width, height }) => {
+                record.set("width", Some(width));
+                record.set("height", Some(height));
             }
-        };
+            None => record.set("frame", Some(frame)),
+        }
         let mut boxes = record.list("detections")?;
         boxes.extend(new);
         record.set("detections", Some(boxes));
@@ -247,6 +270,11 @@ impl Editor<'_> {
 
     fn entries(&self, frames: RangeInclusive<u64>) -> Vec<usize> {
         self.store.entries(self.input, frames).map(|(entry, _)| entry).collect()
+    }
+
+    fn new_record(&self) -> Result<Fields> {
+        let record = Record::new(&self.store.inputs[self.input].path);
+        Ok(serde_json::from_slice(&json::line(&record))?)
     }
 
     fn fields(&self, entry: usize) -> Result<Fields> {
@@ -300,6 +328,10 @@ impl Fields {
             Some(value) => self.0.insert(name.to_owned(), value),
             None => self.0.shift_remove(name),
         };
+    }
+
+    fn label(&mut self, label: &str) {
+        self.set("label", (!label.is_empty()).then_some(label));
     }
 
     /// A box that a person has placed is certain, and any landmarks no longer fit it.

@@ -93,9 +93,10 @@ impl Reader {
     }
 
     fn decode(&mut self, media: &Media, frame: usize) -> Result<Arc<Photo>> {
-        // A pipe or a device might never answer.
-        if !media.path.metadata()?.is_file() {
-            return Err(Error::Image("it is not a regular file".to_owned()));
+        // This also leaves out a pipe or a device, which might never answer.
+        if !media.path.is_file() {
+            let fault = "no such file is there. Paths in records count from the directory in which haarscan runs";
+            return Err(Error::Image(fault.to_owned()));
         }
         let is_photo =
             matches!(&*media.frames(), Frames { times, is_counting: false } if times.is_empty());
@@ -126,7 +127,8 @@ impl Reader {
             Some(near) => near,
             None => {
                 let times = media.frames().times.clone();
-                (frame, video.frames_from(frame, &times)?)
+                let known = frame.min(times.len().saturating_sub(1));
+                (known, video.frames_from(known, &times)?)
             }
         };
         let wanted = frames.nth(frame - next);

@@ -9,25 +9,27 @@ mod state;
 mod store;
 
 use std::io::{self, Write};
+use std::mem;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use haarscan::{Redactor, Stop};
 
-use crate::console::{Progress, printable, say};
+use crate::console::{Progress, say};
 use crate::exit::{self, Status};
-use crate::input::{self, Entry, Inputs, holds_image};
+use crate::input::holds_image;
 use crate::paths::is_stream;
 use crate::run::{self, Job};
 use server::Server;
 use state::State;
+use store::Scope;
 
 /// One run of `haarscan review`, or of `haarscan blur --review`.
 pub struct Review {
     pub records: PathBuf,
-    /// What to show besides the files that have records.
-    pub inputs: Option<Inputs>,
+    /// The files to show. Unless copies are to be written, all that have records are shown too.
+    pub paths: Vec<PathBuf>,
     /// It makes the pictures as they will be published.
     pub redactor: Redactor,
     /// 0 stands for any port that is free.
@@ -47,52 +49,45 @@ pub struct Copies {
 
 impl Review {
     pub fn run(mut self, progress: Progress) -> Result<Status> {
+        self.check()?;
         // A port that is taken should cost no search.
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port))
             .with_context(|| format!("cannot listen on port {}", self.port))?;
         let searched = self.search.take().map(|job| run::run(job, progress.clone())).transpose()?;
         exit::watch_signals(Stop::default())?;
-        let paths = self.paths()?;
         if exit::is_interrupted() {
             return Ok(self.pause());
         }
         let output = self.copies.as_ref().map(|copies| &*copies.output);
-        let state = State::open(&self.records, paths, self.redactor.clone(), output)?;
+        let scope =
+            Scope { paths: mem::take(&mut self.paths), takes_all_records: output.is_none() };
+        let state = State::open(&self.records, &scope, self.redactor.clone(), output)?;
         if matches!(searched, Some(Status::Incomplete)) && state.has_only_errors() {
             return Ok(Status::Incomplete);
         }
         let server = Server::start(listener, state)?;
         self.announce(&server)?;
         let Some(finish) = server.wait() else { return Ok(self.pause()) };
-        let status = self.copies.map_or(Ok(Status::Success), |copies| {
+        let status = self.copies.take().map_or(Ok(Status::Success), |copies| {
             progress.restart();
             run::run((copies.job)()?, progress)
         });
         server.end(finish, matches!(status, Ok(Status::Success)));
-        status
+        if exit::is_interrupted() { Ok(self.pause()) } else { status }
     }
 
-    /// The files among the inputs. It also refuses what cannot be a file of records.
-    fn paths(&mut self) -> Result<Vec<PathBuf>> {
+    fn check(&self) -> Result<()> {
         let (records, shown) = (&self.records, self.records.display());
         ensure!(
             !records.is_dir() && !is_stream(records) && !holds_image(records),
             "{shown}: this is no file of records; name one first, as in `haarscan review \
              labels.jsonl photos`"
         );
-        let Some(inputs) = self.inputs.take() else {
-            ensure!(records.exists(), "{shown}: no such file; to start one, name the inputs too");
-            return Ok(Vec::new());
-        };
-        let file = |entry| match entry {
-            Entry::Failed(path, cause) => anyhow::bail!("{}: {cause}", path.display()),
-            entry => {
-                let path = entry.path().to_owned();
-                ensure!(path.is_file(), "{}: no such file", path.display());
-                Ok(path)
-            }
-        };
-        input::walk(inputs.entries()?, inputs.filter).map(file).collect()
+        ensure!(
+            records.exists() || !self.paths.is_empty() || self.search.is_some(),
+            "{shown}: no such file; to start one, name some pictures too"
+        );
+        Ok(())
     }
 
     fn announce(&self, server: &Server) -> Result<()> {
@@ -108,7 +103,7 @@ impl Review {
     }
 
     fn pause(&self) -> Status {
-        let records = printable(&self.records.to_string_lossy());
+        let records = self.records.display();
         log::warn!("the work so far is in {records}; run the same command again to carry on");
         Status::Interrupted
     }

@@ -39,13 +39,13 @@ impl Seen {
     }
 
     pub fn add(&mut self, input: u64, ranges: Ranges) -> io::Result<()> {
-        let (before, line) =
-            (self.of(input), [json::line(&(input, &ranges)), vec![b'\n']].concat());
-        self.merge(input, ranges);
-        if self.of(input) == before {
+        if ranges.is_empty() || ranges == self.of(input) {
             return Ok(());
         }
-        File::options().create(true).append(true).open(&self.path)?.write_all(&line)
+        let line = [json::line(&(input, &ranges)), vec![b'\n']].concat();
+        File::options().create(true).append(true).open(&self.path)?.write_all(&line)?;
+        self.merge(input, ranges);
+        Ok(())
     }
 
     fn merge(&mut self, input: u64, new: Ranges) {

@@ -13,9 +13,9 @@ use super::doubt;
 use super::edit::{Edit, Editor, Refusal};
 use super::media::{Frames, Media, Reader};
 use super::seen::{Ranges, Seen};
-use super::store::{Conflict, Store};
+use super::store::{Conflict, Scope, Store};
 use crate::console::explain;
-use crate::digest::short_digest;
+use crate::digest::{FileDigest, short_digest};
 use crate::output::seen_path;
 
 /// The page takes a video in parts of this many frames, so that a long one costs it no more than a short one.
@@ -91,6 +91,9 @@ struct ShownBox {
     object: Object,
     suggested: bool,
     doubt: f32,
+    /// The first and the last frame of its record, if that has `until`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    span: Option<(u64, u64)>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -119,12 +122,12 @@ impl State {
     /// `output` is where the copies will go, if any are to be written.
     pub fn open(
         records: &Path,
-        others: Vec<PathBuf>,
+        scope: &Scope,
         mut redactor: Redactor,
         output: Option<&Path>,
     ) -> Result<Self> {
         let mut store =
-            Store::open(records, others).with_context(|| records.display().to_string())?;
+            Store::open(records, scope).with_context(|| records.display().to_string())?;
         let media = store.inputs.iter_mut().map(|input| {
             let (is_counting, times) = (!input.is_known(), std::mem::take(&mut input.times));
             Media::new(input.path.clone(), Frames { times, is_counting })
@@ -182,9 +185,10 @@ impl State {
     /// The boxes of one part of a file.
     pub fn part(&self, file: usize, part: u32) -> Result<Part> {
         let media = self.media(file)?;
-        if media.frames().is_counting {
+        if matches!(&*media.frames(), Frames { times, is_counting: true } if times.is_empty()) {
             self.read_on(file)?;
         }
+        self.check_digest(file);
         let start = u64::from(part) * PART_FRAMES;
         let count = media.frames().times.len().max(1) as u64;
         let (first, end) =
@@ -245,6 +249,21 @@ impl State {
         lock(&self.seen).add(key, frames).context("cannot note what has been looked at")
     }
 
+    /// Fails a photo that `--boxes` would refuse, before a person spends time on it. A video takes too long to read.
+    fn check_digest(&self, file: usize) {
+        let (media, stated) = (&self.media[file], lock(&self.store).inputs[file].digest.clone());
+        if let Some(stated) =
+            stated.filter(|_| media.frames().times.is_empty() && media.path.is_file())
+            && FileDigest::of_file(&media.path).is_ok_and(|digest| digest.to_string() != stated)
+        {
+            let fault = format!(
+                "it has changed since its search; delete its line in {}, and search it again",
+                self.name()
+            );
+            lock(&self.store).inputs[file].error = Some(fault);
+        }
+    }
+
     fn name(&self) -> String {
         self.records.display().to_string()
     }
@@ -285,7 +304,7 @@ impl Frame {
         self.boxes.extend(doubt::objects(record).map(|(object, suggested)| {
             let (doubt, mut object) = (doubt::of_object(record, object, suggested), object.clone());
             object.landmarks = None;
-            ShownBox { object, suggested, doubt }
+            ShownBox { object, suggested, doubt, span: record.frame.zip(record.until) }
         }));
     }
 }

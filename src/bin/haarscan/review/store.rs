@@ -29,6 +29,14 @@ const NO_TEMPORARY: &str = "cannot keep its copy in the temporary directory";
 #[error("that was changed meanwhile, perhaps in another tab")]
 pub struct Conflict;
 
+/// The files to review.
+pub struct Scope {
+    /// They need have no records.
+    pub paths: Vec<PathBuf>,
+    /// Whether any other file that has a record is reviewed too.
+    pub takes_all_records: bool,
+}
+
 pub struct Store {
     file: ResultsFile,
     /// What the file was like when it was last read or saved.
@@ -62,6 +70,9 @@ pub struct Input {
     /// Why its search failed, unless another record has made that good.
     pub error: Option<String>,
     was_searched: bool,
+    /// The digest of the file that was searched, if its record has one.
+    pub digest: Option<String>,
+    is_named: bool,
 }
 
 /// One record's place in the file.
@@ -91,8 +102,8 @@ struct Change {
 }
 
 impl Store {
-    /// Locks and reads the file at `path`. Any of the `others` that has no record is an input too.
-    pub fn open(path: &Path, others: Vec<PathBuf>) -> Result<Self> {
+    /// Locks and reads the file at `path`.
+    pub fn open(path: &Path, scope: &Scope) -> Result<Self> {
         let file = ResultsFile::open_to_edit(path)?;
         let (stamp, mut text) = (stamp(file.path())?, tempfile::tempfile().context(NO_TEMPORARY)?);
         let (mut entries, mut inputs, mut end) = (Vec::new(), Inputs::default(), 0);
@@ -107,7 +118,8 @@ impl Store {
             Record::read_each(decoded(path)?, add)?;
             copy.join().expect("copying does not panic").context(NO_TEMPORARY)
         })?;
-        others.iter().for_each(|path| _ = inputs.at(path));
+        scope.paths.iter().for_each(|path| inputs.at(path).is_named = true);
+        inputs.all.retain(|input| input.is_named || scope.takes_all_records);
 
         let (inputs, tail, unsaved, history) = (inputs.all, end..length, Vec::new(), Vec::new());
         let mut store =
@@ -149,6 +161,10 @@ impl Store {
         all.filter(move |(_, Entry { frames, version, .. })| {
             !version.text.is_empty() && *frames.start() <= last && first <= *frames.end()
         })
+    }
+
+    pub fn frames(&self, entry: usize) -> RangeInclusive<u64> {
+        self.entries[entry].frames.clone()
     }
 
     pub fn text(&self, entry: usize) -> io::Result<Vec<u8>> {
@@ -221,10 +237,11 @@ impl Store {
         let present = self.entries.iter().filter(|entry| !entry.version.text.is_empty());
         let mut pieces: Vec<_> =
             present.flat_map(|entry| [entry.lead.clone(), entry.version.text.clone()]).collect();
-        // A file that began empty needs nothing before its first record, and is empty again without any.
-        let is_new = |lead: &Range<u64>| lead.start > 0;
+        // In a file that began empty, the first piece is a separator with nothing to separate.
+        if pieces.first().is_some_and(|lead| lead.start > 0) {
+            pieces.remove(0);
+        }
         pieces.extend((!pieces.is_empty()).then(|| self.tail.clone()));
-        pieces.drain(..usize::from(pieces.first().is_some_and(is_new)));
         pieces.dedup_by(|next, piece| {
             (piece.end == next.start).then(|| piece.end = next.end).is_some()
         });
@@ -274,10 +291,11 @@ impl Inputs {
 }
 
 impl Input {
-    /// Whether its records tell that it is a photo, or give the times of all its frames.
+    /// Whether its records tell that it is a photo, or give the times of all its frames. Those of `blur`
+    /// and `crop` have a digest, and those of `detect` may have been cut short.
     pub fn is_known(&self) -> bool {
         match self.last_frame {
-            Some(last) => (1..self.times.len() as u64).contains(&last),
+            Some(last) => self.digest.is_some() && last < self.times.len() as u64,
             None => !self.images.is_empty(),
         }
     }
@@ -286,6 +304,7 @@ impl Input {
         self.index(entry, record);
         self.unsurveyed.push_back(entry);
         self.last_frame = self.last_frame.max(record.until.or(record.frame));
+        self.digest = self.digest.take().or(record.digest.clone());
         self.was_searched |= record.size().is_some();
         self.error = record.error.clone().or(self.error.take()).filter(|_| !self.was_searched);
         let is_next = record.frame == Some(self.times.len() as u64) && record.until.is_none();

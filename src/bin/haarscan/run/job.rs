@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::destination::Records;
 use super::search::Search;
 use crate::digest::FileDigest;
-use crate::input::Inputs;
-use crate::output::{Product, Products};
+use crate::input::{Inputs, walk};
+use crate::output::{Outputs, Product, Products};
 use crate::paths::Identity;
 use crate::records::Boxes;
 use crate::resume::{Compared, StoredSettings};
@@ -40,6 +40,16 @@ impl Job {
         let models = search.models.iter().filter(|name| Cascade::is_file_name(name));
         let others = models.chain(&search.mask).chain(boxes.iter().map(|boxes| &boxes.path));
         self.inputs.files().chain(others.filter_map(|path| Identity::of(path))).collect()
+    }
+
+    /// The files that it will search. Any that are passed over are left for the run to report.
+    pub fn paths(&self) -> Result<Vec<PathBuf>> {
+        let mut inputs = self.inputs.clone();
+        inputs.filter = inputs.filter.quiet();
+        Outputs::new(self.products.clone(), &mut inputs, &[])?;
+        let entries =
+            walk(inputs.entries()?, inputs.filter).filter(|entry| inputs.shard.holds(entry));
+        Ok(entries.map(|entry| entry.path().to_owned()).collect())
     }
 
     /// What `--resume` compares between runs: this job's settings, and the defaults. The keys and
@@ -94,7 +104,7 @@ impl Job {
         defaults.extend(entries(json!({
             "cascade": ["frontalface_alt2"], "all-frames": false, "label": [], "crop-margin": 0.0,
             "align": false, "group": false, "arcface": false, "metadata": [],
-            "track": false, "keep": [], "only": [],
+            "review": false, "track": false, "keep": [], "only": [],
         })));
         Ok([stored, defaults])
     }

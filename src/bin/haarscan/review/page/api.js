@@ -17,6 +17,7 @@
  * @property {string} [label]
  * @property {boolean} [estimated]
  * @property {boolean} [keep]
+ * @property {Range} [span] The frames of its record, if that has `until`.
  * @typedef {Rect & BoxFields} Box
  */
 
@@ -49,7 +50,9 @@ export class Refused extends Error {}
  */
 export async function request(path, options) {
   const response = await fetch(path, options).catch(() => {
-    throw new Error("haarscan no longer answers. To carry on, run the same command again");
+    throw new Error(
+      "haarscan no longer answers. Run the same command again, and carry on in its new page",
+    );
   });
   if (response.ok) return response;
   throw new (response.status === 409 ? Refused : Error)(await response.text());

@@ -21,6 +21,8 @@
 const LONGEST_GAP = 2;
 /** A gap is not worth asking about unless the track before it has a box with this score. */
 const CLEAR_SCORE = 0.75;
+/** A box that lasts for fewer frames matters less. */
+const BRIEF_FRAMES = 15;
 const MOST_CHECKS = 300;
 
 /** @type {(rect: Rect) => number} */
@@ -65,7 +67,8 @@ export function tracksOf({ first, frames }) {
 export function checksOf(part, tracks, [first, last]) {
   /** @type {(sighting: Sighting, frames: Range) => Check} */
   const check = ({ frame, box }, frames) => {
-    return { kind: box.suggested ? "suggestion" : "weak", frame, box, doubt: box.doubt, frames };
+    const doubt = box.doubt * Math.min((frames[1] - frames[0] + 1) / BRIEF_FRAMES, 1);
+    return { kind: box.suggested ? "suggestion" : "weak", frame, box, doubt, frames };
   };
   const ofBoxes = tracks.flatMap(({ all, best }) =>
     best.box.track === undefined

@@ -19,7 +19,7 @@ import {
 } from "./state.js";
 
 /** A photo that shows for fewer milliseconds has only been skipped. */
-const GLANCE = 250;
+const GLANCE = 150;
 /** The frames that have been shown are reported this many milliseconds later, together. */
 const REPORT_DELAY = 1000;
 
@@ -37,6 +37,8 @@ export const saving = {
 
 /** A new track has a number below 0 until haarscan has given it one. @type {Map<number, number>} */
 const givenNumbers = new Map();
+/** @type {Set<string>} The tracks that were drawn in this page, by their files and numbers. */
+const drawnTracks = new Set();
 let lastStandIn = 0;
 let lastLabel = "";
 let isSending = false;
@@ -92,6 +94,7 @@ function save(edit, target, standIn) {
   enqueue(async () => {
     const track = givenNumbers.get(target?.track ?? 0) ?? target?.track;
     const saved = await postEdit(file, { ...edit, target: { ...target, track } });
+    if (drawnTracks.has(`${file} ${standIn}`)) drawnTracks.add(`${file} ${saved.track}`);
     if (standIn !== undefined) renumber(standIn, saved.track ?? undefined);
     saving.done.push({ file, frame, step: saved.step });
     saving.undone = [];
@@ -114,10 +117,27 @@ export function draw(rect) {
   const { picture, shown, tracks } = state;
   const label = lastLabel || (tracks[0]?.best.box.label ?? "");
   const track = isVideo() ? --lastStandIn : undefined;
+  drawnTracks.add(`${shown.file} ${track}`);
   state.selected = { ...rect, score: 1, doubt: 0, suggested: false, label, track };
   frameAt()?.boxes.push(state.selected);
   const size = { width: picture?.width, height: picture?.height };
   save({ action: "draw", frame: shown.frame, rect, label, size }, null, track);
+}
+
+/** @param {Box} box */
+export const isDrawn = ({ track }) => drawnTracks.has(`${state.shown.file} ${track}`);
+
+/** Whether this is a photo that neither a search nor a person has given a record. */
+export function lacksRecord() {
+  const isEmpty = state.picture !== null && frameAt()?.boxes.length === 0;
+  return isEmpty && !isVideo() && !summary()?.has_record;
+}
+
+export function recordEmpty() {
+  const [known, picture] = [summary(), state.picture];
+  if (!known || !picture) return;
+  known.has_record = true;
+  save({ action: "empty", size: { width: picture.width, height: picture.height } }, null);
 }
 
 /**
@@ -128,7 +148,7 @@ export function draw(rect) {
 export function place(box, { x, y, width, height }, frame = state.shown.frame) {
   const [target, rect] = [{ ...box }, { x, y, width, height }];
   const shown = frameAt(frame);
-  state.selected = { ...box, ...rect, score: 1, doubt: 0, estimated: false };
+  state.selected = { ...box, ...rect, score: 1, doubt: 0, estimated: false, span: undefined };
   if (shown)
     shown.boxes = [...shown.boxes.filter((other) => keyOf(other) !== keyOf(box)), state.selected];
   save({ action: "place", frame, rect, target }, target);
@@ -147,8 +167,8 @@ export function change(box, what, frames) {
   for (const [at, frame] of state.part?.frames.entries() ?? []) {
     const number = at + (state.part?.first ?? 0);
     if (number < frames[0] || number > frames[1]) continue;
-    const changed = (/** @type {Box} */ old) => (what === "delete" ? [] : [{ ...old, ...fields }]);
-    frame.boxes = frame.boxes.flatMap((old) => (keyOf(old) === key ? changed(old) : [old]));
+    const edited = (/** @type {Box} */ old) => (what === "delete" ? [] : [{ ...old, ...fields }]);
+    frame.boxes = frame.boxes.flatMap((old) => (keyOf(old) === key ? edited(old) : [old]));
   }
   if (typeof what === "object" && "label" in what) lastLabel = what.label;
   state.selected = what === "delete" ? null : { ...box, ...fields };
@@ -156,15 +176,15 @@ export function change(box, what, frames) {
 }
 
 /**
- * All the frames of a box's track, or else just the one that it is in.
+ * All the frames of a box's track or record.
  * @type {(box: Box, frame?: number) => Range}
  */
 export const allFrames = (box, frame = state.shown.frame) =>
-  box.track === undefined ? [frame, frame] : [0, Number.MAX_SAFE_INTEGER];
+  box.track === undefined ? (box.span ?? [frame, frame]) : [0, Number.MAX_SAFE_INTEGER];
 
 /** Takes back the last step, and shows where that was. With `isRedo`, takes back the last undo. */
 export function undo(isRedo = false) {
-  state.hasUnsaved = true;
+  [state.hasUnsaved, state.selected] = [true, null];
   enqueue(async () => {
     const [from, to] = isRedo ? [saving.undone, saving.done] : [saving.done, saving.undone];
     const last = from.pop();
@@ -183,16 +203,10 @@ let shownSince = Infinity;
 /** @type {Map<number, Range[]>} */
 const unreported = new Map();
 
-/** Notes that the picture has been looked at. A photo with no record then gets an empty one. */
+/** Notes that the picture has been looked at. */
 export function noteSeen() {
-  const [{ file, frame }, known, picture] = [state.shown, summary(), state.picture];
-  if (!known || !picture) return;
-  if (!known.has_record && !isVideo() && !known.is_counting) {
-    known.has_record = true;
-    enqueue(() =>
-      postEdit(file, { action: "empty", size: { width: picture.width, height: picture.height } }),
-    );
-  }
+  const [{ file, frame }, known] = [state.shown, summary()];
+  if (!known || !state.picture) return;
   if (known.seen.some(([first, last]) => first <= frame && frame <= last)) return;
   known.seen = merged([...known.seen, [frame, frame]]);
   if (unreported.size === 0) setTimeout(reportSeen, isVideo() ? REPORT_DELAY : 0);
@@ -206,10 +220,7 @@ export function reportSeen() {
 
 // A frame counts once it has shown, and a photo only when the person goes on from it.
 events.addEventListener("change", () => {
-  if (state.picture) shownSince = Math.min(shownSince, performance.now());
-  if (isVideo()) noteSeen();
-});
-events.addEventListener("leave", () => {
-  if (performance.now() - shownSince > GLANCE) noteSeen();
-  shownSince = Infinity;
+  const [isLeaving, now] = [state.wanted.file !== state.shown.file, performance.now()];
+  if (isVideo() || (isLeaving && now - shownSince > GLANCE)) noteSeen();
+  shownSince = isLeaving || !state.picture ? Infinity : Math.min(shownSince, now);
 });

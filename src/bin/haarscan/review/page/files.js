@@ -93,11 +93,14 @@ function row(index, position) {
   );
   if (file.error) made.append(element("span", { className: "badge bad" }, "failed"));
   else if (file.frames > 0)
-    made.append(element("small", { className: "quiet" }, `${figure(file.frames)} frames`));
+    made.append(
+      element("small", { className: "quiet", title: `${figure(file.frames)} frames` }, "▶"),
+    );
   else if (file.doubtful > 0)
     made.append(element("span", { className: "badge", title: "To check" }, figure(file.doubtful)));
   made.className = share < 1 ? "file" : "file done";
   made.ariaCurrent = String(index === state.wanted.file);
+  made.tabIndex = index === state.wanted.file ? 0 : -1;
   made.style.top = `${position * ROW_HEIGHT}px`;
   return [made];
 }

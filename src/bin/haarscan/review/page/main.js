@@ -2,7 +2,16 @@
 
 import { postFinish } from "./api.js";
 import { button, byId, element, plural, sentence, setText, typed } from "./dom.js";
-import { discard, noteSeen, reportSeen, retry, saving, undo } from "./edits.js";
+import {
+  discard,
+  lacksRecord,
+  noteSeen,
+  recordEmpty,
+  reportSeen,
+  retry,
+  saving,
+  undo,
+} from "./edits.js";
 import { failedFiles, filesLeft, renderFiles, sortFiles } from "./files.js";
 import {
   acceptSelected,
@@ -16,7 +25,7 @@ import {
   addBox,
   cancelGesture,
   commitDraft,
-  hasDraft,
+  isEditing,
   nudge,
   renderStage,
   showMessage,
@@ -28,6 +37,7 @@ import {
   events,
   framesOf,
   go,
+  hasArrived,
   isVideo,
   open,
   partOf,
@@ -94,6 +104,13 @@ function openAnother(steps) {
   changed();
 }
 
+function leaveEmpty() {
+  if (!hasArrived()) return;
+  recordEmpty();
+  noteSeen();
+  openAnother(1);
+}
+
 /** @type {Set<string>} The parts that `goOnward` has been through. */
 const passed = new Set();
 
@@ -125,12 +142,16 @@ function askToFinish() {
     filesLeft().length,
     failedFiles().length,
   ];
+  const unrecorded = state.overview.files.filter((file) => !file.has_record).length;
   const lines = [
     left > 0
       ? `${plural(left, "file has", "files have")} not been looked at in full.`
       : "You have looked at everything.",
-    failed > 0 ? `${plural(failed, "file", "files")} failed, and will get no copy.` : "",
-    output === null ? `Your edits are saved in ${records}.` : `The copies go to ${output}.`,
+    failed > 0 ? `${plural(failed, "file", "files")} failed, and will get no new copy.` : "",
+    unrecorded > 0
+      ? `${plural(unrecorded, "file has", "files have")} no record${output === null ? "" : ", and will get no copy"}.`
+      : "",
+    output === null ? `Your edits are saved in “${records}”.` : `The copies go to “${output}”.`,
   ];
   setText("finish-title", output === null ? "Finish the review?" : "Write the copies?");
   setText("confirm", output === null ? "Finish" : "Write the copies");
@@ -149,24 +170,25 @@ async function finish() {
     "The terminal shows how far that has come.",
   );
   try {
-    const done = output === null ? `Your edits are in ${records}.` : `The copies are in ${output}.`;
+    const done =
+      output === null ? `Your edits are in “${records}”.` : `The copies are in “${output}”.`;
     if (await postFinish()) showOnly("Done", `${done} You can close this tab.`);
     else
       showOnly(
         "Not all copies were written",
-        `The terminal says which, and why. Your edits are in ${records}.`,
+        `The terminal says which, and why. Your edits are in “${records}”.`,
       );
   } catch (fault) {
     showOnly("That could not be finished", sentence(fault));
   }
 }
 
-/** @type {Record<string, () => unknown>} */
+/** @type {Record<string, (event: KeyboardEvent) => unknown>} */
 const KEYS = {
   ArrowUp: () => openAnother(-1),
   ArrowDown: () => openAnother(1),
-  ArrowLeft: () => (isVideo() ? step(-1) : openAnother(-1)),
-  ArrowRight: () => (isVideo() ? step(1) : openAnother(1)),
+  ArrowLeft: ({ repeat }) => (isVideo() ? step(-1, repeat) : openAnother(-1)),
+  ArrowRight: ({ repeat }) => (isVideo() ? step(1, repeat) : openAnother(1)),
   j: () => step(-30),
   l: () => step(30),
   " ": togglePlaying,
@@ -180,7 +202,7 @@ const KEYS = {
   b: addBox,
   ",": () => selectAnother(-1),
   ".": () => selectAnother(1),
-  Enter: acceptSelected,
+  Enter: () => (lacksRecord() ? leaveEmpty() : acceptSelected()),
   k: keepSelected,
   Delete: deleteSelected,
   Backspace: deleteSelected,
@@ -196,7 +218,7 @@ function actionOf({ key, shiftKey, altKey, ctrlKey, metaKey }) {
     return () => nudge(is("Right") - is("Left"), is("Down") - is("Up"), altKey);
   }
   // Nothing else may happen to the picture while a box is on its way.
-  if (hasDraft()) return key === "Escape" ? cancelGesture : undefined;
+  if (isEditing()) return key === "Escape" ? cancelGesture : undefined;
   if (ctrlKey || metaKey) return { z: () => undo(shiftKey), y: () => undo(true) }[letter];
   return altKey ? undefined : KEYS[letter];
 }
@@ -216,9 +238,18 @@ document.addEventListener("keydown", (event) => {
   )
     return;
   event.preventDefault();
-  action();
+  action(event);
 });
 document.addEventListener("keyup", ({ key }) => key.startsWith("Arrow") && commitDraft());
+// What was typed belongs to the box that was selected until now.
+document.addEventListener(
+  "pointerdown",
+  ({ target }) => {
+    const field = document.activeElement;
+    if (field instanceof HTMLInputElement && field !== target) field.blur();
+  },
+  { capture: true },
+);
 // After a click, the keys belong to the picture again, and not to that button.
 document.addEventListener("click", ({ detail }) => {
   if (detail > 0 && document.activeElement instanceof HTMLButtonElement)
@@ -235,6 +266,7 @@ const BUTTONS = {
   previous: () => openAnother(-1),
   next: () => openAnother(1),
   onward: goOnward,
+  empty: leaveEmpty,
   original: () => go({ view: "original" }),
   published: () => go({ view: "published" }),
   "zoom-out": () => zoomBy(1 / 1.5),
@@ -260,7 +292,7 @@ try {
   else
     showOnly(
       "There is nothing to review",
-      `${state.overview.records} has no records. End haarscan with Ctrl-C, and name some pictures after that file to label them.`,
+      `“${state.overview.records}” has no records. End haarscan with Ctrl-C, and name some pictures after that file to label them.`,
     );
 } catch (fault) {
   showOnly("The review cannot be loaded", sentence(fault));

@@ -4,11 +4,22 @@
 /** @import {Check} from "./checks.js" */
 import { keyOf } from "./checks.js";
 import { button, byId, element, figure, setText, typed } from "./dom.js";
-import { allFrames, change, place } from "./edits.js";
+import { allFrames, change, lacksRecord, place } from "./edits.js";
 import { thumbnail } from "./pictures.js";
 import { zoomTo } from "./stage.js";
-import { frameAt, go, isVideo, select, selectedBox, state, summary } from "./state.js";
+import {
+  frameAt,
+  goToBox,
+  hasArrived,
+  isVideo,
+  select,
+  selectedBox,
+  state,
+  summary,
+} from "./state.js";
 
+/** A label is saved once no key has been pressed for this many milliseconds. */
+const TYPING_PAUSE = 400;
 const TITLES = { suggestion: "A missed face?", weak: "Really a face?", gap: "A gap in a track?" };
 
 const [list, scope, label] = [
@@ -21,6 +32,7 @@ let listed = [];
 /** @type {Set<string>} The checks that have been gone to. */
 const visited = new Set();
 let selectedKey = "";
+let typing = 0;
 
 /** @param {Check} check */
 const checkKey = ({ kind, box, frames }) =>
@@ -44,11 +56,13 @@ export function renderPanel() {
   }
   setText("checks-title", listed.length > 0 ? `${figure(listed.length)} to check` : "To check");
   const isShown = state.picture !== null && !summary()?.error;
-  const found = state.tracks.length > 0 ? "Nothing here is in doubt." : "There are no boxes here.";
+  let advice = state.tracks.length > 0 ? "Nothing here is in doubt." : "There are no boxes here.";
+  if (lacksRecord()) advice = "This picture has no record, so nothing has searched it.";
   setText(
     "no-checks",
-    isShown && listed.length === 0 ? `${found} Look for anything that was missed.` : "",
+    isShown && listed.length === 0 ? `${advice} Look for anything that needs a box.` : "",
   );
+  button("empty").hidden = !lacksRecord();
   renderSelection();
 }
 
@@ -70,7 +84,9 @@ function item(check) {
   const accept = { suggestion: "Accept", weak: "Confirm", gap: "Fill in" }[kind];
   const actions = [element("button", { onclick: () => resolve(check) }, accept)];
   if (kind !== "gap") {
-    const onclick = () => change(box, "delete", allFrames(box, check.frame));
+    // The next check moves up under the pointer, and a double click must not uncover that one too.
+    const onclick = (/** @type {MouseEvent} */ { detail }) =>
+      (detail < 2 || box.suggested) && change(box, "delete", frames);
     actions.push(element("button", { onclick }, kind === "weak" ? "Delete" : "Dismiss"));
   }
   const where = frames[0] === frames[1] ? `frame ${frames[0]}` : `frames ${frames.join("–")}`;
@@ -86,17 +102,15 @@ function item(check) {
 }
 
 /** @param {Check} check */
-function resolve({ box, frame, frames, end }) {
+function resolve({ box, frames, end }) {
   if (end) place(box, end, frames[1]);
-  else change(box, "accept", allFrames(box, frame));
+  else change(box, "accept", frames);
 }
 
 /** @param {Check} check */
 async function visit(check) {
   visited.add(checkKey(check));
-  state.isPlaying = false;
-  await go({ frame: check.frame });
-  select(check.box);
+  if (!(await goToBox(check.frame, check.box))) return;
   zoomTo();
   list.querySelector(".selected")?.scrollIntoView({ block: "nearest" });
 }
@@ -122,7 +136,7 @@ function renderSelection() {
       : `score ${box.score.toFixed(2)}`;
   const place = `${box.width}×${box.height} at ${box.x}, ${box.y}; ${source}`;
   setText("selection-text", selectedBox() ? place : "It has no box in this frame.");
-  byId("scope-field").hidden = box.track === undefined || !isVideo();
+  byId("scope-field").hidden = (box.track === undefined && !box.span) || !isVideo();
   byId("label-field").hidden = box.suggested || (state.overview.output !== null && !box.label);
   button("accept").hidden = !box.suggested;
   button("keep").hidden = box.suggested;
@@ -139,7 +153,7 @@ export function nameOf({ suggested, track }) {
 /** @param {Change} what */
 function changeSelected(what) {
   const [box, { frame }] = [selectedBox() ?? state.selected, state.shown];
-  if (!box || byId("selection").hidden) return;
+  if (!box || byId("selection").hidden || !hasArrived()) return;
   const [first, last] = allFrames(box);
   /** @type {Range} */
   const frames = [
@@ -158,8 +172,14 @@ export function keepSelected() {
 
 export function acceptSelected() {
   const check = state.checks.find(isSelected);
-  if (check?.end) resolve(check);
+  if (check?.end && hasArrived()) resolve(check);
   else if (check || state.selected?.suggested) changeSelected("accept");
+}
+
+function saveLabel() {
+  clearTimeout(typing);
+  const text = label.value.trim();
+  if (text !== ((selectedBox() ?? state.selected)?.label ?? "")) changeSelected({ label: text });
 }
 
 /** Selects the box that is so many `steps` on, from left to right. @param {number} steps */
@@ -173,4 +193,8 @@ export function selectAnother(steps) {
 button("accept").onclick = acceptSelected;
 button("keep").onclick = keepSelected;
 button("delete").onclick = deleteSelected;
-label.onchange = () => changeSelected({ label: label.value.trim() });
+label.onchange = saveLabel;
+label.oninput = () => {
+  clearTimeout(typing);
+  typing = setTimeout(saveLabel, TYPING_PAUSE);
+};

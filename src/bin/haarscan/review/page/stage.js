@@ -3,8 +3,18 @@
 /** @import {Box, Rect} from "./api.js" */
 import { area, classesOf, keyOf } from "./checks.js";
 import { byId, element, percent, sentence, setText } from "./dom.js";
-import { allFrames, change, draw, place } from "./edits.js";
-import { frameAt, ghost, isVideo, select, selectedBox, state, summary, trackOf } from "./state.js";
+import { allFrames, change, draw, isDrawn, place } from "./edits.js";
+import {
+  frameAt,
+  ghost,
+  hasArrived,
+  isVideo,
+  select,
+  selectedBox,
+  state,
+  summary,
+  trackOf,
+} from "./state.js";
 
 /** A pointer that moves fewer pixels of the screen has only clicked. */
 const CLICK = 4;
@@ -22,6 +32,8 @@ let zoom = 1;
 let shownFile = -1;
 /** @type {{box: Box | undefined, rect: Rect} | null} A box that is being changed, or a new one. */
 let draft = null;
+/** @type {{move: (event: PointerEvent) => void, end: () => void} | null} */
+let gesture = null;
 /** @type {WeakMap<Element, Box>} */
 const boxOf = new WeakMap();
 
@@ -31,7 +43,7 @@ export function renderStage() {
   const error = summary()?.error;
   stage.ariaBusy = String(state.isLoading && !state.isPlaying);
   sheet.hidden = !picture || Boolean(error);
-  if (error) showMessage("This file could not be done", `${sentence(error)} It gets no copy.`);
+  if (error) showMessage("This file has failed", `${sentence(error)} It gets no new copy.`);
   else if (state.fault) showMessage("This file cannot be shown", state.fault);
   else if (!picture) showMessage("Loading…", "");
   else byId("message").hidden = true;
@@ -42,6 +54,8 @@ export function renderStage() {
   const warning = sheet.hidden ? "" : warningText();
   byId("warning").hidden = !warning;
   setText("warning", warning);
+  byId("hint").classList.toggle("urgent", continuedTrack() !== undefined);
+  sheet.classList.toggle("continuing", continuedTrack() !== undefined);
   setText("hint", sheet.hidden ? "" : hintText());
 }
 
@@ -62,10 +76,17 @@ function warningText() {
 
 function hintText() {
   if (continuedTrack())
-    return "Draw the same face here, and the frames between are filled in. Esc starts another.";
+    return "Draw the same face here, and the frames between are filled in. For another face, press Esc first.";
   if (ghost()) return "Drag the white outline onto the face to continue this track up to here.";
   if (isVideo() && trackOf()?.all.length === 1)
     return "This box is in one frame. Go to another, and draw it there too.";
+  if (
+    isVideo() &&
+    state.shown.view === "published" &&
+    state.tracks.some(({ best }) => best.box.track === undefined)
+  ) {
+    return "In the copy, boxes with no track are also carried across gaps, and held at their ends.";
+  }
   if (state.shown.view === "published")
     return "This is how it will be published. Drag over any face that still shows.";
   const hasSuggestion = frameAt()?.boxes.some((box) => box.suggested);
@@ -88,7 +109,9 @@ function renderBoxes() {
     const tag = [box.label, box.keep && "kept"].filter(Boolean).join(", ");
     if (tag) made.append(element("bdi", { className: "tag" }, tag));
     made.classList.toggle("selected", box === selected);
-    for (const corner of box === selected && !box.suggested ? ["nw", "ne", "sw", "se"] : []) {
+    for (const corner of box === selected && !box.suggested && !continuedTrack()
+      ? ["nw", "ne", "sw", "se"]
+      : []) {
       made.appendChild(element("span", { className: "handle" })).dataset.corner = corner;
     }
     return made;
@@ -166,10 +189,10 @@ export function zoomTo(rect = selectedBox() ?? ghost()) {
   zoomBy(scale / fittingScale() / zoom, middle(), centre);
 }
 
-/** Drawing continues a track only if a person has placed it, and if that cannot uncover anybody. */
+/** Drawing continues only a track that was drawn here, so that it never pulls another from its face. */
 function continuedTrack() {
   const box = ghost();
-  return box && !box.keep && (trackOf()?.best.box ?? box).score === 1 ? box : undefined;
+  return box && !box.keep && isDrawn(box) ? box : undefined;
 }
 
 /** @type {(value: number, least: number, most: number) => number} */
@@ -212,7 +235,7 @@ export function commitDraft() {
   else draw(rect);
 }
 
-export const hasDraft = () => draft !== null;
+export const isEditing = () => draft !== null || gesture !== null;
 
 /**
  * Moves or resizes the selected box by steps, until `commitDraft`.
@@ -220,7 +243,7 @@ export const hasDraft = () => draft !== null;
  */
 export function nudge(across, down, resizes) {
   const box = selectedBox() ?? ghost();
-  if (!box || box.suggested) return;
+  if (!box || box.suggested || !hasArrived()) return;
   const [rect, step] = [
     draft?.rect ?? box,
     Math.ceil((3 * pictureSize().width) / sheet.offsetWidth),
@@ -232,15 +255,12 @@ export function nudge(across, down, resizes) {
 
 /** Continues the selected track where it was last, or else adds a box in the middle of the view. */
 export function addBox() {
-  if (sheet.hidden) return;
+  if (sheet.hidden || !hasArrived()) return;
   const [box, { x, y }] = [ghost(), pointAt(middle())];
   const half = (0.06 * stage.clientHeight * pictureSize().height) / sheet.offsetHeight;
   if (box) place(box, box);
   else draw(between({ x: x - half, y: y - half }, { x: x + half, y: y + half }));
 }
-
-/** @type {{move: (event: PointerEvent) => void, end: () => void} | null} */
-let gesture = null;
 
 /** @param {PointerEvent} press */
 function editing(press) {
@@ -248,7 +268,6 @@ function editing(press) {
   const corner = target.dataset.corner;
   const pressed = press.shiftKey ? undefined : boxOf.get(target.closest(".box") ?? sheet);
   const [box, start] = [pressed?.suggested ? undefined : pressed, pointAt(press)];
-  state.isPlaying = false;
   if (box) select(box);
   return {
     move(/** @type {PointerEvent} */ event) {
@@ -286,11 +305,8 @@ export function cancelGesture() {
 }
 
 sheet.addEventListener("pointerdown", (event) => {
-  // A box must not land on a picture that takes this one's place in the middle of the drag.
-  if (state.wanted.file !== state.shown.file || state.wanted.frame !== state.shown.frame) {
-    state.isPlaying = false;
-    return;
-  }
+  state.isPlaying = false;
+  if (!hasArrived()) return;
   sheet.setPointerCapture(event.pointerId);
   gesture = event.button === 0 ? editing(event) : panning;
 });

@@ -37,7 +37,7 @@ export const state = {
   hasUnsaved: false,
 };
 
-/** It tells of each "change" of the state, and before the page goes to another file, of "leave". */
+/** It tells of each "change" of the state. */
 export const events = new EventTarget();
 export const changed = () => events.dispatchEvent(new Event("change"));
 
@@ -58,6 +58,23 @@ export function framesOf(part = partOf()) {
     first,
     Math.max(first, Math.min(first + state.overview.part_frames, summary()?.frames ?? 0) - 1),
   ];
+}
+
+/** Until the picture that was asked for has come, an edit would be for one that is about to go. */
+export const hasArrived = ({ file, frame } = state.wanted) =>
+  file === state.shown.file && frame === state.shown.frame;
+
+/**
+ * Shows a frame of this file, with a box selected. Resolves to `false` if the person goes elsewhere first.
+ * @type {(frame: number, box: Box) => Promise<boolean>}
+ */
+export async function goToBox(frame, box) {
+  const place = { ...state.shown, frame };
+  if (state.wanted.file !== place.file) return false;
+  state.isPlaying = false;
+  await go({ frame });
+  if (hasArrived(place)) select(box);
+  return hasArrived(place);
 }
 
 /** The selected box, if this frame has it. */
@@ -161,10 +178,7 @@ async function load() {
       isRead ? getPart(place.file, partOf(place.frame)) : state.part,
       getPicture(place.file, place.frame, place.view),
     ]);
-    if (place.file !== state.shown.file) {
-      events.dispatchEvent(new Event("leave"));
-      state.selected = null;
-    }
+    if (place.file !== state.shown.file) state.selected = null;
     if (!isSamePart) forgetThumbnails();
     state.shown = place;
     const [failure] = [part, picture].filter((result) => result.status === "rejected");

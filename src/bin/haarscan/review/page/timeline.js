@@ -11,6 +11,7 @@ import {
   frameAt,
   framesOf,
   go,
+  goToBox,
   isVideo,
   partOf,
   select,
@@ -99,7 +100,7 @@ function row({ all, best }) {
     view: "thumbnail",
     rect: best.box,
   });
-  const onclick = () => go({ frame: best.frame }).then(() => select(best.box));
+  const onclick = () => goToBox(best.frame, best.box);
   const name = element(
     "button",
     { className: "name", onclick },
@@ -125,10 +126,11 @@ function run(frames, style) {
   return from <= to ? [bar] : [];
 }
 
-/** It counts from the frame that shows, so that a held key passes over none. @param {number} frames */
-export function step(frames) {
+/** A key that `isHeld` counts from the frame that shows, so that it passes over none. @param {number} frames */
+export function step(frames, isHeld = false) {
   state.isPlaying = false;
-  if (state.wanted.file === state.shown.file) go({ frame: state.shown.frame + frames });
+  const { frame } = isHeld ? state.shown : state.wanted;
+  if (state.wanted.file === state.shown.file) go({ frame: frame + frames });
 }
 
 let plays = 0;
