@@ -113,6 +113,8 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for records in all_records:
             with browser.new_page(viewport={"width": 1440, "height": 900}) as page:
+                # The tab is still starting, which is not haarscan's time.
+                page.wait_for_timeout(2000)
                 measure(page, binary, records)
 
 

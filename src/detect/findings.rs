@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::media::{Photo, Position, Warning};
-use crate::types::{Detection, Error, Rect, Size};
+use crate::types::{Detection, Error, Size};
 
 /// What was found in one image.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,12 +45,14 @@ impl Findings {
         Self { size: photo.image().size(), detections, suggestions: Vec::new(), warning, warnings }
     }
 
-    /// Suggests those of the `near_misses` that the covers of the faces leave mostly in view.
+    /// Suggests those of the `near_misses` that are no part of a face that was found, nor its whole head.
     pub(crate) fn suggest(&mut self, mut near_misses: Vec<Detection>) {
         near_misses.retain(|miss| {
-            let covers = self.detections.iter().map(|face| face.rect.grown(face.rect.width / 5));
-            let covered = covers.filter_map(|cover| cover.intersection(miss.rect)).map(Rect::area);
-            2 * covered.sum::<usize>() < miss.rect.area()
+            let (x, y) = miss.rect.centre();
+            let is_found = |&Detection { rect, .. }: &Detection| {
+                rect.grown(rect.width / 5).contains(x, y) && 6 * rect.area() > miss.rect.area()
+            };
+            !self.detections.iter().any(is_found)
         });
         near_misses.iter_mut().for_each(|miss| miss.landmarks = None);
         // The caller may keep the boxes of a whole film.

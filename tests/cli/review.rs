@@ -327,6 +327,17 @@ fn blur_writes_no_copy_until_the_review_is_finished_and_then_from_its_edits() {
 }
 
 #[test]
+fn what_scores_just_too_little_is_suggested_and_not_hidden() {
+    let scratch = Scratch::new();
+    let record =
+        |options: &str| scratch.ok(&format!("blur face.png -o out --records -{options}")).json();
+    let (usual, strict) = (record(""), record(" --min-score 0.999"));
+    assert_eq!(strict["detections"], json!([]));
+    assert_eq!(rect(&strict["suggestions"][0]), rect(&usual["detections"][0]));
+    assert_eq!(scratch.picture("out/face.png"), face());
+}
+
+#[test]
 fn carrying_on_shows_just_the_present_inputs_and_notices_which_have_changed() {
     let scratch = Scratch::new();
     ["a", "b", "c", "d"].iter().for_each(|name| scratch.save(&format!("in/{name}.png"), &face()));

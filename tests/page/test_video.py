@@ -73,6 +73,17 @@ def test_tracks_are_changed_whole_or_in_part(start):
     assert covered_frames(210, 40) == list(range(5, 15))
 
 
+def test_every_one_of_many_tracks_can_be_reached(start):
+    make_records(5, [(number, 4 * number, range(5)) for number in range(1, 61)])
+    review = start("review r.jsonl")
+    review.press(",")
+    expect(review.page.locator("#track-rows .selected")).to_have_text("Track 60")
+    expect(review.button("Track 60")).to_be_in_viewport()
+    review.button("Track 60").hover()
+    review.page.mouse.wheel(0, -5000)
+    expect(review.button("Track 1")).to_be_in_viewport()
+
+
 def test_a_box_drawn_in_two_frames_is_filled_in_between(start):
     make_records(20)
     review = start(BLUR)

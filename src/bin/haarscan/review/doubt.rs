@@ -5,6 +5,8 @@ use haarscan::{Object, Record};
 /// A large box is seldom a face at the first score, and nearly always from the second on.
 const WEAK: f64 = 0.5;
 const SURE: f64 = 0.85;
+/// Few suggestions are faces, so only their score above this counts.
+const UNLIKELY: f64 = 0.35;
 /// Under this share of the picture's size, a false cover does too little harm to ask about.
 const LARGE: f64 = 0.05;
 /// A cascade's scores have no common scale, so its boxes are judged by their neighbours. With this
@@ -21,7 +23,7 @@ pub fn of_object(record: &Record, object: &Object, is_suggested: bool) -> f32 {
         _ => object.score,
     };
     let doubt = match is_suggested {
-        true => share * confidence,
+        true => share * (confidence - UNLIKELY).clamp(0.05, 1.0),
         false if share < LARGE || object.keep => 0.0,
         false => share * ((SURE - confidence) / (SURE - WEAK)).clamp(0.0, 1.0),
     };

@@ -110,6 +110,8 @@ impl Server {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         listener.set_nonblocking(true)?;
         let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
+        let warming = shared.clone();
+        runtime.spawn_blocking(move || warming.state.warm_up());
         let (router, stopping) = (router(&shared), shared.clone());
         thread::Builder::new().spawn(move || {
             let stop = async move { stopping.stop.notified().await };

@@ -155,6 +155,13 @@ impl State {
         lock(&self.store).inputs.iter().all(|input| input.error.is_some())
     }
 
+    /// Opens a file that is the only one, since ffmpeg takes about as long to start as the page does.
+    pub fn warm_up(&self) {
+        if let [only] = &self.media[..] {
+            lock(&self.reader).photo(only, 0).ok();
+        }
+    }
+
     /// Waits for any save that has begun, and allows no other.
     pub fn close(&self) {
         let _store = lock(&self.store);

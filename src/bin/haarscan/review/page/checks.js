@@ -23,7 +23,6 @@ const LONGEST_GAP = 2;
 const CLEAR_SCORE = 0.75;
 /** A box that lasts for fewer frames matters less. */
 const BRIEF_FRAMES = 15;
-const MOST_CHECKS = 300;
 
 /** @type {(rect: Rect) => number} */
 export const area = ({ width, height }) => width * height;
@@ -77,8 +76,7 @@ export function checksOf(part, tracks, [first, last]) {
   );
   return [...ofBoxes, ...gapsOf(part, tracks)]
     .filter(({ doubt, frames }) => doubt > 0 && frames[0] <= last && first <= frames[1])
-    .sort((a, b) => b.doubt - a.doubt)
-    .slice(0, MOST_CHECKS);
+    .sort((a, b) => b.doubt - a.doubt);
 }
 
 /**

@@ -38,6 +38,24 @@ export function setText(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
+/**
+ * The first and the end of the rows that a long list needs, since only those near its view exist.
+ * @type {(list: HTMLElement, rowHeight: number) => [number, number]}
+ */
+export function rowsInView(list, rowHeight) {
+  const first = Math.max(Math.floor(list.scrollTop / rowHeight) - 2, 0);
+  return [first, first + Math.ceil(list.clientHeight / rowHeight) + 4];
+}
+
+/**
+ * Scrolls just so far that a row and its neighbours are in view.
+ * @type {(list: HTMLElement, rowHeight: number, row: number) => void}
+ */
+export function reveal(list, rowHeight, row) {
+  const least = (row + 2) * rowHeight - list.clientHeight;
+  list.scrollTop = Math.min(Math.max(list.scrollTop, least), (row - 1) * rowHeight);
+}
+
 /** @param {number} share */
 export const percent = (share) => `${100 * share}%`;
 

@@ -1,7 +1,7 @@
-// The list of files, with what has been looked at. Only the rows in view exist.
+// The list of files, with what has been looked at.
 
 /** @import {Summary} from "./api.js" */
-import { byId, element, figure, setText, typed } from "./dom.js";
+import { byId, element, figure, reveal, rowsInView, setText, typed } from "./dom.js";
 import { changed, open, shareSeen, state, summary } from "./state.js";
 
 const ROW_HEIGHT = 32;
@@ -50,16 +50,14 @@ export function renderFiles() {
   typed("progress", HTMLProgressElement).value = done / Math.max(count, 1);
   if (scrolledTo !== state.wanted.file) {
     scrolledTo = state.wanted.file;
-    const top = state.order.indexOf(scrolledTo) * ROW_HEIGHT;
-    const lowest = top + 2 * ROW_HEIGHT - list.clientHeight;
-    list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), top - ROW_HEIGHT);
+    reveal(list, ROW_HEIGHT, state.order.indexOf(scrolledTo));
   }
   renderRows();
 }
 
 function renderRows() {
-  const first = Math.max(Math.floor(list.scrollTop / ROW_HEIGHT) - 2, 0);
-  const inView = state.order.slice(first, first + Math.ceil(list.clientHeight / ROW_HEIGHT) + 4);
+  const [first, end] = rowsInView(list, ROW_HEIGHT);
+  const inView = state.order.slice(first, end);
   const content = JSON.stringify([
     state.wanted.file,
     inView,

@@ -20,6 +20,8 @@ import {
 
 /** A label is saved once no key has been pressed for this many milliseconds. */
 const TYPING_PAUSE = 400;
+/** Any further checks move up into the list as these are answered. */
+const MOST_LISTED = 100;
 const TITLES = { suggestion: "A missed face?", weak: "Really a face?", gap: "A gap in a track?" };
 
 const [list, scope, label] = [
@@ -49,7 +51,7 @@ function isSelected({ kind, box, frames: [first, last] }) {
 export function renderPanel() {
   if (listed !== state.checks) {
     listed = state.checks;
-    list.replaceChildren(...listed.map(item));
+    list.replaceChildren(...listed.slice(0, MOST_LISTED).map(item));
   }
   for (const [at, check] of listed.entries()) {
     list.children[at]?.classList.toggle("selected", isSelected(check));

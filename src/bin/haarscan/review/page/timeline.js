@@ -3,7 +3,17 @@
 /** @import {Range} from "./api.js" */
 /** @import {Track} from "./checks.js" */
 import { classesOf } from "./checks.js";
-import { button, byId, clock, element, percent, setText, typed } from "./dom.js";
+import {
+  button,
+  byId,
+  clock,
+  element,
+  percent,
+  reveal,
+  rowsInView,
+  setText,
+  typed,
+} from "./dom.js";
 import { nameOf } from "./panel.js";
 import { thumbnail } from "./pictures.js";
 import {
@@ -23,14 +33,18 @@ import {
 
 /** The seconds for which a page shows, and the most for any frame. */
 const LONGEST_FRAME = 0.5;
+const ROW_HEIGHT = 34;
 
-const [rows, parts, number] = [byId("track-rows"), byId("parts"), typed("frame", HTMLInputElement)];
+const [tracks, rows, parts] = [byId("tracks"), byId("track-rows"), byId("parts")];
+const number = typed("frame", HTMLInputElement);
 /** @type {Track[] | null} */
 let listedFrom = null;
+/** @type {Track[]} */
+let listed = [];
 /** @type {Map<Track, HTMLElement>} */
-let listed = new Map();
-/** @type {HTMLElement | undefined} */
-let selectedRow;
+let made = new Map();
+/** @type {Track | undefined} */
+let revealed;
 
 export function renderTimeline() {
   const file = summary();
@@ -41,17 +55,13 @@ export function renderTimeline() {
     listedFrom = state.tracks;
     const isInPart = (/** @type {Track} */ { all }) =>
       all.some((one) => first <= one.frame && one.frame <= last);
-    listed = new Map(state.tracks.filter(isInPart).map((track) => [track, row(track)]));
-    rows.replaceChildren(...listed.values());
+    listed = state.tracks.filter(isInPart);
+    rows.style.height = `${listed.length * ROW_HEIGHT}px`;
   }
-  const track = trackOf();
-  const chosen = track && listed.get(track);
-  if (chosen !== selectedRow) {
-    selectedRow?.classList.remove("selected");
-    selectedRow = chosen;
-    chosen?.classList.add("selected");
-    chosen?.scrollIntoView({ block: "nearest" });
-  }
+  const selected = trackOf();
+  if (selected && selected !== revealed) reveal(tracks, ROW_HEIGHT, listed.indexOf(selected));
+  revealed = selected;
+  renderRows();
   byId("playhead").style.left = percent((state.wanted.frame - first + 0.5) / (last - first + 1));
   byId("seen-runs").replaceChildren(...file.seen.flatMap((range) => run(range, "seen")));
   setText("seen-text", `${Math.floor(100 * shareSeen(file.seen, [first, last]))}% looked at`);
@@ -61,6 +71,19 @@ export function renderTimeline() {
   setText("clock", time === null ? count : `${count} · ${clock(time)}`);
   setText("play", state.isPlaying ? "Pause" : "Play");
   renderParts(file.doubts, file.seen);
+}
+
+/** A row that stays is left in place, so that it keeps the focus. */
+function renderRows() {
+  const [first, end] = rowsInView(tracks, ROW_HEIGHT);
+  const [old, inView] = [made, listed.slice(first, end)];
+  for (const [track, row] of old) if (!inView.includes(track)) row.remove();
+  made = new Map(inView.map((track) => [track, old.get(track) ?? row(track)]));
+  for (const [at, [track, row]] of [...made].entries()) {
+    if (!row.isConnected) rows.insertBefore(row, rows.children[at] ?? null);
+    row.classList.toggle("selected", track === revealed);
+  }
+  rows.style.paddingTop = `${first * ROW_HEIGHT}px`;
 }
 
 /** Each part's bar is as high as its doubt. @type {(doubts: number[], seen: Range[]) => void} */
@@ -162,7 +185,7 @@ function scrub(event) {
   go({ frame: Math.max(Math.min(frame, last), first) });
 }
 
-const tracks = byId("tracks");
+tracks.onscroll = renderRows;
 tracks.onpointerdown = (event) => {
   if (!(event.target instanceof Element && event.target.closest(".lane"))) return;
   tracks.setPointerCapture(event.pointerId);
