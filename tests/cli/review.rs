@@ -364,6 +364,18 @@ fn carrying_on_shows_just_the_present_inputs_and_notices_which_have_changed() {
 }
 
 #[test]
+fn a_search_that_gives_nothing_to_review_serves_no_page() {
+    let scratch = Scratch::new();
+    for name in ["out/face.png", "out/blank.png", "notes/a.txt"] {
+        scratch.write(name, "somebody's work");
+    }
+    let refused = "blur face.png blank.png -o out --review --no-open";
+    assert_eq!(scratch.fails(1, refused, "all 2 inputs have a file in the way").text(), "");
+    let empty = "blur notes -o other --review --no-open";
+    assert_eq!(scratch.fails(0, empty, "holds no images").text(), "");
+}
+
+#[test]
 fn a_file_that_failed_takes_no_box_and_gets_no_copy() {
     let scratch = Scratch::new();
     scratch.write("a.png", "not a picture");

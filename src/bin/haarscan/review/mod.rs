@@ -62,8 +62,9 @@ impl Review {
         let scope =
             Scope { paths: mem::take(&mut self.paths), takes_all_records: output.is_none() };
         let state = State::open(&self.records, &scope, self.redactor.clone(), output)?;
-        if matches!(searched, Some(Status::Incomplete)) && state.has_only_errors() {
-            return Ok(Status::Incomplete);
+        // The search has said why it gave nothing to review.
+        if let Some(status) = searched.filter(|_| !state.has_results()) {
+            return Ok(status);
         }
         let server = Server::start(listener, state)?;
         self.announce(&server)?;

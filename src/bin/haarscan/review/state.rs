@@ -151,8 +151,8 @@ impl State {
         })
     }
 
-    pub fn has_only_errors(&self) -> bool {
-        lock(&self.store).inputs.iter().all(|input| input.error.is_some())
+    pub fn has_results(&self) -> bool {
+        lock(&self.store).inputs.iter().any(|input| input.was_searched)
     }
 
     /// Opens a file that is the only one, since ffmpeg takes about as long to start as the page does.

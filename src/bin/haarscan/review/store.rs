@@ -69,7 +69,7 @@ pub struct Input {
     last_frame: Option<u64>,
     /// Why its search failed, unless another record has made that good.
     pub error: Option<String>,
-    was_searched: bool,
+    pub was_searched: bool,
     /// The digest of the file that was searched, if its record has one.
     pub digest: Option<String>,
     is_named: bool,
