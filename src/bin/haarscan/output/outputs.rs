@@ -76,9 +76,10 @@ impl Outputs {
     /// Whether the outputs of an image with so many `detections` are there, and are not another's.
     /// It clears the draft of any run that was killed while it made them again.
     pub fn exist(&self, origin: &Origin, frame: Option<u64>, detections: usize) -> bool {
-        // One file of all the frames is read just once.
-        let is_read = frame > Some(0) && self.names.copy_of_frames(&origin.path).is_some();
-        if is_read || self.are_postponed {
+        // One file of all the frames is read just once, and postponed outputs are not due yet.
+        if self.are_postponed
+            || (frame > Some(0) && self.names.copy_of_frames(&origin.path).is_some())
+        {
             return true;
         }
         let exists = |product: &Product, path: &Path| {
@@ -235,10 +236,11 @@ impl Outputs {
     /// Removes the outputs of later frames, from an input that now has so many `frames`. They would
     /// pass for this run's.
     pub fn remove_stale_frames(&self, origin: &Origin, frames: u64) -> Result<()> {
+        if self.are_postponed {
+            return Ok(());
+        }
         for (product, name) in self.names.of(&origin.path, None) {
-            let is_taken =
-                self.claims().other_owner(&product.file(&name, 1), origin.index, product).is_some();
-            if !is_taken && !self.are_postponed {
+            if self.claims().other_owner(&product.file(&name, 1), origin.index, product).is_none() {
                 let stale = self.earlier().frames_beyond(&name, product, frames);
                 self.remove(stale, origin, product)?;
             }

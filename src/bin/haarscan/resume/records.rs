@@ -25,7 +25,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 struct Line {
     path: Box<[u8]>,
     frame: Option<u64>,
-    /// Stands for the digest that it states for its input.
+    /// A hash of its `digest` field, by which a review knows that the input is unchanged.
     input: Option<u64>,
     /// The number of its detections, or `None` for an error.
     detections: Option<u32>,

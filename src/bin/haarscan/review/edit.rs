@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::store::{Conflict, Store};
+use super::store::{CONFLICT, Refusal, Store};
 use crate::records::json;
 
 /// The most frames that one edit fills in, which are over five minutes of video.
@@ -26,7 +26,7 @@ pub enum Edit {
     Change { frames: (u64, u64), change: Change, target: Target },
     /// Records that a photo has nothing to mark.
     Empty { size: Size },
-    /// Undoing that in turn does the step again.
+    /// Takes back a saved step. That is a step too, so undoing it redoes the first.
     Undo { step: usize },
 }
 
@@ -49,11 +49,6 @@ pub struct Target {
     #[serde(default)]
     suggested: bool,
 }
-
-/// A limit or a state of the records that an edit does not fit, and why.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Refusal(pub &'static str);
 
 /// The edits of one input.
 pub struct Editor<'a> {
@@ -112,12 +107,12 @@ impl Editor<'_> {
             track.inspect(|number| fields.set("track", Some(number)));
             Some(fields)
         })?;
-        ensure!(found, Conflict);
+        ensure!(found, CONFLICT);
         Ok(track)
     }
 
-    /// The estimated boxes on each side then run straight to the next box that was found or placed. So
-    /// does a track that had no box in this frame, across any frames that it lacked.
+    /// Puts the target at `rect`, and moves its estimated boxes on each side onto the line to the next box
+    /// that was found or placed. If it had no box in this frame, the frames that it lacks there are filled in.
     fn place(&mut self, frame: u64, rect: Rect, target: Target) -> Result<()> {
         let present = self.find(frame, target)?;
         let (first, last) = self.frames_of(target).unwrap_or(frame..=frame).into_inner();
@@ -127,7 +122,7 @@ impl Editor<'_> {
         let mut anchors = Vec::from_iter(before.into_iter().chain(after));
         anchors.sort_by_key(|(other, _)| frame.abs_diff(*other));
         let mut pattern =
-            present.or(anchors.first().map(|(_, fields)| fields.clone())).ok_or(Conflict)?;
+            present.or(anchors.first().map(|(_, fields)| fields.clone())).ok_or(CONFLICT)?;
         // Between a kept box and a hidden one, the face is hidden.
         for (_, fields) in &anchors {
             if !fields.object()?.keep {

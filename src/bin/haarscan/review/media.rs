@@ -20,7 +20,7 @@ pub struct Media {
 
 /// What is known of a file's frames.
 pub struct Frames {
-    /// Each one's time, which is not a number for a page. A photo has none.
+    /// The time of each frame, or NaN for a page. The list is empty for a photo.
     pub times: Vec<f64>,
     /// Whether the file may have more, as its records do not tell.
     pub is_counting: bool,

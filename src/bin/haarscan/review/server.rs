@@ -17,10 +17,10 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use tokio::sync::{Notify, oneshot};
 
-use super::edit::{Edit, Refusal};
+use super::edit::Edit;
 use super::seen::Ranges;
 use super::state::{State, View};
-use super::store::Conflict;
+use super::store::Refusal;
 use crate::exit;
 
 macro_rules! page {
@@ -242,7 +242,7 @@ async fn answer<T: IntoResponse>(
 ) -> Response {
     let done = tokio::task::spawn_blocking(move || work(&shared.state).map(T::into_response));
     done.await.unwrap_or_else(|panic| Err(panic.into())).unwrap_or_else(|error| {
-        let status = match error.is::<Conflict>() || error.is::<Refusal>() {
+        let status = match error.is::<Refusal>() {
             true => StatusCode::CONFLICT,
             false => StatusCode::INTERNAL_SERVER_ERROR,
         };

@@ -1,7 +1,6 @@
 //! All that a review holds, and its answer to each of the page's requests.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -10,10 +9,10 @@ use haarscan::{Detection, Object, Record, Redactor, Size};
 use serde::{Deserialize, Serialize};
 
 use super::doubt;
-use super::edit::{Edit, Editor, Refusal};
+use super::edit::{Edit, Editor};
 use super::media::{Frames, Media, Reader};
 use super::seen::{Ranges, Seen};
-use super::store::{Conflict, Scope, Store};
+use super::store::{Refusal, Scope, Store};
 use crate::console::explain;
 use crate::digest::{FileDigest, short_digest};
 use crate::output::seen_path;
@@ -33,14 +32,13 @@ pub struct State {
     output: Option<PathBuf>,
     store: Mutex<Store>,
     seen: Mutex<Seen>,
-    /// One for each of the store's inputs. They are apart from it, so that no picture waits for a save.
+    /// The media of the store's inputs are kept outside its lock, so that no picture waits for a save.
     media: Vec<Media>,
     redactor: Redactor,
-    /// Thumbnails and counting have their own, so that they do not move this one from its frame.
+    /// Thumbnails and counting have readers of their own, so that the main one stays at its frame.
     reader: Mutex<Reader>,
     thumbnailer: Mutex<Reader>,
     counter: Mutex<Reader>,
-    is_closed: AtomicBool,
 }
 
 #[derive(Serialize)]
@@ -63,7 +61,7 @@ pub struct Summary {
     has_record: bool,
     /// The greatest doubt about a frame in each part.
     doubts: Vec<f32>,
-    /// The most doubtful boxes that one frame has.
+    /// The greatest number of doubtful boxes in one frame.
     doubtful: u32,
     error: Option<String>,
     seen: Ranges,
@@ -147,7 +145,6 @@ impl State {
             reader: Reader::new(showing, RECENT_BYTES).into(),
             thumbnailer: Reader::new(showing, 0).into(),
             counter: Reader::new(counting, 0).into(),
-            is_closed: false.into(),
         })
     }
 
@@ -164,8 +161,7 @@ impl State {
 
     /// Waits for any save that has begun, and allows no other.
     pub fn close(&self) {
-        let _store = lock(&self.store);
-        self.is_closed.store(true, Ordering::Relaxed);
+        lock(&self.store).is_closed = true;
     }
 
     pub fn overview(&self) -> Result<Overview> {
@@ -237,12 +233,12 @@ impl State {
     pub fn edit(&self, file: usize, edit: Edit) -> Result<Saved> {
         let is_video = !self.media(file)?.frames().times.is_empty();
         let (mut store, mut track) = (lock(&self.store), None);
-        ensure!(!self.is_closed.load(Ordering::Relaxed), "the review has been finished");
+        ensure!(!store.is_closed, "the review has been finished");
         let seen = lock(&self.seen).of(key(&store, file)?);
         let step = store.transact(file, |store| {
             Editor { store, input: file, is_video }.apply(edit).map(|new| track = new)
         });
-        let step = step.map_err(|error| match error.is::<Conflict>() || error.is::<Refusal>() {
+        let step = step.map_err(|error| match error.is::<Refusal>() {
             true => error,
             false => error.context(format!("cannot write {}", self.name())),
         })?;

@@ -24,14 +24,16 @@ use crate::paths::{Identity, path_from_bytes, resolve};
 const EARLY_FRAMES: u64 = 1800;
 const NO_TEMPORARY: &str = "cannot keep its copy in the temporary directory";
 
-/// A change that no longer fits the records, since another tab has changed them.
+/// A request that it is of no use to make again, and the reason.
 #[derive(Debug, thiserror::Error)]
-#[error("that was changed meanwhile, perhaps in another tab")]
-pub struct Conflict;
+#[error("{0}")]
+pub struct Refusal(pub &'static str);
+
+pub const CONFLICT: Refusal = Refusal("that was changed meanwhile, perhaps in another tab");
 
 /// The files to review.
 pub struct Scope {
-    /// They need have no records.
+    /// These files are reviewed even if they have no records.
     pub paths: Vec<PathBuf>,
     /// Whether any other file that has a record is reviewed too.
     pub takes_all_records: bool,
@@ -50,13 +52,15 @@ pub struct Store {
     /// The changes that are to be saved together, and those of each earlier save.
     unsaved: Vec<Change>,
     history: Vec<(usize, Vec<Change>)>,
+    /// Whether the review has ended, so that an edit would miss the copies.
+    pub is_closed: bool,
 }
 
 /// A file that records are about.
 #[derive(Default)]
 pub struct Input {
     pub path: PathBuf,
-    /// The entry of each record that is of one image, after its frame, which is 0 for a photo.
+    /// The frame and the entry of each record without `until`. A photo counts as frame 0.
     images: BTreeSet<(u64, usize)>,
     /// The entries of the records with `until`.
     spans: Vec<usize>,
@@ -122,8 +126,18 @@ impl Store {
         inputs.all.retain(|input| input.is_named || scope.takes_all_records);
 
         let (inputs, tail, unsaved, history) = (inputs.all, end..length, Vec::new(), Vec::new());
-        let mut store =
-            Self { file, stamp, text, entries, separator: "\n", tail, inputs, unsaved, history };
+        let mut store = Self {
+            file,
+            stamp,
+            text,
+            entries,
+            separator: "\n",
+            tail,
+            inputs,
+            unsaved,
+            history,
+            is_closed: false,
+        };
         match store.entries.first() {
             Some(first) if store.read(&first.lead)?.contains(&b'[') => store.separator = ",\n",
             Some(_) => {}
@@ -212,10 +226,10 @@ impl Store {
 
     /// Puts the records back as they were before a `step`, which must be of this `input`.
     pub fn undo(&mut self, input: usize, step: usize) -> Result<()> {
-        let (_, changes) = self.history.get(step).filter(|step| step.0 == input).ok_or(Conflict)?;
+        let (_, changes) = self.history.get(step).filter(|step| step.0 == input).ok_or(CONFLICT)?;
         let changes = changes.iter().map(|it| (it.entry, it.before.clone(), it.after.clone()));
         for (entry, before, after) in Vec::from_iter(changes.rev()) {
-            ensure!(self.entries[entry].version == after, Conflict);
+            ensure!(self.entries[entry].version == after, CONFLICT);
             self.set(entry, before);
         }
         Ok(())

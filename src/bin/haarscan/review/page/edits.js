@@ -49,7 +49,7 @@ function enqueue(send) {
   if (!saving.isStuck) sendAll();
 }
 
-export async function sendAll() {
+async function sendAll() {
   if (isSending) return;
   [isSending, saving.isStuck] = [true, false];
   changed();
@@ -177,10 +177,12 @@ export function change(box, what, frames) {
 
 /**
  * All the frames of a box's track or record.
- * @type {(box: Box, frame?: number) => Range}
+ * @type {(box: Box) => Range}
  */
-export const allFrames = (box, frame = state.shown.frame) =>
-  box.track === undefined ? (box.span ?? [frame, frame]) : [0, Number.MAX_SAFE_INTEGER];
+export const allFrames = (box) =>
+  box.track === undefined
+    ? (box.span ?? [state.shown.frame, state.shown.frame])
+    : [0, Number.MAX_SAFE_INTEGER];
 
 /** Takes back the last step, and shows where that was. With `isRedo`, takes back the last undo. */
 export function undo(isRedo = false) {
