@@ -30,6 +30,7 @@
 //! | Make portraits, as `haarscan crop` does | [`Cropper`] |
 //! | Outline what was found, and save a picture | [`annotate()`], [`Picture::save`] |
 //! | Search each frame of a video; follow each face | [`Detector::detect_video`], [`Detector::track_video`] |
+//! | Train a cascade, or measure a model, on [`Labels`] of your own | [`Trainer`], [`Detector::evaluate`] |
 //! | Read or write the command's JSON | [`Record`] |
 //! | Decode a file or its bytes just as the `haarscan` command does | [`Photo`] |
 //! | Search pixels of your own: grey, RGB, BGR, with alpha, or strided | [`Image`] |
@@ -72,6 +73,7 @@ mod batch;
 mod compute;
 mod detect;
 mod edit;
+mod labels;
 mod media;
 mod models;
 mod track;
@@ -91,15 +93,17 @@ pub use batch::{Batch, Results, Worker};
 pub use compute::Stop;
 pub use compute::cpu::threads::Threads;
 pub use detect::{
-    Cascade, Detector, Device, Findings, Frame, SearchOption, Setter, Sighting, Tracker,
+    Cascade, Detector, Device, Findings, Frame, SearchOption, Setter, Sighting, Tracker, Training,
 };
 pub use edit::{
     CopyPlan, Cropper, Effort, GivenBoxes, Redactor, Shape, StreamOutput, Style, annotate,
 };
+pub use labels::{Evaluation, Labels, Row, Threshold};
 pub use media::{
     Container, DecodeOptions, Decoder, FileFormat, MetadataKind, Photo, Picture, PictureFormat,
     Plane, Position, Source, Video, Warning, sync_file, transcode,
 };
+pub use models::{Trainer, TrainingProgress};
 pub use track::Spot;
 pub use types::{
     ChannelRecipe, Detection, Error, Image, Kind, Landmarks, Mask, Object, PixelFormat, Point,

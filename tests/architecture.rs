@@ -5,7 +5,7 @@ use std::fs;
 
 /// Each may import only those after it.
 const LIBRARY: &[&str] =
-    &["edit", "batch", "detect", "models", "media", "track", "compute", "types"];
+    &["edit", "batch", "detect", "models", "labels", "media", "track", "compute", "types"];
 const COMMAND: &[&str] = &[
     "cli", "commands", "review", "run", "resume", "output", "records", "input", "paths", "digest",
     "console", "exit",

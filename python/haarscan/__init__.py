@@ -2,7 +2,7 @@
 
 `CascadeClassifier` stands in for the class that OpenCV 5 removed, and `patch_cv2` puts it back.
 `Detector` runs every model on every device, on files and videos too. `Redactor` hides faces, and
-`Cropper` cuts them out.
+`Cropper` cuts them out. `train` makes a cascade for your own object, and `evaluate` measures one.
 """
 
 import importlib
@@ -24,11 +24,13 @@ if TYPE_CHECKING:
     from ._images import annotate, read_image, read_video, write_image
     from ._native import DeviceError, Error, __version__
     from ._results import Detection, FileResult, Frame
+    from ._training import Evaluation, Row, Training, evaluate, train
 else:
 
     def __getattr__(name: str) -> object:
         """Loads the rest on first use: under `haarscan.run`, numpy must wait for the script."""
-        modules = ["_native", "_classifier", "_results", "_images", "_detector", "_editors"]
+        modules = ["_native", "_classifier", "_results", "_images", "_detector"]
+        modules += ["_editors", "_training"]
         for module in modules if name in __all__ else []:
             members = vars(importlib.import_module(f".{module}", __name__))
             if name in members:
@@ -50,14 +52,19 @@ __all__ = [
     "Detector",
     "DeviceError",
     "Error",
+    "Evaluation",
     "FileResult",
     "Frame",
     "Redactor",
+    "Row",
+    "Training",
     "__version__",
     "annotate",
     "data",
+    "evaluate",
     "patch_cv2",
     "read_image",
     "read_video",
+    "train",
     "write_image",
 ]

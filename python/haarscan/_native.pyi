@@ -18,9 +18,12 @@ __all__ = [
     "Run",
     "Searcher",
     "__version__",
+    "evaluate",
+    "evaluate_records",
     "note_fork",
     "picture",
     "save",
+    "train",
 ]
 
 _Pixels: TypeAlias = NDArray[Any]
@@ -110,3 +113,13 @@ class Cropping:
     def __new__(cls, searcher: Searcher, options: object) -> Self: ...
     def crop(self, image: _Pixels | _File, boxes: list[_Box] | None) -> _Made: ...
     def crop_file(self, input: str, output: str) -> tuple[list[Path], _Found]: ...
+
+_Labels: TypeAlias = tuple[str, str | None, str | None]
+_Outcome: TypeAlias = tuple[float | None, int, int, float, float, float]
+_Evaluation: TypeAlias = tuple[int, int, float, _Outcome, float, str, list[_Outcome]]
+
+def train(
+    labels: _Labels, output: str, options: object
+) -> tuple[int, tuple[int, int], _Evaluation | None]: ...
+def evaluate(labels: _Labels, searcher: Searcher, iou: float) -> _Evaluation: ...
+def evaluate_records(labels: _Labels, records: str, iou: float) -> _Evaluation: ...

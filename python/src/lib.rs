@@ -9,6 +9,7 @@ mod options;
 mod pictures;
 mod pixels;
 mod process;
+mod training;
 mod values;
 mod video;
 mod waiting;
@@ -26,6 +27,7 @@ mod _native {
         model::Model,
         pictures::{Blurring, Cropping, picture, save},
         process::note_fork,
+        training::{evaluate, evaluate_records, train},
         video::Frames,
     };
 

@@ -52,7 +52,16 @@ pub fn for_file<T: Send + 'static>(
 ) -> PyResult<T> {
     let stop = Stop::default();
     let detector = detector.with_stop(&stop);
-    let mut outcome = start(move || write(detector))?;
+    until_stopped(py, &stop, move || write(detector))
+}
+
+/// Like [`patiently`], but an interruption requests `stop`, and waits for the work to end.
+pub fn until_stopped<T: Send + 'static>(
+    py: Python,
+    stop: &Stop,
+    work: impl FnOnce() -> haarscan::Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let mut outcome = start(work)?;
     wait(py, &mut outcome).inspect_err(|_| {
         stop.request();
         wait(py, &mut outcome).ok();

@@ -1,5 +1,6 @@
 //! Many images at once: each thread takes one from file to findings, and results keep their order.
 
+mod evaluate;
 mod pipeline;
 mod search;
 mod worker;

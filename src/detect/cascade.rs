@@ -26,6 +26,10 @@ pub struct Cascade {
 }
 
 impl Cascade {
+    pub(super) fn new(model: Arc<dyn Model>) -> Self {
+        Self { is_network: model.summary().kind == Kind::Neural, model }
+    }
+
     /// One of OpenCV's cascades, such as `frontalface_alt2`, `eye` or `lbp_frontalface`, or the
     /// network `yunet`.
     pub fn builtin(name: &str) -> Result<Self> {
@@ -71,16 +75,12 @@ impl Cascade {
 
     /// Reads the content of a file that [`Cascade::load`] takes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let new = |model: Arc<dyn Model>| Self {
-            is_network: model.summary().kind == Kind::Neural,
-            model,
-        };
         if !within_limit(bytes)?.starts_with(&GZIP_SIGNATURE) {
-            return parse(bytes).map(new);
+            return parse(bytes).map(Self::new);
         }
         let plain = read_past_limit(MultiGzDecoder::new(bytes))
             .map_err(|fault| Error::Cascade(format!("broken gzip: {fault}")))?;
-        parse(within_limit(&plain)?).map(new)
+        parse(within_limit(&plain)?).map(Self::new)
     }
 
     /// What it is made of.
@@ -101,6 +101,10 @@ impl Cascade {
     /// Where its scores begin, if that is known: a lower `min_score` rules nothing out.
     pub fn lowest_score(&self) -> Option<f64> {
         self.model.lowest_score()
+    }
+
+    pub(crate) fn default_min_score(&self, settings: &Settings) -> Option<f64> {
+        self.model.default_min_score(settings)
     }
 
     /// Whether it looks at colour, and not just at grey.
@@ -127,6 +131,16 @@ impl Cascade {
     /// The cascade as NVBIN. Fails if that format cannot hold all of it.
     pub fn to_nvbin(&self) -> Result<Vec<u8>> {
         self.model.to_nvbin()
+    }
+
+    /// The cascade in the format that the extension of `path` names.
+    pub fn encode(&self, path: impl AsRef<Path>) -> Result<Vec<u8>> {
+        match path.as_ref().extension().unwrap_or_default().to_ascii_lowercase() {
+            extension if extension == "xml" => self.to_xml().map(String::into_bytes),
+            extension if extension == "nvbin" => self.to_nvbin(),
+            _ => Err(Error::Output("the output's name must end in .xml or .nvbin".to_owned())
+                .about(path.as_ref().display())),
+        }
     }
 }
 

@@ -239,7 +239,11 @@ fn check(cascades: &[Cascade], settings: &Settings) -> Result<()> {
     SearchOption::check_all(cascades, settings)
 }
 
-fn prepare(cascades: &[Cascade], settings: &Settings, device: Device) -> Result<Box<dyn Prepared>> {
+pub(super) fn prepare(
+    cascades: &[Cascade],
+    settings: &Settings,
+    device: Device,
+) -> Result<Box<dyn Prepared>> {
     let prepared = parts::prepare(cascades, &device.open()?)?;
     prepared.load(settings)?;
     Ok(prepared)

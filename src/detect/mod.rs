@@ -8,6 +8,7 @@ mod findings;
 mod options;
 mod parts;
 mod tracker;
+mod trainer;
 
 pub use cascade::Cascade;
 pub use detector::Detector;
@@ -15,3 +16,4 @@ pub use device::Device;
 pub use findings::{Findings, Frame, numbered_error};
 pub use options::{SearchOption, Setter};
 pub use tracker::{Sighting, Tracker};
+pub use trainer::Training;

@@ -10,6 +10,7 @@ mod soft;
 mod yunet;
 
 pub use common::storage::parse as parse_storage;
+pub use haar::train::{Trainer, TrainingProgress};
 use model::has_no_opencl_kernels;
 pub use model::{Builtins, Family, FileContent, MaybeModel, Model, Prepared};
 

@@ -58,6 +58,11 @@ pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
         None
     }
 
+    /// The least score that it keeps when `settings` name none, if it does not keep all.
+    fn default_min_score(&self, _settings: &Settings) -> Option<f64> {
+        None
+    }
+
     /// Whether every back end gives detections in the order that OpenCV does.
     fn has_opencv_order(&self) -> bool {
         false

@@ -37,6 +37,9 @@ pub enum Error {
         /// What is wrong there.
         cause: String,
     },
+    /// A set of labels cannot be used. Each of its faults names the file, and any line.
+    #[error("{}", first_and_count(.0))]
+    Labels(Vec<String>),
     /// The file has just one image, or is no regular file.
     #[error("it is not a video, and has no further frames or pages")]
     NotAVideo,
@@ -71,6 +74,11 @@ impl Error {
         range.contains(&value).then_some(()).ok_or_else(fault)
     }
 
+    /// Refuses a set of labels that has any `faults`.
+    pub(crate) fn unless_faultless(faults: Vec<String>) -> Result<()> {
+        if faults.is_empty() { Ok(()) } else { Err(Self::Labels(faults)) }
+    }
+
     /// The same kind of error, with the file or the frame that it is about before its message.
     pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
         let named = |cause: &dyn fmt::Display| format!("{subject}: {cause}");
@@ -85,6 +93,13 @@ impl Error {
             Self::Internal(cause) => Self::Internal(named(&cause)),
             other => other,
         }
+    }
+}
+
+fn first_and_count(faults: &[String]) -> String {
+    match faults {
+        [first, _, ..] => format!("{first} (the first of {} faults)", faults.len()),
+        _ => faults.concat(),
     }
 }
 

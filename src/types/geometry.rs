@@ -140,6 +140,11 @@ impl Rect {
         (self.x.into()..self.right()).contains(&x) && (self.y.into()..self.bottom()).contains(&y)
     }
 
+    /// Its x, y, width and height.
+    pub(crate) fn bounds(self) -> [f64; 4] {
+        [self.x.into(), self.y.into(), self.width.into(), self.height.into()]
+    }
+
     /// The intersection over the union.
     pub(crate) fn overlap(self, other: Self) -> f64 {
         let shared = self.intersection(other).map_or(0, Self::area);

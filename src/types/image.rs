@@ -297,6 +297,11 @@ pub struct Grey<'a> {
 }
 
 impl Grey<'_> {
+    pub fn image(&self) -> Image<'_> {
+        let (size, stride) = (self.size, self.size.width as usize);
+        Image { size, format: PixelFormat::Grey, stride, bytes: &self.pixels, lacks_colour: false }
+    }
+
     pub fn row(&self, y: u32) -> &[u8] {
         let width = self.size.width as usize;
         &self.pixels[y as usize * width..][..width]

@@ -13,7 +13,7 @@ pub use self::image::{Grey, Image, PixelFormat, Samples};
 pub use detection::{Detection, Landmarks};
 pub use error::{Error, Result, contain_panic};
 pub use geometry::{Point, Rect, Size};
-pub use record::{Object, Record};
+pub use record::{Object, Record, malformed};
 pub use settings::{ChannelRecipe, Mask, Pyramid, Setting, Settings, SoftSettings};
 pub use summary::{Kind, Summary};
 pub use thumbnail::Thumbnail;

@@ -249,7 +249,7 @@ fn whole<'de, D: Deserializer<'de>, T: TryFrom<u64>>(
 }
 
 /// The `fault` counts its lines from `first_line`, so its own account of the place is left out.
-fn malformed(first_line: usize, fault: &serde_json::Error) -> Error {
+pub fn malformed(first_line: usize, fault: &serde_json::Error) -> Error {
     let message = fault.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
     Error::Record { line: first_line + fault.line().saturating_sub(1), cause: cause.to_owned() }

@@ -50,6 +50,7 @@ mod streams;
 mod system;
 mod tiff;
 mod tracks;
+mod train;
 mod video;
 mod video_copies;
 mod video_pictures;

@@ -64,6 +64,19 @@ pub fn explain(error: haarscan::Error) -> String {
     }
 }
 
+/// Logs the error that ended the command. A set of labels has a line for each of its first faults.
+pub fn report(error: &anyhow::Error) {
+    const MAX_FAULTS: usize = 20;
+    let Some(haarscan::Error::Labels(faults)) = error.downcast_ref() else {
+        return log::error!("{error:#}");
+    };
+    let shown = if log::max_level() >= Level::Info { faults.len() } else { MAX_FAULTS };
+    faults.iter().take(shown).for_each(|fault| log::error!("{fault}"));
+    if faults.len() > shown {
+        log::error!("and {} more, which --verbose lists", faults.len() - shown);
+    }
+}
+
 /// So many files in words, with the `first` as an example. `one` and `several` say what they are.
 pub fn files_in_words(count: usize, [one, several]: [&str; 2], first: &Path) -> String {
     match count {

@@ -25,7 +25,7 @@ fn main() {
     let progress = Progress::install();
     let status =
         cli::parse().and_then(|command| execute(command, progress)).unwrap_or_else(|error| {
-            log::error!("{error:#}");
+            console::report(&error);
             if error.is::<WriteFailed>() { Status::Incomplete } else { Status::Refused }
         });
     exit::exit_if_interrupted();
@@ -36,6 +36,8 @@ fn execute(command: Command, progress: Progress) -> Result<Status> {
     let (text, status) = match command {
         Command::Run(job) => return run::run(*job, progress),
         Command::Review(review) => return review.run(progress),
+        Command::Train(train) => (train.run(&progress)?, Status::Success),
+        Command::Evaluate(evaluate) => (evaluate.run(&progress)?, Status::Success),
         Command::Bench(bench) => bench.run()?,
         Command::Convert { input, output, force } => {
             return commands::convert(&input, &output, force).and(Ok(Status::Success));

@@ -27,6 +27,7 @@ mod reference;
 mod rules;
 mod scaling;
 mod search;
+pub mod train;
 
 use std::any::Any;
 use std::sync::Arc;

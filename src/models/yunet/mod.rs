@@ -84,6 +84,10 @@ impl Model for Network {
         bytes * image.area() as u64 + NetworkOnCpu::map_bytes(image, &most)
     }
 
+    fn default_min_score(&self, settings: &Settings) -> Option<f64> {
+        Some(prepared::default_min_score(settings))
+    }
+
     fn smallest_window(&self) -> Size {
         let side = SMALLEST_FACE.div_ceil(1 << MAX_DOUBLINGS);
         Size::new(side, side)

@@ -53,11 +53,7 @@ impl Prepared for PreparedNetwork {
         if plan.tiles.is_empty() {
             return Ok(Vec::new());
         }
-        let min_score = settings.min_score.unwrap_or(match settings {
-            Settings { second_look: true, .. } => Settings::SECOND_LOOK_SCORE,
-            Settings { mirror: true, .. } => USUAL_MEAN_SCORE,
-            _ => USUAL_SCORE,
-        });
+        let min_score = settings.min_score.unwrap_or(default_min_score(settings));
         let brightens = settings.second_look || settings.brighten;
         let copying = Copying { brightens, halvings: plan.halvings() };
         let mut faces = Vec::new();
@@ -79,6 +75,14 @@ impl Prepared for PreparedNetwork {
 
     fn gpu(&self) -> Option<&Gpu> {
         self.gpu.as_ref()
+    }
+}
+
+pub fn default_min_score(settings: &Settings) -> f64 {
+    match settings {
+        Settings { second_look: true, .. } => Settings::SECOND_LOOK_SCORE,
+        Settings { mirror: true, .. } => USUAL_MEAN_SCORE,
+        _ => USUAL_SCORE,
     }
 }
 

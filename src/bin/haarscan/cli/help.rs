@@ -19,6 +19,7 @@ Examples:
   haarscan blur photos -o public                  Hide them, in photos and videos
   haarscan blur photos -o public --review         Check and correct them first, in a browser
   haarscan crop photos -o portraits               Cut each one out, at one size
+  haarscan train labels.jsonl -o plates.xml       Make a cascade for an object of your own
   haarscan detect --help                          See every option";
 
 pub const DETECT_BRIEF: &str = "\
@@ -65,6 +66,24 @@ pub const CROP: &str = "\
 Examples:
   haarscan crop photos -o portraits
   haarscan crop staff -o badges --largest --size 350x450 --align";
+
+pub const TRAIN: &str = "\
+Box every object in each photo, since the rest is taken for background. A fifth of the photos are
+held back to measure the cascade. Ctrl-C saves the stages so far.
+
+Examples:
+  haarscan review labels.jsonl photos           Draw the boxes
+  haarscan train labels.jsonl -o plates.xml
+  haarscan train coco.json --label cat --images photos -o cats.xml
+  haarscan train cut-outs --backgrounds scenes -o logo.xml";
+
+pub const EVALUATE: &str = "\
+The photos are searched once. Each row is what `detect` finds with that threshold.
+
+Examples:
+  haarscan evaluate labels.jsonl -c plates.xml
+  haarscan evaluate coco.json -c yunet --iou 0.3 --json
+  haarscan evaluate labels.jsonl --records found.jsonl";
 
 pub const CONVERT: &str = "\
 Examples:

@@ -43,6 +43,12 @@ pub struct JobArgs {
     shard: Shard,
     #[command(flatten)]
     pub search: SearchArgs,
+    #[command(flatten)]
+    device: DeviceArg,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct DeviceArg {
     /// Where to search: auto, cpu, cuda[:N] or opencl[:N]
     ///
     /// The results are the same on all. auto starts on the CPU and moves to the first GPU if the
@@ -50,7 +56,7 @@ pub struct JobArgs {
     /// reason. `haarscan devices` gives the numbers.
     #[arg(short, long, env = "HAARSCAN_DEVICE", default_value = "auto", help_heading = RESOURCES)]
     #[arg(value_parser = device)]
-    device: Device,
+    pub device: Device,
 }
 
 #[derive(Clone, clap::Args)]
@@ -76,7 +82,7 @@ impl JobArgs {
         let inputs = Inputs { named: self.inputs, list, filter, shard: self.shard };
 
         // With no search to do, there is no need to open a GPU.
-        let device = if boxes.is_some() { Device::Cpu } else { self.device };
+        let device = if boxes.is_some() { Device::Cpu } else { self.device.device };
         // SAFETY: the first threads are those that loading the search starts.
         unsafe { choose_cuda_queues(&inputs, device) };
         let search = self.search.load()?;

@@ -3,6 +3,7 @@
 mod detect;
 mod help;
 mod job;
+mod labels;
 mod pictures;
 mod review;
 mod search;
@@ -14,7 +15,7 @@ use clap::{CommandFactory, Parser};
 use haarscan::Device;
 use log::LevelFilter;
 
-use crate::commands::Bench;
+use crate::commands::{Bench, Evaluate, Train};
 use crate::review::Review;
 use crate::run::Job;
 use job::WalkArgs;
@@ -24,6 +25,8 @@ use search::SearchArgs;
 pub enum Command {
     Run(Box<Job>),
     Review(Box<Review>),
+    Train(Box<Train>),
+    Evaluate(Box<Evaluate>),
     Bench(Box<Bench>),
     Convert { input: PathBuf, output: PathBuf, force: bool },
     Info(Option<PathBuf>),
@@ -59,6 +62,12 @@ enum Subcommand {
     /// See and correct records in a browser, or label pictures
     #[command(after_help = help::REVIEW)]
     Review(Box<review::ReviewArgs>),
+    /// Make a cascade for your own object, from photos with boxes
+    #[command(after_help = help::TRAIN)]
+    Train(Box<labels::TrainArgs>),
+    /// Measure a model, or a file of records, on photos with boxes
+    #[command(after_help = help::EVALUATE)]
+    Evaluate(Box<labels::EvaluateArgs>),
     /// Convert a cascade between OpenCV's XML and NVIDIA's NVBIN
     #[command(after_help = help::CONVERT)]
     Convert {
@@ -124,6 +133,8 @@ pub fn parse() -> Result<Command> {
         Subcommand::Review(args) => Command::Review(args.review()?.into()),
         Subcommand::Blur(args) => Command::Run(args.job()?.into()),
         Subcommand::Crop(args) => Command::Run(args.job()?.into()),
+        Subcommand::Train(args) => Command::Train(args.train()?.into()),
+        Subcommand::Evaluate(args) => Command::Evaluate(args.evaluate()?.into()),
         Subcommand::Convert { input, output, force } => Command::Convert { input, output, force },
         Subcommand::Info { cascade } => Command::Info(cascade),
         Subcommand::Devices => Command::Devices,

@@ -1,6 +1,8 @@
 //! The options that say how to search. Most come from the library's description of them.
 
+use std::num::NonZero;
 use std::path::PathBuf;
+use std::thread;
 
 use anyhow::Result;
 use clap::builder::PossibleValue;
@@ -26,6 +28,12 @@ pub struct SearchArgs {
     /// Keep windows centred on a pixel of IMAGE that is not black, or in any --roi
     #[arg(long, value_name = "IMAGE")]
     mask: Option<PathBuf>,
+    #[command(flatten)]
+    resources: ResourceArgs,
+}
+
+#[derive(Clone, Args)]
+pub struct ResourceArgs {
     /// The number of threads [default: all cores]
     #[arg(short, long, value_name = "N", help_heading = RESOURCES)]
     #[arg(value_parser = value_parser!(u16).range(1..=1024))]
@@ -33,7 +41,7 @@ pub struct SearchArgs {
     /// Refuse images of more than N pixels
     #[arg(long, value_name = "N", default_value_t = DecodeOptions::default().max_pixels)]
     #[arg(help_heading = RESOURCES, value_parser = value_parser!(u64).range(1..))]
-    max_pixels: u64,
+    pub max_pixels: u64,
 }
 
 /// The values of [`SearchOption::ALL`].
@@ -59,9 +67,16 @@ impl SearchArgs {
             option.check(&cascades, &settings, |name| format!("--{name}"))?;
             self.options.apply(option, &cascades, &mut settings);
         }
-        let Self { cascade: models, mask, jobs, max_pixels, .. } = self;
-        Search { models, cascades, settings, mask, threads: jobs.map(usize::from), max_pixels }
+        let (threads, max_pixels) = (self.resources.threads(), self.resources.max_pixels);
+        Search { models: self.cascade, cascades, settings, mask: self.mask, threads, max_pixels }
             .start()
+    }
+}
+
+impl ResourceArgs {
+    pub fn threads(&self) -> usize {
+        let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+        self.jobs.map_or_else(cores, usize::from)
     }
 }
 

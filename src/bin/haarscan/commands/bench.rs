@@ -71,7 +71,7 @@ impl Bench {
         let devices = devices.into_iter().map(|device| time_device(device, &images, &search));
         let devices = devices.collect::<Result<Vec<_>>>()?;
         let same_results = agree(&devices, &paths);
-        let decoding = time_decoding(&paths, options, search.threads())?;
+        let decoding = time_decoding(&paths, options, search.threads)?;
 
         let figures = Figures { images: images.len(), decoding, devices, same_results };
         let text =
@@ -96,7 +96,7 @@ fn time_device(device: Device, images: &[Image], search: &Search) -> Result<Devi
     detector.warm_up();
     let results: Vec<_> =
         images.iter().map(|&one| detector.detect(one)).collect::<Result<_, _>>()?;
-    let times = Times::measure(images.len(), search.threads(), || {
+    let times = Times::measure(images.len(), search.threads, || {
         |image: usize| {
             let same = detector.detect(images[image])? == results[image];
             ensure!(same, "{device} gave two different results for one image");

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use haarscan::{Cascade, Device, Error, Kind, Landmarks, Summary};
 
 use crate::exit::WriteFailed;
@@ -13,12 +13,10 @@ use crate::run::{builtin_names, load_model};
 
 pub fn convert(input: &Path, output: &Path, force: bool) -> Result<()> {
     let (cascade, shown) = (load_model(input)?, output.display());
-    let converted = match output.extension().unwrap_or_default().to_ascii_lowercase() {
-        extension if extension == "xml" => cascade.to_xml().map(String::into_bytes),
-        extension if extension == "nvbin" => cascade.to_nvbin(),
-        _ => bail!("{shown}: the output's name must end in .xml or .nvbin"),
-    };
-    let bytes = converted.with_context(|| input.display().to_string())?;
+    let bytes = cascade.encode(output).map_err(|error| match error {
+        Error::Cascade(_) => anyhow!("{}: {error}", input.display()),
+        _ => error.into(),
+    })?;
     if let Some(stream) = open_stream(output) {
         return stream
             .and_then(|mut stream| stream.write_all(&bytes))

@@ -52,6 +52,7 @@ pub enum Kind {
     Blurred = 5,
     /// Blurred from given boxes.
     Corrected = 6,
+    Cascade = 7,
 }
 
 /// A file's name and its content so far.
@@ -121,13 +122,14 @@ impl Mark {
 }
 
 impl Kind {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::Records,
         Self::Labels,
         Self::Outlined,
         Self::Cropped,
         Self::Blurred,
         Self::Corrected,
+        Self::Cascade,
     ];
 
     pub fn is_blurred(self) -> bool {
@@ -145,6 +147,7 @@ impl Kind {
             Self::Labels => "a file of labels",
             Self::Outlined => "an outlined picture, which is not blurred",
             Self::Cropped => "a crop",
+            Self::Cascade => "a trained cascade",
             Self::Blurred => "a blurred copy",
             Self::Corrected => "a corrected copy, blurred from given boxes",
         }

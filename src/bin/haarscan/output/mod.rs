@@ -14,8 +14,9 @@ mod yolo;
 
 pub use atomic::AtomicFile;
 use atomic::Readers;
+pub use mark::Kind as OutputKind;
 use names::Names;
 pub use names::{Product, is_y4m};
 pub use outputs::{Outputs, Products};
 pub use results::{ResultsFile, seen_path};
-pub use target::Obstacle;
+pub use target::{Obstacle, Target};

@@ -158,6 +158,11 @@ impl Target<'_> {
         self.commit(draft, self.replaced_by(&new)?, &new)
     }
 
+    /// Fails if it could not be written, which long work should know before it starts.
+    pub fn check_writable(&self) -> io::Result<()> {
+        if is_stream(self.path) { Ok(()) } else { self.draft(self.path).map(drop) }
+    }
+
     /// Removes any file there, if the output could have replaced it.
     pub fn remove(&self) -> io::Result<()> {
         self.obstacle().map_or(Ok(()), Err)?;

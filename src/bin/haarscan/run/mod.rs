@@ -27,7 +27,7 @@ pub use destination::Records;
 pub use job::{Finder, Job};
 use report::{Ending, Report};
 use search::NO_THREADS;
-pub use search::{Search, builtin_names, load_model};
+pub use search::{Search, builtin_names, load_model, start_threads};
 use stream::Stream;
 use tasks::Numbered;
 pub use tasks::choose_cuda_queues;
@@ -52,7 +52,7 @@ pub fn run(job: Job, progress: Progress) -> Result<Status> {
     );
 
     let mut batch = Batch::new(&finder.detector);
-    batch.threads = finder.search.threads();
+    batch.threads = finder.search.threads;
     batch.decoding.picture = products.places.iter().any(|(made, _)| made.is_picture());
     batch.decoding.all_frames = inputs.filter.all_frames;
     // Closing a GPU takes longer than leaving it to the end of the process.

@@ -1,9 +1,7 @@
 //! The models that the command line names, and what they are to search with.
 
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
-use std::thread;
 
 use anyhow::{Context, Result, anyhow, bail};
 use haarscan::{Cascade, DecodeOptions, Detector, Device, Mask, Photo, Settings, Stop};
@@ -20,7 +18,7 @@ pub struct Search {
     pub settings: Settings,
     /// The file of the mask in the settings.
     pub mask: Option<PathBuf>,
-    pub threads: Option<usize>,
+    pub threads: usize,
     pub max_pixels: u64,
 }
 
@@ -39,15 +37,7 @@ impl Search {
         for (name, cascade) in self.models.iter().zip(&self.cascades) {
             self.warn_of_idle_limits(name, cascade);
         }
-        // The second job of a review finds the pool of its first.
-        static POOL: Once = Once::new();
-        let (pool, mut started) = (rayon::ThreadPoolBuilder::new(), Ok(()));
-        POOL.call_once(|| started = pool.num_threads(self.threads()).build_global());
-        started.context(NO_THREADS).and(Ok(self))
-    }
-
-    pub fn threads(&self) -> usize {
-        self.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get))
+        start_threads(self.threads).and(Ok(self))
     }
 
     /// Whatever is made from the detector shares its [`Stop`].
@@ -85,6 +75,14 @@ impl Search {
             );
         }
     }
+}
+
+/// Starts the pool that the CPU works with. The second job of a review finds that of its first.
+pub fn start_threads(count: usize) -> Result<()> {
+    static POOL: Once = Once::new();
+    let mut started = Ok(());
+    POOL.call_once(|| started = rayon::ThreadPoolBuilder::new().num_threads(count).build_global());
+    started.context(NO_THREADS)
 }
 
 /// The names of the built-in cascades, and then of the networks.

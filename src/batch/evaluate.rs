@@ -1,0 +1,82 @@
+//! Measuring a detector on labelled photos.
+
+use super::Batch;
+use crate::detect::{Cascade, Detector};
+use crate::labels::{Candidate, Comparison, Evaluation, Labels, Threshold};
+use crate::types::{Detection, Error, Result, Setting, Settings};
+
+/// A network's results above this score are the same as if it had been asked for only those.
+const LOWEST_SCORE: f64 = 0.3;
+
+impl Detector {
+    /// Searches the labelled photos once, and compares what it finds with their boxes: with its own
+    /// settings, and with other values of `min_neighbors` or, if it has no use for that, of
+    /// `min_score`. A detection must overlap its object by `iou`, usually [`Evaluation::IOU`].
+    ///
+    /// `on_photo` is called as each is done.
+    pub fn evaluate(
+        &self,
+        labels: &Labels,
+        iou: f64,
+        mut on_photo: impl FnMut(),
+    ) -> Result<Evaluation> {
+        Evaluation::check_iou(iou).and(labels.check_objects())?;
+        labels.check_present()?;
+        let (varied, given, lenient) = self.threshold();
+        let has_network = self.cascades().iter().any(Cascade::is_network);
+        let candidate = |found: &Detection| {
+            let model = &self.cascades()[found.cascade];
+            let applies = match varied {
+                Threshold::MinNeighbors => model.supports(Setting::MinNeighbors),
+                Threshold::MinScore => model.is_network() == has_network,
+            };
+            let candidate = varied.candidate(found);
+            if applies { candidate } else { Candidate { strength: f64::INFINITY, ..candidate } }
+        };
+        let paths: Vec<_> = labels.photos.iter().map(|photo| labels.path(photo)).collect();
+        let results = Batch::new(&self.with_settings(&lenient)?).search_files(paths)?;
+        let (mut photos, mut faults) = (Vec::new(), Vec::new());
+        for (photo, (_, result)) in labels.photos.iter().zip(results) {
+            match result {
+                Ok(findings) => {
+                    if let Some(warning) = findings.warning {
+                        log::warn!("{}", labels.fault(photo, photo.line, warning));
+                    }
+                    faults.extend(labels.misfits(photo, findings.size));
+                    photos.push((
+                        &photo.boxes[..],
+                        findings.detections.iter().map(candidate).collect(),
+                    ));
+                }
+                Err(error @ Error::Device(_)) => return Err(error),
+                Err(error) => faults.push(labels.fault(photo, photo.line, error)),
+            }
+            on_photo();
+        }
+        self.control.check().and(Error::unless_faultless(faults))?;
+        Ok(Comparison { photos, iou, varied, takes_first: self.settings().largest }
+            .evaluation(given))
+    }
+
+    /// The setting to vary, its present value, and settings that give the results of all its values.
+    fn threshold(&self) -> (Threshold, Option<f64>, Settings) {
+        let settings = self.settings().clone().with_largest(false);
+        let network_score =
+            self.cascades().iter().find_map(|model| model.default_min_score(&settings));
+        let groups = self.cascades().iter().any(|model| model.supports(Setting::MinNeighbors));
+        match (
+            network_score.map(|usual| settings.min_score.unwrap_or(usual)),
+            settings.min_neighbors,
+        ) {
+            (Some(given), _) => {
+                (Threshold::MinScore, Some(given), settings.with_min_score(given.min(LOWEST_SCORE)))
+            }
+            (None, given @ 1..) if groups => {
+                (Threshold::MinNeighbors, Some(given.into()), settings.with_min_neighbors(1))
+            }
+            _ => {
+                (Threshold::MinScore, settings.min_score, Settings { min_score: None, ..settings })
+            }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Training on the device that the caller chose.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::detector::prepare;
+use super::{Cascade, Device};
+use crate::compute::cpu::threads::{Control, in_parallel};
+use crate::labels::{Evaluation, Labels};
+use crate::media::write_atomically;
+use crate::models::{Trainer, TrainingProgress};
+use crate::types::{Kind, Result, Settings, contain_panic};
+
+/// A new cascade, and how to use it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Training {
+    /// The cascade.
+    pub cascade: Cascade,
+    /// The settings to search with: the best `min_neighbors` on the photos that were held back, and
+    /// a `min_size` if all the objects were much larger than the window.
+    pub settings: Settings,
+    /// How it does on those photos with these settings. There is none while it passes too many windows
+    /// to be of use, as after its first few stages.
+    pub evaluation: Option<Evaluation>,
+}
+
+impl Trainer {
+    /// Checks the `labels` and their photos, and trains. Negatives are mined on `device`, which does
+    /// not change the result. Objects that cannot be learnt from are left out, with a warning in the log.
+    ///
+    /// A [stop](Trainer::stop) gives the stages so far, or fails if there is none yet.
+    pub fn train(
+        &self,
+        labels: &Labels,
+        device: Device,
+        on_progress: impl Fn(TrainingProgress) + Sync,
+    ) -> Result<Training> {
+        let device = if device == Device::Auto { fastest_device() } else { device };
+        let processor = device.open()?;
+        log::info!("mining on {device}: {}", processor.describe()?);
+        let control = Control { threads: self.threads.clone(), stop: None };
+        let run = || in_parallel(|| self.run(labels, &processor, &on_progress));
+        let (model, settings, evaluation) = control.run(run)?;
+        Ok(Training { cascade: Cascade::new(Arc::new(model)), settings, evaluation })
+    }
+
+    /// Trains, and saves the cascade at `output` in place of any file there.
+    pub fn train_file(
+        &self,
+        labels: &Labels,
+        output: impl AsRef<Path>,
+        device: Device,
+    ) -> Result<Training> {
+        let output = output.as_ref();
+        self.check_format(output)?;
+        let training = self.train(labels, device, drop)?;
+        let bytes = training.cascade.encode(output)?;
+        write_atomically(Some(&labels.file), output, |draft| Ok(fs::write(draft, bytes)?))?;
+        Ok(training)
+    }
+
+    /// Fails unless the extension of `output` names a format that can hold what this trains.
+    pub fn check_format(&self, output: &Path) -> Result<()> {
+        let alike = if self.features == Kind::Lbp { "lbp_frontalface" } else { "eye" };
+        Cascade::builtin(alike)?.encode(output).map(drop)
+    }
+}
+
+/// Training is always a long run, so it starts on a GPU that can run a cascade. One with only OpenCL
+/// may be slower than the CPU.
+fn fastest_device() -> Device {
+    let gpu = Device::Cuda(0);
+    let probe = || prepare(&[Cascade::builtin("lbp_frontalface")?], &Settings::default(), gpu);
+    if contain_panic(probe).is_ok() { gpu } else { Device::Cpu }
+}

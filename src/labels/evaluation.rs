@@ -1,0 +1,274 @@
+//! Precision, recall and average precision, with COCO's way of matching boxes.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::iter::successors;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::set::{Label, Labelled, Labels, overlap};
+use crate::types::{Detection, Error, Result};
+
+/// How well detections agree with [`Labels`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The number of labelled photos.
+    pub photos: usize,
+    /// The number of objects in them.
+    pub objects: usize,
+    /// The least intersection over union at which a detection has found an object.
+    pub iou: f64,
+    /// The outcome with the settings as they were given, or of all the records.
+    #[serde(flatten)]
+    pub given: Row,
+    /// COCO's average precision of those same detections, ranked by their scores.
+    pub average_precision: f64,
+    /// The setting that the rows vary.
+    pub varied: Threshold,
+    /// The outcome at each of its values, from the lowest.
+    pub rows: Vec<Row>,
+}
+
+/// The outcome at one threshold. A ratio of nothing to nothing is 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Row {
+    /// The value of the setting that is [varied](Evaluation::varied), if it has one.
+    pub threshold: Option<f64>,
+    /// The number of objects that were found.
+    pub found: usize,
+    /// The number of detections that are no object, or a second one of the same object.
+    #[serde(rename = "false")]
+    pub false_boxes: usize,
+    /// The share of the detections that are objects.
+    pub precision: f64,
+    /// The share of the objects that were found.
+    pub recall: f64,
+    /// The harmonic mean of the two.
+    pub f1: f64,
+}
+
+/// A setting that trades recall for precision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Threshold {
+    /// [`Settings::min_neighbors`](crate::Settings::min_neighbors)
+    MinNeighbors,
+    /// [`Settings::min_score`](crate::Settings::min_score)
+    MinScore,
+}
+
+/// A detection that some thresholds keep.
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub bounds: [f64; 4],
+    pub score: f64,
+    /// The highest threshold that keeps it.
+    pub strength: f64,
+}
+
+impl Threshold {
+    /// The detection as a candidate for this setting.
+    pub(crate) fn candidate(self, detection: &Detection) -> Candidate {
+        let Detection { rect, score, neighbors, .. } = *detection;
+        Candidate { bounds: rect.bounds(), score, strength: self.strength(score, neighbors) }
+    }
+
+    fn strength(self, score: f64, neighbors: u32) -> f64 {
+        if self == Self::MinScore { score } else { f64::from(neighbors) - 1.0 }
+    }
+
+    /// Round values that span the `strengths`, and few enough to read.
+    fn values(self, strengths: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
+        const MOST_SCORES: f64 = 20.0;
+        let finite = strengths.filter(|strength| strength.is_finite());
+        let (least, most) =
+            (finite.clone().fold(f64::MAX, f64::min), finite.fold(f64::MIN, f64::max));
+        if self == Self::MinNeighbors {
+            let step = |value: f64| if value < 20.0 { 1.0 } else { 5.0 * (value / 25.0).round() };
+            let all = successors(Some(least.min(1.0)), |&value| Some(value + step(value)));
+            return all.take_while(|&value| value <= most).collect();
+        }
+        let hundredths =
+            (0..9).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(power)));
+        let Some(step) =
+            hundredths.into_iter().find(|step| step * MOST_SCORES >= 100.0 * (most - least))
+        else {
+            return Vec::new();
+        };
+        let first = (100.0 * least / step).floor();
+        let all =
+            (0..=MOST_SCORES as u32 + 1).map(|index| (first + f64::from(index)) * step / 100.0);
+        all.take_while(|&value| value <= most).collect()
+    }
+}
+
+/// The photos' boxes and their candidates, and how to compare them.
+pub struct Comparison<'a> {
+    pub photos: Vec<(&'a [Label], Vec<Candidate>)>,
+    pub iou: f64,
+    pub varied: Threshold,
+    /// Whether a photo counts only its first candidate that a threshold keeps.
+    pub takes_first: bool,
+}
+
+impl Comparison<'_> {
+    /// `given` is the threshold of the headline figures.
+    pub fn evaluation(&self, given: Option<f64>) -> Evaluation {
+        let strengths = self.photos.iter().flat_map(|(_, found)| found).map(|found| found.strength);
+        let mut values = self.varied.values(strengths);
+        values.extend(given);
+        values.sort_by(f64::total_cmp);
+        values.dedup();
+        Evaluation {
+            photos: self.photos.len(),
+            objects: self.objects(),
+            iou: self.iou,
+            given: self.row(given),
+            average_precision: average_precision(self.verdicts(given), self.objects()),
+            varied: self.varied,
+            rows: values.into_iter().map(|value| self.row(Some(value))).collect(),
+        }
+    }
+
+    fn objects(&self) -> usize {
+        self.photos.iter().flat_map(|(boxes, _)| *boxes).filter(|label| !label.is_crowd).count()
+    }
+
+    fn row(&self, threshold: Option<f64>) -> Row {
+        let (verdicts, objects) = (self.verdicts(threshold), self.objects());
+        let found = verdicts.iter().filter(|(_, is_object)| *is_object).count();
+        Row {
+            threshold,
+            found,
+            false_boxes: verdicts.len() - found,
+            precision: ratio(found, verdicts.len()),
+            recall: ratio(found, objects),
+            f1: ratio(2 * found, verdicts.len() + objects),
+        }
+    }
+
+    /// The score of each detection that the threshold keeps, and whether it is an object. From the
+    /// best score down, each takes the free object that it overlaps most. One in a crowd is left out.
+    fn verdicts(&self, threshold: Option<f64>) -> Vec<(f64, bool)> {
+        let mut verdicts = Vec::new();
+        for (boxes, candidates) in &self.photos {
+            let kept = candidates.iter().filter(|found| Some(found.strength) >= threshold);
+            let mut kept: Vec<_> =
+                kept.take(if self.takes_first { 1 } else { usize::MAX }).collect();
+            kept.sort_by(|a, b| b.score.total_cmp(&a.score));
+            let (crowds, mut free): (Vec<_>, Vec<_>) =
+                boxes.iter().partition(|label| label.is_crowd);
+            for found in kept {
+                let fit = |label: &&Label| overlap(found.bounds, label.bounds, label.is_crowd);
+                let fitting = free.iter().map(fit).enumerate().filter(|&(_, fit)| fit >= self.iou);
+                let taken =
+                    fitting.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(at, _)| free.remove(at));
+                if taken.is_some() || crowds.iter().all(|crowd| fit(crowd) < self.iou) {
+                    verdicts.push((found.score, taken.is_some()));
+                }
+            }
+        }
+        verdicts
+    }
+}
+
+fn ratio(part: usize, whole: usize) -> f64 {
+    part as f64 / whole.max(1) as f64
+}
+
+/// The mean, over 101 levels of recall, of the best precision that reaches each.
+fn average_precision(mut verdicts: Vec<(f64, bool)>, objects: usize) -> f64 {
+    verdicts.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let ranks = (1..).zip(verdicts).filter(|(_, (_, is_object))| *is_object).map(|(rank, _)| rank);
+    let curve: Vec<_> =
+        (1..).zip(ranks).map(|(found, rank)| (ratio(found, objects), ratio(found, rank))).collect();
+    let best_at = |level: u32| {
+        // COCO multiplies, and so some of its levels lie a little above the quotient.
+        let reaching = curve.iter().filter(|(recall, _)| *recall >= f64::from(level) * 0.01);
+        reaching.map(|(_, precision)| *precision).fold(0.0, f64::max)
+    };
+    (0..=100).map(best_at).sum::<f64>() / 101.0
+}
+
+impl Evaluation {
+    /// The usual least overlap of a detection with its object.
+    pub const IOU: f64 = 0.5;
+
+    /// The row with the highest F1; of equals, the middle one.
+    pub fn best(&self) -> Option<Row> {
+        let highest = self.rows.iter().map(|row| row.f1).fold(0.0, f64::max);
+        let equals: Vec<_> = self.rows.iter().filter(|row| row.f1 == highest).collect();
+        equals.get(equals.len() / 2).copied().copied()
+    }
+
+    pub(crate) fn check_iou(iou: f64) -> Result<()> {
+        Error::unless_within("the intersection over union", iou, 0.01..=1.0)
+    }
+}
+
+impl Labels {
+    /// Compares the detections in a file of `records`, haarscan's or COCO, with these labels. It reads
+    /// no photo. If the photos are not where their paths lead, their file names must tell them apart.
+    pub fn evaluate_records(&self, records: impl AsRef<Path>, iou: f64) -> Result<Evaluation> {
+        Evaluation::check_iou(iou).and(self.check_objects())?;
+        let mut records = Self::read(records)?;
+        // Records of one class may be named for their model, so only several must match by name.
+        if let Err(several) = records.check_one_class() {
+            records = records.choose(Some(self.classes().first().ok_or(several)?), None)?;
+        }
+        let is_probability = |label: &Label| (0.0..=1.0).contains(&label.score);
+        let are_clusters = records.boxes().any(|label| label.neighbors > 1)
+            && !records.boxes().all(is_probability);
+        let varied = if are_clusters { Threshold::MinNeighbors } else { Threshold::MinScore };
+        let candidate = |&Label { bounds, score, neighbors, .. }: &Label| Candidate {
+            bounds,
+            score,
+            strength: varied.strength(score, neighbors),
+        };
+        let pairs = self.photos.iter().zip(self.partners(&records)?);
+        let photos = pairs.map(|(photo, record)| {
+            (&photo.boxes[..], record.boxes.iter().map(candidate).collect())
+        });
+        Ok(Comparison { photos: photos.collect(), iou, varied, takes_first: false }
+            .evaluation(None))
+    }
+
+    /// The record of each photo.
+    fn partners<'a>(&self, records: &'a Self) -> Result<Vec<&'a Labelled>> {
+        let are_present = |set: &Self| set.photos.iter().all(|photo| set.path(photo).exists());
+        let by_name = !are_present(self) || !are_present(records);
+        let key = |set: &Self, photo: &Labelled| match by_name {
+            true => photo.name.file_name().map(OsStr::to_owned),
+            false => set.path(photo).canonicalize().ok().map(Into::into),
+        };
+        let (mut unpaired, mut faults) = (HashMap::new(), Vec::new());
+        for record in &records.photos {
+            if let Some(Labelled { line, .. }) = unpaired.insert(key(records, record), record) {
+                let cause = format!("it cannot be told from the photo of line {line}");
+                faults.push(records.fault(record, record.line, cause));
+            }
+        }
+        let (mut partners, file) = (Vec::new(), records.file.display());
+        for photo in &self.photos {
+            let record = unpaired.remove(&key(self, photo));
+            faults.extend(match record {
+                Some(record) => {
+                    record.size.map(|size| self.misfits(photo, size)).unwrap_or_default()
+                }
+                None => vec![self.fault(photo, photo.line, format!("{file} has no record of it"))],
+            });
+            partners.extend(record);
+        }
+        Error::unless_faultless(faults)?;
+        if let Some(first) = unpaired.values().min_by_key(|record| record.line) {
+            let cause =
+                format!("it has no labels; such records are left out, {} in all", unpaired.len());
+            log::warn!("{}", records.fault(first, first.line, cause));
+        }
+        Ok(partners)
+    }
+}

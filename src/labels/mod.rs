@@ -1,0 +1,9 @@
+//! Photos whose objects somebody has boxed, and how well detections agree with them.
+
+mod evaluation;
+mod formats;
+mod set;
+
+pub use evaluation::{Candidate, Comparison, Evaluation, Row, Threshold};
+pub use formats::photos_below;
+pub use set::{Label, Labelled, Labels, overlap};

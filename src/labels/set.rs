@@ -1,0 +1,173 @@
+//! A set of labelled photos, whatever its file's format, and what can be wrong with one.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::types::{Error, Rect, Result, Size};
+
+/// Photos with a box around each object, to [train](crate::Trainer) a cascade on or to
+/// [evaluate](crate::Detector::evaluate) a model with. [`Labels::read`] makes one.
+#[derive(Clone, Debug)]
+pub struct Labels {
+    pub(crate) file: PathBuf,
+    /// The folder that the photos' paths start from.
+    pub(super) folder: PathBuf,
+    pub(crate) photos: Vec<Labelled>,
+    /// Whether each photo is one cut-out object, and so has no box.
+    pub(crate) are_cut_outs: bool,
+}
+
+/// One photo of a set.
+#[derive(Clone, Debug, Default)]
+pub struct Labelled {
+    pub name: PathBuf,
+    /// The line of the file that first names it, or 0 if it was found in a folder.
+    pub line: usize,
+    /// The size that the file states.
+    pub size: Option<Size>,
+    pub boxes: Vec<Label>,
+}
+
+/// One box.
+#[derive(Clone, Debug, Default)]
+pub struct Label {
+    /// Its x, y, width and height.
+    pub bounds: [f64; 4],
+    pub line: usize,
+    pub class: Option<Arc<str>>,
+    /// Whether it marks an area that counts as neither object nor background: COCO's `iscrowd`.
+    pub is_crowd: bool,
+    /// These two matter only if a detector made it.
+    pub score: f64,
+    pub neighbors: u32,
+}
+
+impl Labels {
+    /// Keeps only the boxes of one `class`, and any that have none: a set with several needs that. With
+    /// `images`, the photos' paths start from that folder.
+    pub fn choose(mut self, class: Option<&str>, images: Option<PathBuf>) -> Result<Self> {
+        if let Some(class) = class {
+            if !self.classes().contains(class) {
+                return Err(self.refusal(format!("no box is a {class:?}; {}", self.list_classes())));
+            }
+            for photo in &mut self.photos {
+                photo.boxes.retain(|label| label.class.as_deref().is_none_or(|own| own == class));
+            }
+        }
+        self.folder = images.filter(|_| !self.are_cut_outs).unwrap_or(self.folder);
+        Ok(self)
+    }
+
+    /// The number of photos.
+    pub fn photo_count(&self) -> usize {
+        self.photos.len()
+    }
+
+    pub(crate) fn path(&self, photo: &Labelled) -> PathBuf {
+        self.folder.join(&photo.name)
+    }
+
+    /// Refuses a set that mixes classes, or has no object.
+    pub(crate) fn check_objects(&self) -> Result<()> {
+        self.check_one_class()?;
+        match self.boxes().any(|label| !label.is_crowd) {
+            true => Ok(()),
+            false if self.are_cut_outs => Err(self.refusal("a folder of photos has no boxes")),
+            false => Err(self.refusal("no photo has a box")),
+        }
+    }
+
+    pub(super) fn check_one_class(&self) -> Result<()> {
+        match self.classes().len() {
+            0 | 1 => Ok(()),
+            _ => Err(self.refusal(format!("{}; choose one with --label", self.list_classes()))),
+        }
+    }
+
+    /// Refuses a set whose photos are not all there, without the wait for decoding them.
+    pub(crate) fn check_present(&self) -> Result<()> {
+        let missing = self.photos.iter().filter(|photo| !self.path(photo).is_file());
+        let mut faults: Vec<_> =
+            missing.map(|photo| self.fault(photo, photo.line, "no such photo")).collect();
+        if faults.len() == self.photos.len() {
+            faults.truncate(1);
+            faults.iter_mut().for_each(|fault| {
+                *fault += ", nor is any other there; --images names the folder that the paths start from";
+            });
+        }
+        Error::unless_faultless(faults)
+    }
+
+    /// What is wrong with the labels of a `photo` that turned out to be of this `size`.
+    pub(crate) fn misfits(&self, photo: &Labelled, size: Size) -> Vec<String> {
+        if let Some(stated) = photo.size.filter(|&stated| stated != size) {
+            let cause = format!("upright it is {size}, but its labels are for {stated}");
+            return vec![self.fault(photo, photo.line, cause)];
+        }
+        let outside = photo.boxes.iter().filter(|label| label.share_within(size) == 0.0);
+        let cause = format!("is outside the photo, which is {size}");
+        outside.map(|label| self.box_fault(photo, label, &cause)).collect()
+    }
+
+    /// A message about this `line` of the file.
+    pub(crate) fn fault(&self, photo: &Labelled, line: usize, cause: impl Display) -> String {
+        match line {
+            0 => format!("{}: {cause}", photo.name.display()),
+            _ => format!(
+                "{}: line {line}: {}: {cause}",
+                self.file.display(),
+                self.path(photo).display()
+            ),
+        }
+    }
+
+    pub(crate) fn box_fault(&self, photo: &Labelled, label: &Label, cause: &str) -> String {
+        let [x, y, width, height] = label.bounds;
+        let subject = match self.are_cut_outs {
+            true => "the object".to_owned(),
+            false => format!("the {width}x{height} box at {x}, {y}"),
+        };
+        self.fault(photo, label.line, format!("{subject} {cause}"))
+    }
+
+    /// An error about the whole set.
+    pub(crate) fn refusal(&self, cause: impl Display) -> Error {
+        refusal(&self.file, cause)
+    }
+
+    pub(super) fn boxes(&self) -> impl Iterator<Item = &Label> {
+        self.photos.iter().flat_map(|photo| &photo.boxes)
+    }
+
+    pub(super) fn classes(&self) -> BTreeSet<&str> {
+        self.boxes().filter_map(|label| label.class.as_deref()).collect()
+    }
+
+    fn list_classes(&self) -> String {
+        match Vec::from_iter(self.classes().iter().map(|class| format!("{class:?}"))) {
+            names if names.is_empty() => "the boxes have no classes".to_owned(),
+            names => format!("the classes are {}", names.join(", ")),
+        }
+    }
+}
+
+pub(super) fn refusal(file: &Path, cause: impl Display) -> Error {
+    Error::Labels(vec![format!("{}: {cause}", file.display())])
+}
+
+impl Label {
+    /// The share of its area that lies in a photo of this size.
+    pub fn share_within(&self, size: Size) -> f64 {
+        overlap(self.bounds, Rect::covering(size).bounds(), true)
+    }
+}
+
+/// The intersection over the union, or with a crowd, the share of `own` that lies in it.
+pub fn overlap(own: [f64; 4], other: [f64; 4], is_crowd: bool) -> f64 {
+    let end = |bounds: [f64; 4], axis: usize| bounds[axis] + bounds[axis + 2];
+    let side = |axis| (end(own, axis).min(end(other, axis)) - own[axis].max(other[axis])).max(0.0);
+    let (shared, area) = (side(0) * side(1), own[2] * own[3]);
+    shared / if is_crowd { area } else { area + other[2] * other[3] - shared }
+}

@@ -1,0 +1,107 @@
+//! Measuring the stages on the photos that were held back: when to stop, and with which threshold.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::set::{Example, Set};
+use crate::labels::{Comparison, Evaluation, Row, Threshold};
+use crate::models::haar::search::{Loaded, Search};
+use crate::types::{Result, Settings};
+
+/// Training ends after so many stages that bring no better merit.
+const PATIENCE: usize = 6;
+/// A cascade is measured once it passes no more than about this many windows of the largest photo.
+const MAX_HITS: f64 = 5000.0;
+
+/// The measurements so far, from the fewest stages up.
+pub struct HeldBack<'a> {
+    set: &'a Set<'a>,
+    trials: Vec<Trial<'a>>,
+}
+
+struct Trial<'a> {
+    stages: usize,
+    comparison: Comparison<'a>,
+    /// The mean of its best F1 and of that with the default settings, which should work too.
+    merit: f64,
+    /// Whether the default settings give more false boxes than misses, which further stages can mend.
+    is_lax: bool,
+    /// About what one object more or less does to an F1.
+    noise: f64,
+}
+
+impl<'a> HeldBack<'a> {
+    pub fn new(set: &'a Set) -> Self {
+        Self { set, trials: Vec::new() }
+    }
+
+    /// Measures a `cascade` that passes this share of the background, unless that is too much.
+    pub fn measure(&mut self, cascade: &Arc<Loaded>, passing: f64) -> Result<()> {
+        let (set, varied) = (self.set, Threshold::MinNeighbors);
+        if set.held_back.iter().any(|photo| passing * photo.size.area() as f64 > MAX_HITS) {
+            return Ok(());
+        }
+        let settings = self.settings().with_min_neighbors(1);
+        let search = |example: &'a Example| {
+            let grey = set.pixels(example)?;
+            let found =
+                Search::new(cascade.clone(), grey.size, &settings)?.run(grey.image().into())?;
+            Ok((
+                &example.labelled.boxes[..],
+                found.iter().map(|found| varied.candidate(found)).collect(),
+            ))
+        };
+        let photos = set.held_back.par_iter().map(search).collect::<Result<_>>()?;
+        let comparison = Comparison { photos, iou: Evaluation::IOU, varied, takes_first: false };
+        let usual = comparison.evaluation(Some(Settings::default().min_neighbors.into()));
+        self.trials.push(Trial {
+            stages: cascade.rules[0].cascade.stages().len(),
+            comparison,
+            merit: usual.given.f1.midpoint(usual.best().unwrap_or_default().f1),
+            is_lax: usual.given.precision < usual.given.recall,
+            noise: 1.0 / usual.objects.max(20) as f64,
+        });
+        Ok(())
+    }
+
+    /// Whether more stages no longer help.
+    pub fn has_levelled_off(&self) -> bool {
+        let (earlier, latest) = self.trials.split_at(self.trials.len().saturating_sub(PATIENCE));
+        best_merit(earlier) > 0.0
+            && best_merit(latest) <= best_merit(earlier)
+            && !latest[PATIENCE - 1].is_lax
+    }
+
+    /// The most stages that are as good as any, as far as so few objects can tell.
+    pub fn best_stages(&self) -> Option<usize> {
+        let best = best_merit(&self.trials);
+        self.trials
+            .iter()
+            .rfind(|trial| trial.merit >= best - trial.noise)
+            .map(|trial| trial.stages)
+    }
+
+    /// The settings for a cascade of so many `stages`, and how it does with them if that was measured.
+    pub fn advice(&self, stages: usize) -> (Settings, Option<Evaluation>) {
+        let Some(trial) = self.trials.iter().find(|trial| trial.stages == stages) else {
+            return (self.settings(), None);
+        };
+        let all = trial.comparison.evaluation(Some(self.settings().min_neighbors.into()));
+        let least = all.best().unwrap_or_default().f1 - trial.noise;
+        let good: Vec<&Row> = all.rows.iter().filter(|row| row.f1 >= least).collect();
+        // Other photos will have harder objects, so it leans to the low end of the good thresholds. Pasted
+        // cut-outs are the easiest of all.
+        let threshold = good[if self.set.has_cut_outs() { 0 } else { good.len() / 3 }].threshold;
+        let settings = self.settings().with_min_neighbors(threshold.unwrap_or_default() as u32);
+        (settings, Some(trial.comparison.evaluation(threshold)))
+    }
+
+    fn settings(&self) -> Settings {
+        Settings::default().with_min_size(self.set.min_size)
+    }
+}
+
+fn best_merit(trials: &[Trial]) -> f64 {
+    trials.iter().map(|trial| trial.merit).fold(0.0, f64::max)
+}

@@ -1,0 +1,127 @@
+//! The window that suits a set's boxes, and the objects that it cannot learn from.
+
+use super::sample::{Jitter, Sample};
+use crate::labels::{Label, Labels};
+use crate::models::haar::Rules;
+use crate::types::{Error, Grey, Result, Size};
+
+/// Fewer objects give a cascade that knows only those.
+const LEAST_OBJECTS: usize = 10;
+/// A chosen window has at most the area of this square. Larger ones learn no better, and more slowly.
+const USUAL_SIDE: f64 = 24.0;
+/// A window needs this much room for features.
+const LEAST_SIDE: u32 = 6;
+/// The windows in memory take up to half a gigabyte at this size.
+const MAX_AREA: usize = 64 * 64;
+/// The scan finds no object much smaller than its window, by this share of the sides.
+const SMALLEST: f64 = 0.7;
+/// A box that is this many times too wide or too tall for the window overlaps it by about half.
+const MAX_STRETCH: f64 = 2.0;
+/// The scan has no window for an object with less of its area in the photo.
+const LEAST_WITHIN: f64 = 0.8;
+
+/// The boxes of a set's objects, without its crowds.
+pub struct Shapes(Vec<[f64; 2]>);
+
+/// Why an object cannot be learnt from.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flaw {
+    Overhangs,
+    Small,
+    Stretched,
+    Flat,
+}
+
+impl Shapes {
+    pub fn new<'a>(boxes: impl Iterator<Item = &'a Label>) -> Self {
+        let objects = boxes.filter(|label| !label.is_crowd);
+        Self(objects.map(|label| [label.bounds[2], label.bounds[3]]).collect())
+    }
+
+    /// The `given` window, or one of the median shape that all but the smallest objects fill.
+    pub fn window(&self, given: Option<Size>) -> Result<Size> {
+        let window = given.unwrap_or_else(|| {
+            let stretch = self.quantile(0.5, |[width, height]| width / height).sqrt();
+            let side = self.quantile(0.05, |[width, height]| width * height).sqrt().min(USUAL_SIDE);
+            let whole = |length: f64| (length.round() as u32).clamp(LEAST_SIDE, 256);
+            Size::new(whole(side * stretch), whole(side / stretch))
+        });
+        if window.width.min(window.height) < LEAST_SIDE || window.area() > MAX_AREA {
+            let limits =
+                format!("at least {LEAST_SIDE} pixels a side, and at most {MAX_AREA} in all");
+            return Err(Error::Settings(format!("the window is {window}; it must have {limits}")));
+        }
+        Ok(window)
+    }
+
+    /// A minimum size with room below the smallest objects, or none if the window is that large.
+    pub fn min_size(&self, window: Size) -> Size {
+        let area = self.quantile(0.02, |[width, height]| width * height);
+        let scale = SMALLEST * (area / window.area() as f64).sqrt();
+        let side = |side: u32| if scale > 1.0 { (f64::from(side) * scale) as u32 } else { 0 };
+        Size::new(side(window.width), side(window.height))
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn quantile(&self, share: f64, measure: fn([f64; 2]) -> f64) -> f64 {
+        let mut values: Vec<_> = self.0.iter().copied().map(measure).collect();
+        *values.select_nth_unstable_by((self.0.len() as f64 * share) as usize, f64::total_cmp).1
+    }
+}
+
+impl Flaw {
+    pub fn of(label: &Label, grey: &Grey, rules: &Rules) -> Option<Self> {
+        let ([.., width, height], window) = (label.bounds, rules.cascade.window());
+        let stretch = width / height * f64::from(window.height) / f64::from(window.width);
+        if label.share_within(grey.size) < LEAST_WITHIN {
+            Some(Self::Overhangs)
+        } else if width * height < SMALLEST * SMALLEST * window.area() as f64 {
+            Some(Self::Small)
+        } else if stretch.max(1.0 / stretch) > MAX_STRETCH {
+            Some(Self::Stretched)
+        } else {
+            let sample = Sample::of_object(grey, label, window, Jitter::default());
+            (!sample.passes(rules, &[])).then_some(Self::Flat)
+        }
+    }
+
+    /// What is wrong with the box, after its subject.
+    pub fn cause(self, window: Size) -> String {
+        match self {
+            Self::Overhangs => "lies partly outside the photo".to_owned(),
+            Self::Small => format!("is too small for the {window} window"),
+            Self::Stretched => format!("differs too much in shape from the {window} window"),
+            Self::Flat => "is too flat for Haar features, though not for --features lbp".to_owned(),
+        }
+    }
+}
+
+/// Warns of each kind among the `flaws`, which come with their messages. Fails if they spoil a third of
+/// the `objects`, or leave too few.
+pub fn judge(labels: &Labels, objects: usize, mut flaws: Vec<(Flaw, String)>) -> Result<()> {
+    flaws.sort_by_key(|(flaw, _)| *flaw);
+    let usable = objects - flaws.len();
+    if usable < LEAST_OBJECTS || 3 * flaws.len() > objects {
+        let cause = match flaws.len() {
+            0 => format!("too few objects: it has {objects}, and training needs {LEAST_OBJECTS}"),
+            _ => format!(
+                "only {usable} of its {objects} objects can be learnt from; training needs two in \
+                 three, and at least {LEAST_OBJECTS}"
+            ),
+        };
+        let summary = format!("{}: {cause}", labels.file.display());
+        let details = flaws.into_iter().map(|(_, message)| message);
+        return Err(Error::Labels([summary].into_iter().chain(details).collect()));
+    }
+    for alike in flaws.chunk_by(|a, b| a.0 == b.0) {
+        match alike.len() - 1 {
+            0 => log::warn!("{}; it is left out", alike[0].1),
+            more => log::warn!("{}; it and {more} more like it are left out", alike[0].1),
+        }
+        alike[1..].iter().for_each(|(_, message)| log::info!("{message}"));
+    }
+    Ok(())
+}
