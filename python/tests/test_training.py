@@ -2,14 +2,13 @@ import json
 import subprocess
 
 import cv2
+import haarscan
 import numpy as np
 import pytest
 from conftest import COMMAND
 from PIL import Image, ImageDraw
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-
-import haarscan
 
 
 @pytest.fixture(scope="module")
