@@ -29,8 +29,9 @@ else:
 
     def __getattr__(name: str) -> object:
         """Loads the rest on first use: under `haarscan.run`, numpy must wait for the script."""
-        modules = ["_native", "_classifier", "_results", "_images", "_detector"]
-        modules += ["_editors", "_training"]
+        modules = ["_classifier", "_results", "_images", "_detector", "_editors", "_training"]
+        # This one is last, since some of its functions are named like those that wrap them.
+        modules.append("_native")
         for module in modules if name in __all__ else []:
             members = vars(importlib.import_module(f".{module}", __name__))
             if name in members:
