@@ -18,7 +18,7 @@ use crate::types::{Kind, Result, Settings, contain_panic};
 pub struct Training {
     /// The cascade.
     pub cascade: Cascade,
-    /// The settings to search with: the best `min_neighbors` on the photos that were held back, and
+    /// The settings to search with: a `min_neighbors` that does well on the held-back photos, and
     /// a `min_size` if all the objects were much larger than the window.
     pub settings: Settings,
     /// How it does on those photos with these settings. There is none while it passes too many windows

@@ -14,7 +14,7 @@ use crate::types::Result;
 pub const SAMPLES: usize = 2000;
 /// The share of the objects' windows that a stage may lose. Each object has many windows.
 const MISS_RATE: f64 = 0.008;
-/// With fewer, one feature alone could reject an object.
+/// In a stage with fewer stumps, one feature alone could reject an object.
 const MIN_STUMPS: usize = 6;
 /// A stage that cannot reject half ends at this size.
 const MAX_STUMPS: usize = 100;

@@ -90,8 +90,8 @@ impl<'a> HeldBack<'a> {
         let all = trial.comparison.evaluation(Some(self.settings().min_neighbors.into()));
         let least = all.best().unwrap_or_default().f1 - trial.noise;
         let good: Vec<&Row> = all.rows.iter().filter(|row| row.f1 >= least).collect();
-        // Other photos will have harder objects, so it leans to the low end of the good thresholds. Pasted
-        // cut-outs are the easiest of all.
+        // Other photos will have harder objects, so the advice leans to the low end of the good
+        // thresholds. Pasted cut-outs are easier still, and get the lowest.
         let threshold = good[if self.set.has_cut_outs() { 0 } else { good.len() / 3 }].threshold;
         let settings = self.settings().with_min_neighbors(threshold.unwrap_or_default() as u32);
         (settings, Some(trial.comparison.evaluation(threshold)))

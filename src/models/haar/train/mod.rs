@@ -33,7 +33,7 @@ use sample::{Sample, retain_passing};
 use set::Set;
 
 const MAX_STAGES: usize = 50;
-/// By then about one window in ten million passes, and each further stage costs more objects.
+/// Each stage costs time and a few objects, and by this one hardly any background passes.
 const MAX_CHOSEN_STAGES: usize = 30;
 
 type OnProgress<'a> = &'a (dyn Fn(TrainingProgress) + Sync);

@@ -22,7 +22,7 @@ use crate::types::{Grey, Result};
 const POOL: usize = 16 * SAMPLES;
 /// The photos of one round, which share the pool equally.
 const PHOTOS_AT_ONCE: usize = 128;
-/// With fewer, the background has run out.
+/// The background has run out when fewer windows than this are left.
 const LEAST: usize = 20;
 /// A large set is scanned once. A small one gets further laps, up to so many pixels in all.
 const SCANNED_PIXELS: f64 = 1.2e8;
@@ -35,7 +35,7 @@ pub struct Negatives {
     pub pool: Vec<Sample>,
     /// An estimate of the share of all background windows that pass.
     pub passing: f64,
-    /// About that share when the last of them will have been found.
+    /// The share that is expected when the background runs out, for telling the time left.
     pub last_passing: f64,
     scans: usize,
     max_scans: usize,
@@ -127,7 +127,7 @@ impl<'a> Pyramid<'a> {
         Ok(Self { set, boxes: &example.labelled.boxes, grey, view, levels })
     }
 
-    /// Without end, unless it has no window.
+    /// An endless run of windows, each as likely as any other. It is empty if the photo has none.
     fn random_places(&self, rng: &mut Rng) -> impl Iterator<Item = Place> {
         let ends = self.levels.iter().scan(0, |end, level| {
             *end += level.grid.area() as u64;

@@ -31,7 +31,7 @@ const LARGE_LEVEL: usize = 1 << 20;
 
 pub struct Set<'a> {
     trainer: &'a Trainer,
-    /// Those of a cascade of the right window and kind, which passes everything.
+    /// The rules of a blank cascade of the right window and kind, since no stage exists at first.
     pub rules: Rules,
     /// The smallest size that the objects call for.
     pub min_size: Size,
@@ -48,6 +48,7 @@ pub struct Example {
     path: PathBuf,
     /// The photo that a cut-out is pasted on.
     backdrop: Option<PathBuf>,
+    /// Whether a cut-out's border is repeated outwards; [`pasted`] says why.
     is_drawn_out: bool,
     is_held_back: bool,
     pub size: Size,
@@ -63,7 +64,7 @@ struct Reading {
 }
 
 impl<'a> Set<'a> {
-    /// One that has no photos yet.
+    /// A set that has no photos yet.
     pub fn new(trainer: &'a Trainer, rules: Rules, min_size: Size) -> Self {
         Self { trainer, rules, min_size, training: Vec::new(), held_back: Vec::new() }
     }
@@ -109,7 +110,7 @@ impl<'a> Set<'a> {
         Ok((set, all.positives))
     }
 
-    /// Each object gives this many `copies` on average.
+    /// Checks one photo, and cuts this many `copies` of each of its objects on average.
     fn first_reading(
         &self,
         labels: &Labels,
@@ -169,7 +170,7 @@ impl<'a> Set<'a> {
         levels
     }
 
-    /// Fails once the training is stopped.
+    /// The photo, from memory or decoded again. This fails once the training is stopped.
     pub fn pixels<'b>(&self, example: &'b Example) -> Result<Cow<'b, Grey<'static>>> {
         self.trainer.stop.check()?;
         Ok(match &example.kept {
