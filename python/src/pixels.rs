@@ -109,7 +109,8 @@ fn passes(settings: &Settings) -> f64 {
 
 /// A picture as an array of height x width, with a last axis for RGB or RGBA.
 pub fn array<'py>(py: Python<'py>, picture: &Picture) -> PyResult<Bound<'py, PyArrayDyn<u8>>> {
-    let pixels = picture.pixels();
+    // They may still have to be decoded.
+    let pixels = py.detach(|| picture.pixels());
     let (height, width) = (pixels.height() as usize, pixels.width() as usize);
     let (samples, shape) = match pixels.color().channel_count() {
         1 => (pixels.as_bytes().to_vec(), vec![height, width]),

@@ -98,7 +98,7 @@ impl Batch {
     }
 
     /// Like [`Batch::search`], but the result of each image is what `then` makes of its pixels and
-    /// findings, on the image's own thread. So that it can, every file is decoded on the CPU.
+    /// findings, on the image's own thread.
     pub fn search_then<L: Send + 'static, T: Send + 'static>(
         &self,
         sources: impl IntoIterator<Item = (L, Source), IntoIter: Send + 'static>,

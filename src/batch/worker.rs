@@ -4,10 +4,8 @@ use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::compute::Frame;
-use crate::compute::cuda::DeviceFrame;
 use crate::detect::{Detector, Findings};
-use crate::media::{Decoded, Decoder, Photo, Source, Workspace};
+use crate::media::{DecodeOptions, Decoded, Decoder, Photo, Source, Workspace};
 use crate::types::{Detection, Result};
 
 /// One thread of a [`Batch`](super::Batch), which decodes and searches within the batch's memory.
@@ -30,17 +28,15 @@ impl Worker {
     pub fn search(&mut self, source: Source) -> Result<Findings> {
         let detector = &self.detector;
         let on_gpu = |file: &[u8], workspace: &mut Workspace| {
-            let search = |frame: DeviceFrame| {
-                let size = Frame::Cuda(frame).size();
-                detector.detect_frame(Frame::Cuda(frame)).map(|detections| (size, detections))
-            };
-            // After any failure the CPU decodes, so an error is the same on every device.
-            detector.jpeg_decoder(workspace.options)?.decode(file, workspace, search).ok()??.ok()
+            let DecodeOptions { colour, picture, .. } = workspace.options;
+            let suits = !picture && colour == detector.decode_options().colour;
+            let reserve = |size, bytes_per_pixel| workspace.reserve_on_gpu(size, bytes_per_pixel);
+            suits.then(|| detector.search_jpeg(file, colour, reserve))?
         };
         let findings = match self.decoder.decode_unless(source, on_gpu)? {
             Decoded::Photo(photo) => {
                 let findings = self.detector.find(&photo)?;
-                self.decoder.recycle(photo);
+                self.recycle(photo);
                 findings
             }
             Decoded::Elsewhere((size, detections), warning) => {
@@ -59,8 +55,8 @@ impl Worker {
         Ok(self.counted(findings))
     }
 
-    /// Decodes on the CPU, has `find` stand in for the batch's detector, and returns what `then`
-    /// makes of the findings. Memory is still set aside as the batch's detector would need it.
+    /// Has `find` stand in for the batch's detector, and returns what `then` makes of the photo and
+    /// its findings. Memory is still set aside as the batch's detector would need it.
     pub fn find_then<T>(
         &mut self,
         source: Source,
@@ -69,11 +65,11 @@ impl Worker {
     ) -> Result<T> {
         let photo = self.decoder.decode(source)?;
         let made = find(&photo).map(|findings| then(&photo, self.counted(findings)));
-        self.decoder.recycle(photo);
+        self.recycle(photo);
         made
     }
 
-    /// Decodes on the CPU, and returns what `job` makes of the photo.
+    /// What `job` makes of the photo.
     pub(crate) fn with_photo<T>(
         &mut self,
         source: Source,
@@ -81,8 +77,13 @@ impl Worker {
     ) -> Result<T> {
         let photo = self.decoder.decode(source)?;
         let made = job(&photo);
-        self.decoder.recycle(photo);
+        self.recycle(photo);
         made
+    }
+
+    fn recycle(&mut self, photo: Photo) {
+        self.decoded_on_gpu.fetch_add(photo.was_decoded_on_gpu().into(), Ordering::Relaxed);
+        self.decoder.recycle(photo);
     }
 
     /// Lets other threads use the last image's memory, and returns the bytes of the job's findings.

@@ -8,6 +8,7 @@ use super::auto::Auto;
 use super::parts::{self, Part};
 use super::{Cascade, Device, Findings, SearchOption};
 use crate::compute::cpu::threads::{Control, Threads};
+use crate::compute::cuda::DeviceFrame;
 use crate::compute::{Frame, Stop, drop_without_waiting};
 use crate::media::{DecodeOptions, JpegOnCuda, Photo};
 use crate::models::Prepared;
@@ -143,7 +144,13 @@ impl Detector {
 
     /// The objects in a photo, with its size and its warnings.
     pub fn find(&self, photo: &Photo) -> Result<Findings> {
-        Ok(Findings::new(photo, self.detect(photo.image())?))
+        let on_gpu = |file: &[u8], colour| self.search_jpeg(file, colour, |_, _| Ok(()));
+        self.check_colour(photo.lacks_colour())?;
+        let detections = match photo.search_on_gpu(on_gpu) {
+            Some((_, detections)) => detections,
+            None => self.detect(photo.image())?,
+        };
+        Ok(Findings::new(photo, detections))
     }
 
     /// Its models, in the order that [`Detection::cascade`] counts them.
@@ -161,12 +168,17 @@ impl Detector {
     ///
     /// A model that needs colour refuses a [`Photo`] whose colours were left out of its decoding.
     pub fn detect(&self, image: Image) -> Result<Vec<Detection>> {
-        if image.lacks_colour && self.decode_options().colour {
+        self.check_colour(image.lacks_colour)?;
+        self.detect_frame(image.into())
+    }
+
+    fn check_colour(&self, is_lacking: bool) -> Result<()> {
+        if is_lacking && self.decode_options().colour {
             let fault = "the photo was decoded as grey, but the model needs its colours; decode it \
                          with the detector's `decode_options()`";
             return Err(Error::Image(fault.to_owned()));
         }
-        self.detect_frame(image.into())
+        Ok(())
     }
 
     /// The same objects, in the order that OpenCV's `CascadeClassifier` has on one thread: by their
@@ -186,7 +198,7 @@ impl Detector {
         self.control.check().and(Ok(found))
     }
 
-    pub(crate) fn detect_frame(&self, frame: Frame) -> Result<Vec<Detection>> {
+    fn detect_frame(&self, frame: Frame) -> Result<Vec<Detection>> {
         let mut found = self.detect_unsorted(frame)?;
         found.sort_by(Detection::order);
         if self.settings.largest {
@@ -201,15 +213,26 @@ impl Detector {
         self.shared.device.open()?.check()
     }
 
-    /// One that decodes to where the search runs, if that is a GPU and `options` ask only for the
-    /// pixels to search.
-    pub(crate) fn jpeg_decoder(&self, options: DecodeOptions) -> Option<&JpegOnCuda> {
-        let suits = !options.picture && options.colour == self.decode_options().colour;
-        let gpu = self.prepared().gpu().filter(|_| suits)?;
+    /// The upright size of a JPEG `file` and the objects in it, if the search runs on a GPU that can
+    /// decode it. After any failure the CPU is to decode, so an error is the same on every device.
+    pub(crate) fn search_jpeg(
+        &self,
+        file: &[u8],
+        colour: bool,
+        reserve: impl FnOnce(Size, u64) -> Result<()>,
+    ) -> Option<(Size, Vec<Detection>)> {
+        let gpu = self.prepared().gpu()?;
         let load = || {
             JpegOnCuda::new(gpu).inspect_err(|why| log::info!("decoding on the CPU: {why}")).ok()
         };
-        self.shared.jpeg_decoder.get_or_init(load).as_ref()
+        let search =
+            |frame: DeviceFrame| Some((frame.size(), self.detect_frame(Frame::Cuda(frame)).ok()?));
+        self.shared
+            .jpeg_decoder
+            .get_or_init(load)
+            .as_ref()?
+            .decode(file, colour, reserve, search)
+            .ok()??
     }
 
     /// The memory that searching an image of this size takes, besides its pixels.

@@ -42,7 +42,7 @@ impl Findings {
     /// With the size and any warnings of `photo`.
     pub fn new(photo: &Photo, detections: Vec<Detection>) -> Self {
         let (warning, warnings) = (photo.warning().map(str::to_owned), photo.warnings().into());
-        Self { size: photo.image().size(), detections, suggestions: Vec::new(), warning, warnings }
+        Self { size: photo.size(), detections, suggestions: Vec::new(), warning, warnings }
     }
 
     /// Suggests those of the `near_misses` that are no part of a face that was found, nor its whole head.

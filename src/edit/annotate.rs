@@ -3,23 +3,17 @@
 use std::path::Path;
 
 use image::imageops::{self, FilterType};
-use image::{DynamicImage, GenericImage, GrayImage, Luma, Rgba, RgbaImage};
+use image::{DynamicImage, GrayImage, Luma, Rgb, RgbImage};
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};
 
 use super::square::Squared;
 use crate::detect::{Detector, Findings};
-use crate::media::{Photo, Picture};
+use crate::media::{Draft, Edit, Photo, Picture};
 use crate::types::{Detection, Landmarks, Point, Rect, Result, Size};
 
 /// One for each class. All stand out on skin, and from each other.
-const COLOURS: [[u8; 4]; 6] = [
-    [0, 255, 0, 255],
-    [255, 0, 255, 255],
-    [0, 200, 255, 255],
-    [255, 230, 0, 255],
-    [255, 40, 40, 255],
-    [255, 255, 255, 255],
-];
+const COLOURS: [[u8; 3]; 6] =
+    [[0, 255, 0], [255, 0, 255], [0, 200, 255], [255, 230, 0], [255, 40, 40], [255, 255, 255]];
 
 /// Lines are this part of the image's longer side, to look alike at any resolution.
 const SIDE_PER_LINE_WIDTH: u32 = 300;
@@ -38,38 +32,63 @@ const LEAST_TEXT_HEIGHT: u32 = 14;
 /// the name and the score written beside each box. Cascades with equal labels share a colour.
 pub fn annotate(photo: &Photo, detections: &[Detection], labels: &[&str]) -> Picture {
     let squared = Squared::new(photo);
-    let detections = &Vec::from_iter(detections.iter().map(|found| squared.shown(found)));
-    let mut picture = Picture::from(&*squared.photo).in_colour();
-    let canvas = &mut picture.pixels;
-    let whole = Rect::covering(Size::new(canvas.width(), canvas.height()));
-    let line = whole.width.max(whole.height).div_ceil(SIDE_PER_LINE_WIDTH);
-    let is_first = |&(index, label): &(usize, &&str)| !labels[..index].contains(label);
-    let classes: Vec<_> =
-        labels.iter().enumerate().filter(is_first).map(|(_, label)| label).collect();
-    let colour = |detection: &Detection| {
-        let class = classes.iter().position(|&class| Some(class) == labels.get(detection.cascade));
-        Rgba(COLOURS[class.unwrap_or(detection.cascade) % COLOURS.len()])
-    };
-    for detection in detections {
-        let Some(area) = detection.rect.intersection(whole) else { continue };
-        // A small face in a large photo must still show.
-        let side = area.width.min(area.height);
-        let (line, dot) = (line.min(side.div_ceil(8)), (2 * line).min(side.div_ceil(12)));
-        let points = detection.landmarks.into_iter().flat_map(Landmarks::points);
-        let dots = points.filter_map(|point| square(point, dot).intersection(whole));
-        edges(area, line)
-            .into_iter()
-            .chain(dots)
-            .for_each(|part| fill(canvas, part, colour(detection)));
+    let detections = detections.iter().map(|found| squared.shown(found)).collect();
+    let labels = labels.iter().map(|&label| label.to_owned()).collect();
+    let photo = &*squared.photo;
+    Picture::from(photo).in_colour().edited(photo, Annotation { detections, labels })
+}
+
+#[derive(Debug)]
+struct Annotation {
+    detections: Vec<Detection>,
+    labels: Vec<String>,
+}
+
+impl Edit for Annotation {
+    fn apply(&self, pixels: &mut DynamicImage) {
+        self.draw(Size::new(pixels.width(), pixels.height()), |patch, x, y| {
+            imageops::replace(pixels, &DynamicImage::from(patch), x.into(), y.into());
+        });
     }
-    // The captions come last, so that no line crosses them.
-    for detection in detections {
-        if let Some(label) = labels.get(detection.cascade) {
-            let text = format!("{label} {:.2}", detection.score);
-            caption(canvas, &text, detection.rect, colour(detection));
+
+    fn apply_to_jpeg(&self, draft: &mut Draft) {
+        self.draw(draft.size(), |patch, x, y| draft.paste(&patch, x, y));
+    }
+}
+
+impl Annotation {
+    /// Has each line, dot and caption pasted on a canvas of this `size`, by its top left corner.
+    fn draw(&self, size: Size, mut paste: impl FnMut(RgbImage, i32, i32)) {
+        let (Self { detections, labels }, whole) = (self, Rect::covering(size));
+        let line = size.width.max(size.height).div_ceil(SIDE_PER_LINE_WIDTH);
+        let is_first = |&(index, label): &(usize, &String)| !labels[..index].contains(label);
+        let classes: Vec<_> =
+            labels.iter().enumerate().filter(is_first).map(|(_, label)| label).collect();
+        let colour = |detection: &Detection| {
+            let class = classes.iter().position(|&it| Some(it) == labels.get(detection.cascade));
+            Rgb(COLOURS[class.unwrap_or(detection.cascade) % COLOURS.len()])
+        };
+        for detection in detections {
+            let Some(area) = detection.rect.intersection(whole) else { continue };
+            // A small face in a large photo must still show.
+            let side = area.width.min(area.height);
+            let (line, dot) = (line.min(side.div_ceil(8)), (2 * line).min(side.div_ceil(12)));
+            let points = detection.landmarks.into_iter().flat_map(Landmarks::points);
+            let dots = points.filter_map(|point| square(point, dot).intersection(whole));
+            for Rect { x, y, width, height } in edges(area, line).into_iter().chain(dots) {
+                paste(RgbImage::from_pixel(width, height, colour(detection)), x, y);
+            }
+        }
+        // The captions come last, so that no line crosses them.
+        for detection @ Detection { rect, cascade, score, .. } in detections {
+            let Some(label) = labels.get(*cascade) else { continue };
+            let caption = caption(&format!("{label} {score:.2}"), size, colour(detection));
+            // It goes above the box, or as near to that as the canvas allows.
+            let x = rect.x.min((size.width as i32).saturating_sub_unsigned(caption.width()));
+            let y = rect.y.saturating_sub_unsigned(caption.height());
+            paste(caption, x.max(0), y.max(0));
         }
     }
-    picture
 }
 
 impl Detector {
@@ -106,26 +125,15 @@ fn edges(area: Rect, line: u32) -> [Rect; 4] {
     ]
 }
 
-/// `area` must lie in the canvas.
-fn fill(canvas: &mut DynamicImage, area: Rect, colour: Rgba<u8>) {
-    for y in area.y as u32..area.bottom() as u32 {
-        (area.x as u32..area.right() as u32).for_each(|x| canvas.put_pixel(x, y, colour));
-    }
-}
-
-/// Writes in black on `colour`: above `place`, or as near to that as the canvas allows.
-fn caption(canvas: &mut DynamicImage, text: &str, place: Rect, colour: Rgba<u8>) {
+/// The `text` in black on `colour`, at a size that suits the `canvas`.
+fn caption(text: &str, canvas: Size, colour: Rgb<u8>) -> RgbImage {
     let ink = ink(text);
-    let height =
-        (canvas.width().max(canvas.height()) / SIDE_PER_TEXT_HEIGHT).max(LEAST_TEXT_HEIGHT);
+    let height = (canvas.width.max(canvas.height) / SIDE_PER_TEXT_HEIGHT).max(LEAST_TEXT_HEIGHT);
     let width = (u64::from(ink.width()) * u64::from(height) / u64::from(ink.height())) as u32;
     let ink = imageops::resize(&ink, width, height, FilterType::CatmullRom);
-    let label = RgbaImage::from_fn(width, height, |x, y| {
-        let shade = |level| (u16::from(level) * u16::from(!ink[(x, y)][0]) / 255) as u8;
-        Rgba([shade(colour[0]), shade(colour[1]), shade(colour[2]), u8::MAX])
-    });
-    let left = i64::from(place.x).min(i64::from(canvas.width()) - i64::from(width)).max(0);
-    imageops::replace(canvas, &label, left, (i64::from(place.y) - i64::from(height)).max(0));
+    RgbImage::from_fn(width, height, |x, y| {
+        Rgb(colour.0.map(|level| (u16::from(level) * u16::from(!ink[(x, y)][0]) / 255) as u8))
+    })
 }
 
 /// The font has Latin letters only, so any other shows as a question mark.

@@ -4,16 +4,22 @@
 //! those. So a face of any size is hidden equally well, at the same cost for each pixel.
 
 use std::f32::consts::SQRT_2;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
+use image::DynamicImage;
 use serde::{Deserialize, Serialize};
 
-use crate::media::{Picture, Plane};
+use crate::compute::cpu::simd::rounded;
+use crate::media::{Draft, Edit, Plane, samples_mut};
 use crate::track::{gives_way, is_in_front};
 use crate::types::{Detection, Rect, Size};
 
 /// A blurred ellipse fades out over this part of its radius, beyond where it is solid.
 const FADE: f32 = 0.15;
+/// In the coarsest chroma, a cover reaches as far as that of a box with so many more pixels on each side.
+const CHROMA_REACH: u32 = 2;
 
 /// What takes a face's place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,12 +48,19 @@ pub enum Shape {
     Box,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Cover {
     pub style: Style,
     pub shape: Shape,
     /// The part of a box's size that is also hidden on each side.
     pub margin: f64,
+}
+
+/// The faces of one photo, with how to hide them.
+#[derive(Debug)]
+pub struct Covers {
+    pub cover: Cover,
+    pub faces: Vec<Detection>,
 }
 
 /// Pixels of `CHANNELS` samples, each of `BYTES` bytes. With 2 or 4, the last is alpha.
@@ -56,6 +69,7 @@ struct Canvas<'a, const CHANNELS: usize, const BYTES: usize> {
     size: Size,
     /// The image's pixels that one of these stands for.
     span: Size,
+    overhang: Size,
     black: f32,
 }
 
@@ -75,27 +89,43 @@ struct Spared {
     faces: Vec<(Rect, bool)>,
 }
 
-impl Cover {
-    pub fn apply(self, picture: &mut Picture, faces: &[Detection]) {
-        let (size, channels, span) = (picture.size(), picture.channels(), Size::new(1, 1));
-        let bytes = picture.samples_mut();
+impl Edit for Covers {
+    fn apply(&self, pixels: &mut DynamicImage) {
+        let (Self { cover, faces }, channels) = (self, pixels.color().channel_count());
+        let (size, span) = (Size::new(pixels.width(), pixels.height()), Size::new(1, 1));
+        let (bytes, overhang) = (samples_mut(pixels), Size::default());
+        let plane = Plane { bytes, size, bits: u8::BITS, span, overhang, black: 0 };
         match channels {
-            1 => Canvas::<1, 1>::new(bytes, size, span, 0).cover(self, faces),
-            2 => Canvas::<2, 1>::new(bytes, size, span, 0).cover(self, faces),
-            3 => Canvas::<3, 1>::new(bytes, size, span, 0).cover(self, faces),
-            _ => Canvas::<4, 1>::new(bytes, size, span, 0).cover(self, faces),
+            1 => Canvas::<1, 1>::new(plane).cover(*cover, faces),
+            2 => Canvas::<2, 1>::new(plane).cover(*cover, faces),
+            3 => Canvas::<3, 1>::new(plane).cover(*cover, faces),
+            _ => Canvas::<4, 1>::new(plane).cover(*cover, faces),
         }
     }
 
-    pub fn apply_to_plane(
-        self,
-        Plane { bytes, size, bits, span, black, .. }: Plane,
-        faces: &[Detection],
-    ) {
-        match bits {
-            ..=8 => Canvas::<1, 1>::new(bytes, size, span, black).cover(self, faces),
-            _ => Canvas::<1, 2>::new(bytes, size, span, black).cover(self, faces),
+    fn apply_to_jpeg(&self, draft: &mut Draft) {
+        for face in self.faces.iter().filter(|face| !face.keep) {
+            draft.open(self.cover.reach(face.rect, draft.size()));
         }
+        draft.planes().for_each(|plane| self.cover.apply_to_plane(plane, &self.faces));
+    }
+}
+
+impl Cover {
+    pub fn apply_to_plane(self, plane: Plane, faces: &[Detection]) {
+        match plane.bits {
+            ..=8 => Canvas::<1, 1>::new(plane).cover(self, faces),
+            _ => Canvas::<1, 2>::new(plane).cover(self, faces),
+        }
+    }
+
+    /// The pixels of an `image` that it paints for `face`, in even the coarsest chroma.
+    fn reach(self, face: Rect, image: Size) -> Rect {
+        let (cover, face) = (self.fitted_to(face, image.height), face.grown(CHROMA_REACH));
+        let [across, down] =
+            [(face.x, face.width, image.width), (face.y, face.height, image.height)]
+                .map(|(start, length, limit)| cover.axis(start, length, 1.0, 1, limit).touched);
+        Rect::new(across.start as i32, down.start as i32, across.len() as u32, down.len() as u32)
     }
 
     /// The same cover with the shape that it has for `face`, in an image of this `height`.
@@ -140,8 +170,9 @@ impl Cover {
 impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> {
     const HAS_ALPHA: bool = CHANNELS.is_multiple_of(2);
 
-    fn new(bytes: &'a mut [u8], size: Size, span: Size, black: u16) -> Self {
-        Self { pixels: bytes.as_chunks_mut().0.as_chunks_mut().0, size, span, black: black.into() }
+    fn new(Plane { bytes, size, span, overhang, black, .. }: Plane<'a>) -> Self {
+        let pixels = bytes.as_chunks_mut().0.as_chunks_mut().0;
+        Self { pixels, size, span, overhang, black: black.into() }
     }
 
     fn cover(mut self, cover: Cover, faces: &[Detection]) {
@@ -149,8 +180,10 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
         for hidden @ &Detection { rect: face, .. } in hidden {
             let cover = cover.fitted_to(face, self.size.height * self.span.height);
             let cell = (face.width.max(face.height) as f32 / cover.cells_per_face()).max(3.0);
-            let across = cover.axis(face.x, face.width, cell, self.span.width, self.size.width);
-            let down = cover.axis(face.y, face.height, cell, self.span.height, self.size.height);
+            let left = face.x.saturating_add_unsigned(self.overhang.width);
+            let top = face.y.saturating_add_unsigned(self.overhang.height);
+            let across = cover.axis(left, face.width, cell, self.span.width, self.size.width);
+            let down = cover.axis(top, face.height, cell, self.span.height, self.size.height);
             if !across.touched.is_empty() && !down.touched.is_empty() {
                 let (x, y) = (across.touched.start, down.touched.start);
                 let area = self.in_image(x, y, across.touched.len(), down.touched.len());
@@ -162,7 +195,8 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
     /// The image's pixels that a rectangle of the canvas stands for.
     fn in_image(&self, x: usize, y: usize, columns: usize, rows: usize) -> Rect {
         let Size { width, height } = self.span;
-        let [x, y] = [x as u32 * width, y as u32 * height].map(|at| at as i32);
+        let x = (x as u32 * width) as i32 - self.overhang.width as i32;
+        let y = (y as u32 * height) as i32 - self.overhang.height as i32;
         Rect::new(x, y, columns as u32 * width, rows as u32 * height)
     }
 
@@ -186,22 +220,35 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
             let square = if is_box { 0.0 } else { down.square(y) };
             let taps = down.taps(y, is_smooth).map(|(row, weight)| (&rows[row][..], weight));
             let first = self.in_image(across.touched.start, y, 1, 1);
-            for (x, pixel) in self.row(y, across).iter_mut().enumerate() {
-                if spared.holds(Rect { x: first.x + (x as u32 * first.width) as i32, ..first }) {
-                    continue;
-                }
-                let new = || mix(taps.map(|(row, weight)| (row[x], weight)));
-                match squares[x] + square {
-                    ..=1.0 => *pixel = Self::store(new()),
-                    square if square < (1.0 + fade) * (1.0 + fade) => {
-                        let out = (square.sqrt() - 1.0) / fade;
-                        let kept = out * out * (3.0 - 2.0 * out);
-                        *pixel =
-                            Self::store(mix([(Self::load(*pixel), kept), (new(), 1.0 - kept)]));
-                    }
-                    _ => {}
-                }
-            }
+            let row = self.row(y, across);
+            let is_spared = |&(x, _): &(usize, _)| {
+                spared.holds(Rect { x: first.x + (x as u32 * first.width) as i32, ..first })
+            };
+            let near_others = if spared.faces.is_empty() { &[] } else { &*row };
+            let kept: Vec<_> = near_others.iter().copied().enumerate().filter(is_spared).collect();
+            dispatch!(Level::new(), _ => Self::paint_row(row, taps, &squares, square, fade));
+            kept.into_iter().for_each(|(x, pixel)| row[x] = pixel);
+        }
+    }
+
+    /// `taps` are rows of levels to mix. A pixel is as far from the centre as its own one of the
+    /// `squares` and the row's `square` say. With no branch, this compiles to vector instructions.
+    #[inline(always)]
+    fn paint_row(
+        row: &mut [[[u8; BYTES]; CHANNELS]],
+        taps: [(&[[f32; CHANNELS]], f32); 3],
+        squares: &[f32],
+        square: f32,
+        fade: f32,
+    ) {
+        let ([(above, a), (level, b), (below, c)], per_fade) = (taps, 1.0 / fade);
+        let levels = above.iter().zip(level).zip(below);
+        for ((pixel, own), ((&above, &level), &below)) in row.iter_mut().zip(squares).zip(levels) {
+            let out = (((own + square).sqrt() - 1.0) * per_fade).max(0.0);
+            let kept = out * out * (3.0 - 2.0 * out);
+            let new = mix([(above, a), (level, b), (below, c)]);
+            let new = Self::store(mix([(Self::load(*pixel), kept), (new, 1.0 - kept)]));
+            *pixel = select_unpredictable(out < 1.0, new, *pixel);
         }
     }
 
@@ -216,14 +263,23 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
             for (cell, (sum, count)) in sums[..across.cells].iter_mut().enumerate() {
                 let edge = |cell: usize| (cell * row.len()).div_ceil(across.cells);
                 let pixels = &row[edge(cell)..edge(cell + 1)];
-                let line = pixels
-                    .iter()
-                    .fold([0.0; CHANNELS], |sum, &it| mix([(sum, 1.0), (Self::load(it), 1.0)]));
+                let line = dispatch!(Level::new(), _ => Self::sum(pixels));
                 sum.iter_mut().zip(line).for_each(|(sum, line)| *sum += f64::from(line));
                 *count += pixels.len() as f64;
             }
         }
         sums.into_iter().map(|(sum, count)| sum.map(|it| (it / count) as f32)).collect()
+    }
+
+    /// Several partial sums keep a vector's lanes busy.
+    #[inline(always)]
+    fn sum(pixels: &[[[u8; BYTES]; CHANNELS]]) -> [f32; CHANNELS] {
+        let add = |sum, pixel| mix([(sum, 1.0), (Self::load(pixel), 1.0)]);
+        let (mut parts, (groups, rest)) = ([[0.0; CHANNELS]; 8], pixels.as_chunks::<8>());
+        for group in groups {
+            parts.iter_mut().zip(group).for_each(|(part, &pixel)| *part = add(*part, pixel));
+        }
+        rest.iter().copied().fold(mix(parts.map(|part| (part, 1.0))), add)
     }
 
     fn row(&mut self, y: usize, across: &Axis) -> &mut [[[u8; BYTES]; CHANNELS]] {
@@ -235,6 +291,7 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
     }
 
     /// Colours are weighted by alpha, so that hidden ones never show.
+    #[inline(always)]
     fn load(pixel: [[u8; BYTES]; CHANNELS]) -> [f32; CHANNELS] {
         let level =
             |it: usize| pixel[it].iter().rfold(0, |high, &low| high << 8 | i32::from(low)) as f32;
@@ -242,11 +299,12 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
         std::array::from_fn(|it| level(it) * if Self::is_alpha(it) { 1.0 } else { opacity })
     }
 
+    #[inline(always)]
     fn store(levels: [f32; CHANNELS]) -> [[u8; BYTES]; CHANNELS] {
         let gain = if Self::HAS_ALPHA { 255.0 / levels[CHANNELS - 1].max(0.01) } else { 1.0 };
         std::array::from_fn(|it| {
-            let level = (levels[it] * if Self::is_alpha(it) { 1.0 } else { gain } + 0.5) as u32;
-            let level = level.min((1 << (8 * BYTES)) - 1);
+            let level = levels[it] * if Self::is_alpha(it) { 1.0 } else { gain };
+            let level = rounded(level.min(((1 << (8 * BYTES)) - 1) as f32));
             std::array::from_fn(|byte| (level >> (8 * byte)) as u8)
         })
     }
@@ -311,6 +369,7 @@ impl Axis {
     }
 }
 
+#[inline(always)]
 fn mix<const CHANNELS: usize, const N: usize>(
     parts: [([f32; CHANNELS], f32); N],
 ) -> [f32; CHANNELS] {

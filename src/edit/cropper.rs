@@ -181,7 +181,7 @@ impl Cropper {
         faces: &[Detection],
     ) -> Result<impl Iterator<Item = Result<Picture>>> {
         self.check().and(photo.check_picture())?;
-        Detection::check_inside(faces, photo.image().size())?;
+        Detection::check_inside(faces, photo.size())?;
         let squared = LazyCell::new(|| Squared::new(photo));
         let subjects = if self.group { vec![faces] } else { faces.chunks(1).collect() };
         Ok(subjects.into_iter().map(move |faces| {
@@ -190,7 +190,7 @@ impl Cropper {
             let pixels = match self.size {
                 Some(size) => {
                     // What overhangs the photo cannot be shown, and must not cost any padding.
-                    faces.iter_mut().for_each(|face| _ = face.clip_to(photo.image().size()));
+                    faces.iter_mut().for_each(|face| _ = face.clip_to(photo.size()));
                     self.scaled(photo, &faces, size)?
                 }
                 None => self.unscaled(photo, &faces),
@@ -212,7 +212,7 @@ impl Cropper {
 
     /// The pixels of one picture. Only a group has other than one of `faces`.
     fn scaled(&self, photo: &Photo, faces: &[Detection], size: Size) -> Result<DynamicImage> {
-        let (source, whole) = (photo.picture(), photo.image().size());
+        let (source, whole) = (photo.picture(), photo.size());
         if self.group {
             let rects: Vec<_> = faces.iter().map(|face| face.rect).collect();
             return Ok(framing::group(&rects, self.margin, size, whole).render(source));
@@ -230,7 +230,7 @@ impl Cropper {
 
     /// The photo's own pixels around the `faces`, or all of them if there is no face.
     fn unscaled(&self, photo: &Photo, faces: &[Detection]) -> DynamicImage {
-        let whole = Rect::covering(photo.image().size());
+        let whole = Rect::covering(photo.size());
         let around = faces.iter().map(|face| grown(face.rect, self.margin)).reduce(Rect::union);
         let part = around.and_then(|around| around.intersection(whole)).unwrap_or(whole);
         photo.picture().crop_imm(part.x as u32, part.y as u32, part.width, part.height)

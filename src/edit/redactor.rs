@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::cover::{Cover, Shape, Style};
+use super::cover::{Cover, Covers, Shape, Style};
 use super::square::Squared;
 use crate::detect::{Cascade, Detector, Findings};
 use crate::media::video::Encoding;
@@ -178,7 +178,7 @@ impl Redactor {
         if is_partly_transparent(photo) {
             let flattened = Picture::from(photo).flattened_on(MID_GREY);
             let faces = &mut findings.detections;
-            let mut seen = detector.detect(Image::try_from(&flattened.pixels)?)?;
+            let mut seen = detector.detect(Image::try_from(flattened.pixels())?)?;
             let is_beaten = |face: &Detection, others: &[Detection]| {
                 let is_same = |other: &Detection| other.rect.overlap(face.rect) >= SAME_FACE;
                 others.iter().any(|other| is_same(other) && other.score >= face.score)
@@ -194,7 +194,7 @@ impl Redactor {
     /// A copy of `photo` with these `faces` hidden, except those to keep. Fails if one is outside it.
     pub fn cover(&self, photo: &Photo, faces: &[Detection]) -> Result<Picture> {
         self.check().and(photo.check_picture())?;
-        Detection::check_inside(faces, photo.image().size())?;
+        Detection::check_inside(faces, photo.size())?;
         Ok(self.covered(photo, faces))
     }
 
@@ -202,9 +202,9 @@ impl Redactor {
         let squared = Squared::new(photo);
         let shown = |face| squared.shown(face);
         let (photo, faces) = (&*squared.photo, Vec::from_iter(faces.iter().map(shown)));
-        let mut picture = Picture::made_from(photo, photo.picture().clone(), &self.metadata);
+        let mut picture = Picture::made_from(photo, photo.shown().clone(), &self.metadata)
+            .edited(photo, Covers { cover: self.cover_settings(), faces });
         (picture.quality, picture.follows_input) = (self.quality, true);
-        self.cover_settings().apply(&mut picture, &faces);
         picture.clear_hidden_colours();
         picture
     }
@@ -225,7 +225,7 @@ impl Redactor {
 }
 
 fn is_partly_transparent(photo: &Photo) -> bool {
-    let (picture, channels) = (photo.picture(), photo.picture().color().channel_count().into());
-    let mut pixels = picture.as_bytes().chunks(channels);
-    picture.has_alpha() && pixels.any(|pixel| pixel[channels - 1] < u8::MAX)
+    let colour = photo.shown().color();
+    let pixels = || photo.picture().as_bytes().chunks(colour.channel_count().into());
+    colour.has_alpha() && pixels().any(|pixel| pixel.last() < Some(&u8::MAX))
 }

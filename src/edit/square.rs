@@ -15,7 +15,7 @@ pub struct Squared<'a> {
 
 impl<'a> Squared<'a> {
     pub fn new(photo: &'a Photo) -> Self {
-        let stored = photo.image().size();
+        let stored = photo.size();
         Self { photo: photo.with_square_pixels().map_or(Cow::Borrowed(photo), Cow::Owned), stored }
     }
 
@@ -55,7 +55,7 @@ impl<'a> Squared<'a> {
     }
 
     fn size(&self) -> Size {
-        self.photo.image().size()
+        self.photo.size()
     }
 }
 

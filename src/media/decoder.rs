@@ -10,8 +10,8 @@ use std::path::Path;
 use super::source::Content;
 use super::workspace::{MAX_KEPT_BYTES, kept};
 use super::{
-    DecodeOptions, FileFormat, Input, Photo, Source, Warning, Workspace, heif, jpeg, jxl, raster,
-    tiff,
+    DecodeOptions, FileFormat, Input, Photo, Pixels, Source, Warning, Workspace, heif, jpeg, jxl,
+    raster, tiff,
 };
 use crate::compute::Budget;
 use crate::types::{Result, contain_panic};
@@ -77,7 +77,7 @@ impl Decoder {
             }
             Content::Planes(planes) => planes.decode(&mut self.workspace).map(Decoded::Photo),
             Content::Pixels(photo) => {
-                self.workspace.reserve(photo.image().size(), 3).map(|()| Decoded::Photo(*photo))
+                self.workspace.reserve(photo.size(), 3).map(|()| Decoded::Photo(*photo))
             }
             Content::Failed(error) => Err(error),
         });
@@ -92,7 +92,9 @@ impl Decoder {
 
     /// Keeps the memory of a photo that is done with, for the next one.
     pub fn recycle(&mut self, photo: Photo) {
-        self.workspace.samples = kept(photo.searched.into_bytes());
+        if let Pixels::Ready(pixels) = photo.searched {
+            self.workspace.samples = kept(pixels.into_bytes());
+        }
     }
 
     fn decode_file<T>(

@@ -114,6 +114,12 @@ impl Picture {
                 return Err(Error::Output("the picture has no pixels".into()));
             }
             PictureFormat::Jpeg => {
+                if let (Some((original, edit)), None) = (&self.edited_jpeg, self.quality)
+                    && let Some(file) =
+                        jpeg::encode_in_part(&self, original, |it| edit.apply_to_jpeg(it))?
+                {
+                    return Ok(file);
+                }
                 return jpeg::encode(&self.without_png_colours().without_alpha());
             }
             PictureFormat::Bmp => {

@@ -76,7 +76,7 @@ pub fn write(pictures: Pictures, out: &mut impl Write) -> Result<()> {
     for picture in iter::once(Ok(first)).chain(pictures) {
         let picture = picture?.without_profile();
         let delay = picture.ticks(100.0) as u16;
-        let mut pixels = picture.pixels.into_rgba8();
+        let mut pixels = picture.pixels.into_inner().into_rgba8();
         // A pixel is either seen or not.
         pixels.pixels_mut().filter(|pixel| pixel[3] < 128).for_each(|pixel| pixel.0 = [0; 4]);
         let frame = Frame::from_rgba_speed(width, height, &mut pixels, SAMPLING);

@@ -1,23 +1,31 @@
 //! A decoded image.
 
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use image::imageops::FilterType;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer};
 
-use super::{DecodeOptions, Metadata, Warning};
+use super::jpeg::{Original, Turn};
+use super::{DecodeOptions, Metadata, Pixels, Warning};
 use crate::types::{Error, Image, PixelFormat, Result, Size};
 
 /// A file's pixels exactly as the `haarscan` command searches them: upright, at 8 bits a sample.
+///
+/// With [`DecodeOptions::picture`], a baseline JPEG is only checked at first. It is decoded when its
+/// pixels are read, which a search on a GPU and a copy as JPEG never do.
 #[derive(Clone)]
 pub struct Photo {
     /// Grey or RGB.
-    pub(super) searched: DynamicImage,
+    pub(super) searched: Pixels,
     /// Whether `searched` is just the luma of a file that has colours.
     pub(super) lacks_colour: bool,
     /// Present when a picture is wanted and needs more than `searched` holds: colour or alpha.
-    pub(super) picture: Option<DynamicImage>,
+    pub(super) picture: Option<Pixels>,
+    /// The file, if a picture is wanted and can be made by changing a part of it.
+    pub(super) original: Option<Arc<Original>>,
     /// Whether it was decoded for a picture, so that any colours and alpha were kept.
     pub(super) is_whole: bool,
     pub(super) icc_profile: Option<Vec<u8>>,
@@ -27,9 +35,14 @@ pub struct Photo {
 }
 
 impl Photo {
+    /// Its width and height, upright.
+    pub fn size(&self) -> Size {
+        self.searched.size()
+    }
+
     /// The pixels to search.
     pub fn image(&self) -> Image<'_> {
-        let image = Image::try_from(&self.searched);
+        let image = Image::try_from(&*self.searched);
         let mut image = image.expect("decoders give 8 bits, and have checked the size");
         image.lacks_colour = self.lacks_colour;
         image
@@ -38,7 +51,31 @@ impl Photo {
     /// The pixels to show, as a type of `image` 0.25. Without [`DecodeOptions::picture`], these are
     /// the ones to search.
     pub fn picture(&self) -> &DynamicImage {
+        self.shown()
+    }
+
+    pub(crate) fn shown(&self) -> &Pixels {
         self.picture.as_ref().unwrap_or(&self.searched)
+    }
+
+    /// Whether it is just the luma of a file that has colours.
+    pub(crate) fn lacks_colour(&self) -> bool {
+        self.lacks_colour
+    }
+
+    /// What `search` makes of a JPEG that is still to be decoded, which it gets with whether colour
+    /// is wanted. It is to decode that on a GPU.
+    pub(crate) fn search_on_gpu<T>(
+        &self,
+        search: impl FnOnce(&[u8], bool) -> Option<T>,
+    ) -> Option<T> {
+        let original = self.original.as_ref().filter(|_| self.searched.ready().is_none())?;
+        search(&original.file, self.searched.color().has_color())
+            .inspect(|_| original.was_decoded_on_gpu.store(true, Relaxed))
+    }
+
+    pub(crate) fn was_decoded_on_gpu(&self) -> bool {
+        self.original.as_ref().is_some_and(|original| original.was_decoded_on_gpu.load(Relaxed))
     }
 
     /// The file's ICC colour profile, if it has one and [`DecodeOptions::picture`] was set.
@@ -64,9 +101,20 @@ impl Photo {
         if self.is_whole { Ok(()) } else { Err(Error::Image(fault.to_owned())) }
     }
 
-    pub(super) fn new(searched: DynamicImage, picture: Option<DynamicImage>) -> Self {
+    pub(super) fn new(searched: impl Into<Pixels>, picture: Option<DynamicImage>) -> Self {
+        let (searched, picture, original) = (searched.into(), picture.map(Pixels::from), None);
         let (lacks_colour, is_whole, icc_profile, metadata, warning, warnings) = <_>::default();
-        Self { searched, lacks_colour, picture, is_whole, icc_profile, metadata, warning, warnings }
+        Self {
+            searched,
+            lacks_colour,
+            picture,
+            original,
+            is_whole,
+            icc_profile,
+            metadata,
+            warning,
+            warnings,
+        }
     }
 
     /// Of the samples that [`pixels`] takes. Only a picture keeps the alpha.
@@ -89,7 +137,7 @@ impl Photo {
 
     /// Undoes premultiplied alpha, which the formats for pictures do not have.
     pub(super) fn divide_picture_by_alpha(&mut self) {
-        let (samples, channels): (&mut [u8], _) = match &mut self.picture {
+        let (samples, channels): (&mut [u8], _) = match self.picture.as_deref_mut() {
             Some(DynamicImage::ImageLumaA8(pixels)) => (pixels, 2),
             Some(DynamicImage::ImageRgba8(pixels)) => (pixels, 4),
             _ => return,
@@ -104,15 +152,16 @@ impl Photo {
 
     /// The same photo, stretched so that its pixels are square. `None` if they are already.
     pub(crate) fn with_square_pixels(&self) -> Option<Self> {
-        let (aspect, Size { width, height }) = (self.metadata.pixel_aspect?, self.image().size());
+        let (aspect, Size { width, height }) = (self.metadata.pixel_aspect?, self.size());
         // Neither side shrinks, so that no detail is lost.
         let [width, height] = [(width, aspect), (height, 1.0 / aspect)]
             .map(|(side, factor)| (f64::from(side) * factor.max(1.0)).round() as u32);
         let stretch =
-            |pixels: &DynamicImage| pixels.resize_exact(width, height, FilterType::CatmullRom);
+            |pixels: &Pixels| pixels.resize_exact(width, height, FilterType::CatmullRom).into();
         Some(Self {
             searched: stretch(&self.searched),
             picture: self.picture.as_ref().map(stretch),
+            original: None,
             icc_profile: self.icc_profile.clone(),
             metadata: Metadata { pixel_aspect: None, ..self.metadata.clone() },
             warning: self.warning.clone(),
@@ -129,10 +178,13 @@ impl Photo {
     }
 
     pub(super) fn oriented(mut self, orientation: Orientation) -> Self {
-        for pixels in self.picture.iter_mut().chain([&mut self.searched]) {
-            pixels.apply_orientation(orientation);
-        }
-        if orientation.to_exif() > 4 {
+        let turn = Turn::from(orientation);
+        let upright = |pixels: Pixels| {
+            let size = turn.size(pixels.size());
+            pixels.changed(size, move |pixels| pixels.apply_orientation(orientation))
+        };
+        (self.searched, self.picture) = (upright(self.searched), self.picture.map(upright));
+        if turn.swaps {
             self.metadata.transpose();
         }
         self
@@ -156,7 +208,7 @@ impl From<Image<'_>> for Photo {
 impl fmt::Debug for Photo {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Photo")
-            .field("image", &self.image())
+            .field("pixels", &self.searched)
             .field("warning", &self.warning)
             .finish_non_exhaustive()
     }

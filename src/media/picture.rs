@@ -1,10 +1,15 @@
 //! Pictures to write, and keeping their look in a format that cannot hold all that they have.
 
+use std::fmt::Debug;
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
+
 use image::{DynamicImage, ImageBuffer};
 use moxcms::{Chromaticity, ColorPrimaries, ColorProfile, Layout, TransformOptions};
 
 use super::cicp::encode_profile;
-use super::{Metadata, MetadataKind, Photo, ToneMap};
+use super::jpeg::{Draft, Original};
+use super::{Metadata, MetadataKind, Photo, Pixels, ToneMap, samples_mut};
 use crate::types::{Error, Result, Size};
 
 /// Near enough to sRGB's, as a PNG states it.
@@ -14,7 +19,9 @@ const USUAL_GAMMAS: std::ops::Range<f32> = 0.44..0.47;
 /// keep. It tells of no place or person, unless such [metadata](MetadataKind) was asked for.
 #[derive(Clone, Debug)]
 pub struct Picture {
-    pub(crate) pixels: DynamicImage,
+    pub(crate) pixels: Pixels,
+    /// A JPEG that these pixels differ from only by an edit.
+    pub(super) edited_jpeg: Option<(Arc<Original>, Arc<dyn Edit>)>,
     pub(super) icc_profile: Option<Vec<u8>>,
     pub(crate) metadata: Metadata,
     /// The quality of a JPEG file, if one was asked for.
@@ -23,12 +30,20 @@ pub struct Picture {
     pub(crate) follows_input: bool,
 }
 
+/// Something to paint on a photo.
+pub trait Edit: Debug + RefUnwindSafe + Send + Sync {
+    fn apply(&self, pixels: &mut DynamicImage);
+
+    /// Paints the same in the planes of a JPEG.
+    fn apply_to_jpeg(&self, draft: &mut Draft);
+}
+
 /// A file's frames or pages, which are made as they are asked for.
 pub type Pictures<'a> = &'a mut dyn ExactSizeIterator<Item = Result<Picture>>;
 
 impl From<&Photo> for Picture {
     fn from(photo: &Photo) -> Self {
-        Self::made_from(photo, photo.picture().clone(), &[])
+        Self::made_from(photo, photo.shown().clone(), &[])
     }
 }
 
@@ -38,8 +53,9 @@ impl Picture {
         &self.pixels
     }
 
-    /// The same picture, to be saved as JPEG at this quality, from 1 to 100. With `None`, a
-    /// blurred copy or a portrait has the quality of a JPEG input, and anything else has 92.
+    /// The same picture, to be saved as JPEG at this quality, from 1 to 100. With `None`, a blurred
+    /// or annotated copy of a baseline JPEG keeps all the blocks that were not painted on. Other
+    /// blurred copies and portraits have the quality of a JPEG input, and anything else has 92.
     #[must_use]
     pub fn with_quality(self, quality: Option<u8>) -> Self {
         Self { quality, ..self }
@@ -50,13 +66,19 @@ impl Picture {
     }
 
     /// `pixels` are of the same kind as the photo's. Of its tags, those of the `kinds` are kept.
-    pub(crate) fn made_from(photo: &Photo, pixels: DynamicImage, kinds: &[MetadataKind]) -> Self {
+    pub(crate) fn made_from(
+        photo: &Photo,
+        pixels: impl Into<Pixels>,
+        kinds: &[MetadataKind],
+    ) -> Self {
+        let pixels = pixels.into();
         // The profile may be for other pixels, such as the CMYK that these were made from.
         let space = if pixels.color().has_color() { b"RGB " } else { b"GRAY" };
         let icc_profile =
             photo.icc_profile.clone().filter(|profile| profile.get(16..20) == Some(space));
         Self {
             pixels,
+            edited_jpeg: None,
             icc_profile,
             metadata: Metadata { tags: photo.metadata.tags.only(kinds), ..photo.metadata.clone() },
             quality: None,
@@ -64,18 +86,21 @@ impl Picture {
         }
     }
 
+    /// With an `edit`. So far it must have the pixels of `photo`, or their grey as colours.
+    pub(crate) fn edited(self, photo: &Photo, edit: impl Edit + 'static) -> Self {
+        let (size, edit) = (self.size(), Arc::new(edit));
+        let original =
+            photo.original.clone().filter(|_| photo.shown().color() == self.pixels.color());
+        let edited_jpeg = original.map(|original| (original, edit.clone() as _));
+        Self { pixels: self.pixels.changed(size, move |it| edit.apply(it)), edited_jpeg, ..self }
+    }
+
     pub(crate) fn samples_mut(&mut self) -> &mut [u8] {
-        match &mut self.pixels {
-            DynamicImage::ImageLuma8(pixels) => pixels,
-            DynamicImage::ImageLumaA8(pixels) => pixels,
-            DynamicImage::ImageRgb8(pixels) => pixels,
-            DynamicImage::ImageRgba8(pixels) => pixels,
-            _ => unreachable!("a photo has 8 bits a sample"),
-        }
+        samples_mut(&mut self.pixels)
     }
 
     pub(crate) fn size(&self) -> Size {
-        Size::new(self.pixels.width(), self.pixels.height())
+        self.pixels.size()
     }
 
     pub(crate) fn channels(&self) -> usize {
@@ -104,11 +129,11 @@ impl Picture {
             return self;
         }
         let grey = self.without_profile();
-        let pixels = match grey.pixels.has_alpha() {
-            true => grey.pixels.into_rgba8().into(),
-            false => grey.pixels.into_rgb8().into(),
+        let pixels: DynamicImage = match grey.pixels.has_alpha() {
+            true => grey.pixels.into_inner().into_rgba8().into(),
+            false => grey.pixels.into_inner().into_rgb8().into(),
         };
-        Self { pixels, ..grey }
+        Self { pixels: pixels.into(), ..grey }
     }
 
     /// Converted to sRGB, which viewers take a file with no profile for.
@@ -116,7 +141,8 @@ impl Picture {
         let Some(profile) = self.icc_profile.take() else { return self };
         // A profile that cannot be read would be ignored by a viewer too.
         if let Some(pixels) = in_srgb(&self.pixels, &profile) {
-            (self.pixels, self.metadata.gamma, self.metadata.chromaticities) = (pixels, None, None);
+            (self.pixels, self.metadata.gamma, self.metadata.chromaticities) =
+                (pixels.into(), None, None);
         }
         self
     }
@@ -155,7 +181,7 @@ impl Picture {
 
     /// Clears the colours of wholly transparent pixels, where a removed background would stay.
     pub(crate) fn clear_hidden_colours(&mut self) {
-        if self.pixels.has_alpha() {
+        if self.pixels.color().has_alpha() {
             let channels = self.channels();
             let pixels = self.samples_mut().chunks_mut(channels);
             pixels.filter(|pixel| pixel[channels - 1] == 0).for_each(|pixel| pixel.fill(0));
@@ -178,11 +204,11 @@ impl Picture {
             let through = u16::from(grey) * (255 - alpha) + 127;
             pixel.iter_mut().for_each(|it| *it = ((u16::from(*it) * alpha + through) / 255) as u8);
         }
-        let pixels = match channels {
-            2 => self.pixels.into_luma8().into(),
-            _ => self.pixels.into_rgb8().into(),
+        let pixels: DynamicImage = match channels {
+            2 => self.pixels.into_inner().into_luma8().into(),
+            _ => self.pixels.into_inner().into_rgb8().into(),
         };
-        Self { pixels, ..self }
+        Self { pixels: pixels.into(), ..self }
     }
 }
 

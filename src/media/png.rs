@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::iter;
 
+use image::metadata::Orientation;
 use png::text_metadata::ITXtChunk;
 use png::{
     BlendOp, ColorType, Compression, DisposeOp, Encoder, FrameControl, Info, PixelDimensions,
@@ -150,7 +151,7 @@ pub fn write(pictures: Pictures, out: &mut impl Write) -> Result<()> {
         metadata.resolution.map(|it| it.map(|it| (it * (1.0 / METRES_PER_INCH)).round() as u32));
     info.pixel_dims = density.map(|[xppu, yppu]| PixelDimensions { xppu, yppu, unit: Unit::Meter });
 
-    info.exif_metadata = metadata.tags.exif()?.map(Into::into);
+    info.exif_metadata = metadata.tags.exif(Orientation::NoTransforms)?.map(Into::into);
     info.utf8_text.extend(metadata.tags.xmp()?.map(|xmp| ITXtChunk::new(XMP_KEYWORD, xmp)));
 
     let level = if first.follows_input { Compression::Balanced } else { Compression::Fast };

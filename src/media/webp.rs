@@ -3,6 +3,7 @@
 use std::io::{self, Seek, SeekFrom, Write};
 use std::iter;
 
+use image::metadata::Orientation;
 use image::{DynamicImage, GenericImageView, Pixel, RgbImage};
 use image_webp::{ColorType, EncoderParams, LoopCount, WebPDecoder, WebPEncoder};
 
@@ -76,7 +77,8 @@ pub fn write(pictures: Pictures, out: &mut (impl Write + Seek)) -> Result<()> {
     const NOT_BLENDED: u8 = 0x02;
     let (is_animated, first) = (pictures.len() > 1, first(pictures)?.in_colour());
     let size = first.sides("WebP", MAX_SIDE)?.map(|side| three_bytes((side - 1).into())).concat();
-    let (exif, xmp) = (first.metadata.tags.exif()?, first.metadata.tags.xmp()?);
+    let (exif, xmp) =
+        (first.metadata.tags.exif(Orientation::NoTransforms)?, first.metadata.tags.xmp()?);
     let has_alpha = is_animated || first.pixels.has_alpha();
     let features =
         [first.icc_profile.is_some(), has_alpha, exif.is_some(), xmp.is_some(), is_animated];
@@ -110,7 +112,7 @@ pub fn write(pictures: Pictures, out: &mut (impl Write + Seek)) -> Result<()> {
 fn chunks(picture: &Picture) -> Result<Vec<u8>> {
     /// The header of alpha that is coded without loss, which takes the place of a picture's five bytes.
     const LOSSLESS_ALPHA: u8 = 1;
-    let (pixels, mut chunks) = (&picture.pixels, Vec::new());
+    let (pixels, mut chunks) = (picture.pixels(), Vec::new());
     let (width, height) = pixels.dimensions();
     let padded = Size::new(width.next_multiple_of(BLOCK), height.next_multiple_of(BLOCK));
     let was_lossy = picture.metadata.is_lossy_webp || picture.metadata.jpeg.is_some();

@@ -61,6 +61,8 @@ pub struct Plane<'a> {
     pub bits: u32,
     /// The pixels that a sample stands for.
     pub span: Size,
+    /// The pixels that the first column and the first row stand for outside the picture.
+    pub(crate) overhang: Size,
     /// The sample of a black pixel.
     pub black: u16,
 }
@@ -91,11 +93,6 @@ impl FrameProperties {
 }
 
 impl Layout {
-    /// With chroma at the full size.
-    pub fn of_jpeg(size: Size) -> Self {
-        Self { size, bits: 8, chroma_span: Some((1, 1)), range: Range::Full, matrix: Matrix::BT601 }
-    }
-
     pub fn frame_bytes(&self) -> usize {
         (self.size.area() + 2 * self.chroma_size().area()) * self.bits.div_ceil(8) as usize
     }
@@ -113,11 +110,6 @@ impl Layout {
         })
     }
 
-    /// `bytes` must be as many as [`Layout::frame_bytes`] says.
-    pub fn planes(self, bytes: Vec<u8>) -> Planes {
-        Planes { layout: self, bytes, pool: None }
-    }
-
     /// The luma and the two chromas of a `frame`. Those of grey are empty.
     pub fn split<'a>(&self, frame: &'a mut [u8]) -> [Plane<'a>; 3] {
         let Self { size, bits, chroma_span, range, .. } = *self;
@@ -125,10 +117,27 @@ impl Layout {
         let (cb, cr) = chromas.split_at_mut(chromas.len() / 2);
         let (across, down) = chroma_span.unwrap_or((1, 1));
         let span = Size::new(across as u32, down as u32);
-        let chroma =
-            |bytes| Plane { bytes, size: self.chroma_size(), bits, span, black: 1 << (bits - 1) };
+        let chroma = |bytes| Plane {
+            bytes,
+            size: self.chroma_size(),
+            bits,
+            span,
+            overhang: Size::default(),
+            black: 1 << (bits - 1),
+        };
         let black = if range == Range::Full { 0 } else { 16 << (bits - 8) };
-        [Plane { bytes: luma, size, bits, span: Size::new(1, 1), black }, chroma(cb), chroma(cr)]
+        [
+            Plane {
+                bytes: luma,
+                size,
+                bits,
+                span: Size::new(1, 1),
+                overhang: Size::default(),
+                black,
+            },
+            chroma(cb),
+            chroma(cr),
+        ]
     }
 
     /// Fills `out` with `frame` in a `larger` layout, by repeating its last column and its last row.

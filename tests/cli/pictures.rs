@@ -66,7 +66,7 @@ fn labels_are_centres_and_sizes_as_parts_of_the_image() {
 }
 
 #[test]
-fn pictures_are_upright_with_the_profile_and_no_exif() {
+fn a_copy_keeps_the_profile_and_is_upright_unless_it_keeps_the_blocks() {
     let (scratch, mut jpeg) = (Scratch::new(), Vec::new());
     let profile = [&[0; 16][..], b"RGB ", &[7; 200]].concat();
     let mut encoder = JpegEncoder::new(&mut jpeg);
@@ -74,11 +74,15 @@ fn pictures_are_upright_with_the_profile_and_no_exif() {
     encoder.set_icc_profile(profile.clone()).unwrap();
     face().rotate270().write_with_encoder(encoder).unwrap();
     scratch.write("phone.jpg", jpeg);
-    scratch.ok("blur phone.jpg -o out.jpg --quick");
-    let mut written = JpegDecoder::new(std::io::Cursor::new(scratch.read("out.jpg"))).unwrap();
-    assert_eq!(written.dimensions(), (110, 90));
-    assert_eq!(written.icc_profile().unwrap(), Some(profile));
-    assert_eq!(written.exif_metadata().unwrap(), None);
+    for (options, size, exif) in
+        [("", (90, 110), Some(exif(6))), (" --quality 90", (110, 90), None)]
+    {
+        scratch.ok(&format!("blur phone.jpg -o out.jpg --quick{options}"));
+        let mut written = JpegDecoder::new(std::io::Cursor::new(scratch.read("out.jpg"))).unwrap();
+        assert_eq!(written.dimensions(), size);
+        assert_eq!(written.icc_profile().unwrap().as_ref(), Some(&profile));
+        assert_eq!(written.exif_metadata().unwrap(), exif);
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod batch;
 mod builtins;
 mod conversion;
 mod decoding;
+mod jpeg_copies;
 mod layouts;
 mod limits;
 mod network;

@@ -157,3 +157,22 @@ mod x86 {
         }
     );
 }
+
+/// The positions of the bits that are set, from the lowest.
+#[inline(always)]
+pub fn ones(bits: impl Into<u64>) -> impl Iterator<Item = usize> {
+    let mut bits = bits.into();
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
+/// The whole number nearest to a `value` of under 2^22 either way. Unlike a cast, this compiles to
+/// vector instructions: after the addition, the low bits of the f32 are that number.
+#[inline(always)]
+pub fn rounded(value: f32) -> i32 {
+    const SHIFTER: f32 = (3 << 22) as f32;
+    (value + SHIFTER).to_bits() as i32 - SHIFTER.to_bits() as i32
+}

@@ -5,9 +5,9 @@ mod library;
 mod properties;
 mod reader;
 
-use image::Rgba;
 use image::imageops::FilterType;
 use image::metadata::Orientation;
+use image::{DynamicImage, Rgba};
 
 use super::{
     Cicp, DecodeOptions, FileFormat, Input, Photo, Tags, ToneMap, Warning, Workspace, photo,
@@ -125,7 +125,7 @@ fn mend_alpha(
     let mut rgba = photo.picture().to_rgba8();
     let alpha = alpha.resize_exact(rgba.width(), rgba.height(), FilterType::Triangle);
     rgba.pixels_mut().zip(alpha.as_bytes()).for_each(|(pixel, &alpha)| pixel[3] = alpha);
-    photo.picture = Some(rgba.into());
+    photo.picture = Some(DynamicImage::from(rgba).into());
     Ok(())
 }
 

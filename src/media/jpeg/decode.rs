@@ -2,8 +2,10 @@
 //! the colour.
 
 use std::io::{BufRead, Seek};
+use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
+use image::ColorType;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZByteReaderTrait;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -12,58 +14,95 @@ use zune_jpeg::{JpegDecoder, SampleRatios};
 
 use super::cursor::WatchedCursor;
 use super::damage::{ends_early, has_damaged_scan, has_wrong_restart};
-use super::frame::{MAX_PIXELS_WITHOUT_DATA, check_size};
+use super::frame::{Frame, MAX_PIXELS_WITHOUT_DATA, check_size};
 use super::metadata::{self, orientation};
+use super::original::Original;
 use super::rare_sampling;
 use super::segments::{EOI, SOI};
 use crate::media::metadata::inks_to_srgb;
 use crate::media::photo::pixels;
-use crate::media::{self, DecodeOptions, FileFormat, Photo, Warning, Workspace};
-use crate::types::{Error, Result, Size};
+use crate::media::{self, DecodeOptions, FileFormat, Metadata, Photo, Pixels, Warning, Workspace};
+use crate::types::{Error, Result, Size, contain_panic};
 
 /// What libjpeg shows where the data has run out.
 const MID_GREY: u8 = 128;
 
 type Reader<'a> = JpegDecoder<WatchedCursor<'a>>;
 
+/// What the usual decoder makes of a file's headers.
+#[derive(Clone, Copy)]
+struct Headers {
+    size: Size,
+    stored: ColorSpace,
+    /// What decoding takes beside the pixels.
+    bytes_per_pixel: u64,
+}
+
 pub fn decode(bytes: &[u8], workspace: &mut Workspace) -> Result<Photo> {
-    let (mut photo, is_damaged) = match rare_sampling::applies_to(bytes) {
-        true => rare_sampling::decode(bytes, workspace)?,
-        false => decode_usual(bytes, workspace)?,
+    let (options, (headers, icc_profile)) = (workspace.options, Headers::read(bytes)?);
+    check_size(headers.size, bytes, options)?;
+    headers.reserve(workspace)?;
+    let (stored, searched) = (headers.stored, headers.searched_space(options));
+    let icc_profile = icc_profile.filter(|_| options.picture);
+    let metadata = if options.picture { metadata::read(bytes) } else { Metadata::default() };
+
+    let may_be_copied = options.picture && matches!(stored, ColorSpace::Luma | ColorSpace::YCbCr);
+    let original = may_be_copied.then(|| Original::read(bytes)).flatten();
+    let (photo, is_damaged) = match original.filter(|it| it.frame.size == headers.size) {
+        Some(original) => (deferred(original.into(), headers, searched), false),
+        None => decode_now(bytes, headers, icc_profile.as_deref(), workspace)?,
     };
-    if workspace.options.picture {
-        photo.metadata = metadata::read(bytes);
-    }
+    let lacks_colour = stored == ColorSpace::YCbCr && searched == ColorSpace::Luma;
+    let photo = Photo { icc_profile, lacks_colour, metadata, ..photo };
     let cut = ends_early(bytes).then_some(Warning::EndsEarly(FileFormat::Jpeg));
     let warning = cut.or(is_damaged.then_some(Warning::Damaged(FileFormat::Jpeg)));
     Ok(photo.oriented(orientation(bytes)).warned(warning))
 }
 
 /// Not yet upright, and with whether there was damage to pass over.
-fn decode_usual(bytes: &[u8], workspace: &mut Workspace) -> Result<(Photo, bool)> {
-    let reader = open(bytes)?;
-    let options = workspace.options;
-    let (size, searched) = (size(&reader), searched_space(&reader, options));
-    check_size(size, bytes, options)?;
-    reserve(&reader, workspace)?;
-
-    let icc_profile = options.picture.then(|| reader.icc_profile()).flatten();
-    let stored = reader.input_colorspace().unwrap_or(searched);
+fn decode_now(
+    bytes: &[u8],
+    headers: Headers,
+    icc_profile: Option<&[u8]>,
+    workspace: &mut Workspace,
+) -> Result<(Photo, bool)> {
+    let (Headers { size, stored, .. }, options) = (headers, workspace.options);
+    let searched = headers.searched_space(options);
     let wants_both = options.picture && stored == ColorSpace::YCbCr && searched == ColorSpace::Luma;
     let space = if wants_both { stored } else { searched };
-    let samples = workspace.buffer(space.num_components() * size.area(), MID_GREY)?;
-    let (mut samples, is_damaged) = read(reader, bytes, space, samples)?;
+    let mut samples = workspace.buffer(space.num_components() * size.area(), MID_GREY)?;
+    let is_damaged = read(bytes, stored, space, &mut samples)?;
     let photo = if wants_both {
         let lumas = split_off_luma(&mut samples);
         Photo::new(pixels(size, 1, lumas), Some(pixels(size, 3, samples)))
     } else {
-        let printer = icc_profile.as_deref().filter(|_| stored.num_components() == 4);
+        let printer = icc_profile.filter(|_| stored.num_components() == 4);
         let picture = printer.and_then(|profile| printed(bytes, stored, size, profile));
         let searched = pixels(size, space.num_components(), samples);
         Photo::new(searched, picture.map(|rgb| pixels(size, 3, rgb)))
     };
+    Ok((photo, is_damaged))
+}
+
+/// A photo that is decoded only if its pixels are read. It is not yet upright.
+fn deferred(original: Arc<Original>, headers: Headers, searched: ColorSpace) -> Photo {
+    let Headers { size, stored, .. } = headers;
+    let later = |space: ColorSpace| {
+        let (original, channels) = (original.clone(), space.num_components());
+        let colour = if channels == 1 { ColorType::L8 } else { ColorType::Rgb8 };
+        Pixels::deferred(size, colour, move || {
+            let Original { file, frame, .. } = &*original;
+            let mut samples = vec![MID_GREY; channels * size.area()];
+            // It is too late for an error, and our own decoder has walked the whole file.
+            if contain_panic(|| read(file, stored, space, &mut samples)).is_err() {
+                read_by_blocks(file, frame, stored, space, &mut samples);
+            }
+            pixels(size, channels, samples)
+        })
+    };
     let lacks_colour = stored == ColorSpace::YCbCr && searched == ColorSpace::Luma;
-    Ok((Photo { icc_profile, lacks_colour, ..photo }, is_damaged))
+    let (searched, picture) = (later(searched), lacks_colour.then(|| later(ColorSpace::RGB)));
+    Photo { original: Some(original), picture, ..Photo::new(searched, None) }
 }
 
 /// The components of a strip or tile of a TIFF file, as they are stored.
@@ -82,8 +121,7 @@ pub fn decode_chunk(
             None => data.to_vec(),
         },
     };
-    let reader = open(bytes)?;
-    let (found, stored) = (size(&reader), reader.input_colorspace().unwrap_or(ColorSpace::Luma));
+    let (Headers { size: found, stored, .. }, _) = Headers::read(bytes)?;
     // The last strip may be as tall as the others.
     let is_too_tall = found.area() > chunk.area().max(MAX_PIXELS_WITHOUT_DATA);
     if found.width != chunk.width
@@ -92,35 +130,58 @@ pub fn decode_chunk(
     {
         return Err(media::undecodable(FileFormat::Tiff, "the JPEG in it does not fit its tags"));
     }
-    let samples = vec![MID_GREY; found.area() * stored.num_components()];
-    read(reader, bytes, stored, samples)
+    let mut samples = vec![MID_GREY; found.area() * stored.num_components()];
+    read(bytes, stored, stored, &mut samples).map(|is_damaged| (samples, is_damaged))
 }
 
 /// Reserves all that [`decode`] will, from the headers alone, before the file is in memory.
 pub fn reserve_ahead(file: impl BufRead + Seek, workspace: &mut Workspace) -> Result<()> {
     match read_headers(file) {
-        Ok(reader) => reserve(&reader, workspace),
+        Ok(reader) => Headers::of(&reader).reserve(workspace),
         // They may be those of a rare sampling, and then the file's bytes still count.
         Err(_) => workspace.reserve(Size::new(1, 1), 0),
     }
 }
 
-fn reserve(reader: &JpegDecoder<impl ZByteReaderTrait>, workspace: &mut Workspace) -> Result<()> {
-    let searched = searched_space(reader, workspace.options);
-    // Twice the pixels, as applying the orientation takes a copy. A progressive file also holds
-    // all its coefficients at once.
-    let coefficients = if reader.buffers_all_coefficients() == Some(true) { 8 } else { 0 };
-    workspace.reserve(size(reader), 2 * searched.num_components() as u64 + coefficients)
-}
+impl Headers {
+    /// With any colour profile.
+    fn read(jpeg: &[u8]) -> Result<(Self, Option<Vec<u8>>)> {
+        let Some(frame) = Frame::read(jpeg).filter(rare_sampling::applies_to) else {
+            return open(jpeg).map(|reader| (Self::of(&reader), reader.icc_profile()));
+        };
+        let usual = rare_sampling::usual_headers(jpeg).unwrap_or_default();
+        let reader = open(&usual)?;
+        let headers = Self { bytes_per_pixel: rare_sampling::BYTES_PER_PIXEL, ..Self::of(&reader) };
+        let is_whole = frame.components.iter().all(|component| component.span.is_some());
+        let agrees =
+            (headers.size, headers.stored.num_components()) == (frame.size, frame.components.len());
+        let fault = match (is_whole, agrees) {
+            (true, true) => return Ok((headers, reader.icc_profile())),
+            (false, _) => "its colours are sampled at fractional ratios",
+            (_, false) => "its headers contradict each other",
+        };
+        Err(media::undecodable(FileFormat::Jpeg, fault))
+    }
 
-fn searched_space(
-    reader: &JpegDecoder<impl ZByteReaderTrait>,
-    options: DecodeOptions,
-) -> ColorSpace {
-    match reader.input_colorspace() {
-        Some(ColorSpace::Luma) => ColorSpace::Luma,
-        Some(ColorSpace::YCbCr) if !options.colour => ColorSpace::Luma,
-        _ => ColorSpace::RGB,
+    fn of(reader: &JpegDecoder<impl ZByteReaderTrait>) -> Self {
+        // A progressive file holds all its coefficients at once.
+        let bytes_per_pixel = if reader.buffers_all_coefficients() == Some(true) { 8 } else { 0 };
+        let stored = reader.input_colorspace().unwrap_or(ColorSpace::RGB);
+        Self { size: size(reader), stored, bytes_per_pixel }
+    }
+
+    fn reserve(self, workspace: &mut Workspace) -> Result<()> {
+        // Twice the pixels, as applying the orientation takes a copy.
+        let pixels = 2 * self.searched_space(workspace.options).num_components() as u64;
+        workspace.reserve(self.size, pixels + self.bytes_per_pixel)
+    }
+
+    fn searched_space(self, options: DecodeOptions) -> ColorSpace {
+        match self.stored {
+            ColorSpace::Luma => ColorSpace::Luma,
+            ColorSpace::YCbCr if !options.colour => ColorSpace::Luma,
+            _ => ColorSpace::RGB,
+        }
     }
 }
 
@@ -149,17 +210,16 @@ fn is_strict(reader: &Reader) -> bool {
     reader.info().is_none_or(|info| info.sample_ratio != SampleRatios::V)
 }
 
-/// The pixels as far as they go, and whether there was damage to pass over.
-fn read(
-    reader: Reader,
-    bytes: &[u8],
-    output: ColorSpace,
-    mut samples: Vec<u8>,
-) -> Result<(Vec<u8>, bool)> {
+/// Fills `samples` as far as the file goes. Returns whether there was damage to pass over.
+fn read(bytes: &[u8], stored: ColorSpace, output: ColorSpace, samples: &mut [u8]) -> Result<bool> {
+    if let Some(frame) = Frame::read(bytes).filter(rare_sampling::applies_to) {
+        return Ok(read_by_blocks(bytes, &frame, stored, output, samples));
+    }
+    let reader = open(bytes)?;
     let mut attempt = |mut reader: Reader, strict| {
         let options = reader.options().jpeg_set_out_colorspace(output).set_strict_mode(strict);
         reader.set_options(options);
-        reader.decode_into(&mut samples).map(|()| reader.into_inner().skipped_data)
+        reader.decode_into(samples).map(|()| reader.into_inner().skipped_data)
     };
 
     let strict = is_strict(&reader);
@@ -169,9 +229,33 @@ fn read(
         Ok(skipped_data) => skipped_data,
         Err(_) => attempt(open(bytes)?, false).map(|_| true).map_err(undecodable)?,
     };
-    let is_damaged =
-        met_damage || has_wrong_restart(bytes) || (needs_second_pass && has_damaged_scan(bytes));
-    Ok((samples, is_damaged))
+    Ok(met_damage || has_wrong_restart(bytes) || (needs_second_pass && has_damaged_scan(bytes)))
+}
+
+/// The same with our own decoder, which is slower.
+fn read_by_blocks(
+    bytes: &[u8],
+    frame: &Frame,
+    stored: ColorSpace,
+    output: ColorSpace,
+    samples: &mut [u8],
+) -> bool {
+    if output == ColorSpace::RGB && stored.num_components() == 4 {
+        let mut inks = vec![0; 4 * frame.size.area()];
+        let is_damaged = rare_sampling::read(bytes, frame, &mut inks);
+        make_inks(&mut inks, stored);
+        for (rgb, &[cyan, magenta, yellow, black]) in samples.chunks_mut(3).zip(inks.as_chunks().0)
+        {
+            let light = |ink: u8| ((u16::from(!ink) * u16::from(!black) + 127) / 255) as u8;
+            rgb.copy_from_slice(&[cyan, magenta, yellow].map(light));
+        }
+        return is_damaged;
+    }
+    let is_damaged = rare_sampling::read(bytes, frame, samples);
+    if (stored, output) == (ColorSpace::YCbCr, ColorSpace::RGB) {
+        split_off_luma(samples);
+    }
+    is_damaged
 }
 
 fn undecodable(cause: DecodeErrors) -> Error {
@@ -201,9 +285,15 @@ fn convert(pixels: &mut [[u8; 3]], lumas: &mut [u8]) {
 
 /// The RGB of a CMYK or YCCK file, as its `profile` says that it prints.
 fn printed(jpeg: &[u8], stored: ColorSpace, size: Size, profile: &[u8]) -> Option<Vec<u8>> {
-    let (mut inks, _) =
-        read(open(jpeg).ok()?, jpeg, stored, vec![MID_GREY; 4 * size.area()]).ok()?;
-    for [colours @ .., black] in inks.as_chunks_mut::<4>().0 {
+    let mut inks = vec![MID_GREY; 4 * size.area()];
+    read(jpeg, stored, stored, &mut inks).ok()?;
+    make_inks(&mut inks, stored);
+    inks_to_srgb(&inks, profile)
+}
+
+/// Makes the samples of a CMYK or YCCK file into amounts of ink.
+fn make_inks(samples: &mut [u8], stored: ColorSpace) {
+    for [colours @ .., black] in samples.as_chunks_mut::<4>().0 {
         // Adobe stores 0 for full ink. Only in YCCK do the three colours decode straight to inks.
         match stored {
             ColorSpace::YCCK => convert(std::slice::from_mut(colours), &mut [0]),
@@ -211,5 +301,4 @@ fn printed(jpeg: &[u8], stored: ColorSpace, size: Size, profile: &[u8]) -> Optio
         }
         *black = !*black;
     }
-    inks_to_srgb(&inks, profile)
 }

@@ -1,11 +1,17 @@
-//! Writing JPEG, by a port of libjpeg-turbo, since encoding is most of the cost of a copy.
+//! Writing JPEG: from pixels, by a port of libjpeg-turbo, or by changing a part of another file.
 
 use std::io;
 
+use image::metadata::Orientation;
 use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 
-use crate::media::Picture;
-use crate::types::Result;
+use super::draft::{Draft, Turn};
+use super::metadata::XMP_PREFIX;
+use super::original::Original;
+use super::segments::{APP0, APP1, APP2, SOI, headers, write_segment};
+use super::splice;
+use crate::media::{Metadata, Picture};
+use crate::types::{Error, Result};
 
 /// A second generation at this quality looks like the first.
 const FINE_QUALITY: u8 = 92;
@@ -15,7 +21,7 @@ const FULL_CHROMA_QUALITY: u8 = 90;
 const MAX_SIDE: u16 = 65_500;
 /// A copy of over this many times its input's bytes is encoded again, more tightly.
 const MAX_GROWTH: f64 = 1.15;
-const UNIT_INCH: u8 = 1;
+const PROFILE_BYTES_PER_SEGMENT: usize = 65_519;
 
 /// `picture` must have no alpha.
 pub fn encode(picture: &Picture) -> Result<Vec<u8>> {
@@ -46,24 +52,54 @@ pub fn encode(picture: &Picture) -> Result<Vec<u8>> {
             encoder.quality(level).force_baseline(true).subsampling(subsampling)
         }
     };
-    if let Some(profile) = &picture.icc_profile {
-        encoder = encoder.icc_profile(profile);
-    }
-    let (exif, xmp) = (picture.metadata.tags.exif()?, picture.metadata.tags.xmp()?);
-    if let Some(exif) = &exif {
-        encoder = encoder.exif_data(exif);
-    }
-    if let Some(xmp) = &xmp {
-        encoder = encoder.xmp_data(xmp.as_bytes());
-    }
-    if let Some(resolution) = picture.metadata.resolution {
-        let [across, down] = resolution.map(|it| (it.round() as u16).max(1));
-        encoder = encoder.density(UNIT_INCH, across, down);
-    }
     let file = encoder.encode().map_err(io::Error::other)?;
     // Huffman codes of the file's own take twice as long again, and seldom save much.
-    match input.is_some_and(|input| file.len() as f64 > MAX_GROWTH * input.bytes as f64) {
-        true => Ok(encoder.optimize_huffman(true).encode().map_err(io::Error::other)?),
-        false => Ok(file),
+    let file = match input.is_some_and(|it| file.len() as f64 > MAX_GROWTH * it.bytes as f64) {
+        true => encoder.optimize_huffman(true).encode().map_err(io::Error::other)?,
+        false => file,
+    };
+    let own_start = headers(&file).find(|it| it.marker == APP0).map_or(&file[2..], |it| it.rest);
+    Ok([&start(picture, Orientation::NoTransforms)?, own_start].concat())
+}
+
+/// The `original` with only the blocks that the `edit` of this `picture` changes coded anew. It
+/// keeps its orientation. `None` if that cannot be done.
+pub fn encode_in_part(
+    picture: &Picture,
+    original: &Original,
+    edit: impl FnOnce(&mut Draft),
+) -> Result<Option<Vec<u8>>> {
+    let (mut file, mut draft) = (start(picture, original.orientation)?, Draft::new(original));
+    edit(&mut draft);
+    file.reserve((MAX_GROWTH * original.file.len() as f64) as usize);
+    Ok(splice::write(&draft, &mut file).and(Some(file)))
+}
+
+/// All of a file that comes before its tables. None of it is copied from another file, so no
+/// thumbnail can come along.
+fn start(picture: &Picture, orientation: Orientation) -> Result<Vec<u8>> {
+    let Metadata { resolution, tags, .. } = &picture.metadata;
+    let mut density =
+        resolution.unwrap_or_default().map(|it| (it.round() as u16).max(1).to_be_bytes());
+    density.rotate_left(Turn::from(orientation).swaps.into());
+    let (mut file, is_per_inch) = (vec![0xFF, SOI], u8::from(resolution.is_some()));
+    write_segment(
+        &mut file,
+        APP0,
+        &[b"JFIF\0\x01\x01", &[is_per_inch], density.as_flattened(), &[0, 0]],
+    );
+    if let Some(exif) = tags.exif(orientation)? {
+        write_segment(&mut file, APP1, &[b"Exif\0\0", &exif]);
     }
+    if let Some(xmp) = tags.xmp()? {
+        write_segment(&mut file, APP1, &[XMP_PREFIX, xmp.as_bytes()]);
+    }
+    let parts =
+        picture.icc_profile.as_deref().unwrap_or_default().chunks(PROFILE_BYTES_PER_SEGMENT);
+    let count = u8::try_from(parts.len())
+        .map_err(|_| Error::Output("the colour profile is too long for a JPEG".to_owned()))?;
+    for (number, part) in (1..=count).zip(parts) {
+        write_segment(&mut file, APP2, &[b"ICC_PROFILE\0", &[number, count], part]);
+    }
+    Ok(file)
 }

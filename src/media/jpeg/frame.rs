@@ -1,54 +1,115 @@
-//! The frame header, which says how many blocks of 8x8 samples the scans must hold.
+//! The frame header, which says how a picture is cut into blocks of 8x8 samples.
 
-use super::segments::{RST0, RST7, SOF_BASELINE, SOF_PROGRESSIVE, SOS, headers, segments};
+use std::ops::Range;
+
+use super::segments::{
+    RST0, RST7, SOF_ARITHMETIC, SOF_ARITHMETIC_PROGRESSIVE, SOF_BASELINE, SOF_PROGRESSIVE, SOS,
+    Segment, headers, segments,
+};
 use crate::media::{DecodeOptions, FileFormat, undecodable};
 use crate::types::{Result, Size};
 
 /// An image up to this size is cheap enough to search, however little of its data is there.
 pub const MAX_PIXELS_WITHOUT_DATA: usize = 1 << 25;
+/// The most blocks that a component may have along a side of an MCU.
+const MAX_FACTOR: u32 = 4;
 
 pub struct Frame {
     pub is_progressive: bool,
+    pub is_arithmetic: bool,
+    pub size: Size,
     pub components: Vec<Component>,
-    /// The minimum coded units in a scan that interleaves components.
-    pub mcus: usize,
+    /// The minimum coded units across and down, in a scan that interleaves components.
+    pub mcus: Size,
 }
 
 pub struct Component {
     pub id: u8,
-    pub blocks_per_mcu: usize,
-    /// In a scan of this component alone, which does not pad it to whole MCUs.
-    pub blocks: usize,
+    /// Its blocks in an MCU, across and down.
+    pub factors: Size,
+    /// The number of its quantisation table.
+    pub table: u8,
+    pub samples: Size,
+    /// The pixels that a sample stands for. `None` unless those are whole numbers.
+    pub span: Option<Size>,
 }
 
 impl Frame {
-    /// The frame of `jpeg`, if it is made of Huffman-coded blocks.
+    /// The frame of `jpeg`, if it is made of blocks of 8-bit samples.
     pub fn read(jpeg: &[u8]) -> Option<Self> {
-        let header = headers(jpeg)
-            .find(|segment| matches!(segment.marker, SOF_BASELINE..=SOF_PROGRESSIVE))?;
-        let (&[_, y1, y0, x1, x0, count], components) = header.body.split_first_chunk()?;
-        let [width, height] = [[x1, x0], [y1, y0]].map(|it| usize::from(u16::from_be_bytes(it)));
-        let components = components.as_chunks().0.get(..count.into())?.iter();
-        let sampled =
-            components.map(|&[id, it, _]| (id, usize::from(it >> 4), usize::from(it & 15)));
-        let (max_h, max_v) =
-            sampled.clone().fold((1, 1), |max, (_, h, v)| (h.max(max.0), v.max(max.1)));
-        let blocks =
-            |h: usize, v: usize| (width * h).div_ceil(8 * max_h) * (height * v).div_ceil(8 * max_v);
-        let component = |(id, h, v)| Component { id, blocks_per_mcu: h * v, blocks: blocks(h, v) };
+        let Segment { marker, body, .. } = Self::header(jpeg)?;
+        let (&[8, y1, y0, x1, x0, count @ 1..=4], rest) = body.split_first_chunk()? else {
+            return None;
+        };
+        let [width, height] = [[x1, x0], [y1, y0]].map(|side| u16::from_be_bytes(side).into());
+        let listed: &[[u8; 3]] = rest.as_chunks().0.get(..count.into())?;
+        let factors = |[_, both, _]: [u8; 3]| [both >> 4, both & 15].map(u32::from);
+        let [most_across, most_down] =
+            [0, 1].map(|axis| listed.iter().map(|&it| factors(it)[axis]).fold(1, u32::max));
+        let component = |&listed @ [id, _, table]: &[u8; 3]| {
+            let [across, down] = factors(listed);
+            let ratio = |most: u32, own| {
+                (most <= MAX_FACTOR && most.is_multiple_of(own)).then(|| most / own)
+            };
+            let span = ratio(most_across, across).zip(ratio(most_down, down));
+            Component {
+                id,
+                factors: Size::new(across, down),
+                table,
+                samples: Size::new(
+                    u32::div_ceil(width * across, most_across),
+                    u32::div_ceil(height * down, most_down),
+                ),
+                span: span.map(|(across, down)| Size::new(across, down)),
+            }
+        };
         Some(Self {
-            is_progressive: header.marker == SOF_PROGRESSIVE,
-            components: sampled.map(component).collect(),
-            mcus: blocks(1, 1),
+            is_progressive: matches!(marker, SOF_PROGRESSIVE | SOF_ARITHMETIC_PROGRESSIVE),
+            is_arithmetic: marker >= SOF_ARITHMETIC,
+            size: Size::new(width, height),
+            components: listed.iter().map(component).collect(),
+            mcus: Size::new(width.div_ceil(8 * most_across), height.div_ceil(8 * most_down)),
         })
+    }
+
+    pub fn header(jpeg: &[u8]) -> Option<Segment<'_>> {
+        headers(jpeg).find(|segment| {
+            matches!(
+                segment.marker,
+                SOF_BASELINE..=SOF_PROGRESSIVE | SOF_ARITHMETIC | SOF_ARITHMETIC_PROGRESSIVE
+            )
+        })
+    }
+
+    /// The blocks of a component across and down, with those that only fill its last MCUs.
+    pub fn grid(&self, component: usize) -> Size {
+        let factors = self.components[component].factors;
+        Size::new(self.mcus.width * factors.width, self.mcus.height * factors.height)
+    }
+
+    /// Where the blocks of a component are, row by row, among those of all.
+    pub fn blocks_of(&self, component: usize) -> Range<usize> {
+        let first = (0..component).map(|before| self.grid(before).area()).sum();
+        first..first + self.grid(component).area()
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.blocks_of(self.components.len() - 1).end
     }
 
     /// Whether the scans of `jpeg` are too short for this frame, even if it is blank. Each block
     /// has a Huffman code for its DC coefficient, and no code is shorter than a bit.
     pub fn exceeds_data(&self, jpeg: &[u8]) -> bool {
-        let blocks: u64 = self.components.iter().map(|component| component.blocks as u64).sum();
+        let blocks: u64 = self.components.iter().map(|it| it.own_grid().area() as u64).sum();
         let coded = segments(jpeg).filter(|segment| matches!(segment.marker, SOS | RST0..=RST7));
-        blocks > coded.map(|segment| 8 * segment.data().len() as u64).sum()
+        !self.is_arithmetic && blocks > coded.map(|segment| 8 * segment.data().len() as u64).sum()
+    }
+}
+
+impl Component {
+    /// Its blocks in a scan of it alone, which is not padded to whole MCUs.
+    pub fn own_grid(&self) -> Size {
+        Size::new(self.samples.width.div_ceil(8), self.samples.height.div_ceil(8))
     }
 }
 

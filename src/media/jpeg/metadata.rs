@@ -1,14 +1,15 @@
 //! What the headers of a JPEG file say of its picture.
 
 use image::metadata::Orientation;
-use libjpeg_turbo_rs::common::quant_table::ZIGZAG_ORDER;
 use memchr::memmem;
 
+use super::frame::Frame;
+use super::scan::Tables;
 use super::segments::{APP0, APP1, APP13, DQT, headers};
+use crate::media::Tags;
 use crate::media::metadata::{self, JpegCoding, Metadata};
-use crate::media::{Tags, big_endian};
 
-const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
+pub const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 
 pub fn orientation(jpeg: &[u8]) -> Orientation {
     let joined = joined_exif(jpeg);
@@ -43,39 +44,15 @@ fn iptc_records(resources: &[u8]) -> Option<&[u8]> {
     named.get((usize::from(*named.first()?) + 1).next_multiple_of(2) + 4..)
 }
 
-/// Each component's number, its sampling factors and the number of its quantisation table.
-pub fn components(jpeg: &[u8]) -> &[[u8; 3]] {
-    let frame = headers(jpeg).find(|it| matches!(it.marker, 0xC0..=0xC2 | 0xC9 | 0xCA));
-    frame.and_then(|frame| frame.body.get(6..)).unwrap_or_default().as_chunks().0
-}
-
 fn coding(jpeg: &[u8]) -> Option<JpegCoding> {
-    let components = components(jpeg);
-    let (luma, chroma) = (components.first()?, components.get(1).or(components.first())?);
+    let (frame, mut tables) = (Frame::read(jpeg)?, Tables::default());
+    headers(jpeg).filter(|it| it.marker == DQT).try_for_each(|it| tables.define(&it))?;
+    let chroma = usize::from(frame.components.len() > 1);
     Some(JpegCoding {
-        steps: [steps(jpeg, luma[2])?, steps(jpeg, chroma[2])?],
-        chroma_span: [4, 0]
-            .map(|shift| ((luma[1] >> shift & 15) / (chroma[1] >> shift & 15).max(1)).max(1)),
+        steps: [tables.steps_of(&frame, 0)?, tables.steps_of(&frame, chroma)?],
+        chroma_span: frame.components[chroma].span.map(|it| [it.width as u8, it.height as u8])?,
         bytes: jpeg.len(),
     })
-}
-
-fn steps(jpeg: &[u8], number: u8) -> Option<[u16; 64]> {
-    let mut found = None;
-    for mut body in bodies(jpeg, DQT) {
-        while let [name, rest @ ..] = body {
-            let width = 1 + usize::from(name >> 4);
-            let table;
-            (table, body) = rest.split_at_checked(64 * width)?;
-            if name & 15 == number {
-                let steps = found.insert([0; 64]);
-                for (bytes, &at) in table.chunks(width).zip(&ZIGZAG_ORDER) {
-                    steps[at] = big_endian(bytes) as u16;
-                }
-            }
-        }
-    }
-    found
 }
 
 /// Editors add blocks of their own, and a long one is split over several segments.

@@ -1,15 +1,25 @@
 //! JPEG.
 
+mod arithmetic;
+mod block;
 pub mod cuda;
 mod cursor;
 mod damage;
 mod decode;
+mod draft;
 mod encode;
 mod frame;
+mod huffman;
 mod metadata;
+mod original;
 mod rare_sampling;
+mod scan;
 pub mod segments;
+mod splice;
+mod walk;
 
 pub use cuda::JpegOnCuda;
 pub use decode::{decode, decode_chunk, reserve_ahead};
-pub use encode::encode;
+pub use draft::{Draft, Turn};
+pub use encode::{encode, encode_in_part};
+pub use original::Original;

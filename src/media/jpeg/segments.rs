@@ -1,11 +1,15 @@
 //! The markers of a JPEG file, and what follows each. Their names are those of ITU-T T.81.
 
 use std::iter;
+use std::ops::Range;
 
 pub const SOF_BASELINE: u8 = 0xC0;
 pub const SOF_EXTENDED: u8 = 0xC1;
 pub const SOF_PROGRESSIVE: u8 = 0xC2;
 pub const DHT: u8 = 0xC4;
+pub const SOF_ARITHMETIC: u8 = 0xC9;
+pub const SOF_ARITHMETIC_PROGRESSIVE: u8 = 0xCA;
+pub const DAC: u8 = 0xCC;
 pub const RST0: u8 = 0xD0;
 pub const RST7: u8 = 0xD7;
 pub const SOI: u8 = 0xD8;
@@ -62,12 +66,43 @@ pub fn headers(jpeg: &[u8]) -> impl Iterator<Item = Segment<'_>> {
     segments(jpeg).take_while(|segment| segment.marker != SOS)
 }
 
+/// Adds a segment whose body is these `parts`, which must fit one.
+pub fn write_segment(out: &mut Vec<u8>, marker: u8, parts: &[&[u8]]) {
+    let body = parts.concat();
+    let length = u16::try_from(2 + body.len()).expect("a segment has under 64 KiB");
+    out.extend([[0xFF, marker], length.to_be_bytes()].concat());
+    out.extend(body);
+}
+
+/// Copies the `data` of a scan without its markers and stuffed zeros. Gives where each restart
+/// interval is in the copy, and the marker that ends them. An interval whose marker is missing is
+/// empty.
+pub fn unstuff(mut data: &[u8], plain: &mut Vec<u8>) -> (Vec<Range<usize>>, Option<u8>) {
+    let (mut intervals, mut start) = (Vec::new(), plain.len());
+    loop {
+        let (before, rest) = data.split_at(memchr::memchr(0xFF, data).unwrap_or(data.len()));
+        plain.extend_from_slice(before);
+        data = rest.get(2..).unwrap_or_default();
+        match rest.get(1).copied() {
+            Some(0) => plain.push(0xFF),
+            Some(0xFF) => data = &rest[1..],
+            marker => {
+                intervals.push(start..plain.len());
+                start = plain.len();
+                let Some(restart @ RST0..=RST7) = marker else { return (intervals, marker) };
+                let missing = (usize::from(restart - RST0) + 1).wrapping_sub(intervals.len()) % 8;
+                intervals.extend(iter::repeat_n(start..start, missing));
+            }
+        }
+    }
+}
+
 /// `FF 00` stands for a byte of data, and any number of `FF` may come before a marker.
 fn is_marker((&first, &second): (&u8, &u8)) -> bool {
     (first == 0xFF) & (second != 0) & (second != 0xFF)
 }
 
-fn find_marker(bytes: &[u8]) -> Option<usize> {
+pub fn find_marker(bytes: &[u8]) -> Option<usize> {
     const CHUNK: usize = 32;
     let seconds = bytes.get(1..)?;
     if is_marker((&bytes[0], seconds.first()?)) {

@@ -99,14 +99,15 @@ pub fn read(file: &mut TiffFile, offset: u64) -> Vec<Field> {
     fields.collect()
 }
 
-/// A TIFF file of just these `fields`.
-pub fn block(fields: &[Field]) -> io::Result<Vec<u8>> {
+/// A TIFF file of just these `fields`, and any `orientation`.
+pub fn block(fields: &[Field], orientation: Option<u16>) -> io::Result<Vec<u8>> {
     let mut block = Cursor::new(Vec::new());
     let mut write = || {
         let mut encoder = TiffEncoder::new(&mut block)?;
         let pointers = Field::write_branches(fields, &mut encoder)?;
         let mut main = encoder.image_directory()?;
         Field::write_main(fields, &pointers, &mut main)?;
+        orientation.map_or(Ok(()), |it| main.write_tag(TiffTag::Orientation, it))?;
         main.finish()
     };
     write().map_err(io::Error::other)?;

@@ -11,6 +11,8 @@ mod xmp;
 
 use std::io::Cursor;
 
+use image::metadata::Orientation;
+
 use super::tiff::directory::TiffFile;
 use crate::types::{Error, Result};
 pub use exif::Field;
@@ -99,8 +101,10 @@ impl Tags {
     }
 
     /// The EXIF as a block for a file other than TIFF, if there is any.
-    pub fn exif(&self) -> Result<Option<Vec<u8>>> {
-        (!self.fields.is_empty()).then(|| limited(exif::block(&self.fields)?)).transpose()
+    pub fn exif(&self, orientation: Orientation) -> Result<Option<Vec<u8>>> {
+        let turn = (orientation != Orientation::NoTransforms).then(|| orientation.to_exif().into());
+        let is_needed = turn.is_some() || !self.fields.is_empty();
+        is_needed.then(|| limited(exif::block(&self.fields, turn)?)).transpose()
     }
 
     /// The XMP packet, if there is any property.

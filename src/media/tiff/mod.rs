@@ -54,7 +54,7 @@ pub fn decode_page(input: &mut dyn Input, page: u64, workspace: &mut Workspace) 
     let printed = printer.and_then(|profile| metadata::inks_to_srgb(&samples, profile));
     let mut photo =
         Photo::of_samples(size, converted, page.colour.convert(samples), workspace.options);
-    photo.picture = printed.map(|rgb| photo::pixels(size, 3, rgb)).or(photo.picture);
+    photo.picture = printed.map(|rgb| photo::pixels(size, 3, rgb).into()).or(photo.picture);
     (photo.icc_profile, photo.metadata.resolution) = (icc_profile, page.resolution());
     if workspace.options.picture {
         photo.metadata.tags = page.tags();

@@ -1,14 +1,12 @@
 //! What the host and the kernels exchange. `cuda/jpeg/abi.cuh` explains each field.
 
 use bytemuck::{Pod, Zeroable};
-use image::metadata::Orientation;
 
 use crate::compute::cuda::{DevicePtr, assert_abi};
+use crate::media::jpeg::draft;
 
 assert_abi!(CodeTable: 2608, Piece: 16, Handover: 48, Status: 8, Geometry: 32, Scan<'_>: 88, Turn: 12);
 
-/// The coefficients of 8x8 samples.
-pub const BLOCK: usize = 64;
 /// The pieces of one thread block.
 pub const GROUP: usize = 256;
 /// Codes up to this length are found with one look.
@@ -96,18 +94,8 @@ pub struct Turn {
     flips_y: u32,
 }
 
-impl From<Orientation> for Turn {
-    fn from(orientation: Orientation) -> Self {
-        let [swaps, flips_x, flips_y] = match orientation {
-            Orientation::NoTransforms => [0, 0, 0],
-            Orientation::FlipHorizontal => [0, 1, 0],
-            Orientation::FlipVertical => [0, 0, 1],
-            Orientation::Rotate180 => [0, 1, 1],
-            Orientation::Rotate90FlipH => [1, 0, 0],
-            Orientation::Rotate270 => [1, 1, 0],
-            Orientation::Rotate90 => [1, 0, 1],
-            Orientation::Rotate270FlipH => [1, 1, 1],
-        };
-        Self { swaps, flips_x, flips_y }
+impl From<draft::Turn> for Turn {
+    fn from(draft::Turn { swaps, flips: [flips_x, flips_y] }: draft::Turn) -> Self {
+        Self { swaps: swaps.into(), flips_x: flips_x.into(), flips_y: flips_y.into() }
     }
 }

@@ -1,12 +1,19 @@
 //! The headers of a plain baseline file. Anything unusual gives `None`, and is left to the CPU's
 //! decoder, so that no two parsers ever have to agree on what a strange file means.
 
+use std::iter;
+
 use bytemuck::Zeroable;
 
-use super::abi::{BLOCK, CodeTable, Geometry, SHORT_BITS};
+use super::abi::{CodeTable, Geometry, SHORT_BITS};
+use crate::media::jpeg::block::{BLOCK, ZIGZAG};
+use crate::media::jpeg::frame::Frame;
+use crate::media::jpeg::huffman::{Codes, MAX_DC_SIZE};
+use crate::media::jpeg::scan::scans;
 use crate::media::jpeg::segments::{
     APP0, APP15, COM, DHT, DQT, DRI, SOF_BASELINE, SOF_EXTENDED, SOI, SOS, Segment, segments,
 };
+use crate::types::Size;
 
 pub struct Baseline<'a> {
     /// With all components wanted.
@@ -21,117 +28,48 @@ pub struct Baseline<'a> {
     pub data: &'a [u8],
 }
 
-/// What the segments so far have defined.
-#[derive(Default)]
-struct Definitions<'a> {
-    frame: Option<&'a [u8]>,
-    /// By class, DC first, and number.
-    codes: [[Option<Box<CodeTable>>; 4]; 2],
-    steps: [Option<[u16; BLOCK]>; 4],
-    restart_interval: usize,
-}
-
 impl<'a> Baseline<'a> {
-    pub fn read(jpeg: &'a [u8]) -> Option<Self> {
-        let mut unread = jpeg.strip_prefix(&[0xFF, SOI])?;
-        let mut known = Definitions::default();
-        for Segment { marker, body, rest } in segments(unread) {
-            let [high, low] = u16::try_from(body.len() + 2).ok()?.to_be_bytes();
-            if !unread.starts_with(&[0xFF, marker, high, low])
-                || unread.len() != 4 + body.len() + rest.len()
-            {
-                return None;
-            }
-            unread = rest;
-            match marker {
-                SOF_BASELINE | SOF_EXTENDED if known.frame.is_none() => known.frame = Some(body),
-                DHT => known.define_codes(body)?,
-                DQT => known.define_steps(body)?,
-                DRI => known.restart_interval = u16::from_be_bytes(body.try_into().ok()?).into(),
-                APP0..=APP15 | COM => {}
-                SOS => return known.scan(body, rest),
-                _ => return None,
-            }
-        }
-        None
-    }
-}
-
-impl<'a> Definitions<'a> {
-    fn define_codes(&mut self, mut body: &[u8]) -> Option<()> {
-        while let [name, rest @ ..] = body {
-            let (counts, rest) = rest.split_first_chunk()?;
-            let symbols;
-            (symbols, body) =
-                rest.split_at_checked(counts.iter().map(|&it| usize::from(it)).sum())?;
-            let slot =
-                self.codes.get_mut(usize::from(name >> 4))?.get_mut(usize::from(name & 15))?;
-            *slot = Some(CodeTable::new(name >> 4 == 0, counts, symbols)?.into());
-        }
-        Some(())
-    }
-
-    fn define_steps(&mut self, mut body: &[u8]) -> Option<()> {
-        while let [name @ ..0x20, rest @ ..] = body {
-            let (width, table) =
-                (1 + usize::from(name >> 4), self.steps.get_mut(usize::from(name & 15))?);
-            let bytes;
-            (bytes, body) = rest.split_at_checked(width * BLOCK)?;
-            let step = |at| {
-                bytes[at * width..][..width].iter().fold(0, |high, &low| high << 8 | u16::from(low))
-            };
-            *table = Some(std::array::from_fn(step));
-        }
-        body.is_empty().then_some(())
-    }
-
     /// The one scan must have all components, in order.
-    fn scan(self, header: &[u8], data: &'a [u8]) -> Option<Baseline<'a>> {
-        let &[8, y1, y0, x1, x0, count, ref components @ ..] = self.frame? else { return None };
-        let &[scan_count, ref selectors @ .., 0, 63, 0] = header else { return None };
-        let ((components, []), (selectors, [])) = (components.as_chunks(), selectors.as_chunks())
-        else {
-            return None;
-        };
-        let sampling = match *components {
-            [[_, 0x11 | 0x12 | 0x21 | 0x22, _]] => 0x11,
-            [[y, luma @ (0x11 | 0x12 | 0x21 | 0x22), _], [cb, 0x11, _], [cr, 0x11, _]]
-                if y < cb && cb < cr =>
+    pub fn read(jpeg: &'a [u8]) -> Option<Self> {
+        let (frame, header) = (Frame::read(jpeg)?, plain_scan_header(jpeg)?);
+        let (scan, data) = scans(jpeg, &frame).next()??;
+        let (single, double) = (Size::new(1, 1), Size::new(2, 2));
+        let luma = match &frame.components[..] {
+            [y] if y.factors.fits_in(double) && y.span.is_some() => single,
+            [y, cb, cr]
+                if y.id < cb.id && cb.id < cr.id && [cb.factors, cr.factors] == [single; 2] =>
             {
-                luma
+                Some(y.factors).filter(|it| it.fits_in(double) && y.span.is_some())?
             }
             _ => return None,
         };
-        let is_in_order = components.iter().map(|it| it[0]).eq(selectors.iter().map(|it| it[0]));
-        if !is_in_order || [count, scan_count] != [components.len() as u8; 2] {
+        let count = frame.components.len();
+        let order = iter::repeat_n(0, luma.area()).chain(1..count);
+        let is_whole = header.len() == 4 + 2 * count && header.ends_with(&[0, 63, 0]);
+        if !is_whole || !scan.slots.iter().map(|slot| slot.component).eq(order) {
             return None;
         }
 
         let (mut code_tables, mut steps) = (Vec::new(), Vec::new());
-        for (&[_, _, quantisation], &[_, codes]) in components.iter().zip(selectors) {
-            steps.push((*self.steps.get(usize::from(quantisation))?)?);
-            for (class, number) in self.codes.iter().zip([codes >> 4, codes & 15]) {
-                code_tables.push(*class.get(usize::from(number))?.as_deref()?);
+        for slot in &scan.slots[luma.area() - 1..] {
+            let own = scan.tables.steps_of(&frame, slot.component)?;
+            steps.push(ZIGZAG.map(|at| own[at]));
+            for (is_dc, table) in [true, false].into_iter().zip(slot.tables) {
+                code_tables.push(CodeTable::new(is_dc, scan.tables.codes[table].as_ref()?)?);
             }
         }
-        let [width, height] = [[x1, x0], [y1, y0]].map(|side| u32::from(u16::from_be_bytes(side)));
-        let [luma_columns, luma_rows] = [sampling >> 4, sampling & 15].map(u32::from);
-        let (mcu_columns, mcu_rows) =
-            (width.div_ceil(8 * luma_columns), height.div_ceil(8 * luma_rows));
-        let (components, channels) = (count.into(), count.into());
         let geometry = Geometry {
-            width,
-            height,
-            mcu_columns,
-            mcu_rows,
-            luma_columns,
-            luma_rows,
-            components,
-            channels,
+            width: frame.size.width,
+            height: frame.size.height,
+            mcu_columns: scan.mcus.width,
+            mcu_rows: scan.mcus.height,
+            luma_columns: luma.width,
+            luma_rows: luma.height,
+            components: count as u32,
+            channels: count as u32,
         };
-        let restart_interval =
-            if self.restart_interval > 0 { self.restart_interval } else { geometry.mcus() };
-        (geometry.mcus() > 0).then_some(Baseline {
+        let restart_interval = scan.restart_interval;
+        (geometry.mcus() > 0).then_some(Self {
             geometry,
             code_tables,
             steps,
@@ -141,40 +79,45 @@ impl<'a> Definitions<'a> {
     }
 }
 
+/// The first scan's header, if only the usual segments come before it, with nothing between them.
+fn plain_scan_header(jpeg: &[u8]) -> Option<&[u8]> {
+    let (mut unread, mut has_frame) = (jpeg.strip_prefix(&[0xFF, SOI])?, false);
+    for Segment { marker, body, rest } in segments(unread) {
+        let [high, low] = u16::try_from(body.len() + 2).ok()?.to_be_bytes();
+        if !unread.starts_with(&[0xFF, marker, high, low])
+            || unread.len() != 4 + body.len() + rest.len()
+        {
+            return None;
+        }
+        unread = rest;
+        match marker {
+            SOF_BASELINE | SOF_EXTENDED if !has_frame => has_frame = true,
+            DHT | DQT | DRI | APP0..=APP15 | COM => {}
+            _ => return (marker == SOS).then_some(body),
+        }
+    }
+    None
+}
+
 /// As moves along a block. Also in `cuda/jpeg/abi.cuh`.
 const END_OF_BLOCK: u16 = 64;
 const INVALID: u16 = 127;
-/// In bits, for 8-bit samples.
-const MAX_DC_SIZE: u8 = 11;
 
 impl CodeTable {
-    /// From a `DHT` segment's number of codes of each length, and their symbols in order. `None`
-    /// unless every decoder accepts the table: the codes must fit their lengths, and none may be
-    /// all ones as padding is.
-    pub fn new(is_dc: bool, counts: &[u8; 16], symbols: &[u8]) -> Option<Self> {
-        if symbols.len() > 256 || (is_dc && symbols.iter().any(|&size| size > MAX_DC_SIZE)) {
-            return None;
-        }
+    fn new(is_dc: bool, codes: &Codes) -> Option<Self> {
         let mut table = Self::zeroed();
-        let (mut code, mut index) = (0usize, 0);
-        for (length, &count) in (1usize..).zip(counts) {
-            let (count, first) = (usize::from(count), 2 * code);
-            code = first + count;
-            if code >= 1 << length {
-                return None;
-            }
-            let of_length = symbols.get(index..index + count)?.iter();
-            let packed = of_length.map(|&symbol| table_entry(is_dc, symbol, length as u16));
-            if let Some(spare_bits) = SHORT_BITS.checked_sub(length) {
-                let prefixes = table.by_prefix.chunks_mut(1 << spare_bits).skip(first);
-                prefixes.zip(packed).for_each(|(prefixes, symbol)| prefixes.fill(symbol));
+        for (index, (symbol, length, range)) in codes.ranges().enumerate() {
+            let entry = (!is_dc || symbol <= MAX_DC_SIZE)
+                .then(|| table_entry(is_dc, symbol, length.into()))?;
+            let longer = usize::from(length).checked_sub(SHORT_BITS + 1);
+            table.ends[longer.unwrap_or(0)..].fill(range.end as u32);
+            if let Some(longer) = longer {
+                table.offsets[longer] = index as i32 - (range.start / range.len()) as i32;
+                table.by_index[index] = entry;
             } else {
-                table.ends[length - SHORT_BITS - 1] = (code << (16 - length)) as u32;
-                table.offsets[length - SHORT_BITS - 1] = index as i32 - first as i32;
-                let slots = table.by_index.get_mut(index..index + count)?;
-                slots.iter_mut().zip(packed).for_each(|(slot, symbol)| *slot = symbol);
+                let spare_bits = 16 - SHORT_BITS;
+                table.by_prefix[range.start >> spare_bits..range.end >> spare_bits].fill(entry);
             }
-            index += count;
         }
         Some(table)
     }

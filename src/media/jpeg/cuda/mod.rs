@@ -11,17 +11,17 @@ pub mod parcel;
 #[cfg(test)]
 mod tests;
 
-use image::metadata::Orientation;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 
+use super::block::BLOCK;
+use super::draft::Turn;
 use super::segments::{DHT, Segment, segments};
 use super::{decode, metadata};
 use crate::compute::cuda::{
     Buffer, DeviceFrame, Gpu, Grid, Kernel, Module, Stream, StreamPool, ptx,
 };
-use crate::media::Workspace;
 use crate::types::{Result, Size};
-use abi::{BLOCK, GROUP, Geometry, Scan, Status, Turn};
+use abi::{GROUP, Geometry, Scan, Status};
 use baseline::Baseline;
 use parcel::Parcel;
 
@@ -74,21 +74,23 @@ impl JpegOnCuda {
         })
     }
 
-    /// What `then` makes of the pixels that `workspace` would search, unless the file is the CPU's.
-    /// `then` runs before that is known, so it may be given nonsense.
+    /// What `then` makes of the file's luma or its `colour`, unless the file is the CPU's. `then`
+    /// runs before that is known, so it may be given nonsense. `reserve` gets the size and the bytes
+    /// that each pixel will take.
     pub fn decode<T>(
         &self,
         jpeg: &[u8],
-        workspace: &mut Workspace,
+        colour: bool,
+        reserve: impl FnOnce(Size, u64) -> Result<()>,
         then: impl FnOnce(DeviceFrame) -> T,
     ) -> Result<Option<T>> {
-        let Some((file, orientation)) = read_headers(jpeg, workspace.options.colour) else {
+        let Some((file, turn)) = read_headers(jpeg, colour) else {
             return Ok(None);
         };
         let size = Size::new(file.geometry.width, file.geometry.height);
-        workspace.reserve_on_gpu(size, BYTES_PER_PIXEL)?;
+        reserve(size, BYTES_PER_PIXEL)?;
         self.streams.run(|stream, buffers| {
-            let made = self.run(stream, &file, orientation, buffers, then)?;
+            let made = self.run(stream, &file, turn, buffers, then)?;
             if size.area() > MAX_KEPT_PIXELS {
                 *buffers = Buffers::new(stream)?;
             }
@@ -100,18 +102,16 @@ impl JpegOnCuda {
         &self,
         stream: &mut Stream,
         file: &Baseline,
-        orientation: Orientation,
+        turn: Turn,
         Buffers { host_parcel, parcel, coefficients, planes, pixels }: &mut Buffers,
         then: impl FnOnce(DeviceFrame) -> T,
     ) -> Result<Option<T>> {
         let Some(parts) = Parcel::pack(file, host_parcel) else { return Ok(None) };
-        let (geometry, turn) = (file.geometry, Turn::from(orientation));
-        let Geometry { width, height, channels, .. } = geometry;
-        let size =
-            if turn.swaps == 1 { Size::new(height, width) } else { Size::new(width, height) };
+        let geometry @ Geometry { width, height, channels, .. } = file.geometry;
+        let size = turn.size(Size::new(width, height));
         let blocks = geometry.mcus() * geometry.mcu_blocks(channels);
         let plane_is_frame = channels == 1
-            && orientation == Orientation::NoTransforms
+            && turn == Turn::default()
             && width == 8 * geometry.mcu_columns * geometry.luma_columns;
 
         stream.upload(host_parcel, parcel)?;
@@ -149,7 +149,7 @@ impl JpegOnCuda {
                 self.assemble_pixels.launch(
                     stream,
                     grid,
-                    &[&geometry, &turn, &samples, &pixels.ptr(stream)],
+                    &[&geometry, &abi::Turn::from(turn), &samples, &pixels.ptr(stream)],
                 )?;
             }
         }
@@ -164,7 +164,7 @@ impl JpegOnCuda {
 }
 
 /// The CPU's decoder must accept the headers too, and says what they mean for colour.
-fn read_headers(jpeg: &[u8], wants_colour: bool) -> Option<(Baseline<'_>, Orientation)> {
+fn read_headers(jpeg: &[u8], wants_colour: bool) -> Option<(Baseline<'_>, Turn)> {
     let mut file = Baseline::read(jpeg)?;
     let headers = without_code_tables(&jpeg[..jpeg.len() - file.data.len()]);
     let reader = decode::open(&headers).ok()?;
@@ -173,7 +173,7 @@ fn read_headers(jpeg: &[u8], wants_colour: bool) -> Option<(Baseline<'_>, Orient
     }
     let is_plain = matches!(reader.input_colorspace()?, ColorSpace::Luma | ColorSpace::YCbCr);
     (is_plain && decode::size(&reader).area() <= MAX_PIXELS)
-        .then(|| (file, metadata::orientation(jpeg)))
+        .then(|| (file, metadata::orientation(jpeg).into()))
 }
 
 /// `Baseline` has checked those, and the CPU's decoder would take longer over them than the GPU

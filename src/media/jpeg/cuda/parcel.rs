@@ -1,14 +1,16 @@
 //! All that the kernels read of one file, in one run of bytes so that it takes one upload.
 
+use std::ops::{Range, RangeInclusive};
+
 use bytemuck::{Pod, Zeroable};
 
 use super::abi::{GROUP, Handover, Piece, Status};
 use super::baseline::Baseline;
-use crate::media::jpeg::segments::{EOI, RST0};
+use crate::media::jpeg::segments::{EOI, unstuff};
 
 /// A decoder takes a few MCUs to fall in step, so a piece has about two. Shorter pieces would only
 /// be decoded more often, and longer ones would leave a small image to a few threads.
-const PIECE_BYTES: std::ops::RangeInclusive<usize> = 128..=1024;
+const PIECE_BYTES: RangeInclusive<usize> = 128..=1024;
 /// Kernels count bits in 32.
 const MAX_DATA_BYTES: usize = 1 << 28;
 /// A walk may pass the end by a code, and reads three words ahead.
@@ -29,7 +31,12 @@ impl Parcel {
     /// marker follows them, and there is enough data for the size that the file declares.
     pub fn pack(file: &Baseline, bytes: &mut Vec<u8>) -> Option<Self> {
         bytes.clear();
-        let pieces = cut(file, &unstuff(file.data, bytes)?, bytes)?;
+        let (intervals, Some(EOI)) =
+            unstuff(file.data.get(..MAX_DATA_BYTES).unwrap_or(file.data), bytes)
+        else {
+            return None;
+        };
+        let pieces = cut(file, &intervals, bytes)?;
         bytes.extend([0; READ_AHEAD_BYTES]);
         let mut handovers = vec![Handover::zeroed(); 1 + pieces.len().div_ceil(GROUP)];
         handovers[0] = Handover::FIRST;
@@ -52,40 +59,18 @@ fn append<T: Pod>(bytes: &mut Vec<u8>, values: &[T]) -> usize {
     start
 }
 
-/// Copies the coded data without its markers and stuffed zeros. Gives where each restart interval
-/// ends in the copy.
-fn unstuff(mut data: &[u8], plain: &mut Vec<u8>) -> Option<Vec<usize>> {
-    let mut ends = Vec::new();
-    loop {
-        let (before, rest) = data.split_at(memchr::memchr(0xFF, data)?);
-        if plain.len() + before.len() > MAX_DATA_BYTES {
-            return None;
-        }
-        plain.extend_from_slice(before);
-        match *rest.get(1)? {
-            0 => plain.push(0xFF),
-            EOI => break,
-            marker if marker == RST0 + (ends.len() % 8) as u8 => ends.push(plain.len()),
-            _ => return None,
-        }
-        data = &rest[2..];
-    }
-    ends.push(plain.len());
-    Some(ends)
-}
-
-fn cut(file: &Baseline, interval_ends: &[usize], plain: &[u8]) -> Option<Vec<Piece>> {
+fn cut(file: &Baseline, intervals: &[Range<usize>], plain: &[u8]) -> Option<Vec<Piece>> {
     let (mcus, mcu_blocks) =
         (file.geometry.mcus(), file.geometry.mcu_blocks(file.geometry.components));
     // A block has at least two codes.
-    if interval_ends.len() != mcus.div_ceil(file.restart_interval)
+    if intervals.len() != mcus.div_ceil(file.restart_interval)
         || 8 * plain.len() < 2 * mcus * mcu_blocks
     {
         return None;
     }
     let piece_bytes = (2 * plain.len() / mcus).clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end());
-    let (mut pieces, mut start) = (Vec::new(), 0);
-    for (intervals, &end) in (1..).zip(interval_ends) {
+    let mut pieces = Vec::new();
+    for (count, &Range { start, end }) in (1..).zip(intervals) {
         // Up to seven ones pad an interval. No code can begin among the last ones, whichever they
         // are.
         let padding = plain[start..end].last()?.trailing_ones().min(7);
@@ -97,8 +82,7 @@ fn cut(file: &Baseline, interval_ends: &[usize], plain: &[u8]) -> Option<Vec<Pie
         }));
         let last = pieces.last_mut()?;
         last.end = 8 * end as u32 - padding;
-        last.blocks_at_end = (mcus.min(intervals * file.restart_interval) * mcu_blocks) as u32;
-        start = end;
+        last.blocks_at_end = (mcus.min(count * file.restart_interval) * mcu_blocks) as u32;
     }
     Some(pieces)
 }

@@ -3,7 +3,7 @@
 use super::made_up::Maker;
 use super::*;
 use crate::compute::Frame;
-use crate::media::{DecodeOptions, Decoder, Photo};
+use crate::media::{DecodeOptions, Photo};
 
 const FILES: usize = 400;
 
@@ -26,15 +26,13 @@ fn decoded_alike(files: impl Iterator<Item = Vec<u8>>) -> usize {
     let is_taken = |(index, jpeg): &(usize, Vec<u8>)| {
         [false, true].into_iter().all(|colour| {
             let options = DecodeOptions { colour, ..DecodeOptions::default() };
-            let Ok(Some(found)) =
-                on_gpu.decode(jpeg, &mut Decoder::new(options).workspace, download)
-            else {
+            let Ok(Some(found)) = on_gpu.decode(jpeg, colour, |_, _| Ok(()), download) else {
                 return false;
             };
             let photo =
                 Photo::from_bytes(jpeg, options).unwrap_or_else(|it| panic!("file {index}: {it}"));
             assert_eq!(photo.warning(), None, "file {index}");
-            let expected = (photo.image().size(), photo.searched.into_bytes());
+            let expected = (photo.image().size(), photo.searched.as_bytes().to_vec());
             assert!(found == expected, "file {index}, of {}, colour {colour}", expected.0);
             true
         })

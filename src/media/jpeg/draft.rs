@@ -1,0 +1,285 @@
+//! The upright planes of an [`Original`], to paint on. Only the parts that are opened are decoded,
+//! and only the blocks that then change are transformed again.
+
+use std::array::from_fn;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::iter;
+
+use fearless_simd::{Level, Simd, dispatch};
+use image::RgbImage;
+use image::metadata::Orientation;
+
+use super::block::{self, Coefficients, Samples};
+use super::frame::Component;
+use super::original::Original;
+use crate::compute::cpu::simd::rounded;
+use crate::media::Plane;
+use crate::types::{Rect, Size};
+
+/// JFIF's weights of red, green and blue in Y, Cb and Cr, in units of 2^-16.
+const WEIGHTS: [[i32; 3]; 3] =
+    [[19595, 38470, 7471], [-11059, -21709, 32768], [32768, -27439, -5329]];
+/// The samples of black, which the weighted colours are added to.
+const BLACK: [u8; 3] = [0, 128, 128];
+
+pub struct Draft<'a> {
+    pub(super) original: &'a Original,
+    turn: Turn,
+    planes: Vec<UprightPlane>,
+    /// The samples of all planes.
+    bytes: Vec<u8>,
+    /// For each scan, the samples of its opened MCUs as the file has them.
+    opened: Vec<BTreeMap<usize, Vec<Samples>>>,
+}
+
+/// How to get from an upright pixel to its place in the file: swap x and y, then count each from
+/// the far side.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Turn {
+    pub swaps: bool,
+    pub flips: [bool; 2],
+}
+
+struct UprightPlane {
+    /// Where it is among the samples of all.
+    start: usize,
+    turn: Turn,
+    /// The samples across and down, as they are stored.
+    stored: Size,
+    /// These two are upright, and mean what they do in a [`Plane`].
+    span: Size,
+    overhang: Size,
+}
+
+impl From<Orientation> for Turn {
+    fn from(orientation: Orientation) -> Self {
+        let tag = orientation.to_exif();
+        Self { swaps: tag > 4, flips: [matches!(tag, 2 | 3 | 7 | 8), matches!(tag, 3 | 4 | 6 | 7)] }
+    }
+}
+
+impl Turn {
+    /// The upright size for a stored one, or the other way round.
+    pub fn size(self, size: Size) -> Size {
+        if self.swaps { Size::new(size.height, size.width) } else { size }
+    }
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(original: &'a Original) -> Self {
+        let (frame, turn) = (&original.frame, original.orientation.into());
+        let (mut planes, mut length) = (Vec::new(), 0);
+        for component in &frame.components {
+            planes.push(UprightPlane::new(component, frame.size, turn, length));
+            length += component.samples.area();
+        }
+        let opened = vec![BTreeMap::new(); original.scans.len()];
+        Self { original, turn, planes, bytes: vec![0; length], opened }
+    }
+
+    pub fn size(&self) -> Size {
+        self.turn.size(self.original.frame.size)
+    }
+
+    /// Decodes the samples of an `area` of the upright picture, so that they can be read or changed.
+    pub fn open(&mut self, area: Rect) {
+        if let Some(area) = area.intersection(Rect::covering(self.size())) {
+            dispatch!(Level::new(), simd => self.decode(simd, area));
+        }
+    }
+
+    #[inline(always)]
+    fn decode<S: Simd>(&mut self, simd: S, area: Rect) {
+        let (Original { frame, scans, steps, .. }, mut blocks) = (self.original, Vec::new());
+        let mut extents = [(area.x as u32, area.width), (area.y as u32, area.height)];
+        extents.rotate_left(self.turn.swaps.into());
+        for (indexed, opened) in iter::zip(scans, &mut self.opened) {
+            let scan = &indexed.coded.scan;
+            let (factors, span) =
+                (scan.slots[0].factors, span(&frame.components[scan.slots[0].component]));
+            let [columns, rows] = from_fn(|axis| {
+                let ((start, length), whole) = (extents[axis], sides(frame.size)[axis]);
+                let start = if self.turn.flips[axis] { whole - start - length } else { start };
+                let side = 8 * sides(factors)[axis] * sides(span)[axis];
+                start / side..(start + length).div_ceil(side)
+            });
+            for mcu @ [column, row] in rows.flat_map(|row| columns.clone().map(move |it| [it, row]))
+            {
+                let number = (row * scan.mcus.width + column) as usize;
+                let Entry::Vacant(entry) = opened.entry(number) else { continue };
+                let all_samples = entry.insert(Vec::with_capacity(scan.slots.len()));
+                indexed.decode(number, &mut blocks);
+                for (slot, block) in scan.slots.iter().zip(&blocks) {
+                    let samples = block::samples(simd, block, &steps[slot.component]);
+                    self.planes[slot.component].store(&mut self.bytes, slot.place(mcu), &samples);
+                    all_samples.push(samples);
+                }
+            }
+        }
+    }
+
+    /// The luma, and any chromas. Only their opened parts count.
+    pub fn planes(&mut self) -> impl Iterator<Item = Plane<'_>> {
+        let mut rest = &mut self.bytes[..];
+        self.planes.iter().zip(BLACK).map(move |(plane, black)| Plane {
+            size: plane.turn.size(plane.stored),
+            bytes: rest.split_off_mut(..plane.stored.area()).unwrap_or_default(),
+            bits: u8::BITS,
+            span: plane.span,
+            overhang: plane.overhang,
+            black: black.into(),
+        })
+    }
+
+    /// Puts `patch` over the picture, with its top left corner at (`x`, `y`).
+    pub fn paste(&mut self, patch: &RgbImage, x: i32, y: i32) {
+        let area = Rect::new(x, y, patch.width(), patch.height());
+        let Some(area) = area.intersection(Rect::covering(self.size())) else { return };
+        self.open(area);
+        let pixels = patch.as_raw().as_chunks::<3>().0;
+        let row =
+            |at: i32| &pixels[(at - y) as usize * patch.width() as usize + (area.x - x) as usize..];
+        for (plane, weights) in self.planes().zip(WEIGHTS) {
+            let Plane { bytes, size, span, overhang, black, .. } = plane;
+            let column = |at: i32| ((at as u32 + overhang.width) / span.width) as usize;
+            let columns: Vec<_> = (area.x..area.right() as i32).map(column).collect();
+            let rows: Vec<_> = (area.y..area.bottom() as i32).collect();
+            let line = |at: &i32| ((*at as u32 + overhang.height) / span.height) as usize;
+            let (first, end) = (columns[0], columns[columns.len() - 1] + 1);
+            // A sample moves towards each pixel that it stands for, by that pixel's share.
+            for rows in rows.chunk_by(|a, b| line(a) == line(b)) {
+                let samples = &mut bytes[line(&rows[0]) * size.width as usize..][first..end];
+                let mut changes = vec![0; samples.len()];
+                for &at in rows {
+                    for (pixel, column) in iter::zip(row(at), &columns) {
+                        let colour: i32 =
+                            iter::zip(weights, pixel).map(|(a, &b)| a * i32::from(b)).sum();
+                        let level = i32::from(black) + ((colour + 0x7FFF) >> 16);
+                        changes[column - first] += level - i32::from(samples[column - first]);
+                    }
+                }
+                for (sample, change) in iter::zip(samples, changes) {
+                    *sample =
+                        (i32::from(*sample) + rounded(change as f32 / span.area() as f32)) as u8;
+                }
+            }
+        }
+    }
+
+    /// Those of a scan's MCUs that differ from the file's, in order.
+    pub(super) fn changed_mcus(&self, scan: usize) -> impl Iterator<Item = usize> {
+        let is_changed = move |&mcu: &usize| self.blocks(scan, mcu).any(|(.., is_new)| is_new);
+        self.opened[scan].keys().copied().filter(is_changed)
+    }
+
+    /// Replaces `blocks` with those of an opened MCU. One that is unchanged keeps its coefficients.
+    #[inline(always)]
+    pub(super) fn transform<S: Simd>(
+        &self,
+        simd: S,
+        scan: usize,
+        mcu: usize,
+        blocks: &mut Vec<Coefficients>,
+    ) {
+        let (Original { scans, steps, .. }, mut old) = (self.original, Vec::new());
+        blocks.clear();
+        for (index, (component, samples, is_new)) in self.blocks(scan, mcu).enumerate() {
+            if !is_new && old.is_empty() {
+                scans[scan].decode(mcu, &mut old);
+            }
+            blocks.push(if is_new {
+                block::coefficients(simd, &samples, &steps[component])
+            } else {
+                old[index]
+            });
+        }
+    }
+
+    /// Each block of an opened MCU: its component, its samples, and whether those have changed.
+    #[inline(always)]
+    fn blocks(&self, scan: usize, mcu: usize) -> impl Iterator<Item = (usize, Samples, bool)> {
+        let (before, scan) = (&self.opened[scan][&mcu], &self.original.scans[scan].coded.scan);
+        let place = scan.place(mcu);
+        scan.slots.iter().zip(before).map(move |(slot, before)| {
+            let samples = self.planes[slot.component].load(&self.bytes, slot.place(place));
+            (slot.component, samples, iter::zip(&samples, before).any(|(new, old)| new != old))
+        })
+    }
+}
+
+impl UprightPlane {
+    fn new(component: &Component, picture: Size, turn: Turn, start: usize) -> Self {
+        let (stored, span) = (component.samples, span(component));
+        let [across, down] = from_fn(|axis| match turn.flips[axis] {
+            true => sides(stored)[axis] * sides(span)[axis] - sides(picture)[axis],
+            false => 0,
+        });
+        let (span, overhang) = (turn.size(span), turn.size(Size::new(across, down)));
+        Self { start, turn, stored, span, overhang }
+    }
+
+    /// What each column and each row of the block at `place` adds to a sample's index. Those that
+    /// lie beyond the picture get the last one's.
+    fn offsets(&self, place: [u32; 2]) -> [[usize; 8]; 2] {
+        let Turn { swaps, flips } = self.turn;
+        let pitch = self.turn.size(self.stored).width as usize;
+        from_fn(|axis| {
+            let last = sides(self.stored)[axis] as usize - 1;
+            let stride = if (axis == 1) == swaps { 1 } else { pitch };
+            from_fn(|within| {
+                let at = (8 * place[axis] as usize + within).min(last);
+                stride * if flips[axis] { last - at } else { at }
+            })
+        })
+    }
+
+    /// The index of a block's first sample, if its rows are whole and lie in the plane as they are
+    /// stored. Most do, and those are copied at once.
+    #[inline(always)]
+    fn plain_start(&self, [column, row]: [u32; 2]) -> Option<usize> {
+        let is_whole = Size::new(8 * column + 8, 8 * row + 8).fits_in(self.stored);
+        let start = || 8 * (row as usize * self.stored.width as usize + column as usize);
+        (is_whole && self.turn == Turn::default()).then(start)
+    }
+
+    #[inline(always)]
+    fn store(&self, all: &mut [u8], place: [u32; 2], samples: &Samples) {
+        let bytes = &mut all[self.start..];
+        if let Some(start) = self.plain_start(place) {
+            for (y, row) in samples.iter().enumerate() {
+                bytes[start + y * self.stored.width as usize..][..8].copy_from_slice(row);
+            }
+            return;
+        }
+        let [columns, rows] = self.offsets(place);
+        let [width, height] = from_fn(|axis| {
+            sides(self.stored)[axis].saturating_sub(8 * place[axis]).min(8) as usize
+        });
+        for (row, samples) in iter::zip(&rows[..height], samples) {
+            iter::zip(&columns[..width], samples).for_each(|(at, &it)| bytes[row + at] = it);
+        }
+    }
+
+    /// The padding beyond the picture is made anew, since the file's could show what was covered.
+    #[inline(always)]
+    fn load(&self, all: &[u8], place: [u32; 2]) -> Samples {
+        let (bytes, mut samples) = (&all[self.start..], Samples::default());
+        let Some(start) = self.plain_start(place) else {
+            let [columns, rows] = self.offsets(place);
+            return rows.map(|row| columns.map(|column| bytes[row + column]));
+        };
+        for (y, row) in samples.iter_mut().enumerate() {
+            row.copy_from_slice(&bytes[start + y * self.stored.width as usize..][..8]);
+        }
+        samples
+    }
+}
+
+fn span(component: &Component) -> Size {
+    component.span.expect("an original's samples stand for whole pixels")
+}
+
+fn sides(size: Size) -> [u32; 2] {
+    [size.width, size.height]
+}

@@ -1,0 +1,302 @@
+//! Huffman codes, and the bits that they are read from and written to.
+//!
+//! A code stands for a *symbol*: a run of zero coefficients in its high half, and in its low half
+//! the size in bits of the value that follows the code.
+
+use std::iter;
+use std::ops::Range;
+
+/// The symbol that leaves the rest of a block zero.
+pub const EOB: u8 = 0;
+/// The symbol for a run of 16 zeros.
+pub const ZRL: u8 = 0xF0;
+/// The largest sizes of values, for 8-bit samples.
+pub const MAX_DC_SIZE: u8 = 11;
+pub const MAX_AC_SIZE: u8 = 10;
+
+const MAX_LENGTH: u8 = 16;
+/// A code of up to so many bits is found at the first look.
+const SHORT_LENGTH: u8 = 10;
+/// The bits that choose a [`Leap`].
+const LEAP_LENGTH: u8 = 11;
+
+/// A table as a file has it: each symbol with the length of its code, from the shortest.
+#[derive(Clone)]
+pub struct Codes(Vec<(u8, u8)>);
+
+impl Codes {
+    /// The table at the start of `definition`, and the bytes after it. `None` unless every decoder
+    /// would accept it.
+    pub fn read(definition: &[u8], is_dc: bool) -> Option<(Self, &[u8])> {
+        let (counts, rest) = definition.split_first_chunk::<{ MAX_LENGTH as usize }>()?;
+        let (symbols, rest) =
+            rest.split_at_checked(counts.iter().map(|&it| usize::from(it)).sum())?;
+        let lengths = (1..).zip(counts).flat_map(|(length, &it)| iter::repeat_n(length, it.into()));
+        let codes = Self(symbols.iter().copied().zip(lengths).collect());
+        let has_runs = symbols.iter().any(|&symbol| symbol > 15);
+        (codes.fit() && symbols.len() <= 256 && !(is_dc && has_runs)).then_some((codes, rest))
+    }
+
+    /// What [`Codes::read`] takes.
+    pub fn definition(&self) -> Vec<u8> {
+        let count = |length| self.0.iter().filter(|it| it.1 == length).count() as u8;
+        (1..=MAX_LENGTH).map(count).chain(self.0.iter().map(|it| it.0)).collect()
+    }
+
+    /// With a code for every symbol that a sequential scan may need. The rarest codes grow to make
+    /// room.
+    pub fn completed(&self, is_dc: bool) -> Self {
+        let is_legal = |&symbol: &u8| match is_dc {
+            true => symbol <= MAX_DC_SIZE,
+            false => (1..=MAX_AC_SIZE).contains(&(symbol & 15)) || symbol == EOB || symbol == ZRL,
+        };
+        let legal = (0..=u8::MAX).filter(is_legal);
+        let own = |symbol| self.0.iter().find(|it| it.0 == symbol).copied();
+        let mut codes = Self(legal.map(|it| own(it).unwrap_or((it, MAX_LENGTH))).collect());
+        codes.0.sort_by_key(|it| it.1);
+        while !codes.fit() {
+            let last_to_grow = codes.0.iter_mut().rfind(|it| it.1 < MAX_LENGTH);
+            last_to_grow.expect("256 codes of the greatest length fit").1 += 1;
+        }
+        codes
+    }
+
+    /// Each symbol, the length of its code, and the numbers of 16 bits that begin with that code.
+    pub fn ranges(&self) -> impl Iterator<Item = (u8, u8, Range<usize>)> {
+        self.0.iter().scan(0, |end, &(symbol, length)| {
+            let start = *end;
+            *end += 1 << (MAX_LENGTH - length);
+            Some((symbol, length, start..*end))
+        })
+    }
+
+    /// No code may be all ones, as padding is.
+    fn fit(&self) -> bool {
+        self.ranges().all(|(.., range)| range.end < 1 << MAX_LENGTH)
+    }
+}
+
+/// What a code says.
+#[derive(Clone, Copy)]
+#[repr(align(4))]
+pub struct Code {
+    /// Of the code and its value together.
+    length: u8,
+    /// Of the value.
+    pub size: u8,
+    /// The zeros before the value.
+    pub run: u8,
+    /// How many coefficients it moves on. One that ends a block moves past them all.
+    pub moves: u8,
+}
+
+impl Code {
+    const PAST_BLOCK: u8 = 64;
+
+    pub fn ends_block(self) -> bool {
+        self.moves == Self::PAST_BLOCK
+    }
+}
+
+/// Some AC codes in a row, which a walk that wants no values can pass at once.
+#[derive(Clone, Copy)]
+#[repr(align(4))]
+pub struct Leap {
+    /// With their values.
+    pub length: u8,
+    /// Without a code that ends the block.
+    pub moves: u8,
+    pub ends_block: bool,
+}
+
+/// Finds the code that 16 bits begin with.
+#[derive(Default)]
+pub struct Decoder {
+    /// By their first bits, as far as those are of short codes.
+    short: Vec<Code>,
+    /// By how far the bits are beyond the last of those.
+    long: Vec<Code>,
+    /// By their first bits: all the codes that lie within those. It may be empty.
+    leaps: Vec<Leap>,
+}
+
+impl Decoder {
+    const SPARE_BITS: u8 = MAX_LENGTH - SHORT_LENGTH;
+
+    pub fn new(codes: &Codes) -> Self {
+        let mut decoder = Self::default();
+        for (symbol, length, range) in codes.ranges() {
+            let (run, size) = (symbol >> 4, symbol & 15);
+            let moves = if size == 0 && symbol != ZRL { Code::PAST_BLOCK } else { run + 1 };
+            let code = Code { length: length + size, size, run, moves };
+            match length {
+                ..=SHORT_LENGTH => decoder.short.resize(range.end >> Self::SPARE_BITS, code),
+                _ => decoder.long.extend(iter::repeat_n(code, range.len())),
+            }
+        }
+        decoder
+    }
+
+    pub fn add_leaps(&mut self) {
+        self.leaps =
+            (0..1 << LEAP_LENGTH).map(|bits| self.leap(bits << (64 - LEAP_LENGTH))).collect();
+    }
+
+    fn leap(&self, bits: u64) -> Leap {
+        let mut leap = Leap { length: 0, moves: 0, ends_block: false };
+        while let Some(code) = self.code(bits << leap.length)
+            && leap.length + code.length - code.size <= LEAP_LENGTH
+            && !leap.ends_block
+        {
+            (leap.length, leap.ends_block) = (leap.length + code.length, code.ends_block());
+            leap.moves += if leap.ends_block { 0 } else { code.moves };
+        }
+        if leap.length == 0 { Leap::NONE } else { leap }
+    }
+
+    #[inline(always)]
+    fn code(&self, bits: u64) -> Option<Code> {
+        if let Some(&code) = self.short.get((bits >> (64 - SHORT_LENGTH)) as usize) {
+            return Some(code);
+        }
+        let beyond = (bits >> (64 - MAX_LENGTH)) as usize - (self.short.len() << Self::SPARE_BITS);
+        self.long.get(beyond).copied()
+    }
+}
+
+impl Leap {
+    /// It fits no block.
+    const NONE: Self = Self { length: 0, moves: Code::PAST_BLOCK, ends_block: false };
+}
+
+/// Each symbol's code and the length of that, which is 0 if it has none.
+pub struct Encoder([(u16, u8); 256]);
+
+impl Encoder {
+    pub fn new(codes: &Codes) -> Self {
+        let mut encoder = Self([(0, 0); 256]);
+        for (symbol, length, range) in codes.ranges() {
+            encoder.0[usize::from(symbol)] = ((range.start / range.len()) as u16, length);
+        }
+        encoder
+    }
+}
+
+/// Reads data that has no stuffing. It must be followed by [`BitReader::SPARE_BYTES`].
+#[derive(Clone, Copy)]
+pub struct BitReader<'a> {
+    bytes: &'a [u8],
+    position: usize,
+    /// At least the next 16 bits. With them at hand, the next code need not wait for a load.
+    ahead: u64,
+}
+
+impl<'a> BitReader<'a> {
+    pub const SPARE_BYTES: usize = size_of::<u64>();
+
+    #[inline(always)]
+    pub fn new(bytes: &'a [u8], position: usize) -> Self {
+        let reader = Self { bytes, position, ahead: 0 };
+        Self { ahead: reader.word(), ..reader }
+    }
+
+    #[inline(always)]
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// A number of at most 32 bits.
+    #[inline(always)]
+    pub fn number(&mut self, length: u8) -> u32 {
+        let word = self.word();
+        (self.ahead, self.position) = (word << length, self.position + usize::from(length));
+        (word >> 32 >> (32 - length)) as u32
+    }
+
+    /// The next code and its value, unless `decoder` has no such code.
+    #[inline(always)]
+    pub fn code(&mut self, decoder: &Decoder) -> Option<(Code, i32)> {
+        let code = decoder.code(self.ahead)?;
+        let mask = (1 << code.size) - 1;
+        let stored = self.number(code.length) as i32 & mask;
+        // A negative value is stored less one, and so begins with a zero.
+        Some((code, if 2 * stored > mask { stored } else { stored - mask }))
+    }
+
+    /// The codes ahead, without moving on.
+    #[inline(always)]
+    pub fn leap(&self, decoder: &Decoder) -> Leap {
+        *decoder.leaps.get((self.ahead >> (64 - LEAP_LENGTH)) as usize).unwrap_or(&Leap::NONE)
+    }
+
+    /// At least the next 57 bits, which beyond the data are zeros.
+    #[inline(always)]
+    fn word(&self) -> u64 {
+        let bytes = self.bytes.get(self.position / 8..).and_then(<[u8]>::first_chunk);
+        bytes.map_or(0, |&bytes| u64::from_be_bytes(bytes) << (self.position % 8))
+    }
+}
+
+/// Adds data to a file, with a zero stuffed after each `FF`.
+pub struct BitWriter<'a> {
+    out: &'a mut Vec<u8>,
+    /// Its lowest `waiting` bits are still to be written.
+    word: u64,
+    waiting: u8,
+}
+
+impl<'a> BitWriter<'a> {
+    pub fn new(out: &'a mut Vec<u8>) -> Self {
+        Self { out, word: 0, waiting: 0 }
+    }
+
+    /// A number of at most 32 bits.
+    #[inline(always)]
+    fn number(&mut self, number: u32, length: u8) {
+        self.word = self.word << length | u64::from(number);
+        self.waiting += length;
+        if self.waiting >= 32 {
+            self.waiting -= 32;
+            let whole = (self.word >> self.waiting) as u32;
+            // Adding one to each byte clears the top bit of some byte only if there is an `FF`.
+            match whole & !whole.wrapping_add(0x0101_0101) & 0x8080_8080 {
+                0 => self.out.extend_from_slice(&whole.to_be_bytes()),
+                _ => stuff(self.out, &whole.to_be_bytes()),
+            }
+        }
+    }
+
+    /// A `run` of under 16 zeros and then `value`. `None` if `encoder` has no code for that.
+    #[inline(always)]
+    pub fn code(&mut self, encoder: &Encoder, run: u8, value: i32) -> Option<()> {
+        let size = (32 - value.unsigned_abs().leading_zeros()) as u8;
+        let (code, length) = encoder.0[usize::from(run << 4 | size)];
+        (length > 0 && size < 16).then(|| {
+            let stored = (value - i32::from(value < 0)) as u32 & ((1 << size) - 1);
+            self.number(u32::from(code) << size | stored, length + size);
+        })
+    }
+
+    /// Copies what `reader` has, up to the bit at `end`.
+    #[inline(always)]
+    pub fn copy(&mut self, mut reader: BitReader, end: usize) {
+        for _ in 0..(end - reader.position) / 32 {
+            self.number(reader.number(32), 32);
+        }
+        let rest = (end - reader.position) as u8;
+        self.number(reader.number(rest), rest);
+    }
+
+    /// Pads the last byte with ones.
+    #[inline(always)]
+    pub fn finish(self) {
+        let last = (self.word << 32 | u64::from(u32::MAX)) >> self.waiting;
+        stuff(self.out, &(last as u32).to_be_bytes()[..self.waiting.div_ceil(8).into()]);
+    }
+}
+
+fn stuff(out: &mut Vec<u8>, bytes: &[u8]) {
+    for &byte in bytes {
+        out.extend(iter::once(byte).chain((byte == 0xFF).then_some(0)));
+    }
+}

@@ -1,0 +1,90 @@
+//! A file that can be changed in part: one that is sequential, Huffman-coded and sound in every bit.
+
+use std::fmt;
+use std::sync::atomic::AtomicBool;
+
+use image::metadata::Orientation;
+
+use super::block::{BLOCK, Coefficients, Steps};
+use super::frame::Frame;
+use super::metadata::orientation;
+use super::scan::scans;
+use super::segments::{EOI, segments};
+use super::walk::{CodedScan, Place};
+
+pub struct Original {
+    /// Up to its end marker.
+    pub file: Vec<u8>,
+    pub frame: Frame,
+    pub orientation: Orientation,
+    /// Each component is in just one.
+    pub scans: Vec<IndexedScan>,
+    /// For each component.
+    pub steps: Vec<Steps>,
+    pub was_decoded_on_gpu: AtomicBool,
+}
+
+/// A scan whose MCUs can each be read by itself.
+pub struct IndexedScan {
+    pub coded: CodedScan,
+    /// Where each MCU ends.
+    pub ends: Vec<Place>,
+}
+
+impl Original {
+    pub fn read(jpeg: &[u8]) -> Option<Self> {
+        let frame = Frame::read(jpeg).filter(|it| !it.is_progressive && !it.is_arithmetic)?;
+        frame.components.iter().try_for_each(|component| component.span.map(drop))?;
+        let end = segments(jpeg).find(|segment| segment.marker == EOI)?;
+        let (mut indexed, mut steps) = (Vec::new(), vec![None; frame.components.len()]);
+        for scan in scans(jpeg, &frame) {
+            let (scan, rest) = scan?;
+            for slots in scan.slots.chunk_by(|a, b| a.component == b.component) {
+                let component = slots[0].component;
+                let own = scan.tables.steps_of(&frame, component)?;
+                if steps[component].replace(own).is_some() || slots.len() > slots[0].factors.area()
+                {
+                    return None;
+                }
+            }
+            let (coded, mut ends) = (CodedScan::new(scan, rest), Vec::new());
+            let is_sound = coded.walk(&mut [(); 0], |end| ends.push(end));
+            indexed.push(is_sound.then_some(IndexedScan { coded, ends })?);
+        }
+        Some(Self {
+            file: jpeg[..jpeg.len() - end.rest.len()].to_vec(),
+            frame,
+            orientation: orientation(jpeg),
+            scans: indexed,
+            steps: steps.into_iter().collect::<Option<_>>()?,
+            was_decoded_on_gpu: false.into(),
+        })
+    }
+}
+
+impl IndexedScan {
+    pub fn start_of(&self, mcu: usize) -> Place {
+        let interval = self.coded.scan.restart_interval;
+        match mcu % interval {
+            0 => self.coded.start_of(mcu / interval),
+            _ => self.ends[mcu - 1],
+        }
+    }
+
+    /// Replaces `blocks` with those of one MCU.
+    #[inline(always)]
+    pub fn decode(&self, mcu: usize, blocks: &mut Vec<Coefficients>) {
+        let (mut walker, slots) = (self.coded.walker(self.start_of(mcu)), &self.coded.scan.slots);
+        blocks.clear();
+        blocks.resize(slots.len(), [0; BLOCK]);
+        for (slot, block) in slots.iter().zip(blocks) {
+            walker.whole_block(slot, block).expect("the first walk found no damage");
+        }
+    }
+}
+
+impl fmt::Debug for Original {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Original({} bytes)", self.file.len())
+    }
+}

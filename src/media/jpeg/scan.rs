@@ -1,0 +1,200 @@
+//! The headers of a file's scans, with the tables that are in force for each.
+
+use std::iter;
+use std::ops::{Range, RangeInclusive};
+
+use super::block::{BLOCK, Steps, ZIGZAG};
+use super::frame::Frame;
+use super::huffman::Codes;
+use super::segments::{DAC, DHT, DQT, DRI, SOS, Segment, segments};
+use crate::media::big_endian;
+use crate::types::Size;
+
+/// The usual decoder's limit too. A few bytes can make a scan that visits every block.
+const MAX_SCANS: usize = 100;
+/// Tables for entropy coding are numbered so: four for DC coefficients, and then four for AC.
+pub const TABLES: usize = 8;
+pub const FIRST_AC_TABLE: usize = 4;
+
+/// What the segments so far have defined.
+#[derive(Clone)]
+pub struct Tables {
+    pub codes: [Option<Codes>; TABLES],
+    /// What arithmetic coding has in place of codes.
+    pub conditioning: [u8; TABLES],
+    pub steps: [Option<Steps>; 4],
+    restart_interval: usize,
+}
+
+pub struct Scan {
+    pub kind: Kind,
+    /// Its coefficients, in zigzag order.
+    pub band: RangeInclusive<usize>,
+    /// The low bits of each coefficient that are left to later scans.
+    pub shift: u8,
+    pub mcus: Size,
+    /// In MCUs. Without restart markers, that is all of them.
+    pub restart_interval: usize,
+    /// The blocks of an MCU, in order.
+    pub slots: Vec<Slot>,
+    pub tables: Tables,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Sequential,
+    FirstDc,
+    RefinedDc,
+    FirstAc,
+    RefinedAc,
+}
+
+/// One block of each MCU.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    /// Its index in the frame.
+    pub component: usize,
+    /// The numbers of its tables for DC and for AC coefficients.
+    pub tables: [usize; 2],
+    /// The component's blocks in an MCU, across and down.
+    pub factors: Size,
+    /// Its column and row among those.
+    place: [u32; 2],
+    /// The index in the frame of the component's first block, and the blocks in each of its rows.
+    first_block: usize,
+    pitch: usize,
+}
+
+/// Each scan, with the rest of the file from its first coded byte. `None` for one whose header or
+/// tables make no sense.
+pub fn scans<'a>(jpeg: &'a [u8], frame: &Frame) -> impl Iterator<Item = Option<(Scan, &'a [u8])>> {
+    let (mut segments, mut tables) = (segments(jpeg), Tables::default());
+    let next = move || {
+        let last = segments.find(|it| it.marker == SOS || tables.define(it).is_none())?;
+        let header = Some(last.body).filter(|_| last.marker == SOS);
+        Some(header.and_then(|header| Scan::read(header, frame, &tables)).zip(Some(last.rest)))
+    };
+    iter::from_fn(next).take(MAX_SCANS)
+}
+
+impl Default for Tables {
+    fn default() -> Self {
+        let (codes, steps, restart_interval) = <_>::default();
+        Self { codes, conditioning: [0x10, 0x10, 0x10, 0x10, 5, 5, 5, 5], steps, restart_interval }
+    }
+}
+
+impl Tables {
+    /// Takes in any tables that `segment` has. `None` if they are damaged.
+    pub fn define(&mut self, &Segment { marker, mut body, .. }: &Segment) -> Option<()> {
+        if marker == DRI {
+            self.restart_interval = u16::from_be_bytes(*body.first_chunk()?).into();
+        }
+        while let (DHT | DAC | DQT, [name, rest @ ..]) = (marker, body) {
+            let (class @ ..2, number @ ..4) = (usize::from(name >> 4), usize::from(name & 15))
+            else {
+                return None;
+            };
+            let table = class * FIRST_AC_TABLE + number;
+            body = match marker {
+                DHT => {
+                    let (codes, rest) = Codes::read(rest, class == 0)?;
+                    self.codes[table] = Some(codes);
+                    rest
+                }
+                DAC => {
+                    self.conditioning[table] = *rest.first()?;
+                    &rest[1..]
+                }
+                _ => {
+                    let (bytes, rest) = rest.split_at_checked((1 + class) * BLOCK)?;
+                    let steps = self.steps[number].insert([0; BLOCK]);
+                    for (bytes, at) in iter::zip(bytes.chunks(1 + class), ZIGZAG) {
+                        steps[at] = big_endian(bytes) as u16;
+                    }
+                    rest
+                }
+            };
+        }
+        Some(())
+    }
+
+    pub fn steps_of(&self, frame: &Frame, component: usize) -> Option<Steps> {
+        *self.steps.get(usize::from(frame.components.get(component)?.table))?
+    }
+}
+
+impl Scan {
+    fn read(header: &[u8], frame: &Frame, tables: &Tables) -> Option<Self> {
+        let &[_, ref selectors @ .., start, end, approximation] = header else { return None };
+        let (is_interleaved, mut slots) = (selectors.len() > 2, Vec::new());
+        for &[id, numbers] in selectors.as_chunks().0.iter().take(4) {
+            let component = frame.components.iter().position(|component| component.id == id)?;
+            let (dc @ ..4, ac @ ..4) = (usize::from(numbers >> 4), usize::from(numbers & 15))
+            else {
+                return None;
+            };
+            let factors =
+                if is_interleaved { frame.components[component].factors } else { Size::new(1, 1) };
+            slots.extend((0..factors.area() as u32).map(|index| Slot {
+                component,
+                tables: [dc, FIRST_AC_TABLE + ac],
+                factors,
+                place: [index % factors.width, index / factors.width],
+                first_block: frame.blocks_of(component).start,
+                pitch: frame.grid(component).width as usize,
+            }));
+        }
+        let first = slots.first()?.component;
+        let mcus = if is_interleaved { frame.mcus } else { frame.components[first].own_grid() };
+        let kind = match (start, approximation >> 4) {
+            _ if !frame.is_progressive => Kind::Sequential,
+            (0, 0) => Kind::FirstDc,
+            (0, _) => Kind::RefinedDc,
+            _ if start > end || usize::from(end) >= BLOCK || is_interleaved => return None,
+            (_, 0) => Kind::FirstAc,
+            _ => Kind::RefinedAc,
+        };
+        // Some cameras leave nonsense where a sequential scan has no choice.
+        let (band, shift) = match kind {
+            Kind::Sequential => (1..=BLOCK - 1, 0),
+            _ => (start.into()..=end.into(), approximation & 15),
+        };
+        let restart_interval =
+            if tables.restart_interval > 0 { tables.restart_interval } else { mcus.area().max(1) };
+        Some(Self { kind, band, shift, mcus, restart_interval, slots, tables: tables.clone() })
+    }
+
+    /// The Huffman table of this number, if the scan names it.
+    pub fn codes(&self, table: usize) -> Option<&Codes> {
+        let is_named = self.slots.iter().any(|slot| slot.tables.contains(&table));
+        self.tables.codes[table].as_ref().filter(|_| is_named)
+    }
+
+    /// The MCUs of each restart interval.
+    pub fn intervals(&self) -> impl Iterator<Item = Range<usize>> {
+        let (count, step) = (self.mcus.area(), self.restart_interval);
+        (0..count).step_by(step).map(move |first| first..count.min(first + step))
+    }
+
+    /// The column and the row of an MCU.
+    #[inline]
+    pub fn place(&self, mcu: usize) -> [u32; 2] {
+        [mcu as u32 % self.mcus.width, mcu as u32 / self.mcus.width]
+    }
+}
+
+impl Slot {
+    /// Its column and row among its component's blocks, in the MCU at this place.
+    #[inline]
+    pub fn place(&self, [column, row]: [u32; 2]) -> [u32; 2] {
+        [column * self.factors.width + self.place[0], row * self.factors.height + self.place[1]]
+    }
+
+    /// Its index among all the frame's blocks, in the MCU at this place.
+    #[inline]
+    pub fn index(&self, mcu: [u32; 2]) -> usize {
+        let [column, row] = self.place(mcu);
+        self.first_block + row as usize * self.pitch + column as usize
+    }
+}
