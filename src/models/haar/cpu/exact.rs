@@ -3,10 +3,10 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::lane_groups::{LaneGroup, ones, regroup};
+use super::lane_groups::{LaneGroup, regroup};
 use super::lane_norms::{LaneNorms, Terms};
 use super::layout::{Layout, LazyStages};
-use crate::compute::cpu::simd::Floats;
+use crate::compute::cpu::simd::{Floats, ones};
 use crate::models::haar::Rules;
 use crate::models::haar::cascade::{Branch, Node, Stage, Test};
 

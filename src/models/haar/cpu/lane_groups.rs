@@ -1,5 +1,7 @@
 //! The windows that no stage has rejected yet, gathered into vectors of neighbours.
 
+use crate::compute::cpu::simd::ones;
+
 /// Windows at consecutive indices of a table, one to a lane.
 #[derive(Clone, Copy, Default)]
 pub struct LaneGroup {
@@ -55,14 +57,4 @@ pub fn regroup(groups: &mut Vec<LaneGroup>, lanes: usize) {
     }
     groups[kept] = open;
     groups.truncate(kept + 1);
-}
-
-/// The positions of the bits that are set, from the lowest.
-#[inline(always)]
-pub fn ones(mut bits: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
 }

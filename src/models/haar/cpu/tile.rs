@@ -70,8 +70,10 @@ impl TileScanner {
                 return Vec::new();
             };
             let (top, bottom) = (layout.position(first).1, layout.position(last).1 + window.height);
+            let right =
+                origins.iter().fold(0, |most, &it| layout.position(it).0.max(most)) + window.width;
             let cells = PixelSquares { pixels, pitch: layout.pitch, side };
-            integrals.make(simd, layout, cells, top as usize, Size::new(size.width, bottom - top));
+            integrals.make(simd, layout, cells, top as usize, Size::new(right, bottom - top));
             origins
         };
 

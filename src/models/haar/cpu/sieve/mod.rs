@@ -13,15 +13,17 @@ mod compaction;
 mod deviation;
 mod feature;
 mod integrals;
+mod lbp;
+mod lbp_stumps;
 mod stage;
 mod vectors;
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::lane_groups::{LaneGroup, ones, regroup};
+use super::lane_groups::{LaneGroup, regroup};
 use super::layout::{Layout, LazyStages, Order, TileExtent};
-use crate::compute::cpu::simd::{aligned, load};
+use crate::compute::cpu::simd::{aligned, load, ones};
 use crate::models::haar::Rules;
 use crate::models::haar::cascade::{Node, Test, Tree};
 use compaction::{COMPACTED, Compactor};
@@ -239,11 +241,18 @@ fn sift_in_place<S: Simd>(
 ) -> usize {
     let mut subtrees = Vec::new();
     for index in 0..stages.len() {
-        regroup(groups, S::i16s::LEN);
+        // LBP drops no window before its first stage.
+        if index > 0 || !stages.rules.cascade.is_lbp() {
+            regroup(groups, S::i16s::LEN);
+        }
         let stage = stages.stage(index);
         let live = groups.iter().map(|group| group.live.count_ones() as usize).sum();
         if live == 0 || compactor.pays(live, groups.len() * stage.work) {
             return index;
+        }
+        if lbp_stumps::suits(stage) {
+            lbp_stumps::sift(simd, stage, index == 0, tables.by_slot, groups);
+            continue;
         }
         for groups in groups.chunks_mut(NEIGHBOUR_VECTORS) {
             let mut vectors = Vectors::<S, NEIGHBOUR_VECTORS>::new(simd);

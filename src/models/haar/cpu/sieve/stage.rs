@@ -1,9 +1,10 @@
 //! A stage, laid out to give an upper bound on its sum in 16 bits.
 
 use super::feature::{self, Feature, Halves, Narrow, Nested, Quarters, Threshold, Wide};
+use super::lbp::SieveLbp;
 use crate::compute::cpu::simd::Splat;
 use crate::models::haar::Rules;
-use crate::models::haar::cascade::{Branch, LbpTest, Node, Stage, Test, Tree};
+use crate::models::haar::cascade::{Branch, Node, Stage, Test, Tree};
 use crate::models::haar::cpu::layout::Layout;
 
 /// The most trees that a stage may have. Rounding can add one unit to the sum for each.
@@ -33,6 +34,8 @@ pub struct SieveStage {
     pub base: i16,
     /// A window whose sum is not over this surely fails.
     pub threshold: i16,
+    /// One whose sum is over this surely passes, if no test was in doubt.
+    pub sure_threshold: i16,
     /// No offset is greater.
     pub max_offset: usize,
     /// The time that the stage takes, in Haar nodes.
@@ -80,13 +83,6 @@ pub enum SieveTest {
     Lbp(SieveLbp),
 }
 
-pub struct SieveLbp {
-    /// The offsets of the grid's corners, by row and column.
-    pub corners: [[u32; 4]; 4],
-    /// Bit `p % 8` of byte `p / 8` is set if the pattern whose complement is `p` is listed.
-    pub complements: [u8; 32],
-}
-
 impl SieveStage {
     pub fn new(rules: &Rules, source: &Stage, layout: &Layout) -> Self {
         let (mut least_sum, mut range, mut magnitude) = (0.0, f64::from(f32::MIN_POSITIVE), 0.0);
@@ -103,6 +99,8 @@ impl SieveStage {
         let work_per_node = if rules.cascade.is_lbp() { LBP_WORK } else { 1 };
         let mut stage = Self {
             threshold: ((threshold - least_sum) * scale - 1.0).floor() as i16,
+            sure_threshold: ((threshold + 2.0 * rounding - least_sum) * scale
+                + (source.trees.len() + 1) as f64) as i16,
             max_offset: layout.max_offset(rules.cascade.window()),
             work: source.nodes().count() * work_per_node,
             ..Self::default()
@@ -199,18 +197,7 @@ impl SieveTest {
                 let (feature, threshold) = feature::convert(test, layout, rules);
                 Self::Haar(feature, threshold)
             }
-            Test::Lbp(LbpTest { cell, patterns }) => {
-                let corner = |column, row| {
-                    let at =
-                        (cell.x as u32 + column * cell.width, cell.y as u32 + row * cell.height);
-                    layout.index(at, false) as u32
-                };
-                let corners =
-                    [0, 1, 2, 3].map(|row| [0, 1, 2, 3].map(|column| corner(column, row)));
-                let complements: [_; 8] =
-                    std::array::from_fn(|word| patterns[7 - word].reverse_bits().to_le_bytes());
-                Self::Lbp(SieveLbp { corners, complements: bytemuck::cast(complements) })
-            }
+            Test::Lbp(test) => Self::Lbp(SieveLbp::new(test, layout)),
         }
     }
 }

@@ -45,8 +45,18 @@ impl TestTile {
         Self { layout, extent, pixels, integrals }
     }
 
+    /// Whether the skip rule drops the window, by a run of rejections that begins within the tile.
+    fn is_skipped(&self, rules: &Rules, origin: u32) -> bool {
+        let ((x, y), step) = (self.layout.position(origin), self.extent.step);
+        let passes = |x| {
+            let window = self.integrals.window(rules, (x, y), 1);
+            window.is_none_or(|window| rules.pass(&rules.cascade.stages()[0], &window).is_some())
+        };
+        (0..x).step_by(step).rev().position(passes).is_some_and(|run| run % 2 == 1)
+    }
+
     /// How many windows there are, how many the sieve lets through, and how many are hits.
-    /// Panics if it drops a hit, with any set of instructions.
+    /// Panics if it drops a hit that is not skipped, with any set of instructions.
     fn sift(&self, rules: &Rules, sieve: &Sieve) -> [usize; 3] {
         let is_hit = |&origin: &u32| {
             let window = self.integrals.window(rules, self.layout.position(origin), 1);
@@ -58,9 +68,12 @@ impl TestTile {
             let survivors = dispatch!(cpu.instructions, simd => {
                 sieve.sift(simd, &self.pixels, self.extent, &mut Scratch::default())
             });
-            let dropped = hits.iter().find(|hit| survivors.binary_search(hit).is_err());
+            let mut lost = hits.iter().filter(|hit| survivors.binary_search(hit).is_err());
+            let skipped = lost.clone().count();
+            let dropped =
+                lost.find(|&&hit| !(rules.cascade.is_lbp() && self.is_skipped(rules, hit)));
             assert_eq!(dropped.map(|&hit| self.layout.position(hit)), None, "{cpu:?}");
-            survivors.len()
+            survivors.len() + skipped
         });
         [self.extent.windows.area(), survivors.max().unwrap(), hits.len()]
     }

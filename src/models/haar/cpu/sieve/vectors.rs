@@ -1,9 +1,9 @@
 //! The sieve's inner loop: one stage on a few vectors of windows.
 
-use fearless_simd::{prelude::*, u8x16};
+use fearless_simd::prelude::*;
 
 use super::feature::{Feature, Halves, Narrow, Nested, Quarters, Terms, Wide};
-use super::stage::{Child, Fork, SieveLbp, SieveNode, SieveStage, SieveTest, Stump};
+use super::stage::{Child, Fork, SieveNode, SieveStage, SieveTest, Stump};
 use crate::compute::cpu::simd::{Splat, mul_high};
 
 /// `K` vectors of windows, evaluated together so that each node is read once for all of them.
@@ -52,7 +52,7 @@ impl<S: Simd, const K: usize> Vectors<'_, S, K> {
             sums = self.add_gains(sums, stump, self.wide(&stump.feature, stump.bias));
         }
         for (test, gain) in &stage.lbp {
-            sums = each!(self, |k| sums[k] + (self.is_unlisted(k, test) & gain.get(self.simd)));
+            test.add_gains(self.simd, self.tables, *gain, &mut sums);
         }
         for fork in &stage.forks {
             let leaves = self.fork(fork);
@@ -127,7 +127,8 @@ impl<S: Simd, const K: usize> Vectors<'_, S, K> {
                 )
             }
             SieveTest::Lbp(test) => {
-                let right = each!(self, |k| self.is_unlisted(k, test));
+                let mut right = self.splat(0);
+                test.add_gains(self.simd, self.tables, Splat::new(-1), &mut right);
                 (right, right)
             }
         };
@@ -208,53 +209,5 @@ impl<S: Simd, const K: usize> Vectors<'_, S, K> {
             });
         }
         values
-    }
-
-    /// All ones where the window's pattern is not listed. Byte shuffles look it up: five of its
-    /// bits choose a byte, and three a bit.
-    #[inline(always)]
-    fn is_unlisted(&self, vector: usize, test: &SieveLbp) -> S::i16s {
-        const BITS: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
-        let [above, middle, below] = self.cells(vector, &test.corners);
-        let mut is_less =
-            [above[0], above[1], above[2], middle[2], below[2], below[1], below[0], middle[0]];
-        for cell in &mut is_less {
-            *cell = middle[1].simd_gt(*cell).to_vector();
-        }
-        let [half, a, b, c, d, e, f, g] = is_less;
-        let byte = (a & 8) | (b & 4) | (c & 2) | (d & 1);
-        let bit = (e & 4) | (f & 2) | (g & 1);
-        let (lower, upper) = test.complements.split_at(16);
-        let half = S::mask16s::from_vector(half);
-        let bytes = half.select(self.look_up(upper, byte), self.look_up(lower, byte));
-        (bytes & self.look_up(&BITS, bit) & 0xff).simd_eq(0).to_vector()
-    }
-
-    /// The sums of a grid's cells, minus 2^15 so that signed comparisons order them correctly.
-    #[inline(always)]
-    fn cells(&self, vector: usize, corners: &[[u32; 4]; 4]) -> [[S::i16s; 3]; 3] {
-        let mut rows = [[S::i16s::splat(self.simd, 0); 3]; 4];
-        for (y, row) in rows.iter_mut().enumerate() {
-            // Exactly one corner of each cell is in an odd row and an odd column, so flipping the
-            // top bit of those entries changes every sum by 2^15.
-            let offset = if y % 2 == 1 { i16::MIN } else { 0 };
-            let (a, b) =
-                (self.load(vector, corners[y][0]), self.load(vector, corners[y][1]) ^ offset);
-            let (c, d) =
-                (self.load(vector, corners[y][2]), self.load(vector, corners[y][3]) ^ offset);
-            *row = [b - a, c - b, d - c];
-        }
-        for y in 0..3 {
-            let (top, bottom) = (rows[y], rows[y + 1]);
-            rows[y] = [bottom[0] - top[0], bottom[1] - top[1], bottom[2] - top[2]];
-        }
-        [rows[0], rows[1], rows[2]]
-    }
-
-    /// Only the low byte of each lane is of use.
-    #[inline(always)]
-    fn look_up(&self, bytes: &[u8], indices: S::i16s) -> S::i16s {
-        let bytes = S::u8s::block_splat(u8x16::from_slice(self.simd, bytes));
-        bytes.swizzle_dyn_within_blocks(indices.to_bytes()).bitcast()
     }
 }
