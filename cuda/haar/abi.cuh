@@ -32,11 +32,24 @@ struct Hit {
 };
 static_assert(sizeof(Hit) == 24);
 
+// A warp's worth of nodes, each a sum of entries with whole weights.
+constexpr u32 TERMS = 9;
+struct LaneNodes {
+    uint4 offsets[WARP];  // Those of eight terms, in 16 bits each.
+    // Their weights in bytes; the ninth's offset and weight, and whether the stage ends here; and
+    // the threshold.
+    uint4 operands[WARP];
+    // The left and the right leaf, the lanes that lead to it, and those of them that must go left.
+    uint4 outcomes[WARP];
+};
+static_assert(sizeof(LaneNodes) == 1536);
+
 // Where a block keeps each part of a tile. Offsets count 32-bit words from the start of its
 // workspace.
 struct Layout {
     // Per rectangle, then per node: four offsets from a window's top left corner.
     const void* corners;
+    const LaneNodes* lane_nodes;
     u32 pitch;  // From one row of an integral to the next.
     // At step 2, each row holds its even columns first, and the odd ones from here.
     u32 odd_columns;
@@ -47,7 +60,7 @@ struct Layout {
     u32 byte_area;     // The level's pixels at first, then the queues.
     u32 norm_rect[4];  // The corners of the part of a window whose standard deviation counts.
 };
-static_assert(sizeof(Layout) == 56);
+static_assert(sizeof(Layout) == 64);
 
 // What the windows of one level share when features are scaled.
 struct ScaledLevel {
@@ -64,7 +77,8 @@ struct Program {
         const float4* haar;   // Per Haar node: three weights and the threshold.
         const u32* patterns;  // Per LBP node: eight words.
     };
-    const uint2* branches;  // Per node: left and right.
+    const uint2* branches;   // Per node: left and right.
+    const u32* lane_starts;  // Per stage, among the `lane_nodes`. Null if there are none.
     const ScaledLevel* levels;
     u64 min_scaled_variance;  // A window below this is flat: see src/models/haar/rules.rs.
     u32 stage_count, node_count;
@@ -72,7 +86,7 @@ struct Program {
     u32 window_width, window_height;
     u32 workspace_words;
 };
-static_assert(sizeof(Program) == 176);
+static_assert(sizeof(Program) == 200);
 
 // One launch: a view, and the tiles to scan in it.
 struct Job {

@@ -1,5 +1,5 @@
 // Markers in the PTX that the host replaces before the driver compiles it.
-// src/models/haar/cuda/generate does that, and has an example.
+// src/models/haar/cuda/source.rs does that, and has an example.
 #pragma once
 #include "abi.cuh"
 

@@ -1,6 +1,7 @@
 // The windows of the image pyramid and the integral pyramid, which read their tile's own integrals.
 #pragma once
 #include "integrals.cuh"
+#include "lanes.cuh"
 #include "scan.cuh"
 
 // Stands for the norm of a window that is not to be tried.
@@ -137,6 +138,16 @@ struct PyramidWindows {
         return index < program.generated_stages
                    ? generated_later_stage<STEP>(index, window.table, window.norm)
                    : rules.fast_sum(stage, window);
+    }
+
+    __device__ auto sums_by_warp(u32 first, Window window) const {
+        const bool has_lanes = !is_lbp() && !is_ncv() && program.lane_starts;
+        LaneWalk<Memory> walk{};
+        if (has_lanes) walk.move_to(block.layout.lane_nodes + __ldg(program.lane_starts + first));
+        return [=](const Stage& stage) mutable {
+            return has_lanes ? walk.next_sum(window.table, window.norm)
+                             : rules.fast_sum_by_warp(stage, window);
+        };
     }
 };
 

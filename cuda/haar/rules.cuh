@@ -2,6 +2,14 @@
 #pragma once
 #include "markers.cuh"
 
+// The sum of `value` over all lanes.
+__device__ inline float warp_sum(float value) {
+    for (u32 distance = WARP / 2; distance > 0; distance /= 2) {
+        value += __shfl_xor_sync(ALL_LANES, value, distance);
+    }
+    return value;
+}
+
 // `Tests` has the `program`, a type for a `Window`, and `goes_left(node, window)`.
 template <typename Tests>
 struct Rules : Tests {
@@ -46,10 +54,7 @@ struct Rules : Tests {
         for (u32 tree = lane_index(); tree < stage.trees; tree += WARP) {
             sum += leaf(stage.first_root + tree, window);
         }
-        for (u32 distance = WARP / 2; distance > 0; distance /= 2) {
-            sum += __shfl_xor_sync(ALL_LANES, sum, distance);
-        }
-        return sum;
+        return warp_sum(sum);
     }
 
     __device__ double exact_sum_by_warp(const Stage& stage, Window window) const {

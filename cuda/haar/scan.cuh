@@ -22,6 +22,7 @@ static_assert(sizeof(BlockState) <= 1024);
 //   prepare()           Makes the tile's tables.
 //   try_at(at, window)  Sets `window`, unless that is flat or beyond the end of its row.
 //   keep(at, window)    Stores what `survivor_at(at)` needs to give the window again.
+//   sums_by_warp(first, window)  A function for a whole warp, which gives each later stage's sum.
 template <typename Windows, u32 STEP>
 struct Scan {
     using Window = typename Windows::Window;
@@ -88,11 +89,11 @@ struct Scan {
     __device__ void finish_by_warp(Position at, u32 first) const {
         const Window window = windows.survivor_at(at);
         const u32 last = program.stage_count - 1;
+        auto next_sum = windows.sums_by_warp(min(first, last), window);
         for (u32 index = min(first, last);; index++) {
             const Stage stage = program.stages[index];
             // The last stage's sum is the score, so it is always wanted exactly.
-            const float fast_sum =
-                index == last ? stage.threshold : windows.rules.fast_sum_by_warp(stage, window);
+            const float fast_sum = index == last ? stage.threshold : next_sum(stage);
             if (is_near_threshold(stage, fast_sum)) {
                 const double sum = windows.rules.exact_sum_by_warp(stage, window);
                 if (!(sum >= stage.threshold)) return;

@@ -12,6 +12,9 @@ struct GlobalMemory {
         return *static_cast<const u32*>(__cvta_global_to_generic(address));
     }
 
+    __device__ static Address at_half(Address from, u32 pair, u32 half) {
+        return from + u16(pair >> half * 16) * sizeof(u32);
+    }
     __device__ static Address at(Address from, Corners corners, u32 i) {
         const u32 offsets[] = {corners.x, corners.y, corners.z, corners.w};
         return from + offsets[i] * sizeof(u32);

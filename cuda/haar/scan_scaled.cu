@@ -78,6 +78,9 @@ struct ScaledWindows {
     __device__ float later_sum(u32, const Stage& stage, Window window) const {
         return rules.fast_sum(stage, window);
     }
+    __device__ auto sums_by_warp(u32, Window window) const {
+        return [=](const Stage& stage) { return rules.fast_sum_by_warp(stage, window); };
+    }
 };
 
 extern "C" __global__ __launch_bounds__(MAX_THREADS, 2) void scan(const Program program,

@@ -12,8 +12,11 @@ struct SharedMemory {
     }
 
     // A dot product picks the offset, scales it to bytes and adds it, all in one instruction.
+    __device__ static Address at_half(Address from, u32 pair, u32 half) {
+        return __dp2a_lo(pair, u32(sizeof(u32)) << half * 8, from);
+    }
     __device__ static Address at(Address from, Corners corners, u32 i) {
-        return __dp2a_lo(i < 2 ? corners.x : corners.y, u32(sizeof(u32)) << i % 2 * 8, from);
+        return at_half(from, i < 2 ? corners.x : corners.y, i % 2);
     }
 };
 

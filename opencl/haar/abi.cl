@@ -1,7 +1,8 @@
 // What the host and the kernels exchange. src/models/haar/opencl/abi.rs has the same structs.
 //
 // The host joins this folder's files in the order that src/models/haar/opencl/source.rs gives,
-// and defines IS_IMAGE, IS_INTEGRAL, IS_FEATURES, IS_LBP and IS_IN_LOCAL_MEMORY as 0 or 1.
+// and defines IS_IMAGE, IS_INTEGRAL, IS_FEATURES, IS_LBP and IS_IN_LOCAL_MEMORY as 0 or 1, and
+// GENERATED_STAGES as a number.
 
 // A fused multiply-add would change results.
 #pragma OPENCL FP_CONTRACT OFF

@@ -2,7 +2,8 @@
 //
 // All three methods are brought to one form: a node goes left if its feature is under its threshold
 // times a `deviation`. That product is off by at most 16 roundings, 8 of them for a square root
-// that errs by 4 units in the last place. A feature within twice that of it is a close call.
+// that errs by 4 units in the last place. A feature within twice that of it is a close call,
+// which leaves room for the division in generated.cl.
 #define TOLERANCE 0x1p-19f
 
 typedef struct {

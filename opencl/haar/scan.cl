@@ -6,6 +6,8 @@
 
 #define MAX_ROWS 128
 #define LARGEST_TEAM 32
+// With so many windows, a work-item each in generated code is quicker than teams that read nodes.
+#define LEAST_GENERATED 16
 
 // What a work-group keeps in local memory wherever its workspace is.
 typedef struct {
@@ -16,10 +18,10 @@ typedef struct {
 } State;
 #define HAD_CLOSE_CALL 0x100u
 
-static void keep_unless_rejected(const Group* group, local State* state, uint stage, Position at,
+static void keep_unless_rejected(const Group* group, local State* state, List next, Position at,
                                  Verdict verdict) {
     if (verdict == CLOSE_CALL) atomic_or(&state->notes[at.row], HAD_CLOSE_CALL);
-    if (verdict != REJECTED) push(group, &state->lengths, stage + 1, at);
+    if (verdict != REJECTED) push(group, &state->lengths, next, at);
 }
 
 // They wait where the first stage's survivors would be.
@@ -31,16 +33,15 @@ static void first_stage(const Group* group, Stage stage) {
     FOR_EACH(column, group->tile.columns, row, group->tile.rows) {
         const Window window = measure_window(group, (Position){column, row});
         first_verdicts(group, row)[column] =
-            window.deviation == FLAT
-                ? NOT_TRIED
-                : judge(group, stage, window, fast_sum(group, stage, window, 0, 1));
+            window.deviation == FLAT ? NOT_TRIED
+                                     : judge(group, stage, window, first_sum(group, stage, window));
     }
 }
 
 // The skip rule of src/models/haar/plain_view.rs. If the run of rejections before a window ends
 // in a close call, or reaches the tile's left edge, its length is not known, and the host must find
 // out.
-static void keep_unskipped(const Group* group, local State* state) {
+static void keep_unskipped(const Group* group, local State* state, List next) {
     FOR_EACH(column, group->tile.columns, row, group->tile.rows) {
         WORKSPACE const uchar* verdicts = first_verdicts(group, row);
         if (verdicts[column] == REJECTED || verdicts[column] == NOT_TRIED) continue;
@@ -54,42 +55,45 @@ static void keep_unskipped(const Group* group, local State* state) {
                       (column - start) % 2 == 0;
         }
         if (is_kept || verdicts[column] == CLOSE_CALL) {
-            keep_unless_rejected(group, state, 0, (Position){column, row}, verdicts[column]);
+            keep_unless_rejected(group, state, next, (Position){column, row}, verdicts[column]);
         }
     }
 }
 
-static void stage_by_items(const Group* group, local State* state, uint index, Stage stage,
-                           uint count) {
-    for (uint rank = item_index(); rank < count; rank += item_count()) {
-        const Position at = survivor(group, index, rank);
+static void stage_by_items(const Group* group, local State* state, List list, List next,
+                           Stage stage) {
+    const uint end = own_end(&state->lengths, list);
+    for (uint rank = item_index(); rank < end; rank += item_count()) {
+        const Position at = survivor(group, list, rank);
         const Window window = window_at(group, at);
-        keep_unless_rejected(group, state, index, at,
-                             judge(group, stage, window, fast_sum(group, stage, window, 0, 1)));
+        keep_unless_rejected(
+            group, state, next, at,
+            judge(group, stage, window, later_sum(group, list.stage, stage, window)));
     }
 }
 
 // Runs a stage that is neither the first nor the last on its `count` windows. If there are
 // work-items to spare, a team shares out each window's trees. Neighbouring work-items are of
 // different teams, so that they read the same nodes.
-static void later_stage(const Group* group, local State* state, local float* shares, uint index,
-                        Stage stage, uint count) {
-    const uint team_size = min(item_count() / count, (uint)LARGEST_TEAM);
+static void later_stage(const Group* group, local State* state, local float* shares, List list,
+                        List next, Stage stage, uint count) {
+    const bool is_by_items = list.is_dealt || 2 * count > item_count() ||
+                             (list.stage < GENERATED_STAGES && count >= LEAST_GENERATED);
+    const uint team_size = is_by_items ? 0 : min(item_count() / count, (uint)LARGEST_TEAM);
     const uint member = item_index() / count;
-    const bool is_in_team = team_size > 1 && member < team_size;
     Position at;
-    if (team_size <= 1) stage_by_items(group, state, index, stage, count);
-    if (is_in_team) {
-        at = survivor(group, index, item_index() % count);
+    if (is_by_items) stage_by_items(group, state, list, next, stage);
+    if (member < team_size) {
+        at = survivor(group, list, item_index() % count);
         shares[item_index()] = fast_sum(group, stage, window_at(group, at), member, team_size);
     }
     wait_for_group();
-    if (is_in_team && member == 0) {
+    if (member < team_size && member == 0) {
         float sum = 0;
         for (uint other = 0; other < team_size; other++) {
             sum += shares[item_index() + other * count];
         }
-        keep_unless_rejected(group, state, index, at,
+        keep_unless_rejected(group, state, next, at,
                              judge(group, stage, window_at(group, at), sum));
     }
 }
@@ -145,18 +149,21 @@ kernel void scan(Job job, global const Tile* restrict tiles, global const Level*
     wait_for_group();
     first_stage(&group, stages[0]);
     wait_for_group();
-    keep_unskipped(&group, &state);
+    List list = next_list(&group, 0, tile.columns * tile.rows);
+    keep_unskipped(&group, &state, list);
     wait_for_group();
 
-    uint index = 1, count = count_survivors(&state.lengths, index);
-    while (index + 1 < job.stage_count && count > 0) {
-        clear_survivors(&state.lengths, index + 2);
-        later_stage(&group, &state, shares, index, stages[index], count);
+    uint count = count_survivors(&state.lengths, list);
+    while (list.stage + 1 < job.stage_count && count > 0) {
+        List next = next_list(&group, list.stage, count);
+        clear_survivors(&state.lengths, list.stage + 2);
+        later_stage(&group, &state, shares, list, next, stages[list.stage], count);
         wait_for_group();
-        count = count_survivors(&state.lengths, ++index);
+        list = next;
+        count = count_survivors(&state.lengths, list);
     }
     for (uint rank = item_index(); rank < count; rank += item_count()) {
-        report(&group, &state, stages[job.stage_count - 1], survivor(&group, index, rank), hits,
+        report(&group, &state, stages[job.stage_count - 1], survivor(&group, list, rank), hits,
                capacity);
     }
 }

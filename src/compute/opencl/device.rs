@@ -79,6 +79,10 @@ impl ClDevice {
         Ok(self.found.number::<u32>(CL_DEVICE_MAX_COMPUTE_UNITS)? as usize)
     }
 
+    pub fn has_extension(&self, name: &str) -> Result<bool> {
+        Ok(self.found.text(CL_DEVICE_EXTENSIONS)?.split(' ').any(|own| own == name))
+    }
+
     /// The most work-items that a one-dimensional group of any kernel can have.
     pub(super) fn largest_group(&self) -> Result<usize> {
         self.found.number(CL_DEVICE_MAX_WORK_ITEM_SIZES)

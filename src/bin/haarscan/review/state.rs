@@ -226,7 +226,7 @@ impl State {
         let picture = self.redactor.cover(&photo, &faces)?;
         let extension = if picture.pixels().has_alpha() { "png" } else { "jpeg" };
         let bytes = picture.encode(Path::new("picture").with_extension(extension))?;
-        Ok(Encoded { bytes, extension, size: photo.image().size() })
+        Ok(Encoded { bytes, extension, size: photo.size() })
     }
 
     /// Returns once the edit is on the disk.

@@ -2,12 +2,12 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::compute::cuda::{DevicePtr, ListPtr, assert_abi};
+use crate::compute::cuda::{DevicePtr, ListPtr, WARP, assert_abi};
 use crate::models::haar::gpu::layout::Offsets;
 use crate::models::haar::gpu::pack::PackedStage;
 
-assert_abi!(Tile: 32, PackedStage: 16, Hit: 24, ScaledLevel: 24);
-assert_abi!(Layout<'_>: 56, Program<'_>: 176, Job<'_>: 72);
+assert_abi!(Tile: 32, PackedStage: 16, Hit: 24, ScaledLevel: 24, LaneNodes: 1536);
+assert_abi!(Layout<'_>: 64, Program<'_>: 200, Job<'_>: 72);
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -41,9 +41,20 @@ pub struct Hit {
     pub score: f64,
 }
 
+pub const TERMS: usize = 9;
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct LaneNodes {
+    pub offsets: [[u16; TERMS - 1]; WARP],
+    pub operands: [[u32; 4]; WARP],
+    pub outcomes: [[u32; 4]; WARP],
+}
+
 #[repr(C)]
 pub struct Layout<'a> {
     pub corners: DevicePtr<'a, u8>,
+    pub lane_nodes: DevicePtr<'a, LaneNodes>,
     pub offsets: Offsets,
 }
 
@@ -54,6 +65,7 @@ pub struct Program<'a> {
     /// The kernel's `haar` or `patterns`.
     pub operands: DevicePtr<'a, u32>,
     pub branches: DevicePtr<'a, [u32; 2]>,
+    pub lane_starts: DevicePtr<'a, u32>,
     pub levels: DevicePtr<'a, ScaledLevel>,
     pub min_scaled_variance: u64,
     pub stage_count: u32,

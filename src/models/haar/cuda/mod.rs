@@ -1,21 +1,21 @@
 //! The CUDA back end: one launch scans all levels of a view, a tile to a block at a time.
 
 mod abi;
-mod generate;
 mod image;
-mod kernel;
+mod lanes;
 mod program;
 mod scan;
+mod source;
 #[cfg(test)]
 mod tests;
 mod views;
 
 use self::image::{ImageBuffers, ImageKernels};
+use super::gpu::generate::Build;
 use super::plan::{Level, Pass};
 use super::{Backend, Input, OnHits, Rules};
 use crate::compute::cuda::{Gpu, Module, Stream, StreamPool, ptx};
 use crate::types::{Result, Size};
-use kernel::Build;
 use scan::{DeviceCascade, ScanBuffers};
 use views::{ViewBuffers, ViewKernels};
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::abi;
+use super::lanes::Lanes;
 use crate::compute::Cache;
 use crate::compute::cuda::{DevicePtr, Gpu, Table};
 use crate::models::haar::gpu::layout::{Layout, Tiling};
@@ -64,10 +65,18 @@ impl Packed {
     }
 
     /// The argument for a kernel that has this many stages as generated code.
-    pub fn program<'a>(&'a self, nodes: &'a Nodes, generated_stages: u32) -> abi::Program<'a> {
+    pub fn program<'a>(
+        &'a self,
+        nodes: &'a Nodes,
+        generated_stages: u32,
+        lanes: Option<&'a Lanes>,
+    ) -> abi::Program<'a> {
         let Self { rules, tiling, .. } = self;
         let layout = |step, corners| abi::Layout {
             corners: nodes.corners.ptr_at(corners),
+            lane_nodes: lanes
+                .as_ref()
+                .map_or(DevicePtr::NULL, |it| it.nodes[step as usize - 1].ptr()),
             offsets: tiling.layout(step).offsets(rules),
         };
         abi::Program {
@@ -75,6 +84,7 @@ impl Packed {
             stages: self.stages.ptr(),
             operands: nodes.operands.ptr(),
             branches: self.branches.ptr(),
+            lane_starts: lanes.map_or(DevicePtr::NULL, |it| it.starts.ptr()),
             levels: nodes.levels.as_ref().map_or(DevicePtr::NULL, Table::ptr),
             min_scaled_variance: self.min_scaled_variance,
             stage_count: rules.cascade.stages().len() as u32,

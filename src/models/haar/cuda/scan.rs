@@ -1,11 +1,12 @@
 //! One cascade's scan of one view: the host's side of `scan.cuh`.
 
-use super::abi;
-use super::kernel::{Build, ScanKernels};
+use super::lanes::Lanes;
 use super::program::Packed;
 use super::views::DeviceView;
-use crate::compute::cuda::{Buffer, CachedBuffer, Gpu, Grid, List, Stream};
+use super::{abi, source};
+use crate::compute::cuda::{Buffer, CachedBuffer, Gpu, Grid, Kernel, List, Module, Stream};
 use crate::models::common::hits;
+use crate::models::haar::gpu::generate::{Build, Builds};
 use crate::models::haar::gpu::layout::{Memory, Survivors, Tiling};
 use crate::models::haar::plan::{Level, Pass, Tile};
 use crate::models::haar::{Hit, Rules};
@@ -22,7 +23,15 @@ pub struct DeviceCascade {
     /// In a block.
     threads: usize,
     packed: Packed,
-    kernels: ScanKernels,
+    kernels: Builds<ScanKernel>,
+}
+
+struct ScanKernel {
+    kernel: Kernel,
+    settle_skips: Kernel,
+    generated_stages: u32,
+    /// They take long to lay out, so only the specialised build has any.
+    lanes: Option<Lanes>,
 }
 
 /// One stream's memory for a scan.
@@ -55,7 +64,14 @@ impl DeviceCascade {
         let (blocks, threads) = if rules.cascade.is_lbp() { (3, 320) } else { (2, 512) };
         let tiling = Tiling::new(rules, shared_memory, blocks, Survivors::Queues);
         let packed = Packed::new(gpu, rules, tiling)?;
-        let kernels = ScanKernels::new(gpu, rules, tiling, forced)?;
+        let gpu = gpu.clone();
+        let kernels = Builds::new(rules, forced, move |rules, stages| {
+            let module = Module::load(&gpu, &source::ptx(rules, &tiling, stages))?;
+            let load = |name| module.kernel(name)?.with_shared_memory(tiling.shared_bytes());
+            let (kernel, settle_skips) = (load("scan")?, load("settle_skips")?);
+            let lanes = if stages.is_empty() { None } else { Lanes::new(&gpu, rules, &tiling)? };
+            Ok(ScanKernel { kernel, settle_skips, generated_stages: stages.len() as u32, lanes })
+        })?;
         Ok(Self { rules: rules.clone(), tiling, threads, packed, kernels })
     }
 
@@ -82,7 +98,7 @@ impl DeviceCascade {
         let blocks = self.reserve_workspaces(pass.tiles.len(), &mut buffers.workspaces)?;
         let best = self.kernels.best();
         let nodes = self.packed.nodes(pass)?;
-        let program = self.packed.program(&nodes, best.generated_stages);
+        let program = self.packed.program(&nodes, best.generated_stages, best.lanes.as_ref());
 
         let hits = buffers.hits.collect(stream, hits::check_count, |stream, hits| {
             let job = abi::Job {

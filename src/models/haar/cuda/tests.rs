@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::StagedOnCuda;
-use super::kernel::Build;
 use super::scan::pack_tiles;
 use crate::compute::cuda::Gpu;
 use crate::models::common::region::Region;
 use crate::models::common::view::View;
 use crate::models::haar::cascade::Staged;
 use crate::models::haar::files::{BUILTINS, builtin};
+use crate::models::haar::gpu::generate::Build;
 use crate::models::haar::gpu::layout::{Memory, Survivors, Tiling};
 use crate::models::haar::made_up::{assert_equals_reference, made_up};
 use crate::models::haar::plan::{Level, Pass};

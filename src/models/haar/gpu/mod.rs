@@ -1,5 +1,6 @@
 //! What the CUDA and the OpenCL back end share: how tiles and cascades lie in a GPU's memory.
 
+pub mod generate;
 pub mod layout;
 pub mod pack;
 

@@ -12,6 +12,7 @@ mod tests;
 mod views;
 
 use super::gpu::ViewForm;
+use super::gpu::generate::Build;
 use super::plain_view::PlainView;
 use super::plan::{Level, Pass};
 use super::{Backend, Input, OnHits, Rules};
@@ -23,6 +24,8 @@ use views::ViewMaker;
 
 /// The most work-items that a group can keep busy.
 const GROUP_SIZE: usize = 512;
+/// NVIDIA's compiler would take so many that fewer groups fit on a multiprocessor.
+const REGISTER_LIMIT: &str = "-cl-nv-maxrregcount=64";
 
 pub struct StagedOnOpenCl {
     device: ClDevice,
@@ -33,6 +36,7 @@ pub struct StagedOnOpenCl {
 }
 
 /// What the back end makes use of. Tests give it less than the device has.
+#[derive(Clone, Copy)]
 struct Capabilities {
     local_memory: usize,
     group_size: usize,
@@ -40,6 +44,7 @@ struct Capabilities {
     /// Text to compile before the scan's source, and options for that.
     prelude: &'static str,
     options: &'static str,
+    forced: Option<Build>,
 }
 
 /// What one image in flight needs.
@@ -52,8 +57,15 @@ struct Worker {
 
 impl Capabilities {
     fn of(device: &ClDevice) -> Result<Self> {
-        let (local_memory, compute_units) = (device.local_memory()?, device.compute_units()?);
-        Ok(Self { local_memory, group_size: GROUP_SIZE, compute_units, prelude: "", options: "" })
+        let takes_limit = device.has_extension("cl_nv_compiler_options")?;
+        Ok(Self {
+            local_memory: device.local_memory()?,
+            group_size: GROUP_SIZE,
+            compute_units: device.compute_units()?,
+            prelude: "",
+            options: if takes_limit { REGISTER_LIMIT } else { "" },
+            forced: Build::forced()?,
+        })
     }
 }
 
@@ -119,5 +131,9 @@ impl Backend for StagedOnOpenCl {
         self.scan_with(&mut worker, input, passes, on_hits)?;
         self.idle.put(worker);
         Ok(())
+    }
+
+    fn warm_up(&self) {
+        self.cascades.iter().for_each(DeviceCascade::warm_up);
     }
 }

@@ -12,6 +12,7 @@ use crate::compute::opencl::{
 use crate::compute::{ByAddress, Cache};
 use crate::models::common::hits::{self, MAX_HITS};
 use crate::models::common::tiles::batches;
+use crate::models::haar::gpu::generate::Builds;
 use crate::models::haar::gpu::layout::{BANKS, Memory, Survivors, Tiling};
 use crate::models::haar::gpu::pack::ScaledKey;
 use crate::models::haar::plain_view::PlainView;
@@ -28,8 +29,7 @@ pub struct DeviceCascade {
     device: ClDevice,
     rules: Rules,
     tiling: Tiling,
-    program: Program,
-    group_size: usize,
+    programs: Builds<ScanProgram>,
     windows_per_launch: usize,
     /// The fields that no pass changes.
     job: abi::Job,
@@ -39,9 +39,17 @@ pub struct DeviceCascade {
     passes: Cache<ByAddress<[Tile]>, PassTables>,
 }
 
+struct ScanProgram {
+    program: Program,
+    group_size: usize,
+    generated_stages: usize,
+}
+
 /// One queue's kernel and memory for one cascade's scans.
 pub struct Scanner {
     kernel: Kernel,
+    /// Tells which program the kernel is from.
+    generated_stages: usize,
     workspaces: Buffer<u32>,
     hits: List<abi::Hit>,
 }
@@ -55,15 +63,19 @@ impl DeviceCascade {
             1,
             Survivors::List,
         );
-        let program = source::build_scan(device, rules, tiling.memory, capabilities)?;
-        let largest_group = program.kernel(c"scan")?.largest_group();
-        let group_size =
-            largest_group.min(capabilities.group_size) / BANKS as usize * BANKS as usize;
-        if group_size == 0 {
-            return Err(Error::Device(format!(
-                "the device allows work-groups of {largest_group}, but {BANKS} are needed"
-            )));
-        }
+        let (compiler, capabilities) = (device.clone(), *capabilities);
+        let programs = Builds::new(rules, capabilities.forced, move |rules, stages| {
+            let program = source::build_scan(&compiler, rules, &tiling, stages, &capabilities)?;
+            let largest = program.kernel(c"scan")?.largest_group();
+            match largest.min(capabilities.group_size) / BANKS as usize * BANKS as usize {
+                0 => Err(Error::Device(format!(
+                    "the device allows work-groups of {largest}, but {BANKS} are needed"
+                ))),
+                group_size => {
+                    Ok(ScanProgram { program, group_size, generated_stages: stages.len() })
+                }
+            }
+        })?;
 
         let (cascade, node_count) = (&rules.cascade, rules.cascade.nodes().count());
         // With no more windows than may be hits, close calls cannot break that limit.
@@ -81,8 +93,7 @@ impl DeviceCascade {
             device: device.clone(),
             rules: rules.clone(),
             tiling,
-            program,
-            group_size,
+            programs,
             windows_per_launch: windows,
             job,
             score_unit: cascade.stages().last().and_then(fixed_point_unit).unwrap_or(1.0),
@@ -92,11 +103,17 @@ impl DeviceCascade {
     }
 
     pub fn scanner(&self, queue: &mut Queue) -> Result<Scanner> {
+        let best = self.programs.best();
         Ok(Scanner {
-            kernel: self.program.kernel(c"scan")?,
+            kernel: best.program.kernel(c"scan")?,
+            generated_stages: best.generated_stages,
             workspaces: Buffer::new(&self.device)?,
             hits: List::new(&self.device, queue)?,
         })
+    }
+
+    pub fn warm_up(&self) {
+        self.programs.warm_up();
     }
 
     pub fn tile_shape(&self, level: &Level) -> Size {
@@ -115,7 +132,12 @@ impl DeviceCascade {
     ) -> Result<Vec<Hit>> {
         assert!(view.view == pass.view && view.form.serves(&self.rules));
         let (nodes, geometry) = self.tables(pass)?;
-        let Scanner { kernel, workspaces, hits: list } = scanner;
+        let &ScanProgram { ref program, group_size, generated_stages } = self.programs.best();
+        if scanner.generated_stages != generated_stages {
+            (scanner.kernel, scanner.generated_stages) =
+                (program.kernel(c"scan")?, generated_stages);
+        }
+        let Scanner { kernel, workspaces, hits: list, .. } = scanner;
         let mut hits = Vec::new();
         for tiles in self.launches(pass) {
             let Size { width, height } = pass.view.size;
@@ -128,8 +150,8 @@ impl DeviceCascade {
                     workspaces
                 }
             };
-            let shares = LocalMemory(self.group_size * size_of::<f32>());
-            let launch = Launch { groups: tiles.len(), group_size: self.group_size };
+            let shares = LocalMemory(group_size * size_of::<f32>());
+            let launch = Launch { groups: tiles.len(), group_size };
             let found = list.collect(queue, hits::check_count, |queue, slots, capacity| {
                 let PassTables { tiles, levels, taps } = &*geometry;
                 let NodeTables { stages, corners, operands, branches, flat_deviations } = &*nodes;

@@ -3,6 +3,7 @@
 
 use super::{Capabilities, StagedOnOpenCl};
 use crate::compute::opencl::ClDevice;
+use crate::models::haar::gpu::generate::Build;
 use crate::models::haar::made_up::assert_equals_reference;
 use crate::models::haar::recorded::assert_equals_opencv;
 use crate::models::haar::{Backend, Rules};
@@ -19,9 +20,10 @@ static float poor_root(float square) {
 #define sqrt poor_root
 ";
 
-fn check(cases: u32, limit: impl Fn(Capabilities) -> Capabilities) {
+fn check(cases: u32, build: Build, limit: impl Fn(Capabilities) -> Capabilities) {
     let device = ClDevice::open(0).unwrap();
-    let capabilities = limit(Capabilities::of(&device).unwrap());
+    let capabilities =
+        limit(Capabilities { forced: Some(build), ..Capabilities::of(&device).unwrap() });
     let open = |rules: &[Rules]| -> Box<dyn Backend> {
         Box::new(StagedOnOpenCl::with_capabilities(&device, rules, &capabilities).unwrap())
     };
@@ -32,17 +34,28 @@ fn check(cases: u32, limit: impl Fn(Capabilities) -> Capabilities) {
 #[test]
 #[ignore = "needs OpenCL"]
 fn the_kernels_equal_the_reference_and_opencv() {
-    check(120, |all| all);
+    check(120, Build::General, |all| all);
 }
 
 #[test]
 #[ignore = "needs OpenCL"]
 fn they_do_on_the_poorest_device_that_the_standard_allows() {
-    check(120, |_| Capabilities {
+    check(120, Build::General, poorest);
+}
+
+#[test]
+#[ignore = "needs OpenCL"]
+fn the_specialised_kernel_does_on_that_device_too() {
+    check(8, Build::Specialised, poorest);
+}
+
+fn poorest(all: Capabilities) -> Capabilities {
+    Capabilities {
         local_memory: 32 << 10,
         group_size: 32,
         compute_units: 0,
         prelude: POOR_ARITHMETIC,
         options: "-cl-denorms-are-zero",
-    });
+        ..all
+    }
 }

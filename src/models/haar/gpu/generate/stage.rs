@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-use super::code::{Code, Value};
+use super::code::{Code, Step, Value};
 use super::node::{Formula, LoadedEntries};
 use crate::models::haar::Rules;
 use crate::models::haar::cascade::{Branch, Stage, Tree};
@@ -20,21 +20,21 @@ struct PendingTree<'a> {
 }
 
 /// The sum in f32. NCV's is added in order. OpenCV's is a fast sum, within the stage's margin.
-pub fn sum(code: &mut Code, stage: &Stage, layout: &Layout, rules: &Rules) -> Value {
+pub fn sum(stage: &Stage, layout: &Layout, rules: &Rules) -> Code {
     // Starting from one leaf of each tree saves that leaf's addition.
     let base_leaf = |tree: &Tree| tree.leaves().next().filter(|_| !rules.is_ncv()).unwrap_or(0.0);
     let base: f64 = stage.trees.iter().map(base_leaf).map(f64::from).sum();
-    let sum = code.compute("mov.f32", [&Value::Float(base as f32)]);
+    let mut code = Code { start: base as f32, ..Code::default() };
 
     let mut pending: Vec<_> =
         stage.trees.iter().map(|it| PendingTree::new(it, layout, rules)).collect();
     let mut cached = RegisterCache::default();
     while !pending.is_empty() {
         let next = pending.remove(if rules.is_ncv() { 0 } else { cached.most_cached(&pending) });
-        next.write(code, &mut cached, sum, base_leaf(next.tree));
+        next.write(&mut code, &mut cached, base_leaf(next.tree));
         cached.retain_for(&pending);
     }
-    sum
+    code
 }
 
 impl<'a> PendingTree<'a> {
@@ -44,8 +44,8 @@ impl<'a> PendingTree<'a> {
         Self { tree, offsets: formulas.iter().flat_map(Formula::offsets).collect(), formulas }
     }
 
-    /// Adds to `sum` the leaf that the window reaches, less `base`.
-    fn write(&self, code: &mut Code, cached: &mut RegisterCache, sum: Value, base: f32) {
+    /// Adds to the sum the leaf that the window reaches, less `base`.
+    fn write(&self, code: &mut Code, cached: &mut RegisterCache, base: f32) {
         let mut reached = vec![None; self.formulas.len()];
         for (index, (node, formula)) in self.tree.nodes.iter().zip(&self.formulas).enumerate() {
             let entries = cached.fetch(code, formula.offsets());
@@ -54,7 +54,9 @@ impl<'a> PendingTree<'a> {
             for (branch, taken) in [node.left, node.right].into_iter().zip(taken) {
                 match branch {
                     Branch::Node(next) => reached[next] = Some(taken),
-                    Branch::Leaf(leaf) if leaf != base => code.add_if(taken, sum, leaf - base),
+                    Branch::Leaf(leaf) if leaf != base => {
+                        code.steps.push(Step::AddIf(taken, leaf - base))
+                    }
                     Branch::Leaf(_) => {}
                 }
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::code::{Code, Comparison, Value};
+use super::code::{Code, Comparison, Operation, Value};
 use crate::models::haar::Rules;
 use crate::models::haar::cascade::{HaarTest, LbpTest, Test};
 use crate::models::haar::gpu::layout::Layout;
@@ -56,6 +56,13 @@ impl Formula {
         Self::Haar { parts, threshold: test.threshold, is_ncv }
     }
 
+    /// The terms and the threshold of a test by OpenCV's rules whose feature is one sum of integers.
+    pub fn whole_terms(self) -> Option<(WeightedOffsets, f32)> {
+        let Self::Haar { parts, threshold, is_ncv: false } = self else { return None };
+        let Ok([(terms, 1.0)]) = <[_; 1]>::try_from(parts) else { return None };
+        Some((terms, threshold))
+    }
+
     /// The entries that it reads.
     pub fn offsets(&self) -> Vec<u32> {
         match self {
@@ -70,18 +77,11 @@ impl Formula {
     pub fn write(&self, code: &mut Code, entries: &LoadedEntries) -> Comparison {
         match *self {
             Self::Haar { ref parts, threshold, is_ncv } => {
-                let (feature, threshold) =
-                    (feature(code, parts, entries, is_ncv), Value::Float(threshold));
-                let norm = code.norm;
-                let mut scaled = |value: Value| code.compute("mul.rn.f32", [&norm, &value]);
-                match is_ncv {
-                    true => Comparison::float_under(feature, scaled(threshold)),
-                    false => Comparison::float_under(scaled(feature), threshold),
-                }
+                Comparison::Under { feature: feature(code, parts, entries, is_ncv), threshold }
             }
             Self::Lbp { grid, patterns } => {
                 let grid = grid.map(|row| row.map(|offset| entries[&offset]));
-                Comparison::at_least(pattern_bit(code, grid, patterns), Value::Int(1))
+                Comparison::AtLeast(pattern_bit(code, grid, patterns), Value::Int(1))
             }
         }
     }
@@ -101,15 +101,16 @@ fn feature(
     is_ncv: bool,
 ) -> Value {
     // Only merged rectangles can be negative, and only NCV's can reach the sign bit.
-    let convert = if is_ncv { "cvt.rn.f32.u32" } else { "cvt.rn.f32.s32" };
+    let convert = if is_ncv { Operation::UnsignedToFloat } else { Operation::SignedToFloat };
     let mut feature = None;
     for (terms, weight) in parts {
         let sum = integer_sum(code, terms, entries);
-        let mut term = code.compute(convert, [&sum]);
+        let mut term = code.compute(convert, [sum]);
         if *weight != 1.0 {
-            term = code.compute("mul.rn.f32", [&term, &Value::Float(*weight)]);
+            term = code.compute(Operation::MultiplyFloats, [term, Value::Float(*weight)]);
         }
-        feature = Some(feature.map_or(term, |so_far| code.compute("add.rn.f32", [&so_far, &term])));
+        feature =
+            Some(feature.map_or(term, |so_far| code.compute(Operation::AddFloats, [so_far, term])));
     }
     feature.expect("a test has a rectangle")
 }
@@ -122,32 +123,36 @@ fn integer_sum(code: &mut Code, terms: &WeightedOffsets, entries: &LoadedEntries
     let mut total = Value::Int(0);
     for alike in terms.chunk_by(|a, b| a.1.abs() == b.1.abs()) {
         let sum = alike.iter().fold(Value::Int(0), |sum, (entry, factor)| {
-            code.compute(if *factor > 0 { "add.s32" } else { "sub.s32" }, [&sum, entry])
+            code.compute(
+                if *factor > 0 { Operation::Add } else { Operation::Subtract },
+                [sum, *entry],
+            )
         });
-        total = code.compute("mad.lo.s32", [&sum, &alike[0].1.abs(), &total]);
+        let factor = Value::Int(alike[0].1.unsigned_abs() as u32);
+        total = code.compute(Operation::MultiplyAdd, [sum, factor, total]);
     }
     total
 }
 
 /// The bit of `patterns` for the grid whose lines cross at these entries.
 fn pattern_bit(code: &mut Code, grid: [[Value; 4]; 4], patterns: [u32; 8]) -> Value {
-    let mut difference = |a: Value, b: Value| code.compute("sub.s32", [&a, &b]);
+    let mut difference = |a: Value, b: Value| code.compute(Operation::Subtract, [a, b]);
     let strips = grid.map(|row| [0, 1, 2].map(|x| difference(row[x + 1], row[x])));
     let cells = [0, 1, 2].map(|y| [0, 1, 2].map(|x| difference(strips[y + 1][x], strips[y][x])));
     let bits = LBP_RING.map(|(x, y)| {
-        code.compare(Comparison::at_least(cells[y as usize][x as usize], cells[1][1]), None)[0]
+        code.compare(Comparison::AtLeast(cells[y as usize][x as usize], cells[1][1]), None)[0]
     });
 
     // The highest three bits choose a word, and the other five a bit of it.
     let (high, low) = bits.split_at(3);
-    let mut words = patterns.map(|word| Value::Int(word.into())).to_vec();
+    let mut words = patterns.map(Value::Int).to_vec();
     for bit in high.iter().rev() {
-        let choose = |pair: &[Value]| code.compute("selp.b32", [&pair[1], &pair[0], bit]);
+        let choose = |pair: &[Value]| code.compute(Operation::Select, [pair[1], pair[0], *bit]);
         words = words.chunks(2).map(choose).collect();
     }
     let word = low.iter().zip([16, 8, 4, 2, 1]).fold(words[0], |word, (bit, distance)| {
-        let shifted = code.compute("shr.u32", [&word, &distance]);
-        code.compute("selp.b32", [&shifted, &word, bit])
+        let shifted = code.compute(Operation::ShiftRight, [word, Value::Int(distance)]);
+        code.compute(Operation::Select, [shifted, word, *bit])
     });
-    code.compute("and.b32", [&word, &1])
+    code.compute(Operation::And, [word, Value::Int(1)])
 }
