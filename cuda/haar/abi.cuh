@@ -35,11 +35,14 @@ static_assert(sizeof(Hit) == 24);
 // A warp's worth of nodes, each a sum of entries with whole weights.
 constexpr u32 TERMS = 9;
 struct LaneNodes {
-    uint4 offsets[WARP];  // Those of eight terms, in 16 bits each.
-    // Their weights in bytes; the ninth's offset and weight, and whether the stage ends here; and
-    // the threshold.
+    // The offsets of the first eight terms, in 16 bits each.
+    uint4 offsets[WARP];
+    // x, y: their weights, in 8 bits each.
+    // z: the ninth term's offset (16 bits) and weight (8), and whether the stage ends here (8).
+    // w: the threshold.
     uint4 operands[WARP];
-    // The left and the right leaf, the lanes that lead to it, and those of them that must go left.
+    // x, y: the left and the right leaf.
+    // z, w: the lanes of the nodes that lead to this one, and those of them that must go left.
     uint4 outcomes[WARP];
 };
 static_assert(sizeof(LaneNodes) == 1536);

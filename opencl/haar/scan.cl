@@ -6,8 +6,8 @@
 
 #define MAX_ROWS 128
 #define LARGEST_TEAM 32
-// With so many windows, a work-item each in generated code is quicker than teams that read nodes.
-#define LEAST_GENERATED 16
+// With fewer windows, even a generated stage is quicker by teams, which read its nodes.
+#define FEW_WINDOWS 40
 
 // What a work-group keeps in local memory wherever its workspace is.
 typedef struct {
@@ -38,6 +38,14 @@ static void first_stage(const Group* group, Stage stage) {
     }
 }
 
+// Where the run of rejections just before `column` starts. It reads four verdicts at a time.
+static uint start_of_rejections(WORKSPACE const uchar* verdicts, uint column) {
+    WORKSPACE const uint* words = (WORKSPACE const uint*)verdicts;
+    uint index = column / 4, others = words[index] & ((1u << column % 4 * 8) - 1);
+    while (others == 0 && index > 0) others = words[--index];
+    return 4 * index + 4 - clz(others) / 8;
+}
+
 // The skip rule of src/models/haar/plain_view.rs. If the run of rejections before a window ends
 // in a close call, or reaches the tile's left edge, its length is not known, and the host must find
 // out.
@@ -47,8 +55,7 @@ static void keep_unskipped(const Group* group, local State* state, List next) {
         if (verdicts[column] == REJECTED || verdicts[column] == NOT_TRIED) continue;
         bool is_kept = true;
         if (!IS_INTEGRAL) {
-            uint start = column;
-            while (start > 0 && verdicts[start - 1] == REJECTED) start--;
+            const uint start = start_of_rejections(verdicts, column);
             const bool leaves_tile = start == 0 && group->tile.x > 0;
             if (leaves_tile) atomic_or(&state->notes[row], column + 1);
             is_kept = leaves_tile || (start > 0 && verdicts[start - 1] == CLOSE_CALL) ||
@@ -78,7 +85,7 @@ static void stage_by_items(const Group* group, local State* state, List list, Li
 static void later_stage(const Group* group, local State* state, local float* shares, List list,
                         List next, Stage stage, uint count) {
     const bool is_by_items = list.is_dealt || 2 * count > item_count() ||
-                             (list.stage < GENERATED_STAGES && count >= LEAST_GENERATED);
+                             (list.stage < GENERATED_STAGES && count >= FEW_WINDOWS);
     const uint team_size = is_by_items ? 0 : min(item_count() / count, (uint)LARGEST_TEAM);
     const uint member = item_index() / count;
     Position at;

@@ -3,8 +3,8 @@
 // A long list is dealt into a queue for each bank of local memory, as in cuda/haar/queues.cuh, so
 // that the loads of neighbouring work-items never conflict. A short one has no gaps.
 
-// A stage of so many windows deals its survivors.
-#define LEAST_DEALT 200
+// A stage that starts with at least this many windows deals its survivors into queues.
+#define MANY_WINDOWS 200
 
 // A stage reads one set of lengths, counts up the next, and clears the third for the stage after.
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
 // The list that a `stage` of `count` windows fills. The last stage takes one without gaps.
 static List next_list(const Group* group, uint stage, uint count) {
     return (List){stage + 1,
-                  !IS_FEATURES && count >= LEAST_DEALT && stage + 2 < group->job.stage_count};
+                  !IS_FEATURES && count >= MANY_WINDOWS && stage + 2 < group->job.stage_count};
 }
 
 static WORKSPACE uchar2* survivors(const Group* group, uint stage) {

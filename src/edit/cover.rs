@@ -18,7 +18,8 @@ use crate::types::{Detection, Rect, Size};
 
 /// A blurred ellipse fades out over this part of its radius, beyond where it is solid.
 const FADE: f32 = 0.15;
-/// In the coarsest chroma, a cover reaches as far as that of a box with so many more pixels on each side.
+/// A cover takes in every chroma sample that its box touches. Where a sample spans four pixels, that
+/// is as if the box were up to this many pixels larger on each side.
 const CHROMA_REACH: u32 = 2;
 
 /// What takes a face's place.

@@ -63,8 +63,8 @@ impl Photo {
         self.lacks_colour
     }
 
-    /// What `search` makes of a JPEG that is still to be decoded, which it gets with whether colour
-    /// is wanted. It is to decode that on a GPU.
+    /// Has a GPU decode and `search` the file, if it is a JPEG whose pixels have not been made yet.
+    /// `search` gets its bytes, and whether colour is wanted.
     pub(crate) fn search_on_gpu<T>(
         &self,
         search: impl FnOnce(&[u8], bool) -> Option<T>,

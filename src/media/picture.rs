@@ -86,7 +86,7 @@ impl Picture {
         }
     }
 
-    /// With an `edit`. So far it must have the pixels of `photo`, or their grey as colours.
+    /// The picture with an `edit` painted on it. It must still show just what `photo` does.
     pub(crate) fn edited(self, photo: &Photo, edit: impl Edit + 'static) -> Self {
         let (size, edit) = (self.size(), Arc::new(edit));
         let original =

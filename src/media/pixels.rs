@@ -56,7 +56,7 @@ impl Pixels {
         }
     }
 
-    /// With a `change` that leaves them of this `size`. It waits for pixels that are deferred.
+    /// The pixels after a `change`, which leaves them of this `size`. If they are deferred, so is that.
     pub fn changed(
         mut self,
         size: Size,

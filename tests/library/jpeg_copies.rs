@@ -243,9 +243,50 @@ fn only_the_tables_and_scans_of_the_input_are_copied() {
     let segment = |marker| [&[0xFF, marker, 0, 8][..], b"secret"].concat();
     let segments = [0xE0, 0xE1, 0xE2, 0xED, 0xEF, 0xFE].map(segment).concat();
     let (body, end) = file[2..].split_at(file.len() - 4);
-    let laden = [&file[..2], &segments, body, &segments, end, b"secret"].concat();
+    let unused_table = [&b"\xFF\xDB\0\x43\x03"[..], &[7; 64]].concat();
+    let laden = [&file[..2], &segments, &unused_table, body, &segments, end, b"secret"].concat();
     let copy = |file| jpeg(redactor(Style::Blur, Shape::Auto).cover(&photo(file), &[]).unwrap());
     assert!(copy(&laden) == copy(&file));
+}
+
+#[test]
+fn a_run_for_pictures_finds_the_same_faults() {
+    let outcome = |file: &[u8], picture| {
+        let mut options = DecodeOptions::default();
+        options.picture = picture;
+        Photo::from_bytes(file, options)
+            .map(|it| it.warnings().to_vec())
+            .map_err(|it| it.to_string())
+    };
+    for (coding, picture, _) in cases(20) {
+        let file = coding.encode(&picture);
+        let (body, end) = file.split_at(file.len() - 2);
+        let markers = [
+            &b"\xFF\xD0"[..],
+            b"\xFF\xD5",
+            b"\xFF\xD8",
+            b"\xFF\xDC\0\x04\0\x09",
+            b"\xFF\xDD\0\x02",
+        ];
+        for marker in markers {
+            let file = [body, marker, end].concat();
+            assert_eq!(outcome(&file, true), outcome(&file, false), "{marker:?} in {coding:?}");
+        }
+    }
+}
+
+#[test]
+fn missing_codes_are_the_standard_ones() {
+    for (coding, picture, _) in
+        cases(40).filter(|it| !it.0.has_own_codes && !it.0.has_scan_for_each)
+    {
+        let mut file = coding.encode(&picture);
+        let expected = photo(&file).picture().clone();
+        while let Some(at) = file.windows(2).position(|marker| marker == [0xFF, 0xC4]) {
+            file.drain(at..at + 2 + usize::from(u16::from_be_bytes([file[at + 2], file[at + 3]])));
+        }
+        assert!(*photo(&file).picture() == expected, "{coding:?}");
+    }
 }
 
 #[test]

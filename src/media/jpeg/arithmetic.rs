@@ -35,8 +35,9 @@ struct Decoder<'a> {
 /// whether it made sense.
 pub fn decode(scan: &Scan, rest: &[u8], blocks: &mut [Coefficients]) -> bool {
     let mut data = Vec::new();
-    let (intervals, _) = unstuff(rest, &mut data);
-    let mut is_sound = intervals.len() >= scan.intervals().count();
+    let (intervals, _) = unstuff(rest, scan.most_intervals(), &mut data);
+    let mut is_sound =
+        (scan.intervals().count()..=scan.most_intervals()).contains(&intervals.len());
     for (mcus, bytes) in scan.intervals().zip(intervals) {
         // An encoder leaves out the zeros at the end.
         let bytes = [&data[bytes], &[0; BitReader::SPARE_BYTES]].concat();

@@ -3,14 +3,13 @@
 
 use super::frame::Frame;
 use super::scan::scans;
-use super::segments::{DHT, DRI, EOI, RST0, RST7, SOS, headers, segments};
+use super::segments::{DRI, EOI, RST0, RST7, SOS, headers, segments};
 use super::walk::{Block, CodedScan};
 
-/// Whether a scan is damaged. Arithmetic coding and missing Huffman tables give `false`.
+/// Whether a scan is damaged. Arithmetic coding gives `false`.
 pub fn has_damaged_scan(jpeg: &[u8]) -> bool {
-    let has_codes =
-        |frame: &Frame| !frame.is_arithmetic && headers(jpeg).any(|it| it.marker == DHT);
-    Frame::read(jpeg).filter(has_codes).is_some_and(|frame| match frame.is_progressive {
+    Frame::read(jpeg).is_some_and(|frame| match frame.is_progressive {
+        _ if frame.is_arithmetic => false,
         // This also keeps the memory in proportion to the file.
         _ if frame.exceeds_data(jpeg) => true,
         true => !is_sound(jpeg, &frame, 0_u64),

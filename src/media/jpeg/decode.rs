@@ -157,7 +157,7 @@ impl Headers {
             (headers.size, headers.stored.num_components()) == (frame.size, frame.components.len());
         let fault = match (is_whole, agrees) {
             (true, true) => return Ok((headers, reader.icc_profile())),
-            (false, _) => "its colours are sampled at fractional ratios",
+            (false, _) => "its colours are sampled at impossible or fractional ratios",
             (_, false) => "its headers contradict each other",
         };
         Err(media::undecodable(FileFormat::Jpeg, fault))
@@ -232,7 +232,7 @@ fn read(bytes: &[u8], stored: ColorSpace, output: ColorSpace, samples: &mut [u8]
     Ok(met_damage || has_wrong_restart(bytes) || (needs_second_pass && has_damaged_scan(bytes)))
 }
 
-/// The same with our own decoder, which is slower.
+/// Like [`read`], but by our own walk through the blocks, which is slower than the usual decoder.
 fn read_by_blocks(
     bytes: &[u8],
     frame: &Frame,

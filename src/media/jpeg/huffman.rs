@@ -6,6 +6,8 @@
 use std::iter;
 use std::ops::Range;
 
+use libjpeg_turbo_rs::common::tables;
+
 /// The symbol that leaves the rest of a block zero.
 pub const EOB: u8 = 0;
 /// The symbol for a run of 16 zeros.
@@ -35,6 +37,18 @@ impl Codes {
         let codes = Self(symbols.iter().copied().zip(lengths).collect());
         let has_runs = symbols.iter().any(|&symbol| symbol > 15);
         (codes.fit() && symbols.len() <= 256 && !(is_dc && has_runs)).then_some((codes, rest))
+    }
+
+    /// The table that stands in for a missing one, as in the frames of Motion JPEG.
+    pub fn standard(is_dc: bool, number: usize) -> Option<Self> {
+        let (counts, symbols): (_, &[u8]) = match (is_dc, number) {
+            (true, 0) => (tables::DC_LUMINANCE_BITS, &tables::DC_LUMINANCE_VALUES),
+            (true, 1) => (tables::DC_CHROMINANCE_BITS, &tables::DC_CHROMINANCE_VALUES),
+            (false, 0) => (tables::AC_LUMINANCE_BITS, &tables::AC_LUMINANCE_VALUES),
+            (false, 1) => (tables::AC_CHROMINANCE_BITS, &tables::AC_CHROMINANCE_VALUES),
+            _ => return None,
+        };
+        Self::read(&[&counts[1..], symbols].concat(), is_dc).map(|(codes, _)| codes)
     }
 
     /// What [`Codes::read`] takes.
@@ -102,9 +116,9 @@ impl Code {
 #[derive(Clone, Copy)]
 #[repr(align(4))]
 pub struct Leap {
-    /// With their values.
+    /// The bits of the codes and their values.
     pub length: u8,
-    /// Without a code that ends the block.
+    /// How many coefficients they move on, not counting a code that ends the block.
     pub moves: u8,
     pub ends_block: bool,
 }
@@ -112,11 +126,11 @@ pub struct Leap {
 /// Finds the code that 16 bits begin with.
 #[derive(Default)]
 pub struct Decoder {
-    /// By their first bits, as far as those are of short codes.
+    /// The short codes, indexed by the first [`SHORT_LENGTH`] bits.
     short: Vec<Code>,
-    /// By how far the bits are beyond the last of those.
+    /// The long codes, indexed by all 16 bits, less the first number that begins with one.
     long: Vec<Code>,
-    /// By their first bits: all the codes that lie within those. It may be empty.
+    /// The codes that lie within the first [`LEAP_LENGTH`] bits, indexed by those. Most tables have none.
     leaps: Vec<Leap>,
 }
 
@@ -165,7 +179,7 @@ impl Decoder {
 }
 
 impl Leap {
-    /// It fits no block.
+    /// It would move past the end of any block, so no walk takes it.
     const NONE: Self = Self { length: 0, moves: Code::PAST_BLOCK, ends_block: false };
 }
 

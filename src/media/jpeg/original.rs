@@ -9,17 +9,17 @@ use super::block::{BLOCK, Coefficients, Steps};
 use super::frame::Frame;
 use super::metadata::orientation;
 use super::scan::scans;
-use super::segments::{EOI, segments};
-use super::walk::{CodedScan, Place};
+use super::segments::{APP0, APP15, COM, DHT, DQT, DRI, EOI, RST0, RST7, SOS, Segment, segments};
+use super::walk::{Checkpoint, CodedScan};
 
 pub struct Original {
-    /// Up to its end marker.
+    /// The bytes up to its end marker.
     pub file: Vec<u8>,
     pub frame: Frame,
     pub orientation: Orientation,
-    /// Each component is in just one.
+    /// Each component is in just one of them.
     pub scans: Vec<IndexedScan>,
-    /// For each component.
+    /// Each component's quantisation table.
     pub steps: Vec<Steps>,
     pub was_decoded_on_gpu: AtomicBool,
 }
@@ -28,14 +28,17 @@ pub struct Original {
 pub struct IndexedScan {
     pub coded: CodedScan,
     /// Where each MCU ends.
-    pub ends: Vec<Place>,
+    pub ends: Vec<Checkpoint>,
 }
 
 impl Original {
     pub fn read(jpeg: &[u8]) -> Option<Self> {
         let frame = Frame::read(jpeg).filter(|it| !it.is_progressive && !it.is_arithmetic)?;
         frame.components.iter().try_for_each(|component| component.span.map(drop))?;
-        let end = segments(jpeg).find(|segment| segment.marker == EOI)?;
+        // The usual decoder takes any other marker among the scans for damage.
+        let is_usual = |it: &Segment| matches!(it.marker, SOS | RST0..=RST7 | DHT | DQT | DRI | APP0..=APP15 | COM);
+        let mut after_headers = segments(jpeg).skip_while(|segment| segment.marker != SOS);
+        let end = after_headers.find(|it| !is_usual(it)).filter(|it| it.marker == EOI)?;
         let (mut indexed, mut steps) = (Vec::new(), vec![None; frame.components.len()]);
         for scan in scans(jpeg, &frame) {
             let (scan, rest) = scan?;
@@ -63,7 +66,7 @@ impl Original {
 }
 
 impl IndexedScan {
-    pub fn start_of(&self, mcu: usize) -> Place {
+    pub fn start_of(&self, mcu: usize) -> Checkpoint {
         let interval = self.coded.scan.restart_interval;
         match mcu % interval {
             0 => self.coded.start_of(mcu / interval),

@@ -1,12 +1,13 @@
 //! Samplings that are legal but that the usual decoder refuses, such as a factor of 3, or chroma
-//! that is finer than luma. They get libjpeg's pixels.
+//! that is finer than luma. They get libjpeg's pixels, from a plain decoder that can take any other
+//! sampling too.
 
 use fearless_simd::{Level, dispatch};
 
 use super::arithmetic;
 use super::block::{self, BLOCK, Coefficients, Steps};
 use super::frame::{Component, Frame};
-use super::scan::scans;
+use super::scan::{Kind, scans};
 use super::segments::{SOS, segments};
 use super::walk::CodedScan;
 use crate::types::Size;
@@ -41,6 +42,8 @@ pub fn read(jpeg: &[u8], frame: &Frame, pixels: &mut [u8]) -> bool {
             continue;
         };
         for component in scan.slots.iter().map(|slot| slot.component) {
+            is_sound &=
+                steps[component].is_some() || matches!(scan.kind, Kind::Sequential | Kind::FirstDc);
             steps[component] = steps[component].or(scan.tables.steps_of(frame, component));
         }
         is_sound &= match frame.is_arithmetic {

@@ -12,6 +12,8 @@ use crate::types::Size;
 
 /// The usual decoder's limit too. A few bytes can make a scan that visits every block.
 const MAX_SCANS: usize = 100;
+/// No coefficient has more bits to leave to later scans.
+const MAX_SHIFT: u8 = 13;
 /// Tables for entropy coding are numbered so: four for DC coefficients, and then four for AC.
 pub const TABLES: usize = 8;
 pub const FIRST_AC_TABLE: usize = 4;
@@ -23,7 +25,8 @@ pub struct Tables {
     /// What arithmetic coding has in place of codes.
     pub conditioning: [u8; TABLES],
     pub steps: [Option<Steps>; 4],
-    restart_interval: usize,
+    /// In MCUs, or 0 for none.
+    pub restart_interval: u16,
 }
 
 pub struct Scan {
@@ -88,7 +91,7 @@ impl Tables {
     /// Takes in any tables that `segment` has. `None` if they are damaged.
     pub fn define(&mut self, &Segment { marker, mut body, .. }: &Segment) -> Option<()> {
         if marker == DRI {
-            self.restart_interval = u16::from_be_bytes(*body.first_chunk()?).into();
+            self.restart_interval = u16::from_be_bytes(body.try_into().ok()?);
         }
         while let (DHT | DAC | DQT, [name, rest @ ..]) = (marker, body) {
             let (class @ ..2, number @ ..4) = (usize::from(name >> 4), usize::from(name & 15))
@@ -126,9 +129,17 @@ impl Tables {
 
 impl Scan {
     fn read(header: &[u8], frame: &Frame, tables: &Tables) -> Option<Self> {
-        let &[_, ref selectors @ .., start, end, approximation] = header else { return None };
+        let &[count @ ..=4, ref selectors @ .., start @ ..64, end @ ..64, approximation] = header
+        else {
+            return None;
+        };
+        if selectors.len() != 2 * usize::from(count)
+            || (approximation >> 4).max(approximation & 15) > MAX_SHIFT
+        {
+            return None;
+        }
         let (is_interleaved, mut slots) = (selectors.len() > 2, Vec::new());
-        for &[id, numbers] in selectors.as_chunks().0.iter().take(4) {
+        for &[id, numbers] in selectors.as_chunks().0 {
             let component = frame.components.iter().position(|component| component.id == id)?;
             let (dc @ ..4, ac @ ..4) = (usize::from(numbers >> 4), usize::from(numbers & 15))
             else {
@@ -151,7 +162,7 @@ impl Scan {
             _ if !frame.is_progressive => Kind::Sequential,
             (0, 0) => Kind::FirstDc,
             (0, _) => Kind::RefinedDc,
-            _ if start > end || usize::from(end) >= BLOCK || is_interleaved => return None,
+            _ if start > end || is_interleaved => return None,
             (_, 0) => Kind::FirstAc,
             _ => Kind::RefinedAc,
         };
@@ -160,15 +171,25 @@ impl Scan {
             Kind::Sequential => (1..=BLOCK - 1, 0),
             _ => (start.into()..=end.into(), approximation & 15),
         };
-        let restart_interval =
-            if tables.restart_interval > 0 { tables.restart_interval } else { mcus.area().max(1) };
+        let restart_interval = if tables.restart_interval > 0 {
+            tables.restart_interval.into()
+        } else {
+            mcus.area().max(1)
+        };
         Some(Self { kind, band, shift, mcus, restart_interval, slots, tables: tables.clone() })
     }
 
     /// The Huffman table of this number, if the scan names it.
-    pub fn codes(&self, table: usize) -> Option<&Codes> {
-        let is_named = self.slots.iter().any(|slot| slot.tables.contains(&table));
-        self.tables.codes[table].as_ref().filter(|_| is_named)
+    pub fn codes(&self, table: usize) -> Option<Codes> {
+        self.slots.iter().find(|slot| slot.tables.contains(&table))?;
+        let standard = || Codes::standard(table < FIRST_AC_TABLE, table % FIRST_AC_TABLE);
+        self.tables.codes[table].clone().or_else(standard)
+    }
+
+    /// How many restart intervals its data may have. Some encoders put a marker after every whole
+    /// interval, even the last.
+    pub fn most_intervals(&self) -> usize {
+        1 + self.mcus.area().checked_div(self.tables.restart_interval.into()).unwrap_or(0)
     }
 
     /// The MCUs of each restart interval.

@@ -76,8 +76,12 @@ pub fn write_segment(out: &mut Vec<u8>, marker: u8, parts: &[&[u8]]) {
 
 /// Copies the `data` of a scan without its markers and stuffed zeros. Gives where each restart
 /// interval is in the copy, and the marker that ends them. An interval whose marker is missing is
-/// empty.
-pub fn unstuff(mut data: &[u8], plain: &mut Vec<u8>) -> (Vec<Range<usize>>, Option<u8>) {
+/// empty. It stops once there are more than the `most` that the scan may have.
+pub fn unstuff(
+    mut data: &[u8],
+    most: usize,
+    plain: &mut Vec<u8>,
+) -> (Vec<Range<usize>>, Option<u8>) {
     let (mut intervals, mut start) = (Vec::new(), plain.len());
     loop {
         let (before, rest) = data.split_at(memchr::memchr(0xFF, data).unwrap_or(data.len()));
@@ -89,7 +93,9 @@ pub fn unstuff(mut data: &[u8], plain: &mut Vec<u8>) -> (Vec<Range<usize>>, Opti
             marker => {
                 intervals.push(start..plain.len());
                 start = plain.len();
-                let Some(restart @ RST0..=RST7) = marker else { return (intervals, marker) };
+                let Some(restart @ RST0..=RST7) = marker.filter(|_| intervals.len() <= most) else {
+                    return (intervals, marker);
+                };
                 let missing = (usize::from(restart - RST0) + 1).wrapping_sub(intervals.len()) % 8;
                 intervals.extend(iter::repeat_n(start..start, missing));
             }

@@ -1,40 +1,78 @@
 //! Writes a file again with some MCUs replaced, and the others copied bit for bit.
 
 use std::array::from_fn;
+use std::mem::replace;
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::block::{BLOCK, Coefficients, ZIGZAG, nonzero};
+use super::block::{BLOCK, Coefficients, Steps, ZIGZAG, nonzero};
 use super::draft::Draft;
+use super::frame::{Component, Frame};
 use super::huffman::{BitWriter, Codes, EOB, Encoder, ZRL};
-use super::original::IndexedScan;
-use super::scan::{FIRST_AC_TABLE, TABLES};
-use super::segments::{
-    DHT, DQT, DRI, EOI, RST0, SOF_BASELINE, SOF_EXTENDED, SOS, Segment, segments, write_segment,
-};
+use super::original::{IndexedScan, Original};
+use super::scan::{FIRST_AC_TABLE, Scan, Slot, TABLES};
+use super::segments::{DHT, DQT, DRI, EOI, RST0, SOF_BASELINE, SOF_EXTENDED, SOS, write_segment};
 use super::walk::Predictions;
 use crate::compute::cpu::simd::ones;
 
-/// Adds to `out` the segments that code the picture, and no others. `None` if a coefficient is too
+/// Adds to `out` the segments that code the picture. Their headers are made anew. `None` if a coefficient is too
 /// large for any code.
 pub fn write(draft: &Draft, out: &mut Vec<u8>) -> Option<()> {
-    let mut scans = 0..draft.original.scans.len();
-    for Segment { marker, body, .. } in segments(&draft.original.file) {
-        match marker {
-            SOF_BASELINE | SOF_EXTENDED | DQT | DRI => write_segment(out, marker, &[body]),
-            SOS => {
-                let (scan, start) = (scans.next()?, out.len());
-                // Codes that were made for one photo may lack a symbol that a new block needs.
-                [false, true].into_iter().find_map(|completes_codes| {
-                    out.truncate(start);
-                    dispatch!(Level::new(), simd => write_scan(simd, draft, scan, body, completes_codes, out))
-                })?;
-            }
-            _ => {}
+    let Original { frame, scans, steps, .. } = draft.original;
+    write_frame(frame, scans, steps, out);
+    let mut restart_interval = 0;
+    for (index, indexed) in scans.iter().enumerate() {
+        let own = indexed.coded.scan.tables.restart_interval;
+        if replace(&mut restart_interval, own) != own {
+            write_segment(out, DRI, &[&own.to_be_bytes()]);
         }
+        // Codes that were made for one photo may lack a symbol that a new block needs.
+        let start = out.len();
+        [false, true].into_iter().find_map(|completes_codes| {
+            out.truncate(start);
+            dispatch!(Level::new(), simd => write_scan(simd, draft, index, completes_codes, out))
+        })?;
     }
     out.extend([0xFF, EOI]);
     Some(())
+}
+
+/// Adds the quantisation tables, which are `steps` for each component, and the frame header.
+fn write_frame(frame: &Frame, scans: &[IndexedScan], steps: &[Steps], out: &mut Vec<u8>) {
+    let is_wide = steps.as_flattened().iter().any(|&step| step > 255);
+    let mut components = Vec::new();
+    for (index, (Component { id, factors, .. }, own)) in
+        frame.components.iter().zip(steps).enumerate()
+    {
+        let table = steps.iter().position(|other| other == own).unwrap_or(index);
+        if table == index {
+            let bytes = ZIGZAG.map(|at| own[at].to_be_bytes());
+            let bytes =
+                Vec::from_iter(bytes.iter().flat_map(|it| &it[usize::from(!is_wide)..]).copied());
+            write_segment(out, DQT, &[&[u8::from(is_wide) << 4 | table as u8], &bytes]);
+        }
+        components.push([*id, (factors.width << 4 | factors.height) as u8, table as u8]);
+    }
+    // A baseline frame has only two tables of codes for DC, and two for AC.
+    let mut tables = scans.iter().flat_map(|it| &it.coded.scan.slots).flat_map(|it| it.tables);
+    let is_extended = is_wide || tables.any(|table| table % FIRST_AC_TABLE > 1);
+    let [height, width] = [frame.size.height, frame.size.width].map(|it| (it as u16).to_be_bytes());
+    let header = [&[8][..], &height, &width, &[components.len() as u8], components.as_flattened()];
+    write_segment(out, if is_extended { SOF_EXTENDED } else { SOF_BASELINE }, &header);
+}
+
+fn write_scan_header(frame: &Frame, scan: &Scan, codes: &[Option<Codes>], out: &mut Vec<u8>) {
+    let nibbles = |high: usize, low: usize| ((high << 4) | (low % FIRST_AC_TABLE)) as u8;
+    for (table, codes) in codes.iter().enumerate() {
+        let name = nibbles(table / FIRST_AC_TABLE, table);
+        codes.iter().for_each(|it| write_segment(out, DHT, &[&[name], &it.definition()]));
+    }
+    let selector =
+        |it: &Slot| [frame.components[it.component].id, nibbles(it.tables[0], it.tables[1])];
+    let mut selectors: Vec<_> = scan.slots.iter().map(selector).collect();
+    selectors.dedup();
+    let whole_band = [0, BLOCK as u8 - 1, 0];
+    write_segment(out, SOS, &[&[selectors.len() as u8], selectors.as_flattened(), &whole_band]);
 }
 
 /// With other codes, every MCU is written again from its coefficients, which loses nothing.
@@ -43,20 +81,15 @@ fn write_scan<S: Simd>(
     simd: S,
     draft: &Draft,
     scan: usize,
-    header: &[u8],
     completes_codes: bool,
     out: &mut Vec<u8>,
 ) -> Option<()> {
     let indexed @ IndexedScan { coded, ends } = &draft.original.scans[scan];
     let codes: [Option<Codes>; TABLES] = from_fn(|table| {
         let own = coded.scan.codes(table)?;
-        Some(if completes_codes { own.completed(table < FIRST_AC_TABLE) } else { own.clone() })
+        Some(if completes_codes { own.completed(table < FIRST_AC_TABLE) } else { own })
     });
-    for (table, codes) in codes.iter().enumerate() {
-        let name = (((table / FIRST_AC_TABLE) << 4) | (table % FIRST_AC_TABLE)) as u8;
-        codes.iter().for_each(|it| write_segment(out, DHT, &[&[name], &it.definition()]));
-    }
-    write_segment(out, SOS, &[header]);
+    write_scan_header(&draft.original.frame, &coded.scan, &codes, out);
 
     let encoders = codes.map(|it| it.as_ref().map(Encoder::new));
     let (mut changed, mut blocks) = (draft.changed_mcus(scan).peekable(), Vec::new());

@@ -75,7 +75,7 @@ pub struct CodedScan {
 
 /// All that a walk needs to go on from between two MCUs of a sequential scan.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct Checkpoint {
     pub bit: usize,
     pub predictions: Predictions,
 }
@@ -112,10 +112,10 @@ impl CodedScan {
     /// `rest` is the file from the scan's first coded byte.
     pub fn new(scan: Scan, rest: &[u8]) -> Self {
         let mut data = Vec::with_capacity(find_marker(rest).unwrap_or(0));
-        let (intervals, _) = unstuff(rest, &mut data);
+        let (intervals, _) = unstuff(rest, scan.most_intervals(), &mut data);
         data.extend([0; BitReader::SPARE_BYTES]);
         let decoders = from_fn(|table| {
-            let mut decoder = scan.codes(table).map(Decoder::new).unwrap_or_default();
+            let mut decoder = scan.codes(table).as_ref().map(Decoder::new).unwrap_or_default();
             if scan.kind == Kind::Sequential && scan.slots.iter().any(|it| it.tables[1] == table) {
                 decoder.add_leaps();
             }
@@ -126,13 +126,12 @@ impl CodedScan {
 
     /// Adds the scan to the frame's `blocks`, and tells `passed` where each MCU ends. After damage,
     /// it goes on at the next restart marker. Returns whether there was none.
-    pub fn walk(&self, blocks: &mut [impl Block], mut passed: impl FnMut(Place)) -> bool {
-        let mut is_sound = true;
+    pub fn walk(&self, blocks: &mut [impl Block], mut passed: impl FnMut(Checkpoint)) -> bool {
+        let mut is_sound = self.intervals.len() <= self.scan.most_intervals();
         for (interval, mcus) in self.scan.intervals().enumerate() {
-            // Newer processors have quicker shifts.
+            // This compiles the walk for newer processors too, whose shifts are quicker.
             is_sound &= dispatch!(Level::new(), _ => self.walk_interval(interval, mcus, blocks, &mut passed)).is_some();
         }
-        // Some encoders end a scan with a restart marker, but then no data follows.
         is_sound && self.intervals.iter().skip(self.scan.intervals().count()).all(Range::is_empty)
     }
 
@@ -142,7 +141,7 @@ impl CodedScan {
         interval: usize,
         mcus: Range<usize>,
         blocks: &mut [B],
-        passed: &mut impl FnMut(Place),
+        passed: &mut impl FnMut(Checkpoint),
     ) -> Option<()> {
         let end = self.intervals.get(interval)?.end;
         let mut walker = self.walker(self.start_of(interval));
@@ -153,24 +152,24 @@ impl CodedScan {
                     false => walker.block(slot, blocks.get_mut(slot.index(mcu))?)?,
                 }
             }
-            (walker.bits.position() <= 8 * end).then(|| passed(walker.place()))?;
+            (walker.bits.position() <= 8 * end).then(|| passed(walker.checkpoint()))?;
         }
         // libjpeg lets an encoder pad a scan with a whole byte.
         let spare_bytes = usize::from(mcus.end == self.scan.mcus.area());
         (end - walker.bits.position().div_ceil(8) <= spare_bytes).then_some(())
     }
 
-    pub fn start_of(&self, interval: usize) -> Place {
-        Place { bit: 8 * self.intervals[interval].start, predictions: Predictions::default() }
+    pub fn start_of(&self, interval: usize) -> Checkpoint {
+        Checkpoint { bit: 8 * self.intervals[interval].start, predictions: Predictions::default() }
     }
 
     #[inline(always)]
-    pub fn bits(&self, from: Place) -> BitReader<'_> {
+    pub fn bits(&self, from: Checkpoint) -> BitReader<'_> {
         BitReader::new(&self.data, from.bit)
     }
 
     #[inline(always)]
-    pub fn walker(&self, from: Place) -> Walker<'_> {
+    pub fn walker(&self, from: Checkpoint) -> Walker<'_> {
         let (bits, predictions) = (self.bits(from), from.predictions);
         Walker { coded: self, bits, predictions, ended_blocks: 0 }
     }
@@ -178,8 +177,8 @@ impl CodedScan {
 
 impl Walker<'_> {
     #[inline(always)]
-    fn place(&self) -> Place {
-        Place { bit: self.bits.position(), predictions: self.predictions }
+    fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { bit: self.bits.position(), predictions: self.predictions }
     }
 
     /// Adds to `block` what the scan has of it.

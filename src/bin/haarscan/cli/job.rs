@@ -15,7 +15,7 @@ use crate::run::{Finder, Job, Records, choose_cuda_queues};
 pub struct JobArgs {
     /// The quality of JPEG pictures and of video, from 1 to 100
     ///
-    /// blur and crop keep a JPEG's own. Otherwise the default is 92, and 80 for video.
+    /// blur and crop keep a JPEG's own, and --annotate a baseline JPEG's. Otherwise the default is 92, and 80 for video.
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=100))]
     quality: Option<u8>,
     /// Replace whatever file is in the way of an output, unless it is an input

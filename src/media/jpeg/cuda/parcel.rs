@@ -31,9 +31,8 @@ impl Parcel {
     /// marker follows them, and there is enough data for the size that the file declares.
     pub fn pack(file: &Baseline, bytes: &mut Vec<u8>) -> Option<Self> {
         bytes.clear();
-        let (intervals, Some(EOI)) =
-            unstuff(file.data.get(..MAX_DATA_BYTES).unwrap_or(file.data), bytes)
-        else {
+        let data = file.data.get(..MAX_DATA_BYTES).unwrap_or(file.data);
+        let (intervals, Some(EOI)) = unstuff(data, file.geometry.mcus(), bytes) else {
             return None;
         };
         let pieces = cut(file, &intervals, bytes)?;

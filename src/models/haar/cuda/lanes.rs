@@ -18,7 +18,7 @@ use crate::models::haar::gpu::generate::Formula;
 use crate::models::haar::gpu::layout::{BANKS, Layout, Tiling};
 use crate::types::Result;
 
-/// More would save few conflicts.
+/// How often the order of each node's loads is improved. More passes would save few conflicts.
 const PASSES: usize = 4;
 
 /// The offset of an entry, and its weight.
@@ -102,7 +102,7 @@ fn spread(mut nodes: Vec<Node>) -> Vec<Node> {
     for lane in iter::repeat_n(0..nodes.len(), PASSES).flatten() {
         let mut terms = take(&mut nodes[lane].terms);
         let loads: [_; TERMS] = from_fn(|load| offsets(&nodes, load));
-        let mut costs = terms.map(|term| loads.each_ref().map(|others| rivals(term, others)));
+        let mut costs = terms.map(|term| loads.each_ref().map(|others| conflicts(term, others)));
         for costs in &mut costs {
             (1..).zip(costs.iter_mut().rev()).for_each(|(price, it)| *it = *it * *it * price);
         }
@@ -126,7 +126,7 @@ fn offsets(nodes: &[Node], load: usize) -> Vec<u16> {
 }
 
 /// How many of the `others` are in the bank of `term`. Lanes that read the same entry share it.
-fn rivals(term: Term, others: &[u16]) -> usize {
+fn conflicts(term: Term, others: &[u16]) -> usize {
     let Some((own, _)) = term.filter(|(own, _)| !others.contains(own)) else { return 0 };
     others.iter().filter(|&&other| u32::from(other ^ own) % BANKS == 0).count()
 }

@@ -41,7 +41,7 @@ pub enum Memory {
 pub enum Survivors {
     /// One for each bank, so that loads from shared memory never conflict.
     Queues,
-    /// One list, which keeps every thread busy and neighbours together.
+    /// A list of their positions, which can keep every thread busy and neighbours together.
     List,
 }
 

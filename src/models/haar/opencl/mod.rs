@@ -24,7 +24,7 @@ use views::ViewMaker;
 
 /// The most work-items that a group can keep busy.
 const GROUP_SIZE: usize = 512;
-/// NVIDIA's compiler would take so many that fewer groups fit on a multiprocessor.
+/// NVIDIA's compiler would take so many registers that fewer groups fit on a multiprocessor.
 const REGISTER_LIMIT: &str = "-cl-nv-maxrregcount=64";
 
 pub struct StagedOnOpenCl {

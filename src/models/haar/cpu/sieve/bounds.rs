@@ -1,5 +1,5 @@
-//! How far the sieve's arithmetic can be from the exact test's. It never drops a hit because it
-//! allows for these errors.
+//! How far the sieve's arithmetic can be from the exact test's. It allows for these errors, and
+//! so never takes a passing window for a failing one.
 //!
 //! A node compares a feature with its threshold times the window's standard deviation. So there are
 //! two errors to bound: that of the deviation, and that of a feature too wide for 16 bits.

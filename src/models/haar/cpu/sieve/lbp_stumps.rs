@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 use super::stage::SieveStage;
 use crate::models::haar::cpu::lane_groups::LaneGroup;
 
-/// So many at a time keep their rows of the table in the cache.
+/// The vectors that each node is run on at a time. The rows that more would read overflow the cache.
 const VECTORS: usize = 32;
 
 pub fn suits(stage: &SieveStage) -> bool {
