@@ -13,6 +13,7 @@ use image::metadata::Orientation;
 use super::block::{self, Coefficients, Samples};
 use super::frame::Component;
 use super::original::Original;
+use super::scan::Slot;
 use crate::compute::cpu::simd::rounded;
 use crate::media::Plane;
 use crate::types::{Rect, Size};
@@ -168,9 +169,12 @@ impl<'a> Draft<'a> {
     }
 
     /// Those of a scan's MCUs that differ from the file's, in order.
-    pub(super) fn changed_mcus(&self, scan: usize) -> impl Iterator<Item = usize> {
-        let is_changed = move |&mcu: &usize| self.blocks(scan, mcu).any(|(.., is_new)| is_new);
-        self.opened[scan].keys().copied().filter(is_changed)
+    pub(super) fn changed_mcus(&self, index: usize) -> impl Iterator<Item = usize> {
+        let scan = &self.original.scans[index].coded.scan;
+        self.opened[index].iter().filter_map(|(&mcu, before)| {
+            let now = scan.slots.iter().map(|slot| self.samples(slot, scan.place(mcu)));
+            iter::zip(now, before).any(|(now, before)| differ(&now, before)).then_some(mcu)
+        })
     }
 
     /// Replaces `blocks` with those of an opened MCU. One that is unchanged keeps its coefficients.
@@ -178,34 +182,37 @@ impl<'a> Draft<'a> {
     pub(super) fn transform<S: Simd>(
         &self,
         simd: S,
-        scan: usize,
+        index: usize,
         mcu: usize,
         blocks: &mut Vec<Coefficients>,
     ) {
         let (Original { scans, steps, .. }, mut old) = (self.original, Vec::new());
+        let (scan, before) = (&scans[index].coded.scan, &self.opened[index][&mcu]);
         blocks.clear();
-        for (index, (component, samples, is_new)) in self.blocks(scan, mcu).enumerate() {
-            if !is_new && old.is_empty() {
-                scans[scan].decode(mcu, &mut old);
+        for (slot, before) in iter::zip(&scan.slots, before) {
+            let samples = self.samples(slot, scan.place(mcu));
+            if differ(&samples, before) {
+                blocks.push(block::coefficients(simd, &samples, &steps[slot.component]));
+                continue;
             }
-            blocks.push(if is_new {
-                block::coefficients(simd, &samples, &steps[component])
-            } else {
-                old[index]
-            });
+            if old.is_empty() {
+                scans[index].decode(mcu, &mut old);
+            }
+            blocks.push(old[blocks.len()]);
         }
     }
 
-    /// Each block of an opened MCU: its component, its samples, and whether those have changed.
+    /// The present samples of one block of the MCU at `place`.
     #[inline(always)]
-    fn blocks(&self, scan: usize, mcu: usize) -> impl Iterator<Item = (usize, Samples, bool)> {
-        let (before, scan) = (&self.opened[scan][&mcu], &self.original.scans[scan].coded.scan);
-        let place = scan.place(mcu);
-        scan.slots.iter().zip(before).map(move |(slot, before)| {
-            let samples = self.planes[slot.component].load(&self.bytes, slot.place(place));
-            (slot.component, samples, iter::zip(&samples, before).any(|(new, old)| new != old))
-        })
+    fn samples(&self, slot: &Slot, place: [u32; 2]) -> Samples {
+        self.planes[slot.component].load(&self.bytes, slot.place(place))
     }
+}
+
+/// Most blocks that differ do so in their first row, which this finds sooner than `!=`.
+#[inline(always)]
+fn differ(a: &Samples, b: &Samples) -> bool {
+    a[0] != b[0] || a != b
 }
 
 impl UprightPlane {

@@ -35,13 +35,16 @@ pub struct Component {
 }
 
 impl Frame {
-    /// The frame of `jpeg`, if it is made of blocks of 8-bit samples.
+    /// The frame of `jpeg`, if it has any blocks, and those are of 8-bit samples.
     pub fn read(jpeg: &[u8]) -> Option<Self> {
         let Segment { marker, body, .. } = Self::header(jpeg)?;
         let (&[8, y1, y0, x1, x0, count @ 1..=4], rest) = body.split_first_chunk()? else {
             return None;
         };
         let [width, height] = [[x1, x0], [y1, y0]].map(|side| u16::from_be_bytes(side).into());
+        if width == 0 || height == 0 {
+            return None;
+        }
         let listed: &[[u8; 3]] = rest.as_chunks().0.get(..count.into())?;
         let factors = |[_, both, _]: [u8; 3]| [both >> 4, both & 15].map(u32::from);
         let [most_across, most_down] =

@@ -69,13 +69,7 @@ impl<'a> Baseline<'a> {
             channels: count as u32,
         };
         let restart_interval = scan.restart_interval;
-        (geometry.mcus() > 0).then_some(Self {
-            geometry,
-            code_tables,
-            steps,
-            restart_interval,
-            data,
-        })
+        Some(Self { geometry, code_tables, steps, restart_interval, data })
     }
 }
 
