@@ -1,6 +1,6 @@
 // What a cascade says of one window: src/models/haar/rules.rs, with close calls left open.
 
-typedef enum { REJECTED = 0, PASSED, CLOSE_CALL, NOT_TRIED } Verdict;
+typedef enum { REJECTED, PASSED, CLOSE_CALL, NOT_TRIED } Verdict;
 
 static Corners corners_of(const Group* group, uint node, uint rect) {
     return group->corners[group->level.first_corners + rect * group->job.node_count + node];

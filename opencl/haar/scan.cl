@@ -38,14 +38,6 @@ static void first_stage(const Group* group, Stage stage) {
     }
 }
 
-// Where the run of rejections just before `column` starts. It reads four verdicts at a time.
-static uint start_of_rejections(WORKSPACE const uchar* verdicts, uint column) {
-    WORKSPACE const uint* words = (WORKSPACE const uint*)verdicts;
-    uint index = column / 4, others = words[index] & ((1u << column % 4 * 8) - 1);
-    while (others == 0 && index > 0) others = words[--index];
-    return 4 * index + 4 - clz(others) / 8;
-}
-
 // The skip rule of src/models/haar/plain_view.rs. If the run of rejections before a window ends
 // in a close call, or reaches the tile's left edge, its length is not known, and the host must find
 // out.
@@ -55,7 +47,8 @@ static void keep_unskipped(const Group* group, local State* state, List next) {
         if (verdicts[column] == REJECTED || verdicts[column] == NOT_TRIED) continue;
         bool is_kept = true;
         if (!IS_INTEGRAL) {
-            const uint start = start_of_rejections(verdicts, column);
+            uint start = column;
+            while (start > 0 && verdicts[start - 1] == REJECTED) start--;
             const bool leaves_tile = start == 0 && group->tile.x > 0;
             if (leaves_tile) atomic_or(&state->notes[row], column + 1);
             is_kept = leaves_tile || (start > 0 && verdicts[start - 1] == CLOSE_CALL) ||

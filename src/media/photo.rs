@@ -8,8 +8,8 @@ use image::imageops::FilterType;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer};
 
-use super::jpeg::{Original, Turn};
-use super::{DecodeOptions, Metadata, Pixels, Warning};
+use super::jpeg::Original;
+use super::{DecodeOptions, Metadata, Pixels, Turn, Warning};
 use crate::types::{Error, Image, PixelFormat, Result, Size};
 
 /// A file's pixels exactly as the `haarscan` command searches them: upright, at 8 bits a sample.

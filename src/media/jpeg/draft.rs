@@ -8,14 +8,13 @@ use std::iter;
 
 use fearless_simd::{Level, Simd, dispatch};
 use image::RgbImage;
-use image::metadata::Orientation;
 
 use super::block::{self, Coefficients, Samples};
 use super::frame::Component;
 use super::original::Original;
 use super::scan::Slot;
 use crate::compute::cpu::simd::rounded;
-use crate::media::Plane;
+use crate::media::{Plane, Turn};
 use crate::types::{Rect, Size};
 
 /// JFIF's weights of red, green and blue in Y, Cb and Cr, in units of 2^-16.
@@ -34,14 +33,6 @@ pub struct Draft<'a> {
     opened: Vec<BTreeMap<usize, Vec<Samples>>>,
 }
 
-/// How to get from an upright pixel to its place in the file: swap x and y, then count each from
-/// the far side.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Turn {
-    pub swaps: bool,
-    pub flips: [bool; 2],
-}
-
 struct UprightPlane {
     /// Where it is among the samples of all.
     start: usize,
@@ -51,20 +42,6 @@ struct UprightPlane {
     /// These two are upright, and mean what they do in a [`Plane`].
     span: Size,
     overhang: Size,
-}
-
-impl From<Orientation> for Turn {
-    fn from(orientation: Orientation) -> Self {
-        let tag = orientation.to_exif();
-        Self { swaps: tag > 4, flips: [matches!(tag, 2 | 3 | 7 | 8), matches!(tag, 3 | 4 | 6 | 7)] }
-    }
-}
-
-impl Turn {
-    /// The upright size for a stored one, or the other way round.
-    pub fn size(self, size: Size) -> Size {
-        if self.swaps { Size::new(size.height, size.width) } else { size }
-    }
 }
 
 impl<'a> Draft<'a> {

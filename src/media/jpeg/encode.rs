@@ -5,12 +5,12 @@ use std::io;
 use image::metadata::Orientation;
 use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 
-use super::draft::{Draft, Turn};
+use super::draft::Draft;
 use super::metadata::XMP_PREFIX;
 use super::original::Original;
 use super::segments::{APP0, APP1, APP2, SOI, headers, write_segment};
 use super::splice;
-use crate::media::{Metadata, Picture};
+use crate::media::{Metadata, Picture, Turn};
 use crate::types::{Error, Result};
 
 /// A second generation at this quality looks like the first.

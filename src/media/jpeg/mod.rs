@@ -20,6 +20,6 @@ mod walk;
 
 pub use cuda::JpegOnCuda;
 pub use decode::{decode, decode_chunk, reserve_ahead};
-pub use draft::{Draft, Turn};
+pub use draft::Draft;
 pub use encode::{encode, encode_in_part};
 pub use original::Original;

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::compute::cuda::{DevicePtr, assert_abi};
-use crate::media::jpeg::draft;
+use crate::media;
 
 assert_abi!(CodeTable: 2608, Piece: 16, Handover: 48, Status: 8, Geometry: 32, Scan<'_>: 88, Turn: 12);
 
@@ -94,8 +94,8 @@ pub struct Turn {
     flips_y: u32,
 }
 
-impl From<draft::Turn> for Turn {
-    fn from(draft::Turn { swaps, flips: [flips_x, flips_y] }: draft::Turn) -> Self {
+impl From<media::Turn> for Turn {
+    fn from(media::Turn { swaps, flips: [flips_x, flips_y] }: media::Turn) -> Self {
         Self { swaps: swaps.into(), flips_x: flips_x.into(), flips_y: flips_y.into() }
     }
 }

@@ -14,12 +14,12 @@ mod tests;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 
 use super::block::BLOCK;
-use super::draft::Turn;
 use super::segments::{DHT, Segment, segments};
 use super::{decode, metadata};
 use crate::compute::cuda::{
     Buffer, DeviceFrame, Gpu, Grid, Kernel, Module, Stream, StreamPool, ptx,
 };
+use crate::media::Turn;
 use crate::types::{Result, Size};
 use abi::{GROUP, Geometry, Scan, Status};
 use baseline::Baseline;

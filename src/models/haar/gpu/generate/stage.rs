@@ -10,7 +10,7 @@ use crate::models::haar::cascade::{Branch, Stage, Tree};
 use crate::models::haar::gpu::layout::Layout;
 
 /// With more registers a thread, fewer blocks would fit on a multiprocessor.
-const MAX_CACHED: usize = 24;
+const MAX_CACHED: usize = 32;
 
 /// A tree that is still to be written.
 struct PendingTree<'a> {
