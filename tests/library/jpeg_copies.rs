@@ -276,6 +276,17 @@ fn a_run_for_pictures_finds_the_same_faults() {
 }
 
 #[test]
+fn a_frame_of_no_pixels_is_refused_for_its_own_fault() {
+    for (coding, picture, _) in cases(20) {
+        let mut file = coding.encode(&picture);
+        let frame = file.windows(2).position(|marker| marker == [0xFF, 0xC0]).unwrap();
+        file[frame + 5..frame + 7].fill(0);
+        let error = Photo::from_bytes(&file, DecodeOptions::default()).unwrap_err().to_string();
+        assert!(!error.contains("internal"), "{error} in {coding:?}");
+    }
+}
+
+#[test]
 fn missing_codes_are_the_standard_ones() {
     for (coding, picture, _) in
         cases(40).filter(|it| !it.0.has_own_codes && !it.0.has_scan_for_each)
