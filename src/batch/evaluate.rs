@@ -5,9 +5,6 @@ use crate::detect::{Cascade, Detector};
 use crate::labels::{Candidate, Comparison, Evaluation, Labels, Threshold};
 use crate::types::{Detection, Error, Result, Setting, Settings};
 
-/// A network's results above this score are the same as if it had been asked for only those.
-const LOWEST_SCORE: f64 = 0.3;
-
 impl Detector {
     /// Searches the labelled photos once, and compares what it finds with their boxes: with its own
     /// settings, and with other values of `min_neighbors` or, if it has no use for that, of
@@ -68,9 +65,11 @@ impl Detector {
             network_score.map(|usual| settings.min_score.unwrap_or(usual)),
             settings.min_neighbors,
         ) {
-            (Some(given), _) => {
-                (Threshold::MinScore, Some(given), settings.with_min_score(given.min(LOWEST_SCORE)))
-            }
+            (Some(given), _) => (
+                Threshold::MinScore,
+                Some(given),
+                settings.with_min_score(given.min(Settings::LEAST_CANDIDATE)),
+            ),
             (None, given @ 1..) if groups => {
                 (Threshold::MinNeighbors, Some(given.into()), settings.with_min_neighbors(1))
             }

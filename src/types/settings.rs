@@ -95,6 +95,9 @@ macro_rules! setters {
 impl Settings {
     /// The default `min_score` of a second look, and so the bar for hiding a face in a photo.
     pub(crate) const SECOND_LOOK_SCORE: f64 = 0.53;
+    /// A network's weaker candidates take no part, unless results that weak are asked for. So its
+    /// results above this score are the same as if it had been asked for only those.
+    pub(crate) const LEAST_CANDIDATE: f64 = 0.3;
 
     setters! {
         with_scale_factor(f64): scale_factor,

@@ -8,13 +8,16 @@ use super::walk::{Block, CodedScan};
 
 /// Whether a scan is damaged. Arithmetic coding gives `false`.
 pub fn has_damaged_scan(jpeg: &[u8]) -> bool {
-    Frame::read(jpeg).is_some_and(|frame| match frame.is_progressive {
-        _ if frame.is_arithmetic => false,
-        // This also keeps the memory in proportion to the file.
-        _ if frame.exceeds_data(jpeg) => true,
-        true => !is_sound(jpeg, &frame, 0_u64),
-        false => !is_sound(jpeg, &frame, ()),
-    })
+    let Some(frame) = Frame::read(jpeg).filter(|frame| !frame.is_arithmetic) else { return false };
+    let walks = || {
+        if frame.is_progressive {
+            is_sound(jpeg, &frame, 0_u64)
+        } else {
+            is_sound(jpeg, &frame, ())
+        }
+    };
+    // The first test also keeps the walk's memory in proportion to the file.
+    frame.exceeds_data(jpeg) || !walks()
 }
 
 fn is_sound(jpeg: &[u8], frame: &Frame, empty: impl Block + Clone) -> bool {

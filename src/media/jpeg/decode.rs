@@ -42,24 +42,25 @@ pub fn decode(bytes: &[u8], workspace: &mut Workspace) -> Result<Photo> {
     let (options, (headers, icc_profile)) = (workspace.options, Headers::read(bytes)?);
     check_size(headers.size, bytes, options)?;
     headers.reserve(workspace)?;
-    let (stored, searched) = (headers.stored, headers.searched_space(options));
     let icc_profile = icc_profile.filter(|_| options.picture);
     let metadata = if options.picture { metadata::read(bytes) } else { Metadata::default() };
 
-    let may_be_copied = options.picture && matches!(stored, ColorSpace::Luma | ColorSpace::YCbCr);
-    let original = may_be_copied.then(|| Original::read(bytes)).flatten();
+    let may_be_copied =
+        options.picture && matches!(headers.stored, ColorSpace::Luma | ColorSpace::YCbCr);
+    let orientation = orientation(bytes);
+    let original = may_be_copied.then(|| Original::read(bytes, orientation)).flatten();
     let (photo, is_damaged) = match original.filter(|it| it.frame.size == headers.size) {
-        Some(original) => (deferred(original.into(), headers, searched), false),
+        Some(original) => (deferred(original.into(), headers, options), false),
         None => decode_now(bytes, headers, icc_profile.as_deref(), workspace)?,
     };
-    let lacks_colour = stored == ColorSpace::YCbCr && searched == ColorSpace::Luma;
-    let photo = Photo { icc_profile, lacks_colour, metadata, ..photo };
+    let photo =
+        Photo { icc_profile, lacks_colour: headers.lacks_colour(options), metadata, ..photo };
     let cut = ends_early(bytes).then_some(Warning::EndsEarly(FileFormat::Jpeg));
     let warning = cut.or(is_damaged.then_some(Warning::Damaged(FileFormat::Jpeg)));
-    Ok(photo.oriented(orientation(bytes)).warned(warning))
+    Ok(photo.oriented(orientation).warned(warning))
 }
 
-/// Not yet upright, and with whether there was damage to pass over.
+/// The photo, which is not yet upright, and whether there was damage to pass over.
 fn decode_now(
     bytes: &[u8],
     headers: Headers,
@@ -68,7 +69,7 @@ fn decode_now(
 ) -> Result<(Photo, bool)> {
     let (Headers { size, stored, .. }, options) = (headers, workspace.options);
     let searched = headers.searched_space(options);
-    let wants_both = options.picture && stored == ColorSpace::YCbCr && searched == ColorSpace::Luma;
+    let wants_both = options.picture && headers.lacks_colour(options);
     let space = if wants_both { stored } else { searched };
     let mut samples = workspace.buffer(space.num_components() * size.area(), MID_GREY)?;
     let is_damaged = read(bytes, stored, space, &mut samples)?;
@@ -85,7 +86,7 @@ fn decode_now(
 }
 
 /// A photo that is decoded only if its pixels are read. It is not yet upright.
-fn deferred(original: Arc<Original>, headers: Headers, searched: ColorSpace) -> Photo {
+fn deferred(original: Arc<Original>, headers: Headers, options: DecodeOptions) -> Photo {
     let Headers { size, stored, .. } = headers;
     let later = |space: ColorSpace| {
         let (original, channels) = (original.clone(), space.num_components());
@@ -100,8 +101,8 @@ fn deferred(original: Arc<Original>, headers: Headers, searched: ColorSpace) -> 
             pixels(size, channels, samples)
         })
     };
-    let lacks_colour = stored == ColorSpace::YCbCr && searched == ColorSpace::Luma;
-    let (searched, picture) = (later(searched), lacks_colour.then(|| later(ColorSpace::RGB)));
+    let searched = later(headers.searched_space(options));
+    let picture = headers.lacks_colour(options).then(|| later(ColorSpace::RGB));
     Photo { original: Some(original), picture, ..Photo::new(searched, None) }
 }
 
@@ -144,7 +145,7 @@ pub fn reserve_ahead(file: impl BufRead + Seek, workspace: &mut Workspace) -> Re
 }
 
 impl Headers {
-    /// With any colour profile.
+    /// The headers of `jpeg`, and its colour profile if it has one.
     fn read(jpeg: &[u8]) -> Result<(Self, Option<Vec<u8>>)> {
         let Some(frame) = Frame::read(jpeg).filter(rare_sampling::applies_to) else {
             return open(jpeg).map(|reader| (Self::of(&reader), reader.icc_profile()));
@@ -174,6 +175,11 @@ impl Headers {
         // Twice the pixels, as applying the orientation takes a copy.
         let pixels = 2 * self.searched_space(workspace.options).num_components() as u64;
         workspace.reserve(self.size, pixels + self.bytes_per_pixel)
+    }
+
+    /// Whether the file has colours, but only its luma is searched.
+    fn lacks_colour(self, options: DecodeOptions) -> bool {
+        self.stored == ColorSpace::YCbCr && !options.colour
     }
 
     fn searched_space(self, options: DecodeOptions) -> ColorSpace {

@@ -7,7 +7,6 @@ use image::metadata::Orientation;
 
 use super::block::{BLOCK, Coefficients, Steps};
 use super::frame::Frame;
-use super::metadata::orientation;
 use super::scan::scans;
 use super::segments::{APP0, APP15, COM, DHT, DQT, DRI, EOI, RST0, RST7, SOS, Segment, segments};
 use super::walk::{Checkpoint, CodedScan};
@@ -32,7 +31,7 @@ pub struct IndexedScan {
 }
 
 impl Original {
-    pub fn read(jpeg: &[u8]) -> Option<Self> {
+    pub fn read(jpeg: &[u8], orientation: Orientation) -> Option<Self> {
         let frame = Frame::read(jpeg).filter(|it| !it.is_progressive && !it.is_arithmetic)?;
         frame.components.iter().try_for_each(|component| component.span.map(drop))?;
         // The usual decoder takes any other marker among the scans for damage.
@@ -57,7 +56,7 @@ impl Original {
         Some(Self {
             file: jpeg[..jpeg.len() - end.rest.len()].to_vec(),
             frame,
-            orientation: orientation(jpeg),
+            orientation,
             scans: indexed,
             steps: steps.into_iter().collect::<Option<_>>()?,
             was_decoded_on_gpu: false.into(),

@@ -15,8 +15,8 @@ use super::segments::{DHT, DQT, DRI, EOI, RST0, SOF_BASELINE, SOF_EXTENDED, SOS,
 use super::walk::Predictions;
 use crate::compute::cpu::simd::ones;
 
-/// Adds to `out` the segments that code the picture. Their headers are made anew. `None` if a coefficient is too
-/// large for any code.
+/// Adds to `out` the segments that code the picture. Their headers are made anew. `None` if a
+/// coefficient is too large for any code.
 pub fn write(draft: &Draft, out: &mut Vec<u8>) -> Option<()> {
     let Original { frame, scans, steps, .. } = draft.original;
     write_frame(frame, scans, steps, out);
@@ -75,7 +75,7 @@ fn write_scan_header(frame: &Frame, scan: &Scan, codes: &[Option<Codes>], out: &
     write_segment(out, SOS, &[&[selectors.len() as u8], selectors.as_flattened(), &whole_band]);
 }
 
-/// With other codes, every MCU is written again from its coefficients, which loses nothing.
+/// If it `completes_codes`, it writes every MCU again from its coefficients, which loses nothing.
 #[inline(always)]
 fn write_scan<S: Simd>(
     simd: S,

@@ -12,8 +12,6 @@ use crate::models::Prepared;
 use crate::models::common::region::Region;
 use crate::types::{Detection, Landmarks, Point, Rect, Result, Settings, Size};
 
-/// Weaker candidates take no part, unless results that weak are asked for.
-const LEAST_CANDIDATE: f64 = 0.3;
 /// The default `min_score`, for the score of one pass.
 const USUAL_SCORE: f64 = 0.75;
 /// The mean of two passes is lower than the best one, so it takes less for as few false faces.
@@ -92,7 +90,7 @@ fn plain_search(
     min_score: f64,
     is_mirrored: bool,
 ) -> Result<Vec<Candidate>> {
-    let cells = candidates(scanner, plan, min_score.min(LEAST_CANDIDATE))?;
+    let cells = candidates(scanner, plan, min_score.min(Settings::LEAST_CANDIDATE))?;
     let mut faces = merge(cells, Merging::PLAIN);
     if is_mirrored {
         faces.iter_mut().for_each(|face| face.score = face.mean_of_two());

@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 use super::stage::SieveStage;
 use crate::models::haar::cpu::lane_groups::LaneGroup;
 
-/// The vectors that each node is run on at a time. The rows that more would read overflow the cache.
+/// Each node is run on this many vectors at a time, which is enough to hide the cost of reading it.
 const VECTORS: usize = 32;
 
 pub fn suits(stage: &SieveStage) -> bool {

@@ -1,7 +1,8 @@
 //! Rules out windows in 16-bit arithmetic, which has twice the lanes of the exact test.
 //!
 //! It computes an upper bound on each stage's sum, with every rounding error ([`bounds`]) taken in
-//! the window's favour. So it never drops a window that OpenCV would report, and lets few other windows through.
+//! the window's favour. So it never drops a window that OpenCV would report, and lets few
+//! other windows through.
 //!
 //! The first stages run on neighbouring windows, straight from the tile's tables. Once most lanes
 //! are idle, the surviving windows are compacted into full vectors, and again every few stages.
