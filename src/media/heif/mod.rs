@@ -2,7 +2,7 @@
 
 mod file;
 mod library;
-mod properties;
+pub mod properties;
 mod reader;
 
 use image::imageops::FilterType;
