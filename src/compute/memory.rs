@@ -1,27 +1,45 @@
 //! A limit on memory that threads share. Memory is asked for before it is needed, because a failed
-//! allocation ends the whole process.
+//! allocation ends the whole process, and so does passing a container's limit.
 
 use std::hint::black_box;
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
+use super::container::Container;
 use crate::types::Result;
 
 /// Asking costs system calls, which small images should not pay for.
 const MAX_UNCHECKED_BYTES: u64 = 16 << 20;
-/// For stacks, tiles, records and whatever else no estimate covers.
+/// The allowance for stacks, tiles, records and whatever else no estimate covers.
 const SPARE_BYTES: u64 = 32 << 20;
+/// All budgets and caches are sized so that a run fits this much memory.
+const PLANNED_BYTES: u64 = 2_000_000_000;
 
-/// Fails unless the system would grant `bytes` now. It touches none of them.
+/// Fails unless both the system and any container would grant `bytes` now. It touches none of them.
 pub fn ensure_memory(bytes: u64) -> Result<()> {
-    let mut trial = Vec::<u8>::new();
-    let length = bytes.saturating_add(SPARE_BYTES).try_into().unwrap_or(usize::MAX);
-    if bytes > MAX_UNCHECKED_BYTES && trial.try_reserve_exact(length).is_err() {
-        let fault = format!("out of memory: the system refuses the {} MiB needed", length >> 20);
-        return Err(io::Error::new(ErrorKind::OutOfMemory, fault).into());
+    if bytes <= MAX_UNCHECKED_BYTES {
+        return Ok(());
     }
-    black_box(trial);
-    Ok(())
+    let needed = bytes.saturating_add(SPARE_BYTES);
+    let mut trial = Vec::<u8>::new();
+    let refuser = if Container::current().room().is_some_and(|room| room < needed) {
+        "the container's limit leaves no room for"
+    } else if trial.try_reserve_exact(needed.try_into().unwrap_or(usize::MAX)).is_err() {
+        "the system refuses"
+    } else {
+        black_box(trial);
+        return Ok(());
+    };
+    let fault = format!("out of memory: {refuser} the {} MiB needed", needed >> 20);
+    Err(io::Error::new(ErrorKind::OutOfMemory, fault).into())
+}
+
+/// Shrinks the size of a budget or a cache in proportion, in a container with less memory than planned.
+pub fn fit_to_container(bytes: u64) -> u64 {
+    match Container::current().limit() {
+        Some(limit) if limit < PLANNED_BYTES => bytes.saturating_mul(limit) / PLANNED_BYTES,
+        _ => bytes,
+    }
 }
 
 /// Counts bytes, and makes threads wait while there are too many.
@@ -47,7 +65,9 @@ pub struct Reservation {
 }
 
 impl Budget {
+    /// A budget of `limit` bytes, or of fewer in a small container.
     pub fn new(limit: u64) -> Arc<Self> {
+        let limit = fit_to_container(limit);
         Arc::new(Self { limit, state: Mutex::default(), released: Condvar::new() })
     }
 
@@ -57,7 +77,7 @@ impl Budget {
         self.reserve_if(bytes, ensure_memory)
     }
 
-    /// The same for memory that is not the system's to grant, such as a GPU's.
+    /// Reserves memory that is not the system's to grant, such as a GPU's.
     pub fn reserve_elsewhere(self: &Arc<Self>, bytes: u64) -> Result<Reservation> {
         let mut reservation = self.reserve_if(bytes, |_| Ok(()))?;
         reservation.is_elsewhere = true;
@@ -71,7 +91,7 @@ impl Budget {
     ) -> Result<Reservation> {
         let mut state = self.state();
         loop {
-            // The others may not have allocated their parts yet, so those are asked for too.
+            // Other threads may not have allocated their parts yet, so those are asked for too.
             let total = state.used.saturating_add(bytes);
             if state.used == 0 {
                 is_granted(bytes)?;

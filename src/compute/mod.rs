@@ -2,6 +2,7 @@
 
 mod background;
 mod cache;
+mod container;
 pub mod cpu;
 pub mod cuda;
 mod list_slots;
@@ -12,6 +13,6 @@ mod stop;
 
 pub use background::{Background, drop_without_waiting};
 pub use cache::{ByAddress, Cache, Pool};
-pub use memory::{Budget, Reservation, ensure_memory};
+pub use memory::{Budget, Reservation, ensure_memory, fit_to_container};
 pub use processor::{Frame, Processor};
 pub use stop::Stop;

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use crate::compute::{Budget, Reservation};
 use crate::types::{Error, Image, Result, Size};
 
-/// RGBA at 16 bits a sample, which no usual way to store an image exceeds.
+/// This is RGBA at 16 bits a sample, which no usual way to store an image exceeds.
 const MAX_FILE_BYTES_PER_PIXEL: u64 = 8;
 /// Buffers up to a 4K frame's are kept. Larger ones would sit outside the budget.
 pub const MAX_KEPT_BYTES: usize = 12 << 20;
-/// A picture, a copy of it to draw on, and that copy encoded.
+/// The memory for a picture, a copy of it to draw on, and the file that is made of that copy.
 const PICTURE_BYTES_PER_PIXEL: u64 = 8;
 
 /// Which pixels to decode. [`Detector::decode_options`](crate::Detector::decode_options) gives
@@ -19,7 +19,7 @@ const PICTURE_BYTES_PER_PIXEL: u64 = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DecodeOptions {
-    /// The cascade looks at colour. Otherwise a JPEG or a video gives its own luma, as OpenCV's
+    /// Whether the model looks at colour. Otherwise a JPEG or a video gives its own luma, as OpenCV's
     /// `IMREAD_GRAYSCALE` does, in under half the time.
     pub colour: bool,
     /// Keep the colour, alpha and colour profile too, for
@@ -39,7 +39,7 @@ impl Default for DecodeOptions {
 }
 
 impl DecodeOptions {
-    /// The number of pixels in `size`, unless they are too many.
+    /// The number of pixels in `size`, or an error if they are too many.
     pub(super) fn admit(self, size: Size) -> Result<u64> {
         let (pixels, limit) = (u64::from(size.width) * u64::from(size.height), self.max_pixels);
         if pixels > limit {
@@ -60,8 +60,8 @@ impl DecodeOptions {
     }
 }
 
-/// The options and the memory that one thread decodes with. Each image counts against a budget,
-/// until the next or until [`Workspace::release`].
+/// The options and the memory that one thread decodes with. Each image counts against a budget
+/// until the next one is reserved, or until [`Workspace::release`].
 pub struct Workspace {
     pub options: DecodeOptions,
     budget: Arc<Budget>,
@@ -104,7 +104,7 @@ impl Workspace {
         Ok(())
     }
 
-    /// The same for an image that a GPU is to decode and search.
+    /// Reserves memory for an image that a GPU is to decode and search.
     pub fn reserve_on_gpu(&mut self, size: Size, bytes_per_pixel: u64) -> Result<()> {
         let bytes = self.options.admit(size)? * bytes_per_pixel + self.file_bytes;
         self.reservation = None;
@@ -112,7 +112,7 @@ impl Workspace {
         Ok(())
     }
 
-    /// `length` samples of `value`, so that nothing of the last image shows in a damaged one.
+    /// Gives `length` samples of `value`, so that nothing of the last image shows in a damaged one.
     pub fn buffer(&mut self, length: usize, value: u8) -> Result<Vec<u8>> {
         if value == 0 && length > MAX_KEPT_BYTES {
             // Fresh zeros take no memory until they are written, which a cut file never does.
@@ -123,7 +123,7 @@ impl Workspace {
         self.resized_buffer(length, value)
     }
 
-    /// `length` samples of any value, for a codec that writes them all.
+    /// Gives `length` samples of any value, for a codec that writes them all.
     pub fn used_buffer(&mut self, length: usize) -> Result<Vec<u8>> {
         self.resized_buffer(length, 0)
     }
@@ -136,7 +136,7 @@ impl Workspace {
     }
 }
 
-/// The `buffer`, unless it is too large to keep for the next image.
+/// Gives the `buffer` back, or an empty one if it is too large to keep for the next image.
 pub fn kept(buffer: Vec<u8>) -> Vec<u8> {
     if buffer.capacity() <= MAX_KEPT_BYTES { buffer } else { Vec::new() }
 }
