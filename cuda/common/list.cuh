@@ -13,7 +13,7 @@ struct List {
         if (index < capacity) slots[1 + index] = entry;
     }
 
-    // For a later kernel: the entries that fit.
+    // The number of entries that were stored. Only a later kernel may ask for it.
     __device__ u32 count() const {
         return min(u64(*reinterpret_cast<const u32*>(slots)), capacity);
     }

@@ -1,5 +1,5 @@
-// Reading an image through a mirrored, rotated or enlarged view: src/models/common/view.rs and
-// bilinear.rs.
+// Reading an image through a mirrored, rotated or enlarged view, as src/models/common/view.rs and
+// bilinear.rs do.
 #pragma once
 #include "integers.cuh"
 

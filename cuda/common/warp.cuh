@@ -5,14 +5,14 @@
 constexpr u32 WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffff;
 
-// Within the grid.
+// The thread's index within the grid.
 __device__ inline u32 thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
-// Within the block.
+// The warp's index within the block, and the number of warps in the block.
 __device__ inline u32 warp_index() { return threadIdx.x / WARP; }
 __device__ inline u32 warp_count() { return blockDim.x / WARP; }
 
-// Within the warp. `lanes_before` has a bit set for each lower lane.
+// The thread's index within its warp. `lanes_before` has a bit set for each lower lane.
 __device__ inline u32 lane_index() { return threadIdx.x % WARP; }
 __device__ inline u32 lanes_before() { return (1u << lane_index()) - 1; }
 

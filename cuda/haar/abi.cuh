@@ -5,17 +5,17 @@
 
 // The windows that one block scans.
 struct alignas(16) Tile {
-    double across, down;  // Pixels of the view for each pixel of the level.
+    double across, down;  // The size of a pixel of the level, in pixels of the view.
     u32 x, y;             // The first window's top left corner, in pixels of the level.
     u16 level, step;
-    u16 columns, rows;  // Of windows.
+    u16 columns, rows;  // The number of windows across and down.
 };
 static_assert(sizeof(Tile) == 32);
 
 struct alignas(16) PackedStage {
     u32 first_root, trees;
     float threshold;
-    float margin;  // Bounds the error of an f32 sum: see src/models/haar/margin.rs.
+    float margin;  // The bound on an f32 sum's error: see src/models/haar/margin.rs.
 };
 static_assert(sizeof(PackedStage) == 16);
 using Stage = PackedStage;
@@ -27,12 +27,13 @@ constexpr u32 LINK = 0x7f800000;
 struct Hit {
     u32 x, y, tile;
     u16 level;
-    bool needs_skip_check, is_skipped;  // `settle_skips` works out the second.
+    bool needs_skip_check, is_skipped;  // `settle_skips` sets `is_skipped`.
     double score;
 };
 static_assert(sizeof(Hit) == 24);
 
-// A warp's worth of nodes, each a sum of entries with whole weights.
+// One round: a node for each lane of a warp. Each node's feature is a sum of entries with whole
+// weights.
 constexpr u32 TERMS = 9;
 struct LaneNodes {
     // The offsets of the first eight terms, in 16 bits each.
@@ -50,17 +51,18 @@ static_assert(sizeof(LaneNodes) == 1536);
 // Where a block keeps each part of a tile. Offsets count 32-bit words from the start of its
 // workspace.
 struct Layout {
-    // Per rectangle, then per node: four offsets from a window's top left corner.
+    // The corners of every node's first rectangle, then of the second and the third. Each rectangle
+    // is four offsets from a window's top left corner.
     const void* corners;
     const LaneNodes* lane_nodes;
-    u32 pitch;  // From one row of an integral to the next.
+    u32 pitch;  // The distance from one row of an integral to the next.
     // At step 2, each row holds its even columns first, and the odd ones from here.
     u32 odd_columns;
-    u32 group_shift;  // A row of windows takes 1 << this lane groups of 32.
-    u32 groups;       // The lane groups in a whole tile.
+    u32 group_shift;  // A row of windows takes `1 << group_shift` lane groups of 32.
+    u32 groups;       // The number of lane groups in a whole tile.
     u32 tilted;       // The tilted integral, or 0 if there is none. The upright one is at 0.
     u32 norms;
-    u32 byte_area;     // The level's pixels at first, then the queues.
+    u32 byte_area;     // It holds the level's pixels at first, and later the queues.
     u32 norm_rect[4];  // The corners of the part of a window whose standard deviation counts.
 };
 static_assert(sizeof(Layout) == 64);
@@ -68,24 +70,24 @@ static_assert(sizeof(Layout) == 64);
 // What the windows of one level share when features are scaled.
 struct ScaledLevel {
     u32 norm_rect[4];
-    double per_pixel;  // 1 over that rectangle's area.
+    double per_pixel;  // The reciprocal of the area of `norm_rect`.
 };
 static_assert(sizeof(ScaledLevel) == 24);
 
 // One cascade. With scaled features, its corners and operands come once for each level.
 struct Program {
-    Layout layouts[2];  // For steps 1 and 2.
+    Layout layouts[2];  // The layouts for steps 1 and 2.
     const Stage* stages;
     union {
-        const float4* haar;   // Per Haar node: three weights and the threshold.
-        const u32* patterns;  // Per LBP node: eight words.
+        const float4* haar;   // Each Haar node's three weights and threshold.
+        const u32* patterns;  // Each LBP node's eight words of patterns.
     };
-    const uint2* branches;   // Per node: left and right.
-    const u32* lane_starts;  // Per stage, among the `lane_nodes`. Null if there are none.
+    const uint2* branches;   // Each node's left and right branch.
+    const u32* lane_starts;  // Each stage's first round in `lane_nodes`, or null without those.
     const ScaledLevel* levels;
     u64 min_scaled_variance;  // A window below this is flat: see src/models/haar/rules.rs.
     u32 stage_count, node_count;
-    u32 generated_stages;  // This many are also straight-line code: see markers.cuh.
+    u32 generated_stages;  // This many stages are also straight-line code: see markers.cuh.
     u32 window_width, window_height;
     u32 workspace_words;
 };
@@ -93,13 +95,13 @@ static_assert(sizeof(Program) == 200);
 
 // One launch: a view, and the tiles to scan in it.
 struct Job {
-    const u32* quads;  // From `gather_quads`; for the image pyramid.
-    const u32* sums;   // With `squares`, the whole view's integrals; for the others.
+    const u32* quads;  // The output of `gather_quads`, which the image pyramid reads.
+    const u32* sums;   // This and `squares` are the view's integrals, which other methods read.
     const u64* squares;
     const Tile* tiles;
-    u32* workspaces;  // One for each block, if shared memory is too small.
+    u32* workspaces;  // A workspace for each block, if shared memory is too small.
     List<Hit> hits;
-    u32 width, height;  // Of the view.
+    u32 width, height;  // The size of the view.
     u32 tile_count;
 };
 static_assert(sizeof(Job) == 72);

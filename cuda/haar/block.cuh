@@ -20,7 +20,8 @@ struct Block {
         return row * STEP * layout.pitch + column;
     }
 
-    // Holds sums of squares at first, then the norm of each window in this row.
+    // The array for one row of windows. It holds sums of squares at first, and later each window's
+    // norm.
     __device__ u32* norm_row(u32 row) const {
         return workspace + layout.norms + row * layout.pitch;
     }

@@ -1,11 +1,11 @@
-// `Grey::equalized` in src/types/image.rs. Blocks have a thread for each grey value, and share out
-// the pixels.
+// Histogram equalisation, as `Grey::equalized` does it in src/types/image.rs. Blocks have a thread
+// for each grey value, and share out the pixels.
 #pragma once
 #include "../common/warp.cuh"
 
 constexpr u32 GREYS = 256;
 
-// `histogram` is zero at first.
+// Adds each pixel to `histogram`, which must be all zeros at first.
 extern "C" __global__ void count_greys(const u8* __restrict__ pixels, u32 area, u32* histogram) {
     __shared__ u32 counts[GREYS];
     counts[threadIdx.x] = 0;
@@ -20,7 +20,8 @@ extern "C" __global__ void count_greys(const u8* __restrict__ pixels, u32 area, 
 extern "C" __global__ void equalize(const u8* __restrict__ pixels, u32 area,
                                     const u32* __restrict__ histogram, u8* __restrict__ equalized) {
     __shared__ u8 table[GREYS];
-    // The pixels of the darkest grey that occurs, and the others up to this thread's grey.
+    // Count the pixels of the darkest grey that occurs, and the other pixels up to this thread's
+    // grey.
     u32 of_darkest = 0, so_far = 0;
     for (u32 grey = 0; grey <= threadIdx.x; grey++) {
         (of_darkest == 0 ? of_darkest : so_far) += histogram[grey];

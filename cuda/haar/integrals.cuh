@@ -8,15 +8,15 @@ struct alignas(8) Tap {
     u32 near, weight;
 };
 
-// `Axis::tap` in src/models/haar/plan/level.rs.
+// This equals `Axis::tap` in src/models/haar/plan/level.rs.
 __device__ inline Tap tap_at(double ratio, u32 index, u32 source_len) {
     const double position = ratio * (index + 0.5) - 0.5;
     const u32 near = __double2uint_rz(position);
     return {min(near, source_len - 1), __double2uint_rn((position - near) * 256)};
 }
 
-// `blend` in src/models/common/bilinear.rs. Adding 128 to each row adds 2^15 to the weighted sum,
-// which rounds it to nearest.
+// This equals `blend` in src/models/common/bilinear.rs. Adding 128 to each row adds 2^15 to the
+// weighted sum, which rounds it to nearest.
 __device__ inline u32 blend(u32 quad, u32 across, u32 down) {
     const u32 weights = across << 16 | (256 - across);
     const u32 upper = __dp2a_lo(weights, quad, 128u) * (256 - down);
@@ -24,13 +24,14 @@ __device__ inline u32 blend(u32 quad, u32 across, u32 down) {
     return (upper + lower) >> 16;
 }
 
-// Each warp takes a few rows at a time, so that their loads overlap, with a lane for each column.
+// Resizes the tile's pixels. Each warp takes a few rows at a time, so that their loads overlap,
+// with a lane for each column.
 template <u32 STEP>
 __device__ inline void resize(const Block<STEP>& block) {
-    // With these, the warps cover the usual tile in one turn, and none waits for a second.
+    // With this many rows each, the warps cover the usual tile in one iteration of the loop.
     constexpr u32 ROWS = STEP == 1 ? 10 : 8;
     const u32 width = block.width(), height = block.height();
-    Tap* const columns = reinterpret_cast<Tap*>(block.workspace);  // Where the integral will be.
+    Tap* const columns = reinterpret_cast<Tap*>(block.workspace);  // The integral will go here.
     Tap* const rows = columns + width;
     for (u32 i = threadIdx.x; i < width + height; i += blockDim.x) {
         columns[i] = i < width
@@ -105,8 +106,9 @@ __device__ inline void side_by_side(u32 first_count, First first, u32 second_cou
     }
 }
 
-// A thread for each column, then one for each row: the pitch is odd, so neither has bank conflicts.
-// Beside the integral, other threads sum the squares in each window's norm rectangle.
+// Builds the upright integral, with a thread for each column and then one for each row. The pitch
+// is odd, so neither step has bank conflicts. Meanwhile, other threads sum the squares in each
+// window's norm rectangle.
 template <u32 STEP>
 __device__ inline void integrate(const Block<STEP>& block) {
     const Program& program = block.program;
@@ -142,7 +144,8 @@ __device__ inline void integrate(const Block<STEP>& block) {
         row[0] = 0;
         prefix_sums(width, 0, entry, [&](u32 x, u32 total) { entry(x) = total; });
     };
-    // In place: each window's sum is stored to the left of everything that later windows read.
+    // This works in place: each window's sum is stored to the left of everything that later windows
+    // read.
     const auto squares_across = [&](u32 row) {
         u32* const line = block.norm_row(row);
         sliding_sums<STEP>(
@@ -175,6 +178,7 @@ __device__ inline u64 decimated_offset(const Block<STEP>& block, u32 x, u32 y) {
     return (u64(block.tile.y + y) * (block.job.width + 1) + block.tile.x + x) * scale;
 }
 
+// Copies the tile's integral from every `scale`th entry of the whole view's.
 template <u32 STEP>
 __device__ inline void decimate(const Block<STEP>& block) {
     for (u32 x = lane_index(); x <= block.width(); x += WARP) {

@@ -3,8 +3,8 @@
 #pragma once
 #include "rules.cuh"
 
-// Goes through one stage after another. It always holds the next round, whose loads from global
-// memory then overlap the work on this one.
+// An iterator over the sums of one stage after another. It always holds the next round, so that
+// loading a round from global memory overlaps the work on the round before.
 template <typename Memory>
 struct LaneWalk {
     struct Node {

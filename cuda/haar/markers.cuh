@@ -3,7 +3,7 @@
 #pragma once
 #include "abi.cuh"
 
-// These become constants, so the code for other kinds of cascade is dropped.
+// These two flags become constants, so the code for other kinds of cascade is dropped.
 __device__ inline bool is_lbp() {
     u32 flag;
     asm("mov.u32 %0, IS_LBP;" : "=r"(flag));

@@ -4,10 +4,11 @@
 #include "lanes.cuh"
 #include "scan.cuh"
 
-// Stands for the norm of a window that is not to be tried.
+// This stands for the norm of a window that is not to be tried.
 constexpr float FLAT = -1;
 
-// `ncv_norm` in src/models/haar/rules.rs. `high` keeps the 24 leading bits, which an f32 holds.
+// This equals `ncv_norm` in src/models/haar/rules.rs. `high` keeps the 24 leading bits, which an
+// f32 holds.
 __device__ inline float ncv_norm(u32 sum, u64 squares, float area) {
     const float per_pixel = 1 / area, mean = sum * per_pixel;
     const int spare_bits = max(0, 64 - 24 - __clzll(squares));
@@ -17,8 +18,8 @@ __device__ inline float ncv_norm(u32 sum, u64 squares, float area) {
 }
 
 // This equals `float(1 / sqrt(square))`. `rsqrt` is quicker, and within three units in the last
-// place of that quotient. So both round to the same f32, unless they lie nearly halfway between
-// two.
+// place of that quotient. So both round to the same f32, unless they lie nearly halfway between two
+// f32 values.
 __device__ inline float inverse_root(double square) {
     constexpr u32 DROPPED = (1 << 29) - 1, HALF = 1 << 28, NEARLY = 8;
     const double quick = rsqrt(square);
@@ -58,7 +59,7 @@ struct PyramidTests {
 
     struct Window {
         Address table;  // The integral, from the window's top left corner.
-        float norm;     // OpenCV's factor for features, or NCV's for thresholds.
+        float norm;     // OpenCV multiplies features by this, and NCV thresholds.
     };
 
     const Program& program;
@@ -81,7 +82,8 @@ struct PyramidTests {
             return float(at.x - at.y - at.z + at.w);
         };
         float feature = haar.x * sum(0) + haar.y * sum(1);
-        if (rects[2].x | rects[2].y) feature += haar.z * sum(2);  // A missing one is all zeros.
+        // A missing rectangle is all zeros.
+        if (rects[2].x | rects[2].y) feature += haar.z * sum(2);
         return is_ncv() ? feature < haar.w * window.norm : feature * window.norm < haar.w;
     }
 

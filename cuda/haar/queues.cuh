@@ -61,8 +61,8 @@ struct Queues {
         return __popc(__ballot_sync(ALL_LANES, slot < length(stage)));
     }
 
-    // Whether so few lanes would work that a warp for each window is the quicker way. Threads
-    // run generated stages much faster than packed ones, so there they keep going for longer.
+    // Whether so few lanes would have work that it is quicker to give each window a warp. Threads
+    // run generated stages much faster than packed ones, so for those the switch comes later.
     __device__ bool are_sparse(u32 stage) const {
         return stage < block.program.generated_stages ? busy_lanes(stage, 1) <= WARP / 4
                                                       : busy_lanes(stage, 3) <= WARP / 2;
@@ -73,7 +73,7 @@ struct Queues {
         u32 slot = 0, windows_before = 0;
     };
 
-    // Hands the whole warp the next window that no warp has taken. False if none is left.
+    // Hands the whole warp the next window that no warp has taken. Returns false if none is left.
     __device__ bool take(u32 stage, Cursor& cursor, Position& position) const {
         const u32 rank = counts.take_for_warp(), own = length(stage);
         for (; const u32 busy = __ballot_sync(ALL_LANES, cursor.slot < own); cursor.slot++) {

@@ -1,4 +1,4 @@
-// What a cascade says of one window: src/models/haar/rules.rs, over packed nodes.
+// Evaluates a cascade on one window, as src/models/haar/rules.rs does, but from packed nodes.
 #pragma once
 #include "markers.cuh"
 
@@ -72,7 +72,7 @@ struct Rules : Tests {
     }
 };
 
-// Written as a negation, so that a sum that has overflowed to NaN counts as near.
+// The test is written as a negation, so that a sum that has overflowed to NaN counts as near.
 __device__ inline bool is_near_threshold(const Stage& stage, float fast_sum) {
     return !(fabsf(fast_sum - stage.threshold) > stage.margin);
 }

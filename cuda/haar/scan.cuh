@@ -14,10 +14,10 @@ struct BlockState {
     // In each row, the window that needs a skip check, or `NO_COLUMN`.
     u8 unchecked_column[MAX_ROWS];
 };
-// Half of `STATE_BYTES` in src/models/haar/gpu/layout.rs.
+// The state may take half of `STATE_BYTES` in src/models/haar/gpu/layout.rs.
 static_assert(sizeof(BlockState) <= 1024);
 
-// `Windows` is what depends on the pyramid. Beside the `rules` and their fast sums, it has:
+// `Windows` has all that depends on the pyramid. Besides the `rules` and their fast sums, it has:
 //   Survivors           Where the windows wait between stages, such as `Queues`.
 //   prepare()           Makes the tile's tables.
 //   try_at(at, window)  Sets `window`, unless that is flat or beyond the end of its row.

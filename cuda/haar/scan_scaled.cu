@@ -91,7 +91,8 @@ extern "C" __global__ __launch_bounds__(MAX_THREADS, 2) void scan(const Program 
     Scan<ScaledWindows, 1>{{program, job, tile, workspace}, state, blockIdx.x}.run();
 }
 
-// A thread for each hit goes left until the run of rejections ends.
+// Applies the skip rule to the marked hits. A thread for each goes left until the run of rejections
+// ends.
 extern "C" __global__ void settle_skips(const Program program, const Job job) {
     for (u32 index = thread_index(); index < job.hits.count(); index += gridDim.x * blockDim.x) {
         Hit& hit = job.hits[index];

@@ -30,7 +30,8 @@ __device__ inline bool is_skipped(const Program& program, const Job& job, Tile t
     return run % 2 == 1;
 }
 
-// Blocks share out the hits, in turns of a warp's worth.
+// Applies the skip rule to the marked hits. Blocks share out the hits, and each looks at 32 at a
+// time.
 template <typename Memory>
 __device__ inline void settle_hits(const Program& program, const Job& job, u32* workspace) {
     const u32 count = job.hits.count();

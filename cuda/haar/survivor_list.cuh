@@ -5,7 +5,7 @@
 #include "queues.cuh"
 
 struct SurvivorList {
-    // With no more than this, a warp for each window is the quicker way.
+    // With no more windows than this, it is quicker to give each window a warp.
     static constexpr u32 FEW = 128;
 
     const Block<1>& block;

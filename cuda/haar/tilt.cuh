@@ -1,7 +1,8 @@
-// `tilt` in src/models/haar/integrals.rs, for a thread that takes one diagonal. All must finish
-// `add_rising` before any starts `subtract_falling`.
+// Builds a tilted integral as `tilt` in src/models/haar/integrals.rs does, with a thread for each
+// diagonal. All threads must finish `add_rising` before any starts `subtract_falling`.
 //
-// `upright(x, y)` is an entry of the one integral, and `tilted(x, y)` a reference into the other.
+// `upright(x, y)` gives an entry of the upright integral, and `tilted(x, y)` a reference to an
+// entry of the tilted one.
 #pragma once
 #include "../common/integers.cuh"
 

@@ -1,11 +1,11 @@
-// What is made of a whole image before its scan: equal greys, a mirrored or rotated view, then its
-// quads or its integrals.
+// Prepares a whole image for its scan. These kernels equalise its histogram, make a mirrored or
+// rotated view, and then make the view's quads or its integrals.
 #include "../common/view.cuh"
 #include "../common/warp.cuh"
 #include "equalize.cuh"
 #include "tilt.cuh"
 
-// `View::pixel` in src/models/common/view.rs, with a thread for each pixel.
+// Makes a view as `View::pixel` in src/models/common/view.rs does, with a thread for each pixel.
 extern "C" __global__ void transform_image(const u8* image, u32 image_width, u32 image_height,
                                            Transform transform, u8* view, u32 width, u32 height) {
     const u32 index = thread_index(), x = index % width, y = index / width;
@@ -19,7 +19,7 @@ extern "C" __global__ void transform_image(const u8* image, u32 image_width, u32
 // blends those four, and fetches them with one load once they share a word.
 extern "C" __global__ void gather_quads(const u8* __restrict__ pixels, u32 width, u32 height,
                                         uchar4* __restrict__ quads) {
-    // For each thread: `ROWS_PER_THREAD` in src/models/haar/cuda/views.rs.
+    // This must equal `ROWS_PER_THREAD` in src/models/haar/cuda/views.rs.
     constexpr u32 ROWS = 8;
     const u32 index = thread_index(), x = index % width, top = index / width * ROWS;
     const auto pair = [&](u32 y) {
@@ -79,7 +79,8 @@ __device__ inline void integrate_down(Total* table, u32 width, u32 height) {
     for (u32 y = top; y < bottom; y++) entry(y) = total += entry(y);
 }
 
-// The second half, in place. The grid's y chooses the table.
+// The second half of the integrals: prefix sums down each column, in place. The grid's y chooses
+// the table.
 extern "C" __global__ void __launch_bounds__(BAND_THREADS)
     integrate_columns(u32 width, u32 height, u32* sums, u64* squares) {
     if (blockIdx.y == 0) {

@@ -13,7 +13,7 @@
 typedef struct {
     uint level;
     uint x, y;             // The first window's top left corner, in pixels of the level.
-    ushort columns, rows;  // Of windows.
+    ushort columns, rows;  // The number of windows across and down.
 } Tile;
 ASSERT_SIZE(Tile, 16);
 
@@ -26,10 +26,11 @@ typedef struct {
 typedef struct {
     Layout layout;
     uint step;
-    uint first_column, first_row;  // Among the taps, which say where each lies in the view.
+    uint first_column, first_row;  // The indices of the level's first taps, across and down.
     uint first_corners, first_operands;
-    uint area;  // Of the norm rectangle.
-    // The pixels of the view in that, and 1 over them. A device's own division may be inexact.
+    uint area;  // The area of the norm rectangle.
+    // The same area in pixels of the view, and its reciprocal. The host divides, since a device's
+    // division may be inexact.
     float view_area, per_pixel;
 } Level;
 ASSERT_SIZE(Level, 76);
@@ -37,9 +38,9 @@ ASSERT_SIZE(Level, 76);
 typedef struct {
     uint first_root, trees;
     float threshold;
-    float margin;  // Bounds the error of an f32 sum: see src/models/haar/margin.rs.
+    float margin;  // The bound on an f32 sum's error: see src/models/haar/margin.rs.
     long limit;    // The threshold in fixed point.
-    float unit;    // 1 in fixed point, or 0 if that would not be exact.
+    float unit;    // The value of 1 in fixed point, or 0 if fixed point would not be exact.
     uint padding;
 } Stage;
 ASSERT_SIZE(Stage, 32);
@@ -48,20 +49,20 @@ ASSERT_SIZE(Stage, 32);
 // set.
 #define LINK 0x7f800000u
 
-// A window that may have passed. With either flag, the host has the last word.
+// A window that may have passed. If either flag is set, the host decides.
 typedef struct {
     uint x, y, level;
     ushort needs_skip_check, is_close_call;
-    long score;  // In the last stage's fixed point.
+    long score;  // The last stage's sum, in that stage's fixed point.
 } Hit;
 ASSERT_SIZE(Hit, 24);
 
-// The numbers of one launch.
+// The scalar arguments of one launch.
 typedef struct {
     ulong min_scaled_variance;  // A window below this is flat: see src/models/haar/rules.rs.
     uint stage_count, node_count;
     uint window_width, window_height;
-    uint width, height;  // Of the view.
+    uint width, height;  // The size of the view.
     uint workspace_words;
     uint first_tile;
 } Job;

@@ -1,5 +1,5 @@
-// `blend` in src/models/common/bilinear.rs. A tap is a pixel, and the weight of the next from 0 to
-// 256.
+// This equals `blend` in src/models/common/bilinear.rs. A tap is a pixel, and the weight of the
+// next from 0 to 256.
 static uchar blend(global const uchar* pixels, uint width, uint height, uint2 across, uint2 down) {
     global const uchar* upper = pixels + (size_t)down.x * width + across.x;
     global const uchar* lower = upper + (down.x + 1 < height ? width : 0);

@@ -6,8 +6,9 @@
 
 #define CASE(stage, step) (2 * (stage) + (step))
 
-// A Haar node's test, with both sides divided by the size of its `threshold`. So one tolerance
-// serves for all nodes, and it is enough to note the `nearest` that any comes to it.
+// A Haar node's test, with both sides divided by the magnitude of its `threshold`. So one tolerance
+// serves for all nodes, and it is enough to keep in `nearest` the smallest distance of any feature
+// from its limit.
 static bool is_under(float feature, float threshold, Window window, float* nearest) {
     if (threshold == 0) return feature < 0;
     const float limit = threshold < 0 ? -window.deviation : window.deviation;

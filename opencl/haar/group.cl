@@ -1,7 +1,7 @@
 // What a work-group knows of its tile.
 
-// The work-items that go along a row side by side. A work-group's size is a multiple of it.
-// They meet only at barriers, so this need not be the size of a warp.
+// The number of work-items that go along a row side by side. A work-group's size is a multiple of
+// it. Work-items meet only at barriers, so this need not be the size of a warp.
 #define BANKS 32
 
 #if IS_IN_LOCAL_MEMORY
@@ -36,10 +36,11 @@ typedef struct {
     // The taps, from the tile's first on: a pixel, and the weight of the next.
     global const uint2* columns;
     global const uint2* rows;
-    global const float* flat_deviations;  // For each grey, that of a window which has no other.
+    // For each grey, the deviation of a window that is all of that grey.
+    global const float* flat_deviations;
 
-    // The nodes, as src/models/haar/gpu/pack.rs lays them out. The level says where its own
-    // start.
+    // The nodes, as src/models/haar/gpu/pack.rs lays them out. `level` says where that level's
+    // nodes start.
     global const Corners* corners;
     global const uint4* operands;
     global const uint2* branches;
@@ -76,12 +77,13 @@ static uint window_offset(const Group* group, Position at) {
     return at.row * group->level.step * group->level.layout.pitch + at.column;
 }
 
-// Holds sums of squares at first, then the deviation of each window in this row.
+// The array for one row of windows. It holds sums of squares at first, and later each window's
+// deviation.
 static WORKSPACE uint* norm_row(const Group* group, uint row) {
     return group->workspace + group->level.layout.norms + row * group->level.layout.pitch;
 }
 
-// Holds the level's pixels at first, then the survivors.
+// The area that holds the level's pixels at first, and later the survivors.
 static WORKSPACE uchar* byte_area(const Group* group) {
     return (WORKSPACE uchar*)(group->workspace + group->level.layout.byte_area);
 }

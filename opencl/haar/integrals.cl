@@ -39,7 +39,8 @@ static uint gain_down(const Group* group, uint x, uint y, uint span) {
     return square(group, x, y + span) - square(group, x, y);
 }
 
-// For each row of windows, the squares in the part of this column that its norm rectangles cross.
+// For each row of windows, sums the squares in the part of this column that its norm rectangles
+// cross.
 static void squares_down(const Group* group, uint x) {
     const uint step = group->level.step, span = group->job.window_height - 2;
     uint topmost = 0;
@@ -55,7 +56,8 @@ static uint gain_across(WORKSPACE const uint* line, uint x, uint span) {
     return line[x + span] - line[x];
 }
 
-// In place: each window's sum is stored to the left of everything that later windows read.
+// This works in place: each window's sum is stored to the left of everything that later windows
+// read.
 static void squares_across(const Group* group, uint row) {
     const uint step = group->level.step, span = group->job.window_width - 2;
     WORKSPACE uint* line = norm_row(group, row);
@@ -68,7 +70,8 @@ static void squares_across(const Group* group, uint row) {
                 line[column + 1]);
 }
 
-// A work-item for each column, then one for each row. Beside them, others sum the squares.
+// Builds the upright integral, with a work-item for each column and then one for each row.
+// Meanwhile, other work-items sum the squares.
 static void integrate(const Group* group) {
     const uint width = tile_width(group), height = tile_height(group);
     const uint after_columns = (width + BANKS - 1) / BANKS * BANKS;
@@ -89,7 +92,8 @@ static uint row_sum(const Group* group, int x, int y) {
     return y == 0 ? 0 : *entry(group, x, y) - *entry(group, x, y - 1);
 }
 
-// `tilt` in src/models/haar/integrals.rs, with a work-item for each diagonal.
+// Builds the tilted integral as `tilt` in src/models/haar/integrals.rs does, with a work-item for
+// each diagonal.
 static void tilt(const Group* group) {
     const int width = tile_width(group), height = tile_height(group);
     const int tilted = group->level.layout.tilted;

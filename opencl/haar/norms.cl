@@ -2,8 +2,8 @@
 //
 // All three methods are brought to one form: a node goes left if its feature is under its threshold
 // times a `deviation`. That product is off by at most 16 roundings, 8 of them for a square root
-// that errs by 4 units in the last place. A feature within twice that of it is a close call,
-// which leaves room for the division in generated.cl.
+// that errs by 4 units in the last place. A feature within twice that error of the product is a
+// close call. The doubling leaves room for the division in generated.cl.
 #define TOLERANCE 0x1p-19f
 
 typedef struct {
@@ -21,14 +21,15 @@ typedef struct {
 
 #if IS_FEATURES
 
-// OpenCV's variance is off by up to 2^-35. That counts only where it is nearly 0, and decides all
-// where it should be just 0. So the host gives the deviation of those windows.
+// OpenCV's variance is off by up to 2^-35. That matters only where the variance is nearly 0. Where
+// it should be exactly 0, the error alone decides the result, so the host supplies the deviation of
+// such windows.
 static Window window_at(const Group* group, Position at) {
     const size_t corner = view_offset(group, at.column, at.row);
     const uint sum = NORM_RECT_SUM(group->sums + corner, group->level.layout.norm_rect);
     const ulong squares = NORM_RECT_SUM(group->squares + corner, group->level.layout.norm_rect);
 
-    // The variance times the area squared, in 128 bits. OpenCV reads the sum as signed.
+    // This is the variance times the area squared, in 128 bits. OpenCV reads the sum as signed.
     const ulong area = group->level.area, sum_squared = (long)as_int(sum) * as_int(sum);
     const ulong low = area * squares - sum_squared;
     const ulong high = mul_hi(area, squares) - (area * squares < sum_squared);
@@ -46,8 +47,8 @@ static Window measure_window(const Group* group, Position at) { return window_at
 
 #else
 
-// `ncv_norm` in src/models/haar/rules.rs. Its variance is exact, as `fma` rounds once on every
-// device.
+// This follows `ncv_norm` in src/models/haar/rules.rs. Its variance is exact, as `fma` rounds once
+// on every device.
 static float ncv_deviation(const Group* group, Position at, uint sum) {
     const uint left = at.column * group->level.step + 1, right = left + group->job.window_width - 2;
     const uint top = at.row * group->level.step + 1, bottom = top + group->job.window_height - 2;
@@ -71,7 +72,7 @@ static float deviation_of(const Group* group, Position at) {
                                                                   : sqrt((float)scaled_variance);
 }
 
-// Only after `measure_window`.
+// The window at this position, for which `measure_window` must have been called.
 static Window window_at(const Group* group, Position at) {
     return (Window){group->workspace + window_offset(group, at),
                     IS_LBP ? 1 : as_float(norm_row(group, at.row)[at.column]), TOLERANCE};

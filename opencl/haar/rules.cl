@@ -1,4 +1,4 @@
-// What a cascade says of one window: src/models/haar/rules.rs, with close calls left open.
+// Evaluates a cascade on one window, as src/models/haar/rules.rs does, but leaves close calls open.
 
 typedef enum { REJECTED, PASSED, CLOSE_CALL, NOT_TRIED } Verdict;
 
@@ -20,12 +20,12 @@ static bool is_under_threshold(const Group* group, uint node, Window window, flo
     const float both = first + second, limit = haar.w * window.deviation;
     float feature = both, error = window.tolerance * fabs(limit);
     const Corners third = corners_of(group, node, 2);
-    if (third.x | third.y) {  // A missing one is all zeros.
+    if (third.x | third.y) {  // A missing rectangle is all zeros.
         feature += haar.z * rect_sum(window, third);
         if (IS_FEATURES) {
             // OpenCV adds in f64, and the third term may cancel the rest. Knuth's two-sum recovers
-            // what the first addition lost. OpenCV's own loses no more than that, and next to
-            // nothing.
+            // what the first addition lost. OpenCV's own addition loses no more than that, and at
+            // most one f64 rounding.
             const float rounded_second = both - first;
             const float lost = (first - (both - rounded_second)) + (second - rounded_second);
             feature += lost;
@@ -76,8 +76,8 @@ static float fast_sum(const Group* group, Stage stage, Window window, uint first
     return clearance < 0 ? NAN : sum;
 }
 
-// Judges by the very sum that the original has, and leaves that in `score`. NCV adds in f32. OpenCV
-// adds in f64, which rounds nothing that fits the stage's fixed point.
+// Judges by exactly the sum that OpenCV or NCV computes, and leaves that sum in `score`. NCV adds
+// in f32. OpenCV adds in f64, which rounds nothing that fits the stage's fixed point.
 static Verdict judge_exactly(const Group* group, Stage stage, Window window, long* score) {
     float sum = 0, clearance = 0;
     *score = 0;

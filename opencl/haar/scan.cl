@@ -1,19 +1,20 @@
 // A work-group runs the cascade over one tile: the first stage on every window, then a work-item
 // for each survivor while there are many, then a team for each.
 //
-// A window that is a close call goes on as if it had passed. Nearly all such fail a later stage
-// clearly.
+// A window that is a close call goes on as if it had passed. Nearly all such windows clearly fail a
+// later stage.
 
 #define MAX_ROWS 128
 #define LARGEST_TEAM 32
-// With fewer windows, even a generated stage is quicker by teams, which read its nodes.
+// With fewer windows than this, teams that read a stage's nodes from memory are quicker even than
+// its generated code.
 #define FEW_WINDOWS 40
 
 // What a work-group keeps in local memory wherever its workspace is.
 typedef struct {
     Lengths lengths;
-    // For each row, the column + 1 of the window that needs a skip check, and whether any was a
-    // close call.
+    // For each row, 1 more than the column of the window that needs a skip check, or 0. The bit
+    // `HAD_CLOSE_CALL` is set too if any window of the row was a close call.
     uint notes[MAX_ROWS];
 } State;
 #define HAD_CLOSE_CALL 0x100u
@@ -24,7 +25,8 @@ static void keep_unless_rejected(const Group* group, local State* state, List ne
     if (verdict != REJECTED) push(group, &state->lengths, next, at);
 }
 
-// They wait where the first stage's survivors would be.
+// The first stage's verdicts for one row. They use the memory of list 0, which is otherwise free,
+// since that stage runs on every window.
 static WORKSPACE uchar* first_verdicts(const Group* group, uint row) {
     return (WORKSPACE uchar*)survivors(group, 0) + (row << group->level.layout.group_shift) * BANKS;
 }
@@ -38,9 +40,9 @@ static void first_stage(const Group* group, Stage stage) {
     }
 }
 
-// The skip rule of src/models/haar/plain_view.rs. If the run of rejections before a window ends
-// in a close call, or reaches the tile's left edge, its length is not known, and the host must find
-// out.
+// Applies the skip rule of src/models/haar/plain_view.rs. If the run of rejections before a window
+// ends in a close call, or reaches the tile's left edge, its length is not known, and the host must
+// find out.
 static void keep_unskipped(const Group* group, local State* state, List next) {
     FOR_EACH(column, group->tile.columns, row, group->tile.rows) {
         WORKSPACE const uchar* verdicts = first_verdicts(group, row);

@@ -1,7 +1,7 @@
 // The windows of a tile that are still alive. A stage reads one list, and fills the other.
 //
 // A long list is dealt into a queue for each bank of local memory, as in cuda/haar/queues.cuh, so
-// that the loads of neighbouring work-items never conflict. A short one has no gaps.
+// that the loads of neighbouring work-items never conflict. A short list is stored without gaps.
 
 // A stage that starts with at least this many windows deals its survivors into queues.
 #define MANY_WINDOWS 200

@@ -1,6 +1,7 @@
-// What is made of a whole image before its scan: a mirrored or rotated view, and its integrals.
+// Prepares a whole image for its scan. These kernels make a mirrored or rotated view, and its
+// integrals.
 
-// `Transform` in src/models/common/view.rs.
+// This matches `Transform` in src/models/common/view.rs.
 typedef struct {
     long origin[2], across[2], down[2];
 } Transform;
@@ -13,7 +14,7 @@ static uint2 tap(const Transform* transform, int axis, uint len, uint x, uint y)
     return (uint2)(min((uint)(position >> 32), len - 1), (uint)(position >> 24) & 255);
 }
 
-// A work-item for each pixel.
+// Makes a mirrored or rotated view, with a work-item for each pixel.
 kernel void transform_image(global const uchar* image, uint image_width, uint image_height,
                             Transform transform, global uchar* view, uint width, uint height) {
     const uint index = get_global_id(0), x = index % width, y = index / width;

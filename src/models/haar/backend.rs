@@ -1,4 +1,5 @@
-//! Back ends run cascades over the windows that a plan lists. All of them find the same ones.
+//! The interface of a back end, which runs cascades over the windows that a plan lists. All back
+//! ends find the same hits.
 
 use std::ops::ControlFlow;
 
@@ -18,15 +19,16 @@ pub struct Hit {
     pub score: f64,
 }
 
-/// What is to be scanned.
+/// The image to scan.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
     pub frame: Frame<'a>,
-    /// Whether its histogram is to be equalised first.
+    /// Whether the image's histogram is to be equalised first.
     pub equalize: bool,
 }
 
 impl<'a> Input<'a> {
+    /// The grey image in the host's memory, equalised if that was asked for.
     pub fn on_host(self) -> Result<Grey<'a>> {
         let grey = self.frame.on_host()?.to_grey();
         Ok(if self.equalize { grey.equalized() } else { grey })
@@ -41,7 +43,8 @@ pub trait Backend: Send + Sync {
     /// The most windows across and down that a tile of this cascade and level may have.
     fn tile_shape(&self, cascade: usize, level: &Level) -> Size;
 
-    /// Runs `passes` in order. Those of one view are next to each other, and each has tiles.
+    /// Runs `passes` in order. The passes of one view must be consecutive, and each must have a
+    /// tile.
     fn scan(&self, input: Input, passes: &[Pass], on_hits: &mut OnHits) -> Result<()>;
 
     /// Compiles any specialised kernels now, and waits for them.

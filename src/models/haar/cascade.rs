@@ -2,12 +2,12 @@
 
 use crate::types::{Rect, Result, Size};
 
-/// A Haar or LBP cascade that has passed every check, so back ends index by it freely:
+/// A Haar or LBP cascade that has passed every check, so back ends may rely on these facts:
 ///
 /// - there is a stage, each stage has a tree and each tree has a node;
 /// - all tests are of one kind, and every rectangle lies in the window;
 /// - links lead forward within their tree, and just one leads to each node but the root;
-/// - every number is finite, and every count is within [`limits`](super::limits).
+/// - every number is finite, and every count is within the limits in [`check`](super::check).
 #[derive(Clone, Debug, PartialEq)]
 pub struct Staged {
     window: Size,
@@ -46,12 +46,12 @@ pub enum Test {
     Lbp(LbpTest),
 }
 
-/// Goes left if the normalised, weighted sum of the rectangles is under the threshold.
+/// A test that goes left if the normalised, weighted sum of the rectangles is under the threshold.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HaarTest {
-    /// One to three of them.
+    /// A feature has one to three rectangles.
     pub rects: Vec<WeightedRect>,
-    /// The rectangles are rotated by 45 degrees about their top corner.
+    /// Whether the rectangles are rotated by 45 degrees about their top corner.
     pub tilted: bool,
     pub threshold: f32,
 }
@@ -62,12 +62,12 @@ pub struct WeightedRect {
     pub weight: f32,
 }
 
-/// Goes left if the local binary pattern of a 3 x 3 grid of cells is in a set.
+/// A test that goes left if the local binary pattern of a 3 x 3 grid of cells is in a set.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LbpTest {
     /// The top left cell.
     pub cell: Rect,
-    /// Pattern `p` is bit `p % 32` of word `p / 32`.
+    /// The set of patterns that go left. Pattern `p` is bit `p % 32` of word `p / 32`.
     pub patterns: [u32; 8],
 }
 
@@ -103,7 +103,7 @@ impl Staged {
 }
 
 impl Stage {
-    /// No sum of its leaves is farther from 0.
+    /// An upper bound on the absolute value of the stage's sum.
     pub fn largest_sum(&self) -> f64 {
         let largest_leaf = |tree: &Tree| tree.leaves().map(f32::abs).fold(0.0, f32::max);
         self.trees.iter().map(largest_leaf).map(f64::from).sum()
@@ -125,7 +125,8 @@ impl Tree {
 }
 
 impl HaarTest {
-    /// Leaves out a third rectangle that weighs nothing, so a cascade is one model in any format.
+    /// Leaves out a third rectangle of weight 0, so that a cascade is the same in every file
+    /// format.
     pub fn new(mut rects: Vec<WeightedRect>, tilted: bool, threshold: f32) -> Self {
         if matches!(rects[..], [_, _, third] if third.weight == 0.0) {
             rects.pop();
@@ -145,14 +146,14 @@ impl HaarTest {
 }
 
 impl WeightedRect {
-    /// How many it adds up.
+    /// The number of pixels that the rectangle covers.
     pub fn pixels(self, tilted: bool) -> usize {
         self.rect.area() * if tilted { 2 } else { 1 }
     }
 }
 
 impl Branch {
-    /// The node that it leads to, unless it is a leaf.
+    /// The index of the node that the branch leads to, or `None` for a leaf.
     pub fn link(self) -> Option<usize> {
         match self {
             Self::Node(index) => Some(index),

@@ -5,16 +5,16 @@ use std::mem::discriminant;
 use super::cascade::{Branch, HaarTest, Node, Stage, Test, Tree};
 use crate::types::{Error, Rect, Result, Size};
 
-/// This and the other bounds keep a hostile file from taking much memory or time.
+/// This limit and the next two keep a hostile file from taking much memory or time.
 pub const MAX_WINDOW_SIDE: u32 = 1024;
-/// OpenCV's largest cascade has 8,468.
+/// OpenCV's largest cascade has 8,468 nodes.
 pub const MAX_NODES: usize = 100_000;
-/// A full tree of depth ten has one fewer.
+/// A full tree of depth ten has 1,023 nodes.
 pub const MAX_TREE_NODES: usize = 1024;
 /// A Haar window needs a pixel inside its border, and an LBP one a 3 x 3 grid.
 const LEAST_WINDOW_SIDE: u32 = 3;
 
-/// A fault in words, to which callers add where it is.
+/// The outcome of a check. The error describes the fault, and callers add its location.
 type Verdict = std::result::Result<(), String>;
 
 pub fn cascade(window: Size, stages: &[Stage]) -> Result<()> {
@@ -101,7 +101,7 @@ fn haar(test: &HaarTest, window: Size) -> Verdict {
     })
 }
 
-/// Whether the shape that `rect` stands for, which reaches to these edges, lies in the window.
+/// Checks that the `shape` which `rect` describes, and which has these edges, lies in the window.
 fn within(window: Size, rect: Rect, [left, top, right, bottom]: [i64; 4], shape: &str) -> Verdict {
     let [x, y, width, height] = fields(rect);
     let (columns, rows) = (i64::from(window.width), i64::from(window.height));
@@ -115,6 +115,7 @@ fn fields(rect: Rect) -> [i64; 4] {
     [rect.x.into(), rect.y.into(), rect.width.into(), rect.height.into()]
 }
 
+/// Checks each item, and prefixes a fault with the item's `noun` and index.
 fn each<T>(noun: &str, items: &[T], check: impl Fn(&T) -> Verdict) -> Verdict {
     items.iter().enumerate().try_for_each(|(index, item)| {
         check(item).map_err(|fault| format!("{noun} {index}: {fault}"))

@@ -1,4 +1,4 @@
-//! Integral images, built the plain way.
+//! Integral images, built by the simplest method, without tiles or vectors.
 
 use super::plan::Level;
 use super::rules::{Rules, Window, corners};
@@ -10,19 +10,20 @@ use crate::types::{Rect, Size};
 pub struct PlainIntegrals {
     pitch: usize,
     rows: usize,
-    /// The upright table, then the tilted one if it was asked for, then room for a vector's load.
+    /// The upright table, then the tilted one if it was asked for, then padding so that a vector
+    /// can be loaded at any entry.
     sums: Vec<u32>,
     squares: Vec<u64>,
 }
 
-/// Both integrals, from each corner of one rectangle on.
+/// The integrals of the pixels and of their squares, as a slice from each corner of one rectangle.
 pub struct Moments<'a> {
     sums: [&'a [u32]; 4],
     squares: [&'a [u64]; 4],
 }
 
 impl Moments<'_> {
-    /// The rectangle's sum and sum of squares, once it is moved on by so many entries.
+    /// The sum and the sum of squares of the rectangle, when it is moved along by `offset` entries.
     #[inline(always)]
     pub fn at(&self, by: usize) -> (u32, u64) {
         let ([a, b, c, d], [e, f, g, h]) = (self.sums, self.squares);
@@ -53,16 +54,16 @@ impl PlainIntegrals {
         Self { pitch, rows, sums, squares }
     }
 
-    /// The entries of the upright table and of any tilted one, which GPUs lay out in the same way.
+    /// The number of entries in the upright table and any tilted one. GPUs use the same layout.
     ///
-    /// The tilted one has its last row twice. A scaled rectangle can reach that far, where OpenCV
-    /// reads past its table.
+    /// The tilted table repeats its last row, because a scaled rectangle can reach one row too far.
+    /// OpenCV reads past the end of its table there.
     pub fn entries(size: Size, with_tilted: bool) -> usize {
         let (pitch, rows) = (size.width as usize + 1, size.height as usize + 1);
         pitch * if with_tilted { 2 * rows + 1 } else { rows }
     }
 
-    /// The entries in a row, and the rows of the upright table.
+    /// The number of entries in a row, and the number of rows in the upright table.
     pub fn shape(&self) -> (usize, usize) {
         (self.pitch, self.rows)
     }
@@ -71,10 +72,10 @@ impl PlainIntegrals {
         &self.sums
     }
 
-    /// For the rectangle with these corners.
+    /// A reader for the sums of the rectangle whose corners have these indices.
     #[inline(always)]
     pub fn moments(&self, corners: [usize; 4]) -> Moments<'_> {
-        // Slices of one length need only one check of an index.
+        // Slices of equal length let the compiler check each index only once.
         let len = self.squares.len() - corners[3];
         let (mut sums, mut squares) = ([&self.sums[..len]; 4], [&self.squares[..len]; 4]);
         for (at, corner) in corners.into_iter().enumerate() {
@@ -83,8 +84,8 @@ impl PlainIntegrals {
         Moments { sums, squares }
     }
 
-    /// The window whose corner is entry (`x`, `y`), unless it is flat. With a `stride`, only every
-    /// so many entries count, across and down.
+    /// The window whose top left corner is entry (`x`, `y`), or `None` if it is flat. Only every
+    /// `stride`th entry counts, across and down, as in the integral pyramid.
     pub fn window(
         &self,
         rules: &Rules,
@@ -105,8 +106,8 @@ impl PlainIntegrals {
         Some(Window { sum, norm })
     }
 
-    /// The window at (`x`, `y`) of `level`. These integrals must be those of the resized level in
-    /// the image pyramid, and otherwise those of the whole view.
+    /// The window at (`x`, `y`) of `level`. For the image pyramid, `self` must be the integrals of
+    /// the resized level, and for the other methods the integrals of the whole view.
     pub fn window_of_level(
         &self,
         rules: &Rules,
@@ -126,9 +127,9 @@ pub fn rect_sum([a, b, c, d]: [u32; 4]) -> u32 {
     a.wrapping_sub(b).wrapping_sub(c).wrapping_add(d)
 }
 
-/// An entry of the tilted table is the sum of the triangle that opens upwards from it. That is the
-/// sum of all pixels left of the triangle's right edge (`rising`), minus that of all pixels left of
-/// its left edge (`falling`).
+/// Fills the tilted table from the upright one. A tilted entry is the sum of the triangle that
+/// opens upwards from it. That is the sum of all pixels left of the triangle's right edge
+/// (`rising`), minus that of all pixels left of its left edge (`falling`).
 fn tilt(upright: &[u32], tilted: &mut [u32], pitch: usize) {
     let (mut rising, mut falling) = (vec![0u32; pitch], vec![0u32; pitch]);
     let rows = upright.chunks(pitch).zip(upright.chunks(pitch).skip(1));

@@ -27,7 +27,7 @@ pub fn made_up(cases: u32) -> impl Iterator<Item = Case> {
     })
 }
 
-/// Checks the back end that `open` makes on this many made-up searches.
+/// Checks the back end that `open` makes against the reference, on `cases` made-up searches.
 pub fn assert_equals_reference(cases: u32, open: impl Fn(&[Rules]) -> Box<dyn Backend>) {
     let mut compared = 0;
     for (case, Case { rules, settings, image }) in made_up(cases).enumerate() {
@@ -50,14 +50,14 @@ pub fn assert_equals_reference(cases: u32, open: impl Fn(&[Rules]) -> Box<dyn Ba
 
 struct Maker(TestRng);
 
-/// What one made-up cascade is like.
+/// The properties that all nodes of one made-up cascade share.
 #[derive(Clone, Copy)]
 struct Style {
     window: Size,
     lbp: bool,
     tilted: bool,
     whole_weights: bool,
-    /// Leaves so unequal that the order of a stage's sum matters.
+    /// Whether the leaves differ so much in size that the order of a stage's sum matters.
     uneven_leaves: bool,
     most_nodes: u32,
 }
@@ -71,6 +71,7 @@ impl Maker {
         self.between(1, odds) == 1
     }
 
+    /// A random number from `-bound` to `bound`.
     fn within(&mut self, bound: f32) -> f32 {
         (self.0.next_u32() as f32 / u32::MAX as f32 * 2.0 - 1.0) * bound
     }
@@ -117,7 +118,7 @@ impl Maker {
         (rules.collect(), settings, size)
     }
 
-    /// Blocks of noise, some so weak as to be flat, and some of one grey.
+    /// An image made of blocks of noise. Some are weak enough to be flat, and some are of one grey.
     fn pixels(&mut self, size: Size) -> Vec<u8> {
         let blocks: Vec<(u32, u32)> =
             (0..64).map(|_| (self.between(0, 127), 1 << self.between(0, 7))).collect();
@@ -132,7 +133,8 @@ impl Maker {
     fn stage(&mut self, style: Style) -> Stage {
         let count = if self.one_in(6) { self.between(33, 70) } else { self.between(1, 12) };
         let trees: Vec<Tree> = (0..count).map(|_| self.tree(style)).collect();
-        // On, or a rounding away from, a sum that some windows will have.
+        // The threshold of a small stage lies on a sum that some windows will have, or a rounding
+        // away from that sum.
         let some_leaf = |tree: &Tree| match tree.nodes[tree.nodes.len() - 1] {
             Node { left: Branch::Leaf(left), right: Branch::Leaf(right), .. } => left.min(right),
             _ => unreachable!("the last node has only leaves"),
@@ -191,13 +193,14 @@ impl Maker {
             },
         });
         let rects = rects.collect();
-        // Now and then, one that overflows or underflows when it is scaled.
+        // Now and then, the threshold is one that overflows or underflows when it is scaled.
         let magnitude =
             if self.one_in(200) { [1e-42, 3e38][self.between(0, 1) as usize] } else { 0.7 };
         Test::Haar(HaarTest { rects, tilted, threshold: self.within(magnitude) })
     }
 
-    /// A grid of equal cells, weighed against one or two of them so that flat areas give 0.
+    /// A feature as trainers make them: a grid of equal cells, weighted against one or two of the
+    /// cells so that a flat area gives 0.
     fn trained_shape(&mut self, window: Size, tilted: bool) -> Vec<WeightedRect> {
         let shapes = [(2, 1), (1, 2), (3, 1), (1, 3), (2, 2), (3, 3)];
         let (columns, rows) = shapes[self.between(0, 5) as usize];

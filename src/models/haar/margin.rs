@@ -1,6 +1,6 @@
 //! How far a stage's fast sum, in f32, can be from the sum that OpenCV or NCV would compute.
 //!
-//! A back end trusts a fast sum only if it is farther than this from the stage's threshold.
+//! A back end trusts a fast sum only if it is farther than this margin from the stage's threshold.
 //!
 //! Let `n` be the number of trees, `R` the sum of their largest absolute leaves, and `u = 2⁻²⁴` the
 //! most that one f32 rounding changes a number by, relatively. No partial sum exceeds `R`, so each
@@ -19,19 +19,21 @@ use super::check::MAX_NODES;
 
 /// The `u` above.
 const ROUNDING: f64 = f32::EPSILON as f64 / 2.0;
-/// Covers all that is of second order. Errors compound, by a factor of `1 / (1 - nu)`, which is at
-/// most 1.006. The margin's own rounding, and that of the kernel's subtraction, add `u` each.
+/// A factor that covers all errors of second order. Errors compound, by a factor of `1 / (1 - nu)`,
+/// which is at most 1.006. The margin's own rounding, and that of the kernel's subtraction, add `u`
+/// each.
 const SLACK: f64 = 1.01;
 const _: () = assert!((MAX_NODES + 3) as f64 * ROUNDING < 0.006);
 
 pub fn margin(stage: &Stage, is_ncv: bool) -> f32 {
     let largest_sum = stage.largest_sum();
-    // A difference can be twice as large. Where f32 might overflow, no fast sum is trusted.
+    // A difference of two leaves can be twice as large as either. Where f32 might overflow, no fast
+    // sum is trusted.
     if 2.0 * SLACK * largest_sum > f64::from(f32::MAX) {
         return f32::INFINITY;
     }
     let roundings = (stage.trees.len() + 3) as f64 * if is_ncv { 2.0 } else { 1.0 };
-    // Some devices flush what is below the least normal number to 0: a leaf, or a sum.
+    // Some devices flush a leaf or a sum to 0 if it is below the smallest normal number.
     let flushed = 2.0 * roundings * f64::from(f32::MIN_POSITIVE);
     (SLACK * roundings * ROUNDING * largest_sum + flushed) as f32
 }
@@ -72,7 +74,7 @@ mod tests {
         Stage { threshold: 0.0, trees: leaves.iter().map(stump).collect() }
     }
 
-    /// The kernel's three ways to a fast sum: by one thread, by a warp, and in generated code.
+    /// The fast sums as the kernel computes them: by one thread, by a warp, and in generated code.
     fn fast_sums(leaves: &Leaves) -> [f32; 3] {
         let mut lanes = [0.0; WARP];
         for (tree, &(_, reached)) in leaves.iter().enumerate() {
@@ -89,7 +91,7 @@ mod tests {
         ]
     }
 
-    /// The greatest error of those, as a part of the margin.
+    /// The greatest error of the three fast sums, as a fraction of the margin.
     fn worst_error(leaves: &Leaves, is_ncv: bool) -> f64 {
         let sums = fast_sums(leaves).map(f64::from);
         let in_f64 = leaves.iter().map(|&(_, reached)| f64::from(reached)).sum();

@@ -81,8 +81,9 @@ impl Model for Staged {
         Rules::check(self, settings.pyramid)
     }
 
-    /// One view at a time: its pixels if it is mirrored or rotated, and its integrals if features
-    /// are scaled. A view that is over the limit is never made.
+    /// A search holds one view at a time. That takes memory for the view's pixels if it is mirrored
+    /// or rotated, and for its integrals if features are scaled. A view that is over the size limit
+    /// is never made, and so costs nothing.
     fn working_bytes(&self, image: Size, settings: &Settings) -> u64 {
         let integrals = match settings.pyramid.into() {
             Method::Features => size_of::<u64>() + 4 * size_of::<u32>(),

@@ -1,4 +1,5 @@
-//! Single windows of a view, evaluated exactly. Back ends leave their rare hard cases to this.
+//! Single windows of a view, evaluated exactly. Back ends leave their rare hard cases to this
+//! module.
 
 use std::sync::OnceLock;
 
@@ -18,13 +19,14 @@ pub struct PlainView<'a> {
 }
 
 impl<'a> PlainView<'a> {
-    /// For any of the cascades of `rules`. No pixel of `view` is made until it is needed.
+    /// Prepares to run any of the cascades of `rules`. No pixel of `view` is made until it is
+    /// needed.
     pub fn new(image: &'a Grey, view: View, rules: &[Rules]) -> Self {
         let has_tilted = rules.iter().any(|rules| rules.has_tilted);
         Self { image, view, has_tilted, integrals: OnceLock::new() }
     }
 
-    /// Those of the whole view, unscaled.
+    /// The integrals of the whole view, which are made on first use.
     pub fn integrals(&self) -> &PlainIntegrals {
         let pixel = |x, y| self.view.pixel(self.image, x, y);
         self.integrals.get_or_init(|| PlainIntegrals::new(self.view.size, self.has_tilted, pixel))
@@ -38,7 +40,8 @@ impl<'a> PlainView<'a> {
     /// The skip rule: OpenCV does not try the window after one that the first stage rejects.
     ///
     /// So a window is skipped when the unbroken run of such rejections just before it, counting
-    /// skipped windows as if they had been tried, has an odd length. It can be as long as the row.
+    /// skipped windows as if they had been tried, has an odd length. The run can be as long as the
+    /// row.
     pub fn is_skipped(&self, rules: &Rules, level: &Level, x: u32, y: u32) -> bool {
         let first_stage = &rules.cascade.stages()[..1];
         let is_rejected = |&x: &u32| self.run(rules, first_stage, level, (x, y)) == Some(None);
@@ -46,7 +49,8 @@ impl<'a> PlainView<'a> {
         !rules.is_ncv() && before.take_while(is_rejected).count() % 2 == 1
     }
 
-    /// What [`Rules::pass_all`] says of a window, unless that is flat.
+    /// The result of [`Rules::pass_all`] for the window `at` this position, or `None` if the window
+    /// is flat.
     fn run(
         &self,
         rules: &Rules,

@@ -16,7 +16,7 @@ pub struct PreparedStaged {
     cascades: Vec<Arc<Staged>>,
     gpu: Option<Gpu>,
     open_backend: Box<OpenBackend>,
-    /// No other setting changes a back end's kernels or tables.
+    /// The method is the only setting that changes a back end's kernels or tables.
     loaded: Cache<Method, Loaded>,
     searches: Cache<(Size, Settings), Search>,
 }

@@ -1,7 +1,7 @@
 //! OpenCV's recorded answers for cascades whose thresholds lie on a window's value, or next to it.
 //!
-//! A wrong rounding shows in these, whereas photos and random cascades seldom come so close. The
-//! recorders in `scripts/` say what each topic aims at.
+//! A wrong rounding changes these answers, whereas photos and random cascades seldom come so close.
+//! The recorders in `scripts/` say what each topic aims at.
 
 use std::sync::Arc;
 

@@ -13,7 +13,7 @@ impl Backend for Reference {
         level.grid
     }
 
-    /// Scans whole levels, whatever the tiles.
+    /// Scans whole levels, and ignores the tiles.
     fn scan(&self, input: Input, passes: &[Pass], on_hits: &mut OnHits) -> Result<()> {
         let image = input.on_host()?;
         for pass in passes {

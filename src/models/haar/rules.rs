@@ -1,4 +1,5 @@
-//! What a cascade says of one window: the arithmetic that every back end must match to the bit.
+//! The evaluation of a cascade on one window: the arithmetic that every back end must match to the
+//! bit.
 
 use std::sync::Arc;
 
@@ -10,21 +11,21 @@ use crate::types::{Error, Pyramid, Rect, Result};
 
 /// OpenCV lowers each stage's threshold by this.
 pub const OPENCV_SLACK: f32 = 0.00001;
-/// The same when it scales features.
+/// OpenCV 3.4 lowers each stage's threshold by this when it scales features.
 const SCALED_SLACK: f32 = 0.0001;
 
 /// The (column, row) of each outer cell of an LBP grid, from the pattern's highest bit down.
 pub const LBP_RING: [(u32, u32); 8] =
     [(0, 0), (1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1)];
 
-/// Whose arithmetic runs a cascade: a [`Pyramid`] without its settings.
+/// The detector whose arithmetic runs a cascade: a [`Pyramid`] without its settings.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
-    /// OpenCV 4's. A window's norm is a factor for its features.
+    /// OpenCV 4, which multiplies a feature by the window's norm.
     Image,
-    /// NCV's. The norm is a factor for thresholds.
+    /// NVIDIA's NCV, which multiplies a threshold by the window's norm.
     Integral,
-    /// OpenCV 3.4's. The norm is the standard deviation, a factor for thresholds that needs f64.
+    /// OpenCV 3.4, whose norm is the standard deviation. It multiplies a threshold by that, in f64.
     Features,
 }
 
@@ -45,14 +46,15 @@ pub struct Rules {
     pub method: Method,
     pub has_tilted: bool,
     has_only_stumps: bool,
-    /// 1, except [at](Self::at) a level of scaled features.
+    /// The scale is 1, except [at a level](Self::at_level) of scaled features.
     scale: FeatureScale,
 }
 
 /// One window, whose `sum(rect, tilted)` adds up the pixels of a rectangle within it.
 pub struct Window<F> {
     pub sum: F,
-    /// Makes a Haar test independent of the window's contrast, in the way that [`Method`] says.
+    /// The factor that makes a Haar test independent of the window's contrast, in the way that
+    /// [`Method`] says.
     pub norm: f64,
 }
 
@@ -65,7 +67,7 @@ impl Rules {
         Ok(Self { cascade, method: pyramid.into(), has_tilted, has_only_stumps, scale })
     }
 
-    /// Refuses a pyramid whose original could not run the cascade.
+    /// Refuses a pyramid if the detector that it follows could not run the cascade.
     pub fn check(cascade: &Staged, pyramid: Pyramid) -> Result<()> {
         let fault = match pyramid.into() {
             Method::Integral if cascade.is_lbp() => {
@@ -92,8 +94,8 @@ impl Rules {
         self.method == Method::Integral
     }
 
-    /// A pixel of the integral pyramid is the sum of a square of the view's pixels, this many a
-    /// side. For the other methods it is 1.
+    /// The side of the square of the view's pixels that one pixel of `level` adds up. It is 1
+    /// except in the integral pyramid.
     #[inline]
     pub fn square_side(&self, level: &Level) -> u32 {
         if self.is_ncv() { level.scale as u32 } else { 1 }
@@ -107,7 +109,7 @@ impl Rules {
         if self.method == Method::Features { self.scale.rect(inner) } else { inner }
     }
 
-    /// The rectangles that `test` adds up. Those that it lacks are empty, and weigh nothing.
+    /// The rectangles that `test` adds up. Any that it lacks are empty, and have weight 0.
     #[inline]
     pub fn rects(&self, test: &HaarTest) -> [WeightedRect; 3] {
         match self.method {
@@ -116,14 +118,15 @@ impl Rules {
         }
     }
 
-    /// A Haar window's norm, from the sum and the sum of squares of its norm rectangle.
-    /// `None` if it is too flat to try. `scale` is the level's, and counts only for NCV.
+    /// A Haar window's norm, from the sum and the sum of squares of its norm rectangle. Returns
+    /// `None` if the window is too flat to try. `scale` is the level's, and counts only for NCV.
     #[inline(always)]
     pub fn norm(&self, sum: u32, squares: u64, scale: f32) -> Option<f64> {
         let area = self.norm_rect().area();
         match self.method {
             Method::Image => {
-                // The variance times the area squared. OpenCV's squares have 32 bits, and wrap.
+                // This is the variance times the area squared. OpenCV's squares have 32 bits, and
+                // wrap.
                 let scaled_variance =
                     area as i64 * i64::from(squares as u32) - i64::from(sum).pow(2);
                 (!self.is_flat(scaled_variance)).then(|| inverse_root(scaled_variance).into())
@@ -231,6 +234,7 @@ fn ncv_norm(sum: u32, squares: u64, area: f32) -> f32 {
     area * mul_add(-mean, mean, mean_square).sqrt()
 }
 
+/// The leaf of `tree` that a window reaches.
 #[inline]
 fn leaf(tree: &Tree, goes_left: impl Fn(&Test) -> bool) -> f32 {
     let mut node = &tree.nodes[0];

@@ -3,12 +3,12 @@
 use super::cascade::{HaarTest, WeightedRect};
 use crate::types::{Rect, Size};
 
-/// How many times larger than they were trained a cascade's window and features are: at least 1.
+/// The factor by which a cascade's window and features are enlarged. It is at least 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FeatureScale(pub f64);
 
 impl FeatureScale {
-    /// The pixels from one window to the next.
+    /// The distance in pixels from one window to the next.
     pub fn stride(self) -> f64 {
         self.0.max(2.0)
     }
@@ -23,15 +23,17 @@ impl FeatureScale {
         Size::new(self.length(size.width), self.length(size.height))
     }
 
-    /// Sides are rounded, not far corners. So a rectangle can overhang the scaled window by a pixel
-    /// on the right and below, or by two below if it is tilted.
+    /// Scales a rectangle. Its position and its size are rounded separately. So a rectangle can
+    /// overhang the scaled window by a pixel on the right and below, or by two below if it is
+    /// tilted.
     pub fn rect(self, Rect { x, y, width, height }: Rect) -> Rect {
         let [x, y] = [x, y].map(|at| self.length(at as u32) as i32);
         Rect::new(x, y, self.length(width), self.length(height))
     }
 
     /// The test's rectangles, with weights that divide by the scaled norm rectangle's `area`. The
-    /// first is weighed anew, so that a flat window still gives 0 after the rounding.
+    /// weight of the first is computed anew, so that a flat window still gives 0 after the
+    /// rounding.
     pub fn rects(self, test: &HaarTest, area: usize) -> [WeightedRect; 3] {
         let per_pixel = 1.0 / area as f64 * if test.tilted { 0.5 } else { 1.0 };
         let scaled = |part: &WeightedRect| WeightedRect {
@@ -53,23 +55,23 @@ impl FeatureScale {
     }
 }
 
-/// To the nearest integer, and ties to even. Adding 2^52 leaves just that in the low bits, whereas
-/// `round_ties_even` is a call into the C library on plain x86-64.
+/// Rounds to the nearest integer, with ties to even. Adding 2^52 leaves that integer in the low
+/// bits, whereas `round_ties_even` is a call into the C library on plain x86-64.
 #[inline]
 fn round(value: f64) -> u32 {
     (value + (1u64 << 52) as f64).to_bits() as u32
 }
 
-/// The test's third rectangle, unless it is too slight to count.
+/// The test's third rectangle, unless it is empty or its weight is negligible.
 pub fn third_rect(test: &HaarTest) -> Option<&WeightedRect> {
     let counts =
         |part: &&WeightedRect| part.rect.area() > 0 && f64::from(part.weight.abs()) >= f64::EPSILON;
     test.rects.get(2).filter(counts)
 }
 
-/// The variance of `area` pixels, from their sum and sum of squares. Where all are alike, rounding
-/// decides whether it is 0, tiny or 1, so no step may be simplified. OpenCV reads the sum as
-/// signed.
+/// The variance of `area` pixels, from their sum and sum of squares. If all the pixels are equal,
+/// rounding decides whether the result is 0, tiny or 1, so no step may be simplified. OpenCV reads
+/// the sum as signed.
 #[inline(always)]
 pub fn variance((sum, squares): (u32, u64), area: usize) -> f64 {
     let per_pixel = 1.0 / area as f64;

@@ -38,8 +38,8 @@ impl Search {
         Ok(Self { passes: search.plan(image)?, ..search })
     }
 
-    /// `frame` must be of the size that the search was made for. Results are in the order of their
-    /// first windows.
+    /// Searches `frame`, which must be of the size that the search was made for. Results are in the
+    /// order of their first windows.
     pub fn run(&self, frame: Frame) -> Result<Vec<Detection>> {
         if self.passes.is_empty() {
             return Ok(Vec::new());
@@ -101,8 +101,9 @@ impl Search {
         self.settings.pyramid.into()
     }
 
-    /// NCV looks for the largest object one scale at a time, and stops at the first that has any.
-    /// Views and cascades have scales of their own, so with several the whole search is done.
+    /// Whether the search ends at the first pass that gives a result. NCV looks for the largest
+    /// object one scale at a time, and stops at the first that has any. Views and cascades have
+    /// scales of their own, so a search with several of either always runs to the end.
     fn stops_early(&self) -> bool {
         let Settings { largest, mirror, rotations, .. } = &self.settings;
         *largest
@@ -120,6 +121,7 @@ impl Search {
             .then_some(Detection { cascade: pass.cascade, ..Detection::new(rect, hit.score) })
     }
 
+    /// Groups each cascade's candidates separately, unless the settings pool them.
     fn grouped(&self, candidates: &mut [Detection]) -> Vec<Detection> {
         let Settings { min_neighbors, pool, .. } = self.settings;
         candidates.sort_by_key(|candidate| candidate.cascade);
@@ -128,7 +130,7 @@ impl Search {
     }
 }
 
-/// Scaled features reach across the view's integrals, by offsets of 32 bits.
+/// Scaled features address the view's integrals with 32-bit offsets, which limits its size.
 fn check_addressable(view: Size) -> Result<()> {
     match u32::try_from(PlainIntegrals::entries(view, true)) {
         Ok(_) => Ok(()),

@@ -22,14 +22,14 @@ pub struct Passed {
     pub score: f64,
 }
 
-/// A stage laid out for one table. All nodes of a tree are evaluated, from the last to the root:
-/// links lead forward, so each node finds the results of its children ready.
+/// A stage whose rectangles are offsets in one [`Layout`]. All nodes of a tree are evaluated, from
+/// the last to the root: links lead forward, so each node finds the results of its children ready.
 pub struct ExactStage {
     nodes: Vec<ExactNode>,
     largest_tree: usize,
     threshold: f64,
     adds_terms_in_f64: bool,
-    /// No corner is farther from a window's origin.
+    /// The greatest offset of any corner from a window's origin.
     max_offset: usize,
 }
 
@@ -37,9 +37,9 @@ pub struct ExactStage {
 type PlacedRect = ([u32; 4], f32);
 
 struct ExactNode {
-    /// Its position in its tree: 0 for the root.
+    /// The node's position in its tree: 0 for the root.
     index: usize,
-    /// A missing one has weight 0.
+    /// A missing rectangle has weight 0.
     rects: [PlacedRect; 3],
     threshold: f32,
     left: Branch,
@@ -115,7 +115,7 @@ impl ExactStage {
         }
     }
 
-    /// For each group, the sums of its lower and its upper lanes.
+    /// For each group, the stage's sums in its lower and its upper lanes.
     #[inline(always)]
     fn sums<S: Simd, N: LaneNorms<S>>(
         &self,

@@ -10,17 +10,18 @@ use super::layout::Layout;
 use crate::models::haar::integrals::rect_sum;
 use crate::types::Size;
 
-/// They count from the first row that is made, not from the tile's top, and `sums` may wrap.
-/// Neither changes the sum of a rectangle. Entries outside the part that was made hold old values,
-/// which only idle lanes read.
+/// The integrals of a tile's pixels and of their squares. They count from the first row that is
+/// made, not from the tile's top, and `sums` may wrap. Neither changes the sum of a rectangle.
+/// Entries outside the part that was made hold old values, which only idle lanes read.
 #[derive(Default)]
 pub struct Integrals {
     pub sums: Vec<u32>,
     pub squares: Vec<u64>,
 }
 
-/// Pixels, from the tile's top left corner on. Each square of `side` by `side` is summed as one
-/// pixel of the level. `side` is the scale in the integral pyramid, and otherwise 1.
+/// The pixels to integrate, starting at the tile's top left corner. Each square of `side` by `side`
+/// is summed as one pixel of the level. `side` is the scale in the integral pyramid, and otherwise
+/// 1.
 #[derive(Clone, Copy)]
 pub struct PixelSquares<'a, T> {
     pub pixels: &'a [T],
@@ -29,7 +30,7 @@ pub struct PixelSquares<'a, T> {
 }
 
 impl Integrals {
-    /// Sums `size` squares, from the start of row `top`.
+    /// Integrates an area of `size` squares, which begins at the start of row `top`.
     #[simd]
     pub fn make<S: Simd, T: Copy + Into<u16>>(
         &mut self,
@@ -63,7 +64,8 @@ impl Integrals {
         }
     }
 
-    /// Makes the row after the one at `above`, from the columns of pixels between the two.
+    /// Makes the row after the one that starts at index `above`. `sums` and `squares` have the
+    /// total of each column of pixels between the two rows.
     #[inline(always)]
     fn add_row(&mut self, above: usize, pitch: usize, side: usize, sums: &[u32], squares: &[u32]) {
         let (sums_above, row_sums) = self.sums[above..].split_at_mut(pitch);
@@ -96,8 +98,8 @@ impl Integrals {
 }
 
 /// Fills `rows` of the tilted table. As in [`crate::models::haar::integrals`], an entry is the
-/// difference of two running sums, one for each diagonal that bounds its triangle. Here they are
-/// indexed by diagonal, so that each row's update is a loop over contiguous entries.
+/// difference of two running sums, one for each diagonal that bounds its triangle. Here the sums
+/// are indexed by diagonal, so that each row's update is a loop over contiguous entries.
 #[inline(always)]
 pub fn tilt<T: Copy + Default>(layout: &Layout, tables: &mut [T], rows: Range<usize>)
 where

@@ -12,6 +12,7 @@ pub struct LaneGroup {
 }
 
 impl LaneGroup {
+    /// The indices of the live windows.
     #[inline(always)]
     pub fn indices(self) -> impl Iterator<Item = u32> {
         ones(self.live).map(move |lane| self.first + lane as u32)

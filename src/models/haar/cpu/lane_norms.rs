@@ -12,7 +12,7 @@ pub struct Terms<S: Simd> {
     pub first: S::f32s,
     pub second: S::f32s,
     pub third: Option<S::f32s>,
-    /// Whether OpenCV 3.4 adds them in f64.
+    /// Whether the terms are added in f64, as OpenCV 3.4 does in most stages.
     pub are_added_in_f64: bool,
 }
 
@@ -25,15 +25,15 @@ pub trait LaneNorms<S: Simd>: Copy {
     fn goes_left(self, terms: Terms<S>, threshold: f32) -> S::mask32s;
 }
 
-/// For the image pyramid.
+/// The norms of the image pyramid, which multiply a feature.
 #[derive(Clone, Copy)]
 pub struct FeatureFactors<S: Simd>(S::f32s);
 
-/// For the integral pyramid.
+/// The norms of the integral pyramid, which multiply a threshold.
 #[derive(Clone, Copy)]
 pub struct ThresholdFactors<S: Simd>(S::f32s);
 
-/// For scaled features: those of the lower and of the upper lanes.
+/// The norms of scaled features: the standard deviations in the lower and in the upper lanes.
 #[derive(Clone, Copy)]
 pub struct Deviations<S: Simd>(S::f64s, S::f64s);
 

@@ -11,13 +11,14 @@ use crate::types::{Rect, Size};
 /// The area in which a tile's windows start. It is chosen so that the tables fit the L2 cache.
 pub const TILE: Size = Size::new(256, 128);
 
-/// The rows of the upright table, then those of the tilted one. A window is known by its
-/// *origin*: the index of its top left corner, in the plain order.
+/// The shape of a tile's tables: the rows of the upright one, followed by the rows of any tilted
+/// one. A window is identified by its *origin*: the index of its top left corner, in the plain
+/// order.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
-    /// The entries in a row.
+    /// The number of entries in a row.
     pub pitch: usize,
-    /// The rows of the upright table.
+    /// The number of rows in the upright table.
     pub rows: usize,
     pub has_tilted: bool,
     pub order: Order,
@@ -26,32 +27,35 @@ pub struct Layout {
 /// The order of the entries. Each lets one contiguous load fetch the same corner of many windows.
 #[derive(Clone, Copy, Debug)]
 pub enum Order {
-    /// For windows that are one pixel apart.
+    /// Entries go row by row. This suits windows that are one pixel apart.
     Plain,
-    /// For windows that are two apart: all of so many even entries, then all the odd ones.
+    /// All the even entries, of which there are `evens`, come before all the odd ones. This suits
+    /// windows that are two pixels apart.
     Deinterleaved { evens: usize },
-    /// For scattered windows: the tables of this many, interleaved entry by entry.
+    /// The tables of this many windows are interleaved entry by entry. This suits scattered
+    /// windows.
     Compacted(usize),
 }
 
-/// What one tile fills of the tables.
+/// The part of the tables that one tile fills.
 #[derive(Clone, Copy, Debug)]
 pub struct TileExtent {
     pub pixels: Size,
     pub windows: Size,
-    /// The pixels from one window to the next.
+    /// The distance in pixels from one window to the next.
     pub step: usize,
 }
 
 impl Layout {
-    /// The last row is spare, so that a load may run past the end of any row that is in use.
+    /// The layout for tiles of this `window`. The last row is spare, so that a load may run past
+    /// the end of any row that is in use.
     pub fn of_tile(window: Size, has_tilted: bool) -> Self {
         let pitch = ((TILE.width + window.width) as usize + 1).next_multiple_of(MAX_LANES);
         let rows = (TILE.height + window.height) as usize + 1;
         Self { pitch, rows, has_tilted, order: Order::Plain }
     }
 
-    /// The entries of one window's, or one tile's, tables.
+    /// The number of entries in one window's, or one tile's, tables.
     pub fn entries(&self) -> usize {
         (1 + usize::from(self.has_tilted)) * self.rows * self.pitch
     }
@@ -72,7 +76,7 @@ impl Layout {
         corners(rect, tilted).map(|corner| self.index(corner, tilted) as u32)
     }
 
-    /// No corner within `window` is farther than this from its origin.
+    /// The greatest offset from a window's origin that any corner within it can have.
     pub fn max_offset(&self, window: Size) -> usize {
         let bottom = |x| self.index((x, window.height), self.has_tilted);
         bottom(window.width).max(bottom(window.width - 1))
@@ -96,7 +100,8 @@ impl Layout {
 
 type LayOut<T> = fn(&Rules, &Stage, &Layout) -> T;
 
-/// Each stage is laid out when a window first reaches it, so a small job starts sooner.
+/// A cascade's stages in one [`Layout`]. Each is laid out when a window first reaches it, so a
+/// small job starts sooner.
 pub struct LazyStages<T> {
     pub rules: Rules,
     pub layout: Layout,

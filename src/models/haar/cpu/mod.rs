@@ -33,13 +33,14 @@ use layout::TILE;
 use scaled::{ScaledScanner, ScaledView};
 use tile::{Scratch, TileScanner};
 
-/// Fewer are scanned in about the time that it takes to wake other threads.
+/// A pass with fewer windows stays on one thread, since it is scanned in about the time that it
+/// takes to wake other threads.
 const LEAST_SHARED_WINDOWS: usize = 4000;
 
 pub struct StagedOnCpu {
     cpu: Cpu,
     rules: Vec<Rules>,
-    /// One for each cascade, unless features are scaled.
+    /// A scanner for each cascade, or `None` if features are scaled.
     scanners: Option<Vec<TileScanner>>,
     scratch: Pool<Scratch>,
     norms: Pool<scaled::Norms>,
@@ -72,7 +73,8 @@ impl StagedOnCpu {
     fn scan_scaled(&self, view: &ScaledView, pass: &Pass) -> Result<Vec<Hit>> {
         let at_level = |level| ScaledScanner::new(view, &self.rules[pass.cascade], level);
         let scanners: Vec<_> = pass.levels.iter().map(at_level).collect();
-        // A tile shares most of what it reads with the one below it, so that comes next.
+        // A tile shares most of what it reads with the tile below it, so tiles are taken column by
+        // column.
         let mut tiles = pass.tiles.to_vec();
         tiles.sort_by_key(|tile| (tile.level, tile.x));
         scan_tiles(&tiles, |tile| {
@@ -83,7 +85,8 @@ impl StagedOnCpu {
     }
 }
 
-/// Tiles differ much in cost, so each is a job of its own.
+/// Scans the tiles, in parallel if that pays. Tiles differ greatly in cost, so each is a job of its
+/// own.
 fn scan_tiles(tiles: &[Tile], scan: impl Fn(&Tile) -> Vec<Hit> + Send + Sync) -> Result<Vec<Hit>> {
     let windows: usize = tiles.iter().map(|tile| tile.windows.area()).sum();
     let control = Control::current();

@@ -1,4 +1,4 @@
-//! A tile's pixels: [`blend`](crate::models::common::bilinear::blend) on vectors.
+//! Resizes a tile's pixels: [`blend`](crate::models::common::bilinear::blend) on vectors.
 //!
 //! Nothing is rounded until the end, so the two directions may be taken in either order. For each
 //! output row, the two source rows are first blended vertically into `mixed`, with plain loads.
@@ -13,13 +13,14 @@ use crate::models::common::bilinear::Tap;
 use crate::models::haar::plan::Level;
 use crate::types::{Grey, Rect};
 
-/// Subtracted from each entry of `mixed`, so that it fits the signed lanes of a dot product.
+/// This is subtracted from each entry of `mixed`, so that the entry fits the signed lanes of a dot
+/// product.
 const BIAS: u16 = 1 << 15;
-/// The entries of `mixed` that a byte shuffle can choose among.
+/// The number of entries of `mixed` that a byte shuffle can choose among.
 const BLOCK: usize = 8;
-/// Rows of a tile lie too far apart for the hardware to prefetch them.
+/// How many rows ahead to prefetch. A tile's rows lie too far apart for the hardware to do that.
 const ROWS_AHEAD: u32 = 4;
-/// `mixed` is a multiple of this long, which spares the loop that fills it a scalar tail.
+/// The length of `mixed` is a multiple of this, so that the loop that fills it has no scalar tail.
 const STRETCH: usize = 32;
 
 /// Fetches and weights the pairs for eight neighbouring output pixels: the left four from one block
@@ -30,7 +31,8 @@ const STRETCH: usize = 32;
 struct Shuffle {
     /// Where the bytes of each pixel's pair are in its block.
     bytes: [[u8; 4]; 8],
-    /// Zero for the pixels that are left to other shuffles.
+    /// The weights of each pixel's pair. They are zero for the pixels that are left to other
+    /// shuffles.
     weights: [[i16; 2]; 8],
     /// Where the two blocks start in `mixed`.
     blocks: [u32; 2],
@@ -125,6 +127,7 @@ fn blend<S: Simd, const SHUFFLES: usize>(
     }
 }
 
+/// Blends eight neighbouring output pixels.
 #[inline(always)]
 fn octet<S: Simd>(simd: S, mixed: &[i16], shuffles: &[Shuffle]) -> i32x8<S> {
     let mut sums = i32x8::splat(simd, 256 * i32::from(BIAS) + 32768);

@@ -26,7 +26,7 @@ pub struct Scratch {
     norms: Vec<f32>,
 }
 
-/// A cascade, ready for tiles.
+/// One cascade, laid out for scanning tiles.
 pub struct TileScanner {
     sieve: Option<Sieve>,
     exact: LazyStages<exact::ExactStage>,
@@ -100,6 +100,7 @@ struct IntegratedTile<'a> {
 }
 
 impl IntegratedTile<'_> {
+    /// Runs a Haar cascade on the windows at `origins`, a vector at a time.
     #[simd]
     fn evaluate_together<S: Simd>(
         &self,
@@ -122,8 +123,8 @@ impl IntegratedTile<'_> {
         }
     }
 
-    /// Without vectors. That is fast enough for LBP: the sieve reads its patterns exactly, so
-    /// nearly every window that gets here is a hit.
+    /// Runs the cascade on one window, without vectors. That is fast enough for LBP: the sieve
+    /// reads its patterns exactly, so nearly every window that gets here is a hit.
     fn evaluate_one(&self, origin: u32) -> Option<Passed> {
         let (rules, window) = (&self.stages.rules, self.window(origin)?);
         Some(Passed { origin, score: rules.pass_all(rules.cascade.stages(), &window)? })
@@ -140,6 +141,7 @@ impl IntegratedTile<'_> {
         let column = x / level.step;
         let before = (1..=column).map(|back| origin - back * level.step);
         let run = before.take_while(|&origin| self.fails_first_stage(origin)).count();
+        // A run of rejections that reaches the tile's left edge may go on in the next tile.
         let skips = if run == column as usize && tile.x > 0 {
             let rules = &stages.rules;
             PlainView::new(view, View::of(view.size), std::slice::from_ref(rules))
@@ -156,7 +158,7 @@ impl IntegratedTile<'_> {
         self.window(origin).is_some_and(|window| rules.pass(first_stage, &window).is_none())
     }
 
-    /// `None` if it is flat.
+    /// The window at `origin`, or `None` if it is flat.
     fn window(&self, origin: u32) -> Option<Window<impl Fn(Rect, bool) -> u32>> {
         let LazyStages { rules, layout, .. } = self.stages;
         let sum = move |rect, tilted| self.integrals.sum(origin, layout.corners(rect, tilted));

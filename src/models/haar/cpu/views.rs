@@ -10,7 +10,9 @@ use crate::types::{Grey, Size};
 
 /// A view is made in blocks of this size, so that the source pixels of a block stay in cache.
 const BLOCK: Size = Size::new(128, 32);
+/// The number of pixels of a row that are made at once.
 const RUN: usize = BLOCK.width as usize;
+/// One pixel, in the fixed point of a [`Transform`].
 const ONE: i64 = 1 << 32;
 
 pub fn render<'a>(instructions: Instructions, view: &View, image: &'a Grey) -> Grey<'a> {
@@ -56,7 +58,7 @@ fn render_band<S: Simd>(
     }
 }
 
-/// For mirrors and right angles, whose pixels are the image's own.
+/// Makes a run of a view that is mirrored or turned by right angles, whose pixels need no blending.
 #[inline(always)]
 fn copy_run(image: &Grey, start: [i64; 2], across: [i64; 2], run: &mut [u8]) {
     let index = |[x, y]: [i64; 2]| y / ONE * i64::from(image.size.width) + x / ONE;
@@ -67,7 +69,8 @@ fn copy_run(image: &Grey, start: [i64; 2], across: [i64; 2], run: &mut [u8]) {
     }
 }
 
-/// In separate loops, so that all but the one that fetches pixels are vectorised.
+/// Makes a run by bilinear interpolation. The steps have separate loops, so that all but the one
+/// that fetches pixels are vectorised.
 #[inline(always)]
 fn blend_run(image: &Grey, start: [i64; 2], across: [i64; 2], run: &mut [u8]) {
     let (columns, right_weights) = taps(start[0], across[0], image.size.width);

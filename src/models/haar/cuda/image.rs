@@ -5,9 +5,9 @@ use crate::compute::cuda::{Buffer, DevicePtr, Grid, Kernel, Module, Stream};
 use crate::models::haar::Input;
 use crate::types::{Result, Size};
 
-/// The values of a pixel, and the threads of a block.
+/// The number of grey values, which is also the number of threads in a block.
 const GREYS: usize = 256;
-/// Enough to outweigh the work that each block does on the histogram.
+/// A block takes enough pixels to outweigh the work that it does on the histogram.
 const PIXELS_PER_BLOCK: usize = 32 * GREYS;
 
 pub struct ImageKernels {
@@ -22,7 +22,7 @@ pub struct ImageBuffers {
     equalized: Buffer<u8>,
 }
 
-/// At least one grey pixel, and always `size.area()` of them.
+/// A grey image on the GPU. It is never empty, and its memory always holds `size.area()` pixels.
 #[derive(Clone, Copy)]
 pub struct DeviceImage<'a> {
     size: Size,
@@ -62,6 +62,7 @@ impl ImageKernels {
         })
     }
 
+    /// Uploads the image unless it is on the GPU already, and equalises it if that was asked for.
     pub fn load<'a>(
         &self,
         stream: &mut Stream,

@@ -1,8 +1,8 @@
 //! Stages laid out for a warp that has one window, with a node for each lane: `lanes.cuh`.
 //!
-//! Such lanes read scattered entries, and those that meet in a bank of shared memory take turns. But
-//! a feature with whole weights is the same in any order, so each lane gets the order of loads that
-//! meets the others least.
+//! The lanes read scattered entries, and loads from the same bank of shared memory conflict. But a
+//! feature with whole weights has the same value in any order of addition, so each lane gets the
+//! order of loads that conflicts least with the other lanes' loads.
 
 use std::array::from_fn;
 use std::iter;
@@ -28,23 +28,25 @@ type Term = Option<(u16, i8)>;
 struct Node {
     terms: [Term; TERMS],
     threshold: f32,
-    /// Left and right. A branch that leads to another node has 0.
+    /// The left and the right leaf. A branch that leads to another node has 0.
     leaves: [f32; 2],
-    /// The lanes of the nodes that lead to it, and those of them that must go left.
+    /// A mask of the lanes whose nodes lead to this one.
     ancestors: u32,
+    /// A mask of the `ancestors` that must go left for this node to be reached.
     lefts: u32,
 }
 
-/// A cascade's nodes on the GPU, in rounds of a warp's worth.
+/// A cascade's nodes on the GPU, in *rounds* of up to one node for each lane of a warp.
 pub struct Lanes {
-    /// At step 1 and at step 2. A kernel reads one round ahead, so each ends with a spare one.
+    /// The rounds for step 1 and for step 2. A kernel reads one round ahead, so each table ends
+    /// with a spare round.
     pub nodes: [Table<LaneNodes>; 2],
-    /// Where each stage starts among them.
+    /// The index of each stage's first round.
     pub starts: Table<u32>,
 }
 
 impl Lanes {
-    /// `None` unless all the cascade's nodes suit this form.
+    /// Returns `None` unless all the cascade's nodes suit this form.
     pub fn new(gpu: &Gpu, rules: &Rules, tiling: &Tiling) -> Result<Option<Self>> {
         let stages = |step| -> Option<Vec<_>> {
             rules.cascade.stages().iter().map(|it| rounds(it, tiling.layout(step), rules)).collect()
@@ -60,7 +62,8 @@ impl Lanes {
     }
 }
 
-/// No tree is split between rounds.
+/// The stage's rounds, or `None` if a node does not suit this form. No tree is split between
+/// rounds.
 fn rounds(stage: &Stage, layout: &Layout, rules: &Rules) -> Option<Vec<LaneNodes>> {
     let mut rounds = vec![Vec::new()];
     for tree in &stage.trees {
@@ -96,7 +99,7 @@ fn add(round: &mut Vec<Node>, tree: &Tree, layout: &Layout, rules: &Rules) -> Op
     Some(())
 }
 
-/// Takes each node in turn, and swaps its terms while that spares conflicts. A load takes as long
+/// Takes each node in turn, and swaps its terms while that avoids conflicts. A load takes as long
 /// as its fullest bank, so the conflicts that must remain are gathered in the last loads.
 fn spread(mut nodes: Vec<Node>) -> Vec<Node> {
     for lane in iter::repeat_n(0..nodes.len(), PASSES).flatten() {
@@ -167,7 +170,7 @@ mod tests {
         })
     }
 
-    /// What `lanes.cuh` makes of one round.
+    /// The sum of one round, as `lanes.cuh` computes it.
     fn sum(round: &LaneNodes, entry: impl Fn(u32) -> u32, norm: f32) -> f64 {
         let goes_left = |lane: usize| {
             let weighted =

@@ -1,4 +1,5 @@
-//! The CUDA back end: one launch scans all levels of a view, a tile to a block at a time.
+//! The CUDA back end: one launch scans all levels of a view, and each block scans one tile at a
+//! time.
 
 mod abi;
 mod image;
@@ -26,7 +27,7 @@ pub struct StagedOnCuda {
     streams: StreamPool<Buffers>,
 }
 
-/// What one image needs on the GPU.
+/// The GPU memory for one image in flight.
 struct Buffers {
     image: ImageBuffers,
     view: ViewBuffers,

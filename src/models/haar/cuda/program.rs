@@ -23,6 +23,7 @@ pub struct Packed {
     nodes: NodesByPass,
 }
 
+/// All passes share one set of nodes, unless features are scaled.
 enum NodesByPass {
     Same(Arc<Nodes>),
     Scaled(Cache<ScaledKey, Nodes>),
@@ -30,9 +31,9 @@ enum NodesByPass {
 
 /// The arrays that depend on where a window's integrals lie.
 pub struct Nodes {
-    /// Those for step 1 and then those for step 2, or else those of each scaled level.
+    /// The corners for step 1 and then for step 2, or else the corners for each scaled level.
     corners: Table<u8>,
-    /// Where those for step 2 start.
+    /// The index at which the corners for step 2 start.
     second_corners: usize,
     operands: Table<u32>,
     levels: Option<Table<abi::ScaledLevel>>,
@@ -64,7 +65,7 @@ impl Packed {
         }
     }
 
-    /// The argument for a kernel that has this many stages as generated code.
+    /// The argument for a kernel that has its first `generated_stages` stages as generated code.
     pub fn program<'a>(
         &'a self,
         nodes: &'a Nodes,

@@ -12,7 +12,7 @@ use crate::models::haar::plan::{Level, Pass, Tile};
 use crate::models::haar::{Hit, Rules};
 use crate::types::{Result, Size};
 
-/// Few hits are left for `settle_skips`, and each is little work.
+/// `settle_skips` has a small grid, since it gets few hits and each is little work.
 const SETTLING_BLOCKS: usize = 16;
 const SETTLING_THREADS: usize = 128;
 
@@ -20,7 +20,7 @@ const SETTLING_THREADS: usize = 128;
 pub struct DeviceCascade {
     rules: Rules,
     tiling: Tiling,
-    /// In a block.
+    /// The number of threads in a block.
     threads: usize,
     packed: Packed,
     kernels: Builds<ScanKernel>,
@@ -30,13 +30,13 @@ struct ScanKernel {
     kernel: Kernel,
     settle_skips: Kernel,
     generated_stages: u32,
-    /// They take long to lay out, so only the specialised build has any.
+    /// Lanes are slow to lay out, so only the specialised build has them.
     lanes: Option<Lanes>,
 }
 
 /// One stream's memory for a scan.
 pub struct ScanBuffers {
-    /// A run of images of one size uploads them once.
+    /// The tiles are uploaded only once for a series of images of one size.
     tiles: CachedBuffer<[Tile], abi::Tile>,
     workspaces: Buffer<u32>,
     hits: List<abi::Hit>,
@@ -134,7 +134,7 @@ impl DeviceCascade {
         Ok(hits.iter().filter(|hit| hit.is_skipped == 0).map(unpack).collect())
     }
 
-    /// The number of blocks to launch, each with a workspace.
+    /// Makes room for a workspace for each block, and returns the number of blocks to launch.
     fn reserve_workspaces(&self, tiles: usize, workspaces: &mut Buffer<u32>) -> Result<usize> {
         let blocks = tiles.min(self.tiling.most_blocks());
         if self.tiling.memory == Memory::Global {
@@ -144,10 +144,10 @@ impl DeviceCascade {
     }
 }
 
-/// The pass's tiles as the kernel reads them. Panics if one would take it out of bounds.
+/// The pass's tiles as the kernel reads them. Panics if one would take the kernel out of bounds.
 ///
 /// Coarse levels go first: their tiles have the most windows and the most survivors, and would
-/// otherwise run on alone at the end.
+/// otherwise still be running when all others are done.
 pub fn pack_tiles(rules: &Rules, tiling: &Tiling, pass: &Pass) -> Vec<abi::Tile> {
     tiling.assert_suits(rules, pass);
     let ratios = |level: &Level| match level.feature_scale {

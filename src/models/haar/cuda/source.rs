@@ -8,7 +8,8 @@ use crate::models::haar::gpu::generate::{self, Code, Comparison, Operation, Step
 use crate::models::haar::gpu::layout::{Memory, Tiling};
 use crate::models::haar::{Method, Rules};
 
-/// Writing out more would overflow the instruction cache, and slow the scan down again.
+/// The most nodes to write out as code. More would overflow the instruction cache, and slow the
+/// scan down again.
 pub const MAX_NODES: usize = 420;
 
 /// One place for generated code.
@@ -56,7 +57,7 @@ fn template(memory: Memory) -> &'static str {
     }
 }
 
-/// Runs the case at index `which`, which all lanes must agree on.
+/// Code that runs the case at index `which`, which all lanes must agree on.
 fn switch(which: &str, cases: Vec<String>) -> String {
     let labels: Vec<_> = (0..cases.len()).map(|index| format!("CASE{index}")).collect();
     let labelled = |(label, case)| format!("{label}:\n{case}bra.uni DONE;\n");

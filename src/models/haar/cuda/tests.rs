@@ -17,7 +17,7 @@ use crate::models::haar::recorded::assert_equals_opencv;
 use crate::models::haar::{Backend, Rules};
 use crate::types::{Pyramid, Settings, Size};
 
-/// What a GTX 10-series GPU has.
+/// The shared memory of a GTX 10-series GPU, the oldest that is supported.
 const LEAST_SHARED_MEMORY: usize = 48 << 10;
 
 fn check(cases: u32, build: Build, shared_memory: Option<usize>) {

@@ -1,4 +1,4 @@
-//! What is made of a whole image on the GPU before its scan: the host's side of `views.cu`.
+//! Prepares a whole view on the GPU before its scan: the host's side of `views.cu`.
 
 use super::image::DeviceImage;
 use crate::compute::cuda::{Buffer, DevicePtr, Grid, Kernel, Module, Stream, WARP};
@@ -125,7 +125,7 @@ impl ViewKernels {
     }
 
     fn gather(&self, stream: &Stream, view: DeviceImage, quads: &mut Buffer<u32>) -> Result<()> {
-        /// `ROWS` in `gather_quads`.
+        /// This must equal `ROWS` in `gather_quads`.
         const ROWS_PER_THREAD: u32 = 8;
         let Size { width, height } = view.size();
         quads.reserve(view.size().area())?;

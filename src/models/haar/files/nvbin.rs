@@ -12,14 +12,14 @@ use crate::types::{Error, Rect, Result, Size};
 
 const VERSION: u32 = 1;
 
-// The bits of a node's descriptor.
+// These are the bits of a node's descriptor.
 const TILTED: u32 = 1 << 31;
 const LEFT_IS_LEAF: u32 = 1 << 30;
 const RIGHT_IS_LEAF: u32 = 1 << 29;
 const RECT_COUNT_SHIFT: u32 = 24;
 const FIRST_RECT_MASK: u32 = (1 << RECT_COUNT_SHIFT) - 1;
 
-/// 32 bits as the file has them: little-endian, at any address.
+/// A 32-bit value as the file stores it: little-endian, at any address.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
 struct Word([u8; 4]);
@@ -101,7 +101,8 @@ struct RectRecord {
 }
 
 const LEAF_FLAGS: u32 = LEFT_IS_LEAF | RIGHT_IS_LEAF;
-/// In 2011 descriptors had no leaf flags. This bit of a child itself made it a link.
+/// In 2011 descriptors had no leaf flags. Instead, this bit of a child's own word marked the child
+/// as a link.
 const EARLY_LINK: u32 = 1 << 30;
 
 /// The format has no signature, but starts with a small version number and then its own length.
@@ -110,7 +111,7 @@ pub fn is_nvbin(bytes: &[u8]) -> bool {
     matches!(bytes, [1..=255, 0, 0, 0, ..]) || bytes.get(4..8) == Some(&length)
 }
 
-/// Reads both of its encodings, trusting none of its counts or indices.
+/// Reads the current encoding and that of 2011. It trusts none of the file's counts or indices.
 pub fn read(bytes: &[u8]) -> Result<Staged> {
     let header = header(bytes)?;
     let [start, stage_bytes, node_bytes, _] = header.section_lengths().map(|bytes| bytes as usize);
@@ -162,6 +163,7 @@ struct Reader<'a> {
     rects: &'a [RectRecord],
     /// How many of the nodes, from the first on, are roots of trees.
     roots: usize,
+    /// Whether the file has the encoding of 2011.
     is_early: bool,
     /// Stages and trees may share nodes, so this can grow far past the size of the file.
     nodes_read: usize,
@@ -251,7 +253,7 @@ fn weighted_rect(&RectRecord { x, y, width, height, weight }: &RectRecord) -> We
     WeightedRect { rect, weight: weight.real() }
 }
 
-// So no cascade that loads has a rectangle that a descriptor cannot point to.
+// A descriptor can point to every rectangle of any cascade that passes the checks.
 const _: () = assert!(3 * MAX_NODES <= FIRST_RECT_MASK as usize);
 
 /// Writes the current encoding, with its records in the order that NCV gives them.
@@ -301,7 +303,7 @@ impl Records {
         Ok(())
     }
 
-    /// Adds the rectangles of `node`, and gives the record that points to them.
+    /// Adds the rectangles of `node`, and returns the record that points to them.
     fn add_rects(&mut self, node: &Node, link_offset: usize) -> Result<NodeRecord> {
         let Test::Haar(test) = &node.test else { return Err(cannot_hold("LBP features")) };
         let first_rect = self.rects.len() as u32;

@@ -9,19 +9,24 @@ use crate::models::haar::rules::corners;
 use crate::models::haar::{Method, Rules};
 use crate::types::{Rect, Size};
 
-/// The windows in a lane group, and the queues of survivors: one for each bank of shared memory.
-/// A GPU with another number of banks is only slower for it.
+/// The number of banks of shared memory, which is also the number of windows in a lane group, and
+/// of queues of survivors. A GPU with another number of banks gives the same results, but is
+/// slower.
 pub const BANKS: u32 = 32;
-/// The most windows of a tile. The larger it is, the less goes to its overlap and the more evenly
-/// its survivors fill the banks' queues. But a queue's entry tells only 256 lane groups apart.
+/// The most windows across and down in a tile. A larger tile spends less on its overlap with its
+/// neighbours, and its survivors fill the banks' queues more evenly. But a queue's entry can tell
+/// only 256 lane groups apart.
 const LARGEST: Size = Size::new(64, 128);
-/// The windows of a tile when features are scaled.
+/// The windows across and down in a tile when features are scaled.
 const SCALED: Size = Size::new(64, 32);
-/// With fewer, shared memory is not worth the overlap.
+/// If a tile in shared memory had fewer rows of windows, its overlap would cost more than shared
+/// memory saves.
 const MIN_ROWS: u32 = 6;
-/// With less, the overlap costs more than another block on a multiprocessor gains.
+/// If a block had less shared memory, the tiles' overlap would cost more than another block on a
+/// multiprocessor gains.
 const LEAST_BLOCK_BYTES: usize = 48 << 10;
-/// Covers the state of a block in either kernel, and what a driver takes for each further block.
+/// The shared memory that is set aside for the state of a block in either kernel, and for what a
+/// driver takes for each further block.
 const STATE_BYTES: usize = 2048;
 /// The kernel for shared memory reads offsets as 16 bits.
 const MAX_SHARED_WORDS: usize = 1 << 16;
@@ -32,14 +37,14 @@ const WORKSPACES_BYTES: usize = 64 << 20;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Memory {
     Shared,
-    /// For windows too large for shared memory.
+    /// Global memory serves windows that are too large for shared memory.
     Global,
 }
 
 /// How a block keeps the windows that are still alive.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Survivors {
-    /// One for each bank, so that loads from shared memory never conflict.
+    /// A queue for each bank, so that loads from shared memory never conflict.
     Queues,
     /// A list of their positions, which can keep every thread busy and neighbours together.
     List,
@@ -58,7 +63,7 @@ impl Survivors {
 #[derive(Clone, Copy, Debug)]
 pub struct Tiling {
     pub memory: Memory,
-    /// At step 1 and at step 2.
+    /// The layouts for step 1 and for step 2.
     layouts: [Layout; 2],
 }
 
@@ -71,7 +76,7 @@ pub struct Layout {
     /// The size in pixels of the area that those windows cover.
     size: Size,
     pitch: u32,
-    /// None, the upright integral, or that and the tilted one.
+    /// The number of integrals: 0, 1 for the upright one, or 2 for the tilted one too.
     integrals: u32,
     survivors: Survivors,
 }
@@ -91,9 +96,9 @@ pub struct Offsets {
 }
 
 impl Tiling {
-    /// The largest tiles for a GPU that gives a block up to this many bytes of shared memory. If
-    /// possible, so many `blocks` fit in that, to hide each other's barriers. Scaled features
-    /// always have a list of `survivors`.
+    /// The largest tiles for a GPU that gives a block up to `shared_memory` bytes. If possible,
+    /// they are small enough for the given number of `blocks` to fit in that memory together, and
+    /// so hide each other's barriers. Scaled features always use [`Survivors::List`].
     pub fn new(rules: &Rules, shared_memory: usize, blocks: usize, survivors: Survivors) -> Self {
         if rules.method == Method::Features {
             return Self { memory: Memory::Shared, layouts: [Layout::without_tables(SCALED); 2] };
@@ -144,7 +149,7 @@ impl Tiling {
         }
     }
 
-    /// The most that one launch may have, each with a workspace.
+    /// The most blocks that one launch may have, given that each needs a workspace.
     pub fn most_blocks(&self) -> usize {
         match self.memory {
             Memory::Shared => usize::MAX,
@@ -157,7 +162,7 @@ impl Tiling {
         self.layouts[0].words().max(self.layouts[1].words()).next_multiple_of(2)
     }
 
-    /// What a block asks for at launch.
+    /// The dynamic shared memory that a block asks for at launch.
     pub fn shared_bytes(&self) -> u32 {
         if self.memory == Memory::Shared { self.workspace_bytes() as u32 } else { 0 }
     }
@@ -168,12 +173,12 @@ impl Tiling {
 }
 
 impl Layout {
-    /// That of a whole view's integrals, which are no tile's.
+    /// The layout of a whole view's integrals, which belong to no tile.
     pub fn of_view(size: Size) -> Self {
         Self { size, pitch: size.width + 1, integrals: 2, ..Self::without_tables(Size::default()) }
     }
 
-    /// For a tile whose windows read a whole view's integrals.
+    /// The layout of a tile whose windows read a whole view's integrals.
     fn without_tables(windows: Size) -> Self {
         Self {
             windows,
@@ -185,7 +190,7 @@ impl Layout {
         }
     }
 
-    /// The one with the most windows that fits in `words`.
+    /// The layout with the most windows that fits in `words`.
     fn largest(
         rules: &Rules,
         survivors: Survivors,
@@ -214,7 +219,8 @@ impl Layout {
         Self { windows, step, size, pitch, integrals: 1 + u32::from(rules.has_tilted), survivors }
     }
 
-    /// The offsets, from a window's own, of the entries that give `rect`'s sum as `a - b - c + d`.
+    /// The offsets, from a window's top left corner, of the entries that give `rect`'s sum as
+    /// `a - b - c + d`.
     pub fn corners(&self, rect: Rect, tilted: bool) -> [u32; 4] {
         let table = if tilted { self.table_words() } else { 0 };
         corners(rect, tilted).map(|(x, y)| table + self.row(y) + self.column(x))

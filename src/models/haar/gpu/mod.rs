@@ -6,7 +6,7 @@ pub mod pack;
 
 use super::{Method, Rules};
 
-/// What is made of a whole view before it is scanned.
+/// The form that a whole view is given before it is scanned.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ViewForm {
     Pixels,
@@ -14,7 +14,7 @@ pub enum ViewForm {
 }
 
 impl ViewForm {
-    /// The one for cascades that share a method.
+    /// The form that serves all these cascades, which share a method.
     pub fn for_all(rules: &[Rules]) -> Self {
         match rules.iter().all(|rules| rules.method == Method::Image) {
             true => Self::Pixels,
@@ -22,7 +22,7 @@ impl ViewForm {
         }
     }
 
-    /// Whether it has all that a scan with `rules` reads.
+    /// Whether this form has everything that a scan with `rules` reads.
     pub fn serves(self, rules: &Rules) -> bool {
         match self {
             Self::Pixels => rules.method == Method::Image,

@@ -13,7 +13,7 @@ use crate::models::haar::scaling::FeatureScale;
 use crate::models::haar::{Method, Rules};
 use crate::types::Size;
 
-/// Marks a branch as a node's index, not a leaf. No finite f32 has all these bits set.
+/// These bits mark a branch as a node's index, not a leaf. No finite f32 has all these bits set.
 const LINK: u32 = f32::INFINITY.to_bits();
 
 #[repr(C)]
@@ -36,7 +36,7 @@ pub fn stages(rules: &Rules) -> Vec<PackedStage> {
     rules.cascade.stages().iter().map(pack).collect()
 }
 
-/// Each node's left and right.
+/// Each node's left and right branch.
 pub fn branches(rules: &Rules) -> Vec<[u32; 2]> {
     let root_count = rules.cascade.trees().count();
     let (mut roots, mut others) = (Vec::new(), Vec::new());
@@ -73,8 +73,8 @@ pub fn operands(rules: &Rules) -> Vec<u32> {
     operands
 }
 
-/// The corners of every node's first rectangle, then of every node's second, then third. One that
-/// weighs nothing is all zeros. An LBP node has its grid's columns, and then its rows.
+/// The corners of every node's first rectangle, then of every node's second, then third. A
+/// rectangle of weight 0 is all zeros. An LBP node has its grid's columns, and then its rows.
 pub fn corners(rules: &Rules, layout: &Layout, memory: Memory) -> Vec<u8> {
     let offsets = |(_, test): (usize, &Test)| match test {
         Test::Haar(test) => rules.rects(test).map(|part| match part.weight {
@@ -106,7 +106,7 @@ fn tests(rules: &Rules) -> impl Iterator<Item = (usize, &Test)> {
     )
 }
 
-/// All that one cascade's [`PackedNodes::scaled`] depend on.
+/// A cache key with everything that [`PackedNodes::scaled`] depends on, apart from the cascade.
 #[derive(PartialEq)]
 pub struct ScaledKey(Size, Vec<Option<FeatureScale>>);
 
@@ -123,14 +123,15 @@ pub struct PackedNodes {
 }
 
 impl PackedNodes {
-    /// For windows that read their tile's integrals. The first half of the corners is for step 1,
-    /// and the second for step 2.
+    /// The nodes for windows that read their tile's integrals. The first half of the corners is for
+    /// step 1, and the second for step 2.
     pub fn for_tiles(rules: &Rules, tiling: &Tiling) -> Self {
         let corners = [1, 2].map(|step| pack::corners(rules, tiling.layout(step), tiling.memory));
         Self { corners: corners.concat(), operands: pack::operands(rules) }
     }
 
-    /// For scaled features, which read the whole view's integrals: one level after another.
+    /// The nodes for scaled features, which read the whole view's integrals: one level after
+    /// another.
     pub fn scaled(rules: &Rules, pass: &Pass) -> Self {
         let (layout, mut nodes) = (Layout::of_view(pass.view.size), Self::default());
         for rules in pass.levels.iter().map(|level| rules.at(level)) {

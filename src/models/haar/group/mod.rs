@@ -1,8 +1,9 @@
 //! OpenCV's `groupRectangles`, in time near-linear in the number of candidates.
 //!
-//! Rectangles that a chain of similar ones links are clustered without comparing every pair.
-//! Candidates come in few sizes. Those of one size are binned into cells so small that a cell's
-//! members are all similar; what is left is to link each cell to the few cells near it.
+//! Two rectangles are in one cluster if a chain of similar rectangles links them. Clusters are
+//! found without comparing every pair. Candidates come in few sizes, and those of one size are
+//! binned into cells so small that a cell's members are all similar; what is left is to link each
+//! cell to the few cells near it.
 
 use std::ops::Range;
 
@@ -129,11 +130,12 @@ struct Member {
     rect: Rect,
 }
 
+/// Candidates of one size whose corners lie so close together that all are similar.
 struct Cell<'a> {
     index: usize,
     size: Size,
     position: (i64, i64),
-    /// Bounds of the members' top left corners.
+    /// The bounding box of the members' top left corners.
     corners: Rect,
     members: &'a [Member],
 }
@@ -153,7 +155,8 @@ fn position(size: Size, x: i64, y: i64) -> (i64, i64) {
 fn link_classes(class: &[Cell], other: &[Cell], sets: &mut DisjointSets) {
     let (size, other_size) = (class[0].size, other[0].size);
     let slack = tolerance(size, other_size);
-    // How far the other's corner may be from ours, for both its near and its far edge to agree.
+    // These are the offsets from our corner to theirs at which both the near edges and the far
+    // edges are within the tolerance.
     let offsets = |ours: u32, theirs: u32| -> Range<i64> {
         let excess = i64::from(ours) - i64::from(theirs);
         excess.max(0) - slack..excess.min(0) + slack + 1
@@ -194,7 +197,7 @@ fn link_classes(class: &[Cell], other: &[Cell], sets: &mut DisjointSets) {
     }
 }
 
-/// Each item's parent; a root is its own.
+/// A union-find forest, as each item's parent. A root is its own parent.
 struct DisjointSets(Vec<usize>);
 
 impl DisjointSets {

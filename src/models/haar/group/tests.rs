@@ -15,7 +15,7 @@ fn are_similar(a: Rect, b: Rect) -> bool {
     edges(a).into_iter().zip(edges(b)).all(|(a, b)| (a - b).abs() <= slack)
 }
 
-/// The definition, pair by pair.
+/// Groups by the definition, comparing every pair.
 fn group_slowly(mut left: Vec<Detection>, min_neighbors: u32) -> Vec<Detection> {
     let mut merged = Vec::new();
     while !left.is_empty() {

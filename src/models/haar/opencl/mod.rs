@@ -1,7 +1,8 @@
 //! The OpenCL back end. It tiles and packs as the CUDA one does, but asks little of the device.
 //!
 //! The kernels have no f64, and do not rely on exact division or square roots. They keep any window
-//! that those would decide, and the host settles such *close calls* from its own pixels.
+//! whose result depends on such precision, and the host settles such *close calls* from its own
+//! pixels.
 
 mod abi;
 mod scan;
@@ -24,7 +25,8 @@ use views::ViewMaker;
 
 /// The most work-items that a group can keep busy.
 const GROUP_SIZE: usize = 512;
-/// NVIDIA's compiler would take so many registers that fewer groups fit on a multiprocessor.
+/// Without this option, NVIDIA's compiler would use enough registers that fewer groups fit on a
+/// multiprocessor.
 const REGISTER_LIMIT: &str = "-cl-nv-maxrregcount=64";
 
 pub struct StagedOnOpenCl {
@@ -35,23 +37,24 @@ pub struct StagedOnOpenCl {
     idle: Pool<Worker>,
 }
 
-/// What the back end makes use of. Tests give it less than the device has.
+/// What the back end may use of the device. Tests give it less than the device has.
 #[derive(Clone, Copy)]
 struct Capabilities {
     local_memory: usize,
     group_size: usize,
     compute_units: usize,
-    /// Text to compile before the scan's source, and options for that.
+    /// Text that is put before the scan's source.
     prelude: &'static str,
+    /// Further options for compiling the scan.
     options: &'static str,
     forced: Option<Build>,
 }
 
-/// What one image in flight needs.
+/// The queue, kernels and memory for one image in flight.
 struct Worker {
     queue: Queue,
     views: ViewMaker,
-    /// One for each cascade.
+    /// A scanner for each cascade.
     scanners: Vec<Scanner>,
 }
 

@@ -21,8 +21,8 @@ use crate::models::haar::plan::{Level, Pass, Tile};
 use crate::models::haar::{Hit, Method, Rules};
 use crate::types::{Error, Result, Size};
 
-/// The nodes that one launch may give a compute unit, if every window passes every stage. The
-/// weakest GPUs then take under a second, whereas a display's watchdog allows two.
+/// The most evaluations of nodes that one launch may give a compute unit, if every window passes
+/// every stage. The weakest GPUs then take under a second, whereas a display's watchdog allows two.
 const NODES_PER_UNIT: usize = 1 << 27;
 
 /// A cascade on the device, with the program that scans for it.
@@ -34,7 +34,7 @@ pub struct DeviceCascade {
     windows_per_launch: usize,
     /// The fields that no pass changes.
     job: abi::Job,
-    /// 1 in the fixed point of a hit's score.
+    /// The value of 1 in the fixed point of a hit's score.
     score_unit: f64,
     nodes: Cache<Option<ScaledKey>, NodeTables>,
     passes: Cache<ByAddress<[Tile]>, PassTables>,
@@ -49,7 +49,7 @@ struct ScanProgram {
 /// One queue's kernel and memory for one cascade's scans.
 pub struct Scanner {
     kernel: Kernel,
-    /// Tells which program the kernel is from.
+    /// The number of generated stages, which identifies the program that `kernel` is from.
     generated_stages: usize,
     workspaces: Buffer<u32>,
     hits: List<abi::Hit>,
@@ -80,7 +80,8 @@ impl DeviceCascade {
         let programs = Builds::new(rules, capabilities.forced, source::MAX_NODES, compile)?;
 
         let (cascade, node_count) = (&rules.cascade, rules.cascade.nodes().count());
-        // With no more windows than may be hits, close calls cannot break that limit.
+        // A launch has no more windows than the limit on hits, so close calls cannot take it over
+        // that limit.
         let windows = (capabilities.compute_units * NODES_PER_UNIT / node_count).min(MAX_HITS);
         let job = abi::Job {
             min_scaled_variance: rules.min_scaled_variance() as u64,
@@ -122,8 +123,8 @@ impl DeviceCascade {
         self.tiling.layout(level.step).windows
     }
 
-    /// `plain` must have the same pixels as `view`, and `scanner` be this cascade's. Panics unless
-    /// `view` is the pass's, and the pass was planned for this cascade's tile shapes.
+    /// `plain` must have the same pixels as `view`, and `scanner` must be this cascade's. Panics
+    /// unless `view` is the pass's, and the pass was planned for this cascade's tile shapes.
     pub fn scan(
         &self,
         queue: &mut Queue,
@@ -212,7 +213,8 @@ impl DeviceCascade {
         batches(windows, self.windows_per_launch, self.tiling.most_blocks())
     }
 
-    /// The hit, unless the host finds that what the device left open goes against it.
+    /// Decides on the host any close call or skip check that the device left open, and returns the
+    /// hit if it stands.
     fn settle(&self, found: &abi::Hit, pass: &Pass, plain: &PlainView) -> Option<Hit> {
         let abi::Hit { x, y, level, .. } = *found;
         let (level, is_close_call) = (level as usize, found.is_close_call != 0);

@@ -11,8 +11,8 @@ use crate::models::haar::gpu::layout::{Memory, Tiling};
 use crate::models::haar::{Method, Rules};
 use crate::types::Result;
 
-/// The nodes that fit an instruction cache when written out. Each is longer than CUDA's, since it
-/// also looks for close calls.
+/// The most nodes that fit an instruction cache when written out. A node's code is longer than in
+/// CUDA, since it also looks for close calls.
 pub const MAX_NODES: usize = 350;
 
 /// The files of `opencl/haar/`, one after another. Not every driver can include files.
@@ -75,7 +75,7 @@ pub fn build_scan(
     Program::build(device, &format!("{}{scan}", capabilities.prelude), &options)
 }
 
-/// It uses the names that `generated.cl` declares.
+/// One step as a line of OpenCL C, which uses the names that `generated.cl` declares.
 fn statement(step: &Step) -> String {
     match *step {
         Step::Load(result, offset) => format!("uint {} = table[{offset}];\n", operand(result)),

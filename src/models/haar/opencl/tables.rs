@@ -12,13 +12,15 @@ use crate::models::haar::scaling::variance;
 use crate::models::haar::{Method, Rules};
 use crate::types::{Result, Size};
 
-/// A cascade: for steps 1 and 2, or else for each level of one pass that scales its features.
+/// A cascade's tables: for steps 1 and 2, or else for each level of one pass that scales its
+/// features.
 pub struct NodeTables {
     pub stages: Table<abi::Stage>,
     pub corners: Table<u8>,
     pub operands: Table<u32>,
     pub branches: Table<[u32; 2]>,
-    /// For each scaled level, and each grey.
+    /// For each scaled level and each grey, the deviation that OpenCV computes for a window that is
+    /// all of that grey.
     pub flat_deviations: Table<f32>,
 }
 
@@ -97,8 +99,8 @@ impl PassTables {
                 per_pixel: 1.0 / view_area,
             });
         }
-        // Coarse levels go first: their tiles have the most survivors, and would run on alone at
-        // the end.
+        // Coarse levels go first: their tiles have the most survivors, and would otherwise still be
+        // running when all others are done.
         let tiles: Vec<_> = pass.tiles.iter().rev().map(pack_tile).collect();
         Ok(Self {
             tiles: Table::new(device, &tiles)?,
@@ -119,7 +121,7 @@ fn pack_tile(&Tile { level, x, y, windows }: &Tile) -> abi::Tile {
 }
 
 /// For each column and each row of the level: where it lies in the view, and the weight of the
-/// pixel after that. Working them out needs f64.
+/// pixel after that. The host works these out, since that needs f64.
 fn level_taps(method: Method, level: &Level, view: Size) -> [Vec<[u32; 2]>; 2] {
     let (across, down) = level.axes(view);
     [(across, level.size.width), (down, level.size.height)].map(|(axis, len)| {
@@ -138,7 +140,7 @@ fn level_taps(method: Method, level: &Level, view: Size) -> [Vec<[u32; 2]>; 2] {
 /// A finer fixed point would take leaves so small that some devices flush them to 0.
 const MAX_FRACTION_BITS: i32 = 100;
 
-/// The stages of a cascade that runs under each of `all_rules`. One with numbers that are too
+/// The stages of a cascade that runs under each of `all_rules`. A stage whose numbers are too
 /// extreme for the bounds on its errors is always a close call.
 fn pack_stages(all_rules: &[Rules]) -> Vec<abi::Stage> {
     let rules = &all_rules[0];
@@ -155,7 +157,7 @@ fn pack_stages(all_rules: &[Rules]) -> Vec<abi::Stage> {
 }
 
 /// The least power of 2 that makes all leaves whole numbers, if f64 then holds every sum of them.
-/// Adding those numbers gives just what adding the leaves in f64 does.
+/// Adding those numbers gives exactly what adding the leaves in f64 does.
 pub fn fixed_point_unit(stage: &Stage) -> Option<f64> {
     let mut unit = 1.0;
     for leaf in stage.trees.iter().flat_map(Tree::leaves) {

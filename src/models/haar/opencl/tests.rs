@@ -8,8 +8,8 @@ use crate::models::haar::made_up::assert_equals_reference;
 use crate::models::haar::recorded::assert_equals_opencv;
 use crate::models::haar::{Backend, Rules};
 
-/// Takes f64 away, and makes square roots err by up to 3 units in the last place, in either
-/// direction. That is all that OpenCL 1.2 promises.
+/// A prelude that takes f64 away, and makes square roots err by up to 3 units in the last place, in
+/// either direction. That is all that OpenCL 1.2 promises.
 const POOR_ARITHMETIC: &str = "
 #define double no_such_type
 static float poor_root(float square) {

@@ -1,4 +1,4 @@
-//! What is made of a whole image on the device before its scan: the host's side of `views.cl`.
+//! Prepares a whole view on the device before its scan: the host's side of `views.cl`.
 
 use crate::compute::opencl::{Buffer, ClDevice, Kernel, Program, Queue};
 use crate::models::common::view::View;

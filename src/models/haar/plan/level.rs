@@ -11,8 +11,8 @@ use crate::types::{Pyramid, Rect, Settings, Size};
 /// Where features are scaled instead, a level has no pixels. Its coordinates then count windows.
 #[derive(Clone, Debug)]
 pub struct Level {
-    /// The view's pixels to one of the level. That is a whole number in the integral pyramid, where
-    /// a pixel is the sum of a square of the view.
+    /// The side of one pixel of the level, in pixels of the view. That is a whole number in the
+    /// integral pyramid, where a pixel is the sum of a square of the view.
     pub scale: f32,
     pub size: Size,
     /// The distance between windows: 1 or 2.
@@ -69,8 +69,8 @@ impl Level {
         Rect::new(x, y, width, height).intersection(Rect::covering(self.grid))
     }
 
-    /// Whether every window ends a pixel or more before the view's right and bottom edges. With
-    /// scaled features that always holds, and leaves room for rectangles that overhang.
+    /// Whether every window ends a pixel or more before the view's right and bottom edges. That
+    /// always holds with scaled features, where it leaves room for rectangles that overhang.
     pub fn keeps_clear_of_edges(&self, view: Size) -> bool {
         let last = self.window_at(self.grid.width.max(1) - 1, self.grid.height.max(1) - 1);
         last.right() < view.width.into() && last.bottom() < view.height.into()
@@ -87,6 +87,7 @@ fn map_rounded(size: Size, to: impl Fn(f32) -> f32) -> Size {
     Size::new(side(size.width), side(size.height))
 }
 
+/// The levels of the image pyramid, as OpenCV 4 chooses them.
 fn resized_levels(view: Size, window: Size, settings: &Settings) -> Vec<Level> {
     let fits = |&factor: &f64| {
         let side = |side: u32| (f64::from(side) * factor).round_ties_even() as u32;
@@ -134,6 +135,7 @@ fn drop_last_rows(levels: &mut [Level], window: Size) {
     }
 }
 
+/// The levels of the integral pyramid, as NCV chooses them.
 fn decimated_levels(view: Size, window: Size, step: u32, settings: &Settings) -> Vec<Level> {
     let factors = successors(Some(1.0f32), |factor| Some(factor * settings.scale_factor as f32));
     // NCV keeps every `scale`th entry of the integral, which is one entry longer than the image.
@@ -148,6 +150,7 @@ fn decimated_levels(view: Size, window: Size, step: u32, settings: &Settings) ->
     levels
 }
 
+/// The levels of scaled features, as OpenCV 3.4 chooses them.
 fn scaled_levels(view: Size, window: Size, settings: &Settings) -> Vec<Level> {
     // OpenCV stops when a window comes within 10 pixels of the image's size.
     let fits = |&factor: &f64| {
@@ -177,7 +180,7 @@ pub struct Axis {
 
 impl Axis {
     fn new(source_len: u32, len: u32) -> Self {
-        // Not `source_len / len`, which rounds differently.
+        // The plain quotient `source_len / len` would round differently.
         Self { source_len, ratio: 1.0 / (f64::from(len) / f64::from(source_len)) }
     }
 

@@ -17,7 +17,7 @@ pub struct Pass {
     /// An index into the detector's cascades.
     pub cascade: usize,
     pub levels: Vec<Level>,
-    /// In the order of their levels.
+    /// The tiles, in the order of their levels.
     pub tiles: Arc<[Tile]>,
 }
 
@@ -29,7 +29,7 @@ pub struct Tile {
     /// The first window's top left corner, in pixels of the level.
     pub x: u32,
     pub y: u32,
-    /// How many windows across and down, a step of the level apart.
+    /// The number of windows across and down. They are one step of the level apart.
     pub windows: Size,
 }
 

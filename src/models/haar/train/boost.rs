@@ -18,19 +18,21 @@ const MISS_RATE: f64 = 0.008;
 const MIN_STUMPS: usize = 6;
 /// A stage that cannot reject half ends at this size.
 const MAX_STUMPS: usize = 100;
-/// Each stump is the best of so many random features. A wider search finds no more objects.
+/// Each Haar stump is the best of this many random features. A wider search finds no more objects.
 const HAAR_FEATURES: usize = 500;
-/// LBP has far fewer to choose from, and each takes longer.
+/// LBP draws fewer features, since it has far fewer to choose from and each takes longer.
 const LBP_FEATURES: usize = 150;
 /// Binning costs more than a search, so each draw of features serves this many stumps.
 const STUMPS_PER_DRAW: usize = 2;
-/// Added to the weight of each bin or side, so that a few windows cannot give it a strong vote.
+/// This is added to the weight of each bin or side, so that a few windows cannot give it a strong
+/// vote.
 const SMOOTHING: f32 = 0.001;
 
 /// The weight of the positives and of the negatives in one bin.
 type Weights = [f32; 2];
 
-/// Both lists must be in random order. There must be a negative, and two positives.
+/// Trains one stage. Both lists must be in random order, and there must be at least one negative
+/// and two positives.
 pub fn stage(
     rules: &Rules,
     positives: &[Sample],
@@ -38,7 +40,7 @@ pub fn stage(
     rng: &mut Rng,
     stop: &Stop,
 ) -> Result<Stage> {
-    // Boosting flatters the windows that it learns from, so others set the threshold.
+    // The positives that boosting learns from score too well, so other positives set the threshold.
     let (count, negatives) = (SAMPLES.min(positives.len() / 2), negatives.iter().take(SAMPLES));
     let learnt = Table::new(rules, positives[..count].iter().chain(negatives));
     let unseen = Table::new(rules, positives[count..2 * count].iter());
@@ -64,7 +66,8 @@ pub fn stage(
         stage.trees.extend(stump.trees);
 
         let (most, median) = (quantile(&unseen_sums, MISS_RATE), quantile(&sums[count..], 0.5));
-        // Any room between the two classes is shared, for the objects that it has not seen.
+        // If there is a gap between the two classes, the threshold goes in its middle, which leaves
+        // room for unseen objects.
         stage.threshold = most.min(most.midpoint(median)) as f32;
         if median < rules.threshold(&stage).into() && stage.trees.len() >= MIN_STUMPS {
             break;
@@ -99,9 +102,9 @@ fn best_stump(features: &[Binned], weights: &[Vec<f32>; 2]) -> Tree {
     Tree { nodes: vec![Node { test, left, right }] }
 }
 
-/// A parting of one feature's bins into two sides.
+/// A division of one feature's bins into two sides.
 struct Split {
-    /// How much it lowers the weighted squared error.
+    /// How much the split lowers the weighted squared error.
     gain: f32,
     /// The bins that go left.
     left: Vec<usize>,
@@ -109,7 +112,8 @@ struct Split {
 }
 
 impl Split {
-    /// Cuts the order of the bins. LBP patterns have none, so they are ranked by their mean label.
+    /// Finds the best place to cut the ordered bins in two. LBP patterns have no natural order, so
+    /// they are ranked by their mean label.
     fn best(feature: &Binned, weights: &[Vec<f32>; 2]) -> Self {
         let mut histogram = [[0.0; 2]; 256];
         let (positives, negatives) = feature.bins.split_at(weights[0].len());

@@ -25,7 +25,8 @@ const PATTERNS: [(Cell, &[Cell]); 6] = [
     ((3, 3), &[(1, 1)]),
 ];
 
-/// A test that is still without its threshold or its patterns. The last Haar pattern is LBP's grid.
+/// A random test that still lacks its threshold or its patterns. LBP uses the 3 x 3 grid of the
+/// last Haar pattern.
 pub fn random_test(window: Size, is_lbp: bool, rng: &mut Rng) -> Test {
     let ((columns, rows), opposed) = PATTERNS[if is_lbp { 5 } else { rng.u32(..6) as usize }];
     let mut span = |side: u32, cells: u32| {
@@ -83,7 +84,7 @@ impl Table {
         self.norms.len()
     }
 
-    /// One of its windows, for the detector's rules.
+    /// The window with this index, in the form that [`Rules`] evaluates.
     pub fn window(&self, index: usize) -> Window<impl Fn(Rect, bool) -> u32> {
         let sum = move |rect, _| rect_sum(self.corners(rect).map(|row| row[index]));
         Window { sum, norm: self.norms[index].into() }
@@ -102,7 +103,8 @@ impl Table {
                     values.iter_mut().zip(terms).for_each(|(value, term)| *value += term);
                 }
                 values.iter_mut().zip(&self.norms).for_each(|(value, norm)| *value *= norm);
-                // The ends of a sample of the values leave more bins for the bulk than the true ends.
+                // The range comes from a sample of the values. That ignores most outliers, and so
+                // leaves more bins for the bulk.
                 let some = values.iter().step_by(16);
                 let (least, most) =
                     some.fold((f32::MAX, f32::MIN), |(a, b), &v| (a.min(v), b.max(v)));

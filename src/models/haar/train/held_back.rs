@@ -9,7 +9,7 @@ use crate::labels::{Comparison, Evaluation, Row, Threshold};
 use crate::models::haar::search::{Loaded, Search};
 use crate::types::{Result, Settings};
 
-/// Training ends after so many stages that bring no better merit.
+/// Training ends after this many stages that do not improve the quality.
 const PATIENCE: usize = 6;
 /// A cascade is measured once it passes no more than about this many windows of the largest photo.
 const MAX_HITS: f64 = 5000.0;
@@ -23,11 +23,12 @@ pub struct HeldBack<'a> {
 struct Trial<'a> {
     stages: usize,
     comparison: Comparison<'a>,
-    /// The mean of its best F1 and of that with the default settings, which should work too.
+    /// The mean of the best F1 and the F1 with the default settings, which should also work well.
     merit: f64,
-    /// Whether the default settings give more false boxes than misses, which further stages can mend.
+    /// Whether the default settings give more false boxes than misses, which further stages can
+    /// mend.
     is_lax: bool,
-    /// About what one object more or less does to an F1.
+    /// Roughly how much one object more or less changes an F1.
     noise: f64,
 }
 
@@ -36,7 +37,8 @@ impl<'a> HeldBack<'a> {
         Self { set, trials: Vec::new() }
     }
 
-    /// Measures a `cascade` that passes this share of the background, unless that is too much.
+    /// Measures a `cascade` that passes the share `passing` of the background, unless it would give
+    /// too many hits.
     pub fn measure(&mut self, cascade: &Arc<Loaded>, passing: f64) -> Result<()> {
         let (set, varied) = (self.set, Threshold::MinNeighbors);
         if set.held_back.iter().any(|photo| passing * photo.size.area() as f64 > MAX_HITS) {
@@ -73,7 +75,7 @@ impl<'a> HeldBack<'a> {
             && !latest[PATIENCE - 1].is_lax
     }
 
-    /// The most stages that are as good as any, as far as so few objects can tell.
+    /// The largest number of stages whose quality is within the noise of the best.
     pub fn best_stages(&self) -> Option<usize> {
         let best = best_merit(&self.trials);
         self.trials
@@ -82,7 +84,8 @@ impl<'a> HeldBack<'a> {
             .map(|trial| trial.stages)
     }
 
-    /// The settings for a cascade of so many `stages`, and how it does with them if that was measured.
+    /// The settings to recommend for a cascade with this many `stages`, and its evaluation with
+    /// those settings if it was measured.
     pub fn advice(&self, stages: usize) -> (Settings, Option<Evaluation>) {
         let Some(trial) = self.trials.iter().find(|trial| trial.stages == stages) else {
             return (self.settings(), None);
@@ -90,7 +93,7 @@ impl<'a> HeldBack<'a> {
         let all = trial.comparison.evaluation(Some(self.settings().min_neighbors.into()));
         let least = all.best().unwrap_or_default().f1 - trial.noise;
         let good: Vec<&Row> = all.rows.iter().filter(|row| row.f1 >= least).collect();
-        // Other photos will have harder objects, so the advice leans to the low end of the good
+        // Other photos will have harder objects, so the choice leans to the low end of the good
         // thresholds. Pasted cut-outs are easier still, and get the lowest.
         let threshold = good[if self.set.has_cut_outs() { 0 } else { good.len() / 3 }].threshold;
         let settings = self.settings().with_min_neighbors(threshold.unwrap_or_default() as u32);

@@ -1,10 +1,10 @@
 //! Training a cascade, stage by stage.
 //!
-//! A [`set`] of photos gives jittered copies of its objects, and [`negatives`]: the background that the
-//! stages so far still pass. Each new stage is [`boost`]ed from random [`features`] to tell the two
-//! apart, until the photos that are [`held_back`] show no more gain. Each piece of work has a seed of
-//! its own, and each verdict on a window is that of the detector's [`Rules`], so neither the threads
-//! nor the device change the result.
+//! A [`set`] of photos gives jittered copies of its objects, and [`negatives`]: the background that
+//! the stages so far still pass. Each new stage is [`boost`]ed from random [`features`] to tell the
+//! two apart, until the photos that are [`held_back`] show no more gain. Each piece of work has a
+//! seed of its own, and each verdict on a window is that of the detector's [`Rules`], so neither
+//! the threads nor the device change the result.
 
 mod boost;
 mod features;
@@ -33,7 +33,8 @@ use sample::{Sample, retain_passing};
 use set::Set;
 
 const MAX_STAGES: usize = 50;
-/// Each stage costs time and a few objects, and by this one hardly any background passes.
+/// The most stages when the user gives no number. Each stage costs time and loses a few objects,
+/// and after this many hardly any background passes.
 const MAX_CHOSEN_STAGES: usize = 30;
 
 type OnProgress<'a> = &'a (dyn Fn(TrainingProgress) + Sync);
@@ -52,21 +53,22 @@ type OnProgress<'a> = &'a (dyn Fn(TrainingProgress) + Sync);
 pub struct Trainer {
     /// [`Kind::Haar`], or [`Kind::Lbp`], which also finds objects of low contrast.
     pub features: Kind,
-    /// The size of the smallest object that it will find. Without one, it is chosen from the boxes.
+    /// The size of the smallest object that the cascade will find. By default it is chosen from the
+    /// boxes.
     pub window: Option<Size>,
-    /// The number of stages, up to 50. Without one, training ends when more no longer help.
+    /// The number of stages, up to 50. By default, training ends when more stages no longer help.
     pub stages: Option<usize>,
     /// Whether an object's mirror image is an object too.
     pub mirror: bool,
     /// The same seed gives the same cascade.
     pub seed: u64,
-    /// A folder of more photos, which show no object. Cut-outs need one.
+    /// A folder of more photos, which show no object. A set of cut-outs needs one.
     pub backgrounds: Option<PathBuf>,
     /// The [limit](DecodeOptions::max_pixels) on each photo.
     pub max_pixels: u64,
     /// The threads to work on, in place of rayon's current pool.
     pub threads: Option<Threads>,
-    /// Ends the training early.
+    /// A handle that ends the training early.
     pub stop: Stop,
 }
 
@@ -74,13 +76,13 @@ pub struct Trainer {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum TrainingProgress {
-    /// One more of so many photos has been read.
+    /// One more photo has been read. The value is the number of photos in all.
     Photo(usize),
     /// The set is fit to train on, and the first stage begins.
     Checked,
     /// A stage is done.
     Stage {
-        /// Its number, from 1.
+        /// The stage's number, counted from 1.
         number: usize,
         /// The share of the background's windows that the stages so far pass.
         passing: f64,

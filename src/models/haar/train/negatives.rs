@@ -20,22 +20,24 @@ use crate::types::{Grey, Result};
 
 /// The most windows that one round of mining keeps. They last for about four stages.
 const POOL: usize = 16 * SAMPLES;
-/// The photos of one round, which share the pool equally.
+/// The number of photos in one round, which share the pool equally.
 const PHOTOS_AT_ONCE: usize = 128;
 /// The background has run out when fewer windows than this are left.
 const LEAST: usize = 20;
-/// A large set is scanned once. A small one gets further laps, up to so many pixels in all.
+/// A large set is scanned once. A small one is scanned for further epochs, up to this many pixels
+/// in all.
 const SCANNED_PIXELS: f64 = 1.2e8;
 const MAX_LAPS: f64 = 16.0;
-/// A window that overlaps an object by this much is no background.
+/// A window that overlaps an object by this much is not background.
 const NEAR_OBJECT: f64 = 0.4;
 
 pub struct Negatives {
-    /// In random order.
+    /// The windows that all stages so far pass, in random order.
     pub pool: Vec<Sample>,
     /// An estimate of the share of all background windows that pass.
     pub passing: f64,
-    /// The share that is expected when the background runs out, for telling the time left.
+    /// The value of `passing` at which the background is expected to run out. It serves to estimate
+    /// the progress.
     pub last_passing: f64,
     scans: usize,
     max_scans: usize,
@@ -54,7 +56,7 @@ struct Pyramid<'a> {
 }
 
 impl Negatives {
-    /// Random windows, for the first stages, which pass too many for a scan to list.
+    /// Draws random windows for the first stages, which pass too many windows for a scan to list.
     pub fn draw(set: &Set, rng: &mut Rng) -> Result<Self> {
         let (photos, count) = (set.training.iter().take(PHOTOS_AT_ONCE), set.training.len());
         let quota = POOL / photos.len();
@@ -82,7 +84,7 @@ impl Negatives {
         self.passing *= self.pool.len().max(1) as f64 / before as f64;
     }
 
-    /// Scans further photos until it has what a stage wants, or none is left.
+    /// Scans further photos until the pool has enough windows for a stage, or no photo is left.
     pub fn refill(&mut self, set: &Set, cascade: &Loaded, rng: &mut Rng) -> Result<()> {
         let photos = &set.training;
         let at_once = photos.len().min(PHOTOS_AT_ONCE);
@@ -113,7 +115,8 @@ fn gather<T: Send>(
 }
 
 impl<'a> Pyramid<'a> {
-    /// Each `lap` has new windows: it mirrors the photo or turns it over, and takes other scales.
+    /// Each `epoch` gives new windows: it mirrors the photo or turns it upside down, and takes
+    /// other scales.
     fn new(
         set: &'a Set,
         example: &'a Example,
@@ -127,7 +130,8 @@ impl<'a> Pyramid<'a> {
         Ok(Self { set, boxes: &example.labelled.boxes, grey, view, levels })
     }
 
-    /// An endless run of windows, each as likely as any other. It is empty if the photo has none.
+    /// An endless sequence of windows, each as likely as any other. It is empty if the photo has
+    /// none.
     fn random_places(&self, rng: &mut Rng) -> impl Iterator<Item = Place> {
         let ends = self.levels.iter().scan(0, |end, level| {
             *end += level.grid.area() as u64;

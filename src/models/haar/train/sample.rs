@@ -12,10 +12,11 @@ use crate::types::{Grey, Size};
 
 pub struct Sample(Box<[u8]>);
 
-/// How far a window is off its object. The scan's nearest windows are, and several must pass.
+/// How far a window is displaced from its object. The scan's windows never fit an object exactly,
+/// and several of them must pass for it to be detected.
 #[derive(Clone, Copy, Default)]
 pub struct Jitter {
-    /// In pixels of the window.
+    /// The shift across and down, in pixels of the window.
     shift: [f64; 2],
     growth: f64,
     degrees: f64,
@@ -23,8 +24,8 @@ pub struct Jitter {
 }
 
 impl Jitter {
-    /// The scan's windows are up to two pixels apart, and its scales a tenth. More jitter than half of
-    /// that makes a cascade less choosy.
+    /// The scan's windows are up to two pixels apart, and its scales a tenth apart. More jitter
+    /// than half of that makes a cascade less selective.
     pub fn random(may_mirror: bool, rng: &mut Rng) -> Self {
         let is_mirrored = rng.bool() && may_mirror;
         let mut up_to = |most: f64| most * (2.0 * rng.f64() - 1.0);
@@ -45,8 +46,8 @@ impl Sample {
         Self(pixels.into())
     }
 
-    /// The window with the object's area and centre, but for the `jitter`. It is as aliased as a level
-    /// of the pyramid is.
+    /// Cuts out the window that has the object's area and centre, displaced by `jitter`. It is as
+    /// aliased as a level of the pyramid is.
     pub fn of_object(grey: &Grey, label: &Label, window: Size, jitter: Jitter) -> Self {
         let [x, y, width, height] = label.bounds;
         let scale = (width * height / window.area() as f64).sqrt() * (1.0 + jitter.growth);
@@ -71,7 +72,7 @@ impl Sample {
         PlainIntegrals::new(window, false, |x, y| self.0[(y * window.width + x) as usize])
     }
 
-    /// Whether the scan would try it, and these stages pass it.
+    /// Whether the window is not flat, and passes all of `stages`.
     pub fn passes(&self, rules: &Rules, stages: &[Stage]) -> bool {
         let integrals = self.integrals(rules);
         integrals

@@ -1,4 +1,5 @@
-//! The photos of a training: checked, parted, and kept in memory as far as they fit.
+//! The photos to train on. They are checked, divided into those to learn from and those to hold
+//! back, and kept in memory as far as they fit.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -21,21 +22,22 @@ use crate::types::{Error, Grey, Kind, Pyramid, Rect, Result, Settings, Size};
 
 /// Photos beyond this are decoded again whenever they are needed.
 const MAX_KEPT_BYTES: usize = 384 << 20;
-/// One photo in so many is held back, up to a number that measures well enough.
+/// One photo in this many is held back, up to [`MAX_HELD_BACK`], which is enough to measure with.
 const HOLD_BACK_EVERY: usize = 5;
 const MAX_HELD_BACK: usize = 200;
-/// About so many jittered windows are cut from the objects.
+/// About this many jittered windows are cut from the objects.
 const POSITIVES: f64 = 12_000.0;
-/// In a level that has more pixels, windows far smaller than any object are not worth the scan.
+/// In a level with more pixels than this, windows far smaller than any object are not worth the
+/// scan.
 const LARGE_LEVEL: usize = 1 << 20;
 
 pub struct Set<'a> {
     trainer: &'a Trainer,
     /// The rules of a blank cascade of the right window and kind, since no stage exists at first.
     pub rules: Rules,
-    /// The smallest size that the objects call for.
+    /// The minimum size for a search that is to find the set's objects.
     pub min_size: Size,
-    /// In random order.
+    /// The photos to learn from, in random order.
     pub training: Vec<Example>,
     pub held_back: Vec<Example>,
 }
@@ -43,7 +45,7 @@ pub struct Set<'a> {
 /// One photo.
 #[derive(Default)]
 pub struct Example {
-    /// A background has a path and nothing else.
+    /// The photo's labels. A background has only a name.
     pub labelled: Labelled,
     path: PathBuf,
     /// The photo that a cut-out is pasted on.
@@ -52,10 +54,11 @@ pub struct Example {
     is_drawn_out: bool,
     is_held_back: bool,
     pub size: Size,
+    /// The decoded photo, if there was room to keep it.
     kept: Option<Grey<'static>>,
 }
 
-/// What the first reading of one photo gave.
+/// The results of reading a photo for the first time.
 #[derive(Default)]
 struct Reading {
     faults: Vec<String>,
@@ -69,7 +72,8 @@ impl<'a> Set<'a> {
         Self { trainer, rules, min_size, training: Vec::new(), held_back: Vec::new() }
     }
 
-    /// Reads and checks each photo. Also returns jittered windows of the objects that are not held back.
+    /// Reads and checks each photo. Also returns jittered windows of the objects that are not held
+    /// back.
     pub fn read(
         trainer: &'a Trainer,
         labels: &Labels,
@@ -110,7 +114,7 @@ impl<'a> Set<'a> {
         Ok((set, all.positives))
     }
 
-    /// Checks one photo, and cuts this many `copies` of each of its objects on average.
+    /// Checks one photo, and cuts out each of its objects `copies` times on average.
     fn first_reading(
         &self,
         labels: &Labels,
@@ -160,7 +164,8 @@ impl<'a> Set<'a> {
         self.rules.cascade.window()
     }
 
-    /// The levels to take negatives from. Small windows count too, as `detect` tries them by default.
+    /// The levels to take negatives from. Small windows count too, as `detect` tries them by
+    /// default.
     pub fn levels(&self, view: Size, scale_factor: f64) -> Vec<Level> {
         let settings = Settings::default().with_scale_factor(scale_factor);
         let mut levels = Level::all(view, self.window(), &settings);
@@ -242,7 +247,8 @@ fn blank_rules(window: Size, features: Kind, rng: &mut Rng) -> Result<Rules> {
 }
 
 impl Example {
-    /// Has the photo pasted on a `backdrop` from now on, half its size from the corner.
+    /// Makes the photo a cut-out, which is pasted on `backdrop` whenever it is decoded. It lies
+    /// half its own size from the top left corner.
     fn make_cut_out(&mut self, trainer: &Trainer, backdrop: Option<PathBuf>) -> Result<()> {
         trainer.stop.check()?;
         let decoded = self.decode(trainer).map_err(|error| error.about(self.path.display()))?;
@@ -277,9 +283,9 @@ impl Example {
     }
 }
 
-/// The `object` on a `backdrop`, which is repeated if it is too small. A jittered window reaches past
-/// the object, where a real photo may have an edge or go on smoothly. So that a cascade relies on
-/// neither, the border of every other object is drawn out.
+/// The `object` on a `backdrop`, which is repeated if it is too small. A jittered window reaches
+/// past the object, where a real photo may have an edge or go on smoothly. So that a cascade relies
+/// on neither, the border of every second object is repeated outwards.
 fn pasted(
     object: &Grey,
     alpha: &image::GrayAlphaImage,

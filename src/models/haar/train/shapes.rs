@@ -5,22 +5,23 @@ use crate::labels::{Label, Labels};
 use crate::models::haar::Rules;
 use crate::types::{Error, Grey, Result, Size};
 
-/// Fewer objects give a cascade that knows only those.
+/// With fewer objects than this, a cascade finds only the ones that it was trained on.
 const LEAST_OBJECTS: usize = 10;
-/// A chosen window has at most the area of this square. Larger ones learn no better, and more slowly.
+/// A chosen window has at most the area of this square. Larger ones learn no better, and more
+/// slowly.
 const USUAL_SIDE: f64 = 24.0;
-/// A window needs this much room for features.
+/// A window needs sides of this many pixels to have room for features.
 const LEAST_SIDE: u32 = 6;
-/// The windows in memory take up to half a gigabyte at this size.
+/// The largest area of a window. At this size, the windows in memory take up to half a gigabyte.
 const MAX_AREA: usize = 64 * 64;
-/// The scan finds no object much smaller than its window, by this share of the sides.
+/// The scan finds no object whose sides are under this share of the window's.
 const SMALLEST: f64 = 0.7;
 /// A box that is this many times too wide or too tall for the window overlaps it by about half.
 const MAX_STRETCH: f64 = 2.0;
-/// The scan has no window for an object with less of its area in the photo.
+/// The scan has no window for an object with less than this share of its area in the photo.
 const LEAST_WITHIN: f64 = 0.8;
 
-/// The boxes of a set's objects, without its crowds.
+/// The width and height of each of a set's objects. Crowds are left out.
 pub struct Shapes(Vec<[f64; 2]>);
 
 /// Why an object cannot be learnt from.
@@ -54,7 +55,8 @@ impl Shapes {
         Ok(window)
     }
 
-    /// A minimum size with room below the smallest objects, or none if the window is that large.
+    /// A minimum size for searches, somewhat below the smallest objects. It is 0 x 0 if the window
+    /// is at least that large anyway.
     pub fn min_size(&self, window: Size) -> Size {
         let area = self.quantile(0.02, |[width, height]| width * height);
         let scale = SMALLEST * (area / window.area() as f64).sqrt();
@@ -88,7 +90,7 @@ impl Flaw {
         }
     }
 
-    /// What is wrong with the box, after its subject.
+    /// What is wrong with the box, as the rest of a sentence that begins by naming the box.
     pub fn cause(self, window: Size) -> String {
         match self {
             Self::Overhangs => "lies partly outside the photo".to_owned(),
@@ -99,8 +101,8 @@ impl Flaw {
     }
 }
 
-/// Warns of each kind among the `flaws`, which come with their messages. Fails if they spoil a third of
-/// the `objects`, or leave too few.
+/// Logs a warning for each kind of flaw, using the messages that come with the `flaws`. Fails
+/// instead if they spoil over a third of the `objects`, or leave too few.
 pub fn judge(labels: &Labels, objects: usize, mut flaws: Vec<(Flaw, String)>) -> Result<()> {
     flaws.sort_by_key(|(flaw, _)| *flaw);
     let usable = objects - flaws.len();

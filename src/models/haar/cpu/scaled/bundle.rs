@@ -1,4 +1,5 @@
-//! Four lane groups, which the sieve evaluates together so that it reads each node once for all.
+//! A *bundle* is four lane groups, which the sieve evaluates together so that it reads each node
+//! once for all.
 
 use fearless_simd::{f32x8, prelude::*, u32x4};
 
@@ -16,10 +17,11 @@ pub trait Bundle<S: Simd, const K: usize> {
     fn join(groups: [Self::Sums; GROUPS]) -> [<Self::Floats as SimdFloat<S>>::Bits; K];
 }
 
-/// Each group is a whole vector.
+/// A bundle for when many windows are alive: each group is a whole vector.
 pub struct Dense;
 
-/// Each group has four lanes. Wider loads cost more, and would serve few more windows.
+/// A bundle for when few windows are alive: each group has four lanes. Wider loads cost more, and
+/// would serve few more windows.
 pub struct Sparse;
 
 impl<S: Simd> Bundle<S, GROUPS> for Dense {

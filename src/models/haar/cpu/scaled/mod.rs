@@ -1,7 +1,7 @@
 //! The scan with scaled features, over the whole view's integral.
 //!
-//! A vector spans neighbouring entries of that, so only the lanes at which a window starts are
-//! live. Most windows are two pixels apart, and get a table in which they are neighbours.
+//! A vector spans neighbouring entries of the integral, so only the lanes at which a window starts
+//! are live. Most windows are two pixels apart, and get a table in which they are neighbours.
 
 mod bundle;
 mod sieve;
@@ -22,7 +22,8 @@ use crate::models::haar::{Hit, Rules};
 use crate::types::Size;
 use stage::RoughStage;
 
-/// In pixels. What a row of its windows reads stays in the nearest caches.
+/// The size of a tile in pixels. The entries that a row of its windows reads fit the nearest
+/// caches.
 const TILE: Size = Size::new(256, 64);
 
 pub fn tile_shape(level: &Level) -> Size {
@@ -30,14 +31,15 @@ pub fn tile_shape(level: &Level) -> Size {
     Size::new(windows(TILE.width), windows(TILE.height))
 }
 
-/// The standard deviations of a tile's windows, by origin: for the sieve, and for its survivors.
+/// The standard deviations of a tile's windows, indexed by origin: in f32 for the sieve, and in f64
+/// for the sieve's survivors.
 #[derive(Default)]
 pub struct Norms {
     rough: Vec<f32>,
     exact: Vec<f64>,
 }
 
-/// A view's integrals, in both orders.
+/// A view's integrals, in the plain and in the deinterleaved [`Order`].
 pub struct ScaledView<'a> {
     plain: PlainView<'a>,
     layout: Layout,
@@ -58,7 +60,7 @@ impl<'a> ScaledView<'a> {
 pub struct ScaledScanner<'a> {
     view: &'a ScaledView<'a>,
     level: &'a Level,
-    /// The entries of the plain table to one of `sums`.
+    /// How far apart neighbouring entries of `sums` are in the plain table: 1 or 2.
     spacing: usize,
     sums: &'a [u32],
     sieve: LazyStages<RoughStage>,
@@ -104,7 +106,7 @@ impl<'a> ScaledScanner<'a> {
         columns.iter().for_each(|&column| push_window(&mut first_row, column, S::f32s::LEN));
         let (mut sums, mut squares) = (vec![0; columns.len()], vec![0; columns.len()]);
         let mut deviations = vec![0.0; columns.len()];
-        // In separate loops, so that the one that computes is vectorised.
+        // The steps have separate loops, so that the one that computes is vectorised.
         for &row in &rows {
             for ((&column, sum), squares) in columns.iter().zip(&mut sums).zip(&mut squares) {
                 (*sum, *squares) = moments.at((row + column) as usize * spacing);

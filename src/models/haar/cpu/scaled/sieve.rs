@@ -12,8 +12,8 @@ use crate::models::haar::cpu::exact::{ExactTables, reached};
 use crate::models::haar::cpu::lane_groups::{LaneGroup, push_window, regroup};
 use crate::models::haar::cpu::layout::LazyStages;
 
-/// Drops windows that surely fail from `groups`, which are in order and no wider than a vector.
-/// The norms are their standard deviations.
+/// Drops windows that surely fail from `groups`, which are in order and no wider than a vector. The
+/// norms in `tables` are the windows' standard deviations.
 #[simd]
 pub fn sift<S: Simd>(
     simd: S,
@@ -68,7 +68,7 @@ struct Windows<'a, S: Simd, B: Bundle<S, K>, const K: usize> {
 }
 
 impl<'a, S: Simd, B: Bundle<S, K>, const K: usize> Windows<'a, S, B, K> {
-    /// If there are too few groups, the last one fills the bundle.
+    /// If there are too few groups, the last one is repeated to fill the bundle.
     #[inline(always)]
     fn new(
         simd: S,
@@ -129,7 +129,8 @@ impl<'a, S: Simd, B: Bundle<S, K>, const K: usize> Windows<'a, S, B, K> {
         values
     }
 
-    /// For each window, what its branch yields, or the greater if it might take either.
+    /// For each window, the value of the branch that it takes, or the greater value if it might
+    /// take either.
     #[inline(always)]
     fn choose(&self, test: &RoughTest, [left, right]: [[B::Floats; K]; 2]) -> [B::Floats; K] {
         let ([least, greatest], mut values) = (test.bounds, self.features(test));

@@ -10,7 +10,7 @@ use crate::models::haar::cascade::{Branch, Node, Stage, Test, Tree, WeightedRect
 use crate::models::haar::cpu::layout::Layout;
 use crate::models::haar::margin::{has_moderate_numbers, margin};
 
-/// Eight roundings.
+/// The relative error of eight roundings in f32.
 const TOLERANCE: f32 = 4.0 * f32::EPSILON;
 
 #[derive(Default)]
@@ -19,11 +19,11 @@ pub struct RoughStage {
     pub forks: Vec<Fork>,
     /// All other trees, each from its last node to its root.
     pub nodes: Vec<RoughNode>,
-    /// The most nodes that one of those has.
+    /// The size of the largest tree in `nodes`.
     pub largest_tree: usize,
     /// A window whose sum is under this surely fails.
     pub threshold: f32,
-    /// No offset is greater.
+    /// The greatest offset of any corner from a window's origin.
     pub max_offset: usize,
 }
 
@@ -33,11 +33,11 @@ pub struct RoughTest {
     pub rects: [[Edge; 2]; 3],
     pub weights: [f32; 3],
     pub shape: Shape,
-    /// The least and the greatest.
+    /// A lower and an upper bound on the value at which the exact test changes its answer.
     pub bounds: [Bound; 2],
 }
 
-/// The offsets of the entries at its ends.
+/// One edge of a rectangle, as the offsets of the entry to add and the entry to subtract.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Edge {
     pub plus: u32,
@@ -61,7 +61,7 @@ pub struct Bound {
 
 pub struct Stump {
     pub test: RoughTest,
-    /// Whichever sends a doubtful window to the greater leaf.
+    /// The one of the test's two bounds that sends a doubtful window to the greater leaf.
     pub bound: Bound,
     pub left: f32,
     pub right: f32,
@@ -76,7 +76,7 @@ pub struct Fork {
 }
 
 pub struct RoughNode {
-    /// Its position in its tree: 0 for the root.
+    /// The node's position in its tree: 0 for the root.
     pub index: usize,
     pub test: RoughTest,
     pub left: Branch,
@@ -100,7 +100,7 @@ impl RoughStage {
             }
             stage.add_tree(nodes, &tests);
         }
-        // Branches on the shapes are then easy to predict.
+        // Sorting by shape makes the branches on the shapes easy to predict.
         stage.stumps.sort_by_cached_key(|it| it.test.shape);
         stage.forks.sort_by_cached_key(|it| (it.root.shape, it.child.test.shape, it.is_leaf_left));
         stage
@@ -136,7 +136,8 @@ impl RoughTest {
     fn new(rules: &Rules, node: &Node, layout: &Layout) -> Self {
         let Test::Haar(test) = &node.test else { unreachable!("LBP features are never scaled") };
         let parts = rules.rects(test);
-        // Each rectangle with its top, its bottom, its left and its right edge first.
+        // A rectangle's sum can be written in four ways: with its top, bottom, left or right edge
+        // first.
         let ways = parts.map(|part| {
             let [a, b, c, d] = layout.corners(part.rect, test.tilted);
             let [top, bottom, left, right] =

@@ -1,5 +1,5 @@
-//! How far the sieve's arithmetic can be from the exact test's. It allows for these errors, and
-//! so never takes a passing window for a failing one.
+//! How far the sieve's arithmetic can be from the exact test's. The sieve allows for these errors,
+//! and so never takes a passing window for a failing one.
 //!
 //! A node compares a feature with its threshold times the window's standard deviation. So there are
 //! two errors to bound: that of the deviation, and that of a feature too wide for 16 bits.
@@ -37,10 +37,10 @@ const _: () = assert!(MAX_WINDOW_AREA * 255 * 255 <= i32::MAX as usize);
 /// and in the exact test's products.
 const ROOT_ERROR_FACTOR: f64 = 0.6;
 
-/// Windows whose deviation measures less than this are not sifted.
+/// The least deviation, in fixed point, that a window must have to be sifted.
 ///
-/// For OpenCV they are surely flat: 9.99² plus [`VARIANCE_ERROR`] is under its limit of 10². NCV
-/// has no flat windows, but below 1 the relative error grows too large to be of use.
+/// For OpenCV a window with less is surely flat: 9.99² plus [`VARIANCE_ERROR`] is under its limit
+/// of 10². NCV has no flat windows, but below 1 the relative error grows too large to be of use.
 pub fn min_deviation(rules: &Rules) -> i16 {
     if rules.is_ncv() { UNIT as i16 } else { 10 * UNIT as i16 - 2 }
 }

@@ -9,13 +9,14 @@ use crate::types::Size;
 
 /// This many windows are compacted together. More would not fit the L1 cache.
 pub const COMPACTED: usize = 32;
-/// The entries of one window that are moved at once.
+/// The number of entries of one window that are moved at once.
 const RUN: usize = 8;
-/// The windows that are moved at once.
+/// The number of windows that are moved at once.
 const WINDOWS: usize = 2 * RUN;
 
 pub struct Compactor {
-    /// The table of one window, with each entry widened to hold that of many.
+    /// The layout of one window's table, in which each entry holds a value for each of
+    /// [`COMPACTED`] windows.
     pub layout: Layout,
     /// For each run of the compacted table, where it starts in the tile, from the window's origin.
     runs: Vec<usize>,
@@ -34,7 +35,7 @@ impl Compactor {
         Self { layout: Layout { pitch, rows, order: Order::Compacted(COMPACTED), ..*tile }, runs }
     }
 
-    /// The entries of a compacted table.
+    /// The number of entries in a compacted table.
     pub fn len(&self) -> usize {
         self.layout.index((0, self.layout.rows as u32), self.layout.has_tilted)
     }
@@ -46,7 +47,7 @@ impl Compactor {
         windows * self.runs.len() < work * RUNS_PER_NODE
     }
 
-    /// `table` is in the plain order.
+    /// Copies the entries of the windows at `origins` from `table`, which is in the plain order.
     #[simd]
     pub fn compact<S: Simd>(&self, simd: S, table: &[i16], origins: &[u32], compacted: &mut [i16]) {
         let length = self.runs[self.runs.len() - 1] + RUN;

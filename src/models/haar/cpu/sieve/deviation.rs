@@ -8,14 +8,16 @@ use crate::compute::cpu::simd::{exclusive_prefix_sums, load};
 use crate::models::haar::cpu::layout::{Layout, TileExtent};
 use crate::types::Rect;
 
-/// A standard deviation of 1. That of 8-bit pixels is under 128, so any fits an `i16`.
+/// A standard deviation of 1, in fixed point. The deviation of 8-bit pixels is under 128, so it
+/// always fits an `i16`.
 pub const UNIT: f32 = 256.0;
 
 pub struct DeviationMeter {
     layout: Layout,
     /// The part of a window that is measured.
     norm_rect: Rect,
-    /// The corners of the pieces that it is cut into, each small enough for its sum to fit 16 bits.
+    /// The corners of the pieces that `norm_rect` is cut into, each small enough for its sum to fit
+    /// 16 bits.
     pieces: Vec<[u32; 4]>,
 }
 
@@ -97,8 +99,8 @@ impl DeviationMeter {
         deviations: &mut [i16],
     ) {
         let half = S::u32s::LEN;
-        // For every second window from column `x` on: the sums of the squares that lie left of its
-        // left edge, and left of its right edge.
+        // For every second window from column `x` on, this gives the sums of the squares that lie
+        // left of its left edge, and left of its right edge.
         let edges = |x: usize, chunk: usize| {
             let line = |x: usize| before[x % 2 * before.len() / 2 + x / 2..].chunks_exact(chunk);
             line(x + self.norm_rect.x as usize).zip(line(x + self.norm_rect.right() as usize))
@@ -137,7 +139,8 @@ impl DeviationMeter {
     }
 }
 
-/// For each column, the sum of those before it: first for the even columns, then for the odd.
+/// Writes, for each column, the sum of the columns before it: first for the even columns, then for
+/// the odd.
 #[inline(always)]
 fn sum_across<S: Simd>(simd: S, columns: &[EvenAndOdd<S>], before: &mut [u32]) {
     let (evens, odds) = before.split_at_mut(before.len() / 2);

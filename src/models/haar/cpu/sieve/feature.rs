@@ -7,11 +7,12 @@ use crate::models::haar::cascade::{HaarTest, WeightedRect};
 use crate::models::haar::cpu::layout::Layout;
 use crate::types::Rect;
 
-/// The most pixels whose sum is sure to fit 16 bits.
+/// The largest number of pixels whose sum is sure to fit 16 bits.
 pub const MAX_EXACT_AREA: u32 = u16::MAX as u32 / 255;
 /// Scaled values stay within this, which leaves room in an `i16` for their errors.
 const HEADROOM: f64 = 32_000.0;
-/// A piece's sum is halved to fit an `i16`, and only the upper 16 bits of its product are kept.
+/// The factor on a wide feature's weights. It makes up for halving a piece's sum to fit an `i16`,
+/// and for keeping only the upper 16 bits of the product.
 const WIDE_WEIGHT_SCALE: f64 = 2.0 * 65536.0;
 
 /// The offsets of entries of the table: `N` to be added, and `N` to be subtracted.
@@ -56,9 +57,9 @@ pub enum Narrow {
 
 /// Any other feature, scaled down and cut into pieces whose sums fit 16 bits.
 pub struct Wide {
-    /// With their weights, times [`WIDE_WEIGHT_SCALE`].
+    /// The pieces, each with its weight times [`WIDE_WEIGHT_SCALE`].
     pub pieces: Vec<(Terms<2>, Splat)>,
-    /// How far the pieces' total can be from the truth.
+    /// How far the pieces' total can be from the exact value.
     pub error: i16,
 }
 
@@ -75,6 +76,7 @@ pub struct Threshold {
     pub over: i16,
 }
 
+/// The 16-bit form of `test`.
 pub fn convert(test: &HaarTest, layout: &Layout, rules: &Rules) -> (Feature, Threshold) {
     let area = rules.norm_rect().area() as f64;
     let threshold = f64::from(test.threshold) * area * 65536.0 / f64::from(deviation::UNIT);

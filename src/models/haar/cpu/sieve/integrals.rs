@@ -8,7 +8,8 @@ use crate::models::haar::cpu::integrals::tilt;
 use crate::models::haar::cpu::layout::Layout;
 use crate::types::Size;
 
-/// Entries beyond `size` keep old values, which only idle lanes read.
+/// Writes the integrals of `pixels` to `table`. Entries beyond `size` keep old values, which only
+/// idle lanes read.
 #[simd]
 pub fn integrate<S: Simd>(simd: S, layout: &Layout, pixels: &[u16], size: Size, table: &mut [i16]) {
     let (lanes, pitch) = (S::i16s::LEN, layout.pitch);

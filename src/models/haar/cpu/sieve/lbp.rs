@@ -8,10 +8,10 @@ use crate::models::haar::cpu::layout::Layout;
 
 #[derive(Clone, Copy)]
 pub struct SieveLbp {
-    /// A corner of the grid is at the sum of one of each.
+    /// The offset of a corner of the grid is the sum of one of `columns` and one of `rows`.
     columns: [usize; 4],
     rows: [usize; 4],
-    /// The greatest such sum.
+    /// The greatest offset of any corner.
     reach: usize,
     /// Whether the sum of a cell may not fit an `i16`.
     is_large: bool,
@@ -35,8 +35,9 @@ impl SieveLbp {
         }
     }
 
-    /// Adds `gain` to the `sums` of the windows whose pattern is not listed. Each vector of windows
-    /// has its own of the `tables`. A node takes long to read, so it is best given many.
+    /// Adds `gain` to the `sums` of the windows whose pattern is not listed. There is one of
+    /// `tables` for each vector of windows. A node is slow to read, so it is best run on many
+    /// vectors at once.
     #[inline(always)]
     pub fn add_gains<'a, S: Simd>(
         self,
@@ -57,8 +58,8 @@ impl SieveLbp {
         }
     }
 
-    /// All ones where the window's pattern is not listed. Byte shuffles look it up: five of its
-    /// bits choose a byte, and three a bit.
+    /// A mask of the windows whose pattern is not listed. Byte shuffles look the pattern up: five
+    /// of its bits choose a byte, and three a bit.
     #[inline(always)]
     fn is_unlisted<S: Simd>(&self, simd: S, [above, middle, below]: [[S::i16s; 3]; 3]) -> S::i16s {
         const BITS: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
@@ -68,7 +69,8 @@ impl SieveLbp {
             *cell = middle[1].simd_gt(*cell).to_vector();
         }
         let [half, a, b, c, d, e, f, g] = is_less;
-        // Each is 0 or -1. Adding them up needs no constants, for which no register is free.
+        // Each comparison gave 0 or -1. Adding them up needs no constants, for which no register is
+        // free.
         let (ab, cd, ef) = (a + a + b, c + c + d, e + e + f);
         let (byte, bit) = (-((ab << 2) + cd), -(ef + ef + g));
         let (lower, upper) = self.complements.split_at(16);
@@ -77,7 +79,8 @@ impl SieveLbp {
         ((bytes & look_up(simd, &BITS, bit)) << 8).simd_eq(0).to_vector()
     }
 
-    /// The sums of the grid's cells. With a `bias` of -2^15, signed comparisons order large ones too.
+    /// The sums of the grid's cells. With a `bias` of -2^15, signed comparisons order large sums
+    /// correctly too.
     #[inline(always)]
     fn cells<S: Simd>(&self, simd: S, table: &[i16], bias: i16) -> [[S::i16s; 3]; 3] {
         assert!(self.reach + S::i16s::LEN <= table.len());
@@ -85,8 +88,8 @@ impl SieveLbp {
         for (y, strips) in strips.iter_mut().enumerate() {
             let mut line = [strips[0]; 4];
             for (x, corner) in line.iter_mut().enumerate() {
-                // SAFETY: no corner is beyond `reach`, and a vector's array is of its lanes. A slice
-                // here would cost a check of each pointer.
+                // SAFETY: no corner is beyond `reach`, and a vector's array is of its lanes. A
+                // slice here would cost a check of each pointer.
                 let lanes = unsafe {
                     let start = table.as_ptr().add(self.rows[y]).add(self.columns[x]);
                     start.cast::<<S::i16s as SimdBase<S>>::Array>().read()
@@ -104,7 +107,7 @@ impl SieveLbp {
     }
 }
 
-/// Only the low byte of each lane is of use.
+/// Looks up each of `indices` in 16 `bytes`. Only the low byte of each lane of the result is valid.
 #[inline(always)]
 fn look_up<S: Simd>(simd: S, bytes: &[u8], indices: S::i16s) -> S::i16s {
     let bytes = S::u8s::block_splat(u8x16::from_slice(simd, bytes));

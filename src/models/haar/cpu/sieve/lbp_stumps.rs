@@ -1,5 +1,5 @@
-//! A stage of LBP stumps. Such a node takes long to read and needs all the registers, so it is run
-//! on many vectors in turn, whose sums wait in memory.
+//! A stage of LBP stumps. Such a node is slow to read and needs all the registers, so it is run on
+//! many vectors in turn, whose sums wait in memory.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -10,6 +10,7 @@ use crate::models::haar::cpu::lane_groups::LaneGroup;
 /// Each node is run on this many vectors at a time, which is enough to hide the cost of reading it.
 const VECTORS: usize = 32;
 
+/// Whether the stage consists of LBP stumps only.
 pub fn suits(stage: &SieveStage) -> bool {
     stage.nodes.is_empty() && !stage.lbp.is_empty()
 }
@@ -42,7 +43,7 @@ pub fn sift<S: Simd>(
 }
 
 /// The bit after each run of ones in `bits` that has an odd length, and begins at one of `starts`.
-/// Adding a start carries it to just that bit.
+/// Adding a run's first bit to the run carries into exactly that bit.
 fn after_odd_runs(bits: u32, starts: u32) -> u32 {
     const EVEN: u32 = 0x5555_5555;
     let ends = |parity: u32| bits.wrapping_add(starts & parity) & !bits & !parity;

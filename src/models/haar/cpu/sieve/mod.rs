@@ -1,7 +1,7 @@
 //! Rules out windows in 16-bit arithmetic, which has twice the lanes of the exact test.
 //!
-//! It computes an upper bound on each stage's sum, with every rounding error ([`bounds`]) taken in
-//! the window's favour. So it never drops a window that OpenCV would report, and lets few
+//! The sieve computes an upper bound on each stage's sum, with every rounding error ([`bounds`])
+//! taken in the window's favour. So it never drops a window that OpenCV would report, and lets few
 //! other windows through.
 //!
 //! The first stages run on neighbouring windows, straight from the tile's tables. Once most lanes
@@ -45,7 +45,7 @@ const NEIGHBOUR_VECTORS: usize = 4;
 const WORK_PER_COMPACTION: usize = 160;
 
 pub struct Sieve {
-    /// `None` for LBP, which ignores contrast.
+    /// LBP ignores contrast, and so has no meter.
     meter: Option<DeviationMeter>,
     plain: LazyStages<SieveStage>,
     deinterleaved: LazyStages<SieveStage>,
@@ -65,15 +65,15 @@ pub struct Scratch {
 #[derive(Clone, Copy)]
 struct SieveTables<'a> {
     step: usize,
-    /// Indexed by origin.
+    /// The integral, indexed by origin.
     plain: &'a [i16],
-    /// This and `deviations` are indexed by slot.
+    /// The integral, indexed by slot, as `deviations` is too.
     by_slot: &'a [i16],
     deviations: &'a [i16],
 }
 
 impl Sieve {
-    /// `None` if the cascade does not suit 16 bits.
+    /// Returns `None` if the cascade does not suit 16 bits.
     pub fn new(rules: &Rules, layout: Layout) -> Option<Self> {
         suits(rules).then(|| {
             let compactor = Compactor::new(&layout, rules.cascade.window());
@@ -95,7 +95,7 @@ impl Sieve {
         })
     }
 
-    /// The origins, in order, of those of a tile's windows that may be hits.
+    /// The origins, in order, of the tile's windows that may be hits.
     pub fn sift<S: Simd>(
         &self,
         simd: S,
@@ -137,6 +137,7 @@ impl Sieve {
         origins
     }
 
+    /// The stages, from index `first` on, to run before the survivors are compacted again.
     fn stages_per_compaction(&self, first: usize) -> Vec<&SieveStage> {
         let (mut stages, mut work) = (Vec::new(), 0);
         while first + stages.len() < self.compacted.len() && work < WORK_PER_COMPACTION {
@@ -147,7 +148,8 @@ impl Sieve {
         stages
     }
 
-    /// Those of `origins` that may pass all of `stages`. A compacted table is `K` vectors wide.
+    /// The windows among `origins` that may pass all of `stages`. A compacted table is `K` vectors
+    /// wide.
     #[simd]
     fn sift_compacted<S: Simd, const K: usize>(
         &self,
@@ -183,8 +185,9 @@ impl Sieve {
         kept
     }
 
-    /// The windows to sift, and those that bypass the sieve: NCV's whose deviation is too small to
-    /// be measured precisely. OpenCV's are flat then, and are dropped.
+    /// The windows to sift, and the windows that bypass the sieve because their deviation is too
+    /// small to be measured precisely. Only NCV has the second kind: for OpenCV such windows are
+    /// flat, and are dropped.
     #[simd]
     fn groups<S: Simd>(
         &self,
@@ -214,6 +217,7 @@ impl Sieve {
     }
 }
 
+/// Whether the cascade is within the limits of the sieve's arithmetic.
 fn suits(rules: &Rules) -> bool {
     let cascade = &rules.cascade;
     let node_suits = |node: &Node| match &node.test {
@@ -231,7 +235,7 @@ fn suits(rules: &Rules) -> bool {
         && cascade.nodes().all(node_suits)
 }
 
-/// Runs stages until compaction would be faster, and says how many it ran.
+/// Runs stages until compaction would be faster, and returns how many it ran.
 #[simd]
 fn sift_in_place<S: Simd>(
     simd: S,

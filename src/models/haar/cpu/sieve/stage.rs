@@ -9,7 +9,7 @@ use crate::models::haar::cpu::layout::Layout;
 
 /// The most trees that a stage may have. Rounding can add one unit to the sum for each.
 pub const MAX_TREES: usize = 2_000;
-/// What the greatest sum of a stage is scaled to.
+/// The value that a stage's greatest possible sum is scaled to.
 const GREATEST_SUM: f64 = (i16::MAX as usize - MAX_TREES) as f64 - 1.0;
 /// An LBP node takes about as long as this many Haar nodes.
 const LBP_WORK: usize = 4;
@@ -28,27 +28,28 @@ pub struct SieveStage {
     pub forks: Vec<Fork>,
     /// All other trees, each from its last node to its root.
     pub nodes: Vec<SieveNode>,
-    /// The most nodes that one of those has.
+    /// The size of the largest tree in `nodes`.
     pub largest_tree: usize,
     /// The sum of the stumps' left leaves.
     pub base: i16,
     /// A window whose sum is not over this surely fails.
     pub threshold: i16,
-    /// One whose sum is over this surely passes, if no test was in doubt.
+    /// A window whose sum is over this surely passes, if no test was in doubt.
     pub sure_threshold: i16,
-    /// No offset is greater.
+    /// An upper bound on the offset of any corner from a window's origin.
     pub max_offset: usize,
     /// The time that the stage takes, in Haar nodes.
     pub work: usize,
 }
 
-/// Adds `gain`, the right leaf less the left, where the feature is over the threshold.
+/// A tree of one node. It adds `gain`, which is the right leaf minus the left, where the feature is
+/// over the threshold.
 pub struct Stump<F> {
     pub feature: F,
-    /// Whichever bound on the threshold sends a doubtful window to the greater leaf.
+    /// The one of the threshold's two bounds that sends a doubtful window to the greater leaf.
     pub threshold: Splat,
     pub gain: Splat,
-    /// For a wide feature, its error in that same direction.
+    /// The error of a wide feature, signed so that it favours the greater leaf too.
     pub bias: i16,
 }
 
@@ -63,9 +64,10 @@ pub struct Fork {
     pub child_base: Splat,
 }
 
-/// A node of any other tree. Where a window might take either branch, it yields the greater.
+/// A node of any other tree. Where a window might take either branch, the node yields the greater
+/// value.
 pub struct SieveNode {
-    /// Its position in its tree: 0 for the root.
+    /// The node's position in its tree: 0 for the root.
     pub index: usize,
     pub test: SieveTest,
     pub left: Child,
@@ -120,7 +122,7 @@ impl SieveStage {
             };
             stage.add_tree(tree.nodes.iter().enumerate().map(node).collect());
         }
-        // Branches on the shapes are then easy to predict.
+        // Sorting by shape makes the branches on the shapes easy to predict.
         stage.forks.sort_by_key(|fork| (shape(&fork.root), shape(&fork.child.feature)));
         stage
     }

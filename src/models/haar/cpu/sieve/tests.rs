@@ -123,8 +123,8 @@ fn it_never_drops_a_hit_of_a_made_up_cascade() {
     assert!(hits > windows / 100 && survivors < windows / 2, "{totals:?}");
 }
 
-/// Bright, with a standard deviation near the least that is sifted: rounding errors are at their
-/// worst there.
+/// Bright noise, with a standard deviation near the least that is sifted: rounding errors are at
+/// their worst there.
 fn bright_noise(rules: &Rules) -> Grey<'static> {
     let (size, range) = (Size::new(90, 60), if rules.is_ncv() { 4 } else { 36 });
     let noise = |at: u64| (at.wrapping_pow(3).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) % range;

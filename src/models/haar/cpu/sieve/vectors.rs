@@ -81,7 +81,8 @@ impl<S: Simd, const K: usize> Vectors<'_, S, K> {
         [S::i16s::splat(self.simd, value); K]
     }
 
-    /// All ones where `values` are over the threshold, scaled to each window's deviation.
+    /// A mask of the lanes whose `values` are over the threshold, once that is scaled to each
+    /// window's deviation.
     #[inline(always)]
     fn is_over(&self, vector: usize, values: S::i16s, threshold: Splat) -> S::i16s {
         values.simd_gt(mul_high::<S>(self.deviations[vector], threshold.get(self.simd))).to_vector()

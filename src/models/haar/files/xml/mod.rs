@@ -10,7 +10,8 @@ use crate::models::haar::check::{MAX_TREE_NODES, check_node_count};
 use crate::types::{Rect, Result, Size};
 pub use write::write;
 
-/// Like OpenCV, tells the layout by its elements: many files have no `type_id`.
+/// Reads either layout. Like OpenCV, it recognises the layout by its elements, since many files
+/// have no `type_id`.
 pub fn read(cascade: Element) -> Result<Staged> {
     if cascade.find("stageType").is_some_and(|kind| kind.word() == "BOOST") {
         read_new_layout(cascade)
@@ -80,7 +81,7 @@ fn lbp_feature(feature: Element) -> Result<Test> {
     Ok(Test::Lbp(LbpTest { cell, patterns: [0; 8] }))
 }
 
-/// Whether every tree has just two leaves. OpenCV then pays no heed to the links.
+/// Whether every tree has just two leaves. OpenCV then ignores the links.
 fn only_stumps(stages: Element) -> bool {
     let lists = stages.items().filter_map(|stage| stage.find("weakClassifiers"));
     let mut leaves = lists.flat_map(Element::items).filter_map(|tree| tree.find("leafValues"));
@@ -113,7 +114,7 @@ impl Reader {
         Ok(Tree { nodes })
     }
 
-    /// Takes the next node off `row`, the numbers of `rows`.
+    /// Reads the next node from `row`, which has the remaining numbers of the element `rows`.
     fn node(&self, rows: Element, row: &mut Numbers, leaves: &[f32]) -> Result<Node> {
         let missing =
             |noun, index| rows.error(format!("names {noun} {index}, which is out of range"));
@@ -167,7 +168,7 @@ fn tree(tree: Element) -> Result<Tree> {
 fn node(node: Element) -> Result<Node> {
     let threshold = node.child("threshold")?.real()?;
     let mut test = haar_test(node.child("feature")?, threshold)?;
-    // In this layout OpenCV takes a third weight that is nearly zero for none.
+    // In this layout OpenCV drops a third rectangle whose weight is nearly zero.
     if test.rects.get(2).is_some_and(|third| third.weight.abs() < f32::EPSILON) {
         test.rects.pop();
     }

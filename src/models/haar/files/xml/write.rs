@@ -93,7 +93,8 @@ fn rect(Rect { x, y, width, height }: Rect) -> impl Display {
     fmt::from_fn(move |out| write!(out, "{x} {y} {width} {height}"))
 }
 
-/// Nine digits bring every f32 back by way of f64, which its shortest spelling does not.
+/// Writes nine digits, so that every f32 survives being parsed as an f64 and then narrowed. Its
+/// shortest spelling does not always.
 fn real(value: f32) -> impl Display {
     fmt::from_fn(move |out| write!(out, "{value:.8e}"))
 }

@@ -8,20 +8,21 @@ use crate::models::haar::cascade::Stage;
 use crate::models::haar::{Method, Rules};
 use crate::types::{Error, Result};
 
-/// A shorter run would be over before the driver had compiled a new kernel.
+/// Only a run that lasts this long compiles the specialised kernel. A shorter one would be over
+/// before the driver had finished.
 const LONG_RUN: Duration = Duration::from_millis(500);
 
 /// Which build to use.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Build {
-    /// Reads the whole cascade from memory.
+    /// The build that reads the whole cascade from memory.
     General,
-    /// Has the cascade's first stages as straight-line code.
+    /// The build that has the cascade's first stages as straight-line code.
     Specialised,
 }
 
 impl Build {
-    /// The one that `HAARSCAN_KERNEL` forces, if any.
+    /// The build that `HAARSCAN_KERNEL` forces, if any.
     pub fn forced() -> Result<Option<Self>> {
         match env::var_os("HAARSCAN_KERNEL").unwrap_or_default().to_str() {
             Some("") => Ok(None),
@@ -31,7 +32,8 @@ impl Build {
         }
     }
 
-    /// The stages that it has written out, with up to `max_nodes` in all.
+    /// The stages that this build has as straight-line code. They have up to `max_nodes` nodes in
+    /// all.
     pub fn stages(self, rules: &Rules, max_nodes: usize) -> &[Stage] {
         let (stages, mut nodes) = (rules.cascade.stages(), 0);
         let fitting = stages.iter().take_while(|stage| {

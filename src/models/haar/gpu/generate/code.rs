@@ -9,10 +9,10 @@ pub enum Value {
     Predicate(usize),
 }
 
-/// The code for one stage's sum, which has one window to look at.
+/// The code that computes one stage's sum for one window.
 #[derive(Default)]
 pub struct Code {
-    /// What the sum starts as.
+    /// The initial value of the sum.
     pub start: f32,
     pub steps: Vec<Step>,
     pub registers: usize,
@@ -20,7 +20,7 @@ pub struct Code {
 }
 
 pub enum Step {
-    /// Gives a register the table's entry at this offset from the window's top left corner.
+    /// Loads into a register the table's entry at this offset from the window's top left corner.
     Load(Value, u32),
     Compute(Value, Operation, Vec<Value>),
     /// Sets one predicate if the comparison holds, and the other if it does not. Neither is set

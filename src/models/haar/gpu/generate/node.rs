@@ -17,8 +17,8 @@ const CORNER_SIGNS: [i64; 4] = [1, -1, -1, 1];
 
 /// A test, with its rectangles as offsets in one layout.
 pub enum Formula {
-    /// Sums of entries, each with its weight. With integer weights, the rectangles are merged into
-    /// one.
+    /// The feature's `parts` are sums of entries, each with its weight. With integer weights, the
+    /// rectangles are merged into one.
     Haar {
         parts: Vec<(WeightedOffsets, f32)>,
         threshold: f32,
@@ -56,14 +56,15 @@ impl Formula {
         Self::Haar { parts, threshold: test.threshold, is_ncv }
     }
 
-    /// The terms and the threshold of a test by OpenCV's rules whose feature is one sum of integers.
+    /// The terms and the threshold, if this is a Haar test under OpenCV's rules whose feature is a
+    /// single sum with whole weights.
     pub fn whole_terms(self) -> Option<(WeightedOffsets, f32)> {
         let Self::Haar { parts, threshold, is_ncv: false } = self else { return None };
         let Ok([(terms, 1.0)]) = <[_; 1]>::try_from(parts) else { return None };
         Some((terms, threshold))
     }
 
-    /// The entries that it reads.
+    /// The offsets of the entries that the test reads.
     pub fn offsets(&self) -> Vec<u32> {
         match self {
             Self::Haar { parts, .. } => {
@@ -73,7 +74,8 @@ impl Formula {
         }
     }
 
-    /// The comparison that holds when the node goes left.
+    /// Writes the code for the feature, and returns the comparison that holds when the node goes
+    /// left.
     pub fn write(&self, code: &mut Code, entries: &LoadedEntries) -> Comparison {
         match *self {
             Self::Haar { ref parts, threshold, is_ncv } => {
@@ -115,7 +117,8 @@ fn feature(
     feature.expect("a test has a rectangle")
 }
 
-/// Adds up the entries of each size of factor first, which takes the fewest multiplications.
+/// Writes the sum of `terms`. Entries whose factors have the same magnitude are added up first,
+/// which takes the fewest multiplications.
 fn integer_sum(code: &mut Code, terms: &WeightedOffsets, entries: &LoadedEntries) -> Value {
     let mut terms: Vec<_> =
         terms.iter().map(|(offset, &factor)| (entries[offset], factor)).collect();

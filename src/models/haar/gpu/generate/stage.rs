@@ -9,7 +9,8 @@ use crate::models::haar::Rules;
 use crate::models::haar::cascade::{Branch, Stage, Tree};
 use crate::models::haar::gpu::layout::Layout;
 
-/// With more registers a thread, fewer blocks would fit on a multiprocessor.
+/// The most entries to keep in registers. If each thread had more registers, fewer blocks would fit
+/// on a multiprocessor.
 const MAX_CACHED: usize = 32;
 
 /// A tree that is still to be written.
@@ -19,7 +20,8 @@ struct PendingTree<'a> {
     offsets: Vec<u32>,
 }
 
-/// The sum in f32. NCV's is added in order. OpenCV's is a fast sum, within the stage's margin.
+/// The code for the stage's sum in f32. NCV's sum is added in order, and so is exact. OpenCV's is a
+/// fast sum, within the stage's margin.
 pub fn sum(stage: &Stage, layout: &Layout, rules: &Rules) -> Code {
     // Starting from one leaf of each tree saves that leaf's addition.
     let base_leaf = |tree: &Tree| tree.leaves().next().filter(|_| !rules.is_ncv()).unwrap_or(0.0);
@@ -64,7 +66,7 @@ impl<'a> PendingTree<'a> {
     }
 }
 
-/// Entries that stay in registers for later trees, the last used first.
+/// Entries that stay in registers for later trees, with the most recently used first.
 #[derive(Default)]
 struct RegisterCache(VecDeque<(u32, Value)>);
 
@@ -83,7 +85,7 @@ impl RegisterCache {
         offsets.into_iter().map(fetch).collect()
     }
 
-    /// The index of the tree that finds the most of its entries here.
+    /// The index of the tree that has the most of its entries in the cache.
     fn most_cached(&self, pending: &[PendingTree]) -> usize {
         let found = |it: &PendingTree| {
             it.offsets.iter().filter_map(|&offset| self.position(offset)).count()
@@ -91,6 +93,7 @@ impl RegisterCache {
         (0..pending.len()).min_by_key(|&index| Reverse(found(&pending[index]))).unwrap_or(0)
     }
 
+    /// Forgets the entries that no `pending` tree reads, and any beyond [`MAX_CACHED`].
     fn retain_for(&mut self, pending: &[PendingTree]) {
         self.0.retain(|(offset, _)| pending.iter().any(|tree| tree.offsets.contains(offset)));
         self.0.truncate(MAX_CACHED);
