@@ -25,8 +25,8 @@ static void keep_unless_rejected(const Group* group, local State* state, List ne
     if (verdict != REJECTED) push(group, &state->lengths, next, at);
 }
 
-// The first stage's verdicts for one row. They use the memory of list 0, which is otherwise free,
-// since that stage runs on every window.
+// The first stage's verdicts for one row. That stage runs on every window and needs no list, so
+// they borrow the memory that its list would have.
 static WORKSPACE uchar* first_verdicts(const Group* group, uint row) {
     return (WORKSPACE uchar*)survivors(group, 0) + (row << group->level.layout.group_shift) * BANKS;
 }

@@ -9,7 +9,7 @@ use crate::types::{Rect, Result, Size};
 /// - links lead forward within their tree, and just one leads to each node but the root;
 /// - every number is finite, and every count is within the limits in [`check`](super::check).
 #[derive(Clone, Debug, PartialEq)]
-pub struct Staged {
+pub struct StagedCascade {
     window: Size,
     stages: Vec<Stage>,
 }
@@ -71,9 +71,9 @@ pub struct LbpTest {
     pub patterns: [u32; 8],
 }
 
-impl Staged {
+impl StagedCascade {
     pub fn new(window: Size, stages: Vec<Stage>) -> Result<Self> {
-        super::check::cascade(window, &stages)?;
+        super::check::check_cascade(window, &stages)?;
         Ok(Self { window, stages })
     }
 
@@ -115,6 +115,11 @@ impl Stage {
 }
 
 impl Tree {
+    /// A tree of one node, with these two leaves.
+    pub fn stump(test: Test, left: f32, right: f32) -> Self {
+        Self { nodes: vec![Node { test, left: Branch::Leaf(left), right: Branch::Leaf(right) }] }
+    }
+
     pub fn leaves(&self) -> impl Iterator<Item = f32> {
         let branches = self.nodes.iter().flat_map(|node| [node.left, node.right]);
         branches.filter_map(|branch| match branch {
@@ -137,11 +142,11 @@ impl HaarTest {
     /// Whether f32 holds every step of the weighted sum of 8-bit pixels exactly, so that it may be
     /// worked out in integers and in any order.
     pub fn is_exact_in_integers(&self) -> bool {
-        let most = |part: &WeightedRect| {
+        let greatest = |part: &WeightedRect| {
             f64::from(part.weight.abs()) * 255.0 * part.pixels(self.tilted).max(1) as f64
         };
         self.rects.iter().all(|part| part.weight.fract() == 0.0)
-            && self.rects.iter().map(most).sum::<f64>() < f64::from(1 << f32::MANTISSA_DIGITS)
+            && self.rects.iter().map(greatest).sum::<f64>() < f64::from(1 << f32::MANTISSA_DIGITS)
     }
 }
 

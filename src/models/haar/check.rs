@@ -1,4 +1,4 @@
-//! The checks that a [`Staged`](super::cascade::Staged) has passed, whichever file it came from.
+//! The checks that every [`StagedCascade`](super::cascade::StagedCascade) has passed.
 
 use std::mem::discriminant;
 
@@ -12,49 +12,48 @@ pub const MAX_NODES: usize = 100_000;
 /// A full tree of depth ten has 1,023 nodes.
 pub const MAX_TREE_NODES: usize = 1024;
 /// A Haar window needs a pixel inside its border, and an LBP one a 3 x 3 grid.
-const LEAST_WINDOW_SIDE: u32 = 3;
+const MIN_WINDOW_SIDE: u32 = 3;
 
 /// The outcome of a check. The error describes the fault, and callers add its location.
-type Verdict = std::result::Result<(), String>;
+type Checked = std::result::Result<(), String>;
 
-pub fn cascade(window: Size, stages: &[Stage]) -> Result<()> {
+pub fn check_cascade(window: Size, stages: &[Stage]) -> Result<()> {
     check_node_count(stages.iter().flat_map(Stage::nodes).count())?;
-    whole(window, stages).map_err(Error::Cascade)
+    check_stages(window, stages).map_err(Error::Cascade)
 }
 
-fn whole(window: Size, stages: &[Stage]) -> Verdict {
-    let sides = LEAST_WINDOW_SIDE..=MAX_WINDOW_SIDE;
+fn check_stages(window: Size, stages: &[Stage]) -> Checked {
+    let sides = MIN_WINDOW_SIDE..=MAX_WINDOW_SIDE;
     if !sides.contains(&window.width) || !sides.contains(&window.height) {
-        let (least, most) = sides.into_inner();
-        return Err(format!("the window is {window}; a side must be from {least} to {most}"));
+        let (min, max) = sides.into_inner();
+        return Err(format!("the window is {window}; a side must be from {min} to {max}"));
     }
     require(!stages.is_empty(), "the cascade has no stages")?;
-    each("stage", stages, |item| stage(item, window))?;
+    check_each("stage", stages, |item| check_stage(item, window))?;
     let mut kinds = stages.iter().flat_map(Stage::nodes).map(|node| discriminant(&node.test));
     let first = kinds.next();
     require(kinds.all(|kind| Some(kind) == first), "the cascade mixes Haar and LBP features")
 }
 
-fn stage(stage: &Stage, window: Size) -> Verdict {
+fn check_stage(stage: &Stage, window: Size) -> Checked {
     require(stage.threshold.is_finite(), "the threshold is not a finite number")?;
     require(!stage.trees.is_empty(), "it has no trees")?;
-    each("tree", &stage.trees, |item| tree(item, window))
+    check_each("tree", &stage.trees, |item| check_tree(item, window))
 }
 
-fn tree(Tree { nodes }: &Tree, window: Size) -> Verdict {
+fn check_tree(Tree { nodes }: &Tree, window: Size) -> Checked {
     require(!nodes.is_empty(), "it has no nodes")?;
     if nodes.len() > MAX_TREE_NODES {
         return Err(format!("it has over {MAX_TREE_NODES} nodes, the limit"));
     }
-    links(nodes)?;
-    each("node", nodes, |item| node(item, window))
+    check_links(nodes)?;
+    check_each("node", nodes, |item| check_node(item, window))
 }
 
-fn links(nodes: &[Node]) -> Verdict {
+fn check_links(nodes: &[Node]) -> Checked {
     let mut parents = vec![0; nodes.len()];
     for (from, node) in nodes.iter().enumerate() {
-        for branch in [node.left, node.right] {
-            let Branch::Node(to) = branch else { continue };
+        for to in [node.left, node.right].into_iter().filter_map(Branch::link) {
             if to <= from {
                 return Err(format!("node {from} links back to node {to}, which makes a cycle"));
             }
@@ -69,22 +68,22 @@ fn links(nodes: &[Node]) -> Verdict {
     }
 }
 
-fn node(node: &Node, window: Size) -> Verdict {
+fn check_node(node: &Node, window: Size) -> Checked {
     for branch in [node.left, node.right] {
         if let Branch::Leaf(value) = branch {
             require(value.is_finite(), "a leaf is not a finite number")?;
         }
     }
     match &node.test {
-        Test::Haar(test) => haar(test, window),
+        Test::Haar(test) => check_haar(test, window),
         Test::Lbp(test) => {
             let [x, y, width, height] = fields(test.cell);
-            within(window, test.cell, [x, y, x + 3 * width, y + 3 * height], "grid of cells")
+            check_within(window, test.cell, [x, y, x + 3 * width, y + 3 * height], "grid of cells")
         }
     }
 }
 
-fn haar(test: &HaarTest, window: Size) -> Verdict {
+fn check_haar(test: &HaarTest, window: Size) -> Checked {
     require(test.threshold.is_finite(), "the threshold is not a finite number")?;
     if !(1..=3).contains(&test.rects.len()) {
         return Err(format!("a feature has 1 to 3 rectangles, not {}", test.rects.len()));
@@ -94,15 +93,20 @@ fn haar(test: &HaarTest, window: Size) -> Verdict {
         let [x, y, width, height] = fields(part.rect);
         if test.tilted {
             let edges = [x - height, y, x + width, y + width + height];
-            within(window, part.rect, edges, "tilted rectangle")
+            check_within(window, part.rect, edges, "tilted rectangle")
         } else {
-            within(window, part.rect, [x, y, x + width, y + height], "rectangle")
+            check_within(window, part.rect, [x, y, x + width, y + height], "rectangle")
         }
     })
 }
 
 /// Checks that the `shape` which `rect` describes, and which has these edges, lies in the window.
-fn within(window: Size, rect: Rect, [left, top, right, bottom]: [i64; 4], shape: &str) -> Verdict {
+fn check_within(
+    window: Size,
+    rect: Rect,
+    [left, top, right, bottom]: [i64; 4],
+    shape: &str,
+) -> Checked {
     let [x, y, width, height] = fields(rect);
     let (columns, rows) = (i64::from(window.width), i64::from(window.height));
     if left < 0 || top < 0 || right > columns || bottom > rows || x >= columns || y >= rows {
@@ -116,13 +120,13 @@ fn fields(rect: Rect) -> [i64; 4] {
 }
 
 /// Checks each item, and prefixes a fault with the item's `noun` and index.
-fn each<T>(noun: &str, items: &[T], check: impl Fn(&T) -> Verdict) -> Verdict {
+fn check_each<T>(noun: &str, items: &[T], check: impl Fn(&T) -> Checked) -> Checked {
     items.iter().enumerate().try_for_each(|(index, item)| {
         check(item).map_err(|fault| format!("{noun} {index}: {fault}"))
     })
 }
 
-fn require(holds: bool, fault: &str) -> Verdict {
+fn require(holds: bool, fault: &str) -> Checked {
     if holds { Ok(()) } else { Err(fault.to_owned()) }
 }
 

@@ -25,9 +25,12 @@ pub struct Moments<'a> {
 impl Moments<'_> {
     /// The sum and the sum of squares of the rectangle, when it is moved along by `offset` entries.
     #[inline(always)]
-    pub fn at(&self, by: usize) -> (u32, u64) {
+    pub fn at(&self, offset: usize) -> (u32, u64) {
         let ([a, b, c, d], [e, f, g, h]) = (self.sums, self.squares);
-        (rect_sum([a[by], b[by], c[by], d[by]]), e[by] + h[by] - f[by] - g[by])
+        (
+            rect_sum([a[offset], b[offset], c[offset], d[offset]]),
+            e[offset] + h[offset] - f[offset] - g[offset],
+        )
     }
 }
 

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{TestRng, TestRunner};
 
 use super::reference::Reference;
-use super::search::{Loaded, Search};
+use super::search::{LoadedCascades, Search};
 use super::{Backend, Rules};
 use crate::models::common::seeded::seeded;
 use crate::models::haar::cascade::*;
@@ -19,11 +19,11 @@ pub struct Case {
 }
 
 pub fn made_up(cases: u32) -> impl Iterator<Item = Case> {
-    let mut maker = Maker(TestRunner::new(seeded(cases)).new_rng());
+    let mut generator = Generator(TestRunner::new(seeded(cases)).new_rng());
     (0..cases).map(move |case| {
-        let (rules, mut settings, size) = maker.search(case);
+        let (rules, mut settings, size) = generator.search(case);
         settings.equalize = case % 7 == 3;
-        Case { rules, settings, image: Grey { size, pixels: maker.pixels(size).into() } }
+        Case { rules, settings, image: Grey { size, pixels: generator.pixels(size).into() } }
     })
 }
 
@@ -33,7 +33,7 @@ pub fn assert_equals_reference(cases: u32, open: impl Fn(&[Rules]) -> Box<dyn Ba
     for (case, Case { rules, settings, image }) in made_up(cases).enumerate() {
         let Grey { size, pixels } = image;
         let detect = |backend| {
-            let loaded = Arc::new(Loaded { rules: rules.clone(), backend });
+            let loaded = Arc::new(LoadedCascades { rules: rules.clone(), backend });
             let search = Search::new(loaded, size, &settings).unwrap();
             let mut found =
                 search.run(Image::grey(size.width, size.height, &pixels).unwrap().into()).unwrap();
@@ -48,7 +48,7 @@ pub fn assert_equals_reference(cases: u32, open: impl Fn(&[Rules]) -> Box<dyn Ba
     assert!(compared > 100 * cases as usize, "only {compared} windows were compared");
 }
 
-struct Maker(TestRng);
+struct Generator(TestRng);
 
 /// The properties that all nodes of one made-up cascade share.
 #[derive(Clone, Copy)]
@@ -59,10 +59,10 @@ struct Style {
     whole_weights: bool,
     /// Whether the leaves differ so much in size that the order of a stage's sum matters.
     uneven_leaves: bool,
-    most_nodes: u32,
+    max_nodes: u32,
 }
 
-impl Maker {
+impl Generator {
     fn between(&mut self, least: u32, most: u32) -> u32 {
         least + self.0.next_u32() % (most - least + 1)
     }
@@ -110,10 +110,11 @@ impl Maker {
                 tilted: !ncv && self.one_in(2),
                 whole_weights: !self.one_in(3),
                 uneven_leaves: self.one_in(5),
-                most_nodes: [1, 2, 5][self.between(0, 2) as usize],
+                max_nodes: [1, 2, 5][self.between(0, 2) as usize],
             };
             let stages = (0..self.between(1, 9)).map(|_| self.stage(style)).collect();
-            Rules::new(Arc::new(Staged::new(window, stages).unwrap()), settings.pyramid).unwrap()
+            Rules::new(Arc::new(StagedCascade::new(window, stages).unwrap()), settings.pyramid)
+                .unwrap()
         });
         (rules.collect(), settings, size)
     }
@@ -135,11 +136,11 @@ impl Maker {
         let trees: Vec<Tree> = (0..count).map(|_| self.tree(style)).collect();
         // The threshold of a small stage lies on a sum that some windows will have, or a rounding
         // away from that sum.
-        let some_leaf = |tree: &Tree| match tree.nodes[tree.nodes.len() - 1] {
+        let lesser_leaf = |tree: &Tree| match tree.nodes[tree.nodes.len() - 1] {
             Node { left: Branch::Leaf(left), right: Branch::Leaf(right), .. } => left.min(right),
             _ => unreachable!("the last node has only leaves"),
         };
-        let sum: f32 = trees.iter().map(some_leaf).sum();
+        let sum: f32 = trees.iter().map(lesser_leaf).sum();
         let threshold = match count {
             ..4 => sum + 0.00001 * self.between(0, 2) as f32,
             _ => sum + 0.25 * count as f32 - 0.5,
@@ -149,7 +150,7 @@ impl Maker {
 
     fn tree(&mut self, style: Style) -> Tree {
         let mut nodes: Vec<Node> = Vec::new();
-        for index in 0..self.between(1, style.most_nodes) as usize {
+        for index in 0..self.between(1, style.max_nodes) as usize {
             let branches = nodes.iter_mut().flat_map(|node| [&mut node.left, &mut node.right]);
             let mut free: Vec<_> =
                 branches.filter(|branch| matches!(branch, Branch::Leaf(_))).collect();

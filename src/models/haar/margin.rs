@@ -58,7 +58,7 @@ mod tests {
     use super::*;
     use crate::compute::cuda::WARP;
     use crate::models::common::seeded::seeded;
-    use crate::models::haar::cascade::{Branch, LbpTest, Node, Tree};
+    use crate::models::haar::cascade::{LbpTest, Tree};
     use crate::types::Rect;
 
     /// For each stump, the leaf that a window does not reach, and the one that it does.
@@ -67,9 +67,7 @@ mod tests {
     fn stage(leaves: &Leaves) -> Stage {
         let stump = |&(left, right): &(f32, f32)| {
             let test = Test::Lbp(LbpTest { cell: Rect::default(), patterns: [0; 8] });
-            Tree {
-                nodes: vec![Node { test, left: Branch::Leaf(left), right: Branch::Leaf(right) }],
-            }
+            Tree::stump(test, left, right)
         };
         Stage { threshold: 0.0, trees: leaves.iter().map(stump).collect() }
     }
@@ -109,8 +107,10 @@ mod tests {
             exponent in -44..36,
         ) {
             let scale = |leaf: f32, by: i32| (f64::from(leaf) * 10f64.powi(exponent + by)) as f32;
-            let leaves: Vec<_> = leaves.iter().map(|&(a, b, by)| (scale(a, by), scale(b, by))).collect();
-            prop_assert!(worst_error(&leaves, false) < 1.0 && worst_error(&leaves, true) < 1.0);
+            let leaves: Vec<_> =
+                leaves.iter().map(|&(a, b, by)| (scale(a, by), scale(b, by))).collect();
+            prop_assert!(worst_error(&leaves, false) < 1.0);
+            prop_assert!(worst_error(&leaves, true) < 1.0);
         }
     }
 

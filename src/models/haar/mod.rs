@@ -37,11 +37,11 @@ use crate::compute::Processor;
 use crate::models::common::view::View;
 use crate::types::{Kind, Result, Setting, Settings, Size, Summary};
 use backend::{Backend, Hit, Input, OnHits};
-use cascade::Staged;
-use cpu::StagedOnCpu;
-use cuda::StagedOnCuda;
-use opencl::StagedOnOpenCl;
-use prepared::PreparedStaged;
+use cascade::StagedCascade;
+use cpu::HaarOnCpu;
+use cuda::HaarOnCuda;
+use opencl::HaarOnOpenCl;
+use prepared::PreparedHaar;
 use rules::{Method, OPENCV_SLACK, Rules};
 
 pub static FAMILY: Family = Family {
@@ -50,7 +50,7 @@ pub static FAMILY: Family = Family {
     networks: &[],
 };
 
-impl Model for Staged {
+impl Model for StagedCascade {
     fn summary(&self) -> Summary {
         Summary {
             stages: self.stages().len(),
@@ -117,9 +117,7 @@ impl Model for Staged {
             cascades.push(any.downcast().expect("it searches only with its own kind"));
         }
         let (gpu, processor) = (processor.gpu(), processor.clone());
-        Ok(Box::new(PreparedStaged::new(cascades, gpu, move |rules| {
-            open_backend(&processor, rules)
-        })))
+        Ok(Box::new(PreparedHaar::new(cascades, gpu, move |rules| open_backend(&processor, rules))))
     }
 
     fn to_xml(&self) -> Result<String> {
@@ -133,8 +131,8 @@ impl Model for Staged {
 
 fn open_backend(processor: &Processor, rules: &[Rules]) -> Result<Box<dyn Backend>> {
     Ok(match processor {
-        Processor::Cpu(cpu) => Box::new(StagedOnCpu::new(*cpu, rules)),
-        Processor::Cuda(gpu) => Box::new(StagedOnCuda::new(gpu, rules)?),
-        Processor::OpenCl(device) => Box::new(StagedOnOpenCl::new(device, rules)?),
+        Processor::Cpu(cpu) => Box::new(HaarOnCpu::new(*cpu, rules)),
+        Processor::Cuda(gpu) => Box::new(HaarOnCuda::new(gpu, rules)?),
+        Processor::OpenCl(device) => Box::new(HaarOnOpenCl::new(device, rules)?),
     })
 }

@@ -7,7 +7,6 @@ use super::cascade::Stage;
 use super::integrals::PlainIntegrals;
 use super::plan::Level;
 use super::rules::{Method, Rules};
-use crate::models::common::bilinear::{Tap, blend};
 use crate::models::common::view::View;
 use crate::types::Grey;
 
@@ -49,8 +48,8 @@ impl<'a> PlainView<'a> {
         !rules.is_ncv() && before.take_while(is_rejected).count() % 2 == 1
     }
 
-    /// The result of [`Rules::pass_all`] for the window `at` this position, or `None` if the window
-    /// is flat.
+    /// The result of [`Rules::run_stages`] for the window `at` this position, or `None` if the
+    /// window is flat.
     fn run(
         &self,
         rules: &Rules,
@@ -58,23 +57,16 @@ impl<'a> PlainView<'a> {
         level: &Level,
         at: (u32, u32),
     ) -> Option<Option<f64>> {
-        let rules = rules.at(level);
+        let rules = rules.at_level(level);
         let resized;
         let (integrals, at) = if rules.method == Method::Image {
-            resized = self.resized_window(&rules, level, at);
+            let window = rules.cascade.window();
+            let pixel = level.window_pixels(self.image, &self.view, at, window);
+            resized = PlainIntegrals::new(window, rules.has_tilted, pixel);
             (&resized, (0, 0))
         } else {
             (self.integrals(), at)
         };
-        Some(rules.pass_all(stages, &integrals.window_of_level(&rules, level, at)?))
-    }
-
-    fn resized_window(&self, rules: &Rules, level: &Level, (x, y): (u32, u32)) -> PlainIntegrals {
-        let (size, (across, down)) = (rules.cascade.window(), level.axes(self.view.size));
-        let columns: Vec<Tap> = (x..x + size.width).map(|x| across.tap(x)).collect();
-        let rows: Vec<Tap> = (y..y + size.height).map(|y| down.tap(y)).collect();
-        PlainIntegrals::new(size, rules.has_tilted, |x, y| {
-            blend(columns[x as usize], rows[y as usize], |x, y| self.view.pixel(self.image, x, y))
-        })
+        Some(rules.run_stages(stages, &integrals.window_of_level(&rules, level, at)?))
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::cascade::Staged;
-use super::search::{Loaded, Search};
+use super::cascade::StagedCascade;
+use super::search::{LoadedCascades, Search};
 use super::{Backend, Method, Rules};
 use crate::compute::cuda::Gpu;
 use crate::compute::{Cache, Frame};
@@ -12,18 +12,18 @@ use crate::types::{Detection, Pyramid, Result, Settings, Size};
 
 type OpenBackend = dyn Fn(&[Rules]) -> Result<Box<dyn Backend>> + Send + Sync;
 
-pub struct PreparedStaged {
-    cascades: Vec<Arc<Staged>>,
+pub struct PreparedHaar {
+    cascades: Vec<Arc<StagedCascade>>,
     gpu: Option<Gpu>,
     open_backend: Box<OpenBackend>,
     /// The method is the only setting that changes a back end's kernels or tables.
-    loaded: Cache<Method, Loaded>,
+    loaded: Cache<Method, LoadedCascades>,
     searches: Cache<(Size, Settings), Search>,
 }
 
-impl PreparedStaged {
+impl PreparedHaar {
     pub fn new(
-        cascades: Vec<Arc<Staged>>,
+        cascades: Vec<Arc<StagedCascade>>,
         gpu: Option<Gpu>,
         open_backend: impl Fn(&[Rules]) -> Result<Box<dyn Backend>> + Send + Sync + 'static,
     ) -> Self {
@@ -31,16 +31,16 @@ impl PreparedStaged {
         Self { cascades, gpu, open_backend, loaded: Cache::default(), searches: Cache::default() }
     }
 
-    fn loaded(&self, pyramid: Pyramid) -> Result<Arc<Loaded>> {
+    fn loaded(&self, pyramid: Pyramid) -> Result<Arc<LoadedCascades>> {
         self.loaded.get_or_make(pyramid.into(), || {
             let rules = self.cascades.iter().map(|cascade| Rules::new(cascade.clone(), pyramid));
             let rules = rules.collect::<Result<Vec<_>>>()?;
-            Ok(Loaded { backend: (self.open_backend)(&rules)?, rules })
+            Ok(LoadedCascades { backend: (self.open_backend)(&rules)?, rules })
         })
     }
 }
 
-impl Prepared for PreparedStaged {
+impl Prepared for PreparedHaar {
     fn load(&self, settings: &Settings) -> Result<()> {
         self.loaded(settings.pyramid).map(drop)
     }
@@ -76,7 +76,7 @@ mod tests {
     fn other_settings_reuse_the_back_end() {
         let opened = Arc::new(AtomicUsize::new(0));
         let counter = opened.clone();
-        let prepared = PreparedStaged::new(vec![builtin("frontalface_alt")], None, move |rules| {
+        let prepared = PreparedHaar::new(vec![builtin("frontalface_alt")], None, move |rules| {
             counter.fetch_add(1, SeqCst);
             Ok(Box::new(Reference(rules.to_vec())))
         });

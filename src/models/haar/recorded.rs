@@ -7,10 +7,9 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::files::xml;
-use super::search::{Loaded, Search};
+use super::files::from_xml;
+use super::search::{LoadedCascades, Search};
 use super::{Backend, Rules};
-use crate::models::common::storage;
 use crate::types::{Detection, Image, Pyramid, Rect, Settings, Size};
 
 const TOPICS: [(&str, Pyramid); 6] = [
@@ -66,10 +65,7 @@ impl Case {
         pyramid: Pyramid,
         open: impl Fn(&[Rules]) -> Box<dyn Backend>,
     ) -> Vec<Detection> {
-        let cascade =
-            xml::read(storage::parse(&self.cascade.xml).unwrap().unwrap().content().unwrap())
-                .unwrap();
-        let rules = vec![Rules::new(Arc::new(cascade), pyramid).unwrap()];
+        let rules = vec![Rules::new(from_xml(&self.cascade.xml), pyramid).unwrap()];
         let [min_size, max_size] =
             [self.min_size, self.max_size].map(|[width, height]| Size::new(width, height));
         let scale_factor = self.scale_factor;
@@ -85,7 +81,7 @@ impl Case {
         let photo = image::open(format!("tests/data/photos/{}.png", self.photo)).unwrap();
         let [x, y, width, height] = self.crop.unwrap_or([0, 0, photo.width(), photo.height()]);
         let pixels = photo.crop_imm(x, y, width, height).into_rgb8();
-        let loaded = Arc::new(Loaded { backend: open(&rules), rules });
+        let loaded = Arc::new(LoadedCascades { backend: open(&rules), rules });
         let search = Search::new(loaded, Size::new(width, height), &settings).unwrap();
         search.run(Image::rgb(width, height, &pixels).unwrap().into()).unwrap()
     }

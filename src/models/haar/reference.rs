@@ -29,7 +29,7 @@ impl Backend for Reference {
 }
 
 fn scan_level(rules: &Rules, view: &Grey, level: &Level, index: usize) -> Vec<Hit> {
-    let rules = &rules.at(level);
+    let rules = &rules.at_level(level);
     let integrals = if rules.method == Method::Image {
         let (across, down) = level.axes(view.size);
         let resized = |x, y| blend(across.tap(x), down.tap(y), |x, y| view.pixel(x, y));
@@ -44,13 +44,14 @@ fn scan_level(rules: &Rules, view: &Grey, level: &Level, index: usize) -> Vec<Hi
         let mut columns = (0..level.grid.width).map(|column| column * level.step);
         while let Some(x) = columns.next() {
             let Some(window) = integrals.window_of_level(rules, level, (x, y)) else { continue };
-            let Some(sum) = rules.pass(first_stage, &window) else {
+            let Some(sum) = rules.run_stage(first_stage, &window) else {
                 if !rules.is_ncv() {
                     columns.next(); // The skip rule.
                 }
                 continue;
             };
-            let score = later_stages.iter().try_fold(sum, |_, stage| rules.pass(stage, &window));
+            let score =
+                later_stages.iter().try_fold(sum, |_, stage| rules.run_stage(stage, &window));
             hits.extend(score.map(|score| Hit { level: index, x, y, score }));
         }
     }

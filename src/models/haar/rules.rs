@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::cascade::{Branch, HaarTest, LbpTest, Stage, Staged, Test, Tree, WeightedRect};
+use super::cascade::{Branch, HaarTest, LbpTest, Stage, StagedCascade, Test, Tree, WeightedRect};
 use super::plan::Level;
 use super::scaling::{FeatureScale, third_rect, variance};
 use crate::compute::cpu::float_simd::mul_add;
@@ -42,7 +42,7 @@ impl From<Pyramid> for Method {
 /// A cascade, with the arithmetic that runs it.
 #[derive(Clone, Debug)]
 pub struct Rules {
-    pub cascade: Arc<Staged>,
+    pub cascade: Arc<StagedCascade>,
     pub method: Method,
     pub has_tilted: bool,
     has_only_stumps: bool,
@@ -59,7 +59,7 @@ pub struct Window<F> {
 }
 
 impl Rules {
-    pub fn new(cascade: Arc<Staged>, pyramid: Pyramid) -> Result<Self> {
+    pub fn new(cascade: Arc<StagedCascade>, pyramid: Pyramid) -> Result<Self> {
         Self::check(&cascade, pyramid)?;
         let has_tilted = cascade.has_tilted();
         let has_only_stumps = cascade.trees().all(|tree| tree.nodes.len() == 1);
@@ -68,7 +68,7 @@ impl Rules {
     }
 
     /// Refuses a pyramid if the detector that it follows could not run the cascade.
-    pub fn check(cascade: &Staged, pyramid: Pyramid) -> Result<()> {
+    pub fn check(cascade: &StagedCascade, pyramid: Pyramid) -> Result<()> {
         let fault = match pyramid.into() {
             Method::Integral if cascade.is_lbp() => {
                 "the integral pyramid cannot run an LBP cascade"
@@ -85,7 +85,7 @@ impl Rules {
     }
 
     /// The rules for the windows of `level`. They differ only where features are scaled.
-    pub fn at(&self, level: &Level) -> Self {
+    pub fn at_level(&self, level: &Level) -> Self {
         Self { scale: level.feature_scale.unwrap_or(self.scale), ..self.clone() }
     }
 
@@ -164,14 +164,19 @@ impl Rules {
     /// Whether a feature's weighted sums are added in f64 in this stage. OpenCV 3.4 does that,
     /// except in the simplest stages of the simplest cascades, for which it has SSE2 code.
     pub fn adds_terms_in_f64(&self, stage: &Stage) -> bool {
-        let has_third = |test: &Test| matches!(test, Test::Haar(it) if third_rect(it).is_some());
+        let has_third =
+            |test: &Test| matches!(test, Test::Haar(haar) if third_rect(haar).is_some());
         self.method == Method::Features
             && (!self.has_only_stumps || stage.nodes().any(|node| has_third(&node.test)))
     }
 
     /// The stage's sum, if the window passes it.
     #[inline]
-    pub fn pass(&self, stage: &Stage, window: &Window<impl Fn(Rect, bool) -> u32>) -> Option<f64> {
+    pub fn run_stage(
+        &self,
+        stage: &Stage,
+        window: &Window<impl Fn(Rect, bool) -> u32>,
+    ) -> Option<f64> {
         let in_f64 = self.adds_terms_in_f64(stage);
         let goes_left = |test: &Test| match test {
             Test::Haar(test) => self.is_under_threshold(test, window, in_f64),
@@ -187,12 +192,12 @@ impl Rules {
 
     /// The last stage's sum, if the window passes all of `stages`.
     #[inline]
-    pub fn pass_all(
+    pub fn run_stages(
         &self,
         stages: &[Stage],
         window: &Window<impl Fn(Rect, bool) -> u32>,
     ) -> Option<f64> {
-        stages.iter().try_fold(0.0, |_, stage| self.pass(stage, window))
+        stages.iter().try_fold(0.0, |_, stage| self.run_stage(stage, window))
     }
 
     #[inline]

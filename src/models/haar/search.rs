@@ -18,21 +18,21 @@ use crate::types::{Detection, Error, Result, Settings, Size};
 const MAX_SCALED_NODES: usize = 250_000;
 
 /// Cascades, and the back end that was opened for them.
-pub struct Loaded {
+pub struct LoadedCascades {
     pub rules: Vec<Rules>,
     pub backend: Box<dyn Backend>,
 }
 
 /// The search of all images of one size, with one set of settings.
 pub struct Search {
-    loaded: Arc<Loaded>,
+    loaded: Arc<LoadedCascades>,
     settings: Settings,
     region: Region,
     passes: Vec<Pass>,
 }
 
 impl Search {
-    pub fn new(loaded: Arc<Loaded>, image: Size, settings: &Settings) -> Result<Self> {
+    pub fn new(loaded: Arc<LoadedCascades>, image: Size, settings: &Settings) -> Result<Self> {
         let region = Region::new(settings, image)?;
         let search = Self { loaded, settings: settings.clone(), region, passes: Vec::new() };
         Ok(Self { passes: search.plan(image)?, ..search })
@@ -70,7 +70,7 @@ impl Search {
     }
 
     fn plan(&self, image: Size) -> Result<Vec<Pass>> {
-        let Loaded { rules, backend } = &*self.loaded;
+        let LoadedCascades { rules, backend } = &*self.loaded;
         let mut passes = Vec::new();
         // An image thinner than every window holds none at any angle, though its views may be huge.
         let shorter = |size: Size| size.width.min(size.height);
@@ -132,10 +132,9 @@ impl Search {
 
 /// Scaled features address the view's integrals with 32-bit offsets, which limits its size.
 fn check_addressable(view: Size) -> Result<()> {
-    match u32::try_from(PlainIntegrals::entries(view, true)) {
-        Ok(_) => Ok(()),
-        Err(_) => {
-            Err(Error::Image(format!("{view} is too large to be searched with scaled features")))
-        }
+    if u32::try_from(PlainIntegrals::entries(view, true)).is_err() {
+        let fault = format!("{view} is too large to be searched with scaled features");
+        return Err(Error::Image(fault));
     }
+    Ok(())
 }

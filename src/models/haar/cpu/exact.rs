@@ -1,4 +1,5 @@
-//! [`Rules::pass`] for Haar cascades, operation for operation, on vectors of neighbouring windows.
+//! [`Rules::run_stage`] for Haar cascades, operation for operation, on vectors of neighbouring
+//! windows.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;

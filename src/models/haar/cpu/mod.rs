@@ -35,9 +35,9 @@ use tile::{Scratch, TileScanner};
 
 /// A pass with fewer windows stays on one thread, since it is scanned in about the time that it
 /// takes to wake other threads.
-const LEAST_SHARED_WINDOWS: usize = 4000;
+const MIN_PARALLEL_WINDOWS: usize = 4000;
 
-pub struct StagedOnCpu {
+pub struct HaarOnCpu {
     cpu: Cpu,
     rules: Vec<Rules>,
     /// A scanner for each cascade, or `None` if features are scaled.
@@ -46,7 +46,7 @@ pub struct StagedOnCpu {
     norms: Pool<scaled::Norms>,
 }
 
-impl StagedOnCpu {
+impl HaarOnCpu {
     pub fn new(cpu: Cpu, rules: &[Rules]) -> Self {
         let scanner =
             |rules: &Rules| (rules.method != Method::Features).then(|| TileScanner::new(rules));
@@ -91,14 +91,14 @@ fn scan_tiles(tiles: &[Tile], scan: impl Fn(&Tile) -> Vec<Hit> + Send + Sync) ->
     let windows: usize = tiles.iter().map(|tile| tile.windows.area()).sum();
     let control = Control::current();
     let scan = |tile| if control.check().is_ok() { scan(tile) } else { Vec::new() };
-    let hits = match windows < LEAST_SHARED_WINDOWS || control.has_one_thread() {
+    let hits = match windows < MIN_PARALLEL_WINDOWS || control.has_one_thread() {
         true => hits::gather_in_turn(tiles.iter().map(scan)),
         false => in_parallel(|| hits::gather(tiles.par_iter().with_max_len(1).map(scan))),
     };
     control.check().and(hits)
 }
 
-impl Backend for StagedOnCpu {
+impl Backend for HaarOnCpu {
     fn tile_shape(&self, _cascade: usize, level: &Level) -> Size {
         match level.feature_scale {
             Some(_) => scaled::tile_shape(level),
@@ -137,8 +137,8 @@ mod tests {
     fn equals_the_reference_and_opencv_with_every_instruction_set() {
         for cpu in Cpu::with_each_instruction_set() {
             println!("{cpu:?}");
-            assert_equals_reference(60, |rules| Box::new(StagedOnCpu::new(cpu, rules)));
-            assert_equals_opencv(|rules| Box::new(StagedOnCpu::new(cpu, rules)));
+            assert_equals_reference(60, |rules| Box::new(HaarOnCpu::new(cpu, rules)));
+            assert_equals_opencv(|rules| Box::new(HaarOnCpu::new(cpu, rules)));
         }
     }
 }

@@ -21,7 +21,7 @@ const BLOCK: usize = 8;
 /// How many rows ahead to prefetch. A tile's rows lie too far apart for the hardware to do that.
 const ROWS_AHEAD: u32 = 4;
 /// The length of `mixed` is a multiple of this, so that the loop that fills it has no scalar tail.
-const STRETCH: usize = 32;
+const LENGTH_MULTIPLE: usize = 32;
 
 /// Fetches and weights the pairs for eight neighbouring output pixels: the left four from one block
 /// of `mixed`, and the right four from another. When a level is much smaller than its view, four
@@ -73,7 +73,7 @@ pub fn resize<'a, S: Simd>(
     let columns = (last - first) as usize + 1;
     let source = |y: u32| &view.pixels[y as usize * view.size.width as usize + first as usize..];
     let mut buffer = Vec::new();
-    let mixed = aligned(&mut buffer, (columns + BLOCK).next_multiple_of(STRETCH));
+    let mixed = aligned(&mut buffer, (columns + BLOCK).next_multiple_of(LENGTH_MULTIPLE));
 
     for (y, row) in rows {
         let (Tap { near, far, weight }, ahead) = (down.tap(y), down.tap(y + ROWS_AHEAD));

@@ -70,10 +70,10 @@ impl TileScanner {
                 return Vec::new();
             };
             let (top, bottom) = (layout.position(first).1, layout.position(last).1 + window.height);
-            let right =
-                origins.iter().fold(0, |most, &it| layout.position(it).0.max(most)) + window.width;
-            let cells = PixelSquares { pixels, pitch: layout.pitch, side };
-            integrals.make(simd, layout, cells, top as usize, Size::new(right, bottom - top));
+            let right = origins.iter().fold(0, |max, &origin| layout.position(origin).0.max(max))
+                + window.width;
+            let squares = PixelSquares { pixels, pitch: layout.pitch, side };
+            integrals.make(simd, layout, squares, top as usize, Size::new(right, bottom - top));
             origins
         };
 
@@ -127,7 +127,7 @@ impl IntegratedTile<'_> {
     /// reads its patterns exactly, so nearly every window that gets here is a hit.
     fn evaluate_one(&self, origin: u32) -> Option<Passed> {
         let (rules, window) = (&self.stages.rules, self.window(origin)?);
-        Some(Passed { origin, score: rules.pass_all(rules.cascade.stages(), &window)? })
+        Some(Passed { origin, score: rules.run_stages(rules.cascade.stages(), &window)? })
     }
 
     /// The hit, unless the skip rule drops it.
@@ -141,21 +141,21 @@ impl IntegratedTile<'_> {
         let column = x / level.step;
         let before = (1..=column).map(|back| origin - back * level.step);
         let run = before.take_while(|&origin| self.fails_first_stage(origin)).count();
-        // A run of rejections that reaches the tile's left edge may go on in the next tile.
-        let skips = if run == column as usize && tile.x > 0 {
+        // A run of rejections that reaches the tile's left edge may go on in the tile to its left.
+        let is_skipped = if run == column as usize && tile.x > 0 {
             let rules = &stages.rules;
             PlainView::new(view, View::of(view.size), std::slice::from_ref(rules))
                 .is_skipped(rules, level, hit.x, hit.y)
         } else {
             run % 2 == 1
         };
-        (!skips).then_some(hit)
+        (!is_skipped).then_some(hit)
     }
 
     fn fails_first_stage(&self, origin: u32) -> bool {
         let rules = &self.stages.rules;
         let first_stage = &rules.cascade.stages()[0];
-        self.window(origin).is_some_and(|window| rules.pass(first_stage, &window).is_none())
+        self.window(origin).is_some_and(|window| rules.run_stage(first_stage, &window).is_none())
     }
 
     /// The window at `origin`, or `None` if it is flat.

@@ -18,8 +18,8 @@ use crate::models::haar::gpu::generate::Formula;
 use crate::models::haar::gpu::layout::{BANKS, Layout, Tiling};
 use crate::types::Result;
 
-/// How often the order of each node's loads is improved. More passes would save few conflicts.
-const PASSES: usize = 4;
+/// How often each node's loads are reordered. Doing it more often would save few conflicts.
+const REORDERINGS: usize = 4;
 
 /// The offset of an entry, and its weight.
 type Term = Option<(u16, i8)>;
@@ -49,7 +49,8 @@ impl Lanes {
     /// Returns `None` unless all the cascade's nodes suit this form.
     pub fn new(gpu: &Gpu, rules: &Rules, tiling: &Tiling) -> Result<Option<Self>> {
         let stages = |step| -> Option<Vec<_>> {
-            rules.cascade.stages().iter().map(|it| rounds(it, tiling.layout(step), rules)).collect()
+            let layout = tiling.layout(step);
+            rules.cascade.stages().iter().map(|stage| rounds(stage, layout, rules)).collect()
         };
         let (Some(first), Some(second)) = (stages(1), stages(2)) else { return Ok(None) };
         let starts =
@@ -70,13 +71,17 @@ fn rounds(stage: &Stage, layout: &Layout, rules: &Rules) -> Option<Vec<LaneNodes
         if rounds.last()?.len() + tree.nodes.len() > WARP {
             rounds.push(Vec::new());
         }
-        add(rounds.last_mut()?, tree, layout, rules)?;
+        add_tree(rounds.last_mut()?, tree, layout, rules)?;
     }
     let ends_stage = (0..rounds.len()).rev().map(|later| later == 0);
-    Some(iter::zip(rounds, ends_stage).map(|(nodes, ends)| lay_out(&spread(nodes), ends)).collect())
+    Some(
+        iter::zip(rounds, ends_stage)
+            .map(|(nodes, ends)| lay_out(&reorder_loads(nodes), ends))
+            .collect(),
+    )
 }
 
-fn add(round: &mut Vec<Node>, tree: &Tree, layout: &Layout, rules: &Rules) -> Option<()> {
+fn add_tree(round: &mut Vec<Node>, tree: &Tree, layout: &Layout, rules: &Rules) -> Option<()> {
     let root = Some(round.len()).filter(|root| root + tree.nodes.len() <= WARP)?;
     round.resize(root + tree.nodes.len(), Node::default());
     for (lane, node) in (root..).zip(&tree.nodes) {
@@ -101,13 +106,15 @@ fn add(round: &mut Vec<Node>, tree: &Tree, layout: &Layout, rules: &Rules) -> Op
 
 /// Takes each node in turn, and swaps its terms while that avoids conflicts. A load takes as long
 /// as its fullest bank, so the conflicts that must remain are gathered in the last loads.
-fn spread(mut nodes: Vec<Node>) -> Vec<Node> {
-    for lane in iter::repeat_n(0..nodes.len(), PASSES).flatten() {
+fn reorder_loads(mut nodes: Vec<Node>) -> Vec<Node> {
+    for lane in iter::repeat_n(0..nodes.len(), REORDERINGS).flatten() {
         let mut terms = take(&mut nodes[lane].terms);
         let loads: [_; TERMS] = from_fn(|load| offsets(&nodes, load));
         let mut costs = terms.map(|term| loads.each_ref().map(|others| conflicts(term, others)));
         for costs in &mut costs {
-            (1..).zip(costs.iter_mut().rev()).for_each(|(price, it)| *it = *it * *it * price);
+            for (price, cost) in (1..).zip(costs.iter_mut().rev()) {
+                *cost = *cost * *cost * price;
+            }
         }
         for (a, b) in (0..2 * TERMS * TERMS).map(|pair| (pair / TERMS % TERMS, pair % TERMS)) {
             if a < b && costs[a][b] + costs[b][a] <= costs[a][a] + costs[b][b] {
@@ -166,7 +173,9 @@ mod tests {
         let (offsets, operands) = (round.offsets[lane], round.operands[lane]);
         let weights: [i8; 16] = bytemuck::cast(operands);
         from_fn(|at| {
-            offsets.get(at).map_or((operands[2] as u16, weights[10]), |&it| (it, weights[at]))
+            offsets
+                .get(at)
+                .map_or((operands[2] as u16, weights[10]), |&offset| (offset, weights[at]))
         })
     }
 
@@ -208,16 +217,20 @@ mod tests {
                 };
                 let lenient = Stage { threshold: f32::MIN, ..stage.clone() };
                 let rounds = rounds(stage, &layout, &rules).unwrap();
-                let found: f64 = rounds.iter().map(|it| sum(it, entry, 1.0 / 2048.0)).sum();
-                assert!((found - rules.pass(&lenient, &window).unwrap()).abs() < 1e-9, "{name}");
+                let found: f64 = rounds.iter().map(|round| sum(round, entry, 1.0 / 2048.0)).sum();
+                assert!(
+                    (found - rules.run_stage(&lenient, &window).unwrap()).abs() < 1e-9,
+                    "{name}"
+                );
 
                 for (round, load) in
-                    rounds.iter().flat_map(|it| (0..TERMS).map(move |load| (it, load)))
+                    rounds.iter().flat_map(|round| (0..TERMS).map(move |load| (round, load)))
                 {
                     let offsets = BTreeSet::from_iter(
                         (0..WARP).map(|lane| u32::from(terms(round, lane)[load].0)),
                     );
-                    let in_bank = |bank| offsets.iter().filter(|&it| it % BANKS == bank).count();
+                    let in_bank =
+                        |bank| offsets.iter().filter(|&offset| offset % BANKS == bank).count();
                     (turns, loads) = (turns + (0..BANKS).map(in_bank).max().unwrap(), loads + 1);
                 }
             }

@@ -20,7 +20,7 @@ use crate::types::{Result, Size};
 use scan::{DeviceCascade, ScanBuffers};
 use views::{ViewBuffers, ViewKernels};
 
-pub struct StagedOnCuda {
+pub struct HaarOnCuda {
     images: ImageKernels,
     views: ViewKernels,
     cascades: Vec<DeviceCascade>,
@@ -34,7 +34,7 @@ struct Buffers {
     scan: ScanBuffers,
 }
 
-impl StagedOnCuda {
+impl HaarOnCuda {
     pub fn new(gpu: &Gpu, rules: &[Rules]) -> Result<Self> {
         Self::with_limits(gpu, rules, gpu.shared_memory_limit()?, Build::forced()?)
     }
@@ -66,7 +66,7 @@ impl Buffers {
     }
 }
 
-impl Backend for StagedOnCuda {
+impl Backend for HaarOnCuda {
     fn tile_shape(&self, cascade: usize, level: &Level) -> Size {
         self.cascades[cascade].tile_shape(level)
     }

@@ -12,7 +12,7 @@ use crate::models::haar::plan::{Level, Pass};
 use crate::models::haar::{Method, Rules};
 use crate::types::Result;
 
-pub struct Packed {
+pub struct PackedCascade {
     gpu: Gpu,
     rules: Rules,
     tiling: Tiling,
@@ -39,7 +39,7 @@ pub struct Nodes {
     levels: Option<Table<abi::ScaledLevel>>,
 }
 
-impl Packed {
+impl PackedCascade {
     pub fn new(gpu: &Gpu, rules: &Rules, tiling: Tiling) -> Result<Self> {
         let nodes = match rules.method {
             Method::Features => NodesByPass::Scaled(Cache::default()),
@@ -75,9 +75,7 @@ impl Packed {
         let Self { rules, tiling, .. } = self;
         let layout = |step, corners| abi::Layout {
             corners: nodes.corners.ptr_at(corners),
-            lane_nodes: lanes
-                .as_ref()
-                .map_or(DevicePtr::NULL, |it| it.nodes[step as usize - 1].ptr()),
+            lane_nodes: lanes.map_or(DevicePtr::NULL, |lanes| lanes.nodes[step as usize - 1].ptr()),
             offsets: tiling.layout(step).offsets(rules),
         };
         abi::Program {
@@ -85,7 +83,7 @@ impl Packed {
             stages: self.stages.ptr(),
             operands: nodes.operands.ptr(),
             branches: self.branches.ptr(),
-            lane_starts: lanes.map_or(DevicePtr::NULL, |it| it.starts.ptr()),
+            lane_starts: lanes.map_or(DevicePtr::NULL, |lanes| lanes.starts.ptr()),
             levels: nodes.levels.as_ref().map_or(DevicePtr::NULL, Table::ptr),
             min_scaled_variance: self.min_scaled_variance,
             stage_count: rules.cascade.stages().len() as u32,
@@ -112,7 +110,7 @@ impl Nodes {
     fn scaled(gpu: &Gpu, rules: &Rules, pass: &Pass) -> Result<Self> {
         let PackedNodes { corners, operands } = PackedNodes::scaled(rules, pass);
         let level = |level: &Level| {
-            let rect = rules.at(level).norm_rect();
+            let rect = rules.at_level(level).norm_rect();
             let norm_rect = Layout::of_view(pass.view.size).corners(rect, false);
             abi::ScaledLevel { norm_rect, per_pixel: 1.0 / rect.area() as f64 }
         };

@@ -1,7 +1,7 @@
 //! One cascade's scan of one view: the host's side of `scan.cuh`.
 
 use super::lanes::Lanes;
-use super::program::Packed;
+use super::program::PackedCascade;
 use super::views::DeviceView;
 use super::{abi, source};
 use crate::compute::cuda::{Buffer, CachedBuffer, Gpu, Grid, Kernel, List, Module, Stream};
@@ -22,7 +22,7 @@ pub struct DeviceCascade {
     tiling: Tiling,
     /// The number of threads in a block.
     threads: usize,
-    packed: Packed,
+    packed: PackedCascade,
     kernels: Builds<ScanKernel>,
 }
 
@@ -63,7 +63,7 @@ impl DeviceCascade {
         // fill a multiprocessor's registers.
         let (blocks, threads) = if rules.cascade.is_lbp() { (3, 320) } else { (2, 512) };
         let tiling = Tiling::new(rules, shared_memory, blocks, Survivors::Queues);
-        let packed = Packed::new(gpu, rules, tiling)?;
+        let packed = PackedCascade::new(gpu, rules, tiling)?;
         let gpu = gpu.clone();
         let kernels = Builds::new(rules, forced, source::MAX_NODES, move |rules, stages| {
             let module = Module::load(&gpu, &source::ptx(rules, &tiling, stages))?;
@@ -136,7 +136,7 @@ impl DeviceCascade {
 
     /// Makes room for a workspace for each block, and returns the number of blocks to launch.
     fn reserve_workspaces(&self, tiles: usize, workspaces: &mut Buffer<u32>) -> Result<usize> {
-        let blocks = tiles.min(self.tiling.most_blocks());
+        let blocks = tiles.min(self.tiling.max_blocks());
         if self.tiling.memory == Memory::Global {
             workspaces.reserve(blocks * self.tiling.workspace_words() as usize)?;
         }

@@ -145,7 +145,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::models::haar::cascade::{Branch, HaarTest, Node, Staged, Test, Tree, WeightedRect};
+    use crate::models::haar::cascade::{HaarTest, StagedCascade, Test, Tree, WeightedRect};
     use crate::models::haar::files::builtin;
     use crate::models::haar::gpu::generate::Build;
     use crate::models::haar::gpu::layout::Survivors;
@@ -178,15 +178,14 @@ mod tests {
             let whole = WeightedRect { rect: Rect::new(0, 0, 4, 2), weight: -1.0 };
             let rects = vec![whole, WeightedRect { rect: half, weight: 2.0 }];
             let test = Test::Haar(HaarTest { rects, tilted: false, threshold });
-            Tree {
-                nodes: vec![Node { test, left: Branch::Leaf(left), right: Branch::Leaf(right) }],
-            }
+            Tree::stump(test, left, right)
         };
         let trees = vec![
             stump(Rect::new(2, 0, 2, 2), 0.5, -1.0, 2.0),
             stump(Rect::new(0, 1, 4, 1), 0.25, 3.0, 1.0),
         ];
-        let cascade = Staged::new(Size::new(4, 4), vec![Stage { threshold: 0.0, trees }]).unwrap();
+        let cascade =
+            StagedCascade::new(Size::new(4, 4), vec![Stage { threshold: 0.0, trees }]).unwrap();
         let rules = Rules::new(Arc::new(cascade), Pyramid::Image).unwrap();
         let (tiling, stage) =
             (Tiling::new(&rules, 48 << 10, 2, Survivors::Queues), &rules.cascade.stages()[0]);

@@ -52,7 +52,8 @@ impl<'a> DeviceView<'a> {
         view: View,
         rules: &Rules,
     ) -> (DevicePtr<'a, u32>, DevicePtr<'a, u32>, DevicePtr<'a, u64>) {
-        assert!(self.view == view && self.form.serves(rules));
+        assert!(self.view == view);
+        assert!(self.form.serves(rules));
         let ViewBuffers { quads, sums, squares, .. } = self.buffers;
         (quads.ptr(stream), sums.ptr(stream), squares.ptr(stream))
     }

@@ -3,11 +3,11 @@
 pub mod nvbin;
 pub mod xml;
 
-use super::cascade::Staged;
+use super::cascade::StagedCascade;
 use crate::models::FileContent;
 use crate::types::Result;
 
-pub fn read(content: FileContent) -> Option<Result<Staged>> {
+pub fn read(content: FileContent) -> Option<Result<StagedCascade>> {
     match content {
         FileContent::Bytes(bytes) => nvbin::is_nvbin(bytes).then(|| nvbin::read(bytes)),
         FileContent::Storage(cascade) => Some(xml::read(cascade)),
@@ -16,12 +16,16 @@ pub fn read(content: FileContent) -> Option<Result<Staged>> {
 
 /// The built-in cascade of this name.
 #[cfg(test)]
-pub fn builtin(name: &str) -> std::sync::Arc<Staged> {
+pub fn builtin(name: &str) -> std::sync::Arc<StagedCascade> {
     let (_, file) = BUILTINS.iter().find(|(known, _)| *known == name).unwrap();
-    let text = std::io::read_to_string(flate2::read::GzDecoder::new(*file)).unwrap();
-    xml::read(crate::models::common::storage::parse(&text).unwrap().unwrap().content().unwrap())
-        .unwrap()
-        .into()
+    from_xml(&std::io::read_to_string(flate2::read::GzDecoder::new(*file)).unwrap())
+}
+
+/// The cascade in this XML document, which must be valid.
+#[cfg(test)]
+pub fn from_xml(text: &str) -> std::sync::Arc<StagedCascade> {
+    let document = crate::models::common::storage::parse(text).unwrap().unwrap();
+    xml::read(document.content().unwrap()).unwrap().into()
 }
 
 macro_rules! embed {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, from_bytes};
 
 use crate::models::haar::cascade::{
-    Branch, HaarTest, Node, Stage, Staged, Test, Tree, WeightedRect,
+    Branch, HaarTest, Node, Stage, StagedCascade, Test, Tree, WeightedRect,
 };
 use crate::models::haar::check::{MAX_NODES, check_node_count};
 use crate::types::{Error, Rect, Result, Size};
@@ -16,8 +16,13 @@ const VERSION: u32 = 1;
 const TILTED: u32 = 1 << 31;
 const LEFT_IS_LEAF: u32 = 1 << 30;
 const RIGHT_IS_LEAF: u32 = 1 << 29;
+const LEAF_FLAGS: u32 = LEFT_IS_LEAF | RIGHT_IS_LEAF;
 const RECT_COUNT_SHIFT: u32 = 24;
 const FIRST_RECT_MASK: u32 = (1 << RECT_COUNT_SHIFT) - 1;
+
+/// In 2011 descriptors had no leaf flags. Instead, this bit of a child's own word marked the child
+/// as a link.
+const OLD_LINK_BIT: u32 = 1 << 30;
 
 /// A 32-bit value as the file stores it: little-endian, at any address.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -100,11 +105,6 @@ struct RectRecord {
     weight: Word,
 }
 
-const LEAF_FLAGS: u32 = LEFT_IS_LEAF | RIGHT_IS_LEAF;
-/// In 2011 descriptors had no leaf flags. Instead, this bit of a child's own word marked the child
-/// as a link.
-const EARLY_LINK: u32 = 1 << 30;
-
 /// The format has no signature, but starts with a small version number and then its own length.
 pub fn is_nvbin(bytes: &[u8]) -> bool {
     let length = (bytes.len() as u32).to_le_bytes();
@@ -112,7 +112,7 @@ pub fn is_nvbin(bytes: &[u8]) -> bool {
 }
 
 /// Reads the current encoding and that of 2011. It trusts none of the file's counts or indices.
-pub fn read(bytes: &[u8]) -> Result<Staged> {
+pub fn read(bytes: &[u8]) -> Result<StagedCascade> {
     let header = header(bytes)?;
     let [start, stage_bytes, node_bytes, _] = header.section_lengths().map(|bytes| bytes as usize);
     let (stages, rest) = bytes[start..].split_at(stage_bytes);
@@ -122,13 +122,13 @@ pub fn read(bytes: &[u8]) -> Result<Staged> {
         nodes,
         rects: cast_slice(rects),
         roots: header.trees.get() as usize,
-        is_early: nodes.iter().all(|node| node.descriptor.get() & LEAF_FLAGS == 0),
+        is_old_encoding: nodes.iter().all(|node| node.descriptor.get() & LEAF_FLAGS == 0),
         nodes_read: 0,
     };
     let stages = cast_slice(stages).iter().enumerate();
     let stages =
         stages.map(|(index, record)| reader.stage(index, record)).collect::<Result<_>>()?;
-    Staged::new(Size::new(header.width.get(), header.height.get()), stages)
+    StagedCascade::new(Size::new(header.width.get(), header.height.get()), stages)
 }
 
 /// The header, once its counts are known to agree with the file.
@@ -164,7 +164,7 @@ struct Reader<'a> {
     /// How many of the nodes, from the first on, are roots of trees.
     roots: usize,
     /// Whether the file has the encoding of 2011.
-    is_early: bool,
+    is_old_encoding: bool,
     /// Stages and trees may share nodes, so this can grow far past the size of the file.
     nodes_read: usize,
 }
@@ -228,10 +228,10 @@ impl Reader<'_> {
 
     fn branch(&self, from: usize, child: Word, flagged_as_leaf: bool) -> Result<Branch> {
         let bits = child.get();
-        if flagged_as_leaf || (self.is_early && bits & EARLY_LINK == 0) {
+        if flagged_as_leaf || (self.is_old_encoding && bits & OLD_LINK_BIT == 0) {
             return Ok(Branch::Leaf(child.real()));
         }
-        let to = if self.is_early { bits % EARLY_LINK } else { bits } as usize;
+        let to = if self.is_old_encoding { bits % OLD_LINK_BIT } else { bits } as usize;
         let fault = if to <= from {
             format!("node {from} links back to node {to}, which makes a cycle")
         } else if to >= self.nodes.len() && self.nodes.len() == self.roots {
@@ -257,7 +257,7 @@ fn weighted_rect(&RectRecord { x, y, width, height, weight }: &RectRecord) -> We
 const _: () = assert!(3 * MAX_NODES <= FIRST_RECT_MASK as usize);
 
 /// Writes the current encoding, with its records in the order that NCV gives them.
-pub fn write(cascade: &Staged) -> Result<Vec<u8>> {
+pub fn write(cascade: &StagedCascade) -> Result<Vec<u8>> {
     let mut records = Records { trees: cascade.trees().count(), ..Records::default() };
     for stage in cascade.stages() {
         records.add_stage(stage)?;
@@ -281,8 +281,7 @@ struct Records {
 impl Records {
     fn add_stage(&mut self, stage: &Stage) -> Result<()> {
         let narrow = |count: usize, place| {
-            let count = u16::try_from(count);
-            count
+            u16::try_from(count)
                 .map(u16::to_le_bytes)
                 .map_err(|_| cannot_hold(&format!("over 65535 trees {place}")))
         };
@@ -322,7 +321,7 @@ impl Records {
         Ok(NodeRecord { descriptor, threshold: Word::from_real(test.threshold), left, right })
     }
 
-    fn header(&self, cascade: &Staged) -> Header {
+    fn header(&self, cascade: &StagedCascade) -> Header {
         let count = |records: usize| Word::new(records as u32);
         let header = Header {
             version: Word::new(VERSION),

@@ -4,7 +4,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::models::haar::plan::Pass;
+use crate::models::haar::plan::{Pass, covered_size};
 use crate::models::haar::rules::corners;
 use crate::models::haar::{Method, Rules};
 use crate::types::{Rect, Size};
@@ -16,15 +16,15 @@ pub const BANKS: u32 = 32;
 /// The most windows across and down in a tile. A larger tile spends less on its overlap with its
 /// neighbours, and its survivors fill the banks' queues more evenly. But a queue's entry can tell
 /// only 256 lane groups apart.
-const LARGEST: Size = Size::new(64, 128);
+const MAX_TILE: Size = Size::new(64, 128);
 /// The windows across and down in a tile when features are scaled.
-const SCALED: Size = Size::new(64, 32);
+const SCALED_TILE: Size = Size::new(64, 32);
 /// If a tile in shared memory had fewer rows of windows, its overlap would cost more than shared
 /// memory saves.
 const MIN_ROWS: u32 = 6;
 /// If a block had less shared memory, the tiles' overlap would cost more than another block on a
 /// multiprocessor gains.
-const LEAST_BLOCK_BYTES: usize = 48 << 10;
+const MIN_BLOCK_BYTES: usize = 48 << 10;
 /// The shared memory that is set aside for the state of a block in either kernel, and for what a
 /// driver takes for each further block.
 const STATE_BYTES: usize = 2048;
@@ -101,7 +101,10 @@ impl Tiling {
     /// so hide each other's barriers. Scaled features always use [`Survivors::List`].
     pub fn new(rules: &Rules, shared_memory: usize, blocks: usize, survivors: Survivors) -> Self {
         if rules.method == Method::Features {
-            return Self { memory: Memory::Shared, layouts: [Layout::without_tables(SCALED); 2] };
+            return Self {
+                memory: Memory::Shared,
+                layouts: [Layout::without_tables(SCALED_TILE); 2],
+            };
         }
         let within = |bytes: usize, min_rows| {
             let words =
@@ -114,7 +117,7 @@ impl Tiling {
                 [1, 2].map(|step| Layout::new(rules, survivors, step, Size::new(64 / step, 64)));
             Self { memory: Memory::Global, layouts }
         };
-        within((shared_memory / blocks).max(LEAST_BLOCK_BYTES).min(shared_memory), 2 * MIN_ROWS)
+        within((shared_memory / blocks).max(MIN_BLOCK_BYTES).min(shared_memory), 2 * MIN_ROWS)
             .or_else(|| within(shared_memory, MIN_ROWS))
             .unwrap_or_else(in_global_memory)
     }
@@ -132,7 +135,7 @@ impl Tiling {
                 Method::Image => true,
                 Method::Integral => Size::new(side(level.size.width), side(level.size.height))
                     .fits_in(pass.view.size),
-                Method::Features => level.keeps_clear_of_edges(pass.view.size),
+                Method::Features => level.ends_before_edges(pass.view.size),
             });
         }
         let window =
@@ -140,17 +143,15 @@ impl Tiling {
         for tile in pass.tiles.iter() {
             let level = &pass.levels[tile.level];
             let Size { width, height } = tile.pixels(level, window);
-            let (area, whole) = (
-                Rect::new(tile.x as i32, tile.y as i32, width, height),
-                Rect::covering(level.size),
-            );
+            let area = Rect::new(tile.x as i32, tile.y as i32, width, height);
+            let whole = Rect::covering(level.size);
             assert!(whole.union(area) == whole, "a tile leaves its level");
             assert!(tile.windows.fits_in(self.layout(level.step).windows), "a tile is too large");
         }
     }
 
     /// The most blocks that one launch may have, given that each needs a workspace.
-    pub fn most_blocks(&self) -> usize {
+    pub fn max_blocks(&self) -> usize {
         match self.memory {
             Memory::Shared => usize::MAX,
             Memory::Global => (WORKSPACES_BYTES / self.workspace_bytes()).max(1),
@@ -198,18 +199,16 @@ impl Layout {
         words: usize,
         min_rows: u32,
     ) -> Option<Self> {
-        let shapes = [LARGEST.width / 2, LARGEST.width]
+        let shapes = [MAX_TILE.width / 2, MAX_TILE.width]
             .into_iter()
-            .flat_map(|width| (min_rows..=LARGEST.height).map(move |rows| Size::new(width, rows)));
+            .flat_map(|width| (min_rows..=MAX_TILE.height).map(move |rows| Size::new(width, rows)));
         let layouts = shapes.map(|windows| Self::new(rules, survivors, step, windows));
-        layouts.filter(|it| it.words() as usize <= words).max_by_key(|it| it.windows.area())
+        let fitting = layouts.filter(|layout| layout.words() as usize <= words);
+        fitting.max_by_key(|layout| layout.windows.area())
     }
 
     fn new(rules: &Rules, survivors: Survivors, step: u32, windows: Size) -> Self {
-        let window = rules.cascade.window();
-        let side = |windows: u32, window: u32| (windows - 1) * step + window;
-        let size =
-            Size::new(side(windows.width, window.width), side(windows.height, window.height));
+        let size = covered_size(windows, step, rules.cascade.window());
         // An odd pitch puts the entries of a column in different banks of shared memory. Also, each
         // bank has a queue of surviving windows, and survivors come in clumps. A clump spreads
         // evenly over the queues only if each row of windows starts several banks from the one

@@ -5,7 +5,6 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::layout::{Layout, Memory, Tiling};
-use super::pack;
 use crate::models::haar::cascade::{Branch, Stage, Test};
 use crate::models::haar::margin::margin;
 use crate::models::haar::plan::Pass;
@@ -56,7 +55,7 @@ pub fn branches(rules: &Rules) -> Vec<[u32; 2]> {
 /// Each Haar node's three weights and threshold, or each LBP node's patterns.
 ///
 /// Scaled features that are added in f32 have no third rectangle, and 1 in place of its weight.
-pub fn operands(rules: &Rules) -> Vec<u32> {
+fn pack_operands(rules: &Rules) -> Vec<u32> {
     let in_f32 = |stage| rules.method == Method::Features && !rules.adds_terms_in_f64(stage);
     let in_f32: Vec<bool> = rules.cascade.stages().iter().map(in_f32).collect();
     let mut operands = Vec::new();
@@ -75,7 +74,7 @@ pub fn operands(rules: &Rules) -> Vec<u32> {
 
 /// The corners of every node's first rectangle, then of every node's second, then third. A
 /// rectangle of weight 0 is all zeros. An LBP node has its grid's columns, and then its rows.
-pub fn corners(rules: &Rules, layout: &Layout, memory: Memory) -> Vec<u8> {
+fn pack_corners(rules: &Rules, layout: &Layout, memory: Memory) -> Vec<u8> {
     let offsets = |(_, test): (usize, &Test)| match test {
         Test::Haar(test) => rules.rects(test).map(|part| match part.weight {
             0.0 => [0; 4],
@@ -126,17 +125,17 @@ impl PackedNodes {
     /// The nodes for windows that read their tile's integrals. The first half of the corners is for
     /// step 1, and the second for step 2.
     pub fn for_tiles(rules: &Rules, tiling: &Tiling) -> Self {
-        let corners = [1, 2].map(|step| pack::corners(rules, tiling.layout(step), tiling.memory));
-        Self { corners: corners.concat(), operands: pack::operands(rules) }
+        let corners = [1, 2].map(|step| pack_corners(rules, tiling.layout(step), tiling.memory));
+        Self { corners: corners.concat(), operands: pack_operands(rules) }
     }
 
     /// The nodes for scaled features, which read the whole view's integrals: one level after
     /// another.
     pub fn scaled(rules: &Rules, pass: &Pass) -> Self {
         let (layout, mut nodes) = (Layout::of_view(pass.view.size), Self::default());
-        for rules in pass.levels.iter().map(|level| rules.at(level)) {
-            nodes.corners.extend(pack::corners(&rules, &layout, Memory::Global));
-            nodes.operands.extend(pack::operands(&rules));
+        for rules in pass.levels.iter().map(|level| rules.at_level(level)) {
+            nodes.corners.extend(pack_corners(&rules, &layout, Memory::Global));
+            nodes.operands.extend(pack_operands(&rules));
         }
         nodes
     }

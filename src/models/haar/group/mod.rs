@@ -5,6 +5,9 @@
 //! binned into cells so small that a cell's members are all similar; what is left is to link each
 //! cell to the few cells near it.
 
+#[cfg(test)]
+mod tests;
+
 use std::ops::Range;
 
 use crate::types::{Detection, Rect, Size};
@@ -15,7 +18,7 @@ pub fn group(candidates: &[Detection], min_neighbors: u32) -> Vec<Detection> {
     if min_neighbors == 0 {
         return candidates.to_vec();
     }
-    let labels = label(candidates);
+    let labels = cluster_labels(candidates);
     let mut members: Vec<_> = labels.into_iter().zip(candidates.iter()).collect();
     members.sort_by_key(|&(label, _)| label);
     let clusters = members
@@ -62,7 +65,7 @@ fn without_nested(in_order: Vec<Detection>) -> Vec<Detection> {
             let start = results.partition_point(|result| key(result) < (band, left));
             let run = results[start..].iter().take_while(|result| key(result) < (band, right));
             for &(other, inner) in run.filter(|&&(other, _)| other != index) {
-                nested[other] |= yields_to(inner, outer) && reach.union(inner.rect) == reach;
+                nested[other] |= is_suppressed_by(inner, outer) && reach.union(inner.rect) == reach;
             }
         }
     }
@@ -81,17 +84,14 @@ fn grown(rect: Rect) -> Rect {
 }
 
 /// OpenCV's test of whether a result is dropped for one that surrounds it.
-fn yields_to(inner: &Detection, outer: &Detection) -> bool {
+fn is_suppressed_by(inner: &Detection, outer: &Detection) -> bool {
     inner.neighbors < 3 || outer.neighbors > inner.neighbors.max(3)
 }
 
-#[cfg(test)]
-mod tests;
-
 /// For each candidate, the index of the first that is in its cluster.
-pub fn label(candidates: &[Detection]) -> Vec<usize> {
+fn cluster_labels(candidates: &[Detection]) -> Vec<usize> {
     let mut candidates: Vec<_> =
-        (0..).zip(candidates).map(|(index, it)| Member { index, rect: it.rect }).collect();
+        (0..).zip(candidates).map(|(index, found)| Member { index, rect: found.rect }).collect();
     let size_of = |rect: Rect| (rect.width, rect.height);
     let position_of = |rect: Rect| position(rect.size(), rect.x.into(), rect.y.into());
     candidates

@@ -2,10 +2,6 @@ use proptest::prelude::*;
 
 use super::*;
 
-fn candidate(rect: Rect, score: f64) -> Detection {
-    Detection::new(rect, score)
-}
-
 fn edges(rect: Rect) -> [i64; 4] {
     [rect.x.into(), rect.y.into(), rect.right(), rect.bottom()]
 }
@@ -16,12 +12,12 @@ fn are_similar(a: Rect, b: Rect) -> bool {
 }
 
 /// Groups by the definition, comparing every pair.
-fn group_slowly(mut left: Vec<Detection>, min_neighbors: u32) -> Vec<Detection> {
+fn group_slowly(mut pending: Vec<Detection>, min_neighbors: u32) -> Vec<Detection> {
     let mut merged = Vec::new();
-    while !left.is_empty() {
-        let (mut cluster, mut done) = (vec![left.remove(0)], 0);
+    while !pending.is_empty() {
+        let (mut cluster, mut done) = (vec![pending.remove(0)], 0);
         while let Some(&member) = cluster.get(done) {
-            cluster.extend(left.extract_if(.., |other| are_similar(member.rect, other.rect)));
+            cluster.extend(pending.extract_if(.., |other| are_similar(member.rect, other.rect)));
             done += 1;
         }
         merged.push(merge(cluster.iter()));
@@ -33,7 +29,7 @@ fn group_slowly(mut left: Vec<Detection>, min_neighbors: u32) -> Vec<Detection> 
             let reach = edges(grown(outer.rect));
             let inside =
                 left >= reach[0] && top >= reach[1] && right <= reach[2] && bottom <= reach[3];
-            other != index && inside && yields_to(inner, outer)
+            other != index && inside && is_suppressed_by(inner, outer)
         })
     };
     (0..merged.len()).filter(|&index| !is_nested(index)).map(|index| merged[index]).collect()
@@ -49,7 +45,7 @@ proptest! {
     ) {
         let candidates: Vec<_> = windows.into_iter().map(|(x, y, level, extra, score)| {
             let side = (8.0 * 1.17f64.powi(level)) as u32;
-            candidate(Rect::new(x, y, side, side + 3 * extra), score)
+            Detection::new(Rect::new(x, y, side, side + 3 * extra), score)
         }).collect();
         prop_assert_eq!(group(&candidates, min_neighbors), group_slowly(candidates, min_neighbors));
     }
@@ -58,10 +54,10 @@ proptest! {
 #[test]
 fn a_field_of_200_000_windows_is_one_cluster() {
     let window =
-        |index: i32| candidate(Rect::new(index % 500, index / 500, 200, 200), index.into());
+        |index: i32| Detection::new(Rect::new(index % 500, index / 500, 200, 200), index.into());
     let found = group(&(0..200_000).map(window).collect::<Vec<_>>(), 3);
     assert_eq!(
-        found.iter().map(|f| (f.neighbors, f.score)).collect::<Vec<_>>(),
+        found.iter().map(|result| (result.neighbors, result.score)).collect::<Vec<_>>(),
         [(200_000, 199_999.0)]
     );
 }
@@ -69,6 +65,6 @@ fn a_field_of_200_000_windows_is_one_cluster() {
 #[test]
 fn scattered_pairs_stay_apart() {
     let window =
-        |index: i32| candidate(Rect::new(index / 2 % 300 * 30, index / 600 * 30, 20, 20), 0.0);
+        |index: i32| Detection::new(Rect::new(index / 2 % 300 * 30, index / 600 * 30, 20, 20), 0.0);
     assert_eq!(group(&(0..200_000).map(window).collect::<Vec<_>>(), 1).len(), 100_000);
 }

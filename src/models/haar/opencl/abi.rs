@@ -6,8 +6,11 @@ use crate::models::haar::gpu::layout::Offsets;
 use crate::models::haar::gpu::pack::PackedStage;
 
 const _: () = {
-    assert!(size_of::<Tile>() == 16 && size_of::<Level>() == 76 && size_of::<Stage>() == 32);
-    assert!(size_of::<Hit>() == 24 && size_of::<Job>() == 40);
+    assert!(size_of::<Tile>() == 16);
+    assert!(size_of::<Level>() == 76);
+    assert!(size_of::<Stage>() == 32);
+    assert!(size_of::<Hit>() == 24);
+    assert!(size_of::<Job>() == 40);
 };
 
 #[repr(C)]

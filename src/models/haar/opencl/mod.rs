@@ -25,11 +25,11 @@ use views::ViewMaker;
 
 /// The most work-items that a group can keep busy.
 const GROUP_SIZE: usize = 512;
-/// Without this option, NVIDIA's compiler would use enough registers that fewer groups fit on a
+/// Without this option, NVIDIA's compiler would use so many registers that fewer groups fit on a
 /// multiprocessor.
 const REGISTER_LIMIT: &str = "-cl-nv-maxrregcount=64";
 
-pub struct StagedOnOpenCl {
+pub struct HaarOnOpenCl {
     device: ClDevice,
     rules: Vec<Rules>,
     views: Program,
@@ -72,7 +72,7 @@ impl Capabilities {
     }
 }
 
-impl StagedOnOpenCl {
+impl HaarOnOpenCl {
     pub fn new(device: &ClDevice, rules: &[Rules]) -> Result<Self> {
         Self::with_capabilities(device, rules, &Capabilities::of(device)?)
     }
@@ -94,8 +94,11 @@ impl StagedOnOpenCl {
 
     fn new_worker(&self) -> Result<Worker> {
         let mut queue = Queue::new(&self.device)?;
-        let scanners =
-            self.cascades.iter().map(|it| it.scanner(&mut queue)).collect::<Result<_>>()?;
+        let scanners = self
+            .cascades
+            .iter()
+            .map(|cascade| cascade.scanner(&mut queue))
+            .collect::<Result<_>>()?;
         Ok(Worker { queue, views: ViewMaker::new(&self.device, &self.views)?, scanners })
     }
 
@@ -123,7 +126,7 @@ impl StagedOnOpenCl {
     }
 }
 
-impl Backend for StagedOnOpenCl {
+impl Backend for HaarOnOpenCl {
     fn tile_shape(&self, cascade: usize, level: &Level) -> Size {
         self.cascades[cascade].tile_shape(level)
     }

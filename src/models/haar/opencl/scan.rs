@@ -57,6 +57,7 @@ pub struct Scanner {
 
 impl DeviceCascade {
     pub fn new(device: &ClDevice, rules: &Rules, capabilities: &Capabilities) -> Result<Self> {
+        // `shares` in `scan.cl` takes an f32 of local memory for each work-item.
         let shares = capabilities.group_size * size_of::<f32>();
         let tiling = Tiling::new(
             rules,
@@ -133,7 +134,8 @@ impl DeviceCascade {
         view: DeviceView,
         plain: &PlainView,
     ) -> Result<Vec<Hit>> {
-        assert!(view.view == pass.view && view.form.serves(&self.rules));
+        assert!(view.view == pass.view);
+        assert!(view.form.serves(&self.rules));
         let (nodes, geometry) = self.tables(pass)?;
         let &ScanProgram { ref program, group_size, generated_stages } = self.programs.best();
         if scanner.generated_stages != generated_stages {
@@ -210,7 +212,7 @@ impl DeviceCascade {
     /// The ranges of the pass's tiles, counted from its last, that are each scanned in one launch.
     fn launches(&self, pass: &Pass) -> Vec<Range<usize>> {
         let windows = pass.tiles.iter().rev().map(|tile| tile.windows.area());
-        batches(windows, self.windows_per_launch, self.tiling.most_blocks())
+        batches(windows, self.windows_per_launch, self.tiling.max_blocks())
     }
 
     /// Decides on the host any close call or skip check that the device left open, and returns the

@@ -31,7 +31,7 @@ impl NodeTables {
     }
 
     pub fn scaled(device: &ClDevice, rules: &Rules, pass: &Pass) -> Result<Self> {
-        let all_rules: Vec<_> = pass.levels.iter().map(|level| rules.at(level)).collect();
+        let all_rules: Vec<_> = pass.levels.iter().map(|level| rules.at_level(level)).collect();
         let flat_deviations = all_rules.iter().flat_map(|rules| {
             let area = rules.norm_rect().area();
             let moments = move |grey: u64| ((grey * area as u64) as u32, grey * grey * area as u64);
@@ -72,7 +72,7 @@ impl PassTables {
         let node_count = rules.cascade.nodes().count() as u32;
         let (mut levels, mut taps) = (Vec::new(), Vec::new());
         for (index, level) in (0..).zip(&pass.levels) {
-            let rules = rules.at(level);
+            let rules = rules.at_level(level);
             let (mut layout, norm_rect) =
                 (tiling.layout(level.step).offsets(&rules), rules.norm_rect());
             let (mut corners_index, mut operands_index) = (level.step - 1, 0);

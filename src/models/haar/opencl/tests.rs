@@ -1,7 +1,7 @@
 //! Run the ignored tests where there is an OpenCL device of any kind:
 //! `cargo test opencl -- --ignored`.
 
-use super::{Capabilities, StagedOnOpenCl};
+use super::{Capabilities, HaarOnOpenCl};
 use crate::compute::opencl::ClDevice;
 use crate::models::haar::gpu::generate::Build;
 use crate::models::haar::made_up::assert_equals_reference;
@@ -25,7 +25,7 @@ fn check(cases: u32, build: Build, limit: impl Fn(Capabilities) -> Capabilities)
     let capabilities =
         limit(Capabilities { forced: Some(build), ..Capabilities::of(&device).unwrap() });
     let open = |rules: &[Rules]| -> Box<dyn Backend> {
-        Box::new(StagedOnOpenCl::with_capabilities(&device, rules, &capabilities).unwrap())
+        Box::new(HaarOnOpenCl::with_capabilities(&device, rules, &capabilities).unwrap())
     };
     assert_equals_reference(cases, open);
     assert_equals_opencv(open);
@@ -39,13 +39,13 @@ fn the_kernels_equal_the_reference_and_opencv() {
 
 #[test]
 #[ignore = "needs OpenCL"]
-fn they_do_on_the_poorest_device_that_the_standard_allows() {
+fn the_general_kernel_is_exact_on_the_poorest_device_that_the_standard_allows() {
     check(120, Build::General, poorest);
 }
 
 #[test]
 #[ignore = "needs OpenCL"]
-fn the_specialised_kernel_does_on_that_device_too() {
+fn the_specialised_kernel_is_exact_on_the_poorest_device() {
     check(8, Build::Specialised, poorest);
 }
 

@@ -2,9 +2,10 @@
 
 use std::iter::successors;
 
-use crate::models::common::bilinear::Tap;
+use crate::models::common::bilinear::{Tap, blend};
+use crate::models::common::view::View;
 use crate::models::haar::scaling::FeatureScale;
-use crate::types::{Pyramid, Rect, Settings, Size};
+use crate::types::{Grey, Pyramid, Rect, Settings, Size};
 
 /// The image at one scale, over which the cascade's window slides unscaled.
 ///
@@ -71,7 +72,7 @@ impl Level {
 
     /// Whether every window ends a pixel or more before the view's right and bottom edges. That
     /// always holds with scaled features, where it leaves room for rectangles that overhang.
-    pub fn keeps_clear_of_edges(&self, view: Size) -> bool {
+    pub fn ends_before_edges(&self, view: Size) -> bool {
         let last = self.window_at(self.grid.width.max(1) - 1, self.grid.height.max(1) - 1);
         last.right() < view.width.into() && last.bottom() < view.height.into()
     }
@@ -79,6 +80,21 @@ impl Level {
     /// How the level's columns and rows are drawn from a view of this size.
     pub fn axes(&self, view: Size) -> (Axis, Axis) {
         (Axis::new(view.width, self.size.width), Axis::new(view.height, self.size.height))
+    }
+
+    /// A function that gives the resized pixels of the `window` at (`x`, `y`) of this level, in
+    /// `view` of `image`. Its coordinates count from the window's top left corner.
+    pub fn window_pixels(
+        &self,
+        image: &Grey,
+        view: &View,
+        (x, y): (u32, u32),
+        window: Size,
+    ) -> impl Fn(u32, u32) -> u8 {
+        let (across, down) = self.axes(view.size);
+        let columns: Vec<Tap> = (x..x + window.width).map(|x| across.tap(x)).collect();
+        let rows: Vec<Tap> = (y..y + window.height).map(|y| down.tap(y)).collect();
+        move |x, y| blend(columns[x as usize], rows[y as usize], |x, y| view.pixel(image, x, y))
     }
 }
 

@@ -61,8 +61,7 @@ impl Pass {
 impl Tile {
     /// The size of the part of `level` that the tile's windows cover.
     pub fn pixels(&self, level: &Level, window: Size) -> Size {
-        let side = |windows: u32, window: u32| (windows - 1) * level.step + window;
-        Size::new(side(self.windows.width, window.width), side(self.windows.height, window.height))
+        covered_size(self.windows, level.step, window)
     }
 
     /// The area of the view that holds the centres of the tile's windows.
@@ -71,4 +70,10 @@ impl Tile {
         let last = level.window_at(self.x + extent.width, self.y + extent.height);
         level.window_at(self.x, self.y).centre_pixel().union(last.centre_pixel())
     }
+}
+
+/// The size in pixels of the area that a grid of `windows` covers, when they are `step` apart.
+pub fn covered_size(windows: Size, step: u32, window: Size) -> Size {
+    let side = |count: u32, length: u32| (count - 1) * step + length;
+    Size::new(side(windows.width, window.width), side(windows.height, window.height))
 }

@@ -3,15 +3,16 @@
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::features::{Binned, HAAR_BINS, Table, random_test};
+use super::features::{Binned, HAAR_BINS, SampleTable, random_test};
+use super::quantile;
 use super::sample::Sample;
 use crate::compute::Stop;
-use crate::models::haar::cascade::{Branch, Node, Stage, Test, Tree};
+use crate::models::haar::cascade::{Stage, Test, Tree};
 use crate::models::haar::rules::Rules;
 use crate::types::Result;
 
 /// The most windows of each class that a stage learns from.
-pub const SAMPLES: usize = 2000;
+pub const MAX_SAMPLES: usize = 2000;
 /// The share of the objects' windows that a stage may lose. Each object has many windows.
 const MISS_RATE: f64 = 0.008;
 /// In a stage with fewer stumps, one feature alone could reject an object.
@@ -41,9 +42,10 @@ pub fn stage(
     stop: &Stop,
 ) -> Result<Stage> {
     // The positives that boosting learns from score too well, so other positives set the threshold.
-    let (count, negatives) = (SAMPLES.min(positives.len() / 2), negatives.iter().take(SAMPLES));
-    let learnt = Table::new(rules, positives[..count].iter().chain(negatives));
-    let unseen = Table::new(rules, positives[count..2 * count].iter());
+    let (count, negatives) =
+        (MAX_SAMPLES.min(positives.len() / 2), negatives.iter().take(MAX_SAMPLES));
+    let learnt = SampleTable::new(rules, positives[..count].iter().chain(negatives));
+    let unseen = SampleTable::new(rules, positives[count..2 * count].iter());
     let [mut sums, mut unseen_sums] = [&learnt, &unseen].map(|table| vec![0.0; table.len()]);
     let (mut stage, mut features) = (Stage { threshold: 0.0, trees: Vec::new() }, Vec::new());
     let (window, is_lbp) = (rules.cascade.window(), rules.cascade.is_lbp());
@@ -59,25 +61,22 @@ pub fn stage(
         for (table, sums) in [(&learnt, &mut sums), (&unseen, &mut unseen_sums)] {
             for (index, sum) in sums.iter_mut().enumerate() {
                 *sum += rules
-                    .pass(&stump, &table.window(index))
+                    .run_stage(&stump, &table.window(index))
                     .expect("no sum is under its threshold");
             }
         }
         stage.trees.extend(stump.trees);
 
-        let (most, median) = (quantile(&unseen_sums, MISS_RATE), quantile(&sums[count..], 0.5));
+        let ceiling = quantile(unseen_sums.clone(), MISS_RATE);
+        let median = quantile(sums[count..].to_vec(), 0.5);
         // If there is a gap between the two classes, the threshold goes in its middle, which leaves
         // room for unseen objects.
-        stage.threshold = most.min(most.midpoint(median)) as f32;
+        stage.threshold = ceiling.min(ceiling.midpoint(median)) as f32;
         if median < rules.threshold(&stage).into() && stage.trees.len() >= MIN_STUMPS {
             break;
         }
     }
     Ok(stage)
-}
-
-fn quantile(sums: &[f64], share: f64) -> f64 {
-    *sums.to_vec().select_nth_unstable_by((sums.len() as f64 * share) as usize, f64::total_cmp).1
 }
 
 /// The weights of the windows of one class, which add up to 1. Its `label` is 1 or -1.
@@ -98,8 +97,8 @@ fn best_stump(features: &[Binned], weights: &[Vec<f32>; 2]) -> Tree {
             split.left.iter().for_each(|bin| test.patterns[bin / 32] |= 1 << (bin % 32))
         }
     }
-    let [left, right] = split.sides.map(|side| Branch::Leaf(mean_label(side)));
-    Tree { nodes: vec![Node { test, left, right }] }
+    let [left, right] = split.sides.map(mean_label);
+    Tree::stump(test, left, right)
 }
 
 /// A division of one feature's bins into two sides.

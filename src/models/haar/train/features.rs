@@ -53,7 +53,7 @@ fn moved(cell: Rect, (column, row): Cell) -> Rect {
 
 /// The integrals of many windows. Each entry is a row that runs across the windows, so that a
 /// feature is a few passes of vector arithmetic.
-pub struct Table {
+pub struct SampleTable {
     pitch: usize,
     entries: Vec<Vec<u32>>,
     norms: Vec<f32>,
@@ -67,7 +67,7 @@ pub struct Binned {
     pub ranges: (f32, f32),
 }
 
-impl Table {
+impl SampleTable {
     pub fn new<'a>(rules: &Rules, samples: impl Iterator<Item = &'a Sample>) -> Self {
         let Size { width, height } = rules.cascade.window();
         let (pitch, rows) = (width as usize + 1, height as usize + 1);
@@ -105,9 +105,10 @@ impl Table {
                 values.iter_mut().zip(&self.norms).for_each(|(value, norm)| *value *= norm);
                 // The range comes from a sample of the values. That ignores most outliers, and so
                 // leaves more bins for the bulk.
-                let some = values.iter().step_by(16);
-                let (least, most) =
-                    some.fold((f32::MAX, f32::MIN), |(a, b), &v| (a.min(v), b.max(v)));
+                let sampled = values.iter().step_by(16);
+                let (least, most) = sampled.fold((f32::MAX, f32::MIN), |(least, most), &value| {
+                    (least.min(value), most.max(value))
+                });
                 let width = (most - least).max(f32::EPSILON) / HAAR_BINS as f32;
                 let (per_width, last) = (1.0 / width, (HAAR_BINS - 1) as f32);
                 let bin = |value: &f32| ((value - least) * per_width).clamp(0.0, last) as u8;

@@ -7,20 +7,20 @@
 //! the threads nor the device change the result.
 
 mod boost;
+mod boxes;
 mod features;
 mod held_back;
 mod negatives;
 mod sample;
 mod set;
-mod shapes;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::cascade::{Stage, Staged};
-use super::search::Loaded;
+use super::cascade::{Stage, StagedCascade};
+use super::search::LoadedCascades;
 use super::{Rules, open_backend};
 use crate::compute::cpu::threads::Threads;
 use crate::compute::{Processor, Stop};
@@ -30,7 +30,7 @@ use crate::types::{Error, Kind, Pyramid, Result, Settings, Size};
 use held_back::HeldBack;
 use negatives::Negatives;
 use sample::{Sample, retain_passing};
-use set::Set;
+use set::TrainingSet;
 
 const MAX_STAGES: usize = 50;
 /// The most stages when the user gives no number. Each stage costs time and loses a few objects,
@@ -93,18 +93,16 @@ pub enum TrainingProgress {
 
 impl Default for Trainer {
     fn default() -> Self {
-        let (window, stages, seed, backgrounds, threads, stop) = Default::default();
-        let (features, max_pixels) = (Kind::Haar, DecodeOptions::default().max_pixels);
         Self {
-            features,
-            window,
-            stages,
+            features: Kind::Haar,
+            window: None,
+            stages: None,
             mirror: true,
-            seed,
-            backgrounds,
-            max_pixels,
-            threads,
-            stop,
+            seed: 0,
+            backgrounds: None,
+            max_pixels: DecodeOptions::default().max_pixels,
+            threads: None,
+            stop: Stop::default(),
         }
     }
 }
@@ -115,10 +113,10 @@ impl Trainer {
         labels: &Labels,
         processor: &Processor,
         on_progress: OnProgress,
-    ) -> Result<(Staged, Settings, Option<Evaluation>)> {
+    ) -> Result<(StagedCascade, Settings, Option<Evaluation>)> {
         Error::unless_within("the number of stages", self.stages.unwrap_or(1), 1..=MAX_STAGES)?;
         let mut rng = Rng::with_seed(self.seed);
-        let (set, positives) = Set::read(self, labels, &mut rng, on_progress)?;
+        let (set, positives) = TrainingSet::read(self, labels, &mut rng, on_progress)?;
         on_progress(TrainingProgress::Checked);
         let negatives = Negatives::draw(&set, &mut rng)?;
         if !negatives.are_enough() {
@@ -128,7 +126,7 @@ impl Trainer {
         }
         let (stages, held_back) = (Vec::new(), HeldBack::new(&set));
         let mut run =
-            Run { trainer: self, set: &set, positives, negatives, stages, held_back, rng };
+            TrainingRun { trainer: self, set: &set, positives, negatives, stages, held_back, rng };
         match run.add_stages(processor, on_progress) {
             Ok(()) if self.stages.is_none() => {
                 run.stages.truncate(run.held_back.best_stages().unwrap_or(usize::MAX));
@@ -136,15 +134,15 @@ impl Trainer {
             Err(Error::Cancelled) if !run.stages.is_empty() => {}
             outcome => outcome?,
         }
-        let (settings, evaluation) = run.held_back.advice(run.stages.len());
-        Ok((Staged::new(set.window(), run.stages)?, settings, evaluation))
+        let (settings, evaluation) = run.held_back.recommendation(run.stages.len());
+        Ok((StagedCascade::new(set.window(), run.stages)?, settings, evaluation))
     }
 }
 
 /// A training in progress. Its positives and negatives pass all its stages.
-struct Run<'a> {
+struct TrainingRun<'a> {
     trainer: &'a Trainer,
-    set: &'a Set<'a>,
+    set: &'a TrainingSet<'a>,
     positives: Vec<Sample>,
     negatives: Negatives,
     stages: Vec<Stage>,
@@ -152,10 +150,10 @@ struct Run<'a> {
     rng: Rng,
 }
 
-impl Run<'_> {
+impl TrainingRun<'_> {
     fn add_stages(&mut self, processor: &Processor, on_progress: OnProgress) -> Result<()> {
         let Self { trainer, set, positives, negatives, stages, held_back, rng } = self;
-        let most = trainer.stages.unwrap_or(MAX_CHOSEN_STAGES);
+        let max_stages = trainer.stages.unwrap_or(MAX_CHOSEN_STAGES);
         loop {
             rng.shuffle(positives);
             let stage = boost::stage(&set.rules, positives, &negatives.pool, rng, &trainer.stop)?;
@@ -167,10 +165,10 @@ impl Run<'_> {
             held_back.measure(&cascade, passing)?;
 
             // The later stages take longer to halve what passes.
-            let depth = (passing.ln() / negatives.last_passing.ln()).max(0.0).powf(1.5).min(0.95);
-            let done = depth.max(number as f64 / most as f64);
+            let depth = (passing.ln() / negatives.final_passing.ln()).max(0.0).powf(1.5).min(0.95);
+            let done = depth.max(number as f64 / max_stages as f64);
             on_progress(TrainingProgress::Stage { number, passing, done });
-            if number == most || (trainer.stages.is_none() && held_back.has_levelled_off()) {
+            if number == max_stages || (trainer.stages.is_none() && held_back.has_levelled_off()) {
                 return Ok(());
             }
             negatives.refill(set, &cascade, rng)?;
@@ -187,7 +185,14 @@ impl Run<'_> {
     }
 }
 
-fn load(window: Size, stages: &[Stage], processor: &Processor) -> Result<Loaded> {
-    let rules = vec![Rules::new(Arc::new(Staged::new(window, stages.to_vec())?), Pyramid::Image)?];
-    Ok(Loaded { backend: open_backend(processor, &rules)?, rules })
+fn load(window: Size, stages: &[Stage], processor: &Processor) -> Result<LoadedCascades> {
+    let rules =
+        vec![Rules::new(Arc::new(StagedCascade::new(window, stages.to_vec())?), Pyramid::Image)?];
+    Ok(LoadedCascades { backend: open_backend(processor, &rules)?, rules })
+}
+
+/// The value that this `share` of the `values` lie below. There must be at least one.
+fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
+    let rank = (values.len() as f64 * share) as usize;
+    *values.select_nth_unstable_by(rank, f64::total_cmp).1
 }

@@ -5,31 +5,30 @@ use std::ops::ControlFlow;
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::boost::SAMPLES;
+use super::boost::MAX_SAMPLES;
 use super::sample::{Sample, retain_passing};
-use super::set::{Example, Set};
+use super::set::{Example, TrainingSet};
 use crate::labels::{Label, overlap};
-use crate::models::common::bilinear::blend;
 use crate::models::common::region::Region;
 use crate::models::common::view::View;
 use crate::models::haar::cascade::Stage;
 use crate::models::haar::plan::{Level, Pass};
-use crate::models::haar::search::Loaded;
+use crate::models::haar::search::LoadedCascades;
 use crate::models::haar::{Input, Rules};
 use crate::types::{Grey, Result};
 
 /// The most windows that one round of mining keeps. They last for about four stages.
-const POOL: usize = 16 * SAMPLES;
+const MAX_POOL: usize = 16 * MAX_SAMPLES;
 /// The number of photos in one round, which share the pool equally.
 const PHOTOS_AT_ONCE: usize = 128;
 /// The background has run out when fewer windows than this are left.
-const LEAST: usize = 20;
+const MIN_POOL: usize = 20;
 /// A large set is scanned once. A small one is scanned for further epochs, up to this many pixels
 /// in all.
 const SCANNED_PIXELS: f64 = 1.2e8;
-const MAX_LAPS: f64 = 16.0;
+const MAX_EPOCHS: f64 = 16.0;
 /// A window that overlaps an object by this much is not background.
-const NEAR_OBJECT: f64 = 0.4;
+const OBJECT_OVERLAP: f64 = 0.4;
 
 pub struct Negatives {
     /// The windows that all stages so far pass, in random order.
@@ -38,17 +37,17 @@ pub struct Negatives {
     pub passing: f64,
     /// The value of `passing` at which the background is expected to run out. It serves to estimate
     /// the progress.
-    pub last_passing: f64,
+    pub final_passing: f64,
     scans: usize,
     max_scans: usize,
 }
 
 /// A window's level, and its corner there.
-type Place = (usize, u32, u32);
+type Position = (usize, u32, u32);
 
 /// One photo as a scan sees it.
-struct Pyramid<'a> {
-    set: &'a Set<'a>,
+struct PhotoPyramid<'a> {
+    set: &'a TrainingSet<'a>,
     boxes: &'a [Label],
     grey: &'a Grey<'a>,
     view: View,
@@ -57,25 +56,25 @@ struct Pyramid<'a> {
 
 impl Negatives {
     /// Draws random windows for the first stages, which pass too many windows for a scan to list.
-    pub fn draw(set: &Set, rng: &mut Rng) -> Result<Self> {
+    pub fn draw(set: &TrainingSet, rng: &mut Rng) -> Result<Self> {
         let (photos, count) = (set.training.iter().take(PHOTOS_AT_ONCE), set.training.len());
-        let quota = POOL / photos.len();
+        let quota = MAX_POOL / photos.len();
         let mut pool = gather(photos, rng, |example, rng| {
             let grey = set.pixels(example)?;
-            let pyramid = Pyramid::new(set, example, &grey, 0, rng)?;
+            let pyramid = PhotoPyramid::new(set, example, &grey, 0, rng)?;
             // Most windows of a plain scene are too flat to count.
-            Ok(pyramid.cut(pyramid.random_places(rng).take(20 * quota), quota))
+            Ok(pyramid.cut(pyramid.random_positions(rng).take(20 * quota), quota))
         })?;
         rng.shuffle(&mut pool);
         let pixels: f64 = set.training.iter().map(|photo| photo.size.area() as f64).sum();
-        let laps = (SCANNED_PIXELS / pixels).clamp(1.0, MAX_LAPS);
-        let max_scans = (laps * count as f64) as usize;
-        let last_passing = LEAST as f64 / (laps * pixels);
-        Ok(Self { pool, passing: 1.0, last_passing, scans: 0, max_scans })
+        let epochs = (SCANNED_PIXELS / pixels).clamp(1.0, MAX_EPOCHS);
+        let max_scans = (epochs * count as f64) as usize;
+        let final_passing = MIN_POOL as f64 / (epochs * pixels);
+        Ok(Self { pool, passing: 1.0, final_passing, scans: 0, max_scans })
     }
 
     pub fn are_enough(&self) -> bool {
-        self.pool.len() >= LEAST
+        self.pool.len() >= MIN_POOL
     }
 
     pub fn retain_passing(&mut self, rules: &Rules, stage: &Stage) {
@@ -85,17 +84,22 @@ impl Negatives {
     }
 
     /// Scans further photos until the pool has enough windows for a stage, or no photo is left.
-    pub fn refill(&mut self, set: &Set, cascade: &Loaded, rng: &mut Rng) -> Result<()> {
+    pub fn refill(
+        &mut self,
+        set: &TrainingSet,
+        cascade: &LoadedCascades,
+        rng: &mut Rng,
+    ) -> Result<()> {
         let photos = &set.training;
         let at_once = photos.len().min(PHOTOS_AT_ONCE);
-        while self.pool.len() < SAMPLES && self.scans < self.max_scans {
+        while self.pool.len() < MAX_SAMPLES && self.scans < self.max_scans {
             let scans = self.scans..self.max_scans.min(self.scans + at_once);
             self.scans = scans.end;
             self.pool.extend(gather(scans, rng, |scan, rng| {
                 let example = &photos[scan % photos.len()];
                 let grey = set.pixels(example)?;
-                let pyramid = Pyramid::new(set, example, &grey, scan / photos.len(), rng)?;
-                Ok(pyramid.cut(pyramid.hits(cascade, rng)?.into_iter(), POOL / at_once))
+                let pyramid = PhotoPyramid::new(set, example, &grey, scan / photos.len(), rng)?;
+                Ok(pyramid.cut(pyramid.hits(cascade, rng)?.into_iter(), MAX_POOL / at_once))
             })?);
             rng.shuffle(&mut self.pool);
         }
@@ -114,25 +118,25 @@ fn gather<T: Send>(
     Ok(samples.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
-impl<'a> Pyramid<'a> {
+impl<'a> PhotoPyramid<'a> {
     /// Each `epoch` gives new windows: it mirrors the photo or turns it upside down, and takes
     /// other scales.
     fn new(
-        set: &'a Set,
+        set: &'a TrainingSet,
         example: &'a Example,
         grey: &'a Grey,
-        lap: usize,
+        epoch: usize,
         rng: &mut Rng,
     ) -> Result<Self> {
-        let turned = View::turned(grey.size, &[180.0])?[lap / 2 % 2];
-        let view = if lap % 2 == 1 { turned.mirrored() } else { turned };
+        let turned = View::turned(grey.size, &[180.0])?[epoch / 2 % 2];
+        let view = if epoch % 2 == 1 { turned.mirrored() } else { turned };
         let levels = set.levels(view.size, 1.1 + 0.1 * rng.f64());
         Ok(Self { set, boxes: &example.labelled.boxes, grey, view, levels })
     }
 
     /// An endless sequence of windows, each as likely as any other. It is empty if the photo has
     /// none.
-    fn random_places(&self, rng: &mut Rng) -> impl Iterator<Item = Place> {
+    fn random_positions(&self, rng: &mut Rng) -> impl Iterator<Item = Position> {
         let ends = self.levels.iter().scan(0, |end, level| {
             *end += level.grid.area() as u64;
             Some(*end)
@@ -147,40 +151,37 @@ impl<'a> Pyramid<'a> {
     }
 
     /// The windows that the `cascade` passes, in a random order that is the same on every device.
-    fn hits(&self, cascade: &Loaded, rng: &mut Rng) -> Result<Vec<Place>> {
+    fn hits(&self, cascade: &LoadedCascades, rng: &mut Rng) -> Result<Vec<Position>> {
         let (backend, region) = (&cascade.backend, Region::whole(self.grey.size));
         let tile_shape = |level: &Level| backend.tile_shape(0, level);
         let pass = Pass::new(self.view, 0, self.levels.clone(), &region, tile_shape);
-        let mut places = Vec::new();
+        let mut positions = Vec::new();
         if !pass.tiles.is_empty() {
             let input = Input { frame: self.grey.image().into(), equalize: false };
             backend.scan(input, &[pass], &mut |_, hits| {
-                places.extend(hits.iter().map(|hit| (hit.level, hit.x, hit.y)));
+                positions.extend(hits.iter().map(|hit| (hit.level, hit.x, hit.y)));
                 ControlFlow::Continue(())
             })?;
         }
-        places.sort_unstable();
-        rng.shuffle(&mut places);
-        Ok(places)
+        positions.sort_unstable();
+        rng.shuffle(&mut positions);
+        Ok(positions)
     }
 
-    /// The first `quota` windows at `places` that are background, and that the scan would try.
-    fn cut(&self, places: impl Iterator<Item = Place>, quota: usize) -> Vec<Sample> {
-        let is_background = |&(index, x, y): &Place| {
+    /// The first `quota` windows at `positions` that are background, and that the scan would try.
+    fn cut(&self, positions: impl Iterator<Item = Position>, quota: usize) -> Vec<Sample> {
+        let is_background = |&(index, x, y): &Position| {
             let bounds = self.view.window_in_image(self.levels[index].window_at(x, y)).bounds();
             self.boxes
                 .iter()
-                .all(|label| overlap(bounds, label.bounds, label.is_crowd) < NEAR_OBJECT)
+                .all(|label| overlap(bounds, label.bounds, label.is_crowd) < OBJECT_OVERLAP)
         };
         let window = self.set.window();
-        let sample = |(index, x, y): Place| {
-            let (across, down) = self.levels[index].axes(self.view.size);
-            let columns: Vec<_> = (x..x + window.width).map(|x| across.tap(x)).collect();
-            let rows: Vec<_> = (y..y + window.height).map(|y| down.tap(y)).collect();
-            let pixel = |x, y| self.view.pixel(self.grey, x, y);
-            Sample::new(window, |x, y| blend(columns[x as usize], rows[y as usize], pixel))
+        let sample = |(index, x, y): Position| {
+            let level = &self.levels[index];
+            Sample::new(window, level.window_pixels(self.grey, &self.view, (x, y), window))
         };
-        let samples = places.filter(is_background).map(sample);
+        let samples = positions.filter(is_background).map(sample);
         samples.filter(|sample| sample.passes(&self.set.rules, &[])).take(quota).collect()
     }
 }
@@ -199,13 +200,14 @@ mod tests {
         let photo = Photo::open("assets/astronaut.jpg", DecodeOptions::default()).unwrap();
         let (grey, trainer, example) =
             (photo.image().to_grey(), Trainer::default(), Example::default());
-        for (name, lap) in [("frontalface_alt", 0), ("frontalface_alt", 3), ("lbp_frontalface", 1)]
+        for (name, epoch) in
+            [("frontalface_alt", 0), ("frontalface_alt", 3), ("lbp_frontalface", 1)]
         {
             let (whole, rng) = (builtin(name), &mut Rng::with_seed(1));
             let stages = &whole.stages()[..8];
             let cascade = load(whole.window(), stages, &Processor::Cpu(Cpu::detect())).unwrap();
-            let set = Set::new(&trainer, cascade.rules[0].clone(), Default::default());
-            let pyramid = Pyramid::new(&set, &example, &grey, lap, rng).unwrap();
+            let set = TrainingSet::new(&trainer, cascade.rules[0].clone(), Default::default());
+            let pyramid = PhotoPyramid::new(&set, &example, &grey, epoch, rng).unwrap();
             let hits = pyramid.hits(&cascade, rng).unwrap();
             let samples = pyramid.cut(hits.iter().copied(), usize::MAX);
             assert!(hits.len() > 100, "{name}: {}", hits.len());

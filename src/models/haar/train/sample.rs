@@ -40,9 +40,9 @@ impl Jitter {
 
 impl Sample {
     pub fn new(window: Size, pixel: impl Fn(u32, u32) -> u8) -> Self {
-        let places = (0..window.height).flat_map(|y| (0..window.width).map(move |x| (x, y)));
+        let positions = (0..window.height).flat_map(|y| (0..window.width).map(move |x| (x, y)));
         let mut pixels = Vec::with_capacity(window.area());
-        places.for_each(|(x, y)| pixels.push(pixel(x, y)));
+        positions.for_each(|(x, y)| pixels.push(pixel(x, y)));
         Self(pixels.into())
     }
 
@@ -77,7 +77,7 @@ impl Sample {
         let integrals = self.integrals(rules);
         integrals
             .window(rules, (0, 0), 1)
-            .is_some_and(|window| rules.pass_all(stages, &window).is_some())
+            .is_some_and(|window| rules.run_stages(stages, &window).is_some())
     }
 }
 

@@ -9,14 +9,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use fastrand::Rng;
 use rayon::prelude::*;
 
+use super::boxes::{BoxSizes, Flaw, report_flaws};
 use super::features::random_test;
 use super::sample::{Jitter, Sample};
-use super::shapes::{Flaw, Shapes, judge};
 use super::{OnProgress, Trainer, TrainingProgress};
 use crate::labels::{Label, Labelled, Labels, photos_below};
 use crate::media::{DecodeOptions, Decoder, Source, Warning};
 use crate::models::haar::Rules;
-use crate::models::haar::cascade::{Branch, Node, Stage, Staged, Tree};
+use crate::models::haar::cascade::{Stage, StagedCascade, Tree};
 use crate::models::haar::plan::Level;
 use crate::types::{Error, Grey, Kind, Pyramid, Rect, Result, Settings, Size};
 
@@ -31,7 +31,7 @@ const POSITIVES: f64 = 12_000.0;
 /// scan.
 const LARGE_LEVEL: usize = 1 << 20;
 
-pub struct Set<'a> {
+pub struct TrainingSet<'a> {
     trainer: &'a Trainer,
     /// The rules of a blank cascade of the right window and kind, since no stage exists at first.
     pub rules: Rules,
@@ -51,7 +51,7 @@ pub struct Example {
     /// The photo that a cut-out is pasted on.
     backdrop: Option<PathBuf>,
     /// Whether a cut-out's border is repeated outwards; [`pasted`] says why.
-    is_drawn_out: bool,
+    extends_border: bool,
     is_held_back: bool,
     pub size: Size,
     /// The decoded photo, if there was room to keep it.
@@ -60,13 +60,13 @@ pub struct Example {
 
 /// The results of reading a photo for the first time.
 #[derive(Default)]
-struct Reading {
+struct FirstReading {
     faults: Vec<String>,
     flaws: Vec<(Flaw, String)>,
     positives: Vec<Sample>,
 }
 
-impl<'a> Set<'a> {
+impl<'a> TrainingSet<'a> {
     /// A set that has no photos yet.
     pub fn new(trainer: &'a Trainer, rules: Rules, min_size: Size) -> Self {
         Self { trainer, rules, min_size, training: Vec::new(), held_back: Vec::new() }
@@ -81,28 +81,28 @@ impl<'a> Set<'a> {
         on_progress: OnProgress,
     ) -> Result<(Self, Vec<Sample>)> {
         let mut examples = examples(trainer, labels, rng)?;
-        let shapes = Shapes::new(examples.iter().flat_map(|example| &example.labelled.boxes));
-        let window = shapes.window(trainer.window)?;
+        let sizes = BoxSizes::new(examples.iter().flat_map(|example| &example.labelled.boxes));
+        let window = sizes.window(trainer.window)?;
         // The size of a cut-out says nothing of the object's size in photos.
-        let min_size = if labels.are_cut_outs { Size::default() } else { shapes.min_size(window) };
+        let min_size = if labels.are_cut_outs { Size::default() } else { sizes.min_size(window) };
         let rules = blank_rules(window, trainer.features, rng)?;
         let mut set = Self::new(trainer, rules, min_size);
 
-        let (copies, kept_bytes) = (POSITIVES / shapes.count() as f64, AtomicUsize::new(0));
+        let (copies, kept_bytes) = (POSITIVES / sizes.count() as f64, AtomicUsize::new(0));
         let (count, seeds) = (examples.len(), Vec::from_iter(examples.iter().map(|_| rng.fork())));
         let readings = examples.par_iter_mut().zip(seeds).map(|(example, mut rng)| {
             trainer.stop.check()?;
             on_progress(TrainingProgress::Photo(count));
             Ok(set.first_reading(labels, example, copies, &kept_bytes, &mut rng))
         });
-        let mut all = Reading::default();
+        let mut all = FirstReading::default();
         for reading in readings.collect::<Result<Vec<_>>>()? {
             all.faults.extend(reading.faults);
             all.flaws.extend(reading.flaws);
             all.positives.extend(reading.positives);
         }
         Error::unless_faultless(all.faults)?;
-        judge(labels, shapes.count(), all.flaws)?;
+        report_flaws(labels, sizes.count(), all.flaws)?;
         if all.positives.len() < POSITIVES as usize / 20 {
             return Err(
                 labels.refusal("too few objects are left beside the photos that are held back")
@@ -122,23 +122,25 @@ impl<'a> Set<'a> {
         copies: f64,
         kept_bytes: &AtomicUsize,
         rng: &mut Rng,
-    ) -> Reading {
-        let (photo, mut reading) = (&example.labelled, Reading::default());
+    ) -> FirstReading {
+        let (photo, mut reading) = (&example.labelled, FirstReading::default());
         let (grey, warnings) = match example.decode(self.trainer) {
             Ok(decoded) => decoded,
             Err(error) => {
-                return Reading { faults: vec![labels.fault(photo, photo.line, error)], ..reading };
+                return FirstReading {
+                    faults: vec![labels.fault(photo, photo.line, error)],
+                    ..reading
+                };
             }
         };
-        warnings
-            .iter()
-            .for_each(|warning| log::warn!("{}", labels.fault(photo, photo.line, warning)));
+        for warning in &warnings {
+            log::warn!("{}", labels.fault(photo, photo.line, warning));
+        }
         reading.faults = labels.misfits(photo, grey.size);
         for label in photo.boxes.iter().filter(|label| !label.is_crowd) {
             if let Some(flaw) = Flaw::of(label, &grey, &self.rules) {
-                reading
-                    .flaws
-                    .push((flaw, labels.box_fault(photo, label, &flaw.cause(self.window()))));
+                let message = labels.box_fault(photo, label, &flaw.cause(self.window()));
+                reading.flaws.push((flaw, message));
             } else if !example.is_held_back {
                 let jitters = (0..(copies + rng.f64()) as usize)
                     .map(|_| Jitter::random(self.trainer.mirror, rng));
@@ -198,39 +200,41 @@ fn examples(trainer: &Trainer, labels: &Labels, rng: &mut Rng) -> Result<Vec<Exa
         labelled,
         ..Example::default()
     };
-    let (mut with_boxes, mut plain): (Vec<_>, Vec<_>) =
+    let (mut with_boxes, mut backgrounds): (Vec<_>, Vec<_>) =
         (labels.photos.iter().cloned().map(example)).partition(|example| {
             labels.are_cut_outs || example.labelled.boxes.iter().any(|label| !label.is_crowd)
         });
     for path in trainer.backgrounds.as_deref().map(photos_below).transpose()?.unwrap_or_default() {
         let labelled = Labelled { name: path.clone(), ..Labelled::default() };
-        plain.push(Example { labelled, path, ..Example::default() });
+        backgrounds.push(Example { labelled, path, ..Example::default() });
     }
     if with_boxes.len() < 2 {
         return Err(
             labels.refusal("too few photos have objects: one must be held back to measure with")
         );
     }
-    for (group, least) in [(&mut with_boxes, 1), (&mut plain, 0)] {
+    for (group, least) in [(&mut with_boxes, 1), (&mut backgrounds, 0)] {
         let mut order = Vec::from_iter(0..group.len());
         rng.shuffle(&mut order);
         order.truncate((group.len() / HOLD_BACK_EVERY).clamp(least, MAX_HELD_BACK));
         order.into_iter().for_each(|index| group[index].is_held_back = true);
     }
     if labels.are_cut_outs {
-        if plain.is_empty() {
+        if backgrounds.is_empty() {
             return Err(labels
                 .refusal("a folder of cut-outs needs --backgrounds, with photos that show none"));
         }
-        let place = |(index, example): (usize, &mut Example)| {
-            let alike = plain.iter().cycle().skip(index % plain.len()).take(plain.len());
-            let backdrop = alike.min_by_key(|other| other.is_held_back != example.is_held_back);
-            example.is_drawn_out = index % 2 == 0;
+        let paste = |(index, example): (usize, &mut Example)| {
+            // If possible, a cut-out and its backdrop are both held back, or neither is.
+            let in_turn =
+                backgrounds.iter().cycle().skip(index % backgrounds.len()).take(backgrounds.len());
+            let backdrop = in_turn.min_by_key(|other| other.is_held_back != example.is_held_back);
+            example.extends_border = index % 2 == 0;
             example.make_cut_out(trainer, backdrop.map(|other| other.path.clone()))
         };
-        with_boxes.par_iter_mut().enumerate().try_for_each(place)?;
+        with_boxes.par_iter_mut().enumerate().try_for_each(paste)?;
     }
-    with_boxes.append(&mut plain);
+    with_boxes.append(&mut backgrounds);
     Ok(with_boxes)
 }
 
@@ -238,10 +242,9 @@ fn blank_rules(window: Size, features: Kind, rng: &mut Rng) -> Result<Rules> {
     if !matches!(features, Kind::Haar | Kind::Lbp) {
         return Err(Error::Settings(format!("a {} cannot be trained", features.noun())));
     }
-    let (test, leaf) = (random_test(window, features == Kind::Lbp, rng), Branch::Leaf(0.0));
-    let trees = vec![Tree { nodes: vec![Node { test, left: leaf, right: leaf }] }];
+    let trees = vec![Tree::stump(random_test(window, features == Kind::Lbp, rng), 0.0, 0.0)];
     Rules::new(
-        Arc::new(Staged::new(window, vec![Stage { threshold: 0.0, trees }])?),
+        Arc::new(StagedCascade::new(window, vec![Stage { threshold: 0.0, trees }])?),
         Pyramid::Image,
     )
 }
@@ -275,7 +278,7 @@ impl Example {
                     &grey,
                     &photo.picture().to_luma_alpha8(),
                     &backdrop.image().to_grey(),
-                    self.is_drawn_out,
+                    self.extends_border,
                 )
             }
         };
@@ -290,12 +293,12 @@ fn pasted(
     object: &Grey,
     alpha: &image::GrayAlphaImage,
     backdrop: &Grey,
-    is_drawn_out: bool,
+    extends_border: bool,
 ) -> Grey<'static> {
     let (Size { width, height }, behind) = (object.size, backdrop.size);
     let size = Size::new(behind.width.max(2 * width), behind.height.max(2 * height));
     let within = |at: u32, side: u32| {
-        let margin = if is_drawn_out { side / 4 } else { 0 };
+        let margin = if extends_border { side / 4 } else { 0 };
         (side / 2 - margin..side / 2 + side + margin)
             .contains(&at)
             .then(|| at.saturating_sub(side / 2).min(side - 1))

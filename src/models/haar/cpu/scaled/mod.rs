@@ -78,7 +78,7 @@ impl<'a> ScaledScanner<'a> {
             ),
             _ => (1, plain, Order::Plain),
         };
-        let (rules, layout) = (rules.at(level), Layout { order, ..view.layout });
+        let (rules, layout) = (rules.at_level(level), Layout { order, ..view.layout });
         let sieve = LazyStages::new(&rules, layout, RoughStage::new);
         let exact = LazyStages::new(&rules, layout, ExactStage::new);
         Self { view, level, spacing, sums, sieve, exact }
@@ -98,7 +98,8 @@ impl<'a> ScaledScanner<'a> {
         let rows: Vec<u32> = (0..tile.windows.height).map(|row| origin(0, row)).collect();
 
         let entries = (rows[rows.len() - 1] + columns[columns.len() - 1]) as usize + MAX_LANES;
-        let norm_rect = view.layout.corners(rules.norm_rect(), false).map(|it| start + it as usize);
+        let norm_rect =
+            view.layout.corners(rules.norm_rect(), false).map(|offset| start + offset as usize);
         let (area, moments) = (rules.norm_rect().area(), integrals.moments(norm_rect));
 
         let (rough, mut first_row, mut groups) =
@@ -117,7 +118,9 @@ impl<'a> ScaledScanner<'a> {
             for (&column, &deviation) in columns.iter().zip(&deviations) {
                 rough[(row + column) as usize] = deviation;
             }
-            groups.extend(first_row.iter().map(|it| LaneGroup { first: row + it.first, ..*it }));
+            groups.extend(
+                first_row.iter().map(|group| LaneGroup { first: row + group.first, ..*group }),
+            );
         }
         let sums = &self.sums[start / spacing..];
         sieve::sift(simd, &self.sieve, ExactTables { sums, norms: rough }, &mut groups);

@@ -101,8 +101,10 @@ impl RoughStage {
             stage.add_tree(nodes, &tests);
         }
         // Sorting by shape makes the branches on the shapes easy to predict.
-        stage.stumps.sort_by_cached_key(|it| it.test.shape);
-        stage.forks.sort_by_cached_key(|it| (it.root.shape, it.child.test.shape, it.is_leaf_left));
+        stage.stumps.sort_by_cached_key(|stump| stump.test.shape);
+        stage
+            .forks
+            .sort_by_cached_key(|fork| (fork.root.shape, fork.child.test.shape, fork.is_leaf_left));
         stage
     }
 

@@ -216,7 +216,9 @@ impl Narrow {
             Self::Nested(Nested { once, weighted, weight }) => {
                 Self::Nested(Nested { once: once.negated(), weighted: weighted.negated(), weight })
             }
-            Self::Quarters(it) => Self::Quarters(Quarters { sign: -it.sign, ..it }),
+            Self::Quarters(quarters) => {
+                Self::Quarters(Quarters { sign: -quarters.sign, ..quarters })
+            }
         }
     }
 }

@@ -88,8 +88,8 @@ impl SieveLbp {
         for (y, strips) in strips.iter_mut().enumerate() {
             let mut line = [strips[0]; 4];
             for (x, corner) in line.iter_mut().enumerate() {
-                // SAFETY: no corner is beyond `reach`, and a vector's array is of its lanes. A
-                // slice here would cost a check of each pointer.
+                // SAFETY: no corner is beyond `reach`, and a vector's `Array` is a plain array of
+                // its `i16` lanes. A slice here would cost a check of each pointer.
                 let lanes = unsafe {
                     let start = table.as_ptr().add(self.rows[y]).add(self.columns[x]);
                     start.cast::<<S::i16s as SimdBase<S>>::Array>().read()

@@ -221,7 +221,9 @@ impl Sieve {
 fn suits(rules: &Rules) -> bool {
     let cascade = &rules.cascade;
     let node_suits = |node: &Node| match &node.test {
-        Test::Haar(test) => test.rects.iter().all(|it| f64::from(it.weight.abs()) <= MAX_MAGNITUDE),
+        Test::Haar(test) => {
+            test.rects.iter().all(|part| f64::from(part.weight.abs()) <= MAX_MAGNITUDE)
+        }
         Test::Lbp(test) => test.cell.area() <= MAX_EXACT_AREA as usize,
     };
     let leaves_suit = |tree: &Tree| {

@@ -142,9 +142,15 @@ impl SieveStage {
         self.base += leaves.0;
         match test {
             SieveTest::Haar(Feature::Narrow(feature), threshold) => match feature {
-                Narrow::Halves(it) => self.halves.push(Stump::new(it, 0, threshold, leaves)),
-                Narrow::Nested(it) => self.nested.push(Stump::new(it, 0, threshold, leaves)),
-                Narrow::Quarters(it) => self.quarters.push(Stump::new(it, 0, threshold, leaves)),
+                Narrow::Halves(halves) => {
+                    self.halves.push(Stump::new(halves, 0, threshold, leaves))
+                }
+                Narrow::Nested(nested) => {
+                    self.nested.push(Stump::new(nested, 0, threshold, leaves))
+                }
+                Narrow::Quarters(quarters) => {
+                    self.quarters.push(Stump::new(quarters, 0, threshold, leaves))
+                }
             },
             SieveTest::Haar(Feature::Wide(feature), threshold) => {
                 let error = feature.error;

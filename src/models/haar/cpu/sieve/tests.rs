@@ -4,11 +4,12 @@ use fearless_simd::dispatch;
 
 use super::*;
 use crate::compute::cpu::Cpu;
-use crate::models::haar::cascade::{Branch, HaarTest, Stage, Staged};
+use crate::models::haar::cascade::{HaarTest, Stage, StagedCascade};
 use crate::models::haar::cpu::layout::TILE;
 use crate::models::haar::files::builtin;
 use crate::models::haar::integrals::PlainIntegrals;
 use crate::models::haar::made_up::made_up;
+use crate::models::haar::plan::covered_size;
 use crate::models::haar::rules::Window;
 use crate::types::{Grey, Pyramid, Size};
 
@@ -31,9 +32,7 @@ impl TestTile {
             count(image.size.width, window.width, TILE.width),
             count(image.size.height, window.height, TILE.height),
         );
-        let side = |windows: u32, window: u32| (windows - 1) * step + window;
-        let size =
-            Size::new(side(windows.width, window.width), side(windows.height, window.height));
+        let size = covered_size(windows, step, window);
 
         let layout = Layout::of_tile(window, tilted);
         let mut pixels = vec![0; layout.rows * layout.pitch];
@@ -50,7 +49,8 @@ impl TestTile {
         let ((x, y), step) = (self.layout.position(origin), self.extent.step);
         let passes = |x| {
             let window = self.integrals.window(rules, (x, y), 1);
-            window.is_none_or(|window| rules.pass(&rules.cascade.stages()[0], &window).is_some())
+            window
+                .is_none_or(|window| rules.run_stage(&rules.cascade.stages()[0], &window).is_some())
         };
         (0..x).step_by(step).rev().position(passes).is_some_and(|run| run % 2 == 1)
     }
@@ -61,7 +61,8 @@ impl TestTile {
         let is_hit = |&origin: &u32| {
             let window = self.integrals.window(rules, self.layout.position(origin), 1);
             let mut stages = rules.cascade.stages().iter();
-            window.is_some_and(|window| stages.all(|stage| rules.pass(stage, &window).is_some()))
+            window
+                .is_some_and(|window| stages.all(|stage| rules.run_stage(stage, &window).is_some()))
         };
         let hits: Vec<u32> = self.layout.origins(self.extent).into_iter().filter(is_hit).collect();
         let survivors = Cpu::with_each_instruction_set().map(|cpu| {
@@ -86,11 +87,12 @@ fn small_photo() -> Grey<'static> {
 }
 
 #[test]
-fn it_rejects_nearly_every_window_of_a_photo_but_keeps_the_face() {
+fn the_sieve_rejects_nearly_every_window_of_a_photo_but_keeps_the_face() {
     let photo = small_photo();
     let haar = ["frontalface_alt", "frontalface_alt2", "frontalface_default"];
     let others = ["lbp_frontalface", "lefteye_2splits"].map(|name| (name, Pyramid::Image));
-    for (name, pyramid) in haar.iter().flat_map(|&name| PYRAMIDS.map(|it| (name, it))).chain(others)
+    for (name, pyramid) in
+        haar.iter().flat_map(|&name| PYRAMIDS.map(|pyramid| (name, pyramid))).chain(others)
     {
         let rules = Rules::new(builtin(name), pyramid).unwrap();
         for step in [1, 2] {
@@ -107,7 +109,7 @@ fn it_rejects_nearly_every_window_of_a_photo_but_keeps_the_face() {
 }
 
 #[test]
-fn it_never_drops_a_hit_of_a_made_up_cascade() {
+fn the_sieve_never_drops_a_hit_of_a_made_up_cascade() {
     let mut totals = [0; 3];
     let cases = made_up(200).filter(|case| case.settings.pyramid != Pyramid::Features);
     for (case, step) in cases.zip([1, 2, 2].into_iter().cycle()) {
@@ -120,7 +122,8 @@ fn it_never_drops_a_hit_of_a_made_up_cascade() {
         }
     }
     let [windows, survivors, hits] = totals;
-    assert!(hits > windows / 100 && survivors < windows / 2, "{totals:?}");
+    assert!(hits > windows / 100, "{totals:?}");
+    assert!(survivors < windows / 2, "{totals:?}");
 }
 
 /// Bright noise, with a standard deviation near the least that is sifted: rounding errors are at
@@ -134,7 +137,7 @@ fn bright_noise(rules: &Rules) -> Grey<'static> {
 /// Thresholds in a file are seldom close enough to a window's feature for rounding to matter. Here
 /// each cascade is one node, with its threshold within a rounding of some window's value.
 #[test]
-fn it_never_drops_a_hit_that_is_on_a_threshold() {
+fn the_sieve_never_drops_a_hit_that_is_on_a_threshold() {
     let source = builtin("frontalface_default");
     for (pyramid, (index, node)) in PYRAMIDS.into_iter().cycle().zip((0..160).zip(source.nodes())) {
         let Test::Haar(test) = &node.test else { panic!("the cascade is Haar") };
@@ -150,10 +153,9 @@ fn it_never_drops_a_hit_that_is_on_a_threshold() {
 
         for (threshold, passing_side) in [(value.next_up(), 1.0), (value.next_down(), -1.0)] {
             let test = Test::Haar(HaarTest { threshold, ..test.clone() });
-            let node =
-                Node { test, left: Branch::Leaf(passing_side), right: Branch::Leaf(-passing_side) };
-            let stage = Stage { threshold: 0.0, trees: vec![Tree { nodes: vec![node] }] };
-            let cascade = Staged::new(source.window(), vec![stage]).unwrap();
+            let stump = Tree::stump(test, passing_side, -passing_side);
+            let stage = Stage { threshold: 0.0, trees: vec![stump] };
+            let cascade = StagedCascade::new(source.window(), vec![stage]).unwrap();
             let rules = Rules::new(Arc::new(cascade), pyramid).unwrap();
             tile.sift(&rules, &Sieve::new(&rules, tile.layout).unwrap());
         }

@@ -4,7 +4,7 @@ mod write;
 
 use crate::models::common::storage::{Element, Numbers};
 use crate::models::haar::cascade::{
-    Branch, HaarTest, LbpTest, Node, Stage, Staged, Test, Tree, WeightedRect,
+    Branch, HaarTest, LbpTest, Node, Stage, StagedCascade, Test, Tree, WeightedRect,
 };
 use crate::models::haar::check::{MAX_TREE_NODES, check_node_count};
 use crate::types::{Rect, Result, Size};
@@ -12,7 +12,7 @@ pub use write::write;
 
 /// Reads either layout. Like OpenCV, it recognises the layout by its elements, since many files
 /// have no `type_id`.
-pub fn read(cascade: Element) -> Result<Staged> {
+pub fn read(cascade: Element) -> Result<StagedCascade> {
     if cascade.find("stageType").is_some_and(|kind| kind.word() == "BOOST") {
         read_new_layout(cascade)
     } else if cascade.find("size").is_some() {
@@ -44,7 +44,7 @@ fn rect(numbers: &mut Numbers) -> Result<Rect> {
 }
 
 /// The layout of `opencv_traincascade`: nodes are rows of numbers that refer to a list of features.
-fn read_new_layout(cascade: Element) -> Result<Staged> {
+fn read_new_layout(cascade: Element) -> Result<StagedCascade> {
     let is_lbp = is_lbp(cascade)?;
     let window = Size::new(cascade.child("width")?.integer()?, cascade.child("height")?.integer()?);
     let stages = cascade.child("stages")?;
@@ -52,7 +52,7 @@ fn read_new_layout(cascade: Element) -> Result<Staged> {
     let features = cascade.child("features")?.items().map(read_feature).collect::<Result<_>>()?;
     let mut reader = Reader { features, only_stumps: only_stumps(stages), nodes_read: 0 };
     let stages = stages.items().map(|stage| reader.stage(stage)).collect::<Result<_>>()?;
-    Staged::new(window, stages)
+    StagedCascade::new(window, stages)
 }
 
 fn is_lbp(cascade: Element) -> Result<bool> {
@@ -147,25 +147,25 @@ impl Reader {
 }
 
 /// The layout of `opencv_haartraining`: each node holds its own feature.
-fn read_old_layout(cascade: Element) -> Result<Staged> {
+fn read_old_layout(cascade: Element) -> Result<StagedCascade> {
     let sides = cascade.child("size")?.numbers();
     let window = sides.exactly(|sides| Ok(Size::new(sides.integer()?, sides.integer()?)))?;
-    let stages = cascade.child("stages")?.items().map(stage).collect::<Result<_>>()?;
-    Staged::new(window, stages)
+    let stages = cascade.child("stages")?.items().map(old_stage).collect::<Result<_>>()?;
+    StagedCascade::new(window, stages)
 }
 
 /// `<parent>` and `<next>` once let stages fork. OpenCV now ignores them and demands every stage.
-fn stage(stage: Element) -> Result<Stage> {
+fn old_stage(stage: Element) -> Result<Stage> {
     let threshold = stage.child("stage_threshold")?.real()?;
-    let trees = stage.child("trees")?.items().map(tree).collect::<Result<_>>()?;
+    let trees = stage.child("trees")?.items().map(old_tree).collect::<Result<_>>()?;
     Ok(Stage { threshold, trees })
 }
 
-fn tree(tree: Element) -> Result<Tree> {
-    Ok(Tree { nodes: tree.items().map(node).collect::<Result<_>>()? })
+fn old_tree(tree: Element) -> Result<Tree> {
+    Ok(Tree { nodes: tree.items().map(old_node).collect::<Result<_>>()? })
 }
 
-fn node(node: Element) -> Result<Node> {
+fn old_node(node: Element) -> Result<Node> {
     let threshold = node.child("threshold")?.real()?;
     let mut test = haar_test(node.child("feature")?, threshold)?;
     // In this layout OpenCV drops a third rectangle whose weight is nearly zero.
@@ -174,12 +174,12 @@ fn node(node: Element) -> Result<Node> {
     }
     Ok(Node {
         test: Test::Haar(test),
-        left: branch(node, "left_val", "left_node")?,
-        right: branch(node, "right_val", "right_node")?,
+        left: old_branch(node, "left_val", "left_node")?,
+        right: old_branch(node, "right_val", "right_node")?,
     })
 }
 
-fn branch(node: Element, leaf: &str, link: &str) -> Result<Branch> {
+fn old_branch(node: Element, leaf: &str, link: &str) -> Result<Branch> {
     match (node.find(leaf), node.find(link)) {
         (Some(value), _) => value.real().map(Branch::Leaf),
         (None, Some(index)) => index.integer().map(Branch::Node),

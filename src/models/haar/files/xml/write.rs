@@ -2,32 +2,32 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::models::haar::cascade::{Branch, Stage, Staged, Test, Tree};
+use crate::models::haar::cascade::{Branch, Stage, StagedCascade, Test, Tree};
 use crate::types::{Rect, Size};
 
-pub fn write(cascade: &Staged) -> String {
-    fmt::from_fn(|out| document(out, cascade)).to_string()
+pub fn write(cascade: &StagedCascade) -> String {
+    fmt::from_fn(|out| write_document(out, cascade)).to_string()
 }
 
-fn document(out: &mut Formatter, cascade: &Staged) -> fmt::Result {
-    header(out, cascade)?;
+fn write_document(out: &mut Formatter, cascade: &StagedCascade) -> fmt::Result {
+    write_header(out, cascade)?;
     writeln!(out, "  <stages>")?;
     let mut next_feature = 0;
-    for item in cascade.stages() {
-        stage(out, item, &mut next_feature)?;
+    for stage in cascade.stages() {
+        write_stage(out, stage, &mut next_feature)?;
     }
     writeln!(out, "  </stages>\n  <features>")?;
     for node in cascade.nodes() {
-        feature(out, &node.test)?;
+        write_feature(out, &node.test)?;
     }
     writeln!(out, "  </features>\n</cascade>\n</opencv_storage>")
 }
 
-fn header(out: &mut Formatter, cascade: &Staged) -> fmt::Result {
+fn write_header(out: &mut Formatter, cascade: &StagedCascade) -> fmt::Result {
     let (kind, categories) = if cascade.is_lbp() { ("LBP", 256) } else { ("HAAR", 0) };
     let Size { width, height } = cascade.window();
     let stages = cascade.stages().len();
-    let most_trees = cascade.stages().iter().map(|stage| stage.trees.len()).fold(0, usize::max);
+    let max_trees = cascade.stages().iter().map(|stage| stage.trees.len()).fold(0, usize::max);
     writeln!(
         out,
         r#"<?xml version="1.0"?>
@@ -37,24 +37,24 @@ fn header(out: &mut Formatter, cascade: &Staged) -> fmt::Result {
   <featureType>{kind}</featureType>
   <height>{height}</height>
   <width>{width}</width>
-  <stageParams><maxWeakCount>{most_trees}</maxWeakCount></stageParams>
+  <stageParams><maxWeakCount>{max_trees}</maxWeakCount></stageParams>
   <featureParams><maxCatCount>{categories}</maxCatCount></featureParams>
   <stageNum>{stages}</stageNum>"#
     )
 }
 
-fn stage(out: &mut Formatter, stage: &Stage, next_feature: &mut usize) -> fmt::Result {
+fn write_stage(out: &mut Formatter, stage: &Stage, next_feature: &mut usize) -> fmt::Result {
     writeln!(out, "    <_>\n      <maxWeakCount>{}</maxWeakCount>", stage.trees.len())?;
     writeln!(out, "      <stageThreshold>{}</stageThreshold>", real(stage.threshold))?;
     writeln!(out, "      <weakClassifiers>")?;
-    for item in &stage.trees {
-        tree(out, item, *next_feature)?;
-        *next_feature += item.nodes.len();
+    for tree in &stage.trees {
+        write_tree(out, tree, *next_feature)?;
+        *next_feature += tree.nodes.len();
     }
     writeln!(out, "      </weakClassifiers>\n    </_>")
 }
 
-fn tree(out: &mut Formatter, tree: &Tree, first_feature: usize) -> fmt::Result {
+fn write_tree(out: &mut Formatter, tree: &Tree, first_feature: usize) -> fmt::Result {
     let mut leaves = Vec::new();
     write!(out, "        <_>\n          <internalNodes>")?;
     for (feature, node) in (first_feature..).zip(&tree.nodes) {
@@ -76,7 +76,7 @@ fn tree(out: &mut Formatter, tree: &Tree, first_feature: usize) -> fmt::Result {
     writeln!(out, "</internalNodes>\n          <leafValues>{}</leafValues></_>", leaves.join(" "))
 }
 
-fn feature(out: &mut Formatter, test: &Test) -> fmt::Result {
+fn write_feature(out: &mut Formatter, test: &Test) -> fmt::Result {
     match test {
         Test::Haar(test) => {
             write!(out, "    <_>\n      <rects>")?;

@@ -47,7 +47,7 @@ impl Build {
 /// One cascade's kernel: the forced one, or else the general one until the specialised is ready.
 pub struct Builds<T> {
     first: T,
-    better: Option<Background<Option<T>>>,
+    specialised: Option<Background<Option<T>>>,
 }
 
 impl<T: Send + Sync + 'static> Builds<T> {
@@ -61,20 +61,23 @@ impl<T: Send + Sync + 'static> Builds<T> {
         let forced = if rules.method == Method::Features { Some(Build::General) } else { forced };
         let first = compile(rules, forced.unwrap_or(Build::General).stages(rules, max_nodes))?;
         let rules = rules.clone();
-        let specialised = move || {
+        let specialise = move || {
             compile(&rules, Build::Specialised.stages(&rules, max_nodes))
                 .inspect(|_| log::info!("moving to a kernel specialised to the cascade"))
                 .inspect_err(|error| log::info!("staying with the general kernel: {error}"))
                 .ok()
         };
-        Ok(Self { first, better: forced.is_none().then(|| Background::new(LONG_RUN, specialised)) })
+        Ok(Self {
+            first,
+            specialised: forced.is_none().then(|| Background::new(LONG_RUN, specialise)),
+        })
     }
 
     pub fn best(&self) -> &T {
-        self.better.as_ref().and_then(|better| better.poll()?.as_ref()).unwrap_or(&self.first)
+        self.specialised.as_ref().and_then(|task| task.poll()?.as_ref()).unwrap_or(&self.first)
     }
 
     pub fn warm_up(&self) {
-        self.better.as_ref().map(Background::wait);
+        self.specialised.as_ref().map(Background::wait);
     }
 }

@@ -29,7 +29,7 @@ pub fn sum(stage: &Stage, layout: &Layout, rules: &Rules) -> Code {
     let mut code = Code { start: base as f32, ..Code::default() };
 
     let mut pending: Vec<_> =
-        stage.trees.iter().map(|it| PendingTree::new(it, layout, rules)).collect();
+        stage.trees.iter().map(|tree| PendingTree::new(tree, layout, rules)).collect();
     let mut cached = RegisterCache::default();
     while !pending.is_empty() {
         let next = pending.remove(if rules.is_ncv() { 0 } else { cached.most_cached(&pending) });
@@ -42,7 +42,7 @@ pub fn sum(stage: &Stage, layout: &Layout, rules: &Rules) -> Code {
 impl<'a> PendingTree<'a> {
     fn new(tree: &'a Tree, layout: &Layout, rules: &Rules) -> Self {
         let formulas: Vec<_> =
-            tree.nodes.iter().map(|it| Formula::new(&it.test, layout, rules)).collect();
+            tree.nodes.iter().map(|node| Formula::new(&node.test, layout, rules)).collect();
         Self { tree, offsets: formulas.iter().flat_map(Formula::offsets).collect(), formulas }
     }
 
@@ -87,8 +87,8 @@ impl RegisterCache {
 
     /// The index of the tree that has the most of its entries in the cache.
     fn most_cached(&self, pending: &[PendingTree]) -> usize {
-        let found = |it: &PendingTree| {
-            it.offsets.iter().filter_map(|&offset| self.position(offset)).count()
+        let found = |tree: &PendingTree| {
+            tree.offsets.iter().filter_map(|&offset| self.position(offset)).count()
         };
         (0..pending.len()).min_by_key(|&index| Reverse(found(&pending[index]))).unwrap_or(0)
     }
