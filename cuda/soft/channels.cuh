@@ -1,9 +1,10 @@
-// From pixels to the integrals of the ten channels, in four kernels.
+// The four kernels that turn pixels into the integrals of the ten channels.
 #pragma once
 
 #include "pixel.cuh"
 
-// A thread for each pixel of the padded image. The image has `samples` bytes a pixel: 1 or 3.
+// Computes the colours, with a thread for each pixel of the padded image. The image has `samples`
+// bytes a pixel, either 1 or 3.
 template <typename Recipe>
 __device__ void convert(CellGrid grid, const u8* __restrict__ image, u32 samples,
                         const float* __restrict__ linear, Colour* __restrict__ colours) {
@@ -23,8 +24,9 @@ __device__ void convert(CellGrid grid, const u8* __restrict__ image, u32 samples
     colours[index] = Recipe::colour(rgb, linear);
 }
 
-// A thread for each cell. Its ten means are stored at the integrals' entries for its bottom right
-// corner, where `sum_across` and `sum_down` then add them up in place.
+// Computes the channels, with a thread for each cell. A cell's ten means are stored at the
+// integrals' entries for its bottom right corner, where `sum_across` and `sum_down` then add them
+// up in place.
 template <typename Recipe>
 __device__ void shrink(CellGrid grid, const Colour* __restrict__ colours, u32* __restrict__ sums) {
     const u32 index = thread_index(), side = grid.shrinkage;
@@ -75,7 +77,7 @@ extern "C" __global__ void shrink_blurred(CellGrid grid, const Colour* colours, 
     shrink<Blurred>(grid, colours, sums);
 }
 
-// Prefix sums along each line below the first row, with a warp for each.
+// Takes prefix sums along each line below the first row, with a warp for each line.
 extern "C" __global__ void sum_across(CellGrid grid, u32* sums) {
     const u32 index = blockIdx.x * warp_count() + warp_index();
     if (index >= grid.rows * CHANNELS) return;
@@ -89,7 +91,7 @@ extern "C" __global__ void sum_across(CellGrid grid, u32* sums) {
     }
 }
 
-// Prefix sums down each column of each channel, with a thread for each.
+// Takes prefix sums down each column of each channel, with a thread for each column.
 extern "C" __global__ void sum_down(CellGrid grid, u32* sums) {
     // Loading several rows before storing any pays the memory's latency once for all of them.
     constexpr u32 BATCH = 16;

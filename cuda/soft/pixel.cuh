@@ -1,5 +1,5 @@
-// What each recipe makes of one pixel: src/models/soft/pixel.rs, step for step and in the same
-// order.
+// What each recipe makes of one pixel. This repeats src/models/soft/pixel.rs step for step and in
+// the same order, and that file explains the steps.
 #pragma once
 
 #include "grid.cuh"
@@ -49,7 +49,7 @@ __device__ inline float cube_root(float cube) {
     return improve(improve(__uint_as_float(__float_as_uint(cube) / 3 + 0x2a5137a0)));
 }
 
-// `rgb(row, column)` and `grey(row, column)` read the 3x3 patch around the pixel.
+// In both recipes, `rgb(row, column)` and `grey(row, column)` read the 3x3 patch around the pixel.
 struct Sobel {
     __device__ static Neighbours neighbours(u32 index, u32 length) {
         return mirrored(index, length);

@@ -1,10 +1,11 @@
-// The trees: a thread per window while most windows are alive, then a warp per survivor.
+// Running the trees, with a thread for each window while most windows are alive, and then with a
+// warp for each survivor.
 #pragma once
 
 #include "../common/list.cuh"
 #include "grid.cuh"
 
-// Under 1% of windows outlast this many trees of OpenCV's model.
+// The trees that `scan_early` runs. Under 1% of windows outlast this many trees of OpenCV's model.
 constexpr u32 EARLY_TREES = 64;
 
 // See src/models/soft/levels.rs.
@@ -59,8 +60,9 @@ struct Window {
     }
 };
 
-// A block for each tile, and a thread for each of its windows. The trees of level `i` run from
-// `starts[i]` to `starts[i + 1]`. `queue` has room for every window.
+// Runs the early trees, with a block for each tile and a thread for each of its windows. The trees
+// of level `i` run from `starts[i]` to `starts[i + 1]`. Survivors go to `queue`, which has room for
+// every window.
 extern "C" __global__ void scan_early(CellGrid grid, const u32* __restrict__ sums,
                                       const ScaledTree* __restrict__ trees,
                                       const u32* __restrict__ starts,
@@ -80,7 +82,8 @@ extern "C" __global__ void scan_early(CellGrid grid, const u32* __restrict__ sum
     queue[atomicAdd(queued, 1)] = hit;
 }
 
-// Runs the trees from `first` to `end`, one for each lane at a time. All lanes get one answer.
+// Runs the trees from `first` to `end` on one window, with each lane taking one tree at a time. All
+// lanes get the same answer.
 __device__ inline bool survives(Window window, const ScaledTree* trees, u32 first, u32 end,
                                 int& score) {
     for (u32 start = first; start < end; start += WARP) {

@@ -28,7 +28,7 @@ struct Depthwise {
         for (int term = 0; term < 9; term++) weights[term] = values[(1 + term) * groups + group];
     }
 
-    // Over the 3x3 inputs from (`x`, `y`) on.
+    // Convolves the 3x3 inputs whose top left one is at (`x`, `y`).
     template <int HEIGHT, int WIDTH>
     __device__ float4 at(const float4 (&inputs)[HEIGHT][WIDTH], int x, int y) const {
         float4 sum = bias;
@@ -39,7 +39,7 @@ struct Depthwise {
         return sum;
     }
 
-    // The same, with ReLU and the maximum over POOL x POOL positions.
+    // Convolves POOL x POOL positions from row `y` on, and gives their maximum after ReLU.
     template <int POOL, int HEIGHT>
     __device__ float4 activation(const float4 (&inputs)[HEIGHT][POOL + 2], int y) const {
         float4 largest = {};

@@ -1,4 +1,4 @@
-// Brightening the dark parts of an image: src/models/yunet/brighten.rs, which has the reasons.
+// Brightening the dark parts of an image, as src/models/yunet/brighten.rs does and explains.
 #pragma once
 #include "../common/view.cuh"
 #include "../common/warp.cuh"
@@ -45,7 +45,8 @@ extern "C" __global__ void find_peaks(const u8* __restrict__ image, u32 width, u
     }
 }
 
-// A block for each row of pixels. Its first warp works out that row's gain in each zone.
+// Applies the gains, with a block for each row of pixels. The block's first warp works out that
+// row's gain in each zone.
 extern "C" __global__ void brighten(u8* __restrict__ image, u32 width, u32 channels, Zones zones,
                                     const u32* __restrict__ peaks) {
     __shared__ u32 gains[WARP];

@@ -2,7 +2,8 @@
 #pragma once
 #include "../common/warp.cuh"
 
-// `Pixels::halved` in src/models/yunet/pixels.rs, with a thread for each pixel of `half`.
+// Does what `Pixels::halved` in src/models/yunet/pixels.rs does, with a thread for each pixel of
+// `half`.
 extern "C" __global__ void halve(const u8* __restrict__ image, u32 width, u32 height, u32 channels,
                                  u8* __restrict__ half) {
     const u32 index = thread_index(), half_width = (width + 1) / 2;

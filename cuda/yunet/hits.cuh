@@ -1,4 +1,4 @@
-// A head's depthwise layer, and the cells that pass.
+// Running a head's depthwise layer, and listing the cells that pass.
 #pragma once
 #include "../common/list.cuh"
 #include "arithmetic.cuh"
@@ -10,8 +10,8 @@ struct Hit {
 };
 static_assert(sizeof(Hit) == 80);
 
-// A block for each patch of the level. The logits are in the first group, so few cells need the
-// other three.
+// Appends the cells that pass, with a block for each patch of the level. The logits are in the
+// first group of channels, so few cells need the other three groups.
 extern "C" __global__ void find_hits(const TileLayout* __restrict__ tiles, u32 first_tile,
                                      u32 level, const float4* __restrict__ input,
                                      const float4* __restrict__ depthwise, float least_logit,

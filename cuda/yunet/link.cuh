@@ -1,5 +1,5 @@
-// From one pointwise layer's map to the next: a depthwise layer, ReLU, any pooling or addition, and
-// a pointwise layer.
+// A link leads from one pointwise layer's map to the next. It runs a depthwise layer, ReLU, any
+// pooling or addition, and then a pointwise layer.
 #pragma once
 #include "arithmetic.cuh"
 #include "maps.cuh"
@@ -7,12 +7,12 @@
 struct Link {
     const TileLayout* tiles;
     const float4 *input, *depthwise, *pointwise;
-    // If not null, a map of twice the stride, to add after the ReLU.
+    // If this is not null, it is a map of twice the stride, which is added after the ReLU.
     const float4* addend;
-    // If not null, where to keep what the pointwise layer takes.
+    // If this is not null, the pointwise layer's input is also stored there.
     float4* kept;
     float4* output;
-    // Of the output's stride.
+    // The base-2 logarithm of the output's stride.
     u64 stride_log;
 };
 static_assert(sizeof(Link) == 64);
@@ -27,7 +27,8 @@ struct Activations {
     __device__ float4& at(u32 group, u32 position) { return values[group][position ^ group % 8]; }
 };
 
-// A thread goes down a column of the patch with one group, so that it loads each row once.
+// Fills `activations` with the pointwise layer's input. A thread goes down a column of the patch
+// with one group of channels, so that it loads each row only once.
 template <int GROUPS, int POOL>
 __device__ inline void activate(const Link& link, Patch patch, Activations<GROUPS>& activations) {
     const TileLayout& tile = link.tiles[patch.tile];
@@ -69,8 +70,8 @@ __device__ inline void activate(const Link& link, Patch patch, Activations<GROUP
     }
 }
 
-// A thread sums two groups of outputs, for as many positions as there are threads across the
-// groups.
+// Runs one link on a patch. In the pointwise layer, a thread sums two groups of outputs at each of
+// ACROSS positions, and ACROSS threads together cover all the groups.
 template <int INPUTS, int OUTPUTS, int POOL>
 __device__ inline void run_link(const Link& link) {
     constexpr int GROUPS = OUTPUTS / 4, ACROSS = GROUPS / 2, DOWN = THREADS / ACROSS;
@@ -121,8 +122,8 @@ __device__ inline void run_link(const Link& link) {
     }
 }
 
-// A block for each patch of the output. `LINKS` in src/models/yunet/cuda/kernels.rs has the same
-// list.
+// Defines a kernel with a block for each patch of the output. `LINKS` in
+// src/models/yunet/cuda/kernels.rs lists the same kernels.
 #define LINK(NAME, INPUTS, OUTPUTS, POOL)                                      \
     extern "C" __global__ void __launch_bounds__(THREADS, 4) NAME(Link link) { \
         run_link<INPUTS, OUTPUTS, POOL>(link);                                 \

@@ -1,20 +1,20 @@
-// Where the maps of a batch's tiles lie, and which part of one a block has.
+// Where the maps of a batch's tiles lie in memory, and which part of a map each block works on.
 #pragma once
 #include "../common/view.cuh"
 #include "../common/warp.cuh"
 
-// A block makes a patch of a map. These are `PATCH` in src/models/yunet/cuda/layout.rs.
+// Each block makes a patch of a map, of the size of `PATCH` in src/models/yunet/cuda/layout.rs.
 constexpr int PATCH_WIDTH = 16, PATCH_HEIGHT = 8, THREADS = PATCH_WIDTH * PATCH_HEIGHT;
 
 struct TileLayout {
-    // From the view's pixels to those of the copy.
+    // The map from the view's pixels to those of the copy.
     Transform transform;
-    // The pixels of the finer copies, which come before it.
+    // The number of pixels in the finer copies, which come before this tile's copy in the buffer.
     u64 copy_start;
     u32 copy_width, copy_height, view_width, view_height;
-    // In the view's pixels.
+    // The tile's area, in the view's pixels.
     u32 left, top, width, height;
-    // The pixels of the earlier tiles in its batch. Every map holds the tiles in that order.
+    // The number of pixels in the batch's earlier tiles. Every map holds the tiles in that order.
     u32 pixels_before;
     // Whether each pixel of the view is one of the copy's, as in a mirror or at a right angle.
     u32 moves_whole_pixels;

@@ -1,8 +1,9 @@
-// Painting crops on a sheet: `Sheet::paint` in src/models/yunet/sheet.rs.
+// Painting crops on a sheet, as `Sheet::paint` in src/models/yunet/sheet.rs does.
 #pragma once
 #include "maps.cuh"
 
-// Each crop has a column of blocks. Its `left` and `top` are on the sheet, which starts black.
+// Each crop has a column of blocks. A crop's `left` and `top` are its place on the sheet, which
+// starts black.
 extern "C" __global__ void paint_crops(const TileLayout* __restrict__ crops,
                                        const u8* __restrict__ copies, u32 channels,
                                        u8* __restrict__ sheet, u32 sheet_width) {

@@ -1,5 +1,5 @@
-// From pixels to stride 4 in one kernel. The maps of stride 2 are the largest, and stay in shared
-// memory.
+// The stem goes from pixels to stride 4 in one kernel, so that the maps of stride 2, which are the
+// largest, stay in shared memory.
 #pragma once
 #include "arithmetic.cuh"
 #include "maps.cuh"
@@ -31,8 +31,9 @@ __device__ inline void copy(const float4* __restrict__ from, float4 (&to)[COUNT]
     if (threadIdx.x < COUNT) to[threadIdx.x] = from[threadIdx.x];
 }
 
-// Fills `pixels` from (`left`, `top`) of the tile on. `read(x, y, colour)` takes a pixel of the
-// view. Neighbouring threads go DOWN a column if that is along a row of the copy.
+// Fills `pixels` with the part of the tile that starts at (`left`, `top`). `read(x, y, colour)`
+// gives a sample of the view. With DOWN, neighbouring threads go down a column, which suits a view
+// whose columns are the rows of its copy.
 template <bool DOWN, typename Read>
 __device__ inline void load_pixels(const TileLayout& tile, int left, int top, uchar4* pixels,
                                    Read read) {
@@ -52,7 +53,7 @@ __device__ inline void load_pixels(const TileLayout& tile, int left, int top, uc
     }
 }
 
-// The same from the tile's copy, in the quickest way that its view allows.
+// Calls `load_pixels` on the tile's copy, in the quickest way that the tile's view allows.
 __device__ inline void load_view(const TileLayout& tile, const u8* __restrict__ copies,
                                  u32 channels, int left, int top, uchar4* pixels) {
     const auto in_copy = [&](const i64(&xy)[2]) {
@@ -75,7 +76,7 @@ __device__ inline void load_view(const TileLayout& tile, const u8* __restrict__ 
     }
 }
 
-// One group of a pointwise layer's outputs, at COUNT positions.
+// Computes one group of a pointwise layer's outputs, at COUNT positions.
 template <int COUNT>
 __device__ inline void mix(const float4 (&inputs)[COUNT][GROUPS], const float4* values, int group,
                            float4 (&sums)[COUNT]) {
@@ -91,7 +92,7 @@ __device__ inline void mix(const float4 (&inputs)[COUNT][GROUPS], const float4* 
     }
 }
 
-// The first layer and its ReLU, at this thread's positions.
+// Runs the first layer and its ReLU, at this thread's positions.
 __device__ inline void convolve_pixels(const Shared& shared, float4 (&sums)[PER_THREAD][GROUPS]) {
     const uchar4* corners[PER_THREAD];
 #pragma unroll
@@ -125,7 +126,8 @@ __device__ inline void convolve_pixels(const Shared& shared, float4 (&sums)[PER_
     }
 }
 
-// Fills `shared.mixed` from the first layer. Outside `map`, it gets the depthwise layer's padding.
+// Runs the pointwise layer on the first layer's outputs, and stores the result in `shared.mixed`.
+// Positions outside `map` get zeros, which are the depthwise layer's padding.
 __device__ inline void store_mixed(const float4 (&inputs)[PER_THREAD][GROUPS], Map map, int left,
                                    int top, Shared& shared) {
 #pragma unroll 1
@@ -146,8 +148,8 @@ __device__ inline void store_mixed(const float4 (&inputs)[PER_THREAD][GROUPS], M
 
 }  // namespace stem_parts
 
-// The first layer, the unit of stride 2, its pooling, and the `next` pointwise layer. A block for
-// each patch of stride 4.
+// Runs the first layer, the unit of stride 2, its pooling, and the `next` pointwise layer, with a
+// block for each patch of stride 4.
 extern "C" __global__ void __launch_bounds__(THREADS, 4)
     stem(const TileLayout* __restrict__ tiles, const u8* __restrict__ copies, u32 channels,
          const float4* __restrict__ first, const float4* __restrict__ pointwise,

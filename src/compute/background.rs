@@ -1,4 +1,4 @@
-//! Slow preparation that pays only in a long run.
+//! Slow preparation that runs in the background, and only if a run is long enough to repay it.
 
 use std::cell::RefCell;
 use std::process;
@@ -7,12 +7,13 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-/// Counted for the whole process, because any task may hold the CUDA driver's one lock.
+/// The number of background tasks at work. It covers the whole process, because any task may hold
+/// the CUDA driver's single lock.
 static RUNNING_TASKS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local!(static DISPOSALS: RefCell<Vec<Disposal>> = RefCell::default());
 
-/// A value that another thread makes, once callers have been asking for it for a while.
+/// A value that another thread makes, once callers have been asking for it for longer than a delay.
 pub struct Background<T> {
     value: Arc<OnceLock<T>>,
     delay: Duration,
@@ -34,7 +35,7 @@ impl<T: Send + Sync + 'static> Background<T> {
 }
 
 impl<T> Background<T> {
-    /// The value, if it is ready.
+    /// The value, if it is ready. Starts making it if the delay since the first call has passed.
     pub fn poll(&self) -> Option<&T> {
         let value = self.value.get();
         if value.is_none() && self.first_asked.get_or_init(Instant::now).elapsed() > self.delay {
@@ -43,7 +44,7 @@ impl<T> Background<T> {
         value
     }
 
-    /// Has the value made at once. `None` if no thread could make it.
+    /// Starts making the value at once, and waits for it. Gives `None` if no thread could make it.
     pub fn wait(&self) -> Option<&T> {
         self.begin();
         self.finish();
@@ -62,21 +63,22 @@ impl<T> Background<T> {
         }
     }
 
-    /// The lock is held until the thread ends, so that other callers wait too.
+    /// Waits for the thread. The lock is held meanwhile, so that other callers wait too.
     fn finish(&self) {
         let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
         thread.take().map(JoinHandle::join);
     }
 }
 
-/// The CUDA driver can crash a process that exits while another thread is inside it.
+/// Waits for the thread, since the CUDA driver can crash a process that exits while another thread
+/// is inside the driver.
 impl<T> Drop for Background<T> {
     fn drop(&mut self) {
         self.finish();
     }
 }
 
-/// Counts as one running task while it exists.
+/// A guard that counts as one running task while it exists.
 struct Running;
 
 impl Running {
@@ -114,7 +116,8 @@ pub fn drop_without_waiting(value: impl Send + 'static) {
 /// On Linux, `exit` runs the CUDA driver's destructors while other threads carry on, which can
 /// crash one that is inside the driver. Only thread-local destructors are sure to run before those.
 struct Disposal {
-    /// In a forked child the thread is gone, and would never finish.
+    /// The process that started the thread. A forked child lacks the thread, and must not wait for
+    /// it.
     process: u32,
     thread: JoinHandle<()>,
 }

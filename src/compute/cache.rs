@@ -5,14 +5,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::types::Result;
 
-/// Enough for the image sizes of a few cameras in both orientations, and a bound on memory for a
-/// folder in which no two images are of one size.
+/// The most entries in a cache. This is enough for the image sizes of a few cameras in both
+/// orientations, and bounds the memory for a folder whose images all differ in size.
 const CAPACITY: usize = 16;
 
-/// Its entries are in the order of their last use, the latest first.
+/// A cache that forgets the least recently used entry. The most recently used one is at the front.
 pub struct Cache<K, V>(Mutex<VecDeque<(K, LazyValue<V>)>>);
 
-/// Has a lock of its own, so that making one value holds up only the threads that want it.
+/// A value with a lock of its own, so that making it holds up only the threads that want it.
 type LazyValue<V> = Arc<Mutex<Option<Arc<V>>>>;
 
 /// A key that equals only clones of its `Arc`, and so is quick to compare.
@@ -31,7 +31,7 @@ impl<K, V> Default for Cache<K, V> {
 }
 
 impl<K: PartialEq, V> Cache<K, V> {
-    /// The value for `key`, from `make` if there is none. An error is not kept.
+    /// Gives the value for `key`, and calls `make` if there is none. An error is not cached.
     ///
     /// `make` must not wait on rayon: its thread could meanwhile steal a job that wants this key.
     pub fn get_or_make(&self, key: K, make: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
@@ -53,7 +53,7 @@ impl<K: PartialEq, V> Cache<K, V> {
     }
 }
 
-/// Idle values. There are never more of them than were once in use at the same time.
+/// A store of idle values for reuse. It never holds more than were once in use at the same time.
 pub struct Pool<T>(Mutex<Vec<T>>);
 
 impl<T> Default for Pool<T> {
@@ -63,7 +63,7 @@ impl<T> Default for Pool<T> {
 }
 
 impl<T> Pool<T> {
-    /// The value that was put back last, as it is the likeliest to be in a cache.
+    /// Takes the value that was put back last, as that is the likeliest to be in the CPU's cache.
     pub fn take(&self) -> Option<T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).pop()
     }

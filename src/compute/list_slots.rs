@@ -5,7 +5,7 @@
 
 use bytemuck::Pod;
 
-/// The slots that the host fetches before it knows the count. Few photos fill more.
+/// The number of slots that the host fetches before it knows the count. Few photos fill more.
 pub const FIRST_SLOTS: usize = 1 + 2048;
 
 /// How many entries the kernels appended, or tried to.

@@ -5,11 +5,12 @@ use super::cuda::{DeviceFrame, Gpu};
 use super::opencl::ClDevice;
 use crate::types::{Error, Image, Result, Size};
 
+/// An image's pixels, in the host's memory or a GPU's.
 #[derive(Clone, Copy)]
 pub enum Frame<'a> {
     Host(Image<'a>),
-    /// Only for a model that has asked for frames on that GPU. It is grey unless the model needs
-    /// colour.
+    /// A model gets these only if it has asked for frames on that GPU. They are grey unless the
+    /// model needs colour.
     Cuda(DeviceFrame<'a>),
 }
 
@@ -21,7 +22,7 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// For a back end that never asks for frames on a GPU.
+    /// The pixels in the host's memory, for a back end that never asks for frames on a GPU.
     pub fn on_host(self) -> Result<Image<'a>> {
         match self {
             Self::Host(image) => Ok(image),
@@ -45,7 +46,7 @@ pub enum Processor {
 }
 
 impl Processor {
-    /// Fails if it can do no more work.
+    /// Fails if the processor can do no more work.
     pub fn check(&self) -> Result<()> {
         match self {
             Self::Cpu(_) => Ok(()),
@@ -62,7 +63,7 @@ impl Processor {
         }
     }
 
-    /// The hardware in a few words.
+    /// Describes the hardware in a few words.
     pub fn describe(&self) -> Result<String> {
         match self {
             Self::Cpu(cpu) => Ok(cpu.describe()),

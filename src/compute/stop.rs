@@ -7,14 +7,15 @@ use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
 
 use crate::types::{Error, Result};
 
-/// A request to stop, which its clones share. Once it is made, it stays made.
+/// A request to stop, which its clones share. Once made, a request cannot be withdrawn.
 ///
 /// Give one to [`Detector::with_stop`](crate::Detector::with_stop), or take a
 /// [`Batch`](crate::Batch)'s own.
 #[derive(Clone, Debug)]
 pub struct Stop {
     is_requested: Arc<AtomicBool>,
-    /// Nothing is ever sent. Dropping it wakes every thread that waits.
+    /// Nothing is ever sent on this channel. Dropping the sender wakes every thread that waits on
+    /// it.
     sender: Arc<Mutex<Option<Sender<()>>>>,
     receiver: Receiver<()>,
 }
@@ -43,7 +44,7 @@ impl Stop {
         if self.is_requested() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
-    /// Waits for a message. `None` if the channel ends, or once a stop is requested.
+    /// Waits for a message. Gives `None` if the channel ends, or once a stop is requested.
     pub(crate) fn receive<T>(&self, channel: &Receiver<T>) -> Option<T> {
         let message = select_biased! {
             recv(self.receiver) -> _ => None,

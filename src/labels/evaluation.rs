@@ -16,22 +16,23 @@ use crate::types::{Detection, Error, Result};
 pub struct Evaluation {
     /// The number of labelled photos.
     pub photos: usize,
-    /// The number of objects in them.
+    /// The number of objects in those photos.
     pub objects: usize,
-    /// The least intersection over union at which a detection has found an object.
+    /// The least intersection over union at which a detection counts as having found an object.
     pub iou: f64,
-    /// The outcome with the settings as they were given, or of all the records.
+    /// The outcome with the settings as they were given. For a file of records, the outcome with
+    /// all its detections.
     #[serde(flatten)]
     pub given: Row,
-    /// COCO's average precision of those same detections, ranked by their scores.
+    /// COCO's average precision of the detections in `given`, ranked by their scores.
     pub average_precision: f64,
     /// The setting that the rows vary.
     pub varied: Threshold,
-    /// The outcome at each of its values, from the lowest.
+    /// The outcome at each value of the varied setting, from the lowest.
     pub rows: Vec<Row>,
 }
 
-/// The outcome at one threshold. A ratio of nothing to nothing is 0.
+/// The outcome at one threshold. A ratio whose denominator is 0 is given as 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Row {
@@ -39,14 +40,15 @@ pub struct Row {
     pub threshold: Option<f64>,
     /// The number of objects that were found.
     pub found: usize,
-    /// The number of detections that are no object, or a second one of the same object.
+    /// The number of detections that match no object, or only one that a better detection has
+    /// found.
     #[serde(rename = "false")]
     pub false_boxes: usize,
     /// The share of the detections that are objects.
     pub precision: f64,
     /// The share of the objects that were found.
     pub recall: f64,
-    /// The harmonic mean of the two.
+    /// The harmonic mean of the precision and the recall.
     pub f1: f64,
 }
 
@@ -61,17 +63,17 @@ pub enum Threshold {
     MinScore,
 }
 
-/// A detection that some thresholds keep.
+/// A detection that counts or not, depending on the threshold.
 #[derive(Clone, Copy)]
 pub struct Candidate {
     pub bounds: [f64; 4],
     pub score: f64,
-    /// The highest threshold that keeps it.
+    /// The highest threshold that keeps the detection.
     pub strength: f64,
 }
 
 impl Threshold {
-    /// The detection as a candidate for this setting.
+    /// Makes a candidate of `detection`, with the strength that it has for this setting.
     pub(crate) fn candidate(self, detection: &Detection) -> Candidate {
         let Detection { rect, score, neighbors, .. } = *detection;
         Candidate { bounds: rect.bounds(), score, strength: self.strength(score, neighbors) }
@@ -81,7 +83,8 @@ impl Threshold {
         if self == Self::MinScore { score } else { f64::from(neighbors) - 1.0 }
     }
 
-    /// Round values that span the `strengths`, and few enough to read.
+    /// Chooses the thresholds of the rows: round values that span the `strengths`, and are few
+    /// enough to read.
     fn values(self, strengths: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
         const MOST_SCORES: f64 = 20.0;
         let finite = strengths.filter(|strength| strength.is_finite());
@@ -106,17 +109,17 @@ impl Threshold {
     }
 }
 
-/// The photos' boxes and their candidates, and how to compare them.
+/// The labels and the candidates of each photo, and the rules for comparing them.
 pub struct Comparison<'a> {
     pub photos: Vec<(&'a [Label], Vec<Candidate>)>,
     pub iou: f64,
     pub varied: Threshold,
-    /// Whether a photo counts only its first candidate that a threshold keeps.
+    /// Whether only the first candidate that a threshold keeps counts in each photo.
     pub takes_first: bool,
 }
 
 impl Comparison<'_> {
-    /// `given` is the threshold of the headline figures.
+    /// Evaluates the candidates at a range of thresholds, with `given` for the headline figures.
     pub fn evaluation(&self, given: Option<f64>) -> Evaluation {
         let strengths = self.photos.iter().flat_map(|(_, found)| found).map(|found| found.strength);
         let mut values = self.varied.values(strengths);
@@ -151,8 +154,9 @@ impl Comparison<'_> {
         }
     }
 
-    /// The score of each detection that the threshold keeps, and whether it is an object. From the
-    /// best score down, each takes the free object that it overlaps most. One in a crowd is left out.
+    /// Gives the score of each detection that the threshold keeps, and whether it found an object.
+    /// From the best score down, each detection is matched with the unmatched object that it
+    /// overlaps most. A detection that matches none but lies in a crowd is left out.
     fn verdicts(&self, threshold: Option<f64>) -> Vec<(f64, bool)> {
         let mut verdicts = Vec::new();
         for (boxes, candidates) in &self.photos {
@@ -180,14 +184,14 @@ fn ratio(part: usize, whole: usize) -> f64 {
     part as f64 / whole.max(1) as f64
 }
 
-/// The mean, over 101 levels of recall, of the best precision that reaches each.
+/// The mean, over 101 levels of recall, of the best precision at that recall or higher.
 fn average_precision(mut verdicts: Vec<(f64, bool)>, objects: usize) -> f64 {
     verdicts.sort_by(|a, b| b.0.total_cmp(&a.0));
     let ranks = (1..).zip(verdicts).filter(|(_, (_, is_object))| *is_object).map(|(rank, _)| rank);
     let curve: Vec<_> =
         (1..).zip(ranks).map(|(found, rank)| (ratio(found, objects), ratio(found, rank))).collect();
     let best_at = |level: u32| {
-        // COCO multiplies, and so some of its levels lie a little above the quotient.
+        // COCO computes a level as this product, which for some is a little above `level / 100`.
         let reaching = curve.iter().filter(|(recall, _)| *recall >= f64::from(level) * 0.01);
         reaching.map(|(_, precision)| *precision).fold(0.0, f64::max)
     };
@@ -195,10 +199,10 @@ fn average_precision(mut verdicts: Vec<(f64, bool)>, objects: usize) -> f64 {
 }
 
 impl Evaluation {
-    /// The usual least overlap of a detection with its object.
+    /// The usual least intersection over union of a detection with its object.
     pub const IOU: f64 = 0.5;
 
-    /// The row with the highest F1; of equals, the middle one.
+    /// The row with the highest F1. If several rows share that, the middle one of them.
     pub fn best(&self) -> Option<Row> {
         let highest = self.rows.iter().map(|row| row.f1).fold(0.0, f64::max);
         let equals: Vec<_> = self.rows.iter().filter(|row| row.f1 == highest).collect();
@@ -211,12 +215,14 @@ impl Evaluation {
 }
 
 impl Labels {
-    /// Compares the detections in a file of `records`, haarscan's or COCO, with these labels. It reads
-    /// no photo. If the photos are not where their paths lead, their file names must tell them apart.
+    /// Compares the detections in a file of `records`, in haarscan's format or COCO's, with these
+    /// labels. No photo is read. If any photo is not at its path, photos are matched with records
+    /// by their file names, which must then be unique.
     pub fn evaluate_records(&self, records: impl AsRef<Path>, iou: f64) -> Result<Evaluation> {
         Evaluation::check_iou(iou).and(self.check_objects())?;
         let mut records = Self::read(records)?;
-        // Records of one class may be named for their model, so only several must match by name.
+        // The only class of a file of records may be named after its model, so the class must match
+        // the labels' by name only if the records have several.
         if let Err(several) = records.check_one_class() {
             records = records.choose(Some(self.classes().first().ok_or(several)?), None)?;
         }
@@ -237,7 +243,7 @@ impl Labels {
             .evaluation(None))
     }
 
-    /// The record of each photo.
+    /// Finds the record of each labelled photo, in the order of the photos.
     fn partners<'a>(&self, records: &'a Self) -> Result<Vec<&'a Labelled>> {
         let are_present = |set: &Self| set.photos.iter().all(|photo| set.path(photo).exists());
         let by_name = !are_present(self) || !are_present(records);

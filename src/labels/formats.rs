@@ -16,16 +16,16 @@ use super::set::{Label, Labelled, Labels, refusal};
 use crate::media::FileFormat;
 use crate::types::{Error, Object, Record, Result, Size, malformed};
 
-/// The labels of all of COCO's training photos take 450 MiB.
+/// The limit on a file of labels. Those of all COCO's training photos take 450 MiB.
 const MAX_BYTES: u64 = 512 << 20;
 
 impl Labels {
-    /// Reads haarscan's JSON lines, a COCO file, or OpenCV's info file, whose lines are
-    /// `path count x y width height ...`. The content tells which. In a folder, each photo is taken
-    /// for one cut-out object.
+    /// Reads haarscan's JSON lines, a COCO file, or OpenCV's info file, whose lines are `path count
+    /// x y width height ...`. The format is recognised from the content. If `path` is a folder,
+    /// each photo in it is taken to be one cut-out object.
     ///
-    /// The photos' paths start from the file's folder or from the current one, whichever has more of
-    /// them. An error names the file and the line.
+    /// The photos' paths are taken as relative to the file's folder or to the current one,
+    /// whichever has more of the photos. An error names the file and the line.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let file = path.as_ref().to_owned();
         let (folder, photos, are_cut_outs) = (PathBuf::new(), Vec::new(), file.is_dir());
@@ -46,7 +46,7 @@ impl Labels {
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         let (own_folder, current) =
             (path.as_ref().parent().unwrap_or(Path::new("")), Path::new(""));
-        // Of two folders that are as good, the later one is taken.
+        // If both folders have equally many of the photos, the later one in the array is taken.
         let (photos, folders) = match text.trim_start_matches(['[', ' ', '\t', '\r', '\n']) {
             _ if FileFormat::from_signature(&bytes).is_some() && bytes.contains(&0) => {
                 return Err(labels.refusal("it is a picture or a video, not a file of labels"));
@@ -76,7 +76,8 @@ impl Labels {
     }
 }
 
-/// The photos in a folder and below it, by name, without those that are hidden. Fails if it has none.
+/// Lists the photos in a folder and below it, sorted by name and without hidden ones. Fails if
+/// there are none.
 pub fn photos_below(folder: &Path) -> Result<Vec<PathBuf>> {
     // A NAS keeps its thumbnails in folders such as `@eaDir`.
     let is_shown = |entry: &DirEntry| {
@@ -106,7 +107,7 @@ fn merged(entries: Vec<Labelled>) -> Vec<Labelled> {
     photos
 }
 
-/// A photo with no boxes yet. Labels that were made on Windows have backslashes in their paths.
+/// Makes a photo with no boxes yet. Labels from Windows have backslashes in their paths.
 fn photo(name: &str, line: usize, size: Option<Size>) -> Labelled {
     Labelled { name: name.replace('\\', "/").into(), line, size, boxes: Vec::new() }
 }
@@ -172,7 +173,8 @@ fn is_coco(text: &str) -> bool {
     values.next().and_then(|first| first.ok()).is_some_and(|keys| keys.contains_key("images"))
 }
 
-/// The entries stay unparsed at first, so that their places in the text give their lines.
+/// A COCO file. Its entries stay unparsed at first, so that their places in the text give their
+/// line numbers.
 #[derive(Deserialize)]
 struct Coco<'a> {
     #[serde(borrow)]
@@ -214,7 +216,7 @@ fn coco(text: &str) -> Result<Vec<Labelled>> {
         let offset = entry.get().as_ptr().addr() - text.as_ptr().addr();
         1 + line_ends.partition_point(|&end| end < offset)
     };
-    // Equal scores rank by the images' numbers, as in COCO's own evaluation.
+    // Photos are sorted by id, since COCO's own evaluation ranks equal scores in that order.
     let key = |id: &Value| (id.as_i64(), id.to_string());
     let mut photos = BTreeMap::new();
     for entry in set.images {

@@ -1,4 +1,4 @@
-//! Photos whose objects somebody has boxed, and how well detections agree with them.
+//! Photos with labelled objects, and how well detections agree with the labels.
 
 mod evaluation;
 mod formats;

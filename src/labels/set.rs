@@ -1,4 +1,4 @@
-//! A set of labelled photos, whatever its file's format, and what can be wrong with one.
+//! A set of labelled photos, whatever its file's format, and the checks on such a set.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -12,7 +12,7 @@ use crate::types::{Error, Rect, Result, Size};
 #[derive(Clone, Debug)]
 pub struct Labels {
     pub(crate) file: PathBuf,
-    /// The folder that the photos' paths start from.
+    /// The folder that the photos' paths are relative to.
     pub(super) folder: PathBuf,
     pub(crate) photos: Vec<Labelled>,
     /// Whether each photo is one cut-out object, and so has no box.
@@ -23,30 +23,31 @@ pub struct Labels {
 #[derive(Clone, Debug, Default)]
 pub struct Labelled {
     pub name: PathBuf,
-    /// The line of the file that first names it, or 0 if it was found in a folder.
+    /// The line of the file that first names the photo, or 0 if it was found in a folder.
     pub line: usize,
-    /// The size that the file states.
+    /// The size of the photo, if the file of labels states it.
     pub size: Option<Size>,
     pub boxes: Vec<Label>,
 }
 
-/// One box.
+/// One labelled box.
 #[derive(Clone, Debug, Default)]
 pub struct Label {
-    /// Its x, y, width and height.
+    /// The x, y, width and height.
     pub bounds: [f64; 4],
     pub line: usize,
     pub class: Option<Arc<str>>,
-    /// Whether it marks an area that counts as neither object nor background: COCO's `iscrowd`.
+    /// Whether the box marks an area that is neither object nor background: COCO's `iscrowd`.
     pub is_crowd: bool,
-    /// These two matter only if a detector made it.
+    /// The score and the neighbours matter only if a detector made the box.
     pub score: f64,
     pub neighbors: u32,
 }
 
 impl Labels {
-    /// Keeps only the boxes of one `class`, and any that have none: a set with several needs that. With
-    /// `images`, the photos' paths start from that folder.
+    /// Keeps only the boxes of one `class`, and any that have no class. A set with several classes
+    /// cannot be used until one is chosen. With `images`, the photos' paths are taken as relative
+    /// to that folder.
     pub fn choose(mut self, class: Option<&str>, images: Option<PathBuf>) -> Result<Self> {
         if let Some(class) = class {
             if !self.classes().contains(class) {
@@ -86,7 +87,8 @@ impl Labels {
         }
     }
 
-    /// Refuses a set whose photos are not all there, without the wait for decoding them.
+    /// Refuses a set with missing photos, so that the user need not wait for the rest to be
+    /// decoded.
     pub(crate) fn check_present(&self) -> Result<()> {
         let missing = self.photos.iter().filter(|photo| !self.path(photo).is_file());
         let mut faults: Vec<_> =
@@ -100,7 +102,7 @@ impl Labels {
         Error::unless_faultless(faults)
     }
 
-    /// What is wrong with the labels of a `photo` that turned out to be of this `size`.
+    /// Lists the faults in the labels of a `photo` that has turned out to be of this `size`.
     pub(crate) fn misfits(&self, photo: &Labelled, size: Size) -> Vec<String> {
         if let Some(stated) = photo.size.filter(|&stated| stated != size) {
             let cause = format!("upright it is {size}, but its labels are for {stated}");
@@ -111,7 +113,7 @@ impl Labels {
         outside.map(|label| self.box_fault(photo, label, &cause)).collect()
     }
 
-    /// A message about this `line` of the file.
+    /// Makes a message about `photo` that names this `line` of the file.
     pub(crate) fn fault(&self, photo: &Labelled, line: usize, cause: impl Display) -> String {
         match line {
             0 => format!("{}: {cause}", photo.name.display()),
@@ -132,7 +134,7 @@ impl Labels {
         self.fault(photo, label.line, format!("{subject} {cause}"))
     }
 
-    /// An error about the whole set.
+    /// Makes an error about the whole set.
     pub(crate) fn refusal(&self, cause: impl Display) -> Error {
         refusal(&self.file, cause)
     }
@@ -158,13 +160,14 @@ pub(super) fn refusal(file: &Path, cause: impl Display) -> Error {
 }
 
 impl Label {
-    /// The share of its area that lies in a photo of this size.
+    /// The share of the box's area that lies in a photo of this size.
     pub fn share_within(&self, size: Size) -> f64 {
         overlap(self.bounds, Rect::covering(size).bounds(), true)
     }
 }
 
-/// The intersection over the union, or with a crowd, the share of `own` that lies in it.
+/// The intersection over union of two boxes or, if `other` is a crowd, the share of `own` that lies
+/// in it.
 pub fn overlap(own: [f64; 4], other: [f64; 4], is_crowd: bool) -> f64 {
     let end = |bounds: [f64; 4], axis: usize| bounds[axis] + bounds[axis + 2];
     let side = |axis| (end(own, axis).min(end(other, axis)) - own[axis].max(other[axis])).max(0.0);

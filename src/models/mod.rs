@@ -14,6 +14,6 @@ pub use haar::train::{Trainer, TrainingProgress};
 use model::has_no_opencl_kernels;
 pub use model::{Builtins, Family, FileContent, MaybeModel, Model, Prepared};
 
-/// A file is offered to each in turn. `haar` is last because it takes whatever OpenCV storage
-/// is left, so as to say what that lacks.
+/// The families, in the order in which a file is offered to them. `haar` is last because it takes
+/// any OpenCV storage that is left, in order to say what the file lacks.
 pub static FAMILIES: &[&Family] = &[&yunet::FAMILY, &soft::FAMILY, &haar::FAMILY];

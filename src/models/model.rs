@@ -10,23 +10,25 @@ use crate::compute::cuda::Gpu;
 use crate::compute::{Frame, Processor};
 use crate::types::{Detection, Error, Result, Setting, Settings, Size, Summary};
 
+/// A family of models: how to read its files, and which of them are built in.
 pub struct Family {
     pub read: fn(FileContent) -> MaybeModel,
     pub cascades: Builtins,
-    /// Apart from the cascades, which programs list in order to convert them.
+    /// Networks are listed apart from cascades, since programs list the cascades to convert them.
     pub networks: Builtins,
 }
 
 /// The name and the file of each model that is built in.
 pub type Builtins = &'static [(&'static str, &'static [u8])];
 
-/// What a family makes of a file: `None` if it is another's, or else the model or its fault.
+/// What a family makes of a file: `None` if the file belongs to another family, or else the model
+/// or the reason why it cannot be read.
 pub type MaybeModel = Option<Result<Arc<dyn Model>>>;
 
 /// What a model's file holds.
 #[derive(Clone, Copy)]
 pub enum FileContent<'a> {
-    /// The whole file, without any gzip. Every family is offered this first.
+    /// The whole file, decompressed if it was gzipped. Every family is offered this first.
     Bytes(&'a [u8]),
     /// The model's element, if the file is OpenCV storage.
     Storage(Element<'a>),
@@ -36,29 +38,30 @@ pub enum FileContent<'a> {
 pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
     fn summary(&self) -> Summary;
 
-    /// Whether it looks at colour. If not, files are decoded to grey, which is faster.
+    /// Whether the model looks at colour. If not, files are decoded to grey, which is faster.
     fn needs_colour(&self) -> bool;
 
-    /// Whether `setting` applies to it. Both the library and the command go by this.
+    /// Whether `setting` applies to the model. Both the library and the command rely on this.
     fn supports(&self, setting: Setting) -> bool;
 
-    /// Settings that find more at several times the cost, if it has any.
+    /// Settings that find more at several times the cost, if the model has any.
     fn thorough_settings(&self) -> Option<Settings> {
         None
     }
 
-    /// Refuses values that it cannot run with, among the settings that it supports.
+    /// Among the settings that the model supports, refuses values that it cannot run with.
     fn check(&self, settings: &Settings) -> Result<()>;
 
     /// The most memory that the CPU takes to search an image of this size, besides its pixels.
     fn working_bytes(&self, image: Size, settings: &Settings) -> u64;
 
-    /// A score that no detection falls under, if it has one.
+    /// A lower bound on the score of every detection, if the model has one.
     fn lowest_score(&self) -> Option<f64> {
         None
     }
 
-    /// The least score that it keeps when `settings` name none, if it does not keep all.
+    /// The least score that the model keeps if the settings give no `min_score`, or `None` if it
+    /// then keeps all.
     fn default_min_score(&self, _settings: &Settings) -> Option<f64> {
         None
     }
@@ -68,12 +71,12 @@ pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
         false
     }
 
-    /// The smallest window that it can try.
+    /// The smallest window that the model can try.
     fn smallest_window(&self) -> Size {
         self.summary().window
     }
 
-    /// Whether the two can share the work of one search.
+    /// Whether this model and the other can share the work of one search.
     fn searches_with(&self, _other: &dyn Model) -> bool {
         false
     }
@@ -95,7 +98,8 @@ pub trait Model: Any + Debug + RefUnwindSafe + Send + Sync {
     }
 }
 
-/// Models on one processor. Whatever it loads there, it keeps for later calls.
+/// Models that are ready to search on one processor. Whatever they load there is kept for later
+/// calls.
 ///
 /// The settings of each call must have passed the models' [`Model::check`].
 pub trait Prepared: Send + Sync {
@@ -105,15 +109,17 @@ pub trait Prepared: Send + Sync {
         Ok(())
     }
 
-    /// Detections in any order. `min_score` and `largest` are left to the caller.
+    /// Finds the detections, in any order. Applying `min_score` and `largest` is left to the
+    /// caller.
     fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>>;
 
-    /// The GPU that it would now like frames to be on, if it can search them there.
+    /// The GPU that frames should now be on, if the models can search them there.
     fn gpu(&self) -> Option<&Gpu> {
         None
     }
 
-    /// Does now, and waits for, what would otherwise start in the background in a long run.
+    /// Does at once, and waits for, the work that a long run would otherwise start in the
+    /// background.
     fn warm_up(&self, _settings: &Settings) {}
 }
 

@@ -11,26 +11,28 @@ use super::{Error, Point, Rect, Result, Size};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Detection {
-    /// Where it is. As in NCV, the integral pyramid's can overhang the image a little.
+    /// The object's box. With the integral pyramid it can overhang the image a little, as in NCV.
     #[serde(flatten)]
     pub rect: Rect,
-    /// The number of windows, or of a network's candidates, that it stands for.
+    /// The number of windows, or of a network's candidates, that were merged into this detection.
     pub neighbors: u32,
-    /// The best of those windows' last stage sums: OpenCV's level weight. For a soft cascade, the
-    /// sum of its trees' votes. For a network, its confidence from 0 to 1.
+    /// For a Haar or LBP cascade, the highest last-stage sum among the merged windows, which is
+    /// OpenCV's level weight. For a soft cascade, the sum of its trees' votes. For a network, its
+    /// confidence from 0 to 1.
     pub score: f64,
-    /// The index of the cascade that found it; when pooled, of the one that scored best.
+    /// The index of the cascade that found the object. If cascades are pooled, that of the one that
+    /// scored best.
     pub cascade: usize,
-    /// The parts of the face, if a neural network found it.
+    /// The eyes, nose and mouth, if a neural network found the face.
     pub landmarks: Option<Landmarks>,
-    /// Within one video that was tracked, the same number is the same face.
+    /// The number of the face's track. Within one tracked video, equal numbers mean the same face.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub track: Option<u32>,
-    /// Whether no search found it in this frame, and only its track gives it. It then has the score of a
-    /// box nearby in that track.
+    /// Whether the box was estimated from its track, because no search found it in this frame. It
+    /// then has the score of a nearby box of that track.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub estimated: bool,
-    /// Whether blurring leaves it visible.
+    /// Whether blurring leaves the face visible.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub keep: bool,
 }
@@ -56,7 +58,7 @@ impl Landmarks {
     /// The names of the fields, in order.
     pub const NAMES: [&str; 5] = ["right_eye", "left_eye", "nose", "mouth_right", "mouth_left"];
 
-    /// The fields, in order.
+    /// The five points, in the order of the fields.
     pub fn points(self) -> [Point; 5] {
         [self.right_eye, self.left_eye, self.nose, self.mouth_right, self.mouth_left]
     }
@@ -77,13 +79,13 @@ impl From<Landmarks> for [[f32; 2]; 5] {
 }
 
 impl Detection {
-    /// One that stands for one window of the first cascade.
+    /// Makes a detection that stands for one window of the first cascade.
     pub fn new(rect: Rect, score: f64) -> Self {
         let (cascade, landmarks, track, estimated, keep) = Default::default();
         Self { rect, neighbors: 1, score, cascade, landmarks, track, estimated, keep }
     }
 
-    /// Fails if one of `all` is wholly outside the `image`, as a box for another image may be.
+    /// Fails if any of `all` lies wholly outside the `image`, as a box meant for another image may.
     pub(crate) fn check_inside(all: &[Self], image: Size) -> Result<()> {
         let is_outside = |rect: &Rect| rect.intersection(Rect::covering(image)).is_none();
         all.iter().map(|face| face.rect).find(is_outside).map_or(Ok(()), |Rect { x, y, .. }| {
@@ -91,12 +93,13 @@ impl Detection {
         })
     }
 
-    /// Cuts off what overhangs an image of this size. `false` if nothing is left.
+    /// Cuts off what overhangs an image of this size. Returns `false` if nothing would be left.
     pub(crate) fn clip_to(&mut self, image: Size) -> bool {
         self.rect.intersection(Rect::covering(image)).map(|rect| self.rect = rect).is_some()
     }
 
-    /// Largest first, then by position. The rest only makes the order the same on every device.
+    /// Orders detections from the largest down, and then by position. The further keys only make
+    /// the order the same on every device.
     pub(crate) fn order(&self, other: &Self) -> Ordering {
         let key = |&Self { rect, cascade, neighbors, .. }: &Self| {
             (Reverse(rect.area()), rect.y, rect.x, rect.width, cascade, Reverse(neighbors))

@@ -1,4 +1,4 @@
-//! What can go wrong, sorted by whose input was at fault.
+//! The library's errors, grouped by whose input was at fault.
 
 use std::ops::RangeInclusive;
 use std::panic::{self, AssertUnwindSafe};
@@ -37,10 +37,10 @@ pub enum Error {
         /// What is wrong there.
         cause: String,
     },
-    /// A set of labels cannot be used. Each of its faults names the file, and any line.
+    /// A set of labels cannot be used. Each fault names the file and, where it has one, the line.
     #[error("{}", first_and_count(.0))]
     Labels(Vec<String>),
-    /// The file has just one image, or is no regular file.
+    /// The file has just one image, or is not a regular file.
     #[error("it is not a video, and has no further frames or pages")]
     NotAVideo,
     /// A picture or a video cannot be written in the format, or to the path, that was asked for.
@@ -55,8 +55,8 @@ pub enum Error {
     /// A [`Stop`](crate::Stop) was requested.
     #[error("the work was cancelled")]
     Cancelled,
-    /// A panic was caught while one image was being handled. It is a bug, and costs only that
-    /// image.
+    /// A panic was caught while one image was being handled. That is a bug, but other images are
+    /// not affected.
     #[error("internal error: {0}")]
     Internal(String),
 }
@@ -79,7 +79,8 @@ impl Error {
         if faults.is_empty() { Ok(()) } else { Err(Self::Labels(faults)) }
     }
 
-    /// The same kind of error, with the file or the frame that it is about before its message.
+    /// Puts `subject`, such as a file or a frame, before the message, and keeps the kind of error.
+    /// Kinds that are never about one file are left as they are.
     pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
         let named = |cause: &dyn fmt::Display| format!("{subject}: {cause}");
         match self {

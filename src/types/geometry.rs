@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Error, Result};
 
-/// No image is larger, and sums of such numbers fit in 32 bits.
+/// The limit on a box's numbers. No real image is larger, and sums of such numbers fit in 32 bits.
 const MAX_COORDINATE: f64 = (1 << 26) as f64;
 
 /// A width and a height.
@@ -49,9 +49,9 @@ impl fmt::Display for Size {
 /// A position. As for a [`Rect`], the corners of pixels are at whole numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Point {
-    /// From the left edge.
+    /// The distance from the left edge.
     pub x: f32,
-    /// From the top edge.
+    /// The distance from the top edge.
     pub y: f32,
 }
 
@@ -74,8 +74,9 @@ impl Rect {
         Self { x, y, width, height }
     }
 
-    /// The least rectangle of whole pixels that holds a box of x, y, width and height, such as a
-    /// person or another detector gives. Fails if that is under a pixel, or beyond any image.
+    /// The smallest rectangle of whole pixels that holds a box of x, y, width and height, such as a
+    /// person or another detector gives. Fails if the box is under a pixel wide or high, or lies
+    /// beyond any image.
     pub fn around([x, y, width, height]: [f64; 4]) -> Result<Self> {
         let fault = if width < 1.0 || height < 1.0 {
             "a box's width and height are in pixels, and must be at least 1"
@@ -106,7 +107,7 @@ impl Rect {
         (width > 0 && height > 0).then(|| Self::new(x, y, width as u32, height as u32))
     }
 
-    /// The least rectangle that holds both, as far as a side can be that long.
+    /// The smallest rectangle that holds both. A side is cut short if it would not fit in a `u32`.
     pub fn union(self, other: Self) -> Self {
         let (x, y) = (self.x.min(other.x), self.y.min(other.y));
         let side = |start: i32, end: i64| (end - i64::from(start)).min(u32::MAX.into()) as u32;
@@ -134,7 +135,8 @@ impl Rect {
         self.size().area()
     }
 
-    /// The (x, y) of the middle pixel, or of the later of two. Regions of interest go by this.
+    /// The (x, y) of the middle pixel, or of the later of two middle ones. This is the point that
+    /// must lie in a region of interest.
     pub fn centre(self) -> (i64, i64) {
         let middle = |start: i32, side: u32| i64::from(start) + i64::from(side / 2);
         (middle(self.x, self.width), middle(self.y, self.height))
@@ -145,18 +147,18 @@ impl Rect {
         (self.x.into()..self.right()).contains(&x) && (self.y.into()..self.bottom()).contains(&y)
     }
 
-    /// Its x, y, width and height.
+    /// The x, y, width and height.
     pub(crate) fn bounds(self) -> [f64; 4] {
         [self.x.into(), self.y.into(), self.width.into(), self.height.into()]
     }
 
-    /// The intersection over the union.
+    /// The intersection over union of the two rectangles.
     pub(crate) fn overlap(self, other: Self) -> f64 {
         let shared = self.intersection(other).map_or(0, Self::area);
         shared as f64 / (self.area() + other.area() - shared) as f64
     }
 
-    /// With `margin` more on each side.
+    /// The rectangle extended by `margin` on each side.
     pub(crate) fn grown(self, margin: u32) -> Self {
         let [x, y] = [self.x, self.y].map(|start| start - margin as i32);
         Self::new(x, y, self.width + 2 * margin, self.height + 2 * margin)

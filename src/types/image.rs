@@ -10,7 +10,7 @@ use image::{DynamicImage, ImageBuffer, Luma, LumaA, Rgb, Rgba};
 
 use super::{Error, Result, Size};
 
-/// The longest side that leaves room for every coordinate of a rotated view in an `i32`.
+/// The longest side for which every coordinate of a rotated view still fits in an `i32`.
 const MAX_SIDE: u32 = 1 << 28;
 /// Kernels count pixels in 32 bits.
 const MAX_PIXELS: usize = 1 << 31;
@@ -54,13 +54,13 @@ pub struct Image<'a> {
     size: Size,
     format: PixelFormat,
     stride: usize,
-    /// Trimmed to end at the last pixel.
+    /// The slice ends with the last pixel.
     bytes: &'a [u8],
-    /// Whether these are just the luma of a file that has colours.
+    /// Whether the pixels are only the luma of a file that has colour.
     pub(crate) lacks_colour: bool,
 }
 
-/// An image's pixels with nothing between rows, in the two formats that models read.
+/// An image's pixels with no gaps between rows, in one of the two formats that models read.
 pub enum Samples<'a> {
     Grey(Cow<'a, [u8]>),
     Rgb(Cow<'a, [[u8; 3]]>),
@@ -88,7 +88,7 @@ impl<'a> Image<'a> {
         Self::new(width, height, PixelFormat::Rgb, pixels)
     }
 
-    /// An image with nothing between its rows. Fails unless there are exactly enough bytes.
+    /// An image with no gaps between its rows. Fails unless there are exactly enough bytes.
     pub fn new(width: u32, height: u32, format: PixelFormat, pixels: &'a [u8]) -> Result<Self> {
         let size = Size::new(width, height);
         Self::check_size(size)?;
@@ -146,7 +146,7 @@ impl<'a> Image<'a> {
         self.size
     }
 
-    /// The bytes of each pixel.
+    /// The layout of each pixel's bytes.
     pub fn format(&self) -> PixelFormat {
         self.format
     }
@@ -178,7 +178,7 @@ impl<'a> Image<'a> {
         Ok(())
     }
 
-    /// Copies the pixels only if they are not in that form already.
+    /// The pixels as packed grey or RGB. They are copied only if they are not in that form already.
     pub(crate) fn samples(self) -> Samples<'a> {
         match self.format {
             PixelFormat::Grey | PixelFormat::GreyAlpha => Samples::Grey(self.to_grey().pixels),
@@ -191,13 +191,14 @@ impl<'a> Image<'a> {
         let pixels = match self.format {
             PixelFormat::Grey if self.is_packed() => self.bytes.into(),
             PixelFormat::Grey => self.map(|[grey]| grey).into(),
-            // The baseline of x86 has no instructions to part the channels with.
+            // Baseline x86 has no instructions that separate the channels, so dispatch to better
+            // ones.
             _ => dispatch!(Level::new(), _ => self.map_rgb(luma)).into(),
         };
         Grey { size: self.size, pixels }
     }
 
-    /// What `convert` makes of each pixel's red, green and blue, with nothing between rows.
+    /// Applies `convert` to each pixel's red, green and blue. The result has no gaps between rows.
     #[inline(always)]
     pub(crate) fn map_rgb<T: Clone + Default>(self, convert: impl Fn([u8; 3]) -> T) -> Vec<T> {
         match self.format {
@@ -221,7 +222,7 @@ impl<'a> Image<'a> {
         {
             let (blocks, last_pixels) = row.as_chunks::<BYTES>().0.as_chunks::<BLOCK>();
             let (targets, last_targets) = targets.as_chunks_mut::<BLOCK>();
-            // The compiler vectorises this well only if the channels are parted first.
+            // The compiler vectorises this well only if the channels are separated first.
             for (targets, block) in targets.iter_mut().zip(blocks) {
                 let planes: [[u8; BLOCK]; BYTES] =
                     from_fn(|channel| from_fn(|at| block[at][channel]));
@@ -249,7 +250,7 @@ impl fmt::Debug for Image<'_> {
     }
 }
 
-/// The weights add up to 2^15, so grey stays as it is.
+/// OpenCV's grey value of a colour. The weights add up to 2^15, so a grey pixel keeps its value.
 fn luma(rgb: [u8; 3]) -> u8 {
     let [red, green, blue] = rgb.map(u32::from);
     ((9798 * red + 19235 * green + 3735 * blue + 16384) >> 15) as u8
@@ -271,7 +272,7 @@ macro_rules! borrow_buffers {
 }
 borrow_buffers!(Luma: Grey, LumaA: GreyAlpha, Rgb: Rgb, Rgba: Rgba);
 
-/// Fails if its samples have more than 8 bits.
+/// Fails if the image's samples have more than 8 bits.
 impl<'a> TryFrom<&'a DynamicImage> for Image<'a> {
     type Error = Error;
 
@@ -289,7 +290,7 @@ impl<'a> TryFrom<&'a DynamicImage> for Image<'a> {
     }
 }
 
-/// What Haar and LBP cascades scan.
+/// A grey image with no gaps between rows, as Haar and LBP cascades scan it.
 #[derive(Clone, Debug)]
 pub struct Grey<'a> {
     pub size: Size,
@@ -312,7 +313,7 @@ impl Grey<'_> {
         self.pixels[y as usize * self.size.width as usize + x as usize]
     }
 
-    /// OpenCV's `equalizeHist`.
+    /// Equalises the histogram, as OpenCV's `equalizeHist` does.
     pub fn equalized(self) -> Self {
         let mut counts = [0usize; 256];
         for &pixel in self.pixels.iter() {

@@ -1,4 +1,4 @@
-//! The words that every layer shares.
+//! The types that all layers share.
 
 mod detection;
 mod error;

@@ -12,8 +12,8 @@ use serde_json::Value;
 use super::{Detection, Error, Landmarks, Rect, Result, Size};
 
 /// One image's line in the command's JSON output. A record that a person wrote needs only the path,
-/// any frame, and the place and size of each detection. As a `Record<IgnoredAny>`, it is read several
-/// times as fast, without its objects.
+/// the frame if there are several, and the place and size of each detection. Reading a
+/// `Record<IgnoredAny>` skips the objects, and is several times as fast.
 ///
 /// ```
 /// let text = r#"{"path": "a.jpg", "detections": [{"x": 4.5, "y": 6, "width": 9, "height": 11}]}"#;
@@ -33,7 +33,7 @@ pub struct Record<Objects = Vec<Object>> {
     /// The number of a frame or a page, from 0.
     #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
     pub frame: Option<u64>,
-    /// For `--boxes`, the last frame that the boxes hold for. They start at `frame`.
+    /// For `--boxes`, the last frame that the boxes apply to. The first is `frame`.
     #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
     pub until: Option<u64>,
     /// The seconds from the start of a video or an animation.
@@ -42,7 +42,7 @@ pub struct Record<Objects = Vec<Object>> {
     /// The width of the upright image.
     #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
     pub width: Option<u32>,
-    /// Its height.
+    /// The height of the upright image.
     #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
     pub height: Option<u32>,
     /// In a file's first record from `blur` or `crop`: `sha256:` and the hash of the whole file.
@@ -51,10 +51,11 @@ pub struct Record<Objects = Vec<Object>> {
     /// What was found, unless there is an error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detections: Option<Objects>,
-    /// What `blur` nearly took for faces. Nothing is done with these, unless a review accepts them.
+    /// The boxes that `blur` nearly took for faces. They have no effect unless a review accepts
+    /// them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suggestions: Option<Objects>,
-    /// What is doubtful about an image that was searched all the same.
+    /// A warning about an image that was searched nevertheless.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
     /// Why the image could not be searched, or one of its outputs not written.
@@ -67,7 +68,7 @@ pub struct Record<Objects = Vec<Object>> {
 #[serde(try_from = "WrittenObject")]
 #[non_exhaustive]
 pub struct Object {
-    /// Where it is.
+    /// The object's box.
     #[serde(flatten)]
     pub rect: Rect,
     /// See [`Detection::neighbors`].
@@ -77,10 +78,11 @@ pub struct Object {
     /// The model that found it, if there were several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cascade: Option<Arc<str>>,
-    /// The name that the user gave its class.
+    /// The name that the user gave the object's class.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<Arc<str>>,
-    /// The parts of the face. They are boxed, since an image may have millions of objects.
+    /// The eyes, nose and mouth. They are boxed to save memory, as an image may have millions of
+    /// objects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub landmarks: Option<Box<Landmarks>>,
     /// See [`Detection::track`].
@@ -121,27 +123,28 @@ impl Record {
         Self { path: path.to_string_lossy().into(), path_bytes, ..Self::default() }
     }
 
-    /// The records in `text`, each with the number of its first line. They may be JSON lines, take
-    /// several lines each as `jq` prints them, or be in an array.
+    /// Reads the records in `text`, and gives each with the number of its first line. They may be
+    /// JSON lines, take several lines each as `jq` prints them, or be in an array.
     pub fn read_all(text: &str) -> Result<Vec<(usize, Self)>> {
         let mut records = Vec::new();
         Self::read_each(text.as_bytes(), |line, _, record| records.push((line, record)))?;
         Ok(records)
     }
 
-    /// One record, which begins at this `line` of its file.
+    /// Reads one record, which begins at this `line` of its file.
     pub fn read(json: &[u8], line: usize) -> Result<Self> {
         serde_json::from_slice::<Self>(json).map_err(|fault| malformed(line, &fault))?.checked(line)
     }
 
-    /// The detections, of which an error has none.
+    /// The detections. A record of an error has none.
     pub fn objects(&self) -> &[Object] {
         self.detections.as_deref().unwrap_or_default()
     }
 }
 
 impl<Objects: DeserializeOwned> Record<Objects> {
-    /// Like [`Record::read_all`], for a `text` of any length. `each` also gets the range of the record's bytes in it.
+    /// Like [`Record::read_all`], but streams a `text` of any length. `each` gets the number of a
+    /// record's first line, the range of its bytes in the text, and the record.
     pub fn read_each(
         mut text: impl BufRead,
         mut each: impl FnMut(usize, Range<u64>, Self),
@@ -150,7 +153,7 @@ impl<Objects: DeserializeOwned> Record<Objects> {
         let count_lines = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count();
         let (mut block, mut offset, mut line) = (Vec::new(), 0, 1);
         loop {
-            // A block ends with a line, so that it cuts no word or number in two.
+            // A block ends at the end of a line, so that it cuts no word or number in two.
             let wanted = BLOCK_BYTES.max(block.len());
             let is_last = text.by_ref().take(wanted as u64).read_to_end(&mut block)? < wanted;
             text.read_until(b'\n', &mut block)?;
@@ -221,7 +224,7 @@ impl TryFrom<WrittenObject> for Object {
     type Error = Error;
 
     fn try_from(written: WrittenObject) -> Result<Self> {
-        // Other detectors number their classes.
+        // Other detectors may give a class as a number instead of a name.
         let name = |name: Value| name.as_str().map_or_else(|| name.to_string().into(), Arc::from);
         Ok(Self {
             rect: Rect::around([written.x, written.y, written.width, written.height])?,
@@ -237,7 +240,7 @@ impl TryFrom<WrittenObject> for Object {
     }
 }
 
-/// Reads a whole number, which a data frame writes with a point.
+/// Reads a whole number, even if it has a decimal point, as data frame libraries write it.
 fn whole<'de, D: Deserializer<'de>, T: TryFrom<u64>>(
     json: D,
 ) -> std::result::Result<Option<T>, D::Error> {
@@ -248,7 +251,8 @@ fn whole<'de, D: Deserializer<'de>, T: TryFrom<u64>>(
         .ok_or_else(|| de::Error::custom(format!("{number} is not a whole number from 0")))
 }
 
-/// The `fault` counts its lines from `first_line`, so its own account of the place is left out.
+/// Makes an error of a `fault` in JSON that begins at `first_line` of its file. The position in the
+/// fault's own message counts from there, so it is replaced by the line in the file.
 pub fn malformed(first_line: usize, fault: &serde_json::Error) -> Error {
     let message = fault.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);

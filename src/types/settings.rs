@@ -1,15 +1,16 @@
-//! How to search.
+//! The settings of a search.
 
 use std::fmt;
 use std::sync::Arc;
 
 use super::{Error, Image, Rect, Result, Size};
 
-/// Gives 694 levels for each doubling of the window. Nearer to 1, a search would never end.
+/// This factor gives 694 levels for each doubling of the window. Much nearer to 1, a search would
+/// never end.
 const LEAST_SCALE_FACTOR: f64 = 1.001;
 
-/// How to search. Start from [`Settings::default`], which is OpenCV's, and change its fields
-/// or chain its setters.
+/// The settings of a search. Start from [`Settings::default`], which has OpenCV's defaults, and
+/// change its fields or chain its setters.
 ///
 /// ```
 /// let settings = haarscan::Settings::default().with_min_neighbors(5).with_mirror(true);
@@ -20,7 +21,7 @@ const LEAST_SCALE_FACTOR: f64 = 1.001;
 pub struct Settings {
     /// How much larger each window is than the one before; at least 1.001.
     pub scale_factor: f64,
-    /// A result needs more than this many windows; 0 gives the windows themselves.
+    /// A result needs more than this many windows. With 0, the windows themselves are the results.
     pub min_neighbors: u32,
     /// The smallest window to try. For a network, a size under 16 also enlarges the image.
     pub min_size: Size,
@@ -28,17 +29,18 @@ pub struct Settings {
     pub max_size: Size,
     /// Equalise the histogram first, as OpenCV's `equalizeHist` does.
     pub equalize: bool,
-    /// Keep only results that score at least this. Without it a cascade keeps all, and a network
-    /// those from 0.75, or from 0.7 with `mirror`, or from 0.53 with `second_look`. Beside a network,
-    /// cascades keep all, since their scores are on other scales.
+    /// Keep only results that score at least this. By default a cascade keeps all, and a network
+    /// keeps those that score at least 0.75, or 0.7 with `mirror`, or 0.53 with `second_look`.
+    /// Cascades that search together with a network keep all, since their scores are on other
+    /// scales.
     pub min_score: Option<f64>,
     /// Keep only the largest result.
     pub largest: bool,
-    /// With any regions or a mask, keep only windows whose centre lies in one of them.
+    /// If there are regions or a mask, keep only windows whose centre lies in one of them.
     pub regions: Vec<Rect>,
-    /// One more region, of any shape. Images must be of its size.
+    /// A further region, of any shape. Images must be of the mask's size.
     pub mask: Option<Mask>,
-    /// Whose algorithm to follow.
+    /// The algorithm that runs a Haar cascade at many scales.
     pub pyramid: Pyramid,
     /// Search the mirror image too.
     pub mirror: bool,
@@ -93,10 +95,11 @@ macro_rules! setters {
 }
 
 impl Settings {
-    /// The default `min_score` of a second look, and so the bar for hiding a face in a photo.
+    /// The default `min_score` of a second look, and so the least score at which a face in a photo
+    /// is hidden.
     pub(crate) const SECOND_LOOK_SCORE: f64 = 0.53;
-    /// A network's weaker candidates take no part, unless results that weak are asked for. So its
-    /// results above this score are the same as if it had been asked for only those.
+    /// A network's candidates under this score are ignored, unless `min_score` is lower still. So a
+    /// search with this `min_score` includes exactly the results of a search with any higher one.
     pub(crate) const LEAST_CANDIDATE: f64 = 0.3;
 
     setters! {
@@ -121,8 +124,8 @@ impl Settings {
         with_suppress(bool): soft.suppress,
     }
 
-    /// More views, with which a Haar or LBP cascade finds more faces at several times the cost.
-    /// Later releases may improve it. For any model, see
+    /// Settings with more views, with which a Haar or LBP cascade finds more faces at several times
+    /// the cost. Later releases may improve them. For other kinds of model, see
     /// [`Cascade::thorough_settings`](crate::Cascade::thorough_settings).
     pub fn thorough() -> Self {
         // For the same time, more angles find more than finer scales do. See `docs/accuracy.md`.
@@ -189,14 +192,16 @@ impl Settings {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Pyramid {
-    /// OpenCV's `CascadeClassifier`: the image is resized for each scale.
+    /// The algorithm of OpenCV's `CascadeClassifier`, which resizes the image for each scale.
     Image,
-    /// NVIDIA's NCV, as in `cv::cuda::CascadeClassifier`: one integral, whole-number scales.
+    /// The algorithm of NVIDIA's NCV, as in `cv::cuda::CascadeClassifier`. It uses one integral and
+    /// whole-number scales.
     Integral {
         /// The distance between windows, in pixels of their scale: 1 or 2.
         pixel_step: u32,
     },
-    /// OpenCV's up to 3.4, for cascades in the old layout: one integral, and scaled features.
+    /// The algorithm of OpenCV up to 3.4 for cascades in the old layout. It uses one integral, and
+    /// scales the features.
     Features,
 }
 
@@ -206,7 +211,7 @@ pub enum Pyramid {
 pub struct SoftSettings {
     /// The number of window sizes, from 0.4 to 5 times the model's window.
     pub scales: u32,
-    /// How channels are computed. `None` chooses by the model's file.
+    /// How channels are computed. With `None`, the format of the model's file decides.
     pub recipe: Option<ChannelRecipe>,
     /// Repeat the edge pixels this far outwards, to find people near the border.
     pub padding: u32,
@@ -220,7 +225,8 @@ impl Default for SoftSettings {
     }
 }
 
-/// A way to compute a soft cascade's channels. A model works only with the one it was trained on.
+/// A way to compute a soft cascade's channels. A model works only with the recipe that it was
+/// trained with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -293,7 +299,7 @@ pub struct Mask {
 }
 
 impl Mask {
-    /// The pixels of `image` that are not black.
+    /// Makes a mask of the pixels of `image` that are not black.
     pub fn new(image: Image) -> Self {
         let pixels = image.map_rgb(|[red, green, blue]| red | green | blue).into();
         Self { size: image.size(), pixels }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Size;
 
-/// The kind of a model. For a cascade, the features that it looks at.
+/// The kind of a model. Cascades differ in the features that they look at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Kind {
@@ -41,15 +41,17 @@ impl fmt::Display for Kind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The features it looks at.
+    /// The kind of model.
     pub kind: Kind,
-    /// The size it was trained at; for a network, the smallest face that one pass finds.
+    /// The size that a cascade was trained at. For a network, the smallest face that one pass
+    /// finds.
     pub window: Size,
-    /// The number of stages; for a soft cascade, of octaves.
+    /// The number of stages or, for a soft cascade, of octaves.
     pub stages: usize,
     /// The number of weak classifiers.
     pub trees: usize,
-    /// The number of features that the trees test: one a node, even if nodes share it.
+    /// The number of features that the trees test. A feature counts once for each node that tests
+    /// it.
     pub features: usize,
     /// How many of the features are rotated by 45 degrees.
     pub tilted_features: usize,
@@ -60,7 +62,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// With all counts at 0.
+    /// Makes a summary with all counts at 0.
     pub(crate) fn new(kind: Kind, window: Size) -> Self {
         let [stages, trees, features, tilted_features, layers, weights] = [0; 6];
         Self { kind, window, stages, trees, features, tilted_features, layers, weights }

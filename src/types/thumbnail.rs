@@ -4,22 +4,22 @@ use std::array::from_fn;
 
 use super::{Image, Rect};
 
-/// The pixels along each side of a patch that its colour is the mean of.
+/// A patch's colour is the mean of a square grid of samples, with this many along each side.
 const SAMPLES: usize = 4;
 /// A row or a column with no level above this is a black bar, as beside a phone's upright video.
 const BLACK: u8 = 24;
-/// However wide the bars are, at least this share of a thumbnail counts as its picture.
+/// However wide the black bars are, at least this share of a thumbnail counts as picture.
 const LEAST_PICTURE: f64 = 0.4;
-/// A blend may be off by this share of the difference between its two sides.
+/// A blend may differ from the midpoint of its two ends by this share of their difference.
 const BLEND_ERROR: f64 = 0.2;
 
-/// An area of an image as `N` by `N` patches. Levels are square roots, so that a change counts in a
-/// dark scene as it does in a bright one.
+/// An area of an image as `N` by `N` patches of colour. Their levels are scaled square roots of the
+/// pixels' values, so that a change counts as much in a dark scene as in a bright one.
 #[derive(Clone, Debug)]
 pub struct Thumbnail<const N: usize>([[[u8; 3]; N]; N]);
 
 impl<const N: usize> Thumbnail<N> {
-    /// What lies beyond the image has the colour of its edge.
+    /// Samples `area` of `image`. Any part beyond the image takes the colour of its edge.
     pub fn new(image: Image, area: Rect) -> Self {
         let sample = |start: i32, length: u32, limit: u32, index: usize| {
             let part = (index as f64 + 0.5) / (N * SAMPLES) as f64;
@@ -40,8 +40,8 @@ impl<const N: usize> Thumbnail<N> {
         Self(from_fn(|row| from_fn(|column| patch(column, row))))
     }
 
-    /// The share of the picture that is not in `other` too, at the same place or a patch away. Levels
-    /// may be off by `tolerance`.
+    /// The share of the picture that is not in `other` too, either at the same place or one patch
+    /// away. Levels may differ by up to `tolerance`.
     pub fn change(&self, other: &Self, tolerance: u8) -> f64 {
         let is_lit = |column: usize, row: usize| {
             [self, other]
@@ -59,8 +59,8 @@ impl<const N: usize> Thumbnail<N> {
         (0..N * N).filter(has_changed).count() as f64 / picture
     }
 
-    /// Whether it is about halfway between two others in each patch. That is so amid a dissolve, but
-    /// not where things move.
+    /// Whether each patch is about halfway between those of `first` and `last`. That holds in the
+    /// middle of a dissolve, but not where things move.
     pub fn is_blend_of(&self, first: &Self, last: &Self) -> bool {
         let (mut error, mut span) = (0, 0);
         for ((own, first), last) in self.light().zip(first.light()).zip(last.light()) {
@@ -70,12 +70,13 @@ impl<const N: usize> Thumbnail<N> {
         f64::from(error) < BLEND_ERROR * f64::from(span)
     }
 
-    /// The levels as the image had them, but for a factor.
+    /// The squares of the levels, which are proportional to the image's own values.
     fn light(&self) -> impl Iterator<Item = u32> {
         self.0.as_flattened().as_flattened().iter().map(|&level| u32::from(level).pow(2))
     }
 
-    /// Whether a patch of `other` could be a blend of this one's patches around the same place.
+    /// Whether the patch of `other` at this place could be a blend of this thumbnail's patches
+    /// around the same place.
     fn explains(&self, other: &Self, (column, row): (usize, usize), tolerance: u8) -> bool {
         let around = |at: usize| at.saturating_sub(1)..N.min(at + 2);
         let near = self.0[around(row)].iter().flat_map(|patches| &patches[around(column)]);

@@ -1,7 +1,7 @@
-//! Vectors of floats, as wide as the processor has them.
+//! Vectors of floats, of the greatest width that the processor has.
 //!
-//! `fearless_simd` uses AVX-512 only from Ice Lake on. Floats need none of the later additions, and
-//! run twice as fast with it on the Xeons before.
+//! `fearless_simd` uses AVX-512 only on Ice Lake and later. Float arithmetic needs none of the
+//! extensions that those added, and runs twice as fast with AVX-512 on the earlier Xeons too.
 
 use fearless_simd::prelude::*;
 
@@ -13,8 +13,8 @@ pub fn mul_add(a: f32, b: f32, c: f32) -> f32 {
     if cfg!(windows) { libm::fmaf(a, b, c) } else { a.mul_add(b, c) }
 }
 
-/// A proof that the processor has some instructions. Code that uses it must be inlined into
-/// `with_floats!`.
+/// A token which proves that the processor has a set of vector instructions. Code that uses it must
+/// be inlined into `with_floats!`.
 pub trait FloatSimd: Copy {
     type Vector: Copy;
     const LANES: usize;
@@ -27,6 +27,7 @@ pub trait FloatSimd: Copy {
     fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
 }
 
+/// The float vectors of one of `fearless_simd`'s instruction sets.
 #[derive(Clone, Copy)]
 pub struct Portable<S>(pub S);
 
@@ -69,7 +70,7 @@ mod x86 {
 
     use super::FloatSimd;
 
-    /// Exists only on a processor that has the foundation of AVX-512.
+    /// A token that can be made only on a processor with AVX-512 Foundation.
     #[derive(Clone, Copy, Debug)]
     pub struct Avx512F(());
 
@@ -94,31 +95,33 @@ mod x86 {
 
         #[inline(always)]
         fn splat(self, value: f32) -> __m512 {
-            // SAFETY: as in `run`.
+            // SAFETY: `self` proves that the processor has AVX-512F.
             unsafe { _mm512_set1_ps(value) }
         }
 
         #[inline(always)]
         fn load(self, values: &[f32], at: usize) -> __m512 {
-            // SAFETY: as in `run`, and the slice is a vector long.
+            // SAFETY: `self` proves that the processor has AVX-512F, and the slice is a vector
+            // long.
             unsafe { _mm512_loadu_ps(values[at..at + Self::LANES].as_ptr()) }
         }
 
         #[inline(always)]
         fn store(self, vector: __m512, values: &mut [f32], at: usize) {
-            // SAFETY: as in `run`, and the slice is a vector long.
+            // SAFETY: `self` proves that the processor has AVX-512F, and the slice is a vector
+            // long.
             unsafe { _mm512_storeu_ps(values[at..at + Self::LANES].as_mut_ptr(), vector) }
         }
 
         #[inline(always)]
         fn mul_add(self, a: __m512, b: __m512, c: __m512) -> __m512 {
-            // SAFETY: as in `run`.
+            // SAFETY: `self` proves that the processor has AVX-512F.
             unsafe { _mm512_fmadd_ps(a, b, c) }
         }
 
         #[inline(always)]
         fn max(self, a: __m512, b: __m512) -> __m512 {
-            // SAFETY: as in `run`.
+            // SAFETY: `self` proves that the processor has AVX-512F.
             unsafe { _mm512_max_ps(a, b) }
         }
     }

@@ -8,15 +8,15 @@ use fearless_simd::Level as Instructions;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {
-    /// For `fearless_simd::dispatch!`.
+    /// The instruction set for `fearless_simd::dispatch!`.
     pub instructions: Instructions,
-    /// For `with_floats!`.
+    /// The token for AVX-512F, which `with_floats!` prefers if the processor has it.
     #[cfg(target_arch = "x86_64")]
     pub avx512f: Option<float_simd::Avx512F>,
 }
 
 impl Cpu {
-    /// With the best vector instructions that it has.
+    /// This CPU, with the best vector instructions that it has.
     pub fn detect() -> Self {
         Self {
             instructions: Instructions::new(),
@@ -25,7 +25,7 @@ impl Cpu {
         }
     }
 
-    /// Once with each set of vector instructions that it has.
+    /// This CPU once for each set of vector instructions that it has.
     #[cfg(test)]
     pub fn with_each_instruction_set() -> impl Iterator<Item = Self> {
         let best = Instructions::new();
@@ -45,7 +45,7 @@ impl Cpu {
         })
     }
 
-    /// The instructions and threads that a search will use.
+    /// Names the instruction set and the number of threads that a search will use.
     pub fn describe(self) -> String {
         let instructions = match self.instructions {
             #[cfg(target_arch = "x86_64")]

@@ -4,11 +4,11 @@
 use fearless_simd::Level;
 use fearless_simd::{i16x16, prelude::*};
 
-/// The most lanes that a vector has: 16-bit ones of AVX-512.
+/// The most lanes that any vector has, which is the number of 16-bit lanes in AVX-512.
 pub const MAX_LANES: usize = 32;
 const CACHE_LINE: usize = 64;
 
-/// A vector of f32 of any width, for code that needs more than the processor's own.
+/// A vector of f32 of any width, for code that needs wider vectors than the processor's own.
 pub trait Floats<S: Simd>:
     SimdFloat<S, Element = f32> + SimdCvtFloat<<Self::Bits as SimdInt<S>>::Signed>
 {
@@ -19,7 +19,8 @@ impl<S: Simd, F> Floats<S> for F where
 {
 }
 
-/// `len` entries of `buffer`, from the start of a cache line. Their old values remain.
+/// Gives `len` entries of `buffer` that start on a cache line, growing it if need be. The entries
+/// are not cleared.
 pub fn aligned<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
     buffer.resize(buffer.len().max(len + CACHE_LINE), T::default());
     let skipped = buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
@@ -31,7 +32,7 @@ pub fn load<S: Simd, V: SimdBase<S>>(simd: S, entries: &[V::Element], at: usize)
     V::from_slice(simd, &entries[at..at + V::LEN])
 }
 
-/// For each lane, `carry` plus the lanes before it. All the lanes are then added to `carry`.
+/// Gives each lane `carry` plus the sum of the lanes before it, and then adds all lanes to `carry`.
 #[inline(always)]
 pub fn exclusive_prefix_sums<S: Simd, V: SimdInt<S>>(simd: S, values: V, carry: &mut V) -> V {
     let zero = V::Element::default();
@@ -94,7 +95,7 @@ pub fn mul_high<S: Simd>(a: S::i16s, b: S::i16s) -> S::i16s {
     (lower >> 16).narrow(upper >> 16)
 }
 
-/// The same vector, between its generic type and that of one instruction set.
+/// Converts a vector between its generic type and its type in one instruction set.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn recast<From: Simd, To: Simd>(simd: To, vector: impl SimdBase<From, Element = i16>) -> To::i16s {
@@ -169,8 +170,8 @@ pub fn ones(bits: impl Into<u64>) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The whole number nearest to a `value` of under 2^22 either way. Unlike a cast, this compiles to
-/// vector instructions: after the addition, the low bits of the f32 are that number.
+/// The whole number nearest to `value`, whose magnitude must be under 2^22. Unlike a cast, this
+/// compiles to vector instructions: after the addition, the low bits of the f32 are that number.
 #[inline(always)]
 pub fn rounded(value: f32) -> i32 {
     const SHIFTER: f32 = (3 << 22) as f32;

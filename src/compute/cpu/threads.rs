@@ -1,4 +1,4 @@
-//! The threads that a search scans with, and the request that stops them.
+//! The threads that a search scans with, and the caller's means to cancel it.
 
 use std::cell::RefCell;
 use std::io;
@@ -13,41 +13,41 @@ use crate::types::Result;
 
 thread_local!(static CHOSEN: RefCell<Control> = RefCell::default());
 
-/// Threads for [detectors](crate::Detector::with_threads) to scan with. Clones share them, and they
-/// end with the last.
+/// Threads for [detectors](crate::Detector::with_threads) to scan with. Clones share the threads,
+/// which end when the last clone is dropped.
 ///
 /// A process that forks needs these: rayon's global pool cannot be started again in the child.
 #[derive(Clone, Debug)]
 pub struct Threads(Arc<ThreadPool>);
 
 impl Threads {
-    /// Starts this many.
+    /// Starts `count` threads.
     pub fn new(count: NonZero<usize>) -> Result<Self> {
         let pool = ThreadPoolBuilder::new().num_threads(count.get()).build();
         Ok(Self(pool.map_err(io::Error::other)?.into()))
     }
 
-    /// How many there are.
+    /// The number of threads.
     pub fn count(&self) -> usize {
         self.0.current_num_threads()
     }
 }
 
-/// What the caller of a search has chosen.
+/// The threads and the stop request that the caller of a search has chosen.
 #[derive(Clone, Default)]
 pub struct Control {
-    /// Without these, rayon's current pool serves.
+    /// With `None`, rayon's current pool is used.
     pub threads: Option<Threads>,
     pub stop: Option<Stop>,
 }
 
 impl Control {
-    /// That of the search which this thread is running.
+    /// The control of the search that this thread is running.
     pub fn current() -> Self {
         CHOSEN.with_borrow(Clone::clone)
     }
 
-    /// Runs `search` on this thread, where it is [`Control::current`] meanwhile.
+    /// Runs `search` on this thread, with `self` as [`Control::current`] until it returns.
     pub fn run<T>(&self, search: impl FnOnce() -> T) -> T {
         struct Restore(Control);
         impl Drop for Restore {
@@ -59,7 +59,7 @@ impl Control {
         search()
     }
 
-    /// Whether just one thread was chosen. The caller's own is then the quicker.
+    /// Whether just one thread was chosen, in which case it is quicker to scan on the caller's own.
     pub fn has_one_thread(&self) -> bool {
         self.threads.as_ref().is_some_and(|threads| threads.count() == 1)
     }
@@ -75,7 +75,8 @@ pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
 }
 
-/// Every parallel iterator of a search must run within such `work`.
+/// Runs `work` in the search's chosen pool of threads, if it has one. Every parallel iterator of a
+/// search must run within this function.
 pub fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     match Control::current().threads {
         Some(Threads(pool)) => pool.install(work),

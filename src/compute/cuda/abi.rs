@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-/// A type that kernels lay out just as Rust does. Only these can be a kernel's argument or a
-/// buffer's element. A struct becomes one through [`assert_abi`].
+/// A type that kernels lay out just as Rust does. Only such types can be a kernel's argument or a
+/// buffer's element. A struct implements this through [`assert_abi`].
 ///
 /// # Safety
 /// The type must be a number, a [`DevicePtr`], or an array or `repr(C)` struct of those.
@@ -25,8 +25,8 @@ assert_abi!(u8: 1, i16: 2, u32: 4, u64: 8, f32: 4);
 // SAFETY: an array is laid out alike in both languages.
 unsafe impl<T: Abi, const N: usize> Abi for [T; N] {}
 
-/// A `T*` for a kernel. It borrows its memory, which can thus be neither freed nor moved before the
-/// launch that uses it is queued.
+/// A `T*` for a kernel. It borrows its memory, which therefore can be neither freed nor moved
+/// before the launch that uses it is queued.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct DevicePtr<'a, T> {
@@ -35,7 +35,7 @@ pub struct DevicePtr<'a, T> {
 }
 
 impl<T> DevicePtr<'_, T> {
-    /// For an argument that a kernel can do without.
+    /// The null pointer, for an optional argument of a kernel.
     pub const NULL: Self = Self { address: 0, memory: PhantomData };
 }
 

@@ -1,4 +1,4 @@
-//! The driver's errors, as the library's.
+//! Turning the driver's errors into the library's.
 
 use std::fmt::Display;
 use std::sync::OnceLock;
@@ -8,7 +8,7 @@ use cudarc::driver::sys::CUresult::{self, *};
 
 use crate::types::{Error, Result};
 
-/// After one of these, the driver's manual says that the process must start again to use CUDA.
+/// The errors after which, by the driver's manual, a process must restart to use CUDA again.
 const FATAL: [CUresult; 10] = [
     CUDA_ERROR_ECC_UNCORRECTABLE,
     CUDA_ERROR_ILLEGAL_ADDRESS,
@@ -24,7 +24,7 @@ const FATAL: [CUresult; 10] = [
 
 static FIRST_FATAL: OnceLock<String> = OnceLock::new();
 
-/// Says which step a driver call belonged to when it failed.
+/// Turns a failed driver call into an error that names the step it belonged to.
 pub trait During<T> {
     fn during(self, step: impl Display) -> Result<T>;
 }
@@ -65,8 +65,9 @@ fn has_code(error: DriverError, known: CUresult) -> bool {
     code(error) == known as u32
 }
 
-/// A newer driver has codes that `CUresult` lacks. Matching on one of those, or formatting it with
-/// `Debug`, jumps into the void, so a code is only ever used as this number.
+/// The error's number. A newer driver has codes that `CUresult` lacks, and matching on one of
+/// those, or formatting it with `Debug`, jumps to an invalid address. So only the number is ever
+/// used.
 fn code(error: DriverError) -> u32 {
     error.0 as u32
 }

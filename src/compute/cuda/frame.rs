@@ -7,8 +7,8 @@ use cudarc::driver::result::memcpy_dtod_async;
 use super::{Buffer, DevicePtr, During, Stream};
 use crate::types::{Result, Size};
 
-/// Grey or RGB pixels with nothing between rows. The kernels that write them may still be queued,
-/// so they are read through `StreamPool::run_on`.
+/// Grey or RGB pixels on the GPU, with no gaps between rows. The kernels that write them may still
+/// be queued, so they must be read through `StreamPool::run_on`.
 #[derive(Clone, Copy)]
 pub struct DeviceFrame<'a> {
     size: Size,
@@ -31,7 +31,7 @@ impl<'a> DeviceFrame<'a> {
         self.channels
     }
 
-    /// For reading only. Panics unless `stream` follows the frame's own.
+    /// A pointer for reading the pixels. Panics unless `stream` shares the frame's CUDA stream.
     pub fn ptr(self, stream: &Stream) -> DevicePtr<'a, u8> {
         assert!(Arc::ptr_eq(&stream.raw, &self.stream.raw), "the frame is another stream's");
         self.pixels
@@ -43,7 +43,7 @@ impl<'a> DeviceFrame<'a> {
         buffer.reserve(bytes)?;
         let (from, to) = (self.ptr(stream).address, buffer.ptr(stream).address);
         stream.raw.context().bind_to_thread().during("copying a frame")?;
-        // SAFETY: both have room for that many bytes, and the target is this stream's.
+        // SAFETY: both buffers have room for that many bytes, and the target is this stream's.
         unsafe { memcpy_dtod_async(to, from, bytes, stream.raw.cu_stream()) }
             .during("copying a frame")
     }

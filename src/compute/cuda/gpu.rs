@@ -8,7 +8,7 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use super::error::{self, During};
 use crate::types::{Error, Result};
 
-/// The threads in a warp.
+/// The number of threads in a warp.
 pub const WARP: usize = 32;
 
 /// An open GPU. Clones refer to the same one.
@@ -23,7 +23,7 @@ impl Gpu {
         unsafe { sys::is_culib_present() }
     }
 
-    /// The number of GPUs, at least 1.
+    /// The number of GPUs. Fails if there is none.
     pub fn count() -> Result<usize> {
         // Without the library, any other call into cudarc would panic.
         if !Self::driver_is_installed() {

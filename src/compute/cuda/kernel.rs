@@ -79,20 +79,20 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// `count` blocks of `threads` each.
+    /// A grid of `count` blocks with `threads` each.
     pub fn blocks(count: usize, threads: usize) -> Self {
-        // The driver refuses a launch that is too large, but not one whose size has wrapped.
+        // The driver refuses a launch that is too large, but cannot notice a size that has wrapped.
         let narrow = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
         Self { columns: narrow(count), rows: 1, block_threads: narrow(threads) }
     }
 
-    /// At least `count` threads, in whole warps.
+    /// A grid of at least `count` threads, in whole warps.
     pub fn threads(count: usize) -> Self {
         const BLOCK: usize = 4 * WARP;
         Self::blocks(count.div_ceil(BLOCK).max(1), BLOCK)
     }
 
-    /// The same blocks `rows` times over, told apart by `blockIdx.y`.
+    /// Repeats the blocks in `rows` rows, which a kernel tells apart by `blockIdx.y`.
     pub fn with_rows(self, rows: u32) -> Self {
         Self { rows, ..self }
     }

@@ -8,11 +8,11 @@ use crate::types::Result;
 
 /// The host's side of `cuda/common/list.cuh`.
 pub struct List<T> {
-    /// Laid out as [`list_slots`] says.
+    /// The count and the entries, laid out as [`list_slots`] describes.
     slots: Buffer<T>,
 }
 
-/// What a kernel takes as a `List<T>`.
+/// The argument for a kernel's `List<T>` parameter.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ListPtr<'a, T> {
@@ -27,12 +27,12 @@ unsafe impl<T: Abi> Abi for ListPtr<'_, T> {}
 impl<T: Abi + Pod> List<T> {
     pub fn new(stream: &Stream) -> Result<Self> {
         let mut slots = Buffer::new(stream)?;
-        // `collect` copies all of these, written or not, which compute-sanitizer would report.
+        // `collect` copies all these slots, and compute-sanitizer would report any unwritten one.
         slots.fill_with_zeros(FIRST_SLOTS)?;
         Ok(Self { slots })
     }
 
-    /// What the kernels that `launch` queues append to the list.
+    /// Calls `launch` to queue kernels, and returns the entries that they append to the list.
     ///
     /// If the entries do not fit, the list grows and `launch` is called again, unless `check_count`
     /// refuses their number.

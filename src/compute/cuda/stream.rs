@@ -15,28 +15,34 @@ use super::{Abi, DevicePtr, During, Gpu};
 use crate::compute::Pool;
 use crate::types::Result;
 
-/// Holds a colour 1080p image whole. Anything larger passes through in several rounds.
+/// The most page-locked memory of a stream. It holds a colour 1080p image, and anything larger is
+/// copied in several rounds.
 const STAGING_BYTES: usize = 6 << 20;
-/// Page-locked memory is slow to get, and streams that only see JPEG data or hits need little.
+/// The page-locked memory that a stream starts with. Such memory is slow to allocate, and streams
+/// that only carry JPEG data or hits need little.
 const FIRST_STAGING_BYTES: usize = 1 << 20;
-/// A lone image is sent in pieces, so that the GPU fetches some while others are being staged.
+/// A pool's only stream uploads in pieces of this size, so that the GPU fetches some while others
+/// are being staged.
 const PIECE_BYTES: usize = 256 << 10;
-/// One core stages an image about as slowly as the GPU scans it. More than four gain nothing.
+/// The most threads that stage one upload. One core takes about as long to stage an image as the
+/// GPU takes to scan it, and more than four gain nothing.
 const STAGING_THREADS: usize = 4;
 
 /// A CUDA stream, with the page-locked memory that all its copies pass through.
 pub struct Stream {
     pub(super) raw: Arc<CudaStream>,
-    /// Waiting for this sleeps, whereas waiting for the stream keeps a core busy.
+    /// The event that a wait records. Waiting for it sleeps, whereas waiting for the stream itself
+    /// keeps a core busy.
     done: CudaEvent,
-    /// Freed only once no copy can be using it.
+    /// The page-locked memory. It is freed only once no copy can be using it.
     staging: ManuallyDrop<PinnedHostSlice<u8>>,
     /// How much of `staging` queued uploads may still be reading.
     staging_used: usize,
-    /// Whether it is its pool's only stream. Other cores are then likely idle: they help to upload,
-    /// and none is needed while this one waits.
+    /// Whether this is its pool's only stream. The other cores are then probably idle, so they help
+    /// to upload, and a wait may keep a core busy.
     pub(super) is_alone: bool,
-    /// What the search of a frame that was made here keeps for the next one.
+    /// The `Stream` and the buffers that searched the last frame made on this stream. They share
+    /// its CUDA stream, and are kept for the next frame.
     pub(super) follower: Pool<Box<dyn Any + Send>>,
 }
 
@@ -65,7 +71,7 @@ impl Stream {
         Ok(())
     }
 
-    /// Waits for all that was queued, and gives this part of `buffer`.
+    /// Waits for all queued work, and returns this part of `buffer`.
     pub fn download<T: Abi + Pod>(
         &mut self,
         buffer: &Buffer<T>,
@@ -79,12 +85,13 @@ impl Stream {
         Ok(values)
     }
 
-    /// The same without a second copy, for a part of at most a mebibyte.
+    /// Like `download`, but lends the staging memory instead of copying from it. The part may be at
+    /// most a mebibyte.
     pub fn peek<T: Abi + Pod>(&mut self, buffer: &Buffer<T>, part: Range<usize>) -> Result<&[T]> {
         Ok(self.peek_after(buffer, part, |_| ())?.0)
     }
 
-    /// The same, but `meanwhile` comes before the wait, and may queue more work.
+    /// Like `peek`, but calls `meanwhile` before the wait, so that it can queue more work.
     pub fn peek_after<T: Abi + Pod, U>(
         &mut self,
         buffer: &Buffer<T>,
@@ -106,7 +113,7 @@ impl Stream {
     /// Queues a copy of `bytes`, which must fit the rest of `staging`.
     ///
     /// # Safety
-    /// `target` must have room for them, in a buffer of this stream.
+    /// `target` must have room for the bytes, in a buffer of this stream.
     unsafe fn stage(&mut self, bytes: &[u8], target: u64) -> Result<()> {
         let staging = &mut self.staging.as_mut_slice().during("uploading")?[self.staging_used..];
         self.staging_used = (self.staging_used + bytes.len()).next_multiple_of(256);
@@ -125,7 +132,7 @@ impl Stream {
         })
     }
 
-    /// Returns when all that was queued is done.
+    /// Returns when all queued work is done.
     fn wait(&mut self) -> Result<()> {
         self.wait_after(|_| ())
     }
@@ -189,7 +196,7 @@ pub struct Buffer<T> {
 }
 
 impl<T: Abi + Pod> Buffer<T> {
-    /// With room for one value.
+    /// Makes a buffer with room for one value.
     pub fn new(stream: &Stream) -> Result<Self> {
         Self::allocate(&stream.raw, 1)
     }
@@ -228,7 +235,7 @@ impl<T: Abi + Pod> Buffer<T> {
         self.ptr_at(stream, 0)
     }
 
-    /// The same, to the value at `index`.
+    /// Like `ptr`, but points to the value at `index`.
     pub fn ptr_at(&self, stream: &Stream, index: usize) -> DevicePtr<'_, T> {
         assert!(Arc::ptr_eq(&stream.raw, self.bytes.stream()), "the buffer is another stream's");
         self.ptr_for_any_stream(index)
@@ -253,7 +260,8 @@ impl<S: ?Sized, T: Abi + Pod> CachedBuffer<S, T> {
         Ok(Self { buffer: Buffer::new(stream)?, source: None })
     }
 
-    /// The buffer, holding what `values` makes of `source`.
+    /// Gives the buffer, after uploading what `values` returns unless the buffer was last loaded
+    /// from this same `source`.
     pub fn load<V: AsRef<[T]>>(
         &mut self,
         stream: &mut Stream,

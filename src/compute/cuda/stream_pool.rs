@@ -22,7 +22,7 @@ impl<B: Send + 'static> StreamPool<B> {
         Self { gpu: gpu.clone(), new_buffers, idle: Pool::default(), made: AtomicUsize::new(0) }
     }
 
-    /// Lends `work` an idle stream, or a new one. If it fails, the stream is waited for and
+    /// Lends `work` an idle stream, or a new one. If `work` fails, the stream is waited for and
     /// dropped, which frees its memory for the others.
     pub fn run<T>(&self, work: impl FnOnce(&mut Stream, &mut B) -> Result<T>) -> Result<T> {
         let (mut stream, mut buffers) = self.idle.take().map_or_else(|| self.new_stream(), Ok)?;
@@ -32,8 +32,8 @@ impl<B: Send + 'static> StreamPool<B> {
         Ok(outcome)
     }
 
-    /// The same for work that reads `frame`. If that is on the GPU, the work is queued right behind
-    /// the kernels that make it, so that no thread has to wait in between.
+    /// Like `run`, for work that reads `frame`. If the frame is on the GPU, the work is queued
+    /// right behind the kernels that make it, so that no thread has to wait in between.
     pub fn run_on<T>(
         &self,
         frame: Frame,

@@ -3,7 +3,7 @@
 use super::{Buffer, Gpu, StreamPool};
 use crate::types::{Error, Result};
 
-/// Several times the staging memory, and no multiple of it.
+/// Values that fill the staging memory several times, and then a part of it.
 fn values() -> Vec<u32> {
     (0..5_000_001u32).map(|index| index.wrapping_mul(2_654_435_761)).collect()
 }

@@ -1,7 +1,8 @@
 //! Compiled programs, kept in the user's cache folder because not every driver keeps them.
 //!
-//! A file is the gzip of all that was compiled, and then of the result. So a file that is torn,
-//! damaged or another program's is never taken for the right one, and writing needs no lock.
+//! A file is a gzip of the key, which is everything that went into the compilation, followed by the
+//! binary. So a file that is torn, damaged or for another program is never taken for the right one,
+//! and writing needs no lock.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -13,11 +14,11 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
-/// The place for one program's binary.
+/// The cache's file for one compiled program.
 pub struct Binaries {
-    /// Names the device, its driver, the options and the source.
+    /// The device, its driver, the compiler's options and the source.
     key: String,
-    /// `None` for a user without a home.
+    /// The file's path, or `None` for a user without a home folder.
     path: Option<PathBuf>,
 }
 
@@ -40,7 +41,7 @@ impl Binaries {
         content.strip_prefix(self.key.as_bytes()).filter(|binary| !binary.is_empty()).map(Vec::from)
     }
 
-    /// A failure costs only time, in the next run.
+    /// Writes the file. A failure is only logged, since it just makes the next run compile again.
     pub fn store(&self, binary: &[u8]) {
         let Some(path) = &self.path else { return };
         let write = || -> io::Result<()> {

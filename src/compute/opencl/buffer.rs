@@ -22,7 +22,7 @@ pub struct Buffer<T> {
 }
 
 impl<T: Pod> Buffer<T> {
-    /// With room for one value.
+    /// Makes a buffer with room for one value.
     pub fn new(device: &ClDevice) -> Result<Self> {
         Self::with_capacity(device, 1)
     }

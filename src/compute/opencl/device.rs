@@ -25,21 +25,21 @@ struct Found {
     platform: Id,
     id: Id,
     is_gpu: bool,
-    /// Shared by all who have it open.
+    /// The context, which all who have the device open share.
     context: Mutex<Weak<Handle>>,
 }
 
-/// A platform's or a device's. It stays valid for the life of the process.
+/// The identifier of a platform or a device. It stays valid for the life of the process.
 #[derive(Clone, Copy, Debug)]
 struct Id(*mut c_void);
 
-// SAFETY: OpenCL lets any thread use it.
+// SAFETY: OpenCL lets any thread use an identifier.
 unsafe impl Send for Id {}
-// SAFETY: likewise.
+// SAFETY: OpenCL lets several threads use an identifier at once.
 unsafe impl Sync for Id {}
 
 impl ClDevice {
-    /// The number of devices, at least 1. The GPUs come first.
+    /// The number of devices, of which the GPUs are numbered first. Fails if there is none.
     pub fn count() -> Result<usize> {
         Ok(all()?.len())
     }
@@ -88,7 +88,7 @@ impl ClDevice {
         self.found.number(CL_DEVICE_MAX_WORK_ITEM_SIZES)
     }
 
-    /// Differs between any two devices or drivers whose compiled programs might differ.
+    /// A text that differs between any two devices or drivers whose compiled programs might differ.
     pub(super) fn identity(&self) -> Result<String> {
         let facts = [CL_DEVICE_VENDOR, CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION];
         Ok(facts
@@ -103,14 +103,15 @@ impl ClDevice {
     }
 }
 
-/// Searched for once, because some drivers crash if several threads start them.
+/// All devices. They are searched for only once, because some drivers crash if several threads
+/// start them.
 fn all() -> Result<&'static [Found]> {
     static ALL: OnceLock<std::result::Result<Vec<Found>, String>> = OnceLock::new();
     let all = ALL.get_or_init(|| search().map_err(|error| error.to_string()));
     all.as_deref().map_err(|reason| Error::Device(reason.clone()))
 }
 
-/// A broken driver hides only its own devices.
+/// Lists the devices of all drivers, GPUs first. A broken driver hides only its own devices.
 fn search() -> Result<Vec<Found>> {
     let (mut all, mut fault) = (Vec::new(), Error::Device(NO_DRIVER.to_owned()));
     for platform in get_platform_ids().during("starting the drivers")? {
@@ -138,7 +139,7 @@ fn devices_of(platform: Id) -> Result<Vec<Found>> {
 }
 
 impl Found {
-    /// What keeps it from giving exact results, if anything does.
+    /// The reason why the device cannot be used for exact results, if there is one.
     fn lack(&self) -> Result<Option<String>> {
         let is_set = |fact| Ok::<_, Error>(self.number::<u32>(fact)? != 0);
         let version = self.version()?;
@@ -171,7 +172,8 @@ impl Found {
         Ok(context)
     }
 
-    /// Such as "1.2", from "OpenCL 1.2" and the maker's own words.
+    /// The version's number, such as "1.2". The driver gives "OpenCL 1.2" and then its maker's
+    /// text.
     fn version(&self) -> Result<String> {
         Ok(self.text(CL_DEVICE_VERSION)?.split(' ').nth(1).unwrap_or_default().to_owned())
     }
@@ -181,7 +183,7 @@ impl Found {
         Ok(String::from_utf8_lossy(&bytes).trim_matches(['\0', ' ']).to_owned())
     }
 
-    /// The fact, or its first element.
+    /// A numeric property of the device, or the first element of one that is an array.
     fn number<T: Pod>(&self, fact: u32) -> Result<T> {
         let mut bytes = get_device_data(self.id.0, fact).during("querying the device")?;
         bytes.resize(size_of::<T>(), 0);

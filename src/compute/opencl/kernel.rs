@@ -49,7 +49,7 @@ impl Program {
         Ok(program)
     }
 
-    /// Each queue needs its own, as a kernel holds its arguments.
+    /// Makes a kernel. Each queue needs its own, since a kernel object stores its arguments.
     pub fn kernel(&self, name: &'static CStr) -> Result<Kernel> {
         let step = format!("loading {}", name.to_string_lossy());
         let raw = create_kernel(self.handle.raw(), name).during(&step)?;
@@ -107,12 +107,13 @@ pub struct Launch {
 }
 
 impl Kernel {
-    /// The most work-items that one of its groups can have on this device.
+    /// The most work-items that one of the kernel's groups can have on this device.
     pub fn largest_group(&self) -> usize {
         self.largest_group
     }
 
-    /// At least this many work-items, for a kernel that does not care how they are grouped.
+    /// A launch of at least `count` work-items, for a kernel that does not care how they are
+    /// grouped.
     pub fn items(&self, count: usize) -> Launch {
         let group_size = self.largest_group.min(64);
         Launch { groups: count.div_ceil(group_size).max(1), group_size }
@@ -159,7 +160,7 @@ pub trait Argument {
     unsafe fn set(&self, kernel: *mut c_void, index: u32) -> std::result::Result<(), i32>;
 }
 
-/// This many bytes for each work-group.
+/// An argument that gives each work-group this many bytes of local memory.
 pub struct LocalMemory(pub usize);
 
 impl<T: Pod> Argument for T {

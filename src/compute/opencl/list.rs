@@ -6,8 +6,9 @@ use super::{Buffer, ClDevice, Queue};
 use crate::compute::list_slots::{self, FIRST_SLOTS};
 use crate::types::Result;
 
+/// A list in the device's memory, which grows to hold all that kernels append.
 pub struct List<T> {
-    /// Laid out as [`list_slots`] says.
+    /// The count and the entries, laid out as [`list_slots`] describes.
     slots: Buffer<T>,
 }
 
@@ -18,9 +19,10 @@ impl<T: Pod> List<T> {
         Ok(Self { slots })
     }
 
-    /// What the kernels that `launch` queues append, given the slots and how many entries fit.
+    /// Calls `launch` to queue kernels, and returns the entries that they append. `launch` is given
+    /// the slots, and the number of entries that fit.
     ///
-    /// If more were counted, the list grows and `launch` is called again, unless `check_count`
+    /// If the entries do not fit, the list grows and `launch` is called again, unless `check_count`
     /// refuses their number.
     pub fn collect(
         &mut self,

@@ -17,7 +17,8 @@ use super::raw::{During, Handle, forget};
 use super::{Buffer, ClDevice};
 use crate::types::Result;
 
-/// Its commands run in order. Each image in flight has its own, so that their work overlaps.
+/// A queue whose commands run in order. Each image in flight has its own, so that the images' work
+/// overlaps.
 pub struct Queue {
     staging: Staging,
     pub(super) handle: Handle,
@@ -42,8 +43,8 @@ impl Queue {
         for (part, offset) in parts.zip((0..).step_by(Staging::BYTES)) {
             finish(queue).during("uploading")?;
             let (bytes, source, none) = (part.len(), staged.cast(), ptr::null());
-            // SAFETY: no command is using the staging memory, which holds the part, and outlives
-            // the queue's work.
+            // SAFETY: no command is using the staging memory, which has room for the part and
+            // outlives the queue's work.
             unsafe {
                 ptr::copy_nonoverlapping(part.as_ptr(), staged, bytes);
                 forget(enqueue_write_buffer(
@@ -72,18 +73,20 @@ impl Queue {
             .during("clearing memory")
     }
 
-    /// Waits for all that was queued, and gives this part of `buffer`.
+    /// Waits for all queued work, and returns this part of `buffer`.
     pub fn download<T: Pod>(&mut self, buffer: &Buffer<T>, part: Range<usize>) -> Result<Vec<T>> {
         let mut values = vec![T::zeroed(); part.len()];
         let (queue, memory, staged) =
             (self.handle.raw(), buffer.memory.raw(), self.staging.start());
-        // A read that waited in the queue would hold up NVIDIA's copies for all other queues.
+        // On NVIDIA's driver, a read that waited in the queue would hold up all other queues'
+        // copies.
         finish(queue).during("running the kernels")?;
         let offsets = (part.start * size_of::<T>()..).step_by(Staging::BYTES);
         let parts = bytemuck::cast_slice_mut::<T, u8>(&mut values).chunks_mut(Staging::BYTES);
         for (part, offset) in parts.zip(offsets) {
             let (bytes, target, none) = (part.len(), staged.cast(), ptr::null());
-            // SAFETY: the staging memory holds the part, and the call blocks until that is written.
+            // SAFETY: the staging memory has room for the part, and the call blocks until it is
+            // written.
             unsafe {
                 forget(enqueue_read_buffer(
                     queue,
@@ -103,7 +106,8 @@ impl Queue {
     }
 }
 
-/// After an error, commands may still be queued. Some drivers crash if the process exits meanwhile.
+/// Waits for the queue. After an error, commands may still be queued, and some drivers crash if the
+/// process exits meanwhile.
 impl Drop for Queue {
     fn drop(&mut self) {
         // SAFETY: no command follows.
@@ -121,7 +125,8 @@ impl ClDevice {
     }
 }
 
-/// Copies through it overlap with other queues' kernels. Those from ordinary memory may not.
+/// Mapped host memory that a queue's copies pass through. Such copies overlap with other queues'
+/// kernels, whereas those from ordinary memory may not.
 pub struct Staging {
     memory: Handle,
     start: *mut c_void,
@@ -131,7 +136,8 @@ pub struct Staging {
 unsafe impl Send for Staging {}
 
 impl Staging {
-    /// Holds a 1080p image. Anything larger goes in rounds.
+    /// The size of the memory. It holds a grey 1080p image, and anything larger is copied in
+    /// rounds.
     pub const BYTES: usize = 2 << 20;
 
     pub fn new(device: &ClDevice, queue: &Handle) -> Result<Self> {
@@ -157,7 +163,7 @@ impl Staging {
         }
     }
 
-    /// The address of its [`Self::BYTES`].
+    /// The address of the memory, which is [`Self::BYTES`] long.
     pub fn start(&mut self) -> *mut u8 {
         self.start.cast()
     }

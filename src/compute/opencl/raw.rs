@@ -1,4 +1,4 @@
-//! Ownership of OpenCL's objects, and its error codes as the library's errors.
+//! Ownership of OpenCL's objects, and turning its error codes into the library's errors.
 
 use std::ffi::c_void;
 use std::fmt::Display;
@@ -12,7 +12,7 @@ use crate::types::{Error, Result};
 
 pub const NO_DRIVER: &str = "no OpenCL driver is installed";
 
-/// What a call of OpenCL gives, or its error code.
+/// The result of an OpenCL call, or its error code.
 type ClResult<T> = std::result::Result<T, i32>;
 type Release = unsafe fn(*mut c_void) -> ClResult<()>;
 
@@ -27,7 +27,7 @@ pub struct Handle {
 // SAFETY: OpenCL 1.2 lets any thread make any call at any time, except to set one kernel's
 // arguments. `Kernel::launch` takes `&mut self` for that.
 unsafe impl Send for Handle {}
-// SAFETY: likewise.
+// SAFETY: the same rule of OpenCL 1.2 allows calls from several threads at once.
 unsafe impl Sync for Handle {}
 
 impl Handle {
@@ -43,24 +43,24 @@ impl Handle {
     }
 }
 
-/// A lost device may refuse even this, and then nothing more can be done.
+/// An error is ignored: a lost device may refuse even a release, and nothing more can be done then.
 impl Drop for Handle {
     fn drop(&mut self) {
-        // SAFETY: the caller of `new` vouched for both.
+        // SAFETY: the caller of `new` vouched for the reference and for its release function.
         _ = unsafe { (self.release)(self.raw) };
     }
 }
 
-/// Lets go of the event that queueing a command gave.
+/// Releases the event that queueing a command returned, or passes on its error.
 ///
 /// # Safety
 /// Nothing else may release the event.
 pub unsafe fn forget(queued: ClResult<*mut c_void>) -> ClResult<()> {
-    // SAFETY: the caller vouches for it.
+    // SAFETY: the caller vouches that nothing else releases the event.
     unsafe { cl3::event::release_event(queued?) }
 }
 
-/// Says which step a call belonged to when it failed.
+/// Turns a failed OpenCL call into an error that names the step it belonged to.
 pub trait During<T> {
     fn during(self, step: impl Display) -> Result<T>;
 }

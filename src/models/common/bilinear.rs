@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug)]
 pub struct Tap {
     pub near: u32,
-    /// `near + 1`, except at the edge.
+    /// The pixel after `near`, or `near` itself at the edge.
     pub far: u32,
     /// The weight of `far`, from 0 to 256.
     pub weight: u32,
@@ -16,7 +16,7 @@ impl Tap {
     }
 }
 
-/// Bilinear interpolation among four of `pixel(x, y)`, rounded once.
+/// Interpolates between the four values of `pixel(x, y)` that the taps name, and rounds once.
 #[inline]
 pub fn blend(x: Tap, y: Tap, pixel: impl Fn(u32, u32) -> u8) -> u8 {
     let mix = |tap: Tap, near: u32, far: u32| near * (256 - tap.weight) + far * tap.weight;

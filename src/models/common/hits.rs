@@ -8,12 +8,12 @@ use rayon::prelude::*;
 use crate::compute::ensure_memory;
 use crate::types::{Error, Result};
 
-/// More than all the windows of a 1080p image at the default settings.
+/// The most hits in one image. A 1080p image has fewer windows at the default settings.
 pub const MAX_HITS: usize = 5_000_000;
-/// What a hit takes at most on its way to a detection, in all the lists that hold it meanwhile.
+/// The most memory that one hit takes, in all the lists that hold it on its way to a detection.
 const BYTES_PER_HIT: u64 = 256;
 
-/// Fails if there are too many, for the limit or for the memory that is left.
+/// Fails if there are more hits than the limit, or than the remaining memory can hold.
 pub fn check_count(hits: usize) -> Result<()> {
     if hits > MAX_HITS {
         return Err(Error::Image(format!(
@@ -33,7 +33,7 @@ pub fn gather<T: Copy + Send>(tiles: impl ParallelIterator<Item = Vec<T>>) -> Re
     Ok(counted.collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// [`gather`] on the calling thread.
+/// Like [`gather`], but on the calling thread.
 pub fn gather_in_turn<T>(tiles: impl Iterator<Item = Vec<T>>) -> Result<Vec<T>> {
     let mut all = Vec::new();
     for hits in tiles.filter(|hits| !hits.is_empty()) {

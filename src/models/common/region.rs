@@ -6,7 +6,7 @@ use crate::types::{Error, Mask, Rect, Result, Settings, Size};
 #[derive(Debug)]
 pub struct Region {
     rects: Vec<Rect>,
-    /// With the bounds of its pixels that are set.
+    /// The mask, with the bounds of its pixels that are set.
     mask: Option<(Mask, Rect)>,
 }
 
@@ -31,7 +31,7 @@ impl Region {
         Self { rects: vec![Rect::covering(image)], mask: None }
     }
 
-    /// The least rectangle that holds the region, unless that is empty.
+    /// The smallest rectangle that holds the region, or `None` if the region is empty.
     pub fn bounds(&self) -> Option<Rect> {
         let mask_bounds = self.mask.as_ref().map(|(_, bounds)| *bounds);
         self.rects.iter().copied().chain(mask_bounds).reduce(Rect::union)

@@ -4,14 +4,15 @@ use std::collections::HashMap;
 
 use crate::types::{Detection, Rect, Size};
 
-/// Takes `windows` from the best down. A window is kept unless it overlaps one that was, in which
-/// case it counts as a neighbour of the best of those. None may be wider or higher than `largest`.
+/// Suppresses overlaps among `windows`, which must be sorted from the best down. A window is kept
+/// unless it overlaps a kept one, in which case it counts as a neighbour of the best such window.
+/// No window may be wider or higher than `largest`.
 pub fn suppress(windows: impl Iterator<Item = Detection>, largest: Size) -> Vec<Detection> {
     let block_of =
         |x: i64, y: i64| (x.div_euclid(largest.width.into()), y.div_euclid(largest.height.into()));
     let mut kept: Vec<Detection> = Vec::new();
-    // For each block of the image, the kept windows that one starting there could touch.
-    // Comparing with all would take time in the square of the image's area.
+    // For each block of the image, this lists the kept windows that a window starting there could
+    // touch. Comparing with all kept windows would take time quadratic in the image's area.
     let mut rivals: HashMap<(i64, i64), Vec<usize>> = HashMap::new();
     for window in windows {
         let rect = window.rect;
@@ -32,7 +33,7 @@ pub fn suppress(windows: impl Iterator<Item = Detection>, largest: Size) -> Vec<
     kept
 }
 
-/// Whether they share more than 65% of the smaller one.
+/// Whether the two share more than 65% of the smaller one's area.
 fn overlap(a: Rect, b: Rect) -> bool {
     let smaller = a.area().min(b.area());
     a.intersection(b).is_some_and(|shared| 100 * shared.area() > 65 * smaller)

@@ -17,8 +17,8 @@ fn spans(start: i32, length: u32, longest: u32) -> impl Iterator<Item = (i32, u3
     (0..length).step_by(longest as usize).map(piece)
 }
 
-/// Splits tiles of these `areas` into ranges of neighbours, each with at most `max_tiles` and
-/// `max_area` in all. A tile that is larger than that gets a range of its own.
+/// Splits a list of tiles with these `areas` into consecutive ranges, each with at most `max_tiles`
+/// tiles and a total area of at most `max_area`. A larger tile gets a range of its own.
 pub fn batches(
     areas: impl Iterator<Item = usize>,
     max_area: usize,

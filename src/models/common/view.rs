@@ -12,14 +12,14 @@ use crate::types::{Error, Grey, Rect, Result, Settings, Size};
 
 /// A rotated view is as large as the image's bounding box, which is huge for a long thin image.
 const MAX_ROTATED_PIXELS: usize = 1 << 30;
-/// 1 in fixed point.
+/// The number 1 in 32.32 fixed point.
 const ONE: f64 = (1u64 << 32) as f64;
 
 /// The pixels that a model is run over.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct View {
     pub size: Size,
-    /// `None` for the image itself.
+    /// The map to the image's pixels, or `None` if the view is the image itself.
     pub transform: Option<Transform>,
 }
 
@@ -30,9 +30,9 @@ pub struct View {
 pub struct Transform {
     /// The (x, y) in the image of the view's top left pixel.
     pub origin: [i64; 2],
-    /// What a step to the right in the view adds to that.
+    /// The change in the image's (x, y) for one step to the right in the view.
     pub across: [i64; 2],
-    /// What a step down adds.
+    /// The change in the image's (x, y) for one step down in the view.
     pub down: [i64; 2],
 }
 
@@ -44,7 +44,8 @@ impl View {
         Self { size: image, transform: None }
     }
 
-    /// The image itself, then its mirror image, then each angle; none twice.
+    /// The views that `settings` ask for, without duplicates: the image itself, any mirror image,
+    /// and then each rotation.
     pub fn all(image: Size, settings: &Settings) -> Result<Vec<Self>> {
         let mut views = Self::turned(image, &settings.rotations)?;
         if settings.mirror {
@@ -53,7 +54,7 @@ impl View {
         Ok(views)
     }
 
-    /// The image itself, then each angle; none twice.
+    /// The image itself and then each of its `rotations`, without duplicates.
     pub fn turned(image: Size, rotations: &[f64]) -> Result<Vec<Self>> {
         let mut views = vec![Self::of(image)];
         for &degrees in rotations.iter().filter(|&degrees| degrees % 360.0 != 0.0) {
@@ -87,7 +88,7 @@ impl View {
         Self { size, transform: Some(Transform { origin, across, down }) }
     }
 
-    /// The same with left and right swapped.
+    /// This view with left and right swapped.
     pub fn mirrored(self) -> Self {
         let Transform { origin, across, down } = self.transform.unwrap_or(Transform::IDENTITY);
         let origin =
@@ -95,7 +96,7 @@ impl View {
         Self { transform: Some(Transform { origin, across: across.map(|it| -it), down }), ..self }
     }
 
-    /// The same with four pixels for each.
+    /// This view at twice the width and height.
     pub fn doubled(self) -> Self {
         let Transform { origin, across, down } = self.transform.unwrap_or(Transform::IDENTITY);
         let origin = [0, 1].map(|axis| origin[axis] - (across[axis] + down[axis]) / 4);
@@ -104,8 +105,8 @@ impl View {
         Self { size, transform: Some(Transform { origin, across, down }) }
     }
 
-    /// A square of `side` pixels around `centre` in the image, turned and mirrored as this view is.
-    /// Its pixels are `step` of the image's apart.
+    /// A square view of `side` pixels around `centre` in the image, turned and mirrored as this
+    /// view is. Its pixels are `step` image pixels apart.
     pub fn around(self, centre: [f64; 2], step: f64, side: u32) -> Self {
         let own = self.transform.unwrap_or(Transform::IDENTITY);
         let scaled = |unit: [i64; 2]| unit.map(|part| (part as f64 * step / own.step()) as i64);
@@ -141,7 +142,7 @@ impl View {
         Grey { size: self.size, pixels: pixels.into() }
     }
 
-    /// The upright box of the image that has the centre of this window of the view.
+    /// The upright box in the image that has the same centre as this window of the view.
     pub fn window_in_image(&self, window: Rect) -> Rect {
         let Some(transform) = self.transform else { return window };
         let Rect { width, height, .. } = window;
@@ -152,13 +153,13 @@ impl View {
         Rect::new(start(x, width), start(y, height), width, height)
     }
 
-    /// Bounds in the image for the centres of the windows that are centred in `area` of the view.
+    /// Bounds, in the image, on the centres of all windows that are centred in `area` of the view.
     pub fn area_in_image(&self, area: Rect) -> Rect {
         self.transform
             .map_or(area, |transform| bounds_after(area, |point| transform.to_image(point)))
     }
 
-    /// The converse of `area_in_image`.
+    /// Bounds, in the view, on the centres of all windows that are centred in `area` of the image.
     pub fn area_from_image(&self, area: Rect) -> Rect {
         self.transform
             .map_or(area, |transform| bounds_after(area, |point| transform.to_view(point)))
@@ -168,7 +169,7 @@ impl View {
 impl Transform {
     pub const IDENTITY: Self = Self { origin: [0; 2], across: [1 << 32, 0], down: [0, 1 << 32] };
 
-    /// Where a pixel of the view lies, across and down an image of this size.
+    /// The horizontal and vertical taps at which a pixel of the view samples an image of this size.
     #[inline]
     pub fn taps(self, image: Size, x: u32, y: u32) -> [Tap; 2] {
         let tap = |axis: usize, len: u32| {
@@ -190,8 +191,9 @@ impl Transform {
         self.origin[axis] + i64::from(x) * self.across[axis] + i64::from(y) * self.down[axis]
     }
 
-    /// If each pixel of the view is one of the image's, as in a mirror or at a right angle: the index
-    /// of the top left one, and what a step to the right and a step down add to that.
+    /// Whether each pixel of the view is exactly one of the image's, as in a mirror or at a right
+    /// angle. If so, gives the index of the top left pixel, and what a step to the right and a step
+    /// down add to that index.
     pub fn whole_pixels(self, image: Size) -> Option<[i64; 3]> {
         let parts = [self.origin, self.across, self.down];
         let are_whole = parts.as_flattened().iter().all(|part| part % (1 << 32) == 0);
@@ -202,13 +204,13 @@ impl Transform {
         self.across[1].abs() > self.across[0].abs()
     }
 
-    /// The image's pixels from one of the view's to the next.
+    /// The distance between neighbouring pixels of the view, in the image's pixels.
     pub fn step(self) -> f64 {
         let [x, y] = self.across.map(|it| it as f64 / ONE);
         (x * x + y * y).sqrt()
     }
 
-    /// Pixels' centres are at whole numbers.
+    /// Maps a point of the view to the image. Pixels' centres are at whole numbers.
     pub fn to_image(self, [x, y]: [f64; 2]) -> [f64; 2] {
         let Self { origin, across, down } = self;
         [0, 1].map(|axis| {
@@ -229,8 +231,9 @@ fn middle(rect: Rect) -> [f64; 2] {
         .map(|(at, side)| f64::from(at) + (f64::from(side) - 1.0) / 2.0)
 }
 
+/// Bounds on where `map` takes the window centres that lie in `area`.
 fn bounds_after(area: Rect, map: impl Fn([f64; 2]) -> [f64; 2]) -> Rect {
-    // A centre is rounded on each side of the mapping.
+    // The margin allows for a centre's being rounded both before and after the mapping.
     const MARGIN: i32 = 3;
     let around = |x: i64, y: i64| {
         let [x, y] = map([x as f64, y as f64]).map(|at| at.round() as i32 - MARGIN);

@@ -2,20 +2,21 @@
 
 use crate::types::{ChannelRecipe, Size};
 
-/// Six orientations, the gradient's magnitude, then L, u and v.
+/// The channels are six orientations, the gradient's magnitude, and then L, u and v.
 pub const CHANNELS: usize = 10;
+/// The index of the magnitude's channel.
 pub const MAGNITUDE: usize = 6;
 
 /// A soft cascade in which every number is in range.
 #[derive(Debug)]
 pub struct Soft {
-    /// In pixels, at scale 1.
+    /// The window's size in pixels, at scale 1.
     pub window: Size,
     /// The side of a cell, in pixels.
     pub shrinkage: u32,
     /// The default recipe, inferred from the file's format.
     pub recipe: ChannelRecipe,
-    /// Never empty.
+    /// There is at least one octave.
     pub octaves: Vec<Octave>,
 }
 
@@ -23,7 +24,7 @@ pub struct Soft {
 #[derive(Debug)]
 pub struct Octave {
     pub exponent: i32,
-    /// Never empty.
+    /// There is at least one tree.
     pub trees: Vec<SoftTree>,
 }
 
@@ -32,7 +33,7 @@ pub struct SoftTree {
     /// The root, the child for a sum below the root's threshold, and the other child.
     pub splits: [Split; 3],
     pub votes: [f32; 4],
-    /// A window goes on only if its score after this tree is higher.
+    /// A window goes on only if its score after this tree is higher than this.
     pub bound: f32,
 }
 
@@ -47,6 +48,6 @@ pub struct Split {
 #[derive(Clone, Copy, Debug)]
 pub struct Feature {
     pub channel: u32,
-    /// Left, top, right and bottom; the last two are just outside.
+    /// The left, top, right and bottom edges. The last two are just outside the rectangle.
     pub edges: [u32; 4],
 }

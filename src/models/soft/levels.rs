@@ -26,7 +26,7 @@ pub struct Level {
     pub trees: Vec<ScaledTree>,
 }
 
-/// A [`SoftTree`] in whole numbers. Also in `cuda/soft/scan.cuh`.
+/// A [`SoftTree`] in whole numbers. `cuda/soft/scan.cuh` has the same struct.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct ScaledTree {
@@ -35,7 +35,8 @@ pub struct ScaledTree {
     pub votes: [i32; 4],
 }
 
-/// A rectangle's edges, as lines and columns of the integrals from the window's corner.
+/// A [`Split`] in whole numbers. Its edges are lines and columns of the integrals, counted from the
+/// window's corner.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct ScaledSplit {
@@ -59,7 +60,7 @@ impl Scales {
     }
 }
 
-/// The least power of two with which no score needs more than 30 bits.
+/// The smallest power of two that, as the unit of votes, keeps every score within 30 bits.
 fn vote_unit(model: &Soft) -> f64 {
     let greatest_vote = |tree: &SoftTree| tree.votes.map(f32::abs).into_iter().fold(0.0, f32::max);
     let total = |octave: &Octave| octave.trees.iter().map(greatest_vote).map(f64::from).sum();
@@ -107,17 +108,18 @@ fn nearest_octave(model: &Soft, scale: f64) -> &Octave {
     nearest.expect("a model has an octave")
 }
 
-/// The step from an octave's window to a level's.
+/// The rescaling of features from an octave's window to a level's.
 struct Rescaling {
-    /// In units of 2^-16.
+    /// The ratio of the two windows' sizes, in units of 2^-16.
     ratio: u64,
-    /// Gradients, unlike colours, change in strength with the scale.
+    /// The factor for the gradient channels, which unlike colours change in strength with the
+    /// scale.
     gradient_gain: f64,
 }
 
 impl Rescaling {
     fn new(ratio: f64) -> Self {
-        // The power law that Dollár et al. measured on natural images.
+        // This is the power law that Dollár et al. measured on natural images.
         let energy = if ratio >= 1.0 { 1.0 } else { 0.89 * ratio.powf(1.099 / LN_2) };
         Self { ratio: (ratio * 65536.0) as u64, gradient_gain: energy / (ratio * ratio) }
     }

@@ -50,7 +50,7 @@ pub fn assert_equals_reference(cases: u32, backend: &dyn Backend) {
 
 fn cascade() -> impl Strategy<Value = Soft> {
     let recipes = prop_oneof![Just(ChannelRecipe::Sobel), Just(ChannelRecipe::Blurred)];
-    // Some have enough trees for the GPU to finish them by warps.
+    // Some cascades have enough trees for the GPU to finish a window with a whole warp.
     (1..5u32, recipes, vec(tree(), 1..110)).prop_map(|(shrinkage, recipe, trees)| Soft {
         window: Size::new(CELLS * shrinkage, CELLS * shrinkage),
         shrinkage,
@@ -72,7 +72,7 @@ fn split() -> impl Strategy<Value = Split> {
     let corner = || 0..CELLS / 2;
     (0..CHANNELS as u32, corner(), corner(), 1..=CELLS / 2, 0f32..2.0).prop_map(
         |(channel, left, top, side, factor)| {
-            // About what each channel averages in noise, so that windows go both ways.
+            // These are roughly the channels' means in noise, so that windows go both ways.
             let mean = [5.0, 5.0, 5.0, 5.0, 5.0, 5.0, 30.0, 150.0, 100.0, 140.0][channel as usize];
             let feature = Feature { channel, edges: [left, top, left + side, top + side] };
             Split { feature, threshold: factor * mean * (side * side) as f32 }

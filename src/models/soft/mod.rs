@@ -4,7 +4,7 @@
 //! A window adds up the votes of small trees, and is dropped as soon as its score is too low.
 //!
 //! [`pixel`] is the arithmetic of the channels, and `reference.rs` the whole scan in its plainest
-//! form. [`prepared`] lays out a [`plan`], has a [`backend`] scan it, and suppresses overlaps.
+//! form. [`prepared`] lays out a [`plan`], has a [`Backend`] scan it, and suppresses overlaps.
 
 mod cascade;
 mod cpu;
@@ -31,7 +31,7 @@ use levels::Scales;
 use plan::CellGrid;
 use prepared::{Backend, Hit, PreparedSoft};
 
-/// Each level holds a copy of an octave.
+/// The limit on scales bounds the memory, since each level holds a copy of an octave.
 const MAX_SCALES: u32 = 500;
 const MAX_PADDING: u32 = 1024;
 
@@ -74,7 +74,7 @@ impl Model for Soft {
         Err(Error::Settings(fault))
     }
 
-    /// A word for each pixel's colour, and one for each sum.
+    /// A search takes four bytes for each pixel's colour, and four for each entry of the integrals.
     fn working_bytes(&self, image: Size, settings: &Settings) -> u64 {
         let grid = CellGrid::new(image, settings.soft.padding, self.shrinkage);
         grid.map_or(0, |grid| 4 * (grid.pixels() as u64 + grid.sums() as u64))

@@ -9,11 +9,11 @@ use std::sync::LazyLock;
 /// A pixel and its neighbours, row by row.
 pub type Patch<T> = [[T; 3]; 3];
 
-/// Grey, then L, u and v.
+/// A pixel's grey value, and then its L, u and v.
 pub type Colour = [u8; 4];
 
 pub struct Gradient {
-    /// From 0 to 5.
+    /// The index of the orientation's channel, from 0 to 5.
     pub orientation: usize,
     pub magnitude: u32,
 }
@@ -27,11 +27,12 @@ pub static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
 });
 
 pub trait Recipe {
-    /// The indices before and after `index`, where gradients look in a row of `len`, at least 2.
+    /// The indices that a gradient reads around `index`, in a row whose `len` is at least 2.
     fn neighbours(index: usize, len: usize) -> [usize; 3];
-    /// The pixel to take colours from. `rgb(row, column)` reads the patch around it.
+    /// The pixel that colours are computed from. `rgb(row, column)` reads the patch around it.
     fn smooth(rgb: impl Fn(usize, usize) -> [u8; 3]) -> [u8; 3];
-    /// `linear` is [`LINEAR`]. Only if this is inlined does a loop over a row vectorise.
+    /// Converts a pixel, with [`LINEAR`] as `linear`. A loop over a row vectorises only if this is
+    /// inlined.
     fn colour(rgb: [u8; 3], linear: &[f32; 256]) -> Colour;
     fn gradient(grey: Patch<i32>) -> Gradient;
     /// A cell's value, from the sum of its `count` pixels.
@@ -64,7 +65,8 @@ impl Recipe for Sobel {
         let smooth = |row: [i32; 3]| row[0] + 2 * row[1] + row[2];
         let dx = smooth([above, middle, below].map(across));
         let dy = across([above, middle, below].map(smooth));
-        // Sixths of a full turn: the second half is the first one, negated.
+        // Orientations are sixths of a full turn, and the second half turn is the first one
+        // negated.
         let (half, ahead) = if dy < 0 || (dy == 0 && dx < 0) { (3, -dx) } else { (0, dx) };
         let sixth = if dy * dy > 3 * dx * dx { 1 } else { 2 * usize::from(ahead < 0) };
         let magnitude = round(((dx * dx + dy * dy) as f32).sqrt() * 0.088_388_346);
@@ -102,7 +104,7 @@ impl Recipe for Blurred {
     #[inline(always)]
     fn colour(rgb: [u8; 3], _: &[f32; 256]) -> Colour {
         let xyz @ [_, y, _] = xyz(rgb.map(|value| f32::from(value) / 255.0));
-        // The original looked lightness up in a table of 2,048 steps, whose first two are black.
+        // Benenson's code looked lightness up in a table of 2,048 steps, whose first two are black.
         let root = cube_root(round(2047.0 * y).max(1) as f32 / 2047.0);
         let luv = luv(xyz, (116.0 * root - 16.0).max(0.0), [0.197_833_04, 0.468_330_47], 262.0);
         let [l, u, v] = luv.map(|value| value as u8);
@@ -122,7 +124,7 @@ impl Recipe for Blurred {
     }
 }
 
-/// `index` and its neighbours in a row of `len`, at least 2, that is reflected at both ends.
+/// `index` and its two neighbours, in a row that is reflected at both ends. `len` is at least 2.
 pub fn mirrored(index: usize, len: usize) -> [usize; 3] {
     [index.abs_diff(1), index, if index + 1 < len { index + 1 } else { len - 2 }]
 }
@@ -154,7 +156,8 @@ fn luv([x, y, z]: [f32; 3], lightness: f32, white: [f32; 2], v_range: f32) -> [f
     ]
 }
 
-/// Two of Halley's steps from a third of the exponent. Each maths library's `cbrt` is different.
+/// Takes two steps of Halley's method, from a guess that divides the exponent by three. `cbrt` is
+/// not used, since it differs between maths libraries.
 #[inline(always)]
 fn cube_root(cube: f32) -> f32 {
     let improve = |root: f32| {
@@ -164,7 +167,8 @@ fn cube_root(cube: f32) -> f32 {
     improve(improve(f32::from_bits(cube.to_bits() / 3 + 0x2a51_37a0)))
 }
 
-/// To nearest, ties to even, for `value` from 0 to 2^23. On x86-64, `round_ties_even` is a call.
+/// Rounds a `value` from 0 to 2^23 to the nearest whole number, with ties to even. On x86-64,
+/// `round_ties_even` would be a function call.
 fn round(value: f32) -> u32 {
     const NO_FRACTION: f32 = (1 << 23) as f32;
     (value + NO_FRACTION).to_bits() - NO_FRACTION.to_bits()

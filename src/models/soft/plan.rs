@@ -15,17 +15,18 @@ pub const TILE: Size = Size::new(32, 8);
 /// The kernels number pixels and sums in 32 bits.
 const MAX_ENTRIES: usize = i32::MAX as usize;
 
-/// An image within its padding, divided into cells. Also in `cuda/soft/grid.cuh`.
+/// An image within its padding, divided into cells. `cuda/soft/grid.cuh` has the same struct.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct CellGrid {
-    /// In pixels, padding included.
+    /// The width and the height are in pixels, and include the padding.
     pub width: u32,
     pub height: u32,
     pub padding: u32,
-    /// The side of a cell.
+    /// The side of a cell, in pixels.
     pub shrinkage: u32,
-    /// In cells. Spare pixels at the right and bottom belong to none.
+    /// The columns and the rows count cells. Spare pixels at the right and the bottom are in no
+    /// cell.
     pub columns: u32,
     pub rows: u32,
 }
@@ -50,12 +51,12 @@ impl CellGrid {
         Size::new(self.width, self.height).area()
     }
 
-    /// The length of a line of the integrals. Each row of theirs has one line per channel.
+    /// The length of a line of the integrals. Each row of the integrals has one line per channel.
     pub fn pitch(self) -> usize {
         self.columns as usize + 1
     }
 
-    /// The length of the integrals.
+    /// The number of entries in the integrals.
     pub fn sums(self) -> usize {
         self.pitch() * CHANNELS * (self.rows as usize + 1)
     }
@@ -79,7 +80,7 @@ impl CellGrid {
     }
 }
 
-/// Neighbouring windows of one level, a cell apart. Also in `cuda/soft/scan.cuh`.
+/// Neighbouring windows of one level, a cell apart. `cuda/soft/scan.cuh` has the same struct.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Tile {
@@ -92,8 +93,8 @@ pub struct Tile {
 
 /// The scan of all images of one size, with one set of settings.
 ///
-/// Every feature of every window in its tiles lies within its grid. Kernels rely on that, so those
-/// fields are private.
+/// Every feature of every window in the tiles lies within the grid. Kernels rely on that, so the
+/// grid, the scales and the tiles are private.
 pub struct Plan {
     pub recipe: ChannelRecipe,
     pub region: Region,
@@ -103,7 +104,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `scales` are those of `cascade`.
+    /// Plans the scan. `scales` must have been made from `cascade`.
     pub fn new(
         cascade: &Soft,
         scales: Arc<Scales>,

@@ -16,7 +16,7 @@ use crate::types::{Detection, Image, Result, Settings, Size};
 pub struct PreparedSoft {
     cascade: Arc<Soft>,
     backend: Box<dyn Backend>,
-    /// Keyed by the number of scales.
+    /// The rescaled cascade for each number of scales.
     scales: Cache<u32, Scales>,
     plans: Cache<(Size, Settings), Plan>,
 }
@@ -51,7 +51,8 @@ impl Prepared for PreparedSoft {
     }
 }
 
-/// The whole windows to report, best first, whatever the order of `hits`.
+/// Chooses the windows to report, best first and not yet clipped. The order of `hits` has no
+/// effect.
 fn choose(mut hits: Vec<Hit>, plan: &Plan, settings: &Settings) -> Vec<Detection> {
     hits.sort_unstable_by_key(|hit| (Reverse(hit.score), hit.level, hit.y, hit.x));
     let sizes: Vec<Size> = plan.scales().levels.iter().map(Level::window).collect();
@@ -66,7 +67,7 @@ fn choose(mut hits: Vec<Hit>, plan: &Plan, settings: &Settings) -> Vec<Detection
     }
 }
 
-/// A window that no tree has rejected. Also in `cuda/soft/scan.cuh`.
+/// A window that no tree has rejected. `cuda/soft/scan.cuh` has the same struct.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(C)]
 pub struct Hit {
@@ -74,17 +75,17 @@ pub struct Hit {
     /// The top left corner, in cells.
     pub x: u32,
     pub y: u32,
-    /// In units of [`Scales::vote_unit`].
+    /// The sum of the votes, in units of [`Scales::vote_unit`].
     pub score: i32,
 }
 
 /// Runs a soft cascade over the windows that a plan lists. All back ends find the same ones.
 pub trait Backend: Send + Sync {
-    /// Does now whatever the first scan with these scales would have to.
+    /// Does at once whatever preparation the first scan with these scales would have to do.
     fn load(&self, _scales: &Arc<Scales>) -> Result<()> {
         Ok(())
     }
 
-    /// The hits, in any order. `plan` has tiles, and was made for the size of `image`.
+    /// Finds the hits, in any order. `plan` must have tiles, and be made for the size of `image`.
     fn scan(&self, image: Image, plan: &Plan) -> Result<Vec<Hit>>;
 }

@@ -4,16 +4,16 @@ use super::cascade::{CHANNELS, Feature, Octave, Soft, SoftTree, Split};
 use crate::models::common::storage::{Element, Numbers};
 use crate::types::{ChannelRecipe, Result, Size};
 
-/// Keeps the sum of any rectangle, at any scale, within 32 bits.
+/// This limit keeps the sum of any rectangle, at any scale, within 32 bits.
 const MAX_WINDOW_SIDE: i32 = 512;
 const MAX_SHRINKAGE: i32 = 16;
 /// An octave is at most 2 to this power times larger or smaller than the window.
 const MAX_EXPONENT: i32 = 8;
 const MAX_OCTAVES: usize = 2 * MAX_EXPONENT as usize + 1;
-/// In one octave. Published models have 1,024 or 2,000.
+/// The most trees in one octave. Published models have 1,024 or 2,000.
 const MAX_TREES: usize = 8192;
 
-/// What it takes to read a feature's rectangle.
+/// The facts about a cascade that are needed to read a feature's rectangle.
 #[derive(Clone, Copy)]
 struct RectFormat {
     window: Size,

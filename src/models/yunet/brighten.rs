@@ -1,9 +1,9 @@
-//! Brightening the dark parts of an image, where the network would miss faces that anyone can
-//! bring out with an editor. `cuda/yunet/brighten.cuh` does the same.
+//! Brightening the dark parts of an image, where the network would miss faces that anyone could
+//! bring out with a photo editor. `cuda/yunet/brighten.cuh` does the same.
 //!
 //! The image is cut into zones. Each gets the gain that makes the brightest spot in and around it
-//! nearly white, and a pixel's gain is blended from the four nearest zones. So no lit face is burnt
-//! out, and a lamp or a window holds back only its own surroundings.
+//! nearly white, and a pixel's gain is blended from the four nearest zones. So no well-lit face is
+//! burnt out, and a lamp or a window limits the gain only in its own surroundings.
 
 use rayon::prelude::*;
 
@@ -18,11 +18,11 @@ const BRIGHT: u32 = 224;
 const SPOT_ROWS: u32 = 4;
 /// A gain of 1, in fixed point.
 const UNIT_GAIN: u32 = 256;
-/// More would bring out only noise.
+/// A higher gain would bring out only noise.
 const MAX_GAIN: u32 = 32 * UNIT_GAIN;
-/// The most zones along a side, and the fewest pixels along a zone's. Smaller zones would flatten
-/// the shading of a face.
+/// The most zones along a side of the image.
 const MAX_ZONES: u32 = 32;
+/// The least side of a zone, in pixels. Smaller zones would flatten the shading of a face.
 const LEAST_SIDE: u32 = 32;
 
 /// The square zones of an image, row by row. Those at the right and the bottom may be cut short.
@@ -70,6 +70,7 @@ impl Zones {
         bands.collect()
     }
 
+    /// The gain of one zone, from the brightest spot in it and in its eight neighbours.
     fn gain(self, peaks: &[u8], zone: u32) -> u32 {
         let around = |at: u32, count: u32| at.saturating_sub(1)..count.min(at + 2);
         let near = around(zone / self.columns, self.rows).flat_map(|row| {

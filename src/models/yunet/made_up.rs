@@ -86,7 +86,7 @@ pub fn assert_tiles_change_nothing(open: impl Fn(&Arc<Network>) -> Box<dyn Backe
 /// Checks brightening and sheets, on this many made-up images with dark parts.
 pub fn assert_sheets_equal_reference(cases: u32, open: impl Fn(&Arc<Network>) -> Box<dyn Backend>) {
     let mut runner = TestRunner::new(seeded(cases));
-    // A crop's centre as a part of the image's sides, its step, its side and its pass.
+    // Each crop has a centre, as a share of the image's sides, and a step, a side and a pass.
     let crop = ([-0.2..1.2, -0.2..1.2], 0.1..9.0, 20..100u32, any::<Index>());
     let searches = ((3..1200u32, 3..200u32), vec(any::<u8>(), 997), vec(crop, 1..9));
     let [(_, network), _] = networks();
@@ -129,12 +129,12 @@ pub fn hits(backend: &dyn Backend, image: Image, plan: &Arc<Plan>, least: f32) -
     hits
 }
 
-/// RGB pixels.
+/// Repeats `noise` to fill an RGB image of this size.
 fn repeated(noise: &[u8], size: Size) -> Vec<u8> {
     noise.iter().copied().cycle().take(3 * size.area()).collect()
 }
 
-/// The hits outside halos, by pass, level, row and column.
+/// The outputs of the hits outside halos, sorted by their pass, level, row and column.
 fn cells(
     backend: &dyn Backend,
     image: Image,

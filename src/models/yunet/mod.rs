@@ -75,8 +75,8 @@ impl Model for Network {
         }
     }
 
-    /// The halved copies of a colour image come to a byte for each of its pixels. A second look
-    /// adds three for the brightened image, and may double and mirror that for a crowd.
+    /// The halved copies of a colour image take one byte for each pixel of the image. A second look
+    /// adds three for the brightened image, and may double and mirror the image for a crowd.
     fn working_bytes(&self, image: Size, settings: &Settings) -> u64 {
         let (mut most, bytes) = (settings.clone(), if settings.second_look { 4 } else { 1 });
         most.double |= settings.second_look;

@@ -4,49 +4,53 @@ use std::iter;
 
 use crate::types::{Error, Result};
 
-/// The pixels from one cell to the next, on each level that faces are read from.
+/// The distance in pixels from one cell to the next, on each level that faces are read from.
 pub const STRIDES: [u32; 3] = [8, 16, 32];
 /// The coarsest stride. The input is padded to a multiple of it.
 pub const CELL: u32 = 32;
-/// No output depends on a pixel further than this outside its cell. YuNet-n's reach is 227.
+/// No output depends on a pixel further than this outside its cell. YuNet-n reaches 227 pixels.
 pub const HALO: u32 = 256;
 
-/// The channels of every map from stride 8 on.
+/// The number of channels in every map of stride 8 or more.
 pub const WIDE: usize = 64;
-/// For each cell: two logits, the box's four numbers, and five landmarks.
+/// The number of outputs of a cell: two logits, the box's four numbers, and x and y of five
+/// landmarks.
 pub const OUTPUTS: usize = 16;
 
 #[derive(Debug)]
 pub struct Network<V = Vec<f32>> {
-    /// 3x3 with a stride of 2, then ReLU. Its terms go by row, column, then red, green and blue.
+    /// A 3x3 convolution with a stride of 2, followed by ReLU. Its terms are ordered by row, then
+    /// column, and then red, green and blue.
     pub first: Convolution<V>,
-    /// The units at strides 2, 4, 8, 16 and 32. A 2x2 maximum leads from each stage to the next.
+    /// The units at strides 2, 4, 8, 16 and 32. 2x2 max pooling leads from each stage to the next.
     pub stages: [Vec<Unit<V>>; 5],
-    /// These follow the last three stages, and have [`STRIDES`].
+    /// The levels, which follow the last three stages and have the [`STRIDES`].
     pub levels: [Level<V>; 3],
 }
 
 #[derive(Debug)]
 pub struct Level<V = Vec<f32>> {
-    /// Takes its stage's map plus, twice enlarged, what the next coarser level's lateral made.
+    /// The unit whose input is the stage's map plus the next coarser lateral's output, enlarged to
+    /// twice its size.
     pub lateral: Unit<V>,
-    /// Only YuNet-n has it.
+    /// A further unit before the head, which only YuNet-n has.
     pub tower: Option<Unit<V>>,
-    /// The one unit without ReLU. It makes the [`OUTPUTS`].
+    /// The only unit without ReLU. It makes the [`OUTPUTS`].
     pub head: Unit<V>,
 }
 
-/// Two convolutions, then ReLU.
+/// Two convolutions, followed by ReLU.
 #[derive(Debug)]
 pub struct Unit<V = Vec<f32>> {
-    /// 1x1, with a term for each input channel.
+    /// A 1x1 convolution, with a term for each input channel.
     pub pointwise: Convolution<V>,
-    /// 3x3 within each channel, padded with zeros. Its terms go by column, then row.
+    /// A 3x3 convolution within each channel, padded with zeros. Its terms are ordered by column,
+    /// and then by row.
     pub depthwise: Convolution<V>,
 }
 
-/// Each output starts as its bias, and takes its terms in order by fused multiply-adds. That fixes
-/// every rounding, so all processors agree to the bit.
+/// One convolution. Each output starts as its bias, and takes its terms in order by fused
+/// multiply-adds. That fixes every rounding, so all processors agree to the bit.
 #[derive(Debug)]
 pub struct Convolution<V = Vec<f32>> {
     pub terms: usize,
@@ -64,7 +68,7 @@ impl Convolution {
         self.values[(1 + term) * self.outputs + output]
     }
 
-    /// A bound on the size of any sum, if no input is larger than `input`.
+    /// A bound on the magnitude of any sum, if no input's magnitude is over `input`.
     fn bound(&self, input: f64) -> f64 {
         let of_output = |output| {
             let weights = (0..self.terms).map(|term| f64::from(self.weight(term, output).abs()));

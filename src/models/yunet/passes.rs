@@ -11,13 +11,14 @@ use crate::types::{Rect, Result, Settings, Size};
 
 /// The width of the smallest faces that one pass finds at all.
 pub const SMALLEST_FACE: u32 = 10;
-/// Under this width it misses most faces, so asking for smaller ones enlarges the image.
+/// Under this width a pass misses most faces, so asking for smaller ones enlarges the image.
 const SMALL_FACE: u32 = 16;
-/// From this width on it finds as many as at any, so a finer copy adds little.
+/// From this width on a pass finds as many faces as at any width, so a finer copy adds little.
 const CLEAR_FACE: u32 = 24;
-/// Interpolation adds no detail, and each doubling costs four times as much.
+/// More doublings would not help: interpolation adds no detail, and each quadruples the cost.
 pub const MAX_DOUBLINGS: i32 = 2;
-/// Halving ends at this longer side, where a face that fills the image is well in range.
+/// Halving ends once the longer side is at most this, where even a face that fills the image is
+/// well within a pass's range.
 const LAST_COPY_SIDE: u32 = 160;
 /// A thinner copy holds no face, and would be nearly all padding.
 const THINNEST_COPY: u32 = 3;
@@ -27,17 +28,17 @@ const MAX_CROP_STEP: f64 = 4096.0;
 /// One run of the network.
 #[derive(Clone, Copy, Debug)]
 pub struct Pass {
-    /// How often the image is halved for it. A negative number counts doublings.
+    /// How many times the image is halved for this pass. A negative number counts doublings.
     pub scale: i32,
-    /// It shows the halved copy, or the image itself if `scale` is not positive.
+    /// A view of the halved copy, or of the image itself if `scale` is not positive.
     pub view: View,
-    /// Passes that turn the image alike have the same number.
+    /// The index of the rotation. Passes that turn the image alike have the same index.
     pub rotation: usize,
     pub is_mirrored: bool,
 }
 
 impl Pass {
-    /// From the finest to the coarsest.
+    /// All the passes that `settings` ask for, from the finest to the coarsest.
     pub fn all(image: Size, settings: &Settings) -> Result<Vec<Self>> {
         let mut passes = Vec::new();
         for scale in scales(image, settings) {
@@ -58,7 +59,7 @@ impl Pass {
         Ok(passes)
     }
 
-    /// The image as it is.
+    /// The pass over the image as it is.
     pub fn plain(image: Size) -> Self {
         Self { scale: 0, view: View::of(image), rotation: 0, is_mirrored: false }
     }
@@ -67,8 +68,8 @@ impl Pass {
         Self { view: self.view.mirrored(), is_mirrored: !self.is_mirrored, ..self }
     }
 
-    /// A square of `side` pixels around `centre`, turned and mirrored as this pass is. Its pixels are
-    /// `step` of the image's apart. It reads the coarsest of the copies that has enough detail.
+    /// A pass over a square of `side` pixels around `centre`, turned and mirrored as this pass is.
+    /// Its pixels are `step` image pixels apart. It reads the coarsest copy that has enough detail.
     pub fn crop(self, centre: [f64; 2], step: f64, side: u32, halvings: usize) -> Self {
         // A model from a file may give a box of any size, at any place.
         let (step, centre) = (step.min(MAX_CROP_STEP), centre.map(|at| at.clamp(-1e9, 1e9)));
@@ -83,7 +84,7 @@ impl Pass {
         self.scale.max(0) as usize
     }
 
-    /// From the view's pixels to those of its copy.
+    /// The map from the view's pixels to those of its copy.
     pub fn transform(&self) -> Transform {
         self.view.transform.unwrap_or(Transform::IDENTITY)
     }
@@ -94,7 +95,8 @@ impl Pass {
         in_copy.map(|at| (at + 0.5) * self.shrinkage())
     }
 
-    /// The sides, in the image, of the upright box that stands for one of the view.
+    /// The sides, in the image, of the upright box that corresponds to a box of these sides in the
+    /// view.
     pub fn sides_in_image(&self, [width, height]: [f64; 2]) -> [f64; 2] {
         let transform = self.transform();
         let sides = if transform.is_on_its_side() { [height, width] } else { [width, height] };
@@ -108,12 +110,13 @@ impl Pass {
         self.view.area_from_image(Rect::new(x >> halvings, y >> halvings, width, height))
     }
 
+    /// The side of one pixel of the copy, in the image's pixels.
     fn shrinkage(&self) -> f64 {
         (1u32 << self.halvings()).into()
     }
 }
 
-/// How often each copy is halved. A negative number counts doublings.
+/// The scales to search, each as a number of halvings. A negative number counts doublings.
 fn scales(image: Size, settings: &Settings) -> RangeInclusive<i32> {
     let seen = |side: u32, scale: i32| f64::from(side) / libm::exp2(scale.into());
     let Size { width, height } = settings.max_size;

@@ -8,15 +8,15 @@ use crate::models::common::bilinear::{Tap, blend};
 use crate::models::common::view::Transform;
 use crate::types::{Image, Size};
 
-/// Grey or RGB pixels with nothing between rows.
+/// Grey or RGB pixels with no gaps between rows.
 pub struct Pixels<'a> {
     pub size: Size,
-    /// 1 or 3.
+    /// The number of channels, 1 or 3.
     pub channels: usize,
     pub bytes: Cow<'a, [u8]>,
 }
 
-/// An odd side is rounded up.
+/// The size of a halved copy. An odd side is rounded up.
 pub fn half_of(size: Size) -> Size {
     Size::new(size.width.div_ceil(2), size.height.div_ceil(2))
 }
@@ -48,7 +48,7 @@ impl<'a> Pixels<'a> {
         if self.channels == 1 { [self.bytes[index]; 3] } else { self.bytes.as_chunks().0[index] }
     }
 
-    /// These pixels and `halvings` copies, each half of the one before.
+    /// Gives these pixels and then `halvings` copies, each half the size of the one before.
     pub fn with_copies(self, halvings: usize) -> Vec<Self> {
         let mut copies = vec![self];
         for last in 0..halvings {
@@ -57,7 +57,7 @@ impl<'a> Pixels<'a> {
         copies
     }
 
-    /// The rounded mean of each 2x2 pixels. An odd side's last pixel counts twice.
+    /// Takes the rounded mean of each 2x2 block of pixels. An odd side's last pixel counts twice.
     fn halved(&self) -> Self {
         let (size, channels) = (half_of(self.size), self.channels);
         let mut bytes = vec![0; size.area() * channels];
@@ -74,7 +74,8 @@ impl<'a> Pixels<'a> {
     }
 }
 
-/// It is faster to take the mean at every pixel, which vectorises, and keep each second one.
+/// Makes one halved row of two rows. Taking the mean at every pixel vectorises, so it is faster to
+/// do that and then keep every second mean.
 fn halve<const CHANNELS: usize>([upper, lower]: [&[u8]; 2], means: &mut Vec<u8>, half: &mut [u8]) {
     let columns = |start: usize| {
         upper[start..].iter().zip(&lower[start..]).map(|(&a, &b)| u16::from(a) + u16::from(b))

@@ -19,23 +19,25 @@ pub struct Plan {
     pub region: Region,
 }
 
-/// A part of a pass that the network takes as a whole image. All its edges are multiples of a cell.
+/// A part of a pass that the network takes as a whole image. Its edges are all at multiples of a
+/// cell.
 #[derive(Clone, Copy, Debug)]
 pub struct Tile {
     pub pass: usize,
-    /// In the view's pixels. Those beyond the view are black.
+    /// The area in the view's pixels. Pixels beyond the view are black.
     pub area: Rect,
-    /// The part whose outputs count. The halo around it makes them those of the uncut pass.
+    /// The part whose outputs count. With the halo around it, they equal those of the uncut pass.
     pub core: Rect,
 }
 
 impl Plan {
-    /// No batch has over `batch_pixels`, provided that those hold a cell with its halo.
+    /// Plans a plain search. No batch has more than `batch_pixels`, provided that one cell with its
+    /// halo fits in that many.
     pub fn new(image: Size, settings: &Settings, batch_pixels: usize) -> Result<Self> {
         Ok(Self::of(Pass::all(image, settings)?, Region::new(settings, image)?, batch_pixels))
     }
 
-    /// One pass over the image as it is, in one tile.
+    /// Plans one pass over the image as it is, in one tile.
     pub fn single(image: Size) -> Self {
         Self::of(vec![Pass::plain(image)], Region::whole(image), usize::MAX)
     }
@@ -61,7 +63,7 @@ impl Plan {
         self.passes.last().map_or(0, Pass::halvings)
     }
 
-    /// The pixels of the largest batch.
+    /// The number of pixels in the largest batch.
     pub fn batch_pixels(&self) -> usize {
         let pixels =
             |batch: &Range<usize>| self.tiles[batch.clone()].iter().map(|it| it.area.area()).sum();
@@ -80,8 +82,8 @@ fn with_halo(core: Rect, whole: Rect) -> Rect {
     core.grown(HALO).intersection(whole).expect("a core lies in its pass")
 }
 
-/// Cores that cover `wanted`, each within `max_pixels` with its halo. They are kept near to
-/// squares, which have the least halo for their area.
+/// Cuts `wanted` into cores that each have at most `max_pixels` with their halo. The cores are kept
+/// nearly square, since squares have the least halo for their area.
 fn cut(wanted: Rect, whole: Rect, max_pixels: usize) -> Vec<Rect> {
     let (mut columns, mut rows) = (1, 1);
     loop {

@@ -12,9 +12,10 @@ use crate::models::Prepared;
 use crate::models::common::region::Region;
 use crate::types::{Detection, Landmarks, Point, Rect, Result, Settings, Size};
 
-/// The default `min_score`, for the score of one pass.
+/// The default `min_score` when a face's score is that of its best pass.
 const USUAL_SCORE: f64 = 0.75;
-/// The mean of two passes is lower than the best one, so it takes less for as few false faces.
+/// The default `min_score` when a face's score is the mean of two passes. That mean is lower than
+/// the best score, so a lower threshold gives equally few false faces.
 const USUAL_MEAN_SCORE: f64 = 0.7;
 
 pub struct PreparedNetwork {
@@ -98,7 +99,7 @@ fn plain_search(
     Ok(faces)
 }
 
-/// `None` if nothing of the box lies in the image.
+/// Makes a detection of a candidate, or gives `None` if its box lies wholly outside the image.
 fn detection(
     &Candidate { score, shape, neighbors, .. }: &Candidate,
     image: Size,

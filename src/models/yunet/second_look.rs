@@ -14,39 +14,44 @@ use super::vote::{Candidate, Merging, Shape, candidates, least_logit, merge};
 use crate::models::common::view::View;
 use crate::types::{Result, Settings, Size};
 
-/// A face at an odd angle, which is any but the photo's own, is rare and must score this.
+/// The least score of a face at an unexpected angle, which is any but the photo's own. Such faces
+/// are rare.
 const ODD_ANGLE_SCORE: f64 = 0.75;
-/// A face that scores this counts towards which way up the photo is.
+/// A face with at least this score counts towards deciding which way up the photo is.
 const CLEAR_SCORE: f64 = 0.67;
 
-/// What a pass must score for a closer look: at a small face, at a larger one, and at an odd angle.
+/// The score that a small candidate needs in a pass to get closer looks.
 const LEAST_IF_SMALL: f64 = 0.05;
+/// The score that a larger candidate needs to get closer looks.
 const LEAST_IF_LARGER: f64 = 0.2;
+/// The score that a candidate at an unexpected angle needs to get closer looks.
 const LEAST_AT_ODD_ANGLE: f64 = 0.35;
-/// If the two best passes average this, no look is needed.
+/// If a candidate's two best passes average at least this, it needs no look.
 const SURE: f64 = 0.75;
-/// A lower score counts as 0, except that it can earn a small face its looks.
+/// A lower score counts as 0, except that it can still earn a small face its looks.
 const WEAK: f64 = 0.1;
-/// What a look finds is the candidate's face if their intersection over union is above this.
+/// A face in a look is taken for the candidate's if their intersection over union is above this.
 const SAME_FACE: f64 = 0.3;
 
-/// The looks of one round have at most this many pixels for each of the image's. A smaller image
-/// counts as one of this area.
+/// The looks of one round may have at most this many pixels for each pixel of the image.
 const LOOK_PIXELS: usize = 6;
+/// For the budget of looks, a smaller image counts as having this many pixels.
 const LEAST_AREA: usize = 1 << 20;
 
 /// The halved copies cannot show a face under this size, so a third look stands in for them.
 const SMALL_FACE: f64 = 22.0;
+/// From this size on, a candidate gets the large looks, and is kept even without any.
 const LARGE_FACE: f64 = 64.0;
-/// Crops of these sides fill the rows of a sheet.
+/// The crops' sides are chosen so that they fill the rows of a sheet.
 const SMALL_LOOKS: &[Look] = &[look(25.0, 46, true), look(20.0, 46, false), look(34.0, 64, false)];
 const MEDIUM_LOOKS: &[Look] = &[look(42.0, 73, true), look(60.0, 102, false)];
 const LARGE_LOOKS: &[Look] = &[look(60.0, 102, false), look(82.0, 128, true)];
 
 /// One way to show a candidate to the network again.
 struct Look {
-    /// The size that the face is scaled to, and the side of the crop around it.
+    /// The size in pixels that the face is scaled to.
     face: f64,
+    /// The side of the crop around the face.
     side: u32,
     is_mirrored: bool,
 }
@@ -58,16 +63,17 @@ const fn look(face: f64, side: u32, is_mirrored: bool) -> Look {
 /// Which passes a scan makes. The default is the first round.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Round {
-    /// The rotation that the photo has proved to have.
+    /// The rotation that the photo has proved to have, or `None` in the first round.
     rotation: Option<usize>,
-    /// Whether it has just the doubled copy, for the small faces of a crowd.
+    /// Whether the round searches only the doubled copy, for the small faces of a crowd.
     is_doubled: bool,
 }
 
 impl Round {
-    /// The finest copy is three quarters of the work. So it is not searched at odd angles, and is
-    /// mirrored only if the settings ask for that. At odd angles only the coarsest is mirrored, which
-    /// gives a second pass to a face in an image that has no other copy.
+    /// Chooses the round's passes. The finest copy is three quarters of the work, so it is not
+    /// searched at unexpected angles, and is mirrored only if the settings ask for that. At
+    /// unexpected angles only the coarsest copy is mirrored, which gives a second pass to a face in
+    /// an image that has no other copy.
     pub fn passes(self, image: Size, settings: &Settings) -> Result<Vec<Pass>> {
         let asked = asked_rotations(image, settings)?;
         let rotations = [&settings.rotations[..], &[90.0, 180.0, 270.0]].concat();
@@ -93,7 +99,8 @@ impl Round {
     }
 }
 
-/// The number of rotations that the settings ask for, upright included. Passes number them first.
+/// The number of rotations that the settings ask for, including upright. These have the lowest
+/// indices among the passes' rotations.
 fn asked_rotations(image: Size, settings: &Settings) -> Result<usize> {
     Ok(View::turned(image, &settings.rotations)?.len())
 }
@@ -107,7 +114,7 @@ pub struct SecondLook<'a> {
 }
 
 impl SecondLook<'_> {
-    /// The faces, with many that score too little to count.
+    /// Finds the faces, including many whose score is too low to be reported.
     pub fn faces(&mut self, settings: &Settings) -> Result<Vec<Candidate>> {
         let asked = asked_rotations(self.image, settings)?;
         let found = self.search(Round::default(), asked)?;
@@ -127,7 +134,7 @@ impl SecondLook<'_> {
         Ok(merge(faces, Merging::DISTINCT))
     }
 
-    /// The candidates of a round, scored with the help of looks.
+    /// Finds the candidates of a round, and scores them with the help of looks.
     fn search(&mut self, round: Round, asked: usize) -> Result<Vec<Candidate>> {
         let plan = (self.plan)(round)?;
         let mut cells = candidates(self.scanner, &plan, LEAST_IF_SMALL)?;
@@ -148,7 +155,7 @@ impl SecondLook<'_> {
         let mut budget = LOOK_PIXELS * self.image.area().max(LEAST_AREA);
         let likely = cases.iter().filter(|case| case.candidate.score >= WEAK);
         if likely.map(Case::pixels).sum::<usize>() > budget {
-            // One look at a whole crowd is less work than one at each of its small faces.
+            // Searching a doubled copy of a crowd is less work than looking at each small face.
             cases.retain(|Case { candidate, .. }| {
                 !is_small(candidate) || !round.expects(candidate.rotation, asked)
             });
@@ -165,8 +172,8 @@ impl SecondLook<'_> {
                 budget = left;
                 true
             }
-            // A large face is then judged by its passes. A smaller one is either very weak, or in a
-            // crowd whose doubled copy has been searched.
+            // The budget is spent, so a large face is judged by its passes alone. A smaller one is
+            // dropped: it is either very weak, or in a crowd whose doubled copy has been searched.
             None => {
                 case.looks = &[];
                 case.candidate.shape.size() >= LARGE_FACE
@@ -176,7 +183,8 @@ impl SecondLook<'_> {
         Ok(cases.into_iter().map(|case| case.verdict(self.image)).collect())
     }
 
-    /// Takes the looks of `cases`, which came from `plan` if they have any.
+    /// Takes the looks that `cases` need. Any candidate that needs looks must have come from
+    /// `plan`.
     fn look_at(&mut self, cases: &mut [Case], plan: &Plan) -> Result<()> {
         let mut crops = Vec::new();
         for (index, case) in cases.iter().enumerate() {
@@ -213,8 +221,8 @@ fn is_small(candidate: &Candidate) -> bool {
     candidate.shape.size() < SMALL_FACE
 }
 
-/// The looks that a candidate needs, or `None` if it is too weak for any. One at an odd angle is
-/// always in doubt.
+/// The looks that a candidate needs, or `None` if it is too weak for any. A candidate at an
+/// unexpected angle always needs looks.
 fn looks(candidate: &Candidate, is_expected: bool) -> Option<&'static [Look]> {
     let (looks, least) = match candidate.shape.size() {
         _ if is_expected && candidate.mean_of_two() >= SURE => return Some(&[]),
@@ -225,7 +233,8 @@ fn looks(candidate: &Candidate, is_expected: bool) -> Option<&'static [Look]> {
     (candidate.score >= if is_expected { least } else { LEAST_AT_ODD_ANGLE }).then_some(looks)
 }
 
-/// The rotations at which clear faces weigh more than upright. A face counts where it scores best.
+/// The rotations at which the scores of clear faces add up to more than they do upright. Each face
+/// counts only at the rotation where it scores best.
 fn likelier_than_upright(faces: &[Candidate]) -> Vec<usize> {
     let clear = faces.iter().filter(|face| face.score >= CLEAR_SCORE);
     let mut weights = vec![0.0];
@@ -236,11 +245,11 @@ fn likelier_than_upright(faces: &[Candidate]) -> Vec<usize> {
     (0..weights.len()).filter(|&rotation| weights[rotation] > weights[0]).collect()
 }
 
-/// A candidate, and what its looks make of it.
+/// A candidate, with the looks that it needs and what they have seen.
 struct Case {
     candidate: Candidate,
     looks: &'static [Look],
-    /// The score and the shape in its best pass, and then in each look so far.
+    /// The score and the shape in the candidate's best pass, and then in each look so far.
     seen: Vec<(f64, Shape)>,
 }
 
@@ -249,7 +258,7 @@ impl Case {
         Self { candidate, looks, seen: vec![(candidate.score, candidate.shape)] }
     }
 
-    /// What its looks cost.
+    /// The number of pixels in the crops of all the looks.
     fn pixels(&self) -> usize {
         self.looks.iter().map(|look| look.side.pow(2) as usize).sum()
     }
@@ -270,11 +279,12 @@ impl Case {
         self.seen.push(best.map_or((0.0, own), |best| (best.score, best.shape)));
     }
 
-    /// Scores it by the mean of up to four: its best pass, its looks, and then its second best pass.
+    /// Scores the candidate by the mean of the first four of these: its best pass, its looks, and
+    /// its second best pass.
     ///
-    /// A hard face shows in only some of those. A square root lifts that low mean to the scale of one
-    /// pass, which users' thresholds are on. The lift fades as a box comes to fill the picture, since
-    /// a false one would then spoil it all.
+    /// A hard face shows in only some of those, so its mean is low. A square root lifts the mean to
+    /// the scale of one pass, which users' thresholds are on. The lift fades as a box comes to fill
+    /// the picture, since a false box would then spoil the whole picture.
     fn verdict(self, image: Size) -> Candidate {
         let Self { candidate, seen, .. } = self;
         let scores = seen.iter().map(|&(score, _)| score).chain([candidate.runner_up]).take(4);
@@ -291,7 +301,8 @@ mod tests {
     use crate::models::common::region::Region;
     use crate::models::yunet::backend::Hit;
 
-    /// Sees a doubtful face in every cell of the finest level, and counts the pixels that it scans.
+    /// A scanner that sees a doubtful face in every cell of the finest level, and counts the pixels
+    /// that it scans.
     struct Credulous {
         face: f32,
         pixels: usize,

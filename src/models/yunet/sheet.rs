@@ -18,23 +18,23 @@ const MAX_HEIGHT: u32 = 8192;
 
 pub struct Sheet {
     pub size: Size,
-    /// Row by row. What lies between them is black.
+    /// The crops, row by row. The space between them is black.
     pub crops: Vec<Crop>,
-    /// One pass over the whole sheet.
+    /// The plan of one pass over the whole sheet.
     pub plan: Arc<Plan>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Crop {
-    /// Its view is what the crop shows. What lies beyond the image is black.
+    /// The pass whose view the crop shows. Anything beyond the image is black.
     pub pass: Pass,
-    /// Where it is on the sheet.
+    /// The crop's place on the sheet.
     pub place: Rect,
 }
 
 impl Sheet {
-    /// Lays out as many of the first `passes` as fit, which is at least one. They should come from
-    /// the largest down.
+    /// Lays out crops for `passes`, in order, until the sheet is full. At least one always fits.
+    /// The passes should be sorted from the largest down.
     pub fn new(passes: impl Iterator<Item = Pass>) -> Self {
         let (mut crops, mut height) = (Vec::<Crop>::new(), 0);
         for pass in passes {
@@ -63,7 +63,7 @@ impl Sheet {
         row.find(|&index| self.crops[index].place.contains(x, y))
     }
 
-    /// The sheet's pixels, from the image's `copies`. `cuda/yunet/sheet.cuh` does the same.
+    /// Paints the sheet from the image's `copies`. `cuda/yunet/sheet.cuh` does the same.
     pub fn paint(&self, copies: &[Pixels]) -> Pixels<'static> {
         let channels = copies[0].channels;
         let row_bytes = WIDTH as usize * channels;

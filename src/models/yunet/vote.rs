@@ -8,31 +8,32 @@ use super::passes::Pass;
 use super::plan::Plan;
 use crate::types::Result;
 
-/// A candidate whose intersection over union with a better one is above this has a say in its box
-/// and its landmarks.
+/// A candidate contributes to a better one's box and landmarks if their intersection over union is
+/// above this.
 const VOTER: f64 = 0.45;
 /// A box lies in another if more than this share of its area does.
 const INSIDE: f64 = 0.8;
 
-/// When a candidate is taken by a better one.
+/// The rules by which a better candidate absorbs a worse one.
 #[derive(Clone, Copy)]
 pub struct Merging {
-    /// If their intersection over union is above this, they are the same face.
+    /// Two candidates are the same face if their intersection over union is above this.
     same_face: f64,
-    /// Whether one that lies inside is taken for a part of that face, such as its nose.
+    /// Whether a candidate inside a better one is dropped as a part of that face, such as its nose.
     takes_parts: bool,
 }
 
 impl Merging {
+    /// The rules of a plain search.
     pub const PLAIN: Self = Self { same_face: 0.3, takes_parts: true };
-    /// Also keeps a face that is partly behind another.
+    /// Like `PLAIN`, but also keeps a face that is partly behind another.
     pub const DISTINCT: Self = Self { same_face: VOTER, ..Self::PLAIN };
-    /// Also keeps a face that lies inside a better candidate, which may yet prove false.
+    /// Like `DISTINCT`, but also keeps a face inside a better candidate, which may yet prove false.
     pub const CANDIDATES: Self = Self { takes_parts: false, ..Self::DISTINCT };
 }
 
-/// From the best candidate down, each takes those that overlap it. The order of `candidates` does
-/// not matter.
+/// Merges candidates into faces. From the best candidate down, each absorbs those that overlap it.
+/// The order of `candidates` does not matter.
 pub fn merge(
     mut candidates: Vec<Candidate>,
     Merging { same_face, takes_parts }: Merging,
@@ -50,7 +51,8 @@ pub fn merge(
         if std::mem::replace(&mut is_taken[index], true) {
             continue;
         }
-        // A box that shares that much of the union is at most so wide, and so its centre so near.
+        // A box that overlaps by more than `same_face` cannot have its centre further away than
+        // this.
         let reach = best.shape.sides[0] / same_face / 2.0;
         let near =
             &from_the_left[from_the_left.partition_point(|&(x, _)| x < centre_x(index) - reach)..];
@@ -71,7 +73,8 @@ pub fn merge(
     faces
 }
 
-/// `members` have their overlap with the first, which is the best.
+/// Makes one face of `members`. The first is the best, and each comes with its overlap with that
+/// one.
 fn merged(members: &[(f64, &Candidate)]) -> Candidate {
     let (best, all) = (members[0].1, members.iter().map(|&(_, member)| member));
     // A pass that sees the face at another angle may take its chin for its brow.
@@ -91,17 +94,19 @@ fn merged(members: &[(f64, &Candidate)]) -> Candidate {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Candidate {
     pub score: f64,
-    /// The best score in any other pass than its own.
+    /// The face's best score in any pass other than `pass`.
     pub runner_up: f64,
     pub shape: Shape,
-    /// The number of cells that it stands for.
+    /// The number of cells that were merged into the candidate.
     pub neighbors: u32,
     pub pass: usize,
     pub rotation: usize,
-    /// The level, row and column in the pass. It breaks ties alike however the pass was cut.
+    /// The level, row and column in the pass. Ties are broken by this, so that results do not
+    /// depend on how the pass was cut into tiles.
     pub cell: [u32; 3],
 }
 
+/// A face's box and landmarks.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Shape {
     pub centre: [f64; 2],
@@ -109,7 +114,7 @@ pub struct Shape {
     pub landmarks: [[f64; 2]; 5],
 }
 
-/// The cells of `plan` that score at least `least`.
+/// Scans `plan`, and gives the cells that score at least `least`.
 pub fn candidates(
     scanner: &mut dyn Scanner,
     plan: &Arc<Plan>,
@@ -122,13 +127,14 @@ pub fn candidates(
     Ok(hits.iter().filter_map(|hit| Candidate::new(hit, plan, least)).collect())
 }
 
-/// No cell with a lower logit reaches `score`, whatever its other logit is.
+/// The logit under which a cell cannot reach `score`, whatever its other logit is.
 pub fn least_logit(score: f64) -> f32 {
     (-libm::log(1.0 / (score * score) - 1.0) as f32).next_down()
 }
 
 impl Candidate {
-    /// `None` for a cell that scores under `least`, or lies in its tile's halo.
+    /// Decodes a hit. Gives `None` for a cell that scores under `least`, or lies in its tile's
+    /// halo.
     pub fn new(hit: &Hit, plan: &Plan, least: f64) -> Option<Self> {
         let (tile, stride) = (&plan.tiles[hit.tile as usize], STRIDES[hit.level as usize]);
         let [left, top] =
@@ -156,17 +162,18 @@ impl Candidate {
         })
     }
 
-    /// A face shows in another pass too, and a chance pattern seldom does.
+    /// The mean score of the two best passes. A real face shows in another pass too, whereas a
+    /// chance pattern seldom does.
     pub fn mean_of_two(&self) -> f64 {
         (self.score + self.runner_up) / 2.0
     }
 }
 
 impl Shape {
-    /// Where a shape lies that was seen in the view of `pass`, whose corner was at `origin`.
+    /// Maps a shape to the image from the view of `pass`, whose top left corner is at `origin`.
     pub fn in_image(&self, pass: &Pass, origin: [f64; 2]) -> Self {
         let point = |[x, y]: [f64; 2]| pass.point_in_image([x - origin[0], y - origin[1]]);
-        // What looks like the right eye in a mirror is the left, and so for the mouth's corners.
+        // A mirror swaps the two eyes, and the two corners of the mouth.
         let order = if pass.is_mirrored { [1, 0, 2, 4, 3] } else { [0, 1, 2, 3, 4] };
         Self {
             centre: point(self.centre),
@@ -189,7 +196,7 @@ impl Shape {
         self.area().sqrt()
     }
 
-    /// The intersection over the union.
+    /// The intersection over union of the two boxes.
     pub fn overlap(&self, other: &Self) -> f64 {
         let shared = self.area_shared_with(other);
         shared / (self.area() + other.area() - shared)

@@ -7,28 +7,28 @@ use std::str::SplitAsciiWhitespace;
 
 use crate::types::{Error, Result};
 
-/// The wordiest cascades take ten elements a node, and may have 100,000 nodes.
+/// The most verbose cascades take ten elements for each node, and may have 100,000 nodes.
 const MAX_ELEMENTS: usize = 2_000_000;
 /// Cascades nest at most ten deep.
 const MAX_NESTING: usize = 64;
 pub(super) const ROOT: &str = "opencv_storage";
 pub(super) const ITEM: &str = "_";
-/// Enough for any message about an ordinary file. A hostile one may have huge names.
+/// Messages about ordinary files are shorter than this, but a hostile file may have huge names.
 const MAX_MESSAGE_CHARS: usize = 200;
 
 /// A parsed file.
 pub struct Document<'a> {
     pub(super) source: &'a str,
-    /// In the order of their start tags, so an element's descendants follow it.
+    /// The elements in the order of their start tags, so that an element's descendants follow it.
     pub(super) entries: Vec<Entry<'a>>,
 }
 
 pub(super) struct Entry<'a> {
     name: Cow<'a, str>,
     text: Cow<'a, str>,
-    /// Where its start tag is in the source.
+    /// The offset of the element's start tag in the source.
     offset: usize,
-    /// The index of the first entry after its descendants.
+    /// The index of the first entry after the element's descendants.
     end: usize,
 }
 
@@ -64,12 +64,13 @@ impl<'a> Document<'a> {
         Err(self.error(offset, fault))
     }
 
-    /// Says that the element at `index` has all its descendants.
+    /// Records that all descendants of the element at `index` have been added.
     pub(super) fn end(&mut self, index: usize) {
         self.entries[index].end = self.entries.len();
     }
 
-    /// `fault` may quote the file, so it is cut to one short line.
+    /// Makes an error that names the line of `offset`. `fault` may quote the file, so it is cut to
+    /// one short line.
     pub(super) fn error(&self, offset: usize, fault: impl Display) -> Error {
         let line = 1 + self.source.bytes().take(offset).filter(|&byte| byte == b'\n').count();
         let fault: String = fault.to_string().chars().take(MAX_MESSAGE_CHARS).collect();
@@ -78,7 +79,8 @@ impl<'a> Document<'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// A comment splits text into pieces, and counts as white space.
+    /// Adds a piece of the element's text. Comments split text into pieces, and count as white
+    /// space.
     pub(super) fn append(&mut self, piece: Cow<'a, str>) {
         if self.text.is_empty() {
             self.text = piece;
@@ -88,7 +90,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// A place in a [`Document`].
+/// One element of a [`Document`].
 #[derive(Clone, Copy)]
 pub struct Element<'a> {
     document: &'a Document<'a>,
@@ -111,7 +113,7 @@ impl<'a> Element<'a> {
         self.children().filter(|child| child.entry().name == ITEM)
     }
 
-    /// The text, less white space and quotes around it.
+    /// The text, without the white space and the quotes around it.
     pub fn word(self) -> &'a str {
         self.entry().text.trim().trim_matches('"')
     }
@@ -169,7 +171,7 @@ impl<'a> Numbers<'a> {
             .map_err(|_| self.element.error(format!("has {word}, which is out of range")))
     }
 
-    /// The next number, which must be finite. Like OpenCV, it is rounded to f64 first.
+    /// The next number, which must be finite. As in OpenCV, it is rounded to f64 before f32.
     pub fn real(&mut self) -> Result<f32> {
         let (word, value) = self.take()?;
         Some(value as f32)
@@ -177,7 +179,7 @@ impl<'a> Numbers<'a> {
             .ok_or_else(|| self.element.error(format!("has {word}, which is not a finite number")))
     }
 
-    /// Calls `read`, which must leave no number over.
+    /// Calls `read`, and fails if any number is left afterwards.
     pub fn exactly<T>(mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let value = read(&mut self)?;
         match self.words.next() {
@@ -186,7 +188,7 @@ impl<'a> Numbers<'a> {
         }
     }
 
-    /// Calls `read` until no number is left, which must take at most `limit` calls.
+    /// Calls `read` until no number is left, and fails if that takes more than `limit` calls.
     pub fn repeated<T>(
         mut self,
         limit: usize,
@@ -210,7 +212,7 @@ impl<'a> Numbers<'a> {
     }
 }
 
-/// Whole numbers follow C: `0x18` and `030` are both 24.
+/// Parses a number. Whole numbers follow C's rules, so `0x18` and `030` are both 24.
 fn parse(word: &str) -> Option<f64> {
     let unsigned = word.strip_prefix(['-', '+']).unwrap_or(word);
     let magnitude = match unsigned.as_bytes() {

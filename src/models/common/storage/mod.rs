@@ -9,7 +9,7 @@ mod yaml;
 use crate::types::Result;
 pub use document::{Document, Element, Numbers};
 
-/// `None` if `source` starts like none of the three.
+/// Parses `source`, or gives `None` if it does not start like XML, YAML or JSON.
 pub fn parse(source: &str) -> Option<Result<Document<'_>>> {
     let mut document = Document::new(source);
     let read = match source.trim_start() {

@@ -1,4 +1,4 @@
-//! Storage in XML, which the tree is shaped after.
+//! Reading storage in XML, whose structure the tree of elements follows.
 
 use quick_xml::Reader;
 use quick_xml::events::Event;
@@ -18,7 +18,7 @@ pub fn read(document: &mut Document) -> Result<()> {
         })?;
         match event {
             Event::Start(tag) => {
-                // The tag lends its name only while it lives, so borrow it from the source.
+                // A name borrowed from the tag would not outlive it, so borrow from the source.
                 let offset = tag.as_ptr().addr() - source.as_ptr().addr();
                 let name = &source[offset..][..tag.name().as_ref().len()];
                 open.push(document.start(name.into(), offset, open.len())?);

@@ -1,6 +1,7 @@
-//! Storage in YAML, or in JSON, which is a part of YAML.
+//! Reading storage in YAML, or in JSON, which is a subset of YAML.
 //!
-//! A key names an element. A sequence's collections are its items, and its scalars are its words.
+//! A key names an element. The collections in a sequence become that element's items, and the
+//! scalars become its words.
 
 use std::borrow::Cow;
 use std::iter;
@@ -11,8 +12,8 @@ use super::document::{Document, ITEM, ROOT};
 use crate::types::{Error, Result};
 
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
-/// The parser holds all that is between a pair of brackets at once, at some 350 bytes for each
-/// word or punctuation mark.
+/// The limit on words and punctuation marks. The parser holds everything between a pair of brackets
+/// in memory at once, at about 350 bytes for each.
 const MAX_TOKENS: usize = 3_000_000;
 
 /// A mapping or a sequence that has not ended yet.
@@ -23,7 +24,8 @@ struct Open {
     key: Option<String>,
 }
 
-/// By its first line that is no comment: a header, a brace, or a key with a collection below it.
+/// Whether the first line that is not a comment starts YAML or JSON storage: it is a header, a
+/// brace, or a key with a collection below it.
 pub fn is_recognised(source: &str) -> bool {
     let mut lines = source.split(LINE_ENDS).map(str::trim);
     lines.find(|line| !line.is_empty() && !line.starts_with('#')).is_some_and(|line| {
@@ -42,7 +44,7 @@ pub fn read(document: &mut Document) -> Result<()> {
     let starts: Vec<_> =
         iter::once(0).chain(source.match_indices('\n').map(|(at, _)| at + 1)).collect();
     let offset = |line: usize| starts.get(line.saturating_sub(1)).map_or(source.len(), |&it| it);
-    // OpenCV writes `%YAML:1.0`, and comments in JSON. Neither is YAML.
+    // OpenCV writes `%YAML:1.0`, and `//` comments in JSON. Neither is valid YAML.
     let is_foreign =
         |line: &str| ["%YAML", "//"].iter().any(|it| line.trim_start().starts_with(it));
     let lines = source.split_inclusive(LINE_ENDS);

@@ -7,19 +7,20 @@ use crate::models::soft::pixel::{Blurred, LINEAR, Recipe, Sobel, mirrored};
 use crate::models::soft::plan::{CellGrid, TILE};
 use crate::types::{ChannelRecipe, Image, Samples};
 
-/// Memory that serves one image after another.
+/// Working memory that is reused from one image to the next.
 #[derive(Default)]
 pub struct Channels {
-    /// Each a [`Colour`](crate::models::soft::pixel::Colour), as a word: the compiler vectorises
-    /// those.
+    /// Each pixel's [`Colour`](crate::models::soft::pixel::Colour), packed into a `u32` so that the
+    /// compiler vectorises loops over them.
     colours: Vec<u32>,
     sums: Vec<u32>,
 }
 
 impl Channels {
-    /// For each row of cells and each channel, a line of the sums of all cells above and to the
-    /// left. They may wrap: the differences that give a rectangle's sum are still right.
-    /// Spare entries follow, for the idle lanes of a tile's last windows to read.
+    /// Computes the integrals. For each row of cells and each channel, they have a line with the
+    /// sums of all cells above and to the left. The sums may wrap, but the differences that give a
+    /// rectangle's sum are still right. Spare entries follow, for the idle lanes of a tile's last
+    /// windows to read.
     pub fn integrals(&mut self, image: Image, grid: CellGrid, recipe: ChannelRecipe) -> &[u32] {
         self.colours.resize(grid.pixels(), 0);
         self.sums.resize(grid.sums() + TILE.width as usize, 0);
@@ -69,7 +70,7 @@ fn convert<R: Recipe, P: Copy + Sync>(
                 );
             *colour = u32::from_le_bytes([red, green, blue, 0]);
         }
-        // In a loop of its own, without the fetching above, the arithmetic is vectorised.
+        // The arithmetic has a loop of its own, since it would not vectorise beside the fetching.
         let linear = &*LINEAR;
         for colour in row {
             let [rgb @ .., _] = colour.to_le_bytes();

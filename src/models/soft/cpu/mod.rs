@@ -19,10 +19,11 @@ use crate::models::common::hits;
 use crate::types::{Image, Result};
 use channels::Channels;
 
-/// Below any real score, which has at most 30 bits.
+/// The score of a rejected window. It is below any real score, which has at most 30 bits.
 const REJECTED: i32 = i32::MIN;
 
-/// Channels up to a 4K frame's are kept. Larger ones would sit outside a batch's memory budget.
+/// Channels up to the size of a 4K frame's are kept for reuse. Larger ones would hold much memory
+/// outside a batch's budget.
 const MAX_KEPT_PIXELS: usize = 9 << 20;
 
 pub struct SoftOnCpu {
@@ -33,7 +34,7 @@ pub struct SoftOnCpu {
 /// Neighbouring windows of one row, of which at least one is still alive.
 #[derive(Clone, Copy)]
 struct ScoredGroup<S: Simd> {
-    /// The index of the first one's corner in the integrals.
+    /// The index in the integrals of the first window's corner.
     origin: usize,
     scores: S::i32s,
 }

@@ -8,7 +8,7 @@ use crate::models::soft::pixel::{self, LINEAR};
 use crate::models::soft::plan::Plan;
 use crate::types::{ChannelRecipe, Image, Result};
 
-/// Only kernels read and write one.
+/// A pixel's colour on the GPU, which only kernels read and write.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Colour(pixel::Colour);

@@ -1,4 +1,4 @@
-//! The trees: the host's side of `scan.cuh`.
+//! Running the trees: the host's side of `scan.cuh`.
 
 use std::sync::Arc;
 
@@ -12,9 +12,10 @@ use crate::models::soft::levels::{ScaledTree, Scales};
 use crate::models::soft::plan::{TILE, Tile};
 use crate::types::Result;
 
-/// The queue must have room for every window of a launch: this many tiles take 32 MiB.
+/// The queue must have room for every window of a launch, which for this many tiles takes 32 MiB.
 const TILES_PER_LAUNCH: usize = 8192;
-/// More than the windows that usually outlast the early trees, so few warps take a second one.
+/// The warps of `scan_late`. Usually fewer windows than this outlast the early trees, so few warps
+/// take a second window.
 const LATE_WARPS: usize = 16384;
 
 pub struct ScanKernels {
@@ -32,7 +33,7 @@ pub struct DeviceScales {
 
 /// One stream's memory for a scan.
 pub struct ScanBuffers {
-    /// A run of images of one size uploads them once.
+    /// The plan's tiles, which are uploaded only once for a run of images of one size.
     tiles: CachedBuffer<[Tile], Tile>,
     /// The windows that outlast the early trees, and their number.
     queue: Buffer<Hit>,

@@ -7,9 +7,10 @@ use crate::compute::cpu::{Cpu, with_floats};
 use crate::models::yunet::network::{Convolution, Unit, WIDE};
 use crate::types::{Rect, Size};
 
-/// The rows of YuNet-s's longest chain then take 0.6 MB, which most second-level caches hold.
+/// At this width the rows of YuNet-s's longest chain take 0.6 MB, which most second-level caches
+/// hold.
 pub const MAX_BLOCK_WIDTH: u32 = 80;
-/// Enough for YuNet-n's, which take 0.9 MB.
+/// The scratch memory of one block. It is enough for YuNet-n's longest chain, which takes 0.9 MB.
 pub const SCRATCH_FLOATS: usize = 1 << 18;
 
 /// A map of [`WIDE`] channels in memory.
@@ -19,17 +20,19 @@ pub struct Map<'a> {
     pub values: &'a [f32],
 }
 
-/// A map that is computed on demand: its last layer, which holds those before it.
+/// A map that is computed on demand. A chain is its last layer, which holds the layers before it.
 pub enum Chain<'a> {
+    /// The network's first convolution, over a tile's pixels.
     First(Input<'a>, &'a Convolution<Floats>),
-    /// A map, plus one of half its size if there is one.
+    /// A stored map, to which any second one, of half its size, is added after being enlarged.
     Stored(Map<'a>, Option<Map<'a>>),
-    /// With the least that an output can be.
+    /// A unit, with the floor of its outputs: 0 for ReLU, or negative infinity for none.
     Unit(Box<Self>, &'a Unit<Floats>, f32),
     Pool(Box<Self>),
 }
 
-/// Each call writes the next row of an area to a buffer from [`Chain::row_buffer`].
+/// A source of rows. Each call writes the next row of an area to a buffer from
+/// [`Chain::row_buffer`].
 type Rows<'a> = Box<dyn FnMut(&mut [f32]) + 'a>;
 
 impl<'a> Map<'a> {
@@ -65,8 +68,8 @@ impl<'a> Chain<'a> {
         }
     }
 
-    /// Gives `each` the rows of `block` from the top. It is at most [`MAX_BLOCK_WIDTH`] wide, and
-    /// `scratch` has [`SCRATCH_FLOATS`].
+    /// Calls `each` with the rows of `block`, from the top. The block may be at most
+    /// [`MAX_BLOCK_WIDTH`] wide, and `scratch` must have [`SCRATCH_FLOATS`].
     pub fn run(
         &self,
         cpu: Cpu,
@@ -91,12 +94,12 @@ impl<'a> Chain<'a> {
         }
     }
 
-    /// Room for a row of `area`, in whole runs.
+    /// Takes room for a row of `area` from the arena, rounded up to whole runs of pixels.
     fn row_buffer<'b>(&self, area: Rect, arena: &mut Arena<'b>) -> &'b mut [f32] {
         arena.take((area.width as usize).next_multiple_of(RUN) * self.channels())
     }
 
-    /// The rows of `area`, which lies in the map.
+    /// Makes a source of the rows of `area`, which must lie in the map.
     fn rows<'b>(&'b self, cpu: Cpu, area: Rect, arena: &mut Arena<'b>) -> Rows<'b> {
         match self {
             Self::First(input, convolution) => first_rows(cpu, *input, convolution, area, arena),

@@ -10,7 +10,7 @@ const PER_LINE: usize = 16;
 #[repr(C, align(64))]
 struct Line([f32; PER_LINE]);
 
-/// Its length is rounded up to whole lines.
+/// An array of floats whose length is rounded up to whole cache lines.
 #[derive(Default)]
 pub struct Floats(Vec<Line>);
 
@@ -44,7 +44,7 @@ impl DerefMut for Floats {
 pub struct Arena<'a>(pub &'a mut [f32]);
 
 impl<'a> Arena<'a> {
-    /// At least `len` floats, whose old values remain. Panics if there are too few.
+    /// Takes at least `len` floats, which are not cleared. Panics if too few are left.
     pub fn take(&mut self, len: usize) -> &'a mut [f32] {
         self.0.split_off_mut(..len.next_multiple_of(PER_LINE)).expect("the arena has room")
     }

@@ -7,31 +7,32 @@ use crate::models::yunet::passes::Pass;
 use crate::models::yunet::pixels::Pixels;
 use crate::types::Rect;
 
+/// The pixels of one tile: an area of a pass's view of a copy.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
     pub copy: &'a Pixels<'a>,
     pub pass: &'a Pass,
-    /// The tile's, in the pass's view.
+    /// The tile's area, in the pass's view.
     pub area: Rect,
 }
 
 /// Reads the same columns of one row after another.
 pub struct Reader<'a> {
     input: Input<'a>,
-    /// Those columns that lie in both the tile and the view, in the view's pixels.
+    /// The columns to read that lie in both the tile and the view, in the view's pixels.
     inside: Range<u32>,
-    /// How many columns come before them.
+    /// The number of columns to read that lie left of the tile.
     skipped: usize,
     /// What `Transform::whole_pixels` gives for the view.
     whole_pixels: Option<[i64; 3]>,
-    /// For any other view that is not turned, where each column lies in the copy.
+    /// Where each column lies in the copy, for a view that is resampled but not turned.
     taps: Option<Vec<Tap>>,
-    /// Two rows of the copy, blended.
+    /// The blend of two rows of the copy.
     blended: Vec<u16>,
 }
 
 impl<'a> Reader<'a> {
-    /// `columns` are the tile's, and may start left of it.
+    /// Makes a reader of `columns`, which count from the tile's left edge and may start left of it.
     pub fn new(input: Input<'a>, columns: Range<i32>) -> Self {
         let Input { copy, pass, area } = input;
         let end = ((area.x + columns.end.min(area.width as i32)) as u32).min(pass.view.size.width);
@@ -81,7 +82,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Takes the pixel at index `first`, and each next one `step` further on.
+/// Fills `out` with pixels of `copy`, from the index `first` on and `step` apart.
 #[inline(always)]
 fn convert(copy: &Pixels, first: usize, step: isize, out: &mut [[f32; 3]]) {
     if step == 1 && copy.channels == 3 {
@@ -94,7 +95,8 @@ fn convert(copy: &Pixels, first: usize, step: isize, out: &mut [[f32; 3]]) {
     }
 }
 
-/// `bilinear::blend` for a whole row. It blends the two rows first, which vectorises.
+/// Does what `bilinear::blend` does, for a whole row. The two source rows are blended first,
+/// because that vectorises.
 #[inline(always)]
 fn resample(
     copy: &Pixels,

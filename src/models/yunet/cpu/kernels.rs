@@ -1,15 +1,15 @@
-//! The arithmetic for one row. A pixel's channels lie together, and lanes are channels.
-//! `values` are a convolution's.
+//! The layers' arithmetic for one row. A pixel's channels lie together, and vector lanes are
+//! channels. Throughout, `values` are the biases and weights of a convolution.
 
 use std::array;
 use std::hint::black_box;
 
 use crate::compute::cpu::float_simd::FloatSimd;
 
-/// The pixels that a kernel takes at once. Rows have room for whole runs.
+/// The number of pixels that a kernel takes at once. Rows have room for whole runs.
 pub const RUN: usize = 6;
 
-/// The first layer, from three rows of red, green and blue that start a pixel to the left.
+/// Runs the first layer, on three rows of red, green and blue that start a pixel to the left.
 #[inline(always)]
 pub fn first<S: FloatSimd>(simd: S, rows: [&[f32]; 3], values: &[f32], out: &mut [f32]) {
     for (run, out) in out.chunks_exact_mut(RUN * 16).enumerate() {
@@ -23,7 +23,7 @@ pub fn first<S: FloatSimd>(simd: S, rows: [&[f32]; 3], values: &[f32], out: &mut
     }
 }
 
-/// `channels` are those of `row` and of `out`.
+/// Runs a pointwise layer. `channels` are the numbers of channels in `row` and in `out`.
 #[inline(always)]
 pub fn pointwise<S: FloatSimd>(
     simd: S,
@@ -44,7 +44,8 @@ pub fn pointwise<S: FloatSimd>(
     }
 }
 
-/// From three rows that start a pixel to the left. No output is under `floor`.
+/// Runs a depthwise layer, on three rows that start a pixel to the left. Outputs under `floor` are
+/// raised to it.
 #[inline(always)]
 pub fn depthwise<S: FloatSimd>(
     simd: S,
@@ -62,7 +63,7 @@ pub fn depthwise<S: FloatSimd>(
     }
 }
 
-/// The maximum of each 2x2 pixels.
+/// Takes the maximum of each 2x2 block of pixels.
 #[inline(always)]
 pub fn pool<S: FloatSimd>(simd: S, channels: usize, rows: [&[f32]; 2], out: &mut [f32]) {
     match channels {
@@ -84,8 +85,8 @@ fn pointwise_of<S: FloatSimd, const INPUTS: usize, const OUTPUTS: usize>(
     }
 }
 
-/// All outputs of one run. Each pixel has `TERMS` inputs in each tap, `STEP` after the last
-/// pixel's.
+/// Computes all outputs of one run. Each pixel has `TERMS` inputs in each tap, which start `STEP`
+/// after those of the pixel before.
 #[inline(always)]
 fn mix<
     S: FloatSimd,
@@ -100,14 +101,15 @@ fn mix<
     has_relu: bool,
     out: &mut [f32],
 ) {
-    // The sums of a run then fill three quarters of the registers: AVX-512 has 32, and AVX2 16.
+    // With this many vectors, a run's sums fill three quarters of the registers, of which AVX-512
+    // has 32 and AVX2 has 16.
     let vectors = (OUTPUTS / S::LANES).min(if S::LANES == 16 { 4 } else { 2 });
     let (values, zero) = (&values[..(1 + TAPS * TERMS) * OUTPUTS], simd.splat(0.0));
     for part in 0..OUTPUTS / S::LANES / vectors {
         let first = part * vectors * S::LANES;
         let mut sums = [load_several(simd, &values[first..], vectors); RUN];
         for (index, tap) in taps.iter().enumerate() {
-            // The compiler unrolls the inner loop, but would not one over all terms.
+            // The compiler unrolls this short inner loop, but would not unroll one over all terms.
             let together = TERMS.min(4);
             for group in 0..TERMS / together {
                 for member in 0..together {
@@ -191,7 +193,7 @@ fn load_several<S: FloatSimd>(simd: S, values: &[f32], count: usize) -> [S::Vect
     vectors
 }
 
-/// With a constant `len`, no later index needs checking.
+/// Cuts the same part from three rows. With a constant `len`, no later index needs checking.
 #[inline(always)]
 fn part_of([a, b, c]: [&[f32]; 3], start: usize, len: usize) -> [&[f32]; 3] {
     [&a[start..][..len], &b[start..][..len], &c[start..][..len]]

@@ -24,19 +24,21 @@ use floats::{Arena, Floats};
 use input::Input;
 use tile::{FLOATS_PER_PIXEL, TileScan};
 
-/// A phone's 12 megapixels need no cutting, and their maps take 100 MB.
+/// With batches of this size, a phone's 12 megapixels need no cutting, and their maps take 100 MB.
 const BATCH_PIXELS: usize = 3 << 22;
-/// Maps up to those of a second look at 1080p are kept for the next image. More would sit outside
-/// the budget.
+/// Maps up to the size of a second look's at 1080p are kept for the next image. Larger ones would
+/// hold much memory outside the budget.
 const MAX_KEPT_FLOATS: usize = 12 << 20;
 
 pub struct NetworkOnCpu {
     cpu: Cpu,
     network: Network<Floats>,
-    /// For an image, and for a block.
+    /// Idle memory for the maps of an image.
     maps: Pool<Floats>,
+    /// Idle memory for the rows of a block.
     scratch: Pool<Floats>,
-    /// Each scan holds a clone while it runs, so as to be counted.
+    /// Each scan holds a clone of this while it runs, so the reference count tells how many scans
+    /// share the threads.
     scans: Arc<()>,
 }
 

@@ -14,9 +14,9 @@ use crate::models::yunet::Hit;
 use crate::models::yunet::network::{Network, WIDE};
 use crate::types::{Rect, Size};
 
-/// Two maps of stride 8, with 64 channels. The coarser ones reuse the first.
+/// A tile needs room for two maps of stride 8 with 64 channels. The coarser maps reuse the first.
 pub const FLOATS_PER_PIXEL: usize = 2;
-/// Lower blocks would lose over a seventh of their work to the overlap.
+/// Blocks with fewer rows would lose over a seventh of their work to the overlap.
 const MIN_BLOCK_HEIGHT: u32 = 16;
 
 pub struct TileScan<'a> {
@@ -24,12 +24,13 @@ pub struct TileScan<'a> {
     pub tile: u32,
     pub input: Input<'a>,
     pub least_logit: f32,
-    /// How many it should keep busy.
+    /// The number of threads that the scan should keep busy.
     pub threads: u32,
 }
 
 impl TileScan<'_> {
-    /// `maps` has [`FLOATS_PER_PIXEL`]. Maps are named as in `reference.rs`.
+    /// Finds the tile's hits. `maps` must have [`FLOATS_PER_PIXEL`] for each pixel of the tile. The
+    /// maps are named as in `reference.rs`.
     pub fn run(&self, maps: &mut [f32]) -> Vec<Hit> {
         let Network { first, stages, levels: [fine, middle, coarse] } = &self.backend.network;
         let (reused, own) = maps.split_at_mut(maps.len() / 2);
@@ -95,7 +96,8 @@ impl TileScan<'_> {
         scratch.lend(new, |scratch| chain.run(*cpu, block, scratch, each_row));
     }
 
-    /// Equal columns of blocks, cut across only as far as that gives each thread one.
+    /// The size of a map's blocks. The map is cut into equal columns, and those into only as many
+    /// rows as it takes to give each thread a block.
     fn block_shape(&self, map: Size) -> Size {
         let columns = map.width.div_ceil(MAX_BLOCK_WIDTH);
         let rows = (self.threads / columns).max(1);

@@ -13,7 +13,7 @@ use crate::types::{Result, Size};
 
 assert_abi!(Link<'_>: 64, Hit: 80, Zones: 12);
 
-/// Each kernel's inputs and outputs, and whether it pools.
+/// The link kernels, each with its numbers of input and output channels and whether it pools.
 const LINKS: [(LinkShape, &str); 7] = [
     ((16, 32, false), "link_16_32"),
     ((16, 64, false), "link_16_64"),
@@ -27,7 +27,7 @@ const LINKS: [(LinkShape, &str); 7] = [
 type LinkShape = (usize, usize, bool);
 pub type Weights = Table<f32>;
 
-/// `link.cuh` explains the fields.
+/// The argument of a link kernel. `link.cuh` explains the fields.
 #[repr(C)]
 struct Link<'a> {
     tiles: DevicePtr<'a, TileLayout>,
@@ -50,7 +50,7 @@ pub struct Kernels {
     find_hits: Kernel,
 }
 
-/// Launches on one batch of tiles.
+/// One batch of tiles, on which the network's kernels can be launched.
 pub struct Batch<'a> {
     kernels: &'a Kernels,
     stream: &'a Stream,
@@ -59,7 +59,8 @@ pub struct Batch<'a> {
     first_tile: u32,
 }
 
-/// A unit that is half done: `buffer` has what its pointwise layer made.
+/// A unit that is half done: `buffer` holds the output of its pointwise layer, and `depthwise` is
+/// still to run.
 #[derive(Clone, Copy)]
 pub struct Mixed<'a> {
     buffer: &'a Buffer<f32>,
@@ -73,7 +74,7 @@ pub enum Between<'a> {
     Pool,
     /// Add this map of twice the stride.
     Add(&'a Buffer<f32>),
-    /// Keep the map here.
+    /// Store a copy of the map in this buffer.
     Keep(&'a mut Buffer<f32>),
 }
 
@@ -134,8 +135,8 @@ impl Kernels {
         let grid = Grid::blocks(sheet.crops.len(), 256).with_rows(9);
         let (crops, channels) = (layouts.ptr_at(stream, 1), copies.channels as u32);
         let (from, to) = (pixels.ptr(stream), painted.ptr(stream));
-        // SAFETY: the arguments are those of `paint_crops`. It reads within the copies, and each crop
-        // lies on the sheet.
+        // SAFETY: the arguments are those of `paint_crops`. It reads within the copies, and each
+        // crop lies on the sheet.
         unsafe {
             self.paint_crops.launch(
                 stream,

@@ -23,7 +23,7 @@ pub struct Copies {
     pub sizes: Vec<Size>,
 }
 
-/// `maps.cuh` explains the fields.
+/// Where a tile reads its pixels and keeps its maps. `maps.cuh` explains the fields.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct TileLayout {
@@ -42,7 +42,7 @@ impl Copies {
         Self { channels, sizes: sizes.take(1 + halvings).collect() }
     }
 
-    /// The pixels in the buffer before this copy.
+    /// The number of pixels in the buffer before this copy.
     pub fn start(&self, copy: usize) -> usize {
         self.sizes[..copy].iter().map(|size| size.area()).sum()
     }
@@ -52,7 +52,7 @@ impl Copies {
     }
 }
 
-/// One for each of the plan's tiles. They serve grey and colour images alike.
+/// Makes a layout for each of the plan's tiles. The layouts serve grey and colour images alike.
 pub fn lay_out(plan: &Plan, copies: &Copies) -> Vec<TileLayout> {
     let mut layouts = Vec::new();
     for batch in &plan.batches {
@@ -65,7 +65,8 @@ pub fn lay_out(plan: &Plan, copies: &Copies) -> Vec<TileLayout> {
     layouts
 }
 
-/// The layout of the sheet as an image, and then that of each crop, with its place for an area.
+/// Makes the layout of the sheet as an image, and then one for each crop, whose area is its place
+/// on the sheet.
 pub fn lay_out_sheet(sheet: &Sheet, copies: &Copies) -> Vec<TileLayout> {
     let mut layouts = lay_out(&sheet.plan, &Copies::new(sheet.size, copies.channels, 0));
     layouts.extend(sheet.crops.iter().map(|crop| layout(&crop.pass, crop.place, copies)));
@@ -85,12 +86,12 @@ fn layout(pass: &Pass, area: Rect, copies: &Copies) -> TileLayout {
     }
 }
 
-/// The floats in a map of these tiles.
+/// The number of floats in a map of these tiles.
 pub fn map_len(tiles: &[Tile], stride: u32, channels: usize) -> usize {
     tiles.iter().map(|tile| map_size(tile, stride).area() * channels).sum()
 }
 
-/// A block for each patch of that map.
+/// A grid with a block for each patch of these tiles' map of this stride.
 pub fn patches(tiles: &[Tile], stride: u32) -> Grid {
     let in_tile = |tile| {
         let Size { width, height } = map_size(tile, stride);

@@ -19,11 +19,11 @@ use crate::types::Result;
 use kernels::{Batch, Between, Kernels, Weights};
 use layout::{Copies, TileLayout, lay_out, lay_out_sheet};
 
-/// A plain search of 1080p is one batch. A stream's maps take up to 140 MB, or 180 for
-/// YuNet-n.
+/// With batches of this size, a plain search of 1080p is one batch. A stream's maps then take up to
+/// 140 MB, or 180 MB for YuNet-n.
 const BATCH_PIXELS: usize = 1 << 22;
-/// The copies of up to 24 megapixels are kept for the next image. With larger ones, each stream
-/// could come to hold on to a gigabyte.
+/// The buffer for an image and its copies is kept for the next image up to this size, which holds
+/// 24 megapixels. Otherwise each stream could end up holding a gigabyte.
 const MAX_KEPT_BYTES: usize = 112 << 20;
 
 pub struct NetworkOnCuda {
@@ -36,7 +36,7 @@ pub struct NetworkOnCuda {
 struct Buffers {
     /// The image and its copies.
     pixels: Buffer<u8>,
-    /// A run of images of one size uploads them once.
+    /// The plan's layouts, which are uploaded only once for a run of images of one size.
     layouts: CachedBuffer<Plan, TileLayout>,
     peaks: Buffer<u32>,
     sheet: Buffer<u8>,
@@ -56,9 +56,9 @@ struct Loaded<'a> {
 struct Maps {
     /// Layers write to these by turns.
     passing: [Buffer<f32>; 2],
-    /// The ends of the last three stages, which the levels start from.
+    /// The final pointwise outputs of the last three stages, which the levels start from.
     stages: [Buffer<f32>; 3],
-    /// What the coarser level's lateral made.
+    /// The output of the next coarser level's lateral unit.
     coarser: Buffer<f32>,
 }
 

@@ -10,7 +10,7 @@ pub struct Value<'a> {
     pub name: &'a str,
 }
 
-/// A node that has the operator which was expected of it.
+/// A node whose operator has been checked to be the expected one.
 #[derive(Clone, Copy)]
 pub struct Operation<'a> {
     output: Value<'a>,
@@ -41,7 +41,7 @@ impl<'a> Value<'a> {
         self.maker().is_none() && self.graph.input.iter().any(|input| input.name == self.name)
     }
 
-    /// Its values, if it is a constant of this shape.
+    /// The tensor's values. Fails unless it is a constant of this shape.
     pub fn floats(self, shape: &[usize]) -> Result<Vec<f32>> {
         let name = self.name;
         let tensor = self.constant().ok_or_else(|| not_yunet(format!("{name:?} has no values")))?;
@@ -79,8 +79,8 @@ impl<'a> Operation<'a> {
         Value::new(self.output.graph, self.node.input.get(index).map_or("", String::as_str))
     }
 
-    /// Fails unless an attribute's integers are `wanted`. ONNX takes each as `default` if it is
-    /// left out.
+    /// Fails unless the integers of the attribute `name` are `wanted`. If the attribute is left
+    /// out, ONNX takes each as `default`.
     pub fn with_ints(self, name: &str, wanted: &[i64], default: Option<i64>) -> Result<Self> {
         let agrees = match self.attribute(name) {
             Some(given) => given.i.iter().chain(&given.ints).eq(wanted),
@@ -89,13 +89,13 @@ impl<'a> Operation<'a> {
         if agrees { Ok(self) } else { Err(self.lacks(name, wanted)) }
     }
 
-    /// The same for text.
+    /// Fails unless the text of the attribute `name` is `wanted`. It is `default` if left out.
     pub fn with_text(self, name: &str, wanted: &str, default: &str) -> Result<Self> {
         let given = self.attribute(name).map_or(default.as_bytes(), |given| &given.s);
         if given == wanted.as_bytes() { Ok(self) } else { Err(self.lacks(name, wanted)) }
     }
 
-    /// Fails unless it slides a plain square over its input in this way.
+    /// Fails unless the node slides an undilated square with this side, stride and padding.
     pub fn with_window(self, side: i64, stride: i64, padding: i64) -> Result<Self> {
         self.with_ints("kernel_shape", &[side; 2], Some(side))?
             .with_ints("strides", &[stride; 2], Some(1))?

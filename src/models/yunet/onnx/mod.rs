@@ -1,5 +1,5 @@
-//! YuNet's ONNX files. This is no general runtime: it follows the graph back from its outputs,
-//! takes the weights, and refuses any node that YuNet does not have there.
+//! Reading YuNet's ONNX files. This is not a general runtime: it follows the graph back from its
+//! outputs, takes the weights, and refuses any node that YuNet does not have in that place.
 
 mod graph;
 mod proto;
@@ -13,14 +13,14 @@ use crate::types::{Error, Result};
 use graph::{Value, not_yunet};
 use proto::Graph;
 
-/// YuNet-n has 0.3 MiB. A decoded file can take a hundred times its size.
+/// The limit on a file, which can take a hundred times its size once decoded. YuNet-n has 0.3 MiB.
 const MAX_BYTES: usize = 2 << 20;
 /// The name and the channels of each output of a level, in the order of `network::OUTPUTS`.
 const HEADS: [(&str, usize); 4] = [("cls", 1), ("obj", 1), ("bbox", 4), ("kps", 10)];
 
-/// What tells YuNet-s from YuNet-n.
+/// The differences between YuNet-s and YuNet-n.
 struct Variant {
-    /// Of the middle units at stride 4.
+    /// The number of channels in the middle units at stride 4.
     channels: usize,
     has_towers: bool,
 }
@@ -87,7 +87,7 @@ fn network(graph: &Graph, variant: &Variant) -> Result<Network> {
     })
 }
 
-/// A level, and where it joins the rest.
+/// A level, with the tensors that join it to the rest of the network.
 struct TracedLevel<'a> {
     level: Level,
     input: Value<'a>,
@@ -117,7 +117,7 @@ fn level<'a>(outputs: [Value<'a>; 4], variant: &Variant) -> Result<TracedLevel<'
     Ok(TracedLevel { level: Level { lateral, tower, head }, input: top, lateral_output })
 }
 
-/// One convolution with the outputs of all `parts`, which have equally many terms.
+/// Joins `parts`, which have equally many terms, into one convolution with all their outputs.
 fn side_by_side(parts: &[Convolution]) -> Convolution {
     let (terms, outputs) = (parts[0].terms, parts.iter().map(|part| part.outputs).sum());
     let row = |row| parts.iter().flat_map(move |it| &it.values[row * it.outputs..][..it.outputs]);
@@ -145,14 +145,15 @@ fn check_same(found: Value, wanted: Value) -> Result<()> {
     Ok(())
 }
 
-// Each function below that takes `top` reads the layers that made it, and moves it to their input.
+// In the functions below, `top` is the output of the layers to read. Each function reads its
+// layers, and moves `top` back to their input.
 
 fn unpool<'a>(top: &mut Value<'a>) -> Result<Value<'a>> {
     *top = top.made_by("MaxPool")?.with_window(2, 2, 0)?.input(0);
     Ok(*top)
 }
 
-/// `channels` are those of the stage's input, and then of each unit's output.
+/// Reads a stage. `channels` are the numbers of channels of its input, and of each unit's output.
 fn stage(top: &mut Value, channels: &[usize]) -> Result<Vec<Unit>> {
     let backwards = channels.windows(2).rev().map(|pair| unit(top, pair[0], pair[1]));
     let mut units = backwards.collect::<Result<Vec<_>>>()?;
@@ -182,8 +183,8 @@ fn first_convolution(top: Value) -> Result<Convolution> {
     Ok(first)
 }
 
-/// `shape` is that of the weights in the file, and `place` says where each term's is among an
-/// output's.
+/// Reads a convolution whose weights have this `shape` in the file. `place` gives the position of
+/// each term's weight among the weights of one output.
 fn convolution(
     top: &mut Value,
     shape: [usize; 4],
