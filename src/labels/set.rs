@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::types::{Error, Rect, Result, Size};
+use crate::types::{Error, Rect, Result, Size, intersection_over_union, shared_area};
 
 /// Photos with a box around each object, to [train](crate::Trainer) a cascade on or to
 /// [evaluate](crate::Detector::evaluate) a model with. [`Labels::read`] makes one.
@@ -169,8 +169,9 @@ impl Label {
 /// The intersection over union of two boxes or, if `other` is a crowd, the share of `own` that lies
 /// in it.
 pub fn overlap(own: [f64; 4], other: [f64; 4], is_crowd: bool) -> f64 {
-    let end = |bounds: [f64; 4], axis: usize| bounds[axis] + bounds[axis + 2];
-    let side = |axis| (end(own, axis).min(end(other, axis)) - own[axis].max(other[axis])).max(0.0);
-    let (shared, area) = (side(0) * side(1), own[2] * own[3]);
-    shared / if is_crowd { area } else { area + other[2] * other[3] - shared }
+    if is_crowd {
+        shared_area(own, other) / (own[2] * own[3])
+    } else {
+        intersection_over_union(own, other)
+    }
 }

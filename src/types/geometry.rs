@@ -154,8 +154,7 @@ impl Rect {
 
     /// The intersection over union of the two rectangles.
     pub(crate) fn overlap(self, other: Self) -> f64 {
-        let shared = self.intersection(other).map_or(0, Self::area);
-        shared as f64 / (self.area() + other.area() - shared) as f64
+        intersection_over_union(self.bounds(), other.bounds())
     }
 
     /// The rectangle extended by `margin` on each side.
@@ -168,4 +167,17 @@ impl Rect {
         let (x, y) = self.centre();
         Self::new(x as i32, y as i32, 1, 1)
     }
+}
+
+/// The area that two boxes have in common. Each is an x, a y, a width and a height.
+pub fn shared_area(a: [f64; 4], b: [f64; 4]) -> f64 {
+    let end = |bounds: [f64; 4], axis: usize| bounds[axis] + bounds[axis + 2];
+    let side = |axis| (end(a, axis).min(end(b, axis)) - a[axis].max(b[axis])).max(0.0);
+    side(0) * side(1)
+}
+
+/// The [`shared_area`] of two boxes, divided by the area that they cover together.
+pub fn intersection_over_union(a: [f64; 4], b: [f64; 4]) -> f64 {
+    let shared = shared_area(a, b);
+    shared / (a[2] * a[3] + b[2] * b[3] - shared)
 }
