@@ -86,7 +86,7 @@ impl Threshold {
     /// Chooses the thresholds of the rows: round values that span the `strengths`, and are few
     /// enough to read.
     fn values(self, strengths: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
-        const MOST_SCORES: f64 = 20.0;
+        const MAX_STEPS: f64 = 20.0;
         let finite = strengths.filter(|strength| strength.is_finite());
         let (least, most) =
             (finite.clone().fold(f64::MAX, f64::min), finite.fold(f64::MIN, f64::max));
@@ -95,16 +95,14 @@ impl Threshold {
             let all = successors(Some(least.min(1.0)), |&value| Some(value + step(value)));
             return all.take_while(|&value| value <= most).collect();
         }
-        let hundredths =
+        // The steps between rows are in hundredths of a score.
+        let mut steps =
             (0..9).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(power)));
-        let Some(step) =
-            hundredths.into_iter().find(|step| step * MOST_SCORES >= 100.0 * (most - least))
-        else {
+        let Some(step) = steps.find(|step| step * MAX_STEPS >= 100.0 * (most - least)) else {
             return Vec::new();
         };
         let first = (100.0 * least / step).floor();
-        let all =
-            (0..=MOST_SCORES as u32 + 1).map(|index| (first + f64::from(index)) * step / 100.0);
+        let all = (0..=MAX_STEPS as u32 + 1).map(|index| (first + f64::from(index)) * step / 100.0);
         all.take_while(|&value| value <= most).collect()
     }
 }
@@ -131,7 +129,7 @@ impl Comparison<'_> {
             objects: self.objects(),
             iou: self.iou,
             given: self.row(given),
-            average_precision: average_precision(self.verdicts(given), self.objects()),
+            average_precision: average_precision(self.match_detections(given), self.objects()),
             varied: self.varied,
             rows: values.into_iter().map(|value| self.row(Some(value))).collect(),
         }
@@ -142,41 +140,42 @@ impl Comparison<'_> {
     }
 
     fn row(&self, threshold: Option<f64>) -> Row {
-        let (verdicts, objects) = (self.verdicts(threshold), self.objects());
-        let found = verdicts.iter().filter(|(_, is_object)| *is_object).count();
+        let (outcomes, objects) = (self.match_detections(threshold), self.objects());
+        let found = outcomes.iter().filter(|(_, is_object)| *is_object).count();
         Row {
             threshold,
             found,
-            false_boxes: verdicts.len() - found,
-            precision: ratio(found, verdicts.len()),
+            false_boxes: outcomes.len() - found,
+            precision: ratio(found, outcomes.len()),
             recall: ratio(found, objects),
-            f1: ratio(2 * found, verdicts.len() + objects),
+            f1: ratio(2 * found, outcomes.len() + objects),
         }
     }
 
     /// Gives the score of each detection that the threshold keeps, and whether it found an object.
     /// From the best score down, each detection is matched with the unmatched object that it
     /// overlaps most. A detection that matches none but lies in a crowd is left out.
-    fn verdicts(&self, threshold: Option<f64>) -> Vec<(f64, bool)> {
-        let mut verdicts = Vec::new();
+    fn match_detections(&self, threshold: Option<f64>) -> Vec<(f64, bool)> {
+        let mut outcomes = Vec::new();
         for (boxes, candidates) in &self.photos {
             let kept = candidates.iter().filter(|found| Some(found.strength) >= threshold);
             let mut kept: Vec<_> =
                 kept.take(if self.takes_first { 1 } else { usize::MAX }).collect();
             kept.sort_by(|a, b| b.score.total_cmp(&a.score));
-            let (crowds, mut free): (Vec<_>, Vec<_>) =
+            let (crowds, mut unmatched): (Vec<_>, Vec<_>) =
                 boxes.iter().partition(|label| label.is_crowd);
             for found in kept {
                 let fit = |label: &&Label| overlap(found.bounds, label.bounds, label.is_crowd);
-                let fitting = free.iter().map(fit).enumerate().filter(|&(_, fit)| fit >= self.iou);
+                let fitting =
+                    unmatched.iter().map(fit).enumerate().filter(|&(_, fit)| fit >= self.iou);
                 let taken =
-                    fitting.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(at, _)| free.remove(at));
+                    fitting.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(at, _)| unmatched.remove(at));
                 if taken.is_some() || crowds.iter().all(|crowd| fit(crowd) < self.iou) {
-                    verdicts.push((found.score, taken.is_some()));
+                    outcomes.push((found.score, taken.is_some()));
                 }
             }
         }
-        verdicts
+        outcomes
     }
 }
 
@@ -185,9 +184,9 @@ fn ratio(part: usize, whole: usize) -> f64 {
 }
 
 /// The mean, over 101 levels of recall, of the best precision at that recall or higher.
-fn average_precision(mut verdicts: Vec<(f64, bool)>, objects: usize) -> f64 {
-    verdicts.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let ranks = (1..).zip(verdicts).filter(|(_, (_, is_object))| *is_object).map(|(rank, _)| rank);
+fn average_precision(mut outcomes: Vec<(f64, bool)>, objects: usize) -> f64 {
+    outcomes.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let ranks = (1..).zip(outcomes).filter(|(_, (_, is_object))| *is_object).map(|(rank, _)| rank);
     let curve: Vec<_> =
         (1..).zip(ranks).map(|(found, rank)| (ratio(found, objects), ratio(found, rank))).collect();
     let best_at = |level: u32| {
@@ -205,8 +204,8 @@ impl Evaluation {
     /// The row with the highest F1. If several rows share that, the middle one of them.
     pub fn best(&self) -> Option<Row> {
         let highest = self.rows.iter().map(|row| row.f1).fold(0.0, f64::max);
-        let equals: Vec<_> = self.rows.iter().filter(|row| row.f1 == highest).collect();
-        equals.get(equals.len() / 2).copied().copied()
+        let tied: Vec<_> = self.rows.iter().filter(|row| row.f1 == highest).collect();
+        tied.get(tied.len() / 2).copied().copied()
     }
 
     pub(crate) fn check_iou(iou: f64) -> Result<()> {
@@ -235,7 +234,7 @@ impl Labels {
             score,
             strength: varied.strength(score, neighbors),
         };
-        let pairs = self.photos.iter().zip(self.partners(&records)?);
+        let pairs = self.photos.iter().zip(self.matching_records(&records)?);
         let photos = pairs.map(|(photo, record)| {
             (&photo.boxes[..], record.boxes.iter().map(candidate).collect())
         });
@@ -244,7 +243,7 @@ impl Labels {
     }
 
     /// Finds the record of each labelled photo, in the order of the photos.
-    fn partners<'a>(&self, records: &'a Self) -> Result<Vec<&'a Labelled>> {
+    fn matching_records<'a>(&self, records: &'a Self) -> Result<Vec<&'a Labelled>> {
         let are_present = |set: &Self| set.photos.iter().all(|photo| set.path(photo).exists());
         let by_name = !are_present(self) || !are_present(records);
         let key = |set: &Self, photo: &Labelled| match by_name {
@@ -258,7 +257,7 @@ impl Labels {
                 faults.push(records.fault(record, record.line, cause));
             }
         }
-        let (mut partners, file) = (Vec::new(), records.file.display());
+        let (mut matched, file) = (Vec::new(), records.file.display());
         for photo in &self.photos {
             let record = unpaired.remove(&key(self, photo));
             faults.extend(match record {
@@ -267,7 +266,7 @@ impl Labels {
                 }
                 None => vec![self.fault(photo, photo.line, format!("{file} has no record of it"))],
             });
-            partners.extend(record);
+            matched.extend(record);
         }
         Error::unless_faultless(faults)?;
         if let Some(first) = unpaired.values().min_by_key(|record| record.line) {
@@ -275,6 +274,6 @@ impl Labels {
                 format!("it has no labels; such records are left out, {} in all", unpaired.len());
             log::warn!("{}", records.fault(first, first.line, cause));
         }
-        Ok(partners)
+        Ok(matched)
     }
 }

@@ -38,9 +38,8 @@ impl Labels {
         let mut bytes = Vec::new();
         let read = |file: File| file.take(MAX_BYTES + 1).read_to_end(&mut bytes);
         let length = File::open(&path).and_then(read);
-        if length.map_err(|error| Error::from(error).about(labels.file.display()))? as u64
-            > MAX_BYTES
-        {
+        let length = length.map_err(|error| Error::from(error).about(labels.file.display()))?;
+        if length as u64 > MAX_BYTES {
             return Err(labels.refusal(format!("it is over {} MiB, the limit", MAX_BYTES >> 20)));
         }
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
@@ -51,11 +50,11 @@ impl Labels {
             _ if FileFormat::from_signature(&bytes).is_some() && bytes.contains(&0) => {
                 return Err(labels.refusal("it is a picture or a video, not a file of labels"));
             }
-            start if !start.starts_with('{') => (info(&text), [own_folder; 2]),
-            _ if is_coco(&text) => (coco(&text), [current, own_folder]),
-            _ => (records(&text), [own_folder, current]),
+            start if !start.starts_with('{') => (read_info(&text), [own_folder; 2]),
+            _ if is_coco(&text) => (read_coco(&text), [current, own_folder]),
+            _ => (read_records(&text), [own_folder, current]),
         };
-        labels.photos = merged(photos.map_err(|fault| labels.refusal(fault))?);
+        labels.photos = join_duplicates(photos.map_err(|fault| labels.refusal(fault))?);
         let present = |folder: &&Path| {
             labels.photos.iter().filter(|photo| folder.join(&photo.name).exists()).count()
         };
@@ -95,7 +94,7 @@ pub fn photos_below(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Joins the entries that name the same photo.
-fn merged(entries: Vec<Labelled>) -> Vec<Labelled> {
+fn join_duplicates(entries: Vec<Labelled>) -> Vec<Labelled> {
     let (mut photos, mut places) = (Vec::<Labelled>::new(), HashMap::new());
     for entry in entries {
         let place = *places.entry(entry.name.clone()).or_insert(photos.len());
@@ -108,7 +107,7 @@ fn merged(entries: Vec<Labelled>) -> Vec<Labelled> {
 }
 
 /// Makes a photo with no boxes yet. Labels from Windows have backslashes in their paths.
-fn photo(name: &str, line: usize, size: Option<Size>) -> Labelled {
+fn new_photo(name: &str, line: usize, size: Option<Size>) -> Labelled {
     Labelled { name: name.replace('\\', "/").into(), line, size, boxes: Vec::new() }
 }
 
@@ -116,7 +115,7 @@ fn at_line(line: usize, cause: impl Into<String>) -> Error {
     Error::Record { line, cause: cause.into() }
 }
 
-fn info(text: &str) -> Result<Vec<Labelled>> {
+fn read_info(text: &str) -> Result<Vec<Labelled>> {
     let entry = |(line, text): (usize, &str)| {
         // A path may have spaces, so the numbers are taken from the end.
         let (mut name, mut numbers) = (text, Vec::new());
@@ -142,13 +141,13 @@ fn info(text: &str) -> Result<Vec<Labelled>> {
         numbers.reverse();
         let label = |&bounds| Label { bounds, line, score: 1.0, ..Label::default() };
         let boxes = numbers.as_chunks().0.iter().map(label).collect();
-        Ok(Labelled { boxes, ..photo(name.trim_matches('"'), line, None) })
+        Ok(Labelled { boxes, ..new_photo(name.trim_matches('"'), line, None) })
     };
     let lines = (1..).zip(text.lines().map(str::trim));
     lines.filter(|(_, text)| !text.is_empty() && !text.starts_with('#')).map(entry).collect()
 }
 
-fn records(text: &str) -> Result<Vec<Labelled>> {
+fn read_records(text: &str) -> Result<Vec<Labelled>> {
     let entry = |(line, record): (usize, Record)| {
         if record.until.or(record.frame).is_some_and(|last| last > 0) {
             return Err(at_line(
@@ -156,7 +155,7 @@ fn records(text: &str) -> Result<Vec<Labelled>> {
                 "it is for a frame of a video or a page; save those as photos",
             ));
         }
-        let photo = photo(&record.path, line, record.size());
+        let photo = new_photo(&record.path, line, record.size());
         let label = |Object { rect, label, cascade, score, neighbors, .. }| {
             let (bounds, class) = (rect.bounds(), label.or(cascade));
             Label { bounds, line, class, is_crowd: false, score, neighbors }
@@ -209,7 +208,7 @@ struct Annotation {
     neighbors: Option<u32>,
 }
 
-fn coco(text: &str) -> Result<Vec<Labelled>> {
+fn read_coco(text: &str) -> Result<Vec<Labelled>> {
     let set: Coco = serde_json::from_str(text).map_err(|fault| malformed(1, &fault))?;
     let line_ends: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
     let line_of = |entry: &RawValue| {
@@ -224,7 +223,7 @@ fn coco(text: &str) -> Result<Vec<Labelled>> {
         let CocoImage { id, file_name, width, height } =
             serde_json::from_str(entry.get()).map_err(|fault| malformed(line, &fault))?;
         let size = width.zip(height).map(|(width, height)| Size::new(width as u32, height as u32));
-        let photo = photo(&file_name, line, size.filter(|size| size.area() > 0));
+        let photo = new_photo(&file_name, line, size.filter(|size| size.area() > 0));
         if photos.insert(key(&id), photo).is_some() {
             return Err(at_line(line, format!("two images have the id {id}")));
         }

@@ -31,19 +31,19 @@ pub struct Record<Objects = Vec<Object>> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path_bytes: Option<Vec<u8>>,
     /// The number of a frame or a page, from 0.
-    #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole_number", skip_serializing_if = "Option::is_none")]
     pub frame: Option<u64>,
     /// For `--boxes`, the last frame that the boxes apply to. The first is `frame`.
-    #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole_number", skip_serializing_if = "Option::is_none")]
     pub until: Option<u64>,
     /// The seconds from the start of a video or an animation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<f64>,
     /// The width of the upright image.
-    #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole_number", skip_serializing_if = "Option::is_none")]
     pub width: Option<u32>,
     /// The height of the upright image.
-    #[serde(default, deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole_number", skip_serializing_if = "Option::is_none")]
     pub height: Option<u32>,
     /// In a file's first record from `blur` or `crop`: `sha256:` and the hash of the whole file.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -109,7 +109,7 @@ struct WrittenObject {
     cascade: Option<Value>,
     label: Option<Value>,
     landmarks: Option<Box<Landmarks>>,
-    #[serde(default, deserialize_with = "whole")]
+    #[serde(default, deserialize_with = "whole_number")]
     track: Option<u32>,
     estimated: Option<bool>,
     keep: Option<bool>,
@@ -241,7 +241,7 @@ impl TryFrom<WrittenObject> for Object {
 }
 
 /// Reads a whole number, even if it has a decimal point, as data frame libraries write it.
-fn whole<'de, D: Deserializer<'de>, T: TryFrom<u64>>(
+fn whole_number<'de, D: Deserializer<'de>, T: TryFrom<u64>>(
     json: D,
 ) -> std::result::Result<Option<T>, D::Error> {
     let Some(number) = Option::<f64>::deserialize(json)? else { return Ok(None) };

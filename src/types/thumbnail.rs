@@ -5,11 +5,11 @@ use std::array::from_fn;
 use super::{Image, Rect};
 
 /// A patch's colour is the mean of a square grid of samples, with this many along each side.
-const SAMPLES: usize = 4;
+const SAMPLES_PER_SIDE: usize = 4;
 /// A row or a column with no level above this is a black bar, as beside a phone's upright video.
 const BLACK: u8 = 24;
 /// However wide the black bars are, at least this share of a thumbnail counts as picture.
-const LEAST_PICTURE: f64 = 0.4;
+const LEAST_PICTURE_SHARE: f64 = 0.4;
 /// A blend may differ from the midpoint of its two ends by this share of their difference.
 const BLEND_ERROR: f64 = 0.2;
 
@@ -22,20 +22,24 @@ impl<const N: usize> Thumbnail<N> {
     /// Samples `area` of `image`. Any part beyond the image takes the colour of its edge.
     pub fn new(image: Image, area: Rect) -> Self {
         let sample = |start: i32, length: u32, limit: u32, index: usize| {
-            let part = (index as f64 + 0.5) / (N * SAMPLES) as f64;
+            let part = (index as f64 + 0.5) / (N * SAMPLES_PER_SIDE) as f64;
             ((f64::from(start) + part * f64::from(length)) as u32).min(limit - 1)
         };
         let patch = |column: usize, row: usize| {
             let mut sums = [0.0; 3];
-            for index in 0..SAMPLES * SAMPLES {
-                let (across, down) =
-                    (column * SAMPLES + index % SAMPLES, row * SAMPLES + index / SAMPLES);
+            for index in 0..SAMPLES_PER_SIDE * SAMPLES_PER_SIDE {
+                let (across, down) = (
+                    column * SAMPLES_PER_SIDE + index % SAMPLES_PER_SIDE,
+                    row * SAMPLES_PER_SIDE + index / SAMPLES_PER_SIDE,
+                );
                 let x = sample(area.x, area.width, image.size().width, across);
                 let y = sample(area.y, area.height, image.size().height, down);
                 let pixel = image.rgb_at(x, y);
                 sums = from_fn(|colour| sums[colour] + f32::from(pixel[colour]));
             }
-            sums.map(|sum| (16.0 * (sum / (SAMPLES * SAMPLES) as f32).sqrt()) as u8)
+            sums.map(|sum| {
+                (16.0 * (sum / (SAMPLES_PER_SIDE * SAMPLES_PER_SIDE) as f32).sqrt()) as u8
+            })
         };
         Self(from_fn(|row| from_fn(|column| patch(column, row))))
     }
@@ -53,9 +57,9 @@ impl<const N: usize> Thumbnail<N> {
         let rows = (0..N).filter(|&row| (0..N).any(|column| is_lit(column, row))).count();
         let has_changed = |index: &usize| {
             let at = (index % N, index / N);
-            !self.explains(other, at, tolerance) || !other.explains(self, at, tolerance)
+            !self.has_patch_like(other, at, tolerance) || !other.has_patch_like(self, at, tolerance)
         };
-        let picture = ((columns * rows) as f64).max(LEAST_PICTURE * (N * N) as f64);
+        let picture = ((columns * rows) as f64).max(LEAST_PICTURE_SHARE * (N * N) as f64);
         (0..N * N).filter(has_changed).count() as f64 / picture
     }
 
@@ -63,7 +67,9 @@ impl<const N: usize> Thumbnail<N> {
     /// middle of a dissolve, but not where things move.
     pub fn is_blend_of(&self, first: &Self, last: &Self) -> bool {
         let (mut error, mut span) = (0, 0);
-        for ((own, first), last) in self.light().zip(first.light()).zip(last.light()) {
+        for ((own, first), last) in
+            self.squared_levels().zip(first.squared_levels()).zip(last.squared_levels())
+        {
             (error, span) =
                 (error + own.abs_diff(first.midpoint(last)), span + first.abs_diff(last));
         }
@@ -71,13 +77,13 @@ impl<const N: usize> Thumbnail<N> {
     }
 
     /// The squares of the levels, which are proportional to the image's own values.
-    fn light(&self) -> impl Iterator<Item = u32> {
+    fn squared_levels(&self) -> impl Iterator<Item = u32> {
         self.0.as_flattened().as_flattened().iter().map(|&level| u32::from(level).pow(2))
     }
 
     /// Whether the patch of `other` at this place could be a blend of this thumbnail's patches
     /// around the same place.
-    fn explains(&self, other: &Self, (column, row): (usize, usize), tolerance: u8) -> bool {
+    fn has_patch_like(&self, other: &Self, (column, row): (usize, usize), tolerance: u8) -> bool {
         let around = |at: usize| at.saturating_sub(1)..N.min(at + 2);
         let near = self.0[around(row)].iter().flat_map(|patches| &patches[around(column)]);
         (0..3).all(|colour| {

@@ -11,7 +11,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::compute::Stop;
 use crate::types::Result;
 
-thread_local!(static CHOSEN: RefCell<Control> = RefCell::default());
+thread_local!(static CURRENT: RefCell<Control> = RefCell::default());
 
 /// Threads for [detectors](crate::Detector::with_threads) to scan with. Clones share the threads,
 /// which end when the last clone is dropped.
@@ -44,7 +44,7 @@ pub struct Control {
 impl Control {
     /// The control of the search that this thread is running.
     pub fn current() -> Self {
-        CHOSEN.with_borrow(Clone::clone)
+        CURRENT.with_borrow(Clone::clone)
     }
 
     /// Runs `search` on this thread, with `self` as [`Control::current`] until it returns.
@@ -52,10 +52,10 @@ impl Control {
         struct Restore(Control);
         impl Drop for Restore {
             fn drop(&mut self) {
-                CHOSEN.set(std::mem::take(&mut self.0));
+                CURRENT.set(std::mem::take(&mut self.0));
             }
         }
-        let _outer = Restore(CHOSEN.replace(self.clone()));
+        let _outer = Restore(CURRENT.replace(self.clone()));
         search()
     }
 

@@ -43,7 +43,7 @@ pub struct Stream {
     pub(super) is_alone: bool,
     /// The `Stream` and the buffers that searched the last frame made on this stream. They share
     /// its CUDA stream, and are kept for the next frame.
-    pub(super) follower: Pool<Box<dyn Any + Send>>,
+    pub(super) last_search: Pool<Box<dyn Any + Send>>,
 }
 
 impl Stream {
@@ -51,7 +51,14 @@ impl Stream {
         let done = raw.context().new_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC));
         let done = done.during("making a stream")?;
         let staging = ManuallyDrop::new(page_locked(&raw, FIRST_STAGING_BYTES)?);
-        Ok(Self { raw, done, staging, staging_used: 0, is_alone: false, follower: Pool::default() })
+        Ok(Self {
+            raw,
+            done,
+            staging,
+            staging_used: 0,
+            is_alone: false,
+            last_search: Pool::default(),
+        })
     }
 
     /// Queues a copy of `values` to the start of `buffer`, which grows to hold them.
@@ -175,16 +182,16 @@ fn share_out<T>(
 ) -> Result<()> {
     let (jobs, failure) = (Mutex::new(jobs), OnceLock::new());
     let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
-    let take_part = || {
+    let work_on_jobs = || {
         if let Err(error) = std::iter::from_fn(next).try_for_each(&work) {
             failure.get_or_init(|| error);
         }
     };
     rayon::in_place_scope(|scope| {
         for _ in 1..threads.min(rayon::current_num_threads()) {
-            scope.spawn(|_| take_part());
+            scope.spawn(|_| work_on_jobs());
         }
-        take_part();
+        work_on_jobs();
     });
     failure.into_inner().map_or(Ok(()), Err)
 }

@@ -40,24 +40,24 @@ impl<B: Send + 'static> StreamPool<B> {
         work: impl FnOnce(&mut Stream, &mut B) -> Result<T>,
     ) -> Result<T> {
         let Frame::Cuda(frame) = frame else { return self.run(work) };
-        let leader = frame.stream;
-        let mut follower = match leader.follower.take().map(|kept| kept.downcast()) {
+        let frame_stream = frame.stream;
+        let mut search = match frame_stream.last_search.take().map(|kept| kept.downcast()) {
             Some(Ok(kept)) => kept,
-            _ => Box::new(self.equip(leader.raw.clone())?),
+            _ => Box::new(self.with_buffers(frame_stream.raw.clone())?),
         };
-        let (stream, buffers) = &mut *follower;
-        stream.is_alone = leader.is_alone;
+        let (stream, buffers) = &mut *search;
+        stream.is_alone = frame_stream.is_alone;
         let outcome = work(stream, buffers)?;
-        leader.follower.put(follower);
+        frame_stream.last_search.put(search);
         Ok(outcome)
     }
 
     fn new_stream(&self) -> Result<(Stream, B)> {
         self.made.fetch_add(1, Ordering::Relaxed);
-        self.equip(self.gpu.context.new_stream().during("making a stream")?)
+        self.with_buffers(self.gpu.context.new_stream().during("making a stream")?)
     }
 
-    fn equip(&self, raw: Arc<CudaStream>) -> Result<(Stream, B)> {
+    fn with_buffers(&self, raw: Arc<CudaStream>) -> Result<(Stream, B)> {
         let stream = Stream::new(raw)?;
         let buffers = (self.new_buffers)(&stream)?;
         Ok((stream, buffers))

@@ -15,14 +15,14 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
 /// The cache's file for one compiled program.
-pub struct Binaries {
+pub struct CachedBinary {
     /// The device, its driver, the compiler's options and the source.
     key: String,
     /// The file's path, or `None` for a user without a home folder.
     path: Option<PathBuf>,
 }
 
-impl Binaries {
+impl CachedBinary {
     pub fn new(key: String) -> Self {
         let mut hasher = DefaultHasher::new();
         key.hash(&mut hasher);

@@ -15,13 +15,13 @@ use crate::types::{Error, Result};
 /// An open device. Clones refer to the same one.
 #[derive(Clone, Debug)]
 pub struct ClDevice {
-    found: &'static Found,
+    listed: &'static ListedDevice,
     pub(super) context: Arc<Handle>,
 }
 
 /// A device that a driver offers.
 #[derive(Debug)]
-struct Found {
+struct ListedDevice {
     platform: Id,
     id: Id,
     is_gpu: bool,
@@ -46,73 +46,73 @@ impl ClDevice {
 
     /// Whether there is a device with this number, and it is a GPU.
     pub fn is_gpu(number: usize) -> bool {
-        all().is_ok_and(|all| all.get(number).is_some_and(|found| found.is_gpu))
+        all().is_ok_and(|all| all.get(number).is_some_and(|listed| listed.is_gpu))
     }
 
     pub fn open(number: usize) -> Result<Self> {
         let all = all()?;
-        let found = all.get(number).ok_or_else(|| {
+        let listed = all.get(number).ok_or_else(|| {
             let last = all.len() - 1;
             Error::Device(format!(
                 "there is no opencl:{number}; the last OpenCL device is opencl:{last}"
             ))
         })?;
-        if let Some(lack) = found.lack()? {
-            return Err(Error::Device(format!("{} {lack}", found.text(CL_DEVICE_NAME)?)));
+        if let Some(reason) = listed.unsuitability()? {
+            return Err(Error::Device(format!("{} {reason}", listed.text(CL_DEVICE_NAME)?)));
         }
-        Ok(Self { found, context: found.context()? })
+        Ok(Self { listed, context: listed.context()? })
     }
 
     pub fn describe(&self) -> Result<String> {
-        let (name, version) = (self.found.text(CL_DEVICE_NAME)?, self.found.version()?);
-        let kind = if self.found.is_gpu { "" } else { " (not a GPU)" };
-        let mebibytes = self.found.number::<u64>(CL_DEVICE_GLOBAL_MEM_SIZE)? >> 20;
+        let (name, version) = (self.listed.text(CL_DEVICE_NAME)?, self.listed.version()?);
+        let kind = if self.listed.is_gpu { "" } else { " (not a GPU)" };
+        let mebibytes = self.listed.number::<u64>(CL_DEVICE_GLOBAL_MEM_SIZE)? >> 20;
         Ok(format!("{name}{kind}, OpenCL {version}, {mebibytes} MiB"))
     }
 
     /// The most local memory that a work-group can have, in bytes.
     pub fn local_memory(&self) -> Result<usize> {
-        Ok(self.found.number::<u64>(CL_DEVICE_LOCAL_MEM_SIZE)? as usize)
+        Ok(self.listed.number::<u64>(CL_DEVICE_LOCAL_MEM_SIZE)? as usize)
     }
 
     pub fn compute_units(&self) -> Result<usize> {
-        Ok(self.found.number::<u32>(CL_DEVICE_MAX_COMPUTE_UNITS)? as usize)
+        Ok(self.listed.number::<u32>(CL_DEVICE_MAX_COMPUTE_UNITS)? as usize)
     }
 
     pub fn has_extension(&self, name: &str) -> Result<bool> {
-        Ok(self.found.text(CL_DEVICE_EXTENSIONS)?.split(' ').any(|own| own == name))
+        Ok(self.listed.text(CL_DEVICE_EXTENSIONS)?.split(' ').any(|own| own == name))
     }
 
     /// The most work-items that a one-dimensional group of any kernel can have.
     pub(super) fn largest_group(&self) -> Result<usize> {
-        self.found.number(CL_DEVICE_MAX_WORK_ITEM_SIZES)
+        self.listed.number(CL_DEVICE_MAX_WORK_ITEM_SIZES)
     }
 
     /// A text that differs between any two devices or drivers whose compiled programs might differ.
     pub(super) fn identity(&self) -> Result<String> {
-        let facts = [CL_DEVICE_VENDOR, CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION];
-        Ok(facts
-            .map(|fact| self.found.text(fact))
+        let properties = [CL_DEVICE_VENDOR, CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION];
+        Ok(properties
+            .map(|property| self.listed.text(property))
             .into_iter()
             .collect::<Result<Vec<_>>>()?
             .join("\n"))
     }
 
     pub(super) fn id(&self) -> *mut c_void {
-        self.found.id.0
+        self.listed.id.0
     }
 }
 
 /// All devices. They are searched for only once, because some drivers crash if several threads
 /// start them.
-fn all() -> Result<&'static [Found]> {
-    static ALL: OnceLock<std::result::Result<Vec<Found>, String>> = OnceLock::new();
+fn all() -> Result<&'static [ListedDevice]> {
+    static ALL: OnceLock<std::result::Result<Vec<ListedDevice>, String>> = OnceLock::new();
     let all = ALL.get_or_init(|| search().map_err(|error| error.to_string()));
     all.as_deref().map_err(|reason| Error::Device(reason.clone()))
 }
 
 /// Lists the devices of all drivers, GPUs first. A broken driver hides only its own devices.
-fn search() -> Result<Vec<Found>> {
+fn search() -> Result<Vec<ListedDevice>> {
     let (mut all, mut fault) = (Vec::new(), Error::Device(NO_DRIVER.to_owned()));
     for platform in get_platform_ids().during("starting the drivers")? {
         match devices_of(Id(platform)) {
@@ -123,25 +123,29 @@ fn search() -> Result<Vec<Found>> {
             }
         }
     }
-    all.sort_by_key(|found| !found.is_gpu);
+    all.sort_by_key(|listed| !listed.is_gpu);
     if all.is_empty() { Err(fault) } else { Ok(all) }
 }
 
-fn devices_of(platform: Id) -> Result<Vec<Found>> {
+fn devices_of(platform: Id) -> Result<Vec<ListedDevice>> {
     let ids = |kind| get_device_ids(platform.0, kind).during("listing devices");
     let (all, gpus) = (ids(CL_DEVICE_TYPE_ALL)?, ids(CL_DEVICE_TYPE_GPU)?);
     if all.is_empty() {
         return Err(Error::Device("an OpenCL driver is installed, but finds no device".to_owned()));
     }
-    let found =
-        |id| Found { platform, id: Id(id), is_gpu: gpus.contains(&id), context: Mutex::default() };
-    Ok(all.into_iter().map(found).collect())
+    let listed = |id| ListedDevice {
+        platform,
+        id: Id(id),
+        is_gpu: gpus.contains(&id),
+        context: Mutex::default(),
+    };
+    Ok(all.into_iter().map(listed).collect())
 }
 
-impl Found {
+impl ListedDevice {
     /// The reason why the device cannot be used for exact results, if there is one.
-    fn lack(&self) -> Result<Option<String>> {
-        let is_set = |fact| Ok::<_, Error>(self.number::<u32>(fact)? != 0);
+    fn unsuitability(&self) -> Result<Option<String>> {
+        let is_set = |property| Ok::<_, Error>(self.number::<u32>(property)? != 0);
         let version = self.version()?;
         Ok(Some(if matches!(&*version, "1.0" | "1.1") {
             format!("has OpenCL {version}, but 1.2 is needed")
@@ -178,14 +182,14 @@ impl Found {
         Ok(self.text(CL_DEVICE_VERSION)?.split(' ').nth(1).unwrap_or_default().to_owned())
     }
 
-    fn text(&self, fact: u32) -> Result<String> {
-        let bytes = get_device_data(self.id.0, fact).during("querying the device")?;
+    fn text(&self, property: u32) -> Result<String> {
+        let bytes = get_device_data(self.id.0, property).during("querying the device")?;
         Ok(String::from_utf8_lossy(&bytes).trim_matches(['\0', ' ']).to_owned())
     }
 
     /// A numeric property of the device, or the first element of one that is an array.
-    fn number<T: Pod>(&self, fact: u32) -> Result<T> {
-        let mut bytes = get_device_data(self.id.0, fact).during("querying the device")?;
+    fn number<T: Pod>(&self, property: u32) -> Result<T> {
+        let mut bytes = get_device_data(self.id.0, property).during("querying the device")?;
         bytes.resize(size_of::<T>(), 0);
         Ok(bytemuck::pod_read_unaligned(&bytes))
     }

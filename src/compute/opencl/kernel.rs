@@ -12,8 +12,8 @@ use cl3::kernel::{
 };
 use cl3::program::*;
 
-use super::binaries::Binaries;
-use super::raw::{During, Handle, forget};
+use super::binaries::CachedBinary;
+use super::raw::{ClResult, During, Handle, discard_event};
 use super::{Buffer, ClDevice, Queue, Table};
 use crate::types::{Error, Result};
 
@@ -29,14 +29,14 @@ impl Program {
         // Some compilers print their warnings to standard error, which is the user's.
         let options =
             CString::new(format!("-cl-std=CL1.2 -w {options}")).expect("options have no NUL");
-        let binaries = Binaries::new(format!("{}\n{options:?}\n{source}", device.identity()?));
+        let cached = CachedBinary::new(format!("{}\n{options:?}\n{source}", device.identity()?));
         if let Some(program) =
-            binaries.load().and_then(|it| Self::from_binary(device, &it, &options).ok())
+            cached.load().and_then(|binary| Self::from_binary(device, &binary, &options).ok())
         {
             return Ok(program);
         }
         log::info!("compiling the OpenCL kernels");
-        let program = Self::finish(
+        let program = Self::compile(
             device,
             create_program_with_source(device.context.raw(), &[source]),
             &options,
@@ -44,7 +44,7 @@ impl Program {
         if let Ok(InfoType::VecVecUchar(compiled)) =
             get_program_info(program.handle.raw(), CL_PROGRAM_BINARIES)
         {
-            binaries.store(&compiled.concat());
+            cached.store(&compiled.concat());
         }
         Ok(program)
     }
@@ -69,14 +69,10 @@ impl Program {
         // SAFETY: the device is the context's, and this same driver made the binary for it.
         let raw =
             unsafe { create_program_with_binary(device.context.raw(), &[device.id()], &[binary]) };
-        Self::finish(device, raw, options)
+        Self::compile(device, raw, options)
     }
 
-    fn finish(
-        device: &ClDevice,
-        created: std::result::Result<*mut c_void, i32>,
-        options: &CStr,
-    ) -> Result<Self> {
+    fn compile(device: &ClDevice, created: ClResult<*mut c_void>, options: &CStr) -> Result<Self> {
         const STEP: &str = "compiling the kernels";
         // SAFETY: it is a new program.
         let handle = unsafe { Handle::new(created.during(STEP)?, release_program) };
@@ -137,7 +133,7 @@ impl Kernel {
             let set =
                 (0..).zip(arguments).try_for_each(|(index, argument)| argument.set(kernel, index));
             set.and_then(|()| {
-                forget(enqueue_nd_range_kernel(
+                discard_event(enqueue_nd_range_kernel(
                     queue,
                     kernel,
                     1,
@@ -157,35 +153,35 @@ impl Kernel {
 pub trait Argument {
     /// # Safety
     /// `kernel` must be one that no other thread is using.
-    unsafe fn set(&self, kernel: *mut c_void, index: u32) -> std::result::Result<(), i32>;
+    unsafe fn set(&self, kernel: *mut c_void, index: u32) -> ClResult<()>;
 }
 
 /// An argument that gives each work-group this many bytes of local memory.
 pub struct LocalMemory(pub usize);
 
 impl<T: Pod> Argument for T {
-    unsafe fn set(&self, kernel: *mut c_void, index: u32) -> std::result::Result<(), i32> {
+    unsafe fn set(&self, kernel: *mut c_void, index: u32) -> ClResult<()> {
         // SAFETY: the value has that size.
         unsafe { set_kernel_arg(kernel, index, size_of::<T>(), ptr::from_ref(self).cast()) }
     }
 }
 
 impl<T> Argument for Buffer<T> {
-    unsafe fn set(&self, kernel: *mut c_void, index: u32) -> std::result::Result<(), i32> {
+    unsafe fn set(&self, kernel: *mut c_void, index: u32) -> ClResult<()> {
         // SAFETY: the caller vouches for the kernel.
         unsafe { self.memory.raw().expose_provenance().set(kernel, index) }
     }
 }
 
 impl<T> Argument for Table<T> {
-    unsafe fn set(&self, kernel: *mut c_void, index: u32) -> std::result::Result<(), i32> {
+    unsafe fn set(&self, kernel: *mut c_void, index: u32) -> ClResult<()> {
         // SAFETY: the caller vouches for the kernel.
         unsafe { self.memory.raw().expose_provenance().set(kernel, index) }
     }
 }
 
 impl Argument for LocalMemory {
-    unsafe fn set(&self, kernel: *mut c_void, index: u32) -> std::result::Result<(), i32> {
+    unsafe fn set(&self, kernel: *mut c_void, index: u32) -> ClResult<()> {
         // SAFETY: local memory has a size, which may not be 0, but no value.
         unsafe { set_kernel_arg(kernel, index, self.0.max(1), ptr::null()) }
     }

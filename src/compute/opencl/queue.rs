@@ -13,7 +13,7 @@ use cl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR};
 use cl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
 use super::buffer::allocate;
-use super::raw::{During, Handle, forget};
+use super::raw::{During, Handle, discard_event};
 use super::{Buffer, ClDevice};
 use crate::types::Result;
 
@@ -47,7 +47,7 @@ impl Queue {
             // outlives the queue's work.
             unsafe {
                 ptr::copy_nonoverlapping(part.as_ptr(), staged, bytes);
-                forget(enqueue_write_buffer(
+                discard_event(enqueue_write_buffer(
                     queue,
                     memory,
                     CL_NON_BLOCKING,
@@ -69,7 +69,7 @@ impl Queue {
         let (queue, memory, bytes) = (self.handle.raw(), buffer.memory.raw(), len * size_of::<T>());
         let (zero, none) = (ptr::from_ref(&0u8).cast(), ptr::null());
         // SAFETY: the pattern is one byte, which the driver copies at once.
-        unsafe { forget(enqueue_fill_buffer(queue, memory, zero, 1, 0, bytes, 0, none)) }
+        unsafe { discard_event(enqueue_fill_buffer(queue, memory, zero, 1, 0, bytes, 0, none)) }
             .during("clearing memory")
     }
 
@@ -88,7 +88,7 @@ impl Queue {
             // SAFETY: the staging memory has room for the part, and the call blocks until it is
             // written.
             unsafe {
-                forget(enqueue_read_buffer(
+                discard_event(enqueue_read_buffer(
                     queue,
                     memory,
                     CL_BLOCKING,
@@ -127,7 +127,7 @@ impl ClDevice {
 
 /// Mapped host memory that a queue's copies pass through. Such copies overlap with other queues'
 /// kernels, whereas those from ordinary memory may not.
-pub struct Staging {
+struct Staging {
     memory: Handle,
     start: *mut c_void,
 }
@@ -138,9 +138,9 @@ unsafe impl Send for Staging {}
 impl Staging {
     /// The size of the memory. It holds a grey 1080p image, and anything larger is copied in
     /// rounds.
-    pub const BYTES: usize = 2 << 20;
+    const BYTES: usize = 2 << 20;
 
-    pub fn new(device: &ClDevice, queue: &Handle) -> Result<Self> {
+    fn new(device: &ClDevice, queue: &Handle) -> Result<Self> {
         let mut start = ptr::null_mut();
         // SAFETY: nothing is copied, and the mapping is of the whole buffer.
         unsafe {
@@ -158,21 +158,23 @@ impl Staging {
                 0,
                 none,
             );
-            forget(mapped).during("mapping memory")?;
+            discard_event(mapped).during("mapping memory")?;
             Ok(Self { memory, start })
         }
     }
 
     /// The address of the memory, which is [`Self::BYTES`] long.
-    pub fn start(&mut self) -> *mut u8 {
+    fn start(&mut self) -> *mut u8 {
         self.start.cast()
     }
 
     /// # Safety
     /// No later command may use the memory.
-    pub unsafe fn unmap(&mut self, queue: &Handle) {
+    unsafe fn unmap(&mut self, queue: &Handle) {
         let (queue, memory) = (queue.raw(), self.memory.raw());
         // SAFETY: the address is that of the buffer's mapping.
-        _ = unsafe { forget(enqueue_unmap_mem_object(queue, memory, self.start, 0, ptr::null())) };
+        _ = unsafe {
+            discard_event(enqueue_unmap_mem_object(queue, memory, self.start, 0, ptr::null()))
+        };
     }
 }

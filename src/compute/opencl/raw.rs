@@ -13,7 +13,7 @@ use crate::types::{Error, Result};
 pub const NO_DRIVER: &str = "no OpenCL driver is installed";
 
 /// The result of an OpenCL call, or its error code.
-type ClResult<T> = std::result::Result<T, i32>;
+pub type ClResult<T> = std::result::Result<T, i32>;
 type Release = unsafe fn(*mut c_void) -> ClResult<()>;
 
 /// One reference to an object. The driver keeps the object itself for as long as queued commands or
@@ -55,7 +55,7 @@ impl Drop for Handle {
 ///
 /// # Safety
 /// Nothing else may release the event.
-pub unsafe fn forget(queued: ClResult<*mut c_void>) -> ClResult<()> {
+pub unsafe fn discard_event(queued: ClResult<*mut c_void>) -> ClResult<()> {
     // SAFETY: the caller vouches that nothing else releases the event.
     unsafe { cl3::event::release_event(queued?) }
 }

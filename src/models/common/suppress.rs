@@ -13,19 +13,19 @@ pub fn suppress(windows: impl Iterator<Item = Detection>, largest: Size) -> Vec<
     let mut kept: Vec<Detection> = Vec::new();
     // For each block of the image, this lists the kept windows that a window starting there could
     // touch. Comparing with all kept windows would take time quadratic in the image's area.
-    let mut rivals: HashMap<(i64, i64), Vec<usize>> = HashMap::new();
+    let mut kept_by_block: HashMap<(i64, i64), Vec<usize>> = HashMap::new();
     for window in windows {
         let rect = window.rect;
         let (column, row) = block_of(rect.x.into(), rect.y.into());
-        let mut near = rivals.get(&(column, row)).into_iter().flatten();
-        if let Some(&better) = near.find(|&&index| overlap(kept[index].rect, rect)) {
+        let mut near = kept_by_block.get(&(column, row)).into_iter().flatten();
+        if let Some(&better) = near.find(|&&index| are_duplicates(kept[index].rect, rect)) {
             kept[better].neighbors += 1;
             continue;
         }
         let (last_column, last_row) = block_of(rect.right(), rect.bottom());
         for row in row - 1..=last_row {
             for column in column - 1..=last_column {
-                rivals.entry((column, row)).or_default().push(kept.len());
+                kept_by_block.entry((column, row)).or_default().push(kept.len());
             }
         }
         kept.push(window);
@@ -34,7 +34,7 @@ pub fn suppress(windows: impl Iterator<Item = Detection>, largest: Size) -> Vec<
 }
 
 /// Whether the two share more than 65% of the smaller one's area.
-fn overlap(a: Rect, b: Rect) -> bool {
+fn are_duplicates(a: Rect, b: Rect) -> bool {
     let smaller = a.area().min(b.area());
     a.intersection(b).is_some_and(|shared| 100 * shared.area() > 65 * smaller)
 }

@@ -84,23 +84,31 @@ impl View {
         let (centre, [x, y]) = (middle(Rect::covering(image)), middle(Rect::covering(size)));
         let origin = [0, 1].map(|axis| centre[axis] - x * across[axis] - y * down[axis]);
         let [origin, across, down] =
-            [origin, across, down].map(|xy| xy.map(|v| (v * ONE).round() as i64));
+            [origin, across, down].map(|xy| xy.map(|part| (part * ONE).round() as i64));
         Self { size, transform: Some(Transform { origin, across, down }) }
+    }
+
+    /// The map to the image's pixels, even if the view is the image itself.
+    pub fn transform_or_identity(self) -> Transform {
+        self.transform.unwrap_or(Transform::IDENTITY)
     }
 
     /// This view with left and right swapped.
     pub fn mirrored(self) -> Self {
-        let Transform { origin, across, down } = self.transform.unwrap_or(Transform::IDENTITY);
+        let Transform { origin, across, down } = self.transform_or_identity();
         let origin =
             [0, 1].map(|axis| origin[axis] + (i64::from(self.size.width) - 1) * across[axis]);
-        Self { transform: Some(Transform { origin, across: across.map(|it| -it), down }), ..self }
+        Self {
+            transform: Some(Transform { origin, across: across.map(|part| -part), down }),
+            ..self
+        }
     }
 
     /// This view at twice the width and height.
     pub fn doubled(self) -> Self {
-        let Transform { origin, across, down } = self.transform.unwrap_or(Transform::IDENTITY);
+        let Transform { origin, across, down } = self.transform_or_identity();
         let origin = [0, 1].map(|axis| origin[axis] - (across[axis] + down[axis]) / 4);
-        let [across, down] = [across, down].map(|step| step.map(|it| it / 2));
+        let [across, down] = [across, down].map(|step| step.map(|part| part / 2));
         let size = Size::new(2 * self.size.width, 2 * self.size.height);
         Self { size, transform: Some(Transform { origin, across, down }) }
     }
@@ -108,7 +116,7 @@ impl View {
     /// A square view of `side` pixels around `centre` in the image, turned and mirrored as this
     /// view is. Its pixels are `step` image pixels apart.
     pub fn around(self, centre: [f64; 2], step: f64, side: u32) -> Self {
-        let own = self.transform.unwrap_or(Transform::IDENTITY);
+        let own = self.transform_or_identity();
         let scaled = |unit: [i64; 2]| unit.map(|part| (part as f64 * step / own.step()) as i64);
         let (across, down, half) =
             (scaled(own.across), scaled(own.down), f64::from(side - 1) / 2.0);
@@ -206,7 +214,7 @@ impl Transform {
 
     /// The distance between neighbouring pixels of the view, in the image's pixels.
     pub fn step(self) -> f64 {
-        let [x, y] = self.across.map(|it| it as f64 / ONE);
+        let [x, y] = self.across.map(|part| part as f64 / ONE);
         (x * x + y * y).sqrt()
     }
 

@@ -64,14 +64,12 @@ impl Model for Soft {
 
     fn check(&self, settings: &Settings) -> Result<()> {
         let (scales, padding) = (settings.soft.scales, settings.soft.padding);
-        let fault = if !(1..=MAX_SCALES).contains(&scales) {
-            format!("the number of scales is {scales}; it must be from 1 to {MAX_SCALES}")
-        } else if padding > MAX_PADDING {
-            format!("the padding is {padding} pixels; it may be at most {MAX_PADDING}")
-        } else {
-            return Ok(());
-        };
-        Err(Error::Settings(fault))
+        Error::unless_within("the number of scales", scales, 1..=MAX_SCALES)?;
+        if padding > MAX_PADDING {
+            let fault = format!("the padding is {padding} pixels; it may be at most {MAX_PADDING}");
+            return Err(Error::Settings(fault));
+        }
+        Ok(())
     }
 
     /// A search takes four bytes for each pixel's colour, and four for each entry of the integrals.

@@ -56,10 +56,11 @@ pub fn assert_equals_reference(cases: u32, open: impl Fn(&Arc<Network>) -> Vec<B
             let plan = Arc::new(Plan::new(image.size(), &settings, usize::MAX).unwrap());
             let mut expected = cells(&Reference(network.clone()), image, &plan, f32::MIN);
             // Every second search asks for the better half of the cells.
-            let mut logits: Vec<_> = expected.iter().map(|it| it.1[0].min(it.1[1])).collect();
+            let mut logits: Vec<_> =
+                expected.iter().map(|(_, outputs)| outputs[0].min(outputs[1])).collect();
             logits.sort_by(f32::total_cmp);
             let least = logits[logits.len() / 2 * (case as usize % 2)];
-            expected.retain(|it| it.1[0].min(it.1[1]) >= least);
+            expected.retain(|(_, outputs)| outputs[0].min(outputs[1]) >= least);
             for backend in &backends {
                 assert!(cells(&**backend, image, &plan, least) == expected, "{name}, case {case}");
             }
@@ -70,16 +71,17 @@ pub fn assert_equals_reference(cases: u32, open: impl Fn(&Arc<Network>) -> Vec<B
 /// Checks that cutting a pass into tiles and batches changes no output.
 pub fn assert_tiles_change_nothing(open: impl Fn(&Arc<Network>) -> Box<dyn Backend>) {
     let size = Size::new(1150, 1130);
-    let noise: Vec<u8> = (0..9973u32).map(|it| (it.wrapping_pow(3) >> 5) as u8).collect();
+    let noise: Vec<u8> = (0..9973u32).map(|index| (index.wrapping_pow(3) >> 5) as u8).collect();
     let bytes = repeated(&noise, size);
     let image = Image::rgb(size.width, size.height, &bytes).unwrap();
     let plans = [usize::MAX, 900 * 900]
-        .map(|it| Arc::new(Plan::new(size, &Settings::default(), it).unwrap()));
+        .map(|limit| Arc::new(Plan::new(size, &Settings::default(), limit).unwrap()));
     assert!(plans[1].tiles.len() >= plans[0].tiles.len() + 3);
     for (name, network) in networks() {
         let backend = open(&network);
         let [whole, cut] = plans.each_ref().map(|plan| cells(&*backend, image, plan, f32::MIN));
-        assert!(whole.len() > size.area() / 64 && whole == cut, "{name}");
+        assert!(whole.len() > size.area() / 64, "{name}");
+        assert!(whole == cut, "{name}");
     }
 }
 

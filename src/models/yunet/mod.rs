@@ -48,7 +48,7 @@ impl Model for Network {
     fn summary(&self) -> Summary {
         Summary {
             layers: self.convolutions().count(),
-            weights: self.convolutions().map(|it| it.values.len()).sum(),
+            weights: self.convolutions().map(|layer| layer.values.len()).sum(),
             ..Summary::new(Kind::Neural, Size::new(SMALLEST_FACE, SMALLEST_FACE))
         }
     }
@@ -78,10 +78,11 @@ impl Model for Network {
     /// The halved copies of a colour image take one byte for each pixel of the image. A second look
     /// adds three for the brightened image, and may double and mirror the image for a crowd.
     fn working_bytes(&self, image: Size, settings: &Settings) -> u64 {
-        let (mut most, bytes) = (settings.clone(), if settings.second_look { 4 } else { 1 });
-        most.double |= settings.second_look;
-        most.mirror |= settings.second_look;
-        bytes * image.area() as u64 + NetworkOnCpu::map_bytes(image, &most)
+        let bytes_per_pixel = if settings.second_look { 4 } else { 1 };
+        let mut costliest = settings.clone();
+        costliest.double |= settings.second_look;
+        costliest.mirror |= settings.second_look;
+        bytes_per_pixel * image.area() as u64 + NetworkOnCpu::map_bytes(image, &costliest)
     }
 
     fn default_min_score(&self, settings: &Settings) -> Option<f64> {

@@ -99,7 +99,8 @@ impl Network {
             largest = largest.max(level.units().fold(backbone + coarser, through));
             coarser = through(backbone + coarser, &level.lateral);
         }
-        let are_finite = self.convolutions().flat_map(|it| &it.values).all(|it| it.is_finite());
+        let are_finite =
+            self.convolutions().flat_map(|layer| &layer.values).all(|value| value.is_finite());
         if !are_finite || largest > f64::from(f32::MAX) / 2.0 {
             let fault = "the network is damaged: its weights are too large, or are not numbers";
             return Err(Error::Cascade(fault.to_owned()));

@@ -86,7 +86,7 @@ impl Pass {
 
     /// The map from the view's pixels to those of its copy.
     pub fn transform(&self) -> Transform {
-        self.view.transform.unwrap_or(Transform::IDENTITY)
+        self.view.transform_or_identity()
     }
 
     /// Where a point of the view is in the image. Pixels' corners are at whole numbers.
@@ -118,7 +118,7 @@ impl Pass {
 
 /// The scales to search, each as a number of halvings. A negative number counts doublings.
 fn scales(image: Size, settings: &Settings) -> RangeInclusive<i32> {
-    let seen = |side: u32, scale: i32| f64::from(side) / libm::exp2(scale.into());
+    let scaled = |side: u32, scale: i32| f64::from(side) / libm::exp2(scale.into());
     let Size { width, height } = settings.max_size;
     let largest = Some(width.min(height)).filter(|&side| side > 0);
     let smallest = Some(settings.min_size.width.max(settings.min_size.height))
@@ -126,17 +126,17 @@ fn scales(image: Size, settings: &Settings) -> RangeInclusive<i32> {
         .unwrap_or(SMALL_FACE.min(largest.map_or(u32::MAX, |side| side - side / 3)));
 
     let mut coarsest = 0;
-    while seen(image.width.max(image.height), coarsest) > LAST_COPY_SIDE.into()
-        && largest.is_none_or(|side| seen(side, coarsest + 1) >= SMALLEST_FACE.into())
+    while scaled(image.width.max(image.height), coarsest) > LAST_COPY_SIDE.into()
+        && largest.is_none_or(|side| scaled(side, coarsest + 1) >= SMALLEST_FACE.into())
     {
         coarsest += 1;
     }
     let mut finest = 0;
-    while finest < coarsest && seen(smallest, finest + 1) >= CLEAR_FACE.into() {
+    while finest < coarsest && scaled(smallest, finest + 1) >= CLEAR_FACE.into() {
         finest += 1;
     }
     finest -= i32::from(settings.double);
-    while finest > -MAX_DOUBLINGS && seen(smallest, finest) < SMALL_FACE.into() {
+    while finest > -MAX_DOUBLINGS && scaled(smallest, finest) < SMALL_FACE.into() {
         finest -= 1;
     }
     finest..=coarsest

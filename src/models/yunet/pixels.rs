@@ -63,7 +63,7 @@ impl<'a> Pixels<'a> {
         let mut bytes = vec![0; size.area() * channels];
         let rows = bytes.par_chunks_mut(size.width as usize * channels).enumerate();
         rows.with_min_len(16).for_each_init(Vec::new, |means, (y, half)| {
-            let rows = [0, 1].map(|it| self.row((2 * y as u32 + it).min(self.size.height - 1)));
+            let rows = [0, 1].map(|down| self.row((2 * y as u32 + down).min(self.size.height - 1)));
             if channels == 1 {
                 halve::<1>(rows, means, half)
             } else {

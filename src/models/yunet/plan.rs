@@ -50,7 +50,7 @@ impl Plan {
                 in_whole_cells(pass.area_from_image(bounds).grown(VOTER_DISTANCE))
                     .intersection(whole)
             });
-            for core in near_region.into_iter().flat_map(|it| cut(it, whole, batch_pixels)) {
+            for core in near_region.into_iter().flat_map(|area| cut(area, whole, batch_pixels)) {
                 tiles.push(Tile { pass: index, area: with_halo(core, whole), core });
             }
         }
@@ -65,8 +65,9 @@ impl Plan {
 
     /// The number of pixels in the largest batch.
     pub fn batch_pixels(&self) -> usize {
-        let pixels =
-            |batch: &Range<usize>| self.tiles[batch.clone()].iter().map(|it| it.area.area()).sum();
+        let pixels = |batch: &Range<usize>| {
+            self.tiles[batch.clone()].iter().map(|tile| tile.area.area()).sum()
+        };
         self.batches.iter().map(pixels).max().unwrap_or(0)
     }
 }
@@ -109,8 +110,11 @@ mod tests {
             let plan = Plan::new(Size::new(width, height), &Settings::default(), LIMIT).unwrap();
             assert!((1..=LIMIT).contains(&plan.batch_pixels()));
             for (index, pass) in plan.passes.iter().enumerate() {
-                let cores =
-                    plan.tiles.iter().filter(|it| it.pass == index).map(|it| it.core.area());
+                let cores = plan
+                    .tiles
+                    .iter()
+                    .filter(|tile| tile.pass == index)
+                    .map(|tile| tile.core.area());
                 assert_eq!(
                     cores.sum::<usize>(),
                     in_whole_cells(Rect::covering(pass.view.size)).area()

@@ -10,13 +10,13 @@ use crate::compute::cuda::Gpu;
 use crate::compute::{Cache, Frame};
 use crate::models::Prepared;
 use crate::models::common::region::Region;
-use crate::types::{Detection, Landmarks, Point, Rect, Result, Settings, Size};
+use crate::types::{Detection, Landmarks, Rect, Result, Settings, Size};
 
 /// The default `min_score` when a face's score is that of its best pass.
-const USUAL_SCORE: f64 = 0.75;
+const DEFAULT_SCORE: f64 = 0.75;
 /// The default `min_score` when a face's score is the mean of two passes. That mean is lower than
 /// the best score, so a lower threshold gives equally few false faces.
-const USUAL_MEAN_SCORE: f64 = 0.7;
+const DEFAULT_MEAN_SCORE: f64 = 0.7;
 
 pub struct PreparedNetwork {
     backend: Box<dyn Backend>,
@@ -80,8 +80,8 @@ impl Prepared for PreparedNetwork {
 pub fn default_min_score(settings: &Settings) -> f64 {
     match settings {
         Settings { second_look: true, .. } => Settings::SECOND_LOOK_SCORE,
-        Settings { mirror: true, .. } => USUAL_MEAN_SCORE,
-        _ => USUAL_SCORE,
+        Settings { mirror: true, .. } => DEFAULT_MEAN_SCORE,
+        _ => DEFAULT_SCORE,
     }
 }
 
@@ -111,9 +111,7 @@ fn detection(
     let ((x, width), (y, height)) = (span(0, image.width)?, span(1, image.height)?);
     // Adding zero turns -0 into 0.
     let in_tenths = |at: f64| ((at * 10.0).round() / 10.0 + 0.0) as f32;
-    let [right_eye, left_eye, nose, mouth_right, mouth_left] =
-        shape.landmarks.map(|[x, y]| Point { x: in_tenths(x), y: in_tenths(y) });
-    let landmarks = Some(Landmarks { right_eye, left_eye, nose, mouth_right, mouth_left });
+    let landmarks = Some(Landmarks::from(shape.landmarks.map(|point| point.map(in_tenths))));
     Some(Detection {
         neighbors,
         landmarks,

@@ -16,22 +16,22 @@ use crate::types::{Result, Settings, Size};
 
 /// The least score of a face at an unexpected angle, which is any but the photo's own. Such faces
 /// are rare.
-const ODD_ANGLE_SCORE: f64 = 0.75;
+const UNEXPECTED_ANGLE_SCORE: f64 = 0.75;
 /// A face with at least this score counts towards deciding which way up the photo is.
 const CLEAR_SCORE: f64 = 0.67;
 
 /// The score that a small candidate needs in a pass to get closer looks.
-const LEAST_IF_SMALL: f64 = 0.05;
+const LOOK_SCORE_IF_SMALL: f64 = 0.05;
 /// The score that a larger candidate needs to get closer looks.
-const LEAST_IF_LARGER: f64 = 0.2;
+const LOOK_SCORE_IF_LARGER: f64 = 0.2;
 /// The score that a candidate at an unexpected angle needs to get closer looks.
-const LEAST_AT_ODD_ANGLE: f64 = 0.35;
+const LOOK_SCORE_IF_UNEXPECTED: f64 = 0.35;
 /// If a candidate's two best passes average at least this, it needs no look.
-const SURE: f64 = 0.75;
+const SURE_SCORE: f64 = 0.75;
 /// A lower score counts as 0, except that it can still earn a small face its looks.
-const WEAK: f64 = 0.1;
+const WEAK_SCORE: f64 = 0.1;
 /// A face in a look is taken for the candidate's if their intersection over union is above this.
-const SAME_FACE: f64 = 0.3;
+const SAME_FACE_OVERLAP: f64 = 0.3;
 
 /// The looks of one round may have at most this many pixels for each pixel of the image.
 const LOOK_PIXELS: usize = 6;
@@ -50,14 +50,14 @@ const LARGE_LOOKS: &[Look] = &[look(60.0, 102, false), look(82.0, 128, true)];
 /// One way to show a candidate to the network again.
 struct Look {
     /// The size in pixels that the face is scaled to.
-    face: f64,
+    face_size: f64,
     /// The side of the crop around the face.
     side: u32,
     is_mirrored: bool,
 }
 
-const fn look(face: f64, side: u32, is_mirrored: bool) -> Look {
-    Look { face, side, is_mirrored }
+const fn look(face_size: f64, side: u32, is_mirrored: bool) -> Look {
+    Look { face_size, side, is_mirrored }
 }
 
 /// Which passes a scan makes. The default is the first round.
@@ -119,14 +119,16 @@ impl SecondLook<'_> {
         let asked = asked_rotations(self.image, settings)?;
         let found = self.search(Round::default(), asked)?;
         let turned = likelier_than_upright(&found);
-        let (mut faces, mut odd): (Vec<_>, Vec<_>) =
+        let (mut faces, mut unexpected): (Vec<_>, Vec<_>) =
             found.into_iter().partition(|face| face.rotation < asked);
         // Upside down, a person's head and chest can pass for one large face.
-        let is_body = |odd: &Candidate| {
-            faces.iter().any(|face| face.score > odd.score && face.shape.lies_in(&odd.shape))
+        let is_body = |unexpected: &Candidate| {
+            faces
+                .iter()
+                .any(|face| face.score > unexpected.score && face.shape.lies_in(&unexpected.shape))
         };
-        odd.retain(|face| face.score >= ODD_ANGLE_SCORE && !is_body(face));
-        faces.extend(odd);
+        unexpected.retain(|face| face.score >= UNEXPECTED_ANGLE_SCORE && !is_body(face));
+        faces.extend(unexpected);
         for rotation in turned.into_iter().filter(|&rotation| rotation >= asked) {
             let round = Round { rotation: Some(rotation), is_doubled: false };
             faces.extend(self.search(round, asked)?);
@@ -137,37 +139,38 @@ impl SecondLook<'_> {
     /// Finds the candidates of a round, and scores them with the help of looks.
     fn search(&mut self, round: Round, asked: usize) -> Result<Vec<Candidate>> {
         let plan = (self.plan)(round)?;
-        let mut cells = candidates(self.scanner, &plan, LEAST_IF_SMALL)?;
-        cells.retain(|cell| cell.score >= WEAK || is_small(cell));
+        let mut cells = candidates(self.scanner, &plan, LOOK_SCORE_IF_SMALL)?;
+        cells.retain(|cell| cell.score >= WEAK_SCORE || is_small(cell));
         // Each angle keeps its own candidates, since only a look can tell which is right.
         cells.sort_unstable_by_key(|cell| cell.rotation);
-        let mut cases = Vec::new();
+        let mut examinations = Vec::new();
         for cells in cells.chunk_by(|a, b| a.rotation == b.rotation) {
             let is_expected = round.expects(cells[0].rotation, asked);
             let merged = merge(cells.to_vec(), Merging::CANDIDATES);
-            cases.extend(
+            examinations.extend(
                 merged
                     .into_iter()
-                    .filter_map(|face| Some(Case::new(face, looks(&face, is_expected)?))),
+                    .filter_map(|face| Some(Examination::new(face, looks(&face, is_expected)?))),
             );
         }
 
         let mut budget = LOOK_PIXELS * self.image.area().max(LEAST_AREA);
-        let likely = cases.iter().filter(|case| case.candidate.score >= WEAK);
-        if likely.map(Case::pixels).sum::<usize>() > budget {
+        let likely =
+            examinations.iter().filter(|examination| examination.candidate.score >= WEAK_SCORE);
+        if likely.map(Examination::pixels).sum::<usize>() > budget {
             // Searching a doubled copy of a crowd is less work than looking at each small face.
-            cases.retain(|Case { candidate, .. }| {
+            examinations.retain(|Examination { candidate, .. }| {
                 !is_small(candidate) || !round.expects(candidate.rotation, asked)
             });
             let doubled = (self.plan)(Round { is_doubled: true, ..round })?;
-            let mut crowd = merge(candidates(self.scanner, &doubled, WEAK)?, Merging::PLAIN);
+            let mut crowd = merge(candidates(self.scanner, &doubled, WEAK_SCORE)?, Merging::PLAIN);
             crowd.retain(|face| face.shape.size() < LARGE_FACE);
-            cases.extend(crowd.into_iter().map(|face| Case::new(face, &[])));
+            examinations.extend(crowd.into_iter().map(|face| Examination::new(face, &[])));
             // The doubled copy has taken most of the time that looks would have had.
             budget /= 4;
         }
-        cases.sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
-        cases.retain_mut(|case| match budget.checked_sub(case.pixels()) {
+        examinations.sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
+        examinations.retain_mut(|examination| match budget.checked_sub(examination.pixels()) {
             Some(left) => {
                 budget = left;
                 true
@@ -175,20 +178,23 @@ impl SecondLook<'_> {
             // The budget is spent, so a large face is judged by its passes alone. A smaller one is
             // dropped: it is either very weak, or in a crowd whose doubled copy has been searched.
             None => {
-                case.looks = &[];
-                case.candidate.shape.size() >= LARGE_FACE
+                examination.looks = &[];
+                examination.candidate.shape.size() >= LARGE_FACE
             }
         });
-        self.look_at(&mut cases, &plan)?;
-        Ok(cases.into_iter().map(|case| case.verdict(self.image)).collect())
+        self.look_at(&mut examinations, &plan)?;
+        Ok(examinations
+            .into_iter()
+            .map(|examination| examination.into_scored(self.image))
+            .collect())
     }
 
-    /// Takes the looks that `cases` need. Any candidate that needs looks must have come from
+    /// Takes the looks that `examinations` need. Any candidate that needs looks must have come from
     /// `plan`.
-    fn look_at(&mut self, cases: &mut [Case], plan: &Plan) -> Result<()> {
+    fn look_at(&mut self, examinations: &mut [Examination], plan: &Plan) -> Result<()> {
         let mut crops = Vec::new();
-        for (index, case) in cases.iter().enumerate() {
-            crops.extend(case.crops(plan).map(|crop| (index, crop)));
+        for (index, examination) in examinations.iter().enumerate() {
+            crops.extend(examination.crops(plan).map(|crop| (index, crop)));
         }
         crops.sort_by_key(|(_, crop)| Reverse(crop.view.size.height));
         let mut rest = &crops[..];
@@ -196,7 +202,7 @@ impl SecondLook<'_> {
             let sheet = Sheet::new(rest.iter().map(|&(_, crop)| crop));
             let taken = rest.split_off(..sheet.crops.len()).expect("the sheet took these crops");
             for (&(index, _), cells) in taken.iter().zip(self.scan_crops(&sheet)?) {
-                cases[index].add_look(cells);
+                examinations[index].add_look(cells);
             }
         }
         Ok(())
@@ -205,8 +211,8 @@ impl SecondLook<'_> {
     /// What the network sees in each crop, in the image's pixels.
     fn scan_crops(&mut self, sheet: &Sheet) -> Result<Vec<Vec<Candidate>>> {
         let mut by_crop = vec![Vec::new(); sheet.crops.len()];
-        let hits = self.scanner.scan_sheet(sheet, least_logit(WEAK))?;
-        for cell in hits.iter().filter_map(|hit| Candidate::new(hit, &sheet.plan, WEAK)) {
+        let hits = self.scanner.scan_sheet(sheet, least_logit(WEAK_SCORE))?;
+        for cell in hits.iter().filter_map(|hit| Candidate::new(hit, &sheet.plan, WEAK_SCORE)) {
             let Some(index) = sheet.crop_at(cell.shape.centre) else { continue };
             let crop = &sheet.crops[index];
             let shape =
@@ -225,12 +231,12 @@ fn is_small(candidate: &Candidate) -> bool {
 /// unexpected angle always needs looks.
 fn looks(candidate: &Candidate, is_expected: bool) -> Option<&'static [Look]> {
     let (looks, least) = match candidate.shape.size() {
-        _ if is_expected && candidate.mean_of_two() >= SURE => return Some(&[]),
-        ..SMALL_FACE => (SMALL_LOOKS, LEAST_IF_SMALL),
-        ..LARGE_FACE => (MEDIUM_LOOKS, LEAST_IF_LARGER),
-        _ => (LARGE_LOOKS, LEAST_IF_LARGER),
+        _ if is_expected && candidate.mean_of_two() >= SURE_SCORE => return Some(&[]),
+        ..SMALL_FACE => (SMALL_LOOKS, LOOK_SCORE_IF_SMALL),
+        ..LARGE_FACE => (MEDIUM_LOOKS, LOOK_SCORE_IF_LARGER),
+        _ => (LARGE_LOOKS, LOOK_SCORE_IF_LARGER),
     };
-    (candidate.score >= if is_expected { least } else { LEAST_AT_ODD_ANGLE }).then_some(looks)
+    (candidate.score >= if is_expected { least } else { LOOK_SCORE_IF_UNEXPECTED }).then_some(looks)
 }
 
 /// The rotations at which the scores of clear faces add up to more than they do upright. Each face
@@ -246,14 +252,14 @@ fn likelier_than_upright(faces: &[Candidate]) -> Vec<usize> {
 }
 
 /// A candidate, with the looks that it needs and what they have seen.
-struct Case {
+struct Examination {
     candidate: Candidate,
     looks: &'static [Look],
     /// The score and the shape in the candidate's best pass, and then in each look so far.
     seen: Vec<(f64, Shape)>,
 }
 
-impl Case {
+impl Examination {
     fn new(candidate: Candidate, looks: &'static [Look]) -> Self {
         Self { candidate, looks, seen: vec![(candidate.score, candidate.shape)] }
     }
@@ -266,7 +272,7 @@ impl Case {
     fn crops(&self, plan: &Plan) -> impl Iterator<Item = Pass> {
         let Candidate { pass, shape, .. } = self.candidate;
         self.looks.iter().map(move |look| {
-            let step = shape.size() / look.face;
+            let step = shape.size() / look.face_size;
             let crop = plan.passes[pass].crop(shape.centre, step, look.side, plan.halvings());
             if look.is_mirrored { crop.mirrored() } else { crop }
         })
@@ -274,7 +280,7 @@ impl Case {
 
     fn add_look(&mut self, mut cells: Vec<Candidate>) {
         let own = self.candidate.shape;
-        cells.retain(|cell| cell.shape.overlap(&own) > SAME_FACE);
+        cells.retain(|cell| cell.shape.overlap(&own) > SAME_FACE_OVERLAP);
         let best = merge(cells, Merging::CANDIDATES).into_iter().next();
         self.seen.push(best.map_or((0.0, own), |best| (best.score, best.shape)));
     }
@@ -285,7 +291,7 @@ impl Case {
     /// A hard face shows in only some of those, so its mean is low. A square root lifts the mean to
     /// the scale of one pass, which users' thresholds are on. The lift fades as a box comes to fill
     /// the picture, since a false box would then spoil the whole picture.
-    fn verdict(self, image: Size) -> Candidate {
+    fn into_scored(self, image: Size) -> Candidate {
         let Self { candidate, seen, .. } = self;
         let scores = seen.iter().map(|&(score, _)| score).chain([candidate.runner_up]).take(4);
         let mean = scores.clone().sum::<f64>() / scores.count() as f64;
@@ -303,12 +309,12 @@ mod tests {
 
     /// A scanner that sees a doubtful face in every cell of the finest level, and counts the pixels
     /// that it scans.
-    struct Credulous {
+    struct FacesEverywhere {
         face: f32,
         pixels: usize,
     }
 
-    impl Scanner for Credulous {
+    impl Scanner for FacesEverywhere {
         fn scan(&mut self, plan: &Arc<Plan>, _: f32) -> Result<Vec<Hit>> {
             let (mut hits, mut outputs) = (Vec::new(), [0.0; _]);
             outputs[4..6].fill((self.face / 8.0).ln());
@@ -334,7 +340,7 @@ mod tests {
             Ok(Plan::of(round.passes(image, &settings)?, Region::whole(image), usize::MAX).into())
         };
         for face in [10.0, 30.0, 80.0] {
-            let scanner = &mut Credulous { face, pixels: 0 };
+            let scanner = &mut FacesEverywhere { face, pixels: 0 };
             SecondLook { scanner, plan, image }.faces(&settings).unwrap();
             let times_the_image = scanner.pixels / image.area();
             assert!((10..13).contains(&times_the_image), "{times_the_image} for {face}");

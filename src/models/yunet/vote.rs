@@ -10,9 +10,9 @@ use crate::types::Result;
 
 /// A candidate contributes to a better one's box and landmarks if their intersection over union is
 /// above this.
-const VOTER: f64 = 0.45;
+const VOTING_OVERLAP: f64 = 0.45;
 /// A box lies in another if more than this share of its area does.
-const INSIDE: f64 = 0.8;
+const INSIDE_SHARE: f64 = 0.8;
 
 /// The rules by which a better candidate absorbs a worse one.
 #[derive(Clone, Copy)]
@@ -20,23 +20,23 @@ pub struct Merging {
     /// Two candidates are the same face if their intersection over union is above this.
     same_face: f64,
     /// Whether a candidate inside a better one is dropped as a part of that face, such as its nose.
-    takes_parts: bool,
+    absorbs_parts: bool,
 }
 
 impl Merging {
     /// The rules of a plain search.
-    pub const PLAIN: Self = Self { same_face: 0.3, takes_parts: true };
+    pub const PLAIN: Self = Self { same_face: 0.3, absorbs_parts: true };
     /// Like `PLAIN`, but also keeps a face that is partly behind another.
-    pub const DISTINCT: Self = Self { same_face: VOTER, ..Self::PLAIN };
+    pub const DISTINCT: Self = Self { same_face: VOTING_OVERLAP, ..Self::PLAIN };
     /// Like `DISTINCT`, but also keeps a face inside a better candidate, which may yet prove false.
-    pub const CANDIDATES: Self = Self { takes_parts: false, ..Self::DISTINCT };
+    pub const CANDIDATES: Self = Self { absorbs_parts: false, ..Self::DISTINCT };
 }
 
 /// Merges candidates into faces. From the best candidate down, each absorbs those that overlap it.
 /// The order of `candidates` does not matter.
 pub fn merge(
     mut candidates: Vec<Candidate>,
-    Merging { same_face, takes_parts }: Merging,
+    Merging { same_face, absorbs_parts }: Merging,
 ) -> Vec<Candidate> {
     candidates.sort_unstable_by(|a, b| {
         b.score.total_cmp(&a.score).then((a.pass, a.cell).cmp(&(b.pass, b.cell)))
@@ -46,9 +46,9 @@ pub fn merge(
         (0..candidates.len()).map(|index| (centre_x(index), index)).collect();
     from_the_left.sort_by(|a, b| a.0.total_cmp(&b.0));
 
-    let (mut is_taken, mut faces) = (vec![false; candidates.len()], Vec::new());
+    let (mut is_absorbed, mut faces) = (vec![false; candidates.len()], Vec::new());
     for (index, best) in candidates.iter().enumerate() {
-        if std::mem::replace(&mut is_taken[index], true) {
+        if std::mem::replace(&mut is_absorbed[index], true) {
             continue;
         }
         // A box that overlaps by more than `same_face` cannot have its centre further away than
@@ -58,12 +58,13 @@ pub fn merge(
             &from_the_left[from_the_left.partition_point(|&(x, _)| x < centre_x(index) - reach)..];
         let mut members = vec![(1.0, best)];
         for &(_, other) in near.iter().take_while(|&&(x, _)| x <= centre_x(index) + reach) {
-            if is_taken[other] {
+            if is_absorbed[other] {
                 continue;
             }
             let shape = &candidates[other].shape;
             let overlap = best.shape.overlap(shape);
-            is_taken[other] = overlap > same_face || (takes_parts && shape.lies_in(&best.shape));
+            is_absorbed[other] =
+                overlap > same_face || (absorbs_parts && shape.lies_in(&best.shape));
             if overlap > same_face {
                 members.push((overlap, &candidates[other]));
             }
@@ -80,7 +81,7 @@ fn merged(members: &[(f64, &Candidate)]) -> Candidate {
     // A pass that sees the face at another angle may take its chin for its brow.
     let voters = members
         .iter()
-        .filter(|(overlap, member)| *overlap > VOTER && member.rotation == best.rotation);
+        .filter(|(overlap, member)| *overlap > VOTING_OVERLAP && member.rotation == best.rotation);
     let of_other_passes = all.clone().filter(|member| member.pass != best.pass);
     Candidate {
         runner_up: of_other_passes.map(|member| member.score).fold(0.0, f64::max),
@@ -203,7 +204,7 @@ impl Shape {
     }
 
     pub fn lies_in(&self, other: &Self) -> bool {
-        other.area_shared_with(self) > INSIDE * self.area()
+        other.area_shared_with(self) > INSIDE_SHARE * self.area()
     }
 
     fn area_shared_with(&self, other: &Self) -> f64 {
@@ -220,13 +221,14 @@ impl Shape {
         let total: f64 = shapes.clone().map(|(weight, _)| weight).sum();
         let mean = |pair: &dyn Fn(&Self) -> [f64; 2]| {
             [0, 1].map(|axis| {
-                shapes.clone().map(|(weight, it)| weight * pair(it)[axis]).sum::<f64>() / total
+                shapes.clone().map(|(weight, shape)| weight * pair(shape)[axis]).sum::<f64>()
+                    / total
             })
         };
         Self {
-            centre: mean(&|it| it.centre),
-            sides: mean(&|it| it.sides),
-            landmarks: std::array::from_fn(|index| mean(&|it| it.landmarks[index])),
+            centre: mean(&|shape| shape.centre),
+            sides: mean(&|shape| shape.sides),
+            landmarks: std::array::from_fn(|index| mean(&|shape| shape.landmarks[index])),
         }
     }
 }
@@ -246,11 +248,11 @@ mod tests {
 
     fn faces(merging: Merging) -> Vec<Candidate> {
         let candidates = vec![
-            candidate(0, 0.75, 60.0, 100.0), // Overlaps too little.
-            candidate(0, 0.5, 17.0, 100.0),  // Votes, with a sixteenth of the weight.
+            candidate(0, 0.75, 60.0, 100.0), // This overlaps too little.
+            candidate(0, 0.5, 17.0, 100.0),  // This votes, with a sixteenth of the weight.
             candidate(0, 1.0, 0.0, 100.0),
-            candidate(1, 0.25, -50.0, 100.0), // Counts, but does not vote.
-            candidate(1, 0.9, -20.0, 30.0),   // Is a part.
+            candidate(1, 0.25, -50.0, 100.0), // This counts, but does not vote.
+            candidate(1, 0.9, -20.0, 30.0),   // This is a part.
         ];
         merge(candidates, merging)
     }

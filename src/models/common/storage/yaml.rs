@@ -36,17 +36,19 @@ pub fn is_recognised(source: &str) -> bool {
 
 pub fn read(document: &mut Document) -> Result<()> {
     let source = document.source;
-    let marks = source.bytes().filter(|it| it.is_ascii_punctuation() && !b"+-._".contains(it));
+    let marks =
+        source.bytes().filter(|byte| byte.is_ascii_punctuation() && !b"+-._".contains(byte));
     if source.split_ascii_whitespace().count() + marks.count() > MAX_TOKENS {
         let fault = format!("there are over {MAX_TOKENS} words and punctuation marks, the limit");
         return Err(Error::Cascade(fault));
     }
     let starts: Vec<_> =
         iter::once(0).chain(source.match_indices('\n').map(|(at, _)| at + 1)).collect();
-    let offset = |line: usize| starts.get(line.saturating_sub(1)).map_or(source.len(), |&it| it);
+    let offset =
+        |line: usize| starts.get(line.saturating_sub(1)).map_or(source.len(), |&start| start);
     // OpenCV writes `%YAML:1.0`, and `//` comments in JSON. Neither is valid YAML.
     let is_foreign =
-        |line: &str| ["%YAML", "//"].iter().any(|it| line.trim_start().starts_with(it));
+        |line: &str| ["%YAML", "//"].iter().any(|start| line.trim_start().starts_with(start));
     let lines = source.split_inclusive(LINE_ENDS);
     let lines =
         lines.map(|line| if is_foreign(line) { &line[line.trim_end().len()..] } else { line });

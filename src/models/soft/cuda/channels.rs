@@ -82,7 +82,8 @@ impl ChannelKernels {
         buffers: &'a mut ChannelBuffers,
     ) -> Result<DeviceIntegrals<'a>> {
         let cells = plan.grid();
-        assert!(image.size() == cells.image_size() && !plan.tiles().is_empty());
+        assert_eq!(image.size(), cells.image_size());
+        assert!(!plan.tiles().is_empty());
         let (channels, bytes) = image.samples().into_bytes();
         stream.upload(&bytes, &mut buffers.image)?;
         buffers.colours.reserve(cells.pixels())?;

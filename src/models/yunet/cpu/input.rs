@@ -38,8 +38,12 @@ impl<'a> Reader<'a> {
         let end = ((area.x + columns.end.min(area.width as i32)) as u32).min(pass.view.size.width);
         let inside = ((area.x + columns.start.max(0)) as u32).min(end)..end;
         let whole_pixels = pass.transform().whole_pixels(copy.size);
-        let upright = pass.view.transform.filter(|it| whole_pixels.is_none() && it.across[1] == 0);
-        let taps = upright.map(|it| inside.clone().map(|x| it.taps(copy.size, x, 0)[0]).collect());
+        let upright = pass
+            .view
+            .transform
+            .filter(|transform| whole_pixels.is_none() && transform.across[1] == 0);
+        let taps = upright
+            .map(|transform| inside.clone().map(|x| transform.taps(copy.size, x, 0)[0]).collect());
         Self {
             input,
             inside,

@@ -55,7 +55,7 @@ impl TileScan<'_> {
         let (size, shape) = (chain.size(), self.block_shape(chain.size()));
         let values = arena.take(size.area() * WIDE);
         let mut blocks: Vec<_> =
-            cover(Rect::covering(size), shape).map(|it| (it, vec![])).collect();
+            cover(Rect::covering(size), shape).map(|block| (block, vec![])).collect();
         let across = size.width.div_ceil(shape.width) as usize;
         for (y, row) in values.chunks_mut(size.width as usize * WIDE).enumerate() {
             let band = &mut blocks[y / shape.height as usize * across..];
@@ -76,7 +76,8 @@ impl TileScan<'_> {
             self.run_block(&head, block, |y, row| {
                 let y = block.y as u32 + y as u32;
                 let cells = (block.x as u32..).zip(row.as_chunks().0);
-                let passing = cells.filter(|(_, it)| f32::min(it[0], it[1]) >= self.least_logit);
+                let passing = cells
+                    .filter(|(_, outputs)| f32::min(outputs[0], outputs[1]) >= self.least_logit);
                 hits.extend(passing.map(|(x, &outputs)| Hit {
                     tile: self.tile,
                     level,

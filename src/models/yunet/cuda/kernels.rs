@@ -62,7 +62,7 @@ pub struct Batch<'a> {
 /// A unit that is half done: `buffer` holds the output of its pointwise layer, and `depthwise` is
 /// still to run.
 #[derive(Clone, Copy)]
-pub struct Mixed<'a> {
+pub struct HalfDoneUnit<'a> {
     buffer: &'a Buffer<f32>,
     depthwise: &'a Convolution<Weights>,
     stride: u32,
@@ -184,15 +184,15 @@ impl Batch<'_> {
         copies: &Copies,
         pixels: &Buffer<u8>,
         output: &'a mut Buffer<f32>,
-    ) -> Result<Mixed<'a>> {
+    ) -> Result<HalfDoneUnit<'a>> {
         const STRIDE: u32 = 4;
         let (unit, next) = (&network.stages[0][0], &network.stages[1][0]);
         let layers = [&network.first, &unit.pointwise, &unit.depthwise, &next.pointwise];
         assert_eq!(
-            layers.map(|it| (it.terms, it.outputs)),
+            layers.map(|layer| (layer.terms, layer.outputs)),
             [(27, 16), (16, 16), (9, 16), (16, 16)]
         );
-        let [first, pointwise, depthwise, last] = layers.map(|it| it.values.ptr());
+        let [first, pointwise, depthwise, last] = layers.map(|layer| layer.values.ptr());
         output.reserve(map_len(self.tiles, STRIDE, next.pointwise.outputs))?;
         let (pixels, channels) = (pixels.ptr(self.stream), copies.channels as u32);
         // SAFETY: the arguments are those of `stem`. It reads within the copies, the layers have
@@ -213,17 +213,17 @@ impl Batch<'_> {
                 ],
             )?;
         }
-        Ok(Mixed { buffer: output, depthwise: &next.depthwise, stride: STRIDE })
+        Ok(HalfDoneUnit { buffer: output, depthwise: &next.depthwise, stride: STRIDE })
     }
 
     /// Finishes the unit of `input`, and begins the `next`.
     pub fn link<'a>(
         &self,
-        input: Mixed,
+        input: HalfDoneUnit,
         between: Between,
         next: &'a Unit<Weights>,
         output: &'a mut Buffer<f32>,
-    ) -> Result<Mixed<'a>> {
+    ) -> Result<HalfDoneUnit<'a>> {
         let (stream, pools) = (self.stream, matches!(between, Between::Pool));
         let (inputs, outputs) = (input.depthwise.outputs, next.pointwise.outputs);
         let stride = input.stride << u32::from(pools);
@@ -256,11 +256,16 @@ impl Batch<'_> {
         // SAFETY: the kernel takes a `Link`, its shape is that of the layers, and each buffer holds
         // its map.
         unsafe { kernel.launch(stream, patches(self.tiles, stride), &[&link]) }?;
-        Ok(Mixed { buffer: output, depthwise: &next.depthwise, stride })
+        Ok(HalfDoneUnit { buffer: output, depthwise: &next.depthwise, stride })
     }
 
     /// Finishes a head, and appends the cells that pass.
-    pub fn find_hits(&self, head: Mixed, least_logit: f32, hits: ListPtr<Hit>) -> Result<()> {
+    pub fn find_hits(
+        &self,
+        head: HalfDoneUnit,
+        least_logit: f32,
+        hits: ListPtr<Hit>,
+    ) -> Result<()> {
         assert_eq!(head.depthwise.outputs, OUTPUTS);
         let level = (head.stride / STRIDES[0]).ilog2();
         let (input, depthwise) = (head.buffer.ptr(self.stream), head.depthwise.values.ptr());

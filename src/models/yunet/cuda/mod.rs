@@ -55,7 +55,7 @@ struct Loaded<'a> {
 
 struct Maps {
     /// Layers write to these by turns.
-    passing: [Buffer<f32>; 2],
+    alternating: [Buffer<f32>; 2],
     /// The final pointwise outputs of the last three stages, which the levels start from.
     stages: [Buffer<f32>; 3],
     /// The output of the next coarser level's lateral unit.
@@ -124,7 +124,7 @@ impl NetworkOnCuda {
                 sheet: Buffer::new(stream)?,
                 sheet_layouts: Buffer::new(stream)?,
                 maps: Maps {
-                    passing: [map()?, map()?],
+                    alternating: [map()?, map()?],
                     stages: [map()?, map()?, map()?],
                     coarser: map()?,
                 },
@@ -143,7 +143,7 @@ impl NetworkOnCuda {
         batch: &Batch,
         copies: &Copies,
         pixels: &Buffer<u8>,
-        Maps { passing: [a, b], stages: [c8, c16, c32], coarser }: &mut Maps,
+        Maps { alternating: [a, b], stages: [c8, c16, c32], coarser }: &mut Maps,
         least_logit: f32,
         hits: ListPtr<Hit>,
     ) -> Result<()> {

@@ -28,7 +28,7 @@ impl<'a> Value<'a> {
 
     pub fn made_by(self, operator: &str) -> Result<Operation<'a>> {
         let name = self.name;
-        match self.maker() {
+        match self.producer() {
             Some(node) if node.op_type == operator => Ok(Operation { output: self, node }),
             Some(Node { op_type, .. }) => {
                 Err(not_yunet(format!("{name:?} comes from {op_type:?}, not {operator:?}")))
@@ -38,7 +38,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn is_graph_input(self) -> bool {
-        self.maker().is_none() && self.graph.input.iter().any(|input| input.name == self.name)
+        self.producer().is_none() && self.graph.input.iter().any(|input| input.name == self.name)
     }
 
     /// The tensor's values. Fails unless it is a constant of this shape.
@@ -61,8 +61,11 @@ impl<'a> Value<'a> {
         Err(Error::Cascade(format!("the ONNX model's values for {name:?} {fault}")))
     }
 
-    fn maker(self) -> Option<&'a Node> {
-        self.graph.node.iter().find(|node| node.output.first().is_some_and(|it| it == self.name))
+    fn producer(self) -> Option<&'a Node> {
+        self.graph
+            .node
+            .iter()
+            .find(|node| node.output.first().is_some_and(|output| output == self.name))
     }
 
     fn constant(self) -> Option<&'a Tensor> {

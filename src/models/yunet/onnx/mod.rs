@@ -50,7 +50,9 @@ pub fn read(bytes: &[u8]) -> Result<Network> {
 fn variant(graph: &Graph) -> Result<Variant> {
     let operators = || graph.node.iter().map(|node| node.op_type.as_str());
     let is_quantised = |operator: &str| {
-        ["Quantize", "Dequantize", "QLinear", "ConvInteger"].iter().any(|it| operator.contains(it))
+        ["Quantize", "Dequantize", "QLinear", "ConvInteger"]
+            .iter()
+            .any(|word| operator.contains(word))
     };
     if operators().any(is_quantised) {
         let fault = "the ONNX model is quantised; use the one with 32-bit floats";
@@ -67,18 +69,18 @@ fn network(graph: &Graph, variant: &Variant) -> Result<Network> {
     let names = STRIDES.map(|stride| HEADS.map(|(head, _)| format!("{head}_{stride}")));
     let [fine, middle, coarse] = names
         .each_ref()
-        .map(|names| level(names.each_ref().map(|it| Value::new(graph, it)), variant));
+        .map(|names| level(names.each_ref().map(|name| Value::new(graph, name)), variant));
     let (fine, middle, coarse) = (fine?, middle?, coarse?);
 
     let mut top = coarse.input;
     let stage_32 = stage(&mut top, &[WIDE; 3])?;
-    check_sum(middle.input, unpool(&mut top)?, coarse.lateral_output)?;
+    check_addition(middle.input, pooling(&mut top)?, coarse.lateral_output)?;
     let stage_16 = stage(&mut top, &[WIDE; 3])?;
-    check_sum(fine.input, unpool(&mut top)?, middle.lateral_output)?;
+    check_addition(fine.input, pooling(&mut top)?, middle.lateral_output)?;
     let stage_8 = stage(&mut top, &[WIDE; 3])?;
-    unpool(&mut top)?;
+    pooling(&mut top)?;
     let stage_4 = stage(&mut top, &[16, 16, variant.channels, variant.channels, WIDE])?;
-    unpool(&mut top)?;
+    pooling(&mut top)?;
     let stage_2 = stage(&mut top, &[16; 2])?;
     Ok(Network {
         first: first_convolution(top)?,
@@ -120,12 +122,13 @@ fn level<'a>(outputs: [Value<'a>; 4], variant: &Variant) -> Result<TracedLevel<'
 /// Joins `parts`, which have equally many terms, into one convolution with all their outputs.
 fn side_by_side(parts: &[Convolution]) -> Convolution {
     let (terms, outputs) = (parts[0].terms, parts.iter().map(|part| part.outputs).sum());
-    let row = |row| parts.iter().flat_map(move |it| &it.values[row * it.outputs..][..it.outputs]);
+    let row =
+        |row| parts.iter().flat_map(move |part| &part.values[row * part.outputs..][..part.outputs]);
     Convolution { terms, outputs, values: (0..=terms).flat_map(row).copied().collect() }
 }
 
 /// Fails unless `sum` is `fine` plus `coarse` at twice its size.
-fn check_sum(sum: Value, fine: Value, coarse: Value) -> Result<()> {
+fn check_addition(sum: Value, fine: Value, coarse: Value) -> Result<()> {
     let add = sum.made_by("Add")?;
     let resize = (add.input(1).made_by("Resize")?.with_text("mode", "nearest", "nearest")?)
         .with_text("coordinate_transformation_mode", "asymmetric", "half_pixel")?
@@ -148,7 +151,8 @@ fn check_same(found: Value, wanted: Value) -> Result<()> {
 // In the functions below, `top` is the output of the layers to read. Each function reads its
 // layers, and moves `top` back to their input.
 
-fn unpool<'a>(top: &mut Value<'a>) -> Result<Value<'a>> {
+/// Reads a 2x2 max pooling, and gives its input.
+fn pooling<'a>(top: &mut Value<'a>) -> Result<Value<'a>> {
     *top = top.made_by("MaxPool")?.with_window(2, 2, 0)?.input(0);
     Ok(*top)
 }

@@ -16,7 +16,7 @@ fn first<'a>(graph: &'a mut Graph, operator: &str) -> &'a mut Node {
 }
 
 fn attribute<'a>(graph: &'a mut Graph, operator: &str, name: &str) -> &'a mut Attribute {
-    first(graph, operator).attribute.iter_mut().find(|it| it.name == name).unwrap()
+    first(graph, operator).attribute.iter_mut().find(|attribute| attribute.name == name).unwrap()
 }
 
 fn set_first_weight(graph: &mut Graph, value: f32) {
@@ -27,22 +27,28 @@ fn set_first_weight(graph: &mut Graph, value: f32) {
 fn another_graph_is_refused_with_the_reason() {
     type Edit = fn(&mut Graph);
     let edits: [(Edit, &str); 16] = [
-        (|it| first(it, "Conv").op_type = "QLinearConv".into(), "is quantised"),
-        (|it| first(it, "Relu").op_type = "DequantizeLinear".into(), "is quantised"),
-        (|it| it.node.truncate(3), "it has 2 convolutions"),
-        (|it| first(it, "Relu").op_type = "LeakyRelu".into(), r#"from "LeakyRelu", not "Relu""#),
-        (|it| first(it, "Sigmoid").output.clear(), r#"no "Sigmoid" makes "cls_32""#),
-        (|it| attribute(it, "Conv", "strides").ints[1] = 1, "needs strides of [2, 2]"),
-        (|it| first(it, "MaxPool").attribute.truncate(1), "needs strides of [2, 2]"),
-        (|it| attribute(it, "Resize", "mode").s = b"linear".into(), r#"needs mode of "nearest""#),
-        (|it| first(it, "Add").input[0] = "input".into(), r#""input" is used where"#),
-        (|it| it.input.clear(), "is not its input"),
-        (|it| it.initializer[0].dims[0] = 32, "is [32, 3, 3, 3], not [16, 3, 3, 3]"),
-        (|it| it.initializer[0].data_type = 10, "not 32-bit floats"),
-        (|it| it.initializer[0].data_location = proto::EXTERNAL, "in another file"),
-        (|it| it.initializer[0].raw_data.truncate(40), "do not fill its shape"),
-        (|it| set_first_weight(it, f32::NAN), "are not numbers"),
-        (|it| set_first_weight(it, 1e30), "too large"),
+        (|graph| first(graph, "Conv").op_type = "QLinearConv".into(), "is quantised"),
+        (|graph| first(graph, "Relu").op_type = "DequantizeLinear".into(), "is quantised"),
+        (|graph| graph.node.truncate(3), "it has 2 convolutions"),
+        (
+            |graph| first(graph, "Relu").op_type = "LeakyRelu".into(),
+            r#"from "LeakyRelu", not "Relu""#,
+        ),
+        (|graph| first(graph, "Sigmoid").output.clear(), r#"no "Sigmoid" makes "cls_32""#),
+        (|graph| attribute(graph, "Conv", "strides").ints[1] = 1, "needs strides of [2, 2]"),
+        (|graph| first(graph, "MaxPool").attribute.truncate(1), "needs strides of [2, 2]"),
+        (
+            |graph| attribute(graph, "Resize", "mode").s = b"linear".into(),
+            r#"needs mode of "nearest""#,
+        ),
+        (|graph| first(graph, "Add").input[0] = "input".into(), r#""input" is used where"#),
+        (|graph| graph.input.clear(), "is not its input"),
+        (|graph| graph.initializer[0].dims[0] = 32, "is [32, 3, 3, 3], not [16, 3, 3, 3]"),
+        (|graph| graph.initializer[0].data_type = 10, "not 32-bit floats"),
+        (|graph| graph.initializer[0].data_location = proto::EXTERNAL, "in another file"),
+        (|graph| graph.initializer[0].raw_data.truncate(40), "do not fill its shape"),
+        (|graph| set_first_weight(graph, f32::NAN), "are not numbers"),
+        (|graph| set_first_weight(graph, 1e30), "too large"),
     ];
     for (edit, reason) in edits {
         let error = edited(edit).map(drop).expect_err(reason).to_string();
@@ -56,7 +62,7 @@ fn constants_may_be_nodes_and_hold_typed_values() {
         if tensor.data_type == proto::FLOAT {
             let bytes = std::mem::take(&mut tensor.raw_data);
             tensor.float_data =
-                bytes.as_chunks().0.iter().map(|&it| f32::from_le_bytes(it)).collect();
+                bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
         }
         let output = vec![std::mem::take(&mut tensor.name)];
         let value =
