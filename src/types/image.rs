@@ -109,7 +109,8 @@ impl<'a> Image<'a> {
     ///
     /// let (frame, stride) = (vec![0; 640 * 480 * 3], 640 * 3);
     /// let (x, y) = (200, 100);
-    /// let part = Image::strided(320, 240, PixelFormat::Bgr, stride, &frame[y * stride + x * 3..])?;
+    /// let start = y * stride + x * 3;
+    /// let part = Image::strided(320, 240, PixelFormat::Bgr, stride, &frame[start..])?;
     /// assert_eq!(part.size().width, 320);
     /// # Ok::<(), haarscan::Error>(())
     /// ```
