@@ -2,18 +2,24 @@
 #pragma once
 #include "../common/warp.cuh"
 
-constexpr u32 BLOCK = 64;  // The coefficients of 8x8 samples.
+// The number of samples, and of coefficients, in a block of 8x8.
+constexpr u32 BLOCK = 64;
 
-// What a Huffman code stands for: bits 0 to 4 are the length of code and value together, 5 to 8
-// that of the value, and the rest how many coefficients it moves on.
+// The meaning of a Huffman code. Bits 0 to 4 are the length of the code and its value together,
+// bits 5 to 8 the length of the value, and the rest the number of coefficients by which it
+// advances.
 using Symbol = u16;
-constexpr u32 END_OF_BLOCK = 64, INVALID = 127;  // As moves.
+// Special values for the number of coefficients by which a symbol advances.
+constexpr u32 END_OF_BLOCK = 64, INVALID = 127;
+// Codes of up to this many bits are found with one table look-up.
 constexpr u32 SHORT_BITS = 10;
 
 struct alignas(16) CodeTable {
-    Symbol by_prefix[1 << SHORT_BITS];  // 0 for a longer code.
-    // Of the longer codes, by their length less 11: the first 16 bits that are too high to begin
-    // one, and what to add to one for its index.
+    // The symbols of the short codes, indexed by the next SHORT_BITS bits. A longer code has 0.
+    Symbol by_prefix[1 << SHORT_BITS];
+    // These two are for the longer codes, and are indexed by length minus 11. `ends` has the first
+    // 16-bit number that is too high to begin with a code of that length, and `offsets` has what to
+    // add to such a code to get its place in `by_index`.
     u32 ends[6];
     int offsets[6];
     Symbol by_index[256];
@@ -24,14 +30,15 @@ static_assert(sizeof(CodeTable) == 2608);
 struct alignas(16) Piece {
     u32 start, end;
     u32 begins_interval;
-    // The blocks that must be complete, if it ends a restart interval or the scan. Otherwise 0.
+    // The number of blocks that must be complete after this piece, if it ends a restart interval or
+    // the scan. Otherwise it is 0.
     u32 blocks_at_end;
 };
 static_assert(sizeof(Piece) == 16);
 
-// What a group of pieces tells the next. It is zero at first.
+// What a group of pieces passes on to the next group. All fields are zero at first.
 struct alignas(16) Handover {
-    u64 likely_end, certain_end;  // Packed `State`s.
+    u64 likely_end, certain_end;  // These are packed `State`s.
     uint4 totals;
     u32 serial_rounds, unused[3];
 };
@@ -47,15 +54,15 @@ static_assert(sizeof(Status) == 8);
 struct Geometry {
     u32 width, height;
     u32 mcu_columns, mcu_rows;
-    u32 luma_columns, luma_rows;  // Of blocks in an MCU.
+    u32 luma_columns, luma_rows;  // The luma's blocks in an MCU, across and down.
     u32 components;
-    u32 channels;  // The components that are wanted: 1 or all.
+    u32 channels;  // The number of components that are wanted: 1 or all.
 
     __device__ u32 luma_blocks() const { return luma_columns * luma_rows; }
     __device__ u32 kept_blocks() const { return luma_blocks() + channels - 1; }
     __device__ u32 mcus() const { return mcu_columns * mcu_rows; }
 
-    // The planes of samples follow each other, in whole MCUs.
+    // The planes of samples follow each other in memory, each padded to whole MCUs.
     __device__ u32 pitch(u32 component) const {
         return 8 * mcu_columns * (component == 0 ? luma_columns : 1);
     }
@@ -66,12 +73,13 @@ struct Geometry {
 static_assert(sizeof(Geometry) == 32);
 
 struct Scan {
-    const u32* data;  // Without stuffing or markers.
+    const u32* data;  // The coded data, without stuffing or markers.
     const Piece* pieces;
-    const CodeTable* tables;  // For each component, DC and then AC.
+    const CodeTable* tables;  // The DC table and then the AC table of each component.
     Handover* handovers;
     Status* status;
-    short* coefficients;  // Zeros at first. Each MCU's kept blocks, in zigzag order.
+    // The wanted blocks of each MCU, with coefficients in zigzag order. They must be zero at first.
+    short* coefficients;
     u64 piece_count;
     Geometry geometry;
 };

@@ -1,35 +1,38 @@
 // Decodes all pieces of a scan at once.
 //
 // A Huffman decoder that starts at the wrong bit soon falls in step (Klein and Wiseman, 2003). So
-// each thread starts from a guess, and decodes again whenever the piece before it ends otherwise
-// than it assumed. When none does, all are right.
+// each thread starts from a guessed state, and decodes again whenever the piece before it ends in
+// another state than it assumed. Once no thread has to, all the states are right.
 #pragma once
 #include "huffman.cuh"
 
-// The pieces of one thread block: `GROUP` in src/media/jpeg/cuda/abi.rs.
+// The number of pieces that one thread block decodes. It equals `GROUP` in
+// src/media/jpeg/cuda/abi.rs.
 constexpr u32 GROUP = 256;
-// Data that never falls in step is decoded one piece after another. Past this many, the CPU is
-// sooner done.
+// Data that never falls in step is decoded one piece after another. Past this many such rounds the
+// CPU would be quicker, so the file is refused.
 constexpr u32 MAX_SERIAL_ROUNDS = 256;
-// No 8-bit image has a coefficient of half this size.
+// No 8-bit image has a coefficient of even half this size.
 constexpr int MAX_COEFFICIENT = 4095;
 
 struct Group {
     CodeTable tables[6];
-    u64 starts[GROUP + 1];     // Where each piece is thought to start, and the last to end.
-    Totals totals[GROUP + 1];  // Before each piece, and after the last.
+    // The state in which each piece is thought to start, and then the one in which the last ends.
+    u64 starts[GROUP + 1];
+    // The totals before each piece, and then those after the last.
+    Totals totals[GROUP + 1];
     bool has_restart[GROUP + 1];
     u32 index, serial_rounds;
 };
 
-// One thread's last walk.
+// The start and the result of a thread's latest walk.
 struct Attempt {
     u64 start = 0;
     Totals totals;
 };
 
-// Repeats walks until each starts where the one before ends. That takes at most GROUP rounds, whose
-// number it returns.
+// Repeats the walks until each starts where the one before it ends. Returns the number of rounds,
+// which is at most GROUP.
 __device__ inline u32 synchronise(const Scan& scan, Group& group, Piece piece, Attempt& attempt) {
     for (u32 rounds = 0;; rounds++) {
         __syncthreads();
@@ -44,8 +47,8 @@ __device__ inline u32 synchronise(const Scan& scan, Group& group, Piece piece, A
     }
 }
 
-// Groups are numbered as they begin, so the one that is waited for is running already, and waits
-// for no later one.
+// Waits until the previous group has published `state`. Groups are numbered as they begin, so that
+// group is already running, and it never waits for a later one.
 __device__ inline u64 wait_for(const volatile u64& state) {
     while (state == 0) {
     }
@@ -53,7 +56,8 @@ __device__ inline u64 wait_for(const volatile u64& state) {
     return state;
 }
 
-// Prefix sums from `group.totals[0]` on. A restart sets the DC sums back to zero.
+// Computes the prefix sums of the totals, from `group.totals[0]` on. A restart marker sets the DC
+// sums back to zero.
 __device__ inline void add_up(Group& group, Totals totals, bool has_restart) {
     const u32 own = threadIdx.x + 1;
     for (u32 distance = 1;; distance *= 2) {
@@ -72,7 +76,8 @@ __device__ inline void add_up(Group& group, Totals totals, bool has_restart) {
     }
 }
 
-// The last walk, from the true state. Returns whether the piece is sound.
+// Walks a piece for the last time, from its true `state`, and stores the coefficients. Returns
+// whether the piece is free of damage.
 __device__ inline bool write_coefficients(const Scan& scan, const Group& group, Piece piece,
                                           State state) {
     const Geometry& geometry = scan.geometry;
@@ -80,7 +85,8 @@ __device__ inline bool write_coefficients(const Scan& scan, const Group& group, 
     const u32 kept = geometry.kept_blocks();
     Totals totals = group.totals[threadIdx.x];
     if (piece.begins_interval) totals = {totals.x};
-    // Each block stores its DC sum, so `mcu` can follow by those.
+    // Every block stores its DC coefficient, so `mcu` can advance at the first such store of each
+    // MCU.
     u32 mcu = totals.x / mcu_blocks - (state.block_in_mcu == 0 && state.coefficient == 0);
     bool is_in_range = true;
     const bool is_sound = walk(
@@ -96,7 +102,7 @@ __device__ inline bool write_coefficients(const Scan& scan, const Group& group, 
     return is_sound && is_in_range && (piece.blocks_at_end == 0 || ends_with_its_data);
 }
 
-// A block for each group.
+// Each thread block decodes one group of pieces.
 extern "C" __global__ void __launch_bounds__(GROUP) decode_entropy(const Scan scan) {
     __shared__ Group group;
     const bool is_first = threadIdx.x == 0;
@@ -109,7 +115,7 @@ extern "C" __global__ void __launch_bounds__(GROUP) decode_entropy(const Scan sc
     __syncthreads();
     const u32 index = group.index * GROUP + threadIdx.x;
     const Piece piece = index < scan.piece_count ? scan.pieces[index] : Piece{0, 0, true, 0};
-    // The host fills in the one before the first group's.
+    // The host fills in the handover that comes before the first group.
     const volatile Handover& before = scan.handovers[group.index];
     volatile Handover& after = scan.handovers[group.index + 1];
 
@@ -117,8 +123,8 @@ extern "C" __global__ void __launch_bounds__(GROUP) decode_entropy(const Scan sc
     group.starts[threadIdx.x] = State{piece.start}.pack();
     synchronise(scan, group, piece, attempt);
 
-    // A group's end seldom depends on its start, so this round is nearly always the last that has
-    // work.
+    // A group's end seldom depends on its start, so this second synchronisation is nearly always
+    // the last that has any work.
     if (is_first) {
         after.likely_end = group.starts[GROUP];
         group.starts[0] = wait_for(before.likely_end);

@@ -2,11 +2,11 @@
 #pragma once
 #include "abi.cuh"
 
-// All that a decoder needs to go on from a place in the data.
+// All that a decoder needs to resume at a place in the data.
 struct State {
     u32 bit, block_in_mcu, coefficient;
 
-    // Never zero.
+    // A packed state is never zero, so zero can mean that none has been published.
     __device__ u64 pack() const {
         return u64(bit) << 32 | 1 << 16 | block_in_mcu << 8 | coefficient;
     }
@@ -15,10 +15,10 @@ struct State {
     }
 };
 
-// In `x` the blocks that are complete, and then the sum of each component's DC differences.
+// `x` counts the complete blocks. `y`, `z` and `w` each sum the DC differences of one component.
 using Totals = uint4;
 
-// Reads at most three words past the last bit that it is moved to.
+// A reader that loads at most three words past the last bit that it is moved to.
 struct BitReader {
     const u32* next;
     u32 first, second, ahead, used;
@@ -43,7 +43,7 @@ struct BitReader {
     }
 };
 
-// Every symbol takes at least one bit, so a walk always ends.
+// Looks up the code that `bits` begin with. Even an invalid one takes a bit, so a walk always ends.
 __device__ inline u32 symbol_at(const CodeTable& table, u32 bits) {
     if (const u32 symbol = table.by_prefix[bits >> (32 - SHORT_BITS)]) return symbol;
     u32 longer = 0;
@@ -53,9 +53,10 @@ __device__ inline u32 symbol_at(const CodeTable& table, u32 bits) {
     return table.by_index[u8(table.offsets[longer] + (bits >> (31 - SHORT_BITS - longer)))];
 }
 
-// Moves `state` to the first code at or after `end`, and adds to `totals`. It calls
-// `store(block_in_mcu, coefficient, value)` with the DC sum, and with each AC coefficient that is
-// not zero. A guessed state meets nonsense, and goes on regardless. Returns whether all made sense.
+// Moves `state` to the first code at or after `end`, and adds to `totals`. Calls
+// `store(block_in_mcu, coefficient, value)` for each DC coefficient, and for each AC coefficient
+// that is not zero. A walk from a guessed state may meet nonsense, and goes on regardless. Returns
+// whether all the codes were valid.
 template <typename Store>
 __device__ inline bool walk(const Scan& scan, const CodeTable* tables, u32 end, State& state,
                             Totals& totals, Store store) {

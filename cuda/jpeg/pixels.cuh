@@ -1,16 +1,16 @@
-// From planes of samples to upright grey or RGB pixels, with the roundings of libjpeg.
+// Converts planes of samples to upright grey or RGB pixels, with the same rounding as libjpeg.
 #pragma once
 #include "abi.cuh"
 
-// How to get from an upright pixel to its place in the file: swap x and y, then count each from the
-// far side.
+// An orientation as the steps from an upright pixel to its place in the file: first swap x and y if
+// `swaps` is set, and then count from the far side along each axis that flips.
 struct Turn {
     u32 swaps, flips_x, flips_y;
 };
 static_assert(sizeof(Turn) == 12);
 
-// A chroma component at a pixel. Along an axis of half the resolution, the nearer sample weighs
-// three times the other.
+// The upsampled value of a chroma component at a pixel. Along an axis that has half the resolution,
+// the nearer sample weighs three times as much as the other.
 __device__ inline int chroma_at(const Geometry& geometry, const u8* plane, u32 x, u32 y) {
     const u32 across = geometry.luma_columns - 1, down = geometry.luma_rows - 1;
     const u32 column = x >> across, row = y >> down;
@@ -31,7 +31,7 @@ __device__ inline int chroma_at(const Geometry& geometry, const u8* plane, u32 x
     return (3 * blended(column) + blended(other_column) + 8 - x % 2) >> 4;
 }
 
-// A thread for each pixel.
+// Each thread makes one pixel.
 extern "C" __global__ void assemble_pixels(const Geometry geometry, const Turn turn,
                                            const u8* __restrict__ planes, u8* __restrict__ pixels) {
     const u32 index = thread_index(), upright_width = turn.swaps ? geometry.height : geometry.width;
@@ -48,7 +48,7 @@ extern "C" __global__ void assemble_pixels(const Geometry geometry, const Turn t
     }
     const int blue = chroma_at(geometry, planes + geometry.plane(1), x, y) - 128;
     const int red = chroma_at(geometry, planes + geometry.plane(2), x, y) - 128;
-    // JFIF's factors, in units of 2^-16.
+    // These are JFIF's factors, in units of 2^-16.
     const int offsets[] = {91881 * red, -22554 * blue - 46802 * red, 116130 * blue};
 #pragma unroll
     for (u32 colour = 0; colour < 3; colour++) {

@@ -1,14 +1,14 @@
-// From coefficients to samples, by the accurate integer transform of libjpeg (Loeffler, Ligtenberg
-// and Moschytz, 1989).
+// Converts coefficients to samples, by the accurate integer transform of libjpeg (Loeffler,
+// Ligtenberg and Moschytz, 1989).
 #pragma once
 #include "abi.cuh"
 
-// Up to this size of input, no sum overflows and all ways of computing the transform agree. Real
-// images stay under half.
+// For inputs up to this size, no sum overflows, and all ways of computing the transform agree. Real
+// images stay under half of it.
 constexpr u32 LARGEST_INPUT = 16383;
 
 // Transforms `values[0]`, `values[STEP]` and so on, and divides by 2^SHIFT. The weights are √2
-// cos(kπ/16) in units of 2^-13, each rounded as libjpeg's factoring makes it.
+// cos(kπ/16) in units of 2^-13, each rounded as it is in libjpeg's factorisation.
 template <int STEP, int SHIFT>
 __device__ inline void transform_line(int* values) {
     constexpr int ODD[4][4] = {{11363, 9633, 6437, 2260},
@@ -39,8 +39,8 @@ __device__ inline bool is_in_range(const int (&values)[BLOCK]) {
     return sizes <= LARGEST_INPUT;
 }
 
-// A thread for each kept block. `steps` has each component's quantisation table, in zigzag order.
-// Both it and `coefficients` hold 16-bit numbers, which are read eight at a time.
+// Each thread transforms one of the wanted blocks. `steps` has each component's quantisation table,
+// in zigzag order. Both it and `coefficients` hold 16-bit numbers, which are read eight at a time.
 extern "C" __global__ void transform_blocks(const Geometry geometry,
                                             uint4* __restrict__ coefficients,
                                             const uint4* __restrict__ steps,
@@ -67,11 +67,12 @@ extern "C" __global__ void transform_blocks(const Geometry geometry,
                 short(pairs[at / 2] >> at % 2 * 16) * u16(step_pairs[at / 2] >> at % 2 * 16);
         }
     }
-    // The next image needs zeros.
+    // The coefficients are cleared, because the next image needs them to be zero.
 #pragma unroll
     for (u32 part = 0; part < 8; part++) coefficients[8 * index + part] = {};
 
-    // Columns keep two bits of fraction. Rows drop them, and the factor of 8 that both passes add.
+    // The pass over columns keeps two bits of fraction. The pass over rows drops them, along with
+    // the factor of 8 that the two passes add.
     bool is_sound = is_in_range(values);
 #pragma unroll
     for (int column = 0; column < 8; column++) transform_line<8, 11>(values + column);

@@ -1,4 +1,5 @@
-//! What GIF, PNG and WebP share: an animation is the whole pictures that a viewer shows in turn.
+//! What the animated formats share. An animation is decoded to the whole frames that a viewer
+//! shows.
 
 use image::metadata::Orientation;
 use image::{Pixel, RgbaImage, imageops};
@@ -7,14 +8,15 @@ use super::{DecodeOptions, Metadata, Photo};
 use crate::compute::ensure_memory;
 use crate::types::{Error, Result, Size};
 
-/// Frames build on each other, so the thread that reads them decodes them, outside the memory
-/// budget. It holds a canvas, what to restore that to, a patch and a copy, all in RGBA.
+/// The memory that each pixel of an animation takes: the canvas, the area to restore, a patch and
+/// the finished frame, all in RGBA. Frames build on each other, so the thread that reads them also
+/// decodes them, outside the memory budget.
 pub const BYTES_PER_PIXEL: u64 = 16;
 
-/// Each has its [`Metadata::duration`].
+/// The decoded frames of an animation, each with its [`Metadata::duration`].
 pub type Frames = Box<dyn Iterator<Item = Result<Photo>> + Send>;
 
-/// What a look through a whole file tells, with no pixels decoded.
+/// What can be learnt of a file without decoding its pixels.
 pub struct FileInfo {
     pub orientation: Orientation,
     /// Whether there is more to see than the one image that a still viewer shows.
@@ -33,14 +35,14 @@ impl Default for FileInfo {
 }
 
 impl FileInfo {
-    /// Gives a frame of the file its metadata, and turns it upright.
+    /// Gives `frame` the file's metadata, and turns it upright.
     pub fn complete(&self, frame: Photo) -> Photo {
         let metadata = Metadata { duration: frame.metadata.duration, ..self.metadata.clone() };
         Photo { metadata, ..frame }.oriented(self.orientation)
     }
 }
 
-/// Refuses frames that are too large, when each pixel takes `bytes_per_pixel`.
+/// Fails if frames of this `size` are too large, given that each pixel takes `bytes_per_pixel`.
 pub fn admit(size: Size, bytes_per_pixel: u64, options: DecodeOptions) -> Result<()> {
     let limit = options.max_pixels.max(DecodeOptions::default().max_pixels) / bytes_per_pixel;
     let pixels = options.admit(size)?;
@@ -51,21 +53,22 @@ pub fn admit(size: Size, bytes_per_pixel: u64, options: DecodeOptions) -> Result
     ensure_memory(pixels * bytes_per_pixel)
 }
 
-/// Where the patches of a GIF or an animated PNG add up to whole frames.
+/// The image on which the patches of a GIF or an animated PNG are drawn to make whole frames.
 pub struct Canvas {
     pixels: RgbaImage,
     options: DecodeOptions,
     is_blank: bool,
 }
 
+/// The rectangle of pixels that one frame changes.
 pub struct Patch {
     pub pixels: RgbaImage,
     pub left: u32,
     pub top: u32,
-    /// Whether the canvas shows through it.
+    /// Whether the canvas shows through the patch's transparent pixels.
     pub is_blended: bool,
     pub disposal: Disposal,
-    /// How long its frame shows.
+    /// The time for which the frame is shown.
     pub seconds: f64,
 }
 
@@ -82,7 +85,7 @@ impl Canvas {
         Ok(Self { pixels: RgbaImage::new(size.width, size.height), options, is_blank: true })
     }
 
-    /// The frame that `patch` makes.
+    /// Draws `patch` and returns the resulting frame. The patch is then disposed of as it asks.
     pub fn show(&mut self, patch: &Patch) -> Photo {
         let (left, top, (width, height)) = (patch.left, patch.top, patch.pixels.dimensions());
         let afterwards = match patch.disposal {
@@ -92,7 +95,8 @@ impl Canvas {
                 Some(imageops::crop_imm(&self.pixels, left, top, width, height).to_image())
             }
         };
-        // The first frame keeps its hidden colours, as it does when it is read alone.
+        // The first frame keeps the colours of its transparent pixels, as it does when it is
+        // decoded as a still image.
         let is_blended = patch.is_blended && !self.is_blank;
         self.is_blank = false;
         for (x, y, &pixel) in patch.pixels.enumerate_pixels() {

@@ -3,20 +3,22 @@
 use std::io::{self, Read, Seek, SeekFrom};
 use std::iter;
 
-/// No more is read of a box that describes a file. The index of a day of video has about this much.
+/// The most that is read of a box that describes a file. The index of a day of video is about this
+/// long.
 const MAX_BYTES: u64 = 64 << 20;
 
-/// A box at the top of a file.
+/// The header of a box.
 pub struct Header {
     pub kind: [u8; 4],
-    /// Where its content starts.
+    /// The offset at which the box's content starts.
     pub start: u64,
-    /// Where it claims to end, which may be beyond a file that is cut short.
+    /// The offset at which the box claims to end, which may be past the end of a truncated file.
     pub end: u64,
 }
 
 impl Header {
-    /// The box at `offset`. `None` at the end of the `file`, or if that is no box.
+    /// Reads the header at `offset`. Returns `None` at the end of the file, or if no box starts
+    /// there.
     pub fn at(file: &mut (impl Read + Seek + ?Sized), offset: u64) -> io::Result<Option<Self>> {
         let (length, mut bytes) = (file.seek(SeekFrom::End(0))?, Vec::new());
         file.seek(SeekFrom::Start(offset.min(length)))?;
@@ -24,7 +26,8 @@ impl Header {
         Ok(Self::parse(&bytes, offset, length))
     }
 
-    /// A size of 0 stands for the rest of the `whole`, and one of 1 for a size of 64 bits.
+    /// Parses the header at `offset` in a file or parent box of `total` bytes. A size of 0 means
+    /// that the box takes all the rest, and a size of 1 that a 64-bit size follows.
     fn parse(bytes: &[u8], offset: u64, whole: u64) -> Option<Self> {
         let &[size, kind] = bytes.as_chunks().0.first_chunk()?;
         let (start, size) = match u32::from_be_bytes(size) {
@@ -32,7 +35,8 @@ impl Header {
             1 => (offset + 16, u64::from_be_bytes(*bytes.get(8..)?.first_chunk()?)),
             size => (offset + 8, size.into()),
         };
-        Some(Self { kind, start, end: offset.saturating_add(size) }).filter(|it| it.end >= start)
+        Some(Self { kind, start, end: offset.saturating_add(size) })
+            .filter(|header| header.end >= start)
     }
 
     pub fn content<R: Read + Seek>(&self, mut file: R) -> io::Result<io::Take<R>> {
@@ -41,7 +45,7 @@ impl Header {
     }
 }
 
-/// The content of the first box of this `kind` at the top of `file`. It is empty if there is none.
+/// Reads the content of the first top-level box of this `kind`, which is empty if there is none.
 pub fn read(mut file: impl Read + Seek, kind: &[u8; 4]) -> io::Result<Vec<u8>> {
     let (mut offset, mut content) = (0, Vec::new());
     while let Some(header) = Header::at(&mut file, offset)? {
@@ -69,8 +73,9 @@ pub fn find<'a>(bytes: &'a [u8], path: &[&[u8; 4]]) -> Option<&'a [u8]> {
     })
 }
 
-/// What a `clap` box hides at the top, right, bottom and left of a picture with these `sides`. It has
-/// four fractions: the size that is shown, and how far that is off centre.
+/// The margins that a `clap` box crops from the top, right, bottom and left of a picture with these
+/// `sides`. The box holds four fractions: the visible width and height, and their offsets from the
+/// centre.
 pub fn clean_aperture(content: &[u8], sides: [u32; 2]) -> Option<[u32; 4]> {
     let words =
         content.as_chunks().0.first_chunk::<8>()?.map(|word| f64::from(i32::from_be_bytes(word)));
@@ -79,5 +84,5 @@ pub fn clean_aperture(content: &[u8], sides: [u32; 2]) -> Option<[u32; 4]> {
     let (left, top) = ((spare_width / 2.0 + across).floor(), (spare_height / 2.0 + down).floor());
     let margins = [top, spare_width - left, spare_height - top, left];
     (width.min(height) >= 1.0 && margins.iter().all(|&margin| margin >= 0.0))
-        .then(|| margins.map(|it| it as u32))
+        .then(|| margins.map(|margin| margin as u32))
 }

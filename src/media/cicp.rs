@@ -1,18 +1,18 @@
-//! Colours that a file describes by the code points of ITU-T H.273, in place of an ICC profile, and
-//! the way from HDR to an ordinary display's range.
+//! Colour spaces that a file describes by the code points of ITU-T H.273 instead of an ICC profile,
+//! and tone mapping from HDR to sRGB.
 
 use std::sync::LazyLock;
 
 use moxcms::{CicpProfile, ColorProfile, LocalizableString, MatrixCoefficients, ProfileText};
 
 const UNSPECIFIED: u8 = 2;
-/// Viewers show all of these primaries as sRGB's: BT.709's, none, and those of older television.
+/// The primaries that viewers treat as sRGB's: BT.709, unspecified, and those of older television.
 const USUAL_PRIMARIES: [u8; 5] = [1, UNSPECIFIED, 5, 6, 7];
 const TRANSFER_LINEAR: u8 = 8;
 const TRANSFER_SRGB: u8 = 13;
 const TRANSFER_PQ: u8 = 16;
 const TRANSFER_HLG: u8 = 18;
-/// Light is looked up in this many steps, each of which is under one level near black.
+/// The steps in the table from linear light to sRGB. Even near black, a step is under one level.
 const DISPLAY_STEPS: usize = 8192;
 
 /// Coding-independent code points.
@@ -23,7 +23,7 @@ pub struct Cicp {
 }
 
 impl Cicp {
-    /// From ffmpeg's names. Those that need no conversion count as unspecified.
+    /// Looks up ffmpeg's names. Any that needs no conversion counts as unspecified.
     pub fn named(primaries: &str, transfer: &str) -> Self {
         let primaries = match primaries {
             "bt2020" => 9,
@@ -44,7 +44,8 @@ impl Cicp {
         [TRANSFER_PQ, TRANSFER_HLG].contains(&self.transfer)
     }
 
-    /// A profile for the samples, or `None` for sRGB. HDR has none, since a [`ToneMap`] gives sRGB.
+    /// An ICC profile for this colour space. Returns `None` for sRGB, and also for HDR, which a
+    /// [`ToneMap`] converts to sRGB.
     pub fn icc_profile(self) -> Option<Vec<u8>> {
         let is_usual =
             USUAL_PRIMARIES.contains(&self.primaries) && self.transfer != TRANSFER_LINEAR;
@@ -64,26 +65,27 @@ impl Cicp {
     }
 }
 
-/// The bytes of a `profile` that was made here from sRGB's.
+/// Serialises a `profile` that was made by changing the sRGB one.
 pub fn encode_profile(mut profile: ColorProfile) -> Option<Vec<u8>> {
     let name = LocalizableString::new("en".into(), "US".into(), "The source's RGB".into());
     (profile.description, profile.cicp) = (Some(ProfileText::Localizable(vec![name])), None);
     let mut bytes = profile.encode().ok()?;
-    // In place of the present time, so that a picture is the same bytes in every run.
+    // A fixed creation date replaces the present time, so that every run writes the same bytes.
     bytes[24..36].copy_from_slice(&[2022u16, 1, 1, 0, 0, 0].map(u16::to_be_bytes).concat());
     Some(bytes)
 }
 
-/// Converts HDR, which looks flat and grey as it stands, to sRGB of 8 bits.
+/// Converts HDR samples, which would otherwise look flat and grey, to 8-bit sRGB.
 pub struct ToneMap {
-    /// The light of each level.
+    /// The linear light of each sample value.
     light: Vec<f32>,
     to_srgb: [[f32; 3]; 3],
+    /// The sRGB level of each step of linear light.
     display: &'static [u8],
 }
 
 impl ToneMap {
-    /// For samples of so many `bits`. `None` unless they are HDR.
+    /// A tone map for samples with this number of `bits`. Returns `None` unless they are HDR.
     pub fn new(cicp: Cicp, bits: u32) -> Option<Self> {
         static DISPLAY: LazyLock<Vec<u8>> = LazyLock::new(|| {
             (0..=DISPLAY_STEPS).map(|step| srgb_level(step as f64 / DISPLAY_STEPS as f64)).collect()
@@ -104,7 +106,7 @@ impl ToneMap {
         })
     }
 
-    /// Highlights are rolled off, so that white paper stays a little under white.
+    /// Converts one pixel. Highlights are rolled off, so white paper stays a little under white.
     pub fn apply(&self, rgb: [u16; 3]) -> [u8; 3] {
         const KNEE: f32 = 0.7;
         let [red, green, blue] =
@@ -117,7 +119,7 @@ impl ToneMap {
         })
     }
 
-    /// The same for `samples` of 8 bits, in pixels of RGB or RGBA.
+    /// Converts RGB or RGBA pixels that have 8 bits a sample.
     pub fn apply_in_place(&self, samples: &mut [u8], channels: usize) {
         for rgb in samples.chunks_mut(channels).filter_map(|pixel| pixel.first_chunk_mut()) {
             *rgb = self.apply(rgb.map(u16::from));
@@ -125,14 +127,15 @@ impl ToneMap {
     }
 }
 
-/// By ITU-R BT.2100. Light is 1 for white paper, which BT.2408 puts at 203 cd/m².
+/// Decodes a PQ signal as ITU-R BT.2100 defines it. The result is 1 for white paper, which BT.2408
+/// puts at 203 cd/m².
 fn pq_to_light(signal: f64) -> f64 {
     let root = libm::pow(signal, 1.0 / 78.84375);
     let ratio = (root - 0.8359375).max(0.0) / (18.8515625 - 18.6875 * root);
     libm::pow(ratio, 1.0 / 0.1593017578125) * 10_000.0 / 203.0
 }
 
-/// The same, on a display of 1,000 cd/m².
+/// Decodes an HLG signal to the scale of [`pq_to_light`], for a display of 1,000 cd/m².
 fn hlg_to_light(signal: f64) -> f64 {
     let scene = match signal <= 0.5 {
         true => signal * signal / 3.0,

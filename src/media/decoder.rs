@@ -1,4 +1,4 @@
-//! One thread's way from a source to a photo.
+//! Decoding a source to a photo, on one thread.
 
 use std::convert::Infallible;
 use std::fmt;
@@ -29,12 +29,13 @@ pub struct Decoder {
 #[expect(clippy::large_enum_variant, reason = "it is unwrapped at once")]
 pub enum Decoded<T> {
     Photo(Photo),
-    /// What another decoder made of the file, and any warning about the stream that it is from.
+    /// The result of a caller's own decoder, with any warning about the stream that the file came
+    /// from.
     Elsewhere(T, Option<Warning>),
 }
 
 impl Decoder {
-    /// A decoder for the pixels that `options` ask for.
+    /// Creates a decoder that gives the pixels that `options` ask for.
     pub fn new(options: DecodeOptions) -> Self {
         Self::within(Workspace::new(options, Budget::new(u64::MAX), |_| 0))
     }
@@ -43,13 +44,14 @@ impl Decoder {
         Self { workspace, file: Vec::new() }
     }
 
-    /// The pixels of `source`. Whatever a file does to a codec, the worst outcome is an error.
+    /// Decodes `source`. Even a file that makes a codec panic only gives an error.
     pub fn decode(&mut self, source: Source) -> Result<Photo> {
         let Decoded::Photo(photo) = self.decode_unless(source, |_, _| None::<Infallible>)?;
         Ok(photo)
     }
 
-    /// The same, but a file that is in memory whole, as any JPEG is, is first offered to `other`.
+    /// Like [`Decoder::decode`], but first offers the file to `other` if it is held in memory
+    /// whole, as every JPEG is. The file is decoded here only if `other` returns `None`.
     pub(crate) fn decode_unless<T>(
         &mut self,
         source: Source,
@@ -59,7 +61,8 @@ impl Decoder {
         let offer = |bytes: &[u8], decoder: &mut Self| match other(bytes, &mut decoder.workspace) {
             Some(made) => Ok(Decoded::Elsewhere(made, None)),
             None => {
-                // A reservation for a GPU does not show that the system has as much memory.
+                // Memory that was reserved for a GPU was not checked against the host's, so it must
+                // be reserved again.
                 decoder.workspace.reservation.take_if(|held| held.is_elsewhere());
                 decoder.decode_bytes(bytes).map(Decoded::Photo)
             }
@@ -90,7 +93,7 @@ impl Decoder {
         })
     }
 
-    /// Keeps the memory of a photo that is done with, for the next one.
+    /// Keeps the memory of a photo that is no longer needed, to decode the next one into.
     pub fn recycle(&mut self, photo: Photo) {
         if let Pixels::Ready(pixels) = photo.searched {
             self.workspace.samples = kept(pixels.into_bytes());
@@ -107,7 +110,8 @@ impl Decoder {
         bytes.clear();
         file.by_ref().take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut bytes)?;
         let decoded = match FileFormat::of_image_file(path, &bytes)? {
-            // These files can be as large as their pixels, so they are buffered only from a pipe.
+            // Files other than JPEG can be as large as their pixels, so they are read into memory
+            // only if they come from a pipe.
             format if format != FileFormat::Jpeg && file.rewind().is_ok() => {
                 self.decode_with(format, &mut BufReader::new(file)).map(Decoded::Photo)
             }
@@ -117,7 +121,8 @@ impl Decoder {
         decoded
     }
 
-    /// Adds the rest of a JPEG file or a pipe to `bytes`. A large file waits for its memory first.
+    /// Appends the rest of a JPEG file or a pipe to `bytes`. A large file first waits for its share
+    /// of the memory budget.
     fn read_rest(&mut self, mut file: File, bytes: &mut Vec<u8>) -> Result<()> {
         let metadata = file.metadata()?;
         if metadata.is_file() {
@@ -161,8 +166,8 @@ impl fmt::Debug for Decoder {
 }
 
 impl Photo {
-    /// Decodes a file in any [format](super::FileFormat) of still images. The content tells which.
-    /// An error names the file.
+    /// Decodes a file in any still-image [format](super::FileFormat), which is recognised from the
+    /// content. An error names the file.
     pub fn open(path: impl AsRef<Path>, options: DecodeOptions) -> Result<Self> {
         let path = path.as_ref();
         Decoder::new(options)

@@ -1,4 +1,4 @@
-//! From pictures to files.
+//! Encoding pictures as files.
 
 use std::fs::{self, File};
 use std::io::{self, Cursor, ErrorKind, Seek, Write};
@@ -33,7 +33,7 @@ pub enum PictureFormat {
 }
 
 impl PictureFormat {
-    /// The one that the extension of `path` names, in any letter case.
+    /// The format that the extension of `path` names, in any letter case.
     pub fn from_extension(path: impl AsRef<Path>) -> Option<Self> {
         Some(match FileFormat::from_extension(&path)? {
             FileFormat::Bmp => Self::Bmp,
@@ -53,7 +53,7 @@ impl PictureFormat {
         matches!(self, Self::Gif | Self::Png | Self::Tiff | Self::WebP)
     }
 
-    /// The same as `from_extension`, but fails with the reason.
+    /// Like `from_extension`, but returns an error that says why there is no such format.
     pub(crate) fn for_output(path: &Path) -> Result<Self> {
         let fault = match FileFormat::from_extension(path) {
             Some(FileFormat::Video) => "a video is made only from a video",
@@ -62,7 +62,7 @@ impl PictureFormat {
         Self::from_extension(path).ok_or_else(|| Error::Output(fault.to_owned()))
     }
 
-    /// Fails if any of the `tags` was asked for, and the format has no place for it.
+    /// Fails if `tags` has any metadata that was asked for, and the format has no place for it.
     pub(crate) fn check_tags(self, tags: &Tags) -> Result<()> {
         let has_room = matches!(self, Self::Jpeg | Self::Png | Self::Tiff | Self::WebP);
         let fault = "the format cannot hold the metadata that was asked for; use JPEG, PNG or WebP";
@@ -77,7 +77,8 @@ impl PictureFormat {
             let mut picture =
                 if self == Self::Png { picture? } else { picture?.without_png_colours() };
             self.check_tags(&picture.metadata.tags)?;
-            // What one frame loses by rounding goes to the next, so that the whole keeps its length.
+            // Each frame's rounding error is carried to the next, so that the animation keeps its
+            // length.
             if let Some(duration) = &mut picture.metadata.duration {
                 let exact = *duration + lag;
                 *duration = (exact * ticks_per_second).round().max(0.0) / ticks_per_second;
@@ -103,7 +104,7 @@ impl PictureFormat {
 }
 
 impl Picture {
-    /// The content of a file whose `name` has the extension of a [`PictureFormat`].
+    /// Encodes the picture in the [`PictureFormat`] that the extension of `name` selects.
     pub fn encode(self, name: impl AsRef<Path>) -> Result<Vec<u8>> {
         Self::check_quality(self.quality)?;
         let mut file = Cursor::new(Vec::new());
@@ -116,7 +117,7 @@ impl Picture {
             PictureFormat::Jpeg => {
                 if let (Some((original, edit)), None) = (&self.edited_jpeg, self.quality)
                     && let Some(file) =
-                        jpeg::encode_in_part(&self, original, |it| edit.apply_to_jpeg(it))?
+                        jpeg::encode_in_part(&self, original, |draft| edit.apply_to_jpeg(draft))?
                 {
                     return Ok(file);
                 }
@@ -136,20 +137,23 @@ impl Picture {
         Ok(file.into_inner())
     }
 
-    /// Writes a file in the format that its extension names. It appears whole or not at all, and
-    /// replaces any that is there.
+    /// Writes a file in the format that its extension names. The file appears whole or not at all,
+    /// and replaces any existing one.
     pub fn save(self, path: impl AsRef<Path>) -> Result<()> {
         self.save_copy(None, path.as_ref())
     }
 
+    /// Like [`Picture::save`], but guards `input` as [`write_atomically`] does.
     pub(crate) fn save_copy(self, input: Option<&Path>, path: &Path) -> Result<()> {
         write_atomically(input, path, |draft| Ok(fs::write(draft, self.encode(path)?)?))
     }
 }
 
-/// Has `write` fill a draft, which then takes the place of `path`. That is never the `input`, and
-/// nobody can read it who could not read both the input and the file that it replaces. A pipe or a
-/// device is written to directly. An error names `path`.
+/// Has `write` fill a temporary file, which then replaces `path`. An error names `path`.
+///
+/// Fails if `path` is the `input`. The new file is readable only by those who can read both the
+/// input and the file that it replaces. If `path` is a pipe or a device, the result is copied into
+/// it.
 pub fn write_atomically(
     input: Option<&Path>,
     path: &Path,
@@ -180,7 +184,7 @@ pub fn write_atomically(
     attempt().map_err(|error| error.about(path.display()))
 }
 
-/// Waits until `file` is on the disk, as far as its file system can tell.
+/// Waits until `file` is on the disk. Succeeds at once on a file system that cannot sync.
 #[doc(hidden)]
 pub fn sync_file(file: &File) -> io::Result<()> {
     let is_unsupported = |error: &io::Error| {
@@ -204,7 +208,7 @@ pub fn sync_file(file: &File) -> io::Result<()> {
     synced.or_else(|error| if is_unsupported(&error) { Ok(()) } else { Err(error) })
 }
 
-/// Permissions for a new file in `directory`, which let in only those who can read all the `files`.
+/// Permissions for a new file in `directory` that admit only those who can read all the `files`.
 #[cfg(unix)]
 fn common_permissions<'a>(
     files: impl Iterator<Item = &'a Path>,

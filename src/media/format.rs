@@ -19,8 +19,8 @@ const VIDEO_EXTENSIONS: &[&str] = &[
     "mjpeg", "mjpg", "mkv", "mod", "mov", "mp", "mp4", "mpe", "mpeg", "mpg", "mqv", "mts", "mxf",
     "ogv", "osv", "qt", "rm", "rmvb", "tod", "ts", "vob", "webm", "wmv", "y4m",
 ];
-/// Of the raw files that do not start like TIFF: Fujifilm, Olympus, Panasonic, Minolta, Sigma and
-/// Canon's CRW.
+/// The signatures of the raw files that do not start like TIFF: those of Fujifilm, Olympus,
+/// Panasonic, Minolta and Sigma, and Canon's CRW.
 const RAW_SIGNATURES: &[&[u8]] = &[
     b"FUJIFILMCCD-RAW",
     b"IIRO",
@@ -31,7 +31,8 @@ const RAW_SIGNATURES: &[&[u8]] = &[
     b"FOVb",
     b"II\x1A\0\0\0HEAP",
 ];
-/// Y4M, Matroska, ASF, FLV, Ogg, MXF, IVF, NUT, RealMedia, and MPEG's program and bare streams.
+/// The signatures of Y4M, Matroska, ASF, FLV, Ogg, MXF, IVF, NUT, RealMedia, and MPEG's program and
+/// elementary streams.
 const VIDEO_SIGNATURES: &[&[u8]] = &[
     Y4M_SIGNATURE,
     MATROSKA_SIGNATURE,
@@ -50,7 +51,8 @@ const VIDEO_SIGNATURES: &[&[u8]] = &[
     b"\0\0\0\x01\x40\x01",
 ];
 
-/// A format that is recognised. Those that cannot be decoded are here so that errors can name them.
+/// A file format that haarscan recognises. Some cannot be decoded, and are listed only so that
+/// errors can name them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FileFormat {
@@ -83,7 +85,7 @@ pub enum FileFormat {
 }
 
 impl FileFormat {
-    /// How much of the start of a file [`FileFormat::from_signature`] looks at.
+    /// The number of bytes at the start of a file that [`FileFormat::from_signature`] looks at.
     pub const SIGNATURE_LEN: usize = 32;
 
     /// The format that the extension of `path` names, in any letter case.
@@ -119,10 +121,11 @@ impl FileFormat {
             [_, _, _, _, b'f', b't', b'y', b'p', brands @ ..] => Self::from_brands(brands),
             [_, _, _, _, b'j', b'P', b' ', b' ', ..] => Self::Jpeg2000,
             [0xFF, 0x0A, ..] | [_, _, _, _, b'J', b'X', b'L', b' ', ..] => Self::JpegXl,
-            head if RAW_SIGNATURES.iter().any(|it| head.starts_with(it)) => Self::CameraRaw,
-            head if VIDEO_SIGNATURES.iter().any(|it| head.starts_with(it)) => Self::Video,
+            head if RAW_SIGNATURES.iter().any(|start| head.starts_with(start)) => Self::CameraRaw,
+            head if VIDEO_SIGNATURES.iter().any(|start| head.starts_with(start)) => Self::Video,
             [b'R', b'I', b'F', b'F', _, _, _, _, b'A', b'V', b'I', b' ', ..] => Self::Video,
-            // An MPEG transport stream starts with a packet of tables, and AVCHD's with a time.
+            // An MPEG transport stream starts with a packet of tables. AVCHD puts a timestamp
+            // before it.
             [0x47, 0x40, 0 | 0x11, ..] | [_, _, _, _, 0x47, 0x40, 0 | 0x11, 0x10..0x40, ..] => {
                 Self::Video
             }
@@ -160,7 +163,8 @@ impl FileFormat {
         })
     }
 
-    /// The format of a named still image. Some cameras' raw files pass for TIFF in all but name.
+    /// Like [`FileFormat::of_image`], but also refuses the raw files that only their extension
+    /// distinguishes from TIFF.
     pub(super) fn of_image_file(path: &Path, bytes: &[u8]) -> Result<Self> {
         match (Self::of_image(bytes)?, Self::from_extension(path)) {
             (Self::Tiff, Some(raw @ Self::CameraRaw)) => Err(raw.refusal()),
@@ -168,7 +172,7 @@ impl FileFormat {
         }
     }
 
-    /// The format of the still image that starts with `bytes`, or why it cannot be decoded.
+    /// The format of the still image that starts with `bytes`, or an error if it cannot be decoded.
     pub(super) fn of_image(bytes: &[u8]) -> Result<Self> {
         let refuse = |fault: &str| Err(Error::Decode(fault.to_owned()));
         match Self::from_signature(bytes) {
@@ -202,17 +206,19 @@ impl fmt::Display for FileFormat {
     }
 }
 
-/// Lets files and bytes share one compiled copy of the decoders.
+/// What the decoders read from. As a trait object, it lets files and bytes in memory share one
+/// compiled copy of each decoder.
 pub trait Input: BufRead + Seek + Send {}
 
 impl<T: BufRead + Seek + Send> Input for T {}
 
+/// The error for data of this `format` that cannot be decoded.
 pub fn undecodable(format: impl fmt::Display, cause: impl ToString) -> Error {
     let cause = cause.to_string();
     Error::Decode(format!("cannot decode the {format} data: {}", cause.trim().trim_matches('"')))
 }
 
-/// The number that these `bytes` make, with the most significant first.
+/// Reads `bytes` as a big-endian number.
 pub fn big_endian(bytes: &[u8]) -> u64 {
     bytes.iter().fold(0, |high, &low| high << 8 | u64::from(low))
 }

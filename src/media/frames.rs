@@ -1,4 +1,4 @@
-//! From one file to its images: the frames of a video or an animation, or its pages.
+//! Listing the images of a file: the frames of a video or an animation, or the pages of a document.
 
 use std::iter;
 
@@ -9,12 +9,13 @@ use super::{
 };
 use crate::types::{Error, Result, contain_panic};
 
-/// The most frames of an animation, or pages of a file. A few bytes can declare each.
+/// The limit on the frames of an animation and the pages of a file. It is needed because each takes
+/// only a few bytes to declare.
 pub const MAX_IMAGES: usize = 1 << 16;
-/// Six days of video, at 30 frames a second.
+/// The limit on the frames of a video, which is six days at 30 frames a second.
 pub const MAX_VIDEO_FRAMES: usize = 1 << 24;
 
-/// The frames or pages of `file`. `None` if it has just one image.
+/// The frames or pages of `file`, or `None` if it has just one image.
 pub fn of_image_file(
     file: SharedFile,
     format: FileFormat,
@@ -42,6 +43,7 @@ pub fn of_image_file(
     })
 }
 
+/// Gives each frame of an animation its start time, which is the sum of the earlier durations.
 fn timed(frames: animation::Frames) -> Frames {
     let mut elapsed = 0.0;
     Box::new(frames.map(move |frame| {
@@ -51,7 +53,7 @@ fn timed(frames: animation::Frames) -> Frames {
     }))
 }
 
-/// Numbers the frames as they come. An error is the last of them.
+/// Numbers the frames as they come. An error becomes a failed source, and ends the sequence.
 pub fn numbered(frames: Frames) -> Positioned {
     let mut frames = Some(frames);
     Box::new((0..).map_while(move |frame| {
@@ -65,7 +67,8 @@ pub fn numbered(frames: Frames) -> Positioned {
     }))
 }
 
-/// Looks one frame ahead, to mark the last. If the file is cut short there, that frame says so.
+/// Numbers up to `limit` frames, and looks one frame ahead to mark the last. If the file is cut
+/// short or damaged, the last good frame gets a warning instead of being followed by an error.
 pub fn to_the_end(frames: Frames, limit: usize) -> Positioned {
     let too_many =
         move || Error::Image(format!("the file has more than the {limit} frames allowed"));
@@ -79,7 +82,7 @@ pub fn to_the_end(frames: Frames, limit: usize) -> Positioned {
     Box::new(iter::from_fn(move || {
         let (mut position, mut source) = frames.next()?;
         if source.has_failed() {
-            return Some((position.filter(|it| it.frame > 0), source));
+            return Some((position.filter(|position| position.frame > 0), source));
         }
         let is_cut =
             |(_, next): &(_, Source)| matches!(next.content, Content::Failed(Error::Decode(_)));

@@ -10,7 +10,7 @@ use super::animation::{BYTES_PER_PIXEL, Canvas, Disposal, FileInfo, Frames, Patc
 use super::picture::{Pictures, first};
 use super::{DecodeOptions, FileFormat, Input, Metadata, undecodable};
 use crate::types::{Error, Result, Size};
-/// The colours are chosen from one in this many pixels.
+/// The quantiser chooses a palette from one in this many pixels.
 const SAMPLING: i32 = 10;
 
 pub fn inspect(input: &mut dyn Input) -> Option<FileInfo> {
@@ -18,7 +18,7 @@ pub fn inspect(input: &mut dyn Input) -> Option<FileInfo> {
     options.skip_frame_decoding(true);
     let mut file = options.read_info(input).ok()?;
     file.next_frame_info().ok()?;
-    // Many a still lacks its last byte. Any other fault may hide a frame.
+    // Many still GIFs lack their last byte. Any other error may hide a second frame.
     let is_still =
         matches!(file.next_frame_info(), Ok(None) | Err(gif::DecodingError::UnexpectedEof));
     let plays = match file.repeat() {
@@ -35,7 +35,7 @@ pub fn inspect(input: &mut dyn Input) -> Option<FileInfo> {
 pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
     let mut reading = gif::DecodeOptions::new();
     reading.set_color_output(ColorOutput::RGBA);
-    // `admit` sets the limit instead.
+    // `check_frame_size` limits the memory instead.
     reading.set_memory_limit(MemoryLimit::Unlimited);
     let mut file = reading.read_info(input).map_err(broken)?;
     let mut canvas = Canvas::new(Size::new(file.width().into(), file.height().into()), options)?;
@@ -61,7 +61,7 @@ fn broken(cause: gif::DecodingError) -> Error {
     undecodable(FileFormat::Gif, cause)
 }
 
-/// A frame of over 256 colours is reduced to that many.
+/// Writes a still or animated GIF. A frame with over 256 colours is reduced to 256.
 pub fn write(pictures: Pictures, out: &mut impl Write) -> Result<()> {
     let (is_animated, first) = (pictures.len() > 1, first(pictures)?);
     let [width, height] = first.sides("GIF", u16::MAX)?;
@@ -77,7 +77,7 @@ pub fn write(pictures: Pictures, out: &mut impl Write) -> Result<()> {
         let picture = picture?.without_profile();
         let delay = picture.ticks(100.0) as u16;
         let mut pixels = picture.pixels.into_inner().into_rgba8();
-        // A pixel is either seen or not.
+        // In GIF, a pixel is either opaque or fully transparent.
         pixels.pixels_mut().filter(|pixel| pixel[3] < 128).for_each(|pixel| pixel.0 = [0; 4]);
         let frame = Frame::from_rgba_speed(width, height, &mut pixels, SAMPLING);
         let frame = Frame { delay, dispose: DisposalMethod::Background, ..frame };

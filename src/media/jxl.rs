@@ -12,9 +12,9 @@ use super::{
 };
 use crate::types::{Error, Result, Size};
 
-/// The codec holds coefficients, planes and a copy for its filters, all of 32 bits.
+/// The codec holds coefficients, planes and a copy for its filters, all with 32 bits a sample.
 const BYTES_PER_PIXEL: u64 = 48;
-/// Past this many times what an image should need, the codec is refused memory.
+/// The codec is refused memory beyond this multiple of what the image should need.
 const MAX_EXCESS: usize = 4;
 const MAX_HEADER_BYTES: usize = 128 << 20;
 const MAX_METADATA_BYTES: u64 = 16 << 20;
@@ -23,7 +23,7 @@ const BYTES_PER_READ: usize = 64 << 10;
 /// A file that is read only as far as is needed.
 struct Reader<I> {
     input: I,
-    /// What the codec has not yet taken.
+    /// The bytes that have been read, but that the codec has not yet consumed.
     unfed: Vec<u8>,
     image: JxlImage,
     memory: AllocTracker,
@@ -38,7 +38,7 @@ pub fn decode(input: &mut dyn Input, workspace: &mut Workspace) -> Result<Photo>
     Ok(photo.warned((!reader.is_last(0)).then_some(Warning::MoreFrames)))
 }
 
-/// `None` for a still image.
+/// The frames of an animation, or `None` for a still image.
 pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Option<animation::Frames>> {
     let mut reader = Reader::open(input)?;
     if reader.image.image_header().metadata.animation.is_none() {
@@ -54,10 +54,11 @@ pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Option<an
     }))))
 }
 
-/// Where the bare codestream at the start of `input` ends. No pixels are decoded.
+/// The length of the bare codestream at the start of `input`. No pixels are decoded.
 pub fn codestream_length(input: &mut dyn Input) -> Option<u64> {
     let mut reader = Reader::open(input).ok()?;
-    // The codec keeps the coded frames, but so does the caller, who limits them.
+    // The codec keeps the coded frames in memory. It needs no limit, because the caller keeps the
+    // same bytes and limits them.
     reader.memory.expand_limit(usize::MAX / 2);
     while !reader.image.is_loading_done() {
         reader.read_more().ok()?;
@@ -93,6 +94,7 @@ impl<I: Input> Reader<I> {
         Size::new(self.image.width(), self.image.height())
     }
 
+    /// Raises the codec's memory limit from enough for the headers to enough for the pixels.
     fn allow_pixels(&self) {
         self.memory.expand_limit(MAX_EXCESS * BYTES_PER_PIXEL as usize * self.size().area());
     }
@@ -117,8 +119,8 @@ impl<I: Input> Reader<I> {
         stream.write_to_buffer(&mut samples);
 
         let animation = self.image.image_header().metadata.animation.as_ref();
-        let tick =
-            animation.map_or(0.0, |it| f64::from(it.tps_denominator) / f64::from(it.tps_numerator));
+        let tick = animation
+            .map_or(0.0, |rate| f64::from(rate.tps_denominator) / f64::from(rate.tps_numerator));
         let icc_profile = options.picture.then(|| self.image.rendered_icc());
         let mut photo = Photo::of_samples(size, channels, samples, options);
         photo.metadata.duration = animation.map(|_| tick * f64::from(frame.duration()));
@@ -131,8 +133,8 @@ impl<I: Input> Reader<I> {
     }
 }
 
-/// The tags may come after the pixels, and be compressed. The codec would expand those without limit,
-/// so a file with too much of them is refused here. It leaves `input` at its start.
+/// Reads the tags, and rewinds `input`. They may come after the pixels, and may be compressed. The
+/// codec would expand them without limit, so a file with too much metadata is refused here.
 fn read_tags(input: &mut impl Input) -> Result<Tags> {
     let (mut tags, mut offset, mut room) = (Tags::default(), 0, MAX_METADATA_BYTES);
     while let Some(header) = Header::at(input, offset)? {
@@ -159,13 +161,15 @@ fn read_tags(input: &mut impl Input) -> Result<Tags> {
     Ok(tags)
 }
 
-/// Offers more of the file to `take`, which says how much of it it took.
+/// Reads more of the file, and offers all pending bytes to `take`, which returns how many it
+/// consumed.
 fn feed(
     input: &mut impl Input,
     unfed: &mut Vec<u8>,
     take: impl FnOnce(&[u8]) -> jxl_oxide::Result<usize>,
 ) -> Result<()> {
-    // Only what has arrived, so that an image in a stream does not wait for those after it.
+    // Only bytes that have already arrived are read, so that an image in a stream does not wait for
+    // the next one.
     let arrived = input.fill_buf()?;
     let count = arrived.len().min(BYTES_PER_READ);
     if count == 0 {

@@ -1,4 +1,4 @@
-//! What a file says of its picture beside the pixels: its colours, resolution and orientation.
+//! What a file says about its picture apart from the pixels: colours, resolution and orientation.
 
 use exif::{Exif, In, Tag, Value};
 use image::metadata::Orientation;
@@ -8,48 +8,48 @@ use moxcms::{ColorProfile, DataColorSpace, Layout, TransformOptions};
 use super::tags::exif_body;
 use super::{Cicp, Tags};
 
-/// Room for 256 entries, where cameras write about a dozen.
+/// Enough for an EXIF directory of 256 entries. Cameras write about a dozen.
 const MAX_DIRECTORY_BYTES: usize = 2 + 256 * 12;
 
-/// What a copy of a picture should keep in order to look the same and be as large, and the tags that
-/// it may keep.
+/// What a copy of a picture needs in order to match its look and its file size, and the tags that
+/// the copy may keep.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Metadata {
-    /// Pixels to the inch, across and down.
+    /// The pixels per inch, across and down.
     pub resolution: Option<[f64; 2]>,
-    /// A PNG's gamma, such as 0.45, if it has no other account of its colours.
+    /// A PNG's gamma, such as 0.45, unless the file declares itself sRGB.
     pub gamma: Option<f32>,
-    /// Likewise the x and y of its white, red, green and blue.
+    /// The x and y of a PNG's white, red, green and blue, unless the file declares itself sRGB.
     pub chromaticities: Option<[(f32, f32); 4]>,
-    /// A PNG's code points, which count before its profile, and whether its range is the full one.
+    /// A PNG's code points, which override its profile, and whether its samples use the full range.
     pub cicp: Option<(Cicp, bool)>,
-    /// The width of a video's pixels over their height, unless they are square.
+    /// The width of a video's pixels divided by their height, unless they are square.
     pub pixel_aspect: Option<f64>,
     /// How a JPEG was compressed.
     pub jpeg: Option<Box<JpegCoding>>,
-    /// Whether it is a lossy WebP.
+    /// Whether the file is a lossy WebP.
     pub is_lossy_webp: bool,
     /// The seconds for which a frame of an animation shows.
     pub duration: Option<f64>,
-    /// How often its animation plays, or 0 for ever.
+    /// The number of times that the animation plays, or 0 if it loops for ever.
     pub plays: u32,
-    /// The tags are the only field that can tell of a place or a person.
+    /// The only part of the metadata that can identify a place or a person.
     pub tags: Tags,
 }
 
-/// What decides a JPEG's quality and size.
+/// The settings that decide a JPEG's quality and file size.
 #[derive(Clone, Debug, PartialEq)]
 pub struct JpegCoding {
     /// The quantisation tables of luma and of chroma, row by row.
     pub steps: [[u16; 64]; 2],
     /// The pixels that a chroma sample spans, across and down.
     pub chroma_span: [u8; 2],
-    /// The length of the whole file.
+    /// The length of the whole file in bytes.
     pub bytes: usize,
 }
 
 impl Metadata {
-    /// For the picture with its rows and columns exchanged.
+    /// Adjusts the metadata for a picture whose rows and columns have been exchanged.
     pub(super) fn transpose(&mut self) {
         self.resolution.iter_mut().for_each(|resolution| resolution.reverse());
         if let Some(JpegCoding { steps, chroma_span, .. }) = self.jpeg.as_deref_mut() {
@@ -59,17 +59,19 @@ impl Metadata {
     }
 }
 
-/// From pixels to the unit that TIFF and EXIF number: 2 for inches and 3 for centimetres.
+/// Converts pixels per unit to pixels per inch. As in TIFF and EXIF, `unit` is 2 for inches and 3
+/// for centimetres.
 pub fn resolution(per_unit: [f64; 2], unit: u64) -> Option<[f64; 2]> {
-    let units_per_inch = [(2, 1.0), (3, 2.54)].into_iter().find(|it| it.0 == unit)?.1;
+    let units_per_inch = [(2, 1.0), (3, 2.54)].into_iter().find(|entry| entry.0 == unit)?.1;
     Some(per_unit.map(|it| it * units_per_inch)).filter(|it| it.iter().all(|&it| it >= 1.0))
 }
 
-/// The sRGB that a printer with this `profile` makes of CMYK. `None` if it is no such profile.
+/// Converts CMYK samples to sRGB by an ICC `profile`. Returns `None` unless that is a valid CMYK
+/// profile.
 pub fn inks_to_srgb(inks: &[u8], profile: &[u8]) -> Option<Vec<u8>> {
     let printer = ColorProfile::new_from_slice(profile)
         .ok()
-        .filter(|it| it.color_space == DataColorSpace::Cmyk)?;
+        .filter(|profile| profile.color_space == DataColorSpace::Cmyk)?;
     let (screen, options) = (ColorProfile::new_srgb(), TransformOptions::default());
     let transform =
         printer.create_transform_8bit(Layout::Rgba, &screen, Layout::Rgb, options).ok()?;
@@ -86,13 +88,13 @@ pub fn orientation<'a>(
     stated.unwrap_or(Orientation::NoTransforms)
 }
 
-/// The pixels to the inch that an EXIF `block` states.
+/// The pixels per inch that an EXIF `block` states.
 pub fn exif_resolution(block: &[u8]) -> Option<[f64; 2]> {
     let exif = parse(block)?;
     let [across, down] = [Tag::XResolution, Tag::YResolution].map(|tag| {
         match &exif.get_field(tag, In::PRIMARY)?.value {
             Value::Rational(fractions) => {
-                Some(fractions.first()?.to_f64()).filter(|it| it.is_finite())
+                Some(fractions.first()?.to_f64()).filter(|value| value.is_finite())
             }
             _ => None,
         }
@@ -114,8 +116,9 @@ fn parse(block: &[u8]) -> Option<Exif> {
     read.or_else(|error| error.distill_partial_result(drop)).ok()
 }
 
-/// The block with zeros for all but its first directory and the values just after it. The library
-/// would follow each pointer of a damaged block to thousands of entries, until memory runs out.
+/// Copies an EXIF `block`, but keeps only its header, its first directory and the values just after
+/// that. Given all of a damaged block, the `exif` crate would follow each pointer to thousands of
+/// entries, until memory ran out.
 fn first_directory(block: &[u8]) -> Option<Vec<u8>> {
     let (header, offset) = (block.get(..8)?, *block.get(4..)?.first_chunk()?);
     let start =
@@ -126,7 +129,7 @@ fn first_directory(block: &[u8]) -> Option<Vec<u8>> {
     Some([header, &vec![0; start - header.len()], directory].concat())
 }
 
-/// It is either an attribute or an element.
+/// Finds `tiff:Orientation`, which may be either an attribute or an element.
 fn in_xmp(xmp: &[u8]) -> Option<Orientation> {
     const NAME: &[u8] = b"tiff:Orientation";
     memmem::find_iter(xmp, NAME).find_map(|at| match xmp[at + NAME.len()..] {

@@ -14,28 +14,30 @@ use crate::types::{Error, Image, PixelFormat, Result, Size};
 
 /// A file's pixels exactly as the `haarscan` command searches them: upright, at 8 bits a sample.
 ///
-/// With [`DecodeOptions::picture`], a baseline JPEG is only checked at first. It is decoded when its
-/// pixels are read, which a search on a GPU and a copy as JPEG never do.
+/// With [`DecodeOptions::picture`], a baseline JPEG is only checked at first, and is decoded when
+/// its pixels are first read. Neither a search on a GPU nor a JPEG copy reads them.
 #[derive(Clone)]
 pub struct Photo {
-    /// Grey or RGB.
+    /// The pixels to search, in grey or RGB.
     pub(super) searched: Pixels,
     /// Whether `searched` is just the luma of a file that has colours.
     pub(super) lacks_colour: bool,
-    /// Present when a picture is wanted and needs more than `searched` holds: colour or alpha.
+    /// The pixels to show, if a picture is wanted and needs colour or alpha that `searched` lacks.
     pub(super) picture: Option<Pixels>,
-    /// The file, if a picture is wanted and can be made by changing a part of it.
+    /// The JPEG file, if a picture is wanted and can be made by changing a part of that file.
     pub(super) original: Option<Arc<Original>>,
-    /// Whether it was decoded for a picture, so that any colours and alpha were kept.
+    /// Whether the photo was decoded with [`DecodeOptions::picture`], and so has kept any colour
+    /// and alpha.
     pub(super) is_whole: bool,
     pub(super) icc_profile: Option<Vec<u8>>,
     pub(crate) metadata: Metadata,
+    /// The text of all the `warnings`, joined.
     pub(super) warning: Option<String>,
     pub(super) warnings: Vec<Warning>,
 }
 
 impl Photo {
-    /// Its width and height, upright.
+    /// The width and the height of the upright photo.
     pub fn size(&self) -> Size {
         self.searched.size()
     }
@@ -48,23 +50,24 @@ impl Photo {
         image
     }
 
-    /// The pixels to show, as a type of `image` 0.25. Without [`DecodeOptions::picture`], these are
-    /// the ones to search.
+    /// The pixels to show, as a type from version 0.25 of the `image` crate. Without
+    /// [`DecodeOptions::picture`], they are the same as the pixels to search.
     pub fn picture(&self) -> &DynamicImage {
         self.shown()
     }
 
+    /// Like [`Photo::picture`], but does not force deferred pixels to be decoded.
     pub(crate) fn shown(&self) -> &Pixels {
         self.picture.as_ref().unwrap_or(&self.searched)
     }
 
-    /// Whether it is just the luma of a file that has colours.
+    /// Whether the pixels to search are just the luma of a file that has colours.
     pub(crate) fn lacks_colour(&self) -> bool {
         self.lacks_colour
     }
 
-    /// Has a GPU decode and `search` the file, if it is a JPEG whose pixels have not been made yet.
-    /// `search` gets its bytes, and whether colour is wanted.
+    /// If the photo is a JPEG that has not been decoded yet, calls `search` to decode and search it
+    /// on a GPU. `search` gets the file's bytes, and whether colour is wanted.
     pub(crate) fn search_on_gpu<T>(
         &self,
         search: impl FnOnce(&[u8], bool) -> Option<T>,
@@ -83,13 +86,13 @@ impl Photo {
         self.icc_profile.as_deref()
     }
 
-    /// Its [warnings](Photo::warnings) in words, as the command's record has them.
+    /// The [warnings](Photo::warnings) as one text, as they appear in the command's records.
     pub fn warning(&self) -> Option<&str> {
         self.warning.as_deref()
     }
 
-    /// Whether the file is cut short or damaged, and was decoded as far as it goes, or has more
-    /// frames or pages than this one.
+    /// What went wrong without stopping the decoding: for example, that the file is cut short or
+    /// damaged, or has more frames or pages than this one.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
@@ -117,7 +120,8 @@ impl Photo {
         }
     }
 
-    /// Of the samples that [`pixels`] takes. Only a picture keeps the alpha.
+    /// Makes a photo from samples in any layout that [`wrap_samples`] takes. Alpha is kept only if
+    /// `options` ask for a picture.
     pub(super) fn of_samples(
         size: Size,
         channels: usize,
@@ -135,7 +139,7 @@ impl Photo {
         Self::new(pixels(size, channels - usize::from(has_alpha), samples), picture)
     }
 
-    /// Undoes premultiplied alpha, which the formats for pictures do not have.
+    /// Undoes premultiplied alpha, which none of the output formats supports.
     pub(super) fn divide_picture_by_alpha(&mut self) {
         let (samples, channels): (&mut [u8], _) = match self.picture.as_deref_mut() {
             Some(DynamicImage::ImageLumaA8(pixels)) => (pixels, 2),
@@ -150,7 +154,7 @@ impl Photo {
         }
     }
 
-    /// The same photo, stretched so that its pixels are square. `None` if they are already.
+    /// The photo stretched so that its pixels are square, or `None` if they already are.
     pub(crate) fn with_square_pixels(&self) -> Option<Self> {
         let (aspect, Size { width, height }) = (self.metadata.pixel_aspect?, self.size());
         // Neither side shrinks, so that no detail is lost.
@@ -170,7 +174,7 @@ impl Photo {
         })
     }
 
-    /// With this warning after any other.
+    /// Adds any `warning` after those that the photo already has.
     pub(super) fn warned(mut self, warning: Option<Warning>) -> Self {
         warning.iter().for_each(|warning| warning.append_to(&mut self.warning));
         self.warnings.extend(warning);
@@ -191,7 +195,7 @@ impl Photo {
     }
 }
 
-/// A copy of pixels from elsewhere, to blur, crop or annotate.
+/// Copies the pixels of an image, so that they can be blurred, cropped or annotated.
 impl From<Image<'_>> for Photo {
     fn from(image: Image) -> Self {
         let (mut samples, channels) =
@@ -214,7 +218,8 @@ impl fmt::Debug for Photo {
     }
 }
 
-/// Wraps samples of grey, grey and alpha, RGB, or RGBA, by the number of `channels`.
+/// Wraps `samples` in an image. From one to four `channels` mean grey, grey and alpha, RGB, and
+/// RGBA.
 pub(super) fn pixels(size: Size, channels: usize, samples: Vec<u8>) -> DynamicImage {
     let Size { width, height } = size;
     let wrapped = match channels {
@@ -226,7 +231,7 @@ pub(super) fn pixels(size: Size, channels: usize, samples: Vec<u8>) -> DynamicIm
     wrapped.expect("decoders size their buffers for the image")
 }
 
-/// Replaces each `WIDE` bytes with `NARROW` ones, in place.
+/// Replaces each group of `WIDE` bytes with `NARROW` bytes, in place.
 pub(super) fn narrow<const WIDE: usize, const NARROW: usize>(
     samples: &mut Vec<u8>,
     convert: impl Fn([u8; WIDE]) -> [u8; NARROW],

@@ -1,4 +1,4 @@
-//! Pictures to write, and keeping their look in a format that cannot hold all that they have.
+//! Pictures to write, and the conversions that keep their look in formats with fewer features.
 
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
@@ -12,29 +12,31 @@ use super::jpeg::{Draft, Original};
 use super::{Metadata, MetadataKind, Photo, Pixels, ToneMap, samples_mut};
 use crate::types::{Error, Result, Size};
 
-/// Near enough to sRGB's, as a PNG states it.
+/// The PNG gammas that are near enough to sRGB's to need no conversion.
 const USUAL_GAMMAS: std::ops::Range<f32> = 0.44..0.47;
 
-/// Pixels of 8 bits, with the colours, the resolution and any 360° projection that their file will
-/// keep. It tells of no place or person, unless such [metadata](MetadataKind) was asked for.
+/// An image that is ready to be saved: 8-bit pixels with their colour space, resolution and any
+/// 360° projection. It has no [metadata](MetadataKind) about a place or a person, unless that was
+/// asked for.
 #[derive(Clone, Debug)]
 pub struct Picture {
     pub(crate) pixels: Pixels,
-    /// A JPEG that these pixels differ from only by an edit.
+    /// The JPEG file and the edit that these pixels result from, if there was no other change.
     pub(super) edited_jpeg: Option<(Arc<Original>, Arc<dyn Edit>)>,
     pub(super) icc_profile: Option<Vec<u8>>,
     pub(crate) metadata: Metadata,
     /// The quality of a JPEG file, if one was asked for.
     pub(crate) quality: Option<u8>,
-    /// Compress about as much as the input was. Otherwise lose next to nothing, and be quick.
+    /// Whether to compress about as much as the input was. Otherwise encoding is quick and nearly
+    /// lossless.
     pub(crate) follows_input: bool,
 }
 
-/// Something to paint on a photo.
+/// A change to paint on a photo.
 pub trait Edit: Debug + RefUnwindSafe + Send + Sync {
     fn apply(&self, pixels: &mut DynamicImage);
 
-    /// Paints the same in the planes of a JPEG.
+    /// Paints the same change in the planes of a JPEG.
     fn apply_to_jpeg(&self, draft: &mut Draft);
 }
 
@@ -48,14 +50,16 @@ impl From<&Photo> for Picture {
 }
 
 impl Picture {
-    /// The pixels, as a type of `image` 0.25.
+    /// The pixels, as a type from version 0.25 of the `image` crate.
     pub fn pixels(&self) -> &DynamicImage {
         &self.pixels
     }
 
-    /// The same picture, to be saved as JPEG at this quality, from 1 to 100. With `None`, a blurred
-    /// or annotated copy of a baseline JPEG keeps all the blocks that were not painted on. Other
-    /// blurred copies and portraits have the quality of a JPEG input, and anything else has 92.
+    /// Sets the quality, from 1 to 100, at which the picture is saved as JPEG.
+    ///
+    /// With `None`, a blurred or annotated copy of a baseline JPEG keeps all the blocks that were
+    /// not painted on. Other blurred copies and portraits have the quality of their JPEG input, and
+    /// anything else has 92.
     #[must_use]
     pub fn with_quality(self, quality: Option<u8>) -> Self {
         Self { quality, ..self }
@@ -65,14 +69,16 @@ impl Picture {
         quality.map_or(Ok(()), |quality| Error::unless_within("the quality", quality, 1..=100))
     }
 
-    /// `pixels` are of the same kind as the photo's. Of its tags, those of the `kinds` are kept.
+    /// A picture of `pixels`, which must be in the same colour space as the `photo`. It has the
+    /// photo's metadata, but of the tags only those of these `kinds`.
     pub(crate) fn made_from(
         photo: &Photo,
         pixels: impl Into<Pixels>,
         kinds: &[MetadataKind],
     ) -> Self {
         let pixels = pixels.into();
-        // The profile may be for other pixels, such as the CMYK that these were made from.
+        // The profile may be for another colour space, such as the CMYK that the pixels were
+        // converted from.
         let space = if pixels.color().has_color() { b"RGB " } else { b"GRAY" };
         let icc_profile =
             photo.icc_profile.clone().filter(|profile| profile.get(16..20) == Some(space));
@@ -86,13 +92,17 @@ impl Picture {
         }
     }
 
-    /// The picture with an `edit` painted on it. It must still show just what `photo` does.
+    /// Paints `edit` on the picture, which until then must show exactly what `photo` does.
     pub(crate) fn edited(self, photo: &Photo, edit: impl Edit + 'static) -> Self {
         let (size, edit) = (self.size(), Arc::new(edit));
         let original =
             photo.original.clone().filter(|_| photo.shown().color() == self.pixels.color());
         let edited_jpeg = original.map(|original| (original, edit.clone() as _));
-        Self { pixels: self.pixels.changed(size, move |it| edit.apply(it)), edited_jpeg, ..self }
+        Self {
+            pixels: self.pixels.changed(size, move |image| edit.apply(image)),
+            edited_jpeg,
+            ..self
+        }
     }
 
     pub(crate) fn samples_mut(&mut self) -> &mut [u8] {
@@ -107,7 +117,8 @@ impl Picture {
         self.pixels.color().channel_count().into()
     }
 
-    /// The width and the height, if neither is over the `limit` of the format of this `name`.
+    /// The width and the height. Fails if either is over `limit`, with an error that gives the
+    /// format's `name`.
     pub(super) fn sides(&self, name: &str, limit: u16) -> Result<[u16; 2]> {
         let sides = [self.pixels.width(), self.pixels.height()];
         match sides.iter().all(|&side| side <= limit.into()) {
@@ -118,12 +129,14 @@ impl Picture {
         }
     }
 
-    /// How long it shows in an animation, in so many parts of a second.
+    /// How long the picture shows in an animation, in whole ticks of a clock that has this many
+    /// `per_second`.
     pub(super) fn ticks(&self, per_second: f64) -> f64 {
         (self.metadata.duration.unwrap_or(0.0) * per_second).round()
     }
 
-    /// In RGB, where a grey profile would be wrong.
+    /// Converts a grey picture to RGB. Any grey profile is applied first, since it would be wrong
+    /// for RGB.
     pub(crate) fn in_colour(self) -> Self {
         if self.pixels.color().has_color() {
             return self;
@@ -136,7 +149,8 @@ impl Picture {
         Self { pixels: pixels.into(), ..grey }
     }
 
-    /// Converted to sRGB, which viewers take a file with no profile for.
+    /// Applies any profile to convert the pixels to sRGB, which viewers assume for a file that has
+    /// none.
     pub(super) fn without_profile(mut self) -> Self {
         let Some(profile) = self.icc_profile.take() else { return self };
         // A profile that cannot be read would be ignored by a viewer too.
@@ -161,7 +175,9 @@ impl Picture {
             let channels = self.channels();
             ToneMap::new(cicp, 8).inspect(|map| map.apply_in_place(self.samples_mut(), channels));
         } else if self.icc_profile.is_none() {
-            if let Some(gamma) = gamma.filter(|&it| it > 0.0 && !USUAL_GAMMAS.contains(&it)) {
+            if let Some(gamma) =
+                gamma.filter(|&gamma| gamma > 0.0 && !USUAL_GAMMAS.contains(&gamma))
+            {
                 self.map_colours(|level| libm::powf(level, 1.0 / (2.2 * gamma)));
             }
             self.icc_profile = chromaticities.filter(|_| self.channels() > 2).and_then(profile_of);
@@ -169,7 +185,7 @@ impl Picture {
         self
     }
 
-    /// `curve` takes and gives levels from 0 to 1.
+    /// Applies `curve`, which takes and gives levels from 0 to 1, to every sample except alpha.
     fn map_colours(&mut self, curve: impl Fn(f32) -> f32) {
         let level = |level| (255.0 * curve(level as f32 / 255.0)).round() as u8;
         let (levels, channels): ([u8; 256], _) = (std::array::from_fn(level), self.channels());
@@ -179,7 +195,8 @@ impl Picture {
         }
     }
 
-    /// Clears the colours of wholly transparent pixels, where a removed background would stay.
+    /// Clears the colours of fully transparent pixels, which may still hold a background that was
+    /// removed.
     pub(crate) fn clear_hidden_colours(&mut self) {
         if self.pixels.color().has_alpha() {
             let channels = self.channels();
@@ -188,12 +205,13 @@ impl Picture {
         }
     }
 
-    /// As it looks on white paper. Dropping the alpha would bring a removed background back.
+    /// Flattens the picture on white. Merely dropping the alpha would bring a removed background
+    /// back.
     pub(super) fn without_alpha(self) -> Self {
         self.flattened_on(u8::MAX)
     }
 
-    /// As it looks on a background of this `grey`.
+    /// Blends the picture with a background of this `grey`, and drops the alpha.
     pub(crate) fn flattened_on(mut self, grey: u8) -> Self {
         if !self.pixels.has_alpha() {
             return self;
@@ -202,7 +220,9 @@ impl Picture {
         for pixel in self.samples_mut().chunks_mut(channels) {
             let alpha = u16::from(pixel[channels - 1]);
             let through = u16::from(grey) * (255 - alpha) + 127;
-            pixel.iter_mut().for_each(|it| *it = ((u16::from(*it) * alpha + through) / 255) as u8);
+            pixel
+                .iter_mut()
+                .for_each(|level| *level = ((u16::from(*level) * alpha + through) / 255) as u8);
         }
         let pixels: DynamicImage = match channels {
             2 => self.pixels.into_inner().into_luma8().into(),
@@ -212,7 +232,7 @@ impl Picture {
     }
 }
 
-/// A profile with these chromaticities of white, red, green and blue. `None` if they are sRGB's.
+/// A profile with these chromaticities of white, red, green and blue, or `None` if they are sRGB's.
 fn profile_of(points: [(f32, f32); 4]) -> Option<Vec<u8>> {
     const SRGB: [(f32, f32); 4] = [(0.3127, 0.329), (0.64, 0.33), (0.3, 0.6), (0.15, 0.06)];
     let is_near = |(a, b): (&(f32, f32), (f32, f32))| {
@@ -243,6 +263,7 @@ fn in_srgb(pixels: &DynamicImage, profile: &[u8]) -> Option<DynamicImage> {
     }
 }
 
+/// Takes the first of the `pictures`, or fails if there is none.
 pub fn first(pictures: Pictures) -> Result<Picture> {
     pictures.next().unwrap_or_else(|| Err(Error::Output("there are no frames".into())))
 }

@@ -16,7 +16,7 @@ type Make = Box<dyn FnOnce() -> DynamicImage + Send + UnwindSafe>;
 #[derive(Clone)]
 pub enum Pixels {
     Ready(DynamicImage),
-    /// Clones share these, so they are made at most once.
+    /// Pixels that are made on first use. Clones share them, so they are made at most once.
     Deferred {
         size: Size,
         colour: ColorType,
@@ -48,7 +48,8 @@ impl Pixels {
         }
     }
 
-    /// This hides the method of [`DynamicImage`], which would have the pixels made.
+    /// The colour type. This shadows [`DynamicImage::color`], which would force deferred pixels to
+    /// be made.
     pub fn color(&self) -> ColorType {
         match self {
             Self::Ready(pixels) => pixels.color(),
@@ -56,7 +57,8 @@ impl Pixels {
         }
     }
 
-    /// The pixels after a `change`, which leaves them of this `size`. If they are deferred, so is that.
+    /// Applies `change`, after which the pixels have this `size`. If the pixels are deferred, the
+    /// change is too.
     pub fn changed(
         mut self,
         size: Size,
@@ -113,7 +115,7 @@ impl fmt::Debug for Pixels {
     }
 }
 
-/// The samples of an image that has 8 bits in each, as every photo and picture does.
+/// The samples of an 8-bit image, which every photo and picture is.
 pub fn samples_mut(pixels: &mut DynamicImage) -> &mut [u8] {
     match pixels {
         DynamicImage::ImageLuma8(pixels) => pixels,

@@ -20,7 +20,7 @@ const METRES_PER_INCH: f64 = 0.0254;
 /// The limit on one text chunk, once it is decompressed.
 const MAX_TEXT_BYTES: usize = 8 << 20;
 const XMP_KEYWORD: &str = "XML:com.adobe.xmp";
-/// The texts that a copy may keep, and what XMP calls each.
+/// The keywords of the text chunks that a copy may keep, with the XMP name of each.
 const TAG_KEYWORDS: [(&str, &str); 3] =
     [("Author", "dc:creator"), ("Copyright", "dc:rights"), ("Creation Time", "xmp:CreateDate")];
 
@@ -29,7 +29,7 @@ pub fn inspect(input: &mut dyn Input) -> Option<FileInfo> {
     decoder.ignore_checksums(true);
     decoder.set_ignore_iccp_chunk(true);
     let mut file = decoder.read_info().ok()?;
-    let frames = file.info().animation_control.map_or(0, |it| it.num_frames);
+    let frames = file.info().animation_control.map_or(0, |control| control.num_frames);
     let is_animated = frames.saturating_add(has_placeholder(file.info()).into()) > 1;
     file.finish().ok();
 
@@ -52,20 +52,24 @@ pub fn inspect(input: &mut dyn Input) -> Option<FileInfo> {
 }
 
 fn metadata(info: &Info) -> Metadata {
-    let density = info.pixel_dims.filter(|it| it.unit == Unit::Meter && it.xppu.min(it.yppu) > 0);
+    let density =
+        info.pixel_dims.filter(|dims| dims.unit == Unit::Meter && dims.xppu.min(dims.yppu) > 0);
     let is_srgb = info.srgb.is_some();
-    let points =
-        info.chrm_chunk.filter(|_| !is_srgb).map(|it| [it.white, it.red, it.green, it.blue]);
+    let points = info
+        .chrm_chunk
+        .filter(|_| !is_srgb)
+        .map(|chunk| [chunk.white, chunk.red, chunk.green, chunk.blue]);
     Metadata {
-        resolution: density.map(|it| [it.xppu, it.yppu].map(|it| f64::from(it) * METRES_PER_INCH)),
+        resolution: density
+            .map(|dims| [dims.xppu, dims.yppu].map(|count| f64::from(count) * METRES_PER_INCH)),
         gamma: info.gama_chunk.filter(|_| !is_srgb).map(ScaledFloat::into_value),
-        chromaticities: points.map(|it| it.map(|(x, y)| (x.into_value(), y.into_value()))),
+        chromaticities: points.map(|points| points.map(|(x, y)| (x.into_value(), y.into_value()))),
         cicp: info.coding_independent_code_points.map(|points| {
             let cicp =
                 Cicp { primaries: points.color_primaries, transfer: points.transfer_function };
             (cicp, points.is_video_full_range_image)
         }),
-        plays: info.animation_control.map_or(0, |it| it.num_plays),
+        plays: info.animation_control.map_or(0, |control| control.num_plays),
         ..Metadata::default()
     }
 }
@@ -75,29 +79,32 @@ fn has_placeholder(info: &Info) -> bool {
     info.frame_control.is_none()
 }
 
-/// From whichever of the three kinds of text chunk has this keyword.
+/// The text with this `keyword`, from any of the three kinds of text chunk.
 fn text(info: &Info, keyword: &str) -> Option<String> {
-    if let Some(chunk) = info.uncompressed_latin1_text.iter().find(|it| it.keyword == keyword) {
+    if let Some(chunk) = info.uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == keyword)
+    {
         return Some(chunk.text.clone());
     }
-    if let Some(chunk) = info.compressed_latin1_text.iter().find(|it| it.keyword == keyword) {
+    if let Some(chunk) = info.compressed_latin1_text.iter().find(|chunk| chunk.keyword == keyword) {
         let mut chunk = chunk.clone();
         return chunk
             .decompress_text_with_limit(MAX_TEXT_BYTES)
             .and_then(|()| chunk.get_text())
             .ok();
     }
-    let mut chunk = info.utf8_text.iter().find(|it| it.keyword == keyword)?.clone();
+    let mut chunk = info.utf8_text.iter().find(|chunk| chunk.keyword == keyword)?.clone();
     chunk.decompress_text_with_limit(MAX_TEXT_BYTES).and_then(|()| chunk.get_text()).ok()
 }
 
-/// ImageMagick and GIMP store EXIF as text: a name, a length, and then lines of hexadecimal digits.
+/// Decodes EXIF that is stored as text, as ImageMagick and GIMP do: a name, a length, and then
+/// lines of hexadecimal digits.
 fn raw_profile(text: &str) -> Option<Vec<u8>> {
     let digits: Vec<u8> = text.split_ascii_whitespace().skip(2).flat_map(str::bytes).collect();
     digits.chunks(2).map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok()).collect()
 }
 
-/// A placeholder counts as a frame that shows for no time, since it may hold a face too.
+/// The frames of an animation. Any placeholder image counts as a frame of no duration, since it may
+/// hold a face too.
 pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
     let mut decoder = png::Decoder::new(input);
     decoder.set_transformations(Transformations::normalize_to_color8());
@@ -105,7 +112,7 @@ pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
     let info = file.info();
     let mut canvas = Canvas::new(Size::new(info.width, info.height), options)?;
     let icc_profile = info.icc_profile.as_deref().filter(|_| options.picture).map(Vec::from);
-    let frames = info.animation_control.map_or(0, |it| u64::from(it.num_frames));
+    let frames = info.animation_control.map_or(0, |control| u64::from(control.num_frames));
     let placeholder =
         FrameControl { delay_num: 0, dispose_op: DisposeOp::Background, ..Default::default() };
 
@@ -147,8 +154,9 @@ pub fn write(pictures: Pictures, out: &mut impl Write) -> Result<()> {
     info.source_chromaticities = metadata
         .chromaticities
         .map(|[white, red, green, blue]| SourceChromaticities::new(white, red, green, blue));
-    let density =
-        metadata.resolution.map(|it| it.map(|it| (it * (1.0 / METRES_PER_INCH)).round() as u32));
+    let density = metadata
+        .resolution
+        .map(|pair| pair.map(|dpi| (dpi * (1.0 / METRES_PER_INCH)).round() as u32));
     info.pixel_dims = density.map(|[xppu, yppu]| PixelDimensions { xppu, yppu, unit: Unit::Meter });
 
     info.exif_metadata = metadata.tags.exif(Orientation::NoTransforms)?.map(Into::into);

@@ -1,4 +1,4 @@
-//! The formats that the `image` crate decodes, brought to 8 bits a sample, and writing PNM.
+//! The formats that the `image` crate decodes, reduced to 8 bits a sample, and the writing of PNM.
 
 use std::io::{self, Write};
 
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::types::{Error, Result, Size};
 
-/// The widest pixel: RGBA of 16 bits a sample.
+/// The size of the widest pixel, which is RGBA with 16 bits a sample.
 const MAX_BYTES_PER_PIXEL: u64 = 8;
 
 pub fn decode(input: &mut dyn Input, name: FileFormat, workspace: &mut Workspace) -> Result<Photo> {
@@ -42,7 +42,7 @@ pub fn frames(
     Ok(Some(Box::new(frames.map(move |frame| Ok(info.complete(frame?))))))
 }
 
-/// Any fault is left for decoding to find.
+/// Reads a file's metadata. Errors are ignored here, and are left for decoding to report.
 fn inspect(input: &mut dyn Input, format: FileFormat) -> FileInfo {
     let info = input.rewind().ok().and_then(|()| match format {
         FileFormat::Gif => gif::inspect(input),
@@ -56,7 +56,8 @@ fn inspect(input: &mut dyn Input, format: FileFormat) -> FileInfo {
 fn read(mut file: impl ImageDecoder, name: FileFormat, workspace: &mut Workspace) -> Result<Photo> {
     let ((width, height), colour) = (file.dimensions(), file.color_type());
     let size = Size::new(width, height);
-    // Twice the pixels: the codec works in a copy of its own, as does applying the orientation.
+    // The pixels count twice, because the codec works in its own copy, and applying the orientation
+    // makes one too.
     workspace.reserve(size, 2 * u64::from(colour.bytes_per_pixel()))?;
 
     // Broken metadata is no reason to refuse good pixels.
@@ -74,7 +75,8 @@ fn read(mut file: impl ImageDecoder, name: FileFormat, workspace: &mut Workspace
     })
 }
 
-/// The decoders' own cap on memory, raised to what the largest image allowed could need.
+/// The `image` crate's limits, with the one on memory raised to what the largest allowed image
+/// could need.
 fn limits(max_pixels: u64) -> Limits {
     let mut limits = Limits::default();
     let needed = max_pixels.saturating_mul(2 * MAX_BYTES_PER_PIXEL);
@@ -82,15 +84,15 @@ fn limits(max_pixels: u64) -> Limits {
     limits
 }
 
-/// Writes PGM or PPM, of a `picture` with no alpha. Left alone, the encoder writes PAM, which few
-/// programs read.
+/// Writes a `picture` with no alpha as PGM or PPM. By default the encoder would write PAM, which
+/// few programs read.
 pub fn write_pnm(picture: Picture, out: &mut impl Write) -> Result<()> {
     let subtype = if picture.channels() == 1 { PnmSubtype::Graymap } else { PnmSubtype::Pixmap };
     let encoder = PnmEncoder::new(out).with_subtype(subtype(SampleEncoding::Binary));
     Ok(picture.pixels.write_with_encoder(encoder).map_err(io::Error::other)?)
 }
 
-/// Writes PBM, with each grey taken for black or white.
+/// Writes PBM, with each grey rounded to black or white.
 pub fn write_pbm(mut picture: Picture, out: &mut impl Write) -> Result<()> {
     if picture.channels() > 1 {
         return Err(Error::Output(

@@ -1,5 +1,6 @@
-//! The frames of an AVIF or HEIC animation. Few versions of libheif read those, and to ffmpeg they are
-//! a video. What ffmpeg ignores is taken from the still image that the file also has.
+//! The frames of an AVIF or HEIC animation. Few versions of libheif can read them, so ffmpeg
+//! decodes them as a video. What ffmpeg ignores is taken from the still image that the file also
+//! has.
 
 use std::path::Path;
 use std::{fs, iter};
@@ -12,7 +13,7 @@ use super::video::probe::Probe;
 use super::{DecodeOptions, Decoder, FileFormat, animation};
 use crate::types::Result;
 
-/// Nothing is started before the first frame is asked for.
+/// The frames of the animation in `file`. No work is done before the first is asked for.
 pub fn frames(file: SharedFile, format: FileFormat, options: DecodeOptions) -> animation::Frames {
     let started = iter::once_with(move || start(&file, format, options));
     Box::new(
@@ -30,8 +31,8 @@ fn start(
         SharedFile::Path(path) => return decode(path, still, options),
         SharedFile::Bytes(bytes) => bytes,
     };
-    // ffmpeg must be able to seek, so what came through a pipe goes to a temporary file. The closure
-    // owns that, and so keeps it for as long as the frames last.
+    // ffmpeg must be able to seek, so bytes that came through a pipe go to a temporary file. The
+    // closure owns that file, and so keeps it for as long as the frames last.
     let copy = tempfile::NamedTempFile::new()?.into_temp_path();
     fs::write(&copy, bytes)?;
     Ok(Box::new(decode(&copy, still, options)?.inspect(move |_| _ = &copy)))

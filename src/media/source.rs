@@ -14,7 +14,7 @@ use crate::types::{Error, Result};
 /// [`Batch`](crate::Batch).
 pub struct Source {
     pub(super) content: Content,
-    /// What its photo is to say of the file or stream that it is from.
+    /// A warning about the file or stream that the image is from, to be added to its photo.
     pub(super) warning: Option<Warning>,
 }
 
@@ -32,7 +32,7 @@ pub(super) enum Content {
     Failed(Error),
 }
 
-/// A file that each of its pages opens for itself.
+/// A file that each of its pages can open independently.
 #[derive(Clone, Debug)]
 pub enum SharedFile {
     Path(Arc<Path>),
@@ -56,11 +56,11 @@ impl SharedFile {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Position {
-    /// Its number, from 0.
+    /// The number of the frame or page, from 0.
     pub frame: u64,
     /// In a video or an animation, the seconds from the start, to the microsecond.
     pub time: Option<f64>,
-    /// Whether it is known to be the last. A stream's images never are.
+    /// Whether the image is known to be the last. For the images of a stream, that is never known.
     pub is_last: bool,
 }
 
@@ -69,9 +69,11 @@ impl Position {
     pub(crate) const ONLY: Self = Self { frame: 0, time: None, is_last: true };
 }
 
-/// Images, each with its time if it has one. Nothing is asked of it after an error.
+/// A file's images, each with its start time in seconds if it has one. Callers stop at the first
+/// error.
 pub type Frames = Box<dyn Iterator<Item = Result<(Source, Option<f64>)>> + Send>;
 
+/// A file's images, each with its position if the file has several.
 pub type Positioned = Box<dyn Iterator<Item = (Option<Position>, Source)> + Send>;
 
 impl Source {
@@ -79,41 +81,46 @@ impl Source {
         Self { content, warning: None }
     }
 
-    /// The one image of a file, or its first. It is opened only when it is decoded.
+    /// The only or first image of a file. The file is opened only when the image is decoded.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self::new(Content::File(path.into()))
     }
 
-    /// The content of such a file.
+    /// The only or first image of a file whose content is in memory.
     pub fn bytes(bytes: impl Into<Vec<u8>>) -> Self {
         Self::new(Content::Bytes(bytes.into()))
     }
 
-    /// An image that could not be fetched. It keeps its place in a batch, and gives `error` there.
+    /// An image that could not be fetched. It keeps its place in a batch, and decoding it gives
+    /// `error`.
     pub fn failed(error: impl Into<Error>) -> Self {
         Self::new(Content::Failed(error.into()))
     }
 
-    /// Whether it stands for an error in place of an image.
+    /// Whether the source holds an error instead of an image.
     pub fn has_failed(&self) -> bool {
         matches!(self.content, Content::Failed(_))
     }
 
-    /// The file's bytes or the frame's samples, if they are in memory. They tell a source that has
-    /// no name from another.
+    /// The file's bytes or the frame's samples, if they are in memory. They can identify a source
+    /// that has no name.
     pub fn content(&self) -> Vec<&[u8]> {
         match &self.content {
             Content::Bytes(bytes) => vec![bytes],
             Content::Page { file: SharedFile::Bytes(bytes), .. } => vec![bytes],
             Content::Planes(planes) => vec![&planes.bytes],
-            Content::Pixels(photo) => {
-                photo.picture.iter().chain([&photo.searched]).map(|it| it.as_bytes()).collect()
-            }
+            Content::Pixels(photo) => photo
+                .picture
+                .iter()
+                .chain([&photo.searched])
+                .map(|pixels| pixels.as_bytes())
+                .collect(),
             Content::File(_) | Content::Page { .. } | Content::Failed(_) => Vec::new(),
         }
     }
 }
 
+/// A sequence of just `source`, which has no position.
 pub fn only(source: Source) -> Positioned {
     Box::new(iter::once((None, source)))
 }

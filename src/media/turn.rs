@@ -4,8 +4,8 @@ use image::metadata::Orientation;
 
 use crate::types::Size;
 
-/// How to get from an upright pixel to its place in the file: swap x and y, then count each from
-/// the far side.
+/// An orientation as the steps from an upright pixel to its place in the file: first swap x and y
+/// if `swaps` is set, and then count from the far side along each axis that `flips`.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Turn {
     pub swaps: bool,
@@ -20,7 +20,7 @@ impl From<Orientation> for Turn {
 }
 
 impl Turn {
-    /// The upright size for a stored one, or the other way round.
+    /// Converts a stored size to the upright one, or the other way round.
     pub fn size(self, size: Size) -> Size {
         if self.swaps { Size::new(size.height, size.width) } else { size }
     }

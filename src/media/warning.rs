@@ -1,4 +1,4 @@
-//! What can be doubtful about a result that is given all the same.
+//! Warnings: doubts about a result that is returned all the same.
 
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ pub enum Warning {
     /// A TIFF file has further slices, which are not read.
     #[error("only the first slice of this ImageJ stack was searched, as the rest are not pages")]
     UnlistedSlices,
-    /// A stream has further images amid other data, which are not read.
+    /// A stream has further images among other data, and they are not read.
     #[error("images in or after the data that follows this one were not searched; name the files")]
     ImageInTrailer,
     /// Many of a TIFF file's samples were clipped.
@@ -41,32 +41,32 @@ pub enum Warning {
     /// A sound track could not be copied as it was.
     #[error("the sound of stream {stream} was encoded anew, {reason}")]
     SoundEncoded {
-        /// Its number in the input, as ffmpeg counts.
+        /// The stream's number in the input, as ffmpeg counts.
         stream: u32,
-        /// Why, in words.
+        /// The reason, in words.
         reason: &'static str,
     },
     /// A video's copy lacks a track of sound or of subtitles.
     #[error("stream {stream} is not in the copy, since {reason}")]
     StreamDropped {
-        /// Its number in the input, as ffmpeg counts.
+        /// The stream's number in the input, as ffmpeg counts.
         stream: u32,
-        /// Why, in words.
+        /// The reason, in words.
         reason: &'static str,
     },
-    /// At this time, a face that was chosen comes so near to another that either may be the chosen one.
+    /// At this time, a chosen face comes so near to another that the two cannot be told apart.
     #[error("at {:.2} s the chosen face may be taken for another, so both are hidden wherever that leaves a doubt", .0.as_secs_f64())]
     FacesCross(Duration),
-    /// The track of a face that was chosen does not reach back to this time.
+    /// The track of a chosen face does not reach back to this time.
     #[error("the chosen face's track begins after {:.2} s; if it is seen earlier, choose it there too", .0.as_secs_f64())]
     TrackBegins(Duration),
-    /// The track of a face that was chosen does not reach this time.
+    /// The track of a chosen face does not reach this time.
     #[error("the chosen face's track ends at {:.2} s; if it is seen later, choose it there too", .0.as_secs_f64())]
     TrackEnds(Duration),
 }
 
 impl Warning {
-    /// Adds it to the `text` of any earlier ones.
+    /// Appends the warning to the `text` of any earlier ones.
     pub(crate) fn append_to(&self, text: &mut Option<String>) {
         *text =
             Some(text.take().map_or_else(|| self.to_string(), |text| format!("{text}; {self}")));

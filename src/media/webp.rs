@@ -14,11 +14,11 @@ use crate::types::{Error, Result, Size};
 
 const MAX_METADATA_BYTES: usize = 16 << 20;
 const MAX_SIDE: u16 = 16_383;
-/// The encoder is a simple one, and takes a third more bytes at this quality than usual files have.
+/// The encoder is a simple one: at this quality its files are a third larger than typical ones.
 const LOSSY_QUALITY: u8 = 80;
-/// The modes of a lossy picture's blocks must fit in 512 KiB, which those of a larger one may not.
+/// The prediction modes of a lossy picture must fit in 512 KiB, which they may not above this size.
 const MAX_LOSSY_PIXELS: usize = 1 << 24;
-/// The file's header, and that of its first chunk.
+/// The length of the file's header together with that of its first chunk.
 const HEADER_BYTES: usize = 20;
 /// The side of the blocks that a lossy picture is coded in.
 const BLOCK: u32 = 16;
@@ -45,7 +45,7 @@ pub fn frames(mut input: Box<dyn Input>, options: DecodeOptions) -> Result<Frame
     let (width, height) = file.dimensions();
     let (size, channels) = (Size::new(width, height), if file.has_alpha() { 4 } else { 3 });
     admit(size, BYTES_PER_PIXEL, options)?;
-    // Browsers clear to this, whatever colour the file suggests.
+    // Browsers clear the canvas to transparent, whatever colour the file suggests.
     file.set_background_color([0; 4]).map_err(broken)?;
     let icc_profile = file.icc_profile().ok().flatten().filter(|_| options.picture);
 
@@ -59,7 +59,8 @@ pub fn frames(mut input: Box<dyn Input>, options: DecodeOptions) -> Result<Frame
     Ok(Box::new(frames.chain(is_cut.then(|| Err(undecodable(FileFormat::WebP, "it ends early"))))))
 }
 
-/// The decoder does not tell, since it counts just the frames that are there.
+/// Whether the file is shorter than its header says. The decoder does not report that, since it
+/// counts only the frames that are present.
 fn is_cut(input: &mut dyn Input) -> Result<bool> {
     let mut header = [0; 8];
     input.read_exact(&mut header)?;
@@ -72,7 +73,8 @@ fn broken(cause: image_webp::DecodingError) -> Error {
     undecodable(FileFormat::WebP, cause)
 }
 
-/// The encoder gives only the coded pictures, and the file around them is put together here.
+/// Writes a still or animated WebP. The encoder supplies only the coded pictures, and the container
+/// is assembled here.
 pub fn write(pictures: Pictures, out: &mut (impl Write + Seek)) -> Result<()> {
     const NOT_BLENDED: u8 = 0x02;
     let (is_animated, first) = (pictures.len() > 1, first(pictures)?.in_colour());
@@ -108,9 +110,10 @@ pub fn write(pictures: Pictures, out: &mut (impl Write + Seek)) -> Result<()> {
     Ok(out.write_all(&length.to_le_bytes())?)
 }
 
-/// The chunks that hold the pixels of one `picture` in colour.
+/// The chunks that hold the pixels of one `picture`, which must be RGB or RGBA.
 fn chunks(picture: &Picture) -> Result<Vec<u8>> {
-    /// The header of alpha that is coded without loss, which takes the place of a picture's five bytes.
+    /// The header byte of losslessly coded alpha. It replaces the five header bytes of a lossless
+    /// picture.
     const LOSSLESS_ALPHA: u8 = 1;
     let (pixels, mut chunks) = (picture.pixels(), Vec::new());
     let (width, height) = pixels.dimensions();
@@ -132,8 +135,8 @@ fn chunks(picture: &Picture) -> Result<Vec<u8>> {
         let coded = encode(&alpha, picture.size(), ColorType::L8, false)?;
         write_chunk(&mut chunks, b"ALPH", &[&[LOSSLESS_ALPHA], &coded[5..]])?;
     }
-    // The encoder would fill the last blocks with green, and an odd last row or column too. So it
-    // gets whole blocks, and the true size is put in its header afterwards.
+    // The encoder would fill partial blocks with green, and an odd last row or column too. So it is
+    // given whole blocks, and the true size is written into its header afterwards.
     let whole_blocks = RgbImage::from_fn(padded.width, padded.height, |x, y| {
         pixels.get_pixel(x.min(width - 1), y.min(height - 1)).to_rgb()
     });
@@ -144,7 +147,7 @@ fn chunks(picture: &Picture) -> Result<Vec<u8>> {
     Ok(chunks)
 }
 
-/// The content of the one chunk that the encoder makes of `samples`.
+/// Encodes `samples`, and returns the content of the one chunk in the resulting file.
 fn encode(samples: &[u8], size: Size, kind: ColorType, is_lossy: bool) -> io::Result<Vec<u8>> {
     let (mut file, mut settings) = (Vec::new(), EncoderParams::default());
     (settings.use_lossy, settings.lossy_quality) = (is_lossy, LOSSY_QUALITY);

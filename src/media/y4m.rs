@@ -1,4 +1,5 @@
-//! Y4M: a line of parameters, and then each frame's planes after a line of its own.
+//! Y4M video, which has a line of parameters, and then a `FRAME` line and raw planes for each
+//! frame.
 
 use std::io::{self, BufRead, Read, Write};
 use std::iter;
@@ -15,14 +16,14 @@ const MAX_LINE_BYTES: u64 = 1024;
 const MALFORMED: &str = "a header is malformed";
 const ENDS_EARLY: &str = "the stream ends early";
 
-/// What the first line says.
+/// The header of a Y4M stream.
 #[derive(Clone)]
 pub struct Y4m {
     pub layout: Layout,
     pub presentation: Presentation,
-    /// Whether it states a rate, so that its frames have times.
+    /// Whether the header states a frame rate, so that the frames have times.
     is_timed: bool,
-    /// The name of the sampling and the depth.
+    /// The `C` parameter, which names the chroma sampling and the depth.
     format: String,
 }
 
@@ -30,9 +31,9 @@ impl Y4m {
     pub fn read_header(reader: &mut impl BufRead, options: DecodeOptions) -> Result<Self> {
         let line = read_line(reader)?.filter(|line| line.as_bytes().starts_with(Y4M_SIGNATURE));
         let line = line.ok_or_else(|| undecodable("it does not start as Y4M does"))?;
-        let parameter = |name| line.rsplit(' ').find_map(|it| it.strip_prefix(name));
+        let parameter = |name| line.rsplit(' ').find_map(|word| word.strip_prefix(name));
         let side =
-            |name| parameter(name)?.parse::<u64>().ok().map(|it| it.try_into().unwrap_or(!0));
+            |name| parameter(name)?.parse::<u64>().ok().map(|side| side.try_into().unwrap_or(!0));
         let (width, height) = side("W").zip(side("H")).ok_or_else(|| undecodable(MALFORMED))?;
         let size = Size::new(width, height);
         options.admit(size)?;
@@ -80,7 +81,7 @@ impl Y4m {
         }))
     }
 
-    /// The header is made anew from what was understood, so that no comment comes along.
+    /// Writes a header from the parsed values alone, so that no comment is copied from the input.
     pub fn write_header(&self, out: &mut impl Write) -> io::Result<()> {
         let (Layout { size, range, .. }, format) = (self.layout, &self.format);
         let Presentation { aspect, field_order, time_base: (seconds, frames), .. } =
@@ -95,7 +96,7 @@ impl Y4m {
         out.write_all(line.as_bytes())
     }
 
-    /// It flushes, so that whoever reads a live stream gets the `frame` at once.
+    /// Writes `frame` and flushes, so that the reader of a live stream gets it at once.
     pub fn write_frame(out: &mut impl Write, frame: &[u8]) -> io::Result<()> {
         out.write_all(b"FRAME\n")?;
         out.write_all(frame)?;
@@ -107,22 +108,24 @@ pub fn frames(mut reader: impl BufRead + Send + 'static, options: DecodeOptions)
     Ok(Y4m::read_header(&mut reader, options)?.frames(reader, options))
 }
 
-/// The span of a chroma sample, and the bits of any sample.
+/// Parses a `C` parameter into the span of a chroma sample and the bits of each sample.
 fn pixel_format(name: &str) -> Option<(Option<(usize, usize)>, u32)> {
     let samplings =
         [("420", Some((2, 2))), ("422", Some((2, 1))), ("444", Some((1, 1))), ("mono", None)];
-    let (depth, span) =
-        samplings.into_iter().find_map(|(it, span)| Some((name.strip_prefix(it)?, span)))?;
+    let (depth, span) = samplings
+        .into_iter()
+        .find_map(|(prefix, span)| Some((name.strip_prefix(prefix)?, span)))?;
     match depth {
         "" | "jpeg" | "mpeg2" | "paldv" => Some((span, 8)),
         _ => Some((
             span,
-            depth.trim_start_matches('p').parse().ok().filter(|it| (9..=16).contains(it))?,
+            depth.trim_start_matches('p').parse().ok().filter(|bits| (9..=16).contains(bits))?,
         )),
     }
 }
 
-/// `None` at the end of a whole stream.
+/// Reads a frame in the `stored` layout, and drops any planes that `kept` lacks. Returns `None` if
+/// the stream ends between two frames.
 fn next_frame(
     reader: &mut impl BufRead,
     pool: &FramePool,
@@ -139,7 +142,7 @@ fn next_frame(
     planes.filter(|_| is_whole).map(Some).ok_or_else(|| undecodable(ENDS_EARLY))
 }
 
-/// `None` at the end of the stream.
+/// Reads a line without its newline. Returns `None` at the end of the stream.
 fn read_line(reader: &mut impl BufRead) -> Result<Option<String>> {
     let mut line = Vec::new();
     let length = reader.take(MAX_LINE_BYTES).read_until(b'\n', &mut line)?;

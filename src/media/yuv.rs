@@ -1,4 +1,5 @@
-//! Frames as planes of luma and chroma: how they lie in memory, and their way to grey or RGB.
+//! Video frames as planes of luma and chroma: their layout in memory, and their conversion to grey
+//! or RGB.
 
 use std::io::{ErrorKind, Read};
 use std::sync::Arc;
@@ -12,27 +13,30 @@ use super::{Cicp, DecodeOptions, Metadata, Photo, ToneMap, Workspace};
 use crate::compute::ensure_memory;
 use crate::types::{Result, Size};
 
+/// How the samples of a frame are stored, and what they mean.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
     pub size: Size,
-    /// Above 8, a sample takes two bytes, little-endian.
+    /// The bits of each sample. Above 8, a sample takes two bytes, little-endian.
     pub bits: u32,
-    /// How many luma samples a chroma sample spans, across and down. `None` for grey.
+    /// How many luma samples a chroma sample spans, across and down, or `None` for grey.
     pub chroma_span: Option<(usize, usize)>,
     pub range: Range,
     pub matrix: Matrix,
 }
 
+/// The part of the sample values that a video uses.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Range {
     Full,
     /// Black is 16, and white 235.
     Limited,
-    /// The same for colours, but grey is the luma as it is stored.
+    /// Limited when converted to RGB, but the grey image is the luma exactly as it is stored.
     LimitedInColour,
 }
 
-/// What Cr adds to red, what Cb and Cr take from green, and what Cb adds to blue.
+/// The factors that convert YCbCr to RGB: what Cr adds to red, what Cb and Cr each take from green,
+/// and what Cb adds to blue.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix(pub [f32; 4]);
 
@@ -49,32 +53,33 @@ impl Matrix {
     }
 }
 
-/// The luma of a frame, or one of its two chromas.
+/// The luma plane of a frame, or one of its two chroma planes.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Plane<'a> {
-    /// Rows with no padding. A sample of over 8 bits takes two bytes, little-endian.
+    /// The samples, in rows with no padding. A sample of over 8 bits takes two bytes,
+    /// little-endian.
     pub bytes: &'a mut [u8],
-    /// In samples.
+    /// The width and the height, in samples.
     pub size: Size,
-    /// Of a sample.
+    /// The bits of each sample.
     pub bits: u32,
-    /// The pixels that a sample stands for.
+    /// The pixels that one sample covers, across and down.
     pub span: Size,
-    /// The pixels that the first column and the first row stand for outside the picture.
+    /// The pixels by which the first column and the first row of samples reach outside the picture.
     pub(crate) overhang: Size,
-    /// The sample of a black pixel.
+    /// The value of a sample in a black pixel.
     pub black: u16,
 }
 
-/// What a video's frames share, beside their layout.
+/// What all the frames of a video share, apart from their layout.
 pub struct FrameProperties {
     pub cicp: Cicp,
     pub metadata: Metadata,
 }
 
 impl FrameProperties {
-    /// The photo of a frame that has come as RGB or RGBA.
+    /// Makes a photo of a frame that ffmpeg has converted to RGB or RGBA.
     pub fn photo(
         &self,
         size: Size,
@@ -110,7 +115,7 @@ impl Layout {
         })
     }
 
-    /// The luma and the two chromas of a `frame`. Those of grey are empty.
+    /// Splits `frame` into its luma, Cb and Cr planes. In a grey frame, the last two are empty.
     pub fn split<'a>(&self, frame: &'a mut [u8]) -> [Plane<'a>; 3] {
         let Self { size, bits, chroma_span, range, .. } = *self;
         let (luma, chromas) = frame.split_at_mut(size.area() * bits.div_ceil(8) as usize);
@@ -140,7 +145,8 @@ impl Layout {
         ]
     }
 
-    /// Fills `out` with `frame` in a `larger` layout, by repeating its last column and its last row.
+    /// Fills `out` with `frame` in a `larger` layout, by repeating its last column and its last
+    /// row.
     pub fn pad(&self, mut frame: &[u8], larger: &Self, out: &mut Vec<u8>) {
         let sizes = |layout: &Self| [layout.size, layout.chroma_size(), layout.chroma_size()];
         let sample_bytes = self.bits.div_ceil(8) as usize;
@@ -156,7 +162,8 @@ impl Layout {
         }
     }
 
-    /// `planes` have 8 bits a sample. The `picture` is made from them, unless it is given.
+    /// Makes a photo from 8-bit `planes`. Its RGB `picture` is converted from them, unless one is
+    /// given.
     fn photo(
         &self,
         planes: &[u8],
@@ -181,15 +188,17 @@ impl Layout {
     }
 }
 
+/// A frame that has been read, but not yet converted to a photo.
 pub struct Planes {
     layout: Layout,
-    /// Luma, and then any Cb and Cr.
+    /// The luma plane, followed by any Cb and Cr planes.
     pub bytes: Vec<u8>,
-    /// Takes the bytes back once they are decoded.
+    /// The pool that takes the bytes back once they are decoded.
     pool: Option<FramePool>,
 }
 
-/// The memory of a video's frames. Fresh pages would take longer to map than a frame to read.
+/// Reusable buffers for a video's frames. Mapping fresh pages would take longer than reading a
+/// frame.
 #[derive(Clone)]
 pub struct FramePool {
     properties: Arc<FrameProperties>,
@@ -197,20 +206,20 @@ pub struct FramePool {
     spares: Receiver<Vec<u8>>,
 }
 
-/// Whether frames are of use with their chroma.
+/// Whether decoding with `options` needs the chroma planes.
 pub fn needs_chroma(options: DecodeOptions) -> bool {
     options.colour || options.picture
 }
 
 impl FramePool {
     pub fn new(properties: Arc<FrameProperties>) -> Self {
-        /// Frames come back about as fast as they go out.
+        /// Few spares are needed, because buffers come back about as fast as they go out.
         const MAX_SPARES: usize = 4;
         let (returned, spares) = bounded(MAX_SPARES);
         Self { properties, returned, spares }
     }
 
-    /// `None` if `reader` ends before the frame does.
+    /// Reads one frame. Returns `None` if `reader` ends before the frame does.
     pub fn read(&self, reader: &mut impl Read, layout: Layout) -> Result<Option<Planes>> {
         let bytes =
             read_frame(reader, layout.frame_bytes(), self.spares.try_recv().unwrap_or_default())?;
@@ -218,7 +227,8 @@ impl FramePool {
     }
 }
 
-/// Reads `length` bytes, into `bytes` if it has that length. `None` if `reader` ends sooner.
+/// Reads `length` bytes, and reuses `bytes` if it has that length. Returns `None` if `reader` ends
+/// sooner.
 pub fn read_frame(
     reader: &mut impl Read,
     length: usize,
@@ -255,7 +265,8 @@ impl Planes {
     }
 }
 
-/// Times 255 / 219, rounded, in 16 bits so that it compiles to vector instructions.
+/// Stretches luma from the limited range to the full one, by a factor of 255 / 219 with rounding.
+/// The arithmetic fits in 16 bits, so that it compiles to vector instructions.
 #[inline(always)]
 fn stretch(limited: &[u8], full: &mut [u8]) {
     for (full, &luma) in full.iter_mut().zip(limited) {
@@ -264,7 +275,7 @@ fn stretch(limited: &[u8], full: &mut [u8]) {
     }
 }
 
-/// Each pixel takes the nearest chroma sample.
+/// Converts 8-bit planes to RGB. Each pixel takes the nearest chroma sample.
 #[inline(always)]
 fn to_rgb(layout: &Layout, (across, down): (usize, usize), planes: &[u8], rgb: &mut [u8]) {
     let (black, luma_gain, chroma_gain) = match layout.range {
@@ -288,7 +299,7 @@ fn to_rgb(layout: &Layout, (across, down): (usize, usize), planes: &[u8], rgb: &
                     .0
                     .iter_mut()
                     .zip(samples)
-                    .for_each(|(to, &it)| *to = [it; 2]),
+                    .for_each(|(to, &from)| *to = [from; 2]),
             }
         }
         let ([cbs, crs], pixels) = (&chroma_rows, rgb.as_chunks_mut().0);
@@ -302,7 +313,8 @@ fn to_rgb(layout: &Layout, (across, down): (usize, usize), planes: &[u8], rgb: &
     }
 }
 
-/// The same from all the bits of each sample, of which HDR spends only a part on ordinary light.
+/// Converts HDR planes to sRGB. It uses all the bits of each sample, because HDR spends only a part
+/// of its range on ordinary light.
 fn hdr_to_rgb(
     layout: &Layout,
     (across, down): (usize, usize),
@@ -333,7 +345,8 @@ fn hdr_to_rgb(
     rgb
 }
 
-/// `as u8` does the same, but not in vector instructions.
+/// Rounds and clamps `level`. A cast with `as u8` would clamp too, but does not compile to vector
+/// instructions.
 #[inline(always)]
 fn to_byte(level: f32) -> u8 {
     // SAFETY: the level is a few hundred at most, as it is made of bytes and small constants.

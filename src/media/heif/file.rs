@@ -10,25 +10,26 @@ use crate::media::{DecodeOptions, FileFormat, Input, undecodable};
 use crate::types::{Error, Result, Size};
 
 const COLOUR_SPACE_RGB: c_int = 1;
-/// As a colour space or a chroma, this asks for the codec's own.
+/// As a colour space or a chroma format, this asks for the one that the codec produces.
 const AS_STORED: c_int = 99;
 const CHROMA_MONOCHROME: c_int = 0;
 const CHANNEL_LUMA: c_int = 0;
 const CHANNEL_INTERLEAVED: c_int = 10;
-/// `heif_chroma`, by whether samples take two bytes, little-endian, and by whether there is alpha.
+/// The values of `heif_chroma`, indexed by whether samples take two bytes (little-endian), and then
+/// by whether there is alpha.
 const INTERLEAVINGS: [[c_int; 2]; 2] = [[10, 11], [14, 15]];
 /// The codes and subcodes of `heif_error` for a codec that is not installed.
 const NO_CODEC: [(c_int, c_int); 2] = [(4, 3000), (11, 6003)];
-/// The items of a file, which are its images, their tiles and their tags.
+/// The limit on the items of a file, which are its images, their tiles and their tags.
 const MAX_ITEMS: u32 = 1 << 17;
-/// The auxiliary images, or the blocks of tags, that are looked at for one image.
+/// The most auxiliary images, or blocks of tags, that are looked at for one image.
 const MAX_PARTS: usize = 16;
 
 pub struct HeifFile<'a> {
     context: Owned,
     pub format: FileFormat,
     libheif: &'static Libheif,
-    /// The context reads through it, so it is dropped later.
+    /// The context reads through this field, so it must be dropped after the context.
     _source: Box<Source<'a>>,
 }
 
@@ -38,13 +39,13 @@ pub struct HeifImage<'a, 'input> {
     file: &'a HeifFile<'input>,
 }
 
-/// Interleaved RGB or RGBA, or luma alone.
+/// Decoded pixels: interleaved RGB or RGBA, or luma alone.
 pub struct Pixels {
     pub size: Size,
     pub channels: usize,
-    /// Above 8, a sample takes two bytes.
+    /// The bits of each sample. Above 8, a sample takes two bytes.
     pub bits: u32,
-    /// Whether tiles are missing, which newer versions leave blank.
+    /// Whether any tiles could not be decoded. Newer versions of libheif leave those blank.
     pub is_damaged: bool,
     pub is_monochrome: bool,
     plane: *const u8,
@@ -74,11 +75,12 @@ impl<'a> HeifFile<'a> {
         }
     }
 
-    /// libheif's own limits refuse a camera's largest photos, so ours take their place. Those on
-    /// memory follow from the pixels, which tiles and a codec pad.
+    /// Replaces libheif's default limits, which refuse a camera's largest photos. The new limits on
+    /// pixels and memory follow from `max_pixels`, with room for the padding of tiles and codecs.
     fn set_limits(&self, max_pixels: u64) {
         let Some(get) = self.libheif.context_get_security_limits else { return };
-        // SAFETY: the context is alive and owns the limits, whose version says which fields they have.
+        // SAFETY: the context is alive and owns the limits, whose version says which fields they
+        // have.
         unsafe {
             let limits = get(self.context.0);
             (*limits).image_pixels =
@@ -92,7 +94,7 @@ impl<'a> HeifFile<'a> {
         }
     }
 
-    /// The numbers of up to `limit` images, the primary one first. Thumbnails, tiles and depth
+    /// The identifiers of up to `limit` images, the primary one first. Thumbnails, tiles and depth
     /// maps are not among them.
     pub fn images(&self, limit: usize) -> Result<Vec<u32>> {
         let (mut primary, mut ids) = (0, vec![0; limit]);
@@ -115,7 +117,7 @@ impl<'a> HeifFile<'a> {
         Ok(HeifImage { id, handle: Owned(handle, self.libheif.image_handle_release), file: self })
     }
 
-    /// `status` must be that of the last call.
+    /// Converts `status`, which must come from the latest call to libheif, to a result.
     fn check(&self, status: Status) -> Result<()> {
         if status.code == 0 {
             return Ok(());
@@ -130,7 +132,7 @@ impl<'a> HeifFile<'a> {
         }
         // SAFETY: the file's objects are alive, and no call has followed.
         let message = unsafe { status.message() };
-        // Before 1.18, it refuses the photos of iOS 18 in these words.
+        // Versions before 1.18 refuse the photos of iOS 18 with a message that has these words.
         let is_too_old = self.libheif.minor_version() < 18 && message.contains("auxiliary image");
         let advice = if is_too_old { "; a newer libheif, 1.18 or later, reads it" } else { "" };
         let version = self.libheif.version();
@@ -139,7 +141,7 @@ impl<'a> HeifFile<'a> {
 }
 
 impl HeifImage<'_, '_> {
-    /// Once it is upright.
+    /// The size of the upright image.
     pub fn size(&self) -> Size {
         let libheif = self.file.libheif;
         let sides = [libheif.image_handle_get_width, libheif.image_handle_get_height];
@@ -147,6 +149,7 @@ impl HeifImage<'_, '_> {
         Size::new(width, height)
     }
 
+    /// Whether the samples have more than 8 bits.
     pub fn is_deep(&self) -> bool {
         self.ask(self.file.libheif.image_handle_get_luma_bits_per_pixel) > 8
     }
@@ -170,7 +173,7 @@ impl HeifImage<'_, '_> {
         self.handle.nclx(libheif, libheif.image_handle_get_nclx_color_profile)
     }
 
-    /// Its blocks of tags of this `kind`, such as `Exif`.
+    /// The image's metadata blocks of this `kind`, such as `Exif`.
     pub fn metadata(&self, kind: &CStr) -> impl Iterator<Item = Vec<u8>> {
         let (libheif, handle) = (self.file.libheif, self.handle.0);
         let list = libheif.image_handle_get_list_of_metadata_block_IDs;
@@ -184,7 +187,7 @@ impl HeifImage<'_, '_> {
         })
     }
 
-    /// The first of its auxiliary images whose number `is_wanted`.
+    /// The first auxiliary image whose identifier `is_wanted` accepts.
     pub fn auxiliary(&self, is_wanted: impl Fn(u32) -> bool) -> Option<Self> {
         const ALL_KINDS: c_int = 0;
         let (libheif, handle, mut made) = (self.file.libheif, self.handle.0, ptr::null_mut());
@@ -202,7 +205,8 @@ impl HeifImage<'_, '_> {
         })
     }
 
-    /// Joins the tiles, and applies the file's crop, rotation and mirroring.
+    /// Decodes the image to RGB or RGBA, with its tiles joined and its crop, rotation and mirroring
+    /// applied.
     pub fn decode(&self) -> Result<Pixels> {
         let has_alpha =
             usize::from(self.ask(self.file.libheif.image_handle_has_alpha_channel) != 0);
@@ -210,11 +214,11 @@ impl HeifImage<'_, '_> {
         self.decode_as(COLOUR_SPACE_RGB, layout, CHANNEL_INTERLEAVED, 3 + has_alpha)
     }
 
-    /// The same for its luma as it is stored. Also returns whether that has the limited range.
+    /// Decodes just the luma, as it is stored. Also returns whether it has the limited range.
     pub fn decode_luma(&self) -> Result<(Pixels, bool)> {
         let (libheif, luma) =
             (self.file.libheif, self.decode_as(AS_STORED, AS_STORED, CHANNEL_LUMA, 1)?);
-        // Where the container says nothing, the codec's own word counts.
+        // If the container does not state the range, the coded data decides it.
         let nclx =
             self.nclx().or_else(|| luma.image.nclx(libheif, libheif.image_get_nclx_color_profile));
         Ok((luma, nclx.is_some_and(|nclx| nclx.is_full_range == 0)))
@@ -261,12 +265,13 @@ impl HeifImage<'_, '_> {
     }
 
     fn ask(&self, question: unsafe extern "C" fn(Object) -> c_int) -> c_int {
-        // SAFETY: each question is a function of an image's handle, which is alive.
+        // SAFETY: each getter takes just an image's handle, and the handle is alive.
         unsafe { question(self.handle.0) }
     }
 }
 
-/// The numbers that `fill` puts in a list, whose start and room it is given.
+/// Calls `fill` with a pointer to a list and its capacity, and returns the identifiers that it
+/// wrote.
 fn listed(fill: impl FnOnce(*mut u32, c_int) -> c_int) -> Vec<u32> {
     let mut ids = vec![0; MAX_PARTS];
     let count = fill(ids.as_mut_ptr(), MAX_PARTS as c_int);
@@ -274,15 +279,19 @@ fn listed(fill: impl FnOnce(*mut u32, c_int) -> c_int) -> Vec<u32> {
     ids
 }
 
+/// Whether libheif warned of damage while it decoded `image`.
+///
 /// # Safety
+///
 /// `image` must be alive.
 unsafe fn has_damage(libheif: &Libheif, image: Object) -> bool {
-    /// These subcodes cost no pixels. They are for colours of an unknown kind, and for a container
-    /// and a codec that disagree about them.
+    /// The subcodes of warnings that lose no pixels. They are about an unknown colour space, or one
+    /// that the container and the codec disagree on.
     const HARMLESS: [c_int; 4] = [133, 134, 135, 152];
     let Some(warnings) = libheif.image_get_decoding_warnings else { return false };
-    // SAFETY: given no room, it counts them. Before 1.21 it ignores any other room and writes them
-    // all, so the list must hold that many. Zeros are a status.
+    // SAFETY: given a capacity of 0, the function only counts the warnings. Before 1.21 it ignores
+    // any other capacity and writes them all, so the list must hold that many. All zeros are a
+    // valid `Status`.
     unsafe {
         let count = warnings(image, 0, ptr::null_mut(), 0).max(0);
         let mut found: Vec<Status> = (0..count).map(|_| mem::zeroed()).collect();
@@ -320,7 +329,8 @@ impl Pixels {
 }
 
 impl Owned {
-    /// `get` must be the function for this kind of object.
+    /// Reads the object's code points with `get`, which must be the function for this kind of
+    /// object.
     fn nclx(
         &self,
         libheif: &Libheif,
@@ -339,7 +349,7 @@ impl Owned {
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        // SAFETY: the function is the object's own, and nothing uses the object later.
+        // SAFETY: the function is the one that frees this object, which nothing uses afterwards.
         unsafe { self.1(self.0) }
     }
 }

@@ -1,5 +1,5 @@
-//! The system's libheif, loaded when the first file needs it. Its licence and its codecs' are
-//! copyleft, so none of it is built in.
+//! The system's libheif, which is loaded when the first file needs it. It and its codecs have
+//! copyleft licences, so none of them is built in.
 
 #![expect(non_snake_case, reason = "the functions keep libheif's names")]
 
@@ -9,9 +9,11 @@ use std::{env, ptr};
 
 use libloading::Library;
 
-/// Names another copy of the library, such as one that is newer than the system's.
+/// The environment variable that names another copy of the library, such as a newer one than the
+/// system's.
 const PATH_VARIABLE: &str = "HAARSCAN_LIBHEIF";
-/// macOS does not reliably search Homebrew's directories, of which the second is for Intel.
+/// The names to try. macOS does not reliably search Homebrew's directories, so both are listed: the
+/// one for Apple silicon, and the one for Intel.
 const NAMES: &[&str] = cfg_select! {
     windows => &["heif.dll", "libheif.dll"],
     target_os = "macos" => &[
@@ -39,7 +41,8 @@ pub struct Status {
     message: *const c_char,
 }
 
-/// Version 1 of `heif_reader`. Each function's last argument is the caller's own.
+/// Version 1 of `heif_reader`. The last argument of each callback is the pointer that was given
+/// with the reader.
 #[repr(C)]
 pub struct Reader {
     pub version: c_int,
@@ -60,7 +63,7 @@ pub struct Nclx {
     pub is_full_range: u8,
 }
 
-/// Version 2 of `heif_security_limits`. Version 1 lacks the last field, and 0 lifts a limit.
+/// Version 2 of `heif_security_limits`. Version 1 lacks the last field. A value of 0 lifts a limit.
 #[repr(C)]
 pub struct Limits {
     pub version: u8,
@@ -79,12 +82,13 @@ pub struct Limits {
 
 macro_rules! functions {
     ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
-        /// Functions of `heif.h`, without their prefix `heif_`. All are in version 1.12.
+        /// The functions of `heif.h`, without their prefix `heif_`. All but the optional ones are
+        /// in version 1.12.
         pub struct Libheif {
             $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
-            /// From version 1.13.
+            /// This function was added in version 1.13.
             pub image_get_decoding_warnings: Option<unsafe extern "C" fn(Object, c_int, *mut Status, c_int) -> c_int>,
-            /// From version 1.19.
+            /// This function was added in version 1.19.
             pub context_get_security_limits: Option<unsafe extern "C" fn(Object) -> *mut Limits>,
             _library: Library,
         }
@@ -94,8 +98,8 @@ macro_rules! functions {
                 // SAFETY: the types are those of `heif.h`, and the library stays loaded.
                 unsafe {
                     $(let $name = *library.get(concat!("heif_", stringify!($name)))?;)*
-                    let image_get_decoding_warnings = library.get("heif_image_get_decoding_warnings").ok().map(|it| *it);
-                    let context_get_security_limits = library.get("heif_context_get_security_limits").ok().map(|it| *it);
+                    let image_get_decoding_warnings = library.get("heif_image_get_decoding_warnings").ok().map(|symbol| *symbol);
+                    let context_get_security_limits = library.get("heif_context_get_security_limits").ok().map(|symbol| *symbol);
                     Ok(Self { $($name,)* image_get_decoding_warnings, context_get_security_limits, _library: library })
                 }
             }
@@ -138,19 +142,19 @@ functions! {
 }
 
 impl Libheif {
-    /// The error says what to install.
+    /// Loads the library on first use. An error says what to install.
     pub fn get() -> Result<&'static Self, &'static str> {
         static LOADED: LazyLock<Result<Libheif, String>> = LazyLock::new(load);
         LOADED.as_ref().map_err(String::as_str)
     }
 
     pub fn minor_version(&self) -> c_int {
-        // SAFETY: it returns a constant.
+        // SAFETY: the function only returns a constant.
         unsafe { (self.get_version_number_minor)() }
     }
 
     pub fn version(&self) -> String {
-        // SAFETY: it returns a constant string.
+        // SAFETY: the function only returns a static string.
         unsafe { CStr::from_ptr((self.get_version)()) }.to_string_lossy().into_owned()
     }
 }
@@ -158,7 +162,7 @@ impl Libheif {
 fn load() -> Result<Libheif, String> {
     let named = env::var_os(PATH_VARIABLE).filter(|path| !path.is_empty());
     let names =
-        named.clone().map_or_else(|| NAMES.iter().map(OsString::from).collect(), |it| vec![it]);
+        named.clone().map_or_else(|| NAMES.iter().map(OsString::from).collect(), |path| vec![path]);
     // SAFETY: loading libheif only registers its codecs.
     let library = names.iter().find_map(|name| unsafe { Library::new(name) }.ok());
     let library = library.ok_or_else(|| match named {
@@ -168,7 +172,8 @@ fn load() -> Result<Libheif, String> {
         ),
         None => format!("it was not found; {ADVICE}"),
     })?;
-    // SAFETY: `heif_init` takes null for the defaults. Versions from 1.14 load their plugins in it.
+    // SAFETY: `heif_init` accepts null, which selects the defaults. From version 1.14, this call
+    // loads the plugins.
     unsafe {
         if let Ok(init) = library.get::<unsafe extern "C" fn(*const c_void) -> Status>("heif_init")
         {

@@ -1,4 +1,5 @@
-//! HEIC and AVIF. Their own rotation counts, and any in their EXIF only repeats it.
+//! HEIC and AVIF, through libheif. The container's rotation is applied, and any orientation in the
+//! EXIF is ignored, since it only repeats that.
 
 mod file;
 mod library;
@@ -16,13 +17,13 @@ use crate::types::Result;
 use file::{HeifFile, HeifImage, Pixels};
 use properties::{Properties, Transform};
 
-/// The codec's planes, the same at full chroma, those interleaved and turned, and our copy.
-/// Deep samples double it.
+/// The memory for the codec's planes, the planes with full chroma, the interleaved and rotated
+/// pixels, and our own copy. Samples of over 8 bits double it.
 const BYTES_PER_PIXEL: u64 = 16;
-/// The type of a file, and the first dozen that it is compatible with.
+/// The bytes at the start of a file that hold its major brand and a dozen compatible ones.
 const BRAND_BYTES: usize = 64;
 
-/// The first `limit` images, as [`decode_page`] takes them.
+/// The identifiers of the first `limit` images, as [`decode_page`] takes them.
 pub fn pages(
     input: &mut dyn Input,
     format: FileFormat,
@@ -76,8 +77,9 @@ fn read(
     let mut samples = narrow(&pixels, map.as_ref());
     drop(pixels);
 
-    // libheif leaves grey in the limited range. Telling monochrome from colourless colour takes a
-    // second decoding, so only a grey picture that may be limited gets one.
+    // libheif leaves a monochrome image in the limited range. Only a second decoding can tell one
+    // from a colour image that happens to be grey, so that is done only if every pixel is grey and
+    // the range may be limited.
     if image.nclx().is_none_or(|nclx| nclx.is_full_range == 0)
         && samples.chunks(channels).all(|pixel| pixel[0] == pixel[1] && pixel[1] == pixel[2])
         && let Ok((luma @ Pixels { is_monochrome: true, .. }, true)) = image.decode_luma()
@@ -89,7 +91,7 @@ fn read(
     let mut photo = Photo::of_samples(size, channels, samples, options);
     if options.picture {
         mend_alpha(&mut photo, &image, properties, options)?;
-        // A profile of the file's would describe the samples before their range was mapped.
+        // After tone mapping, the file's own profile no longer describes the samples.
         let stored = image.icc_profile().filter(|_| map.is_none());
         photo.icc_profile = stored.or_else(|| cicp?.icc_profile());
         photo.metadata.tags = tags(&image);
@@ -100,9 +102,11 @@ fn read(
     Ok(photo.warned(is_damaged.then_some(Warning::Damaged(file.format))))
 }
 
-/// Decodes the alpha of `image` by itself, if libheif may have got it wrong. It leaves alpha in the
-/// limited range, and its older versions drop one of another size. And libavif long gave alpha no
-/// transforms of its own, so browsers give it those of the colours, which libheif does not.
+/// Decodes the alpha of `image` separately, if libheif may have got it wrong.
+///
+/// libheif leaves alpha in the limited range, and its older versions drop an alpha image of another
+/// size. Also, libavif long wrote alpha images without transforms, so browsers apply those of the
+/// colour image, which libheif does not.
 fn mend_alpha(
     photo: &mut Photo,
     image: &HeifImage,
@@ -129,7 +133,7 @@ fn mend_alpha(
     Ok(())
 }
 
-/// What the still image of an animation says that holds for its frames too.
+/// The properties of an animation's still image that apply to its frames too.
 #[derive(Default)]
 pub struct Still {
     orientations: Vec<Orientation>,
@@ -139,7 +143,7 @@ pub struct Still {
 }
 
 impl Still {
-    /// A file with no still image gives the default.
+    /// Reads the properties of the file's still image, or returns the defaults if it has none.
     pub fn read(input: &mut dyn Input, format: FileFormat, options: DecodeOptions) -> Result<Self> {
         let properties = Properties::read(input)?;
         if !properties.has_primary_image() {
@@ -162,7 +166,8 @@ impl Still {
         })
     }
 
-    /// The `frame` is turned, unless its track has a rotation of its own and so it `is_upright`.
+    /// Applies the properties to `frame`. The orientation is skipped if the frame `is_upright`
+    /// already, because its track has a rotation of its own.
     pub fn complete(&self, mut frame: Photo, is_upright: bool) -> Photo {
         if self.is_premultiplied {
             frame.divide_picture_by_alpha();
@@ -177,7 +182,8 @@ fn cicp(image: &HeifImage) -> Option<Cicp> {
     image.nclx().map(|nclx| Cicp { primaries: nclx.primaries as u8, transfer: nclx.transfer as u8 })
 }
 
-/// Samples keep their high 8 bits, but the colours of HDR go through its `map`.
+/// Reduces the samples to 8 bits. They keep their high bits, unless there is a tone `map` for the
+/// colours.
 fn narrow(pixels: &Pixels, map: Option<&ToneMap>) -> Vec<u8> {
     let Pixels { size, channels, bits, .. } = *pixels;
     let mut samples = Vec::with_capacity(size.area() * channels);
@@ -192,7 +198,7 @@ fn narrow(pixels: &Pixels, map: Option<&ToneMap>) -> Vec<u8> {
     samples
 }
 
-/// The same for `luma` alone, which is stretched if it `is_limited`.
+/// Reduces `luma` to 8 bits in the full range, through any tone `map`.
 fn full_range(luma: &Pixels, is_limited: bool, map: Option<&ToneMap>) -> Vec<u8> {
     let (unit, mut samples) = ((1 << (luma.bits - 8)) as f32, Vec::with_capacity(luma.size.area()));
     let (black, gain) = if is_limited { (16.0 * unit, 255.0 / 219.0) } else { (0.0, 1.0) };

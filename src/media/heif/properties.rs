@@ -1,5 +1,5 @@
-//! The properties that a HEIC or AVIF file gives its images. libheif applies an image's crop, rotation
-//! and mirroring by itself, but not to an alpha that lacks its own, nor to an animation.
+//! The properties that a HEIC or AVIF file gives its images. libheif applies an image's crop,
+//! rotation and mirroring by itself, but not to an alpha that lacks its own, nor to an animation.
 
 use image::DynamicImage;
 use image::metadata::Orientation;
@@ -12,7 +12,7 @@ pub struct Properties(Vec<u8>);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Transform<'a> {
-    /// With the content of its `clap` box.
+    /// A crop, with the content of its `clap` box.
     Crop(&'a [u8]),
     Orient(Orientation),
 }
@@ -26,7 +26,8 @@ impl Properties {
         boxes::find(&self.0, &[b"pitm"]).is_some()
     }
 
-    /// Whether the auxiliary image with this `id` holds alpha, by the name that AVIF or HEIC has for that.
+    /// Whether the auxiliary image with this `id` holds alpha. AVIF and HEIC each have their own
+    /// name for that.
     pub fn is_alpha(&self, id: u32) -> bool {
         let mut names = self
             .of(id)
@@ -69,7 +70,8 @@ impl Properties {
     }
 }
 
-/// The properties of one image, counted from 1, in the `table` that has a row for each image.
+/// The numbers, from 1, of the properties of the image with this `id`. `table` is the content of
+/// the `ipma` box, which has a row for each image.
 fn property_numbers(mut table: &[u8], id: u32) -> Option<Vec<usize>> {
     let mut take = |bytes| Some(big_endian(table.split_off(..bytes)?) as usize);
     let (version, flags, _rows) = (take(1)?, take(3)?, take(4)?);

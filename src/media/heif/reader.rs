@@ -7,7 +7,8 @@ use std::slice;
 use super::library::{Object, Reader};
 use crate::media::Input;
 
-/// libheif reads only what it needs, and so leaves a motion photo's video on the disk.
+/// The file behind the callbacks. libheif reads only what it needs, so a motion photo's video stays
+/// on the disk.
 pub struct Source<'a> {
     pub input: &'a mut dyn Input,
     pub length: u64,
@@ -25,7 +26,8 @@ unsafe extern "C" fn read(buffer: *mut u8, length: usize, source: Object) -> c_i
     if length == 0 {
         return 0;
     }
-    // SAFETY: as for `position`. The buffer has room for `length` bytes, which are set first.
+    // SAFETY: the source is valid as in `position`. The buffer has room for `length` bytes, which
+    // are initialised before the slice is made.
     let (source, buffer) = unsafe {
         buffer.write_bytes(0, length);
         (&mut *source.cast::<Source>(), slice::from_raw_parts_mut(buffer, length))
@@ -34,7 +36,7 @@ unsafe extern "C" fn read(buffer: *mut u8, length: usize, source: Object) -> c_i
 }
 
 unsafe extern "C" fn seek(position: i64, source: Object) -> c_int {
-    // SAFETY: as for `position`.
+    // SAFETY: the source is valid as in `position`.
     let source = unsafe { &mut *source.cast::<Source>() };
     source.input.seek(SeekFrom::Start(position as u64)).is_err().into()
 }
@@ -42,7 +44,7 @@ unsafe extern "C" fn seek(position: i64, source: Object) -> c_int {
 unsafe extern "C" fn wait_for_length(length: i64, source: Object) -> c_int {
     const REACHED: c_int = 0;
     const BEYOND_THE_END: c_int = 2;
-    // SAFETY: as for `position`.
+    // SAFETY: the source is valid as in `position`.
     if length as u64 <= unsafe { (*source.cast::<Source>()).length } {
         REACHED
     } else {

@@ -1,5 +1,5 @@
-//! Arithmetic-coded scans, for the samplings that the usual decoder refuses. The numbers of the
-//! contexts are those of ITU-T T.81, annexes F and G.
+//! Decoding arithmetic-coded scans, for the samplings that `zune-jpeg` refuses. Contexts are
+//! numbered as in ITU-T T.81, annexes F and G.
 
 use libjpeg_turbo_rs::common::arith_tables::ARITAB;
 
@@ -9,42 +9,43 @@ use super::scan::{Kind, Scan, Slot, TABLES};
 use super::segments::unstuff;
 use super::walk::Block;
 
-/// The state of a context that stays at even odds.
+/// The state of a context whose two decisions always stay equally likely.
 const EVEN: u8 = 113;
-/// The bit of a state that is the likelier decision. The others are an index of `ARITAB`.
+/// The bit of a state that holds the likelier decision. The other bits are an index into `ARITAB`.
 const LIKELIER: u8 = 0x80;
-/// From the context that ends a magnitude's length to that of its lower bits.
+/// The distance from the context that ends a magnitude's length to the context of its lower bits.
 const LOWER_BITS: usize = 14;
 
-/// A table's number, and a context's within it.
+/// The number of a table, and of a context within that table.
 type Context = (usize, usize);
 
 /// The decoder of one restart interval.
 struct Decoder<'a> {
     scan: &'a Scan,
     bits: BitReader<'a>,
-    /// The width of the present interval, and where the data lies in it.
+    /// The width of the coder's present interval, and the offset of the data within it.
     width: u32,
     offset: u32,
     states: [[u8; 256]; TABLES],
-    /// For each component, its last DC coefficient and the first context of its next one.
+    /// For each component, its last DC coefficient and the first context for its next one.
     predictions: [(i16, usize); 4],
 }
 
-/// Adds a scan to the frame's `blocks`. `rest` is the file from its first coded byte. Returns
-/// whether it made sense.
+/// Decodes a scan and adds it to the frame's `blocks`. `rest` is the file from the scan's first
+/// coded byte. Returns whether the scan was free of damage.
 pub fn decode(scan: &Scan, rest: &[u8], blocks: &mut [Coefficients]) -> bool {
     let mut data = Vec::new();
     let (intervals, _) = unstuff(rest, scan.most_intervals(), &mut data);
     let mut is_sound =
         (scan.intervals().count()..=scan.most_intervals()).contains(&intervals.len());
     for (mcus, bytes) in scan.intervals().zip(intervals) {
-        // An encoder leaves out the zeros at the end.
+        // An encoder leaves out trailing zeros, so they are supplied here.
         let bytes = [&data[bytes], &[0; BitReader::SPARE_BYTES]].concat();
         let mut bits = BitReader::new(&bytes, 0);
         let (offset, states, predictions) = (bits.number(16), [[0; 256]; TABLES], <_>::default());
         let mut decoder = Decoder { scan, bits, width: 1 << 16, offset, states, predictions };
-        let mut slots = mcus.flat_map(|mcu| scan.slots.iter().map(move |it| (it, scan.place(mcu))));
+        let mut slots =
+            mcus.flat_map(|mcu| scan.slots.iter().map(move |slot| (slot, scan.place(mcu))));
         is_sound &=
             slots.all(|(slot, mcu)| decoder.block(slot, &mut blocks[slot.index(mcu)]).is_some());
     }
@@ -111,7 +112,8 @@ impl Decoder<'_> {
         may_end.then_some(())
     }
 
-    /// A number of at least `top`: first how often that doubles, and then the lower bits.
+    /// Decodes a magnitude of at least `top`. The data says how often `top` doubles, and then gives
+    /// the lower bits.
     fn magnitude(&mut self, mut top: u32, (table, mut context): Context) -> Option<u32> {
         while self.decide((table, context)) {
             (top, context) = ((top < 1 << 14).then_some(2 * top)?, context + 1);
@@ -126,7 +128,7 @@ impl Decoder<'_> {
         decision
     }
 
-    /// The next decision, and the state that follows it.
+    /// Decodes one decision in this `state`, and returns it with the next state.
     fn decide_with(&mut self, state: u8) -> (bool, u8) {
         let (estimate, likelier) = (ARITAB[usize::from(state & !LIKELIER)], state & LIKELIER);
         let (upper, lower) = (estimate >> 16, self.width - (estimate >> 16));

@@ -1,4 +1,4 @@
-//! A block of 8x8 samples, and its coefficients. All is in row order.
+//! The transforms between a block of 8x8 samples and its coefficients. Both are in row order.
 //!
 //! The samples are those of libjpeg's accurate transform, and the coefficients are the same on
 //! every processor.
@@ -11,18 +11,19 @@ pub const BLOCK: usize = 64;
 
 pub type Samples = [[u8; 8]; 8];
 pub type Coefficients = [i16; BLOCK];
-/// A quantisation table: what each coefficient is a multiple of.
+/// A quantisation table, which has the step that each coefficient is multiplied by.
 pub type Steps = [u16; BLOCK];
 
 pub type Matrix<T = i16> = [[T; 8]; 8];
 
-/// Where each coefficient is, in the order that files have them.
+/// The row-order index of each coefficient, in the zigzag order of a file.
 pub const ZIGZAG: [usize; BLOCK] = [
     0, 1, 8, 16, 9, 2, 3, 10, 17, 24, 32, 25, 18, 11, 4, 5, 12, 19, 26, 33, 40, 48, 41, 34, 27, 20,
     13, 6, 7, 14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23, 30, 37, 44, 51, 58, 59,
     52, 45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63,
 ];
 
+/// The inverse of [`ZIGZAG`].
 const IN_ZIGZAG: [u8; BLOCK] = {
     let (mut places, mut at) = ([0; BLOCK], 0);
     while at < BLOCK {
@@ -32,8 +33,8 @@ const IN_ZIGZAG: [u8; BLOCK] = {
     places
 };
 
-/// The weight of each frequency (across) in each sample (down): √2 cos(kπ/16) in units of 2^-13,
-/// each rounded as libjpeg's factoring makes it.
+/// The basis of the transform, with a row for each sample and a column for each frequency. The
+/// entries are √2 cos(kπ/16) in units of 2^-13, each rounded as it is in libjpeg's factorisation.
 pub const WAVES: Matrix = [
     [8192, 11363, 10703, 9633, 8192, 6437, 4433, 2260],
     [8192, 9633, 4433, -2259, -8192, -11362, -10704, -6436],
@@ -52,18 +53,21 @@ const TRANSPOSED: Matrix = {
     }
     transposed
 };
-/// Samples are stored less this.
+/// The level that is subtracted from each sample before it is transformed.
 const MIDDLE: i16 = 128;
 
+/// Dequantises a block, and applies the inverse transform.
 #[inline(always)]
 pub fn samples<S: Simd>(simd: S, coefficients: &Coefficients, steps: &Steps) -> Samples {
     let values = matrix(|at| coefficients[at].wrapping_mul(steps[at] as i16));
-    // Columns keep two bits of fraction. Rows drop them, and the factor of 8 that both passes add.
+    // The pass over columns keeps two bits of fraction. The pass over rows drops them, along with
+    // the factor of 8 that the two passes add.
     let halfway = product(simd, &WAVES, &values, 11);
     let levels = product(simd, &matrix(|at| halfway.as_flattened()[at] as i16), &TRANSPOSED, 18);
     matrix(|at| (levels.as_flattened()[at] + i32::from(MIDDLE)).clamp(0, 255) as u8)
 }
 
+/// Transforms a block, and quantises the result.
 #[inline(always)]
 pub fn coefficients<S: Simd>(simd: S, samples: &Samples, steps: &Steps) -> Coefficients {
     /// The bits of fraction in each value before it is quantised.
@@ -88,8 +92,8 @@ pub fn nonzero<S: Simd>(simd: S, coefficients: &Coefficients) -> u64 {
     ones(in_rows).fold(0, |others, at| others | 1 << IN_ZIGZAG[at])
 }
 
-/// The product of two matrices, divided by 2^`shift`. Only in a damaged file does an entry of
-/// either take more than 16 bits, and one instruction multiplies two pairs of those.
+/// The product of two matrices, divided by 2^`shift`. Entries are taken as 16 bits, so that one
+/// instruction can multiply two pairs of them. Only a damaged file has larger ones.
 #[inline(always)]
 fn product<S: Simd>(
     simd: S,
@@ -115,6 +119,7 @@ fn product<S: Simd>(
     product
 }
 
+/// Builds a matrix from a function of the row-order index.
 #[inline(always)]
 pub fn matrix<T: Copy + Default>(entry: impl Fn(usize) -> T) -> Matrix<T> {
     let mut matrix = Matrix::default();

@@ -1,12 +1,13 @@
-//! The decoder's input, watched for data that it skips.
+//! A cursor for `zune-jpeg` to read from, which notices when it skips coded data.
 
 use zune_jpeg::zune_core::bytestream::{ZByteIoError, ZByteReaderTrait, ZCursor, ZSeekFrom};
 
 type Result<T> = std::result::Result<T, ZByteIoError>;
 
 /// Damage often makes the blocks of a scan or restart interval end before its data does. The
-/// decoder then skips to the next marker in silence, even in strict mode. But short of an error,
-/// only that search asks [`is_eof`](ZByteReaderTrait::is_eof), and does so before each byte.
+/// decoder then silently skips to the next marker, even in strict mode. Unless there is an error,
+/// only that search calls [`is_eof`](ZByteReaderTrait::is_eof), and it does so before each byte,
+/// which is how this cursor notices.
 ///
 /// The decoder reads up to 8 bytes ahead, so a smaller excess can pass, as it can in libjpeg.
 pub struct WatchedCursor<'a> {

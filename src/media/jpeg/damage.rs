@@ -1,12 +1,12 @@
-//! Finds the damage that the usual decoder passes over in silence: in the Huffman codes of every
-//! scan, in the numbering of restart markers, and at the file's end.
+//! Finding the damage that `zune-jpeg` silently passes over: in the Huffman codes of every scan, in
+//! the numbering of restart markers, and at the file's end.
 
 use super::frame::Frame;
 use super::scan::scans;
 use super::segments::{DRI, EOI, RST0, RST7, SOS, headers, segments};
 use super::walk::{Block, CodedScan};
 
-/// Whether a scan is damaged. Arithmetic coding gives `false`.
+/// Whether any scan is damaged. Arithmetic-coded files are not checked, and give `false`.
 pub fn has_damaged_scan(jpeg: &[u8]) -> bool {
     let Some(frame) = Frame::read(jpeg).filter(|frame| !frame.is_arithmetic) else { return false };
     let walks = || {
@@ -22,18 +22,19 @@ pub fn has_damaged_scan(jpeg: &[u8]) -> bool {
 
 fn is_sound(jpeg: &[u8], frame: &Frame, empty: impl Block + Clone) -> bool {
     let mut blocks = vec![empty; frame.block_count()];
-    scans(jpeg, frame)
-        .all(|it| it.is_some_and(|(scan, rest)| CodedScan::new(scan, rest).walk(&mut blocks, drop)))
+    scans(jpeg, frame).all(|scan| {
+        scan.is_some_and(|(scan, rest)| CodedScan::new(scan, rest).walk(&mut blocks, drop))
+    })
 }
 
 /// Whether the restart markers of some scan fail to count from 0 to 7 and round again.
 pub fn has_wrong_restart(jpeg: &[u8]) -> bool {
     // The headers spare most files a search of their data.
-    if !headers(jpeg).any(|it| it.marker == DRI) {
+    if !headers(jpeg).any(|segment| segment.marker == DRI) {
         return false;
     }
     let mut expected = RST0;
-    for segment in segments(jpeg).skip_while(|it| it.marker != SOS) {
+    for segment in segments(jpeg).skip_while(|segment| segment.marker != SOS) {
         expected = match segment.marker {
             RST0..=RST7 if segment.marker != expected => return true,
             marker @ RST0..RST7 => marker + 1,
@@ -43,10 +44,10 @@ pub fn has_wrong_restart(jpeg: &[u8]) -> bool {
     false
 }
 
-/// Whether no end marker follows the first scan. Those before it belong to thumbnails.
+/// Whether no end marker follows the first scan. Any before that scan belongs to a thumbnail.
 pub fn ends_early(jpeg: &[u8]) -> bool {
     let scan = segments(jpeg).find(|segment| segment.marker == SOS);
-    // From the back, where a whole file has it.
+    // The search starts at the back, where a complete file has the marker.
     !scan.is_some_and(|scan| scan.rest.windows(2).rev().any(|pair| pair == [0xFF, EOI]))
 }
 

@@ -1,5 +1,5 @@
-//! Reading JPEG. Its grey is the file's own luma, which is what OpenCV reads and spares decoding
-//! the colour.
+//! Decoding JPEG. The grey image is the file's own luma, which is what OpenCV reads, and which
+//! saves decoding the colour.
 
 use std::io::{BufRead, Seek};
 use std::sync::Arc;
@@ -29,12 +29,12 @@ const MID_GREY: u8 = 128;
 
 type Reader<'a> = JpegDecoder<WatchedCursor<'a>>;
 
-/// What the usual decoder makes of a file's headers.
+/// What `zune-jpeg` reads from a file's headers.
 #[derive(Clone, Copy)]
 struct Headers {
     size: Size,
     stored: ColorSpace,
-    /// What decoding takes beside the pixels.
+    /// The memory that decoding takes for each pixel, apart from the output.
     bytes_per_pixel: u64,
 }
 
@@ -49,7 +49,8 @@ pub fn decode(bytes: &[u8], workspace: &mut Workspace) -> Result<Photo> {
         options.picture && matches!(headers.stored, ColorSpace::Luma | ColorSpace::YCbCr);
     let orientation = orientation(bytes);
     let original = may_be_copied.then(|| Original::read(bytes, orientation)).flatten();
-    let (photo, is_damaged) = match original.filter(|it| it.frame.size == headers.size) {
+    let (photo, is_damaged) = match original.filter(|original| original.frame.size == headers.size)
+    {
         Some(original) => (deferred(original.into(), headers, options), false),
         None => decode_now(bytes, headers, icc_profile.as_deref(), workspace)?,
     };
@@ -60,7 +61,8 @@ pub fn decode(bytes: &[u8], workspace: &mut Workspace) -> Result<Photo> {
     Ok(photo.oriented(orientation).warned(warning))
 }
 
-/// The photo, which is not yet upright, and whether there was damage to pass over.
+/// Decodes the photo at once, but does not turn it upright. Also returns whether the file is
+/// damaged.
 fn decode_now(
     bytes: &[u8],
     headers: Headers,
@@ -94,7 +96,8 @@ fn deferred(original: Arc<Original>, headers: Headers, options: DecodeOptions) -
         Pixels::deferred(size, colour, move || {
             let Original { file, frame, .. } = &*original;
             let mut samples = vec![MID_GREY; channels * size.area()];
-            // It is too late for an error, and our own decoder has walked the whole file.
+            // It is too late to report an error here. Our own decoder has already walked the whole
+            // file, so it can take over.
             if contain_panic(|| read(file, stored, space, &mut samples)).is_err() {
                 read_by_blocks(file, frame, stored, space, &mut samples);
             }
@@ -106,8 +109,8 @@ fn deferred(original: Arc<Original>, headers: Headers, options: DecodeOptions) -
     Photo { original: Some(original), picture, ..Photo::new(searched, None) }
 }
 
-/// The components of a strip or tile of a TIFF file, as they are stored.
-/// `start` has any tables that its `data` leaves out.
+/// Decodes a strip or tile of a TIFF file to its stored components, and says whether it is damaged.
+/// `start` has any tables that `data` leaves out.
 pub fn decode_chunk(
     start: &[u8],
     data: &[u8],
@@ -135,11 +138,13 @@ pub fn decode_chunk(
     read(bytes, stored, stored, &mut samples).map(|is_damaged| (samples, is_damaged))
 }
 
-/// Reserves all that [`decode`] will, from the headers alone, before the file is in memory.
+/// Reserves all the memory that [`decode`] will need, from the headers alone, before the file is
+/// read in.
 pub fn reserve_ahead(file: impl BufRead + Seek, workspace: &mut Workspace) -> Result<()> {
     match read_headers(file) {
         Ok(reader) => Headers::of(&reader).reserve(workspace),
-        // They may be those of a rare sampling, and then the file's bytes still count.
+        // The headers may be those of a rare sampling, and then the file's bytes must still be
+        // reserved.
         Err(_) => workspace.reserve(Size::new(1, 1), 0),
     }
 }
@@ -165,14 +170,14 @@ impl Headers {
     }
 
     fn of(reader: &JpegDecoder<impl ZByteReaderTrait>) -> Self {
-        // A progressive file holds all its coefficients at once.
+        // A progressive file needs all its coefficients in memory at once.
         let bytes_per_pixel = if reader.buffers_all_coefficients() == Some(true) { 8 } else { 0 };
         let stored = reader.input_colorspace().unwrap_or(ColorSpace::RGB);
         Self { size: size(reader), stored, bytes_per_pixel }
     }
 
     fn reserve(self, workspace: &mut Workspace) -> Result<()> {
-        // Twice the pixels, as applying the orientation takes a copy.
+        // The pixels count twice, because applying the orientation makes a copy.
         let pixels = 2 * self.searched_space(workspace.options).num_components() as u64;
         workspace.reserve(self.size, pixels + self.bytes_per_pixel)
     }
@@ -195,7 +200,7 @@ pub fn open(bytes: &[u8]) -> Result<Reader<'_>> {
     read_headers(WatchedCursor::new(bytes))
 }
 
-/// Forgives the stray bytes that cameras leave between them.
+/// Reads the headers leniently, because cameras leave stray bytes between them.
 fn read_headers<F: ZByteReaderTrait>(file: F) -> Result<JpegDecoder<F>> {
     let options = DecoderOptions::default()
         .set_strict_mode(false)
@@ -211,12 +216,13 @@ pub fn size(reader: &JpegDecoder<impl ZByteReaderTrait>) -> Size {
     Size::new(width as u32, height as u32)
 }
 
-/// Only strict mode tells of damage, but it refuses sound 4:4:0 files too.
+/// Whether to decode in strict mode. Only that mode reports damage, but it also refuses sound 4:4:0
+/// files.
 fn is_strict(reader: &Reader) -> bool {
     reader.info().is_none_or(|info| info.sample_ratio != SampleRatios::V)
 }
 
-/// Fills `samples` as far as the file goes. Returns whether there was damage to pass over.
+/// Decodes into `samples`, as far as the file goes. Returns whether the file is damaged.
 fn read(bytes: &[u8], stored: ColorSpace, output: ColorSpace, samples: &mut [u8]) -> Result<bool> {
     if let Some(frame) = Frame::read(bytes).filter(rare_sampling::applies_to) {
         return Ok(read_by_blocks(bytes, &frame, stored, output, samples));
@@ -230,7 +236,7 @@ fn read(bytes: &[u8], stored: ColorSpace, output: ColorSpace, samples: &mut [u8]
 
     let strict = is_strict(&reader);
     // Even strict mode lets a progressive scan run out of data.
-    let needs_second_pass = !strict || reader.info().is_some_and(|it| it.sof.is_progressive());
+    let needs_second_pass = !strict || reader.info().is_some_and(|info| info.sof.is_progressive());
     let met_damage = match attempt(reader, strict) {
         Ok(skipped_data) => skipped_data,
         Err(_) => attempt(open(bytes)?, false).map(|_| true).map_err(undecodable)?,
@@ -238,7 +244,7 @@ fn read(bytes: &[u8], stored: ColorSpace, output: ColorSpace, samples: &mut [u8]
     Ok(met_damage || has_wrong_restart(bytes) || (needs_second_pass && has_damaged_scan(bytes)))
 }
 
-/// Like [`read`], but by our own walk through the blocks, which is slower than the usual decoder.
+/// Like [`read`], but uses our own walk through the blocks, which is slower than `zune-jpeg`.
 fn read_by_blocks(
     bytes: &[u8],
     frame: &Frame,
@@ -271,7 +277,8 @@ fn undecodable(cause: DecodeErrors) -> Error {
     media::undecodable(FileFormat::Jpeg, cause)
 }
 
-/// Makes YCbCr into RGB by libjpeg's arithmetic, and returns the luma. That spares decoding twice.
+/// Converts YCbCr `pixels` to RGB in place, by libjpeg's arithmetic, and returns their luma. That
+/// saves decoding the file twice.
 fn split_off_luma(pixels: &mut [u8]) -> Vec<u8> {
     let mut lumas = vec![0; pixels.len() / 3];
     dispatch!(Level::new(), _ => convert(pixels.as_chunks_mut().0, &mut lumas));
@@ -289,7 +296,7 @@ fn convert(pixels: &mut [[u8; 3]], lumas: &mut [u8]) {
     }
 }
 
-/// The RGB of a CMYK or YCCK file, as its `profile` says that it prints.
+/// Decodes a CMYK or YCCK file, and converts it to sRGB by its `profile`.
 fn printed(jpeg: &[u8], stored: ColorSpace, size: Size, profile: &[u8]) -> Option<Vec<u8>> {
     let mut inks = vec![MID_GREY; 4 * size.area()];
     read(jpeg, stored, stored, &mut inks).ok()?;
@@ -297,7 +304,7 @@ fn printed(jpeg: &[u8], stored: ColorSpace, size: Size, profile: &[u8]) -> Optio
     inks_to_srgb(&inks, profile)
 }
 
-/// Makes the samples of a CMYK or YCCK file into amounts of ink.
+/// Converts the samples of a CMYK or YCCK file to amounts of ink, in place.
 fn make_inks(samples: &mut [u8], stored: ColorSpace) {
     for [colours @ .., black] in samples.as_chunks_mut::<4>().0 {
         // Adobe stores 0 for full ink. Only in YCCK do the three colours decode straight to inks.

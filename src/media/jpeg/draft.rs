@@ -22,7 +22,7 @@ use crate::types::{Rect, Size};
 /// JFIF's weights of red, green and blue in Y, Cb and Cr, in units of 2^-16.
 const WEIGHTS: [[i32; 3]; 3] =
     [[19595, 38470, 7471], [-11059, -21709, 32768], [32768, -27439, -5329]];
-/// The samples of black, which the weighted colours are added to.
+/// The Y, Cb and Cr of black, which the weighted colours are added to.
 const BLACK: [u8; 3] = [0, 128, 128];
 
 pub struct Draft<'a> {
@@ -31,19 +31,19 @@ pub struct Draft<'a> {
     planes: Vec<UprightPlane>,
     /// The samples of all planes.
     bytes: Vec<u8>,
-    /// For each scan, the samples that the blocks of its opened MCUs have while they are unchanged.
+    /// For each scan and each of its opened MCUs, the samples of the blocks before any change.
     opened: Vec<BTreeMap<usize, Vec<Samples>>>,
     /// Whether the file was cropped losslessly, so that no block may keep its padding.
     has_rim: bool,
 }
 
 struct UprightPlane {
-    /// Where it is among the samples of all.
+    /// The index of the plane's first sample in [`Draft::bytes`].
     start: usize,
     turn: Turn,
-    /// The samples across and down, as they are stored.
+    /// The size of the plane in samples, as it is stored.
     stored: Size,
-    /// These two are upright, and mean what they do in a [`Plane`].
+    /// The span and the overhang are upright, and mean what they do in a [`Plane`].
     span: Size,
     overhang: Size,
 }
@@ -58,9 +58,9 @@ impl<'a> Draft<'a> {
         }
         let opened = vec![BTreeMap::new(); original.scans.len()];
         let paddings = [0, 1].map(|axis| Padding::of(original, axis));
-        let has_rim = paddings.iter().any(|it| it.has_rim);
+        let has_rim = paddings.iter().any(|padding| padding.has_rim);
         let mut draft = Self { original, turn, planes, bytes: vec![0; length], opened, has_rim };
-        // Opening an edge drops what its padding hides.
+        // An edge whose padding hides something is opened, which replaces that padding.
         for (axis, padding) in paddings.iter().enumerate() {
             if has_rim || padding.has_hidden_blocks {
                 let mut edge = frame.size.sides().map(|side| 0..side);
@@ -75,7 +75,8 @@ impl<'a> Draft<'a> {
         self.turn.size(self.original.frame.size)
     }
 
-    /// Decodes the samples of an `area` of the upright picture, so that they can be read or changed.
+    /// Decodes the samples of an `area` of the upright picture, so that they can be read or
+    /// changed.
     pub fn open(&mut self, area: Rect) {
         let Some(area) = area.intersection(Rect::covering(self.size())) else { return };
         let mut extents = [(area.x as u32, area.width), (area.y as u32, area.height)];
@@ -88,7 +89,7 @@ impl<'a> Draft<'a> {
         dispatch!(Level::new(), simd => self.decode(simd, stored));
     }
 
-    /// Opens these columns and rows of the picture as it is `stored`.
+    /// Opens the MCUs that cover these columns and rows of the picture as it is `stored`.
     #[inline(always)]
     fn decode<S: Simd>(&mut self, simd: S, stored: [Range<u32>; 2]) {
         let (Original { frame, scans, steps, .. }, mut blocks) = (self.original, Vec::new());
@@ -100,7 +101,8 @@ impl<'a> Draft<'a> {
                 let side = 8 * factors.sides()[axis] * span.sides()[axis];
                 stored[axis].start / side..stored[axis].end.div_ceil(side)
             });
-            for mcu @ [column, row] in rows.flat_map(|row| columns.clone().map(move |it| [it, row]))
+            for mcu @ [column, row] in
+                rows.flat_map(|row| columns.clone().map(move |column| [column, row]))
             {
                 let number = (row * scan.mcus.width + column) as usize;
                 let Entry::Vacant(entry) = opened.entry(number) else { continue };
@@ -110,7 +112,8 @@ impl<'a> Draft<'a> {
                     let samples = block::samples(simd, block, &steps[slot.component]);
                     let (plane, place) = (&self.planes[slot.component], slot.place(mcu));
                     plane.store(&mut self.bytes, place, &samples);
-                    // New padding alone is no reason to change pixels that are in view.
+                    // Recording the block with its new padding makes it count as unchanged.
+                    // Encoding it again would change visible pixels for no reason.
                     let keeps_padding = plane.is_cut(place) && !self.has_rim;
                     all_samples.push(if keeps_padding {
                         plane.load(&self.bytes, place)
@@ -122,7 +125,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// The luma, and any chromas. Only their opened parts count.
+    /// The luma plane, and any chroma planes. Only their opened parts hold the picture's samples.
     pub fn planes(&mut self) -> impl Iterator<Item = Plane<'_>> {
         let mut rest = &mut self.bytes[..];
         self.planes.iter().zip(BLACK).map(move |(plane, black)| Plane {
@@ -150,7 +153,8 @@ impl<'a> Draft<'a> {
             let rows: Vec<_> = (area.y..area.bottom() as i32).collect();
             let line = |at: &i32| ((*at as u32 + overhang.height) / span.height) as usize;
             let (first, end) = (columns[0], columns[columns.len() - 1] + 1);
-            // A sample moves towards each pixel that it stands for, by that pixel's share.
+            // Each pixel of the patch moves the sample that covers it towards its own level, in
+            // proportion to its share of that sample.
             for rows in rows.chunk_by(|a, b| line(a) == line(b)) {
                 let samples = &mut bytes[line(&rows[0]) * size.width as usize..][first..end];
                 let mut changes = vec![0; samples.len()];
@@ -170,7 +174,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Those of a scan's MCUs that differ from the file's, in order.
+    /// The MCUs of the scan at `index` that differ from the file's, in order.
     pub(super) fn changed_mcus(&self, index: usize) -> impl Iterator<Item = usize> {
         let scan = &self.original.scans[index].coded.scan;
         self.opened[index].iter().filter_map(|(&mcu, before)| {
@@ -179,7 +183,8 @@ impl<'a> Draft<'a> {
         })
     }
 
-    /// Replaces `blocks` with those of an opened MCU. One that is unchanged keeps its coefficients.
+    /// Replaces `blocks` with the coefficients of an opened MCU. An unchanged block keeps those
+    /// from the file.
     #[inline(always)]
     pub(super) fn transform<S: Simd>(
         &self,
@@ -211,7 +216,8 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// Most blocks that differ do so in their first row, which this finds sooner than `!=`.
+/// Whether two blocks differ. Most that do so differ in their first row, which this finds sooner
+/// than `!=`.
 #[inline(always)]
 fn differ(a: &Samples, b: &Samples) -> bool {
     a[0] != b[0] || a != b
@@ -228,8 +234,8 @@ impl UprightPlane {
         Self { start, turn, stored, span, overhang }
     }
 
-    /// What each column and each row of the block at `place` adds to a sample's index. Those that
-    /// lie beyond the picture get the last one's.
+    /// The offset in the plane of each column and each row of the block at `place`. A sample's
+    /// index is the sum of the two. Columns and rows beyond the picture repeat the last one.
     fn offsets(&self, place: [u32; 2]) -> [[usize; 8]; 2] {
         let Turn { swaps, flips } = self.turn;
         let pitch = self.turn.size(self.stored).width as usize;
@@ -243,8 +249,8 @@ impl UprightPlane {
         })
     }
 
-    /// The index of a block's first sample, if its rows are whole and lie in the plane as they are
-    /// stored. Most do, and those are copied at once.
+    /// The index of a block's first sample, if the block is wholly visible and the plane is not
+    /// turned. That is true of most blocks, whose rows can then be copied whole.
     #[inline(always)]
     fn plain_start(&self, [column, row]: [u32; 2]) -> Option<usize> {
         let is_whole = Size::new(8 * column + 8, 8 * row + 8).fits_in(self.stored);
@@ -252,12 +258,13 @@ impl UprightPlane {
         (is_whole && self.turn == Turn::default()).then(start)
     }
 
-    /// How many columns and rows of a block are in view.
+    /// The number of a block's columns, and of its rows, that are visible.
     #[inline(always)]
     fn shown(&self, place: [u32; 2]) -> [usize; 2] {
         from_fn(|axis| self.stored.sides()[axis].saturating_sub(8 * place[axis]).min(8) as usize)
     }
 
+    /// Whether the picture's edge passes through the block at `place`.
     #[inline(always)]
     fn is_cut(&self, place: [u32; 2]) -> bool {
         matches!(self.shown(place), [1..8, 1..=8] | [1..=8, 1..8])
@@ -274,11 +281,13 @@ impl UprightPlane {
         }
         let ([columns, rows], [width, height]) = (self.offsets(place), self.shown(place));
         for (row, samples) in iter::zip(&rows[..height], samples) {
-            iter::zip(&columns[..width], samples).for_each(|(at, &it)| bytes[row + at] = it);
+            iter::zip(&columns[..width], samples)
+                .for_each(|(at, &sample)| bytes[row + at] = sample);
         }
     }
 
-    /// The padding beyond the picture is made anew, since the file's could show what was covered.
+    /// Reads the block at `place`. Any padding beyond the picture is made afresh, since the file's
+    /// own could show what has been covered.
     #[inline(always)]
     fn load(&self, all: &[u8], place: [u32; 2]) -> Samples {
         let (bytes, mut samples) = (&all[self.start..], Samples::default());

@@ -13,17 +13,18 @@ use super::splice;
 use crate::media::{Metadata, Picture, Turn};
 use crate::types::{Error, Result};
 
-/// A second generation at this quality looks like the first.
+/// The quality at which a re-encoded picture looks like the original.
 const FINE_QUALITY: u8 = 92;
 /// Below this quality, chroma is halved both ways, as in most encoders.
 const FULL_CHROMA_QUALITY: u8 = 90;
-/// libjpeg, and so nearly every program, reads no more.
+/// The longest side that libjpeg, and so nearly every program, can read.
 const MAX_SIDE: u16 = 65_500;
-/// A copy of over this many times its input's bytes is encoded again, more tightly.
+/// A copy that is over this many times as long as its input is encoded again, with optimised
+/// Huffman tables.
 const MAX_GROWTH: f64 = 1.15;
 const PROFILE_BYTES_PER_SEGMENT: usize = 65_519;
 
-/// `picture` must have no alpha.
+/// Encodes all the pixels of `picture`, which must have no alpha.
 pub fn encode(picture: &Picture) -> Result<Vec<u8>> {
     let [width, height] = picture.sides("JPEG", MAX_SIDE)?.map(usize::from);
     let format = if picture.channels() == 1 { PixelFormat::Grayscale } else { PixelFormat::Rgb };
@@ -34,7 +35,8 @@ pub fn encode(picture: &Picture) -> Result<Vec<u8>> {
         .as_ref()
         .filter(|_| picture.follows_input && picture.quality.is_none());
     encoder = match input {
-        // With the same steps, most blocks that were not painted over come out as they went in.
+        // With the input's quantisation tables, most blocks that were not painted on come out
+        // unchanged.
         Some(input) => {
             let [luma, chroma] = input.steps.map(|steps| steps.map(|step| step.clamp(1, 255)));
             let subsampling = match input.chroma_span {
@@ -53,17 +55,21 @@ pub fn encode(picture: &Picture) -> Result<Vec<u8>> {
         }
     };
     let file = encoder.encode().map_err(io::Error::other)?;
-    // Huffman codes of the file's own take twice as long again, and seldom save much.
-    let file = match input.is_some_and(|it| file.len() as f64 > MAX_GROWTH * it.bytes as f64) {
+    // Optimised Huffman tables take twice as long again, and seldom save much.
+    let file = match input.is_some_and(|input| file.len() as f64 > MAX_GROWTH * input.bytes as f64)
+    {
         true => encoder.optimize_huffman(true).encode().map_err(io::Error::other)?,
         false => file,
     };
-    let own_start = headers(&file).find(|it| it.marker == APP0).map_or(&file[2..], |it| it.rest);
+    let own_start = headers(&file)
+        .find(|segment| segment.marker == APP0)
+        .map_or(&file[2..], |segment| segment.rest);
     Ok([&start(picture, Orientation::NoTransforms)?, own_start].concat())
 }
 
-/// The `original` with only the blocks that the `edit` of this `picture` changes coded anew. It
-/// keeps its orientation. `None` if that cannot be done.
+/// Copies the `original`, with the metadata of `picture`, and encodes only the blocks that `edit`
+/// changes. The copy keeps the original's orientation. Returns `None` if the file cannot be copied
+/// in this way.
 pub fn encode_in_part(
     picture: &Picture,
     original: &Original,
@@ -75,12 +81,12 @@ pub fn encode_in_part(
     Ok(splice::write(&draft, &mut file).and(Some(file)))
 }
 
-/// All of a file that comes before its tables. None of it is copied from another file, so no
-/// thumbnail can come along.
+/// The segments that come before a file's tables. None is copied from another file, so no thumbnail
+/// can come along.
 fn start(picture: &Picture, orientation: Orientation) -> Result<Vec<u8>> {
     let Metadata { resolution, tags, .. } = &picture.metadata;
     let mut density =
-        resolution.unwrap_or_default().map(|it| (it.round() as u16).max(1).to_be_bytes());
+        resolution.unwrap_or_default().map(|dpi| (dpi.round() as u16).max(1).to_be_bytes());
     density.rotate_left(Turn::from(orientation).swaps.into());
     let (mut file, is_per_inch) = (vec![0xFF, SOI], u8::from(resolution.is_some()));
     write_segment(

@@ -9,7 +9,8 @@ use super::segments::{
 use crate::media::{DecodeOptions, FileFormat, undecodable};
 use crate::types::{Result, Size};
 
-/// An image up to this size is cheap enough to search, however little of its data is there.
+/// An image of up to this many pixels is cheap enough to search, however little of its data is
+/// present.
 pub const MAX_PIXELS_WITHOUT_DATA: usize = 1 << 25;
 /// The most blocks that a component may have along a side of an MCU.
 const MAX_FACTOR: u32 = 4;
@@ -19,23 +20,25 @@ pub struct Frame {
     pub is_arithmetic: bool,
     pub size: Size,
     pub components: Vec<Component>,
-    /// The minimum coded units across and down, in a scan that interleaves components.
+    /// The number of MCUs across and down, in a scan that interleaves components.
     pub mcus: Size,
 }
 
 pub struct Component {
     pub id: u8,
-    /// Its blocks in an MCU, across and down.
+    /// The component's blocks in an MCU, across and down.
     pub factors: Size,
-    /// The number of its quantisation table.
+    /// The number of the component's quantisation table.
     pub table: u8,
+    /// The size of the component's plane.
     pub samples: Size,
-    /// The pixels that a sample stands for. `None` unless those are whole numbers.
+    /// The pixels that one sample covers, across and down, or `None` unless both are whole numbers.
     pub span: Option<Size>,
 }
 
 impl Frame {
-    /// The frame of `jpeg`, if it has any blocks, and those are of 8-bit samples.
+    /// Reads the frame header of `jpeg`. Returns `None` unless it has some pixels and 8-bit
+    /// samples.
     pub fn read(jpeg: &[u8]) -> Option<Self> {
         let Segment { marker, body, .. } = Self::header(jpeg)?;
         let (&[8, y1, y0, x1, x0, count @ 1..=4], rest) = body.split_first_chunk()? else {
@@ -48,7 +51,7 @@ impl Frame {
         let listed: &[[u8; 3]] = rest.as_chunks().0.get(..count.into())?;
         let factors = |[_, both, _]: [u8; 3]| [both >> 4, both & 15].map(u32::from);
         let [most_across, most_down] =
-            [0, 1].map(|axis| listed.iter().map(|&it| factors(it)[axis]).fold(1, u32::max));
+            [0, 1].map(|axis| listed.iter().map(|&entry| factors(entry)[axis]).fold(1, u32::max));
         let component = |&listed @ [id, _, table]: &[u8; 3]| {
             let [across, down] = factors(listed);
             let ratio = |most: u32, own| {
@@ -84,13 +87,13 @@ impl Frame {
         })
     }
 
-    /// The blocks of a component across and down, with those that only fill its last MCUs.
+    /// The blocks of a component across and down, including those that only fill its last MCUs.
     pub fn grid(&self, component: usize) -> Size {
         let factors = self.components[component].factors;
         Size::new(self.mcus.width * factors.width, self.mcus.height * factors.height)
     }
 
-    /// Where the blocks of a component are, row by row, among those of all.
+    /// The indices of a component's blocks, row by row, among all the frame's blocks.
     pub fn blocks_of(&self, component: usize) -> Range<usize> {
         let first = (0..component).map(|before| self.grid(before).area()).sum();
         first..first + self.grid(component).area()
@@ -103,21 +106,23 @@ impl Frame {
     /// Whether the scans of `jpeg` are too short for this frame, even if it is blank. Each block
     /// has a Huffman code for its DC coefficient, and no code is shorter than a bit.
     pub fn exceeds_data(&self, jpeg: &[u8]) -> bool {
-        let blocks: u64 = self.components.iter().map(|it| it.own_grid().area() as u64).sum();
+        let blocks: u64 =
+            self.components.iter().map(|component| component.own_grid().area() as u64).sum();
         let coded = segments(jpeg).filter(|segment| matches!(segment.marker, SOS | RST0..=RST7));
         !self.is_arithmetic && blocks > coded.map(|segment| 8 * segment.data().len() as u64).sum()
     }
 }
 
 impl Component {
-    /// Its blocks in a scan of it alone, which is not padded to whole MCUs.
+    /// The component's blocks across and down in a scan of it alone, which is not padded to whole
+    /// MCUs.
     pub fn own_grid(&self) -> Size {
         Size::new(self.samples.width.div_ceil(8), self.samples.height.div_ceil(8))
     }
 }
 
-/// Refuses an image of too many pixels, and a large one that a few bytes merely declare, since
-/// searching that would take seconds.
+/// Refuses an image that has too many pixels. Also refuses a large one with next to no data, since
+/// a few bytes could otherwise cause a search of several seconds.
 pub fn check_size(size: Size, bytes: &[u8], options: DecodeOptions) -> Result<()> {
     options.admit(size)?;
     let is_large = size.area() > MAX_PIXELS_WITHOUT_DATA;

@@ -17,23 +17,24 @@ pub const MAX_DC_SIZE: u8 = 11;
 pub const MAX_AC_SIZE: u8 = 10;
 
 const MAX_LENGTH: u8 = 16;
-/// A code of up to so many bits is found at the first look.
+/// Codes of up to this many bits are found with one table look-up.
 const SHORT_LENGTH: u8 = 10;
-/// The bits that choose a [`Leap`].
+/// The number of bits that select a [`Skip`].
 const LEAP_LENGTH: u8 = 11;
 
-/// A table as a file has it: each symbol with the length of its code, from the shortest.
+/// A Huffman table as a file stores it: each symbol with the length of its code, from the shortest.
 #[derive(Clone)]
 pub struct Codes(Vec<(u8, u8)>);
 
 impl Codes {
-    /// The table at the start of `definition`, and the bytes after it. `None` unless every decoder
-    /// would accept it.
+    /// Reads the table at the start of `definition`, and returns it with the remaining bytes.
+    /// Returns `None` unless every decoder would accept the table.
     pub fn read(definition: &[u8], is_dc: bool) -> Option<(Self, &[u8])> {
         let (counts, rest) = definition.split_first_chunk::<{ MAX_LENGTH as usize }>()?;
         let (symbols, rest) =
-            rest.split_at_checked(counts.iter().map(|&it| usize::from(it)).sum())?;
-        let lengths = (1..).zip(counts).flat_map(|(length, &it)| iter::repeat_n(length, it.into()));
+            rest.split_at_checked(counts.iter().map(|&count| usize::from(count)).sum())?;
+        let lengths =
+            (1..).zip(counts).flat_map(|(length, &count)| iter::repeat_n(length, count.into()));
         let codes = Self(symbols.iter().copied().zip(lengths).collect());
         let has_runs = symbols.iter().any(|&symbol| symbol > 15);
         (codes.fit() && symbols.len() <= 256 && !(is_dc && has_runs)).then_some((codes, rest))
@@ -51,14 +52,14 @@ impl Codes {
         Self::read(&[&counts[1..], symbols].concat(), is_dc).map(|(codes, _)| codes)
     }
 
-    /// What [`Codes::read`] takes.
+    /// The table in the form that [`Codes::read`] takes.
     pub fn definition(&self) -> Vec<u8> {
         let count = |length| self.0.iter().filter(|it| it.1 == length).count() as u8;
         (1..=MAX_LENGTH).map(count).chain(self.0.iter().map(|it| it.0)).collect()
     }
 
-    /// With a code for every symbol that a sequential scan may need. The rarest codes grow to make
-    /// room.
+    /// The table with a code for every symbol that a sequential scan may need. The rarest codes are
+    /// lengthened to make room.
     pub fn completed(&self, is_dc: bool) -> Self {
         let is_legal = |&symbol: &u8| match is_dc {
             true => symbol <= MAX_DC_SIZE,
@@ -75,7 +76,8 @@ impl Codes {
         codes
     }
 
-    /// Each symbol, the length of its code, and the numbers of 16 bits that begin with that code.
+    /// Each symbol, the length of its code, and the range of 16-bit numbers that begin with that
+    /// code.
     pub fn ranges(&self) -> impl Iterator<Item = (u8, u8, Range<usize>)> {
         self.0.iter().scan(0, |end, &(symbol, length)| {
             let start = *end;
@@ -84,23 +86,24 @@ impl Codes {
         })
     }
 
-    /// No code may be all ones, as padding is.
+    /// Whether the codes fit in 16 bits. None may be all ones, which is reserved for padding.
     fn fit(&self) -> bool {
         self.ranges().all(|(.., range)| range.end < 1 << MAX_LENGTH)
     }
 }
 
-/// What a code says.
+/// The meaning of one Huffman code.
 #[derive(Clone, Copy)]
 #[repr(align(4))]
 pub struct Code {
-    /// Of the code and its value together.
+    /// The bits of the code and its value together.
     length: u8,
-    /// Of the value.
+    /// The bits of the value.
     pub size: u8,
-    /// The zeros before the value.
+    /// The number of zero coefficients before the value.
     pub run: u8,
-    /// How many coefficients it moves on. One that ends a block moves past them all.
+    /// The number of coefficients by which the code advances. A code that ends a block advances
+    /// past them all.
     pub moves: u8,
 }
 
@@ -112,25 +115,26 @@ impl Code {
     }
 }
 
-/// Some AC codes in a row, which a walk that wants no values can pass at once.
+/// Several consecutive AC codes, which a walk that needs no values can pass over in one step.
 #[derive(Clone, Copy)]
 #[repr(align(4))]
 pub struct Leap {
     /// The bits of the codes and their values.
     pub length: u8,
-    /// How many coefficients they move on, not counting a code that ends the block.
+    /// The number of coefficients by which the codes advance, not counting one that ends the block.
     pub moves: u8,
     pub ends_block: bool,
 }
 
-/// Finds the code that 16 bits begin with.
+/// Tables to find the code that the next 16 bits begin with.
 #[derive(Default)]
 pub struct Decoder {
     /// The short codes, indexed by the first [`SHORT_LENGTH`] bits.
     short: Vec<Code>,
     /// The long codes, indexed by all 16 bits, less the first number that begins with one.
     long: Vec<Code>,
-    /// The codes that lie within the first [`LEAP_LENGTH`] bits, indexed by those. Most tables have none.
+    /// The codes that lie within the first [`SKIP_LENGTH`] bits, indexed by those bits. This is
+    /// empty unless [`Decoder::add_skips`] was called.
     leaps: Vec<Leap>,
 }
 
@@ -179,11 +183,11 @@ impl Decoder {
 }
 
 impl Leap {
-    /// It would move past the end of any block, so no walk takes it.
+    /// A skip that would pass the end of any block, so that no walk takes it.
     const NONE: Self = Self { length: 0, moves: Code::PAST_BLOCK, ends_block: false };
 }
 
-/// Each symbol's code and the length of that, which is 0 if it has none.
+/// The code of each symbol and its length, which is 0 if the symbol has no code.
 pub struct Encoder([(u16, u8); 256]);
 
 impl Encoder {
@@ -196,12 +200,12 @@ impl Encoder {
     }
 }
 
-/// Reads data that has no stuffing. It must be followed by [`BitReader::SPARE_BYTES`].
+/// Reads unstuffed data, which must be followed by [`BitReader::SPARE_BYTES`] of padding.
 #[derive(Clone, Copy)]
 pub struct BitReader<'a> {
     bytes: &'a [u8],
     position: usize,
-    /// At least the next 16 bits. With them at hand, the next code need not wait for a load.
+    /// At least the next 16 bits. Keeping them here saves the next code from waiting for a load.
     ahead: u64,
 }
 
@@ -219,7 +223,7 @@ impl<'a> BitReader<'a> {
         self.position
     }
 
-    /// A number of at most 32 bits.
+    /// Reads a number of `length` bits, at most 32.
     #[inline(always)]
     pub fn number(&mut self, length: u8) -> u32 {
         let word = self.word();
@@ -227,23 +231,23 @@ impl<'a> BitReader<'a> {
         (word >> 32 >> (32 - length)) as u32
     }
 
-    /// The next code and its value, unless `decoder` has no such code.
+    /// Reads the next code and its value. Returns `None` if `decoder` has no such code.
     #[inline(always)]
     pub fn code(&mut self, decoder: &Decoder) -> Option<(Code, i32)> {
         let code = decoder.code(self.ahead)?;
         let mask = (1 << code.size) - 1;
         let stored = self.number(code.length) as i32 & mask;
-        // A negative value is stored less one, and so begins with a zero.
+        // A negative value is stored minus one, and so begins with a zero bit.
         Some((code, if 2 * stored > mask { stored } else { stored - mask }))
     }
 
-    /// The codes ahead, without moving on.
+    /// Looks up the codes ahead without consuming them.
     #[inline(always)]
     pub fn leap(&self, decoder: &Decoder) -> Leap {
         *decoder.leaps.get((self.ahead >> (64 - LEAP_LENGTH)) as usize).unwrap_or(&Leap::NONE)
     }
 
-    /// At least the next 57 bits, which beyond the data are zeros.
+    /// Loads at least the next 57 bits. Past the end of the data they are zeros.
     #[inline(always)]
     fn word(&self) -> u64 {
         let bytes = self.bytes.get(self.position / 8..).and_then(<[u8]>::first_chunk);
@@ -251,18 +255,19 @@ impl<'a> BitReader<'a> {
     }
 }
 
-/// Gathers the data of one restart interval at a time.
+/// Collects the coded data of one restart interval at a time.
 #[derive(Default)]
 pub struct BitWriter {
-    /// These are not yet stuffed, which is quicker to do for all at once.
+    /// The finished bytes, which are not yet stuffed, since that is quicker to do for all at once.
     bytes: Vec<u8>,
-    /// Its lowest `waiting` bits, which are under eight, are still to be written.
+    /// The lowest `waiting` bits of this word, fewer than eight, are still to be written.
     word: u64,
     waiting: u8,
 }
 
 impl BitWriter {
-    /// A number of at most 32 bits. Writing too much and taking it back spares a branch.
+    /// Writes a number of `length` bits, at most 32. Appending a whole word and then truncating
+    /// avoids a branch.
     #[inline(always)]
     fn number(&mut self, number: u32, length: u8) {
         let (word, waiting) = (self.word << length | u64::from(number), self.waiting + length);
@@ -272,7 +277,8 @@ impl BitWriter {
         (self.word, self.waiting) = (word, waiting % 8);
     }
 
-    /// A `run` of under 16 zeros and then `value`. `None` if `encoder` has no code for that.
+    /// Writes a `run` of under 16 zeros and then `value`. Returns `None` if `encoder` has no code
+    /// for that symbol.
     #[inline(always)]
     pub fn code(&mut self, encoder: &Encoder, run: u8, value: i32) -> Option<()> {
         let size = (32 - value.unsigned_abs().leading_zeros()) as u8;
@@ -283,8 +289,8 @@ impl BitWriter {
         })
     }
 
-    /// Copies what `reader` has, up to the bit at `end`. It fills up the present byte first, so that
-    /// the rest is a plain loop over bytes, which compiles to vector instructions.
+    /// Copies the bits of `reader` up to the position `end`. The present byte is filled first, so
+    /// that the rest is a plain loop over bytes, which compiles to vector instructions.
     #[inline(always)]
     pub fn copy(&mut self, mut reader: BitReader, end: usize) {
         let first = (end - reader.position).min(usize::from(8 - self.waiting) % 8) as u8;
@@ -298,7 +304,8 @@ impl BitWriter {
         self.number(reader.number(last), last);
     }
 
-    /// Pads the last byte with ones, and moves all to `out` with a zero stuffed after each `FF`.
+    /// Pads the last byte with ones, and moves all the bytes to `out`, with a zero stuffed after
+    /// each `FF`.
     #[inline(always)]
     pub fn finish(&mut self, out: &mut Vec<u8>) {
         let padding = (8 - self.waiting) % 8;

@@ -1,4 +1,4 @@
-//! What the headers of a JPEG file say of its picture.
+//! Reading the metadata in the headers of a JPEG file.
 
 use image::metadata::Orientation;
 use memchr::memmem;
@@ -20,7 +20,7 @@ pub fn orientation(jpeg: &[u8]) -> Orientation {
 pub fn read(jpeg: &[u8]) -> Metadata {
     let in_jfif = bodies(jpeg, APP0).find_map(|body| {
         let &[_, _, unit, x1, x0, y1, y0] = body.strip_prefix(b"JFIF\0")?.first_chunk()?;
-        let density = [[x1, x0], [y1, y0]].map(|it| f64::from(u16::from_be_bytes(it)));
+        let density = [[x1, x0], [y1, y0]].map(|bytes| f64::from(u16::from_be_bytes(bytes)));
         metadata::resolution(density, u64::from(unit) + 1)
     });
     let resolution = in_jfif.or_else(|| exif_blocks(jpeg).find_map(metadata::exif_resolution));
@@ -37,7 +37,8 @@ fn tags(jpeg: &[u8]) -> Tags {
     tags
 }
 
-/// IPTC's records are one of Photoshop's `resources`, after a name that is padded to even bytes and a length.
+/// Finds the IPTC records among Photoshop's `resources`. They follow a name, which is padded to an
+/// even number of bytes, and a length.
 fn iptc_records(resources: &[u8]) -> Option<&[u8]> {
     const HEADER: &[u8] = b"8BIM\x04\x04";
     let named = &resources[memmem::find(resources, HEADER)? + HEADER.len()..];
@@ -46,21 +47,26 @@ fn iptc_records(resources: &[u8]) -> Option<&[u8]> {
 
 fn coding(jpeg: &[u8]) -> Option<JpegCoding> {
     let (frame, mut tables) = (Frame::read(jpeg)?, Tables::default());
-    headers(jpeg).filter(|it| it.marker == DQT).try_for_each(|it| tables.define(&it))?;
+    headers(jpeg)
+        .filter(|segment| segment.marker == DQT)
+        .try_for_each(|segment| tables.define(&segment))?;
     let chroma = usize::from(frame.components.len() > 1);
     Some(JpegCoding {
         steps: [tables.steps_of(&frame, 0)?, tables.steps_of(&frame, chroma)?],
-        chroma_span: frame.components[chroma].span.map(|it| [it.width as u8, it.height as u8])?,
+        chroma_span: frame.components[chroma]
+            .span
+            .map(|span| [span.width as u8, span.height as u8])?,
         bytes: jpeg.len(),
     })
 }
 
-/// Editors add blocks of their own, and a long one is split over several segments.
+/// The file's EXIF blocks. There may be several, because editors add their own, and because a long
+/// one is split over segments.
 fn exif_blocks(jpeg: &[u8]) -> impl Iterator<Item = &[u8]> {
     bodies(jpeg, APP1).filter(|body| !is_xmp(body)).filter_map(|body| body.get(b"Exif\0\0".len()..))
 }
 
-/// All the blocks as one, if there are several.
+/// All the EXIF blocks joined into one, if there are several.
 fn joined_exif(jpeg: &[u8]) -> Option<Vec<u8>> {
     let blocks: Vec<_> = exif_blocks(jpeg).collect();
     (blocks.len() > 1).then(|| blocks.concat())
@@ -71,5 +77,5 @@ fn is_xmp(body: &[u8]) -> bool {
 }
 
 fn bodies(jpeg: &[u8], marker: u8) -> impl Iterator<Item = &[u8]> {
-    headers(jpeg).filter(move |it| it.marker == marker).map(|it| it.body)
+    headers(jpeg).filter(move |segment| segment.marker == marker).map(|segment| segment.body)
 }

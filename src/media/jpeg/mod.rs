@@ -1,4 +1,4 @@
-//! JPEG.
+//! JPEG: decoding on the CPU or a GPU, encoding, and copying a file with only some blocks changed.
 
 mod arithmetic;
 mod block;

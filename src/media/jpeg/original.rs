@@ -1,4 +1,5 @@
-//! A file that can be changed in part: one that is sequential, Huffman-coded and sound in every bit.
+//! A JPEG file that can be changed in part, because it is sequential, Huffman-coded and free of
+//! damage.
 
 use std::fmt;
 use std::sync::atomic::AtomicBool;
@@ -12,18 +13,18 @@ use super::segments::{APP0, APP15, COM, DHT, DQT, DRI, EOI, RST0, RST7, SOS, Seg
 use super::walk::{Checkpoint, CodedScan};
 
 pub struct Original {
-    /// The bytes up to its end marker.
+    /// The file's bytes, up to its end marker.
     pub file: Vec<u8>,
     pub frame: Frame,
     pub orientation: Orientation,
-    /// Each component is in just one of them.
+    /// The scans. Each component is in exactly one of them.
     pub scans: Vec<IndexedScan>,
     /// Each component's quantisation table.
     pub steps: Vec<Steps>,
     pub was_decoded_on_gpu: AtomicBool,
 }
 
-/// A scan whose MCUs can each be read by itself.
+/// A scan with an index that lets any MCU be decoded by itself.
 pub struct IndexedScan {
     pub coded: CodedScan,
     /// Where each MCU ends.
@@ -32,12 +33,15 @@ pub struct IndexedScan {
 
 impl Original {
     pub fn read(jpeg: &[u8], orientation: Orientation) -> Option<Self> {
-        let frame = Frame::read(jpeg).filter(|it| !it.is_progressive && !it.is_arithmetic)?;
+        let frame =
+            Frame::read(jpeg).filter(|frame| !frame.is_progressive && !frame.is_arithmetic)?;
         frame.components.iter().try_for_each(|component| component.span.map(drop))?;
-        // The usual decoder takes any other marker among the scans for damage.
-        let is_usual = |it: &Segment| matches!(it.marker, SOS | RST0..=RST7 | DHT | DQT | DRI | APP0..=APP15 | COM);
+        // `zune-jpeg` treats any other marker among the scans as damage.
+        let is_usual = |segment: &Segment| matches!(segment.marker, SOS | RST0..=RST7 | DHT | DQT | DRI | APP0..=APP15 | COM);
         let mut after_headers = segments(jpeg).skip_while(|segment| segment.marker != SOS);
-        let end = after_headers.find(|it| !is_usual(it)).filter(|it| it.marker == EOI)?;
+        let end = after_headers
+            .find(|segment| !is_usual(segment))
+            .filter(|segment| segment.marker == EOI)?;
         let (mut indexed, mut steps) = (Vec::new(), vec![None; frame.components.len()]);
         for scan in scans(jpeg, &frame) {
             let (scan, rest) = scan?;

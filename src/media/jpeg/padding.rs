@@ -10,16 +10,18 @@ use super::block::{Matrix, WAVES, matrix};
 use super::original::Original;
 use super::scan::Slot;
 
-/// What is beyond the right edge or the bottom one.
+/// What the padding beyond the right edge, or the bottom edge, hides.
 pub struct Padding {
-    /// Whether a block that is wholly out of view has any detail. Dropping that changes no pixel.
+    /// Whether a block that is wholly out of view has any detail. Dropping that detail changes no
+    /// visible pixel.
     pub has_hidden_blocks: bool,
-    /// Whether the blocks that the edge cuts through hide two lines or more that copy no others.
+    /// Whether the blocks that the edge cuts through hide at least two lines that are not copies of
+    /// other lines.
     pub has_rim: bool,
 }
 
 impl Padding {
-    /// The `axis` is 0 for the right edge, and 1 for the bottom one.
+    /// Examines the right edge if `axis` is 0, and the bottom edge if it is 1.
     pub fn of(Original { frame, scans, steps, .. }: &Original, axis: usize) -> Self {
         let lines = |component: usize| frame.components[component].samples.sides()[axis];
         let (mut cut_blocks, mut blocks) = (vec![Vec::new(); steps.len()], Vec::new());
@@ -38,7 +40,7 @@ impl Padding {
                 indexed.decode(mcu, &mut blocks);
                 for (slot, block) in iter::zip(&scan.slots, &blocks) {
                     match shown(slot) {
-                        0 => has_hidden_blocks |= block[1..].iter().any(|&it| it != 0),
+                        0 => has_hidden_blocks |= block[1..].iter().any(|&value| value != 0),
                         1..8 => cut_blocks[slot.component].push(turned(axis, |at| {
                             f32::from(block[at]) * f32::from(steps[slot.component][at])
                         })),
@@ -47,8 +49,8 @@ impl Padding {
                 }
             }
         }
-        // Padding is made alike all along an edge, so one block that differs speaks for the rest,
-        // which may hide fainter things.
+        // An encoder pads a whole edge in the same way. So one block with a rim shows that the
+        // others have one too, even if theirs is too faint to detect.
         let has_rim = cut_blocks.iter().enumerate().any(|(component, blocks)| {
             let steps = turned(axis, |at| steps[component][at].into());
             let first_hidden = lines(component) as usize % 8;
@@ -60,8 +62,8 @@ impl Padding {
     }
 }
 
-/// Whether two lines of any of the `blocks` differ, in a frequency along them, by more than
-/// quantising can explain. Blocks and `steps` have a row for each frequency across the lines.
+/// Whether lines `a` and `b` of any of the `blocks` differ, in a frequency along them, by more than
+/// quantisation can explain. The blocks and `steps` have a row for each frequency across the lines.
 fn lines_differ(blocks: &[Matrix<f32>], steps: &Matrix<f32>, [a, b]: [usize; 2]) -> bool {
     let weights: [f32; 8] = from_fn(|at| f32::from(WAVES[a][at] - WAVES[b][at]));
     let weighted_sums = |weights: [f32; 8], rows: &Matrix<f32>| {
@@ -70,15 +72,16 @@ fn lines_differ(blocks: &[Matrix<f32>], steps: &Matrix<f32>, [a, b]: [usize; 2])
         };
         iter::zip(weights, rows).fold([0.0; 8], add)
     };
-    // Rounding errs by half a step. The rest is for encoders that are less exact.
+    // Rounding can be off by half a step. The rest of the margin is for encoders that are less
+    // exact.
     let errors = steps.map(|row| row.map(|step| 0.6 * step + 2.0));
     let bounds = weighted_sums(weights.map(f32::abs), &errors);
     blocks.iter().any(|block| {
-        iter::zip(weighted_sums(weights, block), bounds).any(|(it, bound)| it.abs() > bound)
+        iter::zip(weighted_sums(weights, block), bounds).any(|(sum, bound)| sum.abs() > bound)
     })
 }
 
-/// Gives a block's `entries` a row for each frequency along the `axis`.
+/// Arranges a block's `entries` with a row for each frequency along the `axis`.
 fn turned(axis: usize, entries: impl Fn(usize) -> f32) -> Matrix<f32> {
     matrix(|at| entries([at % 8 * 8 + at / 8, at][axis]))
 }

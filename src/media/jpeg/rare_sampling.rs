@@ -1,6 +1,6 @@
-//! Samplings that are legal but that the usual decoder refuses, such as a factor of 3, or chroma
-//! that is finer than luma. They get libjpeg's pixels, from a plain decoder that can take any other
-//! sampling too.
+//! Chroma samplings that are legal but that `zune-jpeg` refuses, such as a factor of 3, or chroma
+//! that is finer than luma. A plain decoder, which can take any other sampling too, gives them the
+//! same pixels as libjpeg does.
 
 use fearless_simd::{Level, dispatch};
 
@@ -12,27 +12,30 @@ use super::segments::{SOS, segments};
 use super::walk::CodedScan;
 use crate::types::Size;
 
-/// For each of four components: its coefficients, and its plane.
+/// Each of up to four components takes two bytes for a coefficient, and one for a sample.
 pub const BYTES_PER_PIXEL: u64 = 12;
 
 pub fn applies_to(frame: &Frame) -> bool {
-    let (luma, all) = (frame.components[0].factors, frame.components.iter().map(|it| it.factors));
-    all.into_iter()
-        .any(|it| it.width == 3 || (luma.height, it.height) == (4, 2) || !it.fits_in(luma))
+    let (luma, all) =
+        (frame.components[0].factors, frame.components.iter().map(|component| component.factors));
+    all.into_iter().any(|factors| {
+        factors.width == 3 || (luma.height, factors.height) == (4, 2) || !factors.fits_in(luma)
+    })
 }
 
-/// The headers with one block of each component to an MCU, so that the usual decoder can tell what
-/// else they say.
+/// Copies the headers with every sampling factor set to 1, so that `zune-jpeg` can read the rest of
+/// them.
 pub fn usual_headers(jpeg: &[u8]) -> Option<Vec<u8>> {
-    let (frame, scan) = (Frame::header(jpeg)?, segments(jpeg).find(|it| it.marker == SOS)?);
+    let (frame, scan) =
+        (Frame::header(jpeg)?, segments(jpeg).find(|segment| segment.marker == SOS)?);
     let mut headers = jpeg[..jpeg.len() - scan.rest.len()].to_vec();
     let body = &mut headers[jpeg.len() - frame.rest.len() - frame.body.len()..][..frame.body.len()];
     body.iter_mut().skip(7).step_by(3).for_each(|factors| *factors = 0x11);
     Some(headers)
 }
 
-/// Fills `pixels` with as many of the components as it has room for, as far as the file goes.
-/// Returns whether there was damage to pass over.
+/// Decodes as many of the components as `pixels` has room for, as far as the file goes. Returns
+/// whether the file is damaged.
 pub fn read(jpeg: &[u8], frame: &Frame, pixels: &mut [u8]) -> bool {
     let mut blocks = vec![[0; BLOCK]; frame.block_count()];
     let (mut steps, mut is_sound) = (vec![None; frame.components.len()], true);
@@ -78,7 +81,8 @@ fn plane(blocks: &[Coefficients], grid: Size, steps: &Steps) -> Vec<u8> {
     plane.into_flattened()
 }
 
-/// A component at one pixel. As in libjpeg, only a doubling is smooth, and its rounding alternates.
+/// The upsampled value of a component at one pixel. As in libjpeg, only a factor of 2 is
+/// interpolated, and its rounding alternates.
 fn enlarged(
     component: &Component,
     x: usize,

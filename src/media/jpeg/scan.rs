@@ -10,33 +10,35 @@ use super::segments::{DAC, DHT, DQT, DRI, SOS, Segment, segments};
 use crate::media::big_endian;
 use crate::types::Size;
 
-/// The usual decoder's limit too. A few bytes can make a scan that visits every block.
+/// The same limit as `zune-jpeg` has. It is needed because a scan of a few bytes can visit every
+/// block.
 const MAX_SCANS: usize = 100;
-/// No coefficient has more bits to leave to later scans.
+/// The most low bits of a coefficient that can be left to later scans.
 const MAX_SHIFT: u8 = 13;
-/// Tables for entropy coding are numbered so: four for DC coefficients, and then four for AC.
+/// The tables for entropy coding are numbered together: four for DC coefficients, and then four for
+/// AC.
 pub const TABLES: usize = 8;
 pub const FIRST_AC_TABLE: usize = 4;
 
-/// What the segments so far have defined.
+/// The tables that the segments so far have defined.
 #[derive(Clone)]
 pub struct Tables {
     pub codes: [Option<Codes>; TABLES],
-    /// What arithmetic coding has in place of codes.
+    /// The conditioning values, which arithmetic coding has instead of Huffman codes.
     pub conditioning: [u8; TABLES],
     pub steps: [Option<Steps>; 4],
-    /// In MCUs, or 0 for none.
+    /// The MCUs between restart markers, or 0 if there are no markers.
     pub restart_interval: u16,
 }
 
 pub struct Scan {
     pub kind: Kind,
-    /// Its coefficients, in zigzag order.
+    /// The coefficients that the scan holds, in zigzag order.
     pub band: RangeInclusive<usize>,
-    /// The low bits of each coefficient that are left to later scans.
+    /// The number of low bits of each coefficient that are left to later scans.
     pub shift: u8,
     pub mcus: Size,
-    /// In MCUs. Without restart markers, that is all of them.
+    /// The MCUs in each restart interval. Without restart markers, that is all of them.
     pub restart_interval: usize,
     /// The blocks of an MCU, in order.
     pub slots: Vec<Slot>,
@@ -52,28 +54,30 @@ pub enum Kind {
     RefinedAc,
 }
 
-/// One block of each MCU.
+/// One of the places for a block that every MCU of a scan has.
 #[derive(Clone, Copy)]
 pub struct Slot {
-    /// Its index in the frame.
+    /// The index of the block's component in the frame.
     pub component: usize,
-    /// The numbers of its tables for DC and for AC coefficients.
+    /// The numbers of the tables for DC and for AC coefficients.
     pub tables: [usize; 2],
     /// The component's blocks in an MCU, across and down.
     pub factors: Size,
-    /// Its column and row among those.
+    /// The column and the row of this block among the component's blocks in an MCU.
     place: [u32; 2],
-    /// The index in the frame of the component's first block, and the blocks in each of its rows.
+    /// The index in the frame of the component's first block.
     first_block: usize,
+    /// The number of blocks in each row of the component.
     pitch: usize,
 }
 
-/// Each scan, with the rest of the file from its first coded byte. `None` for one whose header or
-/// tables make no sense.
+/// Each scan, with the rest of the file from its first coded byte. An item is `None` if a scan's
+/// header or a table is damaged.
 pub fn scans<'a>(jpeg: &'a [u8], frame: &Frame) -> impl Iterator<Item = Option<(Scan, &'a [u8])>> {
     let (mut segments, mut tables) = (segments(jpeg), Tables::default());
     let next = move || {
-        let last = segments.find(|it| it.marker == SOS || tables.define(it).is_none())?;
+        let last =
+            segments.find(|segment| segment.marker == SOS || tables.define(segment).is_none())?;
         let header = Some(last.body).filter(|_| last.marker == SOS);
         Some(header.and_then(|header| Scan::read(header, frame, &tables)).zip(Some(last.rest)))
     };
@@ -88,7 +92,7 @@ impl Default for Tables {
 }
 
 impl Tables {
-    /// Takes in any tables that `segment` has. `None` if they are damaged.
+    /// Adds any tables that the segment defines. Returns `None` if they are damaged.
     pub fn define(&mut self, &Segment { marker, mut body, .. }: &Segment) -> Option<()> {
         if marker == DRI {
             self.restart_interval = u16::from_be_bytes(body.try_into().ok()?);
@@ -166,7 +170,8 @@ impl Scan {
             (_, 0) => Kind::FirstAc,
             _ => Kind::RefinedAc,
         };
-        // Some cameras leave nonsense where a sequential scan has no choice.
+        // A sequential scan always has the whole band, and some cameras leave nonsense in these
+        // fields.
         let (band, shift) = match kind {
             Kind::Sequential => (1..=BLOCK - 1, 0),
             _ => (start.into()..=end.into(), approximation & 15),
@@ -186,8 +191,8 @@ impl Scan {
         self.tables.codes[table].clone().or_else(standard)
     }
 
-    /// How many restart intervals its data may have. Some encoders put a marker after every whole
-    /// interval, even the last.
+    /// The most restart intervals that the scan's data may have. Some encoders put a marker after
+    /// every whole interval, even the last.
     pub fn most_intervals(&self) -> usize {
         1 + self.mcus.area().checked_div(self.tables.restart_interval.into()).unwrap_or(0)
     }
@@ -206,13 +211,13 @@ impl Scan {
 }
 
 impl Slot {
-    /// Its column and row among its component's blocks, in the MCU at this place.
+    /// The block's column and row within its component, given the column and the row of its MCU.
     #[inline]
     pub fn place(&self, [column, row]: [u32; 2]) -> [u32; 2] {
         [column * self.factors.width + self.place[0], row * self.factors.height + self.place[1]]
     }
 
-    /// Its index among all the frame's blocks, in the MCU at this place.
+    /// The block's index among all the frame's blocks, given the column and the row of its MCU.
     #[inline]
     pub fn index(&self, mcu: [u32; 2]) -> usize {
         let [column, row] = self.place(mcu);

@@ -26,7 +26,7 @@ pub const COM: u8 = 0xFE;
 
 pub struct Segment<'a> {
     pub marker: u8,
-    /// Empty for a marker that stands alone.
+    /// The body, which is empty for a marker that stands alone.
     pub body: &'a [u8],
     /// The rest of the file.
     pub rest: &'a [u8],
@@ -39,8 +39,8 @@ impl<'a> Segment<'a> {
     }
 }
 
-/// The segments of the first image, up to its `EOI`. A thumbnail's stay hidden in the body that
-/// holds it.
+/// The segments of the first image, up to its `EOI`. A thumbnail's segments are not listed, since
+/// they lie within another segment's body.
 pub fn segments(mut rest: &[u8]) -> impl Iterator<Item = Segment<'_>> {
     iter::from_fn(move || {
         let (&[_, marker], after) = rest[find_marker(rest)?..].split_first_chunk()?;
@@ -66,7 +66,7 @@ pub fn headers(jpeg: &[u8]) -> impl Iterator<Item = Segment<'_>> {
     segments(jpeg).take_while(|segment| segment.marker != SOS)
 }
 
-/// Adds a segment whose body is these `parts`, which must fit one.
+/// Appends a segment whose body is these `parts` joined. They must fit in one segment.
 pub fn write_segment(out: &mut Vec<u8>, marker: u8, parts: &[&[u8]]) {
     let body = parts.concat();
     let length = u16::try_from(2 + body.len()).expect("a segment has under 64 KiB");
@@ -74,9 +74,11 @@ pub fn write_segment(out: &mut Vec<u8>, marker: u8, parts: &[&[u8]]) {
     out.extend(body);
 }
 
-/// Copies the `data` of a scan without its markers and stuffed zeros. Gives where each restart
-/// interval is in the copy, and the marker that ends them. An interval whose marker is missing is
-/// empty. It stops once there are more than the `most` that the scan may have.
+/// Appends the `data` of a scan to `plain`, without its markers and stuffed zeros.
+///
+/// Returns the range of each restart interval in `plain`, and the marker that ends the last. An
+/// interval whose marker is missing is empty. Copying stops once there are more than `most`
+/// intervals.
 pub fn unstuff(
     mut data: &[u8],
     most: usize,
@@ -103,7 +105,8 @@ pub fn unstuff(
     }
 }
 
-/// `FF 00` stands for a byte of data, and any number of `FF` may come before a marker.
+/// Whether two bytes are a marker. `FF 00` stands for a byte of data, and any number of `FF` may
+/// come before a marker.
 fn is_marker((&first, &second): (&u8, &u8)) -> bool {
     (first == 0xFF) & (second != 0) & (second != 0xFF)
 }
@@ -116,8 +119,8 @@ fn find_marker(bytes: &[u8]) -> Option<usize> {
     }
     // With no early exit inside a chunk, this compiles to vector instructions.
     let chunks = iter::zip(bytes.as_chunks::<CHUNK>().0, seconds.as_chunks::<CHUNK>().0);
-    let clear =
-        chunks.take_while(|&(a, b)| !iter::zip(a, b).fold(false, |any, it| any | is_marker(it)));
+    let clear = chunks
+        .take_while(|&(a, b)| !iter::zip(a, b).fold(false, |any, pair| any | is_marker(pair)));
     let start = CHUNK * clear.count();
     Some(start + iter::zip(&bytes[start..], &seconds[start..]).position(is_marker)?)
 }

@@ -15,8 +15,8 @@ use super::segments::{DHT, DQT, DRI, EOI, RST0, SOF_BASELINE, SOF_EXTENDED, SOS,
 use super::walk::Predictions;
 use crate::compute::cpu::simd::ones;
 
-/// Adds to `out` the segments that code the picture. Their headers are made anew. `None` if a
-/// coefficient is too large for any code.
+/// Appends the segments that code the picture, with new headers. Returns `None` if a coefficient is
+/// too large for any code.
 pub fn write(draft: &Draft, out: &mut Vec<u8>) -> Option<()> {
     let Original { frame, scans, steps, .. } = draft.original;
     write_frame(frame, scans, steps, out);
@@ -26,7 +26,8 @@ pub fn write(draft: &Draft, out: &mut Vec<u8>) -> Option<()> {
         if replace(&mut restart_interval, own) != own {
             write_segment(out, DRI, &[&own.to_be_bytes()]);
         }
-        // Codes that were made for one photo may lack a symbol that a new block needs.
+        // Tables that were optimised for one photo may lack a symbol that a new block needs. The
+        // scan is then written again with complete tables.
         let start = out.len();
         [false, true].into_iter().find_map(|completes_codes| {
             out.truncate(start);
@@ -37,7 +38,8 @@ pub fn write(draft: &Draft, out: &mut Vec<u8>) -> Option<()> {
     Some(())
 }
 
-/// Adds the quantisation tables, which are `steps` for each component, and the frame header.
+/// Appends the frame header, after the quantisation tables, of which `steps` has one for each
+/// component.
 fn write_frame(frame: &Frame, scans: &[IndexedScan], steps: &[Steps], out: &mut Vec<u8>) {
     let is_wide = steps.as_flattened().iter().any(|&step| step > 255);
     let mut components = Vec::new();
@@ -47,16 +49,19 @@ fn write_frame(frame: &Frame, scans: &[IndexedScan], steps: &[Steps], out: &mut 
         let table = steps.iter().position(|other| other == own).unwrap_or(index);
         if table == index {
             let bytes = ZIGZAG.map(|at| own[at].to_be_bytes());
-            let bytes =
-                Vec::from_iter(bytes.iter().flat_map(|it| &it[usize::from(!is_wide)..]).copied());
+            let bytes = Vec::from_iter(
+                bytes.iter().flat_map(|step| &step[usize::from(!is_wide)..]).copied(),
+            );
             write_segment(out, DQT, &[&[u8::from(is_wide) << 4 | table as u8], &bytes]);
         }
         components.push([*id, (factors.width << 4 | factors.height) as u8, table as u8]);
     }
-    // A baseline frame has only two tables of codes for DC, and two for AC.
-    let mut tables = scans.iter().flat_map(|it| &it.coded.scan.slots).flat_map(|it| it.tables);
+    // A baseline frame may use only two Huffman tables for DC, and two for AC.
+    let mut tables =
+        scans.iter().flat_map(|indexed| &indexed.coded.scan.slots).flat_map(|slot| slot.tables);
     let is_extended = is_wide || tables.any(|table| table % FIRST_AC_TABLE > 1);
-    let [height, width] = [frame.size.height, frame.size.width].map(|it| (it as u16).to_be_bytes());
+    let [height, width] =
+        [frame.size.height, frame.size.width].map(|side| (side as u16).to_be_bytes());
     let header = [&[8][..], &height, &width, &[components.len() as u8], components.as_flattened()];
     write_segment(out, if is_extended { SOF_EXTENDED } else { SOF_BASELINE }, &header);
 }
@@ -65,17 +70,21 @@ fn write_scan_header(frame: &Frame, scan: &Scan, codes: &[Option<Codes>], out: &
     let nibbles = |high: usize, low: usize| ((high << 4) | (low % FIRST_AC_TABLE)) as u8;
     for (table, codes) in codes.iter().enumerate() {
         let name = nibbles(table / FIRST_AC_TABLE, table);
-        codes.iter().for_each(|it| write_segment(out, DHT, &[&[name], &it.definition()]));
+        codes.iter().for_each(|codes| write_segment(out, DHT, &[&[name], &codes.definition()]));
     }
-    let selector =
-        |it: &Slot| [frame.components[it.component].id, nibbles(it.tables[0], it.tables[1])];
+    let selector = |slot: &Slot| {
+        [frame.components[slot.component].id, nibbles(slot.tables[0], slot.tables[1])]
+    };
     let mut selectors: Vec<_> = scan.slots.iter().map(selector).collect();
     selectors.dedup();
     let whole_band = [0, BLOCK as u8 - 1, 0];
     write_segment(out, SOS, &[&[selectors.len() as u8], selectors.as_flattened(), &whole_band]);
 }
 
-/// If it `completes_codes`, it writes every MCU again from its coefficients, which loses nothing.
+/// Appends one scan. Returns `None` if a block needs a code that the tables lack.
+///
+/// With `completes_codes`, the tables get a code for every symbol, and every MCU is coded again
+/// from its coefficients, which loses nothing.
 #[inline(always)]
 fn write_scan<S: Simd>(
     simd: S,
@@ -91,7 +100,7 @@ fn write_scan<S: Simd>(
     });
     write_scan_header(&draft.original.frame, &coded.scan, &codes, out);
 
-    let encoders = codes.map(|it| it.as_ref().map(Encoder::new));
+    let encoders = codes.map(|codes| codes.as_ref().map(Encoder::new));
     let (mut changed, mut blocks) = (draft.changed_mcus(scan).peekable(), Vec::new());
     let mut bits = BitWriter::default();
     for (interval, mcus) in coded.scan.intervals().enumerate() {
@@ -102,7 +111,8 @@ fn write_scan<S: Simd>(
         while mcu < mcus.end {
             let next_new = changed.peek().map_or(mcus.end, |&next| next.min(mcus.end));
             let start = indexed.start_of(mcu);
-            // The MCU after a new one is coded again too, as its DC coefficients are differences.
+            // The MCU after a changed one is coded again too, because its DC coefficients are
+            // differences.
             if mcu < next_new && predictions == start.predictions && !completes_codes {
                 bits.copy(coded.bits(start), ends[next_new - 1].bit);
                 (mcu, predictions) = (next_new, ends[next_new - 1].predictions);

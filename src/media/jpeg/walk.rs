@@ -1,8 +1,8 @@
-//! The one walk through Huffman-coded data: it finds damage, notes where each MCU lies, and decodes
+//! The walk through Huffman-coded data, which finds damage, notes where each MCU lies, and decodes
 //! blocks.
 //!
 //! Damage soon puts a decoder out of step, so that it meets a code that does not exist, or the
-//! blocks and the data do not end together. All functions here give `None` for that.
+//! blocks and the data do not end together. The functions here then return `None`.
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -15,9 +15,9 @@ use super::scan::{Kind, Scan, Slot, TABLES};
 use super::segments::unstuff;
 use crate::compute::cpu::simd::ones;
 
-/// What is kept of a block. Coefficients are numbered in zigzag order.
+/// What a walk keeps of each block. Coefficients are numbered in zigzag order.
 pub trait Block {
-    /// Whether it has no use for any value, which only a sequential scan allows.
+    /// Whether no values are kept at all, which is possible only in a sequential scan.
     const IS_SKIPPED: bool = false;
 
     fn add(&mut self, _at: usize, _value: i32) {}
@@ -32,12 +32,12 @@ pub trait Block {
     }
 }
 
-/// Nothing, which is enough to walk a sequential scan.
+/// Keeps nothing, which is enough to walk a sequential scan.
 impl Block for () {
     const IS_SKIPPED: bool = true;
 }
 
-/// Just [`Block::nonzero`], which is enough to walk a progressive one.
+/// Keeps just [`Block::nonzero`], which is enough to walk a progressive scan.
 impl Block for u64 {
     fn add(&mut self, at: usize, value: i32) {
         *self |= u64::from(value != 0) << at;
@@ -67,21 +67,21 @@ impl Block for Coefficients {
 pub struct CodedScan {
     pub scan: Scan,
     decoders: [Decoder; TABLES],
-    /// Without stuffing or markers.
+    /// The coded data, without stuffing or markers.
     data: Vec<u8>,
-    /// Where each restart interval is in that.
+    /// The range of each restart interval in `data`.
     intervals: Vec<Range<usize>>,
 }
 
-/// All that a walk needs to go on from between two MCUs of a sequential scan.
+/// The state that a walk needs to resume between two MCUs of a sequential scan.
 #[derive(Clone, Copy)]
 pub struct Checkpoint {
     pub bit: usize,
     pub predictions: Predictions,
 }
 
-/// Each component's last DC coefficient, which its next one is coded as a difference from. In one
-/// number they stay in a register.
+/// The last DC coefficient of each component, from which the next is coded as a difference. They
+/// are packed in one number so that they stay in a register.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Predictions(u64);
 
@@ -91,7 +91,7 @@ impl Predictions {
         (self.0 >> (16 * component)) as i16
     }
 
-    /// Returns the new coefficient.
+    /// Adds `difference` to a component's prediction, and returns the new coefficient.
     #[inline(always)]
     pub fn add(&mut self, component: usize, difference: i32) -> i16 {
         let (old, new) = (self.of(component), self.of(component).wrapping_add(difference as i16));
@@ -104,21 +104,24 @@ pub struct Walker<'a> {
     coded: &'a CodedScan,
     bits: BitReader<'a>,
     predictions: Predictions,
-    /// In a progressive scan, the blocks ahead that get no new coefficient.
+    /// In a progressive scan, the number of blocks ahead that get no new coefficient.
     ended_blocks: u32,
 }
 
 impl CodedScan {
-    /// `rest` is the file from the scan's first coded byte.
+    /// Prepares to walk `scan`. `rest` is the file from the scan's first coded byte.
     pub fn new(scan: Scan, rest: &[u8]) -> Self {
-        // Few blocks take a byte for each coefficient, and `rest` may end in a whole video.
+        // The capacity is limited because `rest` may end in a whole video. Few blocks take as much
+        // as a byte for each coefficient.
         let mut data =
             Vec::with_capacity(rest.len().min(BLOCK * scan.mcus.area() * scan.slots.len()));
         let (intervals, _) = unstuff(rest, scan.most_intervals(), &mut data);
         data.extend([0; BitReader::SPARE_BYTES]);
         let decoders = from_fn(|table| {
             let mut decoder = scan.codes(table).as_ref().map(Decoder::new).unwrap_or_default();
-            if scan.kind == Kind::Sequential && scan.slots.iter().any(|it| it.tables[1] == table) {
+            if scan.kind == Kind::Sequential
+                && scan.slots.iter().any(|slot| slot.tables[1] == table)
+            {
                 decoder.add_leaps();
             }
             decoder
@@ -126,12 +129,13 @@ impl CodedScan {
         Self { scan, decoders, data, intervals }
     }
 
-    /// Adds the scan to the frame's `blocks`, and tells `passed` where each MCU ends. After damage,
-    /// it goes on at the next restart marker. Returns whether there was none.
+    /// Adds the scan to the frame's `blocks`, and calls `passed` at the end of each MCU. After
+    /// damage, the walk resumes at the next restart marker. Returns whether the scan was free of
+    /// damage.
     pub fn walk(&self, blocks: &mut [impl Block], mut passed: impl FnMut(Checkpoint)) -> bool {
         let mut is_sound = self.intervals.len() <= self.scan.most_intervals();
         for (interval, mcus) in self.scan.intervals().enumerate() {
-            // This compiles the walk for newer processors too, whose shifts are quicker.
+            // Dispatching also compiles the walk for newer processors, whose shifts are quicker.
             is_sound &= dispatch!(Level::new(), _ => self.walk_interval(interval, mcus, blocks, &mut passed)).is_some();
         }
         is_sound && self.intervals.iter().skip(self.scan.intervals().count()).all(Range::is_empty)
@@ -183,7 +187,7 @@ impl Walker<'_> {
         Checkpoint { bit: self.bits.position(), predictions: self.predictions }
     }
 
-    /// Adds to `block` what the scan has of it.
+    /// Decodes this scan's part of a block, and adds it to `block`.
     #[inline(always)]
     fn block(&mut self, slot: &Slot, block: &mut impl Block) -> Option<()> {
         let CodedScan { scan, decoders, .. } = self.coded;
@@ -203,7 +207,7 @@ impl Walker<'_> {
         Some(self.predictions.add(slot.component, difference).into())
     }
 
-    /// One block of a sequential scan.
+    /// Decodes one block of a sequential scan.
     #[inline(always)]
     pub fn whole_block<B: Block>(&mut self, slot: &Slot, block: &mut B) -> Option<()> {
         let decoder = &self.coded.decoders[slot.tables[1]];
@@ -246,7 +250,8 @@ impl Walker<'_> {
         Some(())
     }
 
-    /// Runs count only coefficients that are still zero. Each other one has a correction bit.
+    /// Refines the AC coefficients of one block. A run counts only coefficients that are still
+    /// zero, and each other one that it passes has a correction bit.
     #[inline(always)]
     fn refined_ac(&mut self, decoder: &Decoder, block: &mut impl Block) -> Option<()> {
         let (Scan { band, shift, .. }, nonzero) = (&self.coded.scan, block.nonzero());
@@ -257,8 +262,10 @@ impl Walker<'_> {
                 self.end_blocks(code);
                 break;
             }
-            let zeros = (0..code.run).fold(ahead & !nonzero, |it, _| it & it.wrapping_sub(1));
-            // Up to the zero that ends the run, or all if there is none.
+            let zeros =
+                (0..code.run).fold(ahead & !nonzero, |zeros, _| zeros & zeros.wrapping_sub(1));
+            // The code passes all coefficients up to the zero that ends its run, or all that remain
+            // if there is no such zero.
             let passed = ahead & (zeros ^ zeros.wrapping_sub(1));
             self.correct(nonzero & passed, block);
             ahead &= !passed;
@@ -273,7 +280,7 @@ impl Walker<'_> {
         Some(())
     }
 
-    /// Reads one more bit of each of these `coefficients`.
+    /// Reads one more bit of each coefficient whose bit is set in `coefficients`.
     #[inline(always)]
     fn correct(&mut self, coefficients: u64, block: &mut impl Block) {
         for at in ones(coefficients) {
@@ -282,7 +289,8 @@ impl Walker<'_> {
         }
     }
 
-    /// In a progressive scan, one `code` may end many blocks, the present one included.
+    /// Starts a run of ended blocks. In a progressive scan, one `code` may end many, including the
+    /// present one.
     #[inline(always)]
     fn end_blocks(&mut self, code: Code) {
         self.ended_blocks = (1 << code.run) + self.bits.number(code.run);

@@ -1,4 +1,4 @@
-//! Where an image starts and ends, told from its structure and with no pixels decoded.
+//! Finding where an image in a stream starts and ends, from its structure alone.
 
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
 
@@ -12,8 +12,8 @@ use crate::media::{FileFormat, jxl, tiff};
 /// A preview may be padded by up to this much.
 const MAX_PREVIEW_PADDING: u64 = 4096;
 
-/// The length of the image at the start of `input`. `None` if it takes all the rest: it is cut
-/// short, or its format does not tell.
+/// The length of the image at the start of `input`. Returns `None` if the image takes all the rest,
+/// because it is cut short or its format does not state a length.
 pub fn image_length(input: &mut Rewindable<impl Read + Send>, format: FileFormat) -> Option<u64> {
     match format {
         FileFormat::Jpeg => skip_jpeg_and_previews(input),
@@ -31,17 +31,20 @@ pub fn image_length(input: &mut Rewindable<impl Read + Send>, format: FileFormat
     input.stream_position().ok()
 }
 
-/// Cameras append previews, gain maps and depth maps, and list their lengths in an MPF segment.
+/// Skips a JPEG with the previews, gain maps and depth maps that cameras append to it. An MPF
+/// segment lists their lengths.
 fn skip_jpeg_and_previews(input: &mut Rewindable<impl Read>) -> Option<()> {
     let mut declared = skip_jpeg(input)?;
-    // The first is the image itself.
+    // The first length is that of the main image.
     for length in declared.split_off(declared.len().min(1)) {
         let end = input.stream_position().ok()?;
         let padding = input.peek(MAX_PREVIEW_PADDING as usize).windows(3).position(is_jpeg);
         let is_preview = padding.is_some_and(|padding| {
             input.consume(padding);
             let found = skip_jpeg(input).and(input.stream_position().ok());
-            found.is_none_or(|it| length.abs_diff(it - end - padding as u64) < MAX_PREVIEW_PADDING)
+            found.is_none_or(|found| {
+                length.abs_diff(found - end - padding as u64) < MAX_PREVIEW_PADDING
+            })
         });
         if !is_preview {
             return input.seek(SeekFrom::Start(end)).ok().map(drop);
@@ -50,7 +53,8 @@ fn skip_jpeg_and_previews(input: &mut Rewindable<impl Read>) -> Option<()> {
     Some(())
 }
 
-/// Returns the lengths that any MPF segment lists. A cut image ends where the next one begins.
+/// Skips one JPEG, and returns the lengths that any MPF segment lists. A truncated image ends where
+/// the next one begins.
 fn skip_jpeg(input: &mut Rewindable<impl Read>) -> Option<Vec<u64>> {
     let mut declared = Vec::new();
     input.consume(2);
@@ -107,7 +111,8 @@ fn skip_gif(input: &mut Rewindable<impl Read>) -> Option<()> {
             }
             _ => return None,
         }
-        // An extension's label or an image's code size, and then blocks up to an empty one.
+        // An extension's label or an image's code size comes next, and then blocks up to an empty
+        // one.
         input.consume(1);
         while let [length @ 1..=u8::MAX] = take(input)? {
             input.consume(length.into());
@@ -120,7 +125,7 @@ fn skip_pnm(input: &mut Rewindable<impl Read>) -> Option<()> {
     let (width, height) = file.dimensions();
     let length = match file.subtype() {
         subtype if subtype.sample_encoding() == SampleEncoding::Ascii => {
-            // Its samples are digits, so the next image starts at the next P that begins a line.
+            // The samples are digits, so the next image starts at the next line that begins with P.
             while input.skip_until(b'\n').ok()? > 0 && input.peek(1) != b"P" {}
             return Some(());
         }
@@ -130,24 +135,27 @@ fn skip_pnm(input: &mut Rewindable<impl Read>) -> Option<()> {
     input.seek_relative(length.try_into().ok()?).ok()
 }
 
-/// Up to the next image, or to what is no box.
+/// Skips boxes until the next image starts, or until the data is not a box.
 fn skip_boxes(input: &mut Rewindable<impl Read>) -> Option<()> {
     loop {
         let length = match u32::from_be_bytes(*input.peek(4).first_chunk()?) {
             1 => u64::from_be_bytes(*input.peek(16).get(8..)?.first_chunk()?),
             length => length.into(),
         };
-        input.seek_relative(i64::try_from(length).ok().filter(|&it| it >= 8)?).ok()?;
+        input.seek_relative(i64::try_from(length).ok().filter(|&length| length >= 8)?).ok()?;
         let next = input.peek(FileFormat::SIGNATURE_LEN);
         let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b' ';
         let is_box = next.get(4..8).is_some_and(|kind| kind.iter().all(is_in_name));
-        if !is_box || FileFormat::from_signature(next).is_some_and(|it| it != FileFormat::Video) {
+        if !is_box
+            || FileFormat::from_signature(next).is_some_and(|format| format != FileFormat::Video)
+        {
             return Some(());
         }
     }
 }
 
-/// Many writers state a wrong length, so it counts only if another image starts there.
+/// The length that a BMP's header states. Many writers get it wrong, so it counts only if another
+/// image starts there.
 fn bmp_length(input: &mut Rewindable<impl Read>) -> Option<u64> {
     let [_, _, length @ ..] = take::<6>(input)?;
     let length = input.seek(SeekFrom::Start(u32::from_le_bytes(length).into())).ok()?;
@@ -168,7 +176,8 @@ pub fn starts_image(bytes: &[u8]) -> bool {
     }
 }
 
-/// Goes by so many bytes that they do not turn up by chance in megabytes of other data.
+/// A stricter [`starts_image`], which checks enough bytes not to match by chance in megabytes of
+/// other data.
 pub fn starts_image_amid_data(bytes: &[u8]) -> bool {
     use FileFormat::{Avif, Bmp, Gif, Heic, Jpeg, JpegXl, Png, Pnm, Tiff, WebP};
     match FileFormat::from_signature(bytes) {
@@ -180,7 +189,8 @@ pub fn starts_image_amid_data(bytes: &[u8]) -> bool {
     }
 }
 
-/// Whether a PNM's `header` goes on with two numbers, a comment in plain text, or PAM's first word.
+/// Whether a PNM's `header` goes on with two numbers, a comment in plain text, or PAM's first
+/// keyword.
 fn has_pnm_size(header: &[u8]) -> bool {
     let header = header[..header.len().min(FileFormat::SIGNATURE_LEN - 2)].trim_ascii_start();
     let is_text = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();

@@ -1,4 +1,5 @@
-//! What comes through a pipe: Y4M, one image, or several in a row, as from `cat` or as MJPEG.
+//! Reading from a pipe, which may hold Y4M, one image, or several in a row, as from `cat` or in
+//! MJPEG.
 
 mod ends;
 mod rewindable;
@@ -16,9 +17,11 @@ use ends::{starts_image, starts_image_amid_data};
 use rewindable::Rewindable;
 
 const BYTES_PER_SEARCH: usize = 4096;
-/// No image is shorter. A damaged one may seem to be, and must not be found again without end.
+/// No image is shorter than this. A damaged one may seem to be, and would otherwise be found again
+/// and again.
 const MIN_IMAGE_BYTES: u64 = 8;
 
+/// Cuts a stream into its image files.
 struct Splitter<R> {
     input: Rewindable<R>,
     options: DecodeOptions,
@@ -28,7 +31,8 @@ pub fn images(reader: impl Read + Send + 'static, options: DecodeOptions) -> Res
     let mut input = Rewindable::new(reader, options.max_file_bytes());
     if input.peek(Y4M_SIGNATURE.len()) == Y4M_SIGNATURE {
         let mut frames = y4m::frames(BufReader::new(input.into_reader()), options)?.peekable();
-        // It is no error, since a filter before the pipe may have let no frame through.
+        // An empty stream is not an error, since a filter before the pipe may have let no frame
+        // through.
         if frames.peek().is_none() {
             log::warn!("the Y4M stream has no frames");
         }
@@ -44,7 +48,8 @@ pub fn images(reader: impl Read + Send + 'static, options: DecodeOptions) -> Res
         let all = iter::once(Ok(first)).chain(rest);
         return Ok(numbered(Box::new(all.map(|image| Ok((Source::bytes(image?), None))))));
     }
-    // Phones append data of their own with previews in it, so an image there may be just a preview.
+    // Phones append their own data with previews in it, so an image in such a trailer only gets a
+    // warning.
     let warning = splitter.skip_to_image().then_some(Warning::ImageInTrailer);
     splitter.check()?;
     if options.all_frames
@@ -64,13 +69,13 @@ impl<R: Read + Send> Splitter<R> {
     fn next_image(&mut self) -> Result<Vec<u8>> {
         let head = self.input.peek(FileFormat::SIGNATURE_LEN).to_vec();
         self.check()?;
-        // What is no image may never end, so it is refused before it is read.
+        // Data that is not an image may never end, so it is refused before more of it is read.
         let length = ends::image_length(&mut self.input, FileFormat::of_image(&head)?);
         let image = self.input.cut(length.unwrap_or(u64::MAX).max(MIN_IMAGE_BYTES));
         self.check().map(|()| image)
     }
 
-    /// Whether an image comes next, after any padding.
+    /// Skips any padding, and returns whether an image comes next.
     fn is_at_image(&mut self) -> bool {
         while !starts_image(self.input.peek(FileFormat::SIGNATURE_LEN)) {
             let head = self.input.peek(BYTES_PER_SEARCH);
@@ -79,13 +84,14 @@ impl<R: Read + Send> Splitter<R> {
             if padding == 0 {
                 return false;
             }
-            // The last few go one at a time, since the signature of HEIC starts with zeros.
+            // The last few bytes are dropped one at a time, since the signature of HEIC starts with
+            // zeros.
             self.input.cut(padding.saturating_sub(4).max(1) as u64);
         }
         true
     }
 
-    /// Passes over anything else, up to an image. `false` at the end of the stream.
+    /// Skips any data up to the next image. Returns `false` at the end of the stream.
     fn skip_to_image(&mut self) -> bool {
         if self.is_at_image() {
             return true;
@@ -112,7 +118,7 @@ impl<R: Read + Send> Splitter<R> {
         is_bare
     }
 
-    /// Fails if the input ended for another reason than the end of the stream.
+    /// Fails if reading stopped for any reason other than the end of the stream.
     fn check(&mut self) -> Result<()> {
         match self.input.failure.take() {
             Some(error) if error.kind() == ErrorKind::FileTooLarge => Err(self.options.too_long()),

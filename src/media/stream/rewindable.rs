@@ -1,4 +1,4 @@
-//! A stream that remembers what it has read, so that it can be sought in like a file.
+//! A stream that remembers what it has read, so that it can seek like a file.
 
 use std::io::{self, BufRead, ErrorKind, Read, Seek, SeekFrom};
 use std::mem::{replace, take};
@@ -8,18 +8,20 @@ const BYTES_PER_READ: usize = 64 << 10;
 pub struct Rewindable<R> {
     reader: R,
     bytes: Vec<u8>,
-    /// How many of the bytes have been given up. Moving the rest each time would be quadratic.
+    /// The number of `bytes` at the front that have been taken. Moving the rest each time would
+    /// take quadratic time.
     start: usize,
-    /// Counted from `start`.
+    /// The read position, counted from `start`.
     position: usize,
     limit: usize,
     has_ended: bool,
-    /// What ended it, if that was not its end.
+    /// The error that stopped the reading, if any.
     pub failure: Option<io::Error>,
 }
 
 impl<R: Read> Rewindable<R> {
-    /// It seems to end where it would have to remember more than `limit` bytes.
+    /// Wraps `reader`. The stream seems to end where it would have to remember more than `limit`
+    /// bytes.
     pub fn new(reader: R, limit: u64) -> Self {
         let limit = limit.try_into().unwrap_or(usize::MAX);
         Self {
@@ -44,12 +46,13 @@ impl<R: Read> Rewindable<R> {
         &bytes[self.position.min(bytes.len())..end.min(bytes.len())]
     }
 
-    /// Gives up the first `length` bytes, or all the rest, and starts again after them.
+    /// Removes and returns the first `length` bytes, or as many as there are. Positions then count
+    /// from just after them.
     pub fn cut(&mut self, length: u64) -> Vec<u8> {
         self.position = 0;
         let length = self.peek(length.try_into().unwrap_or(usize::MAX)).len();
         let part = self.start..self.start + length;
-        // Of the part and the rest, the shorter is copied.
+        // Whichever is shorter is copied: the part that is taken, or the rest.
         if length < self.bytes.len() - part.end {
             self.start = part.end;
             return self.bytes[part].to_vec();
@@ -59,7 +62,7 @@ impl<R: Read> Rewindable<R> {
         replace(&mut self.bytes, rest)
     }
 
-    /// All that has not been cut.
+    /// A reader of all the bytes that have not been taken.
     pub fn into_reader(mut self) -> impl Read {
         self.bytes.drain(..self.start);
         io::Cursor::new(self.bytes).chain(self.reader)

@@ -53,12 +53,12 @@ const ALLOWED: [(MetadataKind, &[Tag]); 4] = [
         ],
     ),
 ];
-/// The directories that hang from the main one, and the tags that point to them.
+/// The directories below the main one, and the tags that point to them.
 const BRANCHES: [(Context, directory::Tag); 2] =
     [(Context::Exif, directory::Tag::ExifIfd), (Context::Gps, directory::Tag::GpsIfd)];
-/// No allowed field has more numbers: a position is three fractions.
+/// The most numbers in any allowed field. A GPS coordinate is three fractions.
 const MAX_NUMBERS: usize = 6;
-/// EXIF 3's type for UTF-8. Most programs write that as ASCII, and know no other type.
+/// EXIF 3's type for UTF-8. Most programs do not know it, and store UTF-8 under the type ASCII.
 const UTF_8: u16 = 129;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,7 +66,7 @@ pub struct Field {
     pub(super) kind: MetadataKind,
     pub(super) tag: Tag,
     value_type: Type,
-    /// In this machine's byte order, as the encoder takes them.
+    /// The values, in this machine's byte order, as the encoder takes them.
     bytes: Vec<u8>,
 }
 
@@ -85,9 +85,11 @@ pub fn read(file: &mut TiffFile, offset: u64) -> Vec<Field> {
         let (code, mut bytes) = file.typed_values(directory, tag.number())?;
         let value_type = if code == UTF_8 { Type::ASCII } else { Type::from_u16(code)? };
         match value_type {
-            // Editors that shorten a text leave the old one's rest behind its end.
+            // An editor that shortens a text may leave the rest of the old one after the
+            // terminator.
             Type::ASCII => {
-                let text = bytes.split(|&byte| byte == 0).find(|it| !it.trim_ascii().is_empty())?;
+                let text =
+                    bytes.split(|&byte| byte == 0).find(|text| !text.trim_ascii().is_empty())?;
                 bytes = [text, b"\0"].concat();
             }
             Type::BYTE | Type::SHORT | Type::LONG | Type::RATIONAL | Type::SRATIONAL
@@ -99,7 +101,7 @@ pub fn read(file: &mut TiffFile, offset: u64) -> Vec<Field> {
     fields.collect()
 }
 
-/// A TIFF file of just these `fields`, and any `orientation`.
+/// Encodes a TIFF file that has just these `fields`, and any `orientation`.
 pub fn block(fields: &[Field], orientation: Option<u16>) -> io::Result<Vec<u8>> {
     let mut block = Cursor::new(Vec::new());
     let mut write = || {
@@ -107,7 +109,7 @@ pub fn block(fields: &[Field], orientation: Option<u16>) -> io::Result<Vec<u8>> 
         let pointers = Field::write_branches(fields, &mut encoder)?;
         let mut main = encoder.image_directory()?;
         Field::write_main(fields, &pointers, &mut main)?;
-        orientation.map_or(Ok(()), |it| main.write_tag(TiffTag::Orientation, it))?;
+        orientation.map_or(Ok(()), |value| main.write_tag(TiffTag::Orientation, value))?;
         main.finish()
     };
     write().map_err(io::Error::other)?;
@@ -115,7 +117,8 @@ pub fn block(fields: &[Field], orientation: Option<u16>) -> io::Result<Vec<u8>> 
 }
 
 impl Field {
-    /// Writes the directories that must come before the main one. Returns its pointers to them.
+    /// Writes the subdirectories, which must come before the main directory. Returns the pointers
+    /// to them, for [`Field::write_main`].
     pub fn write_branches(
         fields: &[Self],
         encoder: &mut TiffEncoder<impl Write + Seek>,

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-/// The numbers in its second record, and what XMP calls each.
+/// The numbers of the allowed datasets in IIM's second record, with the XMP name of each.
 const ALLOWED: [(u8, &str); 8] = [
     (55, "photoshop:DateCreated"),
     (80, "dc:creator"),
@@ -23,7 +23,7 @@ pub fn read(records: &[u8]) -> impl Iterator<Item = (&'static str, Vec<String>)>
     })
 }
 
-/// The numbers of each one's record and of itself, and its value.
+/// Each dataset, as its record number and its own number, and its value.
 fn datasets(mut rest: &[u8]) -> impl Iterator<Item = ([u8; 2], &[u8])> {
     iter::from_fn(move || {
         let (&[0x1C, record, number, high, low], after) = rest.split_first_chunk()? else {
@@ -35,8 +35,9 @@ fn datasets(mut rest: &[u8]) -> impl Iterator<Item = ([u8; 2], &[u8])> {
     })
 }
 
-/// Programs often leave the character set unstated, so the Metadata Working Group's rule is to take
-/// valid UTF-8 for that, and anything else for Windows-1252.
+/// Decodes a value, and gives a date XMP's form. Programs often leave the character set unstated,
+/// so this follows the Metadata Working Group's rule: valid UTF-8 is read as UTF-8, and anything
+/// else as Windows-1252.
 fn text(number: u8, value: &[u8]) -> String {
     match str::from_utf8(value) {
         Ok(date) if number == DATE_CREATED && date.len() == 8 && date.is_ascii() => {

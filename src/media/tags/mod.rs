@@ -1,7 +1,7 @@
 //! The tags that a copy may keep.
 //!
-//! Only what is on a list is ever read, and a copy's tags are written anew from those values. So no
-//! thumbnail, maker's note, serial number or person's region can come along.
+//! Only tags that are on a list are ever read, and a copy's tags are written afresh from their
+//! values. So no thumbnail, maker's note, serial number or person's region can come along.
 
 mod exif;
 mod iptc;
@@ -19,12 +19,13 @@ pub use exif::Field;
 pub use kind::MetadataKind;
 use xmp::Property;
 
-/// What comes before EXIF in a JPEG file. Many writers of other formats copy it along.
+/// The prefix that EXIF has in a JPEG file. Many writers keep it in other formats too.
 const EXIF_PREFIX: &[u8] = b"Exif\0";
 /// The limit on a copy's EXIF and on its XMP. Each must fit one segment of a JPEG file.
 const MAX_BLOCK_BYTES: usize = 65_000;
 
-/// A file's listed tags. Of two values for one tag, the one that was added first counts.
+/// The allowed tags of a file. Of two values for one tag, the one that was added first counts.
+/// Damaged parts of what is added are ignored.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tags {
     fields: Vec<Field>,
@@ -32,7 +33,7 @@ pub struct Tags {
 }
 
 impl Tags {
-    /// Adds the allowed fields of an EXIF `block`. Here and below, damaged parts are passed over.
+    /// Adds the allowed fields of an EXIF `block`.
     pub fn add_exif(&mut self, block: &[u8]) {
         if let Ok(mut file) = TiffFile::open(&mut Cursor::new(exif_body(block))) {
             let first = file.first_directory;
@@ -40,7 +41,7 @@ impl Tags {
         }
     }
 
-    /// The same as HEIC and JPEG XL store it, after the number of bytes that come before it.
+    /// Adds EXIF as HEIC and JPEG XL store it, where four bytes give the offset of the block.
     pub fn add_exif_box(&mut self, content: &[u8]) {
         let block = content
             .split_first_chunk()
@@ -62,12 +63,12 @@ impl Tags {
         properties.into_iter().for_each(|property| self.add(Some(property)));
     }
 
-    /// IPTC's older format is written as XMP, which has replaced it.
+    /// Adds the datasets of IPTC's older format as properties of XMP, which has replaced it.
     pub fn add_iptc(&mut self, records: &[u8]) {
         iptc::read(records).for_each(|(name, values)| self.add(Property::new(name, values)));
     }
 
-    /// Adds a text from elsewhere as the XMP property of this `name`.
+    /// Adds `text` as the XMP property of this `name`.
     pub fn add_text(&mut self, name: &str, text: String) {
         self.add(Property::new(name, vec![text]));
     }
@@ -86,12 +87,12 @@ impl Tags {
         kept
     }
 
-    /// For a part of the picture, which is no panorama.
+    /// Removes the projection, which does not apply to a part of a panorama.
     pub fn remove_projection(&mut self) {
         self.properties.retain(|property| property.kind.is_some());
     }
 
-    /// Whether there is any tag beside the projection.
+    /// Whether there is any tag other than the projection.
     pub fn has_metadata(&self) -> bool {
         !self.fields.is_empty() || self.properties.iter().any(|property| property.kind.is_some())
     }
@@ -100,7 +101,7 @@ impl Tags {
         &self.fields
     }
 
-    /// The EXIF as a block for a file other than TIFF, if there is any.
+    /// The EXIF block for a file other than TIFF, or `None` if it would be empty.
     pub fn exif(&self, orientation: Orientation) -> Result<Option<Vec<u8>>> {
         let turn = (orientation != Orientation::NoTransforms).then(|| orientation.to_exif().into());
         let is_needed = turn.is_some() || !self.fields.is_empty();
@@ -121,6 +122,7 @@ pub fn exif_body(mut block: &[u8]) -> &[u8] {
     block
 }
 
+/// Returns `block`, or fails if it is over [`MAX_BLOCK_BYTES`].
 fn limited<T: AsRef<[u8]>>(block: T) -> Result<T> {
     let fault = || Error::Output(format!("the metadata is over {MAX_BLOCK_BYTES} bytes"));
     Some(block).filter(|block| block.as_ref().len() <= MAX_BLOCK_BYTES).ok_or_else(fault)

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::MetadataKind::{self, Camera, Date, Place, Rights};
 use super::Tags;
 
-/// Each tag's name in XMP, and its names in a video from the most exact down. A copy has the last.
+/// The kind of each tag, its name in XMP, and its names in a video, from the most exact down. A
+/// copy uses the last name.
 const ALLOWED: [(MetadataKind, &str, &[&str]); 7] = [
     (
         Rights,
@@ -33,21 +34,22 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     ALLOWED.iter().flat_map(|(.., names)| names.iter().copied())
 }
 
-/// The allowed ones among the `tags` in ffprobe's report. Matroska has their names in capitals.
+/// Picks the allowed tags from those in ffprobe's report. Case is ignored, because Matroska has the
+/// names in capitals.
 pub fn read(tags: &Value) -> Vec<VideoTag> {
     let value = |name: &&str| {
         tags.as_object()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?.1.as_str()
     };
     let found = ALLOWED.iter().filter_map(|&(kind, xmp_name, names)| {
         let value = names.iter().find_map(value)?;
-        // Newer versions join the dates that a file has in several places.
+        // Newer versions of ffprobe join the dates that a file has in several places.
         let value = if kind == Date { value.split(';').next()? } else { value };
         Some(VideoTag { kind, name: names.last()?, value: value.to_owned(), xmp_name })
     });
     found.collect()
 }
 
-/// The same for the pictures that are taken from the video.
+/// Converts a video's tags to XMP, for the pictures that are taken from it.
 pub fn for_pictures(tags: &[VideoTag]) -> Tags {
     let mut converted = Tags::default();
     for VideoTag { kind, value, xmp_name, .. } in tags {
@@ -67,7 +69,7 @@ pub fn for_pictures(tags: &[VideoTag]) -> Tags {
     converted
 }
 
-/// From ISO 6709's degrees and metres, such as `+48.8577-002.2950+035.000/`.
+/// Adds a position that is in ISO 6709's degrees and metres, such as `+48.8577-002.2950+035.000/`.
 fn add_position(tags: &mut Tags, text: &str) {
     let signed = text.split('/').next().unwrap_or_default().replace('+', " +").replace('-', " -");
     let numbers: Vec<f64> =
@@ -82,7 +84,7 @@ fn add_position(tags: &mut Tags, text: &str) {
     }
 }
 
-/// XMP's form has whole degrees, minutes, and one of the two `directions`.
+/// Formats a coordinate as XMP has it: whole degrees, minutes, and one of the two `directions`.
 fn coordinate(degrees: f64, directions: [char; 2]) -> String {
     let (size, direction) = (degrees.abs(), directions[usize::from(degrees < 0.0)]);
     format!("{},{:.5}{direction}", size.trunc(), size.fract() * 60.0)

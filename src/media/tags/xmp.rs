@@ -7,7 +7,8 @@ use quick_xml::{NsReader, XmlVersion};
 
 use super::MetadataKind::{self, Camera, Date, Place, Rights};
 
-/// The names are parted by spaces. Those of no kind say how to show a panorama.
+/// The names of the allowed properties of each kind, separated by spaces. Those of no kind describe
+/// the projection of a panorama.
 const ALLOWED: [(Option<MetadataKind>, &str); 5] = [
     (
         Some(Rights),
@@ -31,9 +32,9 @@ const ALLOWED: [(Option<MetadataKind>, &str); 5] = [
          GPano:InitialViewRollDegrees GPano:InitialHorizontalFOVDegrees",
     ),
 ];
-/// A projection is kept without being asked for, so its values are only numbers or these words.
+/// A projection is kept without being asked for, so its values may be only numbers or these words.
 const PROJECTION_WORDS: [&str; 4] = ["cylindrical", "equirectangular", "false", "true"];
-/// A file may give a namespace any prefix. These are the usual ones.
+/// The conventional prefix of each namespace. A file may use any other.
 const NAMESPACES: [(&str, &str); 10] = [
     ("aux", "http://ns.adobe.com/exif/1.0/aux/"),
     ("dc", "http://purl.org/dc/elements/1.1/"),
@@ -49,15 +50,15 @@ const NAMESPACES: [(&str, &str); 10] = [
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Property {
-    /// `None` for a part of the projection.
+    /// The kind of metadata, or `None` for a part of the projection.
     pub kind: Option<MetadataKind>,
     pub name: &'static str,
-    /// There is at least one.
+    /// The values, of which there is at least one.
     values: Vec<String>,
 }
 
 impl Property {
-    /// `None` unless it is allowed, and has a value.
+    /// Returns `None` unless the property is allowed and has a value.
     pub fn new(name: &str, values: Vec<String>) -> Option<Self> {
         let (kind, name) = ALLOWED.iter().find_map(|&(kind, names)| {
             Some((kind, names.split(' ').find(|&allowed| allowed == name)?))
@@ -65,7 +66,7 @@ impl Property {
         let is_plain = |value: &str| {
             value.parse::<f64>().is_ok() || PROJECTION_WORDS.contains(&&*value.to_lowercase())
         };
-        // XML cannot hold any other control character.
+        // XML cannot hold most control characters, so only tabs and newlines are kept.
         let is_refused = |letter: char| letter < ' ' && !matches!(letter, '\t' | '\n');
         let values = values.iter().map(|value| value.replace(is_refused, "").trim().to_owned());
         let values: Vec<_> = values
@@ -75,12 +76,13 @@ impl Property {
     }
 }
 
-/// The allowed properties of the picture itself, up to any fault in the `packet`. Those within
-/// another property are about something else, such as a photo that was pasted in.
+/// Reads the allowed properties of the picture itself, up to any error in the `packet`. Properties
+/// within another property are ignored, since they describe something else, such as a photo that
+/// was pasted in.
 pub fn read(packet: &str) -> Vec<Property> {
     let (mut reader, mut properties) = (NsReader::from_str(packet), Vec::new());
     reader.config_mut().expand_empty_elements = true;
-    // The names of the open elements, from `rdf:RDF` down.
+    // `path` has the names of the open elements, from `rdf:RDF` down.
     let (mut path, mut values) = (Vec::<String>::new(), Vec::<String>::new());
     while let Ok(event) = reader.read_event() {
         let text = match event {
@@ -94,11 +96,14 @@ pub fn read(packet: &str) -> Vec<Property> {
                     values.push(String::new());
                 } else if path.len() == 2 {
                     let mut attributes = element.attributes();
-                    properties.extend(attributes.with_checks(false).flatten().filter_map(|it| {
-                        let name = usual_name(reader.resolver().resolve_attribute(it.key));
-                        let value = it.normalized_value(XmlVersion::Implicit1_0).ok()?;
-                        Property::new(&name, vec![value.into_owned()])
-                    }));
+                    properties.extend(attributes.with_checks(false).flatten().filter_map(
+                        |attribute| {
+                            let name =
+                                usual_name(reader.resolver().resolve_attribute(attribute.key));
+                            let value = attribute.normalized_value(XmlVersion::Implicit1_0).ok()?;
+                            Property::new(&name, vec![value.into_owned()])
+                        },
+                    ));
                 }
                 continue;
             }
@@ -128,6 +133,7 @@ fn holds_value(path: &[String]) -> bool {
     path.len() == 3 || matches!(path, [_, _, _, _, item] if item == "rdf:li")
 }
 
+/// A name with the conventional prefix of its namespace, or with an empty one if that is unknown.
 fn usual_name((namespace, local): (ResolveResult, LocalName)) -> String {
     let is_its = |uri| matches!(&namespace, ResolveResult::Bound(bound) if bound.0 == uri);
     let prefix = NAMESPACES.iter().find(|&&(_, uri)| is_its(uri)).map_or("", |&(prefix, _)| prefix);
@@ -180,7 +186,8 @@ mod tests {
                  <d:creator><r:Seq> <r:li>A &amp; B</r:li> <r:li>&#x3C;Zo&#235;&gt;</r:li> </r:Seq></d:creator>
                </r:Description></r:RDF>"#,
         );
-        let values: Vec<_> = found.iter().map(|it| (it.name, it.values.join("|"))).collect();
+        let values: Vec<_> =
+            found.iter().map(|property| (property.name, property.values.join("|"))).collect();
         let expected = [("GPano:PosePitchDegrees", "1.5"), ("dc:creator", "A & B|<Zoë>")];
         assert_eq!(values, expected.map(|(name, value)| (name, value.to_owned())));
         assert_eq!(read(&packet(&found)), found);

@@ -1,4 +1,4 @@
-//! What a page's samples mean, and from there to grey or RGB.
+//! The colour model of a TIFF page, and the conversion of its samples to grey or RGB.
 
 use super::compression::Compression;
 use super::directory::{Directory, Fault, Tag, TiffFile, TiffResult};
@@ -8,7 +8,7 @@ use crate::types::Size;
 pub struct Colour {
     model: Model,
     alpha: Option<Alpha>,
-    /// The highest value of a narrowed sample.
+    /// The highest value of a sample once it has at most 8 bits.
     white: u8,
 }
 
@@ -22,7 +22,7 @@ enum Model {
 
 #[derive(PartialEq)]
 enum Alpha {
-    /// The colours have been multiplied by it.
+    /// The colours have been multiplied by the alpha.
     Associated,
     Unassociated,
 }
@@ -30,7 +30,7 @@ enum Alpha {
 struct YCbCr {
     /// The shares of red, green and blue in luma.
     weights: [f32; 3],
-    /// For each of the three, the codes of zero and of its highest value.
+    /// For each of Y, Cb and Cr, the codes of zero and of its highest value.
     codes: [f32; 6],
     /// The pixels that share one pair of chroma samples.
     block: Size,
@@ -44,7 +44,7 @@ impl Colour {
         let is_fax = matches!(layout.compression, Compression::Fax { .. });
         let guess = if samples < 3 { u64::from(!is_fax) } else { 2 };
         let model = match file.first(page, Tag::PhotometricInterpretation)?.unwrap_or(guess) {
-            // Its writers call YCbCr RGB as often as not.
+            // Writers of old-style JPEG often label YCbCr as RGB.
             2 if is_old_jpeg => Model::YCbCr(YCbCr::read(file, page, layout)?),
             6 if samples == 1 => Model::Grey { white_is_zero: false },
             0 => Model::Grey { white_is_zero: true },
@@ -75,7 +75,7 @@ impl Colour {
         Ok(colour)
     }
 
-    /// How many of a pixel's samples count.
+    /// The number of a pixel's samples that are used: its colours and any alpha.
     pub fn channels(&self) -> usize {
         let colours = match self.model {
             Model::Grey { .. } | Model::Palette(_) => 1,
@@ -85,7 +85,7 @@ impl Colour {
         colours + usize::from(self.alpha.is_some())
     }
 
-    /// The same after [`Colour::convert`].
+    /// The number of channels after [`Colour::convert`].
     pub fn converted_channels(&self) -> usize {
         let colours = if matches!(self.model, Model::Grey { .. }) { 1 } else { 3 };
         colours + usize::from(self.alpha.is_some())
@@ -99,7 +99,7 @@ impl Colour {
         self.alpha == Some(Alpha::Associated)
     }
 
-    /// The pixels that share their chroma, if several do.
+    /// The size of the blocks of pixels that share their chroma, if the chroma is subsampled.
     pub fn chroma_block(&self) -> Option<Size> {
         match &self.model {
             Model::YCbCr(model) => Some(model.block).filter(|block| block.area() > 1),
@@ -107,10 +107,10 @@ impl Colour {
         }
     }
 
-    /// From narrowed samples to grey or RGB, and any alpha.
+    /// Converts samples of at most 8 bits to grey or RGB, with any alpha.
     pub fn convert(&self, mut samples: Vec<u8>) -> Vec<u8> {
         let scaled: [u8; 256] =
-            std::array::from_fn(|it| (it * 255 / usize::from(self.white)) as u8);
+            std::array::from_fn(|level| (level * 255 / usize::from(self.white)) as u8);
         let scale = |sample: u8| scaled[usize::from(sample)];
         if self.white != u8::MAX && !matches!(self.model, Model::Palette(_)) {
             samples.iter_mut().for_each(|sample| *sample = scale(*sample));
@@ -121,9 +121,11 @@ impl Colour {
                 samples
             }
             Model::Grey { .. } | Model::Rgb => samples,
-            Model::Palette(colours) => self.map(&samples, |it| colours[usize::from(it[0])], scale),
+            Model::Palette(colours) => {
+                self.map(&samples, |pixel| colours[usize::from(pixel[0])], scale)
+            }
             Model::Cmyk => self.map(&samples, cmyk_to_rgb, |alpha| alpha),
-            Model::YCbCr(model) => self.map(&samples, |it| model.to_rgb(it), |alpha| alpha),
+            Model::YCbCr(model) => self.map(&samples, |pixel| model.to_rgb(pixel), |alpha| alpha),
         }
     }
 
@@ -145,14 +147,15 @@ impl Colour {
     }
 }
 
-/// The map has all the reds, then the greens, then the blues.
+/// Reads a colour `map`, which has all the reds, then the greens, and then the blues.
 fn palette(map: &[u64], colours: usize) -> TiffResult<Vec<[u8; 3]>> {
-    let stride =
-        Some(map.len() / 3).filter(|&it| it >= colours).ok_or(Fault::BadTag(Tag::ColorMap))?;
-    // Old writers stored 8 bits where 16 belong.
+    let stride = Some(map.len() / 3)
+        .filter(|&stride| stride >= colours)
+        .ok_or(Fault::BadTag(Tag::ColorMap))?;
+    // Old writers stored levels of 8 bits instead of 16.
     let shift = if map.iter().any(|&level| level > 255) { 8 } else { 0 };
     Ok((0..colours)
-        .map(|index| [0, 1, 2].map(|it| (map[it * stride + index] >> shift) as u8))
+        .map(|index| [0, 1, 2].map(|channel| (map[channel * stride + index] >> shift) as u8))
         .collect())
 }
 
@@ -165,7 +168,7 @@ impl YCbCr {
         const FULL_RANGE: [f32; 6] = [0.0, 255.0, 128.0, 255.0, 128.0, 255.0];
         let mut model =
             Self { weights: [0.299, 0.587, 0.114], codes: FULL_RANGE, block: Size::new(1, 1) };
-        // JPEG has its own sampling, and only these colours.
+        // JPEG handles its own subsampling, and always uses the default weights and range.
         if matches!(layout.compression, Compression::Jpeg(_)) && !layout.is_planar {
             return Ok(model);
         }
@@ -197,16 +200,17 @@ impl YCbCr {
     }
 }
 
-/// The bytes of a chunk of subsampled YCbCr. Each block has its lumas, and then its two chromas.
+/// The length in bytes of a chunk of subsampled YCbCr. Each block has its lumas, and then its two
+/// chromas.
 pub fn subsampled_length(chunk: Size, block: Size) -> usize {
     let blocks = Size::new(chunk.width.div_ceil(block.width), chunk.height.div_ceil(block.height));
     blocks.area() * (block.area() + 2)
 }
 
-/// Gives each pixel of such a chunk all three samples.
+/// Expands a chunk of subsampled YCbCr, so that each pixel has all three samples.
 pub fn upsample(blocks: &[u8], chunk: Size, block: Size) -> Vec<u8> {
     let [width, height, across, down] =
-        [chunk.width, chunk.height, block.width, block.height].map(|it| it as usize);
+        [chunk.width, chunk.height, block.width, block.height].map(|side| side as usize);
     let lumas = block.area();
     let pixels = (0..height).flat_map(|y| (0..width).map(move |x| (x, y))).flat_map(|(x, y)| {
         let block = &blocks[(y / down * width.div_ceil(across) + x / across) * (lumas + 2)..];

@@ -1,4 +1,4 @@
-//! From a chunk's stored bytes to its rows.
+//! Decompressing the strips and tiles of a TIFF page.
 
 use std::io::Read;
 
@@ -19,7 +19,7 @@ pub enum Compression {
         encoding: EncodingMode,
         rows_are_byte_aligned: bool,
     },
-    /// With the start of a JPEG file, which each chunk continues.
+    /// JPEG, with the start of a file that each chunk continues.
     Jpeg(Vec<u8>),
 }
 
@@ -52,7 +52,7 @@ impl Compression {
         })
     }
 
-    /// The `length` bytes of a chunk of this `size`, and whether there was damage to pass over.
+    /// Decompresses a chunk of this `size` to `length` bytes. Also returns whether it is damaged.
     pub fn expand(
         &self,
         file: &mut TiffFile,
@@ -82,7 +82,8 @@ impl Compression {
     }
 }
 
-/// TIFF 6.0's own way to hold JPEG was withdrawn, but scanners still use it.
+/// Reads the JPEG headers of a page in old-style JPEG. That scheme of TIFF 6.0 was withdrawn, but
+/// scanners still use it.
 fn old_jpeg_start(file: &mut TiffFile, page: &Directory) -> TiffResult<Vec<u8>> {
     let chunks = [file.numbers(page, Tag::StripOffsets)?, file.numbers(page, Tag::TileOffsets)?];
     match (file.first(page, Tag::JpegInterchangeFormat)?, &chunks.concat()[..]) {
@@ -113,7 +114,8 @@ fn unpack_bits(mut stored: &[u8], length: usize) -> Vec<u8> {
 
 fn expand_lzw(mut stored: &[u8], length: usize) -> TiffResult<Vec<u8>> {
     let mut decoder = match stored {
-        // Before TIFF 5.0 the codes were those of GIF, so the first one reads backwards.
+        // Before TIFF 5.0 the codes were packed as in GIF, which shows in a first code that reads
+        // backwards.
         [0, second, ..] if second & 1 == 1 => weezl::decode::Decoder::new(BitOrder::Lsb, 8),
         _ => weezl::decode::Decoder::with_tiff_size_switch(BitOrder::Msb, 8),
     };
@@ -133,12 +135,12 @@ fn expand_lzw(mut stored: &[u8], length: usize) -> TiffResult<Vec<u8>> {
 
 fn inflate(stored: &[u8], length: usize) -> TiffResult<Vec<u8>> {
     let mut rows = Vec::with_capacity(length + 1);
-    // Asking for one byte more has the checksum compared.
+    // Asking for one byte more makes the decoder verify the checksum.
     ZlibDecoder::new(stored).take(length as u64 + 1).read_to_end(&mut rows)?;
     Ok(rows)
 }
 
-/// Rows of bits, of which black ones are set.
+/// The rows of a fax, with a bit for each pixel that is set for black.
 struct FaxRows {
     bits: Vec<u8>,
     width: u32,
@@ -156,7 +158,8 @@ impl hayro_ccitt::Decoder for FaxRows {
     }
 }
 
-/// A telephone line spoils single rows, so the rest of a page is still worth searching.
+/// Decodes a fax, and says whether it is damaged. Noise on a telephone line spoils single rows, so
+/// the rest of a damaged page is still worth searching.
 fn expand_fax(
     stored: &[u8],
     size: Size,

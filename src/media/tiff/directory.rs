@@ -7,10 +7,11 @@ use crate::compute::ensure_memory;
 use crate::media::{FileFormat, Input, big_endian, undecodable};
 use crate::types::Error;
 
-/// The most values that are read of one tag. It is more than the tiles of the largest image.
+/// The most values that are read of one tag. The largest image has fewer tiles than this.
 const MAX_VALUES: u64 = 1 << 24;
-/// Any number of directories, tags and chunks can point to the same bytes, so that a small file
-/// could take days. This much may be read and expanded, beside what a page's pixels account for.
+/// The bytes that may be read and expanded, beyond those that a page's pixels account for. Without
+/// a limit a small file could take days, since any number of directories, tags and chunks can point
+/// to the same bytes.
 const BASE_ALLOWANCE: u64 = 512 << 20;
 
 /// The numbers of the tags that are read, under the names of TIFF 6.0 and DNG.
@@ -65,7 +66,7 @@ pub enum Tag {
 pub struct TiffFile<'a> {
     pub input: &'a mut dyn Input,
     pub is_big_endian: bool,
-    /// The bytes of an offset: 4, or 8 in BigTIFF.
+    /// The size of an offset in bytes, which is 4, or 8 in BigTIFF.
     word: usize,
     pub first_directory: u64,
     /// How many more bytes may be read or expanded.
@@ -77,7 +78,7 @@ pub struct Directory {
     pub offset: u64,
     /// The offset of the next image's directory, or 0.
     pub next: u64,
-    /// Where its own bytes end.
+    /// The offset at which the directory's own bytes end.
     end: u64,
 }
 
@@ -109,9 +110,11 @@ impl<'a> TiffFile<'a> {
         let count = self.read_number(offset, count_bytes)?.min(u16::MAX.into());
         let (start, entry_bytes) = (offset + count_bytes as u64, 4 + 2 * word);
         let table = self.read(start, count * entry_bytes as u64)?;
-        // Backwards, so that the first of two equal tags counts, as in libtiff.
+        // The entries are collected backwards, so that the first of two equal tags counts, as in
+        // libtiff.
         let entries = table.chunks(entry_bytes).rev().map(|entry| {
-            let [tag, kind, count] = [0..2, 2..4, 4..4 + word].map(|it| self.number(&entry[it]));
+            let [tag, kind, count] =
+                [0..2, 2..4, 4..4 + word].map(|range| self.number(&entry[range]));
             let mut field = [0; 8];
             field[..word].copy_from_slice(&entry[4 + word..]);
             (tag as u16, Entry { kind, count, field })
@@ -123,18 +126,18 @@ impl<'a> TiffFile<'a> {
         Ok(Directory { entries, offset, next, end: after_table + word as u64 })
     }
 
-    /// Where the last of a directory and its tags' values ends.
+    /// The offset just past a directory and all the values of its tags.
     pub fn end_of(&self, directory: &Directory) -> u64 {
-        let outside = directory.entries.values().filter(|it| it.length() > self.word as u64);
-        let ends =
-            outside.map(|it| self.number(&it.field[..self.word]).saturating_add(it.length()));
+        let outside = directory.entries.values().filter(|entry| entry.length() > self.word as u64);
+        let ends = outside
+            .map(|entry| self.number(&entry.field[..self.word]).saturating_add(entry.length()));
         ends.fold(directory.end, u64::max)
     }
 
-    /// A tag's whole numbers, or none if it is absent. A fraction is two.
+    /// A tag's values as whole numbers, of which a fraction gives two. An absent tag has none.
     pub fn numbers(&mut self, directory: &Directory, tag: Tag) -> TiffResult<Vec<u64>> {
         let (bytes, width) = self.values(directory, tag as u16, MAX_VALUES)?;
-        // Callers make a list of pairs from two such lists.
+        // The factor of 3 allows for callers that make a list of pairs from two such lists.
         ensure_memory((3 * size_of::<u64>() * (bytes.len() / width)) as u64)?;
         Ok(bytes.chunks(width).map(|bytes| self.number(bytes)).collect())
     }
@@ -144,7 +147,7 @@ impl<'a> TiffFile<'a> {
         Ok((!bytes.is_empty()).then(|| self.number(&bytes)))
     }
 
-    /// `None` unless the tag has `N` of them.
+    /// A tag's values as fractions, or `None` unless it has exactly `N`.
     pub fn fractions<const N: usize>(
         &mut self,
         directory: &Directory,
@@ -169,7 +172,8 @@ impl<'a> TiffFile<'a> {
         Some((kind, bytes)).filter(|(_, bytes)| !bytes.is_empty())
     }
 
-    /// Memory is taken only for bytes that are really there.
+    /// Reads up to `length` bytes at `offset`. Memory is allocated only for bytes that the file
+    /// really has.
     pub fn read_at_most(&mut self, offset: u64, length: u64) -> TiffResult<Vec<u8>> {
         let mut bytes = Vec::new();
         self.input.seek(SeekFrom::Start(offset)).map_err(|_| Fault::ends_early())?;
@@ -179,14 +183,14 @@ impl<'a> TiffFile<'a> {
         self.spend(bytes.len()).and(Ok(bytes))
     }
 
-    /// Takes `bytes` from the allowance, or fails and leaves none of it.
+    /// Takes `bytes` from the allowance. If too few are left, it fails and empties the allowance.
     pub fn spend(&mut self, bytes: usize) -> TiffResult<()> {
         let left = self.allowance.checked_sub(bytes as u64);
         self.allowance = left.unwrap_or(0);
         left.map(drop).ok_or(Fault::Broken("it points to far more data than its pixels can need"))
     }
 
-    /// The bytes of up to `limit` of a tag's values, and how many bytes make a number.
+    /// The bytes of up to `limit` of a tag's values, and the size of one number in bytes.
     fn values(
         &mut self,
         directory: &Directory,
@@ -227,7 +231,7 @@ impl Entry {
         }
     }
 
-    /// The bytes of all its values.
+    /// The length of all the entry's values in bytes.
     fn length(&self) -> u64 {
         let is_fraction = matches!(self.kind, 5 | 10);
         self.count.saturating_mul((self.number_bytes() as u64) << u32::from(is_fraction))
@@ -249,13 +253,14 @@ pub fn number(bytes: &[u8], is_big_endian: bool) -> u64 {
 
 pub(crate) type TiffResult<T> = std::result::Result<T, Fault>;
 
+/// Why a TIFF file cannot be decoded.
 pub(crate) enum Fault {
     Io(io::Error),
     BadTag(Tag),
     Broken(&'static str),
-    /// From the JPEG decoder, or for lack of memory.
+    /// An error from the JPEG decoder, or a lack of memory.
     Other(Error),
-    /// The file is sound, but has this feature, which is not read.
+    /// The file is sound, but has this feature, which is not supported.
     Unread(String),
     RawFile,
 }

@@ -51,7 +51,7 @@ fn write_page<C: ColorType<Inner = u8>>(
     }
     if let Some(resolution) = picture.metadata.resolution {
         let [across, down] =
-            resolution.map(|it| Rational { n: (it * 100.0).round() as u32, d: 100 });
+            resolution.map(|dpi| Rational { n: (dpi * 100.0).round() as u32, d: 100 });
         page.resolution_unit(ResolutionUnit::Inch);
         page.x_resolution(across);
         page.y_resolution(down);

@@ -5,10 +5,11 @@ use super::directory::{Directory, Fault, Tag, TiffFile, TiffResult};
 use super::samples::Samples;
 use crate::types::Size;
 
-/// Far more than any picture has. Multispectral images can have hundreds.
+/// The limit is far more than any picture has, though a multispectral image can have hundreds.
 const MAX_SAMPLES_PER_PIXEL: u64 = 32;
 
-/// Stands for a length that the file leaves out. Such a chunk goes on as far as its samples need.
+/// The stand-in for a length that the file leaves out. Such a chunk is read as far as its samples
+/// need.
 pub const UNSTATED_LENGTH: u64 = u64::MAX;
 
 pub struct Layout {
@@ -20,7 +21,7 @@ pub struct Layout {
     pub is_planar: bool,
     pub samples: Samples,
     pub compression: Compression,
-    /// Whether the stored bytes begin with their lowest bit.
+    /// Whether the bits of each stored byte are in reverse order, with the lowest first.
     pub has_reversed_bits: bool,
     /// The offset and the length of each chunk: row by row, and one plane after another.
     places: Vec<(u64, u64)>,
@@ -33,7 +34,7 @@ pub struct Chunk {
     pub plane: usize,
     pub left: usize,
     pub top: usize,
-    /// With the padding of a tile at the image's edge.
+    /// The size, which includes the padding of a tile at the image's edge.
     pub size: Size,
 }
 

@@ -1,5 +1,6 @@
-//! TIFF. Compression, layout, depth and colour combine freely in it, so each is a step of its own.
-//! No crate takes all their usual combinations, but crates do decompress.
+//! TIFF. Compression, layout, depth and colour combine freely in this format, so each is decoded in
+//! a step of its own. No crate handles all their common combinations, so crates are used only to
+//! decompress.
 
 mod colour;
 mod compression;
@@ -20,13 +21,13 @@ pub use encode::write;
 use layout::{Chunk, Layout, UNSTATED_LENGTH};
 pub use pages::{file_length, has_pixels, mpf_lengths};
 
-/// No compression makes data more than this many times as long, beside its headers.
+/// No compression makes data more than this many times as long, apart from its headers.
 const MAX_GROWTH: u64 = 8;
 const MAX_HEADER_BYTES: u64 = 1 << 20;
-/// Assumed of a chunk whose length is not stated.
+/// The bytes of headers that are assumed for a chunk whose length is not stated.
 const USUAL_HEADER_BYTES: u64 = 4096;
 
-/// The first `limit` pages, as [`decode_page`] takes them.
+/// The offsets of the first `limit` pages, as [`decode_page`] takes them.
 pub fn pages(input: &mut dyn Input, limit: usize) -> Result<Vec<u64>> {
     Ok(pages::pages(&mut TiffFile::open(input)?, limit)?)
 }
@@ -84,13 +85,15 @@ impl<'a> Page<'a> {
         Ok(Self { file, directory, layout, colour })
     }
 
-    /// Narrows the samples that count to 8 bits, and interleaves them. Returns any warning.
+    /// Fills `samples` with the channels that are used, interleaved and reduced to 8 bits. Returns
+    /// any warning.
     fn read_samples(&mut self, samples: &mut [u8]) -> TiffResult<Option<Warning>> {
         let Self { file, layout, colour, .. } = self;
         let (width, channels, interleaved) =
             (layout.size.width as usize, colour.channels(), layout.interleaved());
         let (mut is_damaged, mut outliers, mut narrow) = (false, 0, Vec::new());
-        // Each byte is read, perhaps grown, and expanded. Tiles may be half padding.
+        // Each byte is read, in a form that compression may have grown, and then expanded. Up to
+        // half of a tile may be padding.
         let pixel_bits = (layout.samples_per_pixel * layout.samples.bits) as u64;
         file.allowance += 2 * (MAX_GROWTH + 1) * (layout.size.area() as u64 * pixel_bits / 8);
         for chunk in layout.chunks(channels)? {
@@ -116,7 +119,8 @@ impl<'a> Page<'a> {
             .or((outliers > samples.len() / 10).then_some(Warning::OutOfRange)))
     }
 
-    /// Broken metadata is no reason to refuse good pixels.
+    /// The bytes of a `tag`, if they can be read. Broken metadata is no reason to refuse good
+    /// pixels.
     fn metadata(&mut self, tag: Tag) -> Option<Vec<u8>> {
         self.file.bytes(&self.directory, tag).ok().filter(|bytes| !bytes.is_empty())
     }
@@ -130,10 +134,10 @@ impl<'a> Page<'a> {
     }
 
     fn resolution(&mut self) -> Option<[f64; 2]> {
-        let [across, down] =
-            [Tag::XResolution, Tag::YResolution].map(|it| self.file.fractions(&self.directory, it));
+        let [across, down] = [Tag::XResolution, Tag::YResolution]
+            .map(|tag| self.file.fractions(&self.directory, tag));
         let unit = self.file.first(&self.directory, Tag::ResolutionUnit).ok()?.unwrap_or(2);
-        metadata::resolution([across?, down?].map(|[it]| it.into()), unit)
+        metadata::resolution([across?, down?].map(|[value]| value.into()), unit)
     }
 
     fn orientation(&mut self) -> Orientation {
@@ -143,7 +147,7 @@ impl<'a> Page<'a> {
     }
 }
 
-/// The chunk's whole rows, and whether there was damage to pass over.
+/// Reads and decompresses the rows of `chunk`. Also returns whether it is damaged.
 fn read_chunk(
     file: &mut TiffFile,
     layout: &Layout,

@@ -10,7 +10,7 @@ use crate::media::Input;
 const PREVIEW_OR_MASK: u64 = 0b101;
 /// The values of `PhotometricInterpretation` for a colour filter array, and for linear raw data.
 const SENSOR_DATA: [u64; 2] = [32803, 34892];
-/// Pyramids have about a dozen levels, and raw files a few previews.
+/// The limit is generous: pyramids have about a dozen levels, and raw files a few previews.
 const MAX_PREVIEWS_PER_PAGE: usize = 64;
 
 /// The offsets of the directories of the first `limit` pages; there is at least one. A directory
@@ -50,7 +50,7 @@ pub fn pages(file: &mut TiffFile, limit: usize) -> TiffResult<Vec<u64>> {
         unread.push_back(directory.next);
     }
     match pages.is_empty() {
-        // A camera keeps its data where only its maker knows.
+        // A camera's file that has only previews keeps its real image in a private format.
         true if first.has(Tag::Make) => Err(Fault::RawFile),
         true => Ok(vec![file.first_directory]),
         false => Ok(pages),
@@ -60,10 +60,11 @@ pub fn pages(file: &mut TiffFile, limit: usize) -> TiffResult<Vec<u64>> {
 /// Whether the first directory of `input` describes an image.
 pub fn has_pixels(input: &mut dyn Input) -> bool {
     let first = TiffFile::open(input).and_then(|mut file| file.directory(file.first_directory));
-    first.is_ok_and(|it| it.has(Tag::StripOffsets) || it.has(Tag::TileOffsets))
+    first.is_ok_and(|first| first.has(Tag::StripOffsets) || first.has(Tag::TileOffsets))
 }
 
-/// ImageJ may write just one directory for a whole stack, whose description counts the slices.
+/// Whether `page` is the only directory of an ImageJ stack, whose description counts further
+/// slices.
 pub fn has_unlisted_slices(file: &mut TiffFile, page: &Directory) -> bool {
     let is_alone = page.next == 0 && page.offset == file.first_directory;
     is_alone
@@ -74,15 +75,16 @@ pub fn has_unlisted_slices(file: &mut TiffFile, page: &Directory) -> bool {
         })
 }
 
-/// Most raw files are TIFF files, whose first image is a thumbnail.
+/// Whether the file is a camera's raw file. Most of those are TIFF files whose first image is a
+/// thumbnail.
 fn is_raw(file: &mut TiffFile, first: &Directory) -> TiffResult<bool> {
     // Canon's CR2 and Phase One's IIQ say what they are right after the header.
     let maker = file.read_at_most(8, 4)?;
-    let children = children(file, first).filter_map(|it| file.directory(it).ok());
+    let children = children(file, first).filter_map(|offset| file.directory(offset).ok());
     let children: Vec<_> = children.collect();
     let holds_sensor_data = children.iter().chain([first]).any(|directory| {
         let photometric = file.first(directory, Tag::PhotometricInterpretation);
-        photometric.ok().flatten().is_some_and(|it| SENSOR_DATA.contains(&it))
+        photometric.ok().flatten().is_some_and(|model| SENSOR_DATA.contains(&model))
     });
     let is_phase_one = maker == b"IIII" && first.has(Tag::Make);
     Ok(holds_sensor_data || first.has(Tag::DngVersion) || maker == b"CR\x02\0" || is_phase_one)
@@ -96,14 +98,15 @@ fn children(file: &mut TiffFile, directory: &Directory) -> impl Iterator<Item = 
 }
 
 const CHILDREN: [Tag; 4] = [Tag::SubIfds, Tag::ExifIfd, Tag::GpsIfd, Tag::InteroperabilityIfd];
-/// The tags for the offsets of some data, and for their lengths.
+/// The pairs of tags that give the offsets and the lengths of image data.
 const DATA: [(Tag, Tag); 3] = [
     (Tag::StripOffsets, Tag::StripByteCounts),
     (Tag::TileOffsets, Tag::TileByteCounts),
     (Tag::JpegInterchangeFormat, Tag::JpegInterchangeFormatLength),
 ];
 
-/// Where the last of what any directory points to ends. `None` if that cannot be told.
+/// The offset just past everything that any directory points to, or `None` if that cannot be
+/// determined.
 pub fn file_length(input: &mut dyn Input) -> Option<u64> {
     let mut file = TiffFile::open(input).ok()?;
     let (mut end, mut unread, mut seen) = (0, vec![file.first_directory], HashSet::from([0]));
@@ -114,7 +117,8 @@ pub fn file_length(input: &mut dyn Input) -> Option<u64> {
         let directory = file.directory(offset).ok()?;
         end = end.max(file.end_of(&directory));
         for (offsets, lengths) in DATA {
-            let [offsets, lengths] = [offsets, lengths].map(|it| file.numbers(&directory, it).ok());
+            let [offsets, lengths] =
+                [offsets, lengths].map(|tag| file.numbers(&directory, tag).ok());
             let (offsets, lengths) = offsets.zip(lengths).filter(|(a, b)| a.len() == b.len())?;
             end = offsets.iter().zip(lengths).map(|(a, b)| a.saturating_add(b)).fold(end, u64::max);
         }
@@ -126,7 +130,8 @@ pub fn file_length(input: &mut dyn Input) -> Option<u64> {
     Some(end)
 }
 
-/// Those of the images that the `index` of a multi-picture JPEG lists, by CIPA DC-007.
+/// The lengths of the images that the `index` of a multi-picture JPEG lists, as CIPA DC-007 defines
+/// it.
 pub fn mpf_lengths(index: &[u8]) -> Option<Vec<u64>> {
     let mut input = Cursor::new(index);
     let mut file = TiffFile::open(&mut input).ok()?;

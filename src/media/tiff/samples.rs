@@ -1,4 +1,4 @@
-//! From a row of stored samples, of any depth, to samples of 8 bits.
+//! Reducing a row of stored samples, of any depth, to 8 bits a sample.
 
 use half::f16;
 
@@ -15,9 +15,10 @@ pub struct Samples {
 #[derive(Clone, Copy, PartialEq)]
 enum Predictor {
     None,
-    /// Each sample is stored less the one to its left.
+    /// Each sample is stored as its difference from the one to its left.
     Horizontal,
-    /// The same for each byte, once the row's bytes are sorted from the most significant down.
+    /// The row's bytes are sorted from the most significant down, and each is then stored as its
+    /// difference from the one to its left.
     FloatingPoint,
 }
 
@@ -32,7 +33,7 @@ impl Samples {
         let bits = depths.first().map_or(1, |&bits| bits as usize);
         let unread = |what: &str| Err(Fault::Unread(what.to_owned()));
         let is_float = match (file.first(page, Tag::SampleFormat)?.unwrap_or(1), bits) {
-            _ if depths.iter().any(|&it| it != bits as u64) => return unread("mixed depths"),
+            _ if depths.iter().any(|&depth| depth != bits as u64) => return unread("mixed depths"),
             (1 | 4, 1..=16 | 24 | 32 | 64) => false,
             (3, 16 | 32 | 64) => true,
             (2, _) => return unread("signed samples"),
@@ -40,8 +41,7 @@ impl Samples {
             _ => return unread(&format!("samples of {bits} bits")),
         };
         let predictor = match file.first(page, Tag::Predictor)?.unwrap_or(1) {
-            // Writers leave the tag behind when they change to a compression that has no use for
-            // it.
+            // Writers leave the tag behind when they change to a compression that does not use it.
             _ if !matches!(file.first(page, Tag::Compression)?, Some(5 | 8 | 32946)) => {
                 Predictor::None
             }
@@ -57,9 +57,11 @@ impl Samples {
         self.bits == 8 && self.predictor == Predictor::None
     }
 
-    /// Fills `narrow` from the start of `row`, whose pixels have `interleaved` samples. Deep
-    /// samples keep their high byte, and shallow ones their value. Returns how many seem to be on
-    /// another scale: far outside 0 to 1 in floating point, or tiny in over 16 bits.
+    /// Fills `narrow` from the start of `row`, whose pixels have `interleaved` samples. Samples of
+    /// over 8 bits keep their high byte, and smaller ones keep their value.
+    ///
+    /// Returns how many samples seem to be on another scale: floating-point ones far outside 0 to
+    /// 1, or tiny ones of over 16 bits.
     pub fn narrow(mut self, row: &mut [u8], interleaved: usize, narrow: &mut [u8]) -> usize {
         let width = self.bits / 8;
         match self.predictor {
@@ -84,7 +86,7 @@ impl Samples {
                 if self.bits > 16 {
                     let samples = row.chunks(width).take(narrow.len());
                     return samples
-                        .filter(|it| it[high] == 0 && it.iter().any(|&byte| byte > 0))
+                        .filter(|sample| sample[high] == 0 && sample.iter().any(|&byte| byte > 0))
                         .count();
                 }
             }

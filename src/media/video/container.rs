@@ -28,7 +28,7 @@ pub enum Container {
 }
 
 impl Container {
-    /// The one that the extension of `path` names, in any letter case.
+    /// The container that the extension of `path` names, in any letter case.
     pub fn from_extension(path: impl AsRef<Path>) -> Option<Self> {
         Some(match path.as_ref().extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "avi" => Self::Avi,
@@ -41,19 +41,19 @@ impl Container {
         })
     }
 
-    /// The container that is written when this one is asked for. ffmpeg puts a projection in MP4 but not in QuickTime,
-    /// and players take either under the other's name.
+    /// The container to write when this one is asked for. ffmpeg stores a projection in MP4 but not
+    /// in QuickTime, and players accept either under the other's extension.
     pub(super) fn for_video(self, shown: &Presentation) -> Self {
         if self == Self::QuickTime && shown.sphere().is_some() { Self::Mp4 } else { self }
     }
 
-    /// Whether it can say that its frames are to be shown turned.
+    /// Whether the container can state that its frames are to be shown rotated.
     pub(super) fn has_rotation(self) -> bool {
         matches!(self, Self::Mp4 | Self::QuickTime)
     }
 
-    /// Whether sound of this `codec` is played from it. In MP4 and QuickTime, that means by phones and
-    /// by browsers.
+    /// Whether players accept sound of this `codec` in the container. For MP4 and QuickTime, that
+    /// includes phones and browsers.
     pub(super) fn takes_sound(self, codec: &str) -> bool {
         let codecs = match self {
             Self::Avi => "aac ac3 mp2 mp3 pcm_s16le pcm_s24le pcm_u8",
@@ -68,8 +68,8 @@ impl Container {
         codecs.split(' ').any(|taken| taken == codec)
     }
 
-    /// ffmpeg's options to write it, for frames from `encoder`. Fails if it cannot say how they are
-    /// `shown`, or has no place for one of the `tags`.
+    /// ffmpeg's options to write this container, for frames from `encoder`. Fails if the container
+    /// has no place for the frames' projection or for one of the `tags`.
     pub(super) fn options(
         self,
         encoder: &str,
@@ -82,10 +82,10 @@ impl Container {
             return refusal("the metadata that was asked for");
         }
         let is_sphere = shown.sphere().is_some();
-        // Apple's players know HEVC only by this tag.
+        // Apple's players recognise HEVC only under this tag.
         let hevc =
             if encoder.contains("265") || encoder.contains("hevc") { "-tag:v hvc1" } else { "" };
-        // MP4 has a place for the camera only among the tags that go by any name.
+        // MP4 has a place for the camera only among its free-form tags.
         let has_camera = tags.iter().any(|tag| tag.kind == MetadataKind::Camera);
         let flags = if has_camera && self == Self::Mp4 {
             "+faststart+use_metadata_tags"
@@ -96,7 +96,7 @@ impl Container {
             format!("{hevc} -movflags {flags} -video_track_timescale {}", shown.time_base.1);
         let (muxer, options) = match self {
             Self::Avi | Self::MpegTs if is_sphere => return refusal("a 360° video's projection"),
-            // AVI has no times of its own for frames that are out of order.
+            // AVI cannot store the times of frames that are out of order, so it gets no B-frames.
             Self::Avi => ("avi", "-bf 0"),
             Self::Matroska => ("matroska", ""),
             Self::QuickTime => ("mov", &*of_mp4),
@@ -104,8 +104,8 @@ impl Container {
             Self::MpegTs => ("mpegts", ""),
             Self::WebM => ("webm", ""),
         };
-        // Without `bitexact`, Matroska gets random numbers, and no two runs give the same file. A
-        // projection in MP4 and ffmpeg's own Vorbis count as experimental.
+        // Without `bitexact`, Matroska gets random identifiers, and no two runs give the same file.
+        // A projection in MP4 and ffmpeg's own Vorbis encoder count as experimental.
         let options = format!("-fflags +bitexact -strict experimental -f {muxer} {options}");
         let tags =
             tags.iter().flat_map(|tag| ["-metadata".into(), format!("{}={}", tag.name, tag.value)]);
@@ -121,8 +121,8 @@ impl Container {
     }
 }
 
-/// Has the first track of an MP4 or QuickTime file shown turned clockwise. ffmpeg has no option for
-/// that which all its versions share.
+/// Marks the first track of an MP4 or QuickTime file to be shown turned clockwise. The file is
+/// patched directly, because no option for that is common to all versions of ffmpeg.
 pub fn set_rotation(path: &Path, quarter_turns: u32) -> io::Result<()> {
     let (mut file, mut head) = (File::options().read(true).write(true).open(path)?, Vec::new());
     (&mut file).take(4096).read_to_end(&mut head)?;
@@ -130,5 +130,7 @@ pub fn set_rotation(path: &Path, quarter_turns: u32) -> io::Result<()> {
     let has_long_times = head.get(header + 4) == Some(&1);
     file.seek(SeekFrom::Start(header as u64 + if has_long_times { 56 } else { 44 }))?;
     let (cos, sin) = [(1, 0), (0, 1), (-1, 0), (0, -1)][quarter_turns as usize % 4];
-    file.write_all([cos, sin, 0, -sin, cos].map(|it: i32| (it << 16).to_be_bytes()).as_flattened())
+    file.write_all(
+        [cos, sin, 0, -sin, cos].map(|entry: i32| (entry << 16).to_be_bytes()).as_flattened(),
+    )
 }

@@ -1,7 +1,7 @@
-//! Copies of videos whose frames have been changed. All is decided before any frame is read.
+//! Copying a video with its frames changed. Everything about the copy is decided before any frame
+//! is read.
 //!
-//! Frames stay in the video's own kind of samples, so that colours and HDR come through as they
-//! are.
+//! Frames stay in the video's own pixel format, so that colours and HDR come through unchanged.
 
 use std::path::Path;
 
@@ -14,24 +14,24 @@ use crate::media::yuv::{Plane, read_frame};
 use crate::media::{DecodeOptions, Layout, Matrix, Range, Warning};
 use crate::types::{Error, Result};
 
-/// One ffmpeg decodes, and another encodes.
+/// The plan for a copy, which one run of ffmpeg decodes and another encodes.
 #[derive(Debug)]
 pub struct Transcoder<'a> {
     source: &'a Path,
     options: DecodeOptions,
     probe: &'a Probe,
     layout: Layout,
-    /// The filters that give frames of that layout.
+    /// The filters that convert the decoded frames to `layout`.
     conversion: String,
     /// The numbers of the streams that the copy has.
     streams: Vec<u32>,
     command: EncoderCommand,
-    /// What the copy will lack or have changed.
+    /// What the copy will lack, or will have in a changed form.
     pub warnings: Vec<Warning>,
 }
 
 impl<'a> Transcoder<'a> {
-    /// Fails if the copy cannot be made.
+    /// Plans a copy of `source`, and fails if it cannot be made.
     pub fn new(
         source: &'a Path,
         options: DecodeOptions,
@@ -115,14 +115,18 @@ impl<'a> Transcoder<'a> {
         let copied = copy_frames();
         encoder.finish_after(copied)?;
         match playback.finish() {
-            // The search has told of any damage already.
+            // The search has already reported any damage.
             Err(Error::Decode(_)) => Ok(()),
             finished => finished,
         }
     }
 
-    /// In MPEG's streams, ffmpeg counts time from the first packet of the tracks that it reads.
-    /// This further output has both runs read the same tracks. `input` is the number of the source.
+    /// The arguments for a second output that reads all the copy's streams and discards them.
+    /// `input` is the number of the source among ffmpeg's inputs.
+    ///
+    /// In MPEG's streams, ffmpeg counts time from the first packet of the tracks that it reads, so
+    /// the decoding run and the encoding run must read the same ones. Other videos need no such
+    /// output.
     fn anchor(&self, input: u32) -> String {
         let maps: String =
             self.streams.iter().map(|stream| format!("-map {input}:{stream} ")).collect();
@@ -130,8 +134,8 @@ impl<'a> Transcoder<'a> {
     }
 }
 
-/// For frames that are not plain YUV: the layout that they get, the filters for that, and the name
-/// of its matrix. Transparency becomes black, as in a player.
+/// Chooses a YUV layout for frames that are not plain YUV. Returns it with the filters that convert
+/// to it, and the name of its matrix. Transparency becomes black, as in a player.
 fn converted(probe: &Probe) -> (Layout, String, &'static str) {
     let (bits, format, matrix, name) = match probe.presentation.cicp().is_hdr() {
         true => (10, "yuv444p10le", Matrix::BT2020, "bt2020nc"),
@@ -147,8 +151,8 @@ fn converted(probe: &Probe) -> (Layout, String, &'static str) {
     (layout, format!("{flatten}{EXACT_SCALER}:{colours},format={format}"), name)
 }
 
-/// The options that keep each frame's time. At a variable rate, ffmpeg would give the last frame the
-/// usual duration, so its own is set.
+/// The options that keep each frame's time. At a variable rate, ffmpeg would give the last frame
+/// the nominal duration, so its true duration is set.
 fn timing(probe: &Probe, list: &PacketList) -> String {
     let (option, (tick, per_second)) = (probe.frame_rate_option(), probe.presentation.time_base);
     let end = list.uneven_end().filter(|_| probe.can_set_durations()).map(|(last, seconds)| {

@@ -1,4 +1,4 @@
-//! Encoding raw frames: what ffmpeg is to do with them, a trial of that, and the real run.
+//! Encoding raw frames with ffmpeg: building the command, trying it on one frame, and running it.
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
@@ -13,38 +13,40 @@ use crate::media::tags::video::VideoTag;
 use crate::media::{Layout, MetadataKind, Range};
 use crate::types::{Error, Result, Size};
 
-/// For x264, this is its rate factor 19, where a second generation looks like the first.
+/// For x264 this quality is rate factor 19, at which a re-encoded video looks like the original.
 const USUAL_QUALITY: u8 = 80;
-/// The bits for each pixel at that quality, for an encoder that is given a bit rate.
+/// The bits for each pixel at the default quality, for an encoder that is given a bit rate.
 const USUAL_BITS_PER_PIXEL: f64 = 0.2;
-/// These can store interlaced video. The others cannot, or can only on some hardware.
+/// The encoders that can store interlaced video. The others cannot, or can only on some hardware.
 const ENCODERS_OF_FIELDS: [&str; 2] = ["libx264", "mpeg2video"];
 
-/// What a user may choose of a video's copy.
+/// The choices that a user has for a video's copy.
 #[derive(Clone, Copy)]
 pub struct Encoding<'a> {
     pub container: Container,
-    /// One of ffmpeg's encoders, in place of the usual one.
+    /// The name of one of ffmpeg's encoders, to use instead of the default.
     pub encoder: Option<&'a str>,
     pub quality: Option<u8>,
     pub metadata: &'a [MetadataKind],
 }
 
-/// What ffmpeg is told, so that frames of one layout become a file.
+/// An ffmpeg command that encodes frames of one layout to a file.
 #[derive(Debug)]
 pub struct EncoderCommand {
     layout: Layout,
-    /// The same, with a size that the encoder takes.
+    /// The layout enlarged to a size that the encoder accepts.
     padded: Layout,
+    /// The Matroska header that comes before the first frame.
     header: Vec<u8>,
     encoder: String,
-    /// All that comes between the input of frames and the output's name.
+    /// The arguments between the input of frames and the output's name.
     arguments: Vec<OsString>,
     quarter_turns: u32,
 }
 
 impl Encoding<'_> {
-    /// Phones and browsers play H.264 only with 8 bits, and so HDR only as HEVC or VP9.
+    /// The name of the encoder to use. Phones and browsers play H.264 only with 8 bits, so HDR
+    /// needs HEVC or VP9.
     fn encoder(&self, is_hdr: bool) -> &str {
         self.encoder.unwrap_or(match self.container {
             Container::WebM => "libvpx-vp9",
@@ -54,7 +56,7 @@ impl Encoding<'_> {
         })
     }
 
-    /// The options that set the quality of `encoder`, for so many pixels a second.
+    /// The options that set the quality of `encoder`, for `pixel_rate` pixels a second.
     fn rate_options(&self, encoder: &str, pixel_rate: f64) -> String {
         let factor = |quality: u8| 51 - u32::from(quality) * 2 / 5;
         let crf = factor(self.quality.unwrap_or(USUAL_QUALITY));
@@ -64,9 +66,11 @@ impl Encoding<'_> {
                 format!("-crf {} -preset veryfast -x265-params log-level=error", 51.min(crf + 1))
             }
             "libvpx-vp9" | "libaom-av1" => format!("-crf {} -b:v 0 -cpu-used 4 -row-mt 1", crf + 9),
-            // These take the unit of time for the frame rate, and so would miss any bit rate.
+            // These encoders mistake the time base for the frame rate, and so would miss any bit
+            // rate.
             "mpeg2video" | "mpeg4" => format!("-q:v {}", (crf / 2).saturating_sub(5).max(1)),
-            // Any other encoder takes a bit rate. Six steps of the factor double it.
+            // Any other encoder is given a bit rate, which doubles for every six steps of the rate
+            // factor.
             _ => {
                 let gain = libm::exp2((f64::from(factor(USUAL_QUALITY)) - f64::from(crf)) / 6.0);
                 format!("-b:v {}", (USUAL_BITS_PER_PIXEL * gain * pixel_rate) as i32)
@@ -76,8 +80,10 @@ impl Encoding<'_> {
 }
 
 impl EncoderCommand {
-    /// Fails unless this ffmpeg can do it, which is tried on one frame. Any `source` is the original,
-    /// with its tags. `stream_options` are ffmpeg's for the sound in that and for the frames' times.
+    /// Builds the command, and fails unless the installed ffmpeg can run it on one frame.
+    ///
+    /// `source` is the original file, if there is one, with its tags. `stream_options` are ffmpeg's
+    /// options for that file's sound and for the frames' times.
     pub fn new(
         layout: Layout,
         shown: &Presentation,
@@ -94,7 +100,8 @@ impl EncoderCommand {
             && ENCODERS_OF_FIELDS.contains(&encoder)
             && quarter_turns == shown.quarter_turns;
 
-        // Most encoders take only whole samples of chroma, and so only whole ones in each field.
+        // Most encoders need a size in whole chroma samples, and interlaced video needs that of
+        // each field.
         let step = if encoder.starts_with("libvpx") { 1 } else { 2 };
         let mut steps = [step, if keeps_fields { 4 } else { step }];
         steps.rotate_left(quarter_turns as usize % 2);
@@ -155,9 +162,11 @@ impl EncoderCommand {
         })
     }
 
-    /// An encoder that ffmpeg lists may still lack its hardware, or refuse the frames or the
-    /// container. Only a trial shows all of that. ffmpeg puts some codecs in containers where nothing
-    /// can read them, so for an encoder that `is_named`, the trial is decoded too.
+    /// Runs the command on one blank frame. An encoder that ffmpeg lists may still lack its
+    /// hardware, or refuse the frames or the container, and only a trial shows that.
+    ///
+    /// ffmpeg also puts some codecs in containers where nothing can read them. So if the encoder
+    /// `is_named` by the user, the trial is decoded too.
     fn rehearse(&self, is_named: bool) -> Result<()> {
         let draft = tempfile::NamedTempFile::new()?.into_temp_path();
         let mut trial = self.start_with(&draft, 0, "-t 1", "")?;
@@ -184,7 +193,7 @@ fn check_playable(path: &Path) -> Result<()> {
     (bytes > 0).then_some(()).ok_or_else(fault)
 }
 
-/// From frames of this `layout` to 4:2:0, which is all that phones play.
+/// The filters that convert frames of this `layout` to 4:2:0, which is all that phones play.
 fn filters(
     layout: &Layout,
     shown: &Presentation,
@@ -223,7 +232,8 @@ pub struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    /// If it fails, so has ffmpeg, and [`Encoder::finish_after`] says why.
+    /// Sends one frame. If this fails, ffmpeg has failed too, and [`Encoder::finish_after`] says
+    /// why.
     pub fn write(&mut self, microseconds: u64, frame: &[u8]) -> Result<()> {
         let EncoderCommand { layout, padded, .. } = self.command;
         if layout.size != padded.size {
@@ -244,7 +254,7 @@ impl Encoder<'_> {
         }
         drop(self.input);
         let log: Vec<_> = self.ffmpeg.log.iter().collect();
-        // Some versions exit with 0 when the disk is full.
+        // Some versions of ffmpeg exit with 0 when the disk is full.
         let is_unwritten =
             log.iter().any(|line| line.contains("Error writing") || line.contains("Error closing"));
         let status = self.ffmpeg.wait()?;

@@ -21,8 +21,8 @@ use crate::types::{Error, Result, contain_panic};
 
 /// A file of several frames: a video, an animation, or the pages of a document.
 ///
-/// Any video but Y4M and MJPEG needs `ffmpeg` and `ffprobe` on the PATH. It is probed once, however
-/// often its frames are read.
+/// Any video but Y4M and MJPEG needs `ffmpeg` and `ffprobe` on the PATH. The file is probed once,
+/// however often its frames are read.
 #[derive(Debug)]
 pub struct Video {
     file: SharedFile,
@@ -50,14 +50,15 @@ impl Video {
         Self::from_source(&Source::file(path.as_ref()), options)
     }
 
-    /// The same for the [file](Source::file) or the [bytes](Source::bytes) of a `source`. ffmpeg reads
-    /// only files.
+    /// Like [`Video::open`], for the [file](Source::file) or the [bytes](Source::bytes) of a
+    /// `source`. A video that needs ffmpeg can be read only from a file.
     pub fn from_source(source: &Source, options: DecodeOptions) -> Result<Self> {
         let file = match &source.content {
             Content::File(path) if path.metadata()?.is_file() => {
                 SharedFile::Path(path.as_path().into())
             }
-            // A still image keeps the warning about its stream.
+            // Bytes with a warning about their stream are treated as a still image, which keeps the
+            // warning.
             Content::Bytes(bytes) if source.warning.is_none() => {
                 SharedFile::Bytes(bytes[..].into())
             }
@@ -67,16 +68,17 @@ impl Video {
         contain_panic(|| Self::recognise(file, options))?.ok_or(Error::NotAVideo)
     }
 
-    /// Each frame, upright, as it is asked for. If the file is cut short, the last has a warning.
+    /// The upright frames, which are read as they are asked for. If the file is cut short, the last
+    /// has a warning.
     pub fn frames(&self) -> Result<impl Iterator<Item = (Position, Source)> + Send + use<>> {
         let frames = contain_panic(|| self.read())?;
         Ok(frames.map(|(position, source)| (position.unwrap_or(Position::ONLY), source)))
     }
 
-    /// The same frames, from the one of number `first` on.
+    /// Like [`Video::frames`], but starts at the frame numbered `first`.
     ///
-    /// `times` are those that an earlier reading gave for all the frames. With them, most videos need not
-    /// be decoded from their start.
+    /// `times` are those that an earlier reading gave for all the frames. With them, most videos
+    /// need not be decoded from their start.
     pub fn frames_from(&self, first: usize, times: &[f64]) -> Result<VideoFrames> {
         Ok(match self.seek(first, times)? {
             Some(frames) => frames,
@@ -84,14 +86,16 @@ impl Video {
         })
     }
 
-    /// `None` unless a seek leads to a frame that has exactly the time of the `first`.
+    /// Tries to seek to the frame numbered `first`. Returns `None` unless a seek leads to a frame
+    /// that has exactly its time.
     fn seek(&self, first: usize, times: &[f64]) -> Result<Option<VideoFrames>> {
         let (Reader::Ffmpeg, Some(&[.., before, time])) = (self.reader, times.get(..=first)) else {
             return Ok(None);
         };
         let probe = self.probe()?;
         for lead in probe.seek_leads(times).iter().take_while(|&&lead| lead < time) {
-            // ffmpeg rounds the start to its unit of time, which may be a whole frame.
+            // ffmpeg rounds the start to its time base, which may be a whole frame, so the start
+            // lies only a quarter of a frame early.
             let seek = Seek { jump: time - lead, start: time - (time - before) / 4.0 };
             let frames = playback::frames(self.path()?, self.options, probe, Some(seek))?;
             let frames = to_the_end(frames, MAX_VIDEO_FRAMES).map(move |(position, source)| {
@@ -108,11 +112,11 @@ impl Video {
 
     /// Writes the video to `target`, with each frame as `edit` leaves it.
     ///
-    /// `edit` gets the same [frames](Video::frames), with their numbers. The copy keeps their
-    /// times, colours, rotation and projection, and the sound that is played. It has no tags,
-    /// subtitles or cover, since those can tell a place or show a face.
+    /// `edit` gets the planes of the same [frames](Video::frames), with their numbers. The copy
+    /// keeps their times, colours, rotation and projection, and the sound that is played. It has no
+    /// tags, subtitles or cover, since those can reveal a place or show a face.
     ///
-    /// Returns warnings about the tracks that it could not keep as they were. After an error,
+    /// Returns warnings about the tracks that could not be kept as they were. After an error,
     /// `target` holds nothing of use.
     pub fn copy(
         &self,
@@ -126,7 +130,7 @@ impl Video {
         Ok(transcoder.warnings)
     }
 
-    /// Decides all about a copy as a video, and fails if it cannot be made.
+    /// Plans a copy as a video, and fails if it cannot be made.
     pub(crate) fn transcoder(&self, encoding: Encoding) -> Result<Transcoder<'_>> {
         if self.is_image_file() {
             return Err(Error::Output("a video is made only from a video".into()));
@@ -135,8 +139,8 @@ impl Video {
         Transcoder::new(self.path()?, self.options, self.probe()?, encoding)
     }
 
-    /// Fails if a copy as pictures in this `format` could not have all that it must, which includes
-    /// the `metadata`.
+    /// Fails if a copy as pictures in this `format` would lose a picture stream, or any of the
+    /// `metadata` that was asked for.
     pub(crate) fn check_copy_as(
         &self,
         format: PictureFormat,
@@ -157,7 +161,7 @@ impl Video {
         )))
     }
 
-    /// Whether it is an animation or has pages.
+    /// Whether the file is an animation or has pages, as opposed to being a video.
     pub(crate) fn is_image_file(&self) -> bool {
         matches!(self.reader, Reader::Images(_))
     }
@@ -166,7 +170,8 @@ impl Video {
         self.options
     }
 
-    /// `None` for a still image. Unless `options` ask for all frames, any image file counts as one.
+    /// Chooses a reader for `file`, or returns `None` for a still image. Unless `options` ask for
+    /// all frames, every image file counts as still.
     fn recognise(file: SharedFile, options: DecodeOptions) -> Result<Option<Self>> {
         let path = file.path().unwrap_or(Path::new(""));
         let has_video_name = FileFormat::from_extension(path) == Some(FileFormat::Video);
@@ -221,7 +226,8 @@ impl Video {
                 (frames.ok_or(Error::NotAVideo)?, MAX_IMAGES)
             }
         };
-        // Decoders report a failing disk as they do a cut file. Reading the file through tells which.
+        // Decoders report a failing disk in the same way as a truncated file. Reading the whole
+        // file shows which it is.
         let checked = frames.map(move |frame| {
             if matches!(frame, Err(Error::Decode(_))) {
                 io::copy(&mut file.open()?, &mut io::sink())?;
@@ -232,8 +238,8 @@ impl Video {
     }
 }
 
-/// Opens the video at `source` and [copies](Video::copy) it, in one call. Returns its first
-/// warning, in short.
+/// Opens the video at `source` and [copies](Video::copy) it, in one call. Returns a summary of the
+/// first warning, if there is one.
 pub fn transcode(
     source: &Path,
     target: &Path,
@@ -252,9 +258,9 @@ impl Source {
     /// Each frame of a video file, or else the file's one image, which has no position. With
     /// [`DecodeOptions::all_frames`], also each frame of an animation and each page.
     ///
-    /// Frames are read as they are asked for, and only for these `options`. Any video but Y4M takes
-    /// ffmpeg, which ends when the iterator is dropped. If the file is cut short, the last frame
-    /// has a [warning](crate::Photo::warning).
+    /// Frames are read as they are asked for, and can be decoded only with these `options`. Any
+    /// video but Y4M and MJPEG needs ffmpeg, which ends when the iterator is dropped. If the file
+    /// is cut short, the last frame has a [warning](crate::Photo::warning).
     pub fn frames(
         path: impl Into<PathBuf>,
         options: DecodeOptions,
@@ -271,8 +277,8 @@ impl Source {
         })
     }
 
-    /// The same for what `reader` holds: a Y4M video, one image, or several in a row. An error in
-    /// reading is the last source.
+    /// Like [`Source::frames`], for what `reader` holds: a Y4M video, one image, or several in a
+    /// row. An error in reading becomes the last source.
     pub fn stream(
         reader: impl Read + Send + 'static,
         options: DecodeOptions,
@@ -281,6 +287,7 @@ impl Source {
     }
 }
 
+/// Calls `open` when the first image is asked for. An error becomes the only source.
 fn lazily(
     open: impl FnOnce() -> Result<Positioned> + Send,
 ) -> impl Iterator<Item = (Option<Position>, Source)> + Send {

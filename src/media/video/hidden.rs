@@ -7,14 +7,16 @@ use crate::media::format::MATROSKA_SIGNATURE;
 use crate::media::{big_endian, boxes};
 use crate::types::Size;
 
-/// A Matroska file describes its tracks within this much of its start.
+/// A Matroska file describes its tracks within this many bytes of its start.
 const MATROSKA_HEADER_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Default)]
 pub struct Hidden {
-    /// The pixels at the top, right, bottom and left of a stored frame. They leave at least one pixel.
+    /// The pixels that are cropped from the top, right, bottom and left of a stored frame. They
+    /// always leave at least one pixel.
     pub margins: [u32; 4],
-    /// The shape of what the margins leave, if the container states it beside them.
+    /// The width and the height, in proportion, at which the cropped frame is shown, if the
+    /// container states them.
     pub shown_shape: Option<[u32; 2]>,
     /// What each sound track hides, in the order of the tracks.
     pub sounds: Vec<HiddenInSound>,
@@ -47,7 +49,8 @@ impl Hidden {
     }
 
     fn in_mp4(index: &[u8], stored: Size) -> Self {
-        /// A picture's properties follow the count of descriptions, a box's header, and fixed fields.
+        /// A video track's properties follow the count of descriptions, a box's header, and fixed
+        /// fields.
         const BEFORE_PROPERTIES: usize = 8 + 8 + 78;
         let tracks: Vec<_> =
             boxes::children(index).filter_map(|(_, track)| Track::read(track)).collect();
@@ -58,8 +61,8 @@ impl Hidden {
             let aperture = boxes::find(description.get(BEFORE_PROPERTIES..)?, &[b"clap"])?;
             boxes::clean_aperture(aperture, [stored.width, stored.height])
         });
-        // Some writers enable no track at all. Otherwise one that is not enabled can be chosen only in
-        // place of another of its group, as a second language can.
+        // Some writers enable no track at all. Otherwise a disabled track can be played only
+        // instead of an enabled one in its group, as a second language can.
         let can_be_chosen = |sound: &Track| {
             sound.is_enabled
                 || tracks.iter().all(|track| !track.is_enabled)
@@ -76,9 +79,10 @@ impl Hidden {
 
     fn in_matroska(mut rest: &[u8]) -> Self {
         const TRACK_ENTRY: u64 = 0xAE;
-        /// Segment, Tracks, TrackEntry and Video.
+        /// The elements whose children are read: Segment, Tracks, TrackEntry and Video.
         const PARENTS: [u64; 4] = [0x18538067, 0x1654AE6B, TRACK_ENTRY, 0xE0];
-        // An identifier and a length both have as many bytes as their first has zeros, and one more.
+        // In an identifier or a length, the leading zeros of the first byte count the bytes that
+        // follow it.
         let take_marked = |rest: &mut &[u8]| {
             Some(big_endian(rest.split_off(..rest.first()?.leading_zeros() as usize + 1)?))
         };
@@ -125,14 +129,15 @@ impl<'a> Track<'a> {
     fn read(content: &'a [u8]) -> Option<Self> {
         let handler = boxes::find(content, &[b"mdia", b"hdlr"])?.get(8..12)?;
         let header = boxes::find(content, &[b"tkhd"])?;
-        // The times in version 1 are longer.
+        // Version 1 of the header has longer times.
         let fields = header.get(if header.first() == Some(&1) { 46 } else { 34 }..)?;
         let &[group, volume] = fields.as_chunks().0.first_chunk()?;
         Some(Self { content, handler, is_enabled: header[3] & 1 == 1, group, volume })
     }
 }
 
-/// Whether the `headers` of a Vorbis track have any comment but ffmpeg's, which names its encoder.
+/// Whether the `headers` of a Vorbis track have any comment other than the one in which ffmpeg
+/// names its encoder.
 fn has_vorbis_tags(headers: &[u8]) -> bool {
     const START: &[u8] = b"\x03vorbis";
     let tags = || {

@@ -1,10 +1,11 @@
-//! Whether a video is shorter than its container says. ffmpeg tells only if a frame is torn.
+//! Whether a video is shorter than its container says. ffmpeg reports that only if the file ends
+//! within a frame.
 
 use std::io::{self, Read, Seek, SeekFrom};
 
 use crate::media::boxes::Header;
 
-/// The identifier of ASF's file properties, which state the file's length 40 bytes on.
+/// The identifier of ASF's file properties, which state the file's length 40 bytes further on.
 const ASF_PROPERTIES: &[u8] = b"\xA1\xDC\xAB\x8C\x47\xA9\xCF\x11";
 const HEAD_BYTES: u64 = 4096;
 
@@ -12,11 +13,12 @@ pub fn is_cut(mut file: impl Read + Seek) -> io::Result<bool> {
     let mut head = Vec::new();
     file.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
     let length = file.seek(SeekFrom::End(0))?;
-    let has_packets =
-        |start: usize, bytes: usize| (0..4).all(|it| head.get(start + it * bytes) == Some(&0x47));
+    let has_packets = |start: usize, bytes: usize| {
+        (0..4).all(|index| head.get(start + index * bytes) == Some(&0x47))
+    };
     Ok(match head[..] {
         [_, _, _, _, b'f', b't', b'y', b'p', ..] => has_cut_media(file, length)?,
-        // A writer that cannot seek leaves all ones.
+        // A writer that cannot seek leaves the length as all ones.
         [b'R', b'I', b'F', b'F', a, b, c, d, ..] => {
             (length..u32::MAX.into()).contains(&u32::from_le_bytes([a, b, c, d]).into())
         }
@@ -30,7 +32,8 @@ pub fn is_cut(mut file: impl Read + Seek) -> io::Result<bool> {
     })
 }
 
-/// MP4 and QuickTime are a row of boxes, of which `mdat` holds the frames and `moov` their index.
+/// Whether an MP4 or QuickTime file lacks some of its frames, which are in the `mdat` box, or their
+/// index, which is in `moov`.
 fn has_cut_media(mut file: impl Read + Seek, length: u64) -> io::Result<bool> {
     let (mut offset, mut has_index) = (0, false);
     while let Some(Header { kind, end, .. }) = Header::at(&mut file, offset)? {

@@ -12,8 +12,8 @@ use crate::types::{Error, Result, Size};
 /// The length of an element that goes on to the end of the stream.
 const UNKNOWN_LENGTH: u64 = (1 << 56) - 1;
 
-/// Times are in microseconds. It also has all that no option of ffmpeg can say of how the frames
-/// are `shown`, which ffmpeg then passes on to its output.
+/// The start of a stream whose times are in microseconds. It also carries the parts of the
+/// `presentation` that no option of ffmpeg can state, which ffmpeg then passes on to its output.
 pub fn header(layout: &Layout, shown: &Presentation) -> Result<Vec<u8>> {
     let video = [
         number(0xB0, layout.size.width.into()),  // PixelWidth
@@ -48,10 +48,11 @@ fn stereo_mode(stereo: &Value) -> Option<Vec<u8>> {
     Some(number(0x53B8, if stereo["inverted"] == 1 { right_first } else { left_first }))
 }
 
-/// For frames of this `size`.
+/// The Projection element, for frames of this `size`.
 fn projection(sphere: &Value, size: Size) -> Result<Vec<u8>> {
     let value = |name: &str| sphere[name].as_f64().unwrap_or(0.0);
-    // ffprobe gives the pixels that are missing on each side, and Matroska their part of the whole.
+    // ffprobe gives the pixels that are missing on each side, and Matroska needs them as a fraction
+    // of the whole.
     let bounds = |names: [_; 2], side: u32| {
         let missing = names.map(value);
         missing.map(|pixels| {
@@ -82,9 +83,11 @@ fn projection(sphere: &Value, size: Size) -> Result<Vec<u8>> {
     Ok(element(0x7670, &parts.concat()))
 }
 
-/// What a display needs to fit HDR to its own range. It is empty for any other video.
+/// The Colour element, with the light levels that a display needs to fit HDR to its own range. It
+/// is empty if the video states none.
 fn light(shown: &Presentation) -> Vec<u8> {
-    /// In the order of their elements, from PrimaryRChromaticityX.
+    /// ffprobe's names for the values, in the order of their elements from PrimaryRChromaticityX
+    /// on.
     const MASTERING: [&str; 10] = [
         "red_x",
         "red_y",
@@ -112,7 +115,7 @@ fn light(shown: &Presentation) -> Vec<u8> {
     if parts.is_empty() { Vec::new() } else { element(0x55B0, &parts.concat()) } // Colour
 }
 
-/// As a cluster of one block.
+/// Writes `frame` as a cluster of one block.
 pub fn write_frame(out: &mut impl Write, microseconds: u64, frame: &[u8]) -> io::Result<()> {
     const KEY_FRAME_OF_TRACK_1: [u8; 4] = [0x81, 0, 0, 0x80];
     let block = start(0xA3, (KEY_FRAME_OF_TRACK_1.len() + frame.len()) as u64);
@@ -132,6 +135,7 @@ fn four_cc(layout: &Layout) -> [u8; 4] {
     if layout.bits == 8 { *of_8_bits } else { [b'Y', planes, sampling, layout.bits as u8] }
 }
 
+/// The start of an element: its `id`, and the `length` of its content.
 fn start(id: u32, length: u64) -> Vec<u8> {
     let id = &id.to_be_bytes()[id.leading_zeros() as usize / 8..];
     [id, &(1 << 56 | length).to_be_bytes()].concat()

@@ -1,4 +1,4 @@
-//! What a video's headers do not tell, and ffprobe must go through its packets for.
+//! What a video's headers do not say, and ffprobe must go through its packets to find.
 
 use std::cmp::max_by_key;
 use std::collections::HashMap;
@@ -10,12 +10,12 @@ use super::ffmpeg::{self, Process};
 use crate::media::DecodeOptions;
 use crate::types::{Error, Result, Size};
 
-/// What each stream holds.
+/// A summary of the packets in each stream.
 #[derive(Debug, Default)]
 pub struct PacketList {
     /// The time and the duration of each frame that is shown, in seconds and in order.
     pub frames: Vec<(f64, f64)>,
-    /// The packets, by the number of their stream. An empty stream is missing.
+    /// The packets, by the number of their stream. An empty stream has no entry.
     pub streams: HashMap<u32, Packets>,
 }
 
@@ -23,20 +23,22 @@ pub struct PacketList {
 #[derive(Clone, Debug, Default)]
 pub struct Packets {
     pub count: u64,
-    /// The duration of those that are stored but not played: before the start, or outside an edit list.
+    /// The duration of the packets that are stored but not played, because they come before the
+    /// start or lie outside an edit list.
     pub hidden: f64,
-    /// The duration of the others.
+    /// The duration of the packets that are played.
     pub played: f64,
-    /// When the last one ends.
+    /// The time at which the last packet ends.
     pub end: f64,
     /// The time of each packet that is played just before a hidden one, and so runs over a cut.
     pub cuts: Vec<f64>,
-    /// The time of the latest packet, if that is played.
+    /// The time of the latest packet that was read, if that one is played.
     latest: Option<f64>,
 }
 
 impl PacketList {
-    /// `pictures` is the number of the picture stream. Nothing is decoded.
+    /// Has ffprobe list the packets, without decoding them. `pictures` is the number of the picture
+    /// stream.
     pub fn of(path: &Path, options: DecodeOptions, pictures: u32) -> Result<Self> {
         let entries = "packet=stream_index,pts_time,duration_time,flags";
         let mut ffprobe = listing(path, options, &["-show_entries", entries])?;
@@ -72,7 +74,7 @@ impl PacketList {
         Ok(list)
     }
 
-    /// The number of the last frame and its seconds, unless all frames last about as long.
+    /// The number and the duration of the last frame, or `None` if all frames last about as long.
     pub fn uneven_end(&self) -> Option<(usize, f64)> {
         let &(_, last) = self.frames.last().filter(|&&(_, duration)| duration > 0.0)?;
         let is_even = |pair: &[(f64, f64)]| (pair[1].0 - pair[0].0 - last).abs() <= last / 10.0;
@@ -80,8 +82,8 @@ impl PacketList {
     }
 }
 
-/// The size of the largest key frame in a `stream`, within ffprobe's `intervals`, or that of the `first`
-/// frame if none is larger. Any fault is left for decoding to find.
+/// The size of the largest key frame in a `stream`, within ffprobe's `intervals`, or that of the
+/// `first` frame if none is larger. Errors in the stream are left for decoding to report.
 pub fn largest_frame(
     path: &Path,
     options: DecodeOptions,
@@ -104,7 +106,7 @@ pub fn largest_frame(
     ffprobe.wait().and(Ok(largest))
 }
 
-/// A run of ffprobe that prints a line for each packet or frame.
+/// Starts a run of ffprobe that prints a line for each packet or frame.
 fn listing(path: &Path, options: DecodeOptions, arguments: &[&str]) -> Result<Process> {
     let mut command = ffmpeg::probing(options, "quiet");
     command.args(["-of", "compact"]).args(arguments).args(ffmpeg::input(path));
@@ -115,7 +117,8 @@ fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     line.split('|').find_map(|field| field.strip_prefix(name))
 }
 
-/// Version 4.4 puts nothing between the last field and the side data that follows it.
+/// Parses a numeric field. ffprobe 4.4 puts no separator between the last field and the side data
+/// that follows it.
 fn number(line: &str, name: &str) -> Option<f64> {
     field(line, name)?
         .trim_end_matches("side_data")

@@ -22,8 +22,8 @@ use crate::types::{Error, Result, Size};
 const PRINT_TIMES: &str = "settb=AVTB,metadata=mode=add:key=k:value=v,\
                            metadata=mode=print:key=k:direct=1:file='pipe\\:2'";
 
-/// Parts of the errors that cost no pixel. Most are about what a camera has put beside its pictures,
-/// and the last is about our own output at a variable rate.
+/// Parts of the error messages that do not affect any pixel. Most are about data that a camera has
+/// put beside its pictures, and the last is about our own output at a variable rate.
 const HARMLESS: [&str; 6] = ["APP fields", "EXIF", "TIFF header", "SEI", "RPU", "dts to muxer"];
 
 /// Where to begin in a video, in seconds.
@@ -31,12 +31,13 @@ const HARMLESS: [&str; 6] = ["APP fields", "EXIF", "TIFF header", "SEI", "RPU", 
 pub struct Seek {
     /// Decoding begins near this time, and in most containers at the key frame before it.
     pub jump: f64,
-    /// Earlier frames are dropped.
+    /// Frames before this time are dropped.
     pub start: f64,
 }
 
-/// ffmpeg only decodes and turns the frames. Their colours are converted on the threads that search
-/// them, which is faster and gives the same pixels with every version of ffmpeg.
+/// Starts to decode the frames. ffmpeg only decodes and rotates them. Their colours are converted
+/// on the threads that search them, which is faster, and gives the same pixels with every version
+/// of ffmpeg.
 pub fn frames(
     path: &Path,
     options: DecodeOptions,
@@ -77,8 +78,9 @@ pub struct Playback {
 }
 
 impl Playback {
-    /// Each frame that is stored comes once: upright, fitted into the probe's size, and then
-    /// through the filters of `conversion`. `extra_output` has the arguments for any second output.
+    /// Starts ffmpeg. It gives each stored frame once, turned upright, fitted into the probe's
+    /// size, and then passed through the filters of `conversion`. `extra_output` has the arguments
+    /// for any second output.
     pub fn start(
         path: &Path,
         options: DecodeOptions,
@@ -88,7 +90,8 @@ impl Playback {
         seek: Option<Seek>,
     ) -> Result<Self> {
         let streams = match probe.alpha {
-            // Version 4.4 would lose the range of YUV while it adds the alpha.
+            // ffmpeg 4.4 would lose the range of YUV while it adds the alpha, so the frames become
+            // RGB first.
             Some(Alpha::InStream(alpha)) => format!(
                 "[0:{}]{EXACT_SCALER},format=rgba[rgb];[rgb][0:{alpha}]alphamerge,",
                 probe.stream
@@ -101,18 +104,19 @@ impl Playback {
         let crop = format!("crop=iw-{}:ih-{}:{left}:{top}:exact=1", left + right, top + bottom);
         let filters =
             format!("{streams}{trim}{PRINT_TIMES},{crop},{},{conversion}", fitting(probe));
-        // ffmpeg counts padded rows, so its limit is set generously and the exact check is ours.
+        // ffmpeg counts padded rows, so its limit is generous. The exact one is checked when
+        // probing.
         let limit =
             options.max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64).to_string();
         let threads = threads(probe.size).to_string();
         let mut decoder_options = vec!["-threads", &threads, "-max_pixels", &limit];
-        // Only the container turns a video, because versions of ffmpeg disagree on a rotation in
+        // Only the container's rotation is applied, because versions of ffmpeg disagree on one in
         // the stream: some apply it to the one frame that states it, and others to all.
         decoder_options.extend((!probe.has_matrix).then_some("-noautorotate"));
         decoder_options.extend(start.map(|_| "-copyts"));
         let jump = seek.map(|seek| format!("{:.6}", seek.jump));
         if let Some(jump) = &jump {
-            // The times are to be just those of a run from the start.
+            // The times must be the same as in a run from the start.
             decoder_options.extend((!probe.hides_its_start()).then_some("-start_at_zero"));
             decoder_options.extend(["-noaccurate_seek", "-ss", jump]);
         }
@@ -140,16 +144,16 @@ impl Playback {
         &mut self.ffmpeg.output
     }
 
-    /// The time of the frame just read, in microseconds. Fails if ffmpeg may have dropped any.
+    /// The time of the frame just read, in microseconds. Fails if ffmpeg may have dropped a frame.
     pub fn time(&mut self) -> Result<Option<i64>> {
         let time = self.log.next_time(self.ffmpeg.log.iter());
         self.ffmpeg.check().and(Ok(time))
     }
 
-    /// Call it after the last frame. [`Error::Decode`] means that the video is cut short or
-    /// damaged, and any other error that the rest of it could not be read.
+    /// Waits for ffmpeg to exit, after the last frame. [`Error::Decode`] means that the video is
+    /// cut short or damaged, and any other error that the rest of it could not be read.
     pub fn finish(&mut self) -> Result<()> {
-        /// What ffmpeg exits with if it could decode less than a third of the frames.
+        /// ffmpeg's exit status if it could decode less than a third of the frames.
         const MOSTLY_DAMAGED: i32 = 69;
         for line in &self.ffmpeg.log {
             self.log.read(&line);
@@ -168,14 +172,16 @@ impl Playback {
     }
 }
 
-/// ffmpeg's threads wait for each other's frames, so with one for each core, any other work stalls
-/// them all. But each holds a frame, so for large frames ffmpeg chooses, which 0 asks for.
+/// The number of threads for ffmpeg to decode with. They wait for each other's frames, so with only
+/// one for each core, any other work would stall them all. But each holds a frame, so for large
+/// frames this returns 0, which lets ffmpeg choose.
 fn threads(frame: Size) -> usize {
     const MAX_THREADS: usize = 32;
     if frame.area() <= 1 << 22 { (2 * cores()).min(MAX_THREADS) } else { 0 }
 }
 
-/// Filters that pad frames of another shape, as when a phone is turned in a call.
+/// The filters that scale and pad frames of another shape to the probe's size, as when a phone is
+/// turned during a call.
 fn fitting(probe: &Probe) -> String {
     let Size { width, height } = probe.size;
     // ffmpeg pads only to whole chroma samples.
@@ -189,22 +195,23 @@ fn fitting(probe: &Probe) -> String {
 /// Reads the log of a run that has [`PRINT_TIMES`].
 #[derive(Default)]
 pub struct FrameLog {
-    /// The first sign of damage.
+    /// The first message that reports damage.
     complaint: Option<String>,
-    /// The start of a message that a frame's time has broken into.
+    /// The start of a message that was interrupted by a frame's time.
     message: String,
-    /// A bare stream's can be below 0.
+    /// The time of the first frame, which in a bare stream can be below 0.
     first_time: Option<i64>,
 }
 
 impl FrameLog {
-    /// The next frame's time in microseconds, if it has one. Takes only the `lines` up to it.
+    /// The next frame's time in microseconds, if it has one. Consumes `lines` only up to that
+    /// frame's.
     pub fn next_time(&mut self, mut lines: impl Iterator<Item = String>) -> Option<i64> {
         let time: i64 = lines.find_map(|line| self.read(&line))?.trim().parse().ok()?;
         time.checked_sub(0.min(*self.first_time.get_or_insert(time)))
     }
 
-    /// Notes any complaint in `line`, and returns any time that it prints.
+    /// Notes any error that `line` reports, and returns any time that it prints.
     fn read(&mut self, line: &str) -> Option<String> {
         // Another of ffmpeg's threads may have begun a message on the same line.
         let printed = line.rfind("frame:").filter(|_| line.contains(" pts_time:"));

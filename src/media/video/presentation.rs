@@ -1,10 +1,11 @@
-//! What a video says of how its frames are to be shown.
+//! What a video says about how its frames are to be shown.
 
 use serde_json::Value;
 
 use crate::media::{Cicp, Metadata};
 
-/// No real video's pixels are further from square, and a picture must not grow without limit.
+/// The limit on a pixel's aspect ratio. No real video exceeds it, and a stretched picture must not
+/// grow without bound.
 const MAX_PIXEL_ASPECT: f64 = 4.0;
 
 /// How to show the frames. Shapes are those of the upright frames, not the stored ones.
@@ -14,15 +15,15 @@ pub struct Presentation {
     pub colour_tags: [String; 3],
     /// A pixel's width and height, in proportion. A width of 0 stands for an unknown shape.
     pub aspect: (u32, u32),
-    /// Clockwise, from the stored frames to the upright ones.
+    /// The clockwise quarter turns from the stored frames to the upright ones.
     pub quarter_turns: u32,
     /// For interlaced frames, `tff` or `bff`: whether the top field or the bottom one comes first.
     pub field_order: Option<&'static str>,
     /// Times are multiples of this fraction of a second.
     pub time_base: (u32, u32),
-    /// The seconds from one frame to the next, at the usual rate.
+    /// The seconds from one frame to the next, at the nominal rate.
     pub period: f64,
-    /// What ffprobe reports of a projection, of stereo, and of the light of HDR.
+    /// What ffprobe reports about a projection, stereo, and HDR's light levels.
     pub side_data: Vec<Value>,
 }
 
@@ -42,7 +43,7 @@ impl Default for Presentation {
 }
 
 impl Presentation {
-    /// The seconds that ffmpeg takes a frame to last if its video states no rate, as MJPEG does not.
+    /// The seconds that ffmpeg assumes a frame to last if its video, like MJPEG, states no rate.
     pub const USUAL_PERIOD: f64 = 0.04;
 
     pub fn cicp(&self) -> Cicp {

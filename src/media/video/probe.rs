@@ -1,4 +1,4 @@
-//! What ffprobe says of a video, as it is once it has been turned upright.
+//! What ffprobe reports about a video, with sizes as they are once it is upright.
 
 use std::fs::File;
 use std::io::Read;
@@ -17,15 +17,16 @@ use crate::media::tags::video::{self as tags, VideoTag};
 use crate::media::{DecodeOptions, FileFormat, Layout, Matrix, Range, undecodable};
 use crate::types::{Result, Size};
 
-/// In these codecs the size can change, as it does in a call.
+/// The codecs in which the frame size can change, as it does in a recorded call.
 const RESIZING_CODECS: [&str; 8] =
     ["av1", "flv1", "h264", "hevc", "mpeg2video", "mpeg4", "vp8", "vp9"];
-/// About this many pixels of key frames are decoded to find the largest: four frames of 1080p. A call
-/// starts small, and so is looked at in many places.
+/// About this many pixels of key frames are decoded to find the largest, which is four frames of
+/// 1080p. A recorded call starts with small frames, and so is sampled in many places.
 const SAMPLED_PIXELS: usize = 1 << 23;
-/// An untrimmed file may start this many seconds before 0, since a sound encoder begins with silence.
+/// An untrimmed file may start this many seconds before 0, since a sound encoder begins with
+/// silence.
 const MAX_LEAD: f64 = 0.1;
-/// The versions of libavformat in those releases of ffmpeg.
+/// The versions of libavformat in ffmpeg 5.1 and 7.1.
 const RELEASE_5_1: (u32, u32) = (59, 27);
 const RELEASE_7_1: (u32, u32) = (61, 7);
 
@@ -38,7 +39,8 @@ pub struct Probe {
     pub size: Size,
     /// What the container crops off at the top, right, bottom and left.
     pub margins: [u32; 4],
-    /// `None` for RGB, for alpha and for rare kinds of YUV, which ffmpeg is to convert.
+    /// The layout of the frames. It is `None` for RGB, for alpha and for rare kinds of YUV, which
+    /// ffmpeg must convert.
     pub layout: Option<Layout>,
     pub alpha: Option<Alpha>,
     pub presentation: Presentation,
@@ -49,12 +51,13 @@ pub struct Probe {
     pub sounds: Vec<Sound>,
     pub subtitles: Vec<u32>,
     pub tags: Vec<VideoTag>,
-    /// Whether it is one of MPEG's streams, whose time ffmpeg counts from the tracks that it reads.
+    /// Whether the file is one of MPEG's streams, in which ffmpeg counts time from the start of the
+    /// tracks that it reads.
     pub has_floating_start: bool,
     has_edit_lists: bool,
     /// The time of the earliest packet, in seconds.
     pub start: f64,
-    /// The seconds that the container states, or 0 for a bare stream.
+    /// The duration in seconds that the container states, or 0 for a bare stream.
     duration: f64,
     pub has_libopus: bool,
     /// The version of ffmpeg's libavformat.
@@ -65,7 +68,7 @@ pub struct Probe {
 #[derive(Clone, Copy, Debug)]
 pub enum Alpha {
     InPixels,
-    /// Beside WebM's frames, where only this decoder looks.
+    /// Beside WebM's frames, where only the decoder of this name finds it.
     ForDecoder(&'static str),
     /// In the stream of this number, as in AVIF.
     InStream(u32),
@@ -97,7 +100,7 @@ impl Probe {
         Err(undecodable(FileFormat::Video, cause))
     }
 
-    /// Reads ffprobe's `report`. `None` if there is no stream of pictures whose size is known.
+    /// Reads ffprobe's `report`. Returns `None` if there is no picture stream whose size is known.
     pub fn of(report: &Value) -> Option<Self> {
         let (format, index) = (&report["format"], |stream: &Value| number(&stream["index"]));
         let streams =
@@ -110,7 +113,8 @@ impl Probe {
             pictures.retain(is_moving);
         }
         let (&stream, others) = pictures.split_first()?;
-        // A container's headers may be wrong or silent, so the first frame counts if it was read.
+        // A container's headers may be wrong or incomplete, so the first frame is preferred if it
+        // was read.
         let frame = list(&report["frames"]).find(|frame| frame["stream_index"] == stream["index"]);
         let (picture, presentation) = (frame.unwrap_or(stream), presentation(stream, frame));
         let stored = Size::new(number(&picture["width"]), number(&picture["height"]));
@@ -140,8 +144,8 @@ impl Probe {
             presentation,
             other_pictures: others
                 .iter()
-                .filter(|it| number(&it["width"]) > 0)
-                .map(|&it| index(it))
+                .filter(|other| number(&other["width"]) > 0)
+                .map(|&other| index(other))
                 .collect(),
             sounds,
             subtitles: streams("subtitle").map(index).collect(),
@@ -156,7 +160,7 @@ impl Probe {
         })
     }
 
-    /// Adds what ffprobe's `report` does not tell: the largest size, and what the container hides.
+    /// Adds what ffprobe's `report` lacks: the largest frame size, and what the container hides.
     fn completed(mut self, path: &Path, options: DecodeOptions, report: &Value) -> Result<Self> {
         let turns = self.presentation.quarter_turns;
         let mut stored = turned(self.size, turns);
@@ -190,8 +194,8 @@ impl Probe {
         Ok(self)
     }
 
-    /// Where ffprobe is to look for larger frames. That is everywhere if the duration is short or
-    /// unknown, and before version 5.1, which stops at a seek.
+    /// The intervals in which ffprobe is to look for larger frames. They cover the whole video if
+    /// its duration is short or unknown, and with versions before 5.1, which stop at a seek.
     fn sample_intervals(&self) -> String {
         let count = (SAMPLED_PIXELS / self.size.area()).clamp(1, 1000) as u32;
         let step = self.duration / (f64::from(count) + 0.1);
@@ -206,9 +210,10 @@ impl Probe {
         }
     }
 
-    /// The seconds before a frame at which to try a seek, in turn. There are none unless a time tells
-    /// one frame from all others. It does not in recordings that were joined, whose `times` ffmpeg has
-    /// mended, so that they no longer fit the stated duration.
+    /// The seconds before a frame at which to try a seek, in turn.
+    ///
+    /// There are none unless a time identifies one frame. It does not in recordings that were
+    /// joined, whose `times` ffmpeg has repaired so that they no longer fit the stated duration.
     pub fn seek_leads(&self, times: &[f64]) -> &'static [f64] {
         let fits = |last: &f64| !self.has_floating_start || (last - self.duration).abs() < 2.0;
         let is_timed = self.duration > 0.0 && times.is_sorted_by(|a, b| a < b);
@@ -216,18 +221,21 @@ impl Probe {
             _ if !is_timed || !times.last().is_some_and(fits) => &[],
             // In MPEG's streams, a seek does not end at a key frame.
             true => &[10.0, 40.0],
-            // A frame that is shown just before a key frame may be stored after it, and then is lost.
+            // A frame that is shown just before a key frame may be stored after it, and then is
+            // lost.
             false => &[0.0, 2.0, 10.0],
         }
     }
 
-    /// Whether its edit list hides a start that ffmpeg would play, as it does in a file of fragments.
-    /// That part has times below 0, if ffmpeg is told to keep the times as they are.
+    /// Whether the edit list hides a start that ffmpeg would play anyway, as it does in a
+    /// fragmented file. That part has times below 0 if ffmpeg is told to keep the times as they
+    /// are.
     pub fn hides_its_start(&self) -> bool {
         self.has_edit_lists && self.start < -MAX_LEAD
     }
 
-    /// The option that stops frames from being dropped or repeated. It was renamed.
+    /// The option that stops frames from being dropped or repeated, whose name depends on ffmpeg's
+    /// version.
     pub fn frame_rate_option(&self) -> &'static str {
         if self.version.0 < 60 { "-vsync" } else { "-fps_mode" }
     }
@@ -243,7 +251,8 @@ impl Probe {
     }
 }
 
-/// What is asked of the file, its streams and its first frames. Other tags are left out, as they can be huge.
+/// The entries that ffprobe is to report for the file, its streams and its first frames. Other tags
+/// are left out, as they can be huge.
 fn entries() -> String {
     let picture = "width,height,pix_fmt,sample_aspect_ratio,color_range,color_space,color_primaries,color_transfer";
     let tags = Vec::from_iter(tags::names()).join(",");
@@ -258,7 +267,7 @@ fn entries() -> String {
 
 fn presentation(stream: &Value, frame: Option<&Value>) -> Presentation {
     let picture = frame.unwrap_or(stream);
-    // Only the container turns a video, so a frame's own matrix is left out.
+    // Only the container's rotation is applied, so a frame's own matrix is left out.
     let of_frame = frame.into_iter().flat_map(|frame| list(&frame["side_data_list"]));
     let of_frame = of_frame.filter(|data| data["rotation"].is_null());
     let side_data: Vec<_> = list(&stream["side_data_list"]).chain(of_frame).cloned().collect();
@@ -305,8 +314,8 @@ fn alpha(stream: &Value, picture: &Value) -> Option<Alpha> {
     }
 }
 
-/// Where the rate varies, ffprobe states one so high that every frame falls on it. The mean rate is
-/// then nearer to the usual one.
+/// The seconds from one frame to the next. If the rate varies, ffprobe states one so high that
+/// every frame falls on a multiple of it, and the mean rate is then nearer to the typical one.
 fn period(stated: &Value, mean: &Value) -> f64 {
     let rate =
         |rate| fraction(rate).map(|(frames, seconds)| f64::from(frames) / f64::from(seconds));
@@ -314,7 +323,7 @@ fn period(stated: &Value, mean: &Value) -> f64 {
     1.0 / rate(mean).filter(|mean| (1.0..stated / 1.5).contains(mean)).unwrap_or(stated)
 }
 
-/// `None` unless the `picture` is planar YUV, with a name such as `yuv420p10le`.
+/// The layout of a `picture`, or `None` unless it is planar YUV with a name such as `yuv420p10le`.
 fn layout(picture: &Value, size: Size) -> Option<Layout> {
     let (sampling, depth) = text(&picture["pix_fmt"]).strip_prefix("yuv")?.split_once('p')?;
     let (_, bits) = [("", 8), ("10le", 10), ("12le", 12)].into_iter().find(|row| row.0 == depth)?;

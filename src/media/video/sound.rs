@@ -8,20 +8,23 @@ use super::hidden::HiddenInSound;
 use super::packets::Packets;
 use crate::media::Warning;
 
-/// Encoders put up to this many silent samples before the sound, which an edit list hides.
+/// Encoders put up to this many silent samples before the sound, and an edit list hides them.
 const MAX_PRIMING_SAMPLES: f64 = 2120.0;
 /// An encoder's padding may also leave this many packets beyond the edit list's end.
 const MAX_PADDING_PACKETS: u64 = 2;
-/// The layouts that both AAC and Opus have, and that every player knows.
+/// A filter that converts to the channel layouts that both AAC and Opus have, and that every player
+/// knows.
 const USUAL_LAYOUTS: &str = "aformat=channel_layouts=mono|stereo|5.1|7.1";
-/// AVI has no times, so its sound must not pause for more seconds than this.
+/// AVI has no timestamps, so gaps in its sound that add up to more seconds than this must be
+/// filled.
 const MAX_GAP_IN_AVI: f64 = 0.05;
 
 #[derive(Debug)]
 pub struct Sound {
     pub stream: u32,
     codec: String,
-    /// Whether this ffmpeg can decode it. It cannot decode an iPhone's spatial sound.
+    /// Whether the installed ffmpeg can decode the track, which it cannot for an iPhone's spatial
+    /// sound.
     pub is_readable: bool,
     pub hidden: HiddenInSound,
     is_default: bool,
@@ -30,7 +33,7 @@ pub struct Sound {
     index: Option<Index>,
 }
 
-/// What an MP4 or QuickTime file says of a track.
+/// What the index of an MP4 or QuickTime file says about a track.
 #[derive(Clone, Copy, Debug)]
 struct Index {
     /// For PCM, ffprobe counts samples here. PCM is therefore always trimmed, which loses nothing.
@@ -39,7 +42,8 @@ struct Index {
 }
 
 impl Sound {
-    /// From ffprobe's report of a `stream`, in a kind of file that `has_edit_lists` or not.
+    /// Reads ffprobe's report of a `stream`. `has_edit_lists` says whether its container can have
+    /// those.
     pub fn of(stream: &Value, has_edit_lists: bool) -> Self {
         let sample_rate = text(&stream["sample_rate"]).parse().unwrap_or(0);
         let index =
@@ -61,9 +65,11 @@ impl Sound {
         }
     }
 
-    /// ffmpeg's options to make it the copy's sound track of this `number`, from its second input.
-    /// It is copied if it fits and hides nothing, and otherwise comes with a warning. `start` is the
-    /// time of the file's earliest packet.
+    /// ffmpeg's options to make this track of its second input the copy's sound track of this
+    /// `number`. `start` is the time of the file's earliest packet.
+    ///
+    /// The track is copied if the container accepts it and it hides nothing. Otherwise it is
+    /// encoded again, with a warning unless that is lossless.
     pub fn options(
         &self,
         number: usize,

@@ -7,9 +7,9 @@ use crate::media;
 
 assert_abi!(CodeTable: 2608, Piece: 16, Handover: 48, Status: 8, Geometry: 32, Scan<'_>: 88, Turn: 12);
 
-/// The pieces of one thread block.
+/// The number of pieces that one thread block decodes.
 pub const GROUP: usize = 256;
-/// Codes up to this length are found with one look.
+/// Codes of up to this many bits are found with one table look-up.
 pub const SHORT_BITS: usize = 10;
 
 #[repr(C)]
@@ -38,7 +38,8 @@ pub struct Handover {
 }
 
 impl Handover {
-    /// What the first group is told. Its first piece begins an interval, so any state will do.
+    /// The handover to the first group. That group's first piece begins a restart interval, so any
+    /// state will do.
     pub const FIRST: Self = Self { ends: [1; 2], totals_and_rounds: [0; 8] };
 }
 
@@ -67,13 +68,13 @@ impl Geometry {
         self.mcu_columns as usize * self.mcu_rows as usize
     }
 
-    /// In one MCU, of the first `components`.
+    /// The number of blocks that the first `components` have in one MCU.
     pub fn mcu_blocks(&self, components: u32) -> usize {
         (self.luma_columns * self.luma_rows + components - 1) as usize
     }
 }
 
-/// Its pointers are to parts of one buffer of bytes, apart from `coefficients`.
+/// Apart from `coefficients`, all the pointers are to parts of one buffer.
 #[repr(C)]
 pub struct Scan<'a> {
     pub data: DevicePtr<'a, u8>,

@@ -1,5 +1,5 @@
-//! The headers of a plain baseline file. Anything unusual gives `None`, and is left to the CPU's
-//! decoder, so that no two parsers ever have to agree on what a strange file means.
+//! Parsing the headers of a plain baseline file. Anything unusual is left to the CPU's decoder, so
+//! that two parsers never have to agree on what a strange file means.
 
 use std::iter;
 
@@ -16,20 +16,20 @@ use crate::media::jpeg::segments::{
 use crate::types::Size;
 
 pub struct Baseline<'a> {
-    /// With all components wanted.
+    /// The geometry, at first with all components wanted.
     pub geometry: Geometry,
-    /// For each component, DC and then AC.
+    /// The DC table and then the AC table of each component.
     pub code_tables: Vec<CodeTable>,
-    /// For each component, its quantisation table in zigzag order.
+    /// The quantisation table of each component, in zigzag order.
     pub steps: Vec<[u16; BLOCK]>,
-    /// In MCUs. Without restart markers, that is all of them.
+    /// The MCUs in each restart interval. Without restart markers, that is all of them.
     pub restart_interval: usize,
     /// The rest of the file, from the first coded byte.
     pub data: &'a [u8],
 }
 
 impl<'a> Baseline<'a> {
-    /// The one scan must have all components, in order.
+    /// Returns `None` unless the file is plain, and its first scan has all components in order.
     pub fn read(jpeg: &'a [u8]) -> Option<Self> {
         let (frame, header) = (Frame::read(jpeg)?, plain_scan_header(jpeg)?);
         let (scan, data) = scans(jpeg, &frame).next()??;
@@ -39,7 +39,7 @@ impl<'a> Baseline<'a> {
             [y, cb, cr]
                 if y.id < cb.id && cb.id < cr.id && [cb.factors, cr.factors] == [single; 2] =>
             {
-                Some(y.factors).filter(|it| it.fits_in(double) && y.span.is_some())?
+                Some(y.factors).filter(|factors| factors.fits_in(double) && y.span.is_some())?
             }
             _ => return None,
         };
@@ -73,7 +73,8 @@ impl<'a> Baseline<'a> {
     }
 }
 
-/// The first scan's header, if only the usual segments come before it, with nothing between them.
+/// The header of the first scan. Returns `None` if an unusual segment comes before it, or if there
+/// are stray bytes between segments.
 fn plain_scan_header(jpeg: &[u8]) -> Option<&[u8]> {
     let (mut unread, mut has_frame) = (jpeg.strip_prefix(&[0xFF, SOI])?, false);
     for Segment { marker, body, rest } in segments(unread) {
@@ -93,7 +94,8 @@ fn plain_scan_header(jpeg: &[u8]) -> Option<&[u8]> {
     None
 }
 
-/// As moves along a block. Also in `cuda/jpeg/abi.cuh`.
+/// Special values for the number of coefficients by which a symbol advances. `cuda/jpeg/abi.cuh`
+/// has the same ones.
 const END_OF_BLOCK: u16 = 64;
 const INVALID: u16 = 127;
 
@@ -117,7 +119,7 @@ impl CodeTable {
     }
 }
 
-/// A `Symbol` of `cuda/jpeg/abi.cuh`.
+/// Packs a `Symbol`, as `cuda/jpeg/abi.cuh` defines it.
 fn table_entry(is_dc: bool, symbol: u8, length: u16) -> u16 {
     let (size, moves) = match (is_dc, u16::from(symbol >> 4), u16::from(symbol & 15)) {
         (true, _, size) => (size, 1),

@@ -1,4 +1,4 @@
-//! Seeded JPEG files that vary in all that a baseline file can.
+//! Seeded JPEG files for tests, which vary in every way that a baseline file can.
 
 use jpeg_encoder::{ColorType, Encoder, QuantizationTableType, SamplingFactor};
 use proptest::prelude::Rng;
@@ -27,8 +27,8 @@ impl Maker {
         use SamplingFactor::*;
         encoder.set_sampling_factor([F_1_1, F_2_1, F_1_2, F_2_2][self.below(4)]);
         encoder.set_restart_interval([0, 0, 0, 1, 7, 300][self.below(6)]);
-        // With more components, this encoder would give each a scan of its own. With restarts, it
-        // would leave out codes that it needs.
+        // With optimised tables, this encoder would give each of several components its own scan,
+        // and with restart markers it would leave out codes that it needs.
         let may_optimise = channels == 1 && encoder.restart_interval().is_none();
         encoder.set_optimized_huffman_tables(may_optimise);
         if self.below(4) == 0 {

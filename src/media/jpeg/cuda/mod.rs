@@ -1,7 +1,7 @@
 //! Baseline JPEG on an NVIDIA GPU: the host's side of `cuda/jpeg`.
 //!
-//! It takes only files that are sound in every bit, and gives them the CPU decoder's pixels. The
-//! CPU gets all others, so warnings and errors have one source.
+//! The GPU takes only files that have no damage at all, and gives the same pixels as the CPU's
+//! decoder. The CPU takes all other files, so warnings and errors have one source.
 
 pub mod abi;
 pub mod baseline;
@@ -25,11 +25,13 @@ use abi::{GROUP, Geometry, Scan, Status};
 use baseline::Baseline;
 use parcel::Parcel;
 
-/// Kernels count samples in 32 bits.
+/// The kernels count samples in 32 bits.
 const MAX_PIXELS: usize = 1 << 28;
-/// The memory of larger images is freed at once, so that not every stream comes to hold as much.
+/// The buffers of a larger image are freed at once, so that the streams do not all grow to its
+/// size.
 const MAX_KEPT_PIXELS: usize = 25 << 20;
-/// Charging the budget about what a colour image takes there bounds the GPU's memory too.
+/// About what a colour image takes on the GPU. Charging this to the budget bounds the GPU's memory
+/// too.
 const BYTES_PER_PIXEL: u64 = 8;
 
 pub struct JpegOnCuda {
@@ -39,11 +41,12 @@ pub struct JpegOnCuda {
     streams: StreamPool<Buffers>,
 }
 
-/// One stream's memory.
+/// The buffers of one stream.
 struct Buffers {
     host_parcel: Vec<u8>,
     parcel: Buffer<u8>,
-    /// Once it has grown, all zeros between images: `transform_blocks` clears what it reads.
+    /// This buffer is zeroed when it grows, and stays so between images, because `transform_blocks`
+    /// clears what it reads.
     coefficients: Buffer<i16>,
     planes: Buffer<u8>,
     pixels: Buffer<u8>,
@@ -74,9 +77,11 @@ impl JpegOnCuda {
         })
     }
 
-    /// What `then` makes of the file's luma or its `colour`, unless the file is the CPU's. `then`
-    /// runs before that is known, so it may be given nonsense. `reserve` gets the size and the bytes
-    /// that each pixel will take.
+    /// Decodes the file's luma, or its RGB if `colour` is set, and returns what `then` makes of the
+    /// frame. Returns `None` if the file must be left to the CPU.
+    ///
+    /// `then` runs before the kernels have reported any damage, so it may be given nonsense.
+    /// `reserve` is called first, with the image's size and the bytes that each pixel will take.
     pub fn decode<T>(
         &self,
         jpeg: &[u8],
@@ -134,9 +139,9 @@ impl JpegOnCuda {
         };
         let (groups, samples) =
             (Grid::blocks(parts.piece_count.div_ceil(GROUP), GROUP), planes.ptr(stream));
-        // SAFETY: the arguments are the kernels' own. A walk stays within its piece and the bytes
-        // that follow the data, and checks where it stores. The other two kernels go by the
-        // geometry alone, for which room was just made.
+        // SAFETY: the arguments match the kernels' parameters. In `decode_entropy`, a thread reads
+        // only its piece and the padding after the data, and checks the bounds of each store. The
+        // other two kernels are bounded by the geometry, which the buffers were just sized for.
         unsafe {
             self.decode_entropy.launch(stream, groups, &[&scan])?;
             self.transform_blocks.launch(
@@ -163,7 +168,8 @@ impl JpegOnCuda {
     }
 }
 
-/// The CPU's decoder must accept the headers too, and says what they mean for colour.
+/// Parses the headers of a file that the GPU can decode. The CPU's decoder must accept them too,
+/// and it decides what the colour space is.
 fn read_headers(jpeg: &[u8], wants_colour: bool) -> Option<(Baseline<'_>, Turn)> {
     let mut file = Baseline::read(jpeg)?;
     let headers = without_code_tables(&jpeg[..jpeg.len() - file.data.len()]);
@@ -176,8 +182,8 @@ fn read_headers(jpeg: &[u8], wants_colour: bool) -> Option<(Baseline<'_>, Turn)>
         .then(|| (file, metadata::orientation(jpeg).into()))
 }
 
-/// `Baseline` has checked those, and the CPU's decoder would take longer over them than the GPU
-/// over a small image.
+/// Copies `headers` without their Huffman tables. `Baseline` has checked those already, and the
+/// CPU's decoder would take longer to build them than the GPU takes to decode a small image.
 fn without_code_tables(headers: &[u8]) -> Vec<u8> {
     let (mut kept, mut unread) = (Vec::with_capacity(headers.len()), headers);
     for Segment { marker, rest, .. } in segments(headers) {

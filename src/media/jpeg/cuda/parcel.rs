@@ -1,4 +1,4 @@
-//! All that the kernels read of one file, in one run of bytes so that it takes one upload.
+//! Packing all that the kernels read of a file into one buffer, so that a single upload is enough.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -8,15 +8,16 @@ use super::abi::{GROUP, Handover, Piece, Status};
 use super::baseline::Baseline;
 use crate::media::jpeg::segments::{EOI, unstuff};
 
-/// A decoder takes a few MCUs to fall in step, so a piece has about two. Shorter pieces would only
-/// be decoded more often, and longer ones would leave a small image to a few threads.
+/// A decoder takes a few MCUs to fall in step, so a piece holds about two, within these bounds.
+/// Shorter pieces would only be decoded more often, and longer ones would leave a small image to a
+/// few threads.
 const PIECE_BYTES: RangeInclusive<usize> = 128..=1024;
-/// Kernels count bits in 32.
+/// The kernels count bits in 32-bit integers.
 const MAX_DATA_BYTES: usize = 1 << 28;
-/// A walk may pass the end by a code, and reads three words ahead.
+/// The padding after the data. A kernel may pass the end by one code, and reads three words ahead.
 const READ_AHEAD_BYTES: usize = 20;
 
-/// Where each part starts in the bytes. The coded data comes first.
+/// The offset of each part of the buffer. The coded data comes first.
 pub struct Parcel {
     pub pieces: usize,
     pub piece_count: usize,
@@ -27,8 +28,9 @@ pub struct Parcel {
 }
 
 impl Parcel {
-    /// Replaces `bytes`. `None` unless the restart markers are all there and in order, the end
-    /// marker follows them, and there is enough data for the size that the file declares.
+    /// Replaces the content of `bytes` with the packed `file`. Returns `None` unless the restart
+    /// markers are all present and in order, the end marker follows them, and there is enough data
+    /// for the size that the file declares.
     pub fn pack(file: &Baseline, bytes: &mut Vec<u8>) -> Option<Self> {
         bytes.clear();
         let data = file.data.get(..MAX_DATA_BYTES).unwrap_or(file.data);
@@ -50,7 +52,8 @@ impl Parcel {
     }
 }
 
-/// Where the values start, on a multiple of 16 as the kernels' loads need.
+/// Appends `values` and returns their offset, which is a multiple of 16, as the kernels' loads
+/// need.
 fn append<T: Pod>(bytes: &mut Vec<u8>, values: &[T]) -> usize {
     let start = bytes.len().next_multiple_of(16);
     bytes.resize(start, 0);
@@ -58,10 +61,11 @@ fn append<T: Pod>(bytes: &mut Vec<u8>, values: &[T]) -> usize {
     start
 }
 
+/// Cuts the restart `intervals` of the unstuffed data into pieces.
 fn cut(file: &Baseline, intervals: &[Range<usize>], plain: &[u8]) -> Option<Vec<Piece>> {
     let (mcus, mcu_blocks) =
         (file.geometry.mcus(), file.geometry.mcu_blocks(file.geometry.components));
-    // A block has at least two codes.
+    // Every block has at least two codes, and so at least two bits.
     if intervals.len() != mcus.div_ceil(file.restart_interval)
         || 8 * plain.len() < 2 * mcus * mcu_blocks
     {
@@ -70,8 +74,8 @@ fn cut(file: &Baseline, intervals: &[Range<usize>], plain: &[u8]) -> Option<Vec<
     let piece_bytes = (2 * plain.len() / mcus).clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end());
     let mut pieces = Vec::new();
     for (count, &Range { start, end }) in (1..).zip(intervals) {
-        // Up to seven ones pad an interval. No code can begin among the last ones, whichever they
-        // are.
+        // An interval is padded with up to seven one bits. No code is all ones, so none begins
+        // among the trailing ones, whether they are padding or not.
         let padding = plain[start..end].last()?.trailing_ones().min(7);
         pieces.extend((start..end).step_by(piece_bytes).map(|at| Piece {
             start: 8 * at as u32,

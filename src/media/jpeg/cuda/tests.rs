@@ -11,8 +11,8 @@ fn packs(jpeg: &[u8]) -> bool {
     read_headers(jpeg, true).is_some_and(|(file, _)| Parcel::pack(&file, &mut Vec::new()).is_some())
 }
 
-/// How many of the files the GPU takes, both for grey and for colour. It must give those the CPU's
-/// pixels, and the CPU must find no fault with them.
+/// Returns how many of the `files` the GPU takes, both for grey and for colour. Asserts that those
+/// get the CPU's pixels, and that the CPU finds no fault with them.
 fn decoded_alike(files: impl Iterator<Item = Vec<u8>>) -> usize {
     let gpu = Gpu::open(0).unwrap();
     let (on_gpu, streams) = (JpegOnCuda::new(&gpu).unwrap(), StreamPool::new(&gpu, Buffer::new));
@@ -77,13 +77,14 @@ fn a_cut_or_unusual_file_is_not() {
 fn the_pieces_of_any_file_lie_within_its_data() {
     let (mut maker, mut bytes, mut packed) = (Maker::new(), Vec::new(), 0);
     for jpeg in (0..FILES).map(|_| maker.damaged()) {
-        let Some(parts) = Baseline::read(&jpeg).and_then(|it| Parcel::pack(&it, &mut bytes)) else {
+        let Some(parts) = Baseline::read(&jpeg).and_then(|file| Parcel::pack(&file, &mut bytes))
+        else {
             continue;
         };
         let pieces: Vec<abi::Piece> =
             bytemuck::pod_collect_to_vec(&bytes[parts.pieces..parts.tables]);
         assert!(
-            pieces.iter().all(|it| it.start < it.end && it.end as usize / 8 + 19 <= parts.pieces)
+            pieces.iter().all(|piece| piece.start < piece.end && piece.end as usize / 8 + 19 <= parts.pieces)
         );
         assert!(pieces[0].begins_interval == 1 && pieces[pieces.len() - 1].blocks_at_end > 0);
         packed += 1;
