@@ -69,10 +69,10 @@ __device__ inline bool walk(const Scan& scan, const CodeTable* tables, u32 end, 
         const u32 bits = reader.peek();
         const bool is_dc = state.coefficient == 0;
         const u32 symbol = symbol_at(tables[2 * component + !is_dc], bits);
-        const u32 length = symbol & 31, size = symbol >> 5 & 15, move = symbol >> 9;
+        const u32 length = symbol & 31, size = symbol >> 5 & 15, advance = symbol >> 9;
         reader.skip(length);
         state.bit += length;
-        state.coefficient += move;
+        state.coefficient += advance;
 
         const u32 mask = (1 << size) - 1, stored = bits >> (32 - length) & mask;
         u32 value = 2 * stored > mask ? stored : stored - mask;
@@ -86,7 +86,7 @@ __device__ inline bool walk(const Scan& scan, const CodeTable* tables, u32 end, 
         }
 
         if (state.coefficient >= BLOCK) {
-            is_sound &= move == END_OF_BLOCK || (state.coefficient == BLOCK && size > 0);
+            is_sound &= advance == END_OF_BLOCK || (state.coefficient == BLOCK && size > 0);
             state.coefficient = 0;
             state.block_in_mcu = state.block_in_mcu + 1 == mcu_blocks ? 0 : state.block_in_mcu + 1;
             totals.x++;

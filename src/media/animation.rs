@@ -36,14 +36,14 @@ impl Default for FileInfo {
 
 impl FileInfo {
     /// Gives `frame` the file's metadata, and turns it upright.
-    pub fn complete(&self, frame: Photo) -> Photo {
+    pub fn apply_to(&self, frame: Photo) -> Photo {
         let metadata = Metadata { duration: frame.metadata.duration, ..self.metadata.clone() };
         Photo { metadata, ..frame }.oriented(self.orientation)
     }
 }
 
 /// Fails if frames of this `size` are too large, given that each pixel takes `bytes_per_pixel`.
-pub fn admit(size: Size, bytes_per_pixel: u64, options: DecodeOptions) -> Result<()> {
+pub fn check_frame_size(size: Size, bytes_per_pixel: u64, options: DecodeOptions) -> Result<()> {
     let limit = options.max_pixels.max(DecodeOptions::default().max_pixels) / bytes_per_pixel;
     let pixels = options.admit(size)?;
     if pixels > limit {
@@ -81,12 +81,12 @@ pub enum Disposal {
 
 impl Canvas {
     pub fn new(size: Size, options: DecodeOptions) -> Result<Self> {
-        admit(size, BYTES_PER_PIXEL, options)?;
+        check_frame_size(size, BYTES_PER_PIXEL, options)?;
         Ok(Self { pixels: RgbaImage::new(size.width, size.height), options, is_blank: true })
     }
 
     /// Draws `patch` and returns the resulting frame. The patch is then disposed of as it asks.
-    pub fn show(&mut self, patch: &Patch) -> Photo {
+    pub fn draw(&mut self, patch: &Patch) -> Photo {
         let (left, top, (width, height)) = (patch.left, patch.top, patch.pixels.dimensions());
         let afterwards = match patch.disposal {
             Disposal::Keep => None,

@@ -28,10 +28,10 @@ impl Header {
 
     /// Parses the header at `offset` in a file or parent box of `total` bytes. A size of 0 means
     /// that the box takes all the rest, and a size of 1 that a 64-bit size follows.
-    fn parse(bytes: &[u8], offset: u64, whole: u64) -> Option<Self> {
+    fn parse(bytes: &[u8], offset: u64, total: u64) -> Option<Self> {
         let &[size, kind] = bytes.as_chunks().0.first_chunk()?;
         let (start, size) = match u32::from_be_bytes(size) {
-            0 => (offset + 8, whole - offset),
+            0 => (offset + 8, total - offset),
             1 => (offset + 16, u64::from_be_bytes(*bytes.get(8..)?.first_chunk()?)),
             size => (offset + 8, size.into()),
         };

@@ -13,7 +13,7 @@ const TRANSFER_SRGB: u8 = 13;
 const TRANSFER_PQ: u8 = 16;
 const TRANSFER_HLG: u8 = 18;
 /// The steps in the table from linear light to sRGB. Even near black, a step is under one level.
-const DISPLAY_STEPS: usize = 8192;
+const LIGHT_STEPS: usize = 8192;
 
 /// Coding-independent code points.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,7 +24,7 @@ pub struct Cicp {
 
 impl Cicp {
     /// Looks up ffmpeg's names. Any that needs no conversion counts as unspecified.
-    pub fn named(primaries: &str, transfer: &str) -> Self {
+    pub fn from_names(primaries: &str, transfer: &str) -> Self {
         let primaries = match primaries {
             "bt2020" => 9,
             "smpte431" => 11,
@@ -81,14 +81,14 @@ pub struct ToneMap {
     light: Vec<f32>,
     to_srgb: [[f32; 3]; 3],
     /// The sRGB level of each step of linear light.
-    display: &'static [u8],
+    srgb_levels: &'static [u8],
 }
 
 impl ToneMap {
     /// A tone map for samples with this number of `bits`. Returns `None` unless they are HDR.
     pub fn new(cicp: Cicp, bits: u32) -> Option<Self> {
-        static DISPLAY: LazyLock<Vec<u8>> = LazyLock::new(|| {
-            (0..=DISPLAY_STEPS).map(|step| srgb_level(step as f64 / DISPLAY_STEPS as f64)).collect()
+        static SRGB_LEVELS: LazyLock<Vec<u8>> = LazyLock::new(|| {
+            (0..=LIGHT_STEPS).map(|step| srgb_level(step as f64 / LIGHT_STEPS as f64)).collect()
         });
         let to_light = match cicp.transfer {
             TRANSFER_PQ => pq_to_light,
@@ -102,7 +102,7 @@ impl ToneMap {
                 .map(|level| to_light(f64::from(level) / f64::from(top)) as f32)
                 .collect(),
             to_srgb: source.transform_matrix(&srgb).v.map(|row| row.map(|part| part as f32)),
-            display: &DISPLAY,
+            srgb_levels: &SRGB_LEVELS,
         })
     }
 
@@ -115,7 +115,7 @@ impl ToneMap {
             let light = row[0] * red + row[1] * green + row[2] * blue;
             let excess = (light - KNEE).max(0.0);
             let light = light.min(KNEE) + excess / (1.0 + excess / (1.0 - KNEE));
-            self.display[((light * DISPLAY_STEPS as f32 + 0.5) as usize).min(DISPLAY_STEPS)]
+            self.srgb_levels[((light * LIGHT_STEPS as f32 + 0.5) as usize).min(LIGHT_STEPS)]
         })
     }
 

@@ -86,8 +86,8 @@ impl Decoder {
         });
         Ok(match decoded? {
             Decoded::Photo(photo) => {
-                let is_whole = self.workspace.options.picture;
-                Decoded::Photo(Photo { is_whole, ..photo.warned(warning) })
+                let is_for_picture = self.workspace.options.picture;
+                Decoded::Photo(Photo { is_for_picture, ..photo.with_warning(warning) })
             }
             Decoded::Elsewhere(made, _) => Decoded::Elsewhere(made, warning),
         })
@@ -178,6 +178,6 @@ impl Photo {
     /// Decodes the content of a file that [`Photo::open`] takes.
     pub fn from_bytes(bytes: &[u8], options: DecodeOptions) -> Result<Self> {
         let photo = contain_panic(|| Decoder::new(options).decode_bytes(bytes))?;
-        Ok(Self { is_whole: options.picture, ..photo })
+        Ok(Self { is_for_picture: options.picture, ..photo })
     }
 }

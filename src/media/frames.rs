@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::source::{Content, Frames, Positioned, SharedFile, only};
+use super::source::{Content, Frames, PositionedSources, SharedFile, single};
 use super::{
     DecodeOptions, FileFormat, Position, Source, Warning, animation, heif, jxl, raster, sequence,
     tiff,
@@ -25,7 +25,7 @@ pub fn of_image_file(
     if input.fill_buf()?.get(8..12).is_some_and(FileFormat::is_sequence_brand)
         && matches!(format, FileFormat::Avif | FileFormat::Heic)
     {
-        return Ok(Some(timed(sequence::frames(file, format, options))));
+        return Ok(Some(with_start_times(sequence::frames(file, format, options))));
     }
     let pages = |pages: Vec<u64>| {
         let is_single = pages.len() == 1;
@@ -38,13 +38,13 @@ pub fn of_image_file(
         FileFormat::Avif | FileFormat::Heic => {
             pages(heif::pages(&mut input, format, options, MAX_IMAGES + 1)?)
         }
-        FileFormat::JpegXl => jxl::frames(input, options)?.map(timed),
-        _ => raster::frames(input, format, options)?.map(timed),
+        FileFormat::JpegXl => jxl::frames(input, options)?.map(with_start_times),
+        _ => raster::frames(input, format, options)?.map(with_start_times),
     })
 }
 
 /// Gives each frame of an animation its start time, which is the sum of the earlier durations.
-fn timed(frames: animation::Frames) -> Frames {
+fn with_start_times(frames: animation::Frames) -> Frames {
     let mut elapsed = 0.0;
     Box::new(frames.map(move |frame| {
         let (photo, start) = (frame?, elapsed);
@@ -54,7 +54,7 @@ fn timed(frames: animation::Frames) -> Frames {
 }
 
 /// Numbers the frames as they come. An error becomes a failed source, and ends the sequence.
-pub fn numbered(frames: Frames) -> Positioned {
+pub fn numbered(frames: Frames) -> PositionedSources {
     let mut frames = Some(frames);
     Box::new((0..).map_while(move |frame| {
         let next = contain_panic(|| frames.as_mut().and_then(Iterator::next).transpose());
@@ -69,7 +69,7 @@ pub fn numbered(frames: Frames) -> Positioned {
 
 /// Numbers up to `limit` frames, and looks one frame ahead to mark the last. If the file is cut
 /// short or damaged, the last good frame gets a warning instead of being followed by an error.
-pub fn to_the_end(frames: Frames, limit: usize) -> Positioned {
+pub fn with_last_marked(frames: Frames, limit: usize) -> PositionedSources {
     let too_many =
         move || Error::Image(format!("the file has more than the {limit} frames allowed"));
     let limited = frames
@@ -77,7 +77,7 @@ pub fn to_the_end(frames: Frames, limit: usize) -> Positioned {
         .map(move |(index, frame)| if index < limit { frame } else { Err(too_many()) });
     let mut frames = numbered(Box::new(limited)).peekable();
     if frames.peek().is_none() {
-        return only(Source::failed(Error::Decode("the file has no frames".to_owned())));
+        return single(Source::failed(Error::Decode("the file has no frames".to_owned())));
     }
     Box::new(iter::from_fn(move || {
         let (mut position, mut source) = frames.next()?;

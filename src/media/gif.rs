@@ -6,10 +6,13 @@ use std::iter;
 use gif::{ColorOutput, DisposalMethod, Encoder, Frame, MemoryLimit, Repeat};
 use image::RgbaImage;
 
-use super::animation::{BYTES_PER_PIXEL, Canvas, Disposal, FileInfo, Frames, Patch, admit};
+use super::animation::{
+    BYTES_PER_PIXEL, Canvas, Disposal, FileInfo, Frames, Patch, check_frame_size,
+};
 use super::picture::{Pictures, first};
 use super::{DecodeOptions, FileFormat, Input, Metadata, undecodable};
 use crate::types::{Error, Result, Size};
+
 /// The quantiser chooses a palette from one in this many pixels.
 const SAMPLING: i32 = 10;
 
@@ -37,13 +40,13 @@ pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
     reading.set_color_output(ColorOutput::RGBA);
     // `check_frame_size` limits the memory instead.
     reading.set_memory_limit(MemoryLimit::Unlimited);
-    let mut file = reading.read_info(input).map_err(broken)?;
+    let mut file = reading.read_info(input).map_err(decode_error)?;
     let mut canvas = Canvas::new(Size::new(file.width().into(), file.height().into()), options)?;
     let mut next = move || {
-        let Some(frame) = file.next_frame_info().map_err(broken)? else { return Ok(None) };
+        let Some(frame) = file.next_frame_info().map_err(decode_error)? else { return Ok(None) };
         let [left, top, width, height] =
             [frame.left, frame.top, frame.width, frame.height].map(u32::from);
-        admit(Size::new(width.max(1), height.max(1)), BYTES_PER_PIXEL, options)?;
+        check_frame_size(Size::new(width.max(1), height.max(1)), BYTES_PER_PIXEL, options)?;
         let disposal = match frame.dispose {
             DisposalMethod::Any | DisposalMethod::Keep => Disposal::Keep,
             DisposalMethod::Background => Disposal::Clear,
@@ -51,13 +54,13 @@ pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
         };
         let seconds = f64::from(frame.delay) / 100.0;
         let mut pixels = RgbaImage::new(width, height);
-        file.read_into_buffer(&mut pixels).map_err(broken)?;
-        Ok(Some(canvas.show(&Patch { pixels, left, top, is_blended: true, disposal, seconds })))
+        file.read_into_buffer(&mut pixels).map_err(decode_error)?;
+        Ok(Some(canvas.draw(&Patch { pixels, left, top, is_blended: true, disposal, seconds })))
     };
     Ok(Box::new(iter::from_fn(move || next().transpose())))
 }
 
-fn broken(cause: gif::DecodingError) -> Error {
+fn decode_error(cause: gif::DecodingError) -> Error {
     undecodable(FileFormat::Gif, cause)
 }
 

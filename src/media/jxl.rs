@@ -24,7 +24,7 @@ const BYTES_PER_READ: usize = 64 << 10;
 struct Reader<I> {
     input: I,
     /// The bytes that have been read, but that the codec has not yet consumed.
-    unfed: Vec<u8>,
+    pending: Vec<u8>,
     image: JxlImage,
     memory: AllocTracker,
     tags: Tags,
@@ -35,7 +35,7 @@ pub fn decode(input: &mut dyn Input, workspace: &mut Workspace) -> Result<Photo>
     workspace.reserve(reader.size(), BYTES_PER_PIXEL)?;
     reader.allow_pixels();
     let photo = reader.frame(0, workspace.options)?;
-    Ok(photo.warned((!reader.is_last(0)).then_some(Warning::MoreFrames)))
+    Ok(photo.with_warning((!reader.is_last(0)).then_some(Warning::MoreFrames)))
 }
 
 /// The frames of an animation, or `None` for a still image.
@@ -44,7 +44,7 @@ pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Option<an
     if reader.image.image_header().metadata.animation.is_none() {
         return Ok(None);
     }
-    animation::admit(reader.size(), BYTES_PER_PIXEL, options)?;
+    animation::check_frame_size(reader.size(), BYTES_PER_PIXEL, options)?;
     reader.allow_pixels();
     let mut indices = 0..;
     Ok(Some(Box::new(iter::from_fn(move || {
@@ -75,11 +75,11 @@ impl<I: Input> Reader<I> {
     fn open(mut input: I) -> Result<Self> {
         let is_bare = input.fill_buf()?.starts_with(&[0xFF]);
         let tags = if is_bare { Tags::default() } else { read_tags(&mut input)? };
-        let (mut unfed, memory) = (Vec::new(), AllocTracker::with_limit(MAX_HEADER_BYTES));
+        let (mut pending, memory) = (Vec::new(), AllocTracker::with_limit(MAX_HEADER_BYTES));
         let mut header = JxlImage::builder().alloc_tracker(memory.clone()).build_uninit();
         let mut image = loop {
-            feed(&mut input, &mut unfed, |bytes| header.feed_bytes(bytes))?;
-            match header.try_init().map_err(broken)? {
+            feed(&mut input, &mut pending, |bytes| header.feed_bytes(bytes))?;
+            match header.try_init().map_err(decode_error)? {
                 InitializeResult::NeedMoreData(unfinished) => header = unfinished,
                 InitializeResult::Initialized(image) => break image,
             }
@@ -87,7 +87,7 @@ impl<I: Input> Reader<I> {
         if image.pixel_format().has_black() || image.hdr_type().is_some() {
             image.request_color_encoding(EnumColourEncoding::srgb(RenderingIntent::Relative));
         }
-        Ok(Self { input, unfed, image, memory, tags })
+        Ok(Self { input, pending, image, memory, tags })
     }
 
     fn size(&self) -> Size {
@@ -104,14 +104,14 @@ impl<I: Input> Reader<I> {
     }
 
     fn read_more(&mut self) -> Result<()> {
-        feed(&mut self.input, &mut self.unfed, |bytes| self.image.feed_bytes(bytes))
+        feed(&mut self.input, &mut self.pending, |bytes| self.image.feed_bytes(bytes))
     }
 
     fn frame(&mut self, index: usize, options: DecodeOptions) -> Result<Photo> {
         while self.image.num_loaded_keyframes() <= index {
             self.read_more()?;
         }
-        let frame = self.image.render_frame(index).map_err(broken)?;
+        let frame = self.image.render_frame(index).map_err(decode_error)?;
         let mut stream = frame.stream();
         let (size, channels) =
             (Size::new(stream.width(), stream.height()), stream.channels() as usize);
@@ -165,7 +165,7 @@ fn read_tags(input: &mut impl Input) -> Result<Tags> {
 /// consumed.
 fn feed(
     input: &mut impl Input,
-    unfed: &mut Vec<u8>,
+    pending: &mut Vec<u8>,
     take: impl FnOnce(&[u8]) -> jxl_oxide::Result<usize>,
 ) -> Result<()> {
     // Only bytes that have already arrived are read, so that an image in a stream does not wait for
@@ -175,13 +175,13 @@ fn feed(
     if count == 0 {
         return Err(undecodable(FileFormat::JpegXl, "it ends early"));
     }
-    unfed.extend(&arrived[..count]);
+    pending.extend(&arrived[..count]);
     input.consume(count);
-    let taken = take(unfed).map_err(broken)?;
-    unfed.drain(..taken);
+    let taken = take(pending).map_err(decode_error)?;
+    pending.drain(..taken);
     Ok(())
 }
 
-fn broken(cause: Box<dyn std::error::Error + Send + Sync>) -> Error {
+fn decode_error(cause: Box<dyn std::error::Error + Send + Sync>) -> Error {
     undecodable(FileFormat::JpegXl, cause)
 }

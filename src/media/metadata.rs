@@ -7,6 +7,7 @@ use moxcms::{ColorProfile, DataColorSpace, Layout, TransformOptions};
 
 use super::tags::exif_body;
 use super::{Cicp, Tags};
+use crate::types::Size;
 
 /// Enough for an EXIF directory of 256 entries. Cameras write about a dozen.
 const MAX_DIRECTORY_BYTES: usize = 2 + 256 * 12;
@@ -59,16 +60,39 @@ impl Metadata {
     }
 }
 
+/// An orientation as the steps from an upright pixel to its place in the file: first swap x and y
+/// if `swaps` is set, and then count from the far side along each axis that `flips`.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Turn {
+    pub swaps: bool,
+    pub flips: [bool; 2],
+}
+
+impl From<Orientation> for Turn {
+    fn from(orientation: Orientation) -> Self {
+        let tag = orientation.to_exif();
+        Self { swaps: tag > 4, flips: [matches!(tag, 2 | 3 | 7 | 8), matches!(tag, 3 | 4 | 6 | 7)] }
+    }
+}
+
+impl Turn {
+    /// Converts a stored size to the upright one, or the other way round.
+    pub fn size(self, size: Size) -> Size {
+        if self.swaps { Size::new(size.height, size.width) } else { size }
+    }
+}
+
 /// Converts pixels per unit to pixels per inch. As in TIFF and EXIF, `unit` is 2 for inches and 3
 /// for centimetres.
 pub fn resolution(per_unit: [f64; 2], unit: u64) -> Option<[f64; 2]> {
     let units_per_inch = [(2, 1.0), (3, 2.54)].into_iter().find(|entry| entry.0 == unit)?.1;
-    Some(per_unit.map(|it| it * units_per_inch)).filter(|it| it.iter().all(|&it| it >= 1.0))
+    Some(per_unit.map(|count| count * units_per_inch))
+        .filter(|pair| pair.iter().all(|&dpi| dpi >= 1.0))
 }
 
 /// Converts CMYK samples to sRGB by an ICC `profile`. Returns `None` unless that is a valid CMYK
 /// profile.
-pub fn inks_to_srgb(inks: &[u8], profile: &[u8]) -> Option<Vec<u8>> {
+pub fn cmyk_to_srgb(inks: &[u8], profile: &[u8]) -> Option<Vec<u8>> {
     let printer = ColorProfile::new_from_slice(profile)
         .ok()
         .filter(|profile| profile.color_space == DataColorSpace::Cmyk)?;
@@ -84,7 +108,7 @@ pub fn orientation<'a>(
     exif: impl IntoIterator<Item = &'a [u8]>,
     xmp: Option<&[u8]>,
 ) -> Orientation {
-    let stated = exif.into_iter().find_map(in_exif).or_else(|| in_xmp(xmp?));
+    let stated = exif.into_iter().find_map(exif_orientation).or_else(|| xmp_orientation(xmp?));
     stated.unwrap_or(Orientation::NoTransforms)
 }
 
@@ -102,7 +126,7 @@ pub fn exif_resolution(block: &[u8]) -> Option<[f64; 2]> {
     resolution([across?, down?], number(&exif, Tag::ResolutionUnit).unwrap_or(2).into())
 }
 
-fn in_exif(block: &[u8]) -> Option<Orientation> {
+fn exif_orientation(block: &[u8]) -> Option<Orientation> {
     Orientation::from_exif(number(&parse(block)?, Tag::Orientation)?.try_into().ok()?)
 }
 
@@ -130,7 +154,7 @@ fn first_directory(block: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Finds `tiff:Orientation`, which may be either an attribute or an element.
-fn in_xmp(xmp: &[u8]) -> Option<Orientation> {
+fn xmp_orientation(xmp: &[u8]) -> Option<Orientation> {
     const NAME: &[u8] = b"tiff:Orientation";
     memmem::find_iter(xmp, NAME).find_map(|at| match xmp[at + NAME.len()..] {
         [b'=', b'"' | b'\'', digit, ..] | [b'>', digit, ..] => {

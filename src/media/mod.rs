@@ -1,6 +1,7 @@
 //! Reading and writing images and video, with a module for each format.
 
 mod animation;
+mod atomic;
 mod boxes;
 mod cicp;
 mod decoder;
@@ -22,7 +23,6 @@ mod source;
 mod stream;
 pub mod tags;
 mod tiff;
-mod turn;
 pub mod video;
 mod warning;
 mod webp;
@@ -30,13 +30,14 @@ mod workspace;
 mod y4m;
 mod yuv;
 
+pub use atomic::{sync_file, write_atomically};
 use cicp::{Cicp, ToneMap};
 pub use decoder::{Decoded, Decoder};
-pub use encoder::{PictureFormat, sync_file, write_atomically};
+pub use encoder::PictureFormat;
 pub use format::FileFormat;
 use format::{Input, big_endian, undecodable};
 pub use jpeg::{Draft, JpegOnCuda};
-use metadata::Metadata;
+use metadata::{Metadata, Turn};
 pub use photo::Photo;
 pub use picture::{Edit, Picture};
 use pixels::Pixels;
@@ -44,7 +45,6 @@ pub use pixels::samples_mut;
 pub use source::{Position, Source};
 pub use tags::MetadataKind;
 use tags::Tags;
-use turn::Turn;
 pub use video::{Container, Video, transcode};
 pub use warning::Warning;
 pub use workspace::{DecodeOptions, Workspace};

@@ -28,7 +28,7 @@ pub struct Photo {
     pub(super) original: Option<Arc<Original>>,
     /// Whether the photo was decoded with [`DecodeOptions::picture`], and so has kept any colour
     /// and alpha.
-    pub(super) is_whole: bool,
+    pub(super) is_for_picture: bool,
     pub(super) icc_profile: Option<Vec<u8>>,
     pub(crate) metadata: Metadata,
     /// The text of all the `warnings`, joined.
@@ -101,22 +101,20 @@ impl Photo {
     /// file's alpha hid.
     pub(crate) fn check_picture(&self) -> Result<()> {
         let fault = "the photo was decoded only to be searched; use `Detector::open`";
-        if self.is_whole { Ok(()) } else { Err(Error::Image(fault.to_owned())) }
+        if self.is_for_picture { Ok(()) } else { Err(Error::Image(fault.to_owned())) }
     }
 
     pub(super) fn new(searched: impl Into<Pixels>, picture: Option<DynamicImage>) -> Self {
-        let (searched, picture, original) = (searched.into(), picture.map(Pixels::from), None);
-        let (lacks_colour, is_whole, icc_profile, metadata, warning, warnings) = <_>::default();
         Self {
-            searched,
-            lacks_colour,
-            picture,
-            original,
-            is_whole,
-            icc_profile,
-            metadata,
-            warning,
-            warnings,
+            searched: searched.into(),
+            lacks_colour: false,
+            picture: picture.map(Pixels::from),
+            original: None,
+            is_for_picture: false,
+            icc_profile: None,
+            metadata: Metadata::default(),
+            warning: None,
+            warnings: Vec::new(),
         }
     }
 
@@ -130,13 +128,13 @@ impl Photo {
     ) -> Self {
         let has_alpha = channels.is_multiple_of(2);
         let picture =
-            (has_alpha && options.picture).then(|| pixels(size, channels, samples.clone()));
+            (has_alpha && options.picture).then(|| wrap_samples(size, channels, samples.clone()));
         match channels {
             2 => narrow(&mut samples, |[grey, _]| [grey]),
             4 => narrow(&mut samples, |[red, green, blue, _]| [red, green, blue]),
             _ => {}
         }
-        Self::new(pixels(size, channels - usize::from(has_alpha), samples), picture)
+        Self::new(wrap_samples(size, channels - usize::from(has_alpha), samples), picture)
     }
 
     /// Undoes premultiplied alpha, which none of the output formats supports.
@@ -175,7 +173,7 @@ impl Photo {
     }
 
     /// Adds any `warning` after those that the photo already has.
-    pub(super) fn warned(mut self, warning: Option<Warning>) -> Self {
+    pub(super) fn with_warning(mut self, warning: Option<Warning>) -> Self {
         warning.iter().for_each(|warning| warning.append_to(&mut self.warning));
         self.warnings.extend(warning);
         self
@@ -205,7 +203,7 @@ impl From<Image<'_>> for Photo {
         }
         let options = DecodeOptions { picture: true, ..DecodeOptions::default() };
         let photo = Self::of_samples(image.size(), channels, samples, options);
-        Self { lacks_colour: image.lacks_colour, is_whole: true, ..photo }
+        Self { lacks_colour: image.lacks_colour, is_for_picture: true, ..photo }
     }
 }
 
@@ -220,7 +218,7 @@ impl fmt::Debug for Photo {
 
 /// Wraps `samples` in an image. From one to four `channels` mean grey, grey and alpha, RGB, and
 /// RGBA.
-pub(super) fn pixels(size: Size, channels: usize, samples: Vec<u8>) -> DynamicImage {
+pub(super) fn wrap_samples(size: Size, channels: usize, samples: Vec<u8>) -> DynamicImage {
     let Size { width, height } = size;
     let wrapped = match channels {
         1 => ImageBuffer::from_raw(width, height, samples).map(DynamicImage::ImageLuma8),

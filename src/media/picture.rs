@@ -154,7 +154,7 @@ impl Picture {
     pub(super) fn without_profile(mut self) -> Self {
         let Some(profile) = self.icc_profile.take() else { return self };
         // A profile that cannot be read would be ignored by a viewer too.
-        if let Some(pixels) = in_srgb(&self.pixels, &profile) {
+        if let Some(pixels) = to_srgb(&self.pixels, &profile) {
             (self.pixels, self.metadata.gamma, self.metadata.chromaticities) =
                 (pixels.into(), None, None);
         }
@@ -180,7 +180,9 @@ impl Picture {
             {
                 self.map_colours(|level| libm::powf(level, 1.0 / (2.2 * gamma)));
             }
-            self.icc_profile = chromaticities.filter(|_| self.channels() > 2).and_then(profile_of);
+            self.icc_profile = chromaticities
+                .filter(|_| self.channels() > 2)
+                .and_then(profile_from_chromaticities);
         }
         self
     }
@@ -233,7 +235,7 @@ impl Picture {
 }
 
 /// A profile with these chromaticities of white, red, green and blue, or `None` if they are sRGB's.
-fn profile_of(points: [(f32, f32); 4]) -> Option<Vec<u8>> {
+fn profile_from_chromaticities(points: [(f32, f32); 4]) -> Option<Vec<u8>> {
     const SRGB: [(f32, f32); 4] = [(0.3127, 0.329), (0.64, 0.33), (0.3, 0.6), (0.15, 0.06)];
     let is_near = |(a, b): (&(f32, f32), (f32, f32))| {
         [a.0 - b.0, a.1 - b.1].iter().all(|gap| gap.abs() < 0.01)
@@ -247,7 +249,7 @@ fn profile_of(points: [(f32, f32); 4]) -> Option<Vec<u8>> {
     encode_profile(profile)
 }
 
-fn in_srgb(pixels: &DynamicImage, profile: &[u8]) -> Option<DynamicImage> {
+fn to_srgb(pixels: &DynamicImage, profile: &[u8]) -> Option<DynamicImage> {
     let layouts = [Layout::Gray, Layout::GrayAlpha, Layout::Rgb, Layout::Rgba];
     let from = layouts[usize::from(pixels.color().channel_count()) - 1];
     let to = if pixels.has_alpha() { Layout::Rgba } else { Layout::Rgb };

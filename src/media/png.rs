@@ -11,7 +11,7 @@ use png::{
 };
 
 use super::animation::{Canvas, Disposal, FileInfo, Frames, Patch};
-use super::photo::pixels;
+use super::photo::wrap_samples;
 use super::picture::{Pictures, first};
 use super::{Cicp, DecodeOptions, FileFormat, Input, Metadata, Photo, Tags, metadata, undecodable};
 use crate::types::{Error, Result, Size};
@@ -108,7 +108,7 @@ fn raw_profile(text: &str) -> Option<Vec<u8>> {
 pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
     let mut decoder = png::Decoder::new(input);
     decoder.set_transformations(Transformations::normalize_to_color8());
-    let mut file = decoder.read_info().map_err(broken)?;
+    let mut file = decoder.read_info().map_err(decode_error)?;
     let info = file.info();
     let mut canvas = Canvas::new(Size::new(info.width, info.height), options)?;
     let icc_profile = info.icc_profile.as_deref().filter(|_| options.picture).map(Vec::from);
@@ -118,14 +118,14 @@ pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
 
     Ok(Box::new((0..frames + u64::from(has_placeholder(info))).map(move |_| {
         let mut samples = vec![0; file.output_buffer_size().unwrap_or(0)];
-        let read = file.next_frame(&mut samples).map_err(broken)?;
+        let read = file.next_frame(&mut samples).map_err(decode_error)?;
         let control = file.info().frame_control.unwrap_or(placeholder);
         samples.truncate(read.buffer_size());
         let size = Size::new(read.width, read.height);
         let per_second = if control.delay_den == 0 { 100 } else { control.delay_den };
-        let frame = canvas.show(&Patch {
+        let frame = canvas.draw(&Patch {
             seconds: f64::from(control.delay_num) / f64::from(per_second),
-            pixels: pixels(size, read.color_type.samples(), samples).into_rgba8(),
+            pixels: wrap_samples(size, read.color_type.samples(), samples).into_rgba8(),
             left: control.x_offset,
             top: control.y_offset,
             is_blended: control.blend_op == BlendOp::Over,
@@ -139,7 +139,7 @@ pub fn frames(input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
     })))
 }
 
-fn broken(cause: png::DecodingError) -> Error {
+fn decode_error(cause: png::DecodingError) -> Error {
     undecodable(FileFormat::Png, cause)
 }
 
@@ -150,7 +150,7 @@ pub fn write(pictures: Pictures, out: &mut impl Write) -> Result<()> {
     let kinds = [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba];
     info.color_type = kinds[first.channels() - 1];
     info.icc_profile = first.icc_profile.clone().map(Into::into);
-    info.source_gamma = metadata.gamma.map(png::ScaledFloat::new);
+    info.source_gamma = metadata.gamma.map(ScaledFloat::new);
     info.source_chromaticities = metadata
         .chromaticities
         .map(|[white, red, green, blue]| SourceChromaticities::new(white, red, green, blue));
@@ -163,16 +163,16 @@ pub fn write(pictures: Pictures, out: &mut impl Write) -> Result<()> {
     info.utf8_text.extend(metadata.tags.xmp()?.map(|xmp| ITXtChunk::new(XMP_KEYWORD, xmp)));
 
     let level = if first.follows_input { Compression::Balanced } else { Compression::Fast };
-    let mut encoder = Encoder::with_info(out, info).map_err(unwritten)?;
+    let mut encoder = Encoder::with_info(out, info).map_err(encode_error)?;
     encoder.set_compression(level);
     if count > 1 {
-        encoder.set_animated(count as u32, metadata.plays).map_err(unwritten)?;
+        encoder.set_animated(count as u32, metadata.plays).map_err(encode_error)?;
     }
-    let mut writer = encoder.write_header().map_err(unwritten)?;
+    let mut writer = encoder.write_header().map_err(encode_error)?;
     if let Some((Cicp { primaries, transfer }, is_full)) = metadata.cicp {
         const RGB: u8 = 0;
         let points = [primaries, transfer, RGB, is_full.into()];
-        writer.write_chunk(png::chunk::cICP, &points).map_err(unwritten)?;
+        writer.write_chunk(png::chunk::cICP, &points).map_err(encode_error)?;
     }
     for picture in iter::once(Ok(first)).chain(pictures) {
         let picture = picture?;
@@ -182,13 +182,13 @@ pub fn write(pictures: Pictures, out: &mut impl Write) -> Result<()> {
         if count > 1 {
             let per_second = if picture.ticks(1000.0) <= u16::MAX.into() { 1000 } else { 1 };
             let ticks = picture.ticks(per_second.into()) as u16;
-            writer.set_frame_delay(ticks, per_second).map_err(unwritten)?;
+            writer.set_frame_delay(ticks, per_second).map_err(encode_error)?;
         }
-        writer.write_image_data(picture.pixels.as_bytes()).map_err(unwritten)?;
+        writer.write_image_data(picture.pixels.as_bytes()).map_err(encode_error)?;
     }
-    writer.finish().map_err(unwritten)
+    writer.finish().map_err(encode_error)
 }
 
-fn unwritten(cause: png::EncodingError) -> Error {
+fn encode_error(cause: png::EncodingError) -> Error {
     io::Error::from(cause).into()
 }

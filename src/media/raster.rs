@@ -16,13 +16,20 @@ use crate::types::{Error, Result, Size};
 /// The size of the widest pixel, which is RGBA with 16 bits a sample.
 const MAX_BYTES_PER_PIXEL: u64 = 8;
 
-pub fn decode(input: &mut dyn Input, name: FileFormat, workspace: &mut Workspace) -> Result<Photo> {
+pub fn decode(
+    input: &mut dyn Input,
+    format: FileFormat,
+    workspace: &mut Workspace,
+) -> Result<Photo> {
     let mut reader = ImageReader::new(&mut *input).with_guessed_format()?;
     reader.limits(limits(workspace.options.max_pixels));
-    let photo =
-        read(reader.into_decoder().map_err(|cause| undecodable(name, cause))?, name, workspace)?;
-    let info = inspect(input, name);
-    Ok(info.complete(photo).warned(info.is_animated.then_some(Warning::MoreFrames)))
+    let photo = read(
+        reader.into_decoder().map_err(|cause| undecodable(format, cause))?,
+        format,
+        workspace,
+    )?;
+    let info = inspect(input, format);
+    Ok(info.apply_to(photo).with_warning(info.is_animated.then_some(Warning::MoreFrames)))
 }
 
 /// The frames of an animation, or `None` for a still image.
@@ -39,7 +46,7 @@ pub fn frames(
         FileFormat::WebP if is_animated => webp::frames(input, options)?,
         _ => return Ok(None),
     };
-    Ok(Some(Box::new(frames.map(move |frame| Ok(info.complete(frame?))))))
+    Ok(Some(Box::new(frames.map(move |frame| Ok(info.apply_to(frame?))))))
 }
 
 /// Reads a file's metadata. Errors are ignored here, and are left for decoding to report.
@@ -53,7 +60,11 @@ fn inspect(input: &mut dyn Input, format: FileFormat) -> FileInfo {
     info.unwrap_or_default()
 }
 
-fn read(mut file: impl ImageDecoder, name: FileFormat, workspace: &mut Workspace) -> Result<Photo> {
+fn read(
+    mut file: impl ImageDecoder,
+    format: FileFormat,
+    workspace: &mut Workspace,
+) -> Result<Photo> {
     let ((width, height), colour) = (file.dimensions(), file.color_type());
     let size = Size::new(width, height);
     // The pixels count twice, because the codec works in its own copy, and applying the orientation
@@ -63,7 +74,7 @@ fn read(mut file: impl ImageDecoder, name: FileFormat, workspace: &mut Workspace
     // Broken metadata is no reason to refuse good pixels.
     let icc_profile = file.icc_profile().unwrap_or_default().filter(|_| workspace.options.picture);
     let mut samples = workspace.buffer(file.total_bytes() as usize, 0)?;
-    file.read_image(&mut samples).map_err(|cause| undecodable(name, cause))?;
+    file.read_image(&mut samples).map_err(|cause| undecodable(format, cause))?;
 
     let channels = colour.channel_count();
     if colour.bytes_per_pixel() > channels {

@@ -5,7 +5,7 @@
 use std::path::Path;
 use std::{fs, iter};
 
-use super::heif::Still;
+use super::heif::StillImage;
 use super::source::SharedFile;
 use super::video::packets::PacketList;
 use super::video::playback;
@@ -26,7 +26,7 @@ fn start(
     format: FileFormat,
     options: DecodeOptions,
 ) -> Result<animation::Frames> {
-    let still = Still::read(&mut file.open()?, format, options)?;
+    let still = StillImage::read(&mut file.open()?, format, options)?;
     let bytes = match file {
         SharedFile::Path(path) => return decode(path, still, options),
         SharedFile::Bytes(bytes) => bytes,
@@ -38,14 +38,14 @@ fn start(
     Ok(Box::new(decode(&copy, still, options)?.inspect(move |_| _ = &copy)))
 }
 
-fn decode(path: &Path, still: Still, options: DecodeOptions) -> Result<animation::Frames> {
+fn decode(path: &Path, still: StillImage, options: DecodeOptions) -> Result<animation::Frames> {
     let probe = Probe::run(path, options)?;
-    animation::admit(probe.size, animation::BYTES_PER_PIXEL, options)?;
+    animation::check_frame_size(probe.size, animation::BYTES_PER_PIXEL, options)?;
     let mut durations =
         PacketList::of(path, options, probe.stream)?.frames.into_iter().map(|(_, seconds)| seconds);
     let mut decoder = Decoder::new(options);
     Ok(Box::new(playback::frames(path, options, &probe, None)?.map(move |frame| {
-        let mut photo = still.complete(decoder.decode(frame?.0)?, probe.has_matrix);
+        let mut photo = still.apply_to(decoder.decode(frame?.0)?, probe.has_matrix);
         photo.metadata.duration = durations.next();
         Ok(photo)
     })))

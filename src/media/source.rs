@@ -74,7 +74,7 @@ impl Position {
 pub type Frames = Box<dyn Iterator<Item = Result<(Source, Option<f64>)>> + Send>;
 
 /// A file's images, each with its position if the file has several.
-pub type Positioned = Box<dyn Iterator<Item = (Option<Position>, Source)> + Send>;
+pub type PositionedSources = Box<dyn Iterator<Item = (Option<Position>, Source)> + Send>;
 
 impl Source {
     pub(super) fn new(content: Content) -> Self {
@@ -121,7 +121,7 @@ impl Source {
 }
 
 /// A sequence of just `source`, which has no position.
-pub fn only(source: Source) -> Positioned {
+pub fn single(source: Source) -> PositionedSources {
     Box::new(iter::once((None, source)))
 }
 

@@ -7,7 +7,7 @@ use image::metadata::Orientation;
 use image::{DynamicImage, GenericImageView, Pixel, RgbImage};
 use image_webp::{ColorType, EncoderParams, LoopCount, WebPDecoder, WebPEncoder};
 
-use super::animation::{BYTES_PER_PIXEL, FileInfo, Frames, admit};
+use super::animation::{BYTES_PER_PIXEL, FileInfo, Frames, check_frame_size};
 use super::picture::{Pictures, first};
 use super::{DecodeOptions, FileFormat, Input, Metadata, Photo, Picture, metadata, undecodable};
 use crate::types::{Error, Result, Size};
@@ -40,18 +40,18 @@ pub fn inspect(input: &mut dyn Input) -> Option<FileInfo> {
 
 pub fn frames(mut input: Box<dyn Input>, options: DecodeOptions) -> Result<Frames> {
     let is_cut = is_cut(&mut input)?;
-    let mut file = WebPDecoder::new(input).map_err(broken)?;
+    let mut file = WebPDecoder::new(input).map_err(decode_error)?;
     file.set_memory_limit(MAX_METADATA_BYTES);
     let (width, height) = file.dimensions();
     let (size, channels) = (Size::new(width, height), if file.has_alpha() { 4 } else { 3 });
-    admit(size, BYTES_PER_PIXEL, options)?;
+    check_frame_size(size, BYTES_PER_PIXEL, options)?;
     // Browsers clear the canvas to transparent, whatever colour the file suggests.
-    file.set_background_color([0; 4]).map_err(broken)?;
+    file.set_background_color([0; 4]).map_err(decode_error)?;
     let icc_profile = file.icc_profile().ok().flatten().filter(|_| options.picture);
 
     let frames = (0..file.num_frames()).map(move |_| {
         let mut samples = vec![0; size.area() * channels];
-        let milliseconds = file.read_frame(&mut samples).map_err(broken)?;
+        let milliseconds = file.read_frame(&mut samples).map_err(decode_error)?;
         let mut frame = Photo::of_samples(size, channels, samples, options);
         frame.metadata.duration = Some(f64::from(milliseconds) / 1e3);
         Ok(Photo { icc_profile: icc_profile.clone(), ..frame })
@@ -64,12 +64,12 @@ pub fn frames(mut input: Box<dyn Input>, options: DecodeOptions) -> Result<Frame
 fn is_cut(input: &mut dyn Input) -> Result<bool> {
     let mut header = [0; 8];
     input.read_exact(&mut header)?;
-    let length = input.seek(std::io::SeekFrom::End(0))?;
+    let length = input.seek(SeekFrom::End(0))?;
     input.rewind()?;
     Ok(length < 8 + (u64::from_le_bytes(header) >> 32))
 }
 
-fn broken(cause: image_webp::DecodingError) -> Error {
+fn decode_error(cause: image_webp::DecodingError) -> Error {
     undecodable(FileFormat::WebP, cause)
 }
 

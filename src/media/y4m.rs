@@ -66,12 +66,12 @@ impl Y4m {
         mut reader: impl BufRead + Send + 'static,
         options: DecodeOptions,
     ) -> Frames {
-        let (stored, shown) = (self.layout, &self.presentation);
+        let (stored, presentation) = (self.layout, &self.presentation);
         let kept = if needs_chroma(options) { stored } else { stored.without_chroma() };
-        let period = self.is_timed.then_some(shown.period);
+        let period = self.is_timed.then_some(presentation.period);
         let pool = FramePool::new(Arc::new(FrameProperties {
-            cicp: shown.cicp(),
-            metadata: shown.metadata(),
+            cicp: presentation.cicp(),
+            metadata: presentation.metadata(),
         }));
         let frames =
             iter::from_fn(move || next_frame(&mut reader, &pool, stored, kept).transpose());

@@ -8,7 +8,7 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use fearless_simd::{Level, dispatch};
 use image::DynamicImage;
 
-use super::photo::pixels;
+use super::photo::wrap_samples;
 use super::{Cicp, DecodeOptions, Metadata, Photo, ToneMap, Workspace};
 use crate::compute::ensure_memory;
 use crate::types::{Result, Size};
@@ -88,10 +88,10 @@ impl FrameProperties {
         options: DecodeOptions,
     ) -> Photo {
         ToneMap::new(self.cicp, 8).inspect(|map| map.apply_in_place(&mut samples, channels));
-        self.complete(Photo::of_samples(size, channels, samples, options), options)
+        self.apply_to(Photo::of_samples(size, channels, samples, options), options)
     }
 
-    fn complete(&self, photo: Photo, options: DecodeOptions) -> Photo {
+    fn apply_to(&self, photo: Photo, options: DecodeOptions) -> Photo {
         let icc_profile = options.picture.then(|| self.cicp.icc_profile()).flatten();
         Photo { icc_profile, metadata: self.metadata.clone(), ..photo }
     }
@@ -173,7 +173,7 @@ impl Layout {
         if let Some(span) = self.chroma_span.filter(|_| picture.is_none()) {
             let mut rgb = workspace.used_buffer(3 * self.size.area())?;
             dispatch!(Level::new(), _ => to_rgb(self, span, planes, &mut rgb));
-            picture = Some(pixels(self.size, 3, rgb));
+            picture = Some(wrap_samples(self.size, 3, rgb));
         }
         if let Some(rgb) = picture.take_if(|_| workspace.options.colour) {
             return Ok(Photo::new(rgb, None));
@@ -184,7 +184,7 @@ impl Layout {
             _ => grey.copy_from_slice(&planes[..self.size.area()]),
         }
         let lacks_colour = !workspace.options.colour;
-        Ok(Photo { lacks_colour, ..Photo::new(pixels(self.size, 1, grey), picture) })
+        Ok(Photo { lacks_colour, ..Photo::new(wrap_samples(self.size, 1, grey), picture) })
     }
 }
 
@@ -194,7 +194,7 @@ pub struct Planes {
     /// The luma plane, followed by any Cb and Cr planes.
     pub bytes: Vec<u8>,
     /// The pool that takes the bytes back once they are decoded.
-    pool: Option<FramePool>,
+    pool: FramePool,
 }
 
 /// Reusable buffers for a video's frames. Mapping fresh pages would take longer than reading a
@@ -223,7 +223,7 @@ impl FramePool {
     pub fn read(&self, reader: &mut impl Read, layout: Layout) -> Result<Option<Planes>> {
         let bytes =
             read_frame(reader, layout.frame_bytes(), self.spares.try_recv().unwrap_or_default())?;
-        Ok(bytes.map(|bytes| Planes { layout, bytes, pool: Some(self.clone()) }))
+        Ok(bytes.map(|bytes| Planes { layout, bytes, pool: self.clone() }))
     }
 }
 
@@ -248,7 +248,7 @@ impl Planes {
     pub fn decode(self, workspace: &mut Workspace) -> Result<Photo> {
         let Self { layout, mut bytes, pool } = self;
         workspace.reserve(layout.size, if layout.chroma_span.is_some() { 6 } else { 1 })?;
-        let map = pool.as_ref().and_then(|pool| ToneMap::new(pool.properties.cicp, layout.bits));
+        let map = ToneMap::new(pool.properties.cicp, layout.bits);
         let mapped =
             map.zip(layout.chroma_span).map(|(map, span)| hdr_to_rgb(&layout, span, &bytes, &map));
         if layout.bits > 8 {
@@ -258,10 +258,9 @@ impl Planes {
             }
         }
         let photo =
-            layout.photo(&bytes, mapped.map(|rgb| pixels(layout.size, 3, rgb)), workspace)?;
-        let Some(pool) = pool else { return Ok(photo) };
+            layout.photo(&bytes, mapped.map(|rgb| wrap_samples(layout.size, 3, rgb)), workspace)?;
         pool.returned.try_send(bytes).ok();
-        Ok(pool.properties.complete(photo, workspace.options))
+        Ok(pool.properties.apply_to(photo, workspace.options))
     }
 }
 

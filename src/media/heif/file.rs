@@ -23,7 +23,7 @@ const NO_CODEC: [(c_int, c_int); 2] = [(4, 3000), (11, 6003)];
 /// The limit on the items of a file, which are its images, their tiles and their tags.
 const MAX_ITEMS: u32 = 1 << 17;
 /// The most auxiliary images, or blocks of tags, that are looked at for one image.
-const MAX_PARTS: usize = 16;
+const MAX_IDS: usize = 16;
 
 pub struct HeifFile<'a> {
     context: Owned,
@@ -145,17 +145,17 @@ impl HeifImage<'_, '_> {
     pub fn size(&self) -> Size {
         let libheif = self.file.libheif;
         let sides = [libheif.image_handle_get_width, libheif.image_handle_get_height];
-        let [width, height] = sides.map(|side| self.ask(side) as u32);
+        let [width, height] = sides.map(|side| self.query(side) as u32);
         Size::new(width, height)
     }
 
     /// Whether the samples have more than 8 bits.
     pub fn is_deep(&self) -> bool {
-        self.ask(self.file.libheif.image_handle_get_luma_bits_per_pixel) > 8
+        self.query(self.file.libheif.image_handle_get_luma_bits_per_pixel) > 8
     }
 
     pub fn is_premultiplied(&self) -> bool {
-        self.ask(self.file.libheif.image_handle_is_premultiplied_alpha) != 0
+        self.query(self.file.libheif.image_handle_is_premultiplied_alpha) != 0
     }
 
     pub fn icc_profile(&self) -> Option<Vec<u8>> {
@@ -178,7 +178,7 @@ impl HeifImage<'_, '_> {
         let (libheif, handle) = (self.file.libheif, self.handle.0);
         let list = libheif.image_handle_get_list_of_metadata_block_IDs;
         // SAFETY: the handle is alive, and the list has the room stated.
-        let ids = listed(|ids, room| unsafe { list(handle, kind.as_ptr(), ids, room) });
+        let ids = collect_ids(|ids, room| unsafe { list(handle, kind.as_ptr(), ids, room) });
         // SAFETY: the handle is alive, and the buffer has the size that it asks for.
         ids.into_iter().filter_map(move |id| unsafe {
             let mut block = vec![0; (libheif.image_handle_get_metadata_size)(handle, id)];
@@ -193,7 +193,7 @@ impl HeifImage<'_, '_> {
         let (libheif, handle, mut made) = (self.file.libheif, self.handle.0, ptr::null_mut());
         let list = libheif.image_handle_get_list_of_auxiliary_image_IDs;
         // SAFETY: the handle is alive, and the list has the room stated.
-        let ids = listed(|ids, room| unsafe { list(handle, ALL_KINDS, ids, room) });
+        let ids = collect_ids(|ids, room| unsafe { list(handle, ALL_KINDS, ids, room) });
         let id = ids.into_iter().find(|&id| is_wanted(id))?;
         // SAFETY: the handle is alive.
         let status =
@@ -209,7 +209,7 @@ impl HeifImage<'_, '_> {
     /// applied.
     pub fn decode(&self) -> Result<Pixels> {
         let has_alpha =
-            usize::from(self.ask(self.file.libheif.image_handle_has_alpha_channel) != 0);
+            usize::from(self.query(self.file.libheif.image_handle_has_alpha_channel) != 0);
         let layout = INTERLEAVINGS[usize::from(self.is_deep())][has_alpha];
         self.decode_as(COLOUR_SPACE_RGB, layout, CHANNEL_INTERLEAVED, 3 + has_alpha)
     }
@@ -241,12 +241,12 @@ impl HeifImage<'_, '_> {
                 chroma,
                 ptr::null(),
             ))?;
-            let facts = [
+            let getters = [
                 libheif.image_get_width,
                 libheif.image_get_height,
                 libheif.image_get_bits_per_pixel_range,
             ];
-            let [width, height, bits] = facts.map(|fact| fact(image, channel).max(0) as u32);
+            let [width, height, bits] = getters.map(|get| get(image, channel).max(0) as u32);
             Pixels {
                 size: Size::new(width, height),
                 channels,
@@ -264,17 +264,17 @@ impl HeifImage<'_, '_> {
             .ok_or_else(|| undecodable(self.file.format, "libheif gave no pixels"))
     }
 
-    fn ask(&self, question: unsafe extern "C" fn(Object) -> c_int) -> c_int {
+    fn query(&self, getter: unsafe extern "C" fn(Object) -> c_int) -> c_int {
         // SAFETY: each getter takes just an image's handle, and the handle is alive.
-        unsafe { question(self.handle.0) }
+        unsafe { getter(self.handle.0) }
     }
 }
 
 /// Calls `fill` with a pointer to a list and its capacity, and returns the identifiers that it
 /// wrote.
-fn listed(fill: impl FnOnce(*mut u32, c_int) -> c_int) -> Vec<u32> {
-    let mut ids = vec![0; MAX_PARTS];
-    let count = fill(ids.as_mut_ptr(), MAX_PARTS as c_int);
+fn collect_ids(fill: impl FnOnce(*mut u32, c_int) -> c_int) -> Vec<u32> {
+    let mut ids = vec![0; MAX_IDS];
+    let count = fill(ids.as_mut_ptr(), MAX_IDS as c_int);
     ids.truncate(count.max(0) as usize);
     ids
 }

@@ -40,7 +40,7 @@ pub fn decode(
     workspace: &mut Workspace,
 ) -> Result<Photo> {
     let mut brands = input.fill_buf()?.chunks(4).take(BRAND_BYTES / 4).skip(2);
-    let of_sequence = match brands.position(FileFormat::is_sequence_brand) {
+    let sequence_warning = match brands.position(FileFormat::is_sequence_brand) {
         Some(0) => Some(Warning::MoreFrames),
         minor => minor.and(Some(Warning::UnreadSequence)),
     };
@@ -48,7 +48,7 @@ pub fn decode(
     let file = HeifFile::open(input, format, workspace.options.max_pixels)?;
     let images = file.images(2)?;
     let photo = read(&file, &properties, images[0], workspace)?;
-    Ok(photo.warned(of_sequence.or((images.len() > 1).then_some(Warning::MoreFrames))))
+    Ok(photo.with_warning(sequence_warning.or((images.len() > 1).then_some(Warning::MoreFrames))))
 }
 
 pub fn decode_page(
@@ -90,7 +90,7 @@ fn read(
 
     let mut photo = Photo::of_samples(size, channels, samples, options);
     if options.picture {
-        mend_alpha(&mut photo, &image, properties, options)?;
+        repair_alpha(&mut photo, &image, properties, options)?;
         // After tone mapping, the file's own profile no longer describes the samples.
         let stored = image.icc_profile().filter(|_| map.is_none());
         photo.icc_profile = stored.or_else(|| cicp?.icc_profile());
@@ -99,7 +99,7 @@ fn read(
     if image.is_premultiplied() {
         photo.divide_picture_by_alpha();
     }
-    Ok(photo.warned(is_damaged.then_some(Warning::Damaged(file.format))))
+    Ok(photo.with_warning(is_damaged.then_some(Warning::Damaged(file.format))))
 }
 
 /// Decodes the alpha of `image` separately, if libheif may have got it wrong.
@@ -107,7 +107,7 @@ fn read(
 /// libheif leaves alpha in the limited range, and its older versions drop an alpha image of another
 /// size. Also, libavif long wrote alpha images without transforms, so browsers apply those of the
 /// colour image, which libheif does not.
-fn mend_alpha(
+fn repair_alpha(
     photo: &mut Photo,
     image: &HeifImage,
     properties: &Properties,
@@ -124,7 +124,7 @@ fn mend_alpha(
     }
     options.admit(alpha.size())?;
     let (luma, is_limited) = alpha.decode_luma()?;
-    let mut alpha = photo::pixels(luma.size, 1, full_range(&luma, is_limited, None));
+    let mut alpha = photo::wrap_samples(luma.size, 1, full_range(&luma, is_limited, None));
     missing.into_iter().for_each(|transform| transform.apply(&mut alpha));
     let mut rgba = photo.picture().to_rgba8();
     let alpha = alpha.resize_exact(rgba.width(), rgba.height(), FilterType::Triangle);
@@ -135,14 +135,14 @@ fn mend_alpha(
 
 /// The properties of an animation's still image that apply to its frames too.
 #[derive(Default)]
-pub struct Still {
+pub struct StillImage {
     orientations: Vec<Orientation>,
     is_premultiplied: bool,
     icc_profile: Option<Vec<u8>>,
     tags: Tags,
 }
 
-impl Still {
+impl StillImage {
     /// Reads the properties of the file's still image, or returns the defaults if it has none.
     pub fn read(input: &mut dyn Input, format: FileFormat, options: DecodeOptions) -> Result<Self> {
         let properties = Properties::read(input)?;
@@ -168,7 +168,7 @@ impl Still {
 
     /// Applies the properties to `frame`. The orientation is skipped if the frame `is_upright`
     /// already, because its track has a rotation of its own.
-    pub fn complete(&self, mut frame: Photo, is_upright: bool) -> Photo {
+    pub fn apply_to(&self, mut frame: Photo, is_upright: bool) -> Photo {
         if self.is_premultiplied {
             frame.divide_picture_by_alpha();
         }

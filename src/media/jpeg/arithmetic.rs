@@ -35,9 +35,8 @@ struct Decoder<'a> {
 /// coded byte. Returns whether the scan was free of damage.
 pub fn decode(scan: &Scan, rest: &[u8], blocks: &mut [Coefficients]) -> bool {
     let mut data = Vec::new();
-    let (intervals, _) = unstuff(rest, scan.most_intervals(), &mut data);
-    let mut is_sound =
-        (scan.intervals().count()..=scan.most_intervals()).contains(&intervals.len());
+    let (intervals, _) = unstuff(rest, scan.max_intervals(), &mut data);
+    let mut is_sound = (scan.intervals().count()..=scan.max_intervals()).contains(&intervals.len());
     for (mcus, bytes) in scan.intervals().zip(intervals) {
         // An encoder leaves out trailing zeros, so they are supplied here.
         let bytes = [&data[bytes], &[0; BitReader::SPARE_BYTES]].concat();

@@ -35,7 +35,7 @@ const IN_ZIGZAG: [u8; BLOCK] = {
 
 /// The basis of the transform, with a row for each sample and a column for each frequency. The
 /// entries are √2 cos(kπ/16) in units of 2^-13, each rounded as it is in libjpeg's factorisation.
-pub const WAVES: Matrix = [
+pub const BASIS: Matrix = [
     [8192, 11363, 10703, 9633, 8192, 6437, 4433, 2260],
     [8192, 9633, 4433, -2259, -8192, -11362, -10704, -6436],
     [8192, 6437, -4433, -11362, -8192, 2261, 10704, 9633],
@@ -46,9 +46,9 @@ pub const WAVES: Matrix = [
     [8192, -11363, 10703, -9633, 8192, -6437, 4433, -2260],
 ];
 const TRANSPOSED: Matrix = {
-    let (mut transposed, mut at) = (WAVES, 0);
+    let (mut transposed, mut at) = (BASIS, 0);
     while at < BLOCK {
-        transposed[at / 8][at % 8] = WAVES[at % 8][at / 8];
+        transposed[at / 8][at % 8] = BASIS[at % 8][at / 8];
         at += 1;
     }
     transposed
@@ -62,7 +62,7 @@ pub fn samples<S: Simd>(simd: S, coefficients: &Coefficients, steps: &Steps) -> 
     let values = matrix(|at| coefficients[at].wrapping_mul(steps[at] as i16));
     // The pass over columns keeps two bits of fraction. The pass over rows drops them, along with
     // the factor of 8 that the two passes add.
-    let halfway = product(simd, &WAVES, &values, 11);
+    let halfway = product(simd, &BASIS, &values, 11);
     let levels = product(simd, &matrix(|at| halfway.as_flattened()[at] as i16), &TRANSPOSED, 18);
     matrix(|at| (levels.as_flattened()[at] + i32::from(MIDDLE)).clamp(0, 255) as u8)
 }
@@ -73,7 +73,7 @@ pub fn coefficients<S: Simd>(simd: S, samples: &Samples, steps: &Steps) -> Coeff
     /// The bits of fraction in each value before it is quantised.
     const FRACTION: u32 = 8;
     let levels = matrix(|at| i16::from(samples.as_flattened()[at]) - MIDDLE);
-    let values = product(simd, &TRANSPOSED, &product(simd, &levels, &WAVES, 10), 19 - FRACTION);
+    let values = product(simd, &TRANSPOSED, &product(simd, &levels, &BASIS, 10), 19 - FRACTION);
     let mut coefficients = [0; BLOCK];
     for (at, &value) in values.as_flattened().iter().enumerate() {
         let step = (i32::from(steps[at].max(1)) << FRACTION) as f32;

@@ -19,8 +19,8 @@ use super::metadata::{self, orientation};
 use super::original::Original;
 use super::rare_sampling;
 use super::segments::{EOI, SOI};
-use crate::media::metadata::inks_to_srgb;
-use crate::media::photo::pixels;
+use crate::media::metadata::cmyk_to_srgb;
+use crate::media::photo::wrap_samples;
 use crate::media::{self, DecodeOptions, FileFormat, Metadata, Photo, Pixels, Warning, Workspace};
 use crate::types::{Error, Result, Size, contain_panic};
 
@@ -58,7 +58,7 @@ pub fn decode(bytes: &[u8], workspace: &mut Workspace) -> Result<Photo> {
         Photo { icc_profile, lacks_colour: headers.lacks_colour(options), metadata, ..photo };
     let cut = ends_early(bytes).then_some(Warning::EndsEarly(FileFormat::Jpeg));
     let warning = cut.or(is_damaged.then_some(Warning::Damaged(FileFormat::Jpeg)));
-    Ok(photo.oriented(orientation).warned(warning))
+    Ok(photo.oriented(orientation).with_warning(warning))
 }
 
 /// Decodes the photo at once, but does not turn it upright. Also returns whether the file is
@@ -77,12 +77,13 @@ fn decode_now(
     let is_damaged = read(bytes, stored, space, &mut samples)?;
     let photo = if wants_both {
         let lumas = split_off_luma(&mut samples);
-        Photo::new(pixels(size, 1, lumas), Some(pixels(size, 3, samples)))
+        Photo::new(wrap_samples(size, 1, lumas), Some(wrap_samples(size, 3, samples)))
     } else {
-        let printer = icc_profile.filter(|_| stored.num_components() == 4);
-        let picture = printer.and_then(|profile| printed(bytes, stored, size, profile));
-        let searched = pixels(size, space.num_components(), samples);
-        Photo::new(searched, picture.map(|rgb| pixels(size, 3, rgb)))
+        let cmyk_profile = icc_profile.filter(|_| stored.num_components() == 4);
+        let picture =
+            cmyk_profile.and_then(|profile| decode_with_cmyk_profile(bytes, stored, size, profile));
+        let searched = wrap_samples(size, space.num_components(), samples);
+        Photo::new(searched, picture.map(|rgb| wrap_samples(size, 3, rgb)))
     };
     Ok((photo, is_damaged))
 }
@@ -101,7 +102,7 @@ fn deferred(original: Arc<Original>, headers: Headers, options: DecodeOptions) -
             if contain_panic(|| read(file, stored, space, &mut samples)).is_err() {
                 read_by_blocks(file, frame, stored, space, &mut samples);
             }
-            pixels(size, channels, samples)
+            wrap_samples(size, channels, samples)
         })
     };
     let searched = later(headers.searched_space(options));
@@ -155,8 +156,8 @@ impl Headers {
         let Some(frame) = Frame::read(jpeg).filter(rare_sampling::applies_to) else {
             return open(jpeg).map(|reader| (Self::of(&reader), reader.icc_profile()));
         };
-        let usual = rare_sampling::usual_headers(jpeg).unwrap_or_default();
-        let reader = open(&usual)?;
+        let simplified = rare_sampling::headers_without_subsampling(jpeg).unwrap_or_default();
+        let reader = open(&simplified)?;
         let headers = Self { bytes_per_pixel: rare_sampling::BYTES_PER_PIXEL, ..Self::of(&reader) };
         let is_whole = frame.components.iter().all(|component| component.span.is_some());
         let agrees =
@@ -255,7 +256,7 @@ fn read_by_blocks(
     if output == ColorSpace::RGB && stored.num_components() == 4 {
         let mut inks = vec![0; 4 * frame.size.area()];
         let is_damaged = rare_sampling::read(bytes, frame, &mut inks);
-        make_inks(&mut inks, stored);
+        to_cmyk(&mut inks, stored);
         for (rgb, &[cyan, magenta, yellow, black]) in samples.chunks_mut(3).zip(inks.as_chunks().0)
         {
             let light = |ink: u8| ((u16::from(!ink) * u16::from(!black) + 127) / 255) as u8;
@@ -281,12 +282,12 @@ fn undecodable(cause: DecodeErrors) -> Error {
 /// saves decoding the file twice.
 fn split_off_luma(pixels: &mut [u8]) -> Vec<u8> {
     let mut lumas = vec![0; pixels.len() / 3];
-    dispatch!(Level::new(), _ => convert(pixels.as_chunks_mut().0, &mut lumas));
+    dispatch!(Level::new(), _ => ycbcr_to_rgb(pixels.as_chunks_mut().0, &mut lumas));
     lumas
 }
 
 #[inline(always)]
-fn convert(pixels: &mut [[u8; 3]], lumas: &mut [u8]) {
+fn ycbcr_to_rgb(pixels: &mut [[u8; 3]], lumas: &mut [u8]) {
     for (pixel, luma) in pixels.iter_mut().zip(lumas) {
         *luma = pixel[0];
         let (cb, cr) = (i32::from(pixel[1]) - 128, i32::from(pixel[2]) - 128);
@@ -297,19 +298,24 @@ fn convert(pixels: &mut [[u8; 3]], lumas: &mut [u8]) {
 }
 
 /// Decodes a CMYK or YCCK file, and converts it to sRGB by its `profile`.
-fn printed(jpeg: &[u8], stored: ColorSpace, size: Size, profile: &[u8]) -> Option<Vec<u8>> {
+fn decode_with_cmyk_profile(
+    jpeg: &[u8],
+    stored: ColorSpace,
+    size: Size,
+    profile: &[u8],
+) -> Option<Vec<u8>> {
     let mut inks = vec![MID_GREY; 4 * size.area()];
     read(jpeg, stored, stored, &mut inks).ok()?;
-    make_inks(&mut inks, stored);
-    inks_to_srgb(&inks, profile)
+    to_cmyk(&mut inks, stored);
+    cmyk_to_srgb(&inks, profile)
 }
 
 /// Converts the samples of a CMYK or YCCK file to amounts of ink, in place.
-fn make_inks(samples: &mut [u8], stored: ColorSpace) {
+fn to_cmyk(samples: &mut [u8], stored: ColorSpace) {
     for [colours @ .., black] in samples.as_chunks_mut::<4>().0 {
         // Adobe stores 0 for full ink. Only in YCCK do the three colours decode straight to inks.
         match stored {
-            ColorSpace::YCCK => convert(std::slice::from_mut(colours), &mut [0]),
+            ColorSpace::YCCK => ycbcr_to_rgb(std::slice::from_mut(colours), &mut [0]),
             _ => *colours = colours.map(|ink| !ink),
         }
         *black = !*black;

@@ -14,7 +14,7 @@ use crate::media::{Metadata, Picture, Turn};
 use crate::types::{Error, Result};
 
 /// The quality at which a re-encoded picture looks like the original.
-const FINE_QUALITY: u8 = 92;
+const DEFAULT_QUALITY: u8 = 92;
 /// Below this quality, chroma is halved both ways, as in most encoders.
 const FULL_CHROMA_QUALITY: u8 = 90;
 /// The longest side that libjpeg, and so nearly every program, can read.
@@ -48,7 +48,7 @@ pub fn encode(picture: &Picture) -> Result<Vec<u8>> {
             encoder.quant_table(0, luma).quant_table(1, chroma).subsampling(subsampling)
         }
         None => {
-            let level = picture.quality.unwrap_or(FINE_QUALITY);
+            let level = picture.quality.unwrap_or(DEFAULT_QUALITY);
             let is_fine = level >= FULL_CHROMA_QUALITY && !picture.follows_input;
             let subsampling = if is_fine { Subsampling::S444 } else { Subsampling::S420 };
             encoder.quality(level).force_baseline(true).subsampling(subsampling)
@@ -61,10 +61,10 @@ pub fn encode(picture: &Picture) -> Result<Vec<u8>> {
         true => encoder.optimize_huffman(true).encode().map_err(io::Error::other)?,
         false => file,
     };
-    let own_start = headers(&file)
+    let from_tables = headers(&file)
         .find(|segment| segment.marker == APP0)
         .map_or(&file[2..], |segment| segment.rest);
-    Ok([&start(picture, Orientation::NoTransforms)?, own_start].concat())
+    Ok([&leading_segments(picture, Orientation::NoTransforms)?, from_tables].concat())
 }
 
 /// Copies the `original`, with the metadata of `picture`, and encodes only the blocks that `edit`
@@ -75,7 +75,8 @@ pub fn encode_in_part(
     original: &Original,
     edit: impl FnOnce(&mut Draft),
 ) -> Result<Option<Vec<u8>>> {
-    let (mut file, mut draft) = (start(picture, original.orientation)?, Draft::new(original));
+    let (mut file, mut draft) =
+        (leading_segments(picture, original.orientation)?, Draft::new(original));
     edit(&mut draft);
     file.reserve((MAX_GROWTH * original.file.len() as f64) as usize);
     Ok(splice::write(&draft, &mut file).and(Some(file)))
@@ -83,7 +84,7 @@ pub fn encode_in_part(
 
 /// The segments that come before a file's tables. None is copied from another file, so no thumbnail
 /// can come along.
-fn start(picture: &Picture, orientation: Orientation) -> Result<Vec<u8>> {
+fn leading_segments(picture: &Picture, orientation: Orientation) -> Result<Vec<u8>> {
     let Metadata { resolution, tags, .. } = &picture.metadata;
     let mut density =
         resolution.unwrap_or_default().map(|dpi| (dpi.round() as u16).max(1).to_be_bytes());

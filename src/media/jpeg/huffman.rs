@@ -20,7 +20,7 @@ const MAX_LENGTH: u8 = 16;
 /// Codes of up to this many bits are found with one table look-up.
 const SHORT_LENGTH: u8 = 10;
 /// The number of bits that select a [`Skip`].
-const LEAP_LENGTH: u8 = 11;
+const SKIP_LENGTH: u8 = 11;
 
 /// A Huffman table as a file stores it: each symbol with the length of its code, from the shortest.
 #[derive(Clone)]
@@ -54,8 +54,8 @@ impl Codes {
 
     /// The table in the form that [`Codes::read`] takes.
     pub fn definition(&self) -> Vec<u8> {
-        let count = |length| self.0.iter().filter(|it| it.1 == length).count() as u8;
-        (1..=MAX_LENGTH).map(count).chain(self.0.iter().map(|it| it.0)).collect()
+        let count = |length| self.0.iter().filter(|&&(_, own)| own == length).count() as u8;
+        (1..=MAX_LENGTH).map(count).chain(self.0.iter().map(|&(symbol, _)| symbol)).collect()
     }
 
     /// The table with a code for every symbol that a sequential scan may need. The rarest codes are
@@ -66,11 +66,12 @@ impl Codes {
             false => (1..=MAX_AC_SIZE).contains(&(symbol & 15)) || symbol == EOB || symbol == ZRL,
         };
         let legal = (0..=u8::MAX).filter(is_legal);
-        let own = |symbol| self.0.iter().find(|it| it.0 == symbol).copied();
-        let mut codes = Self(legal.map(|it| own(it).unwrap_or((it, MAX_LENGTH))).collect());
-        codes.0.sort_by_key(|it| it.1);
+        let own = |symbol| self.0.iter().find(|&&(own, _)| own == symbol).copied();
+        let mut codes =
+            Self(legal.map(|symbol| own(symbol).unwrap_or((symbol, MAX_LENGTH))).collect());
+        codes.0.sort_by_key(|&(_, length)| length);
         while !codes.fit() {
-            let last_to_grow = codes.0.iter_mut().rfind(|it| it.1 < MAX_LENGTH);
+            let last_to_grow = codes.0.iter_mut().rfind(|(_, length)| *length < MAX_LENGTH);
             last_to_grow.expect("256 codes of the greatest length fit").1 += 1;
         }
         codes
@@ -104,25 +105,25 @@ pub struct Code {
     pub run: u8,
     /// The number of coefficients by which the code advances. A code that ends a block advances
     /// past them all.
-    pub moves: u8,
+    pub advance: u8,
 }
 
 impl Code {
     const PAST_BLOCK: u8 = 64;
 
     pub fn ends_block(self) -> bool {
-        self.moves == Self::PAST_BLOCK
+        self.advance == Self::PAST_BLOCK
     }
 }
 
 /// Several consecutive AC codes, which a walk that needs no values can pass over in one step.
 #[derive(Clone, Copy)]
 #[repr(align(4))]
-pub struct Leap {
+pub struct Skip {
     /// The bits of the codes and their values.
     pub length: u8,
     /// The number of coefficients by which the codes advance, not counting one that ends the block.
-    pub moves: u8,
+    pub advance: u8,
     pub ends_block: bool,
 }
 
@@ -135,7 +136,7 @@ pub struct Decoder {
     long: Vec<Code>,
     /// The codes that lie within the first [`SKIP_LENGTH`] bits, indexed by those bits. This is
     /// empty unless [`Decoder::add_skips`] was called.
-    leaps: Vec<Leap>,
+    skips: Vec<Skip>,
 }
 
 impl Decoder {
@@ -145,8 +146,8 @@ impl Decoder {
         let mut decoder = Self::default();
         for (symbol, length, range) in codes.ranges() {
             let (run, size) = (symbol >> 4, symbol & 15);
-            let moves = if size == 0 && symbol != ZRL { Code::PAST_BLOCK } else { run + 1 };
-            let code = Code { length: length + size, size, run, moves };
+            let advance = if size == 0 && symbol != ZRL { Code::PAST_BLOCK } else { run + 1 };
+            let code = Code { length: length + size, size, run, advance };
             match length {
                 ..=SHORT_LENGTH => decoder.short.resize(range.end >> Self::SPARE_BITS, code),
                 _ => decoder.long.extend(iter::repeat_n(code, range.len())),
@@ -155,21 +156,21 @@ impl Decoder {
         decoder
     }
 
-    pub fn add_leaps(&mut self) {
-        self.leaps =
-            (0..1 << LEAP_LENGTH).map(|bits| self.leap(bits << (64 - LEAP_LENGTH))).collect();
+    pub fn add_skips(&mut self) {
+        self.skips =
+            (0..1 << SKIP_LENGTH).map(|bits| self.skip_for(bits << (64 - SKIP_LENGTH))).collect();
     }
 
-    fn leap(&self, bits: u64) -> Leap {
-        let mut leap = Leap { length: 0, moves: 0, ends_block: false };
-        while let Some(code) = self.code(bits << leap.length)
-            && leap.length + code.length - code.size <= LEAP_LENGTH
-            && !leap.ends_block
+    fn skip_for(&self, bits: u64) -> Skip {
+        let mut skip = Skip { length: 0, advance: 0, ends_block: false };
+        while let Some(code) = self.code(bits << skip.length)
+            && skip.length + code.length - code.size <= SKIP_LENGTH
+            && !skip.ends_block
         {
-            (leap.length, leap.ends_block) = (leap.length + code.length, code.ends_block());
-            leap.moves += if leap.ends_block { 0 } else { code.moves };
+            (skip.length, skip.ends_block) = (skip.length + code.length, code.ends_block());
+            skip.advance += if skip.ends_block { 0 } else { code.advance };
         }
-        if leap.length == 0 { Leap::NONE } else { leap }
+        if skip.length == 0 { Skip::NONE } else { skip }
     }
 
     #[inline(always)]
@@ -182,9 +183,9 @@ impl Decoder {
     }
 }
 
-impl Leap {
+impl Skip {
     /// A skip that would pass the end of any block, so that no walk takes it.
-    const NONE: Self = Self { length: 0, moves: Code::PAST_BLOCK, ends_block: false };
+    const NONE: Self = Self { length: 0, advance: Code::PAST_BLOCK, ends_block: false };
 }
 
 /// The code of each symbol and its length, which is 0 if the symbol has no code.
@@ -243,8 +244,8 @@ impl<'a> BitReader<'a> {
 
     /// Looks up the codes ahead without consuming them.
     #[inline(always)]
-    pub fn leap(&self, decoder: &Decoder) -> Leap {
-        *decoder.leaps.get((self.ahead >> (64 - LEAP_LENGTH)) as usize).unwrap_or(&Leap::NONE)
+    pub fn peek_skip(&self, decoder: &Decoder) -> Skip {
+        *decoder.skips.get((self.ahead >> (64 - SKIP_LENGTH)) as usize).unwrap_or(&Skip::NONE)
     }
 
     /// Loads at least the next 57 bits. Past the end of the data they are zeros.

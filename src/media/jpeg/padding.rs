@@ -6,7 +6,7 @@
 use std::array::from_fn;
 use std::iter;
 
-use super::block::{Matrix, WAVES, matrix};
+use super::block::{BASIS, Matrix, matrix};
 use super::original::Original;
 use super::scan::Slot;
 
@@ -65,7 +65,7 @@ impl Padding {
 /// Whether lines `a` and `b` of any of the `blocks` differ, in a frequency along them, by more than
 /// quantisation can explain. The blocks and `steps` have a row for each frequency across the lines.
 fn lines_differ(blocks: &[Matrix<f32>], steps: &Matrix<f32>, [a, b]: [usize; 2]) -> bool {
-    let weights: [f32; 8] = from_fn(|at| f32::from(WAVES[a][at] - WAVES[b][at]));
+    let weights: [f32; 8] = from_fn(|at| f32::from(BASIS[a][at] - BASIS[b][at]));
     let weighted_sums = |weights: [f32; 8], rows: &Matrix<f32>| {
         let add = |sums: [f32; 8], (weight, row): (f32, &[f32; 8])| {
             from_fn(|at| sums[at] + weight * row[at])

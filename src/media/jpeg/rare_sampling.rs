@@ -16,16 +16,15 @@ use crate::types::Size;
 pub const BYTES_PER_PIXEL: u64 = 12;
 
 pub fn applies_to(frame: &Frame) -> bool {
-    let (luma, all) =
-        (frame.components[0].factors, frame.components.iter().map(|component| component.factors));
-    all.into_iter().any(|factors| {
+    let luma = frame.components[0].factors;
+    frame.components.iter().map(|component| component.factors).any(|factors| {
         factors.width == 3 || (luma.height, factors.height) == (4, 2) || !factors.fits_in(luma)
     })
 }
 
 /// Copies the headers with every sampling factor set to 1, so that `zune-jpeg` can read the rest of
 /// them.
-pub fn usual_headers(jpeg: &[u8]) -> Option<Vec<u8>> {
+pub fn headers_without_subsampling(jpeg: &[u8]) -> Option<Vec<u8>> {
     let (frame, scan) =
         (Frame::header(jpeg)?, segments(jpeg).find(|segment| segment.marker == SOS)?);
     let mut headers = jpeg[..jpeg.len() - scan.rest.len()].to_vec();
@@ -61,7 +60,7 @@ pub fn read(jpeg: &[u8], frame: &Frame, pixels: &mut [u8]) -> bool {
         let sample = |x: usize, y: usize| plane[y * 8 * grid.width as usize + x].into();
         for (y, row) in pixels.chunks_mut(channels * frame.size.width as usize).enumerate() {
             for (x, pixel) in row.chunks_mut(channels).enumerate() {
-                pixel[index] = enlarged(component, x, y, sample);
+                pixel[index] = upsampled(component, x, y, sample);
             }
         }
     }
@@ -83,7 +82,7 @@ fn plane(blocks: &[Coefficients], grid: Size, steps: &Steps) -> Vec<u8> {
 
 /// The upsampled value of a component at one pixel. As in libjpeg, only a factor of 2 is
 /// interpolated, and its rounding alternates.
-fn enlarged(
+fn upsampled(
     component: &Component,
     x: usize,
     y: usize,

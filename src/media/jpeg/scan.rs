@@ -10,8 +10,8 @@ use super::segments::{DAC, DHT, DQT, DRI, SOS, Segment, segments};
 use crate::media::big_endian;
 use crate::types::Size;
 
-/// The same limit as `zune-jpeg` has. It is needed because a scan of a few bytes can visit every
-/// block.
+/// The limit on scans, which `zune-jpeg` has too. It is needed because a scan of a few bytes can
+/// visit every block.
 const MAX_SCANS: usize = 100;
 /// The most low bits of a coefficient that can be left to later scans.
 const MAX_SHIFT: u8 = 13;
@@ -86,8 +86,8 @@ pub fn scans<'a>(jpeg: &'a [u8], frame: &Frame) -> impl Iterator<Item = Option<(
 
 impl Default for Tables {
     fn default() -> Self {
-        let (codes, steps, restart_interval) = <_>::default();
-        Self { codes, conditioning: [0x10, 0x10, 0x10, 0x10, 5, 5, 5, 5], steps, restart_interval }
+        let conditioning = [0x10, 0x10, 0x10, 0x10, 5, 5, 5, 5];
+        Self { codes: Default::default(), conditioning, steps: [None; 4], restart_interval: 0 }
     }
 }
 
@@ -193,7 +193,7 @@ impl Scan {
 
     /// The most restart intervals that the scan's data may have. Some encoders put a marker after
     /// every whole interval, even the last.
-    pub fn most_intervals(&self) -> usize {
+    pub fn max_intervals(&self) -> usize {
         1 + self.mcus.area().checked_div(self.tables.restart_interval.into()).unwrap_or(0)
     }
 

@@ -115,14 +115,14 @@ impl CodedScan {
         // as a byte for each coefficient.
         let mut data =
             Vec::with_capacity(rest.len().min(BLOCK * scan.mcus.area() * scan.slots.len()));
-        let (intervals, _) = unstuff(rest, scan.most_intervals(), &mut data);
+        let (intervals, _) = unstuff(rest, scan.max_intervals(), &mut data);
         data.extend([0; BitReader::SPARE_BYTES]);
         let decoders = from_fn(|table| {
             let mut decoder = scan.codes(table).as_ref().map(Decoder::new).unwrap_or_default();
             if scan.kind == Kind::Sequential
                 && scan.slots.iter().any(|slot| slot.tables[1] == table)
             {
-                decoder.add_leaps();
+                decoder.add_skips();
             }
             decoder
         });
@@ -133,7 +133,7 @@ impl CodedScan {
     /// damage, the walk resumes at the next restart marker. Returns whether the scan was free of
     /// damage.
     pub fn walk(&self, blocks: &mut [impl Block], mut passed: impl FnMut(Checkpoint)) -> bool {
-        let mut is_sound = self.intervals.len() <= self.scan.most_intervals();
+        let mut is_sound = self.intervals.len() <= self.scan.max_intervals();
         for (interval, mcus) in self.scan.intervals().enumerate() {
             // Dispatching also compiles the walk for newer processors, whose shifts are quicker.
             is_sound &= dispatch!(Level::new(), _ => self.walk_interval(interval, mcus, blocks, &mut passed)).is_some();
@@ -214,17 +214,17 @@ impl Walker<'_> {
         block.add(0, self.dc(slot)?);
         let mut at = 0;
         while at < BLOCK - 1 {
-            let leap = self.bits.leap(decoder);
-            if B::IS_SKIPPED && at + usize::from(leap.moves) < BLOCK - 1 {
-                self.bits.number(leap.length);
-                at += usize::from(leap.moves);
-                if leap.ends_block {
+            let skip = self.bits.peek_skip(decoder);
+            if B::IS_SKIPPED && at + usize::from(skip.advance) < BLOCK - 1 {
+                self.bits.number(skip.length);
+                at += usize::from(skip.advance);
+                if skip.ends_block {
                     break;
                 }
                 continue;
             }
             let (code, value) = self.bits.code(decoder)?;
-            at += usize::from(code.moves);
+            at += usize::from(code.advance);
             match at {
                 ..BLOCK => block.add(at, value),
                 _ => return (code.size == 0).then_some(()),
@@ -239,7 +239,7 @@ impl Walker<'_> {
         let mut at = band.start() - 1;
         while self.ended_blocks == 0 && at < *band.end() {
             let (code, value) = self.bits.code(decoder)?;
-            at += usize::from(code.moves);
+            at += usize::from(code.advance);
             match at {
                 _ if code.ends_block() => self.end_blocks(code),
                 ..BLOCK => block.add(at, value << shift),

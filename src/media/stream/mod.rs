@@ -9,7 +9,7 @@ use std::iter;
 
 use super::format::Y4M_SIGNATURE;
 use super::frames::{self, numbered};
-use super::source::{Positioned, SharedFile, only};
+use super::source::{PositionedSources, SharedFile, single};
 use super::{DecodeOptions, FileFormat, Source, Warning, tiff, y4m};
 use crate::compute::ensure_memory;
 use crate::types::Result;
@@ -27,7 +27,10 @@ struct Splitter<R> {
     options: DecodeOptions,
 }
 
-pub fn images(reader: impl Read + Send + 'static, options: DecodeOptions) -> Result<Positioned> {
+pub fn images(
+    reader: impl Read + Send + 'static,
+    options: DecodeOptions,
+) -> Result<PositionedSources> {
     let mut input = Rewindable::new(reader, options.max_file_bytes());
     if input.peek(Y4M_SIGNATURE.len()) == Y4M_SIGNATURE {
         let mut frames = y4m::frames(BufReader::new(input.into_reader()), options)?.peekable();
@@ -59,10 +62,10 @@ pub fn images(reader: impl Read + Send + 'static, options: DecodeOptions) -> Res
         ensure_memory(first.len() as u64)?;
         let file = SharedFile::Bytes(first[..].into());
         if let Some(frames) = frames::of_image_file(file, format, options)? {
-            return Ok(frames::to_the_end(frames, frames::MAX_IMAGES));
+            return Ok(frames::with_last_marked(frames, frames::MAX_IMAGES));
         }
     }
-    Ok(only(Source { warning, ..Source::bytes(first) }))
+    Ok(single(Source { warning, ..Source::bytes(first) }))
 }
 
 impl<R: Read + Send> Splitter<R> {
@@ -71,7 +74,7 @@ impl<R: Read + Send> Splitter<R> {
         self.check()?;
         // Data that is not an image may never end, so it is refused before more of it is read.
         let length = ends::image_length(&mut self.input, FileFormat::of_image(&head)?);
-        let image = self.input.cut(length.unwrap_or(u64::MAX).max(MIN_IMAGE_BYTES));
+        let image = self.input.take_front(length.unwrap_or(u64::MAX).max(MIN_IMAGE_BYTES));
         self.check().map(|()| image)
     }
 
@@ -86,7 +89,7 @@ impl<R: Read + Send> Splitter<R> {
             }
             // The last few bytes are dropped one at a time, since the signature of HEIC starts with
             // zeros.
-            self.input.cut(padding.saturating_sub(4).max(1) as u64);
+            self.input.take_front(padding.saturating_sub(4).max(1) as u64);
         }
         true
     }
@@ -99,12 +102,12 @@ impl<R: Read + Send> Splitter<R> {
         while let bytes @ [_, ..] = self.input.peek(BYTES_PER_SEARCH) {
             let searched = bytes.len().saturating_sub(FileFormat::SIGNATURE_LEN).max(1);
             let found = (0..searched).find(|&at| starts_image_amid_data(&bytes[at..]));
-            self.input.cut(found.unwrap_or(searched) as u64);
+            self.input.take_front(found.unwrap_or(searched) as u64);
             if found.is_some() {
                 if !self.is_at_bare_tags() {
                     return true;
                 }
-                self.input.cut(1);
+                self.input.take_front(1);
             }
         }
         false
@@ -114,7 +117,7 @@ impl<R: Read + Send> Splitter<R> {
     fn is_at_bare_tags(&mut self) -> bool {
         let format = FileFormat::from_signature(self.input.peek(FileFormat::SIGNATURE_LEN));
         let is_bare = format == Some(FileFormat::Tiff) && !tiff::has_pixels(&mut self.input);
-        self.input.cut(0);
+        self.input.take_front(0);
         is_bare
     }
 

@@ -48,7 +48,7 @@ impl<R: Read> Rewindable<R> {
 
     /// Removes and returns the first `length` bytes, or as many as there are. Positions then count
     /// from just after them.
-    pub fn cut(&mut self, length: u64) -> Vec<u8> {
+    pub fn take_front(&mut self, length: u64) -> Vec<u8> {
         self.position = 0;
         let length = self.peek(length.try_into().unwrap_or(usize::MAX)).len();
         let part = self.start..self.start + length;

@@ -54,7 +54,7 @@ const ALLOWED: [(MetadataKind, &[Tag]); 4] = [
     ),
 ];
 /// The directories below the main one, and the tags that point to them.
-const BRANCHES: [(Context, directory::Tag); 2] =
+const SUBDIRECTORIES: [(Context, directory::Tag); 2] =
     [(Context::Exif, directory::Tag::ExifIfd), (Context::Gps, directory::Tag::GpsIfd)];
 /// The most numbers in any allowed field. A GPS coordinate is three fractions.
 const MAX_NUMBERS: usize = 6;
@@ -73,12 +73,12 @@ pub struct Field {
 /// The allowed fields of the image whose directory is at `offset`.
 pub fn read(file: &mut TiffFile, offset: u64) -> Vec<Field> {
     let Ok(main) = file.directory(offset) else { return Vec::new() };
-    let branches = BRANCHES.map(|(context, pointer)| {
+    let subdirectories = SUBDIRECTORIES.map(|(context, pointer)| {
         let offset = file.first(&main, pointer).ok()??;
         Some((context, file.directory(offset).ok()?))
     });
     let directories: Vec<_> =
-        branches.into_iter().flatten().chain([(Context::Tiff, main)]).collect();
+        subdirectories.into_iter().flatten().chain([(Context::Tiff, main)]).collect();
     let allowed = ALLOWED.iter().flat_map(|&(kind, tags)| tags.iter().map(move |&tag| (kind, tag)));
     let fields = allowed.filter_map(|(kind, tag)| {
         let (_, directory) = directories.iter().find(|(context, _)| *context == tag.context())?;
@@ -106,7 +106,7 @@ pub fn block(fields: &[Field], orientation: Option<u16>) -> io::Result<Vec<u8>> 
     let mut block = Cursor::new(Vec::new());
     let mut write = || {
         let mut encoder = TiffEncoder::new(&mut block)?;
-        let pointers = Field::write_branches(fields, &mut encoder)?;
+        let pointers = Field::write_subdirectories(fields, &mut encoder)?;
         let mut main = encoder.image_directory()?;
         Field::write_main(fields, &pointers, &mut main)?;
         orientation.map_or(Ok(()), |value| main.write_tag(TiffTag::Orientation, value))?;
@@ -119,19 +119,19 @@ pub fn block(fields: &[Field], orientation: Option<u16>) -> io::Result<Vec<u8>> 
 impl Field {
     /// Writes the subdirectories, which must come before the main directory. Returns the pointers
     /// to them, for [`Field::write_main`].
-    pub fn write_branches(
+    pub fn write_subdirectories(
         fields: &[Self],
         encoder: &mut TiffEncoder<impl Write + Seek>,
     ) -> TiffResult<Vec<(TiffTag, u32)>> {
         let mut pointers = Vec::new();
-        for (context, pointer) in BRANCHES {
+        for (context, pointer) in SUBDIRECTORIES {
             if fields.iter().any(|field| field.tag.context() == context) {
-                let mut branch = encoder.extra_directory()?;
-                write_entries(fields, context, &mut branch)?;
+                let mut subdirectory = encoder.extra_directory()?;
+                write_entries(fields, context, &mut subdirectory)?;
                 if context == Context::Exif {
-                    write_entry(Tag::ExifVersion, Type::UNDEFINED, b"0232", &mut branch)?;
+                    write_entry(Tag::ExifVersion, Type::UNDEFINED, b"0232", &mut subdirectory)?;
                 }
-                let offset = branch.finish_with_offsets()?.offset;
+                let offset = subdirectory.finish_with_offsets()?.offset;
                 pointers.push((TiffTag::from_u16_exhaustive(pointer as u16), offset));
             }
         }

@@ -87,7 +87,7 @@ pub fn read(packet: &str) -> Vec<Property> {
     while let Ok(event) = reader.read_event() {
         let text = match event {
             Event::Start(element) => {
-                let name = usual_name(reader.resolver().resolve_element(element.name()));
+                let name = conventional_name(reader.resolver().resolve_element(element.name()));
                 if path.is_empty() && name != "rdf:RDF" {
                     continue;
                 }
@@ -98,8 +98,9 @@ pub fn read(packet: &str) -> Vec<Property> {
                     let mut attributes = element.attributes();
                     properties.extend(attributes.with_checks(false).flatten().filter_map(
                         |attribute| {
-                            let name =
-                                usual_name(reader.resolver().resolve_attribute(attribute.key));
+                            let name = conventional_name(
+                                reader.resolver().resolve_attribute(attribute.key),
+                            );
                             let value = attribute.normalized_value(XmlVersion::Implicit1_0).ok()?;
                             Property::new(&name, vec![value.into_owned()])
                         },
@@ -134,9 +135,10 @@ fn holds_value(path: &[String]) -> bool {
 }
 
 /// A name with the conventional prefix of its namespace, or with an empty one if that is unknown.
-fn usual_name((namespace, local): (ResolveResult, LocalName)) -> String {
-    let is_its = |uri| matches!(&namespace, ResolveResult::Bound(bound) if bound.0 == uri);
-    let prefix = NAMESPACES.iter().find(|&&(_, uri)| is_its(uri)).map_or("", |&(prefix, _)| prefix);
+fn conventional_name((namespace, local): (ResolveResult, LocalName)) -> String {
+    let is_bound_to = |uri| matches!(&namespace, ResolveResult::Bound(bound) if bound.0 == uri);
+    let prefix =
+        NAMESPACES.iter().find(|&&(_, uri)| is_bound_to(uri)).map_or("", |&(prefix, _)| prefix);
     format!("{prefix}:{}", local.into_inner())
 }
 

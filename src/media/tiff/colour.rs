@@ -39,7 +39,7 @@ struct YCbCr {
 impl Colour {
     pub fn read(file: &mut TiffFile, page: &Directory, layout: &Layout) -> TiffResult<Self> {
         let (bits, samples) = (layout.samples.bits, layout.samples_per_pixel);
-        let unread = |what: &str| Err(Fault::Unread(what.to_owned()));
+        let unsupported = |what: &str| Err(Fault::Unsupported(what.to_owned()));
         let is_old_jpeg = file.first(page, Tag::Compression)? == Some(6);
         let is_fax = matches!(layout.compression, Compression::Fax { .. });
         let guess = if samples < 3 { u64::from(!is_fax) } else { 2 };
@@ -50,16 +50,16 @@ impl Colour {
             0 => Model::Grey { white_is_zero: true },
             1 | 4 => Model::Grey { white_is_zero: false },
             2 => Model::Rgb,
-            3 if bits > 8 => return unread("a palette of over 256 colours"),
+            3 if bits > 8 => return unsupported("a palette of over 256 colours"),
             3 => Model::Palette(palette(&file.numbers(page, Tag::ColorMap)?, 1 << bits)?),
             5 if file.first(page, Tag::InkSet)? == Some(2) => {
-                return unread("inks other than CMYK");
+                return unsupported("inks other than CMYK");
             }
             5 => Model::Cmyk,
             6 => Model::YCbCr(YCbCr::read(file, page, layout)?),
-            8..=10 => return unread("Lab colours"),
-            32844 | 32845 => return unread("LogLuv colours"),
-            other => return unread(&format!("the rare colour model number {other}")),
+            8..=10 => return unsupported("Lab colours"),
+            32844 | 32845 => return unsupported("LogLuv colours"),
+            other => return unsupported(&format!("the rare colour model number {other}")),
         };
         let mut colour = Self { model, alpha: None, white: u8::MAX >> (8 - bits.min(8)) };
         if samples < colour.channels() || (is_fax && bits * samples != 1) {
@@ -183,7 +183,7 @@ impl YCbCr {
         let is_plain = layout.interleaved() == 3 && layout.samples.are_plain_bytes();
         if model.block.area() > 1 && !is_plain {
             let what = "subsampled YCbCr that is planar, deep or predicted";
-            return Err(Fault::Unread(what.to_owned()));
+            return Err(Fault::Unsupported(what.to_owned()));
         }
         Ok(model)
     }

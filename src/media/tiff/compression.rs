@@ -26,7 +26,7 @@ pub enum Compression {
 impl Compression {
     pub fn read(file: &mut TiffFile, page: &Directory) -> TiffResult<Self> {
         let fax = |encoding, rows_are_byte_aligned| Self::Fax { encoding, rows_are_byte_aligned };
-        let unread = |name: &str| Err(Fault::Unread(format!("{name} compression")));
+        let unsupported = |name: &str| Err(Fault::Unsupported(format!("{name} compression")));
         Ok(match file.first(page, Tag::Compression)?.unwrap_or(1) {
             1 => Self::None,
             2 => fax(EncodingMode::Group3_1D, true),
@@ -40,15 +40,17 @@ impl Compression {
             7 => Self::Jpeg(file.bytes(page, Tag::JpegTables)?),
             8 | 32946 => Self::Deflate,
             32773 => Self::PackBits,
-            9 | 10 | 34661 => return unread("JBIG"),
-            33003 | 33005 | 34712 => return unread("JPEG 2000"),
-            34676 | 34677 => return unread("LogLuv"),
-            34887 => return unread("LERC"),
-            34925 => return unread("LZMA"),
-            50000 => return unread("Zstandard"),
-            50001 => return unread("WebP"),
-            50002 | 52546 => return unread("JPEG XL"),
-            other => return Err(Fault::Unread(format!("the rare compression number {other}"))),
+            9 | 10 | 34661 => return unsupported("JBIG"),
+            33003 | 33005 | 34712 => return unsupported("JPEG 2000"),
+            34676 | 34677 => return unsupported("LogLuv"),
+            34887 => return unsupported("LERC"),
+            34925 => return unsupported("LZMA"),
+            50000 => return unsupported("Zstandard"),
+            50001 => return unsupported("WebP"),
+            50002 | 52546 => return unsupported("JPEG XL"),
+            other => {
+                return Err(Fault::Unsupported(format!("the rare compression number {other}")));
+            }
         })
     }
 
@@ -91,7 +93,7 @@ fn old_jpeg_start(file: &mut TiffFile, page: &Directory) -> TiffResult<Vec<u8>> 
             let length = file.first(page, Tag::JpegInterchangeFormatLength)?;
             file.read_at_most(offset, length.unwrap_or(data.saturating_sub(offset)))
         }
-        _ => Err(Fault::Unread("old-style JPEG in several parts".to_owned())),
+        _ => Err(Fault::Unsupported("old-style JPEG in several parts".to_owned())),
     }
 }
 
@@ -125,7 +127,7 @@ fn expand_lzw(mut stored: &[u8], length: usize) -> TiffResult<Vec<u8>> {
         (stored, filled) = (&stored[step.consumed_in..], filled + step.consumed_out);
         match step.status {
             Ok(LzwStatus::Ok) => {}
-            Err(_) if filled < length => return Err(Fault::Broken("its LZW codes are damaged")),
+            Err(_) if filled < length => return Err(Fault::Damaged("its LZW codes are damaged")),
             _ => break,
         }
     }
@@ -189,7 +191,7 @@ fn expand_fax(
     }
     let mut mended = attempt(false);
     if mended.is_empty() {
-        return Err(Fault::Broken("its fax codes are damaged"));
+        return Err(Fault::Damaged("its fax codes are damaged"));
     }
     mended.resize(length, 0);
     Ok((mended, true))

@@ -187,7 +187,7 @@ impl<'a> TiffFile<'a> {
     pub fn spend(&mut self, bytes: usize) -> TiffResult<()> {
         let left = self.allowance.checked_sub(bytes as u64);
         self.allowance = left.unwrap_or(0);
-        left.map(drop).ok_or(Fault::Broken("it points to far more data than its pixels can need"))
+        left.map(drop).ok_or(Fault::Damaged("it points to far more data than its pixels can need"))
     }
 
     /// The bytes of up to `limit` of a tag's values, and the size of one number in bytes.
@@ -257,11 +257,11 @@ pub(crate) type TiffResult<T> = std::result::Result<T, Fault>;
 pub(crate) enum Fault {
     Io(io::Error),
     BadTag(Tag),
-    Broken(&'static str),
+    Damaged(&'static str),
     /// An error from the JPEG decoder, or a lack of memory.
     Other(Error),
     /// The file is sound, but has this feature, which is not supported.
-    Unread(String),
+    Unsupported(String),
     RawFile,
 }
 
@@ -285,17 +285,21 @@ impl From<io::Error> for Fault {
 
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
-        let broken = |cause: &str| undecodable(FileFormat::Tiff, cause);
+        let damaged = |cause: &str| undecodable(FileFormat::Tiff, cause);
         match fault {
-            Fault::Io(error) if error.kind() == ErrorKind::UnexpectedEof => broken("it ends early"),
+            Fault::Io(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                damaged("it ends early")
+            }
             Fault::Io(error) if error.kind() == ErrorKind::InvalidInput => {
-                broken(&error.to_string())
+                damaged(&error.to_string())
             }
             Fault::Io(error) => error.into(),
-            Fault::BadTag(tag) => broken(&format!("the tag {tag:?} is missing or wrong")),
-            Fault::Broken(cause) => broken(cause),
+            Fault::BadTag(tag) => damaged(&format!("the tag {tag:?} is missing or wrong")),
+            Fault::Damaged(cause) => damaged(cause),
             Fault::Other(error) => error,
-            Fault::Unread(what) => Self::Decode(format!("haarscan does not read TIFF with {what}")),
+            Fault::Unsupported(what) => {
+                Self::Decode(format!("haarscan does not read TIFF with {what}"))
+            }
             Fault::RawFile => FileFormat::CameraRaw.refusal(),
         }
     }

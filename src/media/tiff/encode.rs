@@ -36,7 +36,7 @@ fn write_page<C: ColorType<Inner = u8>>(
     xmp: Option<String>,
 ) -> TiffResult<()> {
     let fields = picture.metadata.tags.fields();
-    let pointers = Field::write_branches(fields, encoder)?;
+    let pointers = Field::write_subdirectories(fields, encoder)?;
     let mut page = encoder.new_image::<C>(picture.pixels.width(), picture.pixels.height())?;
     Field::write_main(fields, &pointers, page.encoder())?;
     if let Some(xmp) = xmp {

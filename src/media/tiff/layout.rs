@@ -51,14 +51,14 @@ impl Layout {
             false => Size::new(size.width, side(Tag::RowsPerStrip).unwrap_or(!0).min(size.height)),
         };
         if file.first(page, Tag::ImageDepth)? > Some(1) {
-            return Err(Fault::Unread("a volume of several slices".to_owned()));
+            return Err(Fault::Unsupported("a volume of several slices".to_owned()));
         }
         let compression = Compression::read(file, page)?;
         let is_ycbcr = file.first(page, Tag::PhotometricInterpretation)? == Some(6);
         let stated = file.first(page, Tag::SamplesPerPixel)?;
         let samples_per_pixel = match stated.unwrap_or(if is_ycbcr { 3 } else { 1 }) {
             count @ 1..=MAX_SAMPLES_PER_PIXEL => count as usize,
-            count => return Err(Fault::Unread(format!("{count} samples a pixel"))),
+            count => return Err(Fault::Unsupported(format!("{count} samples a pixel"))),
         };
         let (offsets, lengths) = match page.has(Tag::TileOffsets) {
             true => (Tag::TileOffsets, Tag::TileByteCounts),
@@ -96,7 +96,7 @@ impl Layout {
         let per_plane = across * self.size.height.div_ceil(self.chunk.height) as usize;
         let count = per_plane * if self.is_planar { channels } else { 1 };
         let places =
-            self.places.get(..count).ok_or(Fault::Broken("some of its chunks are missing"));
+            self.places.get(..count).ok_or(Fault::Damaged("some of its chunks are missing"));
         Ok(places?.iter().enumerate().map(move |(index, &(offset, length))| {
             let (plane, row, column) =
                 (index / per_plane, index % per_plane / across, index % across);

@@ -35,7 +35,7 @@ pub fn pages(input: &mut dyn Input, limit: usize) -> Result<Vec<u64>> {
 pub fn decode(input: &mut dyn Input, workspace: &mut Workspace) -> Result<Photo> {
     let pages = pages(input, 2)?;
     let photo = decode_page(input, pages[0], workspace)?;
-    Ok(photo.warned((pages.len() > 1).then_some(Warning::MoreFrames)))
+    Ok(photo.with_warning((pages.len() > 1).then_some(Warning::MoreFrames)))
 }
 
 pub fn decode_page(input: &mut dyn Input, page: u64, workspace: &mut Workspace) -> Result<Photo> {
@@ -51,11 +51,12 @@ pub fn decode_page(input: &mut dyn Input, page: u64, workspace: &mut Workspace) 
     let mut samples = workspace.buffer(size.area() * channels, 0)?;
     let warning = page.read_samples(&mut samples)?;
     let icc_profile = page.metadata(Tag::IccProfile).filter(|_| workspace.options.picture);
-    let printer = icc_profile.as_deref().filter(|_| page.colour.is_plain_cmyk());
-    let printed = printer.and_then(|profile| metadata::inks_to_srgb(&samples, profile));
+    let cmyk_profile = icc_profile.as_deref().filter(|_| page.colour.is_plain_cmyk());
+    let converted_rgb = cmyk_profile.and_then(|profile| metadata::cmyk_to_srgb(&samples, profile));
     let mut photo =
         Photo::of_samples(size, converted, page.colour.convert(samples), workspace.options);
-    photo.picture = printed.map(|rgb| photo::pixels(size, 3, rgb).into()).or(photo.picture);
+    photo.picture =
+        converted_rgb.map(|rgb| photo::wrap_samples(size, 3, rgb).into()).or(photo.picture);
     (photo.icc_profile, photo.metadata.resolution) = (icc_profile, page.resolution());
     if workspace.options.picture {
         photo.metadata.tags = page.tags();
@@ -64,8 +65,9 @@ pub fn decode_page(input: &mut dyn Input, page: u64, workspace: &mut Workspace) 
         photo.divide_picture_by_alpha();
     }
     let has_unlisted_slices = pages::has_unlisted_slices(&mut page.file, &page.directory);
-    let photo =
-        photo.warned(warning).warned(has_unlisted_slices.then_some(Warning::UnlistedSlices));
+    let photo = photo
+        .with_warning(warning)
+        .with_warning(has_unlisted_slices.then_some(Warning::UnlistedSlices));
     Ok(photo.oriented(page.orientation()))
 }
 

@@ -30,7 +30,7 @@ pub fn pages(file: &mut TiffFile, limit: usize) -> TiffResult<Vec<u64>> {
         }
         if previews > pages.len().max(1) * MAX_PREVIEWS_PER_PAGE {
             let what = format!("over {MAX_PREVIEWS_PER_PAGE} previews and masks for each page");
-            return Err(Fault::Unread(what));
+            return Err(Fault::Unsupported(what));
         }
         let directory = match file.directory(offset) {
             Ok(directory) => directory,

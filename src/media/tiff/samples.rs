@@ -31,14 +31,16 @@ impl Samples {
         let mut depths = file.numbers(page, Tag::BitsPerSample)?;
         depths.truncate(samples_per_pixel);
         let bits = depths.first().map_or(1, |&bits| bits as usize);
-        let unread = |what: &str| Err(Fault::Unread(what.to_owned()));
+        let unsupported = |what: &str| Err(Fault::Unsupported(what.to_owned()));
         let is_float = match (file.first(page, Tag::SampleFormat)?.unwrap_or(1), bits) {
-            _ if depths.iter().any(|&depth| depth != bits as u64) => return unread("mixed depths"),
+            _ if depths.iter().any(|&depth| depth != bits as u64) => {
+                return unsupported("mixed depths");
+            }
             (1 | 4, 1..=16 | 24 | 32 | 64) => false,
             (3, 16 | 32 | 64) => true,
-            (2, _) => return unread("signed samples"),
-            (5 | 6, _) => return unread("complex samples"),
-            _ => return unread(&format!("samples of {bits} bits")),
+            (2, _) => return unsupported("signed samples"),
+            (5 | 6, _) => return unsupported("complex samples"),
+            _ => return unsupported(&format!("samples of {bits} bits")),
         };
         let predictor = match file.first(page, Tag::Predictor)?.unwrap_or(1) {
             // Writers leave the tag behind when they change to a compression that does not use it.

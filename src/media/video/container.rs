@@ -43,8 +43,8 @@ impl Container {
 
     /// The container to write when this one is asked for. ffmpeg stores a projection in MP4 but not
     /// in QuickTime, and players accept either under the other's extension.
-    pub(super) fn for_video(self, shown: &Presentation) -> Self {
-        if self == Self::QuickTime && shown.sphere().is_some() { Self::Mp4 } else { self }
+    pub(super) fn for_video(self, presentation: &Presentation) -> Self {
+        if self == Self::QuickTime && presentation.sphere().is_some() { Self::Mp4 } else { self }
     }
 
     /// Whether the container can state that its frames are to be shown rotated.
@@ -73,7 +73,7 @@ impl Container {
     pub(super) fn options(
         self,
         encoder: &str,
-        shown: &Presentation,
+        presentation: &Presentation,
         tags: &[VideoTag],
     ) -> Result<Vec<String>> {
         let refusal =
@@ -81,7 +81,7 @@ impl Container {
         if !tags.iter().all(|tag| self.takes_tag(tag.name)) {
             return refusal("the metadata that was asked for");
         }
-        let is_sphere = shown.sphere().is_some();
+        let is_sphere = presentation.sphere().is_some();
         // Apple's players recognise HEVC only under this tag.
         let hevc =
             if encoder.contains("265") || encoder.contains("hevc") { "-tag:v hvc1" } else { "" };
@@ -92,15 +92,15 @@ impl Container {
         } else {
             "+faststart"
         };
-        let of_mp4 =
-            format!("{hevc} -movflags {flags} -video_track_timescale {}", shown.time_base.1);
+        let mp4_options =
+            format!("{hevc} -movflags {flags} -video_track_timescale {}", presentation.time_base.1);
         let (muxer, options) = match self {
             Self::Avi | Self::MpegTs if is_sphere => return refusal("a 360° video's projection"),
             // AVI cannot store the times of frames that are out of order, so it gets no B-frames.
             Self::Avi => ("avi", "-bf 0"),
             Self::Matroska => ("matroska", ""),
-            Self::QuickTime => ("mov", &*of_mp4),
-            Self::Mp4 => ("mp4", &*of_mp4),
+            Self::QuickTime => ("mov", &*mp4_options),
+            Self::Mp4 => ("mp4", &*mp4_options),
             Self::MpegTs => ("mpegts", ""),
             Self::WebM => ("webm", ""),
         };

@@ -39,19 +39,19 @@ impl<'a> Transcoder<'a> {
         mut encoding: Encoding,
     ) -> Result<Self> {
         let list = PacketList::of(source, options, probe.stream)?;
-        let mut shown = probe.presentation.clone();
-        encoding.container = encoding.container.for_video(&shown);
+        let mut presentation = probe.presentation.clone();
+        encoding.container = encoding.container.for_video(&presentation);
         let (layout, conversion) = match probe.layout {
             Some(layout) => (layout, format!("format={}", probe.pixel_format)),
             None => {
-                let (layout, conversion, matrix) = converted(probe);
-                shown.colour_tags[0] = matrix.to_owned();
+                let (layout, conversion, matrix) = yuv_conversion(probe);
+                presentation.colour_tags[0] = matrix.to_owned();
                 (layout, conversion)
             }
         };
 
         let (mut streams, mut warnings) = (vec![probe.stream], Vec::new());
-        let mut stream_options = timing(probe, &list);
+        let mut stream_options = timing_options(probe, &list);
         let dropped = |stream, reason| Warning::StreamDropped { stream, reason };
         for sound in &probe.sounds {
             // Broadcasts list tracks that have no sound, and nothing is lost with those.
@@ -81,7 +81,7 @@ impl<'a> Transcoder<'a> {
 
         let command = EncoderCommand::new(
             layout,
-            &shown,
+            &presentation,
             encoding,
             Some((source, &probe.tags)),
             &stream_options,
@@ -97,10 +97,10 @@ impl<'a> Transcoder<'a> {
     ) -> Result<()> {
         let Self { source, options, probe, layout, conversion, .. } = self;
         let mut playback =
-            Playback::start(source, *options, probe, conversion, &self.anchor(0), None)?;
+            Playback::start(source, *options, probe, conversion, &self.null_output(0), None)?;
         let mut frame = read_frame(playback.frames(), layout.frame_bytes(), Vec::new())?;
         let start = playback.time()?.unwrap_or(0);
-        let mut encoder = self.command.start(target, start, &self.anchor(1))?;
+        let mut encoder = self.command.start(target, start, &self.null_output(1))?;
         let (mut number, mut time) = (0, start);
         let copy_frames = || {
             while let Some(mut bytes) = frame {
@@ -127,7 +127,7 @@ impl<'a> Transcoder<'a> {
     /// In MPEG's streams, ffmpeg counts time from the first packet of the tracks that it reads, so
     /// the decoding run and the encoding run must read the same ones. Other videos need no such
     /// output.
-    fn anchor(&self, input: u32) -> String {
+    fn null_output(&self, input: u32) -> String {
         let maps: String =
             self.streams.iter().map(|stream| format!("-map {input}:{stream} ")).collect();
         if self.probe.has_floating_start { maps + "-c copy -f null -" } else { String::new() }
@@ -136,7 +136,7 @@ impl<'a> Transcoder<'a> {
 
 /// Chooses a YUV layout for frames that are not plain YUV. Returns it with the filters that convert
 /// to it, and the name of its matrix. Transparency becomes black, as in a player.
-fn converted(probe: &Probe) -> (Layout, String, &'static str) {
+fn yuv_conversion(probe: &Probe) -> (Layout, String, &'static str) {
     let (bits, format, matrix, name) = match probe.presentation.cicp().is_hdr() {
         true => (10, "yuv444p10le", Matrix::BT2020, "bt2020nc"),
         false => (8, "yuv444p", Matrix::BT709, "bt709"),
@@ -153,7 +153,7 @@ fn converted(probe: &Probe) -> (Layout, String, &'static str) {
 
 /// The options that keep each frame's time. At a variable rate, ffmpeg would give the last frame
 /// the nominal duration, so its true duration is set.
-fn timing(probe: &Probe, list: &PacketList) -> String {
+fn timing_options(probe: &Probe, list: &PacketList) -> String {
     let (option, (tick, per_second)) = (probe.frame_rate_option(), probe.presentation.time_base);
     let end = list.uneven_end().filter(|_| probe.can_set_durations()).map(|(last, seconds)| {
         format!("-bf 0 -bsf:v setts=duration=if(eq(N\\,{last})\\,{seconds}/TB\\,DURATION)")

@@ -14,11 +14,11 @@ use crate::media::{Layout, MetadataKind, Range};
 use crate::types::{Error, Result, Size};
 
 /// For x264 this quality is rate factor 19, at which a re-encoded video looks like the original.
-const USUAL_QUALITY: u8 = 80;
+const DEFAULT_QUALITY: u8 = 80;
 /// The bits for each pixel at the default quality, for an encoder that is given a bit rate.
-const USUAL_BITS_PER_PIXEL: f64 = 0.2;
+const DEFAULT_BITS_PER_PIXEL: f64 = 0.2;
 /// The encoders that can store interlaced video. The others cannot, or can only on some hardware.
-const ENCODERS_OF_FIELDS: [&str; 2] = ["libx264", "mpeg2video"];
+const INTERLACED_ENCODERS: [&str; 2] = ["libx264", "mpeg2video"];
 
 /// The choices that a user has for a video's copy.
 #[derive(Clone, Copy)]
@@ -59,7 +59,7 @@ impl Encoding<'_> {
     /// The options that set the quality of `encoder`, for `pixel_rate` pixels a second.
     fn rate_options(&self, encoder: &str, pixel_rate: f64) -> String {
         let factor = |quality: u8| 51 - u32::from(quality) * 2 / 5;
-        let crf = factor(self.quality.unwrap_or(USUAL_QUALITY));
+        let crf = factor(self.quality.unwrap_or(DEFAULT_QUALITY));
         match encoder {
             "libx264" => format!("-crf {crf} -preset veryfast"),
             "libx265" => {
@@ -72,8 +72,8 @@ impl Encoding<'_> {
             // Any other encoder is given a bit rate, which doubles for every six steps of the rate
             // factor.
             _ => {
-                let gain = libm::exp2((f64::from(factor(USUAL_QUALITY)) - f64::from(crf)) / 6.0);
-                format!("-b:v {}", (USUAL_BITS_PER_PIXEL * gain * pixel_rate) as i32)
+                let gain = libm::exp2((f64::from(factor(DEFAULT_QUALITY)) - f64::from(crf)) / 6.0);
+                format!("-b:v {}", (DEFAULT_BITS_PER_PIXEL * gain * pixel_rate) as i32)
             }
         }
     }
@@ -86,19 +86,19 @@ impl EncoderCommand {
     /// options for that file's sound and for the frames' times.
     pub fn new(
         layout: Layout,
-        shown: &Presentation,
+        presentation: &Presentation,
         encoding: Encoding,
         source: Option<(&Path, &[VideoTag])>,
         stream_options: &str,
     ) -> Result<Self> {
-        let (container, is_hdr) = (encoding.container, shown.cicp().is_hdr());
+        let (container, is_hdr) = (encoding.container, presentation.cicp().is_hdr());
         let encoder = encoding.encoder(is_hdr);
         let is_deep =
             layout.bits > 8 && encoding.encoder.map_or(is_hdr, |named| !named.contains("264"));
-        let quarter_turns = if container.has_rotation() { shown.quarter_turns } else { 0 };
-        let keeps_fields = shown.field_order.is_some()
-            && ENCODERS_OF_FIELDS.contains(&encoder)
-            && quarter_turns == shown.quarter_turns;
+        let quarter_turns = if container.has_rotation() { presentation.quarter_turns } else { 0 };
+        let keeps_fields = presentation.field_order.is_some()
+            && INTERLACED_ENCODERS.contains(&encoder)
+            && quarter_turns == presentation.quarter_turns;
 
         // Most encoders need a size in whole chroma samples, and interlaced video needs that of
         // each field.
@@ -112,25 +112,26 @@ impl EncoderCommand {
         let options = format!(
             "-map 0:v {stream_options} -map_metadata -1 -map_chapters -1 \
              -max_muxing_queue_size 9999 -vf {} {} {} -y",
-            filters(&layout, shown, is_deep, quarter_turns, keeps_fields),
+            filters(&layout, presentation, is_deep, quarter_turns, keeps_fields),
             if keeps_fields { "-flags:v +ildct+ilme" } else { "" },
-            encoding.rate_options(encoder, size.area() as f64 / shown.period),
+            encoding.rate_options(encoder, size.area() as f64 / presentation.period),
         );
         let (source, tags) =
             source.map_or((Vec::new(), &[][..]), |(path, tags)| (ffmpeg::input(path), tags));
         let asked = tags.iter().filter(|tag| encoding.metadata.contains(&tag.kind));
-        let of_container = container.options(encoder, shown, &Vec::from_iter(asked.cloned()))?;
+        let container_options =
+            container.options(encoder, presentation, &Vec::from_iter(asked.cloned()))?;
         let own = ["-c:v", encoder].into_iter().chain(options.split_whitespace());
-        let own = own.chain(of_container.iter().map(String::as_str));
+        let own = own.chain(container_options.iter().map(String::as_str));
         let command = Self {
             layout,
             padded,
-            header: matroska::header(&padded, shown)?,
+            header: matroska::header(&padded, presentation)?,
             encoder: encoder.to_owned(),
             arguments: source.into_iter().chain(own.map(Into::into)).collect(),
             quarter_turns,
         };
-        command.rehearse(encoding.encoder.is_some())?;
+        command.try_one_frame(encoding.encoder.is_some())?;
         Ok(command)
     }
 
@@ -167,7 +168,7 @@ impl EncoderCommand {
     ///
     /// ffmpeg also puts some codecs in containers where nothing can read them. So if the encoder
     /// `is_named` by the user, the trial is decoded too.
-    fn rehearse(&self, is_named: bool) -> Result<()> {
+    fn try_one_frame(&self, is_named: bool) -> Result<()> {
         let draft = tempfile::NamedTempFile::new()?.into_temp_path();
         let mut trial = self.start_with(&draft, 0, "-t 1", "")?;
         ensure_memory(self.layout.frame_bytes() as u64)?;
@@ -196,18 +197,19 @@ fn check_playable(path: &Path) -> Result<()> {
 /// The filters that convert frames of this `layout` to 4:2:0, which is all that phones play.
 fn filters(
     layout: &Layout,
-    shown: &Presentation,
+    presentation: &Presentation,
     is_deep: bool,
     quarter_turns: u32,
     keeps_fields: bool,
 ) -> String {
     let range = if layout.range == Range::Full { "pc" } else { "tv" };
-    let ([space, primaries, transfer], (across, down)) = (&shown.colour_tags, shown.aspect);
+    let ([space, primaries, transfer], (across, down)) =
+        (&presentation.colour_tags, presentation.aspect);
     let (format, interlaced) =
         (if is_deep { "yuv420p10le" } else { "yuv420p" }, u8::from(keeps_fields));
     let turn_back =
         ["null", "transpose=cclock", "hflip,vflip", "transpose=clock"][quarter_turns as usize];
-    let fields = match shown.field_order {
+    let fields = match presentation.field_order {
         Some(order) if keeps_fields => format!("setfield={order}"),
         // A player would not know to blend fields that are stored as frames.
         Some(order) => format!("yadif=parity={order}"),
@@ -259,7 +261,8 @@ impl Encoder<'_> {
             log.iter().any(|line| line.contains("Error writing") || line.contains("Error closing"));
         let status = self.ffmpeg.wait()?;
         if !status.success() || is_refused || is_unwritten {
-            let words = log.iter().find_map(|line| ffmpeg::complaint(line)).unwrap_or("nothing");
+            let words =
+                log.iter().find_map(|line| ffmpeg::error_message(line)).unwrap_or("nothing");
             return Err(Error::Ffmpeg(format!("ffmpeg failed, and says: {words}")));
         }
         if self.command.quarter_turns > 0 {

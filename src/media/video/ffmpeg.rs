@@ -58,7 +58,7 @@ pub fn command(log_level: &str) -> Command {
 }
 
 /// A command for ffprobe, which is told to decode only key frames.
-pub fn probing(options: DecodeOptions, log_level: &str) -> Command {
+pub fn probe_command(options: DecodeOptions, log_level: &str) -> Command {
     // With this limit on memory, ffprobe can report the size of a huge frame but cannot decode it.
     let max_bytes = options.max_pixels.saturating_mul(8).clamp(256 << 20, i32::MAX as u64);
     let mut command = program("ffprobe", log_level);
@@ -88,8 +88,8 @@ impl Process {
     }
 
     pub fn start(name: &'static str, mut command: Command) -> Result<Self> {
-        let (output, its_end) = channel_for_frames()?;
-        command.stdout(its_end).stderr(Stdio::piped());
+        let (output, child_end) = channel_for_frames()?;
+        command.stdout(child_end).stderr(Stdio::piped());
         tie_to_this_process(&mut command);
         let ((child_sender, started), (log_sender, log)) = (mpsc::channel(), mpsc::channel());
         let shortage = Arc::new(OnceLock::new());
@@ -110,7 +110,7 @@ impl Process {
                 let line = String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(&line));
                 // ffprobe is refused the memory for a huge frame on purpose.
                 if name == "ffmpeg" && SHORTAGES.iter().any(|words| line.contains(words)) {
-                    first_shortage.set(complaint(&line).unwrap_or(&line).to_owned()).ok();
+                    first_shortage.set(error_message(&line).unwrap_or(&line).to_owned()).ok();
                     running.inspect(|child| _ = lock(child).kill());
                     return;
                 }
@@ -157,7 +157,7 @@ fn lock(child: &Mutex<Child>) -> MutexGuard<'_, Child> {
 }
 
 /// The text of a `line` of the log, if it reports an error or corrupt data.
-pub fn complaint(line: &str) -> Option<&str> {
+pub fn error_message(line: &str) -> Option<&str> {
     let after = |level| line.split_once(level).map(|(_, text)| text.trim());
     let corruption = || after("[warning]").filter(|text| text.contains("corrupt"));
     after("[error]").or_else(|| after("[fatal]")).or_else(corruption)

@@ -10,8 +10,8 @@ use super::playback::Seek;
 use super::probe::Probe;
 use super::{Container, Encoding, Transcoder, playback};
 use crate::media::format::Y4M_SIGNATURE;
-use crate::media::frames::{self, MAX_IMAGES, MAX_VIDEO_FRAMES, to_the_end};
-use crate::media::source::{Content, Positioned, SharedFile, only};
+use crate::media::frames::{self, MAX_IMAGES, MAX_VIDEO_FRAMES, with_last_marked};
+use crate::media::source::{Content, PositionedSources, SharedFile, single};
 use crate::media::tags::video as tags;
 use crate::media::{
     DecodeOptions, FileFormat, MetadataKind, PictureFormat, Plane, Position, Source, Warning,
@@ -98,10 +98,11 @@ impl Video {
             // lies only a quarter of a frame early.
             let seek = Seek { jump: time - lead, start: time - (time - before) / 4.0 };
             let frames = playback::frames(self.path()?, self.options, probe, Some(seek))?;
-            let frames = to_the_end(frames, MAX_VIDEO_FRAMES).map(move |(position, source)| {
-                let position = position.unwrap_or_default();
-                (Position { frame: position.frame + first as u64, ..position }, source)
-            });
+            let frames =
+                with_last_marked(frames, MAX_VIDEO_FRAMES).map(move |(position, source)| {
+                    let position = position.unwrap_or_default();
+                    (Position { frame: position.frame + first as u64, ..position }, source)
+                });
             let mut frames = frames.peekable();
             if frames.peek().is_some_and(|(position, _)| position.time == Some(time)) {
                 return Ok(Some(Box::new(frames)));
@@ -207,7 +208,7 @@ impl Video {
         Ok(self.probe.get_or_init(|| probe))
     }
 
-    fn read(&self) -> Result<Positioned> {
+    fn read(&self) -> Result<PositionedSources> {
         let (file, options) = (self.file.clone(), self.options);
         let (frames, limit) = match self.reader {
             Reader::Ffmpeg => {
@@ -234,7 +235,7 @@ impl Video {
             }
             frame
         });
-        Ok(to_the_end(Box::new(checked), limit))
+        Ok(with_last_marked(Box::new(checked), limit))
     }
 }
 
@@ -272,7 +273,7 @@ impl Source {
             }
             match Video::recognise(SharedFile::Path(path.as_path().into()), options)? {
                 Some(video) => video.read(),
-                None => Ok(only(Source::file(path))),
+                None => Ok(single(Source::file(path))),
             }
         })
     }
@@ -289,8 +290,8 @@ impl Source {
 
 /// Calls `open` when the first image is asked for. An error becomes the only source.
 fn lazily(
-    open: impl FnOnce() -> Result<Positioned> + Send,
+    open: impl FnOnce() -> Result<PositionedSources> + Send,
 ) -> impl Iterator<Item = (Option<Position>, Source)> + Send {
     let opened = iter::once_with(move || contain_panic(open));
-    opened.flat_map(|opened| opened.unwrap_or_else(|error| only(Source::failed(error))))
+    opened.flat_map(|opened| opened.unwrap_or_else(|error| single(Source::failed(error))))
 }

@@ -97,7 +97,8 @@ impl Hidden {
                 (TRACK_ENTRY, _) => tracks.push(Default::default()),
                 (0x83, Some((is_sound, _))) => *is_sound = value == 2, // TrackType
                 (0xB9, Some((_, track))) => track.is_muted = value == 0, // FlagEnabled
-                (0x63A2, Some((_, track))) => track.has_tags = has_vorbis_tags(content), // CodecPrivate
+                // CodecPrivate
+                (0x63A2, Some((_, track))) => track.has_tags = has_vorbis_tags(content),
                 (0x54BB, _) => margins[0] = value, // PixelCropTop, and the other sides
                 (0x54DD, _) => margins[1] = value,
                 (0x54AA, _) => margins[2] = value,

@@ -14,21 +14,21 @@ const UNKNOWN_LENGTH: u64 = (1 << 56) - 1;
 
 /// The start of a stream whose times are in microseconds. It also carries the parts of the
 /// `presentation` that no option of ffmpeg can state, which ffmpeg then passes on to its output.
-pub fn header(layout: &Layout, shown: &Presentation) -> Result<Vec<u8>> {
+pub fn header(layout: &Layout, presentation: &Presentation) -> Result<Vec<u8>> {
     let video = [
         number(0xB0, layout.size.width.into()),  // PixelWidth
         number(0xBA, layout.size.height.into()), // PixelHeight
         element(0x2EB524, &four_cc(layout)),     // UncompressedFourCC
-        shown.side_data("Stereo 3D").and_then(stereo_mode).unwrap_or_default(),
-        shown.sphere().map_or(Ok(Vec::new()), |sphere| projection(sphere, layout.size))?,
-        light(shown),
+        presentation.side_data("Stereo 3D").and_then(stereo_mode).unwrap_or_default(),
+        presentation.sphere().map_or(Ok(Vec::new()), |sphere| projection(sphere, layout.size))?,
+        light_levels(presentation),
     ];
     let track = [
-        number(0xD7, 1),                                       // TrackNumber
-        number(0x83, 1),                                       // TrackType: video
-        element(0x86, b"V_UNCOMPRESSED"),                      // CodecID
-        number(0x23E383, (shown.period * 1e9).round() as u64), // DefaultDuration
-        element(0xE0, &video.concat()),                        // Video
+        number(0xD7, 1),                                              // TrackNumber
+        number(0x83, 1),                                              // TrackType: video
+        element(0x86, b"V_UNCOMPRESSED"),                             // CodecID
+        number(0x23E383, (presentation.period * 1e9).round() as u64), // DefaultDuration
+        element(0xE0, &video.concat()),                               // Video
     ];
     let header = [
         element(0x1A45DFA3, &element(0x4282, b"matroska")), // EBML: DocType
@@ -85,7 +85,7 @@ fn projection(sphere: &Value, size: Size) -> Result<Vec<u8>> {
 
 /// The Colour element, with the light levels that a display needs to fit HDR to its own range. It
 /// is empty if the video states none.
-fn light(shown: &Presentation) -> Vec<u8> {
+fn light_levels(presentation: &Presentation) -> Vec<u8> {
     /// ffprobe's names for the values, in the order of their elements from PrimaryRChromaticityX
     /// on.
     const MASTERING: [&str; 10] = [
@@ -101,11 +101,12 @@ fn light(shown: &Presentation) -> Vec<u8> {
         "min_luminance",
     ];
     let mut parts = Vec::new();
-    if let Some(levels) = shown.side_data("Content light level metadata") {
+    if let Some(levels) = presentation.side_data("Content light level metadata") {
         let level = |id, name: &str| number(id, levels[name].as_u64().unwrap_or(0));
-        parts.extend([level(0x55BC, "max_content"), level(0x55BD, "max_average")]); // MaxCLL, MaxFALL
+        // MaxCLL and MaxFALL
+        parts.extend([level(0x55BC, "max_content"), level(0x55BD, "max_average")]);
     }
-    if let Some(display) = shown.side_data("Mastering display metadata") {
+    if let Some(display) = presentation.side_data("Mastering display metadata") {
         let values = (0x55D1..).zip(MASTERING).flat_map(|(id, name)| {
             let (part, whole) = fraction(&display[name]).unwrap_or((0, 1));
             float(id, f64::from(part) / f64::from(whole))

@@ -41,7 +41,7 @@ impl PacketList {
     /// stream.
     pub fn of(path: &Path, options: DecodeOptions, pictures: u32) -> Result<Self> {
         let entries = "packet=stream_index,pts_time,duration_time,flags";
-        let mut ffprobe = listing(path, options, &["-show_entries", entries])?;
+        let mut ffprobe = start_listing(path, options, &["-show_entries", entries])?;
         let list = Self::read(BufReader::new(&mut ffprobe.output), pictures)?;
         match ffprobe.wait()? {
             status if status.success() => Ok(list),
@@ -95,7 +95,7 @@ pub fn largest_frame(
         "-threads 0 -skip_loop_filter all -select_streams {stream} -read_intervals {intervals} \
          -show_entries frame=width,height"
     );
-    let mut ffprobe = listing(path, options, &Vec::from_iter(arguments.split(' ')))?;
+    let mut ffprobe = start_listing(path, options, &Vec::from_iter(arguments.split(' ')))?;
     let mut largest = first;
     for line in BufReader::new(&mut ffprobe.output).lines() {
         let line = line?;
@@ -107,8 +107,8 @@ pub fn largest_frame(
 }
 
 /// Starts a run of ffprobe that prints a line for each packet or frame.
-fn listing(path: &Path, options: DecodeOptions, arguments: &[&str]) -> Result<Process> {
-    let mut command = ffmpeg::probing(options, "quiet");
+fn start_listing(path: &Path, options: DecodeOptions, arguments: &[&str]) -> Result<Process> {
+    let mut command = ffmpeg::probe_command(options, "quiet");
     command.args(["-of", "compact"]).args(arguments).args(ffmpeg::input(path));
     Process::start("ffprobe", command)
 }

@@ -7,7 +7,7 @@ use std::mem::take;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::ffmpeg::{self, EXACT_SCALER, Process, complaint};
+use super::ffmpeg::{self, EXACT_SCALER, Process, error_message};
 use super::length;
 use super::probe::{Alpha, Probe};
 use crate::compute::cpu::threads::cores;
@@ -103,7 +103,7 @@ impl Playback {
         let [top, right, bottom, left] = probe.margins;
         let crop = format!("crop=iw-{}:ih-{}:{left}:{top}:exact=1", left + right, top + bottom);
         let filters =
-            format!("{streams}{trim}{PRINT_TIMES},{crop},{},{conversion}", fitting(probe));
+            format!("{streams}{trim}{PRINT_TIMES},{crop},{},{conversion}", fitting_filters(probe));
         // ffmpeg counts padded rows, so its limit is generous. The exact one is checked when
         // probing.
         let limit =
@@ -121,7 +121,7 @@ impl Playback {
             decoder_options.extend(["-noaccurate_seek", "-ss", jump]);
         }
         // The filter above crops in every version, so newer ones must not crop by themselves too.
-        if probe.can_crop() {
+        if probe.applies_container_crop() {
             decoder_options.extend(["-apply_cropping", "codec"]);
         }
         if let Some(Alpha::ForDecoder(decoder)) = probe.alpha {
@@ -159,15 +159,15 @@ impl Playback {
             self.log.read(&line);
         }
         let status = self.ffmpeg.wait()?;
-        if status.success() && self.log.complaint.is_none() && !self.is_cut {
+        if status.success() && self.log.error_message.is_none() && !self.is_cut {
             return Ok(());
         }
         if !status.success() && status.code() != Some(MOSTLY_DAMAGED) {
-            let words = self.log.complaint.as_deref().unwrap_or("nothing");
+            let words = self.log.error_message.as_deref().unwrap_or("nothing");
             return Err(Error::Ffmpeg(format!("ffmpeg failed ({status}), and says: {words}")));
         }
         // ffmpeg's words vary with the timing of its threads, so they are kept out of the records.
-        self.log.complaint.iter().for_each(|complaint| log::info!("of the video: {complaint}"));
+        self.log.error_message.iter().for_each(|message| log::info!("of the video: {message}"));
         Err(Error::Decode("the video is cut short or damaged".to_owned()))
     }
 }
@@ -182,7 +182,7 @@ fn threads(frame: Size) -> usize {
 
 /// The filters that scale and pad frames of another shape to the probe's size, as when a phone is
 /// turned during a call.
-fn fitting(probe: &Probe) -> String {
+fn fitting_filters(probe: &Probe) -> String {
     let Size { width, height } = probe.size;
     // ffmpeg pads only to whole chroma samples.
     if probe.layout.is_none() || (width | height) % 2 == 1 {
@@ -196,7 +196,7 @@ fn fitting(probe: &Probe) -> String {
 #[derive(Default)]
 pub struct FrameLog {
     /// The first message that reports damage.
-    complaint: Option<String>,
+    error_message: Option<String>,
     /// The start of a message that was interrupted by a frame's time.
     message: String,
     /// The time of the first frame, which in a bare stream can be below 0.
@@ -218,10 +218,10 @@ impl FrameLog {
         let printed = printed.or(line.strip_suffix("k=v").map(str::len));
         self.message += &line[..printed.unwrap_or(line.len())];
         if printed.is_none()
-            && let Some(complaint) = complaint(&take(&mut self.message))
-            && !HARMLESS.iter().any(|words| complaint.contains(words))
+            && let Some(error_message) = error_message(&take(&mut self.message))
+            && !HARMLESS.iter().any(|words| error_message.contains(words))
         {
-            self.complaint.get_or_insert_with(|| complaint.to_owned());
+            self.error_message.get_or_insert_with(|| error_message.to_owned());
         }
         Some(line.split_once(" pts_time:")?.0.rsplit_once(" pts:")?.1.to_owned())
     }

@@ -47,7 +47,7 @@ impl Presentation {
     pub const USUAL_PERIOD: f64 = 0.04;
 
     pub fn cicp(&self) -> Cicp {
-        Cicp::named(&self.colour_tags[1], &self.colour_tags[2])
+        Cicp::from_names(&self.colour_tags[1], &self.colour_tags[2])
     }
 
     /// The metadata that each frame has as a picture.

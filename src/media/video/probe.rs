@@ -77,7 +77,7 @@ pub enum Alpha {
 impl Probe {
     /// Has ffprobe read the headers and the key frames. Refuses frames that are too large.
     pub fn run(path: &Path, options: DecodeOptions) -> Result<Self> {
-        let mut command = ffmpeg::probing(options, "error");
+        let mut command = ffmpeg::probe_command(options, "error");
         command.args(["-of", "json", "-show_library_versions", "-show_entries", &entries()]);
         command.args(["-read_intervals", "%+#8"]).args(ffmpeg::input(path));
         let (mut ffprobe, mut json) = (Process::start("ffprobe", command)?, Vec::new());
@@ -87,14 +87,19 @@ impl Probe {
             true => serde_json::from_slice(&json).map_err(|fault| undecodable("ffprobe", fault))?,
             false => Value::Null,
         };
-        let cause = match (Self::of(&report), log.iter().find_map(|line| ffmpeg::complaint(line))) {
+        let cause = match (
+            Self::of(&report),
+            log.iter().find_map(|line| ffmpeg::error_message(line)),
+        ) {
             (Some(probe), _) => return probe.completed(path, options, &report),
             (None, None) => "it has no pictures".to_owned(),
             _ if is_cut(File::open(path)?)? => {
                 "it is cut short or unfinished, and its index is missing".to_owned()
             }
-            (None, Some(complaint)) => {
-                format!("it is not a kind of video that haarscan reads; ffprobe says: {complaint}")
+            (None, Some(error_message)) => {
+                format!(
+                    "it is not a kind of video that haarscan reads; ffprobe says: {error_message}"
+                )
             }
         };
         Err(undecodable(FileFormat::Video, cause))
@@ -241,7 +246,7 @@ impl Probe {
     }
 
     /// Whether ffmpeg would apply a container's crop, as it does from its release 7.1.
-    pub fn can_crop(&self) -> bool {
+    pub fn applies_container_crop(&self) -> bool {
         self.version >= RELEASE_7_1
     }
 
@@ -301,9 +306,8 @@ fn turned(size: Size, quarter_turns: u32) -> Size {
 fn alpha(stream: &Value, picture: &Value) -> Option<Alpha> {
     const FORMATS: [&str; 9] =
         ["abgr", "argb", "ayuv", "bgra", "gbrap", "pal8", "rgba", "ya", "yuva"];
-    let tags = stream["tags"].as_object().into_iter().flatten();
-    let is_beside =
-        tags.into_iter().any(|(name, mode)| name.eq_ignore_ascii_case("alpha_mode") && mode == "1");
+    let mut tags = stream["tags"].as_object().into_iter().flatten();
+    let is_beside = tags.any(|(name, mode)| name.eq_ignore_ascii_case("alpha_mode") && mode == "1");
     match text(&stream["codec_name"]) {
         "vp8" if is_beside => Some(Alpha::ForDecoder("libvpx")),
         "vp9" if is_beside => Some(Alpha::ForDecoder("libvpx-vp9")),

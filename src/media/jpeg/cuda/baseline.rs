@@ -121,12 +121,12 @@ impl CodeTable {
 
 /// Packs a `Symbol`, as `cuda/jpeg/abi.cuh` defines it.
 fn table_entry(is_dc: bool, symbol: u8, length: u16) -> u16 {
-    let (size, moves) = match (is_dc, u16::from(symbol >> 4), u16::from(symbol & 15)) {
+    let (size, advance) = match (is_dc, u16::from(symbol >> 4), u16::from(symbol & 15)) {
         (true, _, size) => (size, 1),
         (false, 0, 0) => (0, END_OF_BLOCK),
         (false, 15, 0) => (0, 16),
         (false, zeros, size @ 1..=10) => (size, zeros + 1),
         _ => (0, INVALID),
     };
-    moves << 9 | size << 5 | (length + size)
+    advance << 9 | size << 5 | (length + size)
 }

@@ -4,9 +4,9 @@ use jpeg_encoder::{ColorType, Encoder, QuantizationTableType, SamplingFactor};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-pub struct Maker(TestRng);
+pub struct Generator(TestRng);
 
-impl Maker {
+impl Generator {
     pub fn new() -> Self {
         Self(TestRng::deterministic_rng(RngAlgorithm::ChaCha))
     }

@@ -54,14 +54,12 @@ struct Buffers {
 
 impl Buffers {
     fn new(stream: &Stream) -> Result<Self> {
-        let [parcel, planes, pixels] =
-            [Buffer::new(stream)?, Buffer::new(stream)?, Buffer::new(stream)?];
         Ok(Self {
             host_parcel: Vec::new(),
-            parcel,
+            parcel: Buffer::new(stream)?,
             coefficients: Buffer::new(stream)?,
-            planes,
-            pixels,
+            planes: Buffer::new(stream)?,
+            pixels: Buffer::new(stream)?,
         })
     }
 }

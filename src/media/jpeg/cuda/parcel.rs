@@ -37,7 +37,7 @@ impl Parcel {
         let (intervals, Some(EOI)) = unstuff(data, file.geometry.mcus(), bytes) else {
             return None;
         };
-        let pieces = cut(file, &intervals, bytes)?;
+        let pieces = cut_into_pieces(file, &intervals, bytes)?;
         bytes.extend([0; READ_AHEAD_BYTES]);
         let mut handovers = vec![Handover::zeroed(); 1 + pieces.len().div_ceil(GROUP)];
         handovers[0] = Handover::FIRST;
@@ -62,7 +62,11 @@ fn append<T: Pod>(bytes: &mut Vec<u8>, values: &[T]) -> usize {
 }
 
 /// Cuts the restart `intervals` of the unstuffed data into pieces.
-fn cut(file: &Baseline, intervals: &[Range<usize>], plain: &[u8]) -> Option<Vec<Piece>> {
+fn cut_into_pieces(
+    file: &Baseline,
+    intervals: &[Range<usize>],
+    plain: &[u8],
+) -> Option<Vec<Piece>> {
     let (mcus, mcu_blocks) =
         (file.geometry.mcus(), file.geometry.mcu_blocks(file.geometry.components));
     // Every block has at least two codes, and so at least two bits.

@@ -1,6 +1,6 @@
 //! Run the ignored tests on a machine with a GPU: `cargo test -- --ignored`.
 
-use super::made_up::Maker;
+use super::made_up::Generator;
 use super::*;
 use crate::compute::Frame;
 use crate::media::{DecodeOptions, Photo};
@@ -13,7 +13,7 @@ fn packs(jpeg: &[u8]) -> bool {
 
 /// Returns how many of the `files` the GPU takes, both for grey and for colour. Asserts that those
 /// get the CPU's pixels, and that the CPU finds no fault with them.
-fn decoded_alike(files: impl Iterator<Item = Vec<u8>>) -> usize {
+fn count_decoded_on_gpu(files: impl Iterator<Item = Vec<u8>>) -> usize {
     let gpu = Gpu::open(0).unwrap();
     let (on_gpu, streams) = (JpegOnCuda::new(&gpu).unwrap(), StreamPool::new(&gpu, Buffer::new));
     let download = |frame: DeviceFrame| {
@@ -29,8 +29,8 @@ fn decoded_alike(files: impl Iterator<Item = Vec<u8>>) -> usize {
             let Ok(Some(found)) = on_gpu.decode(jpeg, colour, |_, _| Ok(()), download) else {
                 return false;
             };
-            let photo =
-                Photo::from_bytes(jpeg, options).unwrap_or_else(|it| panic!("file {index}: {it}"));
+            let photo = Photo::from_bytes(jpeg, options)
+                .unwrap_or_else(|error| panic!("file {index}: {error}"));
             assert_eq!(photo.warning(), None, "file {index}");
             let expected = (photo.image().size(), photo.searched.as_bytes().to_vec());
             assert!(found == expected, "file {index}, of {}, colour {colour}", expected.0);
@@ -43,28 +43,29 @@ fn decoded_alike(files: impl Iterator<Item = Vec<u8>>) -> usize {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn sound_files_get_the_cpus_pixels() {
-    let mut maker = Maker::new();
-    assert_eq!(decoded_alike((0..FILES).map(|_| maker.sound())), FILES);
+    let mut generator = Generator::new();
+    assert_eq!(count_decoded_on_gpu((0..FILES).map(|_| generator.sound())), FILES);
 }
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn damaged_files_are_refused_or_get_the_cpus_pixels() {
-    let mut maker = Maker::new();
-    let taken = decoded_alike((0..4 * FILES).map(|_| maker.damaged()));
+    let mut generator = Generator::new();
+    let taken = count_decoded_on_gpu((0..4 * FILES).map(|_| generator.damaged()));
     assert!((FILES / 4..2 * FILES).contains(&taken), "{taken} were taken");
 }
 
 #[test]
 fn every_sound_file_is_sent_to_the_gpu() {
-    let mut maker = Maker::new();
-    assert!((0..FILES / 4).all(|_| packs(&maker.sound())));
+    let mut generator = Generator::new();
+    assert!((0..FILES / 4).all(|_| packs(&generator.sound())));
 }
 
 #[test]
-fn a_cut_or_unusual_file_is_not() {
+fn a_cut_or_unusual_file_is_left_to_the_cpu() {
     let jpeg = std::fs::read("tests/data/photos/huffman.jpg").unwrap();
-    assert!(packs(&jpeg) && packs(&[&jpeg, &b"a trailer"[..]].concat()));
+    assert!(packs(&jpeg));
+    assert!(packs(&[&jpeg, &b"a trailer"[..]].concat()));
     assert!((0..jpeg.len()).all(|length| !packs(&jpeg[..length])));
     let (start, end) = jpeg.split_at(jpeg.len() - 10);
     assert!(!packs(&[start, b"\xFF\xD0", end].concat()));
@@ -75,18 +76,20 @@ fn a_cut_or_unusual_file_is_not() {
 
 #[test]
 fn the_pieces_of_any_file_lie_within_its_data() {
-    let (mut maker, mut bytes, mut packed) = (Maker::new(), Vec::new(), 0);
-    for jpeg in (0..FILES).map(|_| maker.damaged()) {
+    let (mut generator, mut bytes, mut packed) = (Generator::new(), Vec::new(), 0);
+    for jpeg in (0..FILES).map(|_| generator.damaged()) {
         let Some(parts) = Baseline::read(&jpeg).and_then(|file| Parcel::pack(&file, &mut bytes))
         else {
             continue;
         };
         let pieces: Vec<abi::Piece> =
             bytemuck::pod_collect_to_vec(&bytes[parts.pieces..parts.tables]);
-        assert!(
-            pieces.iter().all(|piece| piece.start < piece.end && piece.end as usize / 8 + 19 <= parts.pieces)
-        );
-        assert!(pieces[0].begins_interval == 1 && pieces[pieces.len() - 1].blocks_at_end > 0);
+        for piece in &pieces {
+            assert!(piece.start < piece.end);
+            assert!(piece.end as usize / 8 + 19 <= parts.pieces);
+        }
+        assert_eq!(pieces[0].begins_interval, 1);
+        assert!(pieces[pieces.len() - 1].blocks_at_end > 0);
         packed += 1;
     }
     assert!(packed > FILES / 4, "{packed}");
