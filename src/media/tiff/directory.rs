@@ -251,10 +251,11 @@ pub fn number(bytes: &[u8], is_big_endian: bool) -> u64 {
     }
 }
 
-pub(crate) type TiffResult<T> = std::result::Result<T, Fault>;
+pub type TiffResult<T> = std::result::Result<T, Fault>;
 
 /// Why a TIFF file cannot be decoded.
-pub(crate) enum Fault {
+#[derive(Debug)]
+pub enum Fault {
     Io(io::Error),
     BadTag(Tag),
     Damaged(&'static str),
