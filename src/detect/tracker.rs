@@ -6,7 +6,7 @@ use std::{iter, mem};
 
 use super::{Findings, Frame};
 use crate::media::{Photo, Position, Warning};
-use crate::track::{Candidate, Choice, Chooser, Notice, Observation, Tracks, USUAL_HOLD};
+use crate::track::{Candidate, Choice, Chooser, DEFAULT_HOLD, Notice, Observation, TrackBuilder};
 use crate::types::{Rect, Result, Thumbnail};
 
 /// What a [`Tracker`] needs to know of one frame. It holds no pixels, and any thread may make it.
@@ -36,7 +36,7 @@ impl Sighting {
 /// [`Detector::track_video`](super::Detector::track_video) does all this for a file.
 #[derive(Debug)]
 pub struct Tracker {
-    tracks: Tracks,
+    tracks: TrackBuilder,
     chooser: Chooser,
     /// The frames whose boxes are in `tracks`, and those whose boxes are in `chooser`.
     untracked: VecDeque<Frame>,
@@ -45,14 +45,14 @@ pub struct Tracker {
 
 impl Default for Tracker {
     fn default() -> Self {
-        Self::new(USUAL_HOLD, 0.0, Chooser::new(Choice::Keep, &[]))
+        Self::new(DEFAULT_HOLD, 0.0, Chooser::new(Choice::Keep, &[]))
     }
 }
 
 impl Tracker {
     /// Frames wait for `delay` seconds, or for as long as the `hold` and the `chooser` need.
     pub(crate) fn new(hold: f64, delay: f64, chooser: Chooser) -> Self {
-        let tracks = Tracks::new(hold, delay.max(Tracks::least_delay(hold)));
+        let tracks = TrackBuilder::new(hold, delay.max(TrackBuilder::min_delay(hold)));
         Self { tracks, chooser, untracked: VecDeque::new(), unchosen: VecDeque::new() }
     }
 

@@ -7,7 +7,7 @@ use super::{Effort, Redactor};
 use crate::batch::{Batch, Results};
 use crate::detect::{Detector, Findings, Frame, Sighting, Tracker, numbered_error};
 use crate::media::{Photo, Position, Source, Video};
-use crate::track::{Candidate, TOO_WEAK, WEAKEST};
+use crate::track::{Candidate, INSUFFICIENT_CONFIDENCE, MIN_USEFUL_SCORE};
 use crate::types::{Detection, Result, Settings};
 
 /// In a file, a face is hidden from its first weak box if it becomes clear within this many seconds.
@@ -91,7 +91,7 @@ impl Redactor {
             *confidence = match self.detector.settings().min_score {
                 None if is_judged => detection.score,
                 Some(least) if is_judged && detection.score < least => {
-                    detection.score.min(TOO_WEAK)
+                    detection.score.min(INSUFFICIENT_CONFIDENCE)
                 }
                 _ => 1.0,
             };
@@ -103,7 +103,8 @@ impl Redactor {
         let detector = self.hiding_detector()?;
         let mut settings: Settings = detector.settings().clone();
         if takes_weak && self.uses_network() {
-            settings.min_score = Some(settings.min_score.map_or(WEAKEST, |own| own.min(WEAKEST)));
+            settings.min_score =
+                Some(settings.min_score.map_or(MIN_USEFUL_SCORE, |own| own.min(MIN_USEFUL_SCORE)));
             (settings.brighten, settings.second_look) =
                 (settings.second_look, settings.second_look && is_careful);
         }

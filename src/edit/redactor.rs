@@ -7,7 +7,7 @@ use super::square::Squared;
 use crate::detect::{Cascade, Detector, Findings};
 use crate::media::video::Encoding;
 use crate::media::{Container, MetadataKind, Photo, Picture, Plane};
-use crate::track::{Choice, Chooser, Moment, Spot, USUAL_HOLD};
+use crate::track::{Choice, Chooser, DEFAULT_HOLD, Moment, Spot};
 use crate::types::{Detection, Error, Image, Result, Settings};
 
 /// The least score of a face to hide in a quick or a thorough search. The usual one has the second
@@ -76,7 +76,7 @@ impl Redactor {
     /// The default margin.
     pub const MARGIN: f64 = 0.1;
     /// The default hold.
-    pub const HOLD: f64 = USUAL_HOLD;
+    pub const HOLD: f64 = DEFAULT_HOLD;
 
     /// A redactor with the command's defaults.
     pub fn new(detector: &Detector) -> Self {

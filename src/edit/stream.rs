@@ -13,7 +13,7 @@ use crate::detect::{Findings, Frame};
 use crate::media::frames::numbered;
 use crate::media::video::EncoderCommand;
 use crate::media::{Container, Position, Y4m, write_atomically};
-use crate::track::Tracks;
+use crate::track::TrackBuilder;
 use crate::types::{Error, Result};
 
 /// The limits on the frames that wait for those after them.
@@ -152,7 +152,8 @@ impl Redactor {
 fn check_delay(redactor: &Redactor, y4m: &Y4m) -> Result<()> {
     let spots = redactor.keep.iter().chain(&redactor.only);
     let latest = spots.map(|spot| spot.seconds).fold(0.0, f64::max);
-    let frames = ((latest + Tracks::least_delay(redactor.hold)) / y4m.presentation.period).round();
+    let frames =
+        ((latest + TrackBuilder::min_delay(redactor.hold)) / y4m.presentation.period).round();
     let limit = MAX_WAITING_FRAMES.min(MAX_WAITING_BYTES / y4m.layout.frame_bytes().max(1));
     let cause = if latest > 0.0 { "the time of the chosen face" } else { "the hold" };
     let fault =

@@ -1,70 +1,92 @@
-//! Judging by all its boxes whether a path is a face.
+//! Judges from all of a path's boxes whether it is a face.
+//!
+//! A path is a face if it passes any one of three tests:
+//!
+//! - Its best box reaches [`PEAK_THRESHOLD`].
+//! - The mean of its best few boxes reaches [`MEAN_THRESHOLD`].
+//! - Its boxes reach [`PHOTO_THRESHOLD`] for [`SUFFICIENT_DURATION`] in all.
+//!
+//! The first two thresholds rise by the boxes' share of the frame's size, because large false boxes
+//! spoil far more of a picture than small ones do.
 
-use super::seen::{CLEAR, Seen};
+use super::observation::{CLEAR_CONFIDENCE, TimedBox};
 use crate::types::Settings;
 
-/// A path is a face if its best box reaches the first bar, or the mean of its best few the second.
-/// Both rise by the box's share of the frame's size, since large false boxes do nearly all the damage.
-const BEST_BAR: f64 = 0.7;
-const MEAN_BAR: f64 = 0.48;
-const BEST_FEW: usize = 5;
-/// The first rises no higher than this, and the second no higher than [`CLEAR`].
-const CERTAIN: f64 = 0.85;
-/// What counts for each of the best few that a short path lacks.
-const UNSEEN: f64 = 0.3;
-/// Any number of boxes with this confidence is too little.
-pub const TOO_WEAK: f64 = MEAN_BAR - 0.03;
+const PEAK_THRESHOLD: f64 = 0.7;
+const MAX_PEAK_THRESHOLD: f64 = 0.85;
 
-/// The bar for a frame that has no neighbours, and so is judged as a photo is.
-const PHOTO_BAR: f64 = Settings::SECOND_LOOK_SCORE;
-/// A path of any size is a face once it has reached that for so many seconds, as false ones soon pass.
-const LASTING: f64 = 0.8;
-/// No box counts for more of them than this.
-const LONGEST_STEP: f64 = 0.05;
+/// For large boxes, this threshold rises no higher than [`CLEAR_CONFIDENCE`].
+const MEAN_THRESHOLD: f64 = 0.48;
+/// The number of best boxes whose confidences are averaged.
+const AVERAGED_BOXES: usize = 5;
+/// The confidence that stands in for each of those boxes that a short path lacks.
+const MISSING_CONFIDENCE: f64 = 0.3;
+/// A confidence that never makes a path a face, however many boxes have it.
+pub const INSUFFICIENT_CONFIDENCE: f64 = MEAN_THRESHOLD - 0.03;
+
+/// The confidence at which a box in a still photo is hidden.
+const PHOTO_THRESHOLD: f64 = Settings::SECOND_LOOK_SCORE;
+/// False boxes soon vanish, so a path of any size that passes for this long is a face.
+const SUFFICIENT_DURATION: f64 = 0.8;
+/// The most that one box adds to that duration.
+const MAX_DURATION_PER_BOX: f64 = 0.05;
 
 #[derive(Debug, Default)]
 pub struct Evidence {
-    /// The highest confidences, from the best down.
+    /// The highest confidences, in descending order.
     best: Vec<f64>,
-    pub count: usize,
-    /// The seconds for which it would have been hidden in a photo, and the time of its latest box.
-    passed: f64,
-    latest: f64,
-    /// The sum of the boxes' sizes, as shares of the frame's.
-    sizes: f64,
-    /// The number of frames in which it could have been seen, as far as that matters.
-    pub chances: usize,
+    pub box_count: usize,
+    /// The total time for which the boxes have reached [`PHOTO_THRESHOLD`].
+    passing_duration: f64,
+    /// The time of the latest box.
+    latest_time: f64,
+    /// The sum of the boxes' sizes, as shares of the frame's size.
+    total_share: f64,
+    /// The longest run of frames in which the face could have been found.
+    longest_run: usize,
 }
 
 impl Evidence {
-    pub fn add(&mut self, seen: &Seen) {
-        let confidence = seen.candidate.confidence;
+    pub fn add(&mut self, found: &TimedBox) {
+        let confidence = found.candidate.confidence;
         self.best.insert(self.best.partition_point(|&best| best > confidence), confidence);
-        self.best.truncate(BEST_FEW);
-        self.count += 1;
-        if confidence >= PHOTO_BAR {
-            self.passed += LONGEST_STEP.min(seen.moment.start - self.latest);
+        self.best.truncate(AVERAGED_BOXES);
+        self.box_count += 1;
+        if confidence >= PHOTO_THRESHOLD {
+            self.passing_duration +=
+                MAX_DURATION_PER_BOX.min(found.moment.start - self.latest_time);
         }
-        self.latest = seen.moment.start;
-        self.sizes += seen.place().share_of(seen.moment.size);
-        self.chances = self.chances.max(seen.moment.run);
+        self.latest_time = found.moment.start;
+        self.total_share += found.rect().share_of(found.moment.size);
+        self.note_run(found.moment.run_length);
     }
 
-    pub fn best(&self) -> f64 {
+    /// Notes that the path's shot has had a run of this many frames.
+    pub fn note_run(&mut self, length: usize) {
+        self.longest_run = self.longest_run.max(length);
+    }
+
+    pub fn best_confidence(&self) -> f64 {
         self.best[0]
     }
 
-    /// Whether a person should have a look at it: in a photo, its best box would have been hidden.
-    pub fn is_near(&self) -> bool {
-        self.best() >= PHOTO_BAR
+    /// Whether the best box would have been hidden in a photo. If such a path is not judged to be a
+    /// face, it is a near miss, which a person should review.
+    pub fn passes_as_photo(&self) -> bool {
+        self.best_confidence() >= PHOTO_THRESHOLD
     }
 
-    pub fn is_enough(&self) -> bool {
-        let (few, share) = (BEST_FEW.min(self.chances), self.sizes / self.count as f64);
-        let mean = self.best.iter().chain(&[UNSEEN; BEST_FEW]).take(few).sum::<f64>() / few as f64;
-        // The fewer frames a shot has, the more it is judged as a photo is.
-        let as_video = (few - 1) as f64 / (BEST_FEW - 1) as f64;
-        let mean_bar = PHOTO_BAR + (CLEAR.min(MEAN_BAR + share) - PHOTO_BAR) * as_video;
-        self.best() >= CERTAIN.min(BEST_BAR + share) || mean >= mean_bar || self.passed >= LASTING
+    pub fn is_sufficient(&self) -> bool {
+        let share = self.total_share / self.box_count as f64;
+        let count = AVERAGED_BOXES.min(self.longest_run);
+        let padded = self.best.iter().chain(&[MISSING_CONFIDENCE; AVERAGED_BOXES]);
+        let mean = padded.take(count).sum::<f64>() / count as f64;
+        // The fewer frames a shot has, the nearer its threshold is to that of a photo.
+        let video_weight = (count - 1) as f64 / (AVERAGED_BOXES - 1) as f64;
+        let video_threshold = CLEAR_CONFIDENCE.min(MEAN_THRESHOLD + share);
+        let mean_threshold = PHOTO_THRESHOLD + (video_threshold - PHOTO_THRESHOLD) * video_weight;
+        self.best_confidence() >= MAX_PEAK_THRESHOLD.min(PEAK_THRESHOLD + share)
+            || mean >= mean_threshold
+            || self.passing_duration >= SUFFICIENT_DURATION
     }
 }

@@ -1,318 +1,383 @@
-//! One face's boxes through time: whether they are a face at all, and where it is in each frame.
+//! A path is a chain of linked boxes within one shot. It smooths those boxes, interpolates across
+//! the gaps between them, and extrapolates beyond both ends for the time of the *hold*.
 
 use std::collections::VecDeque;
 
 use super::evidence::Evidence;
-use super::identity::{Identity, Numbers};
-use super::place::{Place, Speed};
-use super::seen::{CLEAR, Moment, SLACK, Seen};
+use super::float_rect::{FloatRect, Velocity};
+use super::identity::{Identity, TrackNumbers};
+use super::observation::{CLEAR_CONFIDENCE, Moment, TIME_TOLERANCE, TimedBox};
 use crate::types::{Detection, Rect};
 
-/// The default for how long a track is carried on at each end, in seconds.
-pub const USUAL_HOLD: f64 = 0.2;
-/// A face that is unseen for longer than this many seconds may come back as somebody else.
-pub const LONGEST_GAP: f64 = 0.6;
-/// A gap is filled if it is at most this many times the hold.
-pub const FILLED_HOLDS: f64 = 3.0;
-/// Boxes that are further apart than this in time do not give a speed to rely on.
-const SPARSE: f64 = 0.25;
+/// The default time for which a track is extended at each end, in seconds.
+pub const DEFAULT_HOLD: f64 = 0.2;
+/// After a gap of more than this many seconds, a face is not assumed to be the same person's.
+const LONG_GAP: f64 = 0.6;
+/// A gap is filled with estimated boxes if it lasts at most this many times the hold.
+pub const FILLED_GAP_IN_HOLDS: f64 = 3.0;
+/// Two boxes that are more than this many seconds apart do not give a reliable velocity.
+const MAX_VELOCITY_STEP: f64 = 0.25;
 
-/// The seconds on each side over which a centre and a size are smoothed.
+/// The seconds on each side of a box over which its centre is smoothed.
 const CENTRE_SPAN: f64 = 0.1;
+/// The seconds on each side of a box over which its size is smoothed.
 const SIZE_SPAN: f64 = 0.2;
-/// The seconds over which a speed is measured. A long hold takes more, up to the limit.
-const SPEED_SPAN: f64 = 0.3;
-const MAX_SPEED_SPAN: f64 = 1.0;
-/// Motion by less than this share of a box's size is the search's jitter.
+/// The seconds over which a velocity is measured. A longer hold lengthens this, up to the maximum.
+const VELOCITY_SPAN: f64 = 0.3;
+const MAX_VELOCITY_SPAN: f64 = 1.0;
+/// A movement of less than this many face sizes is put down to the detector's jitter.
 const JITTER: f64 = 0.1;
 
-/// A weak box often holds only a part of its face, so it grows by this share of what it lacks to be
-/// clear.
-const WEAK_GROWTH: f64 = 0.25;
-/// A box above this share of the frame's size grows by only as many pixels as one of that size.
-const SMALL: f64 = 0.08;
-/// An estimate gets less sure with time, so it grows by this share each second, for the usual hold.
-const UNSEEN_GROWTH: f64 = 0.75;
+/// A weak box often holds only part of its face, so it is enlarged. Its sides grow by this factor
+/// times the amount by which its confidence falls short of [`CLEAR_CONFIDENCE`].
+const WEAK_BOX_GROWTH: f64 = 0.25;
+/// A weak box above this share of the frame's size grows by no more pixels than one of that size.
+const SMALL_BOX_SHARE: f64 = 0.08;
+/// An estimated box gets less certain with time, so its sides grow by this share for each second
+/// from the nearest found box, up to the default hold.
+const ESTIMATE_GROWTH: f64 = 0.75;
 
 #[derive(Debug)]
 pub struct Path {
-    /// It is never empty. Boxes are forgotten once they can bear on no frame that is to come out.
-    seen: VecDeque<Seen>,
+    /// The boxes in order of time, of which there is always at least one. Old boxes are dropped
+    /// once they can affect no frame that is still to be emitted.
+    boxes: VecDeque<TimedBox>,
     evidence: Evidence,
     is_face: bool,
-    /// Who it is in the frames that are coming out. `None` before the first.
+    /// The person in the latest frame that was emitted as a face, if there has been one.
     person: Option<Person>,
-    /// Its number as a near miss, if it has come out as one.
-    near_miss: Option<u32>,
+    /// The path's number as a near miss, if it has been emitted as one.
+    near_miss_number: Option<u32>,
 }
 
-/// The boxes of one frame.
+/// One of the two ends of a path.
+#[derive(Clone, Copy, Debug)]
+pub enum End {
+    First,
+    Last,
+}
+
+/// The boxes that the paths yield for one frame.
 #[derive(Debug, Default)]
-pub struct Boxes {
+pub struct FrameBoxes {
     pub faces: Vec<Detection>,
-    /// Those of the paths that fell just short of being faces.
+    /// The boxes of the paths that fell just short of being faces.
     pub near_misses: Vec<Detection>,
 }
 
-/// The person on a path, as of its latest box to have come out.
+/// The person who is currently on a path.
 #[derive(Debug)]
 struct Person {
     identity: Identity,
-    number: u32,
-    /// The frame of that box.
-    frame: u64,
-    stretch: Stretch,
+    track: u32,
+    /// The frame of the latest box that was compared with `identity`.
+    checked_frame: u64,
+    /// The segment that `track` numbers.
+    segment: Segment,
 }
 
-/// What a number stands for. A gap between two people is neither's, and its halves may be on either.
+/// Where a path passes from one person to another across a gap, the boxes in the gap may show
+/// either of them. So each half of the gap is a track of its own, before the new person's track.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-enum Stretch {
-    Leaving,
-    Arriving,
+enum Segment {
+    FirstHalfOfGap,
+    SecondHalfOfGap,
     Person,
 }
 
 impl Path {
-    pub fn new(first: Seen) -> Self {
-        let (seen, evidence, is_face, person, near_miss) = Default::default();
-        let mut path = Self { seen, evidence, is_face, person, near_miss };
+    pub fn new(first: TimedBox) -> Self {
+        let mut path = Self {
+            boxes: VecDeque::new(),
+            evidence: Evidence::default(),
+            is_face: false,
+            person: None,
+            near_miss_number: None,
+        };
         path.push(first);
         path
     }
 
-    pub fn push(&mut self, seen: Seen) {
-        self.evidence.add(&seen);
-        self.seen.push_back(seen);
+    pub fn push(&mut self, found: TimedBox) {
+        self.evidence.add(&found);
+        self.boxes.push_back(found);
     }
 
-    /// Continues it with the boxes of a `later` path.
+    /// Continues this path with the boxes of a `later` one.
     pub fn append(&mut self, later: Self) {
-        later.seen.into_iter().for_each(|seen| self.push(seen));
+        later.boxes.into_iter().for_each(|found| self.push(found));
     }
 
-    pub fn first(&self) -> &Seen {
-        &self.seen[0]
+    pub fn first(&self) -> &TimedBox {
+        &self.boxes[0]
     }
 
-    pub fn last(&self) -> &Seen {
-        &self.seen[self.seen.len() - 1]
+    pub fn last(&self) -> &TimedBox {
+        &self.boxes[self.index_of(End::Last)]
     }
 
-    pub fn best(&self) -> f64 {
-        self.evidence.best()
+    fn index_of(&self, end: End) -> usize {
+        match end {
+            End::First => 0,
+            End::Last => self.boxes.len() - 1,
+        }
     }
 
-    /// The number of its boxes, as long as none has come out.
-    pub fn unpublished(&self) -> Option<usize> {
-        self.person.is_none().then_some(self.evidence.count)
+    pub fn best_confidence(&self) -> f64 {
+        self.evidence.best_confidence()
     }
 
-    /// The track that its boxes were given with. Such a path has been filled and held already.
-    pub fn given(&self) -> Option<u32> {
+    /// The number of boxes, or `None` once the path has been emitted with a track number.
+    pub fn box_count_if_unnumbered(&self) -> Option<usize> {
+        self.person.is_none().then_some(self.evidence.box_count)
+    }
+
+    /// The track number that the caller supplied with the boxes, if any. Such boxes come from an
+    /// earlier run, which has already filled their gaps and extended their ends.
+    pub fn given_track(&self) -> Option<u32> {
         self.first().candidate.detection.track
     }
 
-    pub fn has_speed(&self) -> bool {
-        let before = self.seen.iter().nth_back(1);
-        before.is_some_and(|before| self.last().moment.start - before.moment.start <= SPARSE)
+    /// Whether the last two boxes are close enough in time to give a velocity.
+    pub fn has_reliable_velocity(&self) -> bool {
+        let previous = self.boxes.iter().nth_back(1);
+        previous.is_some_and(|previous| {
+            self.last().moment.start - previous.moment.start <= MAX_VELOCITY_STEP
+        })
     }
 
-    /// Where it is at its first or its last box, and its speed there if it has several.
-    pub fn motion(&self, is_first: bool) -> (Place, Option<Speed>) {
-        let index = if is_first { 0 } else { self.seen.len() - 1 };
-        let speed = (self.seen.len() > 1).then(|| self.speed(index, SPEED_SPAN));
-        (self.fit(index, self.near(index, CENTRE_SPAN)).0, speed)
+    /// The smoothed rectangle at one `end`, and the velocity there if the path has several boxes.
+    pub fn motion(&self, end: End) -> (FloatRect, Option<Velocity>) {
+        let index = self.index_of(end);
+        let velocity = (self.boxes.len() > 1).then(|| self.velocity(index, VELOCITY_SPAN));
+        (self.fit(index, CENTRE_SPAN).0, velocity)
     }
 
-    /// Takes note of a new frame, before any of its boxes are linked.
-    pub fn note(&mut self, now: &Moment) {
-        let last = &mut self.seen.back_mut().expect("a path has a box").moment;
+    /// Takes note of a new frame, before any of that frame's boxes are linked.
+    pub fn begin_frame(&mut self, now: &Moment) {
+        let last = &mut self.boxes.back_mut().expect("a path has a box").moment;
         if last.frame + 1 == now.frame {
             last.end = now.start;
         }
         if last.shot == now.shot {
-            self.evidence.chances = self.evidence.chances.max(now.run);
+            self.evidence.note_run(now.run_length);
         }
     }
 
-    /// How long after its last box another may continue it.
-    pub fn patience(&self, hold: f64) -> f64 {
-        match self.best() >= CLEAR {
-            true => LONGEST_GAP.max(2.0 * hold),
-            false if self.evidence.count > 1 => LONGEST_GAP,
-            false => USUAL_HOLD,
+    /// The longest gap that the path can bridge, in seconds. A more convincing path waits longer.
+    pub fn max_gap(&self, hold: f64) -> f64 {
+        match self.best_confidence() >= CLEAR_CONFIDENCE {
+            true => LONG_GAP.max(2.0 * hold),
+            false if self.evidence.box_count > 1 => LONG_GAP,
+            false => DEFAULT_HOLD,
         }
     }
 
-    /// Whether nothing can continue it any more. A new path may, until its own speed is known.
+    /// Whether nothing can continue the path any more. It outlasts its longest gap, because a new
+    /// path may be linked back to it once that path's own velocity is known.
     pub fn has_ended(&self, now: &Moment, hold: f64) -> bool {
         let last = &self.last().moment;
-        last.shot != now.shot || last.pause(now) > LONGEST_GAP.max(self.patience(hold)) + SPEED_SPAN
+        last.shot != now.shot || last.gap_to(now) > LONG_GAP.max(self.max_gap(hold)) + VELOCITY_SPAN
     }
 
-    /// Whether it has no box for `now`, or for any later frame.
-    pub fn is_over(&self, now: &Moment, hold: f64) -> bool {
+    /// Whether the path has no box to emit for `now`, or for any later frame.
+    pub fn is_exhausted(&self, now: &Moment, hold: f64) -> bool {
         let last = &self.last().moment;
         last.frame < now.frame && !last.is_within(hold, now)
     }
 
-    /// Whether it is a face, by all its boxes so far. Once it is one, it stays so.
+    /// Judges by its boxes so far whether the path is a face. Once it is one, it stays one.
     fn judge(&mut self) -> bool {
-        self.is_face |= self.evidence.is_enough();
+        self.is_face |= self.evidence.is_sufficient();
         self.is_face
     }
 
-    /// Whether it is a face, or else worth suggesting as one.
-    pub fn is_of_interest(&mut self) -> bool {
-        self.judge() || self.evidence.is_near()
+    /// Whether the path is a face or a near miss.
+    pub fn is_worth_keeping(&mut self) -> bool {
+        self.judge() || self.evidence.passes_as_photo()
     }
 
-    /// Adds its box for the frame that comes out `now`, if it has one, to the faces or the near misses.
-    pub fn advance(&mut self, now: &Moment, hold: f64, numbers: &mut Numbers, boxes: &mut Boxes) {
-        let Some((nearest, mut face)) = self.box_at(now, hold) else { return };
+    /// Adds the path's box for the frame `now`, if it has one, to the faces or the near misses in
+    /// `output`. Frames must be emitted in order.
+    pub fn emit_box(
+        &mut self,
+        now: &Moment,
+        hold: f64,
+        numbers: &mut TrackNumbers,
+        output: &mut FrameBoxes,
+    ) {
+        self.drop_old_boxes(now, hold);
+        let Some((source, mut face)) = self.box_at(now, hold) else { return };
         if self.judge() {
-            face.track = Some(self.number(nearest, now, numbers));
-            boxes.faces.push(face);
-        } else if self.evidence.is_near() {
-            face.track = Some(*self.near_miss.get_or_insert_with(|| numbers.next_near_miss()));
-            boxes.near_misses.push(face);
+            face.track = Some(self.track_number(source, now, numbers));
+            output.faces.push(face);
+        } else if self.evidence.passes_as_photo() {
+            let number = self.near_miss_number.get_or_insert_with(|| numbers.next_near_miss());
+            face.track = Some(*number);
+            output.near_misses.push(face);
         }
     }
 
-    /// The box comes with the index of the one that it is made from.
-    fn box_at(&mut self, now: &Moment, hold: f64) -> Option<(usize, Detection)> {
-        let memory = hold.max(MAX_SPEED_SPAN);
-        let is_past =
-            |seen: &Seen| seen.moment.frame < now.frame && seen.moment.pause(now) > memory;
-        // Two boxes always stay, for a speed. None goes after the end, so that the speed stays the same.
-        while self.seen.get(2).is_some_and(is_past) && now.frame <= self.last().moment.frame + 1 {
-            self.seen.pop_front();
+    /// Two old boxes always remain, to give a velocity. No box is dropped while the path is being
+    /// extrapolated past its end, so that the velocity stays constant there.
+    fn drop_old_boxes(&mut self, now: &Moment, hold: f64) {
+        let max_age = hold.max(MAX_VELOCITY_SPAN);
+        let is_old =
+            |found: &TimedBox| found.moment.frame < now.frame && found.moment.gap_to(now) > max_age;
+        while self.boxes.get(2).is_some_and(is_old) && now.frame <= self.last().moment.frame + 1 {
+            self.boxes.pop_front();
         }
-        let next = self.seen.partition_point(|seen| seen.moment.frame < now.frame);
-        let nearest = next.min(self.seen.len() - 1);
-        let mut face = self.seen[nearest].candidate.detection;
-        if self.seen[nearest].moment.frame != now.frame {
-            // A box that is kept stands for nothing but itself, and must not uncover other frames.
-            face.rect =
-                self.estimate(now, next, hold).filter(|_| !face.keep)?.in_image(now.size)?;
+    }
+
+    /// The detection for the frame `now`, after the index of the box that it is based on. That is
+    /// the frame's own box, or else the next one, or else the last.
+    fn box_at(&self, now: &Moment, hold: f64) -> Option<(usize, Detection)> {
+        let next = self.boxes.partition_point(|found| found.moment.frame < now.frame);
+        let source = next.min(self.boxes.len() - 1);
+        let mut face = self.boxes[source].candidate.detection;
+        if self.boxes[source].moment.frame != now.frame {
+            // A box that is marked `keep` must not leave anything visible in other frames.
+            let estimate = self.estimate(now, next, hold).filter(|_| !face.keep)?;
+            face.rect = estimate.clipped_to(now.size)?;
             (face.estimated, face.neighbors, face.landmarks) = (true, 0, None);
-        } else if !self.seen[nearest].candidate.is_exact {
-            face.rect = self.smoothed(nearest).in_image(now.size).unwrap_or(face.rect);
+        } else if !self.boxes[source].candidate.is_exact {
+            face.rect = self.smoothed(source).clipped_to(now.size).unwrap_or(face.rect);
         }
-        Some((nearest, face))
+        Some((source, face))
     }
 
-    /// The number of its track `now`, which is at the box at `index` or is estimated from that.
+    /// The track number for the frame `now`, whose detection is based on the box at `index`.
     ///
-    /// The gap between two people has numbers of its own. So a track ends in an estimate only where
-    /// the hold ended it, which tells a later run whether a longer hold should carry it further.
-    fn number(&mut self, index: usize, now: &Moment, numbers: &mut Numbers) -> u32 {
-        let (given, at) = (self.given(), self.seen[index].moment);
-        let is_soon = |later: &&Seen| later.moment.start - at.start <= LONGEST_GAP;
-        let soon = Vec::from_iter(self.seen.range(index..).take_while(is_soon));
-        let before = index.checked_sub(1).map(|before| self.seen[before].moment);
-        let was_lost = before.is_some_and(|before| before.pause(&at) > LONGEST_GAP + SLACK);
+    /// A gap between two people gets [numbers of its own](Segment). So a person's track ends in an
+    /// estimated box only where the hold ran out, which tells a later run with a longer hold that
+    /// it should extend the track.
+    fn track_number(&mut self, index: usize, now: &Moment, numbers: &mut TrackNumbers) -> u32 {
+        let (given, source) = (self.given_track(), self.boxes[index].moment);
+        let is_soon = |later: &&TimedBox| later.moment.start - source.start <= LONG_GAP;
+        let upcoming = Vec::from_iter(self.boxes.range(index..).take_while(is_soon));
+        let previous = index.checked_sub(1).map(|previous| self.boxes[previous].moment);
+        let was_lost =
+            previous.is_some_and(|previous| previous.gap_to(&source) > LONG_GAP + TIME_TOLERANCE);
         let is_same = |person: &mut Person| {
             given.is_some()
-                || person.frame == at.frame
-                || (!was_lost && person.identity.goes_on(&soon))
+                || person.checked_frame == source.frame
+                || (!was_lost && person.identity.continues_in(&upcoming))
         };
-        let stretch = match before.filter(|_| now.frame < at.frame) {
-            Some(before) if now.frame <= before.frame.midpoint(at.frame) => Stretch::Leaving,
-            Some(_) => Stretch::Arriving,
-            None => Stretch::Person,
+        let segment = match previous.filter(|_| now.frame < source.frame) {
+            Some(previous) if now.frame <= previous.frame.midpoint(source.frame) => {
+                Segment::FirstHalfOfGap
+            }
+            Some(_) => Segment::SecondHalfOfGap,
+            None => Segment::Person,
         };
         let mut person = self.person.take_if(is_same).unwrap_or_else(|| {
-            let (identity, number) = (Identity::new(&soon), numbers.next(given));
-            Person { identity, number, frame: at.frame, stretch }
+            let (identity, track) = (Identity::new(&upcoming), numbers.next(given));
+            Person { identity, track, checked_frame: source.frame, segment }
         });
-        if person.stretch < stretch {
-            (person.number, person.stretch) = (numbers.next(given), stretch);
+        if person.segment < segment {
+            (person.track, person.segment) = (numbers.next(given), segment);
         }
-        person.frame = at.frame;
-        self.person.insert(person).number
+        person.checked_frame = source.frame;
+        self.person.insert(person).track
     }
 
-    /// Where it is in a frame in which it was not seen. `next` is the index of the first later box.
-    fn estimate(&self, now: &Moment, next: usize, hold: f64) -> Option<Place> {
-        if next == 0 || next == self.seen.len() {
-            return self.carried(now, next == 0, hold);
+    /// Estimates where the face is in a frame that has no box of its own. `next` is the index of
+    /// the first later box.
+    fn estimate(&self, now: &Moment, next: usize, hold: f64) -> Option<FloatRect> {
+        match next {
+            0 => self.extrapolate(now, End::First, hold),
+            _ if next == self.boxes.len() => self.extrapolate(now, End::Last, hold),
+            _ => self.interpolate(now, next, hold),
         }
-        let (before, after) = (&self.seen[next - 1].moment, &self.seen[next].moment);
-        let is_filled = before.pause(after) <= FILLED_HOLDS * hold + SLACK
+    }
+
+    /// Estimates where the face is in the gap before the box at `next`. A gap that is too long to
+    /// fill has boxes only within the hold of its edges.
+    fn interpolate(&self, now: &Moment, next: usize, hold: f64) -> Option<FloatRect> {
+        let (before, after) = (&self.boxes[next - 1].moment, &self.boxes[next].moment);
+        let is_filled = before.gap_to(after) <= FILLED_GAP_IN_HOLDS * hold + TIME_TOLERANCE
             || before.is_within(hold, now)
             || after.is_within(hold, now);
-        let part = (now.start - before.start) / (after.start - before.start);
-        let unseen = (now.start - before.start).min(after.start - now.start);
-        (is_filled && self.given().is_none()).then(|| {
+        let fraction = (now.start - before.start) / (after.start - before.start);
+        let seconds_to_box = (now.start - before.start).min(after.start - now.start);
+        (is_filled && self.given_track().is_none()).then(|| {
             self.smoothed(next - 1)
-                .towards(self.smoothed(next), part)
-                .grown(self.unseen_growth(unseen))
+                .interpolated(self.smoothed(next), fraction)
+                .grown(self.estimate_growth(seconds_to_box))
         })
     }
 
-    /// Where its speed takes it, before its first box or after its last.
-    fn carried(&self, now: &Moment, is_before: bool, hold: f64) -> Option<Place> {
-        let index = if is_before { 0 } else { self.seen.len() - 1 };
-        let (Seen { moment, candidate }, mut all) = (&self.seen[index], self.seen.iter());
-        let is_found = |seen: &&Seen| self.given().is_none() || !seen.candidate.detection.estimated;
-        let found = if is_before { all.find(is_found) } else { all.rfind(is_found) }?;
-        // A given track goes further only for a longer hold, and only if the hold is what ended it.
+    /// Estimates from its velocity where the face is, within the hold beyond one `end`.
+    fn extrapolate(&self, now: &Moment, end: End, hold: f64) -> Option<FloatRect> {
+        let (index, is_given) = (self.index_of(end), self.given_track().is_some());
+        let TimedBox { moment, candidate } = &self.boxes[index];
+        // The hold counts from the outermost box that a search found. A given track may already
+        // have estimated boxes beyond that.
+        let was_found = |other: &&TimedBox| !is_given || !other.candidate.detection.estimated;
+        let outermost = match end {
+            End::First => self.boxes.iter().find(was_found),
+            End::Last => self.boxes.iter().rfind(was_found),
+        }?;
+        // A given track is extended only for a longer hold, and only if it was the hold that ended
+        // it. In that case its outermost box is estimated, and clear of the frame's edges.
         let Detection { rect, estimated, .. } = candidate.detection;
         let is_inside = rect.grown(1).intersection(Rect::covering(now.size)) == Some(rect.grown(1));
-        let may_go_on = self.given().is_none() || (hold > USUAL_HOLD && estimated && is_inside);
-        (may_go_on && moment.shot == now.shot && found.moment.is_within(hold, now)).then(|| {
-            let speed = self.speed(index, hold.clamp(SPEED_SPAN, MAX_SPEED_SPAN));
-            self.smoothed(index)
-                .moved(speed, now.start - moment.start)
-                .grown(self.unseen_growth(now.start - moment.start))
-        })
+        let may_extend = !is_given || (hold > DEFAULT_HOLD && estimated && is_inside);
+        (may_extend && moment.shot == now.shot && outermost.moment.is_within(hold, now)).then(
+            || {
+                let velocity = self.velocity(index, hold.clamp(VELOCITY_SPAN, MAX_VELOCITY_SPAN));
+                let seconds = now.start - moment.start;
+                self.smoothed(index).moved(velocity, seconds).grown(self.estimate_growth(seconds))
+            },
+        )
     }
 
-    fn unseen_growth(&self, seconds: f64) -> f64 {
-        let rate = if self.first().candidate.is_exact { 0.0 } else { UNSEEN_GROWTH };
-        rate * seconds.abs().min(USUAL_HOLD)
+    /// The share by which an estimated box grows when it is `seconds` from a found one.
+    fn estimate_growth(&self, seconds: f64) -> f64 {
+        let rate = if self.first().candidate.is_exact { 0.0 } else { ESTIMATE_GROWTH };
+        rate * seconds.abs().min(DEFAULT_HOLD)
     }
 
-    fn smoothed(&self, index: usize) -> Place {
-        if self.seen[index].candidate.is_exact {
-            return self.seen[index].place();
+    /// The box at `index`, smoothed with its neighbours and enlarged if they are weak. An exact box
+    /// is returned unchanged.
+    fn smoothed(&self, index: usize) -> FloatRect {
+        if self.boxes[index].candidate.is_exact {
+            return self.boxes[index].rect();
         }
-        let [centre, sides] =
-            [CENTRE_SPAN, SIZE_SPAN].map(|span| self.fit(index, self.near(index, span)).0);
-        let confidences = self.near(index, SIZE_SPAN).map(|seen| seen.candidate.confidence);
+        let centre = self.fit(index, CENTRE_SPAN).0.centre;
+        let rect = FloatRect { centre, sides: self.fit(index, SIZE_SPAN).0.sides };
+        let confidences = self.neighbours(index, SIZE_SPAN).map(|found| found.candidate.confidence);
         let confidence = confidences.clone().sum::<f64>() / confidences.count() as f64;
-        let smallness = (SMALL / sides.share_of(self.seen[index].moment.size)).min(1.0);
-        let growth = WEAK_GROWTH * (CLEAR - confidence).max(0.0) * smallness;
-        Place { centre: centre.centre, ..sides }.grown(growth)
+        let smallness = (SMALL_BOX_SHARE / rect.share_of(self.boxes[index].moment.size)).min(1.0);
+        rect.grown(WEAK_BOX_GROWTH * (CLEAR_CONFIDENCE - confidence).max(0.0) * smallness)
     }
 
-    /// The speed at the first or the last box, over `span` seconds or to the box next to it.
-    fn speed(&self, index: usize, span: f64) -> Speed {
-        let time = |index: usize| self.seen[index.min(self.seen.len() - 1)].moment.start;
+    /// The velocity at the first or the last box. It is measured over `span` seconds, or as far as
+    /// the adjacent box if that is further away.
+    fn velocity(&self, index: usize, span: f64) -> Velocity {
+        let time = |index: usize| self.boxes[index.min(self.boxes.len() - 1)].moment.start;
         let step = (time(index + 1) - time(index)).max(time(index) - time(index.saturating_sub(1)));
-        let (place, speed) = self.fit(index, self.near(index, span.max(step)));
-        let duration = span.max(step).min(self.last().moment.start - self.first().moment.start);
-        if place.distance(&place.moved(speed, duration)) < JITTER { [0.0; 2] } else { speed }
+        let span = span.max(step);
+        let (rect, velocity) = self.fit(index, span);
+        let duration = span.min(self.last().moment.start - self.first().moment.start);
+        if rect.distance(&rect.moved(velocity, duration)) < JITTER { [0.0; 2] } else { velocity }
     }
 
-    /// The boxes within `span` seconds of the one at `index`.
-    fn near(&self, index: usize, span: f64) -> impl Iterator<Item = &Seen> + Clone {
-        let middle = self.seen[index].moment.start;
-        let until = |limit: f64| self.seen.partition_point(|seen| seen.moment.start < limit);
-        self.seen.range(until(middle - span - SLACK)..until(middle + span + SLACK))
+    /// The boxes within `span` seconds of the one at `index`, including that one.
+    fn neighbours(&self, index: usize, span: f64) -> impl Iterator<Item = &TimedBox> + Clone {
+        let time = self.boxes[index].moment.start;
+        let first_at = |limit: f64| self.boxes.partition_point(|found| found.moment.start < limit);
+        let first = first_at(time - span - TIME_TOLERANCE);
+        self.boxes.range(first..first_at(time + span + TIME_TOLERANCE))
     }
 
-    /// The steady motion of `boxes`, at the time of the one at `index`. Weak boxes count for less.
-    fn fit<'a>(
-        &self,
-        index: usize,
-        boxes: impl Iterator<Item = &'a Seen> + Clone,
-    ) -> (Place, Speed) {
-        let middle = self.seen[index].moment.start;
-        Place::fit(boxes.map(move |seen| {
-            let confidence = seen.candidate.confidence;
-            (seen.place(), seen.moment.start - middle, confidence * confidence)
+    /// Fits a constant velocity to the boxes within `span` seconds of the one at `index`, giving
+    /// weak boxes less weight. Returns the fitted rectangle at that box's time, and the velocity.
+    fn fit(&self, index: usize, span: f64) -> (FloatRect, Velocity) {
+        let time = self.boxes[index].moment.start;
+        FloatRect::fit(self.neighbours(index, span).map(move |found| {
+            let confidence = found.candidate.confidence;
+            (found.rect(), found.moment.start - time, confidence * confidence)
         }))
     }
 }

@@ -1,4 +1,4 @@
-//! The point by which a person chooses a face.
+//! The point by which the user chooses a face.
 
 use std::fmt;
 use std::str::FromStr;
@@ -9,16 +9,16 @@ use crate::types::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Spot {
-    /// The column, as records count them.
+    /// The point's column, in the same pixels as a record's boxes.
     pub x: u32,
-    /// The row.
+    /// The point's row.
     pub y: u32,
-    /// When the face is there, from the start of a video. It is 0 for a photo.
+    /// The time at which the face is there, counted from the start of a video. It is 0 for a photo.
     pub seconds: f64,
 }
 
 impl Spot {
-    /// Fails if a number is negative. A fraction of a pixel is dropped.
+    /// Makes a spot, dropping any fraction of a pixel. Fails if a number is negative or not finite.
     pub fn new(x: f64, y: f64, seconds: f64) -> Result<Self> {
         match [x, y, seconds].iter().all(|number| (0.0..f64::INFINITY).contains(number)) {
             true => Ok(Self { x: x as u32, y: y as u32, seconds }),

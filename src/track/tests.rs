@@ -1,4 +1,4 @@
-//! Made-up boxes in made-up frames, 25 to a second unless a test says otherwise.
+//! Tests on made-up boxes, at 25 frames a second unless a test says otherwise.
 
 use std::iter;
 use std::ops::Range;
@@ -11,7 +11,7 @@ const PERIOD: f64 = 0.04;
 /// A face of 40 pixels whose left side is at `x`, as a network finds it.
 fn face(x: i32, score: f64) -> Candidate {
     let detection = Detection::new(Rect::new(x, 100, 40, 40), score);
-    Candidate { detection, confidence: score, is_exact: false, look: Thumbnail::flat(100) }
+    Candidate { detection, confidence: score, is_exact: false, appearance: Thumbnail::flat(100) }
 }
 
 fn observe(frame: i32, candidates: impl IntoIterator<Item = Candidate>) -> Observation {
@@ -25,7 +25,7 @@ fn observe(frame: i32, candidates: impl IntoIterator<Item = Candidate>) -> Obser
 }
 
 fn follow_with(hold: f64, frames: impl IntoIterator<Item = Observation>) -> Vec<Vec<Detection>> {
-    let (mut tracks, mut boxes) = (Tracks::new(hold, 10.0), Vec::new());
+    let (mut tracks, mut boxes) = (TrackBuilder::new(hold, 10.0), Vec::new());
     for frame in frames {
         tracks.push(frame);
         boxes.extend(iter::from_fn(|| tracks.pop()).map(|(_, boxes)| boxes.faces));
@@ -35,11 +35,11 @@ fn follow_with(hold: f64, frames: impl IntoIterator<Item = Observation>) -> Vec<
     boxes
 }
 
-/// The boxes of 50 frames, in which the search gives what `found` does.
+/// The tracked boxes of 50 frames. `found` gives the search's candidates for each frame's number.
 fn follow<Found: IntoIterator<Item = Candidate>>(
     found: impl Fn(i32) -> Found,
 ) -> Vec<Vec<Detection>> {
-    follow_with(USUAL_HOLD, (0..50).map(|frame| observe(frame, found(frame))))
+    follow_with(DEFAULT_HOLD, (0..50).map(|frame| observe(frame, found(frame))))
 }
 
 /// Each track's first frame and the one after its last. Fails if one has a hole.
@@ -54,7 +54,7 @@ fn spans(frames: &[Vec<Detection>]) -> Vec<(usize, usize)> {
     spans
 }
 
-fn middle(face: &Detection) -> i64 {
+fn centre_x(face: &Detection) -> i64 {
     face.rect.centre().0
 }
 
@@ -65,7 +65,7 @@ fn a_moving_face_is_followed_through_a_gap_and_carried_on_at_its_speed() {
     assert_eq!(spans(&frames), [(5, 45)]);
     for frame in 5..45 {
         let face = frames[frame as usize][0];
-        assert!(middle(&face).abs_diff((12 * frame + 20).into()) <= 1, "{frame}: {face:?}");
+        assert!(centre_x(&face).abs_diff((12 * frame + 20).into()) <= 1, "{frame}: {face:?}");
         assert!((40..=46).contains(&face.rect.width), "{frame} has a trail: {face:?}");
         assert_eq!(face.estimated, !is_seen(frame));
     }
@@ -74,7 +74,7 @@ fn a_moving_face_is_followed_through_a_gap_and_carried_on_at_its_speed() {
 #[test]
 fn the_jitter_of_a_search_is_smoothed() {
     let frames = follow(|frame| [face(300 + frame % 2 * 6, 0.9)]);
-    let steps = frames.windows(2).map(|pair| middle(&pair[0][0]).abs_diff(middle(&pair[1][0])));
+    let steps = frames.windows(2).map(|pair| centre_x(&pair[0][0]).abs_diff(centre_x(&pair[1][0])));
     assert!(steps.max() <= Some(2));
 }
 
@@ -102,8 +102,10 @@ fn a_large_box_needs_a_higher_score_or_must_last() {
         Candidate { detection, ..face(0, score) }
     };
     let until = |end, score| spans(&follow(|at| (at < end).then(|| large(score))));
-    assert_eq!((until(12, 0.75), until(12, 0.85)), (vec![], vec![(0, 17)]));
-    assert_eq!((until(50, 0.5), until(50, 0.6)), (vec![], vec![(0, 50)]));
+    assert_eq!(until(12, 0.75), []);
+    assert_eq!(until(12, 0.85), [(0, 17)]);
+    assert_eq!(until(50, 0.5), []);
+    assert_eq!(until(50, 0.6), [(0, 50)]);
 }
 
 #[test]
@@ -116,13 +118,13 @@ fn a_lone_box_is_joined_to_the_track_whose_speed_leads_back_to_it() {
 }
 
 #[test]
-fn nothing_crosses_a_cut_but_a_flash_is_none() {
+fn nothing_crosses_a_cut_but_a_flash_is_not_a_cut() {
     let lit = |other: Range<i32>, seen: Range<i32>| {
         let frames = (0..50).map(|frame| Observation {
             scene: Thumbnail::flat(if other.contains(&frame) { 200 } else { 100 }),
             ..observe(frame, seen.contains(&frame).then(|| face(300, 0.9)))
         });
-        spans(&follow_with(USUAL_HOLD, frames))
+        spans(&follow_with(DEFAULT_HOLD, frames))
     };
     assert_eq!(lit(25..50, 0..50), [(0, 25), (25, 50)]);
     assert_eq!(lit(25..50, 0..24), [(0, 25)]);
@@ -133,8 +135,8 @@ fn nothing_crosses_a_cut_but_a_flash_is_none() {
 #[test]
 fn another_head_in_the_same_place_gets_another_number() {
     let changed = |other: Range<i32>| {
-        let look = |frame| Thumbnail::flat(if other.contains(&frame) { 200 } else { 100 });
-        spans(&follow(|frame| [Candidate { look: look(frame), ..face(300, 0.9) }]))
+        let appearance = |frame| Thumbnail::flat(if other.contains(&frame) { 200 } else { 100 });
+        spans(&follow(|frame| [Candidate { appearance: appearance(frame), ..face(300, 0.9) }]))
     };
     assert_eq!(changed(25..50), [(0, 25), (25, 50)]);
     assert_eq!(changed(25..30), [(0, 50)]);
@@ -144,10 +146,10 @@ fn another_head_in_the_same_place_gets_another_number() {
 fn speeds_and_holds_go_by_time_at_a_variable_frame_rate() {
     let times = [0, 1, 2, 4, 5, 9, 10, 11, 15, 16, 17, 19, 23, 24, 30];
     let found = |time| (![9, 10].contains(&time) && time < 19).then(|| face(8 * time, 0.9));
-    let frames = follow_with(USUAL_HOLD, times.map(|time| observe(time, found(time))));
+    let frames = follow_with(DEFAULT_HOLD, times.map(|time| observe(time, found(time))));
     assert_eq!(spans(&frames), [(0, 13)]);
     for (time, faces) in iter::zip(times, &frames[..13]) {
-        assert!(middle(&faces[0]).abs_diff((8 * time + 20).into()) <= 1, "{time}: {faces:?}");
+        assert!(centre_x(&faces[0]).abs_diff((8 * time + 20).into()) <= 1, "{time}: {faces:?}");
     }
 }
 
@@ -159,7 +161,7 @@ fn without_a_hold_nothing_is_estimated() {
 }
 
 #[test]
-fn tracks_that_are_given_back_come_out_as_they_went_in() {
+fn tracks_that_are_given_as_input_are_returned_unchanged() {
     let frames = follow(|at| {
         [(at % 7 < 4 && at > 9).then(|| face(9 * at, 0.7)), (at < 30).then(|| face(900, 0.9))]
             .into_iter()
@@ -170,8 +172,8 @@ fn tracks_that_are_given_back_come_out_as_they_went_in() {
 }
 
 #[test]
-fn a_frame_comes_out_after_the_delay_and_old_boxes_are_forgotten() {
-    let mut tracks = Tracks::new(USUAL_HOLD, 0.6);
+fn a_frame_is_popped_after_the_delay_and_old_boxes_are_forgotten() {
+    let mut tracks = TrackBuilder::new(DEFAULT_HOLD, 0.6);
     for frame in 0..1000 {
         tracks.push(observe(frame, [face(300, 0.9), face(frame * 97 % 600 + 500, 0.3)]));
         assert_eq!(iter::from_fn(|| tracks.pop()).count(), usize::from(frame >= 15));
@@ -179,7 +181,7 @@ fn a_frame_comes_out_after_the_delay_and_old_boxes_are_forgotten() {
     }
 }
 
-/// For each frame, the middles of the faces that are left visible; and the notices, by frame.
+/// The centres of the faces that are left visible in each frame, and each notice with its frame.
 type Outcome = (Vec<Vec<i64>>, Vec<(usize, Notice)>);
 
 fn choose(choice: Choice, spot: &str, frames: Vec<Vec<Detection>>) -> Result<Outcome, String> {
@@ -194,7 +196,7 @@ fn choose(choice: Choice, spot: &str, frames: Vec<Vec<Detection>>) -> Result<Out
         .map_err(|error| error.to_string())?;
     let (mut visible, mut notices) = (Vec::new(), Vec::new());
     for (frame, chosen) in iter::from_fn(|| chooser.pop()).enumerate() {
-        visible.push(chosen.faces.iter().filter(|face| face.keep).map(middle).collect());
+        visible.push(chosen.faces.iter().filter(|face| face.keep).map(centre_x).collect());
         notices.extend(chosen.notices.into_iter().map(|notice| (frame, notice)));
     }
     Ok((visible, notices))
@@ -220,29 +222,30 @@ fn both_faces_are_hidden_from_where_they_cross() {
 }
 
 #[test]
-fn a_box_that_flares_up_on_a_clear_face_is_no_crossing() {
+fn a_box_that_appears_briefly_on_a_clear_face_is_not_a_crossing() {
     let frames = follow(|at| iter::once(face(300, 0.9)).chain((at == 20).then(|| face(312, 0.9))));
     assert_eq!(spans(&frames), [(0, 50), (15, 26)]);
     assert_eq!(choose(Choice::Keep, "320,120", frames), Ok((vec![vec![320]; 50], vec![])));
 }
 
 #[test]
-fn a_neighbour_who_comes_near_and_stays_in_sight_is_no_crossing() {
+fn a_neighbour_who_comes_near_and_stays_in_sight_is_not_a_crossing() {
     let frames = follow(|at| [face(300, 0.9), face(320 + (at - 25).abs(), 0.9)]);
     assert_eq!(choose(Choice::Keep, "310,120", frames), Ok((vec![vec![320]; 50], vec![])));
 }
 
 #[test]
-fn the_only_face_to_hide_is_taken_up_again_where_it_returns() {
+fn the_only_face_to_hide_is_chosen_again_where_it_returns() {
     let returns =
         |at| (!(15..40).contains(&at)).then(|| face(if at < 15 { 300 } else { 380 }, 0.9));
     let frames = follow(|at| returns(at).into_iter().chain([face(240, 0.9)]));
     let (visible, notices) = choose(Choice::Only, "320,120", frames).unwrap();
-    assert_eq!((&visible[40..], notices), (&vec![vec![260]; 10][..], vec![(20, Notice::Ends)]));
+    assert_eq!(visible[40..].to_vec(), vec![vec![260]; 10]);
+    assert_eq!(notices, [(20, Notice::Ends)]);
 }
 
 #[test]
-fn the_ends_of_a_chosen_track_are_told() {
+fn the_ends_of_a_chosen_track_are_reported() {
     let frames = || follow(|at| (15..30).contains(&at).then(|| face(300, 0.9)));
     let notices = |choice| choose(choice, "320,120@0.8", frames()).unwrap().1;
     assert_eq!(notices(Choice::Only), [(9, Notice::Begins), (35, Notice::Ends)]);
@@ -261,7 +264,7 @@ fn a_point_with_no_face_or_after_the_end_is_refused() {
 
 #[test]
 fn a_dropped_track_is_a_near_miss_if_a_photo_of_it_would_be_hidden() {
-    let mut tracks = Tracks::new(0.0, 10.0);
+    let mut tracks = TrackBuilder::new(0.0, 10.0);
     for frame in 0..20 {
         let brief = (frame == 8).then(|| [face(300, 0.6), face(600, 0.4)]);
         tracks.push(observe(frame, brief.into_iter().flatten().chain([face(20, 0.9)])));
