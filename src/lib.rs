@@ -26,7 +26,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Hide the faces in a photo or a video, as `haarscan blur` does | [`Redactor`] |
-//! | The same in a Y4M stream, as it flows | [`Redactor::blur_stream`] |
+//! | Hide the faces in a Y4M stream, as it arrives | [`Redactor::blur_stream`] |
 //! | Make portraits, as `haarscan crop` does | [`Cropper`] |
 //! | Outline what was found, and save a picture | [`annotate()`], [`Picture::save`] |
 //! | Search each frame of a video; follow each face | [`Detector::detect_video`], [`Detector::track_video`] |
@@ -58,10 +58,11 @@
 //!
 //! # Threads, messages and features
 //!
-//! The CPU scans on [rayon](https://docs.rs/rayon)'s current thread pool, which for a [`Batch`] is
-//! the global one, unless the detector has [`Threads`] of its own.
-//! A [`Stop`] ends work early. A [`Warning`] about an image comes with its [`Findings`]. Messages
-//! about which device runs go to the [log](https://docs.rs/log) crate.
+//! Unless a detector has [`Threads`] of its own, the CPU scans on [rayon](https://docs.rs/rayon)'s
+//! current thread pool, which for a [`Batch`] is the global one. A [`Stop`] ends work early.
+//!
+//! A [`Warning`] about an image comes with its [`Findings`]. Messages about the choice of device go
+//! to the [log](https://docs.rs/log) crate.
 //!
 //! The default feature, `cli`, builds the command. A program that wants only the library leaves its
 //! dependencies out with `default-features = false`.

@@ -1,4 +1,4 @@
-//! Measuring a detector on labelled photos.
+//! Measures a detector on labelled photos.
 
 use super::Batch;
 use crate::detect::{Cascade, Detector};
@@ -6,11 +6,12 @@ use crate::labels::{Candidate, Comparison, Evaluation, Labels, Threshold};
 use crate::types::{Detection, Error, Result, Setting, Settings};
 
 impl Detector {
-    /// Searches the labelled photos once, and compares what it finds with their boxes: with its own
-    /// settings, and with other values of `min_neighbors` or, if it has no use for that, of
-    /// `min_score`. A detection must overlap its object by `iou`, usually [`Evaluation::IOU`].
+    /// Searches the labelled photos once, and compares what it finds with their boxes. The result
+    /// covers the detector's own settings, and also other values of `min_neighbors`, or of
+    /// `min_score` where that does not apply. A detection must overlap its object by `iou`, which
+    /// is usually [`Evaluation::IOU`].
     ///
-    /// `on_photo` is called as each is done.
+    /// `on_photo` is called after each photo.
     pub fn evaluate(
         &self,
         labels: &Labels,
@@ -28,6 +29,7 @@ impl Detector {
                 Threshold::MinScore => model.is_network() == has_network,
             };
             let candidate = varied.candidate(found);
+            // A model to which the varied setting does not apply keeps its results at every value.
             if applies { candidate } else { Candidate { strength: f64::INFINITY, ..candidate } }
         };
         let paths: Vec<_> = labels.photos.iter().map(|photo| labels.path(photo)).collect();
@@ -40,10 +42,8 @@ impl Detector {
                         log::warn!("{}", labels.fault(photo, photo.line, warning));
                     }
                     faults.extend(labels.misfits(photo, findings.size));
-                    photos.push((
-                        &photo.boxes[..],
-                        findings.detections.iter().map(candidate).collect(),
-                    ));
+                    let candidates = findings.detections.iter().map(candidate).collect();
+                    photos.push((&photo.boxes[..], candidates));
                 }
                 Err(error @ Error::Device(_)) => return Err(error),
                 Err(error) => faults.push(labels.fault(photo, photo.line, error)),
@@ -51,31 +51,26 @@ impl Detector {
             on_photo();
         }
         self.control.check().and(Error::unless_faultless(faults))?;
-        Ok(Comparison { photos, iou, varied, takes_first: self.settings().largest }
-            .evaluation(given))
+        let comparison = Comparison { photos, iou, varied, takes_first: self.settings().largest };
+        Ok(comparison.evaluation(given))
     }
 
-    /// The setting to vary, its present value, and settings that give the results of all its values.
+    /// Returns the setting to vary, its present value, and settings that are lenient enough for one
+    /// search to include the results for all of its values.
     fn threshold(&self) -> (Threshold, Option<f64>, Settings) {
         let settings = self.settings().clone().with_largest(false);
         let network_score =
             self.cascades().iter().find_map(|model| model.default_min_score(&settings));
         let groups = self.cascades().iter().any(|model| model.supports(Setting::MinNeighbors));
-        match (
-            network_score.map(|usual| settings.min_score.unwrap_or(usual)),
-            settings.min_neighbors,
-        ) {
-            (Some(given), _) => (
-                Threshold::MinScore,
-                Some(given),
-                settings.with_min_score(given.min(Settings::LEAST_CANDIDATE)),
-            ),
-            (None, given @ 1..) if groups => {
-                (Threshold::MinNeighbors, Some(given.into()), settings.with_min_neighbors(1))
-            }
-            _ => {
-                (Threshold::MinScore, settings.min_score, Settings { min_score: None, ..settings })
-            }
+        if let Some(default) = network_score {
+            let given = settings.min_score.unwrap_or(default);
+            let lenient = settings.with_min_score(given.min(Settings::LEAST_CANDIDATE));
+            (Threshold::MinScore, Some(given), lenient)
+        } else if groups && settings.min_neighbors > 0 {
+            let given = settings.min_neighbors.into();
+            (Threshold::MinNeighbors, Some(given), settings.with_min_neighbors(1))
+        } else {
+            (Threshold::MinScore, settings.min_score, Settings { min_score: None, ..settings })
         }
     }
 }

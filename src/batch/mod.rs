@@ -1,4 +1,5 @@
-//! Many images at once: each thread takes one from file to findings, and results keep their order.
+//! Works on many images at once. Each thread takes one image all the way from its file to its
+//! findings, and the results are returned in the order of their sources.
 
 mod evaluate;
 mod pipeline;

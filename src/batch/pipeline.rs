@@ -21,11 +21,11 @@ use crate::detect::Findings;
 use crate::media::Source;
 use crate::types::Result;
 
-/// How far the workers may run ahead of one slow image, or of a slow reader.
+/// The number of images by which the workers may run ahead of one slow image, or of a slow reader.
 const MAX_RESULTS_AHEAD: usize = 1024;
-/// Past this, workers begin no more images until some results have been taken.
+/// While waiting results hold more memory than this, the workers begin no more images.
 const MAX_RESULT_BYTES: u64 = 64 << 20;
-/// Past this, the feeder reads no more frames or buffers until some have been searched.
+/// While waiting sources hold more memory than this, the feeder reads no more frames or buffers.
 const MAX_SOURCE_BYTES: u64 = 256 << 20;
 
 type Reply<L, T> = Receiver<Answer<L, T>>;
@@ -43,23 +43,23 @@ struct Answer<L, T> {
     _memory: Reservation,
 }
 
-/// What a worker makes of an image, and the memory that it holds.
-pub struct Made<T> {
+/// A worker's result for one image, with the number of bytes that the result holds.
+pub struct Output<T> {
     pub value: T,
     pub bytes: u64,
 }
 
-/// How many threads work on images, and with what.
+/// The number of worker threads, and the work that they do.
 pub struct WorkerPlan<N> {
     pub threads: usize,
-    /// This many more join them once `needs_helpers` says so.
-    pub helpers: usize,
-    pub needs_helpers: Box<dyn Fn() -> bool + Send + Sync>,
+    /// The number of threads to add once `needs_extra_threads` returns true.
+    pub extra_threads: usize,
+    pub needs_extra_threads: Box<dyn Fn() -> bool + Send + Sync>,
     /// Makes the function that one thread works with.
     pub new_worker: N,
 }
 
-/// What each of those threads needs to take jobs.
+/// The state that all the worker threads share.
 struct JobQueue<L, T> {
     jobs: Receiver<Job<L, T>>,
     waiting_results: Arc<Budget>,
@@ -75,10 +75,10 @@ struct JobQueue<L, T> {
 /// Do not wait for a result on a thread of rayon's global pool, which the search itself needs.
 pub struct Results<L, T = Findings> {
     replies: Receiver<Reply<L, T>>,
-    /// The first reply, if it has been taken from `replies` already.
+    /// The reply that is due next, if it has been taken from `replies` already.
     next: Option<Reply<L, T>>,
     stop: Stop,
-    /// Requested when the results are dropped.
+    /// This stop is requested when the results are dropped.
     abandoned: Stop,
     waiting_sources: Arc<Budget>,
     waiting_results: Arc<Budget>,
@@ -88,12 +88,12 @@ pub struct Results<L, T = Findings> {
 
 impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
     /// Starts the workers, and a thread that reads `sources`.
-    pub(super) fn start<W: FnMut(&L, Source) -> Result<Made<T>>>(
+    pub(super) fn start<W: FnMut(&L, Source) -> Result<Output<T>>>(
         sources: impl Iterator<Item = (L, Source)> + Send + 'static,
         plan: WorkerPlan<impl Fn() -> W + Send + Sync + 'static>,
         stop: &Stop,
     ) -> Result<Self> {
-        let (job_sender, jobs) = bounded(plan.threads + plan.helpers);
+        let (job_sender, jobs) = bounded(plan.threads + plan.extra_threads);
         let (reply_sender, replies) = bounded(MAX_RESULTS_AHEAD);
         let waiting_sources = Budget::new(MAX_SOURCE_BYTES);
         let budget = waiting_sources.clone();
@@ -119,7 +119,7 @@ impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
             let shared = shared.clone();
             let run = move || {
                 let (queue, plan) = &*shared;
-                queue.serve(plan, if index == 0 { plan.helpers } else { 0 });
+                queue.serve(plan, if index == 0 { plan.extra_threads } else { 0 });
             };
             results.workers.push(thread::Builder::new().spawn(run)?);
         }
@@ -128,11 +128,11 @@ impl<L: Send + 'static, T: Send + 'static> Results<L, T> {
 }
 
 impl<L: Send, T: Send> JobQueue<L, T> {
-    /// Works until no job is left, and starts this many `helpers` when they are needed.
-    fn serve<W: FnMut(&L, Source) -> Result<Made<T>>>(
+    /// Works until no job is left. It also starts this many `extra_threads` when they are needed.
+    fn serve<W: FnMut(&L, Source) -> Result<Output<T>>>(
         &self,
         plan: &WorkerPlan<impl Fn() -> W + Sync>,
-        mut helpers: usize,
+        mut extra_threads: usize,
     ) {
         let mut work = (plan.new_worker)();
         thread::scope(|scope| {
@@ -140,24 +140,26 @@ impl<L: Send, T: Send> JobQueue<L, T> {
                 self.abandoned.receive(&self.jobs)
                 && !self.stop.is_requested()
             {
-                let made = work(&label, source);
+                let output = work(&label, source);
                 drop(memory);
                 let _memory =
-                    self.waiting_results.charge(made.as_ref().map_or(0, |made| made.bytes));
-                reply.send(Answer { label, result: made.map(|made| made.value), _memory }).ok();
+                    self.waiting_results.charge(output.as_ref().map_or(0, |output| output.bytes));
+                let result = output.map(|output| output.value);
+                reply.send(Answer { label, result, _memory }).ok();
                 drop(reply);
-                while helpers > 0 && (plan.needs_helpers)() {
-                    helpers -= 1;
-                    // Without one the run is only slower.
+                while extra_threads > 0 && (plan.needs_extra_threads)() {
+                    extra_threads -= 1;
+                    // If a thread cannot be started, the run is merely slower.
                     thread::Builder::new().spawn_scoped(scope, || self.serve(plan, 0)).ok();
                 }
-                // Only between jobs, so that the result that is due next is never held up.
+                // A worker waits only between jobs, so that the next result is never held up.
                 self.waiting_results.wait_for_room();
             }
         });
     }
 }
 
+/// Queues a job and its reply for each source, until the sources end or the results are dropped.
 fn feed<L, T>(
     sources: impl Iterator<Item = (L, Source)>,
     budget: &Arc<Budget>,
@@ -200,13 +202,13 @@ impl<L, T> Results<L, T> {
 impl<L, T> Iterator for Results<L, T> {
     type Item = (L, Result<T>);
 
-    /// Waits for the next result. If the iterator of sources has panicked, this does so in its
-    /// place.
+    /// Waits for the next result. If the iterator of sources has panicked, this resumes that
+    /// panic.
     fn next(&mut self) -> Option<Self::Item> {
         if let Some(reply) = self.next.take().or_else(|| self.stop.receive(&self.replies)) {
             return self.stop.receive(&reply).map(|answer| (answer.label, answer.result));
         }
-        // After a stop, the feeder may still be waiting for a source, so it is left to itself.
+        // After a stop, the feeder may still be waiting for a source, so it is not joined.
         if !self.stop.is_requested()
             && let Some(Err(panic)) = self.feeder.take().map(JoinHandle::join)
         {
@@ -242,20 +244,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn helpers_join_in_and_the_order_holds() {
-        // The jobs after the first end only when four are in work at once.
-        let meeting = Arc::new(Barrier::new(4));
+    fn extra_threads_start_and_the_order_holds() {
+        // The jobs after the first end only when four are running at once.
+        let barrier = Arc::new(Barrier::new(4));
         let new_worker = move || {
-            let meeting = meeting.clone();
+            let barrier = barrier.clone();
             move |&number: &u32, _| {
                 if number > 0 {
-                    meeting.wait();
+                    barrier.wait();
                 }
-                Ok(Made { value: 2 * number, bytes: 0 })
+                Ok(Output { value: 2 * number, bytes: 0 })
             }
         };
-        let plan =
-            WorkerPlan { threads: 1, helpers: 3, needs_helpers: Box::new(|| true), new_worker };
+        let plan = WorkerPlan {
+            threads: 1,
+            extra_threads: 3,
+            needs_extra_threads: Box::new(|| true),
+            new_worker,
+        };
         let sources = (0..=40).map(|number| (number, Source::bytes(Vec::new())));
         let results = Results::start(sources, plan, &Stop::default()).unwrap();
         assert!(results.map(|(_, result)| result.unwrap()).eq((0..=80).step_by(2)));

@@ -1,11 +1,11 @@
-//! Searching many images, or the frames of a video, on all threads.
+//! [`Batch`], which searches many images, or the frames of a video, on all threads.
 
 use std::iter;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::pipeline::{Made, Results, WorkerPlan};
+use super::pipeline::{Output, Results, WorkerPlan};
 use super::worker::Worker;
 use crate::compute::cpu::threads::{Threads, cores};
 use crate::compute::{Budget, Stop};
@@ -13,20 +13,22 @@ use crate::detect::{Detector, Findings, Frame, Sighting, Tracker, numbered_error
 use crate::media::{DecodeOptions, Photo, Position, Source, Workspace};
 use crate::types::{Result, contain_panic};
 
-/// With the pipeline's two limits this makes 1.5 GiB. That keeps a run under 2 GB, yet lets ten
-/// threads make pictures of 12-megapixel photos.
-const MAX_BYTES_IN_WORK: u64 = 1216 << 20;
+/// The memory for the images that are being worked on. With the pipeline's two limits it makes
+/// 1.5 GiB, which keeps a run under 2 GB, yet lets ten threads make pictures of 12-megapixel
+/// photos.
+const MAX_WORKING_BYTES: u64 = 1216 << 20;
 /// A GPU that decodes needs this many images at once to stay busy, while their threads sleep.
 const IMAGES_ON_GPU: usize = 16;
-/// In a run of fewer files, more streams would cost more time than they save.
-const HELPED_RUN: u64 = 200;
+/// Threads are added only once the GPU has decoded this many files. In a shorter run, their streams
+/// would cost more time than they save.
+const FILES_BEFORE_EXTRA_THREADS: u64 = 200;
 
 /// Decodes and searches many images on several threads, as the `haarscan` command does.
 ///
 /// Results come in the order of their sources, which are read only as far ahead as is of use.
-/// Waiting sources, the images in work and waiting results share 1.5 GiB of memory. A bad image,
-/// or one that the system has no memory for, costs only its own result. A GPU that searches also
-/// decodes the baseline JPEG files, to the same pixels.
+/// Waiting sources, images in progress and waiting results share 1.5 GiB of memory. A bad image,
+/// or one that the system has no memory for, fails without affecting the others. A GPU that
+/// searches also decodes the baseline JPEG files, to the same pixels as the CPU.
 ///
 /// ```
 /// use haarscan::{Batch, Cascade, Detector, Device, Settings};
@@ -47,18 +49,18 @@ const HELPED_RUN: u64 = 200;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Batch {
-    /// What searches each image.
+    /// The detector that searches each image.
     pub detector: Detector,
     /// Which pixels to decode. It starts as [`Detector::decode_options`].
     pub decoding: DecodeOptions,
     /// How many images are worked on at once; 0 counts as 1. It starts as the number of the
-    /// detector's own threads, or else of cores. Unless it is lower than the number of cores,
-    /// a long run whose files a GPU decodes goes up to 16.
+    /// detector's own threads, or else of cores. If it is at least the number of cores, a long run
+    /// whose files a GPU decodes raises it to at least 16.
     pub threads: usize,
     /// Ends this batch's runs early. Clone it for the thread that is to do so. It starts as the
     /// [detector's own](Detector::with_stop), if that has one.
     pub stop: Stop,
-    /// The memory for the images in work, which all its runs and its clones share.
+    /// The memory for images in progress, which all of the batch's runs and clones share.
     budget: Arc<Budget>,
     decoded_on_gpu: Arc<AtomicU64>,
 }
@@ -71,7 +73,7 @@ impl Batch {
             decoding: detector.decode_options(),
             threads: detector.control.threads.as_ref().map_or_else(cores, Threads::count),
             stop: detector.control.stop.clone().unwrap_or_default(),
-            budget: Budget::new(MAX_BYTES_IN_WORK),
+            budget: Budget::new(MAX_WORKING_BYTES),
             decoded_on_gpu: Arc::default(),
         }
     }
@@ -111,6 +113,7 @@ impl Batch {
         })
     }
 
+    /// The frames or pages of the file at `path`, each labelled with its position.
     fn frames_of(&self, path: &Path) -> impl Iterator<Item = (Position, Source)> + use<> {
         let sources =
             Source::frames(path.to_owned(), DecodeOptions { all_frames: true, ..self.decoding });
@@ -138,17 +141,17 @@ impl Batch {
             move |label: &L, source| {
                 let result = contain_panic(|| job(&mut worker, label, source));
                 let bytes = worker.finish();
-                result.map(|value| Made { value, bytes })
+                result.map(|value| Output { value, bytes })
             }
         };
-        let (threads, decoded, before) =
-            (self.threads.max(1), self.decoded_on_gpu.clone(), self.decoded_on_gpu());
-        let plan = WorkerPlan {
-            threads,
-            helpers: if threads < cores() { 0 } else { IMAGES_ON_GPU.saturating_sub(threads) },
-            needs_helpers: Box::new(move || decoded.load(Ordering::Relaxed) >= before + HELPED_RUN),
-            new_worker,
-        };
+        let threads = self.threads.max(1);
+        let extra_threads =
+            if threads < cores() { 0 } else { IMAGES_ON_GPU.saturating_sub(threads) };
+        let (decoded, before) = (self.decoded_on_gpu.clone(), self.decoded_on_gpu());
+        let needs_extra_threads = Box::new(move || {
+            decoded.load(Ordering::Relaxed) >= before + FILES_BEFORE_EXTRA_THREADS
+        });
+        let plan = WorkerPlan { threads, extra_threads, needs_extra_threads, new_worker };
         Results::start(sources.into_iter(), plan, &self.stop)
     }
 }
@@ -177,7 +180,7 @@ impl Detector {
         }))
     }
 
-    /// Like [`Detector::detect_video`], with the tracks of a [`Tracker`]. An error is the last item.
+    /// Like [`Detector::detect_video`], with a [`Tracker`]'s tracks. An error is the last item.
     pub fn track_video<P: AsRef<Path>>(
         &self,
         path: P,

@@ -1,4 +1,4 @@
-//! One thread's way from a source to its findings.
+//! [`Worker`], which takes one source at a time from its file to its findings.
 
 use std::mem::take;
 use std::sync::Arc;
@@ -14,14 +14,18 @@ pub struct Worker {
     detector: Detector,
     decoder: Decoder,
     decoded_on_gpu: Arc<AtomicU64>,
-    /// The memory of the present job's findings, which its result is taken to hold.
+    /// The bytes of the current job's findings, which stand for the memory that its result holds.
     result_bytes: u64,
 }
 
 impl Worker {
-    pub(super) fn new(detector: Detector, workspace: Workspace, count: Arc<AtomicU64>) -> Self {
+    pub(super) fn new(
+        detector: Detector,
+        workspace: Workspace,
+        decoded_on_gpu: Arc<AtomicU64>,
+    ) -> Self {
         let decoder = Decoder::within(workspace);
-        Self { detector, decoder, decoded_on_gpu: count, result_bytes: 0 }
+        Self { detector, decoder, decoded_on_gpu, result_bytes: 0 }
     }
 
     /// Searches with the batch's detector. A GPU that searches also decodes, if the file allows it.
@@ -55,8 +59,8 @@ impl Worker {
         Ok(self.counted(findings))
     }
 
-    /// Has `find` stand in for the batch's detector, and returns what `then` makes of the photo and
-    /// its findings. Memory is still set aside as the batch's detector would need it.
+    /// Searches with `find` instead of the batch's detector, and returns what `then` makes of the
+    /// photo and its findings. Memory is still reserved as if for the batch's detector.
     pub fn find_then<T>(
         &mut self,
         source: Source,
@@ -64,21 +68,21 @@ impl Worker {
         then: impl FnOnce(&Photo, Findings) -> T,
     ) -> Result<T> {
         let photo = self.decoder.decode(source)?;
-        let made = find(&photo).map(|findings| then(&photo, self.counted(findings)));
+        let result = find(&photo).map(|findings| then(&photo, self.counted(findings)));
         self.recycle(photo);
-        made
+        result
     }
 
-    /// What `job` makes of the photo.
+    /// Decodes `source`, and returns what `job` makes of the photo.
     pub(crate) fn with_photo<T>(
         &mut self,
         source: Source,
         job: impl FnOnce(&Photo) -> Result<T>,
     ) -> Result<T> {
         let photo = self.decoder.decode(source)?;
-        let made = job(&photo);
+        let result = job(&photo);
         self.recycle(photo);
-        made
+        result
     }
 
     fn recycle(&mut self, photo: Photo) {
@@ -92,6 +96,7 @@ impl Worker {
         take(&mut self.result_bytes)
     }
 
+    /// Adds the memory of `findings` to the current job's, and returns them.
     fn counted(&mut self, findings: Findings) -> Findings {
         self.result_bytes += (findings.detections.capacity() * size_of::<Detection>()) as u64;
         findings

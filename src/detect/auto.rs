@@ -1,4 +1,4 @@
-//! [`Device::Auto`]: the choice of device that gives the sooner answer.
+//! Implements [`Device::Auto`], which uses whichever device will finish the work sooner.
 
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
@@ -10,7 +10,8 @@ use crate::compute::{Background, Frame};
 use crate::models::Prepared;
 use crate::types::{Detection, Error, Result, Settings, Size, contain_panic};
 
-/// About what CUDA takes to start. A run that has lasted so long is likely to go on as long again.
+/// Roughly the time that CUDA takes to start. A run that has lasted this long is likely to last as
+/// long again, so it is worth opening a GPU.
 const LONG_RUN: Duration = Duration::from_millis(300);
 
 /// Searches on the CPU until the run proves long and an accelerator, opened meanwhile, is ready.
@@ -22,8 +23,8 @@ pub struct Auto {
 
 struct Accelerator {
     prepared: Box<dyn Prepared>,
-    /// For one that may be slower than the CPU, as GPUs that are built into processors can be.
-    race: Option<Race>,
+    /// A trial against the CPU, if the device may be the slower one, as an integrated GPU can be.
+    trial: Option<SpeedTrial>,
 }
 
 impl Auto {
@@ -44,7 +45,7 @@ impl Auto {
     }
 }
 
-/// The first of `devices` that can run the models. If none can, the first failure is a warning.
+/// Opens the first of `devices` that can run the models. If none can, warns of the first failure.
 fn open_first(
     devices: Accelerators,
     prepare: impl Fn(Device) -> Result<Box<dyn Prepared>>,
@@ -54,13 +55,14 @@ fn open_first(
         // `cudarc` panics if the driver lacks a function.
         match contain_panic(|| prepare(device)) {
             Ok(prepared) => {
-                let race = matches!(device, Device::OpenCl(_)).then(Race::default);
-                log::info!("{} {device}", if race.is_some() { "trying" } else { "moving to" });
-                return Some(Accelerator { prepared, race });
+                let trial = matches!(device, Device::OpenCl(_)).then(SpeedTrial::default);
+                log::info!("{} {device}", if trial.is_some() { "trying" } else { "moving to" });
+                return Some(Accelerator { prepared, trial });
             }
             Err(error) => {
                 log::info!("cannot use {device}: {error}");
-                // Settings that suit the CPU are refused only by a model without kernels for it.
+                // The CPU has accepted the settings, so an error about them means only that a model
+                // has no kernels for this device. That deserves no warning.
                 fault = fault.or(Some(error).filter(|new| !matches!(new, Error::Settings(_))));
             }
         }
@@ -73,24 +75,26 @@ fn open_first(
 }
 
 impl Prepared for Auto {
-    /// The accelerator loads them when it first needs them, where a failure is not fatal.
+    /// Loads only for the CPU. The accelerator loads what it needs during its first search with
+    /// these settings, when a failure can fall back on the CPU.
     fn load(&self, settings: &Settings) -> Result<()> {
         self.cpu.load(settings)
     }
 
     fn detect(&self, frame: Frame, settings: &Settings) -> Result<Vec<Detection>> {
-        let Some(Some(Accelerator { prepared, race })) = self.accelerator.poll() else {
+        let Some(Some(Accelerator { prepared, trial })) = self.accelerator.poll() else {
             return self.cpu.detect(frame, settings);
         };
-        let (side, started) = (race.as_ref().map_or(Side::Accelerator, Race::side), Instant::now());
+        let (side, started) =
+            (trial.as_ref().map_or(Side::Accelerator, SpeedTrial::side), Instant::now());
         let searcher = if side == Side::Cpu { &self.cpu } else { prepared };
         let mut outcome = searcher.detect(frame, settings);
         if let Err(Error::Device(fault)) = &outcome {
             self.warning.call_once(|| log::warn!("using the CPU where the GPU fails: {fault}"));
             outcome = self.cpu.detect(frame, settings);
         }
-        if let Some(race) = race {
-            race.record(side, started.elapsed(), frame.size());
+        if let Some(trial) = trial {
+            trial.record(side, started.elapsed(), frame.size());
         }
         outcome
     }
@@ -106,8 +110,8 @@ impl Prepared for Auto {
     }
 }
 
-/// The images that each side gets.
-const LAPS: usize = 32;
+/// The number of images on which each side is timed.
+const TRIAL_IMAGES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Side {
@@ -119,27 +123,27 @@ enum Side {
 ///
 /// The sides run one after the other, so that each is timed with all the run's threads on it.
 #[derive(Default)]
-struct Race(Mutex<State>);
+struct SpeedTrial(Mutex<TrialState>);
 
 #[derive(Default)]
-struct State {
-    /// For each side, the seconds that each image took for a pixel.
-    laps: [Vec<f64>; 2],
+struct TrialState {
+    /// For each side, the seconds per pixel that each image took.
+    timings: [Vec<f64>; 2],
     winner: Option<Side>,
 }
 
-impl Race {
-    /// The one that is to search the next image.
+impl SpeedTrial {
+    /// The side that is to search the next image.
     fn side(&self) -> Side {
-        let State { laps: [cpu, _], winner } = &*self.state();
-        winner.unwrap_or(if cpu.len() < LAPS { Side::Cpu } else { Side::Accelerator })
+        let TrialState { timings: [cpu, _], winner } = &*self.state();
+        winner.unwrap_or(if cpu.len() < TRIAL_IMAGES { Side::Cpu } else { Side::Accelerator })
     }
 
     fn record(&self, side: Side, time: Duration, image: Size) {
-        let State { laps, winner: winner @ None } = &mut *self.state() else { return };
-        laps[side as usize].push(time.as_secs_f64() / image.area().max(1) as f64);
-        if laps.iter().all(|laps| laps.len() >= LAPS) {
-            let [cpu, accelerator] = laps.each_mut().map(|laps| steady_pace(laps));
+        let TrialState { timings, winner: winner @ None } = &mut *self.state() else { return };
+        timings[side as usize].push(time.as_secs_f64() / image.area().max(1) as f64);
+        if timings.iter().all(|timings| timings.len() >= TRIAL_IMAGES) {
+            let [cpu, accelerator] = timings.each_mut().map(|timings| steady_timing(timings));
             *winner = Some(if accelerator < cpu { Side::Accelerator } else { Side::Cpu });
             let verdict =
                 if accelerator < cpu { "moving to the GPU" } else { "staying on the CPU" };
@@ -147,14 +151,14 @@ impl Race {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, TrialState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// The median of the later half. The first laps pay for memory and plans that the rest reuse.
-fn steady_pace(laps: &mut [f64]) -> f64 {
-    let later = &mut laps[LAPS / 2..];
+/// The median of the later timings. The first images also pay for memory and plans that are reused.
+fn steady_timing(timings: &mut [f64]) -> f64 {
+    let later = &mut timings[TRIAL_IMAGES / 2..];
     later.sort_by(f64::total_cmp);
     later[later.len() / 2]
 }
@@ -166,14 +170,14 @@ mod tests {
 
     const CPU: u32 = 1;
     const ACCELERATOR: u32 = 2;
-    /// The widths of images on which the stand-in accelerator fails, in two ways.
+    /// The widths of images on which the fake accelerator fails, in two ways.
     const BREAKS_THE_DEVICE: u32 = 7;
     const IS_REFUSED: u32 = 8;
 
-    /// A device that signs its one detection with its number.
-    struct StandIn(u32);
+    /// A fake device. It returns one detection, which has the device's number as its `neighbors`.
+    struct FakeDevice(u32);
 
-    impl Prepared for StandIn {
+    impl Prepared for FakeDevice {
         fn detect(&self, frame: Frame, _: &Settings) -> Result<Vec<Detection>> {
             let (rect, neighbors) = (Rect::default(), self.0);
             match (self.0, frame.size().width) {
@@ -187,8 +191,8 @@ mod tests {
     fn auto(delay: Duration, find: fn() -> Accelerators) -> Auto {
         let prepare = |device| -> Result<Box<dyn Prepared>> {
             match device {
-                Device::Cpu => Ok(Box::new(StandIn(CPU))),
-                Device::Cuda(0) | Device::OpenCl(0) => Ok(Box::new(StandIn(ACCELERATOR))),
+                Device::Cpu => Ok(Box::new(FakeDevice(CPU))),
+                Device::Cuda(0) | Device::OpenCl(0) => Ok(Box::new(FakeDevice(ACCELERATOR))),
                 _ => Err(Error::Device("no such device".to_owned())),
             }
         };
@@ -232,11 +236,12 @@ mod tests {
     }
 
     #[test]
-    fn opencl_comes_after_a_cuda_that_fails_and_has_to_race_the_cpu() {
+    fn opencl_comes_after_a_cuda_that_fails_and_is_timed_against_the_cpu() {
         let auto =
             auto(Duration::MAX, || Box::new([Device::Cuda(1), Device::OpenCl(0)].into_iter()));
         auto.warm_up(&Settings::default());
-        let mut searchers: Vec<_> = (0..2 * LAPS).map(|_| searcher(&auto, 1).unwrap()).collect();
+        let mut searchers: Vec<_> =
+            (0..2 * TRIAL_IMAGES).map(|_| searcher(&auto, 1).unwrap()).collect();
         searchers.dedup();
         assert_eq!(searchers, [CPU, ACCELERATOR]);
     }
@@ -252,14 +257,14 @@ mod tests {
         }
     }
 
-    /// `lap` gives the milliseconds and the width of a side's nth image.
-    fn winner(lap: impl Fn(Side, usize) -> (u64, u32)) -> Side {
-        let race = Race::default();
-        for index in 0..3 * LAPS {
-            let (milliseconds, width) = lap(race.side(), index % LAPS);
-            race.record(race.side(), Duration::from_millis(milliseconds), Size::new(width, 10));
+    /// Runs a trial in which `timing` gives the milliseconds and the width of a side's nth image.
+    fn winner(timing: impl Fn(Side, usize) -> (u64, u32)) -> Side {
+        let trial = SpeedTrial::default();
+        for index in 0..3 * TRIAL_IMAGES {
+            let (milliseconds, width) = timing(trial.side(), index % TRIAL_IMAGES);
+            trial.record(trial.side(), Duration::from_millis(milliseconds), Size::new(width, 10));
         }
-        race.side()
+        trial.side()
     }
 
     #[test]
@@ -270,12 +275,12 @@ mod tests {
     }
 
     #[test]
-    fn neither_a_slow_start_nor_larger_images_lose_the_race() {
-        let lap = |side, index| match (side, index) {
+    fn neither_a_slow_start_nor_larger_images_lose_the_trial() {
+        let timing = |side, index| match (side, index) {
             (Side::Cpu, _) => (9, 100),
             (Side::Accelerator, ..20) => (5000, 1000),
             (Side::Accelerator, _) => (80, 1000),
         };
-        assert_eq!(winner(lap), Side::Accelerator);
+        assert_eq!(winner(timing), Side::Accelerator);
     }
 }

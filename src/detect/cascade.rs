@@ -1,4 +1,4 @@
-//! The public face of a model, and reading one of any family from its file.
+//! [`Cascade`], the public type for a model of any family, and how one is read from a file.
 
 use std::fmt;
 use std::fs::File;
@@ -11,17 +11,17 @@ use flate2::bufread::MultiGzDecoder;
 use crate::models::{Builtins, FAMILIES, Family, FileContent, MaybeModel, Model, parse_storage};
 use crate::types::{Error, Kind, Result, Setting, Settings, Size, Summary};
 
-/// The limit on a file, and again on what gzip makes of it. OpenCV's largest cascade has 3.6 MB.
+/// The limit on a file's size, both before and after gunzipping. OpenCV's largest is 3.6 MB.
 const MAX_BYTES: usize = 64 << 20;
 const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
-/// What a plain clone of OpenCV's model zoo has in place of each model.
+/// The start of the file that a plain clone of OpenCV's model zoo has in place of each model.
 const GIT_LFS_POINTER: &str = "version https://git-lfs";
 
 /// A trained model: a Haar, LBP or soft cascade, or a neural network. Clones share their data.
 #[derive(Clone)]
 pub struct Cascade {
     pub(super) model: Arc<dyn Model>,
-    /// A summary takes a walk through the whole model, and this is asked for each image.
+    /// This is cached because it is needed for each image, and a summary visits the whole model.
     is_network: bool,
 }
 
@@ -47,13 +47,13 @@ impl Cascade {
         builtins(|family| family.cascades).map(|(name, _)| name)
     }
 
-    /// The names of the neural networks that it has.
+    /// The names of the neural networks that [`Cascade::builtin`] has.
     pub fn builtin_network_names() -> impl Iterator<Item = &'static str> {
         builtins(|family| family.networks).map(|(name, _)| name)
     }
 
-    /// The model that the command's `-c` takes `name` for: a file if it has a dot or a slash, and
-    /// otherwise a built-in one. An error names it.
+    /// Loads a model as the command's `-c` does: from a file if `name` has a dot or a slash, and
+    /// otherwise from the built-in ones. An error includes the name.
     pub fn named(name: impl AsRef<Path>) -> Result<Self> {
         let name = name.as_ref();
         match Self::is_file_name(name) {
@@ -62,13 +62,13 @@ impl Cascade {
         }
     }
 
-    /// Whether [`Cascade::named`] takes `name` for a file.
+    /// Whether [`Cascade::named`] treats `name` as the path of a file.
     pub fn is_file_name(name: &Path) -> bool {
         name.to_string_lossy().contains(|letter| letter == '.' || path::is_separator(letter))
     }
 
-    /// Reads a file of OpenCV XML, NVBIN or YuNet's ONNX, plain or gzipped. The content tells
-    /// which.
+    /// Reads a file of OpenCV XML, NVBIN or YuNet's ONNX, plain or gzipped. The format is
+    /// recognised by the content.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Self::from_bytes(&read_past_limit(File::open(path)?)?)
     }
@@ -83,7 +83,7 @@ impl Cascade {
         parse(within_limit(&plain)?).map(Self::new)
     }
 
-    /// What it is made of.
+    /// A description of the model's kind and structure.
     pub fn summary(&self) -> Summary {
         self.model.summary()
     }
@@ -98,7 +98,7 @@ impl Cascade {
         self.model.smallest_window()
     }
 
-    /// Where its scores begin, if that is known: a lower `min_score` rules nothing out.
+    /// The lowest score that it can give, if that is known. A lower `min_score` rules nothing out.
     pub fn lowest_score(&self) -> Option<f64> {
         self.model.lowest_score()
     }
@@ -155,12 +155,12 @@ fn builtins(list: fn(&Family) -> Builtins) -> impl Iterator<Item = (&'static str
 }
 
 fn parse(bytes: &[u8]) -> Result<Arc<dyn Model>> {
-    if let Some(model) = offer(FileContent::Bytes(bytes)) {
+    if let Some(model) = read_with_any_family(FileContent::Bytes(bytes)) {
         return model;
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let fault = match parse_storage(&text) {
-        Some(document) => match offer(FileContent::Storage(document?.content()?)) {
+        Some(document) => match read_with_any_family(FileContent::Storage(document?.content()?)) {
             Some(model) => return model,
             None => "not a cascade: the file holds something else",
         },
@@ -173,12 +173,12 @@ fn parse(bytes: &[u8]) -> Result<Arc<dyn Model>> {
     Err(Error::Cascade(fault.to_owned()))
 }
 
-/// What the first family to recognise `content` makes of it.
-fn offer(content: FileContent) -> MaybeModel {
+/// Has the first family that recognises `content` read it.
+fn read_with_any_family(content: FileContent) -> MaybeModel {
     FAMILIES.iter().find_map(|family| (family.read)(content))
 }
 
-/// Stops a byte past the limit, which is enough for [`within_limit`] to refuse.
+/// Reads at most one byte past the limit, which is enough for [`within_limit`] to refuse.
 fn read_past_limit(source: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;

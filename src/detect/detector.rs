@@ -1,4 +1,4 @@
-//! Cascades, settings and a device, ready to search images.
+//! [`Detector`], which joins models, settings and a device to search images.
 
 use std::fmt;
 use std::path::Path;
@@ -31,9 +31,9 @@ pub struct Detector {
 struct Shared {
     cascades: Vec<Cascade>,
     device: Device,
-    /// `None` only while it is being dropped.
+    /// This is `None` only while `Shared` is being dropped.
     prepared: Option<Box<dyn Prepared>>,
-    /// Loaded for the first file that could use it. `None` if that failed.
+    /// The GPU's decoder, loaded for the first file that could use it, or `None` if loading failed.
     jpeg_decoder: OnceLock<Option<JpegOnCuda>>,
 }
 
@@ -51,7 +51,7 @@ impl Detector {
     }
 
     /// Prepares `cascades` for `device`. Fails if the settings do not suit them or the device, or
-    /// if one that none of the cascades [supports](Cascade::supports) is not at its default.
+    /// if a setting that no cascade [supports](Cascade::supports) is not at its default.
     ///
     /// Models of any kinds may search together, and each takes the settings that it supports.
     pub fn new(cascades: &[Cascade], settings: &Settings, device: Device) -> Result<Self> {
@@ -78,9 +78,10 @@ impl Detector {
 
     /// A detector with other settings, which shares this one's device, kernels and memory.
     ///
-    /// It may be called for each image. Only the first use of another [`Settings::pyramid`] loads a
-    /// kernel, and the first use of another number of soft scales a table. The geometry of a search
-    /// is kept for the last 16 pairs of settings and image size, and worked out again for others.
+    /// This is cheap enough to call for each image. A kernel is loaded only for the first use of
+    /// another [`Settings::pyramid`], and a table only for the first use of another number of soft
+    /// scales. The geometry of a search is kept for the last 16 pairs of settings and image size,
+    /// and worked out again for others.
     ///
     /// Fails for the settings that [`Detector::new`] refuses.
     ///
@@ -89,7 +90,8 @@ impl Detector {
     /// let faces = Cascade::builtin("frontalface_alt2")?;
     /// let quick = Detector::new(&[faces], &Settings::default(), Device::Auto)?;
     /// let thorough = quick.with_settings(&Settings::thorough())?;
-    /// assert!(thorough.settings().mirror && !quick.settings().mirror);
+    /// assert!(thorough.settings().mirror);
+    /// assert!(!quick.settings().mirror);
     /// # Ok::<(), haarscan::Error>(())
     /// ```
     pub fn with_settings(&self, settings: &Settings) -> Result<Self> {
@@ -107,7 +109,7 @@ impl Detector {
     }
 
     /// The same detector, whose searches fail with [`Error::Cancelled`] once `stop` is requested.
-    /// A Haar or LBP search on the CPU heeds it within a tile. Any other runs to its end.
+    /// A Haar or LBP search on the CPU stops after its current tile. Any other runs to its end.
     pub fn with_stop(&self, stop: &Stop) -> Self {
         let mut detector = self.clone();
         detector.control.stop = Some(stop.clone());
@@ -158,8 +160,8 @@ impl Detector {
         &self.shared.cascades
     }
 
-    /// Does now, and waits for, what otherwise starts in the background once a run proves long:
-    /// opening a GPU and specialising its kernels. Other threads may search meanwhile.
+    /// Opens a GPU and specialises its kernels now, and waits until that is done. Otherwise it
+    /// happens in the background once a run proves long. Other threads may search meanwhile.
     pub fn warm_up(&self) {
         self.prepared().warm_up(&self.settings);
     }
@@ -172,8 +174,8 @@ impl Detector {
         self.detect_frame(image.into())
     }
 
-    fn check_colour(&self, is_lacking: bool) -> Result<()> {
-        if is_lacking && self.decode_options().colour {
+    fn check_colour(&self, image_lacks_colour: bool) -> Result<()> {
+        if image_lacks_colour && self.decode_options().colour {
             let fault = "the photo was decoded as grey, but the model needs its colours; decode it \
                          with the detector's `decode_options()`";
             return Err(Error::Image(fault.to_owned()));
@@ -181,8 +183,8 @@ impl Detector {
         Ok(())
     }
 
-    /// The same objects, in the order that OpenCV's `CascadeClassifier` has on one thread: by their
-    /// first windows, from the smallest scale up and then row by row.
+    /// The objects in `image`, in the order that OpenCV's `CascadeClassifier` gives on one thread:
+    /// by their first windows, from the smallest scale up and then row by row.
     ///
     /// With a model that is neither Haar nor LBP, the order is that of [`Detector::detect`].
     pub fn detect_in_opencv_order(&self, image: Image) -> Result<Vec<Detection>> {
@@ -207,14 +209,16 @@ impl Detector {
         Ok(found)
     }
 
-    /// After an [`Error::Device`], tells whether more than that one image is lost: it fails with
-    /// the reason if the device can search no more. [`Device::Auto`] always has the CPU left.
+    /// Fails, with the reason, if the device can no longer search. Call it after an
+    /// [`Error::Device`] to learn whether more than that one image is lost. [`Device::Auto`] always
+    /// has the CPU left.
     pub fn check_device(&self) -> Result<()> {
         self.shared.device.open()?.check()
     }
 
-    /// The upright size of a JPEG `file` and the objects in it, if the search runs on a GPU that can
-    /// decode it. After any failure the CPU is to decode, so an error is the same on every device.
+    /// Decodes and searches a JPEG `file` on the GPU, and returns its upright size and its objects.
+    /// Returns `None` if there is no such GPU, or after any failure. The caller then decodes the
+    /// file on the CPU, so that an error is the same on every device.
     pub(crate) fn search_jpeg(
         &self,
         file: &[u8],
@@ -227,12 +231,8 @@ impl Detector {
         };
         let search =
             |frame: DeviceFrame| Some((frame.size(), self.detect_frame(Frame::Cuda(frame)).ok()?));
-        self.shared
-            .jpeg_decoder
-            .get_or_init(load)
-            .as_ref()?
-            .decode(file, colour, reserve, search)
-            .ok()??
+        let decoder = self.shared.jpeg_decoder.get_or_init(load).as_ref()?;
+        decoder.decode(file, colour, reserve, search).ok().flatten().flatten()
     }
 
     /// The memory that searching an image of this size takes, besides its pixels.
@@ -280,7 +280,7 @@ mod tests {
     use super::*;
     use crate::compute::Background;
 
-    /// Starts to "compile" once it has searched for a while, as a GPU's back end does.
+    /// A fake back end that starts to "compile" once it has searched, as a GPU's does.
     struct Compiling(Background<()>);
 
     impl Prepared for Compiling {

@@ -1,4 +1,4 @@
-//! Where a search runs.
+//! [`Device`], the user's choice of where a search runs.
 
 use std::fmt;
 use std::str::FromStr;
@@ -9,7 +9,7 @@ use crate::compute::cuda::Gpu;
 use crate::compute::opencl::ClDevice;
 use crate::types::{Error, Result};
 
-/// Where a search runs. Results are the same on all of them.
+/// Where a search runs. Results are the same on every device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
@@ -17,11 +17,12 @@ pub enum Device {
     /// one, or else to one with OpenCL that proves faster than the CPU.
     #[default]
     Auto,
-    /// Vector instructions, on the detector's own threads or else those of rayon's current pool.
+    /// The CPU's vector instructions, on the detector's own threads or on rayon's current pool.
     Cpu,
     /// The NVIDIA GPU with this number. It never falls back to the CPU.
     Cuda(usize),
-    /// The OpenCL device with this number, for Haar and LBP cascades. It never falls back either.
+    /// The OpenCL device with this number, for Haar and LBP cascades. It never falls back to
+    /// the CPU.
     OpenCl(usize),
 }
 
@@ -44,7 +45,7 @@ impl Device {
         Ok(if self == Self::Auto { format!("the CPU at first ({hardware})") } else { hardware })
     }
 
-    /// The processor that a search starts on.
+    /// Opens the processor that a search starts on.
     pub(super) fn open(self) -> Result<Processor> {
         Ok(match self {
             Self::Auto | Self::Cpu => Processor::Cpu(Cpu::detect()),
@@ -54,7 +55,7 @@ impl Device {
     }
 
     /// The devices that [`Device::Auto`] may move to, the best first. OpenCL's drivers are started
-    /// only when its turn comes.
+    /// only if the iterator gets past CUDA.
     pub(super) fn accelerators() -> Accelerators {
         let cuda = Gpu::driver_is_installed().then_some(Self::Cuda(0));
         let opencl = (0..).take_while(|&number| ClDevice::is_gpu(number)).map(Self::OpenCl);

@@ -1,4 +1,4 @@
-//! What a search gives for a whole image.
+//! The results of searching a whole image or frame.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,10 +12,10 @@ pub struct Findings {
     /// The size of the upright image.
     #[serde(flatten)]
     pub size: Size,
-    /// As [`Detector::detect`](super::Detector::detect) gives them.
+    /// The objects, in the order of [`Detector::detect`](super::Detector::detect).
     pub detections: Vec<Detection>,
-    /// What a [`Redactor`](crate::Redactor) nearly took for faces, and does not hide. In a video, their
-    /// tracks are numbered apart from those of the detections.
+    /// The boxes that a [`Redactor`](crate::Redactor) nearly took for faces, but does not hide. In
+    /// a video, their tracks are numbered separately from those of the detections.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suggestions: Vec<Detection>,
     /// The warnings in words, as the command's record has them.
@@ -29,23 +29,24 @@ pub struct Findings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Frame {
-    /// Its number, from 0.
+    /// The frame's number, from 0.
     pub number: u64,
     /// The seconds from the start, to the microsecond. Pages have none.
     pub time: Option<f64>,
-    /// Its size, detections and warnings.
+    /// The frame's size, detections and warnings.
     #[serde(flatten)]
     pub findings: Findings,
 }
 
 impl Findings {
-    /// With the size and any warnings of `photo`.
+    /// Findings that have these `detections`, and the size and any warnings of `photo`.
     pub fn new(photo: &Photo, detections: Vec<Detection>) -> Self {
         let (warning, warnings) = (photo.warning().map(str::to_owned), photo.warnings().into());
         Self { size: photo.size(), detections, suggestions: Vec::new(), warning, warnings }
     }
 
-    /// Suggests those of the `near_misses` that are no part of a face that was found, nor its whole head.
+    /// Sets the suggestions to the `near_misses`, less those that merely show a part of a face that
+    /// was found, or its whole head.
     pub(crate) fn suggest(&mut self, mut near_misses: Vec<Detection>) {
         near_misses.retain(|miss| {
             let (x, y) = miss.rect.centre();
@@ -55,11 +56,12 @@ impl Findings {
             !self.detections.iter().any(is_found)
         });
         near_misses.iter_mut().for_each(|miss| miss.landmarks = None);
-        // The caller may keep the boxes of a whole film.
+        // The caller may keep the boxes of a whole film, so spare capacity would add up.
         near_misses.shrink_to_fit();
         self.suggestions = near_misses;
     }
 
+    /// Adds the `warning`, if there is one and it is new.
     pub(crate) fn warn(&mut self, warning: Option<Warning>) {
         if let Some(warning) = warning.filter(|warning| !self.warnings.contains(warning)) {
             warning.append_to(&mut self.warning);
@@ -68,7 +70,7 @@ impl Findings {
     }
 }
 
-/// The `error` of a frame, with its number unless it is the first.
+/// Adds the frame's number to its `error`, unless it is the first frame.
 pub fn numbered_error(position: Position, error: Error) -> Error {
     if position.frame == 0 { error } else { error.about(format_args!("frame {}", position.frame)) }
 }

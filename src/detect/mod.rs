@@ -1,4 +1,4 @@
-//! Loading any model, and running it on the device that the caller chose.
+//! Loads any model, and runs it on the device that the caller chose.
 
 mod auto;
 mod cascade;

@@ -1,5 +1,4 @@
-//! The one description of each option of a search, which the command, its resume file and the
-//! Python package all go by.
+//! Describes each option of a search once, for the command, its resume file and the Python package.
 
 use serde_json::{Value, json};
 
@@ -15,39 +14,40 @@ use crate::types::{Error, Pyramid, Rect, Result, Setting, Settings, Size};
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct SearchOption {
-    /// What it is called after `--`.
+    /// The option's name, without the leading `--`.
     pub name: &'static str,
-    /// What it does, as `--help` says.
+    /// The option's text in `--help`.
     pub help: &'static str,
-    /// What a model must support for it to apply. `None` if it applies to all.
+    /// The setting that a model must support for the option to apply, or `None` if it always does.
     pub setting: Option<Setting>,
-    /// The type of its value, and how that changes the settings.
+    /// The type of the option's value, and how that changes the settings.
     pub setter: Setter,
-    /// Its value in the given settings, as a resume file stores it.
+    /// Reads the option's value from some settings, in the form that a resume file stores.
     pub value: fn(&Settings) -> Value,
 }
 
 /// How an option changes the settings. The text before a function names its value in the help.
 #[derive(Clone, Copy, Debug)]
 pub enum Setter {
-    /// It takes no value, and replaces the settings with those that the models offer.
+    /// The option takes no value, and replaces the settings with those that the models offer.
     Preset(fn(&[Cascade]) -> Settings),
-    /// It is on or off.
+    /// The option is on or off.
     Flag(fn(&mut Settings, bool)),
-    /// It takes a whole number.
+    /// The option takes a whole number.
     Count(&'static str, fn(&mut Settings, u32)),
-    /// It takes any number.
+    /// The option takes any number.
     Number(&'static str, fn(&mut Settings, f64)),
-    /// It takes a width and a height.
+    /// The option takes a width and a height.
     Size(fn(&mut Settings, Size)),
-    /// It takes angles.
+    /// The option takes angles.
     Angles(fn(&mut Settings, Vec<f64>)),
-    /// It takes rectangles.
+    /// The option takes rectangles.
     Regions(fn(&mut Settings, Vec<Rect>)),
-    /// It takes one of some words, each with its help and its effect.
+    /// The option takes one of several words, each with its help and its effect.
     Choice(&'static str, &'static [Choice]),
 }
 
+/// A word, its help, and its effect on the settings.
 type Choice = (&'static str, &'static str, fn(&mut Settings));
 
 const NCV: Pyramid = Pyramid::Integral { pixel_step: 1 };
@@ -75,7 +75,7 @@ macro_rules! field {
 }
 
 impl SearchOption {
-    /// Every option but the files: the models and the mask.
+    /// Every option except those that name files, which are the models and the mask.
     pub const ALL: &[Self] = &[
         Self {
             name: "thorough",
@@ -173,8 +173,8 @@ impl SearchOption {
         },
     ];
 
-    /// Refuses the option, whatever its value, if it applies to none of the `cascades`, or not to the
-    /// `settings` so far. `spell` gives an option's name as the user wrote it.
+    /// Refuses the option, whatever its value, if it applies to none of the `cascades`, or not to
+    /// the `settings` so far. `spell` gives an option's name as the user wrote it.
     pub fn check(
         &self,
         cascades: &[Cascade],
@@ -207,16 +207,19 @@ impl SearchOption {
     }
 
     fn check_support(&self, cascades: &[Cascade], subject: &str) -> Result<()> {
-        let applies = |setting| cascades.iter().any(|cascade| cascade.supports(setting));
-        let refusing = |setting| cascades.first().filter(|_| !applies(setting));
-        self.setting.and_then(refusing).map_or(Ok(()), |cascade| {
-            let noun = cascade.summary().kind.noun();
-            Err(Error::Settings(format!("{subject} does not apply to {noun}s")))
-        })
+        if let Some(setting) = self.setting
+            && let Some(first) = cascades.first()
+            && !cascades.iter().any(|cascade| cascade.supports(setting))
+        {
+            let noun = first.summary().kind.noun();
+            return Err(Error::Settings(format!("{subject} does not apply to {noun}s")));
+        }
+        Ok(())
     }
 }
 
-/// A cascade's preset, with what the network's adds to it.
+/// The settings of `--thorough`. Where a cascade and the network search together, they are the
+/// cascade's preset with the network's `double` added.
 fn thorough(cascades: &[Cascade]) -> Settings {
     let presets = cascades.iter().filter_map(Cascade::thorough_settings);
     let double = presets.clone().any(|preset| preset.double);

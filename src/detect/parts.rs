@@ -1,5 +1,5 @@
-//! Models of several families in one detector. Each family searches by itself, with the settings
-//! that apply to it.
+//! Lets one detector have models of several families. Each family searches by itself, with the
+//! settings that apply to it.
 
 use std::sync::Arc;
 
@@ -9,12 +9,14 @@ use crate::compute::{Frame, Processor};
 use crate::models::{Model, Prepared};
 use crate::types::{Detection, Error, Result, Setting, Settings, Size};
 
-/// The network finds faces that lean this far by itself, so it leaves such angles to any cascade beside it.
+/// The network finds faces that lean by up to this many degrees without rotating the image. When a
+/// cascade searches beside it, such rotations are therefore left to the cascade.
 const SLIGHT_LEAN: f64 = 30.0;
 
-/// Models that search together, with their places among the detector's.
+/// Those of a detector's models that can search together.
 pub struct Part {
     models: Vec<Arc<dyn Model>>,
+    /// The index of each model among all of the detector's.
     indices: Vec<usize>,
     skips_min_score: bool,
     skips_slight_leans: bool,
@@ -23,6 +25,7 @@ pub struct Part {
 struct Parts(Vec<(Part, Box<dyn Prepared>)>);
 
 impl Part {
+    /// Divides `cascades` into parts.
     pub fn all(cascades: &[Cascade]) -> Vec<Self> {
         let has_network = cascades.iter().any(Cascade::is_network);
         let cascade_rotates = (cascades.iter())
@@ -57,11 +60,11 @@ impl Part {
         self.model().working_bytes(image, &self.settings(all))
     }
 
-    /// Its share of the settings of `all` parts.
+    /// The settings that this part searches with, given `all` of the detector's.
     fn settings(&self, all: &Settings) -> Settings {
         let mut settings = all.only(|setting| self.model().supports(setting));
         if self.skips_min_score {
-            // A threshold for the network's scores, from 0 to 1, could drop all of a cascade's.
+            // A threshold for the network's scores, from 0 to 1, could drop a cascade's results.
             settings.min_score = None;
         }
         if self.skips_slight_leans {
@@ -102,7 +105,7 @@ impl Prepared for Parts {
         Ok(all)
     }
 
-    /// A frame on a GPU is either grey or in colour, so it serves only one family.
+    /// A frame on a GPU is either grey or in colour, so it can serve only a single part.
     fn gpu(&self) -> Option<&Gpu> {
         if let [(_, prepared)] = &self.0[..] { prepared.gpu() } else { None }
     }

@@ -1,4 +1,4 @@
-//! Following what was found from frame to frame.
+//! [`Tracker`], which follows detections from frame to frame.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -12,25 +12,26 @@ use crate::types::{Rect, Result, Thumbnail};
 /// What a [`Tracker`] needs to know of one frame. It holds no pixels, and any thread may make it.
 #[derive(Debug)]
 pub struct Sighting {
-    /// Its detections have moved to `seen`.
+    /// The frame, without its detections, which are in `observation`.
     frame: Frame,
-    pub(crate) seen: Observation,
+    pub(crate) observation: Observation,
 }
 
 impl Sighting {
-    /// Of the `findings` in the `photo` that is at this `position` of its video.
+    /// Records the `findings` in `photo`, which is the frame at this `position` of its video.
     pub fn new(photo: &Photo, position: Position, mut findings: Findings) -> Self {
         let (image, size, time) = (photo.image(), findings.size, position.time);
         let detections = mem::take(&mut findings.detections).into_iter();
         let candidates = detections.map(|detection| Candidate::new(detection, image)).collect();
         let scene = Thumbnail::new(image, Rect::covering(size));
-        let seen = Observation { seconds: time, is_page: false, size, scene, candidates };
-        Self { frame: Frame { number: position.frame, time, findings }, seen }
+        let observation = Observation { seconds: time, is_page: false, size, scene, candidates };
+        Self { frame: Frame { number: position.frame, time, findings }, observation }
     }
 }
 
-/// Gives each detection in a video its [`track`](crate::Detection::track), as `haarscan detect --track` does,
-/// and adds [`estimated`](crate::Detection::estimated) ones in short gaps and at the ends of tracks.
+/// Gives each detection in a video its [`track`](crate::Detection::track), as
+/// `haarscan detect --track` does. It also adds [`estimated`](crate::Detection::estimated)
+/// detections in short gaps and at the ends of tracks.
 ///
 /// Frames go in one by one, and come out 0.6 seconds of the video later.
 /// [`Detector::track_video`](super::Detector::track_video) does all this for a file.
@@ -38,8 +39,9 @@ impl Sighting {
 pub struct Tracker {
     tracks: TrackBuilder,
     chooser: Chooser,
-    /// The frames whose boxes are in `tracks`, and those whose boxes are in `chooser`.
+    /// The frames whose boxes are waiting in `tracks`.
     untracked: VecDeque<Frame>,
+    /// The frames whose boxes are waiting in `chooser`.
     unchosen: VecDeque<Frame>,
 }
 
@@ -66,18 +68,23 @@ impl Tracker {
         self.try_finish().expect("only a chosen face can be missing")
     }
 
-    pub(crate) fn try_push(&mut self, Sighting { frame, seen }: Sighting) -> Result<Vec<Frame>> {
+    /// Like [`Tracker::push`], for a tracker with chosen faces, which fails if one is not found.
+    pub(crate) fn try_push(
+        &mut self,
+        Sighting { frame, observation }: Sighting,
+    ) -> Result<Vec<Frame>> {
         self.untracked.push_back(frame);
-        self.tracks.push(seen);
-        self.choose().map(|()| self.completed())
+        self.tracks.push(observation);
+        self.feed_chooser().map(|()| self.take_completed())
     }
 
     pub(crate) fn try_finish(mut self) -> Result<Vec<Frame>> {
         self.tracks.finish();
-        self.choose().and_then(|()| self.chooser.finish()).map(|()| self.completed())
+        self.feed_chooser().and_then(|()| self.chooser.finish()).map(|()| self.take_completed())
     }
 
-    fn choose(&mut self) -> Result<()> {
+    /// Passes each frame whose tracks are complete on to the chooser.
+    fn feed_chooser(&mut self) -> Result<()> {
         while let Some((moment, boxes)) = self.tracks.pop()
             && let Some(mut frame) = self.untracked.pop_front()
         {
@@ -91,18 +98,19 @@ impl Tracker {
         Ok(())
     }
 
-    fn completed(&mut self) -> Vec<Frame> {
+    /// Takes the frames that the chooser has finished with, and turns its notices into warnings.
+    fn take_completed(&mut self) -> Vec<Frame> {
         let next = || {
-            let (chosen, mut frame) = (self.chooser.pop()?, self.unchosen.pop_front()?);
-            let time = Duration::try_from_secs_f64(chosen.seconds).unwrap_or_default();
-            for notice in chosen.notices {
+            let (marked, mut frame) = (self.chooser.pop()?, self.unchosen.pop_front()?);
+            let time = Duration::try_from_secs_f64(marked.seconds).unwrap_or_default();
+            for notice in marked.notices {
                 frame.findings.warn(Some(match notice {
                     Notice::Crosses => Warning::FacesCross(time),
                     Notice::Begins => Warning::TrackBegins(time),
                     Notice::Ends => Warning::TrackEnds(time),
                 }));
             }
-            frame.findings.detections = chosen.faces;
+            frame.findings.detections = marked.faces;
             Some(frame)
         };
         iter::from_fn(next).collect()

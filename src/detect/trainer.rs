@@ -1,4 +1,4 @@
-//! Training on the device that the caller chose.
+//! Runs a [`Trainer`] on the device that the caller chose.
 
 use std::fs;
 use std::path::Path;
@@ -21,16 +21,17 @@ pub struct Training {
     /// The settings to search with: a `min_neighbors` that does well on the held-back photos, and
     /// a `min_size` if all the objects were much larger than the window.
     pub settings: Settings,
-    /// How it does on those photos with these settings. There is none while it passes too many windows
-    /// to be of use, as after its first few stages.
+    /// The cascade's accuracy on those photos with these settings. It is `None` if the cascade
+    /// passes too many windows to be of use, as it does with only a few stages.
     pub evaluation: Option<Evaluation>,
 }
 
 impl Trainer {
-    /// Checks the `labels` and their photos, and trains. Negatives are mined on `device`, which does
-    /// not change the result. Objects that cannot be learnt from are left out, with a warning in the log.
+    /// Checks the `labels` and their photos, and trains. Negatives are mined on `device`, which
+    /// does not change the result. Objects that cannot be learnt from are left out, with a warning
+    /// in the log.
     ///
-    /// A [stop](Trainer::stop) gives the stages so far, or fails if there is none yet.
+    /// After a [stop](Trainer::stop), it returns the stages so far, or fails if there are none.
     pub fn train(
         &self,
         labels: &Labels,
@@ -63,13 +64,14 @@ impl Trainer {
 
     /// Fails unless the extension of `output` names a format that can hold what this trains.
     pub fn check_format(&self, output: &Path) -> Result<()> {
-        let alike = if self.features == Kind::Lbp { "lbp_frontalface" } else { "eye" };
-        Cascade::builtin(alike)?.encode(output).map(drop)
+        // A built-in cascade with the same kind of features stands in for the one to be trained.
+        let similar = if self.features == Kind::Lbp { "lbp_frontalface" } else { "eye" };
+        Cascade::builtin(similar)?.encode(output).map(drop)
     }
 }
 
-/// Training is always a long run, so it starts on a GPU that can run a cascade. One with only OpenCL
-/// may be slower than the CPU.
+/// Training is always a long run, so it starts on an NVIDIA GPU if one can run a cascade. A GPU
+/// with only OpenCL is passed over, because it may be slower than the CPU.
 fn fastest_device() -> Device {
     let gpu = Device::Cuda(0);
     let probe = || prepare(&[Cascade::builtin("lbp_frontalface")?], &Settings::default(), gpu);

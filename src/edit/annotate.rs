@@ -1,4 +1,4 @@
-//! Outlining detections, with a line of text beside each.
+//! Outlines detections, and writes a caption beside each.
 
 use std::path::Path;
 
@@ -11,19 +11,19 @@ use crate::detect::{Detector, Findings};
 use crate::media::{Draft, Edit, Photo, Picture};
 use crate::types::{Detection, Landmarks, Point, Rect, Result, Size};
 
-/// One for each class. All stand out on skin, and from each other.
+/// The colour of each class. They all stand out against skin, and from each other.
 const COLOURS: [[u8; 3]; 6] =
     [[0, 255, 0], [255, 0, 255], [0, 200, 255], [255, 230, 0], [255, 40, 40], [255, 255, 255]];
 
-/// Lines are this part of the image's longer side, to look alike at any resolution.
+/// The image's longer side is this many line widths, so that lines look alike at any resolution.
 const SIDE_PER_LINE_WIDTH: u32 = 300;
 
-const WEIGHT: FontWeight = FontWeight::Bold;
-const HEIGHT: RasterHeight = RasterHeight::Size32;
-/// Text is this part of the image's longer side, to look alike at any resolution.
+const FONT_WEIGHT: FontWeight = FontWeight::Bold;
+const FONT_HEIGHT: RasterHeight = RasterHeight::Size32;
+/// The image's longer side is this many text heights, so that text looks alike at any resolution.
 const SIDE_PER_TEXT_HEIGHT: u32 = 50;
-/// Letters of fewer pixels cannot be read.
-const LEAST_TEXT_HEIGHT: u32 = 14;
+/// Text that is fewer pixels high than this cannot be read.
+const MIN_TEXT_HEIGHT: u32 = 14;
 
 /// The photo in colour, with an outline just inside each box and a dot on each landmark, as
 /// `haarscan detect --annotate` draws them.
@@ -32,7 +32,7 @@ const LEAST_TEXT_HEIGHT: u32 = 14;
 /// the name and the score written beside each box. Cascades with equal labels share a colour.
 pub fn annotate(photo: &Photo, detections: &[Detection], labels: &[&str]) -> Picture {
     let squared = Squared::new(photo);
-    let detections = detections.iter().map(|found| squared.shown(found)).collect();
+    let detections = detections.iter().map(|found| squared.shown_face(found)).collect();
     let labels = labels.iter().map(|&label| label.to_owned()).collect();
     let photo = &*squared.photo;
     Picture::from(photo).in_colour().edited(photo, Annotation { detections, labels })
@@ -57,7 +57,8 @@ impl Edit for Annotation {
 }
 
 impl Annotation {
-    /// Has each line, dot and caption pasted on a canvas of this `size`, by its top left corner.
+    /// Draws on a canvas of this `size`, by calling `paste` with each line, dot and caption and the
+    /// position of its top left corner.
     fn draw(&self, size: Size, mut paste: impl FnMut(RgbImage, i32, i32)) {
         let (Self { detections, labels }, whole) = (self, Rect::covering(size));
         let line = size.width.max(size.height).div_ceil(SIDE_PER_LINE_WIDTH);
@@ -65,12 +66,13 @@ impl Annotation {
         let classes: Vec<_> =
             labels.iter().enumerate().filter(is_first).map(|(_, label)| label).collect();
         let colour = |detection: &Detection| {
-            let class = classes.iter().position(|&it| Some(it) == labels.get(detection.cascade));
+            let class =
+                classes.iter().position(|&label| Some(label) == labels.get(detection.cascade));
             Rgb(COLOURS[class.unwrap_or(detection.cascade) % COLOURS.len()])
         };
         for detection in detections {
             let Some(area) = detection.rect.intersection(whole) else { continue };
-            // A small face in a large photo must still show.
+            // Lines and dots shrink with the box, so as not to hide a small face in a large photo.
             let side = area.width.min(area.height);
             let (line, dot) = (line.min(side.div_ceil(8)), (2 * line).min(side.div_ceil(12)));
             let points = detection.landmarks.into_iter().flat_map(Landmarks::points);
@@ -83,7 +85,7 @@ impl Annotation {
         for detection @ Detection { rect, cascade, score, .. } in detections {
             let Some(label) = labels.get(*cascade) else { continue };
             let caption = caption(&format!("{label} {score:.2}"), size, colour(detection));
-            // It goes above the box, or as near to that as the canvas allows.
+            // The caption goes above the box, or as near to that as the canvas allows.
             let x = rect.x.min((size.width as i32).saturating_sub_unsigned(caption.width()));
             let y = rect.y.saturating_sub_unsigned(caption.height());
             paste(caption, x.max(0), y.max(0));
@@ -114,7 +116,7 @@ fn square(centre: Point, side: u32) -> Rect {
     Rect::new(x, y, side, side)
 }
 
-/// The outermost `line` pixels on each side.
+/// The four strips, each `line` pixels thick, that run just inside the sides of `area`.
 fn edges(area: Rect, line: u32) -> [Rect; 4] {
     let Rect { x, y, width, height } = area;
     [
@@ -127,8 +129,8 @@ fn edges(area: Rect, line: u32) -> [Rect; 4] {
 
 /// The `text` in black on `colour`, at a size that suits the `canvas`.
 fn caption(text: &str, canvas: Size, colour: Rgb<u8>) -> RgbImage {
-    let ink = ink(text);
-    let height = (canvas.width.max(canvas.height) / SIDE_PER_TEXT_HEIGHT).max(LEAST_TEXT_HEIGHT);
+    let ink = rasterise(text);
+    let height = (canvas.width.max(canvas.height) / SIDE_PER_TEXT_HEIGHT).max(MIN_TEXT_HEIGHT);
     let width = (u64::from(ink.width()) * u64::from(height) / u64::from(ink.height())) as u32;
     let ink = imageops::resize(&ink, width, height, FilterType::CatmullRom);
     RgbImage::from_fn(width, height, |x, y| {
@@ -136,12 +138,13 @@ fn caption(text: &str, canvas: Size, colour: Rgb<u8>) -> RgbImage {
     })
 }
 
-/// The font has Latin letters only, so any other shows as a question mark.
-fn ink(text: &str) -> GrayImage {
-    let glyph = |character| get_raster(character, WEIGHT, HEIGHT);
+/// The opacity of `text` at the font's own size. The font has only Latin letters, so any other
+/// character shows as a question mark.
+fn rasterise(text: &str) -> GrayImage {
+    let glyph = |character| get_raster(character, FONT_WEIGHT, FONT_HEIGHT);
     let glyphs: Vec<_> = text.chars().filter_map(|c| glyph(c).or_else(|| glyph('?'))).collect();
-    let width = get_raster_width(WEIGHT, HEIGHT);
-    GrayImage::from_fn((glyphs.len() * width) as u32, HEIGHT.val() as u32, |x, y| {
+    let width = get_raster_width(FONT_WEIGHT, FONT_HEIGHT);
+    GrayImage::from_fn((glyphs.len() * width) as u32, FONT_HEIGHT.val() as u32, |x, y| {
         Luma([glyphs[x as usize / width].pixel(x as usize % width, y as usize).unwrap_or(0)])
     })
 }

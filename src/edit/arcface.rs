@@ -1,7 +1,7 @@
-//! Cutting a face out as ArcFace recognition models expect it.
+//! Cuts a face out as ArcFace recognition models expect it.
 //!
 //! This follows `norm_crop` of InsightFace, whose pictures those models were trained on. So it
-//! samples bilinearly with no smoothing, and takes the middles of pixels to be at whole numbers.
+//! samples bilinearly with no smoothing, and takes the centres of pixels to be at whole numbers.
 
 use image::{DynamicImage, GenericImageView, Rgb, RgbImage};
 
@@ -18,15 +18,15 @@ const TEMPLATE: [[f64; 2]; 5] = [
     [70.7299, 92.2041],
 ];
 
-/// The picture is always RGB, and black wherever the photo ends or is transparent. A face with no landmarks has
-/// its box in the middle.
+/// Makes the picture of `face`. It is always RGB, and is black wherever the photo ends or is
+/// transparent. A face with no landmarks has its box in the middle.
 pub fn render(photo: &DynamicImage, face: &Detection) -> Result<DynamicImage> {
     let transform = face.landmarks.map_or(Ok(Similarity::of_box(face.rect)), Similarity::fitted)?;
     let pixel = |x: u32, y: u32| sample(photo, transform.in_photo([x.into(), y.into()]));
     Ok(RgbImage::from_fn(SIDE, SIDE, pixel).into())
 }
 
-/// A turn, a scaling and a shift from the picture to its photo.
+/// A similarity transform, which rotates, scales and shifts points of the picture into its photo.
 struct Similarity {
     /// A point of the picture, and where that lies in the photo.
     anchors: [[f64; 2]; 2],
@@ -35,7 +35,7 @@ struct Similarity {
 }
 
 impl Similarity {
-    /// Brings the `landmarks` nearest to the template, by least squares in the picture's pixels.
+    /// The transform that best fits `landmarks` to the template, by least squares in the picture.
     fn fitted(landmarks: Landmarks) -> Result<Self> {
         let points = <[[f32; 2]; 5]>::from(landmarks).map(|point| point.map(f64::from));
         let mean = |points: [[f64; 2]; 5]| {

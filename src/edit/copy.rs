@@ -1,4 +1,5 @@
-//! Blurred copies of files: a photo, or frames that are searched first and then read again.
+//! Writes blurred copies of files. A video or an animation is read twice: once to search its
+//! frames, and once to cover them.
 
 use std::fs::File;
 use std::io::{self, BufWriter};
@@ -11,19 +12,19 @@ use crate::media::video::{Presentation, Transcoder};
 use crate::media::{Container, Decoder, PictureFormat, Position, Video, write_atomically};
 use crate::types::{Detection, Error, Result};
 
-/// Browsers slow down a GIF's frame that is briefer than two hundredths of a second.
-const LEAST_GIF_SECONDS: f64 = 0.0199;
+/// Browsers slow down any frame of a GIF that is shorter than two hundredths of a second.
+const MIN_GIF_FRAME_SECONDS: f64 = 0.0199;
 
-/// A blurred copy of a video or an animation that is known to be possible. [`Redactor::plan`] makes it.
+/// A checked plan for a blurred copy of a video or an animation, made by [`Redactor::plan`].
 #[derive(Debug)]
 pub struct CopyPlan<'a> {
     redactor: &'a Redactor,
     video: &'a Video,
-    form: Form<'a>,
+    output: Output<'a>,
 }
 
 #[derive(Debug)]
-enum Form<'a> {
+enum Output<'a> {
     Video(Box<Transcoder<'a>>),
     Pictures(PictureFormat),
 }
@@ -32,7 +33,7 @@ impl Redactor {
     /// Writes a copy of a photo, an animation or a video, in the format that the extension of
     /// `output` names. It appears whole or not at all, and replaces any file but the input.
     ///
-    /// Returns what was found in each frame, of which a photo has one. A file that fails is named.
+    /// Returns what was found in each frame, of which a photo has one. An error names the file.
     pub fn blur_file(
         &self,
         input: impl AsRef<Path>,
@@ -79,27 +80,27 @@ impl Redactor {
         Ok(frames)
     }
 
-    /// Decides all about a copy of `video` in the format that the extension of `name` gives. It fails
-    /// if that cannot be made, so call it before the search.
+    /// Plans a copy of `video` in the format that the extension of `name` gives. It fails if such a
+    /// copy cannot be made, so call it before the search.
     pub fn plan<'a>(&'a self, video: &'a Video, name: &Path) -> Result<CopyPlan<'a>> {
         self.check()?;
-        let form = match Container::from_extension(name) {
-            Some(container) => Form::Video(video.transcoder(self.encoding(container))?.into()),
+        let output = match Container::from_extension(name) {
+            Some(container) => Output::Video(video.transcoder(self.encoding(container))?.into()),
             None => {
                 let format = PictureFormat::for_output(name)?;
                 video.check_copy_as(format, &self.metadata)?;
-                Form::Pictures(format)
+                Output::Pictures(format)
             }
         };
-        Ok(CopyPlan { redactor: self, video, form })
+        Ok(CopyPlan { redactor: self, video, output })
     }
 }
 
 impl CopyPlan<'_> {
-    /// Reads the video again, and writes it to `target` with the faces in its `frames` hidden, just where they
-    /// are. [`Redactor::follow`] gives those.
+    /// Reads the video again, and writes it to `target` with the faces in `frames` hidden. The
+    /// frames usually come from [`Redactor::follow`], and their boxes are used exactly as they are.
     ///
-    /// `progress` is called for each frame, and any warnings about the copy are added to the first.
+    /// `progress` is called for each frame. Warnings about the copy are added to the first frame.
     pub fn write(
         &self,
         frames: &mut [Frame],
@@ -108,23 +109,24 @@ impl CopyPlan<'_> {
     ) -> Result<()> {
         let redactor = self.redactor;
         redactor.detector.control.check()?;
-        let mut covers = frames.iter().map(|frame| &frame.findings.detections[..]);
+        let mut faces_by_frame = frames.iter().map(|frame| &frame.findings.detections[..]);
         let mut next_faces = || {
             progress();
-            redactor.detector.control.check().and(covers.next().ok_or_else(changed))
+            redactor.detector.control.check().and(faces_by_frame.next().ok_or_else(input_changed))
         };
-        match &self.form {
-            Form::Video(transcoder) => transcoder.run(target, |_, planes| {
+        match &self.output {
+            Output::Video(transcoder) => transcoder.run(target, |_, planes| {
                 next_faces().map(|faces| redactor.cover_planes(planes, faces))
             })?,
-            Form::Pictures(format) => self.write_pictures(*format, frames, target, next_faces)?,
+            Output::Pictures(format) => self.write_pictures(*format, frames, target, next_faces)?,
         }
-        covers.next().map_or(Ok(()), |_| Err(changed()))?;
-        if let (Form::Video(transcoder), [first, ..]) = (&self.form, frames) {
-            transcoder
-                .warnings
-                .iter()
-                .for_each(|warning| first.findings.warn(Some(warning.clone())));
+        if faces_by_frame.next().is_some() {
+            return Err(input_changed());
+        }
+        if let (Output::Video(transcoder), [first, ..]) = (&self.output, frames) {
+            for warning in &transcoder.warnings {
+                first.findings.warn(Some(warning.clone()));
+            }
         }
         Ok(())
     }
@@ -142,22 +144,23 @@ impl CopyPlan<'_> {
             |frame: &Frame| frame.time.unwrap_or(frame.number as f64 * Presentation::USUAL_PERIOD);
         let mut shown: Vec<_> = frames.iter().map(seconds).enumerate().collect();
         shown.dedup_by(|(_, later), (_, earlier)| {
-            is_thinned && (0.0..LEAST_GIF_SECONDS).contains(&(*later - *earlier))
+            is_thinned && (0.0..MIN_GIF_FRAME_SECONDS).contains(&(*later - *earlier))
         });
         // A video's last frame lasts as long as the one before it.
         let end = frames.last_chunk().map(|[before, last]| 2.0 * seconds(last) - seconds(before));
 
         let (mut sources, mut decoder) = (self.video.frames()?, Decoder::new(self.video.options()));
         let mut pictures = shown.iter().enumerate().map(|(index, &(number, start))| {
-            let (source, faces) = (sources.next().ok_or_else(changed)?.1, next_faces()?);
-            let mut picture = self.redactor.covered(&decoder.decode(source)?, faces);
+            let (source, faces) = (sources.next().ok_or_else(input_changed)?.1, next_faces()?);
+            let mut picture = self.redactor.cover_unchecked(&decoder.decode(source)?, faces);
             let next = shown.get(index + 1);
             let duration = next.map(|&(_, seconds)| seconds).or(end).map(|end| end - start);
-            let least = if is_thinned { LEAST_GIF_SECONDS } else { 0.0 };
+            let shortest = if is_thinned { MIN_GIF_FRAME_SECONDS } else { 0.0 };
             picture.metadata.duration =
-                picture.metadata.duration.or(duration.map(|it| it.max(least)));
+                picture.metadata.duration.or(duration.map(|seconds| seconds.max(shortest)));
+            // Skip the frames that were dropped between this picture and the next.
             for _ in number + 1..next.map_or(frames.len(), |&(number, _)| number) {
-                sources.next().ok_or_else(changed).and(next_faces())?;
+                sources.next().ok_or_else(input_changed).and(next_faces())?;
             }
             Ok(picture)
         });
@@ -167,6 +170,6 @@ impl CopyPlan<'_> {
     }
 }
 
-fn changed() -> Error {
+fn input_changed() -> Error {
     Error::Image("the input gave other frames when read again".to_owned())
 }

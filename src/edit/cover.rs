@@ -1,7 +1,7 @@
-//! Hiding a face, in a picture or in one plane of a video's frame.
+//! Hides faces in a picture, or in one plane of a video's frame.
 //!
-//! All that is kept of an area is the mean of each of a few cells, and the rest is painted from
-//! those. So a face of any size is hidden equally well, at the same cost for each pixel.
+//! The covered area is divided into a few cells, and is repainted from nothing but their mean
+//! colours. So a face of any size is hidden equally well, at the same cost per pixel.
 
 use std::f32::consts::SQRT_2;
 use std::hint::select_unpredictable;
@@ -16,10 +16,10 @@ use crate::media::{Draft, Edit, Plane, samples_mut};
 use crate::track::{gives_way, is_in_front};
 use crate::types::{Detection, Rect, Size};
 
-/// A blurred ellipse fades out over this part of its radius, beyond where it is solid.
+/// A blurred ellipse fades out over this share of its radius, outside the part that is solid.
 const FADE: f32 = 0.15;
-/// A cover takes in every chroma sample that its box touches. Where a sample spans four pixels, that
-/// is as if the box were up to this many pixels larger on each side.
+/// A cover includes every chroma sample that its box touches. Where a sample spans four pixels,
+/// that is as if the box were up to this many pixels larger on each side.
 const CHROMA_REACH: u32 = 2;
 
 /// What takes a face's place.
@@ -40,8 +40,8 @@ pub enum Style {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Shape {
-    /// The box itself if it is at least twice as wide as high, like a number plate, and does not touch
-    /// the image's top or bottom. Otherwise an ellipse.
+    /// The box itself if it is at least twice as wide as it is high, like a number plate, and does
+    /// not touch the image's top or bottom. Any other box gets an ellipse.
     Auto,
     /// An ellipse around the whole box.
     Ellipse,
@@ -49,27 +49,30 @@ pub enum Shape {
     Box,
 }
 
+/// The settings for hiding a face.
 #[derive(Clone, Copy, Debug)]
 pub struct Cover {
     pub style: Style,
     pub shape: Shape,
-    /// The part of a box's size that is also hidden on each side.
+    /// The extra width to hide on each side of a box, as a share of its size.
     pub margin: f64,
 }
 
-/// The faces of one photo, with how to hide them.
+/// The edit that hides the faces of one photo.
 #[derive(Debug)]
 pub struct Covers {
     pub cover: Cover,
     pub faces: Vec<Detection>,
 }
 
-/// Pixels of `CHANNELS` samples, each of `BYTES` bytes. With 2 or 4, the last is alpha.
+/// The pixels to paint on. Each has `CHANNELS` samples of `BYTES` bytes. With two or four channels,
+/// the last is alpha.
 struct Canvas<'a, const CHANNELS: usize, const BYTES: usize> {
     pixels: &'a mut [[[u8; BYTES]; CHANNELS]],
     size: Size,
-    /// The image's pixels that one of these stands for.
+    /// The block of the image's pixels that one pixel of the canvas stands for.
     span: Size,
+    /// The part of the first column's and the first row's span that lies outside the image.
     overhang: Size,
     black: f32,
 }
@@ -79,6 +82,7 @@ struct Axis {
     centre: f32,
     /// The radius of the ellipse that is wholly hidden.
     radius: f32,
+    /// The pixels that the cover may change.
     touched: Range<usize>,
     cells: usize,
 }
@@ -86,7 +90,7 @@ struct Axis {
 /// The faces that stay visible near one that is hidden.
 struct Spared {
     hidden: Rect,
-    /// Each one's box, and whether it is surely in front of the hidden one.
+    /// The box of each visible face, and whether it is surely in front of the hidden face.
     faces: Vec<(Rect, bool)>,
 }
 
@@ -120,7 +124,7 @@ impl Cover {
         }
     }
 
-    /// The pixels of an `image` that it paints for `face`, in even the coarsest chroma.
+    /// The area of the `image` that covering `face` may change, even in the coarsest chroma plane.
     fn reach(self, face: Rect, image: Size) -> Rect {
         let (cover, face) = (self.fitted_to(face, image.height), face.grown(CHROMA_REACH));
         let [across, down] =
@@ -129,9 +133,9 @@ impl Cover {
         Rect::new(across.start as i32, down.start as i32, across.len() as u32, down.len() as u32)
     }
 
-    /// The same cover with the shape that it has for `face`, in an image of this `height`.
+    /// This cover with [`Shape::Auto`] resolved for `face`, in an image of this `height`.
     fn fitted_to(self, face: Rect, height: u32) -> Self {
-        // A face that the top or the bottom edge cuts off can be as long as a plate.
+        // A face that the top or the bottom edge cuts off can have the shape of a number plate.
         let is_whole = face.y > 0 && face.bottom() + 1 < height.into();
         let shape = match self.shape {
             Shape::Auto if is_whole && face.width / 2 >= face.height => Shape::Box,
@@ -141,7 +145,7 @@ impl Cover {
         Self { shape, ..self }
     }
 
-    /// The cells along a face's longer side. They are too few to recognise it by.
+    /// The number of cells along a face's longer side, which is too few to recognise the face by.
     fn cells_per_face(self) -> f32 {
         if self.style == Style::Pixelate { 4.0 } else { 2.7 }
     }
@@ -150,18 +154,19 @@ impl Cover {
         if self.style == Style::Blur && self.shape == Shape::Ellipse { FADE } else { 0.0 }
     }
 
-    /// `span` of the image's pixels make one of the canvas's `limit`.
+    /// The cover of a box along one axis. `start`, `length` and the side of a `cell` are in the
+    /// image's pixels. The canvas has `limit` pixels, each of which stands for `span` of those.
     fn axis(self, start: i32, length: u32, cell: f32, span: u32, limit: u32) -> Axis {
         let (half, span) = (length as f32 / 2.0, span as f32);
         let centre = (start as f32 + half) / span;
-        // The ellipse goes through the box's corners, and takes in any sample that they touch.
+        // The ellipse goes through the box's corners, and includes any sample that they touch.
         let radius = match self.shape {
             Shape::Box => (half + (2.0 * half * self.margin as f32).round()) / span,
             _ => ((half + (span - 1.0) / 2.0) * SQRT_2 + 2.0 * half * self.margin as f32) / span,
         };
         let reach = radius * (1.0 + self.fade());
         let [first, end] = [(centre - reach).floor(), (centre + reach).ceil()]
-            .map(|it| (it as usize).min(limit as usize));
+            .map(|edge| (edge as usize).min(limit as usize));
         let cells =
             (((end - first) as f32 * span / cell).round() as usize).clamp(1, (end - first).max(1));
         Axis { centre, radius, touched: first..end, cells }
@@ -207,49 +212,52 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
             _ => self.cell_means(across, down),
         };
         let is_smooth = cover.style == Style::Blur;
-        // Each row of cells, spread to the area's width.
+        // Each row of cells is first stretched to the area's width.
         let spread = |cells: &[[f32; CHANNELS]]| -> Vec<_> {
             let taps = across.touched.clone().map(|x| across.taps(x, is_smooth));
             taps.map(|taps| mix(taps.map(|(cell, weight)| (cells[cell], weight)))).collect()
         };
         let rows: Vec<_> = cells.chunks(across.cells).map(spread).collect();
         let (fade, is_box) = (cover.fade(), cover.shape == Shape::Box);
-        let squares: Vec<_> =
-            across.touched.clone().map(|x| if is_box { 0.0 } else { across.square(x) }).collect();
+        let squared = |axis: &Axis, at| if is_box { 0.0 } else { axis.squared_distance(at) };
+        let x_squared: Vec<_> = across.touched.clone().map(|x| squared(across, x)).collect();
 
         for y in down.touched.clone() {
-            let square = if is_box { 0.0 } else { down.square(y) };
+            let y_squared = squared(down, y);
             let taps = down.taps(y, is_smooth).map(|(row, weight)| (&rows[row][..], weight));
             let first = self.in_image(across.touched.start, y, 1, 1);
             let row = self.row(y, across);
             let is_spared = |&(x, _): &(usize, _)| {
-                spared.holds(Rect { x: first.x + (x as u32 * first.width) as i32, ..first })
+                spared.contains(Rect { x: first.x + (x as u32 * first.width) as i32, ..first })
             };
             let near_others = if spared.faces.is_empty() { &[] } else { &*row };
             let kept: Vec<_> = near_others.iter().copied().enumerate().filter(is_spared).collect();
-            dispatch!(Level::new(), _ => Self::paint_row(row, taps, &squares, square, fade));
+            dispatch!(Level::new(), _ => Self::paint_row(row, taps, &x_squared, y_squared, fade));
             kept.into_iter().for_each(|(x, pixel)| row[x] = pixel);
         }
     }
 
-    /// `taps` are rows of levels to mix. A pixel is as far from the centre as its own one of the
-    /// `squares` and the row's `square` say. With no branch, this compiles to vector instructions.
+    /// Paints `row` with the weighted sum of the three rows in `taps`. A pixel's squared distance
+    /// from the centre, in radii, is its entry in `x_squared` plus `y_squared`. The loop has no
+    /// branch, so that it compiles to vector instructions.
     #[inline(always)]
     fn paint_row(
         row: &mut [[[u8; BYTES]; CHANNELS]],
         taps: [(&[[f32; CHANNELS]], f32); 3],
-        squares: &[f32],
-        square: f32,
+        x_squared: &[f32],
+        y_squared: f32,
         fade: f32,
     ) {
         let ([(above, a), (level, b), (below, c)], per_fade) = (taps, 1.0 / fade);
         let levels = above.iter().zip(level).zip(below);
-        for ((pixel, own), ((&above, &level), &below)) in row.iter_mut().zip(squares).zip(levels) {
-            let out = (((own + square).sqrt() - 1.0) * per_fade).max(0.0);
-            let kept = out * out * (3.0 - 2.0 * out);
+        for ((pixel, x_squared), ((&above, &level), &below)) in
+            row.iter_mut().zip(x_squared).zip(levels)
+        {
+            let faded = (((x_squared + y_squared).sqrt() - 1.0) * per_fade).max(0.0);
+            let kept = faded * faded * (3.0 - 2.0 * faded);
             let new = mix([(above, a), (level, b), (below, c)]);
             let new = Self::store(mix([(Self::load(*pixel), kept), (new, 1.0 - kept)]));
-            *pixel = select_unpredictable(out < 1.0, new, *pixel);
+            *pixel = select_unpredictable(faded < 1.0, new, *pixel);
         }
     }
 
@@ -269,10 +277,10 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
                 *count += pixels.len() as f64;
             }
         }
-        sums.into_iter().map(|(sum, count)| sum.map(|it| (it / count) as f32)).collect()
+        sums.into_iter().map(|(sum, count)| sum.map(|total| (total / count) as f32)).collect()
     }
 
-    /// Several partial sums keep a vector's lanes busy.
+    /// Adds up the `pixels` in several partial sums, which keep a vector's lanes busy.
     #[inline(always)]
     fn sum(pixels: &[[[u8; BYTES]; CHANNELS]]) -> [f32; CHANNELS] {
         let add = |sum, pixel| mix([(sum, 1.0), (Self::load(pixel), 1.0)]);
@@ -291,20 +299,23 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
         Self::HAS_ALPHA && channel == CHANNELS - 1
     }
 
-    /// Colours are weighted by alpha, so that hidden ones never show.
+    /// A pixel's levels, premultiplied by alpha so that transparent colours never show.
     #[inline(always)]
     fn load(pixel: [[u8; BYTES]; CHANNELS]) -> [f32; CHANNELS] {
-        let level =
-            |it: usize| pixel[it].iter().rfold(0, |high, &low| high << 8 | i32::from(low)) as f32;
+        let level = |channel: usize| {
+            pixel[channel].iter().rfold(0, |high, &low| high << 8 | i32::from(low)) as f32
+        };
         let opacity = if Self::HAS_ALPHA { level(CHANNELS - 1) / 255.0 } else { 1.0 };
-        std::array::from_fn(|it| level(it) * if Self::is_alpha(it) { 1.0 } else { opacity })
+        std::array::from_fn(|channel| {
+            level(channel) * if Self::is_alpha(channel) { 1.0 } else { opacity }
+        })
     }
 
     #[inline(always)]
     fn store(levels: [f32; CHANNELS]) -> [[u8; BYTES]; CHANNELS] {
         let gain = if Self::HAS_ALPHA { 255.0 / levels[CHANNELS - 1].max(0.01) } else { 1.0 };
-        std::array::from_fn(|it| {
-            let level = levels[it] * if Self::is_alpha(it) { 1.0 } else { gain };
+        std::array::from_fn(|channel| {
+            let level = levels[channel] * if Self::is_alpha(channel) { 1.0 } else { gain };
             let level = rounded(level.min(((1 << (8 * BYTES)) - 1) as f32));
             std::array::from_fn(|byte| (level >> (8 * byte)) as u8)
         })
@@ -312,7 +323,7 @@ impl<'a, const CHANNELS: usize, const BYTES: usize> Canvas<'a, CHANNELS, BYTES> 
 }
 
 impl Spared {
-    /// Those of the `kept` faces that reach into the `area` of a cover.
+    /// Collects the `kept` faces that reach into the `area` of a cover, and do not give way to it.
     fn new(hidden: &Detection, area: Rect, kept: &[&Detection]) -> Self {
         let near = kept
             .iter()
@@ -323,10 +334,11 @@ impl Spared {
         }
     }
 
-    /// Whether these `pixels` are to stay as they are. The hidden face's own box gives way only to the
-    /// oval of a face in front of it, since it may show through that one's corners.
+    /// Whether these `pixels` are to stay as they are. Within the hidden face's own box, only the
+    /// oval of a face in front is spared. The hidden face may show through the corners of the front
+    /// face's box.
     #[inline]
-    fn holds(&self, pixels: Rect) -> bool {
+    fn contains(&self, pixels: Rect) -> bool {
         let is_in_oval = |face: Rect| {
             let offset = |at: i32, start: i32, side: u32| {
                 (2.0 * (f64::from(at) - f64::from(start)) + 1.0) / f64::from(side) - 1.0
@@ -347,15 +359,15 @@ impl Axis {
         (at - self.touched.start) * self.cells / self.touched.len()
     }
 
-    /// The cells that a pixel is painted from, and their weights: if smooth, a quadratic
-    /// B-spline's.
+    /// The three cells that a pixel is painted from, with their weights. The weights are those of a
+    /// quadratic B-spline if `is_smooth`. Otherwise only the pixel's own cell counts.
     fn taps(&self, at: usize, is_smooth: bool) -> [(usize, f32); 3] {
         let cell = self.cell_of(at);
         let inside = ((at - self.touched.start) as f32 + 0.5) * self.cells as f32
             / self.touched.len() as f32
             - cell as f32;
         let [before, after] =
-            [1.0 - inside, inside].map(|it| if is_smooth { it * it / 2.0 } else { 0.0 });
+            [1.0 - inside, inside].map(|part| if is_smooth { part * part / 2.0 } else { 0.0 });
         [
             (cell.saturating_sub(1), before),
             (cell, 1.0 - before - after),
@@ -364,12 +376,13 @@ impl Axis {
     }
 
     /// The square of a pixel's distance from the centre, in radii.
-    fn square(&self, at: usize) -> f32 {
+    fn squared_distance(&self, at: usize) -> f32 {
         let distance = (at as f32 + 0.5 - self.centre) / self.radius;
         distance * distance
     }
 }
 
+/// The weighted sum of some pixels' levels.
 #[inline(always)]
 fn mix<const CHANNELS: usize, const N: usize>(
     parts: [([f32; CHANNELS], f32); N],

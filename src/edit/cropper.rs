@@ -1,4 +1,4 @@
-//! Finding faces, and cutting each out.
+//! [`Cropper`], which finds faces and cuts each one out.
 
 use std::cell::LazyCell;
 use std::fs;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use image::DynamicImage;
 
-use super::level::leaning_landmarks;
+use super::lean::leaning_landmarks;
 use super::portrait::eye_angle;
 use super::square::Squared;
 use super::{arcface, framing};
@@ -16,8 +16,8 @@ use crate::media::{
 };
 use crate::types::{Detection, Error, Rect, Result, Settings, Size};
 
-/// The least score while levelling: the face is known to be there, however it is turned.
-const LEVELLING_SCORE: f64 = 0.3;
+/// The least score while a face's lean is measured. It is low, as the face is known to be there.
+const LEAN_MIN_SCORE: f64 = 0.3;
 const MAX_SIDE: u32 = 4096;
 
 /// Makes a portrait of each face, as `haarscan crop` does.
@@ -32,31 +32,31 @@ const MAX_SIDE: u32 = 4096;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Cropper {
-    /// What finds the faces.
+    /// The detector that finds the faces.
     pub detector: Detector,
     /// The size of each portrait, up to 4,096 a side. With `None`, a crop has the photo's own
     /// pixels, as with `haarscan detect --crop`.
     pub size: Option<Size>,
-    /// The part of a box's size that is left on each side, from 0 to 4. A portrait has less where
-    /// the photo has no more to show.
+    /// The space to leave on each side of a box, as a share of its size, from 0 to 4. A portrait
+    /// has less where the photo has no more to show.
     pub margin: f64,
-    /// Turn each face upright, so that its eyes are level. This needs a network.
+    /// Whether to turn each face upright, so that its eyes are level. This needs a network.
     pub align: bool,
-    /// Make one picture with all the faces in view, or of the photo's middle if it has none.
+    /// Whether to make one picture of all the faces, or of the photo's middle if it has none.
     pub group: bool,
-    /// Make each portrait 112x112, with its landmarks where ArcFace recognition models expect
-    /// them. This needs a network, and `size` and `margin` must stay at their defaults.
+    /// Whether to make each portrait 112x112, with its landmarks where ArcFace recognition models
+    /// expect them. This needs a network, and `size` and `margin` must stay at their defaults.
     pub arcface: bool,
     /// The [quality](Picture::with_quality) of JPEG files.
     pub quality: Option<u8>,
-    /// What a portrait keeps of its photo's tags.
+    /// The kinds of metadata that a portrait keeps from its photo.
     pub metadata: Vec<MetadataKind>,
 }
 
 impl Cropper {
     /// The default size.
     pub const SIZE: Size = Size::new(256, 256);
-    /// The default margin, which holds the hair and the chin.
+    /// The default margin, which is enough for the hair and the chin.
     pub const MARGIN: f64 = 0.35;
 
     /// A cropper with the command's defaults.
@@ -73,7 +73,8 @@ impl Cropper {
         }
     }
 
-    /// Fails if a field is out of range or contradicts another, as every other method then does.
+    /// Fails if a field is out of range or contradicts another. Every method that finds or cuts
+    /// faces makes this check too.
     pub fn check(&self) -> Result<()> {
         Error::unless_within("the margin", self.margin, 0.0..=4.0)?;
         for side in self.size.iter().flat_map(|size| [size.width, size.height]) {
@@ -102,7 +103,7 @@ impl Cropper {
     }
 
     /// A portrait of each face in `photo`, from the largest down, or the one picture of a `group`.
-    /// [`Detector::open`] decodes all that they need.
+    /// Use [`Detector::open`] to decode a suitable photo.
     pub fn crop(&self, photo: &Photo) -> Result<Vec<Picture>> {
         self.cut(photo, &self.find(photo)?.detections)?.collect()
     }
@@ -152,22 +153,27 @@ impl Cropper {
         Ok((files.into_iter().map(|(path, _)| path).collect(), findings))
     }
 
-    /// The faces in `photo`. With `align` or `arcface`, their landmarks are measured again to lean
-    /// as they do.
+    /// The faces in `photo`. With `align` or `arcface`, each face's landmarks are measured again,
+    /// so that they follow its lean.
     pub fn find(&self, photo: &Photo) -> Result<Findings> {
         self.check()?;
         let squared = Squared::new(photo);
         let findings =
-            squared.stored(squared.detector(self.detector.clone())?.find(&squared.photo)?);
-        if self.needs_landmarks() { self.level(&squared, findings, true) } else { Ok(findings) }
+            squared.stored_findings(squared.detector(self.detector.clone())?.find(&squared.photo)?);
+        if self.needs_landmarks() {
+            self.measure_landmarks(&squared, findings, true)
+        } else {
+            Ok(findings)
+        }
     }
 
-    /// The same for `findings` from elsewhere. Any landmarks that they have are taken as they are.
+    /// Like [`Cropper::find`], but for `findings` from elsewhere. Landmarks are measured only for
+    /// the faces that have none.
     pub fn complete(&self, photo: &Photo, findings: Findings) -> Result<Findings> {
         Detection::check_inside(&findings.detections, findings.size)?;
         self.check()?;
         if self.needs_landmarks() {
-            self.level(&Squared::new(photo), findings, false)
+            self.measure_landmarks(&Squared::new(photo), findings, false)
         } else {
             Ok(findings)
         }
@@ -185,11 +191,11 @@ impl Cropper {
         let squared = LazyCell::new(|| Squared::new(photo));
         let subjects = if self.group { vec![faces] } else { faces.chunks(1).collect() };
         Ok(subjects.into_iter().map(move |faces| {
-            let mut faces: Vec<_> = faces.iter().map(|face| squared.shown(face)).collect();
+            let mut faces: Vec<_> = faces.iter().map(|face| squared.shown_face(face)).collect();
             let photo = &*squared.photo;
             let pixels = match self.size {
                 Some(size) => {
-                    // What overhangs the photo cannot be shown, and must not cost any padding.
+                    // The part of a box outside the photo must not add padding.
                     faces.iter_mut().for_each(|face| _ = face.clip_to(photo.size()));
                     self.scaled(photo, &faces, size)?
                 }
@@ -204,13 +210,13 @@ impl Cropper {
         }))
     }
 
-    /// The first of those pictures. Fails if there is none.
+    /// The first picture that [`Cropper::cut`] makes. Fails if there is none.
     pub fn cut_one(&self, photo: &Photo, faces: &[Detection]) -> Result<Picture> {
         let no_face = || Err(Error::Image("no face was found, so there is no portrait".into()));
         self.cut(photo, faces)?.next().unwrap_or_else(no_face)
     }
 
-    /// The pixels of one picture. Only a group has other than one of `faces`.
+    /// The pixels of one picture of this `size`. Except in a group, there is exactly one face.
     fn scaled(&self, photo: &Photo, faces: &[Detection], size: Size) -> Result<DynamicImage> {
         let (source, whole) = (photo.picture(), photo.size());
         if self.group {
@@ -236,7 +242,7 @@ impl Cropper {
         photo.picture().crop_imm(part.x as u32, part.y as u32, part.width, part.height)
     }
 
-    /// What the command calls the picture of this `number` in a directory.
+    /// The name that the command gives the picture of this `number` in a directory.
     fn file_name(&self, input: &Path, number: usize) -> PathBuf {
         let mut name = PathBuf::from(input.file_name().unwrap_or_default());
         if PictureFormat::from_extension(&name).is_none() {
@@ -254,12 +260,20 @@ impl Cropper {
         self.align || self.arcface
     }
 
-    /// Measures the landmarks of `all` faces, or else of those that have none.
-    fn level(&self, squared: &Squared, mut findings: Findings, all: bool) -> Result<Findings> {
+    /// Measures landmarks that follow each face's lean. Existing landmarks are replaced only if
+    /// `replace` is set.
+    fn measure_landmarks(
+        &self,
+        squared: &Squared,
+        mut findings: Findings,
+        replace: bool,
+    ) -> Result<Findings> {
         let network =
-            self.detector.with_settings(&Settings::default().with_min_score(LEVELLING_SCORE))?;
-        for face in findings.detections.iter_mut().filter(|face| all || face.landmarks.is_none()) {
-            let mut shown = squared.shown(face);
+            self.detector.with_settings(&Settings::default().with_min_score(LEAN_MIN_SCORE))?;
+        for face in
+            findings.detections.iter_mut().filter(|face| replace || face.landmarks.is_none())
+        {
+            let mut shown = squared.shown_face(face);
             shown.landmarks = leaning_landmarks(squared.photo.picture(), &shown, &network)?;
             face.landmarks = squared.stored_face(&shown).landmarks;
         }
@@ -269,6 +283,7 @@ impl Cropper {
     }
 }
 
+/// `rect` with a `margin`, which is a share of its size, added on each side.
 fn grown(rect: Rect, margin: f64) -> Rect {
     let [across, down] =
         [rect.width, rect.height].map(|side| (f64::from(side) * margin).round() as u32);

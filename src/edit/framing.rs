@@ -1,18 +1,19 @@
-//! Choosing the part of a photo that a portrait shows.
+//! Chooses the part of a photo that a portrait shows.
 //!
-//! One rule serves every angle and shape. The portrait is shifted into the photo. If that is not
-//! enough, it gives up margin. If that is not enough either, it shows just the subject, and is padded.
+//! One rule serves every angle and shape. A view that overhangs the photo is first shifted into it.
+//! If that is not enough, the margin is reduced. If that is not enough either, the view shows just
+//! the subject, and is padded.
 
-use super::portrait::{View, centre, reach};
+use super::portrait::{View, centre, half_extents};
 use crate::types::{Rect, Size};
 
-/// Margin is given up in this many steps, so each is about a pixel of the default portrait.
-const STEPS: u32 = 100;
-/// A face's box is higher than a tight head shot is wide, and a turned one has corners that stick
-/// out of the photo. Trimming up to this percentage off its sides' lengths looks better than
-/// padding, and leaves the eyes and the mouth.
-const MOST_TRIMMED: u32 = 20;
-/// A part of a pixel that is too small to see, and larger than any error of rounding.
+/// The margin is reduced in this many steps, so that each is about a pixel of the default portrait.
+const MARGIN_STEPS: u32 = 100;
+/// The largest percentage that is trimmed off a box's width and height to avoid padding. A face's
+/// box can be higher than a tight head shot is wide, and a turned box has corners that stick out of
+/// the photo. Trimming this much looks better than padding, and leaves the eyes and the mouth.
+const MAX_TRIM_PERCENT: u32 = 20;
+/// A fraction of a pixel that is too small to see, but larger than any rounding error.
 const TOLERANCE: f64 = 1e-3;
 
 /// The view of one `face`, whose eyes lean by `angle`.
@@ -29,11 +30,11 @@ pub fn portrait(face: Rect, angle: f64, margin: f64, size: Size, photo: Size) ->
         sides: sides.map(|side| side * f64::from(100 - percent) / 100.0),
         ..subject
     };
-    let unpadded = (0..=MOST_TRIMMED).find_map(|percent| trimmed(percent).unpadded(wanted));
+    let unpadded = (0..=MAX_TRIM_PERCENT).find_map(|percent| trimmed(percent).unpadded(wanted));
     unpadded.unwrap_or_else(|| subject.padded())
 }
 
-/// The view of all the `faces`, or with none the largest one of the photo's middle.
+/// The view of all the `faces`. If there are none, it is the largest view of the photo's middle.
 pub fn group(faces: &[Rect], margin: f64, size: Size, photo: Size) -> View {
     let all = faces.iter().copied().reduce(Rect::union);
     let subject = Subject {
@@ -50,33 +51,35 @@ pub fn group(faces: &[Rect], margin: f64, size: Size, photo: Size) -> View {
     subject.unpadded(wanted).unwrap_or_else(|| subject.padded())
 }
 
-/// What a portrait of this `size` must show of a `photo`.
+/// The part of a photo that a portrait must show. A *scale* is the number of the photo's pixels
+/// along one pixel of the portrait.
 struct Subject {
     centre: [f64; 2],
-    /// Its width and height along the portrait's rows and columns, in the photo's pixels.
+    /// The width and the height along the portrait's rows and columns, in the photo's pixels.
     sides: [f64; 2],
     angle: f64,
+    /// The size of the portrait.
     size: Size,
     photo: Size,
 }
 
 impl Subject {
-    /// The least scale that shows it with these `margins` beside and above it.
+    /// The least scale that shows the subject with these `margins` beside and above it.
     fn scale_with(&self, margins: [f64; 2]) -> f64 {
         let along = |axis: usize| (self.sides[axis] + 2.0 * margins[axis]) / sides(self.size)[axis];
         along(0).max(along(1))
     }
 
-    /// The widest view, up to the `wanted` scale, that shows all of it and only the photo.
+    /// The widest view, up to the `wanted` scale, that shows the whole subject and no padding.
     fn unpadded(&self, wanted: f64) -> Option<View> {
-        let (photo, reach) = (sides(self.photo), reach(self.size, self.angle));
+        let (photo, extents) = (sides(self.photo), half_extents(self.size, self.angle));
         let least = self.scale_with([0.0; 2]);
-        let most = wanted.min((photo[0] / reach[0]).min(photo[1] / reach[1]) / 2.0);
+        let most = wanted.min((photo[0] / extents[0]).min(photo[1] / extents[1]) / 2.0);
         if most < least {
             return None;
         }
-        let scale_at = |step| most + (least - most) * f64::from(step) / f64::from(STEPS);
-        (0..=STEPS).map(scale_at).find_map(|scale| {
+        let scale_at = |step| most + (least - most) * f64::from(step) / f64::from(MARGIN_STEPS);
+        (0..=MARGIN_STEPS).map(scale_at).find_map(|scale| {
             let shift = self.shift_into_photo(scale);
             let allowed = self.limited(shift, scale);
             let excess = libm::hypot(shift[0] - allowed[0], shift[1] - allowed[1]);
@@ -95,16 +98,16 @@ impl Subject {
     }
 
     /// The least shift that brings the view inside the photo. Along a side of the photo that is
-    /// too short for that, it shares the padding evenly.
+    /// too short for that, the padding is shared evenly between both ends.
     fn shift_into_photo(&self, scale: f64) -> [f64; 2] {
         [0, 1].map(|axis| {
             let (side, centre) = (sides(self.photo)[axis], self.centre[axis]);
-            let near = (reach(self.size, self.angle)[axis] * scale).min(side / 2.0);
+            let near = (half_extents(self.size, self.angle)[axis] * scale).min(side / 2.0);
             centre.clamp(near, side - near) - centre
         })
     }
 
-    /// As much of a `shift` as keeps the subject in view.
+    /// The part of the shift `[x, y]` that keeps the subject in view.
     fn limited(&self, [x, y]: [f64; 2], scale: f64) -> [f64; 2] {
         let (sin, cos) = libm::sincos(self.angle);
         let limit = |axis: usize, shift: f64| {

@@ -1,4 +1,4 @@
-//! Making pictures of what was found: hiding faces, cutting them out, and outlining them.
+//! Makes pictures from what was found, by hiding faces, cutting them out, or outlining them.
 
 mod annotate;
 mod arcface;
@@ -7,7 +7,7 @@ mod cover;
 mod cropper;
 mod follow;
 mod framing;
-mod level;
+mod lean;
 mod portrait;
 mod redactor;
 mod square;

@@ -1,23 +1,23 @@
-//! Scaling and turning a part of a photo into a portrait.
+//! Scales and rotates a part of a photo to make a portrait.
 
 use image::imageops::{self, FilterType};
 use image::{DynamicImage, Rgba, Rgba32FImage, RgbaImage};
 
 use crate::types::{Landmarks, Rect, Size};
 
-/// What shows beyond the photo's edge, unless the photo has transparency.
-const PAPER: [f32; 4] = [1.0; 4];
+/// The colour beyond the photo's edge, unless the photo has transparency.
+const PADDING_COLOUR: [f32; 4] = [1.0; 4];
 
 /// Where a portrait lies in its photo.
 pub struct View {
     size: Size,
     centre: [f64; 2],
-    /// The photo's pixels for one of the portrait's.
+    /// The number of the photo's pixels along one pixel of the portrait.
     scale: f64,
     /// The cosine and the sine of the angle from the photo's rows to the portrait's.
-    turn: [f64; 2],
-    /// Half the width and half the height of the upright rectangle around it.
-    reach: [f64; 2],
+    rotation: [f64; 2],
+    /// Half the width and half the height of the upright rectangle that encloses the view.
+    half_extents: [f64; 2],
 }
 
 /// How far the line through the eyes leans clockwise, in radians.
@@ -25,31 +25,32 @@ pub fn eye_angle(Landmarks { right_eye, left_eye, .. }: Landmarks) -> f64 {
     libm::atan2((left_eye.y - right_eye.y).into(), (left_eye.x - right_eye.x).into())
 }
 
-/// The very middle of a box.
+/// The exact centre of a box.
 pub fn centre(Rect { x, y, width, height }: Rect) -> [f64; 2] {
     [(x, width), (y, height)].map(|(start, side)| f64::from(start) + f64::from(side) / 2.0)
 }
 
-/// Half the width and half the height of the upright rectangle around one that is turned.
-pub fn reach(Size { width, height }: Size, angle: f64) -> [f64; 2] {
+/// Half the width and half the height of the upright rectangle that encloses a rotated one.
+pub fn half_extents(Size { width, height }: Size, angle: f64) -> [f64; 2] {
     let (sin, cos) = libm::sincos(angle);
     [(cos, sin), (sin, cos)]
         .map(|(a, b)| (a.abs() * f64::from(width) + b.abs() * f64::from(height)) / 2.0)
 }
 
 impl View {
-    /// With its middle at `centre`, and its rows at `angle` in the photo.
+    /// A view whose middle is at `centre` in the photo, and whose rows run at `angle` there.
     pub fn at(centre: [f64; 2], scale: f64, angle: f64, size: Size) -> Self {
         let (sin, cos) = libm::sincos(angle);
-        let reach = reach(size, angle).map(|half| half * scale);
-        Self { size, centre, scale, turn: [cos, sin], reach }
+        let half_extents = half_extents(size, angle).map(|half| half * scale);
+        Self { size, centre, scale, rotation: [cos, sin], half_extents }
     }
 
-    /// The first pixel that it covers along an axis of `limit` pixels, and how many. Never none.
+    /// The first pixel that the view covers along an axis of `limit` pixels, and the number that it
+    /// covers, which is at least one.
     fn span(&self, axis: usize, limit: u32) -> (u32, u32) {
-        let (centre, reach) = (self.centre[axis], self.reach[axis]);
-        let start = ((centre - reach).floor() as u32).min(limit - 1);
-        let end = ((centre + reach).ceil() as u32).clamp(start + 1, limit);
+        let (centre, half) = (self.centre[axis], self.half_extents[axis]);
+        let start = ((centre - half).floor() as u32).min(limit - 1);
+        let end = ((centre + half).ceil() as u32).clamp(start + 1, limit);
         (start, end - start)
     }
 
@@ -57,23 +58,23 @@ impl View {
     fn middle(&self, axis: usize, start: u32, side: u32) -> f64 {
         let middle = (self.centre[axis] - f64::from(start)) / self.scale;
         let half = f64::from(side) / 2.0;
-        let is_upright = self.turn[1] == 0.0 && self.turn[0] > 0.0;
-        // On whole pixels, the step that turns only copies.
+        let is_upright = self.rotation[1] == 0.0 && self.rotation[0] > 0.0;
+        // An upright view is aligned with whole pixels, so that sampling only copies them.
         if is_upright { (middle - half).round() + half } else { middle }
     }
 
-    /// Scales first, with a filter that suits the scale, and then turns.
+    /// Makes the portrait. It is scaled with a filter that suits the scale, and then rotated.
     pub fn render(&self, source: &DynamicImage) -> DynamicImage {
         let ((left, width), size) = (self.span(0, source.width()), self.size);
         let (top, height) = self.span(1, source.height());
         let scaled_side = |side: u32| ((f64::from(side) / self.scale).round() as u32).max(1);
         let part = source.crop_imm(left, top, width, height);
-        let scaled = premultiplied(part, scaled_side(width), scaled_side(height));
+        let scaled = resize_premultiplied(part, scaled_side(width), scaled_side(height));
 
         let middle_x = self.middle(0, left, size.width);
         let middle_y = self.middle(1, top, size.height);
-        let outside = if source.has_alpha() { [0.0; 4] } else { PAPER };
-        let [cos, sin] = self.turn;
+        let outside = if source.has_alpha() { [0.0; 4] } else { PADDING_COLOUR };
+        let [cos, sin] = self.rotation;
         let from_middle = |at: u32, side: u32| f64::from(at) + 0.5 - f64::from(side) / 2.0;
         let portrait = DynamicImage::from(RgbaImage::from_fn(size.width, size.height, |x, y| {
             let (x, y) = (from_middle(x, size.width), from_middle(y, size.height));
@@ -95,8 +96,8 @@ impl View {
     }
 }
 
-/// At the new size, with colours weighted by alpha so that hidden ones never show.
-fn premultiplied(part: DynamicImage, width: u32, height: u32) -> Rgba32FImage {
+/// Resizes `part`, premultiplied by alpha so that the colours of transparent pixels never show.
+fn resize_premultiplied(part: DynamicImage, width: u32, height: u32) -> Rgba32FImage {
     if !part.has_alpha() {
         return part.resize_exact(width, height, FilterType::Lanczos3).into_rgba32f();
     }
@@ -107,7 +108,8 @@ fn premultiplied(part: DynamicImage, width: u32, height: u32) -> Rgba32FImage {
     DynamicImage::from(imageops::resize(&part, width, height, FilterType::Lanczos3)).into_rgba32f()
 }
 
-/// By Catmull and Rom's cubic. `None` outside the image, beyond what rounding can explain.
+/// Samples `image` with the Catmull-Rom cubic. Returns `None` for a point that is further outside
+/// the image than rounding can explain.
 fn sample(image: &Rgba32FImage, x: f64, y: f64) -> Option<[f32; 4]> {
     let taps = |at: f64, limit: u32| {
         let (whole, t) = ((at - 0.5).floor(), (at - 0.5).rem_euclid(1.0) as f32);

@@ -1,4 +1,4 @@
-//! Finding faces, and hiding them.
+//! [`Redactor`], its settings, and how it finds and hides the faces in one photo.
 
 use std::cmp::Reverse;
 
@@ -10,16 +10,16 @@ use crate::media::{Container, MetadataKind, Photo, Picture, Plane};
 use crate::track::{Choice, Chooser, DEFAULT_HOLD, Moment, Spot};
 use crate::types::{Detection, Error, Image, Result, Settings};
 
-/// The least score of a face to hide in a quick or a thorough search. The usual one has the second
-/// look's default. `docs/accuracy.md` has what they find.
+/// The least score of a face to hide in a quick or a thorough search. The usual search keeps the
+/// second look's default. `docs/accuracy.md` says how many faces each finds.
 const HIDING_SCORE: f64 = 0.5;
-/// A box that scores this much, but too little to be hidden, is suggested to a review. A search weighs
-/// such boxes in any case, so asking for them changes no other.
+/// A box that scores this much, but too little to be hidden, is suggested for review. The search
+/// considers such boxes in any case, so asking for them does not change any other box.
 const NEAR_MISS_SCORE: f64 = 0.4;
 /// The background that a transparent picture is searched on. Both black and white show against it.
 const MID_GREY: u8 = 128;
-/// Two boxes whose intersection is this share of their union are of one face.
-const SAME_FACE: f64 = 0.5;
+/// Two boxes show the same face if their intersection is at least this share of their union.
+const SAME_FACE_OVERLAP: f64 = 0.5;
 
 /// Hides the faces in photos, animations and videos, as `haarscan blur` does. It would rather hide
 /// too much than miss a face, but no detector finds them all.
@@ -35,7 +35,8 @@ const SAME_FACE: f64 = 0.5;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Redactor {
-    /// What finds the faces. A network's [settings are adapted](Redactor::hiding_detector) to hiding.
+    /// The detector that finds the faces. A network's settings are
+    /// [adapted](Redactor::hiding_detector) to hiding.
     pub detector: Detector,
     /// How hard a network searches.
     pub effort: Effort,
@@ -43,20 +44,20 @@ pub struct Redactor {
     pub style: Style,
     /// The outline of what is hidden.
     pub shape: Shape,
-    /// The part of a box's size that is also hidden on each side, from 0 to 4.
+    /// The extra width to hide on each side of a box, as a share of its size, from 0 to 4.
     pub margin: f64,
     /// The seconds for which a face stays covered before and after it is seen, from 0 to 60.
     pub hold: f64,
     /// The faces to leave visible. In a video, each is followed along its track.
     pub keep: Vec<Spot>,
-    /// If there are any, the only faces to hide.
+    /// The only faces to hide. If this is empty, all faces but those in `keep` are hidden.
     pub only: Vec<Spot>,
-    /// The quality of [JPEG files](Picture::with_quality) and of video, from 1 to 100. A video's is
-    /// otherwise 80.
+    /// The quality of [JPEG files](Picture::with_quality) and of video, from 1 to 100. The default
+    /// for video is 80.
     pub quality: Option<u8>,
     /// One of ffmpeg's video encoders, such as `h264_nvenc`, in place of the usual one.
     pub encoder: Option<String>,
-    /// What a copy keeps of its input's tags.
+    /// The kinds of metadata that a copy keeps from its input.
     pub metadata: Vec<MetadataKind>,
 }
 
@@ -64,11 +65,12 @@ pub struct Redactor {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Effort {
-    /// With no second look, as with `--quick`. It misses most sideways and dark faces.
+    /// A search with no second look, as with `--quick`. It misses most sideways and dark faces.
     Quick,
-    /// With a [second look](crate::Settings::second_look).
+    /// A search with a [second look](crate::Settings::second_look).
     Usual,
-    /// With a doubled copy and every mirror image too, and a lower bar, as with `--thorough`.
+    /// A search that adds a doubled copy and every mirror image, and has a lower threshold, as with
+    /// `--thorough`.
     Thorough,
 }
 
@@ -95,7 +97,8 @@ impl Redactor {
         }
     }
 
-    /// Fails if a field is out of range, as every method that hides then does.
+    /// Fails if a field is out of range or contradicts another. Every method that hides faces makes
+    /// this check too.
     pub fn check(&self) -> Result<()> {
         Error::unless_within("the margin", self.margin, 0.0..=4.0)?;
         Error::unless_within("the hold", self.hold, 0.0..=60.0)?;
@@ -110,12 +113,13 @@ impl Redactor {
         Picture::check_quality(self.quality)
     }
 
-    /// A copy of `photo` with its faces hidden. [`Detector::open`] decodes all that a copy needs.
+    /// A copy of `photo` with its faces hidden. Use [`Detector::open`] to decode a suitable photo.
     pub fn blur(&self, photo: &Photo) -> Result<Picture> {
         self.cover(photo, &self.find(photo)?.detections)
     }
 
-    /// The detector that it searches with: its own, with a network's settings adapted to `effort`.
+    /// The detector that the search really uses: `detector`, with a network's settings adapted to
+    /// `effort`.
     pub fn hiding_detector(&self) -> Result<Detector> {
         let mut settings = self.detector.settings().clone();
         if self.uses_network() {
@@ -137,19 +141,19 @@ impl Redactor {
         if !self.uses_network() || settings.largest {
             return self.choose(self.search(photo, detector)?);
         }
-        let bar = settings.min_score.unwrap_or(Settings::SECOND_LOOK_SCORE);
-        settings.min_score = Some(bar.min(NEAR_MISS_SCORE));
+        let threshold = settings.min_score.unwrap_or(Settings::SECOND_LOOK_SCORE);
+        settings.min_score = Some(threshold.min(NEAR_MISS_SCORE));
         let mut findings = self.search(photo, detector.with_settings(&settings)?)?;
         let is_weak = |face: &mut Detection| {
-            face.score < bar && detector.cascades()[face.cascade].is_network()
+            face.score < threshold && detector.cascades()[face.cascade].is_network()
         };
         let near_misses = findings.detections.extract_if(.., is_weak).collect();
         findings.suggest(near_misses);
         self.choose(findings)
     }
 
-    /// Sets [`Detection::keep`] in the `findings` of a photo, as `keep` or `only` asks. Fails if there
-    /// is no face at one of their points.
+    /// Sets [`Detection::keep`] in the `findings` of a photo, as `keep` or `only` asks. Fails if
+    /// there is no face at one of their points.
     pub fn choose(&self, mut findings: Findings) -> Result<Findings> {
         let mut chooser = self.chooser();
         let moment = Moment { size: findings.size, ..Moment::default() };
@@ -169,42 +173,47 @@ impl Redactor {
         self.detector.cascades().iter().any(Cascade::is_network)
     }
 
+    /// Searches `photo` as a viewer would see it: with square pixels, and with any transparency.
     pub(super) fn search(&self, photo: &Photo, detector: Detector) -> Result<Findings> {
         let squared = Squared::new(photo);
         let detector = squared.detector(detector)?;
         let photo = &*squared.photo;
         let mut findings = detector.find(photo)?;
-        // A drawing can be all in its alpha, as after an editor's "colour to alpha".
+        // A face may show only in the alpha channel, as after an editor's "colour to alpha".
         if is_partly_transparent(photo) {
             let flattened = Picture::from(photo).flattened_on(MID_GREY);
             let faces = &mut findings.detections;
-            let mut seen = detector.detect(Image::try_from(flattened.pixels())?)?;
+            let mut extra = detector.detect(Image::try_from(flattened.pixels())?)?;
             let is_beaten = |face: &Detection, others: &[Detection]| {
-                let is_same = |other: &Detection| other.rect.overlap(face.rect) >= SAME_FACE;
+                let is_same =
+                    |other: &Detection| other.rect.overlap(face.rect) >= SAME_FACE_OVERLAP;
                 others.iter().any(|other| is_same(other) && other.score >= face.score)
             };
-            seen.retain(|new| !is_beaten(new, faces));
-            faces.retain(|face| !is_beaten(face, &seen));
-            faces.extend(seen);
+            extra.retain(|new| !is_beaten(new, faces));
+            faces.retain(|face| !is_beaten(face, &extra));
+            faces.extend(extra);
             faces.sort_by_key(|face| Reverse(face.rect.area()));
         }
-        Ok(squared.stored(findings))
+        Ok(squared.stored_findings(findings))
     }
 
-    /// A copy of `photo` with these `faces` hidden, except those to keep. Fails if one is outside it.
+    /// A copy of `photo` with these `faces` hidden, except those marked to keep. Fails if a face is
+    /// outside the photo.
     pub fn cover(&self, photo: &Photo, faces: &[Detection]) -> Result<Picture> {
         self.check().and(photo.check_picture())?;
         Detection::check_inside(faces, photo.size())?;
-        Ok(self.covered(photo, faces))
+        Ok(self.cover_unchecked(photo, faces))
     }
 
-    pub(super) fn covered(&self, photo: &Photo, faces: &[Detection]) -> Picture {
+    /// Like [`Redactor::cover`], for a caller that has made the checks already.
+    pub(super) fn cover_unchecked(&self, photo: &Photo, faces: &[Detection]) -> Picture {
         let squared = Squared::new(photo);
-        let shown = |face| squared.shown(face);
+        let shown = |face| squared.shown_face(face);
         let (photo, faces) = (&*squared.photo, Vec::from_iter(faces.iter().map(shown)));
         let mut picture = Picture::made_from(photo, photo.shown().clone(), &self.metadata)
             .edited(photo, Covers { cover: self.cover_settings(), faces });
-        (picture.quality, picture.follows_input) = (self.quality, true);
+        picture.quality = self.quality;
+        picture.follows_input = true;
         picture.clear_hidden_colours();
         picture
     }

@@ -1,5 +1,6 @@
-//! Frames whose pixels are not square, as in DV and HDV. Faces are searched and shown as a player
-//! shows them, but their boxes stay in the stored pixels, as every record has them.
+//! Handles frames whose pixels are not square, as in DV and HDV. Such a frame is searched and
+//! edited as a player would show it, but boxes are reported in its stored pixels, as in every
+//! record.
 
 use std::borrow::Cow;
 
@@ -7,9 +8,10 @@ use crate::detect::{Detector, Findings};
 use crate::media::Photo;
 use crate::types::{Detection, Landmarks, Mask, Rect, Result, Size};
 
-/// A photo with square pixels, which for most is the photo itself.
+/// A photo that has been stretched to have square pixels. Most photos need no stretching.
 pub struct Squared<'a> {
     pub photo: Cow<'a, Photo>,
+    /// The size before stretching.
     stored: Size,
 }
 
@@ -19,23 +21,23 @@ impl<'a> Squared<'a> {
         Self { photo: photo.with_square_pixels().map_or(Cow::Borrowed(photo), Cow::Owned), stored }
     }
 
-    /// Where a `face` of the stored photo is in this one.
-    pub fn shown(&self, face: &Detection) -> Detection {
+    /// Converts a `face` from the stored pixels to the square ones.
+    pub fn shown_face(&self, face: &Detection) -> Detection {
         scaled(face, self.stored, self.size())
     }
 
-    /// Where a `face` of this photo is in the stored one.
+    /// Converts a `face` from the square pixels to the stored ones.
     pub fn stored_face(&self, face: &Detection) -> Detection {
         scaled(face, self.size(), self.stored)
     }
 
-    /// The same for all the `findings` in this photo.
-    pub fn stored(&self, mut findings: Findings) -> Findings {
+    /// Converts all the `findings` from the square pixels to the stored ones.
+    pub fn stored_findings(&self, mut findings: Findings) -> Findings {
         findings.detections.iter_mut().for_each(|face| *face = self.stored_face(face));
         Findings { size: self.stored, ..findings }
     }
 
-    /// The same `detector`, with its regions and its mask moved to this photo.
+    /// Converts the regions and the mask of `detector` from the stored pixels to the square ones.
     pub fn detector(&self, detector: Detector) -> Result<Detector> {
         let (from, to) = (self.stored, self.size());
         if from == to {
@@ -70,7 +72,7 @@ fn scaled(face: &Detection, from: Size, to: Size) -> Detection {
     Detection { rect: scaled_rect(face.rect, from, to), landmarks, ..*face }
 }
 
-/// The result is rounded outwards, so that it holds all that it held.
+/// Scales `rect` and rounds it outwards, so that it still contains everything that it did.
 fn scaled_rect(rect: Rect, from: Size, to: Size) -> Rect {
     let span = |start: i32, length: u32, from: u32, to: u32| {
         let at = |edge: f64| edge * f64::from(to) / f64::from(from);

@@ -1,4 +1,4 @@
-//! Blurring a Y4M stream as it flows, in flat memory and with a bounded delay.
+//! Blurs a Y4M stream as it arrives, with bounded memory and a bounded delay.
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -16,25 +16,26 @@ use crate::media::{Container, Position, Y4m, write_atomically};
 use crate::track::TrackBuilder;
 use crate::types::{Error, Result};
 
-/// The limits on the frames that wait for those after them.
+/// The limits on the frames that are held back until later ones have been searched.
 const MAX_WAITING_FRAMES: usize = 1000;
 const MAX_WAITING_BYTES: usize = 1 << 30;
 
 /// Where the copy of a stream goes.
 #[non_exhaustive]
-#[expect(missing_debug_implementations, reason = "a writer has none")]
+#[expect(missing_debug_implementations, reason = "a writer does not implement Debug")]
 pub enum StreamOutput<'a> {
-    /// As Y4M. It is flushed after each frame.
+    /// A writer that gets Y4M, and is flushed after each frame.
     Y4m(&'a mut dyn Write),
-    /// To a file, through ffmpeg.
+    /// A video file, which ffmpeg encodes.
     File(&'a Path, Container),
 }
 
 impl Redactor {
     /// Copies a Y4M stream with its faces hidden, as `haarscan blur - -o -` does.
     ///
-    /// A frame is written once the frames of three times [`hold`](Redactor::hold) after it have been
-    /// searched. It is covered as in a file, unless only later frames show that a weak box is a face.
+    /// A frame is written once the search is ahead of it by three times [`hold`](Redactor::hold).
+    /// It is covered as it would be in a file, unless it takes still later frames to show that a
+    /// weak box is a face.
     pub fn blur_stream(
         &self,
         input: impl Read + Send + 'static,
@@ -46,73 +47,28 @@ impl Redactor {
 
     /// Like [`Redactor::blur_stream`], but on the threads of `batch`, and with any `given` boxes.
     ///
-    /// `report` gets each frame's result in turn. A stream cannot be had again, so if a frame fails
-    /// or the batch is stopped, the copy is completed with the earlier frames. Only an error from
-    /// `report` abandons it.
+    /// `report` gets each frame's result in turn. A stream cannot be read again, so if a frame
+    /// fails or the batch is stopped, the copy is completed with the earlier frames. Only an error
+    /// from `report` abandons the copy.
     pub fn blur_stream_with(
         &self,
         batch: &Batch,
         input: impl Read + Send + 'static,
         output: StreamOutput,
         given: impl GivenBoxes,
-        mut report: impl FnMut(Position, Result<Findings>) -> Result<()>,
+        report: impl FnMut(Position, Result<Findings>) -> Result<()>,
     ) -> Result<()> {
         self.check()?;
         let (mut input, mut batch) = (BufReader::new(input), batch.clone());
         batch.decoding.picture = true;
         let y4m = Y4m::read_header(&mut input, batch.decoding)?;
         check_delay(self, &y4m)?;
-        let copy = |write: &mut dyn FnMut(f64, &[u8]) -> Result<()>| {
-            // The frames wait in this queue while copies of them are searched. Its size limits how far
-            // ahead the stream is read.
-            let (originals, waiting) = mpsc::sync_channel(batch.threads + 1);
-            let sources =
-                numbered(y4m.frames(input, batch.decoding)).map_while(move |(position, source)| {
-                    originals.send(source.content().concat()).ok().and(Some((position?, source)))
-                });
-            let sightings = self.sightings(&batch, sources, given)?;
-            let (mut tracker, mut delayed) = (self.tracker(0.0), VecDeque::new());
-            let mut publish = |frames: Vec<Frame>, delayed: &mut VecDeque<Vec<u8>>| {
-                zip(frames, iter::from_fn(|| delayed.pop_front())).try_for_each(
-                    |(frame, mut bytes)| {
-                        let Frame { number, time, findings } = frame;
-                        self.cover_planes(y4m.layout.split(&mut bytes), &findings.detections);
-                        report(Position { frame: number, time, is_last: false }, Ok(findings))?;
-                        write(number as f64 * y4m.presentation.period, &bytes)
-                    },
-                )
-            };
-            let mut failure = Some((
-                Position::default(),
-                Error::Decode("the Y4M stream has no frames".to_owned()),
-            ));
-            for (((position, _), sighting), bytes) in sightings.zip(waiting) {
-                match sighting {
-                    Ok(sighting) => {
-                        delayed.push_back(bytes);
-                        publish(tracker.try_push(sighting)?, &mut delayed)?;
-                        failure = None;
-                    }
-                    Err(error) => {
-                        failure = Some((position, error));
-                        break;
-                    }
-                }
-            }
-            match (failure, tracker.try_finish()) {
-                (Some((Position { frame: 0, .. }, error)), _) | (Some((_, error)), Err(_)) => {
-                    Err(error)
-                }
-                (failure, rest) => {
-                    publish(rest?, &mut delayed)?;
-                    failure.map_or(Ok(()), |(position, error)| report(position, Err(error)))
-                }
-            }
-        };
         match output {
             StreamOutput::Y4m(mut out) => {
                 y4m.write_header(&mut out)?;
-                copy(&mut |_, frame| Ok(Y4m::write_frame(&mut out, frame)?))
+                self.blur_frames(&batch, &y4m, input, given, report, |_, frame| {
+                    Ok(Y4m::write_frame(&mut out, frame)?)
+                })
             }
             StreamOutput::File(target, container) => {
                 let (seconds, frames) = y4m.presentation.time_base;
@@ -120,10 +76,69 @@ impl Redactor {
                 let command =
                     EncoderCommand::new(y4m.layout, &y4m.presentation, encoding, None, &rate)?;
                 let mut encoder = command.start(target, 0, "")?;
-                let copied = copy(&mut |seconds, frame| {
-                    encoder.write((seconds * 1e6).round() as u64, frame)
-                });
+                let copied =
+                    self.blur_frames(&batch, &y4m, input, given, report, |seconds, frame| {
+                        encoder.write((seconds * 1e6).round() as u64, frame)
+                    });
                 encoder.finish_after(copied)
+            }
+        }
+    }
+
+    /// Reads, searches and covers the frames that follow a stream's header. `write` gets the time
+    /// in seconds and the bytes of each covered frame.
+    fn blur_frames(
+        &self,
+        batch: &Batch,
+        y4m: &Y4m,
+        input: BufReader<impl Read + Send + 'static>,
+        given: impl GivenBoxes,
+        mut report: impl FnMut(Position, Result<Findings>) -> Result<()>,
+        mut write: impl FnMut(f64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        // The frames wait in this channel while copies of them are searched. Its capacity limits
+        // how far ahead the stream is read.
+        let (sender, originals) = mpsc::sync_channel(batch.threads + 1);
+        let sources =
+            numbered(y4m.frames(input, batch.decoding)).map_while(move |(position, source)| {
+                sender.send(source.content().concat()).ok().and(Some((position?, source)))
+            });
+        let sightings = self.sightings(batch, sources, given)?;
+        // The frames then wait in `delayed` until the tracker returns their boxes.
+        let (mut tracker, mut delayed) = (self.tracker(0.0), VecDeque::new());
+        let mut emit = |frames: Vec<Frame>, delayed: &mut VecDeque<Vec<u8>>| -> Result<()> {
+            for (frame, mut bytes) in zip(frames, iter::from_fn(|| delayed.pop_front())) {
+                let Frame { number, time, findings } = frame;
+                self.cover_planes(y4m.layout.split(&mut bytes), &findings.detections);
+                report(Position { frame: number, time, is_last: false }, Ok(findings))?;
+                write(number as f64 * y4m.presentation.period, &bytes)?;
+            }
+            Ok(())
+        };
+        let no_frames = Error::Decode("the Y4M stream has no frames".to_owned());
+        let mut failure = Some((Position::default(), no_frames));
+        for (((position, _), sighting), bytes) in sightings.zip(originals) {
+            match sighting {
+                Ok(sighting) => {
+                    delayed.push_back(bytes);
+                    emit(tracker.try_push(sighting)?, &mut delayed)?;
+                    failure = None;
+                }
+                Err(error) => {
+                    failure = Some((position, error));
+                    break;
+                }
+            }
+        }
+        match (failure, tracker.try_finish()) {
+            // There is no copy to complete if the first frame failed, or if the stream broke off
+            // and the chosen faces could not be found in what came before.
+            (Some((Position { frame: 0, .. }, error)), _) | (Some((_, error)), Err(_)) => {
+                Err(error)
+            }
+            (failure, rest) => {
+                emit(rest?, &mut delayed)?;
+                failure.map_or(Ok(()), |(position, error)| report(position, Err(error)))
             }
         }
     }
@@ -148,7 +163,7 @@ impl Redactor {
     }
 }
 
-/// Refuses a hold or a point for which too many frames would have to wait.
+/// Refuses a hold, or a time of a chosen face, that would keep too many frames waiting.
 fn check_delay(redactor: &Redactor, y4m: &Y4m) -> Result<()> {
     let spots = redactor.keep.iter().chain(&redactor.only);
     let latest = spots.map(|spot| spot.seconds).fold(0.0, f64::max);

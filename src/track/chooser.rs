@@ -25,7 +25,7 @@ impl Chooser {
         Self { spots: spots.to_vec(), waiting: VecDeque::new(), forwards }
     }
 
-    /// Takes the next frame, whose time as spots count it is `seconds`. Fails if a spot has no face.
+    /// Takes the next frame. `seconds` is its time as spots count it. Fails if a spot has no face.
     pub fn push(&mut self, seconds: f64, moment: Moment, mut faces: Vec<Detection>) -> Result<()> {
         if self.forwards.choice == Choice::Only {
             faces.iter_mut().for_each(|face| face.keep = true);
