@@ -47,7 +47,10 @@ class Search:
 
 
 def list_files(folder: Path) -> ray.data.Dataset:
-    """Ray's own readers would pass over names like _DSC0001.JPG, and stop at an unreadable file."""
+    """Lists every file below `folder`.
+
+    Ray's own readers would pass over names like _DSC0001.JPG, and stop at an unreadable file.
+    """
 
     def refuse(error: OSError) -> None:
         raise SystemExit(error)

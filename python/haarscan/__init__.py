@@ -28,9 +28,12 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """Loads the rest on first use: under `haarscan.run`, numpy must wait for the script."""
+        """Imports each name on first use, so that `haarscan.run` does not load numpy too early.
+
+        The script that it runs may set variables that numpy reads when it is imported.
+        """
         modules = ["_classifier", "_results", "_images", "_detector", "_editors", "_training"]
-        # This one is last, since some of its functions are named like those that wrap them.
+        # `_native` comes last, because some of its functions have the same names as their wrappers.
         modules.append("_native")
         for module in modules if name in __all__ else []:
             members = vars(importlib.import_module(f".{module}", __name__))

@@ -33,13 +33,18 @@ class CascadeClassifier:
     """
 
     def __init__(self, filename: FilePath | bytes | None = None) -> None:
-        # Replaced as one, so that other threads never see half of a load.
+        # This is the loaded cascade, or the reason why there is none. It is a single attribute so
+        # that other threads never see half of a load.
         self.__loaded: tuple[Model, _native.Classifier] | str = _NO_FILE
         if filename is not None:
             CascadeClassifier.load(self, filename)
 
     def load(self, filename: FilePath | bytes) -> bool:
-        """False, leaving it empty, if the file cannot be opened or holds another kind of model."""
+        """Loads a cascade's file.
+
+        Returns False, and leaves the classifier empty, if the file cannot be opened or holds
+        another kind of model.
+        """
         self.__loaded = _NO_FILE
         try:
             return self.__adopt(read_model(_opencv.cascade_path(filename)))
@@ -47,7 +52,7 @@ class CascadeClassifier:
             self.__loaded = f"{os.fsdecode(filename)}: {error.strerror}"
             return False
         except (TypeError, ValueError) as error:
-            raise _opencv.like(error) from None
+            raise _opencv.as_cv2_error(error) from None
 
     def read(self, node: Any) -> bool:
         """Loads the cascade that a `cv2.FileNode` holds."""
@@ -61,7 +66,7 @@ class CascadeClassifier:
 
     @staticmethod
     def convert(oldcascade: FilePath, newcascade: FilePath) -> bool:
-        """Rewrites a cascade of the old layout in the new one. False for any other file."""
+        """Rewrites a cascade of the old layout in the new one. Returns False for other files."""
         try:
             model = read_model(oldcascade)
             if b"opencv-haar-classifier" not in (model.content or b""):
@@ -71,21 +76,21 @@ class CascadeClassifier:
         except OSError:
             return False
         except (TypeError, ValueError) as error:
-            raise _opencv.like(error) from None
+            raise _opencv.as_cv2_error(error) from None
         return True
 
     def empty(self) -> bool:
         return isinstance(self.__loaded, str)
 
     def getFeatureType(self) -> int:
-        """0 for Haar, and 1 for LBP."""
+        """Returns 0 for Haar, and 1 for LBP."""
         return _FEATURE_TYPES.index(self.__cascade()[0].native.kind)
 
     def getOriginalWindowSize(self) -> tuple[int, int]:
         return self.__cascade()[0].native.window
 
     def isOldFormatCascade(self) -> bool:
-        """Always False, as OpenCV 4 converts the old layout when it loads it."""
+        """Always returns False, because OpenCV 4 converts the old layout when it loads it."""
         self.__cascade()
         return False
 
@@ -98,7 +103,10 @@ class CascadeClassifier:
         minSize: Size = None,
         maxSize: Size = None,
     ) -> Integers:
-        """Rows of x, y, width and height, or `()`. The image is grey, BGR or BGRA, of uint8."""
+        """Returns a row of x, y, width and height for each object, or `()` if there is none.
+
+        The image is a grey, BGR or BGRA array of uint8.
+        """
         found = self.__search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
         return found[0] if found else ()
 
@@ -111,7 +119,7 @@ class CascadeClassifier:
         minSize: Size = None,
         maxSize: Size = None,
     ) -> tuple[Integers, Integers]:
-        """The rectangles, and the number of windows that each stands for."""
+        """Returns the rectangles, and the number of windows that each stands for."""
         found = self.__search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
         return found[:2] if found else ((), ())
 
@@ -125,7 +133,11 @@ class CascadeClassifier:
         maxSize: Size = None,
         outputRejectLevels: bool | None = False,
     ) -> tuple[Integers, Integers, Reals]:
-        """The rectangles and, with `outputRejectLevels`, each one's stages passed and last sum."""
+        """Returns the rectangles, their reject levels and their weights.
+
+        The last two are empty without `outputRejectLevels`. A reject level is the number of stages
+        that were passed, and a weight is the sum of the last stage.
+        """
         found = self.__search(image, flags, (scaleFactor, minNeighbors, minSize, maxSize))
         if not found:
             return (), (), ()
@@ -136,7 +148,7 @@ class CascadeClassifier:
         return rects, levels, scores
 
     def __getstate__(self) -> tuple[dict[str, Any], Model | str]:
-        others = {name: it for name, it in vars(self).items() if it is not self.__loaded}
+        others = {name: value for name, value in vars(self).items() if value is not self.__loaded}
         return others, self.__loaded if isinstance(self.__loaded, str) else self.__loaded[0]
 
     def __setstate__(self, state: tuple[dict[str, Any], Model | str]) -> None:
@@ -172,7 +184,7 @@ class CascadeClassifier:
                 image = _as_array(image)
             return classifier.search(image, arguments, _opencv.thread_count())
         except (TypeError, ValueError, OverflowError) as error:
-            raise _opencv.like(error) from None
+            raise _opencv.as_cv2_error(error) from None
 
 
 def _as_array(image: Any) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""Every model, on every device."""
+"""`Detector`, which runs any model on any device."""
 
 import os
 from collections import deque
@@ -17,8 +17,8 @@ from ._search import Search
 
 File = TypeVar("File", bound=ImageFile)
 
-# Enough to keep a GPU busy while one slow image holds up the results.
-_LEAST_FILES_AHEAD = 64
+# Reading this many files ahead keeps a GPU busy while one slow image holds up the results.
+_MIN_FILES_AHEAD = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +32,8 @@ class Detector(Search):
     def detect(self, image: Image) -> list[Detection]:
         """The objects in one image, the largest first.
 
-        It may be a path, a file's bytes, a Pillow image, or a grey, RGB or RGBA array of uint8.
+        The image may be a path, a file's bytes, a Pillow image, or a grey, RGB or RGBA array of
+        uint8.
         """
         source = as_image(image)
         if isinstance(source, np.ndarray):
@@ -75,7 +76,7 @@ class Detector(Search):
 
     def _run(self, files: Iterator[File]) -> Generator[FileResult[File], None, None]:
         waiting: deque[File] = deque()
-        most, failure = max(_LEAST_FILES_AHEAD, 4 * self._searcher.jobs), None
+        limit, failure = max(_MIN_FILES_AHEAD, 4 * self._searcher.jobs), None
         with closing(self._searcher.start_run()) as run:
             while True:
                 try:
@@ -85,7 +86,7 @@ class Detector(Search):
                     failure = None if isinstance(error, StopIteration) else error
                     break
                 waiting.append(file)
-                while len(waiting) >= most or run.is_ready():
+                while len(waiting) >= limit or run.is_ready():
                     yield self._result(waiting.popleft(), run)
             # The files that came before a failure still get their results.
             while waiting:

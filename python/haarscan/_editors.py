@@ -1,4 +1,4 @@
-"""Hiding faces, and cutting them out."""
+"""`Redactor`, which hides faces, and `Cropper`, which cuts them out."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,7 +23,8 @@ class Redactor(Search):
     """Hides faces. Its keywords are the options of `haarscan blur`, with `_` for `-`.
 
     A keyword left at None has the command's default. No detector finds every face, so look at the
-    copies before you publish them. `keep` and `only` take (x, y), (x, y, seconds) or a list of those.
+    copies before you publish them. `keep` and `only` take (x, y), (x, y, seconds) or a list of
+    such points.
     """
 
     cascade: FilePath | Sequence[FilePath] = "yunet"
@@ -68,7 +69,7 @@ class Redactor(Search):
         """
         by_frame: dict[int | None, list[_native._Box]] | None = None
         if isinstance(boxes, Mapping):
-            by_frame = {frame: [as_box(box) for box in some] for frame, some in boxes.items()}
+            by_frame = {frame: [as_box(box) for box in given] for frame, given in boxes.items()}
         elif boxes is not None:
             by_frame = {None: [as_box(box) for box in boxes]}
         source = existing(input)
@@ -80,7 +81,7 @@ class Redactor(Search):
 
 
 class _Default(int):
-    """A number that the caller did not give, since None has a meaning of its own."""
+    """Marks a default value, for a keyword where None has a meaning of its own."""
 
 
 _SIZE = _Default(256)
@@ -111,7 +112,7 @@ class Cropper(Search):
         vars(self)["_editor"] = _native.Cropping(self._searcher, self)
 
     def crop(self, image: Image, *, boxes: Iterable[Box] | None = None) -> list[Pixels]:
-        """An array for each face, from the largest down. With `boxes`, one for each of those.
+        """An array for each face, from the largest down. With `boxes`, each box is a face.
 
         With `group`, the list has just one array.
         """

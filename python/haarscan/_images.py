@@ -1,4 +1,4 @@
-"""Reading, annotating and saving pictures, and the forms that images and boxes are given in."""
+"""Reads, annotates and saves pictures, and converts the images and boxes that callers give."""
 
 import os
 import warnings
@@ -23,9 +23,9 @@ Pixels = NDArray[np.uint8]
 
 
 def read_image(file: ImageFile, *, alpha: bool = False) -> Pixels:
-    """The upright pixels of a path or a file's bytes, as RGB: those that boxes refer to.
+    """Decodes a path or a file's bytes to upright RGB pixels, which are what boxes refer to.
 
-    With `alpha`, they are RGBA. Without, any transparency is ignored, as it is in a search.
+    With `alpha`, they are RGBA. Otherwise any transparency is ignored, as it is in a search.
     """
     source = as_image(as_file(file, "a path or bytes"))
     (pixels,), warning = _native.picture(source, None, [])
@@ -34,7 +34,7 @@ def read_image(file: ImageFile, *, alpha: bool = False) -> Pixels:
 
 
 def read_video(path: FilePath, *, alpha: bool = False) -> Generator[Pixels, None, None]:
-    """The same for each frame of a video or an animation, or each page, as it is asked for."""
+    """Yields each frame of a video or an animation, or each page, as `read_image` would give it."""
     name = existing(path)
     with closing(_native.Frames.decode(name)) as frames:
         try:
@@ -58,8 +58,8 @@ def annotate(
 ) -> Pixels:
     """A new array with the detections outlined, as `haarscan detect --annotate` draws them.
 
-    A `label`, or a dict of one for each model, is written by each box. Models take their colours in
-    the order of that dict, or else of their first detections.
+    A `label` is written beside each box. It may be a dict with a label for each model. Models take
+    their colours in the order of that dict, or else in the order of their first detections.
     """
     boxes, source = list(detections), as_image(image)
     named = [box.cascade if isinstance(box, Detection) else "" for box in boxes]
@@ -92,13 +92,13 @@ def as_file(file: object, expected: str) -> str | bytes:
 
 
 def existing(path: FilePath) -> str:
-    """Raises an exception with Python's own `errno` and `filename` if the file is missing."""
+    """Returns `path` as a string. A missing file raises Python's own OSError, with its `errno`."""
     os.stat(path)
     return os.fsdecode(path)
 
 
 def as_box(box: Box, model: int = 0) -> "_native._Box":
-    """A `Detection`, a detection of the command's records, or x, y, width and height."""
+    """Converts a `Detection`, a detection from the command's records, or x, y, width and height."""
     if isinstance(box, Detection):
         tracking = box.track, box.estimated, box.keep
         return (box.x, box.y, box.width, box.height), box.score, model, box.landmarks, tracking
@@ -111,7 +111,7 @@ def as_box(box: Box, model: int = 0) -> "_native._Box":
 
 
 def warn(source: object, warning: str | None) -> None:
-    """Issues any warning about an image, at the line that called the caller."""
+    """Issues any warning about an image, attributed to the code that called the public function."""
     if warning:
         warnings.warn(f"{source}: {warning}" if isinstance(source, str) else warning, stacklevel=3)
 

@@ -1,4 +1,4 @@
-"""Patching cv2 for a program that has not started yet, as `haarscan.run` does."""
+"""Patches cv2 for a program that has not started yet, as `haarscan.run` does."""
 
 import multiprocessing.spawn
 import sys
@@ -10,7 +10,7 @@ from ._patch import patch_cv2
 
 
 def patch_here_and_in_workers() -> None:
-    """Patches cv2 when the program imports it, and so after it has set any variables for it."""
+    """Patches cv2 only when the program imports it, so that the program can configure it first."""
     if "cv2" in sys.modules:
         patch_cv2()
     else:
@@ -20,16 +20,20 @@ def patch_here_and_in_workers() -> None:
     vars(multiprocessing.spawn)["get_preparation_data"] = lambda name: (
         prepare(name) | {"haarscan": _Patching()}
     )
-    # Otherwise the server imports the program itself, unpatched.
+    # Otherwise the fork server imports the program itself, unpatched.
     multiprocessing.set_forkserver_preload([])
 
 
 class _Patching:
+    """An object that installs the patch in whichever process unpickles it."""
+
     def __reduce__(self) -> tuple[Any, ...]:
         return patch_here_and_in_workers, ()
 
 
 class _PatchingFinder:
+    """An import hook that patches cv2 as soon as it has loaded."""
+
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name) if name == "cv2" else None
         if spec and spec.loader:

@@ -1,4 +1,4 @@
-"""Models that can be pickled: the native ones, with what they were made from."""
+"""Wraps the native models so that they can be pickled."""
 
 import os
 from typing import Any
@@ -7,15 +7,15 @@ from . import _native
 
 FilePath = str | os.PathLike[str]
 
-# More than any model may have, so that an endless file is refused and not read.
-_MOST_BYTES = 65 << 20
+# This is more than any model may have. Reading stops here, so that an endless file is refused.
+_MAX_BYTES = 65 << 20
 
 
 class Model:
-    """A pickle holds the file's content, so it needs no file where it is loaded."""
+    """A native model with its file's content, so that a pickle of it does not need the file."""
 
     def __init__(self, name: str, content: bytes | None) -> None:
-        """Without `content`, the built-in model of this name."""
+        """Parses `content`, or without it loads the built-in model of this name."""
         self.name, self.content = name, content
         if content is None:
             self.native = _native.Model.builtin(name)
@@ -32,7 +32,7 @@ class Model:
 def read_model(path: FilePath | bytes) -> Model:
     name = os.fsdecode(path)
     with open(name, "rb") as file:
-        return Model(name, file.read(_MOST_BYTES))
+        return Model(name, file.read(_MAX_BYTES))
 
 
 def find_model(name: FilePath) -> Model:

@@ -1,4 +1,4 @@
-"""What `CascadeClassifier` takes from OpenCV, if the program has imported that."""
+"""What `CascadeClassifier` takes from OpenCV, if the program has imported cv2."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ from ._models import FilePath
 
 
 def thread_count() -> int:
-    """Follows `cv2.setNumThreads`."""
+    """The number of threads to search on, which follows `cv2.setNumThreads`."""
     cv2 = sys.modules.get("cv2")
     return min(max(cv2.getNumThreads(), 1), 1024) if cv2 else _cores()
 
@@ -22,29 +22,30 @@ def _cores() -> int:
 
 
 def cascade_path(filename: FilePath | bytes) -> str:
-    """Programs also build paths into `cv2/data`, which OpenCV 5 leaves empty."""
+    """Redirects a missing file in `cv2/data`, which OpenCV 5 leaves empty, to haarscan's copy."""
     path, cv2 = os.fsdecode(filename), sys.modules.get("cv2")
     folder, name = os.path.split(os.path.abspath(path))
     is_opencvs = cv2 and folder == os.path.join(os.path.dirname(cv2.__file__ or ""), "data")
     return data.haarcascades + name if is_opencvs and not os.path.exists(path) else path
 
 
-def like(cause: Exception) -> Exception:
-    """The same exception, but one that `except cv2.error` catches too."""
+def as_cv2_error(cause: Exception) -> Exception:
+    """A copy of an exception that `except cv2.error` catches too."""
     kinds = [_native.Error, TypeError, OverflowError, ValueError]
     return error(next(kind for kind in kinds if isinstance(cause, kind)), str(cause))
 
 
 def error(kind: type, message: str) -> Exception:
+    """An exception of this `kind` that is also a `cv2.error`, if cv2 has been imported."""
     cv2 = sys.modules.get("cv2")
-    made: Exception = (_joined(kind, cv2.error) if cv2 else kind)(message)
-    vars(made).update(msg=message, err=message)
-    return made
+    exception: Exception = (_combined_class(kind, cv2.error) if cv2 else kind)(message)
+    vars(exception).update(msg=message, err=message)
+    return exception
 
 
 @cache
-def _joined(kind: type, opencv_error: type) -> type:
-    # Pickling would look the class up by its name, and find another.
+def _combined_class(kind: type, opencv_error: type) -> type:
+    # By default, pickling would look this class up by its name, and find `kind` instead.
     def reduce(self: Exception) -> tuple[Any, ...]:
         return error, (kind, str(self))
 
@@ -60,7 +61,8 @@ def xml_of(node: Any) -> str:
     if node.isSeq():
         items = map(node.at, range(node.size()))
         return " ".join(
-            f"<_>{xml_of(it)}</_>" if it.isMap() or it.isSeq() else xml_of(it) for it in items
+            f"<_>{xml_of(item)}</_>" if item.isMap() or item.isSeq() else xml_of(item)
+            for item in items
         )
     if node.isString():
         return escape(node.string())

@@ -1,4 +1,4 @@
-"""Giving OpenCV its `CascadeClassifier` back."""
+"""Gives OpenCV its `CascadeClassifier` back."""
 
 import importlib
 
@@ -12,7 +12,9 @@ def patch_cv2() -> None:
     """
     cv2 = importlib.import_module("cv2")
     ours = importlib.import_module("._classifier", __package__)
-    vars(cv2).update({name: it for name, it in vars(ours).items() if name.startswith("CASCADE_")})
+    vars(cv2).update(
+        {name: flag for name, flag in vars(ours).items() if name.startswith("CASCADE_")}
+    )
     classifier = ours.CascadeClassifier
     vars(cv2).update(CascadeClassifier=classifier, CascadeClassifier_convert=classifier.convert)
     # Only the wheels of OpenCV have a `cv2.data`.

@@ -13,7 +13,10 @@ _holders: "weakref.WeakSet[_native.Classifier | _native.Searcher]" = weakref.Wea
 
 
 def closed_at_exit(holder: Holder) -> Holder:
-    """Python may never free it, and a GPU's driver can crash if it is still busy at the exit."""
+    """Arranges for `holder` to release its device at exit, and returns it.
+
+    Python may never free it, and a GPU's driver can crash if it is still busy at the exit.
+    """
     _holders.add(holder)
     return holder
 

@@ -1,4 +1,4 @@
-"""What a search gives back."""
+"""The results of a search."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -21,11 +21,11 @@ class Detection:
     cascade: str
     """The model that found it, as the detector was given it."""
     landmarks: tuple[tuple[float, float], ...] | None
-    """From a network: the right eye, the left eye, the nose, and the mouth's right and left."""
+    """A network's right eye, left eye, nose, and right and left corners of the mouth."""
     track: int | None = None
-    """Within one video that was tracked, the same number is the same face."""
+    """The number of its track. Within one tracked video, the same number is the same face."""
     estimated: bool = False
-    """Whether no search found it in this frame, and only its track gives it."""
+    """Whether it was estimated from its track, rather than found in this frame."""
     keep: bool = False
     """Whether blurring leaves it visible."""
 
@@ -35,13 +35,13 @@ class FileResult(Generic[File]):
     """What `Detector.detect_files` found in one file."""
 
     path: File
-    """The very path, or bytes, that was given."""
+    """The path or the bytes, as the same object that was given."""
     width: int | None
     height: int | None
     detections: list[Detection]
-    """Empty if there is an error."""
+    """The objects. The list is empty if there is an error."""
     warning: str | None
-    """Says so if the file is cut short or damaged, and was searched as far as it goes."""
+    """A message if the file is cut short or damaged, and was searched as far as it goes."""
     error: str | None
     """Why the file could not be searched."""
 
@@ -51,11 +51,11 @@ class Frame:
     """What was found in one frame of a video or an animation, or in one page."""
 
     number: int
-    """From 0."""
+    """The frame's number, from 0."""
     time: float | None
     """The seconds from the start. Pages and still images have none."""
     width: int
     height: int
     detections: list[Detection]
     warning: str | None
-    """Says so if the file is damaged, or breaks off after this frame."""
+    """A message if the file is damaged, or breaks off after this frame."""

@@ -75,8 +75,9 @@ class Search:
         vars(self).update(_searcher=closed_at_exit(searcher), _names=names)
 
     def __repr__(self) -> str:
-        keywords = [(each, getattr(self, each.name)) for each in fields(self)[1:] if each.init]
-        given = [(each.name, value) for each, value in keywords if value is not each.default]
+        defaults = {option.name: option.default for option in fields(self)[1:] if option.init}
+        values = {name: getattr(self, name) for name in defaults}
+        given = [(name, value) for name, value in values.items() if value is not defaults[name]]
         options = "".join(f", {name}={value!r}" for name, value in given)
         return f"{type(self).__name__}({self.cascade!r}{options})"
 
@@ -84,7 +85,7 @@ class Search:
         """Opens the device now, and waits for what otherwise gets ready during a long run."""
         self._searcher.warm_up()
 
-    def _detections(self, rows: "list[_native._Row]") -> list[Detection]:
+    def _detections(self, rows: "list[_native._DetectionRow]") -> list[Detection]:
         return [
             Detection(
                 x,

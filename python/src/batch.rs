@@ -10,40 +10,43 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::errors::{exception, issue_warnings};
-use crate::process::Owned;
-use crate::values::{File, Found, found};
-use crate::waiting::{self, PATIENCE};
+use crate::process::ProcessOwned;
+use crate::values::{File, FindingsRow, findings_row};
+use crate::waiting::{self, SIGNAL_INTERVAL};
 
 #[derive(IntoPyObject)]
 enum Outcome {
-    Found(Found),
+    Found(FindingsRow),
     Failed(String),
 }
 
-struct Ends {
+/// The input and the output of a running batch.
+struct Pipeline {
     sources: Sender<((), Source)>,
     results: Results<()>,
     stop: Stop,
 }
 
+/// A running batch. Its pipeline is `None` once it has been closed.
 #[pyclass(frozen, module = "haarscan._native")]
-pub struct Run(Owned<Mutex<Option<Ends>>>);
+pub struct Run(ProcessOwned<Mutex<Option<Pipeline>>>);
 
 impl Run {
     pub fn start(batch: Batch) -> PyResult<Self> {
         let (sources, queue) = mpsc::channel();
         let results = batch.search(queue).map_err(exception)?;
-        Ok(Self(Owned::new(Mutex::new(Some(Ends { sources, results, stop: batch.stop })))))
+        let pipeline = Pipeline { sources, results, stop: batch.stop };
+        Ok(Self(ProcessOwned::new(Mutex::new(Some(pipeline)))))
     }
 
-    fn with_ends<T>(&self, action: impl FnOnce(&mut Ends) -> T) -> PyResult<T> {
-        let done = self.lock().and_then(|mut ends| ends.as_mut().map(action));
-        done.ok_or_else(|| {
+    fn with_pipeline<T>(&self, action: impl FnOnce(&mut Pipeline) -> T) -> PyResult<T> {
+        let outcome = self.lock().and_then(|mut pipeline| pipeline.as_mut().map(action));
+        outcome.ok_or_else(|| {
             PyRuntimeError::new_err("these results belong to the process that began them")
         })
     }
 
-    fn lock(&self) -> Option<MutexGuard<'_, Option<Ends>>> {
+    fn lock(&self) -> Option<MutexGuard<'_, Option<Pipeline>>> {
         Some(self.0.get()?.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
@@ -55,33 +58,38 @@ impl Run {
             File::Content(bytes) => Source::bytes(bytes),
             File::Path(path) => Source::file(path),
         };
-        self.with_ends(|ends| _ = ends.sources.send(((), source)))
+        self.with_pipeline(|pipeline| _ = pipeline.sources.send(((), source)))
     }
 
     fn is_ready(&self) -> PyResult<bool> {
-        self.with_ends(|ends| ends.results.is_ready())
+        self.with_pipeline(|pipeline| pipeline.results.is_ready())
     }
 
     /// Waits for the outcome of the oldest file that was added.
     fn take(&self, py: Python) -> PyResult<Outcome> {
-        let wait = |ends: &mut Ends| ends.results.is_ready_by(Instant::now() + PATIENCE);
-        while !self.is_ready()? && !py.detach(|| self.with_ends(wait))? {
+        let wait = |pipeline: &mut Pipeline| {
+            pipeline.results.is_ready_by(Instant::now() + SIGNAL_INTERVAL)
+        };
+        while !self.is_ready()? && !py.detach(|| self.with_pipeline(wait))? {
             py.check_signals()?;
         }
         issue_warnings(py)?;
-        let ((), result) = self.with_ends(|ends| ends.results.next())?.expect("a result is ready");
+        let ((), result) =
+            self.with_pipeline(|pipeline| pipeline.results.next())?.expect("a result is ready");
         Ok(match result {
-            Ok(findings) => Outcome::Found(found(findings)),
+            Ok(findings) => Outcome::Found(findings_row(findings)),
             Err(error) => Outcome::Failed(error.to_string()),
         })
     }
 
     /// Cancels the images that have been begun, and waits for their threads.
     fn close(&self, py: Python) -> PyResult<()> {
-        let Some(ends) = self.lock().and_then(|mut ends| ends.take()) else { return Ok(()) };
-        ends.stop.request();
-        waiting::patiently(py, move || {
-            drop(ends);
+        let Some(pipeline) = self.lock().and_then(|mut pipeline| pipeline.take()) else {
+            return Ok(());
+        };
+        pipeline.stop.request();
+        waiting::interruptibly(py, move || {
+            drop(pipeline);
             Ok(())
         })
     }

@@ -1,4 +1,4 @@
-//! The work of `haarscan.CascadeClassifier`, whose settings come with each call.
+//! The native side of `haarscan.CascadeClassifier`, whose settings come with each call.
 
 use haarscan::{Detection, Detector, Rect, Settings, Size};
 use numpy::ndarray::Array2;
@@ -10,7 +10,8 @@ use crate::errors::{argument, exception};
 use crate::model::Model;
 use crate::pixels::{BGR, Pixels};
 
-/// From `scaleFactor`, `minNeighbors`, `minSize` and `maxSize`, which have OpenCV's signed types.
+/// Converts `scaleFactor`, `minNeighbors`, `minSize` and `maxSize`. As in OpenCV, the counts and
+/// the sizes may be negative.
 fn settings(
     [scale_factor, min_neighbors, min_size, max_size]: [Bound<PyAny>; 4],
 ) -> PyResult<Settings> {
@@ -39,10 +40,10 @@ type Columns<'py> =
 
 fn columns<'py>(py: Python<'py>, found: &[Detection]) -> Columns<'py> {
     let row = |Rect { x, y, width, height }| [x, y, width as i32, height as i32];
-    let rects = Array2::from(found.iter().map(|it| row(it.rect)).collect::<Vec<_>>());
-    let counts: Vec<_> = found.iter().map(|it| it.neighbors as i32).collect();
-    let scores: Vec<_> = found.iter().map(|it| it.score).collect();
-    // Copied, so that the arrays own their memory as OpenCV's do.
+    let rects = Array2::from(found.iter().map(|object| row(object.rect)).collect::<Vec<_>>());
+    let counts: Vec<_> = found.iter().map(|object| object.neighbors as i32).collect();
+    let scores: Vec<_> = found.iter().map(|object| object.score).collect();
+    // The values are copied, so that the arrays own their memory as OpenCV's do.
     (rects.to_pyarray(py), counts.to_pyarray(py), scores.to_pyarray(py))
 }
 
@@ -56,7 +57,7 @@ impl Classifier {
         LazyDetector::new(vec![model.cascade.clone()], Settings::default(), device).map(Self)
     }
 
-    /// `None` if nothing is found.
+    /// Returns `None` if nothing is found.
     fn search<'py>(
         &self,
         py: Python<'py>,
@@ -71,7 +72,7 @@ impl Classifier {
         Ok((!found.is_empty()).then(|| columns(py, &found)))
     }
 
-    /// Lets go of the device, until the next search.
+    /// Releases the device until the next search.
     fn close(&self, py: Python) {
         self.0.close(py);
     }

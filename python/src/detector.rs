@@ -1,4 +1,4 @@
-//! The work of `haarscan.Detector`.
+//! The native side of `haarscan.Detector`.
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -16,7 +16,7 @@ use crate::model::Model;
 use crate::options::Options;
 use crate::pixels::{Pixels, RGB};
 use crate::process::{self, PerProcess};
-use crate::values::{File, Found, Row, found, rows};
+use crate::values::{DetectionRow, File, FindingsRow, detection_rows, findings_row};
 use crate::video::Frames;
 use crate::waiting;
 
@@ -42,11 +42,11 @@ impl LazyDetector {
         Ok(Self { cascades, settings, device, opened: PerProcess::new() })
     }
 
-    /// With this many threads to scan on.
+    /// This process's detector, set to scan on `jobs` threads.
     pub fn get(&self, py: Python, jobs: NonZero<usize>) -> PyResult<Detector> {
         let detector: Arc<Detector> = self.opened.get_or_make(py, || {
             let device = process::claim(self.device)?;
-            waiting::briefly(py, || Detector::new(&self.cascades, &self.settings, device))
+            waiting::uninterruptibly(py, || Detector::new(&self.cascades, &self.settings, device))
         })?;
         Ok(detector.with_threads(&process::threads(py, jobs)?))
     }
@@ -56,7 +56,7 @@ impl LazyDetector {
     }
 }
 
-/// The number of threads that `jobs` asks for.
+/// The number of threads that `jobs` asks for. `None` asks for one on each core.
 pub fn thread_count(jobs: Option<usize>) -> PyResult<NonZero<usize>> {
     let Some(jobs) = jobs else { return Ok(thread::available_parallelism()?) };
     let count = NonZero::new(jobs).filter(|_| jobs <= MAX_JOBS);
@@ -66,14 +66,15 @@ pub fn thread_count(jobs: Option<usize>) -> PyResult<NonZero<usize>> {
 #[pyclass(frozen, weakref, module = "haarscan._native")]
 pub struct Searcher {
     detector: LazyDetector,
-    /// This detector on the CPU never searches. It checks options without opening the device.
-    pub model: Detector,
+    /// A detector on the CPU that never searches. It lets options be checked without opening the
+    /// real device.
+    pub template: Detector,
     jobs: NonZero<usize>,
 }
 
 impl Searcher {
     pub fn detector(&self, py: Python) -> PyResult<Detector> {
-        let max_pixels = self.model.decode_options().max_pixels;
+        let max_pixels = self.template.decode_options().max_pixels;
         Ok(self.detector.get(py, self.jobs)?.with_max_pixels(max_pixels))
     }
 }
@@ -91,11 +92,11 @@ impl Searcher {
         let mut settings = options.settings(&cascades)?;
         settings.mask = mask.map(read_mask).transpose()?;
         let max_pixels = options.get("max_pixels")?.unwrap_or(DecodeOptions::default().max_pixels);
-        let model = Detector::new(&cascades, &settings, Device::Cpu).map_err(exception)?;
+        let template = Detector::new(&cascades, &settings, Device::Cpu).map_err(exception)?;
         let device = options.get("device")?.unwrap_or(default_device);
         let detector = LazyDetector::new(cascades, settings, &device)?;
         let jobs = thread_count(options.get("jobs")?)?;
-        Ok(Self { detector, model: model.with_max_pixels(max_pixels), jobs })
+        Ok(Self { detector, template: template.with_max_pixels(max_pixels), jobs })
     }
 
     #[getter]
@@ -105,20 +106,24 @@ impl Searcher {
 
     fn warm_up(&self, py: Python) -> PyResult<()> {
         let detector = self.detector(py)?;
-        waiting::patiently(py, move || {
+        waiting::interruptibly(py, move || {
             detector.warm_up();
             Ok(())
         })
     }
 
-    fn search_pixels(&self, py: Python, array: &Bound<PyUntypedArray>) -> PyResult<Vec<Row>> {
+    fn search_pixels(
+        &self,
+        py: Python,
+        array: &Bound<PyUntypedArray>,
+    ) -> PyResult<Vec<DetectionRow>> {
         let (detector, models) = (self.detector(py)?, self.detector.cascades.len());
-        Pixels::of(array, RGB)?.search(&detector, models, Detector::detect).map(rows)
+        Pixels::of(array, RGB)?.search(&detector, models, Detector::detect).map(detection_rows)
     }
 
-    fn search_file(&self, py: Python, file: File) -> PyResult<Found> {
+    fn search_file(&self, py: Python, file: File) -> PyResult<FindingsRow> {
         waiting::for_search(py, &self.detector(py)?, move |detector| {
-            detector.find(&file.decode(detector.decode_options())?).map(found)
+            detector.find(&file.decode(detector.decode_options())?).map(findings_row)
         })
     }
 
@@ -136,14 +141,14 @@ impl Searcher {
         input: PathBuf,
         output: PathBuf,
         labels: Vec<String>,
-    ) -> PyResult<Found> {
+    ) -> PyResult<FindingsRow> {
         waiting::for_file(py, &self.detector(py)?, move |detector| {
             let labels: Vec<_> = labels.iter().map(String::as_str).collect();
-            detector.annotate_file(input, output, &labels).map(found)
+            detector.annotate_file(input, output, &labels).map(findings_row)
         })
     }
 
-    /// Lets go of the device, until the next search.
+    /// Releases the device until the next search.
     fn close(&self, py: Python) {
         self.detector.close(py);
     }
@@ -154,9 +159,12 @@ fn read_mask(source: MaskSource) -> PyResult<Mask> {
     match source {
         MaskSource::Array(array) => Pixels::of(&array, RGB)?.image().map(Mask::new),
         MaskSource::Content(bytes) => {
-            let photo =
-                Photo::from_bytes(&bytes, DecodeOptions::default()).map_err(|it| refuse(&it))?;
-            photo.warning().map_or_else(|| Ok(Mask::new(photo.image())), |it| Err(refuse(&it)))
+            let photo = Photo::from_bytes(&bytes, DecodeOptions::default())
+                .map_err(|error| refuse(&error))?;
+            match photo.warning() {
+                Some(warning) => Err(refuse(&warning)),
+                None => Ok(Mask::new(photo.image())),
+            }
         }
     }
 }

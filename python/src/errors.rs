@@ -1,4 +1,4 @@
-//! The library's errors and warnings, as Python's.
+//! Turns the library's errors and logged warnings into Python's exceptions and warnings.
 
 use std::ffi::CString;
 use std::sync::{Mutex, PoisonError};
@@ -21,7 +21,7 @@ pub fn exception(error: haarscan::Error) -> PyErr {
     }
 }
 
-/// Converts `value`. An exception says which argument it is about.
+/// Converts `value` to a Rust type. The message of any exception starts with the argument's `name`.
 pub fn argument<'py, T: FromPyObjectOwned<'py>>(
     name: &str,
     value: &Bound<'py, PyAny>,
@@ -32,8 +32,8 @@ pub fn argument<'py, T: FromPyObjectOwned<'py>>(
     })
 }
 
-/// Warnings wait here for a Python thread. The library's own must never enter the interpreter,
-/// which may be shutting down.
+/// A logger that keeps warnings until a Python thread issues them. The library's own threads must
+/// never enter the interpreter, which may be shutting down.
 struct Warnings(Mutex<Vec<String>>);
 
 static WARNINGS: Warnings = Warnings(Mutex::new(Vec::new()));
@@ -58,8 +58,8 @@ pub fn collect_warnings() {
     }
 }
 
-/// Issues those that have been collected. A lock that was held at a fork is never released, so this
-/// does not wait for it.
+/// Issues the warnings that have been collected. It does not wait for their lock, because a lock
+/// that was held during a fork is never released in the child.
 pub fn issue_warnings(py: Python) -> PyResult<()> {
     let waiting = WARNINGS.0.try_lock().map(|mut all| std::mem::take(&mut *all));
     for text in waiting.unwrap_or_default() {

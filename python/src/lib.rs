@@ -1,4 +1,5 @@
-//! `haarscan._native`, which only the package's own Python calls. `_native.pyi` has its types.
+//! The native module `haarscan._native`, which only the package's own Python code calls. Its types
+//! are declared in `_native.pyi`.
 
 mod batch;
 mod classifier;

@@ -9,7 +9,7 @@ use crate::waiting;
 #[pyclass(frozen, module = "haarscan._native")]
 pub struct Model {
     pub cascade: Cascade,
-    /// Making it visits every node, and `detectMultiScale3` reads it on each call.
+    /// This is cached because making it visits every node, and `detectMultiScale3` always reads it.
     summary: Summary,
 }
 
@@ -23,12 +23,12 @@ impl Model {
 impl Model {
     #[staticmethod]
     fn builtin(py: Python, name: String) -> PyResult<Self> {
-        waiting::briefly(py, || Cascade::builtin(&name)).map(Self::new)
+        waiting::uninterruptibly(py, || Cascade::builtin(&name)).map(Self::new)
     }
 
     #[staticmethod]
     fn from_bytes(py: Python, content: &[u8]) -> PyResult<Self> {
-        waiting::briefly(py, || Cascade::from_bytes(content)).map(Self::new)
+        waiting::uninterruptibly(py, || Cascade::from_bytes(content)).map(Self::new)
     }
 
     #[getter]

@@ -1,4 +1,4 @@
-//! The keywords of the Python classes, as the library's settings.
+//! Converts the keywords of the Python classes to the library's settings.
 
 use haarscan::{Cascade, Rect, SearchOption, Setter, Settings, Size, Spot};
 use pyo3::prelude::*;
@@ -6,7 +6,8 @@ use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use crate::errors::{Error, argument, exception};
 
-/// A `range` may claim any length, and Rust aborts if it cannot have the memory for that.
+/// The limit on the length of a sequence. A `range` can claim any length, and Rust would abort if
+/// it could not allocate that much.
 const MAX_ITEMS: usize = 1 << 20;
 
 /// An object with an attribute for each option.
@@ -14,7 +15,7 @@ const MAX_ITEMS: usize = 1 << 20;
 pub struct Options<'py>(Bound<'py, PyAny>);
 
 impl<'py> Options<'py> {
-    /// Everything but the mask.
+    /// The settings that the options ask for, except the mask.
     pub fn settings(&self, cascades: &[Cascade]) -> PyResult<Settings> {
         let (mut settings, spell) = (Settings::default(), |name: &str| name.replace('-', "_"));
         for option in SearchOption::ALL {
@@ -37,7 +38,7 @@ impl<'py> Options<'py> {
         Ok(settings)
     }
 
-    /// `None` if it was left to its default.
+    /// The value of an option, or `None` if it was left at its default.
     pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
         let value = self.0.getattr(name)?;
         if value.len().is_ok_and(|len| len > MAX_ITEMS) {
@@ -50,7 +51,7 @@ impl<'py> Options<'py> {
         self.0.getattr(name)?.is_truthy()
     }
 
-    /// One side for both, or a width and a height.
+    /// Reads a size, given as one number for both sides or as a width and a height.
     pub fn size(&self, name: &str) -> PyResult<Option<Size>> {
         let sides = match self.0.getattr(name)?.len() {
             Ok(_) => self.get(name)?,
@@ -59,12 +60,12 @@ impl<'py> Options<'py> {
         Ok(sides.map(|[width, height]| Size::new(width, height)))
     }
 
-    /// The variant of an enum whose name was given.
+    /// Reads the name of one of an enum's variants.
     pub fn word<T: DeserializeOwned>(&self, name: &str) -> PyResult<Option<T>> {
         self.get::<String>(name)?.map(|word| variant(name, &word)).transpose()
     }
 
-    /// The same for several names, in a sequence or with commas between them.
+    /// Reads the names of several variants, given as a sequence or separated by commas.
     pub fn words<T: DeserializeOwned>(&self, name: &str) -> PyResult<Vec<T>> {
         let words: Option<Vec<String>> = match self.get::<String>(name) {
             Ok(list) => list.map(|list| list.split(',').map(Into::into).collect()),
@@ -73,7 +74,7 @@ impl<'py> Options<'py> {
         words.iter().flatten().map(|word| variant(name, word)).collect()
     }
 
-    /// One point with any time, or several.
+    /// Reads one point or a sequence of them. Each point may have a time.
     pub fn spots(&self, name: &str) -> PyResult<Vec<Spot>> {
         let all: Option<Vec<Vec<f64>>> = match self.get::<Vec<f64>>(name) {
             Ok(one) => one.filter(|one| !one.is_empty()).map(|one| vec![one]),
@@ -87,7 +88,7 @@ impl<'py> Options<'py> {
         all.iter().flatten().map(spot).collect()
     }
 
-    /// One rectangle, or several.
+    /// Reads one rectangle or a sequence of them.
     fn regions(&self, name: &str) -> PyResult<Option<Vec<Rect>>> {
         let all = match self.get(name) {
             Ok(one) => one.map(|one| vec![one]),
@@ -100,7 +101,7 @@ impl<'py> Options<'py> {
         all.map(|all| all.into_iter().map(rect).collect()).transpose()
     }
 
-    /// The effect of the word that was given, among some words, their help and their effects.
+    /// Reads a word, and returns its effect. Each choice is a word, its help and its effect.
     fn choice<T: Copy>(&self, name: &str, choices: &[(&str, &str, T)]) -> PyResult<Option<T>> {
         let Some(given) = self.get::<String>(name)? else { return Ok(None) };
         let words: Vec<_> = choices.iter().map(|(word, ..)| format!("'{word}'")).collect();
@@ -110,7 +111,7 @@ impl<'py> Options<'py> {
     }
 }
 
-/// The variant that is called `word`, as the value of the option of this `name`.
+/// The enum variant that is called `word`. An error starts with the option's `name`.
 fn variant<T: DeserializeOwned>(name: &str, word: &str) -> PyResult<T> {
     T::deserialize(word.into_deserializer())
         .map_err(|fault: value::Error| Error::new_err(format!("{name}: {fault}")))

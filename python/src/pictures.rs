@@ -1,4 +1,4 @@
-//! The work of `haarscan.Redactor` and `Cropper`, and of reading, annotating and saving pictures.
+//! The native side of `haarscan.Redactor` and `Cropper`, and of reading, annotating and saving.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,12 +12,14 @@ use pyo3::prelude::*;
 use crate::detector::Searcher;
 use crate::errors::exception;
 use crate::options::Options;
-use crate::values::{Found, FrameRow, GivenBox, Original, detections, found, frame_row};
+use crate::values::{
+    FindingsRow, FrameRow, GivenBox, Original, detections, findings_row, frame_row,
+};
 use crate::{pixels, waiting};
 
 type Array<'py> = Bound<'py, PyArrayDyn<u8>>;
 /// Pictures as arrays, and any warning about the image that they were made from.
-type Made<'py> = (Vec<Array<'py>>, Option<String>);
+type Arrays<'py> = (Vec<Array<'py>>, Option<String>);
 
 #[pyclass(frozen, module = "haarscan._native")]
 pub struct Blurring {
@@ -30,7 +32,7 @@ pub struct Blurring {
 impl Blurring {
     #[new]
     fn new(searcher: Py<Searcher>, options: Options) -> PyResult<Self> {
-        let mut redactor = Redactor::new(&searcher.get().model);
+        let mut redactor = Redactor::new(&searcher.get().template);
         redactor.effort = match (options.is_set("quick")?, options.is_set("thorough")?) {
             (true, true) => {
                 return Err(exception(Error::Settings("give quick or thorough, not both".into())));
@@ -54,11 +56,11 @@ impl Blurring {
         &self,
         image: &Bound<'py, PyAny>,
         boxes: Option<Vec<GivenBox>>,
-    ) -> PyResult<Made<'py>> {
+    ) -> PyResult<Arrays<'py>> {
         let (py, original, mut redactor) =
             (image.py(), Original::of(image)?, self.redactor.clone());
         let boxes = boxes.map(detections).transpose()?;
-        let made = waiting::for_search(py, &self.searcher.get().detector(py)?, move |detector| {
+        let result = waiting::for_search(py, &self.searcher.get().detector(py)?, move |detector| {
             let photo = original.decode(detector.decode_options())?;
             redactor.detector = detector;
             let findings = match boxes {
@@ -68,10 +70,10 @@ impl Blurring {
             let copy = redactor.cover(&photo, &findings.detections)?;
             Ok((vec![copy], photo.warning().map(str::to_owned)))
         });
-        arrays(py, made?)
+        arrays(py, result?)
     }
 
-    /// `boxes` are by frame. Those under `None` are for a still image.
+    /// `boxes` is keyed by frame number. The boxes of a still image have the key `None`.
     fn blur_file(
         &self,
         py: Python,
@@ -86,7 +88,7 @@ impl Blurring {
             redactor.detector = detector;
             let Some(boxes) = boxes else { return redactor.blur_file(input, output) };
             redactor.blur_file_with(input, output, move |photo: &Photo, at| {
-                given(&boxes, photo, at).map(Some)
+                boxes_for_frame(&boxes, photo, at).map(Some)
             })
         });
         Ok(frames?.into_iter().map(frame_row).collect())
@@ -95,7 +97,7 @@ impl Blurring {
 
 /// The boxes of the frame at `position`. A box that would go unused is an error, since it was meant
 /// to hide a face.
-fn given(
+fn boxes_for_frame(
     boxes: &BTreeMap<Option<u64>, Vec<Detection>>,
     photo: &Photo,
     Position { frame, is_last, .. }: Position,
@@ -124,7 +126,7 @@ pub struct Cropping {
 impl Cropping {
     #[new]
     fn new(searcher: Py<Searcher>, options: Options) -> PyResult<Self> {
-        let mut cropper = Cropper::new(&searcher.get().model);
+        let mut cropper = Cropper::new(&searcher.get().template);
         (cropper.size, cropper.align) = (options.size("size")?, options.is_set("align")?);
         (cropper.group, cropper.arcface) = (options.is_set("group")?, options.is_set("arcface")?);
         cropper.margin = options.get("margin")?.unwrap_or(cropper.margin);
@@ -137,10 +139,10 @@ impl Cropping {
         &self,
         image: &Bound<'py, PyAny>,
         boxes: Option<Vec<GivenBox>>,
-    ) -> PyResult<Made<'py>> {
+    ) -> PyResult<Arrays<'py>> {
         let (py, original, mut cropper) = (image.py(), Original::of(image)?, self.cropper.clone());
         let boxes = boxes.map(detections).transpose()?;
-        let made = waiting::for_search(py, &self.searcher.get().detector(py)?, move |detector| {
+        let result = waiting::for_search(py, &self.searcher.get().detector(py)?, move |detector| {
             let photo = original.decode(detector.decode_options())?;
             cropper.detector = detector;
             let findings = match boxes {
@@ -150,7 +152,7 @@ impl Cropping {
             let portraits = cropper.cut(&photo, &findings.detections)?.collect::<Result<_, _>>()?;
             Ok((portraits, findings.warning))
         });
-        arrays(py, made?)
+        arrays(py, result?)
     }
 
     fn crop_file(
@@ -158,24 +160,26 @@ impl Cropping {
         py: Python,
         input: PathBuf,
         output: PathBuf,
-    ) -> PyResult<(Vec<PathBuf>, Found)> {
+    ) -> PyResult<(Vec<PathBuf>, FindingsRow)> {
         let mut cropper = self.cropper.clone();
         waiting::for_file(py, &self.searcher.get().detector(py)?, move |detector| {
             cropper.detector = detector;
-            cropper.crop_file(input, output).map(|(paths, findings)| (paths, found(findings)))
+            cropper
+                .crop_file(input, output)
+                .map(|(paths, findings)| (paths, findings_row(findings)))
         })
     }
 }
 
-/// The image's own pixels, or with `boxes` those outlined.
+/// The image's pixels, with any `boxes` outlined.
 #[pyfunction]
 pub fn picture<'py>(
     image: &Bound<'py, PyAny>,
     boxes: Option<Vec<GivenBox>>,
     labels: Vec<String>,
-) -> PyResult<Made<'py>> {
+) -> PyResult<Arrays<'py>> {
     let (original, boxes) = (Original::of(image)?, boxes.map(detections).transpose()?);
-    let made = waiting::patiently(image.py(), move || {
+    let result = waiting::interruptibly(image.py(), move || {
         let photo = original.decode(DecodeOptions::default())?;
         let labels: Vec<_> = labels.iter().map(String::as_str).collect();
         let picture = match boxes {
@@ -184,13 +188,13 @@ pub fn picture<'py>(
         };
         Ok((vec![picture], photo.warning().map(str::to_owned)))
     });
-    arrays(image.py(), made?)
+    arrays(image.py(), result?)
 }
 
 #[pyfunction]
 pub fn save(path: PathBuf, image: &Bound<PyAny>, quality: Option<u8>) -> PyResult<()> {
     let original = Original::of(image)?;
-    waiting::briefly(image.py(), move || {
+    waiting::uninterruptibly(image.py(), move || {
         Picture::from(&original.decode(DecodeOptions::default())?).with_quality(quality).save(path)
     })
 }
@@ -198,7 +202,7 @@ pub fn save(path: PathBuf, image: &Bound<PyAny>, quality: Option<u8>) -> PyResul
 fn arrays(
     py: Python<'_>,
     (pictures, warning): (Vec<Picture>, Option<String>),
-) -> PyResult<Made<'_>> {
+) -> PyResult<Arrays<'_>> {
     let arrays = pictures.iter().map(|picture| pixels::array(py, picture));
     Ok((arrays.collect::<PyResult<_>>()?, warning))
 }

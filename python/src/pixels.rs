@@ -1,4 +1,4 @@
-//! Pixels in a numpy array.
+//! Converts between numpy arrays and the library's images.
 
 use std::slice;
 
@@ -12,17 +12,18 @@ use pyo3::prelude::*;
 use crate::errors::exception;
 use crate::waiting;
 
-/// A cascade scans this many pixels, in all its levels, in about half a second on one thread.
+/// A search of this many pixels, over all its levels, is long enough to need interrupting. It takes
+/// a cascade about half a second on one thread.
 const LONG_SEARCH: f64 = 40e6;
 
-/// The formats of three channels and of four.
+/// The pixel formats that are assumed for three channels and for four.
 pub type Colours = [PixelFormat; 2];
 pub const RGB: Colours = [PixelFormat::Rgb, PixelFormat::Rgba];
 pub const BGR: Colours = [PixelFormat::Bgr, PixelFormat::Bgra];
 
 type Search = fn(&Detector, Image) -> haarscan::Result<Vec<Detection>>;
 
-/// An array whose rows are packed. It is a copy only if the given one's were not.
+/// An array whose rows are each contiguous. The caller's array is copied only if its rows are not.
 pub struct Pixels<'py> {
     array: Bound<'py, PyArrayDyn<u8>>,
     width: u32,
@@ -31,7 +32,8 @@ pub struct Pixels<'py> {
     stride: usize,
 }
 
-/// Loading numpy's C API takes a lock, which a fork during the first search would leave held.
+/// Loads numpy's C API now. That takes a lock, which a fork during the first search would otherwise
+/// leave held in the child.
 pub fn load_numpy(py: Python) -> PyResult<()> {
     Pixels::of(PyArray2::<u8>::zeros(py, [2, 2], true).as_untyped(), RGB).map(drop)
 }
@@ -80,19 +82,19 @@ impl<'py> Pixels<'py> {
         Image::strided(width, height, format, stride, bytes.unwrap_or_default()).map_err(exception)
     }
 
-    /// A long search gets a copy: after an interruption, the program may unmap the array's memory.
+    /// Searches the pixels. A long search works on a copy, because it may outlive an interruption,
+    /// after which the program is free to unmap the array's memory.
     pub fn search(
         &self,
         detector: &Detector,
         models: usize,
         search: Search,
     ) -> PyResult<Vec<Detection>> {
-        let (Self { width, height, format, .. }, image, py) =
-            (self, self.image()?, self.array.py());
+        let (image, py) = (self.image()?, self.array.py());
         if (image.size().area() * models) as f64 * passes(detector.settings()) < LONG_SEARCH {
-            return waiting::briefly(py, || search(detector, image));
+            return waiting::uninterruptibly(py, || search(detector, image));
         }
-        let (width, height, format) = (*width, *height, *format);
+        let Self { width, height, format, .. } = *self;
         let copy = py.detach(|| image.rows().collect::<Vec<_>>().concat());
         waiting::for_search(py, detector, move |detector| {
             search(&detector, Image::new(width, height, format, &copy)?)
@@ -109,7 +111,7 @@ fn passes(settings: &Settings) -> f64 {
 
 /// A picture as an array of height x width, with a last axis for RGB or RGBA.
 pub fn array<'py>(py: Python<'py>, picture: &Picture) -> PyResult<Bound<'py, PyArrayDyn<u8>>> {
-    // They may still have to be decoded.
+    // The GIL is released because the pixels may still have to be decoded.
     let pixels = py.detach(|| picture.pixels());
     let (height, width) = (pixels.height() as usize, pixels.width() as usize);
     let (samples, shape) = match pixels.color().channel_count() {

@@ -1,5 +1,5 @@
-//! Surviving `fork`. A child has none of its parent's threads, may find their locks held for ever,
-//! and cannot use a GPU driver that the parent has started.
+//! Keeps the module working after `fork`. A child has none of its parent's threads, may find their
+//! locks held for ever, and cannot use a GPU driver that the parent has started.
 
 use std::mem;
 use std::num::NonZero;
@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 
 use crate::errors::{DeviceError, exception};
 
-/// The forks between the first process and this one.
+/// The number of forks between the first process and this one.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 static MAY_HAVE_STARTED_GPU: AtomicBool = AtomicBool::new(false);
 static HAS_INHERITED_GPU: AtomicBool = AtomicBool::new(false);
@@ -24,23 +24,23 @@ pub fn note_fork() {
 }
 
 /// A value that only the process which made it may use or drop.
-pub struct Owned<T> {
+pub struct ProcessOwned<T> {
     generation: u32,
     value: Option<T>,
 }
 
-impl<T> Owned<T> {
+impl<T> ProcessOwned<T> {
     pub fn new(value: T) -> Self {
         Self { generation: GENERATION.load(Relaxed), value: Some(value) }
     }
 
-    /// `None` in a child.
+    /// The value, or `None` in a forked child.
     pub fn get(&self) -> Option<&T> {
         self.value.as_ref().filter(|_| self.generation == GENERATION.load(Relaxed))
     }
 }
 
-impl<T> Drop for Owned<T> {
+impl<T> Drop for ProcessOwned<T> {
     fn drop(&mut self) {
         if self.get().is_none() {
             mem::forget(self.value.take());
@@ -49,14 +49,15 @@ impl<T> Drop for Owned<T> {
 }
 
 /// A value that each process makes for itself.
-pub struct PerProcess<T>(Mutex<Option<Owned<Arc<T>>>>);
+pub struct PerProcess<T>(Mutex<Option<ProcessOwned<Arc<T>>>>);
 
 impl<T> PerProcess<T> {
     pub const fn new() -> Self {
         Self(Mutex::new(None))
     }
 
-    /// Threads that come at once may each call `make`, and then all get the first result.
+    /// Returns this process's value, which `make` creates if there is none yet. Concurrent callers
+    /// may each run `make`, but they all get the first result.
     pub fn get_or_make(&self, py: Python, make: impl FnOnce() -> PyResult<T>) -> PyResult<Arc<T>> {
         let known = || self.lock(py).as_ref()?.get().cloned();
         if let Some(known) = known() {
@@ -64,7 +65,7 @@ impl<T> PerProcess<T> {
         }
         let made = Arc::new(make()?);
         Ok(known().unwrap_or_else(|| {
-            *self.lock(py) = Some(Owned::new(made.clone()));
+            *self.lock(py) = Some(ProcessOwned::new(made.clone()));
             made
         }))
     }
@@ -73,13 +74,13 @@ impl<T> PerProcess<T> {
         self.lock(py).take();
     }
 
-    /// A fork needs the GIL too, so it never finds this lock held.
-    fn lock(&self, _: Python) -> MutexGuard<'_, Option<Owned<Arc<T>>>> {
+    /// Locking requires the GIL. So does a fork, which therefore never finds this lock held.
+    fn lock(&self, _: Python) -> MutexGuard<'_, Option<ProcessOwned<Arc<T>>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// This process's pool of that many threads, which all detectors share.
+/// This process's pool of `count` threads, which all detectors share.
 pub fn threads(py: Python, count: NonZero<usize>) -> PyResult<Threads> {
     static POOLS: PerProcess<Mutex<Vec<Threads>>> = PerProcess::new();
     let pools = POOLS.get_or_make(py, || Ok(Mutex::default()))?;
@@ -92,7 +93,8 @@ pub fn threads(py: Python, count: NonZero<usize>) -> PyResult<Threads> {
     Ok(started)
 }
 
-/// The device that this process is about to search on, if `wanted` was asked for.
+/// Returns the device to use for `wanted`, and notes if a GPU may be started. In a child whose
+/// parent may have started one, `auto` becomes the CPU, and asking for a GPU is an error.
 pub fn claim(wanted: Device) -> PyResult<Device> {
     match wanted {
         Device::Cpu => Ok(wanted),

@@ -1,4 +1,4 @@
-//! The work of `haarscan.train` and `haarscan.evaluate`.
+//! The native side of `haarscan.train` and `haarscan.evaluate`.
 
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ type RowFields = (Option<f64>, usize, usize, f64, f64, f64);
 type EvaluationFields = (usize, usize, f64, RowFields, f64, &'static str, Vec<RowFields>);
 type TrainingFields = (u32, (u32, u32), Option<EvaluationFields>);
 
-/// A file of labels, with any class and any folder of images.
+/// The path of a file of labels, the class to choose from it, and the folder of its images.
 #[derive(FromPyObject)]
 pub struct LabelSource(PathBuf, Option<String>, Option<PathBuf>);
 
@@ -74,7 +74,7 @@ pub fn evaluate_records(
     records: PathBuf,
     iou: f64,
 ) -> PyResult<EvaluationFields> {
-    waiting::patiently(py, move || labels.read()?.evaluate_records(records, iou)).map(fields)
+    waiting::interruptibly(py, move || labels.read()?.evaluate_records(records, iou)).map(fields)
 }
 
 fn fields(evaluation: Evaluation) -> EvaluationFields {

@@ -1,4 +1,4 @@
-//! Images, boxes and results, as they cross between Python and the library.
+//! The forms in which images, boxes and results pass between Python and the library.
 
 use std::path::PathBuf;
 
@@ -9,24 +9,24 @@ use pyo3::prelude::*;
 use crate::errors::exception;
 use crate::pixels::{Pixels, RGB};
 
-/// x, y, width, height, neighbours, score, the index of the cascade, any landmarks, and the tracking.
-pub type Row = (i32, i32, u32, u32, u32, f64, usize, Option<[(f64, f64); 5]>, Tracking);
-/// Any track, whether the box is estimated, and whether it is kept.
+/// A detection's x, y, width, height, neighbours, score, cascade index, landmarks and tracking.
+pub type DetectionRow = (i32, i32, u32, u32, u32, f64, usize, Option<[(f64, f64); 5]>, Tracking);
+/// The track's number, whether the box is estimated, and whether it is kept.
 type Tracking = (Option<u32>, bool, bool);
 
 /// The width, the height, the detections and any warning.
-pub type Found = (u32, u32, Vec<Row>, Option<String>);
+pub type FindingsRow = (u32, u32, Vec<DetectionRow>, Option<String>);
 /// A frame's number, its time, and what was found in it.
-pub type FrameRow = (u64, Option<f64>, Found);
-/// A box from Python: its x, y, width and height, its score, its class, any landmarks, and its tracking.
+pub type FrameRow = (u64, Option<f64>, FindingsRow);
+/// A box from Python: its `[x, y, width, height]`, score, class, landmarks and tracking.
 pub type GivenBox = ([f64; 4], f64, usize, Option<[[f32; 2]; 5]>, Tracking);
 
-pub fn found(Findings { size, detections, warning, .. }: Findings) -> Found {
-    (size.width, size.height, rows(detections), warning)
+pub fn findings_row(Findings { size, detections, warning, .. }: Findings) -> FindingsRow {
+    (size.width, size.height, detection_rows(detections), warning)
 }
 
 pub fn frame_row(Frame { number, time, findings, .. }: Frame) -> FrameRow {
-    (number, time, found(findings))
+    (number, time, findings_row(findings))
 }
 
 pub fn detections(boxes: Vec<GivenBox>) -> PyResult<Vec<Detection>> {
@@ -39,10 +39,11 @@ pub fn detections(boxes: Vec<GivenBox>) -> PyResult<Vec<Detection>> {
     boxes.into_iter().map(detection).collect()
 }
 
-pub fn rows(detections: Vec<Detection>) -> Vec<Row> {
-    // As the command prints them: 0.1, and not the f32 that is nearest to it.
+pub fn detection_rows(detections: Vec<Detection>) -> Vec<DetectionRow> {
+    // Landmarks get the values that the command prints, such as 0.1 rather than the nearest f32.
     let tenths = |value: f32| (f64::from(value) * 10.0).round() / 10.0;
-    let points = |landmarks: Landmarks| landmarks.points().map(|it| (tenths(it.x), tenths(it.y)));
+    let points =
+        |landmarks: Landmarks| landmarks.points().map(|point| (tenths(point.x), tenths(point.y)));
     let row = |face: Detection| {
         let (Rect { x, y, width, height }, points) = (face.rect, face.landmarks.map(points));
         let tracking = (face.track, face.estimated, face.keep);
@@ -82,7 +83,7 @@ impl Original {
         })
     }
 
-    /// The pixels that `options` ask to search, and the picture.
+    /// Decodes the pixels that `options` ask to search, and also those for making a picture.
     pub fn decode(self, mut options: DecodeOptions) -> haarscan::Result<Photo> {
         options.picture = true;
         match self {

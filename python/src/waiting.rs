@@ -1,4 +1,4 @@
-//! Working without the GIL, and without becoming deaf to Ctrl-C.
+//! Runs work with the GIL released, while still responding to Ctrl-C.
 //!
 //! No Python object may be dropped during such work. PyO3 would take a lock for it, and a child
 //! that is forked meanwhile would wait on that lock for ever.
@@ -12,11 +12,11 @@ use pyo3::prelude::*;
 
 use crate::errors::{exception, issue_warnings};
 
-/// How long a signal may wait for its handler.
-pub const PATIENCE: Duration = Duration::from_millis(50);
+/// The longest time for which a signal waits before its Python handler runs.
+pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Does `work` on this thread.
-pub fn briefly<T: Send>(
+/// Does short `work` on this thread, where it cannot be interrupted.
+pub fn uninterruptibly<T: Send>(
     py: Python,
     work: impl FnOnce() -> haarscan::Result<T> + Send,
 ) -> PyResult<T> {
@@ -25,15 +25,15 @@ pub fn briefly<T: Send>(
     outcome.map_err(exception)
 }
 
-/// Does `work` on another thread, which an interruption leaves to finish by itself.
-pub fn patiently<T: Send + 'static>(
+/// Does `work` on another thread. An interruption returns at once, and leaves it running.
+pub fn interruptibly<T: Send + 'static>(
     py: Python,
     work: impl FnOnce() -> haarscan::Result<T> + Send + 'static,
 ) -> PyResult<T> {
     wait(py, &mut start(work)?)
 }
 
-/// Like [`patiently`], but an interruption also stops the search.
+/// Like [`interruptibly`], but an interruption also stops the search.
 pub fn for_search<T: Send + 'static>(
     py: Python,
     detector: &Detector,
@@ -41,7 +41,7 @@ pub fn for_search<T: Send + 'static>(
 ) -> PyResult<T> {
     let stop = Stop::default();
     let detector = detector.with_stop(&stop);
-    patiently(py, move || search(detector)).inspect_err(|_| stop.request())
+    interruptibly(py, move || search(detector)).inspect_err(|_| stop.request())
 }
 
 /// Like [`for_search`], but an interruption then waits until `write` has removed its draft.
@@ -55,7 +55,7 @@ pub fn for_file<T: Send + 'static>(
     until_stopped(py, &stop, move || write(detector))
 }
 
-/// Like [`patiently`], but an interruption requests `stop`, and waits for the work to end.
+/// Like [`interruptibly`], but an interruption requests `stop`, and waits for the work to end.
 pub fn until_stopped<T: Send + 'static>(
     py: Python,
     stop: &Stop,
@@ -81,7 +81,7 @@ fn start<T: Send + 'static>(
 fn wait<T: Send>(py: Python, receiver: &mut Outcome<T>) -> PyResult<T> {
     let outcome = loop {
         let receiver = &mut *receiver;
-        match py.detach(move || receiver.recv_timeout(PATIENCE)) {
+        match py.detach(move || receiver.recv_timeout(SIGNAL_INTERVAL)) {
             Ok(outcome) => break outcome,
             Err(RecvTimeoutError::Timeout) => py.check_signals()?,
             Err(RecvTimeoutError::Disconnected) => {
