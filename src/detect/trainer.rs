@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::detector::prepare;
 use super::{Cascade, Device};
 use crate::compute::cpu::threads::{Control, in_parallel};
+use crate::compute::cuda::Gpu;
 use crate::labels::{Evaluation, Labels};
 use crate::media::write_atomically;
 use crate::models::{Trainer, TrainingProgress};
@@ -73,7 +74,17 @@ impl Trainer {
 /// Training is always a long run, so it starts on an NVIDIA GPU if one can run a cascade. A GPU
 /// with only OpenCL is passed over, because it may be slower than the CPU.
 fn fastest_device() -> Device {
+    if !Gpu::driver_is_installed() {
+        return Device::Cpu;
+    }
     let gpu = Device::Cuda(0);
     let probe = || prepare(&[Cascade::builtin("lbp_frontalface")?], &Settings::default(), gpu);
-    if contain_panic(probe).is_ok() { gpu } else { Device::Cpu }
+    // `cudarc` panics if the driver lacks a function.
+    match contain_panic(probe) {
+        Ok(_) => gpu,
+        Err(error) => {
+            log::warn!("staying on the CPU: {error}");
+            Device::Cpu
+        }
+    }
 }
