@@ -1,4 +1,4 @@
-//! Messages on standard error, which they share with the progress bar.
+//! The log's messages and the progress bar, which share standard error.
 
 use std::fmt;
 use std::io::ErrorKind::BrokenPipe;
@@ -8,27 +8,29 @@ use std::path::Path;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 use log::{Level, Log, Metadata, Record};
 
-/// The progress bar. It takes a step for each image that is searched and each frame that is copied.
+/// The progress bar, which advances for each image that is searched and each frame that is copied.
 #[derive(Clone)]
 pub struct Progress {
     pub bar: ProgressBar,
 }
 
 impl Progress {
-    /// Shows the log's messages from now on, clear of the bar, which is still hidden.
+    /// Creates a hidden bar, and installs a logger that prints its messages without garbling the
+    /// bar.
     pub fn install() -> Self {
         let bar = ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden());
         log::set_boxed_logger(Box::new(Self { bar: bar.clone() })).ok();
         Self { bar }
     }
 
-    /// Hides the bar and empties it, for another job.
+    /// Hides the bar and sets its length to zero, so that another job can use it.
     pub fn restart(&self) {
         self.bar.set_draw_target(ProgressDrawTarget::hidden());
         self.bar.set_length(0);
     }
 
-    /// `has_length` says that the bar is given the number of steps to come.
+    /// Shows the bar, if progress is to be shown at all. Without `has_length`, the total number of
+    /// steps is unknown, so a spinner stands in for the bar.
     pub fn show(&self, has_length: bool) {
         let template = match has_length {
             true => "{wide_bar} {human_pos}/{human_len}  {rate} images/s  {eta} left",
@@ -46,17 +48,18 @@ impl Progress {
     }
 }
 
-/// Whether a person is watching, and has not asked for quiet.
+/// Whether standard error is a terminal, and `--quiet` was not given.
 pub fn shows_progress() -> bool {
     io::stderr().is_terminal() && log::max_level() >= Level::Warn
 }
 
-/// A reader such as `head` that has seen enough is no failure.
+/// Treats a closed pipe as success, since a reader such as `head` closes it on purpose.
 pub fn forgive_closed_pipe(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|error| if error.kind() == BrokenPipe { Ok(()) } else { Err(error) })
 }
 
-/// Why an image could not be searched, with the option that lifts a limit.
+/// The message for an `error`. If a limit caused the error, it names the option that raises the
+/// limit.
 pub fn explain(error: haarscan::Error) -> String {
     match error {
         haarscan::Error::TooManyPixels(fault) => format!("{fault}; --max-pixels raises the limit"),
@@ -64,7 +67,8 @@ pub fn explain(error: haarscan::Error) -> String {
     }
 }
 
-/// Logs the error that ended the command. A set of labels has a line for each of its first faults.
+/// Logs the error that ended the command. Faults in a set of labels get one line each, and only
+/// `--verbose` lists them all.
 pub fn report(error: &anyhow::Error) {
     const MAX_FAULTS: usize = 20;
     let Some(haarscan::Error::Labels(faults)) = error.downcast_ref() else {
@@ -77,7 +81,8 @@ pub fn report(error: &anyhow::Error) {
     }
 }
 
-/// So many files in words, with the `first` as an example. `one` and `several` say what they are.
+/// Describes `count` files, with the `first` as an example. `one` and `several` are the singular
+/// and the plural of what they are.
 pub fn files_in_words(count: usize, [one, several]: [&str; 2], first: &Path) -> String {
     match count {
         1 => format!("1 {one}, {}", first.display()),
@@ -85,12 +90,13 @@ pub fn files_in_words(count: usize, [one, several]: [&str; 2], first: &Path) -> 
     }
 }
 
-/// Writes one line. If standard error is closed, there is nobody left to tell.
+/// Writes one line to standard error. A failure is ignored, since it could not be reported.
 pub fn say(line: &str) {
     io::stderr().write_all(format!("{}\n", printable(line)).as_bytes()).ok();
 }
 
-/// `text` with its control characters escaped, so that it is one line and cannot drive a terminal.
+/// Escapes the control characters in `text`, so that it stays on one line and cannot send commands
+/// to a terminal.
 pub fn printable(text: &str) -> String {
     let mut printable = String::with_capacity(text.len());
     for character in text.chars() {

@@ -1,4 +1,5 @@
-//! Digests, which stand for files and names in what haarscan stores. No release may change them.
+//! The digests that stand for files and names in haarscan's stored formats. No release may change
+//! how they are computed.
 
 use std::fmt;
 use std::fs::File;
@@ -7,7 +8,7 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-/// The SHA-256 hash of a file, which is shown as `sha256:` and what `sha256sum` prints.
+/// The SHA-256 hash of a file. It is displayed as `sha256:`, followed by what `sha256sum` prints.
 #[derive(Clone, Copy)]
 pub struct FileDigest([u8; 32]);
 
@@ -23,6 +24,7 @@ impl FileDigest {
         Ok(Self(hasher.finalize().into()))
     }
 
+    /// The digest of a file that holds the `parts` one after another.
     pub fn of_parts<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Self {
         Self(parts.into_iter().fold(Sha256::new(), Digest::chain_update).finalize().into())
     }
@@ -39,12 +41,12 @@ impl fmt::Display for FileDigest {
     }
 }
 
-/// Half the SHA-256 hash of the `parts` in a row, which stands for them in far less memory.
+/// The first 16 bytes of the SHA-256 hash of the concatenated `parts`.
 pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> [u8; 16] {
     FileDigest::of_parts(parts).half()
 }
 
-/// The first half of [`digest`], as a number.
+/// The first 8 bytes of [`digest`], as a number.
 pub fn short_digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
     u64::from_le_bytes(digest(parts).as_chunks().0[0])
 }

@@ -1,5 +1,5 @@
-//! How the process ends: with a status, or by Ctrl-C, SIGTERM or a hang-up. The first such signal
-//! asks a run to complete its output, and then ends it.
+//! How the process ends: with an exit status, or by Ctrl-C, SIGTERM or a hang-up. The first signal
+//! asks the run to stop and complete its output, after which the process ends.
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -7,16 +7,19 @@ use std::{io, thread};
 
 use haarscan::Stop;
 
-/// Signals this close together are one: `timeout` signals the process and then its whole group.
+/// Signals this close together count as one, because `timeout` signals the process and then its
+/// whole group.
 const ECHO: Duration = Duration::from_millis(500);
-/// A run that has not ended so long after a signal is stuck, perhaps on a reader that has stalled.
+/// A run that has not ended this long after a signal is taken to be stuck, perhaps on a reader that
+/// has stalled, and is ended by force.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 static FIRST: OnceLock<Interruption> = OnceLock::new();
-/// What a signal is to stop.
+/// The current job's [`Stop`], which a signal requests.
 static STOP: Mutex<Option<Stop>> = Mutex::new(None);
 
-/// The context of an error in writing. Any other error means that nothing could start.
+/// The context that marks an error as a failed write, which gives the status
+/// [`Status::Incomplete`]. Any other error gives [`Status::Refused`].
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write {0}")]
 pub struct WriteFailed(pub String);
@@ -24,17 +27,17 @@ pub struct WriteFailed(pub String);
 #[derive(Clone, Copy)]
 pub enum Status {
     Success = 0,
-    /// Some input or output failed, and the rest were done.
+    /// Some input or output failed, but the rest were done.
     Incomplete = 1,
-    /// Nothing could start.
+    /// The command could not start.
     Refused = 2,
-    /// What shells report after Ctrl-C.
+    /// A signal stopped the command. Shells report this number after Ctrl-C.
     Interrupted = 130,
 }
 
 impl Status {
-    /// Leaves at once, flushing nothing and running no exit handlers. The CUDA driver's are slow,
-    /// and can crash a thread that is still opening a GPU or compiling a kernel.
+    /// Ends the process at once, without flushing or running exit handlers. The CUDA driver's
+    /// handlers are slow, and can crash a thread that is still opening a GPU or compiling a kernel.
     pub fn exit(self) -> ! {
         #[cfg(unix)]
         // SAFETY: `_exit` may be called at any time, from any thread.
@@ -53,7 +56,8 @@ struct Interruption {
     is_ctrl_c: bool,
 }
 
-/// Requests `stop` at the first signal, in place of any earlier one. A later signal ends the process at once.
+/// Makes a signal request `stop`, which replaces the one given to any earlier call. A second signal
+/// ends the process at once.
 pub fn watch_signals(stop: Stop) -> io::Result<()> {
     let earlier = STOP.lock().unwrap_or_else(PoisonError::into_inner).replace(stop);
     if earlier.is_none() { start_watching() } else { Ok(()) }
@@ -62,7 +66,7 @@ pub fn watch_signals(stop: Stop) -> io::Result<()> {
 #[cfg(unix)]
 fn start_watching() -> io::Result<()> {
     use libc::{SIGHUP, SIGINT, SIGTERM};
-    // `nohup`, and a script's `&`, shield a process by having it ignore a signal.
+    // A signal that is being ignored stays so, since `nohup` and a script's `&` rely on that.
     let heeded = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal));
     let mut signals = signal_hook::iterator::Signals::new(heeded)?;
     let watcher = move || signals.forever().for_each(|signal| handle(signal == SIGINT));
@@ -78,10 +82,11 @@ pub fn is_interrupted() -> bool {
     FIRST.get().is_some()
 }
 
-/// Ends the process as an interrupted one, if a signal has come.
+/// If a signal has come, ends the process with the status of an interrupted one.
 pub fn exit_if_interrupted() {
     let Some(_first) = FIRST.get() else { return };
-    // A shell stops its loop or script only if the command died of the signal. It reports 130.
+    // A shell stops its loop or script only if the command was killed by the signal. The shell
+    // still reports 130.
     #[cfg(unix)]
     if _first.is_ctrl_c {
         signal_hook::low_level::emulate_default_handler(libc::SIGINT).ok();
@@ -106,7 +111,8 @@ fn handle(is_ctrl_c: bool) {
 
 #[cfg(unix)]
 fn is_ignored(signal: libc::c_int) -> bool {
-    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only reads the old.
+    // SAFETY: all zeros are a valid `sigaction`. Given no new action, the call only reads the
+    // current one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
         libc::sigaction(signal, std::ptr::null(), &mut action) == 0

@@ -1,4 +1,4 @@
-//! What a path leads to, however it is spelt, and the names of the hidden files that go with it.
+//! Identifying a file however its path is spelt, and naming the hidden files that go with it.
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
@@ -7,19 +7,20 @@ use std::path::{self, Component, Path, PathBuf};
 
 use crate::digest::short_digest;
 
-/// The start of every name that haarscan makes up, beside the ones that it is asked for.
+/// The prefix of every hidden file that haarscan makes for its own use.
 pub const HIDDEN_PREFIX: &str = ".haarscan-";
-/// This directory holds the marks of the files beside it, where those have no extended attributes.
+/// On a file system without extended attributes, this directory holds the marks of the files beside
+/// it.
 pub const MARKS_DIRECTORY: &str = ".haarscan-marks";
 
-/// Equal for all the names of one file or directory, through links too.
+/// A value that is the same for all the names of one file or directory, including links to it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Identity {
     volume: u64,
     number: u64,
 }
 
-/// A stream that the shell may have redirected from or to a file.
+/// A standard stream, which the shell may have redirected from or to a file.
 #[derive(Clone, Copy)]
 pub enum Stream {
     Input,
@@ -28,7 +29,7 @@ pub enum Stream {
 
 #[cfg(unix)]
 impl Identity {
-    /// `None` if nothing is there.
+    /// Returns `None` if nothing is at `path`.
     pub fn of(path: &Path) -> Option<Self> {
         path.metadata().ok().map(Self::from_metadata)
     }
@@ -45,17 +46,17 @@ impl Identity {
 
 #[cfg(windows)]
 impl Identity {
-    /// `None` if nothing is there.
+    /// Returns `None` if nothing is at `path`.
     pub fn of(path: &Path) -> Option<Self> {
         use std::os::windows::fs::OpenOptionsExt;
         /// Without this flag, a directory cannot be opened.
         const BACKUP_SEMANTICS: u32 = 0x0200_0000;
-        // Asking for no access gets past every lock.
+        // No lock prevents opening a file with no access rights.
         let opened = File::options().access_mode(0).custom_flags(BACKUP_SEMANTICS).open(path);
         Self::of_file(&opened.ok()?)
     }
 
-    /// `None` on network drives that give all their files the number 0.
+    /// Returns `None` on network drives that give all their files the number 0.
     pub fn of_file(file: &File) -> Option<Self> {
         let facts =
             winapi_util::file::information(file).ok().filter(|file| file.file_index() != 0)?;
@@ -64,7 +65,8 @@ impl Identity {
 }
 
 impl Stream {
-    /// That of the file behind it. `None` for a pipe or a terminal.
+    /// The metadata of the file that the stream is redirected to, or `None` for a pipe or a
+    /// terminal.
     pub fn metadata(self) -> Option<Metadata> {
         self.file()?.metadata().ok()
     }
@@ -92,17 +94,17 @@ fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
     stream.as_handle().try_clone_to_owned().map(File::from)
 }
 
-/// Whether it is no pipe, terminal or other device.
+/// Whether `file` is a regular file, and not a pipe, a terminal or another device.
 fn is_regular(file: &File) -> bool {
     cfg_select! {
-        // There a pipe's metadata says that it is a file.
+        // On Windows, a pipe's metadata claims that it is a file.
         windows => winapi_util::file::typ(file).is_ok_and(|kind| kind.is_disk()),
         _ => file.metadata().is_ok_and(|metadata| metadata.is_file()),
     }
 }
 
-/// Whether `path` is to be written to and never replaced: a pipe, a device, or a name for a stream
-/// that the shell has opened, such as `-` or `/dev/stdout`.
+/// Whether `path` must be written to and never replaced. That holds for a pipe, a device, and any
+/// name for a stream that the shell has opened, such as `-` or `/dev/stdout`.
 pub fn is_stream(path: &Path) -> bool {
     // On Windows, `NUL` and pipes have no metadata, or claim to be files.
     #[cfg(windows)]
@@ -127,8 +129,8 @@ pub fn open_stream(path: &Path) -> Option<io::Result<File>> {
         .then(|| inherited(path).unwrap_or_else(|| File::options().write(true).open(path)))
 }
 
-/// A copy of the descriptor that `path` names. Opening the path would start at the beginning of a
-/// file that the shell is appending to.
+/// Duplicates the inherited descriptor that `path` names, if it names one. Opening the path again
+/// would write from the beginning of a file that the shell is appending to.
 #[cfg(unix)]
 fn inherited(path: &Path) -> Option<io::Result<File>> {
     const MAX_LINKS: usize = 8;
@@ -138,8 +140,8 @@ fn inherited(path: &Path) -> Option<io::Result<File>> {
             let number = file_name(&name).to_str()?.parse().ok()?;
             (resolve(directory(&name)) == resolve(Path::new("/dev/fd"))).then_some(number)
         })?;
-    // SAFETY: `fcntl` takes no pointers. A descriptor that is open and survives `exec` is not one
-    // of this process's own, so nothing closes it.
+    // SAFETY: `fcntl` takes no pointers. This process opens its own files with close-on-exec, so an
+    // open descriptor without that flag was inherited, and nothing here closes it.
     unsafe {
         let is_inherited = libc::fcntl(number, libc::F_GETFD) == 0;
         is_inherited.then(|| duplicate(std::os::fd::BorrowedFd::borrow_raw(number)))
@@ -151,14 +153,14 @@ fn inherited(_: &Path) -> Option<io::Result<File>> {
     None
 }
 
-/// All the parts of `path` but any root, `.` and `..`.
+/// The components of `path`, without any root, `.` or `..`.
 pub fn plain_parts(path: &Path) -> impl DoubleEndedIterator<Item = Component<'_>> {
     path.components().filter(|part| matches!(part, Component::Normal(_)))
 }
 
-/// The absolute path without links that `path` leads to, or will once its directories are made.
+/// The absolute path that `path` leads to, with links resolved. The path need not exist yet.
 pub fn resolve(path: &Path) -> PathBuf {
-    // Most paths exist, and one call for the whole is far cheaper than one for each part.
+    // Most paths exist, and one call for the whole path is far cheaper than one for each component.
     if let Ok(real) = path.canonicalize() {
         return real;
     }
@@ -174,13 +176,14 @@ pub fn resolve(path: &Path) -> PathBuf {
     resolved
 }
 
-/// A digest of where a file is, however its directory is spelt. A link at `path` itself is not followed, since
-/// tools such as git-annex point one elsewhere at each edit.
+/// A digest of a file's location, however its directory is spelt. A link at `path` itself is not
+/// followed, since tools such as git-annex give the link a new target at each edit.
 pub fn place_digest(path: &Path) -> u64 {
     short_digest([resolve(directory(path)).join(file_name(path)).as_os_str().as_encoded_bytes()])
 }
 
-/// The name of a hidden file that goes with the file at `path`, however long its own name is.
+/// The name of a hidden file that goes with the file at `path`. It holds a digest of that file's
+/// name, so its length is fixed.
 pub fn companion_name(path: &Path, extension: &str) -> String {
     let digest = short_digest([file_name(path).as_encoded_bytes()]);
     format!("{HIDDEN_PREFIX}{digest:016x}.{extension}")

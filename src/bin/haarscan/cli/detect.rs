@@ -42,13 +42,13 @@ pub struct DetectArgs {
     /// Write a picture of each detection
     #[arg(long, value_name = "DIR")]
     crop: Option<PathBuf>,
-    /// Also crop this part of a box's size on each side
+    /// Widen each crop on each side by this fraction of the box's size
     #[arg(long, value_name = "F", default_value_t = 0.0, requires = "crop")]
     crop_margin: f64,
     /// Write a YOLO label file for each image
     #[arg(long, value_name = "DIR")]
     yolo: Option<PathBuf>,
-    /// Call the class of each -c by this name; one for each
+    /// Name the class that a -c finds; give one for each -c
     ///
     /// Records and COCO then have the name, --annotate shows it with the score, and --yolo also
     /// writes the data.yaml that Ultralytics loads.

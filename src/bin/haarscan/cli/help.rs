@@ -1,4 +1,4 @@
-//! The help that is not attached to an option, and what is generated from the definitions.
+//! The help text that belongs to no option, the shell completions, and the manual page.
 
 use std::path::Path;
 
@@ -95,7 +95,7 @@ Examples:
   haarscan bench photos
   haarscan bench photos -c lbp_frontalface --device cpu -j 1 --json";
 
-/// Adds a tip to clap's `error` if an input stands where the subcommand should.
+/// Adds a tip to clap's `error` if the user typed an input in place of the subcommand.
 pub fn suggest_detect(mut error: clap::Error) -> clap::Error {
     if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
         && (Path::new(word).exists() || looks_like_image(Path::new(word)) || word == "-")
@@ -107,8 +107,10 @@ pub fn suggest_detect(mut error: clap::Error) -> clap::Error {
     error
 }
 
-/// A cascade is a built-in one or a file. `clap_complete` offers either values or files, so it is
-/// given the names, and the files are put back in each shell's own words.
+/// The completion script for `shell`.
+///
+/// `--cascade` takes a built-in name or a file, but `clap_complete` can offer only one of the two.
+/// So it is given the names, and the script is then edited to offer files too.
 pub fn completions(command: Command, shell: Shell) -> String {
     let names: Vec<_> = builtin_names().collect();
     let mut command = command.mut_subcommands(|subcommand| {
@@ -129,7 +131,8 @@ pub fn completions(command: Command, shell: Shell) -> String {
     script.replace(&only_names, &with_files)
 }
 
-/// One page, since `cargo install` gives no place for a page for each subcommand.
+/// The manual page. It covers all subcommands, since `cargo install` has nowhere to put a page for
+/// each.
 pub fn manual(command: Command) -> Result<String> {
     let mut command = command.disable_help_subcommand(true);
     command.build();
@@ -141,7 +144,7 @@ pub fn manual(command: Command) -> Result<String> {
         let mut subcommand = subcommand.clone().term_width(72);
         let help = subcommand.render_long_help().to_string();
         let title = subcommand.get_name().to_uppercase();
-        // `\&` keeps a line from being read as a request.
+        // `\&` keeps roff from reading a line as a request.
         let body = help.replace('\\', "\\e").replace('-', "\\-").replace('\n', "\n\\&");
         page.extend(format!(".SH \"HAARSCAN {title}\"\n.nf\n{body}\n.fi\n").bytes());
     }

@@ -15,7 +15,8 @@ use crate::run::{Finder, Job, Records, choose_cuda_queues};
 pub struct JobArgs {
     /// The quality of JPEG pictures and of video, from 1 to 100
     ///
-    /// blur and crop keep a JPEG's own, and --annotate a baseline JPEG's. Otherwise the default is 92, and 80 for video.
+    /// By default, blur and crop keep a JPEG's own quality, and --annotate keeps a baseline JPEG's.
+    /// Otherwise the default is 92, or 80 for video.
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=100))]
     quality: Option<u8>,
     /// Replace whatever file is in the way of an output, unless it is an input
@@ -38,7 +39,7 @@ pub struct JobArgs {
     /// Also search every frame of an animation, every page, and the videos in directories
     #[arg(long)]
     all_frames: bool,
-    /// Do only the Ith of N parts of the inputs, dealt by a hash of their paths
+    /// Do only the Ith of N shares of the inputs, which are divided by a hash of their paths
     #[arg(long, value_name = "I/N", default_value = "1/1", hide_default_value = true)]
     shard: Shard,
     #[command(flatten)]
@@ -51,8 +52,8 @@ pub struct JobArgs {
 pub struct DeviceArg {
     /// Where to search: auto, cpu, cuda[:N] or opencl[:N]
     ///
-    /// The results are the same on all. auto starts on the CPU and moves to the first GPU if the
-    /// run goes on long enough. cuda and opencl never fall back: they run, or fail with the
+    /// The results are the same on all devices. auto starts on the CPU and moves to the first GPU
+    /// if the run goes on long enough. cuda and opencl never fall back: they run, or fail with the
     /// reason. `haarscan devices` gives the numbers.
     #[arg(short, long, env = "HAARSCAN_DEVICE", default_value = "auto", help_heading = RESOURCES)]
     #[arg(value_parser = device)]
@@ -67,13 +68,14 @@ pub struct WalkArgs {
     /// GLOB is like a line of a .gitignore in that directory: `old/`, `*.gif`, `/2019/scans`.
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
-    /// Also take hidden files and folders, and a NAS's thumbnails and bins
+    /// Also search hidden files and folders, and a NAS's thumbnails and recycle bins
     #[arg(long)]
     hidden: bool,
 }
 
 impl JobArgs {
-    /// A job with a plain search, or with the `boxes` in a file, that has no products yet.
+    /// Makes a job with no products yet. It takes its boxes from the file `boxes` if that is given,
+    /// and otherwise searches.
     pub fn job(self, records: Records, labels: &[String], boxes: Option<&Path>) -> Result<Job> {
         let mut filter = self.walk.filter(&self.inputs)?;
         filter.all_frames = self.all_frames;
@@ -83,7 +85,8 @@ impl JobArgs {
 
         // With no search to do, there is no need to open a GPU.
         let device = if boxes.is_some() { Device::Cpu } else { self.device.device };
-        // SAFETY: the first threads are those that loading the search starts.
+        // SAFETY: no thread starts before the search is loaded, just below. Only the second job of
+        // a review comes later, and that has `boxes`, so its device is the CPU.
         unsafe { choose_cuda_queues(&inputs, device) };
         let search = self.search.load()?;
         let detector = search.detector(device)?;
@@ -112,7 +115,7 @@ impl WalkArgs {
     }
 }
 
-/// An environment variable that is set to nothing counts as unset.
+/// Parses a device. Empty text means `auto`, so that an empty environment variable counts as unset.
 fn device(text: &str) -> haarscan::Result<Device> {
     if text.is_empty() { Ok(Device::Auto) } else { text.parse() }
 }

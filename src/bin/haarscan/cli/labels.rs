@@ -41,13 +41,13 @@ pub struct TrainArgs {
     #[arg(long, value_name = "KIND", default_value = "haar", ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(["haar", "lbp"]).map(|name| features(&name)))]
     features: Kind,
-    /// The size of the smallest object to find [default: by the boxes]
+    /// The size of the smallest object to find [default: chosen from the boxes]
     #[arg(long, value_name = "WxH", value_parser = size)]
     window: Option<Size>,
     /// The number of stages [default: as many as help]
     #[arg(long, value_name = "N")]
     stages: Option<usize>,
-    /// Do not take an object's mirror image for one too
+    /// Do not train on the objects' mirror images too
     #[arg(long)]
     no_mirror: bool,
     /// The same seed gives the same cascade, with any threads and on any device

@@ -35,8 +35,8 @@ pub struct BlurArgs {
     output: PathBuf,
     /// Check and correct the boxes in a browser before the copies are written
     ///
-    /// Edits are saved in the file of --records or --boxes, or else in OUT's name with .review.jsonl,
-    /// in the working directory. After Ctrl-C, the same command carries on.
+    /// Edits are saved in the file of --records or --boxes, or else in the working directory, under
+    /// OUT's name with .review.jsonl added. After Ctrl-C, the same command carries on.
     #[arg(long)]
     pub review: bool,
     /// What takes a face's place: blur, pixelate or solid
@@ -57,8 +57,8 @@ pub struct BlurArgs {
     hold: f64,
     /// Leave the face at this point visible; in video, along its track
     ///
-    /// It may be repeated. SECONDS is when the face is there, and 0 by default. Where it is in doubt
-    /// which face is the chosen one, both are hidden, and a warning gives the time.
+    /// It may be repeated. SECONDS is when the face is there, and 0 by default. Where it is in
+    /// doubt which face is the chosen one, both are hidden, and a warning gives the time.
     #[arg(long, value_name = "X,Y[@SECONDS]", conflicts_with = "only")]
     keep: Vec<Spot>,
     /// Hide only the face at this point; repeatable, like --keep
@@ -115,11 +115,12 @@ struct SharedArgs {
     /// Keep the good records in that FILE, and do only the other inputs
     #[arg(long, requires = "records")]
     resume: bool,
-    /// Take the boxes from such records, and search nothing
+    /// Take the boxes from a file of records, and search nothing
     ///
     /// FILE is JSON lines from --records or from `detect`, which you may edit. A record needs only
-    /// path, any frame, and detections with x, y, width and height; with until, they hold from frame
-    /// to that one. An input whose records are missing or in doubt gets an error, and no copy.
+    /// path, frame if the input has several, and detections with x, y, width and height. With
+    /// until, its boxes apply from frame up to that frame. An input whose records are missing or in
+    /// doubt gets an error, and no copy.
     #[arg(long, value_name = "FILE", conflicts_with_all = SearchArgs::names())]
     boxes: Option<PathBuf>,
     /// Keep these of the input's tags: rights, date, camera, place [default: none]
@@ -159,8 +160,9 @@ impl BlurArgs {
         Ok(job)
     }
 
-    /// Two jobs with a review between them. The first searches whatever has no record yet, unless the
-    /// boxes are given, and the second makes the copies from the records.
+    /// Plans `blur --review` as two jobs with a review between them. The first searches each input
+    /// that has no record yet, unless `--boxes` was given. The second makes the copies from the
+    /// records.
     pub fn reviewed(self) -> Result<Review> {
         let (mut first, mut last) = (self.clone(), self.clone());
         let records = match self.shared.boxes.clone() {
@@ -170,7 +172,8 @@ impl BlurArgs {
                     self.shared.records.map_or_else(|| default_records(&self.output), Ok)?;
                 (first.shared.records, first.shared.resume) = (Some(records.clone()), true);
                 (last.shared.records, last.shared.resume) = (None, false);
-                // The choice of faces and the hold are in the records by then.
+                // The first job applies `--keep`, `--only` and `--hold`, and its records hold the
+                // result.
                 (last.keep, last.only, last.hold) = (Vec::new(), Vec::new(), Redactor::HOLD);
                 last.shared.boxes = Some(records.clone());
                 records
@@ -195,7 +198,8 @@ impl BlurArgs {
     }
 }
 
-/// The file for the records of a review that names none. It must not be published with the `output`.
+/// The file for a review's records when `--records` is not given. It must lie outside the `output`,
+/// so that it is not published with the copies.
 fn default_records(output: &Path) -> Result<PathBuf> {
     let output = resolve(output);
     let records = Path::new(file_name(&output)).with_added_extension("review.jsonl");
@@ -228,7 +232,8 @@ impl CropArgs {
 }
 
 impl SharedArgs {
-    /// Also returns the kinds of metadata, sorted so that a resume finds them equal in any order.
+    /// Returns the job, and the kinds of metadata to keep. The kinds are sorted, so that their
+    /// order on the command line does not matter to `--resume`.
     fn job(self) -> Result<(Job, Vec<MetadataKind>)> {
         let metadata = BTreeSet::from_iter(self.metadata).into_iter().collect();
         let records = Records {
@@ -241,14 +246,15 @@ impl SharedArgs {
     }
 }
 
-/// Lists the option in `-h`, which is to fit one screen, only if both commands need it or it is
-/// among the `names`.
+/// Keeps `-h` within one screen, by listing an option there only if it is among the `names` or is
+/// one of the few that both commands list.
 fn brief(arg: Arg, names: &[&str]) -> Arg {
     let names = [names, &["output", "margin", "records", "boxes", "min-score"]].concat();
     let is_listed = arg.get_long().is_none_or(|name| names.contains(&name));
     if is_listed { arg.help_heading(None) } else { arg.hide_short_help(true) }
 }
 
+/// Parses a `word` as the variant that serde gives that name.
 fn named<T: DeserializeOwned>(word: String) -> serde_json::Result<T> {
     serde_json::from_value(word.into())
 }

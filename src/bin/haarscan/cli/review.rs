@@ -1,4 +1,4 @@
-//! `haarscan review`, and the options of the page, which `blur --review` has too.
+//! `haarscan review`, and the options for its page, which `blur --review` shares.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ use crate::review::Review;
 
 #[derive(clap::Args)]
 pub struct ReviewArgs {
-    /// Records from `blur --records` or `detect`; it is made if there are inputs
+    /// Records from `blur --records` or `detect`; if it is missing and inputs are given, it is made
     file: PathBuf,
     /// Images, videos or directories to show too; those with no record start empty
     #[arg(value_name = "INPUT")]

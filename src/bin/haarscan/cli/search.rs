@@ -1,4 +1,4 @@
-//! The options that say how to search. Most come from the library's description of them.
+//! The options that say how to search. Most are generated from the library's [`SearchOption::ALL`].
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -44,7 +44,7 @@ pub struct ResourceArgs {
     pub max_pixels: u64,
 }
 
-/// The values of [`SearchOption::ALL`].
+/// The parsed values of the options in [`SearchOption::ALL`].
 #[derive(Clone)]
 struct Options(ArgMatches);
 
@@ -54,6 +54,7 @@ impl SearchArgs {
         SearchOption::ALL.iter().map(|option| option.name).chain(["cascade", "mask"])
     }
 
+    /// Whether the option called `name` was typed on the command line.
     pub fn is_given(&self, name: &str) -> bool {
         self.options.0.value_source(name) == Some(clap::parser::ValueSource::CommandLine)
     }
@@ -123,6 +124,7 @@ impl FromArgMatches for Options {
     }
 }
 
+/// Defines the clap argument for an `option`.
 fn argument(option: &SearchOption) -> Arg {
     use Setting::*;
     let heading = match option.setting {

@@ -21,7 +21,7 @@ pub struct Bench {
     pub inputs: Vec<PathBuf>,
     pub filter: Filter,
     pub search: Search,
-    /// With none, the CPU and every NVIDIA GPU are timed.
+    /// If this is empty, the CPU and every NVIDIA GPU are timed.
     pub devices: Vec<Device>,
     pub prints_json: bool,
 }
@@ -54,7 +54,7 @@ struct Times {
 }
 
 impl Bench {
-    /// The figures as text, and a failure if the devices disagree.
+    /// Returns the text to print, and a failing status if the devices disagree.
     pub fn run(self) -> Result<(String, Status)> {
         let Self { inputs, filter, search, mut devices, prints_json } = self;
         let entries = input::walk(inputs.into_iter().map(Entry::Named), filter);
@@ -112,7 +112,7 @@ fn time_device(device: Device, images: &[Image], search: &Search) -> Result<Devi
     })
 }
 
-/// Reports each image on which a device differs from the first.
+/// Whether all devices found the same. Each image on which one differs from the first is logged.
 fn agree(devices: &[DeviceFigures], paths: &[PathBuf]) -> bool {
     let first = &devices[0];
     for other in &devices[1..] {
@@ -132,7 +132,8 @@ impl Times {
         new_worker: impl Fn() -> W + Sync,
     ) -> Result<Self> {
         let single_ms = one_at_a_time(images, new_worker())?;
-        // Each thread first gets its memory, which on a GPU can take a tenth of the period.
+        // A short first run lets each thread allocate its memory, which on a GPU can take a tenth
+        // of the period.
         in_a_batch(images, threads, PERIOD / 4, &new_worker)?;
         let batch_ms = in_a_batch(images, threads, PERIOD, &new_worker)?;
         Ok(Self { single_ms, batch_ms, images_per_second: 1000.0 / batch_ms, threads })
@@ -161,7 +162,8 @@ impl Figures {
     }
 }
 
-/// Milliseconds an image, one at a time: the mean of each image's median.
+/// The milliseconds per image when images are done one at a time. It is the mean, over all images,
+/// of each image's median time.
 fn one_at_a_time(images: usize, mut work: impl FnMut(usize) -> Result<()>) -> Result<f64> {
     let mut times = vec![Vec::new(); images];
     let started = Instant::now();
@@ -179,7 +181,8 @@ fn one_at_a_time(images: usize, mut work: impl FnMut(usize) -> Result<()>) -> Re
     Ok(milliseconds(medians.sum(), images))
 }
 
-/// Milliseconds an image, with `threads` at work. Each gets its own worker from `new_worker`.
+/// The milliseconds per image when several `threads` work at once for about `period`. Each thread
+/// gets its own worker from `new_worker`.
 fn in_a_batch<W: FnMut(usize) -> Result<()>>(
     images: usize,
     threads: usize,
@@ -192,7 +195,7 @@ fn in_a_batch<W: FnMut(usize) -> Result<()>>(
         let (mut work, mut done) = (new_worker(), 0);
         loop {
             let ticket = next.fetch_add(1, Ordering::Relaxed);
-            // Whole passes only, so that every image weighs the same.
+            // The run ends only after a whole pass, so that every image has the same weight.
             if started.elapsed() >= period {
                 end.fetch_min(ticket.max(1).next_multiple_of(images), Ordering::Relaxed);
             }

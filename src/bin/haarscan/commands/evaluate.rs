@@ -37,7 +37,7 @@ impl Evaluate {
     }
 }
 
-/// The headline figures, as a part of a sentence.
+/// The main figures, as a clause that begins with "found".
 pub fn outcome(Evaluation { photos, objects, given, .. }: &Evaluation) -> String {
     let Row { found, false_boxes, recall, precision, .. } = given;
     format!(

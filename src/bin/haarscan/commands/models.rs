@@ -1,4 +1,4 @@
-//! `haarscan convert`, `info` and `devices`: the models, and what they can run on.
+//! `haarscan convert`, `info` and `devices`, which deal with models and the devices that run them.
 
 use std::io::Write;
 use std::path::Path;
@@ -67,7 +67,8 @@ fn describe(summary: &Summary) -> String {
     lines.iter().map(|(name, value)| format!("{name:10}{value}\n")).collect()
 }
 
-/// A network's layers stand under `stages`, and its weights under `features`.
+/// The table of built-in models. For a network, the column `stages` shows its layers, and
+/// `features` its weights.
 fn list_builtins() -> Result<String> {
     let width = builtin_names().map(str::len).max().unwrap_or(0);
     let row = |name: &str, kind: &str, window: &str, stages: &str, features: &str| {

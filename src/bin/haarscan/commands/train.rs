@@ -1,4 +1,4 @@
-//! `haarscan train`: from a set of labels to a cascade's file, and how to use that.
+//! `haarscan train`, which trains a cascade on a set of labels, saves it, and says how to use it.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -26,7 +26,8 @@ impl Train {
         let (path, shown) = (&*self.output, self.output.display());
         let (kind, overwrite) = (OutputKind::Cascade, self.overwrite);
         let target = Target { path, kind, input: None, is_named: true, overwrite };
-        // Whatever would keep the cascade from being saved must show before the work.
+        // Anything that would keep the cascade from being saved is checked before the long
+        // training.
         self.trainer.check_format(path)?;
         ensure!(!path.is_dir(), "{shown}: it is a folder");
         if let Some(obstacle) = target.obstacle() {
@@ -50,7 +51,8 @@ impl Train {
     }
 }
 
-/// Reading the photos has the bar, and each stage a line, which is of use in a log too.
+/// Shows the bar while the photos are read, and then prints a line for each stage. Unlike a bar,
+/// those lines also reach a log file.
 fn show(step: TrainingProgress, progress: &Progress, started: &OnceLock<Instant>) {
     match step {
         TrainingProgress::Photo(count) => {
@@ -73,6 +75,7 @@ fn show(step: TrainingProgress, progress: &Progress, started: &OnceLock<Instant>
     }
 }
 
+/// Describes the trained cascade, and gives a command that uses it.
 fn advice(path: &Path, Training { cascade, settings, evaluation, .. }: &Training) -> String {
     let Summary { kind, window, stages, trees, .. } = cascade.summary();
     let name = printable(&path.to_string_lossy());

@@ -1,4 +1,4 @@
-//! One input, and its images: a photo is one, and a video or standard input may be many.
+//! One input and its images. A photo has one image, and a video or standard input may have many.
 
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use crate::paths::{Stream, place_digest};
 
 #[derive(Clone)]
 pub enum Entry {
-    /// On the command line or in a list.
+    /// A path that was named on the command line or in a list.
     Named(PathBuf),
     /// A file that a walk found, `depth` levels below the directory that was named.
     Found {
@@ -22,12 +22,13 @@ pub enum Entry {
         depth: usize,
     },
     Stdin,
-    /// One that cannot be searched, and why.
+    /// An input that cannot be searched, with the reason.
     Failed(PathBuf, String),
 }
 
-/// Inputs, found as they are asked for.
+/// A sequence of inputs, which are found lazily.
 pub type Entries = Box<dyn Iterator<Item = Entry> + Send>;
+/// The images of one input. Each has its position if the input has several.
 pub type Sources = Box<dyn Iterator<Item = (Option<Position>, Source)> + Send>;
 
 impl Entry {
@@ -38,11 +39,12 @@ impl Entry {
         }
     }
 
-    /// Its images, which are read as they are asked for.
+    /// The entry's images, which are read lazily.
     pub fn sources(self, options: DecodeOptions) -> Sources {
         let only = |source| Box::new(iter::once((None, source)));
         match self {
-            // Such a file is left to the threads that decode, which can open many at once.
+            // This file is not opened here but by the decoding threads, which can open many at
+            // once.
             Self::Found { path, .. } if !options.all_frames => only(Source::file(path)),
             Self::Named(path) | Self::Found { path, .. } => Box::new(Source::frames(path, options)),
             Self::Failed(_, cause) => only(Source::failed(io::Error::other(cause))),
@@ -54,20 +56,21 @@ impl Entry {
 /// Where an image came from.
 #[derive(Clone)]
 pub struct Origin {
-    /// The entry's position among all the inputs, before any are left to other shards.
+    /// The entry's index among the inputs of all shards.
     pub index: usize,
     pub path: PathBuf,
-    /// `None` if it is the only image there.
+    /// The image's position in its input, or `None` if the input has only this image.
     pub position: Option<Position>,
-    /// A list can also name a file that is called `-`.
+    /// Whether the input is standard input. The path cannot tell, since a list may name a file
+    /// called `-`.
     pub is_stdin: bool,
-    /// With `--resume`, what the input was like before it was read.
+    /// With `--resume`, the input's stamp from before it was read.
     pub stamp: Option<Stamp>,
     digests: Arc<Digests>,
 }
 
-/// An input's digests. They cost system calls, so each is taken when it is first needed, and all the
-/// frames and outputs of a file share it.
+/// An input's digests. They cost system calls, so each is computed when it is first needed, and is
+/// then shared by all the frames and outputs of the file.
 #[derive(Default)]
 struct Digests {
     content: OnceLock<Option<FileDigest>>,
@@ -75,13 +78,13 @@ struct Digests {
 }
 
 impl Origin {
-    /// The origin of the whole `entry`, whose position among the inputs is `index`.
+    /// The origin of the whole `entry`, which has this `index` among the inputs.
     pub fn new(index: usize, entry: &Entry) -> Self {
         let (path, is_stdin) = (entry.path().to_owned(), matches!(entry, Entry::Stdin));
         Self { index, path, position: None, is_stdin, stamp: None, digests: Arc::default() }
     }
 
-    /// The image at this `position` in the same input.
+    /// The origin of the image at this `position` in the same input.
     pub fn at(&self, position: Option<Position>) -> Self {
         Self { position, ..self.clone() }
     }
@@ -90,17 +93,18 @@ impl Origin {
         self.position.map(|position| position.frame)
     }
 
-    /// The metadata of its file. `None` for a pipe on standard input.
+    /// The metadata of the input's file, or `None` for a pipe on standard input.
     pub fn metadata(&self) -> Option<Metadata> {
         if self.is_stdin { Stream::Input.metadata() } else { self.path.metadata().ok() }
     }
 
-    /// Whether it can be opened and read again, as a pipe cannot.
+    /// Whether the input is a regular file, which unlike a pipe can be opened and read again.
     pub fn is_file(&self) -> bool {
         !self.is_stdin && self.path.is_file()
     }
 
-    /// The digest of its file, or in a stream, of the image itself.
+    /// The digest of the input's file. For an image in a stream, it is the digest of that image
+    /// alone.
     pub fn digest(&self) -> Option<FileDigest> {
         *self
             .digests
@@ -108,13 +112,13 @@ impl Origin {
             .get_or_init(|| self.is_file().then(|| FileDigest::of_file(&self.path).ok())?)
     }
 
-    /// Takes the digest from the `image` in memory, since a stream cannot be read again for it.
+    /// Computes the digest from the `image` in memory, since a stream cannot be read a second time.
     pub fn set_digest_from(&mut self, image: &Source) {
         let content = Some(FileDigest::of_parts(image.content())).into();
         self.digests = Arc::new(Digests { content, ..Digests::default() });
     }
 
-    /// What a mark holds in place of the input's path.
+    /// The digest that a mark holds in place of the input's path.
     pub fn path_digest(&self) -> u64 {
         *self.digests.path.get_or_init(|| match self.is_file() {
             true => place_digest(&self.path),
@@ -123,18 +127,19 @@ impl Origin {
     }
 }
 
-/// Changes whenever its input does.
+/// A value that changes whenever its input does.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Stamp(u64);
 
 impl Stamp {
-    /// For a frame that release 1.0 searched. Nothing is known of it, so it matches any.
+    /// The stamp of a frame on standard input that release 1.0 searched. Nothing is known about
+    /// that frame, so this matches any stamp.
     pub const ANY: Self = Self(0);
 
-    /// `None` for a pipe or a device, which may give something else each time.
+    /// Returns `None` for a pipe or a device, which may give other content each time.
     pub fn of_file(metadata: &Metadata) -> Option<Self> {
         let facts = cfg_select! {
-            // No program can set the time of the last change back. The device's number is left
+            // The ctime is included because no program can set it back. The device's number is left
             // out, since it differs between hosts and between mounts.
             unix => {{
                 use std::os::unix::fs::MetadataExt;
@@ -151,7 +156,7 @@ impl Stamp {
             .then(|| Self::of_parts([facts.map(|fact| fact.to_le_bytes()).as_flattened()]))
     }
 
-    /// For an image or a frame on standard input.
+    /// The stamp of an image or a frame on standard input.
     pub fn of_content(source: &Source) -> Option<Self> {
         Some(source.content()).filter(|parts| !parts.is_empty()).map(Self::of_parts)
     }

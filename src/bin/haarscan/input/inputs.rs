@@ -1,4 +1,4 @@
-//! What a run was asked to search: paths, a list of more, and its share of them all.
+//! What a run was asked to search: the named paths, a list of further paths, and the run's shard.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
@@ -26,7 +26,7 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// What the command line names, then what the list does.
+    /// The inputs that the command line names, followed by those in the list.
     pub fn entries(&self) -> Result<Entries> {
         let stdin_uses = self.paths().filter(|&path| path == "-").count();
         ensure!(stdin_uses <= 1, "standard input can be read only once");
@@ -43,14 +43,16 @@ impl Inputs {
         Ok(Box::new(named.chain(listed.transpose()?.into_iter().flatten())))
     }
 
-    /// What the command line names to be read: inputs and the list, on standard input too.
+    /// The files that the command line names as inputs or as the list. That includes a file that is
+    /// redirected to standard input.
     pub fn files(&self) -> impl Iterator<Item = Identity> {
         let identity =
             |path| if path == "-" { Stream::Input.identity() } else { Identity::of(path) };
         self.paths().filter_map(identity)
     }
 
-    /// Whether the next input is never waited for, as it may be from a pipe.
+    /// Whether all the inputs' names can be read without waiting. A list that comes through a pipe
+    /// may pause.
     pub fn are_at_hand(&self) -> bool {
         self.list.as_ref().is_none_or(|(path, _)| match path == "-" {
             true => Stream::Input.metadata().is_some(),
@@ -58,7 +60,7 @@ impl Inputs {
         })
     }
 
-    /// Whether they can all be read again, as those from a pipe cannot.
+    /// Whether all the inputs and the list can be read a second time, which a pipe does not allow.
     pub fn are_repeatable(&self) -> bool {
         !self.paths().any(is_stream)
     }
@@ -68,8 +70,8 @@ impl Inputs {
         self.are_at_hand() && !self.has_stdin_image() && !self.names_video()
     }
 
-    /// A quick guess at the number of images, which stops at about `limit`. It takes any file for
-    /// an image, and a piped list or a video for a long one.
+    /// A quick guess at the number of images, which stops counting at about `limit`. Any file
+    /// counts as an image, and a piped list or a video counts as `limit` images.
     pub fn guess_count(&self, limit: usize) -> usize {
         const BYTES_PER_NAME: u64 = 20;
         if self.names_video() {
@@ -113,7 +115,7 @@ impl Inputs {
     }
 }
 
-/// One of several parts of the inputs, which are of about equal size.
+/// One of several shares of the inputs, all of about equal size.
 #[derive(Clone, Copy)]
 pub struct Shard {
     number: u64,
@@ -121,8 +123,9 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// An input is dealt by a hash of its path below the directory that was searched, so it has the
-    /// same shard whatever else is there, and on every host.
+    /// Whether `entry` belongs to this shard. That depends on a hash of its path below the
+    /// directory that was searched, so an input has the same shard on every host, whatever other
+    /// inputs there are.
     pub fn holds(self, entry: &Entry) -> bool {
         let depth = match entry {
             _ if self.count == 1 => return true,
@@ -150,12 +153,12 @@ impl FromStr for Shard {
     }
 }
 
-/// A list that pauses this long is taken to wait for answers.
+/// A list that pauses for this long is assumed to be waiting for results.
 const PAUSE: Duration = Duration::from_millis(10);
-/// A list that never pauses is still begun after this long.
+/// If a list never pauses, work on it still begins after this long.
 const LONGEST_BURST: Duration = Duration::from_secs(1);
 
-/// What ends each path of a list.
+/// The character that ends each path in a list.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Separator {
     Line,
@@ -193,7 +196,7 @@ fn read_list(path: &Path, separator: Separator) -> io::Result<impl Iterator<Item
     Ok(checked.flatten())
 }
 
-/// Spaces around a line are stray ones, unless a file really has that name.
+/// The path on a line of a list. Spaces around it are dropped, unless a file really has that name.
 fn line_to_path(line: &[u8]) -> PathBuf {
     // Windows opens a name with spaces at its end as if it had none.
     let line = if cfg!(windows) { line.trim_ascii_end() } else { line };
@@ -203,7 +206,8 @@ fn line_to_path(line: &[u8]) -> PathBuf {
 }
 
 /// The entries of a piped list, in the groups in which they arrive. An output can be checked only
-/// against the inputs that are known, so each group is as large as it can be without a wait.
+/// against the inputs that are known so far, so each group is made as large as it can be without
+/// waiting.
 pub fn bursts(mut entries: Entries) -> io::Result<impl Iterator<Item = Vec<Entry>> + Send> {
     let (sender, arrivals) = mpsc::channel();
     thread::Builder::new().spawn(move || entries.try_for_each(|entry| sender.send(entry)).ok())?;

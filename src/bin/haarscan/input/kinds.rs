@@ -1,5 +1,4 @@
-//! What kind of file a path names, and the warnings about those that a walk leaves out although
-//! they may hold faces.
+//! Telling what kind of file a path names, by its extension or by its first bytes.
 
 use std::collections::BTreeMap;
 use std::fs::{File, FileType};
@@ -11,26 +10,28 @@ use haarscan::FileFormat;
 
 use crate::console::files_in_words;
 
+/// The extensions of picture formats that haarscan cannot read.
 const OTHER_PICTURES: &[&str] = &[
     "dcm", "dds", "exr", "hdr", "ico", "j2k", "jpf", "jpx", "jxr", "pcx", "pdf", "pfm", "psb",
     "psd", "qoi", "ras", "sgi", "tga", "xcf",
 ];
 
-/// Cameras and browsers keep JPEG under these names, but other programs use some of them too.
+/// Cameras and browsers save JPEG files with these extensions, but other programs use some of them
+/// too.
 const RARE_JPEG: &[&str] = &["36p", "insp", "jfi", "jif", "jps", "pjp", "pjpeg", "thm"];
-/// Sound files have the signatures of video's containers, but show no face.
+/// Sound files use the same containers as video, and so have the same signatures, but show no face.
 const SOUND: &[&str] = &["m4a", "m4b", "m4p", "m4r", "mka", "oga", "ogg", "opus", "spx", "wma"];
 
-/// The first bytes of standard input, which name its format. An error is ignored here, since it comes
-/// again when the rest is read.
+/// The first bytes of standard input, which identify its format. A read error is ignored here,
+/// since it recurs when the rest is read.
 static STDIN_HEAD: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let mut head = Vec::new();
     io::stdin().take(FileFormat::SIGNATURE_LEN as u64).read_to_end(&mut head).ok();
     head
 });
 
-/// Whether a file met in a directory is taken as an input. One in a format that cannot be decoded
-/// is, so that it gets an error and is not passed over in silence.
+/// Whether a file found in a directory is taken as an image. That includes image formats that
+/// cannot be decoded, so that such a file gets an error instead of being passed over in silence.
 pub fn looks_like_image(path: &Path) -> bool {
     match named_format(path) {
         Some(format) => !matches!(format, FileFormat::CameraRaw | FileFormat::Video),
@@ -43,14 +44,14 @@ pub fn looks_like_image(path: &Path) -> bool {
 }
 
 pub fn looks_like_video(path: &Path) -> bool {
-    // These are more often source code, which is text.
+    // Files with these extensions are more often source code than video, so text is ruled out.
     let is_doubtful = || has_extension(path, &["360", "mod", "mp", "mts", "ts"]);
     let is_printable = |head: Vec<u8>| head.iter().all(|&c| c >= b' ' || c.is_ascii_whitespace());
     let is_text = || path.is_file() && head(path).is_some_and(is_printable);
     named_format(path) == Some(FileFormat::Video) && !(is_doubtful() && is_text())
 }
 
-/// Whether a file may show a face, by its name or by its content.
+/// Whether a file may show a face, judging by its name or by its content.
 pub fn is_picture_or_video(path: &Path) -> bool {
     looks_like_image(path) || Reason::for_regular_file(path).is_some()
 }
@@ -59,7 +60,7 @@ fn named_format(path: &Path) -> Option<FileFormat> {
     FileFormat::from_extension(path).filter(|_| !is_macos_sidecar(path))
 }
 
-/// On foreign disks and in archives, macOS keeps the attributes of `a.jpg` in `._a.jpg`.
+/// On other systems' disks and in archives, macOS keeps the attributes of `a.jpg` in `._a.jpg`.
 fn is_macos_sidecar(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
 }
@@ -69,7 +70,8 @@ pub fn holds_image(path: &Path) -> bool {
     path.is_file() && held_format(path).is_some()
 }
 
-/// The format of an input by its content, unless it is a named pipe, which can be read only once.
+/// The format of an input, judging by its content. Returns `None` for a named pipe, which can be
+/// read only once.
 pub fn format_of_input(path: &Path) -> Option<FileFormat> {
     match path == "-" {
         true => FileFormat::from_signature(&STDIN_HEAD),
@@ -77,7 +79,7 @@ pub fn format_of_input(path: &Path) -> Option<FileFormat> {
     }
 }
 
-/// Whether an input starts like Y4M.
+/// Whether an input starts with Y4M's signature.
 pub fn holds_y4m(path: &Path) -> bool {
     let head = if path == "-" {
         Some(STDIN_HEAD.clone())
@@ -87,14 +89,15 @@ pub fn holds_y4m(path: &Path) -> bool {
     head.is_some_and(|head| head.starts_with(b"YUV4MPEG2"))
 }
 
-/// All of standard input, although its start may have been looked at.
+/// Reads standard input from its start, including any bytes that were already read to identify its
+/// format.
 pub fn stdin() -> impl Read + Send + 'static {
     STDIN_HEAD.as_slice().chain(io::stdin())
 }
 
 fn held_format(path: &Path) -> Option<FileFormat> {
     let head = head(path)?;
-    // Text can start like these two, whose signatures are just two letters.
+    // The signatures of these two formats are just two letters, which text can start with too.
     FileFormat::from_signature(&head).filter(|format| match format {
         FileFormat::Bmp => head.contains(&0),
         FileFormat::Pnm => matches!(head[2..], [b'\n' | b' ', b'#' | b'1'..=b'9' | b'W', ..]),
@@ -102,7 +105,8 @@ fn held_format(path: &Path) -> Option<FileFormat> {
     })
 }
 
-/// The first bytes of a regular file. Opening a pipe would wait for its writer.
+/// The first bytes of a file. It must be a regular file, since opening a pipe would wait for its
+/// writer.
 fn head(path: &Path) -> Option<Vec<u8>> {
     let mut head = vec![0; FileFormat::SIGNATURE_LEN];
     let length = File::open(path).ok()?.read(&mut head).ok()?;
@@ -110,6 +114,7 @@ fn head(path: &Path) -> Option<Vec<u8>> {
     Some(head)
 }
 
+/// The reason why a walk passed over a file or directory.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
     Video,
@@ -117,18 +122,21 @@ pub enum Reason {
     OtherFormat,
     OtherExtension,
     NotAFile,
+    /// A link whose target does not exist.
     BrokenLink,
+    /// A second name for a directory that is searched anyway.
     SecondLink,
+    /// Somebody's image in a directory that receives this run's pictures.
     AmongOutputs,
     Hidden,
 }
 
-/// For each reason, how often it applied and to which path first.
+/// For each reason, the number of paths that it applied to, and the first of them.
 #[derive(Default)]
 pub struct PassedOver(BTreeMap<Reason, (usize, PathBuf)>);
 
 impl Reason {
-    /// `None` for a file that nobody would expect to be searched, such as text.
+    /// Returns `None` for a file that nobody would expect to be searched, such as a text file.
     pub fn for_file(path: &Path, kind: FileType) -> Option<Self> {
         match () {
             () if kind.is_file() => Self::for_regular_file(path),
@@ -148,7 +156,7 @@ impl Reason {
         })
     }
 
-    /// What one is called, what several are called, and why or what to do.
+    /// The singular and the plural name of such a file, and an explanation or advice.
     fn words(self) -> [&'static str; 3] {
         match self {
             Self::Video => {
@@ -182,14 +190,15 @@ impl PassedOver {
         self.0.entry(reason).or_insert_with(|| (0, path.to_owned())).0 += 1;
     }
 
-    /// Whether anything that was passed over may hold faces. A hidden or linked folder, such as
-    /// `.git`, often holds none, so `has_pictures` decides for those.
+    /// Whether anything that was passed over may show faces. A hidden or linked folder, such as
+    /// `.git`, often holds no pictures, so `has_pictures` is asked if there are only such folders
+    /// or hidden files.
     pub fn has_work(&self, has_pictures: impl FnOnce() -> bool) -> bool {
         let is_file = |reason: &Reason| !matches!(reason, Reason::Hidden | Reason::SecondLink);
         self.0.keys().any(is_file) || (!self.0.is_empty() && has_pictures())
     }
 
-    /// One line for each reason, however many files it applied to.
+    /// Logs one warning for each reason, however many files it applied to.
     pub fn report(self, root: &Path) {
         for (reason, (count, first)) in self.0 {
             let [one, several, advice] = reason.words();

@@ -1,4 +1,4 @@
-//! From arguments to the images that a run searches.
+//! Turning the command line's arguments into the images that a run searches.
 
 mod entry;
 mod inputs;

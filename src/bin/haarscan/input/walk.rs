@@ -14,7 +14,8 @@ use super::kinds::{PassedOver, Reason, is_picture_or_video, looks_like_image, lo
 use super::{Entries, Entry};
 use crate::paths::{HIDDEN_PREFIX, Identity, MARKS_DIRECTORY, resolve};
 
-/// Where NAS boxes, Windows and macOS's archiver keep thumbnails, snapshots and deleted files.
+/// The folders in which NAS boxes, Windows and macOS's archiver keep thumbnails, snapshots and
+/// deleted files.
 const SYSTEM_FOLDERS: [&str; 8] = [
     "@eaDir",
     "@__thumb",
@@ -38,7 +39,7 @@ pub fn walk(named: impl Iterator<Item = Entry> + Send + 'static, filter: Filter)
     Box::new(entries.inspect(move |_| tally.has_entries.store(true, Ordering::Relaxed)))
 }
 
-/// Every file at any depth, whatever its name, but for haarscan's own drafts and marks.
+/// Every file below `directory`, whatever its name, except haarscan's own drafts and marks.
 pub fn files_below(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let filter = Filter { takes_hidden: true, takes_any_name: true, ..Filter::default() };
     Walk::new(directory.to_owned(), filter.quiet()).filter_map(|entry| match entry {
@@ -47,7 +48,7 @@ pub fn files_below(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     })
 }
 
-/// Enters each directory once, however many links lead to it.
+/// A depth-first walk, which enters each directory once, however many links lead to it.
 struct Walk {
     root: PathBuf,
     real_root: PathBuf,
@@ -55,10 +56,10 @@ struct Walk {
     entered: HashSet<Identity>,
     /// The directories from the root down, each with the children that are still to come.
     stack: Vec<(PathBuf, vec::IntoIter<(OsString, FileType)>)>,
-    /// The root's error, if it cannot be read.
+    /// The entry that reports the root's error, if the root cannot be read.
     first: Option<Entry>,
     has_found: bool,
-    /// `None` once it has been reported.
+    /// It is `None` in a quiet walk, and once the warnings have been logged.
     passed_over: Option<PassedOver>,
 }
 
@@ -111,7 +112,7 @@ impl Walk {
         if kind.is_dir() {
             return self.visit_directory(path, is_link);
         }
-        // What is still a link leads nowhere, and opening it will say so.
+        // If `kind` is still a link, its target is missing, and opening it will report that.
         if self.filter.takes(&path) && (kind.is_file() || kind.is_symlink()) {
             return Some(Entry::Found { path, depth: self.stack.len() });
         }
@@ -125,14 +126,15 @@ impl Walk {
             self.pass_over_outputs(path, *is_own);
             return None;
         }
-        // The walk comes to such a directory under its own name, which is the better one.
+        // A link to a directory below the root is not followed, since the walk reaches that
+        // directory under its real name too.
         if is_link && resolve(&path).starts_with(&self.real_root) {
             return self.pass_over(Reason::SecondLink, &path);
         }
         self.enter(path)
     }
 
-    /// Returns an entry only for an error.
+    /// Puts `directory` on the stack. Returns an entry only if the directory cannot be read.
     fn enter(&mut self, directory: PathBuf) -> Option<Entry> {
         if Identity::of(&directory).is_some_and(|id| !self.entered.insert(id)) {
             return self.pass_over(Reason::SecondLink, &directory);
@@ -144,7 +146,8 @@ impl Walk {
         None
     }
 
-    /// Whoever put photos of their own among the outputs may expect them to be searched.
+    /// Notes the images in an output directory that haarscan did not write, since whoever put them
+    /// there may expect them to be searched.
     fn pass_over_outputs(&mut self, directory: PathBuf, is_own: IsOwn) {
         for path in files_below(&directory).filter(|path| looks_like_image(path) && !is_own(path)) {
             self.pass_over(Reason::AmongOutputs, &path);
@@ -192,21 +195,24 @@ fn sorted_children(directory: &Path) -> io::Result<Vec<(OsString, FileType)>> {
 /// What a walk takes, and what it leaves out.
 #[derive(Clone, Default)]
 pub struct Filter {
-    /// Take videos too. The run then also searches every frame and page.
+    /// Whether to take videos too. The run then also searches every frame and page.
     pub all_frames: bool,
     pub takes_hidden: bool,
-    /// The directories for the run's pictures, and how to tell a file that haarscan wrote there.
+    /// The directories that receive the run's pictures, and a function that recognises a file that
+    /// haarscan wrote.
     pub outputs: Option<(Vec<Identity>, IsOwn)>,
     takes_any_name: bool,
-    /// Whether to say nothing of what is passed over.
+    /// Whether to give no warnings about files that are passed over.
     is_quiet: bool,
     excluded: Option<Gitignore>,
-    /// A directory of the command line has its own patterns, since they may be spelt with its path.
+    /// The patterns for each directory on the command line. They differ, since a pattern may be
+    /// spelt with the directory's path.
     excluded_below: Arc<HashMap<PathBuf, Gitignore>>,
     tally: Arc<Tally>,
 }
 
-/// All the walks of a run share this, since it fails only if none of them finds an input.
+/// What all the walks of a run have found between them. The run fails only if none of them finds an
+/// input.
 #[derive(Default)]
 struct Tally {
     has_entries: AtomicBool,
@@ -216,11 +222,14 @@ struct Tally {
 type IsOwn = fn(&Path) -> bool;
 
 impl Filter {
+    /// The same filter for an extra walk, which gives no warnings and does not count towards the
+    /// run's tally.
     pub fn quiet(self) -> Self {
         Self { is_quiet: true, tally: Arc::default(), ..self }
     }
 
-    /// Each pattern is like a line of a `.gitignore` in the one of `roots` that is being walked.
+    /// A filter that excludes the `patterns`. Each works like a line of a `.gitignore` in whichever
+    /// of the `roots` is being walked.
     pub fn excluding(patterns: &[String], roots: &[PathBuf]) -> Result<Self, ignore::Error> {
         let directories = roots.iter().filter(|root| !patterns.is_empty() && root.is_dir());
         let below = directories.map(|root| Ok((root.clone(), exclusions(patterns, Some(root))?)));
@@ -228,7 +237,7 @@ impl Filter {
         Ok(Self { excluded: Some(exclusions(patterns, None)?), excluded_below, ..Self::default() })
     }
 
-    /// Whether the walks gave no input at all, but left out files that may hold faces.
+    /// Whether the walks found no input at all, but passed over files that may show faces.
     pub fn has_only_passed_over(&self) -> bool {
         let Tally { has_entries, has_passed_over } = &*self.tally;
         has_passed_over.load(Ordering::Relaxed) && !has_entries.load(Ordering::Relaxed)
@@ -254,12 +263,14 @@ fn exclusions(patterns: &[String], root: Option<&Path>) -> Result<Gitignore, ign
     let mut builder = GitignoreBuilder::new(".");
     builder.allow_unclosed_class(false);
     for pattern in patterns {
-        // An option is no comment, and Synology's bin is called `#recycle`.
+        // A pattern that starts with `#` must not be read as a comment, since Synology's recycle
+        // bin is called `#recycle`.
         let escape = if pattern.starts_with('#') { "\\" } else { "" };
         // A shell's completion writes `./a` for what gitignore calls `/a`.
         let line = if pattern.starts_with("./") { &pattern[1..] } else { pattern };
         builder.add_line(None, &format!("{escape}{line}"))?;
-        // It also writes `photos/private` for what a search of `photos` calls `/private`.
+        // In a search of `photos`, completion also writes `photos/private` for what gitignore calls
+        // `/private`.
         if let Some(root) = root.filter(|_| pattern.contains('/'))
             && let Ok(below) = resolve(Path::new(pattern)).strip_prefix(resolve(root))
             && below != ""

@@ -1,4 +1,5 @@
-//! Files that appear whole or not at all, and that keep what is made from a private photo private.
+//! Writing files so that they appear whole or not at all, and are readable by no more people than
+//! the photo that they were made from.
 
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, Write};
@@ -13,17 +14,18 @@ use tempfile::TempPath;
 use super::lock;
 use crate::paths::{companion_name, directory, remove_if_present};
 
-/// Is written as a draft beside its path, and renamed into place. If dropped first, it leaves
-/// nothing.
+/// A file that is written as a draft beside its path, and then renamed into place. If it is dropped
+/// before that, it leaves nothing behind.
 ///
-/// A draft has the same name each time, so that the next run clears what a killed one left. It is
-/// locked, so that runs that write the same file take turns.
+/// A file's draft has the same name in every run, so that the next run clears a draft that a killed
+/// run left. The draft is locked, so that runs that write the same file take turns.
 pub struct AtomicFile {
-    /// Removed before `file` is closed, while the lock still holds.
+    /// This field comes first, so that the draft is removed before `file` is closed and its lock is
+    /// released.
     draft: TempPath,
     file: File,
     path: PathBuf,
-    /// Once the content is in another file, the first draft is held here for its lock.
+    /// After [`AtomicFile::write_by_name`], the first draft is kept here, since it holds the lock.
     _lock: Option<(TempPath, File)>,
 }
 
@@ -32,8 +34,8 @@ impl AtomicFile {
         Self::in_series(path, path, Readers::ANY)
     }
 
-    /// Files that are written one after another share the draft of the `first`, so that a rerun
-    /// clears it even if it writes fewer of them.
+    /// Starts one of a series of files that are written one after another. They all use the draft
+    /// of the `first`, so that the next run clears that draft even if it writes fewer files.
     pub fn in_series(path: &Path, first: &Path, readers: Readers) -> io::Result<Self> {
         let draft = draft_path(first);
         let file = create_draft(&draft, readers).map_err(|error| {
@@ -65,10 +67,10 @@ impl AtomicFile {
         &self.file
     }
 
-    /// Has `write`, which may be another program, fill a file of the name that it is given.
+    /// Calls `write` with the name of a file to fill, which it may pass on to another program.
     ///
-    /// Windows and SMB shares let nobody else write a file that is locked. So the content goes to a
-    /// second file, and the first stays only for its lock.
+    /// Windows and SMB shares let only the holder of a lock write to the file. So the content goes
+    /// to a second file, and the first draft stays only for its lock.
     pub fn write_by_name(&mut self, write: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
         let part = TempPath::try_from_path(part_path(&self.draft))?;
         remove_if_present(&part)?;
@@ -83,13 +85,13 @@ impl AtomicFile {
         Ok(())
     }
 
-    /// Puts the file in place, and waits until that would outlast a power cut. Returns it open, and
-    /// still locked unless it was written by name.
+    /// Puts the file in place, and waits until that would survive a power cut. Returns the open
+    /// file, which is still locked unless it was written by name.
     pub fn commit(self) -> io::Result<File> {
         self.commit_after(|_| Ok(()))
     }
 
-    /// The same, with `make_way` called at the last moment before the rename.
+    /// Like [`AtomicFile::commit`], but calls `make_way` just before the rename.
     pub fn commit_after(
         mut self,
         make_way: impl FnOnce(&File) -> io::Result<()>,
@@ -103,13 +105,14 @@ impl AtomicFile {
     }
 }
 
-/// Waits until the names in `directory` are on the disk. Windows cannot open one, and need not.
+/// Waits until the names in `directory` are on the disk. Windows cannot open a directory in this
+/// way, and does not need to.
 pub fn sync_directory(directory: &Path) -> io::Result<()> {
     File::open(directory).map_or(Ok(()), |directory| sync_file(&directory))
 }
 
-/// Windows may refuse to replace a file that is open, as one often is for a moment by a virus
-/// scanner or an indexer.
+/// Renames a file over another. On Windows a failure is retried, since a file cannot be replaced
+/// while it is open, and virus scanners and indexers often open one for a moment.
 fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
     const PATIENCE: Duration = Duration::from_secs(1);
     let start = Instant::now();
@@ -137,7 +140,8 @@ fn create_draft(draft: &Path, readers: Readers) -> io::Result<File> {
     loop {
         match options.open(draft) {
             Ok(file) if lock::wait_for(&file, draft) => return Ok(file),
-            // Another run took it for a killed run's, just before it was locked.
+            // Another run took the new draft for an abandoned one, and removed it before it was
+            // locked.
             Ok(_) => {}
             Err(error) if error.kind() == ErrorKind::AlreadyExists => clear(draft)?,
             Err(error) => return Err(error),
@@ -145,7 +149,8 @@ fn create_draft(draft: &Path, readers: Readers) -> io::Result<File> {
     }
 }
 
-/// Removes `draft`, unless a live run has it. Then it waits for that run to finish the file.
+/// Removes `draft` if it is abandoned. If a live run holds it, this waits for that run to finish
+/// the file instead.
 fn clear(draft: &Path) -> io::Result<()> {
     let opened = lock::open_when_free(draft);
     let is_abandoned = match &opened {
@@ -159,12 +164,12 @@ fn clear(draft: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Who may read a new file, at most. Only Unix's permission bits are looked at.
+/// The most people who may read a new file. Only Unix's permission bits are considered.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(unix), expect(dead_code))]
 pub struct Readers {
     mode: u32,
-    /// The group that the group's bits of `mode` are meant for, if not any.
+    /// The group that the group bits of `mode` were meant for, or `None` if they suit any group.
     group: Option<u32>,
 }
 
@@ -175,7 +180,7 @@ impl Readers {
 
 #[cfg(unix)]
 impl Readers {
-    /// Those who may read the file that has this `metadata`.
+    /// The people who may read the file that has this `metadata`.
     pub fn of(metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
         let readers = metadata.mode() & 0o044;
@@ -183,18 +188,21 @@ impl Readers {
         Self { mode: 0o600 | readers | readers >> 1, group: Some(metadata.gid()) }
     }
 
-    /// Has the file made with no more than these readers, so that it is never open to others.
+    /// Makes `options` create the file with no more than these readers, so that others cannot open
+    /// it even for a moment.
     fn limit(self, options: &mut OpenOptions) {
         std::os::unix::fs::OpenOptionsExt::mode(options, self.mode);
     }
 
-    /// Gives `file` the permissions of the file at `replaced`, if any, as far as these allow.
+    /// Gives `file` the permissions of the file at `replaced`, if there is one, but never more than
+    /// these readers.
     fn apply(self, file: &File, replaced: &Path) {
         use std::os::unix::fs::{MetadataExt, PermissionsExt};
         let Ok(new) = file.metadata() else { return };
         let mut limit = self.mode;
         if self.group.is_some_and(|group| group != new.gid()) && limit != Self::ANY.mode {
-            // The bits would let in other people than they did on the input.
+            // The new file has another group, so the same bits would admit other people than on the
+            // input.
             limit = 0o600;
         }
         let mode = (replaced.metadata().unwrap_or(new.clone()).mode() | 0o600) & limit;

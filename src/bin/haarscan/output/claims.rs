@@ -1,4 +1,5 @@
-//! Who may write where: settled from the inputs of all shards, in order, so that they all agree.
+//! Deciding which input may write to each output path. The inputs of all shards are taken in order,
+//! so that all shards come to the same decisions.
 
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::collections::{HashMap, HashSet};
@@ -15,28 +16,31 @@ use crate::digest::digest;
 use crate::input::Entry;
 use crate::paths::{HIDDEN_PREFIX, Identity, directory, place_digest, resolve};
 
+/// The input that owns each output path, and the files that no output may replace.
 pub struct Claims {
     names: Arc<Names>,
     locator: Locator,
-    /// Those of the records that a resumed run began with, and then this run's.
+    /// The inputs of the records that a resumed run began with, followed by this run's inputs.
     inputs: Vec<Box<Path>>,
+    /// The number of `inputs` that come from an earlier run's records.
     resumed: usize,
-    /// For each output, the first input to want it.
+    /// For each output, the first input to claim it.
     owners: HashMap<Location, Owner>,
-    /// What this run reads.
+    /// The files that this run reads.
     read_only: HashSet<Identity>,
+    /// The file that receives this run's records.
     results: Option<Identity>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 struct Owner {
-    /// An index into the inputs.
+    /// An index into [`Claims::inputs`].
     input: u32,
     product: Discriminant<Product>,
 }
 
 impl Claims {
-    /// `also_read` are the run's files other than images, such as its cascades.
+    /// `also_read` lists the other files that the run reads besides images, such as its cascades.
     pub fn new(names: &Arc<Names>, also_read: &[Identity]) -> Self {
         Self {
             names: names.clone(),
@@ -53,7 +57,7 @@ impl Claims {
         self.results = results;
     }
 
-    /// Leaves an earlier run's outputs to the input of their record. This comes before any
+    /// Reserves the outputs that an earlier run made for `input`. Call this before any
     /// [`Claims::admit`].
     pub fn add_resumed(&mut self, input: &Path, depth: Option<u16>) {
         for (product, path) in self.names.firsts(input, depth) {
@@ -64,12 +68,14 @@ impl Claims {
         self.resumed += 1;
     }
 
-    /// Settles the claims of the run's next `entries`, and returns those that are inputs.
+    /// Claims the outputs of the run's next `entries`, and returns the entries without any that are
+    /// themselves outputs.
     pub fn admit(&mut self, mut entries: Vec<Entry>) -> Vec<Entry> {
         self.leave_out_outputs(&mut entries);
         let earlier = self.resumed..self.inputs.len();
         for entry in &mut entries {
-            // Its list came too late to protect it, so it may hold another image by now.
+            // An input that is listed after its path was claimed as an output may have been
+            // overwritten by now.
             if !earlier.is_empty()
                 && let Some(owner) = self.owners.get(&self.locator.locate(entry.path()))
                 && earlier.contains(&(owner.input as usize))
@@ -83,8 +89,8 @@ impl Claims {
         entries
     }
 
-    /// Fails unless this run's input at `index` may write its `product` to `path`.
-    /// `present` is the file that is there now.
+    /// Fails unless this run's input at `index` may write its `product` to `path`. `present`
+    /// identifies the file that is there now.
     pub fn check(
         &mut self,
         path: &Path,
@@ -103,7 +109,7 @@ impl Claims {
         Err(Error::Output(format!("the output {} is {fault}", path.display())))
     }
 
-    /// The same for a file that is no image's output.
+    /// Like [`Claims::check`], for a file that is no image's output.
     pub fn check_unclaimed(&mut self, path: &Path) -> Result<()> {
         self.check(path, Identity::of(path), self.inputs.len(), &Product::Labels)
     }
@@ -119,7 +125,8 @@ impl Claims {
         (input >= self.resumed).then(|| &*self.inputs[input])
     }
 
-    /// The input that `path` is for, unless it is for this `product` of the one at `index`.
+    /// The input that has claimed `path`, unless the claim is for this `product` of the input at
+    /// `index`.
     pub fn other_owner(&mut self, path: &Path, index: usize, product: &Product) -> Option<&Path> {
         let claimant =
             Owner { input: (self.resumed + index) as u32, product: discriminant(product) };
@@ -137,7 +144,8 @@ impl Claims {
                 Occupied(mut taken) if (taken.get().input as usize) < self.resumed => {
                     let earlier = &*self.inputs[taken.get().input as usize];
                     let is_same = || identity.is_some() && Identity::of(earlier) == identity;
-                    // If the earlier input has gone, the output's mark tells whether it was this one.
+                    // If the earlier input has gone, the output's mark will show whether it was
+                    // this one before a move.
                     let may_have_moved = || {
                         !earlier.exists()
                             && Mark::of(&path).is_some_and(|mark| mark.provenance.is_some())
@@ -153,8 +161,8 @@ impl Claims {
         self.inputs.push(input.into());
     }
 
-    /// Where outputs go among the inputs, a walk finds those of an earlier run or another shard,
-    /// which are no inputs.
+    /// Drops the entries that are outputs of other entries. If outputs are written among the
+    /// inputs, a walk also finds those of an earlier run or of another shard.
     fn leave_out_outputs(&mut self, entries: &mut Vec<Entry>) {
         let mut may_be_output = |entry: &Entry| {
             matches!(entry, Entry::Found { path, .. }
@@ -187,20 +195,21 @@ impl Claims {
     }
 }
 
-/// Equal for all spellings of one place.
+/// A digest that is the same for all spellings of one path.
 type Location = [u8; 16];
 
-/// Tells where a file will be, so that two names for one place are known before either is written.
+/// Works out where a file will be, so that two paths to one place are recognised before either is
+/// written.
 struct Locator {
-    /// The directories for outputs, resolved.
+    /// The output directories, with links resolved.
     roots: Vec<PathBuf>,
-    /// Those of them that take `A.jpg` for `a.jpg`, in lower case.
+    /// The `roots` that ignore the case of file names, themselves in lower case.
     caseless_roots: Vec<PathBuf>,
     resolved_directories: HashMap<PathBuf, PathBuf>,
 }
 
 impl Locator {
-    /// The directories of `names` must have been made.
+    /// The directories of `names` must already exist.
     fn new(names: &Names) -> Self {
         let roots: Vec<_> = names.directories().map(resolve).collect();
         let caseless = roots.iter().filter(|root| ignores_case(root));
@@ -228,7 +237,8 @@ impl Locator {
     }
 }
 
-/// Only trying tells: it depends on the file system, and on some of them on the directory.
+/// Whether `directory` ignores the case of names. This makes a file to find out, since it depends
+/// on the file system, and on some file systems on the directory.
 fn ignores_case(directory: &Path) -> bool {
     let name = format!("{HIDDEN_PREFIX}case.tmp");
     File::create_new(directory.join(&name)).ok();

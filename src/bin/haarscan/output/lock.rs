@@ -1,4 +1,4 @@
-//! One writer for a file, among all processes and hosts.
+//! Locks that give a file one writer among all processes and hosts.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind};
@@ -13,18 +13,21 @@ use crate::paths::{Identity, companion_name};
 
 const BUSY: &str = "another run is writing it";
 
-/// To read and write, since NFS gives an exclusive lock only on a file that is open for writing.
+/// The options for opening a file that is to be locked. They include writing, since NFS grants an
+/// exclusive lock only on a file that is open for writing.
 pub fn options() -> OpenOptions {
     let mut options = File::options();
     options.read(true).write(true);
-    // There a lock would keep readers out too. This shares the file for reading and renaming only.
+    // On Windows a lock would keep readers out too. So the file is instead shared for reading and
+    // renaming only.
     #[cfg(windows)]
     std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 0b101);
     options
 }
 
-/// Opens or makes the file at `path`, unchanged, and locks it until it is closed. On a file system
-/// without locks, a lock file stands in until it is dropped.
+/// Opens or creates the file at `path` without changing it, and locks it until it is closed. On a
+/// file system without locks, a lock file is returned too, which keeps other runs out until it is
+/// dropped.
 pub fn open_exclusive(path: &Path) -> Result<(File, Option<TempPath>)> {
     loop {
         let file = match options().create(true).open(path) {
@@ -43,7 +46,8 @@ pub fn open_exclusive(path: &Path) -> Result<(File, Option<TempPath>)> {
     }
 }
 
-/// Opens the file at `path`, once it can be. Windows has no call that waits for that.
+/// Opens the file at `path`, waiting while another run holds it. This polls, since Windows has no
+/// call that waits.
 pub fn open_when_free(path: &Path) -> io::Result<File> {
     loop {
         match options().open(path) {
@@ -59,8 +63,8 @@ fn is_held(error: &io::Error) -> bool {
     cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION)
 }
 
-/// Waits for the lock on `file`, if its file system has locks. `false` if the file has left `path`
-/// meanwhile, so that the lock guards nothing.
+/// Waits for the lock on `file`, if its file system has locks. Returns `false` if the file is no
+/// longer at `path` by then, so that the lock guards nothing.
 pub fn wait_for(file: &File, path: &Path) -> bool {
     if cfg!(unix) {
         file.lock().ok();
@@ -68,7 +72,8 @@ pub fn wait_for(file: &File, path: &Path) -> bool {
     is_at(file, path)
 }
 
-/// Whoever held the lock before may have renamed another file to `path`.
+/// Whether `file` is still the one at `path`. The lock's previous holder may have renamed another
+/// file to that path.
 fn is_at(file: &File, path: &Path) -> bool {
     let opened = Identity::of_file(file);
     opened.is_none() || opened == Identity::of(path)

@@ -1,12 +1,12 @@
-//! How haarscan knows its own files. Each has a *mark*, which holds a digest of its name and
-//! content, and says what kind of output it is and what it was made from.
+//! How haarscan recognises its own files. Each has a *mark*, which holds a digest of the file's
+//! name and content, and says what kind of output the file is and what it was made from.
 //!
-//! A mark is an extended attribute, which leaves nothing to see among the outputs. On a file system
-//! that has none, it is a small file in a hidden directory. It may be published with its file, so
-//! it holds no path, only digests.
+//! A mark is an extended attribute, so it adds nothing visible to the outputs. On a file system
+//! without extended attributes, it is a small file in a hidden directory. A mark may be published
+//! with its file, so it holds only digests and no path.
 //!
-//! The mark is set before each change, and vouches for the content both before and after it. So
-//! wherever a run is killed, its files are still known as its own.
+//! The mark is set before each change, and vouches for the content both before and after the
+//! change. So whenever a run is killed, its files are still recognised.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -21,12 +21,13 @@ use crate::paths::{MARKS_DIRECTORY, companion_name, directory, file_name};
 const ATTRIBUTE: &str = "user.haarscan";
 const VERSION: u8 = 2;
 
-/// A stored format. Version 1 has only the digests. With its 62 bytes, version 2 still fits into
-/// an inode of ext4, where a longer one would cost each file another block.
+/// A file's mark, which is a stored format. Version 1 has only the digests. Version 2 has 62 bytes
+/// and still fits into an inode of ext4, where a longer mark would cost each file another block.
 #[derive(Clone, Copy)]
 pub struct Mark {
+    /// The digests of the file's name and content, before and after its last change.
     digests: [[u8; 16]; 2],
-    /// `None` in version 1, which stands for an output of any kind from any input.
+    /// It is `None` in version 1, where a mark fits an output of any kind from any input.
     pub provenance: Option<Provenance>,
     /// A hash of just the file's name and length, which can be checked without reading the file.
     checksum: u32,
@@ -38,7 +39,7 @@ pub struct Provenance {
     pub kind: Kind,
     /// A digest of the input's path.
     pub path: u64,
-    /// A digest of the input's content, or for records, of the settings.
+    /// A digest of the input's content. For a file of records, it is a digest of the settings.
     pub content: Option<[u8; 16]>,
 }
 
@@ -50,12 +51,12 @@ pub enum Kind {
     Outlined = 3,
     Cropped = 4,
     Blurred = 5,
-    /// Blurred from given boxes.
+    /// A copy that was blurred from the boxes of `--boxes` or of a review.
     Corrected = 6,
     Cascade = 7,
 }
 
-/// A file's name and its content so far.
+/// A running hash of a file's name and of its content so far.
 #[derive(Clone)]
 pub struct Content {
     hasher: Sha256,
@@ -70,13 +71,13 @@ impl Mark {
         Self { digests, provenance: Some(provenance), checksum: after.checksum() }
     }
 
-    /// The mark of the file at `path`, which may have been changed since.
+    /// Reads the mark of the file at `path`. The file may have changed since it was marked.
     pub fn of(path: &Path) -> Option<Self> {
         Self::parse(&attribute(path).or_else(|| fs::read(beside(path)).ok())?)
     }
 
-    /// Marks `file`, which is at `path` or about to be. If that fails, the file is merely taken for
-    /// somebody else's.
+    /// Marks `file`, which is at `path` or is about to be renamed to it. A failure is ignored,
+    /// since the file is then merely taken for somebody else's.
     pub fn set(self, file: &File, path: &Path) {
         let mut bytes = self.digests.concat();
         if let Some(Provenance { kind, path, content }) = self.provenance {
@@ -88,7 +89,8 @@ impl Mark {
         set_attribute(file, &bytes).or_else(|_| set_beside(path, &bytes)).ok();
     }
 
-    /// Removes the mark of a file that has gone from `path`.
+    /// Removes the separate file, if any, that holds the mark of a file that was deleted from
+    /// `path`.
     pub fn remove(path: &Path) {
         fs::remove_file(beside(path)).ok();
     }
@@ -97,7 +99,8 @@ impl Mark {
         self.digests.contains(&content.digest())
     }
 
-    /// Whether the file at `path`, of this `length`, passes for a blurred copy without being read.
+    /// Whether the file at `path`, which has this `length`, appears to be a blurred copy. The file
+    /// is not read.
     pub fn suggests_blurred(&self, path: &Path, length: u64) -> bool {
         let checksum = Content { length, ..Content::new(path) }.checksum();
         self.provenance.is_none_or(|made| made.kind.is_blurred() && self.checksum == checksum)
@@ -136,7 +139,8 @@ impl Kind {
         matches!(self, Self::Blurred | Self::Corrected)
     }
 
-    /// Whether it can take the place of the `other`: its own kind, or the copy that it corrects.
+    /// Whether an output of this kind may replace one of the `other` kind. The kinds must be equal,
+    /// except that a correction may replace a blurred copy.
     pub fn supersedes(self, other: Self) -> bool {
         self == other || (self, other) == (Self::Corrected, Self::Blurred)
     }
@@ -207,7 +211,7 @@ impl Write for Content {
     }
 }
 
-/// Whether haarscan wrote the file at `path`, which may have been changed since.
+/// Whether haarscan wrote the file at `path`. The file may have changed since.
 pub fn is_marked(path: &Path) -> bool {
     Mark::of(path).is_some()
 }
@@ -226,8 +230,8 @@ fn set_attribute(_file: &File, _mark: &[u8]) -> io::Result<()> {
     }
 }
 
-/// No mark is shorter than the one before, so it is overwritten in place, and a kill never leaves
-/// it empty.
+/// Writes the `mark` to its separate file. A mark is never shorter than the one before, so it can
+/// be overwritten in place, and a killed run never leaves the file empty.
 fn set_beside(path: &Path, mark: &[u8]) -> io::Result<()> {
     let beside = beside(path);
     fs::create_dir_all(directory(&beside))?;

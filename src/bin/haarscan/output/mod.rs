@@ -1,5 +1,5 @@
-//! Pictures and labels: what they are called, and writing them and the results without harm. Each
-//! appears whole or not at all, has one writer at a time, and costs nobody a file of their own.
+//! Naming and writing pictures, labels and the file of results. Pictures and labels appear whole or
+//! not at all. Each file has one writer at a time, and none replaces a user's own file unasked.
 
 mod atomic;
 mod claims;

@@ -1,4 +1,4 @@
-//! What each output is called. That depends only on its input's path and the arguments.
+//! The names of the outputs, which depend only on each input's path and on the arguments.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
@@ -20,11 +20,11 @@ const FRAME_DIGITS: usize = 6;
 #[derive(Clone)]
 pub enum Product {
     Annotated,
-    /// All of an input's frames go into one file, if its format allows.
+    /// A blurred copy. All of an input's frames go into one file, if its format allows.
     Blurred(Redactor),
     /// A numbered picture of each detection.
     Crops(Cropper),
-    /// One picture with no number: of a group, or of the largest face.
+    /// One picture with no number, which shows a group or the largest face.
     Crop(Cropper),
     Labels,
 }
@@ -52,7 +52,8 @@ impl Product {
         matches!(self, Self::Crops(_))
     }
 
-    /// The files for an image with so many `detections`, by the `name` that [`Names::of`] gives.
+    /// The files for an image with this number of `detections`, given the `name` from
+    /// [`Names::outputs`].
     pub fn files(&self, name: &Path, detections: usize) -> impl Iterator<Item = PathBuf> {
         let count = if self.is_crops() { detections } else { 1 };
         (1..=count).map(move |number| self.file(name, number))
@@ -64,18 +65,18 @@ impl Product {
 }
 
 pub struct Names {
-    /// What to make, and where.
+    /// Each product to make, with the file or directory that was given for it.
     pub places: Vec<(Product, PathBuf)>,
     /// The only input, if that is a directory.
     pub root: Option<PathBuf>,
-    /// The folder that absolute paths are named from, less its root.
+    /// The folder, without its root, that is left out of the output names of absolute input paths.
     shared: PathBuf,
-    /// The places that are pipes or devices, and have no extension to name a format.
+    /// The places that are pipes or devices, and have no extension that would name a format.
     streams: Vec<PathBuf>,
 }
 
 impl Names {
-    /// Refuses places that cannot hold their products.
+    /// Fails if a place cannot hold its product.
     pub fn new(places: Vec<(Product, PathBuf)>, inputs: &Inputs) -> Result<Self> {
         let (only_input, mut streams) = (inputs.only(), Vec::new());
         let root = only_input.filter(|input| input.is_dir());
@@ -124,7 +125,8 @@ impl Names {
         &found.expect("each product has come with its place").1
     }
 
-    /// The pipe or device that takes `product`, in the format that it would have in a directory.
+    /// The pipe or device that receives `product`, if any. The product has the format there that it
+    /// would have in a directory.
     pub fn stream(&self, product: &Product) -> Option<&Path> {
         Some(self.place(product)).filter(|place| self.streams.iter().any(|stream| stream == place))
     }
@@ -140,7 +142,8 @@ impl Names {
         !product.is_single_file(self.place(product)) && self.stream(product).is_none()
     }
 
-    /// The outputs of one image. Crops are represented by the name that [`crop`] numbers.
+    /// The outputs of one image. All its crops are represented by one name, to which [`crop`] adds
+    /// their numbers.
     pub fn of(&self, input: &Path, frame: Option<u64>) -> Vec<(&Product, PathBuf)> {
         self.for_relative(input, &self.relative(input), frame)
     }
@@ -150,14 +153,16 @@ impl Names {
         self.of(input, None).into_iter().find(|(product, path)| product.holds_all_frames(path))
     }
 
-    /// How many of the last parts of an input's path are in the names of its outputs. That can
-    /// differ from run to run, with the other inputs. `None` if there are no outputs.
+    /// The number of components at the end of an input's path that the names of its outputs repeat.
+    /// It depends on the other inputs, so it can differ between runs. It is `None` if there are no
+    /// outputs.
     pub fn depth(&self, input: &Path) -> Option<u16> {
         (!self.places.is_empty()).then(|| self.relative(input).components().count() as u16)
     }
 
-    /// A file for each product that stands for all of the input's: of crops, the first.
-    /// `depth` is that of an earlier run.
+    /// For each product, one file that represents all of the input's files. For crops, that is the
+    /// first. Give a `depth` to get the names that an earlier run with that [depth](Names::depth)
+    /// used.
     pub fn firsts(&self, input: &Path, depth: Option<u16>) -> Vec<(&Product, PathBuf)> {
         let relative = match depth {
             Some(depth) if input != "-" => {
@@ -170,13 +175,14 @@ impl Names {
         outputs.map(|(product, name)| (product, product.file(&name, 1))).collect()
     }
 
-    /// The directory that each place is, or is in.
+    /// For each place, the place itself if it is a directory, or else the directory that holds it.
     pub fn directories(&self) -> impl Iterator<Item = &Path> {
         let places = self.places.iter();
         places.map(|(product, to)| if product.is_single_file(to) { directory(to) } else { to })
     }
 
-    /// The extension that the output of `input` gains, unless it can keep the `name` that it has.
+    /// The extension to add to the `name` of the output of `input`, or `None` if that name already
+    /// has a format that can be written.
     fn added_extension(&self, product: &Product, input: &Path, name: &Path) -> Option<String> {
         let (is_copy, is_piped) =
             (matches!(product, Product::Blurred(_)), self.stream(product).is_some());
@@ -185,12 +191,12 @@ impl Names {
         {
             return None;
         }
-        // In a directory, standard input gives JPEG files, whatever it holds.
+        // In a directory, the outputs of standard input are JPEG files, whatever format it has.
         let held = || (is_piped || input != "-").then(|| format_of_input(input))?;
         Some(match FileFormat::from_extension(name).or_else(held) {
             Some(FileFormat::Video) if is_copy && is_piped && holds_y4m(input) => "y4m".to_owned(),
             Some(FileFormat::Video) if is_copy => "mp4".to_owned(),
-            // The name of each format that is written is also an extension of it.
+            // The name of each format that can be written is also a valid extension for it.
             Some(format)
                 if is_piped && PictureFormat::from_extension(format!("a.{format}")).is_some() =>
             {
@@ -225,9 +231,9 @@ impl Names {
         self.places.iter().map(|(product, place)| (product, name(product, place))).collect()
     }
 
-    /// Makes the output directories, and gives those for pictures, which a walk must stay out of.
-    /// They must exist first, since another shard might make one meanwhile. A directory that cannot
-    /// be made fails each image later.
+    /// Makes the output directories, and returns those for pictures, which a walk must stay out of.
+    /// They are made before the walk, since another shard might otherwise make one during it. If a
+    /// directory cannot be made, each image fails later.
     pub fn make_directories(&self) -> Vec<Identity> {
         let directories = self.places.iter().filter(|(product, _)| self.is_directory(product));
         let made = directories.filter(|(_, directory)| fs::create_dir_all(directory).is_ok());
@@ -251,8 +257,8 @@ pub fn is_y4m(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("y4m"))
 }
 
-/// The deepest folder that holds all the `inputs`, less its root. It is empty if none is absolute,
-/// so that the names of a list's files do not depend on the working directory.
+/// The deepest folder that holds all the `inputs`, without its root. It is empty if no input is
+/// absolute, so that the output names of a list's files do not depend on the working directory.
 fn shared_folder(inputs: &[PathBuf]) -> PathBuf {
     if !inputs.iter().any(|input| input.has_root()) {
         return PathBuf::new();
@@ -267,12 +273,13 @@ fn shared_folder(inputs: &[PathBuf]) -> PathBuf {
     folders.reduce(common).unwrap_or_default()
 }
 
-/// `b.jpg` gives `b.jpg-1.jpg`, which differs from the crops of `b.png`.
+/// The name of a numbered crop. `b.jpg` gives `b.jpg-1.jpg`, which cannot collide with the crops of
+/// `b.png`.
 pub fn crop(picture: &Path, number: usize) -> PathBuf {
     with_number(picture, picture.to_owned(), &number.to_string())
 }
 
-/// The converse of [`crop`].
+/// The inverse of [`crop`].
 pub fn parse_crop(path: &Path) -> Option<(PathBuf, usize)> {
     let numbered = path.with_extension("");
     let (extension, number) = numbered.extension()?.to_str()?.split_once('-')?;
@@ -280,12 +287,12 @@ pub fn parse_crop(path: &Path) -> Option<(PathBuf, usize)> {
     (crop(&picture, number) == path).then_some((picture, number))
 }
 
-/// `b.gif` gives `b-000007.gif`.
+/// The name of one frame's output. For frame 7, `b.gif` gives `b-000007.gif`.
 pub fn frame(output: &Path, number: u64) -> PathBuf {
     with_number(output, output.with_extension(""), &format!("{number:0FRAME_DIGITS$}"))
 }
 
-/// The converse of [`frame`].
+/// The inverse of [`frame`].
 pub fn parse_frame(path: &Path) -> Option<(PathBuf, u64)> {
     let stem = path.file_stem()?.as_encoded_bytes();
     let dash = stem.iter().rposition(|&byte| byte == b'-')?;
@@ -295,7 +302,7 @@ pub fn parse_frame(path: &Path) -> Option<(PathBuf, u64)> {
     (frame(&output, number) == path).then_some((output, number))
 }
 
-/// `stem-number`, with the extension of `picture`.
+/// Makes the name `stem-number`, with the extension of `picture`.
 fn with_number(picture: &Path, stem: PathBuf, number: &str) -> PathBuf {
     let mut name = OsString::from(stem);
     name.push(format!("-{number}."));
@@ -303,30 +310,32 @@ fn with_number(picture: &Path, stem: PathBuf, number: &str) -> PathBuf {
     name.into()
 }
 
-/// A digest of the name that outputs are numbered after.
+/// A digest of the name that a series of numbered outputs is based on.
 type Series = [u8; 16];
-/// Files in order, each with whether its number follows on from this run's without a gap.
+/// Files in the order of their numbers. Each comes with whether its number follows on from this
+/// run's last without a gap.
 pub type Stale = Vec<(PathBuf, bool)>;
 
-/// The numbered outputs that earlier runs have left: crops, and those of frames. Trying numbers in
-/// turn would stop at one that somebody has deleted, so each directory is listed, once.
+/// The numbered outputs that earlier runs have left, which are crops and the outputs of frames.
+/// Trying numbers in turn would stop at a file that somebody has deleted, so each directory is
+/// listed once instead.
 #[derive(Default)]
 pub struct EarlierOutputs {
     listed: HashSet<PathBuf>,
     crops: BTreeSet<(Series, usize)>,
-    /// With the frame's number, and then the crop's if it is one.
+    /// Each holds the frame's number, and then the crop's number if the output is a crop.
     frames: BTreeSet<(Series, u64, Option<usize>)>,
 }
 
 impl EarlierOutputs {
-    /// The crops for `name` past the first `count`.
+    /// The crops of `name` after the first `count`.
     pub fn crops_beyond(&mut self, name: &Path, count: usize) -> Stale {
         let series = self.list(name);
         let later = self.crops.range((series, count + 1)..=(series, usize::MAX)).zip(count + 1..);
         later.map(|(&(_, number), next)| (crop(name, number), number == next)).collect()
     }
 
-    /// The same for the `product` of each frame past the first `count`.
+    /// The files of `product` for the frames of `name` after the first `count`.
     pub fn frames_beyond(&mut self, name: &Path, product: &Product, count: u64) -> Stale {
         let series = self.list(name);
         let later = self.frames.range((series, count, None)..(series, u64::MAX, None));

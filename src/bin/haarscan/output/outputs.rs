@@ -29,10 +29,12 @@ pub struct Products {
     pub is_correction: bool,
     /// Whether to replace a file that is in the way.
     pub overwrite: bool,
-    /// Whether they are only checked for now, and a later job writes them after a review.
+    /// Whether the products are only checked for now, because a later job writes them after a
+    /// review.
     pub are_postponed: bool,
 }
 
+/// Checks and writes the outputs of one run.
 pub struct Outputs {
     pub names: Arc<Names>,
     claims: Mutex<Claims>,
@@ -45,8 +47,8 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    /// Makes the output directories, and has `inputs` stay out of those for pictures. `read` are the
-    /// files that the command line names.
+    /// Makes the output directories, and tells the filter of `inputs` to stay out of those for
+    /// pictures. `read` lists the files that the command line names for reading.
     pub fn new(products: Products, inputs: &mut Inputs, read: &[Identity]) -> anyhow::Result<Self> {
         let Products { places, classes, quality, is_correction, overwrite, are_postponed } =
             products;
@@ -73,10 +75,12 @@ impl Outputs {
         self.claims.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Whether the outputs of an image with so many `detections` are there, and are not another's.
-    /// It clears the draft of any run that was killed while it made them again.
+    /// Whether the outputs of an image with this number of `detections` all exist and belong to
+    /// that image. This also clears any draft that a run left when it was killed while making them
+    /// again.
     pub fn exist(&self, origin: &Origin, frame: Option<u64>, detections: usize) -> bool {
-        // One file of all the frames is read just once, and postponed outputs are not due yet.
+        // Postponed outputs are not due yet, and a copy of all the frames is checked only with
+        // frame 0.
         if self.are_postponed
             || (frame > Some(0) && self.names.copy_of_frames(&origin.path).is_some())
         {
@@ -93,7 +97,8 @@ impl Outputs {
             })
     }
 
-    /// Whether the input has a copy that was blurred from given boxes, and has not changed since.
+    /// Whether the input has a copy that was blurred from given boxes, and neither file has changed
+    /// since.
     pub fn has_corrected_copy(&self, origin: &Origin) -> bool {
         let is_corrected = |(product, name): &(&Product, PathBuf)| {
             self.target(product, name, Some(origin)).is_corrected()
@@ -111,8 +116,8 @@ impl Outputs {
             || self.names.firsts(&origin.path, None).iter().any(is_obstructed)
     }
 
-    /// Writes all of an image's outputs, or none if one would take the place of the run's own
-    /// files. Only labels can do without the `photo`.
+    /// Writes all of an image's outputs, or none if one of them would replace a file that the run
+    /// uses. `photo` may be `None` only if the outputs are all labels.
     pub fn write(&self, origin: &Origin, photo: Option<&Photo>, findings: &Findings) -> Result<()> {
         let faces = &findings.detections;
         self.check(origin, faces.len())?;
@@ -156,12 +161,14 @@ impl Outputs {
         self.remove_namesake(origin)
     }
 
-    /// Fails if a copy is sure to be refused, which saves the search of its frames, or its review.
+    /// Fails if a copy is sure to be refused, so that no time is spent on searching its frames or
+    /// reviewing it.
     pub fn check_copy(&self, origin: &Origin, product: &Product, name: &Path) -> Result<()> {
         self.check(origin, 0)?;
         let target = self.target(product, name, Some(origin));
         match target.obstacle() {
-            // The input has changed since that copy, and the new one will be a correction too.
+            // The input has changed since it was corrected, and the review will make a new
+            // correction.
             Some(Obstacle::OtherKind(Kind::Corrected))
                 if self.are_postponed && target.is_outdated() =>
             {
@@ -179,7 +186,8 @@ impl Outputs {
         }
     }
 
-    /// Has `write` make the copy of all an input's frames, in the draft that it is given.
+    /// Writes the copy of all an input's frames, by calling `write` with the path of a draft to
+    /// fill.
     pub fn write_copy(
         &self,
         origin: &Origin,
@@ -194,8 +202,9 @@ impl Outputs {
         self.remove_namesake(origin)
     }
 
-    /// The same for the copy of a Y4M stream, which `write` gives as it comes. Any file in the way is
-    /// refused at once, since the stream could not be had again.
+    /// Like [`Outputs::write_copy`], for the copy of a Y4M stream, which `write` produces as the
+    /// stream arrives. Any file in the way is refused at once, since the stream could not be read
+    /// again.
     pub fn write_stream(
         &self,
         origin: &Origin,
@@ -218,7 +227,8 @@ impl Outputs {
         })
     }
 
-    /// Writes what a trainer needs beside the YOLO labels, if their classes were given names.
+    /// Writes the `data.yaml` that a trainer needs beside the YOLO labels, if `--label` has named
+    /// their classes.
     pub fn describe_labels(&self) -> Result<()> {
         for (product, labels) in &self.names.places {
             if matches!(product, Product::Labels) && !self.classes.labels.is_empty() {
@@ -233,8 +243,8 @@ impl Outputs {
         Ok(())
     }
 
-    /// Removes the outputs of later frames, from an input that now has so many `frames`. They would
-    /// pass for this run's.
+    /// Removes the outputs that an earlier run made for frames that the input no longer has, given
+    /// its present number of `frames`. They would be mistaken for this run's.
     pub fn remove_stale_frames(&self, origin: &Origin, frames: u64) -> Result<()> {
         if self.are_postponed {
             return Ok(());
@@ -248,7 +258,7 @@ impl Outputs {
         Ok(())
     }
 
-    /// Counts the pictures that would be published with the blurred copies, but should not be.
+    /// Warns of the pictures that would be published with the blurred copies, but should not be.
     pub fn warn_of_strays(&self) {
         if let Some((_, directory)) =
             self.names.directory_of_copies().filter(|_| !self.are_postponed)
@@ -257,15 +267,16 @@ impl Outputs {
         }
     }
 
-    /// Fails if an output of an image with so many `detections` would take the place of the run's
-    /// own files, or lie beside an original.
+    /// Fails if an output of an image with this number of `detections` would replace a file that
+    /// the run uses, or if a blurred copy would lie beside its original.
     fn check(&self, origin: &Origin, detections: usize) -> Result<()> {
         for (product, name) in self.names.of(&origin.path, origin.frame()) {
             let mut files = product.files(&name, detections.max(1));
             files.try_for_each(|path| self.check_claim(&path, origin, product))?;
         }
         if origin.position.is_some() {
-            // Frames are not known beforehand, so the name that they are numbered after stands in.
+            // Frames are not known beforehand, so their claim is on the name without a frame
+            // number.
             for (product, name) in self.names.of(&origin.path, None) {
                 let place = self.names.place(product);
                 let is_named_crop =
@@ -295,8 +306,8 @@ impl Outputs {
         self.claims().check(path, present, origin.index, product)
     }
 
-    /// A file under the input's own name, where its blurred copy has another: `b.heic`, beside
-    /// `b.heic.jpg`. That is likely to be the original.
+    /// A file among the copies that has the input's own name, when the blurred copy has another, as
+    /// with `b.heic` beside `b.heic.jpg`. That file is likely to be the original.
     fn namesake(&self, origin: &Origin) -> Option<(&Product, PathBuf)> {
         let (product, directory) = self.names.directory_of_copies()?;
         let path = directory.join(self.names.relative(&origin.path));
@@ -309,10 +320,10 @@ impl Outputs {
         self.target(product, &path, Some(origin)).remove().map_err(failure(&path))
     }
 
-    /// A file whose number does not follow on may be somebody's `a.jpg-2024.jpg`, and stays unless
-    /// haarscan wrote it.
+    /// Removes stale numbered outputs. A file whose number does not follow on may be somebody's
+    /// `a.jpg-2024.jpg`, so it stays unless haarscan wrote it.
     fn remove(&self, files: Stale, origin: &Origin, product: &Product) -> Result<()> {
-        // The last goes first, so that a kill leaves no gap.
+        // The last file goes first, so that a killed run leaves no gap in the numbers.
         for (path, follows_on) in files.into_iter().rev() {
             let is_ours = path.is_file() && (follows_on || is_marked(&path));
             if is_ours && self.check_claim(&path, origin, product).is_ok() {

@@ -12,22 +12,24 @@ use super::target::Target;
 use super::{AtomicFile, Obstacle, lock};
 use crate::paths::companion_name;
 
-/// A regular file that no other run may write. Each write renews its mark, so write in large
+/// A regular file that no other run may write. Each write renews its mark, so write to it in large
 /// pieces.
 pub struct ResultsFile {
     file: File,
-    /// With links resolved: renaming onto one would leave the file behind it stale.
+    /// The path with links resolved, since renaming onto a link would leave its target stale.
     path: PathBuf,
-    /// What it holds, as long as that is all haarscan's own.
+    /// The file's content if haarscan wrote all of it, or else the reason why the file is in the
+    /// way.
     own_content: Result<Content, Obstacle>,
     provenance: Provenance,
-    /// Whether records are only compared with the file, which stays if it equals them all.
+    /// Whether new records are only compared with the file instead of written. The file is accepted
+    /// if it equals them all.
     is_compared: bool,
     _lock_file: Option<TempPath>,
 }
 
 impl ResultsFile {
-    /// Opens or makes the file, to add to what it holds. Fails if another run has it. Its mark will
+    /// Opens or creates the file for appending. Fails if another run holds it. The file's mark will
     /// hold the digest of the run's `settings`.
     pub fn open(path: &Path, settings: Option<[u8; 16]>) -> anyhow::Result<Self> {
         let mut results = Self::open_to_edit(path)?;
@@ -40,7 +42,8 @@ impl ResultsFile {
         Ok(results)
     }
 
-    /// The same for a person's changes, so it is not read to see whether it is haarscan's own.
+    /// Opens or creates the file for a person's edits. Unlike [`ResultsFile::open`], it does not
+    /// read the file to see whether haarscan wrote it.
     pub fn open_to_edit(path: &Path) -> anyhow::Result<Self> {
         let (file, _lock_file) = lock::open_exclusive(path)?;
         let (path, own_content) = (path.canonicalize()?, Err(Obstacle::Changed));
@@ -55,24 +58,26 @@ impl ResultsFile {
         &self.path
     }
 
-    /// Whether it holds exactly what haarscan wrote.
+    /// Whether the file holds exactly what haarscan wrote.
     pub fn is_unchanged(&self) -> bool {
         self.own_content.is_ok()
     }
 
-    /// Whether its mark says that it was made with other settings than this run's.
+    /// Whether the file's mark says that it was made with other settings than this run's.
     pub fn has_other_settings(&self) -> bool {
         let old = Mark::of(&self.path).and_then(|mark| mark.provenance?.content);
         old.is_some() && old != self.provenance.content
     }
 
-    /// From its start. Only a [`ResultsFile::rewrite`] or reading to the end makes it fit to write.
+    /// Rewinds the file for reading. Before writing again, read to the end or call
+    /// [`ResultsFile::rewrite`].
     pub fn reader(&self) -> io::Result<&File> {
         (&self.file).rewind().map(|()| &self.file)
     }
 
-    /// Fails if it is in the way of new results, which begin with `start`. A file with no mark that
-    /// begins so may be those very results, so it will be compared with them.
+    /// Fails if the file is in the way of new results, which begin with `start`. An unmarked file
+    /// that begins in the same way may equal the new results, so it will be compared with them
+    /// instead.
     pub fn check_replaceable(&mut self, start: &str) -> anyhow::Result<()> {
         let Err(obstacle) = self.own_content else { return Ok(()) };
         self.file.rewind()?;
@@ -82,8 +87,8 @@ impl ResultsFile {
         Ok(self.file.rewind()?)
     }
 
-    /// Empties it in place, for the sake of programs that have it open. Returns `false` if it is
-    /// to be compared instead.
+    /// Empties the file in place, for the sake of programs that have it open. Returns `false` if
+    /// the file is to be compared instead.
     pub fn clear(&mut self) -> io::Result<bool> {
         if !self.is_compared {
             self.own_content = Ok(Content::new(&self.path));
@@ -94,8 +99,8 @@ impl ResultsFile {
         Ok(!self.is_compared)
     }
 
-    /// Replaces it in one step with what `copy` makes of it, which `is_own` if haarscan wrote each
-    /// line. The lock passes to the new file.
+    /// Replaces the file atomically with what `copy` writes, given the old file. `is_own` says
+    /// whether haarscan wrote every line of the new content. The lock passes to the new file.
     pub fn rewrite(
         &mut self,
         is_own: bool,
@@ -107,14 +112,15 @@ impl ResultsFile {
         buffered.into_inner()?.rewind()?;
         let new = is_own.then(|| Content::read(&self.path, draft.file())).transpose()?;
         draft.file().seek(io::SeekFrom::End(0))?;
-        // An edited file keeps its old mark, which tells of the edit.
+        // An edited file keeps its old mark, whose mismatch shows that it was edited.
         let renewed =
             |new| Mark::new(self.own_content.as_ref().unwrap_or(new), new, self.provenance);
         if let Some(mark) = new.as_ref().map(renewed).or_else(|| Mark::of(&self.path)) {
             mark.set(draft.file(), &self.path);
         }
         self.file = draft.commit_after(|new| {
-            // Windows replaces no open file. If another run opens it meanwhile, the rename fails.
+            // Windows cannot replace an open file, so the old one is closed. If another run opens
+            // it meanwhile, the rename fails.
             if cfg!(windows) {
                 self.file = new.try_clone()?;
             }
@@ -124,7 +130,8 @@ impl ResultsFile {
         Ok(())
     }
 
-    /// Waits for the disk. Only now does a network file system tell that it is full.
+    /// Completes any comparison, and waits until the file is on the disk. A network file system may
+    /// report only now that it is full.
     pub fn finish(&mut self) -> io::Result<()> {
         if self.is_compared {
             if self.file.read(&mut [0])? > 0 {
@@ -143,7 +150,8 @@ impl ResultsFile {
     }
 }
 
-/// The file that says which of the `results` a review has looked at. It goes when they start afresh.
+/// The path of the file that says which of the `results` a review has looked at. That file is
+/// removed when the results start afresh.
 pub fn seen_path(results: &Path) -> PathBuf {
     results.with_file_name(companion_name(results, "seen"))
 }
@@ -158,7 +166,8 @@ impl Write for ResultsFile {
         let longer = content.followed_by(bytes);
         Mark::new(content, &longer, self.provenance).set(&self.file, &self.path);
         if let Err(error) = self.file.write_all(bytes) {
-            // The mark vouches for no part of a write, such as a full disk leaves.
+            // A full disk leaves part of a write, which the mark does not vouch for, so that part
+            // is cut off.
             self.file
                 .set_len(content.length)
                 .and_then(|()| self.file.seek(io::SeekFrom::End(0)))

@@ -1,4 +1,5 @@
-//! The pictures in a directory of blurred copies that should not be published with them.
+//! Warning of pictures in a directory of blurred copies that should not be published with the
+//! copies.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,15 +10,17 @@ use crate::console::files_in_words;
 use crate::exit::is_interrupted;
 use crate::input::{files_below, is_picture_or_video};
 
-/// Counting stops here, since the directory may be a whole home, which would take long to read.
+/// Counting stops at this number, since the directory may be a whole home directory, which would
+/// take long to read.
 const MOST_COUNTED: usize = 10_000;
 
-/// Counts the pictures that are not blurred copies. After a correction, it also counts earlier copies
-/// of the same inputs, which have other names if the inputs were named in another way.
+/// Warns of the pictures in `directory` that are not blurred copies. After a correction, it also
+/// warns of uncorrected copies of the same inputs. Those remain under other names if an earlier run
+/// was given the inputs in another way.
 pub fn warn(directory: &Path, claims: &mut Claims, is_correction: bool) {
     let corrected = if is_correction { claims.path_digests() } else { HashSet::new() };
     let (mut unblurred, mut uncorrected) = (Vec::new(), Vec::new());
-    // The run has already answered for its own outputs.
+    // The run has already reported any trouble with its own outputs.
     for path in files_below(directory).filter(|path| claims.owner(path).is_none()) {
         let length = path.metadata().map_or(0, |file| file.len());
         let blurred = Mark::of(&path).filter(|mark| mark.suggests_blurred(&path, length));
@@ -44,7 +47,8 @@ pub fn warn(directory: &Path, claims: &mut Claims, is_correction: bool) {
     );
 }
 
-/// Warns once of all the `files`, which `one` and `several` describe.
+/// Logs one warning for all the `files`. `one` and `several` describe them in the singular and the
+/// plural.
 fn report(directory: &Path, files: &[PathBuf], one: &str, several: &str) {
     files.iter().for_each(|path| log::info!("{one}: {}", path.display()));
     let Some(first) = files.first() else { return };

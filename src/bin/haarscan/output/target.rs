@@ -1,4 +1,4 @@
-//! The place of one output: what is in the way there, and putting the output in place if nothing is.
+//! The place of one output: finding what is in the way there, and writing the output if nothing is.
 
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
@@ -46,21 +46,22 @@ pub struct Target<'a> {
     pub path: &'a Path,
     pub kind: Kind,
     pub input: Option<&'a Origin>,
-    /// Whether the user gave the file's own name, and not a directory where two inputs may meet.
+    /// Whether the user named this very file, rather than a directory in which the outputs of two
+    /// inputs may collide.
     pub is_named: bool,
-    /// Whether it may replace any file.
+    /// Whether the output may replace any file that is in its way.
     pub overwrite: bool,
 }
 
 impl Target<'_> {
-    /// Fails if a file is in the way, although that may turn out to equal the new one. Otherwise it
-    /// returns the content of any earlier output there, which `read` gives.
+    /// Fails if a file is in the way, even one that may turn out to equal the new output. Otherwise
+    /// returns the content of haarscan's earlier output there, if any, which it gets from `read`.
     pub fn inspect(
         &self,
         read: impl FnOnce() -> io::Result<Content>,
     ) -> Result<Option<Content>, Obstacle> {
         let Ok(file) = self.path.symlink_metadata() else { return Ok(None) };
-        // A directory is safe where it is, since nothing is renamed over one.
+        // A directory needs no protection, since a file cannot be renamed over it.
         if self.overwrite || file.is_dir() || is_stream(self.path) {
             return Ok(None);
         }
@@ -85,8 +86,8 @@ impl Target<'_> {
         self.inspect(|| Content::of_file(self.path)).err()
     }
 
-    /// Whether the file that is in the way could be the very picture that is about to be made: one
-    /// that has lost its mark, or a correction that changed nothing.
+    /// Whether the file in the way could equal the picture that is about to be made. It may be that
+    /// picture without its mark, or a correction that changed nothing.
     pub fn may_equal(&self, obstacle: Obstacle) -> bool {
         let length = |file: Option<fs::Metadata>| file.map(|file| file.len());
         let input_length = length(self.input.and_then(Origin::metadata));
@@ -95,8 +96,8 @@ impl Target<'_> {
             && length(self.path.metadata().ok()) != input_length
     }
 
-    /// Whether an earlier run's file there serves as this output. People may edit any but a blurred
-    /// copy, where a change may be the original's return.
+    /// Whether a file that an earlier run left here can serve as this output. People may edit any
+    /// output except a blurred copy, where a change may mean that the original has been put back.
     pub fn is_done(&self) -> bool {
         let mark = Mark::of(self.path);
         let fits = |old: Provenance| old.kind.supersedes(self.kind) && self.is_from_same_input(old);
@@ -111,33 +112,35 @@ impl Target<'_> {
         is_done
     }
 
-    /// Whether the file there is a correction, made from the input as it is now.
+    /// Whether the file here is a correction that was made from the input as it is now.
     pub fn is_corrected(&self) -> bool {
         let old = Mark::of(self.path).and_then(|mark| mark.provenance);
         old.is_some_and(|old| old.kind == Kind::Corrected && old.content == self.input_content())
             && self.is_done()
     }
 
-    /// Whether the file there was made from this input before it changed.
+    /// Whether the file here was made from this input before the input changed.
     pub fn is_outdated(&self) -> bool {
         let old = Mark::of(self.path).and_then(|mark| mark.provenance);
         old.is_some_and(|old| old.content != self.input_content()) && self.is_done()
     }
 
-    /// Puts `bytes` in place, and returns once they are on the disk. Outputs that are written one
-    /// after another share the draft of the `first`.
+    /// Writes `bytes` as the output, and returns once they are on the disk. Outputs that are
+    /// written one after another share the draft of the `first`.
     pub fn write(&self, bytes: &[u8], first: &Path) -> io::Result<()> {
         if let Some(stream) = open_stream(self.path) {
             return stream?.write_all(bytes);
         }
-        // A draft that is refused must stay empty, as it may show what the file in its way hides.
+        // The draft stays empty until the output is allowed, since it may show a face that the file
+        // in its way hides.
         let (draft, new) = (self.draft(first)?, Content::new(self.path).followed_by(bytes));
         let old = self.replaced_by(&new)?;
         draft.file().write_all(bytes)?;
         self.commit(draft, old, &new)
     }
 
-    /// The same for an output that is too large for memory, which `write` puts in a named file.
+    /// Like [`Target::write`], for an output that is too large for memory. `write` is called with
+    /// the path of a file to fill.
     pub fn write_by_name(&self, write: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
         if let Some(stream) = open_stream(self.path) {
             // Some formats are written out of order, which a pipe does not allow.
@@ -158,12 +161,12 @@ impl Target<'_> {
         self.commit(draft, self.replaced_by(&new)?, &new)
     }
 
-    /// Fails if it could not be written, which long work should know before it starts.
+    /// Fails if the output could not be written. Call it before starting long work.
     pub fn check_writable(&self) -> io::Result<()> {
         if is_stream(self.path) { Ok(()) } else { self.draft(self.path).map(drop) }
     }
 
-    /// Removes any file there, if the output could have replaced it.
+    /// Removes any file at the path. Fails if the output could not have replaced that file.
     pub fn remove(&self) -> io::Result<()> {
         self.obstacle().map_or(Ok(()), Err)?;
         remove_if_present(self.path)?;
@@ -181,7 +184,7 @@ impl Target<'_> {
         )
     }
 
-    /// Like [`Target::inspect`], but a file that equals the `new` one is not in its way.
+    /// Like [`Target::inspect`], but a file that equals the `new` content is not in the way.
     fn replaced_by(&self, new: &Content) -> io::Result<Option<Content>> {
         let read = || Content::of_file(self.path);
         match self.inspect(read) {
@@ -194,14 +197,16 @@ impl Target<'_> {
         let provenance = self.provenance();
         Mark::new(old.as_ref().unwrap_or(new), new, provenance).set(draft.file(), self.path);
         let file = draft.commit()?;
-        // The old content must not pass for the new one if somebody copies it back.
+        // The mark now drops the old content, which must not be vouched for if somebody copies it
+        // back.
         if old.is_some_and(|old| old != *new) {
             Mark::new(new, new, provenance).set(&file, self.path);
         }
         Ok(())
     }
 
-    /// Gives the `mark` its input's new path after a move, so that a later edit is known as one.
+    /// If the input has moved, stores its new path in the `mark`, so that the output is still known
+    /// as that input's after the input is edited.
     fn follow_input(&self, mut mark: Mark) {
         if let Some((old, input)) = mark.provenance.as_mut().zip(self.input)
             && old.path != input.path_digest()
@@ -217,7 +222,8 @@ impl Target<'_> {
         Provenance { kind: self.kind, path, content: self.input_content() }
     }
 
-    /// An input that was edited still has its path, and one that was moved its content.
+    /// Whether the `old` output came from this input. An input that was edited still has its path,
+    /// and one that was moved still has its content.
     fn is_from_same_input(&self, old: Provenance) -> bool {
         self.is_named
             || self.input.is_none_or(|input| old.path == input.path_digest())
@@ -229,7 +235,7 @@ impl Target<'_> {
     }
 }
 
-/// Has `write` fill a private file outside the outputs, and opens that.
+/// Has `write` fill a private temporary file outside the outputs, and opens that file.
 fn write_temporary(write: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<File> {
     let temporary = NamedTempFile::new()?;
     write(temporary.path()).and_then(|()| temporary.reopen())

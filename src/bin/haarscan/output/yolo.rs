@@ -1,4 +1,4 @@
-//! Labels in YOLO's format, and the file that Ultralytics loads a set of them by.
+//! Labels in YOLO's format, and the `data.yaml` through which Ultralytics loads a set of them.
 
 use std::iter;
 use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
@@ -10,7 +10,8 @@ use crate::records::{Classes, json};
 
 pub const DESCRIPTION_NAME: &str = "data.yaml";
 
-/// A line for each detection: its class, then its centre and size as parts of the image's.
+/// The text of a label file. Each detection has a line with its class, centre and size, the last
+/// two as fractions of the image's size.
 pub fn labels(findings: &Findings, classes: &Classes) -> String {
     let (across, down) = (f64::from(findings.size.width), f64::from(findings.size.height));
     let lines = findings.detections.iter().map(|detection| {
@@ -26,8 +27,8 @@ pub fn labels(findings: &Findings, classes: &Classes) -> String {
     lines.collect()
 }
 
-/// For the directory of `labels`, where it will lie. `root` is the only input, if that is a
-/// directory.
+/// The text of the `data.yaml` that will lie in the directory of `labels`. `root` is the only
+/// input, if that is a directory.
 pub fn description(labels: &Path, root: Option<&Path>, classes: &Classes) -> String {
     let real_labels = resolve(labels);
     let images = root.map_or_else(|| renamed(&real_labels, "labels", "images"), resolve);
@@ -45,7 +46,7 @@ pub fn description(labels: &Path, root: Option<&Path>, classes: &Classes) -> Str
             labels.display()
         );
     }
-    // JSON's strings are YAML too, and keep a name such as `no` or `a: b` as text.
+    // A JSON string is valid YAML too, and keeps a name such as `no` or `a: b` as text.
     let quoted = |text: &str| String::from_utf8_lossy(&json::line(&text)).into_owned();
     let images =
         quoted(&relative(&images, &real_labels).to_string_lossy().replace(MAIN_SEPARATOR, "/"));
@@ -54,7 +55,7 @@ pub fn description(labels: &Path, root: Option<&Path>, classes: &Classes) -> Str
     format!("train: {images}\nval: {images}\nnames:\n{}", names.collect::<String>())
 }
 
-/// With the last of its parts that is called `old` called `new`.
+/// `path`, with its last component that is called `old` renamed to `new`.
 fn renamed(path: &Path, old: &str, new: &str) -> PathBuf {
     match path.ancestors().find(|ancestor| ancestor.ends_with(old)) {
         Some(head) => head.with_file_name(new).join(path.strip_prefix(head).unwrap_or(path)),
@@ -62,7 +63,7 @@ fn renamed(path: &Path, old: &str, new: &str) -> PathBuf {
     }
 }
 
-/// The way to `path` from the directory `base`. Both are real paths.
+/// The relative path from the directory `base` to `path`. Both must have their links resolved.
 fn relative(path: &Path, base: &Path) -> PathBuf {
     let Some((steps_up, shared)) =
         base.ancestors().enumerate().find(|(_, ancestor)| path.starts_with(ancestor))

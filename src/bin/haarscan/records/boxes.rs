@@ -1,6 +1,7 @@
-//! Records that are read back as the boxes to use, perhaps after somebody has edited them.
+//! The records that `--boxes` reads back in place of a search, perhaps after somebody has edited
+//! them.
 //!
-//! A box that goes astray leaves a face showing, so any doubt about an input is an error.
+//! A box that is lost or misplaced leaves a face showing, so any doubt about an input is an error.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
@@ -23,6 +24,7 @@ pub struct Boxes {
     inputs: HashMap<PathBuf, Input>,
 }
 
+/// All the records of one input.
 #[derive(Default)]
 struct Input {
     /// The path as its first record spells it.
@@ -31,23 +33,23 @@ struct Input {
     images: BTreeMap<Option<u64>, Image>,
     /// The records that have `until`.
     spans: Vec<(RangeInclusive<u64>, Image)>,
-    /// The stated digests, by frame, since each image of a stream has its own.
+    /// The digests that the records state, by frame, since each image of a stream has its own.
     digests: BTreeMap<u64, Vec<String>>,
-    /// The number of its last line that has a box.
+    /// The number of the input's last line that has a box.
     line_with_box: Option<usize>,
-    /// Whether a record states a size, as all of haarscan's do.
+    /// Whether any record states the image's size, as the result of every search does.
     has_size: bool,
-    /// Whether a record is the result of a search, even if it has been edited since.
+    /// Whether any record is the result of a search, even if it has been edited since.
     was_searched: bool,
-    /// Whether a frame's search comes after the last record with no frame, such as an error of the
-    /// whole file, which a later run has then made good.
+    /// Whether a searched frame follows the last record that has no frame. If that record is an
+    /// error for the whole file, a later run has then succeeded.
     was_searched_again: bool,
 }
 
-/// Two records of one image add up.
+/// All the records of one image, merged.
 #[derive(Default)]
 struct Image {
-    /// The number of its last line.
+    /// The number of the image's last line.
     line: usize,
     size: Option<Size>,
     faces: Vec<Detection>,
@@ -55,7 +57,8 @@ struct Image {
     was_searched: bool,
 }
 
-/// A path with boxes that may be a slip for another, unless it is an input.
+/// A path that has boxes, and that may have been written by mistake for another, unless it is an
+/// input.
 pub struct Doubt<'a> {
     file: &'a Path,
     line: usize,
@@ -64,11 +67,11 @@ pub struct Doubt<'a> {
     pub suspects: Suspects<'a>,
 }
 
-/// The inputs that the boxes may be meant for, besides one that has the path as its output.
+/// The inputs that the boxes may be meant for, besides any input that has the path as its output.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Suspects<'a> {
     None,
-    /// The input with this real path, whose record was copied.
+    /// The input with this real path, whose record somebody seems to have copied.
     One(&'a Path),
     /// The inputs with the same name, in any folder and with any extension.
     SameName,
@@ -99,7 +102,7 @@ impl Boxes {
         Ok(Self { path: path.to_owned(), inputs })
     }
 
-    /// The boxes of one image, or why it must not be copied.
+    /// The boxes of one image. Fails if the records give reason not to copy it.
     pub fn findings(&self, origin: &Origin, photo: &Photo) -> Result<Findings> {
         let (file, input) = (self.path.display(), self.inputs.get(&resolve(&origin.path)));
         let input = input.with_context(|| format!("{file} has no record of it"))?;
@@ -130,7 +133,8 @@ impl Boxes {
             findings.detections.extend(&image.faces);
         }
         if let Some(frame) = frame.filter(|&frame| !input.has_frame(frame)) {
-            // People write boxes for just the frames that need them, but haarscan records each.
+            // People write boxes for just the frames that need them, but haarscan records every
+            // frame.
             ensure!(
                 !input.has_size,
                 "{file} has no record of frame {frame}; for one with no face, write `\"detections\": []`"
@@ -143,8 +147,9 @@ impl Boxes {
         Ok(findings)
     }
 
-    /// The paths that may be slips, in the order of their lines. A run may leave out any other
-    /// recorded file, and one that was deleted after its search. `outputs` is where it writes.
+    /// The paths that may be mistakes, in the order of their lines. Any other recorded file may be
+    /// left out of a run, as may one that was deleted after its search. `outputs` is where the run
+    /// writes.
     pub fn doubts(&self, outputs: &Path) -> Vec<Doubt<'_>> {
         let exists = |real: &Path, input: &Input| real.exists() || input.path == *"-";
         let searched: Vec<_> = self
@@ -167,7 +172,8 @@ impl Boxes {
             }
             (false, true) => Suspects::None,
             (false, false) => Suspects::Any,
-            // The file is gone, or else somebody copied a record to add a box, and mistyped its path.
+            // The file is gone, or else somebody copied a record to add a box, and mistyped its
+            // path.
             (true, false) => {
                 match input.digests.values().next().map(|digest| by_digest.get(digest)) {
                     Some(Some((real, twin))) if !input.boxes().is_subset(&twin.boxes()) => {
@@ -191,8 +197,7 @@ impl Boxes {
         doubts
     }
 
-    /// Refuses records of images that the input does not have.
-    /// Fails if there are boxes for frames after that of `last`, where a stream turned out to end.
+    /// Fails if there are records for frames after `last`, where a stream turned out to end.
     pub fn check_end(&self, last: &Origin) -> Result<()> {
         let mut position = last.position.unwrap_or_default();
         position.is_last = true;
@@ -201,6 +206,8 @@ impl Boxes {
             .map_or(Ok(()), |input| self.check_frames(Some(position), input))
     }
 
+    /// Fails if the records do not fit the input's frames, as far as an image at `position` shows
+    /// them.
     fn check_frames(&self, position: Option<Position>, input: &Input) -> Result<()> {
         let file = self.path.display();
         if let Some(whole) = input.images.get(&None).filter(|_| position.is_some()) {
@@ -228,7 +235,7 @@ impl Boxes {
 impl Input {
     fn add(&mut self, line: usize, record: Record) {
         let (size, boxes) = (record.size(), record.objects());
-        // A box that a person wrote has neither a score nor neighbours, which then count as 1.
+        // A box that a person wrote has neither a score nor neighbours, and both then default to 1.
         let was_found = |object: &Object| (object.score, object.neighbors) != (1.0, 1);
         let was_searched = record.digest.is_some()
             || (size.is_some() && (boxes.is_empty() || boxes.iter().any(was_found)));
@@ -250,7 +257,7 @@ impl Input {
         image.faces.extend(record.detections.into_iter().flatten().map(Detection::from));
     }
 
-    /// The records that hold for a frame. Those of a photo may also call it frame 0.
+    /// The records that apply to a frame. A photo's records may also call it frame 0.
     fn images_at(&self, frame: Option<u64>) -> impl Iterator<Item = &Image> {
         let number = frame.unwrap_or(0);
         let spans = self.spans.iter().filter(move |(span, _)| span.contains(&number));
@@ -258,8 +265,8 @@ impl Input {
         own.chain(spans.map(|(_, image)| image))
     }
 
-    /// Whether the frame has a record. A range that runs across searched frames only adds to those,
-    /// so it does not stand in for any that are missing.
+    /// Whether the frame has a record. A record with `until` that spans searched frames only adds
+    /// boxes to them, so it does not make up for a frame whose own record is missing.
     fn has_frame(&self, frame: u64) -> bool {
         let stands_in = |span: &RangeInclusive<u64>| {
             let mut later =
@@ -279,7 +286,8 @@ impl Input {
 }
 
 impl Image {
-    /// A box that was added to an error does not stand for the faces that a search would find.
+    /// Whether the search failed. A box that a person added to an error is no substitute for the
+    /// faces that a search would find.
     fn has_failed(&self) -> bool {
         self.has_error && !self.was_searched
     }

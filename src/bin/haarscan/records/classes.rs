@@ -7,14 +7,14 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use haarscan::{Cascade, Detection, Object, Setting};
 
-/// The kinds of object that a run tells apart: one for each label, or else for each model. Pooled
-/// cascades count as one model.
+/// The kinds of object that a run distinguishes. There is one for each label, or without labels,
+/// for each model. Pooled cascades count as one model.
 #[derive(Clone)]
 pub struct Classes {
-    /// For each of the detector's cascades, its place among the `models`.
+    /// For each of the detector's cascades, its index in `models`.
     places: Vec<usize>,
     models: Vec<Arc<str>>,
-    /// One for each model, or none. Two may be the same.
+    /// The label of each model, or none at all. Two models may have the same label.
     pub labels: Vec<Arc<str>>,
     /// The name of each class.
     pub names: Vec<Arc<str>>,
@@ -23,7 +23,7 @@ pub struct Classes {
 }
 
 impl Classes {
-    /// `given` are the names of the `cascades` on the command line.
+    /// `given` holds the names of the `cascades` as they were typed on the command line.
     pub fn new(
         cascades: &[Cascade],
         given: &[PathBuf],
@@ -52,13 +52,14 @@ impl Classes {
         Ok(Self { places, models, labels, names, with_landmarks })
     }
 
-    /// The same detection, with the place of its model in place of its cascade's index.
+    /// The same detection, with its model's index instead of its cascade's.
     pub fn merged(&self, mut detection: Detection) -> Detection {
         detection.cascade = self.places[detection.cascade];
         detection
     }
 
-    /// With the name of its model if there are several, and any label.
+    /// The detection as a record holds it, with any label, and with its model's name if there are
+    /// several models.
     pub fn object(&self, detection: Detection) -> Object {
         let (model, mut object) = (self.merged(detection).cascade, Object::from(detection));
         object.cascade = (self.models.len() > 1).then(|| self.models[model].clone());
@@ -66,7 +67,7 @@ impl Classes {
         object
     }
 
-    /// The place of its class among the names.
+    /// The index of the object's class in `names`.
     pub fn index(&self, object: &Object) -> usize {
         let name = object.label.as_ref().or(object.cascade.as_ref());
         self.names.iter().position(|class| Some(class) == name).unwrap_or(0)

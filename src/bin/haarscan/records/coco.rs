@@ -10,10 +10,12 @@ use tempfile::SpooledTempFile;
 use super::{Classes, json};
 
 const MAX_BYTES_IN_MEMORY: usize = 4 << 20;
-/// The lines that viewers draw, between keypoints numbered from 1: each to the nose.
+/// The lines that viewers draw between keypoints, which are numbered from 1. Each line ends at the
+/// nose.
 const SKELETON: [[u32; 2]; 4] = [[1, 3], [2, 3], [4, 3], [5, 3]];
 
-/// Images are written as they come. Annotations must follow them all, so they wait in a file.
+/// A COCO data set that is being written. Images are written as they come. Annotations must follow
+/// all the images, so they wait in a temporary file.
 pub struct Coco<'a> {
     classes: &'a Classes,
     images: u64,
@@ -57,7 +59,7 @@ impl<'a> Coco<'a> {
                 "category_id": self.classes.index(detection) + 1,
                 "bbox": [x, y, width, height],
                 "area": u64::from(width) * u64::from(height),
-                // Tools tell a set of boxes from one of captions by this key.
+                // Tools use this key to distinguish a set of boxes from a set of captions.
                 "segmentation": [],
                 "iscrowd": 0,
                 "score": detection.score,
@@ -88,10 +90,12 @@ impl<'a> Coco<'a> {
     }
 }
 
-/// Its x, its y, and COCO's flag for a visible point. `None` outside the image.
+/// A keypoint's x, its y, and COCO's flag for a visible point, or `None` if the point is outside
+/// the image.
 fn keypoint(Point { x, y }: Point, image: Size) -> Option<[Value; 3]> {
     let within = |at: f32, side: u32| {
-        // Widening to the f64 of a `Value` would add digits to the tenths.
+        // Widening to the f64 of a `Value` would add spurious digits, so the result is rounded to
+        // tenths.
         Some((f64::from(at) * 10.0).round() / 10.0).filter(|at| (0.0..side.into()).contains(at))
     };
     Some([within(x, image.width)?.into(), within(y, image.height)?.into(), 2.into()])

@@ -1,4 +1,4 @@
-//! Records as CSV: a row for each detection, or one for an image that has none.
+//! Records as CSV, with a row for each detection, or one row for an image that has none.
 
 use std::io::{self, Write};
 
@@ -34,7 +34,7 @@ pub fn write_record(out: &mut dyn Write, record: &Record, terminal: bool) -> io:
         (&image, place, size, scores, cascade, &messages, landmarks, record.time, label, track)
     };
     let mut write = |objects: Vec<Option<&Object>>| {
-        // The rows go by way of memory, since a `csv::Writer` flushes what it writes to.
+        // The rows are first written to memory, since a `csv::Writer` would flush `out`.
         let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
         objects.into_iter().try_for_each(|object| table.serialize(row(object)))?;
         table.flush()?;
@@ -46,12 +46,14 @@ pub fn write_record(out: &mut dyn Write, record: &Record, terminal: bool) -> io:
     }
 }
 
-/// Behind `./`, a path is text and still the same file.
+/// The cell for a path. One that looks like a formula gets the prefix `./`, which makes it text but
+/// names the same file.
 fn path_cell(path: &str, terminal: bool) -> String {
     text_cell(path, if path == "-" { "" } else { "./" }, terminal)
 }
 
-/// Spreadsheets run a cell that starts like a formula, so such a one gets the `guard`.
+/// The cell for a `text`. Spreadsheets evaluate a cell that starts like a formula, so such text
+/// gets the prefix `guard`.
 fn text_cell(text: &str, guard: &str, terminal: bool) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
     let guard = if is_formula || text.starts_with(['\t', '\r']) { guard } else { "" };

@@ -10,15 +10,15 @@ pub fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, EscapingControls))?)
 }
 
-/// The same in memory, with no end of line.
+/// Like [`write()`], but returns the bytes. They have no end of line.
 pub fn line(value: &impl Serialize) -> Vec<u8> {
     let mut line = Vec::new();
     write(&mut line, value).expect("records and text can always be written to memory");
     line
 }
 
-/// Escapes also the control characters that JSON would let through, and those that YAML refuses or
-/// takes for the end of a line.
+/// A formatter that also escapes the control characters that JSON allows, and the characters that
+/// YAML refuses or takes for the end of a line.
 struct EscapingControls;
 
 impl Formatter for EscapingControls {
@@ -40,7 +40,8 @@ impl Formatter for EscapingControls {
     }
 }
 
-/// Puts each element of an array on a line of its own, given how many came before.
+/// The text that goes before an element of an array, given the number of `earlier` elements. It
+/// puts each on a line of its own.
 pub fn separator(earlier: u64) -> &'static str {
     if earlier == 0 { "\n" } else { ",\n" }
 }

@@ -1,4 +1,4 @@
-//! The stream of results, in whichever format was asked for.
+//! Printing records in whichever format was asked for.
 
 use std::io::{self, BufWriter, Write};
 
@@ -17,7 +17,8 @@ pub enum Format {
     Text,
     Csv,
     Coco,
-    /// Only the paths of the images that have detections, or of those that have none.
+    /// Only the paths of the images that have detections, or if `matching` is false, of those that
+    /// have none.
     Paths {
         matching: bool,
         terminator: u8,
@@ -25,7 +26,7 @@ pub enum Format {
 }
 
 impl Format {
-    /// What all results in this format begin with.
+    /// The text that all results in this format begin with.
     pub fn start(self) -> &'static str {
         match self {
             Self::JsonLines => r#"{"path":""#,
@@ -80,11 +81,12 @@ impl<'a> Printer<'a> {
             Format::Csv => csv::write_record(out, record, self.is_terminal),
             Format::Coco => self.coco.iter_mut().try_for_each(|set| set.add(out, record)),
             Format::Paths { .. } if record.error.is_some() => Ok(()),
-            // A face may be in the part of a file that was not searched.
+            // A warning may mean that part of the file was not searched, and a face may be there.
             Format::Paths { matching: false, .. } if record.warning.is_some() => Ok(()),
             Format::Paths { matching, .. } if record.objects().is_empty() == matching => Ok(()),
             Format::Paths { terminator, .. } => {
-                // Another program needs the path's own bytes to open it, but a person does not.
+                // A program needs the path's exact bytes to open the file, but a person is better
+                // served by escaped text.
                 match self.is_terminal || record.frame.is_some() {
                     true => out.write_all(image_name(record).as_bytes())?,
                     false => out.write_all(record.path_bytes())?,
@@ -107,7 +109,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// What a record's image is called in text, such as `clip.mp4#7` for a frame.
+/// The name of a record's image in messages and text output, such as `clip.mp4#7` for a frame.
 pub fn image_name(record: &Record) -> String {
     printable(&record.path) + &record.frame.map_or(String::new(), |frame| format!("#{frame}"))
 }

@@ -1,4 +1,4 @@
-//! What a resumed run need not do again, and what it must not undo.
+//! What a resumed run need not do again, and which edits of the records it must not undo.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -14,29 +14,33 @@ use crate::paths::resolve;
 pub struct Done {
     /// The note of each good record that an earlier run has left.
     pub(super) notes: HashMap<ImageKey, Note>,
-    /// The edited images, by their real paths and their frames. A photo counts as frame 0.
+    /// The images whose records were edited, by their real paths and then their frames. A photo
+    /// counts as frame 0.
     pub(super) edited: HashMap<PathBuf, BTreeMap<u64, Edit>>,
-    /// For a review that has edits, what the records state of each input's content, by its real path.
+    /// For each input's real path, a hash of the `digest` field in its record. It is filled only
+    /// for a review whose records have edits.
     pub(super) digests: HashMap<PathBuf, u64>,
 }
 
-/// A line that haarscan is not known to have written, which is therefore never replaced.
+/// A line of the results that haarscan is not known to have written, and so never replaces.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Edit {
-    /// An image's whole record, with the digest of its boxes.
+    /// An image's whole record, with a digest of its boxes.
     Record(u64),
-    /// Something that adds to the record, and that no search would give.
+    /// A line that adds to an image's record, and that no search would give.
     Addition,
 }
 
 impl Done {
     /// Whether all the images of a file are done, so that it need not be opened.
     pub fn has_file(&self, file: &Origin, outputs: &Outputs) -> bool {
-        // Nothing better could replace the records of a file that is gone, perhaps with its disk.
+        // A file that is gone, perhaps with its disk, keeps its records, since a search could only
+        // replace them with an error.
         if file.stamp.is_none() {
             return file.metadata().is_none() && self.has_record(file);
         }
-        // A search has nothing to add to a copy that was corrected from this very file, or to its review.
+        // An edited file needs no search if its copy was corrected, or its records were reviewed,
+        // since the file last changed.
         if self.is_edited(file) && (outputs.has_corrected_copy(file) || self.is_reviewed(file)) {
             return true;
         }
@@ -44,8 +48,8 @@ impl Done {
         self.valid(file, None, outputs).is_some() || frames.any(|note| note.is_last)
     }
 
-    /// Whether a new record of the image takes the place of an old one. A photo may have become a
-    /// video, or a video a photo.
+    /// Whether a new record of the image would replace an old one. A video's frame also replaces
+    /// the record of a photo at the same path, and a photo replaces that of frame 0.
     pub fn has_record(&self, image: &Origin) -> bool {
         let frames = [None, image.frame().or(Some(0))];
         frames.iter().any(|&frame| self.notes.contains_key(&ImageKey::of(image, frame)))
@@ -60,18 +64,20 @@ impl Done {
         })
     }
 
-    /// Whether the image is edited, or for a whole file, any of its frames.
+    /// Whether the image's record was edited. For a whole file, an edit of any frame counts.
     pub fn is_edited(&self, image: &Origin) -> bool {
         let frames = self.edited_frames(image);
         frames.is_some_and(|frames| image.frame().is_none_or(|frame| frames.contains_key(&frame)))
     }
 
-    /// Whether an edited image's record has just the boxes of these `findings`. `None` for any other.
+    /// Whether an edited record has exactly the boxes of these `findings`, or `None` if the image's
+    /// record was not edited.
     pub fn agrees(&self, image: &Origin, findings: &Findings) -> Option<bool> {
         let edit = self.edited_frames(image)?.get(&image.frame().unwrap_or(0))?;
         Some(*edit == Edit::record(findings.detections.iter().map(|face| (face.rect, face.keep))))
     }
 
+    /// Whether a review's records state the digest that `file` has now.
     fn is_reviewed(&self, file: &Origin) -> bool {
         let present = || file.digest().map(|digest| short_digest([digest.to_string().as_bytes()]));
         self.digests.get(&resolve(&file.path)).is_some_and(|&stated| Some(stated) == present())
@@ -83,7 +89,8 @@ impl Done {
 }
 
 impl Edit {
-    /// Each box comes with whether it is kept.
+    /// The edit for a whole record with these `boxes`. Each comes with whether its face is kept
+    /// visible.
     pub fn record(boxes: impl Iterator<Item = (Rect, bool)>) -> Self {
         let sides = boxes.flat_map(|(rect, keep)| {
             [rect.x as u32, rect.y as u32, rect.width, rect.height, keep.into()]

@@ -1,8 +1,9 @@
-//! The journal: a hidden file beside the results, with a note for each of their records.
+//! The journal, which is a hidden file beside the results with a note for each of their records.
 //!
-//! Notes are kept apart so that records are the same bytes with and without `--resume`. Each is
-//! written before its record and holds that line's digest, which tells haarscan's lines from a
-//! person's. The journal is a stored format: JSON lines, whose version is that of `FILE.resume`.
+//! Notes are kept apart from the results so that records are the same bytes with and without
+//! `--resume`. Each note is written before its record and holds the digest of that line, which
+//! distinguishes haarscan's lines from a person's. The journal is a stored format. It is JSON
+//! lines, and has the version of `FILE.resume`.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
@@ -18,31 +19,33 @@ use crate::output::{AtomicFile, Outputs};
 use crate::paths::companion_name;
 use crate::records::json;
 
-/// Stands for a path and a frame.
+/// A digest of an image's path and frame.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ImageKey(u128);
 
-/// What a record does not tell of how it was made.
+/// What `--resume` needs to know about a record, beyond what the record says.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Note {
     pub image: ImageKey,
-    /// The input's, from before it was read. With none, the record does not count.
+    /// The input's stamp from before it was read. Without one, the record does not count as done.
     pub stamp: Option<Stamp>,
-    /// See `Names::depth`. `None` if there are no outputs, or if it is not known.
+    /// The depth of the outputs' names, as `Names::depth` gives it. It is `None` if there are no
+    /// outputs, or if it is not known.
     pub depth: Option<u16>,
-    /// As found, and so the number of crops, however the record is edited.
+    /// The number of detections that the search found. It gives the number of crops, however the
+    /// record is edited.
     pub detections: u32,
-    /// Whether it is the last frame of its file.
+    /// Whether the image is the last frame of its file.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_last: bool,
     /// The digest of the record's line. Release 1.1 wrote none.
     pub line: Option<u64>,
 }
 
-/// It has no buffer, so that no record reaches its file before its note does.
+/// An open journal. It is not buffered, so that no record reaches its file before its note does.
 pub struct Journal(File);
 
-/// What a journal holds.
+/// The content of a journal.
 #[derive(Default)]
 pub struct Notes {
     /// Each image's last note, and its number of notes.
@@ -75,7 +78,7 @@ impl Journal {
         Ok(Self(draft.commit()?))
     }
 
-    /// Notes a `record` that is about to be written.
+    /// Writes the note for a `record` that is about to be written.
     pub fn add(&mut self, origin: &Origin, record: &Record, outputs: &Outputs) -> io::Result<()> {
         let note = Note {
             image: ImageKey::of(origin, origin.frame()),
@@ -89,7 +92,7 @@ impl Journal {
     }
 }
 
-/// `None` if there is no journal.
+/// Reads the journal of `results`. Returns `None` if there is none.
 pub fn read(results: &Path) -> io::Result<Option<Notes>> {
     let file = match File::open(path(results)) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -97,7 +100,7 @@ pub fn read(results: &Path) -> io::Result<Option<Notes>> {
     };
     let mut notes = Notes::default();
     for line in BufReader::new(file).split(b'\n') {
-        // A torn note is one too few, so its image is searched again.
+        // A note that was only partly written is skipped, so its image is searched again.
         if let Ok(note) = serde_json::from_slice::<Note>(&line?) {
             let (last, count) = notes.latest.entry(note.image).or_insert((note, 0));
             (*last, *count) = (note, *count + 1);
@@ -107,7 +110,8 @@ pub fn read(results: &Path) -> io::Result<Option<Notes>> {
     Ok(Some(notes))
 }
 
-/// If that fails, the journal's notes match few records, and none of an input that has changed.
+/// Removes the journal of `results`. A failure is harmless, since the old notes would match few new
+/// records, and none of an input that has changed.
 pub fn remove(results: &Path) {
     fs::remove_file(path(results)).ok();
 }

@@ -1,8 +1,8 @@
 //! Carrying on where an earlier run stopped.
 //!
-//! A record that no longer counts stays in the file until its image has been searched again, so a
-//! run with other inputs loses none. The new record is appended, and later takes the old one's
-//! place. A line that a person wrote always stays.
+//! A record that is no longer valid stays in the file until its image has been searched again, so a
+//! run with other inputs loses no records. The new record is appended, and is later moved to the
+//! old one's place. A line that a person wrote always stays.
 
 mod done;
 mod journal;

@@ -1,5 +1,5 @@
-//! Reading the JSON lines of an earlier run, and leaving one good record for each image, beside
-//! any lines that a person wrote.
+//! Reading the JSON lines of an earlier run, and rewriting them so that each image has one good
+//! record, beside any lines that a person wrote.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
@@ -21,27 +21,31 @@ use crate::records::Format;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
-/// haarscan's last record of one image, or any line that it is not known to have written.
+/// A line of the results. It is either haarscan's last record of one image, or any line that
+/// haarscan is not known to have written.
 struct Line {
     path: Box<[u8]>,
     frame: Option<u64>,
-    /// A hash of its `digest` field, by which a review knows that the input is unchanged.
+    /// A hash of the record's `digest` field, by which a review knows that the input is unchanged.
     input: Option<u64>,
-    /// The number of its detections, or `None` for an error.
+    /// The number of detections, or `None` if the record is an error.
     detections: Option<u32>,
-    /// What a person may have written here, or `None` if the line is haarscan's own.
+    /// The edit that a person may have made here, or `None` if the line is haarscan's own.
     edit: Option<Edit>,
-    /// How many lines it stands for. An image that is searched again has two for a while.
+    /// The number of haarscan's lines for this image. An image that is searched again has two until
+    /// the file is rewritten.
     count: u32,
-    /// Where it is in the file.
+    /// The offset of the line's text in the file, in bytes.
     start: u64,
     length: usize,
+    /// The digest of the line's text.
     digest: u64,
-    /// The journal has one note for each image, so a line that adds to a record has none.
+    /// The journal has one note for each image, so a line that only adds to a record has none.
     note: Option<Note>,
 }
 
-/// Clears `results`, and drops what would vouch for its records. `named` is its path as given.
+/// Empties `results`, and removes its journal and its stored settings. `named` is its path as given
+/// on the command line.
 pub fn start_afresh(named: &Path, results: &mut ResultsFile) -> Result<()> {
     if results.clear()? {
         journal::remove(results.path());
@@ -50,8 +54,8 @@ pub fn start_afresh(named: &Path, results: &mut ResultsFile) -> Result<()> {
     Ok(())
 }
 
-/// Leaves only the good records in `results`, and tells `outputs` which files are theirs. An error
-/// that is not the system's means that they are not this run's.
+/// Leaves only the good records in `results`, and reserves their files in `outputs`. Any error
+/// other than an I/O error means that the records do not belong to this run.
 pub fn carry_on(
     named: &Path,
     results: &mut ResultsFile,
@@ -68,7 +72,8 @@ pub fn carry_on(
     }
     let mut lines = read(results, trusted_until)?;
     let edited = edited_images(&lines);
-    // Without its error, a box that was added to it would pass for all that the image needs.
+    // An error record stays if a person has added a box to its image. Otherwise that box would be
+    // taken for all that the image needs.
     let has_added_box = |line: &Line| {
         let frames = line.frame.unwrap_or(0)..=line.frame.unwrap_or(u64::MAX);
         edited
@@ -77,7 +82,8 @@ pub fn carry_on(
     };
     lines.retain(|line| line.detections.is_some() || line.edit.is_some() || has_added_box(line));
     let [mut current, _] = settings;
-    // A review's records vouch for no copies, so a plain `--resume` must refuse them.
+    // A review's records do not show that any copies were made, so a plain `--resume` must refuse
+    // them.
     current.extend(outputs.are_postponed.then(|| ("review".to_owned(), true.into())));
     settings::store(named, current, outputs.overwrite)?;
     let journal = rewrite(results, &mut lines)?;
@@ -97,7 +103,7 @@ pub fn carry_on(
     Ok((Done { notes, edited, digests }, journal))
 }
 
-/// Puts the records of the images that were searched again in the places of their old ones.
+/// Moves the new records of the images that were searched again into the places of their old ones.
 pub fn tidy(results: &mut ResultsFile) -> Result<()> {
     let mut lines = read(results, Some(SystemTime::UNIX_EPOCH))?;
     Ok(rewrite(results, &mut lines).map(drop)?)
@@ -113,18 +119,20 @@ impl Line {
     }
 }
 
-/// The lines of `results`, with their notes. Without a journal, each input that has not changed
-/// since `trusted_until` is taken to be as it was.
+/// Reads the lines of `results`, with their notes. Without a journal, a record is trusted if its
+/// input has not changed since `trusted_until`, or always if that is `None`.
 fn read(results: &ResultsFile, trusted_until: Option<SystemTime>) -> Result<Vec<Line>> {
     let journal = journal::read(results.path())?;
     let is_own = |digest, is_error| match journal.as_ref().filter(|notes| !notes.lines.is_empty()) {
         _ if results.is_unchanged() => true,
         Some(notes) => notes.lines.contains(&digest),
-        // With nothing to tell by, only errors are taken for haarscan's, as nobody corrects those.
+        // With no digests to go by, only errors are taken for haarscan's lines, since nobody
+        // corrects those.
         None => is_error,
     };
     let mut lines = read_lines(results.reader()?, is_own)?;
-    // An image's record is haarscan's own line, or else the first one, which may be that edited.
+    // An image's record is haarscan's own line. If there is none, it is the image's first line,
+    // which may be that record after an edit.
     let own = lines.iter().filter(|line| line.edit.is_none());
     let mut recorded: HashSet<_> = own.map(Line::image).collect();
     for line in &mut lines {
@@ -154,13 +162,15 @@ fn note(line: &Line, journal: Option<&Notes>, trusted_until: Option<SystemTime>)
     Note { line: line.edit.is_none().then_some(line.digest), ..note }
 }
 
+/// The stamp for a record that has no journal, or `None` if the record cannot be trusted.
 fn adopted_stamp(line: &Line, trusted_until: Option<SystemTime>) -> Option<Stamp> {
     if line.frame.is_some() && *line.path == *b"-" {
         return trusted_until.is_none().then_some(Stamp::ANY);
     }
     let metadata = path_from_bytes(&line.path).metadata().ok()?;
     let changed = cfg_select! {
-        // Another photo may have been moved here with its own, older time of modification.
+        // The ctime is used, since another photo may have been moved here with its own, older time
+        // of modification.
         unix => {{
             use std::os::unix::fs::MetadataExt;
             let since = std::time::Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec() as u32);
@@ -182,6 +192,8 @@ fn edited_images(lines: &[Line]) -> HashMap<PathBuf, BTreeMap<u64, Edit>> {
     edited
 }
 
+/// Rewrites `results` and its journal with these `lines`, after dropping those of images that no
+/// longer exist.
 fn rewrite(results: &mut ResultsFile, lines: &mut Vec<Line>) -> io::Result<Journal> {
     let mut is_current = current(lines).into_iter();
     lines.retain(|_| is_current.next() == Some(true));
@@ -190,8 +202,9 @@ fn rewrite(results: &mut ResultsFile, lines: &mut Vec<Line>) -> io::Result<Journ
     Journal::create(results.path(), lines.iter().filter_map(|line| line.note.as_ref()))
 }
 
-/// For each line, whether its file still has such an image. A shorter video may have taken the
-/// file's place, or a photo that of an animation. The newest good record tells, if it is the last.
+/// For each line, whether its file still has that image. The file may have been replaced by a
+/// shorter video, or an animation by a photo. The file's newest good record settles this, if it is
+/// of a photo or of a last frame.
 fn current(lines: &[Line]) -> Vec<bool> {
     let is_replaceable = |line: &&Line| line.edit.is_none() && line.detections.is_some();
     let mut newest = HashMap::<&[u8], &Line>::new();
@@ -212,10 +225,12 @@ fn current(lines: &[Line]) -> Vec<bool> {
     lines.iter().map(is_current).collect()
 }
 
-/// `is_own` tells haarscan's lines, by their digests and whether they are errors. Of those, an
-/// image's last takes the place of its first. A torn last line is left out.
+/// Parses the results. `is_own` recognises haarscan's lines, given a line's digest and whether it
+/// is an error. Among those lines, an image's last takes the place of its first. A last line that
+/// was only partly written is left out.
 ///
-/// Any line that is no record is an error: the file is then somebody else's, and must stay as it is.
+/// Fails at any line that is not a record, since the file is then somebody else's and must stay as
+/// it is.
 fn read_lines(file: impl Read, is_own: impl Fn(u64, bool) -> bool) -> Result<Vec<Line>> {
     let (mut file, mut lines, mut places) =
         (BufReader::new(file), Vec::<Line>::new(), HashMap::new());
@@ -258,7 +273,8 @@ fn read_lines(file: impl Read, is_own: impl Fn(u64, bool) -> bool) -> Result<Vec
     Ok(lines)
 }
 
-/// Copies these `lines` from the start of `file`, where [`read_lines`] found them.
+/// Copies these `lines` to `out`. `file` must be at its start, since [`read_lines`] counted their
+/// offsets from there.
 fn copy_lines(file: impl Read + Seek, lines: &[Line], out: &mut dyn Write) -> io::Result<()> {
     let (mut file, mut position, mut text) = (BufReader::new(file), 0, Vec::new());
     for line in lines {
@@ -272,8 +288,8 @@ fn copy_lines(file: impl Read + Seek, lines: &[Line], out: &mut dyn Write) -> io
     Ok(())
 }
 
-/// The start of one of haarscan's records, with no end. After a power cut, zeros may stand for any
-/// of it.
+/// Whether `line` is the start of one of haarscan's records that was never completed. After a power
+/// cut, any of its bytes may be zeros.
 fn is_torn(line: &[u8]) -> bool {
     let mut start = line.iter().zip(Format::JsonLines.start().as_bytes());
     let ends_early = || serde_json::from_slice::<Value>(line).is_err_and(|fault| fault.is_eof());

@@ -1,4 +1,4 @@
-//! `FILE.resume`: the settings that the records in FILE were made with.
+//! The file `FILE.resume`, which holds the settings that the records in FILE were made with.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -14,9 +14,9 @@ use crate::records::json;
 
 const VERSION: u32 = 1;
 
-/// Everything that decides a run's results, by the name of its option.
+/// Everything that decides a run's results, keyed by the name of its option.
 pub type StoredSettings = Map<String, Value>;
-/// The settings of the current run, and the defaults.
+/// The settings of the current run, and the default value of each.
 pub type Compared = [StoredSettings; 2];
 
 #[derive(Serialize, Deserialize, PartialEq)]
@@ -24,20 +24,20 @@ pub struct ResumeFile {
     version: u32,
     #[serde(default)]
     settings: StoredSettings,
-    /// Release 1.0 kept none.
+    /// Release 1.0 kept no journal.
     #[serde(default)]
     pub has_journal: bool,
 }
 
-/// The digest of the settings, which the mark of the results holds. Defaults are left out, so that a new option
-/// does not change it.
+/// The digest of the settings, which the mark of the results holds. Settings at their defaults are
+/// left out, so that adding an option to haarscan does not change the digest.
 pub fn settings_digest([current, defaults]: &Compared) -> [u8; 16] {
     let given =
         current.iter().filter(|&(option, value)| value != defaults.get(option).unwrap_or_default());
     digest([&*json::line(&Vec::from_iter(given))])
 }
 
-/// Makes it say that the records in `results` are made with `settings`.
+/// Stores the `settings` that the records in `results` are made with.
 pub fn store(results: &Path, settings: StoredSettings, overwrite: bool) -> Result<()> {
     let (path, new) = (path(results), ResumeFile { version: VERSION, settings, has_journal: true });
     let name = path.display();
@@ -52,13 +52,14 @@ pub fn store(results: &Path, settings: StoredSettings, overwrite: bool) -> Resul
     Ok(written.map_err(|error| io::Error::other(format!("{name}: {error}")))?)
 }
 
-/// Anything else of that name is left alone.
+/// Removes the stored settings of `results`. Any other file of that name is left alone.
 pub fn remove(results: &Path) -> io::Result<()> {
     if read(results).is_ok() { fs::remove_file(path(results)) } else { Ok(()) }
 }
 
-/// Fails unless the stored settings are the `current` ones. A key that either lacks is taken to
-/// have its value in `defaults`. A review makes all its copies anew, so it may change how they look.
+/// Fails unless the stored settings equal the `current` ones, and returns them if there are any. A
+/// key that either side lacks has its value from `defaults`. A review makes all its copies anew, so
+/// it may change the settings for how they look.
 pub fn check(
     named: &Path,
     results: &ResultsFile,
@@ -95,14 +96,16 @@ pub fn check(
     Ok(Some(file))
 }
 
-/// Restates settings that release 1.0 or 1.1 stored as this one would store the same command line.
+/// Converts settings that release 1.0 or 1.1 stored into what this release would store for the same
+/// command line.
 fn migrate(stored: &mut StoredSettings, current: &StoredSettings) {
-    // Only `blur` stores a style. `detect` stored two options that made no difference to its records.
+    // Only `blur` stores a style. `detect` stored two options that made no difference to its
+    // records.
     if !stored.contains_key("style") {
         stored.retain(|option, _| option != "blur" && option != "blur-margin");
     }
-    // `blur` stored the `[min-score, mirror, double]` of video apart, as the user had given them.
-    // Unless it was quick, it mirrored and doubled photos, where it now takes a second look.
+    // `blur` stored the `[min-score, mirror, double]` for video separately, as the user had given
+    // them. Without `--quick` it mirrored and doubled photos, where it now takes a second look.
     let Some(video) = stored.remove("thorough").filter(Value::is_array) else { return };
     let was_thorough =
         ["mirror", "double"].iter().all(|&key| stored.get(key) == Some(&json!(true)));

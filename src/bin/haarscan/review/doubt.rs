@@ -1,20 +1,23 @@
-//! How much a box needs a person's eye.
+//! How much a box needs to be checked by a person, which is called its *doubt*.
 
 use haarscan::{Object, Record};
 
-/// A large box is seldom a face at the first score, and nearly always from the second on.
+/// A large box with this score is seldom a face.
 const WEAK: f64 = 0.5;
+/// A large box with at least this score is nearly always a face.
 const SURE: f64 = 0.85;
-/// Few suggestions are faces, so only their score above this counts.
+/// Few suggestions are faces, so only the part of their score above this counts.
 const UNLIKELY: f64 = 0.35;
-/// Under this share of the picture's size, a false cover does too little harm to ask about.
+/// If a box's side is less than this fraction of the picture's, a false cover does too little harm
+/// to ask about.
 const LARGE: f64 = 0.05;
-/// A cascade's scores have no common scale, so its boxes are judged by their neighbours. With this
-/// many, a box is sure.
+/// A cascade's scores have no common scale, so its boxes are judged by their neighbours. This many
+/// neighbours count as a score of 1.
 const SURE_NEIGHBORS: f64 = 8.0;
 
-/// The doubt about an `object` of `record`, which is 0 if there is none. It grows with the size, since a
-/// large face is known sooner, and a large false cover spoils more.
+/// The doubt about an `object` of `record`, which is 0 if it needs no check. The doubt grows with
+/// the box's size, since a large face is easier to recognise, and a large false cover spoils more
+/// of the picture.
 pub fn of_object(record: &Record, object: &Object, is_suggested: bool) -> f32 {
     let Some(size) = record.size().filter(|size| size.area() > 0) else { return 0.0 };
     let share = (object.rect.area() as f64 / size.area() as f64).sqrt();

@@ -1,4 +1,5 @@
-//! What a person can do to the records. Fields that haarscan does not know keep their text and order.
+//! The edits that a person can make to the records. Fields that haarscan does not know keep their
+//! text and order.
 
 use std::ops::RangeInclusive;
 
@@ -12,21 +13,21 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::store::{CONFLICT, Refusal, Store};
 use crate::records::json;
 
-/// The most frames that one edit fills in, which are over five minutes of video.
+/// The most frames that one edit fills in. That is over five minutes of video.
 const MAX_FILLED: u64 = 10_000;
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "lowercase")]
 pub enum Edit {
-    /// A new box, which in a video starts a track.
+    /// Adds a new box, which in a video starts a track.
     Draw { frame: u64, rect: Rect, label: String, size: Size },
-    /// Puts a box at `rect`. A track may have no box in that frame yet.
+    /// Moves a box to `rect`. If the target is a track with no box in that frame yet, it gets one.
     Place { frame: u64, rect: Rect, target: Target },
     /// Changes a box, or its track in all these frames.
     Change { frames: (u64, u64), change: Change, target: Target },
     /// Records that a photo has nothing to mark.
     Empty { size: Size },
-    /// Takes back a saved step. That is a step too, so undoing it redoes the first.
+    /// Takes back a saved step. The undo is a step too, so undoing it redoes the first step.
     Undo { step: usize },
 }
 
@@ -34,13 +35,14 @@ pub enum Edit {
 #[serde(rename_all = "lowercase")]
 pub enum Change {
     Delete,
-    /// Makes a suggestion a detection, or vouches for a weak one.
+    /// Turns a suggestion into a detection, or confirms a weak detection.
     Accept,
     Keep(bool),
     Label(String),
 }
 
-/// A box by its track, or else by its place. So an edit means the same whatever another tab has added.
+/// Identifies a box by its track, or without one by its rectangle. Unlike an index, that stays
+/// valid whatever another tab has added.
 #[derive(Clone, Copy, Deserialize)]
 pub struct Target {
     #[serde(flatten)]
@@ -50,7 +52,7 @@ pub struct Target {
     suggested: bool,
 }
 
-/// The edits of one input.
+/// Applies edits to the records of one input.
 pub struct Editor<'a> {
     pub store: &'a mut Store,
     pub input: usize,
@@ -62,7 +64,7 @@ pub struct Editor<'a> {
 struct Fields(IndexMap<String, Box<RawValue>>);
 
 impl Editor<'_> {
-    /// Returns the number of any track that it started.
+    /// Applies an `edit`, and returns the number of any track that it started.
     pub fn apply(&mut self, edit: Edit) -> Result<Option<u32>> {
         let has_failed = self.store.inputs[self.input].error.is_some();
         ensure!(!has_failed, Refusal("its search failed, so a box would not make it safe"));
@@ -111,8 +113,9 @@ impl Editor<'_> {
         Ok(track)
     }
 
-    /// Puts the target at `rect`, and moves its estimated boxes on each side onto the line to the next box
-    /// that was found or placed. If it had no box in this frame, the frames that it lacks there are filled in.
+    /// Puts the target at `rect` in this `frame`. On each side, its estimated boxes are
+    /// interpolated anew, up to the next box that was found or placed. If the track had no box in
+    /// this frame, the frames that it lacks on the way are filled in too.
     fn place(&mut self, frame: u64, rect: Rect, target: Target) -> Result<()> {
         let present = self.find(frame, target)?;
         let (first, last) = self.frames_of(target).unwrap_or(frame..=frame).into_inner();
@@ -123,7 +126,7 @@ impl Editor<'_> {
         anchors.sort_by_key(|(other, _)| frame.abs_diff(*other));
         let mut pattern =
             present.or(anchors.first().map(|(_, fields)| fields.clone())).ok_or(CONFLICT)?;
-        // Between a kept box and a hidden one, the face is hidden.
+        // Between a kept box and a hidden one, the face is hidden, which is the safer choice.
         for (_, fields) in &anchors {
             if !fields.object()?.keep {
                 pattern.0.shift_remove("keep");
@@ -145,7 +148,8 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// The first of the `frames` in which the target is not just estimated, and its box there.
+    /// The first of the `frames` in which the target's box is not estimated, and that box. Unless
+    /// `crosses_gaps`, the search ends at a frame with no box.
     fn anchor(
         &self,
         frames: impl Iterator<Item = u64>,
@@ -181,8 +185,8 @@ impl Editor<'_> {
         }
     }
 
-    /// Puts what `change` makes of the target in its place, in all these `frames`. A suggestion thereby
-    /// becomes a detection. `false` if the target is in none of them.
+    /// Replaces the target with what `change` makes of it, in all these `frames`. A suggestion
+    /// thereby becomes a detection. Returns `false` if the target is in none of the frames.
     fn rewrite(
         &mut self,
         frames: RangeInclusive<u64>,
@@ -198,7 +202,7 @@ impl Editor<'_> {
             let mut new = change(old.clone());
             let (first, last) = self.store.frames(entry).into_inner();
             let (from, to) = (first.max(*frames.start()), last.min(*frames.end()));
-            // Where a record holds for other frames too, the box moves to records of its own.
+            // If the record also applies to other frames, the box is split into records of its own.
             if (from, to) != (first, last) {
                 if first < from {
                     self.add_span(first..=from - 1, target.list(), old.clone())?;
@@ -222,6 +226,7 @@ impl Editor<'_> {
         Ok(was_found)
     }
 
+    /// Adds a record for a range of `frames`, with `only` one box in the named `list`.
     fn add_span(&mut self, frames: RangeInclusive<u64>, list: &str, only: Fields) -> Result<()> {
         let mut record = self.new_record()?;
         record.set("frame", Some(frames.start()));
@@ -231,7 +236,7 @@ impl Editor<'_> {
         self.store.put(self.input, None, &json::line(&record))
     }
 
-    /// Adds any `new` box to the frame's own record, which is made if there is none.
+    /// Adds the `new` box, if any, to the frame's own record, which is created if there is none.
     fn add(&mut self, frame: u64, size: Option<Size>, new: Option<Fields>) -> Result<()> {
         let is_own = |&entry: &usize| {
             self.store.record(entry).is_ok_and(|it| it.until.is_none() && it.detections.is_some())
@@ -289,6 +294,7 @@ impl Editor<'_> {
 }
 
 impl Target {
+    /// The name of the record's field that holds the target.
     fn list(self) -> &'static str {
         if self.suggested { "suggestions" } else { "detections" }
     }
@@ -317,7 +323,7 @@ impl Fields {
         serde_json::from_slice(&json::line(self))
     }
 
-    /// With no `value`, the field is removed.
+    /// Sets a field, or removes it if `value` is `None`.
     fn set(&mut self, name: &str, value: Option<impl Serialize>) {
         match value.map(|value| to_raw_value(&value).expect("these are plain values")) {
             Some(value) => self.0.insert(name.to_owned(), value),
@@ -329,7 +335,8 @@ impl Fields {
         self.set("label", (!label.is_empty()).then_some(label));
     }
 
-    /// A box that a person has placed is certain, and any landmarks no longer fit it.
+    /// Moves the box. A box that a person has placed is certain, so its score becomes 1, and its
+    /// landmarks no longer fit.
     fn place(&mut self, Rect { x, y, width, height }: Rect, is_estimated: bool) {
         let sides = [x.into(), y.into(), i64::from(width), height.into()];
         for (name, side) in ["x", "y", "width", "height"].into_iter().zip(sides) {
@@ -341,7 +348,7 @@ impl Fields {
     }
 }
 
-/// The box that is this `part` of the way from one to another, rounded outwards.
+/// The box that lies this `fraction` of the way from one box to another, rounded outwards.
 fn towards(from: Rect, to: Rect, part: f64) -> haarscan::Result<Rect> {
     let sides = |it: Rect| [it.x.into(), it.y.into(), it.width.into(), f64::from(it.height)];
     let (from, to) = (sides(from), sides(to));

@@ -1,4 +1,4 @@
-//! The pictures under review: any frame of any file, with the numbers that a search gives them.
+//! Decoding any frame of any file under review. Frames have the same numbers as in a search.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -7,9 +7,10 @@ use std::time::Instant;
 
 use haarscan::{DecodeOptions, Decoder, Error, Photo, Position, Result, Source, Video};
 
-/// Reading on over this many frames costs about as much as a seek.
+/// Decoding this many frames to skip them costs about as much as a seek.
 const NEAR_FRAMES: usize = 90;
-/// A step back costs a seek, so this many frames before it are decoded too, for the steps that follow.
+/// A step back costs a seek, so up to this many frames are then decoded at once, for further steps
+/// back.
 const BACK_FRAMES: usize = 30;
 
 /// A photo, or a file of frames.
@@ -22,7 +23,8 @@ pub struct Media {
 pub struct Frames {
     /// The time of each frame, or NaN for a page. The list is empty for a photo.
     pub times: Vec<f64>,
-    /// Whether the file may have more, as its records do not tell.
+    /// Whether the file may have more frames than `times` lists, because its records do not settle
+    /// that.
     pub is_counting: bool,
 }
 
@@ -30,7 +32,7 @@ pub struct Frames {
 pub struct Reader {
     options: DecodeOptions,
     max_bytes: usize,
-    /// The latest pictures, by their files and frames.
+    /// The most recently decoded pictures, each with its file and frame.
     recent: VecDeque<((PathBuf, usize), Arc<Photo>)>,
     open: Option<OpenVideo>,
 }
@@ -55,7 +57,7 @@ impl Media {
 }
 
 impl Reader {
-    /// It keeps the latest pictures, up to `max_bytes` of them.
+    /// The reader caches up to `max_bytes` of the latest pictures.
     pub fn new(options: DecodeOptions, max_bytes: usize) -> Self {
         Self { options, max_bytes, recent: VecDeque::new(), open: None }
     }
@@ -76,7 +78,7 @@ impl Reader {
         self.decode(media, frame)
     }
 
-    /// Reads on in a file whose frames are not all known, `until` that time.
+    /// Counts more frames of a file whose frames are not all known, and stops at the time `until`.
     pub fn count(&mut self, media: &Media, until: Instant) -> Result<()> {
         while Instant::now() < until && media.frames().is_counting {
             let known = media.frames().times.len();
@@ -93,7 +95,7 @@ impl Reader {
     }
 
     fn decode(&mut self, media: &Media, frame: usize) -> Result<Arc<Photo>> {
-        // This also leaves out a pipe or a device, which might never answer.
+        // This check also rules out a pipe or a device, which might block for ever.
         if !media.path.is_file() {
             let fault = "no such file is there. Paths in records count from the directory in which haarscan runs";
             return Err(Error::Image(fault.to_owned()));
@@ -112,7 +114,7 @@ impl Reader {
         Ok(photo)
     }
 
-    /// Moves to a `frame`, and takes it. `None` if that is after the end.
+    /// Seeks or skips to a `frame`, and reads it. Returns `None` if that is after the end.
     fn next(&mut self, media: &Media, frame: usize) -> Result<Option<(Position, Source)>> {
         let open = match self.open.take().filter(|open| open.path == media.path) {
             Some(open) => open,

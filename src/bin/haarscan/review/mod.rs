@@ -1,4 +1,4 @@
-//! Seeing and correcting records in a browser. The page is the plain files in `page/`.
+//! Viewing and correcting records in a browser. The page itself is the plain files in `page/`.
 
 mod doubt;
 mod edit;
@@ -28,29 +28,31 @@ use store::Scope;
 /// One run of `haarscan review`, or of `haarscan blur --review`.
 pub struct Review {
     pub records: PathBuf,
-    /// The files to show. Unless copies are to be written, all that have records are shown too.
+    /// The files to show. Unless copies are to be written, every file that has a record is shown
+    /// too.
     pub paths: Vec<PathBuf>,
-    /// It makes the pictures as they will be published.
+    /// The redactor that previews the pictures as they will be published.
     pub redactor: Redactor,
-    /// 0 stands for any port that is free.
+    /// The port to listen on, or 0 for any that is free.
     pub port: u16,
     pub opens_browser: bool,
-    /// The job that writes the records first.
+    /// The job that runs before the review, and writes the records.
     pub search: Option<Job>,
     pub copies: Option<Copies>,
 }
 
-/// What is written when the person has finished.
+/// The copies that are written when the person has finished.
 pub struct Copies {
     pub output: PathBuf,
-    /// Makes the job, which reads the records as they are by then.
+    /// Makes the job that writes the copies. It is called only then, so that it reads the edited
+    /// records.
     pub job: Box<dyn FnOnce() -> Result<Job>>,
 }
 
 impl Review {
     pub fn run(mut self, progress: Progress) -> Result<Status> {
         self.check()?;
-        // A port that is taken should cost no search.
+        // The port is bound first, so that no search is wasted if it is taken.
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port))
             .with_context(|| format!("cannot listen on port {}", self.port))?;
         let searched = self.search.take().map(|job| run::run(job, progress.clone())).transpose()?;
@@ -62,7 +64,7 @@ impl Review {
         let scope =
             Scope { paths: mem::take(&mut self.paths), takes_all_records: output.is_none() };
         let state = State::open(&self.records, &scope, self.redactor.clone(), output)?;
-        // The search has said why it gave nothing to review.
+        // If the search gave nothing to review, it has already said why.
         if let Some(status) = searched.filter(|_| !state.has_results()) {
             return Ok(status);
         }

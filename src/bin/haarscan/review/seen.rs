@@ -1,7 +1,9 @@
-//! What has been looked at. It is kept in a hidden file beside the records, so that looking changes no record.
+//! The frames that a person has looked at. They are kept in a hidden file beside the records, so
+//! that looking changes no record.
 //!
-//! That file is a stored format. Each line is JSON: the digest of an input's first record, and ranges
-//! of frames. The lines add up, and a new search voids them by giving other records.
+//! That file is a stored format. Each line is JSON, with the digest of an input's first record and
+//! some ranges of frames. The lines add up. A new search that gives other records changes the
+//! digests, and so voids the lines.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -19,7 +21,8 @@ pub struct Seen {
 }
 
 impl Seen {
-    /// Whatever cannot be read there, such as a torn line, is only to be looked at again.
+    /// Reads the file at `path`. Anything unreadable, such as a partly written line, is skipped,
+    /// since its frames then only have to be looked at again.
     pub fn read(path: PathBuf) -> Self {
         let text = fs::read_to_string(&path).unwrap_or_default();
         let mut seen = Self { path, ranges: HashMap::new() };
@@ -33,7 +36,7 @@ impl Seen {
         self.ranges.is_empty()
     }
 
-    /// They are in order, and do not touch.
+    /// The ranges of an input that have been looked at. They are in order, and do not touch.
     pub fn of(&self, input: u64) -> Ranges {
         self.ranges.get(&input).cloned().unwrap_or_default()
     }

@@ -1,4 +1,4 @@
-//! The HTTP server. It holds people's unblurred pictures, so it answers only its own page.
+//! The HTTP server. It serves people's unblurred pictures, so it answers only its own page.
 
 use std::net::TcpListener;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -44,8 +44,9 @@ const PAGE: &[(&str, &str)] = &page![
     "timeline.js"
 ];
 
-/// With these, the page loads and sends nothing elsewhere, no other page can show it or learn its address,
-/// and the browser keeps nothing of it on the disk.
+/// The headers of every response. They ensure that the page loads from and sends to no other site,
+/// that no other page can embed it or learn its address, and that the browser stores none of it on
+/// the disk.
 const HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
     (
@@ -58,33 +59,35 @@ const HEADERS: [(&str, &str); 5] = [
     ("x-content-type-options", "nosniff"),
 ];
 const REFUSED: &str = "Open the address that haarscan printed in the terminal, just as it is.\n";
-/// How soon Ctrl-C is heeded, and how long the last answers may take to go out.
+/// How often the server checks for Ctrl-C.
 const POLL: Duration = Duration::from_millis(50);
+/// How long the last responses may take to go out once the review has ended.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
 pub struct Server {
     shared: Arc<Shared>,
     finishes: mpsc::Receiver<Finish>,
-    /// Its sender is dropped when the server has stopped.
+    /// The sender of this channel is dropped when the server has stopped.
     stopped: mpsc::Receiver<()>,
 }
 
-/// The page's request to finish, which waits to hear whether all went well.
+/// The page's request to finish, which waits for the answer whether all went well.
 pub struct Finish(oneshot::Sender<bool>);
 
 struct Shared {
     state: State,
     host: String,
-    /// The path that all of the page is below.
+    /// The secret path that all of the page's addresses start with.
     root: String,
-    /// A path that leads there once. The browser is started with this one, since other users can read
-    /// its command line.
+    /// A path that redirects to `root`, but only once. The browser is started with this path, since
+    /// other users can read its command line.
     ticket: String,
     is_ticket_used: AtomicBool,
     finishes: mpsc::Sender<Finish>,
     stop: Notify,
 }
 
+/// The parameters of a request's query string.
 #[derive(Deserialize)]
 struct Place {
     file: usize,
@@ -130,7 +133,8 @@ impl Server {
         format!("http://{}{}", self.shared.host, self.shared.ticket)
     }
 
-    /// Serves until the person finishes, or else `None` at a signal. No edit is taken after that.
+    /// Serves until the person finishes, or returns `None` at a signal. No edit is accepted after
+    /// that.
     pub fn wait(&self) -> Option<Finish> {
         let mut finish = None;
         while finish.is_none() && !exit::is_interrupted() {
@@ -172,7 +176,8 @@ fn router(shared: &Arc<Shared>) -> Router {
     Router::new().nest(&shared.root, router).layer(guarded).with_state(shared.clone())
 }
 
-/// A web site can make its own name lead to this machine, so the host must be the very one of the address.
+/// Refuses every request that is not from the page itself. A web site can make its own name resolve
+/// to this machine, so the `Host` header must be exactly the one in the printed address.
 async fn guard(With(shared): With<Arc<Shared>>, request: Request, next: Next) -> Response {
     let (headers, path) = (request.headers(), request.uri().path());
     let is_own = headers.get_all(HOST).iter().eq([&shared.host])
@@ -234,8 +239,8 @@ async fn finish(With(shared): With<Arc<Shared>>) -> Response {
     }
 }
 
-/// Does the `work` on a thread that may wait for the disk. The page offers to try a failure again,
-/// unless its status says that this is of no use.
+/// Runs `work` on a thread that may block on the disk. A [`Refusal`] gets the status 409, for which
+/// the page does not offer to try again.
 async fn answer<T: IntoResponse>(
     shared: Arc<Shared>,
     work: impl FnOnce(&State) -> Result<T> + Send + 'static,

@@ -1,4 +1,4 @@
-//! All that a review holds, and its answer to each of the page's requests.
+//! The state of a review, and its answer to each of the page's requests.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -17,14 +17,17 @@ use crate::console::explain;
 use crate::digest::{FileDigest, short_digest};
 use crate::output::seen_path;
 
-/// The page takes a video in parts of this many frames, so that a long one costs it no more than a short one.
+/// The page loads a video in parts of this many frames, so that a long video costs it no more than
+/// a short one.
 const PART_FRAMES: u64 = 600;
-/// A part comes with this many frames on each side, in which it can find where its tracks go on.
+/// A part comes with this many extra frames on each side, so that the page can see where its tracks
+/// continue.
 const MARGIN_FRAMES: u64 = 60;
-/// The memory for the latest pictures, which makes a step back or a change of view quick.
+/// The memory for caching the latest pictures, which makes a step back or a change of view quick.
 const RECENT_BYTES: usize = 192 << 20;
-/// A file is read on for this long at a time, so that the page shows how far that has come.
+/// A long file is read for this long in each request, so that the page can show the progress.
 const READING_TIME: Duration = Duration::from_millis(100);
+/// The JPEG quality of the pictures that are sent to the page.
 const QUALITY: u8 = 88;
 
 pub struct State {
@@ -32,7 +35,8 @@ pub struct State {
     output: Option<PathBuf>,
     store: Mutex<Store>,
     seen: Mutex<Seen>,
-    /// The media of the store's inputs are kept outside its lock, so that no picture waits for a save.
+    /// The media of the store's inputs. They are kept outside its lock, so that no picture waits
+    /// for a save.
     media: Vec<Media>,
     redactor: Redactor,
     /// Thumbnails and counting have readers of their own, so that the main one stays at its frame.
@@ -49,14 +53,15 @@ pub struct Overview {
     files: Vec<Summary>,
 }
 
-/// What the list of files shows of one.
+/// What the page's list of files shows about one file.
 #[derive(Serialize)]
 pub struct Summary {
     path: String,
-    /// 0 for a photo.
+    /// The number of frames, or 0 for a photo.
     frames: usize,
-    /// Whether there is more to learn of its frames, or of its boxes, by reading on.
+    /// Whether more frames may be found by reading more of the file.
     is_counting: bool,
+    /// Whether some of the file's boxes have not been read yet, so that `doubts` is incomplete.
     is_surveying: bool,
     has_record: bool,
     /// The greatest doubt about a frame in each part.
@@ -67,6 +72,7 @@ pub struct Summary {
     seen: Ranges,
 }
 
+/// The boxes in one part of a video, or in a photo.
 #[derive(Serialize)]
 pub struct Part {
     file: Summary,
@@ -99,17 +105,19 @@ struct ShownBox {
 pub enum View {
     Original,
     Published,
-    /// The original again, for the page to cut a thumbnail from.
+    /// The original picture, decoded by another reader, for the page to cut a thumbnail from.
     Thumbnail,
 }
 
 pub struct Encoded {
     pub bytes: Vec<u8>,
     pub extension: &'static str,
-    /// The pixels that boxes count in, which differ from the picture's if they are not square.
+    /// The size in the pixels that boxes are measured in. It differs from the encoded picture's if
+    /// those pixels are not square.
     pub size: Size,
 }
 
+/// A saved edit, with the step that undoes it, and the number of any track that it started.
 #[derive(Serialize)]
 pub struct Saved {
     step: usize,
@@ -152,14 +160,15 @@ impl State {
         lock(&self.store).inputs.iter().any(|input| input.was_searched)
     }
 
-    /// Opens a file that is the only one, since ffmpeg takes about as long to start as the page does.
+    /// If there is only one file, decodes its first frame in advance, since ffmpeg takes about as
+    /// long to start as the page does.
     pub fn warm_up(&self) {
         if let [only] = &self.media[..] {
             lock(&self.reader).photo(only, 0).ok();
         }
     }
 
-    /// Waits for any save that has begun, and allows no other.
+    /// Waits for any save in progress, and allows no more.
     pub fn close(&self) {
         lock(&self.store).is_closed = true;
     }
@@ -175,7 +184,7 @@ impl State {
         })
     }
 
-    /// Reads on for a moment in a file whose frames or doubts are not all known.
+    /// Spends a moment reading more of a file whose frames or doubts are not all known yet.
     pub fn read_on(&self, file: usize) -> Result<Summary> {
         let (media, mut counter) = (self.media(file)?, lock(&self.counter));
         let until = Instant::now() + READING_TIME;
@@ -229,7 +238,7 @@ impl State {
         Ok(Encoded { bytes, extension, size: photo.size() })
     }
 
-    /// Returns once the edit is on the disk.
+    /// Applies an `edit`, and returns once it is on the disk.
     pub fn edit(&self, file: usize, edit: Edit) -> Result<Saved> {
         let is_video = !self.media(file)?.frames().times.is_empty();
         let (mut store, mut track) = (lock(&self.store), None);
@@ -242,7 +251,8 @@ impl State {
             true => error,
             false => error.context(format!("cannot write {}", self.name())),
         })?;
-        // The edit is saved, so it must not be reported as failed for the sake of this note.
+        // The edit may have changed the file's key, so the seen frames are noted again. The edit is
+        // already saved, so a failure here is ignored.
         key(&store, file).and_then(|key| Ok(lock(&self.seen).add(key, seen)?)).ok();
         Ok(Saved { step, track })
     }
@@ -252,7 +262,8 @@ impl State {
         lock(&self.seen).add(key, frames).context("cannot note what has been looked at")
     }
 
-    /// Fails a photo that `--boxes` would refuse, before a person spends time on it. A video takes too long to read.
+    /// Marks a photo as failed if it has changed since its search. `--boxes` would refuse it, so
+    /// nobody should spend time on it. Videos are not checked, since they take too long to read.
     fn check_digest(&self, file: usize) {
         let (media, stated) = (&self.media[file], lock(&self.store).inputs[file].digest.clone());
         if let Some(stated) =
@@ -312,7 +323,8 @@ impl Frame {
     }
 }
 
-/// What [`Seen`] knows a file by: its first record, or else its path.
+/// The key of a file in [`Seen`]. It is a digest of the file's first record, or of its path if it
+/// has no record.
 fn key(store: &Store, file: usize) -> Result<u64> {
     let first = store.entries(file, 0..=u64::MAX).next().map(|(entry, _)| store.text(entry));
     let path = store.inputs[file].path.as_os_str().as_encoded_bytes();

@@ -1,7 +1,7 @@
 //! The file of records under review: reading any record, and saving and undoing changes.
 //!
-//! Its text is copied to a temporary file, and each changed record is added at the end of that. So only an
-//! index is held in memory, and all that was not changed is saved byte for byte.
+//! The file's text is copied to a temporary file, and each changed record is appended to that copy.
+//! So only an index is held in memory, and everything that was not changed is saved byte for byte.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::fs::File;
@@ -20,11 +20,12 @@ use super::doubt;
 use crate::output::ResultsFile;
 use crate::paths::{Identity, path_from_bytes, resolve};
 
-/// The boxes of a long video's later frames are surveyed only once it is opened, so that the page starts soon.
+/// The boxes of this many frames of each file are indexed at the start. The rest wait until the
+/// file is opened, so that the page appears soon.
 const EARLY_FRAMES: u64 = 1800;
 const NO_TEMPORARY: &str = "cannot keep its copy in the temporary directory";
 
-/// A request that it is of no use to make again, and the reason.
+/// The error for a request that would fail again if it were repeated, with the reason.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Refusal(pub &'static str);
@@ -41,22 +42,25 @@ pub struct Scope {
 
 pub struct Store {
     file: ResultsFile,
-    /// What the file was like when it was last read or saved.
+    /// The file's identity, length and time of modification when it was last read or saved.
     stamp: (Option<Identity>, u64, SystemTime),
+    /// The temporary copy, which holds the text of every version of every record.
     text: File,
     entries: Vec<Entry>,
-    /// What goes before a new record, and where the text after the last one is.
+    /// The text that goes before a new record.
     separator: &'static str,
+    /// The range of `text` that follows the last record.
     tail: Range<u64>,
     pub inputs: Vec<Input>,
-    /// The changes that are to be saved together, and those of each earlier save.
+    /// The changes that are to be saved together.
     unsaved: Vec<Change>,
+    /// The input and the changes of each earlier save, indexed by its step.
     history: Vec<(usize, Vec<Change>)>,
     /// Whether the review has ended, so that an edit would miss the copies.
     pub is_closed: bool,
 }
 
-/// A file that records are about.
+/// A photo or video under review, and an index of its records.
 #[derive(Default)]
 pub struct Input {
     pub path: PathBuf,
@@ -64,38 +68,43 @@ pub struct Input {
     images: BTreeSet<(u64, usize)>,
     /// The entries of the records with `until`.
     spans: Vec<usize>,
-    /// The entries whose boxes have not been read yet, for their doubts and their tracks.
+    /// The entries whose boxes have not yet been read to find their doubts and their tracks.
     pub unsurveyed: VecDeque<usize>,
-    /// Frames that hold all of each track, by whether it is suggested and by its number.
+    /// A range of frames that contains each track. The key is whether the track is suggested, and
+    /// its number.
     pub tracks: HashMap<(bool, u32), RangeInclusive<u64>>,
-    /// The times of the frames that were searched, as long as those come in order from 0.
+    /// The times of the frames that were searched, as far as their records come in order from frame
+    /// 0.
     pub times: Vec<f64>,
     last_frame: Option<u64>,
-    /// Why its search failed, unless another record has made that good.
+    /// Why the search failed, unless another record shows that one succeeded.
     pub error: Option<String>,
     pub was_searched: bool,
     /// The digest of the file that was searched, if its record has one.
     pub digest: Option<String>,
+    /// Whether the file is among the paths of the [`Scope`].
     is_named: bool,
 }
 
 /// One record's place in the file.
 pub struct Entry {
-    /// The space or the punctuation before it.
+    /// The range of the white space or punctuation before the record.
     lead: Range<u64>,
-    /// The number of its first line when the file was opened, for errors.
+    /// The number of the record's first line when the file was opened, for error messages.
     line: usize,
     pub frames: RangeInclusive<u64>,
     pub version: Version,
 }
 
-/// A record's text at one time, which is empty while the record does not exist.
+/// One version of a record. The range of its text is empty if the record does not exist in that
+/// version.
 #[derive(Clone, Default, PartialEq)]
 pub struct Version {
     text: Range<u64>,
-    /// The doubts about its boxes, summed as squares so that one large box outweighs many small ones, and
-    /// the number of boxes that have any.
+    /// The root of the sum of the squares of its boxes' doubts, in which one large box outweighs
+    /// many small ones.
     pub doubt: f32,
+    /// The number of its boxes that have any doubt.
     pub doubtful: u32,
 }
 
@@ -149,7 +158,8 @@ impl Store {
         Ok(store)
     }
 
-    /// Reads the boxes of an input's next records, for as long as `goes_on` says so.
+    /// Reads the doubts and tracks of an input's next records, for as long as `goes_on` returns
+    /// true.
     pub fn survey(&mut self, input: usize, goes_on: impl Fn(&Entry) -> bool) -> Result<()> {
         while let Some(&entry) = self.inputs[input].unsurveyed.front()
             && goes_on(&self.entries[entry])
@@ -162,7 +172,7 @@ impl Store {
         Ok(())
     }
 
-    /// The records of an `input` that hold for any of these `frames`.
+    /// The records of an `input` that apply to any of these `frames`.
     pub fn entries(
         &self,
         input: usize,
@@ -189,7 +199,8 @@ impl Store {
         Ok(Record::read(&self.text(entry)?, self.entries[entry].line)?)
     }
 
-    /// Gives an `entry` of an `input` this `text`, or adds a record with it. See [`Store::transact`].
+    /// Sets the `text` of an `entry` of an `input`, or adds a record if there is no `entry`. Call
+    /// it within [`Store::transact`].
     pub fn put(&mut self, input: usize, entry: Option<usize>, text: &[u8]) -> Result<()> {
         let record = Record::read(text, 1)?;
         let entry = entry.unwrap_or(self.entries.len());
@@ -204,8 +215,8 @@ impl Store {
         Ok(())
     }
 
-    /// Saves all that `change` puts for an `input` in one step, or else none of it. Returns the number by
-    /// which that can be undone.
+    /// Saves everything that `change` does to the records of an `input` in one step, or else none
+    /// of it. Returns the step's number, by which it can be undone.
     pub fn transact(
         &mut self,
         input: usize,
@@ -224,7 +235,7 @@ impl Store {
         Ok(self.history.len() - 1)
     }
 
-    /// Puts the records back as they were before a `step`, which must be of this `input`.
+    /// Restores the records as they were before a `step`, which must belong to this `input`.
     pub fn undo(&mut self, input: usize, step: usize) -> Result<()> {
         let (_, changes) = self.history.get(step).filter(|step| step.0 == input).ok_or(CONFLICT)?;
         let changes = changes.iter().map(|it| (it.entry, it.before.clone(), it.after.clone()));
@@ -283,7 +294,7 @@ impl Store {
     }
 }
 
-/// The inputs so far, which are told apart by their real paths.
+/// The inputs that have been met so far, which are distinguished by their real paths.
 #[derive(Default)]
 struct Inputs {
     all: Vec<Input>,
@@ -292,7 +303,7 @@ struct Inputs {
 
 impl Inputs {
     fn at(&mut self, path: &Path) -> &mut Input {
-        // A video's many records come in a row, and need not each ask the file system.
+        // A video's many records are consecutive, so the path is resolved only for the first.
         let index = match self.all.last().is_some_and(|last| last.path == path) {
             true => self.all.len() - 1,
             false => *self.by_real_path.entry(resolve(path)).or_insert(self.all.len()),
@@ -305,8 +316,9 @@ impl Inputs {
 }
 
 impl Input {
-    /// Whether its records tell that it is a photo, or give the times of all its frames. Those of `blur`
-    /// and `crop` have a digest, and those of `detect` may have been cut short.
+    /// Whether the records show that the input is a photo, or give the times of all its frames. A
+    /// video's records are trusted to be complete only if they have a digest, as those of `blur`
+    /// and `crop` do. Those of `detect` may have been cut short.
     pub fn is_known(&self) -> bool {
         match self.last_frame {
             Some(last) => self.digest.is_some() && last < self.times.len() as u64,
@@ -367,7 +379,8 @@ fn frames_of<Objects>(record: &Record<Objects>) -> RangeInclusive<u64> {
     first..=record.until.unwrap_or(first)
 }
 
-/// An editor takes no lock, so its changes must be noticed before they are written over.
+/// A value that changes when the file does. A text editor takes no lock, so its changes must be
+/// noticed before a save overwrites them.
 fn stamp(path: &Path) -> io::Result<(Option<Identity>, u64, SystemTime)> {
     let metadata = path.metadata()?;
     Ok((Identity::of(path), metadata.len(), metadata.modified()?))

@@ -1,4 +1,4 @@
-//! Where the records go: standard output, a pipe or a device, or a file that one run has to itself.
+//! Where the records go: standard output, a pipe, a device, or a file that the run has locked.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
@@ -15,11 +15,11 @@ use crate::resume::{Compared, settings_digest};
 
 /// The records that a job asks for.
 pub struct Records {
-    /// `-` stands for standard output. With no path, they go nowhere.
+    /// Where to write them. `-` stands for standard output, and `None` discards them.
     pub path: Option<PathBuf>,
     pub format: Format,
     pub resume: bool,
-    /// Whether each input's first record has its digest.
+    /// Whether the first record of each input gets the input's digest.
     pub with_digests: bool,
 }
 
@@ -36,7 +36,8 @@ impl Records {
         self.path.as_ref().filter(|&path| path != "-")
     }
 
-    /// Refuses a file that cannot be resumed, or would replace a photo or one that is being `read`.
+    /// Fails if `--resume` cannot use this destination, or if the records would replace a picture
+    /// or one of the files that the run will `read`.
     pub fn check(&self, read: &[Identity]) -> Result<()> {
         let file = self.file();
         let is_regular = file.is_some_and(|path| !is_stream(path) && !path.is_dir());
@@ -51,7 +52,8 @@ impl Records {
         Ok(())
     }
 
-    /// An existing file is locked, but not yet changed. Fails if it is in the way.
+    /// Opens the destination. An existing file is locked, but not yet changed. Fails if that file
+    /// is in the way.
     pub fn open(&self, settings: Option<&Compared>, overwrite: bool) -> Result<Destination> {
         let path = match &self.path {
             None => return Ok(Destination::Nowhere),
@@ -68,8 +70,9 @@ impl Records {
         Ok(Destination::File(file.into()))
     }
 
-    /// Names the destination in an `error`. The system's errors are failed writes. Any other, such
-    /// as a file that is in use or is not this run's, is a refusal to start.
+    /// Adds the destination's name to an `error`. An I/O error becomes a failed write. Any other
+    /// error, such as a file that is in use or that another kind of run made, is a refusal to
+    /// start.
     pub fn blame(&self, error: anyhow::Error) -> anyhow::Error {
         let file = self.file();
         let name = file.map_or("standard output".to_owned(), |path| path.display().to_string());
@@ -99,7 +102,7 @@ impl Destination {
         }
     }
 
-    /// The identity of the regular file that the records are in, if they are in one.
+    /// The identity of the regular file that receives the records, if there is one.
     pub fn identity(&self) -> Option<Identity> {
         match self {
             Self::Stdout => Stream::Output.identity(),

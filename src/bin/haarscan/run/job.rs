@@ -25,16 +25,17 @@ pub struct Job {
 /// Where each image's boxes come from.
 pub struct Finder {
     pub search: Search,
-    /// What searches a photo. The memory for each image is set aside by its needs.
+    /// The detector for photos. The memory that is reserved for each image follows from its needs.
     pub detector: Detector,
-    /// With these, nothing is searched.
+    /// The records from `--boxes`. If they are given, nothing is searched.
     pub boxes: Option<Boxes>,
-    /// Whether the records of frames that are searched one by one get tracks.
+    /// Whether `--track` was given, so that the boxes in separately searched frames are linked into
+    /// tracks.
     pub tracks: bool,
 }
 
 impl Job {
-    /// The files that the command line names to be read, which no output may replace.
+    /// The files that the command line names for reading, which no output may replace.
     pub fn files_read(&self) -> Vec<Identity> {
         let Finder { search, boxes, .. } = &self.finder;
         let models = search.models.iter().filter(|name| Cascade::is_file_name(name));
@@ -42,18 +43,21 @@ impl Job {
         self.inputs.files().chain(others.filter_map(|path| Identity::of(path))).collect()
     }
 
-    /// The files that it will search. Any that are passed over are left for the run to report.
+    /// The files that the job will search. No warnings are given about files that are passed over,
+    /// since the run itself gives those.
     pub fn paths(&self) -> Result<Vec<PathBuf>> {
         let mut inputs = self.inputs.clone();
         inputs.filter = inputs.filter.quiet();
+        // This call is made for its effect on the filter, which keeps the walk out of the outputs.
         Outputs::new(self.products.clone(), &mut inputs, &[])?;
         let entries =
             walk(inputs.entries()?, inputs.filter).filter(|entry| inputs.shard.holds(entry));
         Ok(entries.map(|entry| entry.path().to_owned()).collect())
     }
 
-    /// What `--resume` compares between runs: this job's settings, and the defaults. The keys and
-    /// the values are a stored format. They say what a preset came to, since that may change.
+    /// The settings that `--resume` compares between runs. Their keys and values are a stored
+    /// format. They hold the values that a preset expands to, since those may change between
+    /// releases.
     pub fn stored_settings(&self) -> Result<Compared> {
         let Finder { search, detector, boxes, tracks } = &self.finder;
         let of_search = |settings: &Settings| -> StoredSettings {
@@ -77,7 +81,7 @@ impl Job {
             "quality": self.products.quality,
         })];
         for (product, place) in &self.products.places {
-            // Taking the path apart makes `out/` equal to `out`.
+            // Collecting the components makes `out/` equal to `out`.
             let place = place.components().collect::<PathBuf>().display().to_string();
             parts.push(match product {
                 Product::Annotated => json!({"annotate": place}),

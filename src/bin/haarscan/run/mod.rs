@@ -1,4 +1,5 @@
-//! Running a job: its inputs go through one ordered pipeline, to records, pictures and labels.
+//! Running a job, whose inputs go through one ordered pipeline to become records, pictures and
+//! labels.
 
 mod destination;
 mod job;
@@ -33,10 +34,12 @@ use tasks::Numbered;
 pub use tasks::choose_cuda_queues;
 use work::{Work, perform};
 
-/// Each write to a file of results renews its mark, so records are gathered for this long.
+/// Each write to a file of results renews its mark, which is costly, so records are buffered for
+/// this long.
 const FILE_FLUSH_INTERVAL: Duration = Duration::from_millis(20);
 
-/// Does first whatever can refuse to start, so that a refusal costs no earlier results.
+/// Runs the `job`. Every check that can refuse it comes before the file of results is emptied, so
+/// that a refusal loses no earlier results.
 pub fn run(job: Job, progress: Progress) -> Result<Status> {
     let read = job.files_read();
     job.records.check(&read)?;
@@ -96,7 +99,8 @@ pub fn run(job: Job, progress: Progress) -> Result<Status> {
     status.map_err(blame)
 }
 
-/// Any error is about the `destination`.
+/// Processes all the `entries`, and writes their records. Any error that it returns is about the
+/// `destination`.
 fn record_all(
     work: &Arc<Work>,
     entries: impl Iterator<Item = Numbered> + Send + 'static,
@@ -146,7 +150,8 @@ fn record_all(
     Ok(status)
 }
 
-/// The records are flushed no more often than every `interval`.
+/// Runs the tasks of all the `entries`, and reports their results. The records are flushed at most
+/// once in each `interval`.
 fn do_tasks(
     work: &Arc<Work>,
     entries: impl Iterator<Item = Numbered> + Send + 'static,
@@ -161,7 +166,8 @@ fn do_tasks(
         Ok(results) => report.add_all(results, interval),
         Err(cause) => Ok(Ending::Failed(format!("{NO_THREADS}: {cause}"))),
     };
-    // Images that are still in work are waited for only if they may be writing files.
+    // Dropping the results waits for the images in progress, which is needed only if they may be
+    // writing files.
     work.batch.stop.request();
     if work.outputs.is_empty() {
         mem::forget(results);

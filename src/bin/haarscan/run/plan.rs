@@ -1,4 +1,4 @@
-//! Which of a run's inputs are its own, and what can be told of them before any is searched.
+//! Choosing the inputs that belong to this run, and the checks on them that come before any search.
 
 use std::collections::{HashMap, HashSet};
 use std::iter;
@@ -15,14 +15,15 @@ use crate::input::{self, Entries, Entry, Origin};
 use crate::paths::resolve;
 use crate::records::{Doubt, Suspects};
 
-/// How many inputs are tried when all have files in the way. Those may be the very outputs, which
-/// have lost their marks in a copy of their folder.
+/// The number of inputs that are tried when every input has a file in the way. Those files may
+/// equal the new outputs, and merely have lost their marks when their folder was copied.
 const TRIALS: usize = 4;
 
-/// The entries of the shard, or why none of them is to be searched.
+/// The entries of this run's shard, or the reason why none of them can be searched.
 ///
-/// Collisions and the time left can be told only from the whole list, or as much of it as has come.
-/// Other runs take their inputs one by one, so that they start at once and hold no list.
+/// Finding collisions between outputs and estimating the time left both need the whole list of
+/// inputs, or as much of it as has arrived. A run that needs neither takes its inputs one by one,
+/// so that it starts at once and holds no list in memory.
 pub fn entries(
     work: &Arc<Work>,
     all: Entries,
@@ -60,8 +61,8 @@ pub fn entries(
     Ok(Box::new(own.into_iter()))
 }
 
-/// Fails each of the shard's entries that boxes under another path may have been meant for, or the
-/// run if that is all of them.
+/// Handles the boxes whose path is not an input. Each entry of the shard that such boxes may have
+/// been meant for is failed. If they may have been meant for any entry, the whole run fails.
 fn refuse_misplaced_boxes(work: &Work, doubts: Vec<Doubt>, entries: &mut [Entry]) -> Result<()> {
     if doubts.is_empty() {
         return Ok(());
@@ -93,11 +94,12 @@ fn refuse_misplaced_boxes(work: &Work, doubts: Vec<Doubt>, entries: &mut [Entry]
     Ok(())
 }
 
-/// Fails once, where each of several inputs would fail for a file that is in the way.
+/// Fails with one error if there are several inputs, and each would fail because a file is in its
+/// way.
 fn check_not_all_refused(work: &Arc<Work>, entries: &[Numbered]) -> Result<()> {
     let is_obstructed = |(index, entry): &Numbered| {
         let mut file = Origin::new(*index, entry);
-        // Only a file can be read for a trial and then again.
+        // A trial reads the input an extra time, which only a regular file allows.
         !matches!(entry, Entry::Failed(..))
             && file.is_file()
             && work.outputs.are_obstructed(&file)

@@ -1,4 +1,4 @@
-//! From each task's result to its records, its messages and the summary.
+//! Turning each task's result into records and messages, and ending with a summary.
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind::BrokenPipe};
@@ -19,7 +19,7 @@ pub struct Report<'a> {
     journal: Option<Journal>,
     started: Instant,
     tracking: Option<Tracking>,
-    /// Whether each input's first record gets its digest.
+    /// Whether the first record of each input gets the input's digest.
     pub adds_digests: bool,
     pub counts: Counts,
 }
@@ -27,27 +27,30 @@ pub struct Report<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
     searched: u64,
+    /// The number of images with at least one detection.
     matching: u64,
     detections: u64,
     pub failed: u64,
-    /// The records that were written in place of old ones.
+    /// The number of records that supersede a record of an earlier run.
     pub repeated: u64,
 }
 
-/// Why no more records come.
+/// The reason why the run ended.
 pub enum Ending {
     Done,
     Interrupted,
-    /// With the reason.
+    /// The run could not go on, for the reason given.
     Failed(String),
 }
 
-/// The video that is being tracked.
+/// The state of the video that is being tracked.
 #[derive(Default)]
 struct Tracking {
+    /// The video's index among the inputs.
     input: usize,
     tracker: Tracker,
-    /// Its frames that have no record yet. One that failed waits too, so that the records stay in order.
+    /// The frames whose records are not yet written. A frame that failed waits here too, so that
+    /// the records stay in order.
     waiting: VecDeque<(Origin, Result<(), Error>)>,
 }
 
@@ -64,8 +67,8 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// Reports every result. A closed pipe is a failure only if it leaves pictures or labels
-    /// unwritten, since its reader has seen enough of the records.
+    /// Reports every result. A closed pipe means that the reader has seen enough of the records, so
+    /// it is a failure only if it leaves pictures or labels unwritten.
     pub fn add_all(
         &mut self,
         results: &mut Results<Origin, Found>,
@@ -81,8 +84,9 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// Flushes whenever the next result has to be waited for, so that a reader sees each without
-    /// delay, but no more often than every `interval`.
+    /// Reports results until they end. Whenever the next result has to be waited for, the records
+    /// are flushed, so that a reader sees them without delay. That happens at most once in each
+    /// `interval`.
     fn add_each(
         &mut self,
         results: &mut Results<Origin, Found>,
@@ -101,7 +105,7 @@ impl<'a> Report<'a> {
                 }
                 None => return self.end_tracks().and(Ok(Ending::Done)),
             };
-            // The bar was told of only each file's first image.
+            // The bar's length so far counts only the first image of each file.
             progress.bar.inc_length((origin.frame() > Some(0)).into());
             progress.bar.inc(1);
             let blames_device = matches!(result, Err(Error::Device(_)));
@@ -136,7 +140,7 @@ impl<'a> Report<'a> {
         ended
     }
 
-    /// Reports one frame of a stream, at once.
+    /// Reports one frame of a stream, and flushes its record at once.
     pub fn add_frame(
         &mut self,
         origin: &Origin,
@@ -180,6 +184,8 @@ impl<'a> Report<'a> {
         self.add_tracked(&mut waiting, tracker.finish())
     }
 
+    /// Reports the `frames` that the tracker has finished, and any failed frames that waited among
+    /// them.
     fn add_tracked(
         &mut self,
         waiting: &mut VecDeque<(Origin, Result<(), Error>)>,
@@ -201,7 +207,8 @@ impl<'a> Report<'a> {
         let mut record = Record::new(&origin.path);
         record.frame = origin.frame();
         record.time = origin.position.and_then(|position| position.time);
-        // An edited image keeps its lines, and gains one only if a search finds something new.
+        // An image whose record was edited keeps its lines. A new line is added only if the search
+        // gave other boxes.
         let is_printed = work.done.as_ref().is_none_or(|done| match &outcome {
             Ok(findings) => done.agrees(origin, findings) != Some(true),
             Err(_) => !done.is_edited(origin),

@@ -1,4 +1,4 @@
-//! The models that the command line names, and what they are to search with.
+//! Loading the models that the command line names, and the settings that they search with.
 
 use std::path::{Path, PathBuf};
 use std::sync::Once;
@@ -12,18 +12,18 @@ pub const NO_THREADS: &str = "cannot start threads (-j asks for fewer)";
 
 /// The options of a search, loaded and checked.
 pub struct Search {
-    /// What each of the cascades was called.
+    /// The name or path of each cascade, as given on the command line.
     pub models: Vec<PathBuf>,
     pub cascades: Vec<Cascade>,
     pub settings: Settings,
-    /// The file of the mask in the settings.
+    /// The file that the mask in the `settings` is read from.
     pub mask: Option<PathBuf>,
     pub threads: usize,
     pub max_pixels: u64,
 }
 
 impl Search {
-    /// Reads the mask, and starts the pool that the CPU scans with.
+    /// Reads the mask, warns of limits that have no effect, and starts the CPU's thread pool.
     pub fn start(mut self) -> Result<Self> {
         if let Some(path) = &self.mask {
             let mut options = DecodeOptions::default();
@@ -40,13 +40,15 @@ impl Search {
         start_threads(self.threads).and(Ok(self))
     }
 
-    /// Whatever is made from the detector shares its [`Stop`].
+    /// Makes a detector with a new [`Stop`], which every redactor, cropper or batch made from it
+    /// shares.
     pub fn detector(&self, device: Device) -> Result<Detector> {
         let detector = Detector::new(&self.cascades, &self.settings, device)?;
         Ok(detector.with_max_pixels(self.max_pixels).with_stop(&Stop::default()))
     }
 
-    /// A limit that suits another detector can be far from this cascade's scale.
+    /// Warns of limits on score or size that lie outside this cascade's range, as happens when they
+    /// were chosen for another detector.
     fn warn_of_idle_limits(&self, name: &Path, cascade: &Cascade) {
         let name = name.display();
         if let Some((asked, lowest)) = self.settings.min_score.zip(cascade.lowest_score())
@@ -77,7 +79,8 @@ impl Search {
     }
 }
 
-/// Starts the pool that the CPU works with. The second job of a review finds that of its first.
+/// Starts the CPU's thread pool. Only the first call does so, and the second job of a review reuses
+/// that pool.
 pub fn start_threads(count: usize) -> Result<()> {
     static POOL: Once = Once::new();
     let mut started = Ok(());
@@ -90,7 +93,8 @@ pub fn builtin_names() -> impl Iterator<Item = &'static str> {
     Cascade::builtin_names().chain(Cascade::builtin_network_names())
 }
 
-/// The model of this name. If there is none, the error says which may have been meant.
+/// Loads a built-in model or a file. If there is none called `name`, the error suggests what may
+/// have been meant.
 pub fn load_model(name: &Path) -> Result<Cascade> {
     let (shown, text, is_file) =
         (name.display(), name.to_string_lossy(), Cascade::is_file_name(name));
@@ -108,16 +112,16 @@ pub fn load_model(name: &Path) -> Result<Cascade> {
     Ok(Cascade::named(name)?)
 }
 
-/// The built-in cascade that OpenCV's file of this name holds.
+/// The built-in cascade that corresponds to OpenCV's file called `name`.
 fn builtin_like(name: &Path) -> Option<&'static str> {
     let stem = name.file_prefix()?.to_str()?.to_lowercase();
     let short = stem.replace("haarcascade_", "").replace("lbpcascade_", "lbp_");
     builtin_names().find(|builtin| builtin.eq_ignore_ascii_case(&short))
 }
 
-/// The built-in cascade that `name` is most likely a slip for.
+/// The built-in cascade that `name` is most likely a misspelling of.
 fn builtin_spelt_like(name: &str) -> Option<&'static str> {
-    /// The limit that clap has for its own suggestions.
+    /// clap uses the same limit for its own suggestions.
     const LEAST_SIMILARITY: f64 = 0.7;
     let scored = builtin_names().map(|own| (strsim::jaro(&name.to_lowercase(), own), own));
     let (similarity, builtin) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;

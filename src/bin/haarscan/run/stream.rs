@@ -1,4 +1,5 @@
-//! A job that blurs one Y4M stream into one output, which is written and recorded as it flows.
+//! The special case of a job that blurs one Y4M stream into one output. The copy and the records
+//! are written while the stream is read.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -16,12 +17,13 @@ pub struct Stream<'a> {
     origin: Origin,
     product: &'a Product,
     redactor: &'a Redactor,
+    /// The path of the copy.
     name: PathBuf,
 }
 
 impl<'a> Stream<'a> {
-    /// The stream that `work` is to copy, or `None` for any other job.
-    /// A Y4M file is a video like others, unless its copy is to be Y4M too.
+    /// The stream that `work` is to copy, or `None` for any other job. A Y4M file counts as a
+    /// stream only if its copy is to be Y4M too, and is otherwise copied like any other video.
     pub fn of(work: &'a Work) -> Option<Self> {
         let input = work.inputs.only()?;
         let (product @ Product::Blurred(redactor), name) =
@@ -39,14 +41,15 @@ impl<'a> Stream<'a> {
         })
     }
 
-    /// Any error is about the records.
+    /// Makes the copy, and reports each frame. Any error that it returns is about the records.
     pub fn copy(self, work: &Arc<Work>, report: &mut Report) -> io::Result<Ending> {
         let (Self { origin, product, redactor, name }, stop) = (self, &work.batch.stop);
         let (shared, input) = (work.clone(), origin.clone());
         let given = move |photo: &_, position| shared.given(&input.at(Some(position)), photo);
         let (is_file, mut recorded, mut last) = (origin.is_file(), Ok(()), origin.clone());
         let write = |output: StreamOutput| {
-            // What came through a pipe cannot be had again, so only the copy of a file must be whole.
+            // Frames from a pipe cannot be read again, so an error keeps the copy so far. For a
+            // file, an error fails the whole copy.
             let record = |position, findings: Result<_, _>| {
                 last = origin.at(Some(position));
                 let findings = if is_file { Ok(findings?) } else { findings };
@@ -62,7 +65,7 @@ impl<'a> Stream<'a> {
                 .map_or(Ok(()), |boxes| boxes.check_end(&last))
                 .map_err(|fault| Error::Image(fault.to_string()))
         };
-        // A fault of the input is told as it is, and not as a failure to write.
+        // A fault in the input is set aside here, so that it is not reported as a failure to write.
         let mut fault = None;
         let copied = work.outputs.write_stream(&origin, product, &name, |output| {
             write(output).map_err(|error| match error {

@@ -1,4 +1,4 @@
-//! From a run's inputs to the tasks that are still to do.
+//! Turning a run's inputs into the tasks that remain to be done.
 
 use std::sync::Arc;
 use std::{env, iter, thread};
@@ -8,19 +8,22 @@ use haarscan::{Device, Error, Source};
 use super::work::Work;
 use crate::input::{Entry, Inputs, Origin, Sources, Stamp};
 
-/// With this many images ahead, it pays to open a GPU and specialise its kernels from the start.
+/// With at least this many images to search, it pays to open a GPU and specialise its kernels from
+/// the start.
 const LONG_RUN_IMAGES: usize = 500;
+/// With at least this many images, it pays to open the most hardware queues.
 const HUGE_RUN_IMAGES: usize = 10_000;
 
-/// An entry, with its position among those of all shards.
+/// An entry, with its index among the entries of all shards.
 pub type Numbered = (usize, Entry);
 type Task = (Origin, Source);
 
-/// Tells the CUDA driver how many hardware queues to open. Each adds about 25 ms to its start, but
-/// keeps one more image in work.
+/// Tells the CUDA driver how many hardware queues to open. Each adds about 25 ms to the driver's
+/// start, but lets one more image be in progress.
 ///
 /// # Safety
-/// No other thread may exist yet.
+/// If `device` is `auto` or a CUDA device, this may set an environment variable, so no other thread
+/// may exist yet.
 pub unsafe fn choose_cuda_queues(inputs: &Inputs, device: Device) {
     const VARIABLE: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
     if env::var_os(VARIABLE).is_none() && matches!(device, Device::Auto | Device::Cuda(_)) {
@@ -29,12 +32,13 @@ pub unsafe fn choose_cuda_queues(inputs: &Inputs, device: Device) {
             LONG_RUN_IMAGES..HUGE_RUN_IMAGES => "8",
             HUGE_RUN_IMAGES.. => "16",
         };
-        // SAFETY: the caller vouches that no thread reads the environment.
+        // SAFETY: the caller guarantees that there is no other thread to read the environment.
         unsafe { env::set_var(VARIABLE, queues) };
     }
 }
 
-/// The tasks of these `entries` that are not done. Nothing is read before they are asked for.
+/// The tasks of these `entries` that are not yet done. Nothing is read until the first task is
+/// asked for. If the run then proves long, the detector is warmed up in the background.
 pub fn pending(
     work: Arc<Work>,
     entries: impl Iterator<Item = Numbered>,
@@ -52,7 +56,7 @@ pub fn pending(
             }
         }
         if first.len() == LONG_RUN_IMAGES {
-            // Without this thread the same happens, a little later.
+            // If this thread cannot start, the detector warms up by itself a little later.
             thread::Builder::new().spawn(move || detector.warm_up()).ok();
         }
         first.into_iter().chain(pending)
@@ -60,7 +64,7 @@ pub fn pending(
     begun.flatten()
 }
 
-/// The tasks of one entry that are not done.
+/// The tasks of one entry that are not yet done.
 pub fn tasks(work: Arc<Work>, (index, entry): Numbered) -> impl Iterator<Item = Task> {
     let mut file = Origin::new(index, &entry);
     let is_done = !matches!(entry, Entry::Failed(..)) && is_done(&work, &mut file);
@@ -78,23 +82,25 @@ pub fn tasks(work: Arc<Work>, (index, entry): Numbered) -> impl Iterator<Item = 
         if origin.is_stdin {
             origin.stamp = Stamp::of_content(&source);
         }
-        // A track takes all the frames of its video, so none of them is left out.
+        // Tracking needs all the frames of a video, so none is skipped, even if it has a record.
         let is_tracked = work.finder.tracks && position.is_some();
         let is_due = is_tracked || done.valid(&origin, origin.frame(), &work.outputs).is_none();
         is_due.then_some((origin, source))
     })
 }
 
-/// Whether an earlier run has done all of `file`. With `--resume`, this also takes its stamp.
+/// Whether an earlier run has done all of `file`. With `--resume`, this also sets the file's stamp.
 pub fn is_done(work: &Work, file: &mut Origin) -> bool {
     work.done.as_ref().filter(|_| !file.is_stdin).is_some_and(|done| {
-        // It is taken before the file is read, so that a change meanwhile is noticed next time.
+        // The stamp is taken before the file is read, so that the next run notices any change made
+        // during this one.
         file.stamp = file.metadata().as_ref().and_then(Stamp::of_file);
         done.has_file(file, &work.outputs)
     })
 }
 
-/// A source for each image, or just one for a file whose frames are copied into one.
+/// The sources of an entry: one for each image, or just one if all its frames are copied into one
+/// file.
 fn sources(work: &Arc<Work>, file: &Origin, entry: Entry) -> Sources {
     let mut options = work.batch.decoding;
     if work.outputs.is_empty() {
@@ -105,7 +111,7 @@ fn sources(work: &Arc<Work>, file: &Origin, entry: Entry) -> Sources {
     }
     let fault =
         "a pipe's frames go into one file only as a video, and only from Y4M on standard input";
-    // An animation is to come whole, so that it can be read twice.
+    // An animation is taken as one source, not frame by frame, so that it can be read twice.
     options.all_frames = false;
     match entry {
         Entry::Named(path) | Entry::Found { path, .. } if path.is_file() => {
@@ -117,7 +123,8 @@ fn sources(work: &Arc<Work>, file: &Origin, entry: Entry) -> Sources {
     }
 }
 
-/// Once the frames of `file` have ended well, removes the outputs of any later ones.
+/// Passes the `sources` on. Once the last frame of `file` has been read without error, it removes
+/// any outputs that an earlier run made for later frames.
 fn removing_stale_frames(work: Arc<Work>, file: Origin, mut sources: Sources) -> Sources {
     let mut frames = None;
     Box::new(iter::from_fn(move || {

@@ -1,4 +1,5 @@
-//! What a thread does with one task: a single image, or all the frames of a file that is copied.
+//! What a thread does with one task, which is a single image, or all the frames of a file that is
+//! copied.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -15,7 +16,7 @@ use crate::input::{Inputs, Origin};
 use crate::output::{Outputs, Product, is_y4m};
 use crate::resume::Done;
 
-/// A task's result. It comes only once its pictures and labels are on the disk.
+/// A task's result, which is returned only once the task's pictures and labels are on the disk.
 pub enum Found {
     Image(Findings),
     Frames(Vec<Frame>),
@@ -23,23 +24,23 @@ pub enum Found {
     Sighting(Box<Sighting>),
 }
 
-/// What the threads of one run share.
+/// The state that all the threads of one run share.
 pub struct Work {
     pub batch: Batch,
     pub inputs: Inputs,
     pub finder: Finder,
     pub outputs: Outputs,
-    /// `None` without `--resume`.
+    /// What earlier runs have done. It is `None` without `--resume`.
     pub done: Option<Done>,
     pub progress: Progress,
-    /// One video is searched, and one copied, at a time. Each of those can use all the cores, and
-    /// holds frames outside the batch's memory.
+    /// These locks let only one video be searched, and one be copied, at a time. Either step can
+    /// use all the cores, and holds frames outside the batch's memory budget.
     pub searching: Turns,
     pub copying: Turns,
 }
 
-/// A lock that goes to the earliest input first. Records are written in order, so an interruption
-/// would waste the work on any input that had overtaken another.
+/// A lock that is granted to the earliest of the waiting inputs. Records are written in input
+/// order, so an interruption would waste the work on any input that had overtaken another.
 #[derive(Default)]
 pub struct Turns {
     waiting: Mutex<BTreeSet<usize>>,
@@ -62,8 +63,9 @@ impl Turns {
 }
 
 impl Work {
-    /// The search depends on the product, since a redactor looks harder and a cropper may measure
-    /// the eyes. A job that needs either has just that one product.
+    /// Finds the boxes in a photo. How depends on the product, since a redactor searches more
+    /// thoroughly and a cropper may locate the eyes. A job that needs either of those has just that
+    /// one product.
     fn find(&self, origin: &Origin, photo: &Photo) -> Result<Findings> {
         let product = self.outputs.names.places.first().map(|(product, _)| product);
         let findings = match (product, self.given(origin, photo)?) {
@@ -88,13 +90,13 @@ impl Work {
 
     /// The image's boxes from `--boxes`, if that was given.
     pub fn given(&self, origin: &Origin, photo: &Photo) -> Result<Option<Findings>> {
-        // The digest is taken now, so that it is of the file as it was decoded.
+        // The digest is cached now, so that it describes the file as it was when it was decoded.
         origin.digest();
         let given = self.finder.boxes.as_ref().map(|boxes| boxes.findings(origin, photo));
         given.transpose().map_err(|fault| Error::Image(fault.to_string()))
     }
 
-    /// Fails if outputs from these `findings` would undo an edit of the records.
+    /// Fails if outputs made from these `findings` would undo a person's edit of the records.
     fn check(&self, origin: &Origin, findings: &Findings) -> Result<()> {
         let fault = "a new search differs from its record, which may be a correction; delete its \
                      lines, make its pictures with --boxes, or add the new record with --overwrite";
@@ -105,6 +107,7 @@ impl Work {
     }
 }
 
+/// Searches one task's image or video, and writes its outputs.
 pub fn perform(
     work: &Arc<Work>,
     worker: &mut Worker,
@@ -136,8 +139,9 @@ pub fn perform(
     work.check(origin, &findings).and_then(|()| write(None, findings))
 }
 
-/// `None` unless the input has several frames that go into one file. What to cover in a frame
-/// depends on those after it, so the input is searched to its end, and then read once more.
+/// Copies an input whose frames all go into one file, and returns `None` for any other input. What
+/// to cover in a frame depends on later frames, so the input is searched to its end, and then read
+/// again to make the copy.
 fn copy_frames(work: &Arc<Work>, origin: &Origin, source: &Source) -> Result<Option<Vec<Frame>>> {
     let Work { batch, outputs, progress, searching, copying, .. } = &**work;
     let Some((product @ Product::Blurred(redactor), path)) =

@@ -17,31 +17,38 @@
  * @property {string} [label]
  * @property {boolean} [estimated]
  * @property {boolean} [keep]
- * @property {Range} [span] The frames of its record, if that has `until`.
+ * @property {Range} [span] The frames of the box's record, if that has `until`.
  * @typedef {Rect & BoxFields} Box
  */
 
 /**
  * @typedef {object} Summary
  * @property {string} path
- * @property {number} frames 0 for a photo.
+ * @property {number} frames The number of frames, or 0 for a photo.
  * @property {boolean} is_counting
  * @property {boolean} is_surveying
  * @property {boolean} has_record
- * @property {number[]} doubts One for each part.
+ * @property {number[]} doubts The greatest doubt in each part.
  * @property {number} doubtful
  * @property {string | null} error
  * @property {Range[]} seen
  */
 
 /**
- * @typedef {{records: string, output: string | null, part_frames: number, files: Summary[]}} Overview
+ * @typedef {object} Overview
+ * @property {string} records
+ * @property {string | null} output The place for the copies, if any are to be written.
+ * @property {number} part_frames
+ * @property {Summary[]} files
+ */
+
+/**
  * @typedef {{time: number | null, size: Size | null, warning: string | null, boxes: Box[]}} Frame
  * @typedef {{file: Summary, first: number, frames: Frame[]}} Part
  * @typedef {{step: number, track: number | null}} Saved
  */
 
-/** A request that it is of no use to make again. */
+/** The error for a request that would fail again if it were repeated. */
 export class Refused extends Error {}
 
 /**
@@ -59,7 +66,7 @@ export async function request(path, options) {
 }
 
 /**
- * It goes on even if the tab is closed.
+ * Posts JSON. The request is completed even if the tab is closed.
  * @param {string} path
  * @param {unknown} body
  */
@@ -72,7 +79,10 @@ async function post(path, body) {
 /** @type {() => Promise<Overview>} */
 export const getOverview = async () => (await request("overview")).json();
 
-/** haarscan first reads on in that file. @type {(file: number) => Promise<Summary>} */
+/**
+ * Has haarscan read more of a file, and then describe it.
+ * @type {(file: number) => Promise<Summary>}
+ */
 export const getSummary = async (file) => (await request(`summary?file=${file}`)).json();
 
 /** @type {(file: number, part: number) => Promise<Part>} */

@@ -1,38 +1,42 @@
-// From the boxes of a part of a file to its tracks, and to what a person should check.
+// Finding the tracks among the boxes of one part of a file, and what a person should check there.
 
 /** @import {Box, Part, Range, Rect} from "./api.js" */
 
 /**
  * @typedef {{frame: number, box: Box}} Sighting
- * @typedef {{all: Sighting[], best: Sighting}} Track The boxes that have no track count as one.
+ * @typedef {{all: Sighting[], best: Sighting}} Track All boxes without a track form one of these.
  */
 
 /**
  * @typedef {object} Check
  * @property {"suggestion" | "weak" | "gap"} kind
- * @property {number} frame Where to look.
+ * @property {number} frame The frame to show.
  * @property {Box} box
  * @property {number} doubt
  * @property {Range} frames
  * @property {Rect} [end] For a gap, where the face is next seen.
  */
 
-/** A track that begins within this many seconds of another's end, and nearby, may be the same face. */
+/** A track that begins nearby, within this many seconds of another's end, may be the same face. */
 const LONGEST_GAP = 2;
-/** A gap is not worth asking about unless the track before it has a box with this score. */
+/** A gap is worth asking about only if the track before it has a box with at least this score. */
 const CLEAR_SCORE = 0.75;
-/** A box that lasts for fewer frames matters less. */
+/** A box that lasts for fewer frames than this has its doubt reduced in proportion. */
 const BRIEF_FRAMES = 15;
 
 /** @type {(rect: Rect) => number} */
 export const area = ({ width, height }) => width * height;
 
-/** @type {(box: Box) => string} */
+/**
+ * A key that is the same for all the boxes of one track, and is otherwise a box's own.
+ * @type {(box: Box) => string}
+ */
 export const keyOf = ({ suggested, track, x, y, width, height }) =>
   `${suggested} ${track ?? [x, y, width, height]}`;
 
 /**
- * Its style. A track is weak or not as a whole, so `doubt` may be that of its best box.
+ * The CSS classes of a box. A whole track is either weak or not, so for a box in a track, pass the
+ * `doubt` of the track's best box.
  * @param {Box} box
  */
 export function classesOf(box, doubt = box.doubt) {
@@ -41,7 +45,8 @@ export function classesOf(box, doubt = box.doubt) {
 }
 
 /**
- * The faces that fill the most of the picture, for the longest, come first, and suggestions come last.
+ * Groups the boxes into tracks. The faces that are largest for the longest come first, and
+ * suggestions come last.
  * @param {Part} part
  * @returns {Track[]}
  */
@@ -60,7 +65,7 @@ export function tracksOf({ first, frames }) {
 }
 
 /**
- * The checks that touch these `frames`, from the most doubtful down.
+ * The checks that overlap these `frames`, with the most doubtful first.
  * @type {(part: Part, tracks: Track[], frames: Range) => Check[]}
  */
 export function checksOf(part, tracks, [first, last]) {
@@ -80,7 +85,8 @@ export function checksOf(part, tracks, [first, last]) {
 }
 
 /**
- * A gap is where a clear face loses its cover, and soon one is back at about the same place.
+ * Finds the gaps. In a gap, a clear face loses its cover, and a box soon returns at about the same
+ * place.
  * @type {(part: Part, tracks: Track[]) => Check[]}
  */
 function gapsOf({ first, frames }, tracks) {
@@ -117,7 +123,10 @@ function gapsOf({ first, frames }, tracks) {
   });
 }
 
-/** @type {(box: Box, other: Box) => boolean} */
+/**
+ * Whether the `other` box, in a later frame, may be of the same face as `box`.
+ * @type {(box: Box, other: Box) => boolean}
+ */
 function mayFollow(box, other) {
   const across = other.x - box.x + (other.width - box.width) / 2;
   const down = other.y - box.y + (other.height - box.height) / 2;

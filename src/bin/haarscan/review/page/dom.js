@@ -1,4 +1,5 @@
-// Making and finding elements, and putting numbers into words. Nothing here parses HTML, so a name stays text.
+// Making and finding elements, and formatting numbers. Nothing here parses HTML, so a file's name
+// can never become markup.
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -30,7 +31,8 @@ export const byId = (id) => typed(id, HTMLElement);
 export const button = (id) => typed(id, HTMLButtonElement);
 
 /**
- * A screen reader announces each change of a status, so an equal text is left alone.
+ * Sets an element's text only if it differs, since a screen reader announces each change of a
+ * status.
  * @param {string} id
  * @param {string} text
  */
@@ -39,7 +41,8 @@ export function setText(id, text) {
 }
 
 /**
- * The first and the end of the rows that a long list needs, since only those near its view exist.
+ * The range of rows that a long list must create, which are those in or near its view. The end is
+ * exclusive.
  * @type {(list: HTMLElement, rowHeight: number) => [number, number]}
  */
 export function rowsInView(list, rowHeight) {
@@ -48,7 +51,7 @@ export function rowsInView(list, rowHeight) {
 }
 
 /**
- * Scrolls just so far that a row and its neighbours are in view.
+ * Scrolls just far enough to bring a row and its neighbours into view.
  * @type {(list: HTMLElement, rowHeight: number, row: number) => void}
  */
 export function reveal(list, rowHeight, row) {
@@ -77,7 +80,8 @@ export function clock(seconds) {
 }
 
 /**
- * haarscan's messages begin in lower case and have no full stop.
+ * Turns an error into a sentence, since haarscan's messages begin in lower case and have no full
+ * stop.
  * @param {unknown} fault
  */
 export function sentence(fault) {

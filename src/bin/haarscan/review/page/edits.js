@@ -1,4 +1,5 @@
-// Edits show at once, and are saved one after another. One that fails waits to be tried again.
+// Making edits, and noting what has been looked at. Edits show at once, and are saved one after
+// another. One that fails waits to be tried again.
 
 /** @import {Box, Change, Range, Rect} from "./api.js" */
 /** @typedef {{file: number, frame: number, step: number}} Step */
@@ -18,16 +19,17 @@ import {
   summary,
 } from "./state.js";
 
-/** A photo that shows for fewer milliseconds has only been skipped. */
+/** A photo that shows for fewer milliseconds than this was only skipped, and not looked at. */
 const GLANCE = 150;
-/** The frames that have been shown are reported this many milliseconds later, together. */
+/** The frames that have been shown are reported together, after this many milliseconds. */
 const REPORT_DELAY = 1000;
 
 export const saving = {
   /** @type {(() => Promise<unknown>)[]} */
   queue: [],
-  /** Why the last save failed. If it may be tried again, it is still first in the queue. */
+  /** Why the last save failed. */
   fault: "",
+  /** Whether the failed save can be tried again. It is then still first in the queue. */
   isStuck: false,
   /** @type {Step[]} */
   done: [],
@@ -35,9 +37,16 @@ export const saving = {
   undone: [],
 };
 
-/** A new track has a number below 0 until haarscan has given it one. @type {Map<number, number>} */
+/**
+ * A new track has a negative stand-in number until haarscan has given it a real one. This maps each
+ * stand-in to that number.
+ * @type {Map<number, number>}
+ */
 const givenNumbers = new Map();
-/** @type {Set<string>} The tracks that were drawn in this page, by their files and numbers. */
+/**
+ * The tracks that were drawn in this page, each as its file and its number.
+ * @type {Set<string>}
+ */
 const drawnTracks = new Set();
 let lastStandIn = 0;
 let lastLabel = "";
@@ -81,9 +90,9 @@ export function discard() {
 }
 
 /**
- * Call it when the page already shows the edit.
+ * Queues an edit for saving. Call it once the page shows the edit.
  * @param {object} edit
- * @param {Box | null} target The box as it was before.
+ * @param {Box | null} target The box as it was before the edit.
  * @param {number} [standIn] The number that the page has given to a new track.
  */
 function save(edit, target, standIn) {
@@ -110,7 +119,7 @@ function renumber(standIn, track) {
 }
 
 /**
- * It gets the label that was last typed, or else that of the other boxes.
+ * Adds a new box. It gets the label that was last typed, or else the label of the other boxes.
  * @param {Rect} rect
  */
 export function draw(rect) {
@@ -141,7 +150,8 @@ export function recordEmpty() {
 }
 
 /**
- * Puts a box at `rect`. If it has a track, it may be from another frame.
+ * Moves a box to `rect`. A box with a track may come from another frame, and then continues its
+ * track in this one.
  * @param {Box} box
  * @param {Rect} rect
  */
@@ -184,7 +194,10 @@ export const allFrames = (box) =>
     ? (box.span ?? [state.shown.frame, state.shown.frame])
     : [0, Number.MAX_SAFE_INTEGER];
 
-/** Takes back the last step, and shows where that was. With `isRedo`, takes back the last undo. */
+/**
+ * Takes back the last step, and shows the frame that it changed. With `isRedo`, takes back the last
+ * undo instead.
+ */
 export function undo(isRedo = false) {
   [state.hasUnsaved, state.selected] = [true, null];
   enqueue(async () => {
@@ -220,7 +233,8 @@ export function reportSeen() {
   unreported.clear();
 }
 
-// A frame counts once it has shown, and a photo only when the person goes on from it.
+// A video's frame counts as seen once it has been shown, but a photo only when the person moves on
+// from it.
 events.addEventListener("change", () => {
   const [isLeaving, now] = [state.wanted.file !== state.shown.file, performance.now()];
   if (isVideo() || (isLeaving && now - shownSince > GLANCE)) noteSeen();

@@ -10,13 +10,16 @@ const [list, rows, order] = [byId("files"), byId("file-rows"), typed("order", HT
 /** The length of the folder that all paths begin with, which the list leaves out. */
 let sharedLength = 0;
 let scrolledTo = -1;
-/** What the rows show, so that they are made again only when that changes. */
+/** A description of what the rows show, so that they are rebuilt only when that changes. */
 let rendered = "";
 
 /** @param {Summary} file */
 const seenShare = (file) => shareSeen(file.seen, [0, Math.max(file.frames - 1, 0)]);
 
-/** The files that are still to be looked at, in the list's order. One that failed has nothing to show. */
+/**
+ * The files that are still to be looked at, in the list's order. Failed files are left out, since
+ * they have nothing to show.
+ */
 export const filesLeft = () =>
   state.order.filter((index) => {
     const file = summary(index);
@@ -25,7 +28,10 @@ export const filesLeft = () =>
 
 export const failedFiles = () => state.overview.files.filter((file) => file.error);
 
-/** The order is fixed from then on, so that no file moves while it is being corrected. */
+/**
+ * Sorts the list. The order stays fixed until the next call, so that no file moves while it is
+ * being corrected.
+ */
 export function sortFiles() {
   const { files } = state.overview;
   const doubts = files.map((file) =>

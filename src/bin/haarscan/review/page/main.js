@@ -88,7 +88,10 @@ function render() {
   renderPanel();
 }
 
-/** Leaves nothing on the page but a message. @type {(title: string, text: string) => void} */
+/**
+ * Leaves nothing on the page but a message.
+ * @type {(title: string, text: string) => void}
+ */
 function showOnly(title, text) {
   document.body.classList.add("bare");
   byId("stage").ariaBusy = "false";
@@ -111,10 +114,16 @@ function leaveEmpty() {
   openAnother(1);
 }
 
-/** @type {Set<string>} The parts that `goOnward` has been through. */
+/**
+ * The parts that `goOnward` has been through, each as its file and its number.
+ * @type {Set<string>}
+ */
 const passed = new Set();
 
-/** Goes to the next doubt, part or file, whichever is left first. */
+/**
+ * Goes to the next check. If none is left, goes to the next part, then to the next file, and at
+ * last offers to finish.
+ */
 function goOnward() {
   const { file } = state.shown;
   if (state.wanted.file !== file || visitNext()) return;
@@ -217,7 +226,7 @@ function actionOf({ key, shiftKey, altKey, ctrlKey, metaKey }) {
     const is = (/** @type {string} */ direction) => Number(key === `Arrow${direction}`);
     return () => nudge(is("Right") - is("Left"), is("Down") - is("Up"), altKey);
   }
-  // Nothing else may happen to the picture while a box is on its way.
+  // While a box is being drawn or moved, no other key may change the picture.
   if (isEditing()) return key === "Escape" ? cancelGesture : undefined;
   if (ctrlKey || metaKey) return { z: () => undo(shiftKey), y: () => undo(true) }[letter];
   return altKey ? undefined : KEYS[letter];
@@ -241,7 +250,8 @@ document.addEventListener("keydown", (event) => {
   action(event);
 });
 document.addEventListener("keyup", ({ key }) => key.startsWith("Arrow") && commitDraft());
-// What was typed belongs to the box that was selected until now.
+// A field loses the focus first, so that its text is applied to the box that was selected until
+// now.
 document.addEventListener(
   "pointerdown",
   ({ target }) => {
@@ -250,7 +260,7 @@ document.addEventListener(
   },
   { capture: true },
 );
-// After a click, the keys belong to the picture again, and not to that button.
+// A clicked button gives up the focus, so that keys act on the picture again.
 document.addEventListener("click", ({ detail }) => {
   if (detail > 0 && document.activeElement instanceof HTMLButtonElement)
     document.activeElement.blur();

@@ -1,4 +1,4 @@
-// What to check in this picture or part, and what can be done to the selected box.
+// The side panel, which lists what to check in this picture or part, and edits the selected box.
 
 /** @import {Box, Change, Range} from "./api.js" */
 /** @import {Check} from "./checks.js" */
@@ -20,7 +20,7 @@ import {
 
 /** A label is saved once no key has been pressed for this many milliseconds. */
 const TYPING_PAUSE = 400;
-/** Any further checks move up into the list as these are answered. */
+/** The most checks that are listed. Any others move up into the list as these are answered. */
 const MOST_LISTED = 100;
 const TITLES = { suggestion: "A missed face?", weak: "Really a face?", gap: "A gap in a track?" };
 
@@ -31,7 +31,10 @@ const [list, scope, label] = [
 ];
 /** @type {Check[]} */
 let listed = [];
-/** @type {Set<string>} The checks that have been gone to. */
+/**
+ * The keys of the checks that have been visited.
+ * @type {Set<string>}
+ */
 const visited = new Set();
 let selectedKey = "";
 let typing = 0;
@@ -86,7 +89,8 @@ function item(check) {
   const accept = { suggestion: "Accept", weak: "Confirm", gap: "Fill in" }[kind];
   const actions = [element("button", { onclick: () => resolve(check) }, accept)];
   if (kind !== "gap") {
-    // The next check moves up under the pointer, and a double click must not uncover that one too.
+    // The next check moves up under the pointer, and a double click must not delete its box too,
+    // which would uncover a face.
     const onclick = (/** @type {MouseEvent} */ { detail }) =>
       (detail < 2 || box.suggested) && change(box, "delete", frames);
     actions.push(element("button", { onclick }, kind === "weak" ? "Delete" : "Dismiss"));
@@ -117,7 +121,7 @@ async function visit(check) {
   list.querySelector(".selected")?.scrollIntoView({ block: "nearest" });
 }
 
-/** Goes to the most doubtful check that has not been gone to. Returns whether there was one. */
+/** Goes to the most doubtful check that has not been visited. Returns whether there was one. */
 export function visitNext() {
   const next = state.checks.find((check) => !visited.has(checkKey(check)));
   if (next) visit(next);
@@ -184,7 +188,10 @@ function saveLabel() {
   if (text !== ((selectedBox() ?? state.selected)?.label ?? "")) changeSelected({ label: text });
 }
 
-/** Selects the box that is so many `steps` on, from left to right. @param {number} steps */
+/**
+ * Selects the box that is this number of `steps` further from left to right.
+ * @param {number} steps
+ */
 export function selectAnother(steps) {
   const boxes = frameAt()?.boxes.toSorted((a, b) => a.x - b.x) ?? [];
   const selected = selectedBox();

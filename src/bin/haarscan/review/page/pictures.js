@@ -5,15 +5,16 @@ import { request } from "./api.js";
 import { element } from "./dom.js";
 
 /**
- * Its size is in the pixels that boxes count, which are not always the image's own.
+ * A picture's size is in the pixels that boxes are measured in, which may differ from its image's.
  * @typedef {Size & {image: HTMLImageElement}} Picture
  */
 
 const KEPT_PICTURES = 6;
 /** Thumbnails wait until no other picture has been asked for in this many milliseconds. */
 const LULL = 400;
-/** A thumbnail's side in pixels, and in sides of its box. */
+/** A thumbnail's side, in pixels. */
 const THUMBNAIL_SIDE = 144;
+/** The side of the area that a thumbnail shows, as a multiple of its box's longer side. */
 const THUMBNAIL_SPAN = 1.8;
 
 /** @type {Map<string, Promise<Picture>>} */
@@ -65,7 +66,8 @@ const observer = new IntersectionObserver((entries) => {
 });
 
 /**
- * A canvas that gets the surroundings of `rect` once it is in view. Each `user` has its own.
+ * A canvas that shows the surroundings of `rect`. It is drawn once it comes into view. An element
+ * can be in only one place, so each `user` gets its own canvas.
  * @param {string} user
  * @param {{file: number, frame: number, view: View, rect: Rect}} source
  */
@@ -87,7 +89,10 @@ export function forgetThumbnails() {
   for (const all of [thumbnails, undrawn, inView]) all.clear();
 }
 
-/** They are drawn in the order of their frames, since a video is read fastest forwards. */
+/**
+ * Draws the thumbnails that are in view, in the order of their frames, since a video is read
+ * fastest forwards.
+ */
 async function drawThumbnails() {
   if (isDrawing) return;
   isDrawing = true;

@@ -16,21 +16,25 @@ import {
   trackOf,
 } from "./state.js";
 
-/** A pointer that moves fewer pixels of the screen has only clicked. */
+/** A pointer that moves by fewer screen pixels than this has clicked, and not dragged. */
 const CLICK = 4;
 const LEAST_SIDE = 2;
-/** The most pixels of the screen for each of the picture's. */
+/** The greatest zoom, in screen pixels for each pixel of the picture. */
 const MOST_SCALE = 24;
-/** Zooming to a box gives it this share of the stage, but enlarges no more than so many times. */
+/** Zooming to a box makes it fill this fraction of the stage. */
 const FOCUS_SHARE = 0.2;
+/** Zooming to a box enlarges the picture by at most this factor. */
 const FOCUS_SCALE = 6;
 
 const [stage, sheet, boxes] = [byId("stage"), byId("sheet"), byId("boxes")];
 
-/** Times the size at which the whole picture fits. */
+/** The zoom, as a multiple of the size at which the whole picture fits. */
 let zoom = 1;
 let shownFile = -1;
-/** @type {{box: Box | undefined, rect: Rect} | null} A box that is being changed, or a new one. */
+/**
+ * The box that is being changed, and its new rectangle. For a new box, `box` is undefined.
+ * @type {{box: Box | undefined, rect: Rect} | null}
+ */
 let draft = null;
 /** @type {{move: (event: PointerEvent) => void, end: () => void} | null} */
 let gesture = null;
@@ -97,7 +101,7 @@ function renderBoxes() {
   const selected = selectedBox() ?? ghost();
   const isShown = (/** @type {Box} */ box) =>
     !box.suggested || state.shown.view === "original" || box === selected;
-  // Small boxes come last, so that none is out of reach below a large one.
+  // Small boxes are drawn last, so that none is out of reach beneath a large one.
   const all = (frameAt()?.boxes ?? []).filter(isShown).sort((a, b) => area(b) - area(a));
   if (selected && !all.includes(selected)) all.push(selected);
   const draftKey = draft?.box && keyOf(draft.box);
@@ -137,7 +141,7 @@ function outline({ x, y, width, height }, style) {
 
 const pictureSize = () => state.picture ?? { width: 1, height: 1 };
 
-/** The pixels of the screen for each of the image's, if all of it is to fit. */
+/** The scale at which the whole image fits the stage, in screen pixels for each of its pixels. */
 function fittingScale() {
   const { naturalWidth = 1, naturalHeight = 1 } = state.picture?.image ?? {};
   return Math.min(
@@ -172,7 +176,11 @@ function pointAt({ clientX, clientY }) {
   };
 }
 
-/** Zooms, and then scrolls a `point` of the picture to the `pointer`. @param {number} factor */
+/**
+ * Zooms, and then scrolls so that a `point` of the picture lies under the `pointer`. A `factor` of
+ * 0 fits the whole picture.
+ * @param {number} factor
+ */
 export function zoomBy(factor, pointer = middle(), point = pointAt(pointer)) {
   zoom = Math.max(Math.min(zoom * factor, MOST_SCALE / fittingScale()), 1);
   resize();
@@ -189,7 +197,10 @@ export function zoomTo(rect = selectedBox() ?? ghost()) {
   zoomBy(scale / fittingScale() / zoom, middle(), centre);
 }
 
-/** Drawing continues only a track that was drawn here, so that it never pulls another from its face. */
+/**
+ * The track that drawing a box would continue. Only a track that was drawn in this page counts, so
+ * that drawing never pulls a detected track away from its face.
+ */
 function continuedTrack() {
   const box = ghost();
   return box && !box.keep && isDrawn(box) ? box : undefined;
@@ -208,7 +219,7 @@ function between(a, b) {
 }
 
 /**
- * A face may be leaving the picture, so its box may too, by up to half.
+ * Moves a box. Up to half of it may leave the picture, since a face may be doing so.
  * @type {(rect: Rect, across: number, down: number) => Rect}
  */
 function moved({ x, y, width, height }, across, down) {
@@ -238,7 +249,8 @@ export function commitDraft() {
 export const isEditing = () => draft !== null || gesture !== null;
 
 /**
- * Moves or resizes the selected box by steps, until `commitDraft`.
+ * Moves or resizes the selected box by steps. The change is only a draft until `commitDraft` is
+ * called.
  * @type {(across: number, down: number, resizes: boolean) => void}
  */
 export function nudge(across, down, resizes) {
@@ -253,7 +265,10 @@ export function nudge(across, down, resizes) {
   renderBoxes();
 }
 
-/** Continues the selected track where it was last, or else adds a box in the middle of the view. */
+/**
+ * Continues the selected track at its nearest known place, or else adds a box in the middle of the
+ * view.
+ */
 export function addBox() {
   if (sheet.hidden || !hasArrived()) return;
   const [box, { x, y }] = [ghost(), pointAt(middle())];
@@ -262,7 +277,10 @@ export function addBox() {
   else draw(between({ x: x - half, y: y - half }, { x: x + half, y: y + half }));
 }
 
-/** @param {PointerEvent} press */
+/**
+ * Starts the gesture that selects, draws, moves or resizes a box.
+ * @param {PointerEvent} press
+ */
 function editing(press) {
   const target = press.target instanceof HTMLElement ? press.target : sheet;
   const corner = target.dataset.corner;
@@ -319,7 +337,7 @@ sheet.addEventListener("pointercancel", cancelGesture);
 sheet.addEventListener("contextmenu", (event) => event.preventDefault());
 stage.addEventListener("wheel", (event) => {
   event.preventDefault();
-  // A pinch on a touchpad comes as small steps with Ctrl.
+  // A pinch on a touchpad arrives as small wheel steps with Ctrl held.
   zoomBy(Math.exp(-clamp(event.deltaY * (event.ctrlKey ? 5 : 1), -120, 120) / 400), event);
 });
 new ResizeObserver(resize).observe(stage, { box: "border-box" });

@@ -1,4 +1,5 @@
-// What the page shows, and going elsewhere. A picture and its boxes always change together.
+// The page's state, and navigation between files and frames. A picture and its boxes always change
+// together.
 
 /** @import {Box, Overview, Part, Range, Summary} from "./api.js" */
 /** @import {Check, Track} from "./checks.js" */
@@ -13,11 +14,20 @@ import { forgetPublished, forgetThumbnails, getPicture } from "./pictures.js";
 export const state = {
   /** @type {Overview} */
   overview: { records: "", output: null, part_frames: 1, files: [] },
-  /** @type {number[]} The files, as they are listed. */
+  /**
+   * The indices of the files, in the order in which they are listed.
+   * @type {number[]}
+   */
   order: [],
-  /** @type {Place} */
+  /**
+   * The place that was last asked for, which may still be loading.
+   * @type {Place}
+   */
   wanted: { file: -1, frame: 0, view: "original" },
-  /** @type {Place} */
+  /**
+   * The place that is on the screen.
+   * @type {Place}
+   */
   shown: { file: -1, frame: 0, view: "original" },
   /** @type {Part | null} */
   part: null,
@@ -29,7 +39,10 @@ export const state = {
   tracks: [],
   /** @type {Check[]} */
   checks: [],
-  /** @type {Box | null} With a track, it stands for that track in every frame. */
+  /**
+   * The selected box. If it has a track, that track is selected in every frame.
+   * @type {Box | null}
+   */
   selected: null,
   isLoading: false,
   isPlaying: false,
@@ -37,7 +50,7 @@ export const state = {
   hasUnsaved: false,
 };
 
-/** It tells of each "change" of the state. */
+/** This fires a "change" event whenever the state changes. */
 export const events = new EventTarget();
 export const changed = () => events.dispatchEvent(new Event("change"));
 
@@ -60,12 +73,16 @@ export function framesOf(part = partOf()) {
   ];
 }
 
-/** Until the picture that was asked for has come, an edit would be for one that is about to go. */
+/**
+ * Whether the place that was asked for is shown. Until then, an edit would apply to a picture that
+ * is about to be replaced.
+ */
 export const hasArrived = ({ file, frame } = state.wanted) =>
   file === state.shown.file && frame === state.shown.frame;
 
 /**
- * Shows a frame of this file, with a box selected. Resolves to `false` if the person goes elsewhere first.
+ * Shows a frame of this file, with a box selected. Resolves to `false` if the person goes elsewhere
+ * first.
  * @type {(frame: number, box: Box) => Promise<boolean>}
  */
 export async function goToBox(frame, box) {
@@ -91,7 +108,7 @@ export function trackOf(box = state.selected) {
   );
 }
 
-/** Where the selected track is at the nearest time, if it has no box in this frame. */
+/** If the selected track has no box in this frame, its box in the nearest frame that has one. */
 export function ghost() {
   const { selected, shown } = state;
   if (selected?.track === undefined || selected.suggested || selectedBox()) return undefined;
@@ -105,14 +122,14 @@ export function select(box) {
   changed();
 }
 
-/** Call it when the part or its boxes have changed. */
+/** Works out the tracks and checks again. Call it when the part or its boxes have changed. */
 export function examine() {
   state.tracks = state.part ? tracksOf(state.part) : [];
   state.checks = state.part ? checksOf(state.part, state.tracks, framesOf()) : [];
 }
 
 /**
- * Resolves once the page shows that place, or one that was asked for since.
+ * Navigates to a place. Resolves once the page shows that place, or one that was asked for since.
  * @param {Partial<Place>} place
  */
 export function go(place) {
@@ -125,7 +142,7 @@ export function go(place) {
 }
 
 /**
- * A video opens at the start of its most doubtful part that is still to be looked at.
+ * Opens a file. A video opens at the start of its most doubtful part that is still to be looked at.
  * @param {number} file
  */
 export function open(file) {
@@ -145,7 +162,7 @@ export async function readOverview() {
 }
 
 /**
- * The parts of a file that have frames still to be looked at, from the most doubtful down.
+ * The parts of a file that have frames still to be looked at, with the most doubtful first.
  * @param {number} file
  */
 export function partsLeft(file) {
@@ -156,7 +173,10 @@ export function partsLeft(file) {
   return [...doubts.keys()].filter(isLeft).sort((a, b) => (doubts[b] ?? 0) - (doubts[a] ?? 0));
 }
 
-/** @type {(seen: Range[], frames: Range) => number} */
+/**
+ * The fraction of these `frames` that have been looked at.
+ * @type {(seen: Range[], frames: Range) => number}
+ */
 export function shareSeen(seen, [first, last]) {
   const within = seen.map(([from, to]) =>
     Math.max(Math.min(to, last) - Math.max(from, first) + 1, 0),
@@ -184,7 +204,8 @@ async function load() {
     const [failure] = [part, picture].filter((result) => result.status === "rejected");
     state.fault = failure ? sentence(failure.reason) : "";
     state.picture = picture.status === "fulfilled" && !failure ? picture.value : null;
-    // An edit that was made meanwhile must stay in view. Its save will have the part read again.
+    // An edit made during the request must stay in view. The part is read again once that edit is
+    // saved.
     if (isRead && !(isSamePart && state.part && (state.hasUnsaved || isStale))) {
       take(part.status === "fulfilled" ? part.value : null);
     }
@@ -206,11 +227,12 @@ function take(part) {
 /** @type {(file: number, news: Summary) => void} */
 function update(file, news) {
   const known = summary(file);
-  // The page notes what it shows at once, and tells haarscan a little later.
+  // The seen frames are merged, since the page notes them at once but tells haarscan a little
+  // later.
   if (known) Object.assign(known, news, { seen: merged([...known.seen, ...news.seen]) });
 }
 
-/** Has haarscan read the rest of a long video, whenever no picture is awaited. */
+/** Has haarscan read the rest of a long video, whenever no picture is loading. */
 async function readOn() {
   if (isReadingOn) return;
   isReadingOn = true;
@@ -227,7 +249,10 @@ async function readOn() {
   isReadingOn = false;
 }
 
-/** @param {Range[]} ranges */
+/**
+ * Sorts the ranges, and joins those that overlap or touch.
+ * @param {Range[]} ranges
+ */
 export function merged(ranges) {
   /** @type {Range[]} */
   const result = [];

@@ -31,7 +31,10 @@ import {
   trackOf,
 } from "./state.js";
 
-/** The seconds for which a page shows, and the most for any frame. */
+/**
+ * The most seconds for which a frame is shown while playing. A page, which has no time, shows for
+ * this long.
+ */
 const LONGEST_FRAME = 0.5;
 const ROW_HEIGHT = 34;
 
@@ -73,7 +76,10 @@ export function renderTimeline() {
   renderParts(file.doubts, file.seen);
 }
 
-/** A row that stays is left in place, so that it keeps the focus. */
+/**
+ * Creates the rows that are in view. A row that stays in view is left in place, so that it keeps
+ * the focus.
+ */
 function renderRows() {
   const [first, end] = rowsInView(tracks, ROW_HEIGHT);
   const [old, inView] = [made, listed.slice(first, end)];
@@ -86,7 +92,10 @@ function renderRows() {
   rows.style.paddingTop = `${first * ROW_HEIGHT}px`;
 }
 
-/** Each part's bar is as high as its doubt. @type {(doubts: number[], seen: Range[]) => void} */
+/**
+ * Draws a bar for each part, whose height shows the part's doubt.
+ * @type {(doubts: number[], seen: Range[]) => void}
+ */
 function renderParts(doubts, seen) {
   parts.hidden = doubts.length < 2;
   if (parts.children.length !== doubts.length) {
@@ -139,7 +148,10 @@ function row({ all, best }) {
   return element("div", { className: "row" }, name, lane);
 }
 
-/** A bar for those of the frames that are in this part. @type {(frames: Range, style: string) => HTMLElement[]} */
+/**
+ * A bar for those of the `frames` that are in this part, or no element if none are.
+ * @type {(frames: Range, style: string) => HTMLElement[]}
+ */
 function run(frames, style) {
   const [first, last] = framesOf();
   const [from, to] = [Math.max(frames[0], first), Math.min(frames[1], last)];
@@ -149,7 +161,11 @@ function run(frames, style) {
   return from <= to ? [bar] : [];
 }
 
-/** A key that `isHeld` counts from the frame that shows, so that it passes over none. @param {number} frames */
+/**
+ * Moves by a number of `frames`. A key that `isHeld` counts from the frame that is shown, so that
+ * it skips none.
+ * @param {number} frames
+ */
 export function step(frames, isHeld = false) {
   state.isPlaying = false;
   const { frame } = isHeld ? state.shown : state.wanted;
@@ -158,7 +174,10 @@ export function step(frames, isHeld = false) {
 
 let plays = 0;
 
-/** Every frame is shown, so on a slow machine this takes longer than the video. */
+/**
+ * Starts or stops playing. No frame is skipped, so on a slow machine playing takes longer than the
+ * video.
+ */
 export async function togglePlaying() {
   const [play, isLast] = [++plays, () => state.shown.frame + 1 >= (summary()?.frames ?? 0)];
   state.isPlaying = !state.isPlaying && isVideo();
