@@ -83,7 +83,7 @@ pub fn report(error: &anyhow::Error) {
 
 /// Describes `count` files, with the `first` as an example. `one` and `several` are the singular
 /// and the plural of what they are.
-pub fn files_in_words(count: usize, [one, several]: [&str; 2], first: &Path) -> String {
+pub fn describe_files(count: usize, [one, several]: [&str; 2], first: &Path) -> String {
     match count {
         1 => format!("1 {one}, {}", first.display()),
         _ => format!("{count} {several}, such as {}", first.display()),
@@ -91,7 +91,7 @@ pub fn files_in_words(count: usize, [one, several]: [&str; 2], first: &Path) -> 
 }
 
 /// Writes one line to standard error. A failure is ignored, since it could not be reported.
-pub fn say(line: &str) {
+pub fn print_message(line: &str) {
     io::stderr().write_all(format!("{}\n", printable(line)).as_bytes()).ok();
 }
 
@@ -121,7 +121,7 @@ impl Log for Progress {
                 Level::Warn => "warning: ",
                 _ => "",
             };
-            self.bar.suspend(|| say(&format!("haarscan: {kind}{}", record.args())));
+            self.bar.suspend(|| print_message(&format!("haarscan: {kind}{}", record.args())));
         }
     }
 

@@ -29,7 +29,7 @@ impl FileDigest {
         Self(parts.into_iter().fold(Sha256::new(), Digest::chain_update).finalize().into())
     }
 
-    pub fn half(self) -> [u8; 16] {
+    pub fn first_half(self) -> [u8; 16] {
         self.0.as_chunks().0[0]
     }
 }
@@ -43,7 +43,7 @@ impl fmt::Display for FileDigest {
 
 /// The first 16 bytes of the SHA-256 hash of the concatenated `parts`.
 pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> [u8; 16] {
-    FileDigest::of_parts(parts).half()
+    FileDigest::of_parts(parts).first_half()
 }
 
 /// The first 8 bytes of [`digest`], as a number.

@@ -9,12 +9,12 @@ use haarscan::Stop;
 
 /// Signals this close together count as one, because `timeout` signals the process and then its
 /// whole group.
-const ECHO: Duration = Duration::from_millis(500);
+const SAME_SIGNAL_WITHIN: Duration = Duration::from_millis(500);
 /// A run that has not ended this long after a signal is taken to be stuck, perhaps on a reader that
 /// has stalled, and is ended by force.
-const PATIENCE: Duration = Duration::from_secs(10);
+const GRACE_PERIOD: Duration = Duration::from_secs(10);
 
-static FIRST: OnceLock<Interruption> = OnceLock::new();
+static FIRST_SIGNAL: OnceLock<Interruption> = OnceLock::new();
 /// The current job's [`Stop`], which a signal requests.
 static STOP: Mutex<Option<Stop>> = Mutex::new(None);
 
@@ -67,8 +67,8 @@ pub fn watch_signals(stop: Stop) -> io::Result<()> {
 fn start_watching() -> io::Result<()> {
     use libc::{SIGHUP, SIGINT, SIGTERM};
     // A signal that is being ignored stays so, since `nohup` and a script's `&` rely on that.
-    let heeded = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal));
-    let mut signals = signal_hook::iterator::Signals::new(heeded)?;
+    let watched = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal));
+    let mut signals = signal_hook::iterator::Signals::new(watched)?;
     let watcher = move || signals.forever().for_each(|signal| handle(signal == SIGINT));
     thread::Builder::new().spawn(watcher).map(drop)
 }
@@ -79,12 +79,12 @@ fn start_watching() -> io::Result<()> {
 }
 
 pub fn is_interrupted() -> bool {
-    FIRST.get().is_some()
+    FIRST_SIGNAL.get().is_some()
 }
 
 /// If a signal has come, ends the process with the status of an interrupted one.
 pub fn exit_if_interrupted() {
-    let Some(_first) = FIRST.get() else { return };
+    let Some(_first) = FIRST_SIGNAL.get() else { return };
     // A shell stops its loop or script only if the command was killed by the signal. The shell
     // still reports 130.
     #[cfg(unix)]
@@ -96,14 +96,15 @@ pub fn exit_if_interrupted() {
 
 fn handle(is_ctrl_c: bool) {
     let stop = STOP.lock().unwrap_or_else(PoisonError::into_inner).clone().unwrap_or_default();
-    if FIRST.get_or_init(|| Interruption { at: Instant::now(), is_ctrl_c }).at.elapsed() > ECHO
+    if FIRST_SIGNAL.get_or_init(|| Interruption { at: Instant::now(), is_ctrl_c }).at.elapsed()
+        > SAME_SIGNAL_WITHIN
         && stop.is_requested()
     {
         exit_if_interrupted();
     }
     stop.request();
     let give_up = || {
-        thread::sleep(PATIENCE);
+        thread::sleep(GRACE_PERIOD);
         exit_if_interrupted();
     };
     thread::Builder::new().spawn(give_up).ok();

@@ -22,7 +22,7 @@ pub struct Identity {
 
 /// A standard stream, which the shell may have redirected from or to a file.
 #[derive(Clone, Copy)]
-pub enum Stream {
+pub enum StandardStream {
     Input,
     Output,
 }
@@ -64,7 +64,7 @@ impl Identity {
     }
 }
 
-impl Stream {
+impl StandardStream {
     /// The metadata of the file that the stream is redirected to, or `None` for a pipe or a
     /// terminal.
     pub fn metadata(self) -> Option<Metadata> {
@@ -154,7 +154,7 @@ fn inherited(_: &Path) -> Option<io::Result<File>> {
 }
 
 /// The components of `path`, without any root, `.` or `..`.
-pub fn plain_parts(path: &Path) -> impl DoubleEndedIterator<Item = Component<'_>> {
+pub fn normal_components(path: &Path) -> impl DoubleEndedIterator<Item = Component<'_>> {
     path.components().filter(|part| matches!(part, Component::Normal(_)))
 }
 
@@ -178,7 +178,7 @@ pub fn resolve(path: &Path) -> PathBuf {
 
 /// A digest of a file's location, however its directory is spelt. A link at `path` itself is not
 /// followed, since tools such as git-annex give the link a new target at each edit.
-pub fn place_digest(path: &Path) -> u64 {
+pub fn location_digest(path: &Path) -> u64 {
     short_digest([resolve(directory(path)).join(file_name(path)).as_os_str().as_encoded_bytes()])
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Arg;
-use clap::builder::{PossibleValuesParser as Words, TypedValueParser};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use haarscan::{Cropper, Effort, MetadataKind, Redactor, Shape, Size, Spot, Style};
 use serde::de::DeserializeOwned;
 
@@ -28,7 +28,7 @@ const MIN_SCORE_HELP: &str =
 #[command(mut_arg("second-look", |arg| arg.hide(true)))]
 #[command(mut_arg("port", |arg| arg.requires("review")))]
 #[command(mut_arg("no_open", |arg| arg.requires("review")))]
-#[command(mut_args(|arg| brief(arg, &["style", "keep", "only", "quick", "review"])))]
+#[command(mut_args(|arg| short_help(arg, &["style", "keep", "only", "quick", "review"])))]
 pub struct BlurArgs {
     /// A directory for the copies; or for one input a picture, a video, or -
     #[arg(short, long, value_name = "OUT")]
@@ -41,13 +41,13 @@ pub struct BlurArgs {
     pub review: bool,
     /// What takes a face's place: blur, pixelate or solid
     #[arg(long, default_value = "blur", hide_possible_values = true)]
-    #[arg(value_parser = Words::new(["blur", "pixelate", "solid"]).try_map(named::<Style>))]
+    #[arg(value_parser = variants::<Style>(&["blur", "pixelate", "solid"]))]
     style: Style,
     /// Hide an ellipse around the box, or just the box
     ///
     /// auto hides just the box if that is at least twice as wide as high, like a number plate.
     #[arg(long, default_value = "auto", hide_possible_values = true)]
-    #[arg(value_parser = Words::new(["auto", "ellipse", "box"]).try_map(named::<Shape>))]
+    #[arg(value_parser = variants::<Shape>(&["auto", "ellipse", "box"]))]
     shape: Shape,
     /// Also hide this part of a box's size on each side
     #[arg(long, value_name = "F", default_value_t = Redactor::MARGIN)]
@@ -80,7 +80,7 @@ pub struct BlurArgs {
 
 #[derive(clap::Args)]
 #[command(mut_arg("min-score", |arg| arg.help("Keep results that score at least S [default: 0.75; with --mirror 0.7]")))]
-#[command(mut_args(|arg| brief(arg, &["size", "align", "largest", "group"])))]
+#[command(mut_args(|arg| short_help(arg, &["size", "align", "largest", "group"])))]
 pub struct CropArgs {
     /// A directory; or for one photo with --largest or --group, a picture or -
     #[arg(short, long, value_name = "OUT")]
@@ -128,7 +128,7 @@ struct SharedArgs {
     /// rights are the author and the copyright. A thumbnail, a maker's note, a serial number or a
     /// person's name on a face is never kept.
     #[arg(long, value_name = "KIND,...", value_delimiter = ',', hide_possible_values = true)]
-    #[arg(value_parser = Words::new(["rights", "date", "camera", "place"]).try_map(named::<MetadataKind>))]
+    #[arg(value_parser = variants::<MetadataKind>(&["rights", "date", "camera", "place"]))]
     metadata: Vec<MetadataKind>,
     #[command(flatten)]
     job: JobArgs,
@@ -147,9 +147,9 @@ impl BlurArgs {
             (job.products.quality, self.encoder, metadata);
         (redactor.effort, redactor.style, redactor.shape) = (effort, self.style, self.shape);
         (redactor.margin, redactor.hold) = (self.margin, self.hold);
-        let is_single = job.inputs.only().is_some_and(|input| !input.is_dir());
+        let is_one_file = job.inputs.only().is_some_and(|input| !input.is_dir());
         ensure!(
-            is_single || (self.keep.is_empty() && self.only.is_empty()),
+            is_one_file || (self.keep.is_empty() && self.only.is_empty()),
             "--keep and --only point at faces in one photo or video, so give just that one"
         );
         (redactor.keep, redactor.only) = (self.keep, self.only);
@@ -248,13 +248,16 @@ impl SharedArgs {
 
 /// Keeps `-h` within one screen, by listing an option there only if it is among the `names` or is
 /// one of the few that both commands list.
-fn brief(arg: Arg, names: &[&str]) -> Arg {
+fn short_help(arg: Arg, names: &[&str]) -> Arg {
     let names = [names, &["output", "margin", "records", "boxes", "min-score"]].concat();
     let is_listed = arg.get_long().is_none_or(|name| names.contains(&name));
     if is_listed { arg.help_heading(None) } else { arg.hide_short_help(true) }
 }
 
-/// Parses a `word` as the variant that serde gives that name.
-fn named<T: DeserializeOwned>(word: String) -> serde_json::Result<T> {
-    serde_json::from_value(word.into())
+/// A parser that accepts these `names`, which are serde's names for the variants of `T`.
+fn variants<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: DeserializeOwned + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
 }

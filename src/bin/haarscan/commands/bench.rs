@@ -95,7 +95,7 @@ fn time_device(device: Device, images: &[Image], search: &Search) -> Result<Devi
     let detector = search.detector(device)?;
     detector.warm_up();
     let results: Vec<_> =
-        images.iter().map(|&one| detector.detect(one)).collect::<Result<_, _>>()?;
+        images.iter().map(|&image| detector.detect(image)).collect::<Result<_, _>>()?;
     let times = Times::measure(images.len(), search.threads, || {
         |image: usize| {
             let same = detector.detect(images[image])? == results[image];

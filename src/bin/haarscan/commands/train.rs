@@ -9,7 +9,7 @@ use haarscan::{Device, Error, Labels, Summary, Trainer, Training, TrainingProgre
 use indicatif::HumanDuration;
 
 use super::evaluate::outcome;
-use crate::console::{Progress, printable, say};
+use crate::console::{Progress, print_message, printable};
 use crate::exit::{self, WriteFailed};
 use crate::output::{OutputKind, Target};
 
@@ -69,7 +69,9 @@ fn show(step: TrainingProgress, progress: &Progress, started: &OnceLock<Instant>
         {
             let left = started.get_or_init(Instant::now).elapsed().mul_f64(1.0 / done - 1.0);
             let (windows, left) = (1.0 / passing, HumanDuration(left));
-            say(&format!("stage {number}: 1 window in {windows:.0} passes; about {left} left"));
+            print_message(&format!(
+                "stage {number}: 1 window in {windows:.0} passes; about {left} left"
+            ));
         }
         _ => {}
     }
@@ -87,8 +89,9 @@ fn advice(path: &Path, Training { cascade, settings, evaluation, .. }: &Training
     };
     let is_plain =
         name.chars().all(|letter| letter.is_alphanumeric() || "./\\_-:".contains(letter));
-    let word = if is_plain { name.clone() } else { format!("'{}'", name.replace('\'', r"'\''")) };
-    let mut options = format!("-c {word} --min-neighbors {}", settings.min_neighbors);
+    let argument =
+        if is_plain { name.clone() } else { format!("'{}'", name.replace('\'', r"'\''")) };
+    let mut options = format!("-c {argument} --min-neighbors {}", settings.min_neighbors);
     if settings.min_size.area() > 0 {
         options += &format!(" --min-size {}", settings.min_size);
     }

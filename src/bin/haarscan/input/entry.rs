@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::kinds::stdin;
 use crate::digest::{FileDigest, short_digest};
-use crate::paths::{Stream, place_digest};
+use crate::paths::{StandardStream, location_digest};
 
 #[derive(Clone)]
 pub enum Entry {
@@ -95,7 +95,7 @@ impl Origin {
 
     /// The metadata of the input's file, or `None` for a pipe on standard input.
     pub fn metadata(&self) -> Option<Metadata> {
-        if self.is_stdin { Stream::Input.metadata() } else { self.path.metadata().ok() }
+        if self.is_stdin { StandardStream::Input.metadata() } else { self.path.metadata().ok() }
     }
 
     /// Whether the input is a regular file, which unlike a pipe can be opened and read again.
@@ -121,7 +121,7 @@ impl Origin {
     /// The digest that a mark holds in place of the input's path.
     pub fn path_digest(&self) -> u64 {
         *self.digests.path.get_or_init(|| match self.is_file() {
-            true => place_digest(&self.path),
+            true => location_digest(&self.path),
             false => short_digest([self.path.as_os_str().as_encoded_bytes()]),
         })
     }

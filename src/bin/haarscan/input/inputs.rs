@@ -13,7 +13,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Entries, Entry, Filter, looks_like_video};
 use crate::digest::short_digest;
-use crate::paths::{Identity, Stream, is_stream, path_from_bytes, plain_parts};
+use crate::paths::{Identity, StandardStream, is_stream, normal_components, path_from_bytes};
 
 #[derive(Clone)]
 pub struct Inputs {
@@ -47,15 +47,15 @@ impl Inputs {
     /// redirected to standard input.
     pub fn files(&self) -> impl Iterator<Item = Identity> {
         let identity =
-            |path| if path == "-" { Stream::Input.identity() } else { Identity::of(path) };
+            |path| if path == "-" { StandardStream::Input.identity() } else { Identity::of(path) };
         self.paths().filter_map(identity)
     }
 
     /// Whether all the inputs' names can be read without waiting. A list that comes through a pipe
     /// may pause.
-    pub fn are_at_hand(&self) -> bool {
+    pub fn are_listed_at_once(&self) -> bool {
         self.list.as_ref().is_none_or(|(path, _)| match path == "-" {
-            true => Stream::Input.metadata().is_some(),
+            true => StandardStream::Input.metadata().is_some(),
             false => path.is_file(),
         })
     }
@@ -67,7 +67,7 @@ impl Inputs {
 
     /// Whether the number of images can be known before they are searched.
     pub fn is_countable(&self) -> bool {
-        self.are_at_hand() && !self.has_stdin_image() && !self.names_video()
+        self.are_listed_at_once() && !self.has_stdin_image() && !self.names_video()
     }
 
     /// A quick guess at the number of images, which stops counting at about `limit`. Any file
@@ -134,7 +134,7 @@ impl Shard {
             Entry::Found { depth, .. } => *depth,
             Entry::Named(_) | Entry::Stdin => usize::MAX,
         };
-        let parts = plain_parts(entry.path()).rev().take(depth);
+        let parts = normal_components(entry.path()).rev().take(depth);
         let hash = short_digest(parts.flat_map(|part| [part.as_os_str().as_encoded_bytes(), b"/"]));
         hash % self.count + 1 == self.number
     }

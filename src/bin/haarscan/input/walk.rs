@@ -10,7 +10,8 @@ use std::{io, iter, vec};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::kinds::{PassedOver, Reason, is_picture_or_video, looks_like_image, looks_like_video};
+use super::kinds::{looks_like_image, looks_like_video};
+use super::passed_over::{PassedOver, Reason, is_picture_or_video};
 use super::{Entries, Entry};
 use crate::paths::{HIDDEN_PREFIX, Identity, MARKS_DIRECTORY, resolve};
 
@@ -57,7 +58,7 @@ struct Walk {
     /// The directories from the root down, each with the children that are still to come.
     stack: Vec<(PathBuf, vec::IntoIter<(OsString, FileType)>)>,
     /// The entry that reports the root's error, if the root cannot be read.
-    first: Option<Entry>,
+    root_error: Option<Entry>,
     has_found: bool,
     /// It is `None` in a quiet walk, and once the warnings have been logged.
     passed_over: Option<PassedOver>,
@@ -73,10 +74,10 @@ impl Walk {
             filter,
             entered: HashSet::new(),
             stack: Vec::new(),
-            first: None,
+            root_error: None,
             has_found: false,
         };
-        walk.first = walk.enter(walk.root.clone());
+        walk.root_error = walk.enter(walk.root.clone());
         walk
     }
 
@@ -164,13 +165,13 @@ impl Iterator for Walk {
     type Item = Entry;
 
     fn next(&mut self) -> Option<Entry> {
-        let entry = self.first.take().or_else(|| self.next_entry());
+        let entry = self.root_error.take().or_else(|| self.next_entry());
         self.has_found |= entry.is_some();
         if entry.is_none() {
             let passed_over = self.passed_over.take()?;
             let has_pictures = || files_below(&self.root).any(|path| is_picture_or_video(&path));
             if !self.has_found {
-                if passed_over.has_work(has_pictures) {
+                if passed_over.may_show_faces(has_pictures) {
                     self.filter.tally.has_passed_over.store(true, Ordering::Relaxed);
                 } else {
                     log::warn!("{}: the directory holds no images to search", self.root.display());

@@ -114,11 +114,11 @@ pub fn sync_directory(directory: &Path) -> io::Result<()> {
 /// Renames a file over another. On Windows a failure is retried, since a file cannot be replaced
 /// while it is open, and virus scanners and indexers often open one for a moment.
 fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
-    const PATIENCE: Duration = Duration::from_secs(1);
+    const RETRY_PERIOD: Duration = Duration::from_secs(1);
     let start = Instant::now();
     loop {
         match fs::rename(from, to) {
-            Err(_) if cfg!(windows) && to.is_file() && start.elapsed() < PATIENCE => {
+            Err(_) if cfg!(windows) && to.is_file() && start.elapsed() < RETRY_PERIOD => {
                 thread::sleep(Duration::from_millis(5));
             }
             renamed => return renamed,

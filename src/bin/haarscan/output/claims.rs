@@ -14,7 +14,7 @@ use super::mark::{Mark, is_marked};
 use super::{Names, Product, names};
 use crate::digest::digest;
 use crate::input::Entry;
-use crate::paths::{HIDDEN_PREFIX, Identity, directory, place_digest, resolve};
+use crate::paths::{HIDDEN_PREFIX, Identity, directory, location_digest, resolve};
 
 /// The input that owns each output path, and the files that no output may replace.
 pub struct Claims {
@@ -60,7 +60,7 @@ impl Claims {
     /// Reserves the outputs that an earlier run made for `input`. Call this before any
     /// [`Claims::admit`].
     pub fn add_resumed(&mut self, input: &Path, depth: Option<u16>) {
-        for (product, path) in self.names.firsts(input, depth) {
+        for (product, path) in self.names.first_files(input, depth) {
             let owner = Owner { input: self.resumed as u32, product: discriminant(product) };
             self.owners.insert(self.locator.locate(&path), owner);
         }
@@ -116,7 +116,7 @@ impl Claims {
 
     /// The digests by which marks refer to the paths of this run's inputs.
     pub fn path_digests(&self) -> HashSet<u64> {
-        self.inputs[self.resumed..].iter().map(|input| place_digest(input)).collect()
+        self.inputs[self.resumed..].iter().map(|input| location_digest(input)).collect()
     }
 
     /// The input of this run that `path` is an output of.
@@ -136,7 +136,7 @@ impl Claims {
 
     fn add(&mut self, entry: &Entry) {
         let (input, identity) = (entry.path(), Identity::of(entry.path()));
-        for (product, path) in self.names.firsts(input, None) {
+        for (product, path) in self.names.first_files(input, None) {
             let claimant =
                 Owner { input: self.inputs.len() as u32, product: discriminant(product) };
             match self.owners.entry(self.locator.locate(&path)) {
@@ -174,7 +174,7 @@ impl Claims {
         }
         let mut wanted_by = HashMap::new();
         for (index, entry) in entries.iter().enumerate() {
-            for (_, path) in self.names.firsts(entry.path(), None) {
+            for (_, path) in self.names.first_files(entry.path(), None) {
                 wanted_by.entry(self.locator.locate(&path)).or_insert(index);
             }
         }
@@ -187,10 +187,10 @@ impl Claims {
             let firsts = [cropped.clone(), frameless].into_iter().flatten();
             let mut firsts =
                 firsts.map(|of| if cropped.is_some() { names::crop(&of, 1) } else { of });
-            let mut is_anothers = |path: &Path| {
+            let mut belongs_to_another = |path: &Path| {
                 wanted_by.get(&self.locator.locate(path)).is_some_and(|&other| other != index)
             };
-            !is_anothers(entry.path()) && !firsts.any(|first| is_anothers(&first))
+            !belongs_to_another(entry.path()) && !firsts.any(|first| belongs_to_another(&first))
         });
     }
 }

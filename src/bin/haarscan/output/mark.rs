@@ -2,8 +2,8 @@
 //! name and content, and says what kind of output the file is and what it was made from.
 //!
 //! A mark is an extended attribute, so it adds nothing visible to the outputs. On a file system
-//! without extended attributes, it is a small file in a hidden directory. A mark may be published
-//! with its file, so it holds only digests and no path.
+//! without extended attributes, it is a small sidecar file in a hidden directory. A mark may be
+//! published with its file, so it holds only digests and no path.
 //!
 //! The mark is set before each change, and vouches for the content both before and after the
 //! change. So whenever a run is killed, its files are still recognised.
@@ -73,7 +73,7 @@ impl Mark {
 
     /// Reads the mark of the file at `path`. The file may have changed since it was marked.
     pub fn of(path: &Path) -> Option<Self> {
-        Self::parse(&attribute(path).or_else(|| fs::read(beside(path)).ok())?)
+        Self::parse(&attribute(path).or_else(|| fs::read(sidecar_path(path)).ok())?)
     }
 
     /// Marks `file`, which is at `path` or is about to be renamed to it. A failure is ignored,
@@ -86,13 +86,13 @@ impl Mark {
             bytes.extend(content.unwrap_or_default());
             bytes.extend(self.checksum.to_le_bytes());
         }
-        set_attribute(file, &bytes).or_else(|_| set_beside(path, &bytes)).ok();
+        set_attribute(file, &bytes).or_else(|_| set_in_sidecar(path, &bytes)).ok();
     }
 
-    /// Removes the separate file, if any, that holds the mark of a file that was deleted from
+    /// Removes the sidecar file, if any, that holds the mark of a file that was deleted from
     /// `path`.
     pub fn remove(path: &Path) {
-        fs::remove_file(beside(path)).ok();
+        fs::remove_file(sidecar_path(path)).ok();
     }
 
     pub fn vouches_for(&self, content: &Content) -> bool {
@@ -103,7 +103,8 @@ impl Mark {
     /// is not read.
     pub fn suggests_blurred(&self, path: &Path, length: u64) -> bool {
         let checksum = Content { length, ..Content::new(path) }.checksum();
-        self.provenance.is_none_or(|made| made.kind.is_blurred() && self.checksum == checksum)
+        self.provenance
+            .is_none_or(|provenance| provenance.kind.is_blurred() && self.checksum == checksum)
     }
 
     fn parse(bytes: &[u8]) -> Option<Self> {
@@ -230,14 +231,14 @@ fn set_attribute(_file: &File, _mark: &[u8]) -> io::Result<()> {
     }
 }
 
-/// Writes the `mark` to its separate file. A mark is never shorter than the one before, so it can
+/// Writes the `mark` to its sidecar file. A mark is never shorter than the one before, so it can
 /// be overwritten in place, and a killed run never leaves the file empty.
-fn set_beside(path: &Path, mark: &[u8]) -> io::Result<()> {
-    let beside = beside(path);
-    fs::create_dir_all(directory(&beside))?;
-    File::options().write(true).create(true).truncate(false).open(beside)?.write_all(mark)
+fn set_in_sidecar(path: &Path, mark: &[u8]) -> io::Result<()> {
+    let sidecar = sidecar_path(path);
+    fs::create_dir_all(directory(&sidecar))?;
+    File::options().write(true).create(true).truncate(false).open(sidecar)?.write_all(mark)
 }
 
-fn beside(path: &Path) -> PathBuf {
+fn sidecar_path(path: &Path) -> PathBuf {
     directory(path).join(MARKS_DIRECTORY).join(companion_name(path, "mark"))
 }

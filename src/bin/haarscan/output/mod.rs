@@ -3,6 +3,7 @@
 
 mod atomic;
 mod claims;
+mod earlier;
 mod lock;
 mod mark;
 mod names;

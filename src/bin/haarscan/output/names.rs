@@ -1,18 +1,16 @@
 //! The names of the outputs, which depend only on each input's path and on the arguments.
 
-use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::mem::discriminant;
-use std::path::{self, Component, Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use haarscan::{Container, Cropper, FileFormat, PictureFormat, Redactor};
 
-use crate::digest::digest;
 use crate::input::{Inputs, format_of_input, holds_y4m, looks_like_image, looks_like_video};
-use crate::paths::{Identity, directory, is_stream, path_from_bytes, plain_parts};
+use crate::paths::{Identity, directory, is_stream, normal_components, path_from_bytes};
 
 const FRAME_DIGITS: usize = 6;
 
@@ -70,7 +68,7 @@ pub struct Names {
     /// The only input, if that is a directory.
     pub root: Option<PathBuf>,
     /// The folder, without its root, that is left out of the output names of absolute input paths.
-    shared: PathBuf,
+    shared_folder: PathBuf,
     /// The places that are pipes or devices, and have no extension that would name a format.
     streams: Vec<PathBuf>,
 }
@@ -81,12 +79,15 @@ impl Names {
         let (only_input, mut streams) = (inputs.only(), Vec::new());
         let root = only_input.filter(|input| input.is_dir());
         for (product, place) in &places {
-            let (shown, is_new) = (place.display(), !place.is_dir());
-            let is_unwritten = match product {
+            let (shown, is_directory) = (place.display(), place.is_dir());
+            let is_unsupported = match product {
                 Product::Blurred(_) if looks_like_video(place) => !product.holds_all_frames(place),
                 _ => looks_like_image(place) && PictureFormat::from_extension(place).is_none(),
             };
-            ensure!(!is_unwritten || !is_new, "{shown}: haarscan does not write this format");
+            ensure!(
+                !is_unsupported || is_directory,
+                "{shown}: haarscan does not write this format"
+            );
             if is_stream(place) && !product.is_single_file(place) {
                 ensure!(
                     !product.is_crops(),
@@ -111,12 +112,12 @@ impl Names {
                     !matches!(product, Product::Crop(_)) || !has_frames(),
                     "{shown}: each frame gives a picture, so name a directory"
                 );
-            } else if looks_like_video(place) && is_new {
+            } else if looks_like_video(place) && !is_directory {
                 log::warn!("{shown} will be a directory: only `haarscan blur` writes a video");
             }
         }
-        let shared = shared_folder(&inputs.named);
-        Ok(Self { places, root: root.map(Path::to_owned), shared, streams })
+        let shared_folder = shared_folder(&inputs.named);
+        Ok(Self { places, root: root.map(Path::to_owned), shared_folder, streams })
     }
 
     /// The file or directory that was given for `product`.
@@ -134,7 +135,7 @@ impl Names {
     /// The directory for blurred copies, if there is one.
     pub fn directory_of_copies(&self) -> Option<(&Product, &Path)> {
         let (product, place) =
-            self.places.iter().find(|(made, _)| matches!(made, Product::Blurred(_)))?;
+            self.places.iter().find(|(product, _)| matches!(product, Product::Blurred(_)))?;
         self.is_directory(product).then_some((product, place))
     }
 
@@ -144,13 +145,13 @@ impl Names {
 
     /// The outputs of one image. All its crops are represented by one name, to which [`crop`] adds
     /// their numbers.
-    pub fn of(&self, input: &Path, frame: Option<u64>) -> Vec<(&Product, PathBuf)> {
+    pub fn outputs(&self, input: &Path, frame: Option<u64>) -> Vec<(&Product, PathBuf)> {
         self.for_relative(input, &self.relative(input), frame)
     }
 
     /// The one file that is to hold all the frames of `input`, if there is one.
     pub fn copy_of_frames(&self, input: &Path) -> Option<(&Product, PathBuf)> {
-        self.of(input, None).into_iter().find(|(product, path)| product.holds_all_frames(path))
+        self.outputs(input, None).into_iter().find(|(product, path)| product.holds_all_frames(path))
     }
 
     /// The number of components at the end of an input's path that the names of its outputs repeat.
@@ -163,10 +164,10 @@ impl Names {
     /// For each product, one file that represents all of the input's files. For crops, that is the
     /// first. Give a `depth` to get the names that an earlier run with that [depth](Names::depth)
     /// used.
-    pub fn firsts(&self, input: &Path, depth: Option<u16>) -> Vec<(&Product, PathBuf)> {
+    pub fn first_files(&self, input: &Path, depth: Option<u16>) -> Vec<(&Product, PathBuf)> {
         let relative = match depth {
             Some(depth) if input != "-" => {
-                let parts: Vec<_> = plain_parts(input).collect();
+                let parts: Vec<_> = normal_components(input).collect();
                 parts[parts.len().saturating_sub(depth.into())..].iter().collect()
             }
             _ => self.relative(input),
@@ -192,8 +193,8 @@ impl Names {
             return None;
         }
         // In a directory, the outputs of standard input are JPEG files, whatever format it has.
-        let held = || (is_piped || input != "-").then(|| format_of_input(input))?;
-        Some(match FileFormat::from_extension(name).or_else(held) {
+        let by_content = || (is_piped || input != "-").then(|| format_of_input(input))?;
+        Some(match FileFormat::from_extension(name).or_else(by_content) {
             Some(FileFormat::Video) if is_copy && is_piped && holds_y4m(input) => "y4m".to_owned(),
             Some(FileFormat::Video) if is_copy => "mp4".to_owned(),
             // The name of each format that can be written is also a valid extension for it.
@@ -243,11 +244,13 @@ impl Names {
 
     /// The part of an input's path that the names of its outputs repeat.
     pub fn relative(&self, input: &Path) -> PathBuf {
-        let whole: PathBuf = plain_parts(input).collect();
+        let whole: PathBuf = normal_components(input).collect();
         match self.root.as_ref().and_then(|root| input.strip_prefix(root).ok()) {
             _ if input == "-" => "stdin".into(),
-            Some(below_root) => plain_parts(below_root).collect(),
-            None if input.has_root() => whole.strip_prefix(&self.shared).unwrap_or(&whole).into(),
+            Some(below_root) => normal_components(below_root).collect(),
+            None if input.has_root() => {
+                whole.strip_prefix(&self.shared_folder).unwrap_or(&whole).into()
+            }
             None => whole,
         }
     }
@@ -265,7 +268,7 @@ fn shared_folder(inputs: &[PathBuf]) -> PathBuf {
     }
     let folders = inputs.iter().filter(|&input| input != "-").map(|input| {
         let folder = if input.is_dir() { input } else { directory(input) };
-        plain_parts(&path::absolute(folder).unwrap_or_default()).collect::<PathBuf>()
+        normal_components(&path::absolute(folder).unwrap_or_default()).collect::<PathBuf>()
     });
     let common = |a: PathBuf, b: PathBuf| {
         a.iter().zip(&b).map_while(|(a, b)| (a == b).then_some(a)).collect()
@@ -308,57 +311,4 @@ fn with_number(picture: &Path, stem: PathBuf, number: &str) -> PathBuf {
     name.push(format!("-{number}."));
     name.push(picture.extension().unwrap_or_default());
     name.into()
-}
-
-/// A digest of the name that a series of numbered outputs is based on.
-type Series = [u8; 16];
-/// Files in the order of their numbers. Each comes with whether its number follows on from this
-/// run's last without a gap.
-pub type Stale = Vec<(PathBuf, bool)>;
-
-/// The numbered outputs that earlier runs have left, which are crops and the outputs of frames.
-/// Trying numbers in turn would stop at a file that somebody has deleted, so each directory is
-/// listed once instead.
-#[derive(Default)]
-pub struct EarlierOutputs {
-    listed: HashSet<PathBuf>,
-    crops: BTreeSet<(Series, usize)>,
-    /// Each holds the frame's number, and then the crop's number if the output is a crop.
-    frames: BTreeSet<(Series, u64, Option<usize>)>,
-}
-
-impl EarlierOutputs {
-    /// The crops of `name` after the first `count`.
-    pub fn crops_beyond(&mut self, name: &Path, count: usize) -> Stale {
-        let series = self.list(name);
-        let later = self.crops.range((series, count + 1)..=(series, usize::MAX)).zip(count + 1..);
-        later.map(|(&(_, number), next)| (crop(name, number), number == next)).collect()
-    }
-
-    /// The files of `product` for the frames of `name` after the first `count`.
-    pub fn frames_beyond(&mut self, name: &Path, product: &Product, count: u64) -> Stale {
-        let series = self.list(name);
-        let later = self.frames.range((series, count, None)..(series, u64::MAX, None));
-        let later = later.filter(|(.., crop)| crop.is_some() == product.is_crops()).zip(count..);
-        let path = |number, crop: Option<_>| product.file(&frame(name, number), crop.unwrap_or(1));
-        later.map(|(&(_, number, crop), next)| (path(number, crop), number == next)).collect()
-    }
-
-    fn list(&mut self, name: &Path) -> Series {
-        if self.listed.insert(directory(name).to_owned()) {
-            for file in fs::read_dir(directory(name)).into_iter().flatten().flatten() {
-                let (picture, crop) = parse_crop(&file.path()).unzip();
-                let picture = picture.unwrap_or(file.path());
-                self.crops.extend(crop.map(|number| (series(&picture), number)));
-                self.frames
-                    .extend(parse_frame(&picture).map(|(of, frame)| (series(&of), frame, crop)));
-            }
-        }
-        series(name)
-    }
-}
-
-fn series(name: &Path) -> Series {
-    let parts = name.components().filter(|&part| part != Component::CurDir);
-    digest(parts.map(|part| part.as_os_str().as_encoded_bytes()).flat_map(|part| [part, b"/"]))
 }

@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use haarscan::{Container, Error, Findings, Photo, Picture, Result, StreamOutput, annotate};
 
 use super::claims::Claims;
+use super::earlier::{EarlierOutputs, Stale};
 use super::mark::{Kind, is_marked};
-use super::names::{EarlierOutputs, Stale};
 use super::target::{Obstacle, Target};
 use super::{AtomicFile, Names, Product, strays, yolo};
 use crate::input::{Inputs, Origin};
@@ -90,8 +90,8 @@ impl Outputs {
             self.target(product, path, Some(origin)).is_done()
                 && self.claims().other_owner(path, origin.index, product).is_none()
         };
-        self.namesake(origin).is_none()
-            && self.names.of(&origin.path, frame).iter().all(|(product, name)| {
+        self.likely_original(origin).is_none()
+            && self.names.outputs(&origin.path, frame).iter().all(|(product, name)| {
                 AtomicFile::clear_draft(&product.file(name, 1)).is_ok()
                     && product.files(name, detections).all(|path| exists(product, &path))
             })
@@ -103,8 +103,8 @@ impl Outputs {
         let is_corrected = |(product, name): &(&Product, PathBuf)| {
             self.target(product, name, Some(origin)).is_corrected()
         };
-        self.namesake(origin).is_none()
-            && self.names.of(&origin.path, None).iter().any(is_corrected)
+        self.likely_original(origin).is_none()
+            && self.names.outputs(&origin.path, None).iter().any(is_corrected)
     }
 
     /// Whether an input is likely to be refused, since something is in the way of its outputs.
@@ -113,7 +113,7 @@ impl Outputs {
             self.target(product, path, Some(origin)).obstacle().is_some()
         };
         self.check(origin, 0).is_err()
-            || self.names.firsts(&origin.path, None).iter().any(is_obstructed)
+            || self.names.first_files(&origin.path, None).iter().any(is_obstructed)
     }
 
     /// Writes all of an image's outputs, or none if one of them would replace a file that the run
@@ -122,25 +122,25 @@ impl Outputs {
         let faces = &findings.detections;
         self.check(origin, faces.len())?;
         let photo = || photo.expect("a run that writes pictures decodes them on the host");
-        for (product, name) in &self.names.of(&origin.path, origin.frame()) {
+        for (product, name) in &self.names.outputs(&origin.path, origin.frame()) {
             if self.are_postponed {
                 return self.check_copy(origin, product, name);
             }
             let first = product.file(name, 1);
             let write = |name: &Path, bytes: &[u8]| {
                 let target = self.target(product, name, Some(origin));
-                target.write(bytes, &first).map_err(failure(target.path))
+                target.write(bytes, &first).map_err(write_error(target.path))
             };
             let save = |name: &Path, picture: Picture| {
                 write(
                     name,
-                    &picture.with_quality(self.quality).encode(name).map_err(failure(name))?,
+                    &picture.with_quality(self.quality).encode(name).map_err(write_error(name))?,
                 )
             };
             match product {
                 Product::Annotated => {
                     let faces: Vec<_> =
-                        faces.iter().map(|&face| self.classes.merged(face)).collect();
+                        faces.iter().map(|&face| self.classes.with_model_index(face)).collect();
                     let labels: Vec<_> = self.classes.labels.iter().map(|label| &**label).collect();
                     save(name, annotate(photo(), &faces, &labels))?;
                 }
@@ -150,7 +150,7 @@ impl Outputs {
                     for (picture, path) in cropper.cut(photo(), faces)?.zip(paths) {
                         save(&path, picture?)?;
                     }
-                    AtomicFile::clear_draft(&first).map_err(failure(&first))?;
+                    AtomicFile::clear_draft(&first).map_err(write_error(&first))?;
                     let stale = self.earlier().crops_beyond(name, faces.len());
                     self.remove(stale, origin, product)?;
                 }
@@ -158,7 +158,7 @@ impl Outputs {
                 Product::Labels => write(name, yolo::labels(findings, &self.classes).as_bytes())?,
             }
         }
-        self.remove_namesake(origin)
+        self.remove_likely_original(origin)
     }
 
     /// Fails if a copy is sure to be refused, so that no time is spent on searching its frames or
@@ -175,7 +175,7 @@ impl Outputs {
                 Ok(())
             }
             Some(obstacle) if self.are_postponed || !target.may_equal(obstacle) => {
-                Err(failure(name)(obstacle.message()))
+                Err(write_error(name)(obstacle.message()))
             }
             Some(obstacle) => {
                 let name = name.display();
@@ -198,8 +198,8 @@ impl Outputs {
         self.check(origin, 0)?;
         let target = self.target(product, name, Some(origin));
         let written = target.write_by_name(|draft| write(draft).map_err(io::Error::other));
-        written.map_err(failure(target.path))?;
-        self.remove_namesake(origin)
+        written.map_err(write_error(target.path))?;
+        self.remove_likely_original(origin)
     }
 
     /// Like [`Outputs::write_copy`], for the copy of a Y4M stream, which `write` produces as the
@@ -214,12 +214,12 @@ impl Outputs {
     ) -> Result<()> {
         self.check(origin, 0)?;
         let target = self.target(product, name, Some(origin));
-        target.obstacle().map_or(Ok(()), |obstacle| Err(failure(name)(obstacle.message())))?;
+        target.obstacle().map_or(Ok(()), |obstacle| Err(write_error(name)(obstacle.message())))?;
         let container = Container::from_extension(name);
         if let Some(pipe) = open_stream(target.path).filter(|_| container.is_none()) {
             let written =
                 pipe.map_err(Error::from).and_then(|mut pipe| write(StreamOutput::Y4m(&mut pipe)));
-            return written.map_err(failure(target.path));
+            return written.map_err(write_error(target.path));
         }
         self.write_copy(origin, product, name, |draft| match container {
             Some(container) => write(StreamOutput::File(draft, container)),
@@ -229,15 +229,15 @@ impl Outputs {
 
     /// Writes the `data.yaml` that a trainer needs beside the YOLO labels, if `--label` has named
     /// their classes.
-    pub fn describe_labels(&self) -> Result<()> {
+    pub fn write_data_yaml(&self) -> Result<()> {
         for (product, labels) in &self.names.places {
             if matches!(product, Product::Labels) && !self.classes.labels.is_empty() {
-                let path = &labels.join(yolo::DESCRIPTION_NAME);
+                let path = &labels.join(yolo::DATA_YAML);
                 self.claims().check_unclaimed(path)?;
-                let text = yolo::description(labels, self.names.root.as_deref(), &self.classes);
+                let text = yolo::data_yaml(labels, self.names.root.as_deref(), &self.classes);
                 self.target(product, path, None)
                     .write(text.as_bytes(), path)
-                    .map_err(failure(path))?;
+                    .map_err(write_error(path))?;
             }
         }
         Ok(())
@@ -249,7 +249,7 @@ impl Outputs {
         if self.are_postponed {
             return Ok(());
         }
-        for (product, name) in self.names.of(&origin.path, None) {
+        for (product, name) in self.names.outputs(&origin.path, None) {
             if self.claims().other_owner(&product.file(&name, 1), origin.index, product).is_none() {
                 let stale = self.earlier().frames_beyond(&name, product, frames);
                 self.remove(stale, origin, product)?;
@@ -270,24 +270,26 @@ impl Outputs {
     /// Fails if an output of an image with this number of `detections` would replace a file that
     /// the run uses, or if a blurred copy would lie beside its original.
     fn check(&self, origin: &Origin, detections: usize) -> Result<()> {
-        for (product, name) in self.names.of(&origin.path, origin.frame()) {
+        for (product, name) in self.names.outputs(&origin.path, origin.frame()) {
             let mut files = product.files(&name, detections.max(1));
             files.try_for_each(|path| self.check_claim(&path, origin, product))?;
         }
         if origin.position.is_some() {
             // Frames are not known beforehand, so their claim is on the name without a frame
             // number.
-            for (product, name) in self.names.of(&origin.path, None) {
+            for (product, name) in self.names.outputs(&origin.path, None) {
                 let place = self.names.place(product);
                 let is_named_crop =
                     matches!(product, Product::Crop(_)) && product.is_single_file(place);
                 if is_named_crop || self.names.stream(product).is_some() {
-                    return Err(failure(place)("it takes one picture, and the input has several"));
+                    return Err(write_error(place)(
+                        "it takes one picture, and the input has several",
+                    ));
                 }
                 self.claims().check(&product.file(&name, 1), None, origin.index, product)?;
             }
         }
-        let Some((product, path)) = self.namesake(origin) else { return Ok(()) };
+        let Some((product, path)) = self.likely_original(origin) else { return Ok(()) };
         let obstacle = self.target(product, &path, Some(origin)).obstacle();
         let fault = match (self.check_claim(&path, origin, product), obstacle) {
             (Err(_), _) => "the run itself uses it".to_owned(),
@@ -308,16 +310,17 @@ impl Outputs {
 
     /// A file among the copies that has the input's own name, when the blurred copy has another, as
     /// with `b.heic` beside `b.heic.jpg`. That file is likely to be the original.
-    fn namesake(&self, origin: &Origin) -> Option<(&Product, PathBuf)> {
+    fn likely_original(&self, origin: &Origin) -> Option<(&Product, PathBuf)> {
         let (product, directory) = self.names.directory_of_copies()?;
         let path = directory.join(self.names.relative(&origin.path));
-        let is_copy = self.names.of(&origin.path, origin.frame()).iter().any(|made| made.1 == path);
+        let is_copy =
+            self.names.outputs(&origin.path, origin.frame()).iter().any(|(_, name)| *name == path);
         (!is_copy && path.is_file()).then_some((product, path))
     }
 
-    fn remove_namesake(&self, origin: &Origin) -> Result<()> {
-        let Some((product, path)) = self.namesake(origin) else { return Ok(()) };
-        self.target(product, &path, Some(origin)).remove().map_err(failure(&path))
+    fn remove_likely_original(&self, origin: &Origin) -> Result<()> {
+        let Some((product, path)) = self.likely_original(origin) else { return Ok(()) };
+        self.target(product, &path, Some(origin)).remove().map_err(write_error(&path))
     }
 
     /// Removes stale numbered outputs. A file whose number does not follow on may be somebody's
@@ -358,7 +361,7 @@ impl Outputs {
     }
 }
 
-fn failure<E: Display>(path: &Path) -> impl FnOnce(E) -> Error {
+fn write_error<E: Display>(path: &Path) -> impl FnOnce(E) -> Error {
     let name = if path == "-" { Path::new("standard output") } else { path };
     move |cause| Error::Output(format!("cannot write {}: {cause}", name.display()))
 }

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use super::claims::Claims;
 use super::mark::{Kind, Mark};
-use crate::console::files_in_words;
+use crate::console::describe_files;
 use crate::exit::is_interrupted;
 use crate::input::{files_below, is_picture_or_video};
 
 /// Counting stops at this number, since the directory may be a whole home directory, which would
 /// take long to read.
-const MOST_COUNTED: usize = 10_000;
+const MAX_COUNTED: usize = 10_000;
 
 /// Warns of the pictures in `directory` that are not blurred copies. After a correction, it also
 /// warns of uncorrected copies of the same inputs. Those remain under other names if an earlier run
@@ -25,7 +25,7 @@ pub fn warn(directory: &Path, claims: &mut Claims, is_correction: bool) {
         let length = path.metadata().map_or(0, |file| file.len());
         let blurred = Mark::of(&path).filter(|mark| mark.suggests_blurred(&path, length));
         match blurred.map(|mark| mark.provenance) {
-            _ if unblurred.len() == MOST_COUNTED || is_interrupted() => break,
+            _ if unblurred.len() == MAX_COUNTED || is_interrupted() => break,
             None if is_picture_or_video(&path) => unblurred.push(path),
             Some(Some(old)) if old.kind == Kind::Blurred && corrected.contains(&old.path) => {
                 uncorrected.push(path);
@@ -52,7 +52,7 @@ pub fn warn(directory: &Path, claims: &mut Claims, is_correction: bool) {
 fn report(directory: &Path, files: &[PathBuf], one: &str, several: &str) {
     files.iter().for_each(|path| log::info!("{one}: {}", path.display()));
     let Some(first) = files.first() else { return };
-    let more = if files.len() == MOST_COUNTED { "or more " } else { "" };
-    let what = files_in_words(files.len(), [one, &format!("{more}{several}")], first);
+    let more = if files.len() == MAX_COUNTED { "or more " } else { "" };
+    let what = describe_files(files.len(), [one, &format!("{more}{several}")], first);
     log::warn!("{} also holds {what}", directory.display());
 }

@@ -134,7 +134,7 @@ impl Target<'_> {
         // The draft stays empty until the output is allowed, since it may show a face that the file
         // in its way hides.
         let (draft, new) = (self.draft(first)?, Content::new(self.path).followed_by(bytes));
-        let old = self.replaced_by(&new)?;
+        let old = self.inspect_unless_equal(&new)?;
         draft.file().write_all(bytes)?;
         self.commit(draft, old, &new)
     }
@@ -152,13 +152,13 @@ impl Target<'_> {
             draft.write_by_name(write)?;
         } else {
             let mut temporary = write_temporary(write)?;
-            self.replaced_by(&Content::read(self.path, &temporary)?)?;
+            self.inspect_unless_equal(&Content::read(self.path, &temporary)?)?;
             temporary.rewind()?;
             io::copy(&mut temporary, &mut draft.file())?;
         }
         draft.file().rewind()?;
         let new = Content::read(self.path, draft.file())?;
-        self.commit(draft, self.replaced_by(&new)?, &new)
+        self.commit(draft, self.inspect_unless_equal(&new)?, &new)
     }
 
     /// Fails if the output could not be written. Call it before starting long work.
@@ -185,7 +185,7 @@ impl Target<'_> {
     }
 
     /// Like [`Target::inspect`], but a file that equals the `new` content is not in the way.
-    fn replaced_by(&self, new: &Content) -> io::Result<Option<Content>> {
+    fn inspect_unless_equal(&self, new: &Content) -> io::Result<Option<Content>> {
         let read = || Content::of_file(self.path);
         match self.inspect(read) {
             Err(_) if read().is_ok_and(|old| old == *new) => Ok(None),
@@ -231,7 +231,7 @@ impl Target<'_> {
     }
 
     fn input_content(&self) -> Option<[u8; 16]> {
-        self.input?.digest().map(|digest| digest.half())
+        self.input?.digest().map(|digest| digest.first_half())
     }
 }
 

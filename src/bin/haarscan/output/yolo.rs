@@ -8,17 +8,19 @@ use haarscan::Findings;
 use crate::paths::resolve;
 use crate::records::{Classes, json};
 
-pub const DESCRIPTION_NAME: &str = "data.yaml";
+pub const DATA_YAML: &str = "data.yaml";
 
 /// The text of a label file. Each detection has a line with its class, centre and size, the last
 /// two as fractions of the image's size.
 pub fn labels(findings: &Findings, classes: &Classes) -> String {
-    let (across, down) = (f64::from(findings.size.width), f64::from(findings.size.height));
+    let (image_width, image_height) =
+        (f64::from(findings.size.width), f64::from(findings.size.height));
     let lines = findings.detections.iter().map(|detection| {
         let rect = detection.rect;
-        let (width, height) = (f64::from(rect.width) / across, f64::from(rect.height) / down);
-        let x = f64::from(rect.x) / across + width / 2.0;
-        let y = f64::from(rect.y) / down + height / 2.0;
+        let (width, height) =
+            (f64::from(rect.width) / image_width, f64::from(rect.height) / image_height);
+        let x = f64::from(rect.x) / image_width + width / 2.0;
+        let y = f64::from(rect.y) / image_height + height / 2.0;
         format!(
             "{} {x:.6} {y:.6} {width:.6} {height:.6}\n",
             classes.index(&classes.object(*detection))
@@ -29,7 +31,7 @@ pub fn labels(findings: &Findings, classes: &Classes) -> String {
 
 /// The text of the `data.yaml` that will lie in the directory of `labels`. `root` is the only
 /// input, if that is a directory.
-pub fn description(labels: &Path, root: Option<&Path>, classes: &Classes) -> String {
+pub fn data_yaml(labels: &Path, root: Option<&Path>, classes: &Classes) -> String {
     let real_labels = resolve(labels);
     let images = root.map_or_else(|| renamed(&real_labels, "labels", "images"), resolve);
     let expected = renamed(&images, "images", "labels");
@@ -71,6 +73,6 @@ fn relative(path: &Path, base: &Path) -> PathBuf {
         return path.to_owned();
     };
     let up = iter::repeat_n(Component::ParentDir, steps_up);
-    let way: PathBuf = up.chain(path.components().skip(shared.components().count())).collect();
-    if way == Path::new("") { ".".into() } else { way }
+    let steps: PathBuf = up.chain(path.components().skip(shared.components().count())).collect();
+    if steps == Path::new("") { ".".into() } else { steps }
 }

@@ -59,7 +59,7 @@ struct Image {
 
 /// A path that has boxes, and that may have been written by mistake for another, unless it is an
 /// input.
-pub struct Doubt<'a> {
+pub struct DoubtfulPath<'a> {
     file: &'a Path,
     line: usize,
     pub path: &'a Path,
@@ -79,7 +79,7 @@ pub enum Suspects<'a> {
     Any,
 }
 
-impl fmt::Display for Doubt<'_> {
+impl fmt::Display for DoubtfulPath<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let (file, line, path) = (self.file.display(), self.line, self.path.display());
         write!(f, "{file}: line {line}: a box is for {path}, which is not an input")
@@ -150,7 +150,7 @@ impl Boxes {
     /// The paths that may be mistakes, in the order of their lines. Any other recorded file may be
     /// left out of a run, as may one that was deleted after its search. `outputs` is where the run
     /// writes.
-    pub fn doubts(&self, outputs: &Path) -> Vec<Doubt<'_>> {
+    pub fn doubtful_paths(&self, outputs: &Path) -> Vec<DoubtfulPath<'_>> {
         let exists = |real: &Path, input: &Input| real.exists() || input.path == *"-";
         let searched: Vec<_> = self
             .inputs
@@ -190,7 +190,7 @@ impl Boxes {
             let (file, line, path) = (&*self.path, input.line_with_box?, &*input.path);
             let suspects = suspects(real_path, input);
             let is_doubtful = suspects != Suspects::None || real_path.starts_with(&outputs);
-            is_doubtful.then_some(Doubt { file, line, path, real_path, suspects })
+            is_doubtful.then_some(DoubtfulPath { file, line, path, real_path, suspects })
         });
         let mut doubts: Vec<_> = doubts.collect();
         doubts.sort_by_key(|doubt| doubt.line);

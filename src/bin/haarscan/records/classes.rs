@@ -12,7 +12,7 @@ use haarscan::{Cascade, Detection, Object, Setting};
 #[derive(Clone)]
 pub struct Classes {
     /// For each of the detector's cascades, its index in `models`.
-    places: Vec<usize>,
+    model_indices: Vec<usize>,
     models: Vec<Arc<str>>,
     /// The label of each model, or none at all. Two models may have the same label.
     pub labels: Vec<Arc<str>>,
@@ -30,13 +30,13 @@ impl Classes {
         pool: bool,
         labels: &[String],
     ) -> Result<Self> {
-        let (mut models, mut places, mut pooled) = (Vec::<Vec<_>>::new(), Vec::new(), None);
+        let (mut models, mut model_indices, mut pooled) = (Vec::<Vec<_>>::new(), Vec::new(), None);
         for (cascade, name) in cascades.iter().zip(given) {
             let is_pooled = pool && cascade.supports(Setting::Pool);
-            let place = if is_pooled { *pooled.get_or_insert(models.len()) } else { models.len() };
-            models.resize(models.len().max(place + 1), Vec::new());
-            models[place].push(name.display().to_string());
-            places.push(place);
+            let index = if is_pooled { *pooled.get_or_insert(models.len()) } else { models.len() };
+            models.resize(models.len().max(index + 1), Vec::new());
+            models[index].push(name.display().to_string());
+            model_indices.push(index);
         }
         let models: Vec<Arc<str>> = models.iter().map(|names| names.join("+").into()).collect();
         let labels: Vec<Arc<str>> = labels.iter().map(|label| label.as_str().into()).collect();
@@ -47,21 +47,23 @@ impl Classes {
             [0, models.len()].contains(&labels.len()) || (names.len(), models.len()) == (1, 1),
             "--label is given once for each -c, or once for all cascades with --pool"
         );
-        let networks = cascades.iter().zip(&places).filter(|(cascade, _)| cascade.is_network());
-        let with_landmarks = networks.map(|(_, &place)| of_models[place].clone()).collect();
-        Ok(Self { places, models, labels, names, with_landmarks })
+        let networks =
+            cascades.iter().zip(&model_indices).filter(|(cascade, _)| cascade.is_network());
+        let with_landmarks = networks.map(|(_, &index)| of_models[index].clone()).collect();
+        Ok(Self { model_indices, models, labels, names, with_landmarks })
     }
 
     /// The same detection, with its model's index instead of its cascade's.
-    pub fn merged(&self, mut detection: Detection) -> Detection {
-        detection.cascade = self.places[detection.cascade];
+    pub fn with_model_index(&self, mut detection: Detection) -> Detection {
+        detection.cascade = self.model_indices[detection.cascade];
         detection
     }
 
     /// The detection as a record holds it, with any label, and with its model's name if there are
     /// several models.
     pub fn object(&self, detection: Detection) -> Object {
-        let (model, mut object) = (self.merged(detection).cascade, Object::from(detection));
+        let (model, mut object) =
+            (self.with_model_index(detection).cascade, Object::from(detection));
         object.cascade = (self.models.len() > 1).then(|| self.models[model].clone());
         object.label = self.labels.get(model).cloned();
         object

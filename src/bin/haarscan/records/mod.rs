@@ -7,6 +7,6 @@ mod csv;
 pub mod json;
 mod printer;
 
-pub use boxes::{Boxes, Doubt, Suspects};
+pub use boxes::{Boxes, DoubtfulPath, Suspects};
 pub use classes::Classes;
 pub use printer::{Format, Printer, image_name};

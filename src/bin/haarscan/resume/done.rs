@@ -19,7 +19,7 @@ pub struct Done {
     pub(super) edited: HashMap<PathBuf, BTreeMap<u64, Edit>>,
     /// For each input's real path, a hash of the `digest` field in its record. It is filled only
     /// for a review whose records have edits.
-    pub(super) digests: HashMap<PathBuf, u64>,
+    pub(super) input_digests: HashMap<PathBuf, u64>,
 }
 
 /// A line of the results that haarscan is not known to have written, and so never replaces.
@@ -44,8 +44,8 @@ impl Done {
         if self.is_edited(file) && (outputs.has_corrected_copy(file) || self.is_reviewed(file)) {
             return true;
         }
-        let mut frames = (0..).map_while(|frame| self.valid(file, Some(frame), outputs));
-        self.valid(file, None, outputs).is_some() || frames.any(|note| note.is_last)
+        let mut frames = (0..).map_while(|frame| self.valid_note(file, Some(frame), outputs));
+        self.valid_note(file, None, outputs).is_some() || frames.any(|note| note.is_last)
     }
 
     /// Whether a new record of the image would replace an old one. A video's frame also replaces
@@ -56,7 +56,12 @@ impl Done {
     }
 
     /// The note of this `frame` of an input, if the input is unchanged and its outputs exist.
-    pub fn valid(&self, input: &Origin, frame: Option<u64>, outputs: &Outputs) -> Option<&Note> {
+    pub fn valid_note(
+        &self,
+        input: &Origin,
+        frame: Option<u64>,
+        outputs: &Outputs,
+    ) -> Option<&Note> {
         self.notes.get(&ImageKey::of(input, frame)).filter(|note| {
             note.stamp.zip(input.stamp).is_some_and(|(then, now)| then.matches(now))
                 && note.depth.zip(outputs.names.depth(&input.path)).is_none_or(|(a, b)| a == b)
@@ -72,7 +77,7 @@ impl Done {
 
     /// Whether an edited record has exactly the boxes of these `findings`, or `None` if the image's
     /// record was not edited.
-    pub fn agrees(&self, image: &Origin, findings: &Findings) -> Option<bool> {
+    pub fn edit_matches(&self, image: &Origin, findings: &Findings) -> Option<bool> {
         let edit = self.edited_frames(image)?.get(&image.frame().unwrap_or(0))?;
         Some(*edit == Edit::record(findings.detections.iter().map(|face| (face.rect, face.keep))))
     }
@@ -80,7 +85,9 @@ impl Done {
     /// Whether a review's records state the digest that `file` has now.
     fn is_reviewed(&self, file: &Origin) -> bool {
         let present = || file.digest().map(|digest| short_digest([digest.to_string().as_bytes()]));
-        self.digests.get(&resolve(&file.path)).is_some_and(|&stated| Some(stated) == present())
+        self.input_digests
+            .get(&resolve(&file.path))
+            .is_some_and(|&stated| Some(stated) == present())
     }
 
     fn edited_frames(&self, image: &Origin) -> Option<&BTreeMap<u64, Edit>> {

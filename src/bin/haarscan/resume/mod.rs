@@ -11,5 +11,5 @@ mod settings;
 
 pub use done::Done;
 pub use journal::Journal;
-pub use records::{carry_on, start_afresh, tidy};
-pub use settings::{Compared, StoredSettings, settings_digest};
+pub use records::{replace_old_records, resume_from, start_afresh};
+pub use settings::{RunSettings, StoredSettings, settings_digest};

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::done::{Done, Edit};
 use super::journal::{self, ImageKey, Journal, Note, Notes};
-use super::settings::{self, Compared};
+use super::settings::{self, RunSettings};
 use crate::digest::short_digest;
 use crate::input::Stamp;
 use crate::output::{Outputs, ResultsFile};
@@ -27,7 +27,7 @@ struct Line {
     path: Box<[u8]>,
     frame: Option<u64>,
     /// A hash of the record's `digest` field, by which a review knows that the input is unchanged.
-    input: Option<u64>,
+    input_digest: Option<u64>,
     /// The number of detections, or `None` if the record is an error.
     detections: Option<u32>,
     /// The edit that a person may have made here, or `None` if the line is haarscan's own.
@@ -56,10 +56,10 @@ pub fn start_afresh(named: &Path, results: &mut ResultsFile) -> Result<()> {
 
 /// Leaves only the good records in `results`, and reserves their files in `outputs`. Any error
 /// other than an I/O error means that the records do not belong to this run.
-pub fn carry_on(
+pub fn resume_from(
     named: &Path,
     results: &mut ResultsFile,
-    settings: Compared,
+    settings: RunSettings,
     outputs: &Outputs,
 ) -> Result<(Done, Journal)> {
     let metadata = results.reader()?.metadata()?;
@@ -81,7 +81,7 @@ pub fn carry_on(
             .is_some_and(|all| all.range(frames).any(|(_, &edit)| edit == Edit::Addition))
     };
     lines.retain(|line| line.detections.is_some() || line.edit.is_some() || has_added_box(line));
-    let [mut current, _] = settings;
+    let mut current = settings.current;
     // A review's records do not show that any copies were made, so a plain `--resume` must refuse
     // them.
     current.extend(outputs.are_postponed.then(|| ("review".to_owned(), true.into())));
@@ -90,8 +90,9 @@ pub fn carry_on(
 
     lines.retain(|line| line.detections.is_some());
     let stated = lines.iter().filter(|_| !edited.is_empty() && outputs.are_postponed);
-    let digests =
-        stated.filter_map(|line| line.input.map(|input| (line.real_path(), input))).collect();
+    let input_digests = stated
+        .filter_map(|line| line.input_digest.map(|digest| (line.real_path(), digest)))
+        .collect();
     let mut notes = HashMap::new();
     for (line, note) in lines.into_iter().filter_map(|line| line.note.map(|note| (line, note))) {
         if !outputs.is_empty() && line.frame.unwrap_or(0) == 0 {
@@ -100,11 +101,11 @@ pub fn carry_on(
         notes.insert(note.image, note);
     }
     log::info!("{} images have records already", notes.len());
-    Ok((Done { notes, edited, digests }, journal))
+    Ok((Done { notes, edited, input_digests }, journal))
 }
 
 /// Moves the new records of the images that were searched again into the places of their old ones.
-pub fn tidy(results: &mut ResultsFile) -> Result<()> {
+pub fn replace_old_records(results: &mut ResultsFile) -> Result<()> {
     let mut lines = read(results, Some(SystemTime::UNIX_EPOCH))?;
     Ok(rewrite(results, &mut lines).map(drop)?)
 }
@@ -157,13 +158,13 @@ fn note(line: &Line, journal: Option<&Notes>, trusted_until: Option<SystemTime>)
         Some(Some(&(note, count))) if is_of_line(&note, count) => note,
         Some(Some(&(note, _))) => Note { stamp: None, ..note },
         Some(None) => blank,
-        None => Note { stamp: adopted_stamp(line, trusted_until), ..blank },
+        None => Note { stamp: stamp_without_journal(line, trusted_until), ..blank },
     };
     Note { line: line.edit.is_none().then_some(line.digest), ..note }
 }
 
 /// The stamp for a record that has no journal, or `None` if the record cannot be trusted.
-fn adopted_stamp(line: &Line, trusted_until: Option<SystemTime>) -> Option<Stamp> {
+fn stamp_without_journal(line: &Line, trusted_until: Option<SystemTime>) -> Option<Stamp> {
     if line.frame.is_some() && *line.path == *b"-" {
         return trusted_until.is_none().then_some(Stamp::ANY);
     }
@@ -195,7 +196,7 @@ fn edited_images(lines: &[Line]) -> HashMap<PathBuf, BTreeMap<u64, Edit>> {
 /// Rewrites `results` and its journal with these `lines`, after dropping those of images that no
 /// longer exist.
 fn rewrite(results: &mut ResultsFile, lines: &mut Vec<Line>) -> io::Result<Journal> {
-    let mut is_current = current(lines).into_iter();
+    let mut is_current = still_existing(lines).into_iter();
     lines.retain(|_| is_current.next() == Some(true));
     let is_own = lines.iter().all(|line| line.edit.is_none());
     results.rewrite(is_own, |file, out| copy_lines(file, lines, out))?;
@@ -205,7 +206,7 @@ fn rewrite(results: &mut ResultsFile, lines: &mut Vec<Line>) -> io::Result<Journ
 /// For each line, whether its file still has that image. The file may have been replaced by a
 /// shorter video, or an animation by a photo. The file's newest good record settles this, if it is
 /// of a photo or of a last frame.
-fn current(lines: &[Line]) -> Vec<bool> {
+fn still_existing(lines: &[Line]) -> Vec<bool> {
     let is_replaceable = |line: &&Line| line.edit.is_none() && line.detections.is_some();
     let mut newest = HashMap::<&[u8], &Line>::new();
     for line in lines.iter().filter(is_replaceable) {
@@ -255,7 +256,7 @@ fn read_lines(file: impl Read, is_own: impl Fn(u64, bool) -> bool) -> Result<Vec
         let line = Line {
             path: record.path_bytes().into(),
             frame: record.frame,
-            input: record.digest.as_ref().map(|stated| short_digest([stated.as_bytes()])),
+            input_digest: record.digest.as_ref().map(|stated| short_digest([stated.as_bytes()])),
             detections: boxes.map(|boxes| boxes.len() as u32),
             edit,
             count: 1,

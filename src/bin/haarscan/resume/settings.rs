@@ -16,8 +16,12 @@ const VERSION: u32 = 1;
 
 /// Everything that decides a run's results, keyed by the name of its option.
 pub type StoredSettings = Map<String, Value>;
+
 /// The settings of the current run, and the default value of each.
-pub type Compared = [StoredSettings; 2];
+pub struct RunSettings {
+    pub current: StoredSettings,
+    pub defaults: StoredSettings,
+}
 
 #[derive(Serialize, Deserialize, PartialEq)]
 pub struct ResumeFile {
@@ -31,7 +35,7 @@ pub struct ResumeFile {
 
 /// The digest of the settings, which the mark of the results holds. Settings at their defaults are
 /// left out, so that adding an option to haarscan does not change the digest.
-pub fn settings_digest([current, defaults]: &Compared) -> [u8; 16] {
+pub fn settings_digest(RunSettings { current, defaults }: &RunSettings) -> [u8; 16] {
     let given =
         current.iter().filter(|&(option, value)| value != defaults.get(option).unwrap_or_default());
     digest([&*json::line(&Vec::from_iter(given))])
@@ -63,10 +67,10 @@ pub fn remove(results: &Path) -> io::Result<()> {
 pub fn check(
     named: &Path,
     results: &ResultsFile,
-    [current, defaults]: &Compared,
+    RunSettings { current, defaults }: &RunSettings,
     is_review: bool,
 ) -> Result<Option<ResumeFile>> {
-    const FREE_IN_REVIEW: [&str; 8] =
+    const CHANGEABLE_IN_REVIEW: [&str; 8] =
         ["blur", "blur-margin", "style", "shape", "quality", "encoder", "metadata", "review"];
     let advice = match is_review {
         true => {
@@ -89,7 +93,7 @@ pub fn check(
         let [then, now] = [&file.settings, current]
             .map(|all| all.get(option).or(defaults.get(option)).unwrap_or_default());
         ensure!(
-            then == now || (is_review && FREE_IN_REVIEW.contains(&&**option)),
+            then == now || (is_review && CHANGEABLE_IN_REVIEW.contains(&&**option)),
             "it was made with other settings: --{option} was {then} and is now {now}; {advice}"
         );
     }

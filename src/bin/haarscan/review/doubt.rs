@@ -3,14 +3,14 @@
 use haarscan::{Object, Record};
 
 /// A large box with this score is seldom a face.
-const WEAK: f64 = 0.5;
+const WEAK_SCORE: f64 = 0.5;
 /// A large box with at least this score is nearly always a face.
-const SURE: f64 = 0.85;
+const SURE_SCORE: f64 = 0.85;
 /// Few suggestions are faces, so only the part of their score above this counts.
-const UNLIKELY: f64 = 0.35;
+const UNLIKELY_SCORE: f64 = 0.35;
 /// If a box's side is less than this fraction of the picture's, a false cover does too little harm
 /// to ask about.
-const LARGE: f64 = 0.05;
+const LARGE_SHARE: f64 = 0.05;
 /// A cascade's scores have no common scale, so its boxes are judged by their neighbours. This many
 /// neighbours count as a score of 1.
 const SURE_NEIGHBORS: f64 = 8.0;
@@ -26,9 +26,9 @@ pub fn of_object(record: &Record, object: &Object, is_suggested: bool) -> f32 {
         _ => object.score,
     };
     let doubt = match is_suggested {
-        true => share * (confidence - UNLIKELY).clamp(0.05, 1.0),
-        false if share < LARGE || object.keep => 0.0,
-        false => share * ((SURE - confidence) / (SURE - WEAK)).clamp(0.0, 1.0),
+        true => share * (confidence - UNLIKELY_SCORE).clamp(0.05, 1.0),
+        false if share < LARGE_SHARE || object.keep => 0.0,
+        false => share * ((SURE_SCORE - confidence) / (SURE_SCORE - WEAK_SCORE)).clamp(0.0, 1.0),
     };
     doubt as f32
 }

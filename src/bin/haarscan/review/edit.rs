@@ -124,15 +124,15 @@ impl Editor<'_> {
         let after = self.anchor(first.max(frame + 1)..=last, target, crosses_gaps)?;
         let mut anchors = Vec::from_iter(before.into_iter().chain(after));
         anchors.sort_by_key(|(other, _)| frame.abs_diff(*other));
-        let mut pattern =
+        let mut template =
             present.or(anchors.first().map(|(_, fields)| fields.clone())).ok_or(CONFLICT)?;
         // Between a kept box and a hidden one, the face is hidden, which is the safer choice.
         for (_, fields) in &anchors {
             if !fields.object()?.keep {
-                pattern.0.shift_remove("keep");
+                template.0.shift_remove("keep");
             }
         }
-        self.put(frame, rect, false, target, &pattern)?;
+        self.put(frame, rect, false, target, &template)?;
         for (other, fields) in anchors {
             let distance = frame.abs_diff(other);
             ensure!(
@@ -141,8 +141,8 @@ impl Editor<'_> {
             );
             let far = fields.object()?.rect;
             for between in frame.min(other) + 1..frame.max(other) {
-                let part = frame.abs_diff(between) as f64 / distance as f64;
-                self.put(between, towards(rect, far, part)?, true, target, &pattern)?;
+                let fraction = frame.abs_diff(between) as f64 / distance as f64;
+                self.put(between, interpolate(rect, far, fraction)?, true, target, &template)?;
             }
         }
         Ok(())
@@ -166,14 +166,14 @@ impl Editor<'_> {
         Ok(None)
     }
 
-    /// Moves the target in one frame, or adds it there with the other fields of `pattern`.
+    /// Moves the target in one frame, or adds it there with the other fields of `template`.
     fn put(
         &mut self,
         frame: u64,
         rect: Rect,
         is_estimated: bool,
         target: Target,
-        pattern: &Fields,
+        template: &Fields,
     ) -> Result<()> {
         let placed = |mut fields: Fields| {
             fields.place(rect, is_estimated);
@@ -181,7 +181,7 @@ impl Editor<'_> {
         };
         match self.rewrite(frame..=frame, target, placed)? {
             true => Ok(()),
-            false => self.add(frame, None, placed(pattern.clone())),
+            false => self.add(frame, None, placed(template.clone())),
         }
     }
 
@@ -239,7 +239,9 @@ impl Editor<'_> {
     /// Adds the `new` box, if any, to the frame's own record, which is created if there is none.
     fn add(&mut self, frame: u64, size: Option<Size>, new: Option<Fields>) -> Result<()> {
         let is_own = |&entry: &usize| {
-            self.store.record(entry).is_ok_and(|it| it.until.is_none() && it.detections.is_some())
+            self.store
+                .record(entry)
+                .is_ok_and(|record| record.until.is_none() && record.detections.is_some())
         };
         let entry = self.entries(frame..=frame).into_iter().find(is_own);
         let mut record = entry.map_or_else(|| self.new_record(), |entry| self.fields(entry))?;
@@ -349,8 +351,9 @@ impl Fields {
 }
 
 /// The box that lies this `fraction` of the way from one box to another, rounded outwards.
-fn towards(from: Rect, to: Rect, part: f64) -> haarscan::Result<Rect> {
-    let sides = |it: Rect| [it.x.into(), it.y.into(), it.width.into(), f64::from(it.height)];
+fn interpolate(from: Rect, to: Rect, fraction: f64) -> haarscan::Result<Rect> {
+    let sides =
+        |Rect { x, y, width, height }| [x.into(), y.into(), width.into(), f64::from(height)];
     let (from, to) = (sides(from), sides(to));
-    Rect::around(std::array::from_fn(|side| from[side] + (to[side] - from[side]) * part))
+    Rect::around(std::array::from_fn(|side| from[side] + (to[side] - from[side]) * fraction))
 }

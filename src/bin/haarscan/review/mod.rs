@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use haarscan::{Redactor, Stop};
 
-use crate::console::{Progress, say};
+use crate::console::{Progress, print_message};
 use crate::exit::{self, Status};
 use crate::input::holds_image;
 use crate::paths::is_stream;
@@ -97,7 +97,9 @@ impl Review {
         writeln!(io::stdout(), "{}", server.address())?;
         if log::log_enabled!(log::Level::Warn) {
             let records = self.records.display();
-            say(&format!("Review at the address above. Each edit is saved in {records}."));
+            print_message(&format!(
+                "Review at the address above. Each edit is saved in {records}."
+            ));
         }
         if self.opens_browser && open::that_detached(server.ticket_address()).is_err() {
             log::warn!("no browser could be started, so open that address in one yourself");

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use axum::extract::{Query, Request, State as With};
+use axum::extract::{self, Query, Request};
 use axum::http::header::{CONTENT_TYPE, HOST, ORIGIN};
 use axum::http::{HeaderName, StatusCode};
 use axum::middleware::{self, Next};
@@ -60,9 +60,9 @@ const HEADERS: [(&str, &str); 5] = [
 ];
 const REFUSED: &str = "Open the address that haarscan printed in the terminal, just as it is.\n";
 /// How often the server checks for Ctrl-C.
-const POLL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// How long the last responses may take to go out once the review has ended.
-const LAST_ANSWERS: Duration = Duration::from_secs(1);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Server {
     shared: Arc<Shared>,
@@ -73,6 +73,8 @@ pub struct Server {
 
 /// The page's request to finish, which waits for the answer whether all went well.
 pub struct Finish(oneshot::Sender<bool>);
+
+type SharedState = extract::State<Arc<Shared>>;
 
 struct Shared {
     state: State,
@@ -89,7 +91,7 @@ struct Shared {
 
 /// The parameters of a request's query string.
 #[derive(Deserialize)]
-struct Place {
+struct Params {
     file: usize,
     #[serde(default)]
     part: u32,
@@ -138,7 +140,7 @@ impl Server {
     pub fn wait(&self) -> Option<Finish> {
         let mut finish = None;
         while finish.is_none() && !exit::is_interrupted() {
-            finish = self.finishes.recv_timeout(POLL).ok();
+            finish = self.finishes.recv_timeout(POLL_INTERVAL).ok();
         }
         self.shared.state.close();
         finish
@@ -148,7 +150,7 @@ impl Server {
     pub fn end(self, Finish(answer): Finish, went_well: bool) {
         answer.send(went_well).ok();
         self.shared.stop.notify_one();
-        self.stopped.recv_timeout(LAST_ANSWERS).ok();
+        self.stopped.recv_timeout(SHUTDOWN_TIMEOUT).ok();
     }
 }
 
@@ -178,7 +180,7 @@ fn router(shared: &Arc<Shared>) -> Router {
 
 /// Refuses every request that is not from the page itself. A web site can make its own name resolve
 /// to this machine, so the `Host` header must be exactly the one in the printed address.
-async fn guard(With(shared): With<Arc<Shared>>, request: Request, next: Next) -> Response {
+async fn guard(extract::State(shared): SharedState, request: Request, next: Next) -> Response {
     let (headers, path) = (request.headers(), request.uri().path());
     let is_own = headers.get_all(HOST).iter().eq([&shared.host])
         && headers.get(ORIGIN).is_none_or(|origin| *origin == format!("http://{}", shared.host));
@@ -192,22 +194,22 @@ async fn guard(With(shared): With<Arc<Shared>>, request: Request, next: Next) ->
     (HEADERS, response).into_response()
 }
 
-async fn overview(With(shared): With<Arc<Shared>>) -> Response {
+async fn overview(extract::State(shared): SharedState) -> Response {
     answer(shared, |state| state.overview().map(Json)).await
 }
 
-async fn summary(With(shared): With<Arc<Shared>>, Query(place): Query<Place>) -> Response {
-    answer(shared, move |state| state.read_on(place.file).map(Json)).await
+async fn summary(extract::State(shared): SharedState, Query(params): Query<Params>) -> Response {
+    answer(shared, move |state| state.read_more(params.file).map(Json)).await
 }
 
-async fn part(With(shared): With<Arc<Shared>>, Query(place): Query<Place>) -> Response {
-    answer(shared, move |state| state.part(place.file, place.part).map(Json)).await
+async fn part(extract::State(shared): SharedState, Query(params): Query<Params>) -> Response {
+    answer(shared, move |state| state.part(params.file, params.part).map(Json)).await
 }
 
-async fn picture(With(shared): With<Arc<Shared>>, Query(place): Query<Place>) -> Response {
+async fn picture(extract::State(shared): SharedState, Query(params): Query<Params>) -> Response {
     answer(shared, move |state| {
         let picture =
-            state.picture(place.file, place.frame, place.view.unwrap_or(View::Original))?;
+            state.picture(params.file, params.frame, params.view.unwrap_or(View::Original))?;
         let size = (HeaderName::from_static("picture-size"), picture.size.to_string());
         Ok(([(CONTENT_TYPE, format!("image/{}", picture.extension)), size], picture.bytes))
     })
@@ -215,22 +217,22 @@ async fn picture(With(shared): With<Arc<Shared>>, Query(place): Query<Place>) ->
 }
 
 async fn edit(
-    With(shared): With<Arc<Shared>>,
-    Query(place): Query<Place>,
+    extract::State(shared): SharedState,
+    Query(params): Query<Params>,
     Json(edit): Json<Edit>,
 ) -> Response {
-    answer(shared, move |state| state.edit(place.file, edit).map(Json)).await
+    answer(shared, move |state| state.edit(params.file, edit).map(Json)).await
 }
 
 async fn seen(
-    With(shared): With<Arc<Shared>>,
-    Query(place): Query<Place>,
+    extract::State(shared): SharedState,
+    Query(params): Query<Params>,
     Json(frames): Json<Ranges>,
 ) -> Response {
-    answer(shared, move |state| state.note_seen(place.file, frames).map(Json)).await
+    answer(shared, move |state| state.note_seen(params.file, frames).map(Json)).await
 }
 
-async fn finish(With(shared): With<Arc<Shared>>) -> Response {
+async fn finish(extract::State(shared): SharedState) -> Response {
     let (answer, outcome) = oneshot::channel();
     shared.finishes.send(Finish(answer)).ok();
     match outcome.await {

@@ -62,7 +62,7 @@ pub struct Summary {
     /// Whether more frames may be found by reading more of the file.
     is_counting: bool,
     /// Whether some of the file's boxes have not been read yet, so that `doubts` is incomplete.
-    is_surveying: bool,
+    is_reading_boxes: bool,
     has_record: bool,
     /// The greatest doubt about a frame in each part.
     doubts: Vec<f32>,
@@ -185,12 +185,12 @@ impl State {
     }
 
     /// Spends a moment reading more of a file whose frames or doubts are not all known yet.
-    pub fn read_on(&self, file: usize) -> Result<Summary> {
+    pub fn read_more(&self, file: usize) -> Result<Summary> {
         let (media, mut counter) = (self.media(file)?, lock(&self.counter));
         let until = Instant::now() + READING_TIME;
         counter.count(media, until).map_err(|error| anyhow!(explain(error)))?;
         let mut store = lock(&self.store);
-        store.survey(file, |_| Instant::now() < until).with_context(|| self.name())?;
+        store.read_boxes(file, |_| Instant::now() < until).with_context(|| self.name())?;
         self.summary(&store, file)
     }
 
@@ -198,7 +198,7 @@ impl State {
     pub fn part(&self, file: usize, part: u32) -> Result<Part> {
         let media = self.media(file)?;
         if matches!(&*media.frames(), Frames { times, is_counting: true } if times.is_empty()) {
-            self.read_on(file)?;
+            self.read_more(file)?;
         }
         self.check_digest(file);
         let start = u64::from(part) * PART_FRAMES;
@@ -243,7 +243,7 @@ impl State {
         let is_video = !self.media(file)?.frames().times.is_empty();
         let (mut store, mut track) = (lock(&self.store), None);
         ensure!(!store.is_closed, "the review has been finished");
-        let seen = lock(&self.seen).of(key(&store, file)?);
+        let seen = lock(&self.seen).of(seen_key(&store, file)?);
         let step = store.transact(file, |store| {
             Editor { store, input: file, is_video }.apply(edit).map(|new| track = new)
         });
@@ -253,12 +253,12 @@ impl State {
         })?;
         // The edit may have changed the file's key, so the seen frames are noted again. The edit is
         // already saved, so a failure here is ignored.
-        key(&store, file).and_then(|key| Ok(lock(&self.seen).add(key, seen)?)).ok();
+        seen_key(&store, file).and_then(|key| Ok(lock(&self.seen).add(key, seen)?)).ok();
         Ok(Saved { step, track })
     }
 
     pub fn note_seen(&self, file: usize, frames: Ranges) -> Result<()> {
-        let key = self.media(file).and_then(|_| key(&lock(&self.store), file))?;
+        let key = self.media(file).and_then(|_| seen_key(&lock(&self.store), file))?;
         lock(&self.seen).add(key, frames).context("cannot note what has been looked at")
     }
 
@@ -301,12 +301,12 @@ impl State {
             path: media.path.display().to_string(),
             frames: frames.times.len(),
             is_counting: frames.is_counting,
-            is_surveying: !store.inputs[file].unsurveyed.is_empty(),
+            is_reading_boxes: !store.inputs[file].unread.is_empty(),
             has_record,
             doubts,
             doubtful,
             error: store.inputs[file].error.clone(),
-            seen: if seen.is_empty() { Vec::new() } else { seen.of(key(store, file)?) },
+            seen: if seen.is_empty() { Vec::new() } else { seen.of(seen_key(store, file)?) },
         })
     }
 }
@@ -325,7 +325,7 @@ impl Frame {
 
 /// The key of a file in [`Seen`]. It is a digest of the file's first record, or of its path if it
 /// has no record.
-fn key(store: &Store, file: usize) -> Result<u64> {
+fn seen_key(store: &Store, file: usize) -> Result<u64> {
     let first = store.entries(file, 0..=u64::MAX).next().map(|(entry, _)| store.text(entry));
     let path = store.inputs[file].path.as_os_str().as_encoded_bytes();
     Ok(short_digest([first.transpose()?.as_deref().unwrap_or(path)]))

@@ -20,7 +20,7 @@ use super::doubt;
 use crate::output::ResultsFile;
 use crate::paths::{Identity, path_from_bytes, resolve};
 
-/// The boxes of this many frames of each file are indexed at the start. The rest wait until the
+/// The boxes of this many frames of each file are read at the start. The rest wait until the
 /// file is opened, so that the page appears soon.
 const EARLY_FRAMES: u64 = 1800;
 const NO_TEMPORARY: &str = "cannot keep its copy in the temporary directory";
@@ -69,7 +69,7 @@ pub struct Input {
     /// The entries of the records with `until`.
     spans: Vec<usize>,
     /// The entries whose boxes have not yet been read to find their doubts and their tracks.
-    pub unsurveyed: VecDeque<usize>,
+    pub unread: VecDeque<usize>,
     /// A range of frames that contains each track. The key is whether the track is suggested, and
     /// its number.
     pub tracks: HashMap<(bool, u32), RangeInclusive<u64>>,
@@ -108,6 +108,7 @@ pub struct Version {
     pub doubtful: u32,
 }
 
+#[derive(Clone)]
 struct Change {
     entry: usize,
     before: Version,
@@ -123,7 +124,7 @@ impl Store {
         let add = |line, text: Range<u64>, record: Record<IgnoredAny>| {
             let (lead, version) = (end..text.start, Version { text, ..Version::default() });
             end = version.text.end;
-            inputs.at(&path_from_bytes(record.path_bytes())).add(entries.len(), &record);
+            inputs.get_or_add(&path_from_bytes(record.path_bytes())).add(entries.len(), &record);
             entries.push(Entry { lead, line, frames: frames_of(&record), version });
         };
         let length = thread::scope(|scope| -> Result<_> {
@@ -131,7 +132,7 @@ impl Store {
             Record::read_each(decoded(path)?, add)?;
             copy.join().expect("copying does not panic").context(NO_TEMPORARY)
         })?;
-        scope.paths.iter().for_each(|path| inputs.at(path).is_named = true);
+        scope.paths.iter().for_each(|path| inputs.get_or_add(path).is_named = true);
         inputs.all.retain(|input| input.is_named || scope.takes_all_records);
 
         let (inputs, tail, unsaved, history) = (inputs.all, end..length, Vec::new(), Vec::new());
@@ -153,21 +154,21 @@ impl Store {
             None => store.tail = store.append(b"\n")?,
         }
         for input in 0..store.inputs.len() {
-            store.survey(input, |entry| *entry.frames.start() < EARLY_FRAMES)?;
+            store.read_boxes(input, |entry| *entry.frames.start() < EARLY_FRAMES)?;
         }
         Ok(store)
     }
 
     /// Reads the doubts and tracks of an input's next records, for as long as `goes_on` returns
     /// true.
-    pub fn survey(&mut self, input: usize, goes_on: impl Fn(&Entry) -> bool) -> Result<()> {
-        while let Some(&entry) = self.inputs[input].unsurveyed.front()
+    pub fn read_boxes(&mut self, input: usize, goes_on: impl Fn(&Entry) -> bool) -> Result<()> {
+        while let Some(&entry) = self.inputs[input].unread.front()
             && goes_on(&self.entries[entry])
         {
             let (record, version) = (self.record(entry)?, &mut self.entries[entry].version);
             *version = Version::new(version.text.clone(), &record);
             self.inputs[input].note_tracks(&record);
-            self.inputs[input].unsurveyed.pop_front();
+            self.inputs[input].unread.pop_front();
         }
         Ok(())
     }
@@ -222,7 +223,7 @@ impl Store {
         input: usize,
         change: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<usize> {
-        self.survey(input, |_| true)?;
+        self.read_boxes(input, |_| true)?;
         let saved = change(self).and_then(|()| self.save());
         let changes = std::mem::take(&mut self.unsaved);
         if let Err(error) = saved {
@@ -238,8 +239,7 @@ impl Store {
     /// Restores the records as they were before a `step`, which must belong to this `input`.
     pub fn undo(&mut self, input: usize, step: usize) -> Result<()> {
         let (_, changes) = self.history.get(step).filter(|step| step.0 == input).ok_or(CONFLICT)?;
-        let changes = changes.iter().map(|it| (it.entry, it.before.clone(), it.after.clone()));
-        for (entry, before, after) in Vec::from_iter(changes.rev()) {
+        for Change { entry, before, after } in changes.clone().into_iter().rev() {
             ensure!(self.entries[entry].version == after, CONFLICT);
             self.set(entry, before);
         }
@@ -302,7 +302,7 @@ struct Inputs {
 }
 
 impl Inputs {
-    fn at(&mut self, path: &Path) -> &mut Input {
+    fn get_or_add(&mut self, path: &Path) -> &mut Input {
         // A video's many records are consecutive, so the path is resolved only for the first.
         let index = match self.all.last().is_some_and(|last| last.path == path) {
             true => self.all.len() - 1,
@@ -328,7 +328,7 @@ impl Input {
 
     fn add(&mut self, entry: usize, record: &Record<IgnoredAny>) {
         self.index(entry, record);
-        self.unsurveyed.push_back(entry);
+        self.unread.push_back(entry);
         self.last_frame = self.last_frame.max(record.until.or(record.frame));
         self.digest = self.digest.take().or(record.digest.clone());
         self.was_searched |= record.size().is_some();
@@ -362,7 +362,7 @@ impl Version {
             .map(|(object, is_suggested)| doubt::of_object(record, object, is_suggested))
             .filter(|&doubt| doubt > 0.0);
         let (doubt, doubtful) =
-            doubts.fold((0.0, 0), |(sum, count), one| (one.hypot(sum), count + 1));
+            doubts.fold((0.0, 0), |(sum, count), doubt| (doubt.hypot(sum), count + 1));
         Self { text, doubt, doubtful }
     }
 }

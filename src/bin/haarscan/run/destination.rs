@@ -9,9 +9,9 @@ use anyhow::{Result, ensure};
 use crate::exit::WriteFailed;
 use crate::input::{holds_image, looks_like_image};
 use crate::output::ResultsFile;
-use crate::paths::{Identity, Stream, is_stream, open_stream};
+use crate::paths::{Identity, StandardStream, is_stream, open_stream};
 use crate::records::Format;
-use crate::resume::{Compared, settings_digest};
+use crate::resume::{RunSettings, settings_digest};
 
 /// The records that a job asks for.
 pub struct Records {
@@ -54,7 +54,7 @@ impl Records {
 
     /// Opens the destination. An existing file is locked, but not yet changed. Fails if that file
     /// is in the way.
-    pub fn open(&self, settings: Option<&Compared>, overwrite: bool) -> Result<Destination> {
+    pub fn open(&self, settings: Option<&RunSettings>, overwrite: bool) -> Result<Destination> {
         let path = match &self.path {
             None => return Ok(Destination::Nowhere),
             Some(path) if path == "-" => return Ok(Destination::Stdout),
@@ -73,7 +73,7 @@ impl Records {
     /// Adds the destination's name to an `error`. An I/O error becomes a failed write. Any other
     /// error, such as a file that is in use or that another kind of run made, is a refusal to
     /// start.
-    pub fn blame(&self, error: anyhow::Error) -> anyhow::Error {
+    pub fn add_context(&self, error: anyhow::Error) -> anyhow::Error {
         let file = self.file();
         let name = file.map_or("standard output".to_owned(), |path| path.display().to_string());
         match error.is::<io::Error>() {
@@ -105,7 +105,7 @@ impl Destination {
     /// The identity of the regular file that receives the records, if there is one.
     pub fn identity(&self) -> Option<Identity> {
         match self {
-            Self::Stdout => Stream::Output.identity(),
+            Self::Stdout => StandardStream::Output.identity(),
             Self::Nowhere => None,
             Self::Stream(file) => {
                 Identity::of_file(file).filter(|_| file.metadata().is_ok_and(|file| file.is_file()))

@@ -13,7 +13,7 @@ use crate::input::{Inputs, walk};
 use crate::output::{Outputs, Product, Products};
 use crate::paths::Identity;
 use crate::records::Boxes;
-use crate::resume::{Compared, StoredSettings};
+use crate::resume::{RunSettings, StoredSettings};
 
 pub struct Job {
     pub inputs: Inputs,
@@ -58,7 +58,7 @@ impl Job {
     /// The settings that `--resume` compares between runs. Their keys and values are a stored
     /// format. They hold the values that a preset expands to, since those may change between
     /// releases.
-    pub fn stored_settings(&self) -> Result<Compared> {
+    pub fn stored_settings(&self) -> Result<RunSettings> {
         let Finder { search, detector, boxes, tracks } = &self.finder;
         let of_search = |settings: &Settings| -> StoredSettings {
             let options = SearchOption::ALL.iter();
@@ -110,7 +110,7 @@ impl Job {
             "align": false, "group": false, "arcface": false, "metadata": [],
             "review": false, "track": false, "keep": [], "only": [],
         })));
-        Ok([stored, defaults])
+        Ok(RunSettings { current: stored, defaults })
     }
 }
 

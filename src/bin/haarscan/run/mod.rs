@@ -29,10 +29,10 @@ pub use job::{Finder, Job};
 use report::{Ending, Report};
 use search::NO_THREADS;
 pub use search::{Search, builtin_names, load_model, start_threads};
-use stream::Stream;
-use tasks::Numbered;
+use stream::StreamCopy;
+use tasks::IndexedEntry;
 pub use tasks::choose_cuda_queues;
-use work::{Work, perform};
+use work::Work;
 
 /// Each write to a file of results renews its mark, which is costly, so records are buffered for
 /// this long.
@@ -56,7 +56,7 @@ pub fn run(job: Job, progress: Progress) -> Result<Status> {
 
     let mut batch = Batch::new(&finder.detector);
     batch.threads = finder.search.threads;
-    batch.decoding.picture = products.places.iter().any(|(made, _)| made.is_picture());
+    batch.decoding.picture = products.places.iter().any(|(product, _)| product.is_picture());
     batch.decoding.all_frames = inputs.filter.all_frames;
     // Closing a GPU takes longer than leaving it to the end of the process.
     mem::forget(batch.detector.clone());
@@ -65,21 +65,23 @@ pub fn run(job: Job, progress: Progress) -> Result<Status> {
     let outputs = Outputs::new(products, &mut inputs, &read)?;
     let entries = input::walk(entries, inputs.filter.clone());
     exit::watch_signals(batch.stop.clone()).context(NO_THREADS)?;
-    let (done, searching, copying) = Default::default();
-    let mut work = Work { batch, inputs, finder, outputs, done, progress, searching, copying };
+    let (done, search_lock, copy_lock) = Default::default();
+    let mut work = Work { batch, inputs, finder, outputs, done, progress, search_lock, copy_lock };
 
     ensure!(
-        !records.resume || Stream::of(&work).is_none(),
+        !records.resume || StreamCopy::of(&work).is_none(),
         "the copy of a stream cannot be resumed or reviewed"
     );
-    let blame = |error| records.blame(error);
-    let mut destination = records.open(settings.as_ref(), work.outputs.overwrite).map_err(blame)?;
+    let add_context = |error| records.add_context(error);
+    let mut destination =
+        records.open(settings.as_ref(), work.outputs.overwrite).map_err(add_context)?;
     work.outputs.claims().protect_results(destination.identity());
     let mut journal = None;
     if let (Destination::File(file), Some(path)) = (&mut destination, &records.path)
         && let Some(settings) = settings.filter(|_| records.resume)
     {
-        let resumed = resume::carry_on(path, file, settings, &work.outputs).map_err(blame)?;
+        let resumed =
+            resume::resume_from(path, file, settings, &work.outputs).map_err(add_context)?;
         (work.done, journal) = Some(resumed).unzip();
     }
     let work = Arc::new(work);
@@ -92,24 +94,24 @@ pub fn run(job: Job, progress: Progress) -> Result<Status> {
     };
     if let (Destination::File(file), Some(path), None) = (&mut destination, &records.path, &journal)
     {
-        resume::start_afresh(path, file).map_err(blame)?;
+        resume::start_afresh(path, file).map_err(add_context)?;
     }
     let status = record_all(&work, entries, destination, &records, journal);
     work.progress.bar.finish_and_clear();
-    status.map_err(blame)
+    status.map_err(add_context)
 }
 
 /// Processes all the `entries`, and writes their records. Any error that it returns is about the
 /// `destination`.
 fn record_all(
     work: &Arc<Work>,
-    entries: impl Iterator<Item = Numbered> + Send + 'static,
+    entries: impl Iterator<Item = IndexedEntry> + Send + 'static,
     mut destination: Destination,
     records: &Records,
     journal: Option<Journal>,
 ) -> Result<Status> {
     let Work { batch, inputs, outputs, .. } = &**work;
-    let has_failed = outputs.describe_labels().inspect_err(|error| log::error!("{error}")).is_err();
+    let has_failed = outputs.write_data_yaml().inspect_err(|error| log::error!("{error}")).is_err();
     let is_terminal = destination.is_terminal();
     let is_file = matches!(destination, Destination::File(_));
     let interval = if is_file { FILE_FLUSH_INTERVAL } else { Duration::ZERO };
@@ -118,9 +120,9 @@ fn record_all(
     let mut report = Report::new(work, printer, journal);
     report.adds_digests = records.with_digests;
 
-    let ending = match Stream::of(work) {
-        Some(stream) => stream.copy(work, &mut report),
-        None => do_tasks(work, entries, &mut report, interval),
+    let ending = match StreamCopy::of(work) {
+        Some(stream) => stream.run(work, &mut report),
+        None => run_tasks(work, entries, &mut report, interval),
     };
     if batch.decoded_on_gpu() > 0 {
         log::info!("{} files were decoded on the GPU", batch.decoded_on_gpu());
@@ -140,7 +142,7 @@ fn record_all(
     };
     forgive_closed_pipe(ending.and_then(|ending| report.end(ending)))?;
     match &mut destination {
-        Destination::File(file) if counts.repeated > 0 => resume::tidy(file)?,
+        Destination::File(file) if counts.repeated > 0 => resume::replace_old_records(file)?,
         Destination::File(file) => file.finish()?,
         _ => {}
     }
@@ -152,16 +154,14 @@ fn record_all(
 
 /// Runs the tasks of all the `entries`, and reports their results. The records are flushed at most
 /// once in each `interval`.
-fn do_tasks(
+fn run_tasks(
     work: &Arc<Work>,
-    entries: impl Iterator<Item = Numbered> + Send + 'static,
+    entries: impl Iterator<Item = IndexedEntry> + Send + 'static,
     report: &mut Report,
     interval: Duration,
 ) -> io::Result<Ending> {
     work.progress.show(work.inputs.is_countable());
-    let (tasks, shared) = (tasks::pending(work.clone(), entries), work.clone());
-    let job = move |worker: &mut _, origin: &_, source| perform(&shared, worker, origin, source);
-    let mut results = work.batch.run(tasks, job);
+    let mut results = work.start(tasks::pending(work.clone(), entries));
     let ending = match &mut results {
         Ok(results) => report.add_all(results, interval),
         Err(cause) => Ok(Ending::Failed(format!("{NO_THREADS}: {cause}"))),

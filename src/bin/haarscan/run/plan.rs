@@ -8,12 +8,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 
 use super::search::NO_THREADS;
-use super::tasks::{Numbered, is_done, tasks};
-use super::work::{Work, perform};
+use super::tasks::{IndexedEntry, is_done, tasks};
+use super::work::Work;
 use crate::console::shows_progress;
 use crate::input::{self, Entries, Entry, Origin};
 use crate::paths::resolve;
-use crate::records::{Doubt, Suspects};
+use crate::records::{DoubtfulPath, Suspects};
 
 /// The number of inputs that are tried when every input has a file in the way. Those files may
 /// equal the new outputs, and merely have lost their marks when their folder was copied.
@@ -27,11 +27,12 @@ const TRIALS: usize = 4;
 pub fn entries(
     work: &Arc<Work>,
     all: Entries,
-) -> Result<Box<dyn Iterator<Item = Numbered> + Send>> {
+) -> Result<Box<dyn Iterator<Item = IndexedEntry> + Send>> {
     let Work { inputs, outputs, finder, batch, .. } = &**work;
-    let doubts = finder.boxes.as_ref().map(|boxes| boxes.doubts(&outputs.names.places[0].1));
+    let doubts =
+        finder.boxes.as_ref().map(|boxes| boxes.doubtful_paths(&outputs.names.places[0].1));
     let (doubts, shard, shared) = (doubts.unwrap_or_default(), inputs.shard, work.clone());
-    let own = move |all: Entries| all.enumerate().filter(move |(_, entry)| shard.holds(entry));
+    let in_shard = move |all: Entries| all.enumerate().filter(move |(_, entry)| shard.holds(entry));
     let admit = move |mut group: Vec<Entry>| {
         if !shared.outputs.is_empty() {
             group = shared.outputs.claims().admit(group);
@@ -41,13 +42,13 @@ pub fn entries(
         group
     };
     if outputs.is_empty() {
-        return Ok(Box::new(own(match shows_progress() && inputs.is_countable() {
+        return Ok(Box::new(in_shard(match shows_progress() && inputs.is_countable() {
             true => Box::new(iter::once_with(|| all.collect()).flat_map(admit)),
             false => all,
         })));
     }
-    if !inputs.are_at_hand() && doubts.is_empty() {
-        return Ok(Box::new(own(Box::new(
+    if !inputs.are_listed_at_once() && doubts.is_empty() {
+        return Ok(Box::new(in_shard(Box::new(
             input::bursts(all).context(NO_THREADS)?.flat_map(admit),
         ))));
     }
@@ -56,14 +57,18 @@ pub fn entries(
         return Ok(Box::new(iter::empty()));
     }
     refuse_misplaced_boxes(work, doubts, &mut all)?;
-    let own: Vec<_> = own(Box::new(all.into_iter())).collect();
+    let own: Vec<_> = in_shard(Box::new(all.into_iter())).collect();
     check_not_all_refused(work, &own)?;
     Ok(Box::new(own.into_iter()))
 }
 
 /// Handles the boxes whose path is not an input. Each entry of the shard that such boxes may have
 /// been meant for is failed. If they may have been meant for any entry, the whole run fails.
-fn refuse_misplaced_boxes(work: &Work, doubts: Vec<Doubt>, entries: &mut [Entry]) -> Result<()> {
+fn refuse_misplaced_boxes(
+    work: &Work,
+    doubts: Vec<DoubtfulPath>,
+    entries: &mut [Entry],
+) -> Result<()> {
     if doubts.is_empty() {
         return Ok(());
     }
@@ -96,8 +101,8 @@ fn refuse_misplaced_boxes(work: &Work, doubts: Vec<Doubt>, entries: &mut [Entry]
 
 /// Fails with one error if there are several inputs, and each would fail because a file is in its
 /// way.
-fn check_not_all_refused(work: &Arc<Work>, entries: &[Numbered]) -> Result<()> {
-    let is_obstructed = |(index, entry): &Numbered| {
+fn check_not_all_refused(work: &Arc<Work>, entries: &[IndexedEntry]) -> Result<()> {
+    let is_obstructed = |(index, entry): &IndexedEntry| {
         let mut file = Origin::new(*index, entry);
         // A trial reads the input an extra time, which only a regular file allows.
         !matches!(entry, Entry::Failed(..))
@@ -109,11 +114,9 @@ fn check_not_all_refused(work: &Arc<Work>, entries: &[Numbered]) -> Result<()> {
         return Ok(());
     }
     let mut errors = Vec::new();
-    for numbered in entries.iter().take(TRIALS) {
-        let (first, shared) = (tasks(work.clone(), numbered.clone()).next(), work.clone());
-        let job =
-            move |worker: &mut _, origin: &_, source| perform(&shared, worker, origin, source);
-        match work.batch.run(first, job).context(NO_THREADS)?.next() {
+    for entry in entries.iter().take(TRIALS) {
+        let first = tasks(work.clone(), entry.clone()).next();
+        match work.start(first).context(NO_THREADS)?.next() {
             Some((_, Err(error))) => errors.push(error),
             _ => return Ok(()),
         }

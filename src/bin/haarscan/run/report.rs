@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use haarscan::{Error, Findings, Frame, Position, Record, Results, Sighting, Tracker};
 use indicatif::HumanCount;
 
-use super::work::{Found, Work};
+use super::work::{TaskResult, Work};
 use crate::console;
 use crate::input::Origin;
 use crate::records::{Printer, image_name};
@@ -71,7 +71,7 @@ impl<'a> Report<'a> {
     /// it is a failure only if it leaves pictures or labels unwritten.
     pub fn add_all(
         &mut self,
-        results: &mut Results<Origin, Found>,
+        results: &mut Results<Origin, TaskResult>,
         interval: Duration,
     ) -> io::Result<Ending> {
         match self.add_each(results, interval) {
@@ -89,7 +89,7 @@ impl<'a> Report<'a> {
     /// `interval`.
     fn add_each(
         &mut self,
-        results: &mut Results<Origin, Found>,
+        results: &mut Results<Origin, TaskResult>,
         interval: Duration,
     ) -> io::Result<Ending> {
         let (Work { batch, progress, .. }, mut flushed) = (self.work, Instant::now());
@@ -108,9 +108,9 @@ impl<'a> Report<'a> {
             // The bar's length so far counts only the first image of each file.
             progress.bar.inc_length((origin.frame() > Some(0)).into());
             progress.bar.inc(1);
-            let blames_device = matches!(result, Err(Error::Device(_)));
+            let is_device_error = matches!(result, Err(Error::Device(_)));
             self.add(origin, result)?;
-            if blames_device && let Err(cause) = batch.detector.check_device() {
+            if is_device_error && let Err(cause) = batch.detector.check_device() {
                 self.end_tracks()?;
                 let reason = format!("stopped, as the GPU is lost: {cause}");
                 return Ok(Ending::Failed(reason + "; --device auto or cpu does without it"));
@@ -132,7 +132,7 @@ impl<'a> Report<'a> {
         );
         let ended = self.printer.end();
         match ending {
-            Ending::Done if console::shows_progress() => console::say(&summary),
+            Ending::Done if console::shows_progress() => console::print_message(&summary),
             Ending::Done => log::info!("{summary}"),
             Ending::Interrupted => log::warn!("interrupted: {summary}"),
             Ending::Failed(reason) => log::error!("{reason}"),
@@ -149,16 +149,16 @@ impl<'a> Report<'a> {
         self.add_image(origin, outcome).and_then(|()| self.printer.flush())
     }
 
-    fn add(&mut self, mut origin: Origin, result: Result<Found, Error>) -> io::Result<()> {
+    fn add(&mut self, mut origin: Origin, result: Result<TaskResult, Error>) -> io::Result<()> {
         if self.tracking.as_ref().is_some_and(|tracking| tracking.input != origin.index) {
             self.end_tracks()?;
         }
         let frames = match result {
-            Ok(Found::Sighting(sighting)) => return self.track(origin, Ok(*sighting)),
+            Ok(TaskResult::Sighting(sighting)) => return self.track(origin, Ok(*sighting)),
             Err(error) if self.tracking.is_some() => return self.track(origin, Err(error)),
-            Ok(Found::Image(findings)) => return self.add_image(&origin, Ok(findings)),
+            Ok(TaskResult::Image(findings)) => return self.add_image(&origin, Ok(findings)),
             Err(error) => return self.add_image(&origin, Err(error)),
-            Ok(Found::Frames(frames)) => frames,
+            Ok(TaskResult::Frames(frames)) => frames,
         };
         let (count, mut position) = (frames.len() as u64, Position::default());
         frames.into_iter().try_for_each(|frame| {
@@ -193,11 +193,11 @@ impl<'a> Report<'a> {
     ) -> io::Result<()> {
         let mut frames = VecDeque::from(frames);
         while let Some((origin, outcome)) =
-            waiting.pop_front_if(|(_, it)| it.is_err() || !frames.is_empty())
+            waiting.pop_front_if(|(_, outcome)| outcome.is_err() || !frames.is_empty())
         {
-            let findings = outcome.map(|()| frames.pop_front()).transpose();
-            findings
-                .map_or(Ok(()), |frame| self.add_image(&origin, frame.map(|it| it.findings)))?;
+            if let Some(frame) = outcome.map(|()| frames.pop_front()).transpose() {
+                self.add_image(&origin, frame.map(|frame| frame.findings))?;
+            }
         }
         Ok(())
     }
@@ -210,7 +210,7 @@ impl<'a> Report<'a> {
         // An image whose record was edited keeps its lines. A new line is added only if the search
         // gave other boxes.
         let is_printed = work.done.as_ref().is_none_or(|done| match &outcome {
-            Ok(findings) => done.agrees(origin, findings) != Some(true),
+            Ok(findings) => done.edit_matches(origin, findings) != Some(true),
             Err(_) => !done.is_edited(origin),
         });
         match outcome {
@@ -220,7 +220,7 @@ impl<'a> Report<'a> {
                 counts.detections += detections.len() as u64;
                 warning.iter().for_each(|warning| log::warn!("{}: {warning}", image_name(&record)));
                 let objects = |found: Vec<_>| {
-                    Vec::from_iter(found.into_iter().map(|one| work.outputs.classes.object(one)))
+                    Vec::from_iter(found.into_iter().map(|face| work.outputs.classes.object(face)))
                 };
                 record.suggestions = (!suggestions.is_empty()).then(|| objects(suggestions));
                 (record.width, record.height) = (Some(size.width), Some(size.height));

@@ -35,7 +35,7 @@ impl Search {
             self.settings.mask = Some(Mask::new(photo.image()));
         }
         for (name, cascade) in self.models.iter().zip(&self.cascades) {
-            self.warn_of_idle_limits(name, cascade);
+            self.warn_of_ineffective_limits(name, cascade);
         }
         start_threads(self.threads).and(Ok(self))
     }
@@ -49,7 +49,7 @@ impl Search {
 
     /// Warns of limits on score or size that lie outside this cascade's range, as happens when they
     /// were chosen for another detector.
-    fn warn_of_idle_limits(&self, name: &Path, cascade: &Cascade) {
+    fn warn_of_ineffective_limits(&self, name: &Path, cascade: &Cascade) {
         let name = name.display();
         if let Some((asked, lowest)) = self.settings.min_score.zip(cascade.lowest_score())
             && asked < lowest
@@ -99,21 +99,21 @@ pub fn load_model(name: &Path) -> Result<Cascade> {
     let (shown, text, is_file) =
         (name.display(), name.to_string_lossy(), Cascade::is_file_name(name));
     if !is_file && !builtin_names().any(|builtin| builtin == text) {
-        let advice = match builtin_like(name).or_else(|| builtin_spelt_like(&text)) {
+        let advice = match builtin_for_opencv_file(name).or_else(|| builtin_spelt_like(&text)) {
             _ if name.is_file() => format!("for the file, say ./{shown}"),
             Some(builtin) => format!("did you mean `{builtin}`?"),
             None => "`haarscan info` lists them".to_owned(),
         };
         bail!("{shown}: no such built-in cascade; {advice}");
     }
-    if let Some(builtin) = builtin_like(name).filter(|_| is_file && !name.exists()) {
+    if let Some(builtin) = builtin_for_opencv_file(name).filter(|_| is_file && !name.exists()) {
         bail!("{shown}: no such file; for the built-in copy of that cascade, say `{builtin}`");
     }
     Ok(Cascade::named(name)?)
 }
 
 /// The built-in cascade that corresponds to OpenCV's file called `name`.
-fn builtin_like(name: &Path) -> Option<&'static str> {
+fn builtin_for_opencv_file(name: &Path) -> Option<&'static str> {
     let stem = name.file_prefix()?.to_str()?.to_lowercase();
     let short = stem.replace("haarcascade_", "").replace("lbpcascade_", "lbp_");
     builtin_names().find(|builtin| builtin.eq_ignore_ascii_case(&short))
@@ -122,8 +122,8 @@ fn builtin_like(name: &Path) -> Option<&'static str> {
 /// The built-in cascade that `name` is most likely a misspelling of.
 fn builtin_spelt_like(name: &str) -> Option<&'static str> {
     /// clap uses the same limit for its own suggestions.
-    const LEAST_SIMILARITY: f64 = 0.7;
+    const MIN_SIMILARITY: f64 = 0.7;
     let scored = builtin_names().map(|own| (strsim::jaro(&name.to_lowercase(), own), own));
     let (similarity, builtin) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (similarity > LEAST_SIMILARITY).then_some(builtin)
+    (similarity > MIN_SIMILARITY).then_some(builtin)
 }

@@ -13,7 +13,7 @@ use super::work::Work;
 use crate::input::{Entry, Origin, holds_y4m, stdin};
 use crate::output::{Product, is_y4m};
 
-pub struct Stream<'a> {
+pub struct StreamCopy<'a> {
     origin: Origin,
     product: &'a Product,
     redactor: &'a Redactor,
@@ -21,7 +21,7 @@ pub struct Stream<'a> {
     name: PathBuf,
 }
 
-impl<'a> Stream<'a> {
+impl<'a> StreamCopy<'a> {
     /// The stream that `work` is to copy, or `None` for any other job. A Y4M file counts as a
     /// stream only if its copy is to be Y4M too, and is otherwise copied like any other video.
     pub fn of(work: &'a Work) -> Option<Self> {
@@ -32,8 +32,9 @@ impl<'a> Stream<'a> {
             return None;
         };
         let entry = if input == "-" { Entry::Stdin } else { Entry::Named(input.to_owned()) };
-        let flows = is_y4m(&name) || (input == "-" && Container::from_extension(&name).is_some());
-        (flows && work.inputs.shard.holds(&entry) && holds_y4m(input)).then(|| Self {
+        let is_streamed =
+            is_y4m(&name) || (input == "-" && Container::from_extension(&name).is_some());
+        (is_streamed && work.inputs.shard.holds(&entry) && holds_y4m(input)).then(|| Self {
             origin: Origin::new(0, &entry),
             product,
             redactor,
@@ -42,10 +43,10 @@ impl<'a> Stream<'a> {
     }
 
     /// Makes the copy, and reports each frame. Any error that it returns is about the records.
-    pub fn copy(self, work: &Arc<Work>, report: &mut Report) -> io::Result<Ending> {
+    pub fn run(self, work: &Arc<Work>, report: &mut Report) -> io::Result<Ending> {
         let (Self { origin, product, redactor, name }, stop) = (self, &work.batch.stop);
         let (shared, input) = (work.clone(), origin.clone());
-        let given = move |photo: &_, position| shared.given(&input.at(Some(position)), photo);
+        let given = move |photo: &_, position| shared.given_boxes(&input.at(Some(position)), photo);
         let (is_file, mut recorded, mut last) = (origin.is_file(), Ok(()), origin.clone());
         let write = |output: StreamOutput| {
             // Frames from a pipe cannot be read again, so an error keeps the copy so far. For a

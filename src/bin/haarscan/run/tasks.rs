@@ -15,7 +15,7 @@ const LONG_RUN_IMAGES: usize = 500;
 const HUGE_RUN_IMAGES: usize = 10_000;
 
 /// An entry, with its index among the entries of all shards.
-pub type Numbered = (usize, Entry);
+pub type IndexedEntry = (usize, Entry);
 type Task = (Origin, Source);
 
 /// Tells the CUDA driver how many hardware queues to open. Each adds about 25 ms to the driver's
@@ -41,7 +41,7 @@ pub unsafe fn choose_cuda_queues(inputs: &Inputs, device: Device) {
 /// asked for. If the run then proves long, the detector is warmed up in the background.
 pub fn pending(
     work: Arc<Work>,
-    entries: impl Iterator<Item = Numbered>,
+    entries: impl Iterator<Item = IndexedEntry>,
 ) -> impl Iterator<Item = Task> {
     let detector = work.batch.detector.clone();
     let ahead = if work.inputs.is_countable() { LONG_RUN_IMAGES } else { 0 };
@@ -65,7 +65,7 @@ pub fn pending(
 }
 
 /// The tasks of one entry that are not yet done.
-pub fn tasks(work: Arc<Work>, (index, entry): Numbered) -> impl Iterator<Item = Task> {
+pub fn tasks(work: Arc<Work>, (index, entry): IndexedEntry) -> impl Iterator<Item = Task> {
     let mut file = Origin::new(index, &entry);
     let is_done = !matches!(entry, Entry::Failed(..)) && is_done(&work, &mut file);
     if is_done {
@@ -84,7 +84,8 @@ pub fn tasks(work: Arc<Work>, (index, entry): Numbered) -> impl Iterator<Item = 
         }
         // Tracking needs all the frames of a video, so none is skipped, even if it has a record.
         let is_tracked = work.finder.tracks && position.is_some();
-        let is_due = is_tracked || done.valid(&origin, origin.frame(), &work.outputs).is_none();
+        let is_due =
+            is_tracked || done.valid_note(&origin, origin.frame(), &work.outputs).is_none();
         is_due.then_some((origin, source))
     })
 }

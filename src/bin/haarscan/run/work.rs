@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use haarscan::{
-    Batch, Error, Findings, Frame, Photo, Position, Redactor, Result, Sighting, Source, Video,
-    Worker,
+    Batch, Error, Findings, Frame, Photo, Position, Redactor, Result, Results, Sighting, Source,
+    Video, Worker,
 };
 
 use super::job::Finder;
@@ -17,7 +17,7 @@ use crate::output::{Outputs, Product, is_y4m};
 use crate::resume::Done;
 
 /// A task's result, which is returned only once the task's pictures and labels are on the disk.
-pub enum Found {
+pub enum TaskResult {
     Image(Findings),
     Frames(Vec<Frame>),
     /// A frame that is still to be tracked.
@@ -35,21 +35,21 @@ pub struct Work {
     pub progress: Progress,
     /// These locks let only one video be searched, and one be copied, at a time. Either step can
     /// use all the cores, and holds frames outside the batch's memory budget.
-    pub searching: Turns,
-    pub copying: Turns,
+    pub search_lock: OrderedLock,
+    pub copy_lock: OrderedLock,
 }
 
 /// A lock that is granted to the earliest of the waiting inputs. Records are written in input
 /// order, so an interruption would waste the work on any input that had overtaken another.
 #[derive(Default)]
-pub struct Turns {
+pub struct OrderedLock {
     waiting: Mutex<BTreeSet<usize>>,
     turn: Mutex<()>,
     taken: Condvar,
 }
 
-impl Turns {
-    fn wait(&self, input: usize) -> MutexGuard<'_, ()> {
+impl OrderedLock {
+    fn lock(&self, input: usize) -> MutexGuard<'_, ()> {
         let waiting = || self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
         waiting().insert(input);
         let mut turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
@@ -63,12 +63,21 @@ impl Turns {
 }
 
 impl Work {
+    /// Starts the `tasks` on the batch's threads. Their results come in the same order.
+    pub fn start(
+        self: &Arc<Self>,
+        tasks: impl IntoIterator<Item = (Origin, Source), IntoIter: Send + 'static>,
+    ) -> Result<Results<Origin, TaskResult>> {
+        let work = self.clone();
+        self.batch.run(tasks, move |worker, origin, source| run_task(&work, worker, origin, source))
+    }
+
     /// Finds the boxes in a photo. How depends on the product, since a redactor searches more
     /// thoroughly and a cropper may locate the eyes. A job that needs either of those has just that
     /// one product.
     fn find(&self, origin: &Origin, photo: &Photo) -> Result<Findings> {
         let product = self.outputs.names.places.first().map(|(product, _)| product);
-        let findings = match (product, self.given(origin, photo)?) {
+        let findings = match (product, self.given_boxes(origin, photo)?) {
             (Some(Product::Crops(cropper) | Product::Crop(cropper)), Some(mut given)) => {
                 given.detections.retain(|face| !face.estimated);
                 cropper.complete(photo, given)
@@ -85,11 +94,11 @@ impl Work {
             (Some(Product::Blurred(redactor)), None) => redactor.find(photo),
             _ => self.finder.detector.find(photo),
         };
-        findings.and_then(|findings| self.check(origin, &findings).and(Ok(findings)))
+        findings.and_then(|findings| self.check_against_edits(origin, &findings).and(Ok(findings)))
     }
 
     /// The image's boxes from `--boxes`, if that was given.
-    pub fn given(&self, origin: &Origin, photo: &Photo) -> Result<Option<Findings>> {
+    pub fn given_boxes(&self, origin: &Origin, photo: &Photo) -> Result<Option<Findings>> {
         // The digest is cached now, so that it describes the file as it was when it was decoded.
         origin.digest();
         let given = self.finder.boxes.as_ref().map(|boxes| boxes.findings(origin, photo));
@@ -97,10 +106,10 @@ impl Work {
     }
 
     /// Fails if outputs made from these `findings` would undo a person's edit of the records.
-    fn check(&self, origin: &Origin, findings: &Findings) -> Result<()> {
+    fn check_against_edits(&self, origin: &Origin, findings: &Findings) -> Result<()> {
         let fault = "a new search differs from its record, which may be a correction; delete its \
                      lines, make its pictures with --boxes, or add the new record with --overwrite";
-        match self.done.as_ref().and_then(|done| done.agrees(origin, findings)) {
+        match self.done.as_ref().and_then(|done| done.edit_matches(origin, findings)) {
             Some(false) if !self.outputs.overwrite => Err(Error::Image(fault.to_owned())),
             _ => Ok(()),
         }
@@ -108,27 +117,27 @@ impl Work {
 }
 
 /// Searches one task's image or video, and writes its outputs.
-pub fn perform(
+fn run_task(
     work: &Arc<Work>,
     worker: &mut Worker,
     origin: &Origin,
     source: Source,
-) -> Result<Found> {
+) -> Result<TaskResult> {
     let Work { batch, finder, outputs, .. } = &**work;
     if !source.has_failed()
         && !outputs.is_empty()
         && let Some(frames) = copy_frames(work, origin, &source)?
     {
-        return Ok(Found::Frames(frames));
+        return Ok(TaskResult::Frames(frames));
     }
     let tracked = origin.position.filter(|_| finder.tracks);
     let write = |photo: Option<&Photo>, findings: Findings| {
         outputs.write(origin, photo.filter(|_| batch.decoding.picture), &findings)?;
         Ok(match photo.zip(tracked) {
             Some((photo, position)) => {
-                Found::Sighting(Sighting::new(photo, position, findings).into())
+                TaskResult::Sighting(Sighting::new(photo, position, findings).into())
             }
-            None => Found::Image(findings),
+            None => TaskResult::Image(findings),
         })
     };
     if batch.decoding.picture || tracked.is_some() {
@@ -136,14 +145,14 @@ pub fn perform(
         return worker.find_then(source, find, |photo, findings| write(Some(photo), findings))?;
     }
     let findings = worker.search(source)?;
-    work.check(origin, &findings).and_then(|()| write(None, findings))
+    work.check_against_edits(origin, &findings).and_then(|()| write(None, findings))
 }
 
 /// Copies an input whose frames all go into one file, and returns `None` for any other input. What
 /// to cover in a frame depends on later frames, so the input is searched to its end, and then read
 /// again to make the copy.
 fn copy_frames(work: &Arc<Work>, origin: &Origin, source: &Source) -> Result<Option<Vec<Frame>>> {
-    let Work { batch, outputs, progress, searching, copying, .. } = &**work;
+    let Work { batch, outputs, progress, search_lock, copy_lock, .. } = &**work;
     let Some((product @ Product::Blurred(redactor), path)) =
         outputs.names.copy_of_frames(&origin.path)
     else {
@@ -161,25 +170,25 @@ fn copy_frames(work: &Arc<Work>, origin: &Origin, source: &Source) -> Result<Opt
     outputs.check_copy(origin, product, &path)?;
     let plan = redactor.plan(&video, &path)?;
 
-    let turn = searching.wait(origin.index);
+    let turn = search_lock.lock(origin.index);
     let (shared, input) = (work.clone(), origin.clone());
     let mut frames = redactor.follow(batch, &video, move |photo: &Photo, position| {
         shared.progress.bar.inc_length(1);
         shared.progress.bar.inc(1);
-        shared.given(&input.at(Some(position)), photo)
+        shared.given_boxes(&input.at(Some(position)), photo)
     })?;
     drop(turn);
     for Frame { number, findings, .. } in &frames {
         let mut position = Position::default();
         position.frame = *number;
-        work.check(&origin.at(Some(position)), findings)
+        work.check_against_edits(&origin.at(Some(position)), findings)
             .map_err(|error| Error::Image(format!("frame {number}: {error}")))?;
     }
 
     if outputs.are_postponed {
         return Ok(Some(frames));
     }
-    let _turn = copying.wait(origin.index);
+    let _turn = copy_lock.lock(origin.index);
     progress.bar.inc_length(frames.len() as u64);
     progress.show(true);
     let copy = |to: &Path| plan.write(&mut frames, to, || progress.bar.inc(1));

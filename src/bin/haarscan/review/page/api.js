@@ -26,7 +26,7 @@
  * @property {string} path
  * @property {number} frames The number of frames, or 0 for a photo.
  * @property {boolean} is_counting
- * @property {boolean} is_surveying
+ * @property {boolean} is_reading_boxes
  * @property {boolean} has_record
  * @property {number[]} doubts The greatest doubt in each part.
  * @property {number} doubtful

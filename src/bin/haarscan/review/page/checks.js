@@ -104,7 +104,7 @@ function gapsOf({ first, frames }, tracks) {
       (frames[later - first]?.time ?? Infinity) < time + LONGEST_GAP;
       later++
     ) {
-      const end = frames[later - first]?.boxes.find((other) => mayFollow(box, other));
+      const end = frames[later - first]?.boxes.find((other) => mayBeSameFace(box, other));
       if (!end) continue;
       if (later === frame + 1) break;
       const doubt = Math.sqrt(area(box) / (size ? size.width * size.height : 1));
@@ -127,7 +127,7 @@ function gapsOf({ first, frames }, tracks) {
  * Whether the `other` box, in a later frame, may be of the same face as `box`.
  * @type {(box: Box, other: Box) => boolean}
  */
-function mayFollow(box, other) {
+function mayBeSameFace(box, other) {
   const across = other.x - box.x + (other.width - box.width) / 2;
   const down = other.y - box.y + (other.height - box.height) / 2;
   const growth = area(other) / area(box);

@@ -8,9 +8,9 @@
  * @param {(Node | string)[]} children
  */
 export function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+  const created = Object.assign(document.createElement(tag), properties);
+  created.append(...children);
+  return created;
 }
 
 /**
@@ -18,17 +18,17 @@ export function element(tag, properties, ...children) {
  * @param {string} id
  * @param {new () => Found} type
  */
-export function typed(id, type) {
+export function byIdAs(id, type) {
   const found = document.getElementById(id);
   if (!(found instanceof type)) throw new Error(`the page has no such element: ${id}`);
   return found;
 }
 
 /** @param {string} id */
-export const byId = (id) => typed(id, HTMLElement);
+export const byId = (id) => byIdAs(id, HTMLElement);
 
 /** @param {string} id */
-export const button = (id) => typed(id, HTMLButtonElement);
+export const button = (id) => byIdAs(id, HTMLButtonElement);
 
 /**
  * Sets an element's text only if it differs, since a screen reader announces each change of a
@@ -63,17 +63,17 @@ export function reveal(list, rowHeight, row) {
 export const percent = (share) => `${100 * share}%`;
 
 /** @param {number} count */
-export const figure = (count) => count.toLocaleString("en");
+export const formatCount = (count) => count.toLocaleString("en");
 
 /**
  * @param {number} count
  * @param {string} one
  */
 export const plural = (count, one, several = `${one}s`) =>
-  `${figure(count)} ${count === 1 ? one : several}`;
+  `${formatCount(count)} ${count === 1 ? one : several}`;
 
 /** @param {number} seconds */
-export function clock(seconds) {
+export function formatTime(seconds) {
   const hundredths = Math.round(100 * seconds);
   const rest = ((hundredths % 6000) / 100).toFixed(2).padStart(5, "0");
   return `${Math.floor(hundredths / 6000)}:${rest}`;

@@ -9,7 +9,7 @@ import { sentence } from "./dom.js";
 import {
   changed,
   events,
-  examine,
+  findTracksAndChecks,
   frameAt,
   go,
   isVideo,
@@ -20,7 +20,7 @@ import {
 } from "./state.js";
 
 /** A photo that shows for fewer milliseconds than this was only skipped, and not looked at. */
-const GLANCE = 150;
+const MIN_VIEWING_TIME = 150;
 /** The frames that have been shown are reported together, after this many milliseconds. */
 const REPORT_DELAY = 1000;
 
@@ -99,7 +99,7 @@ function save(edit, target, standIn) {
   const { file, frame } = state.shown;
   if (!saving.isStuck) saving.fault = "";
   [state.hasUnsaved, state.isPlaying] = [true, false];
-  examine();
+  findTracksAndChecks();
   enqueue(async () => {
     const track = givenNumbers.get(target?.track ?? 0) ?? target?.track;
     const saved = await postEdit(file, { ...edit, target: { ...target, track } });
@@ -237,6 +237,6 @@ export function reportSeen() {
 // from it.
 events.addEventListener("change", () => {
   const [isLeaving, now] = [state.wanted.file !== state.shown.file, performance.now()];
-  if (isVideo() || (isLeaving && now - shownSince > GLANCE)) noteSeen();
+  if (isVideo() || (isLeaving && now - shownSince > MIN_VIEWING_TIME)) noteSeen();
   shownSince = isLeaving || !state.picture ? Infinity : Math.min(shownSince, now);
 });

@@ -1,12 +1,12 @@
 // The list of files, with what has been looked at.
 
 /** @import {Summary} from "./api.js" */
-import { byId, element, figure, reveal, rowsInView, setText, typed } from "./dom.js";
+import { byId, byIdAs, element, formatCount, reveal, rowsInView, setText } from "./dom.js";
 import { changed, open, shareSeen, state, summary } from "./state.js";
 
 const ROW_HEIGHT = 32;
 
-const [list, rows, order] = [byId("files"), byId("file-rows"), typed("order", HTMLSelectElement)];
+const [list, rows, order] = [byId("files"), byId("file-rows"), byIdAs("order", HTMLSelectElement)];
 /** The length of the folder that all paths begin with, which the list leaves out. */
 let sharedLength = 0;
 let scrolledTo = -1;
@@ -51,9 +51,9 @@ export function renderFiles() {
   const failed = failedFiles().length;
   const count = state.order.length - failed;
   const done = count - filesLeft().length;
-  const failures = failed > 0 ? `; ${figure(failed)} failed` : "";
-  setText("progress-text", `${figure(done)} of ${figure(count)} looked at${failures}`);
-  typed("progress", HTMLProgressElement).value = done / Math.max(count, 1);
+  const failures = failed > 0 ? `; ${formatCount(failed)} failed` : "";
+  setText("progress-text", `${formatCount(done)} of ${formatCount(count)} looked at${failures}`);
+  byIdAs("progress", HTMLProgressElement).value = done / Math.max(count, 1);
   if (scrolledTo !== state.wanted.file) {
     scrolledTo = state.wanted.file;
     reveal(list, ROW_HEIGHT, state.order.indexOf(scrolledTo));
@@ -89,24 +89,26 @@ function row(index, position) {
     { className: "path" },
     element("bdi", {}, file.path.slice(sharedLength)),
   );
-  const made = element(
+  const item = element(
     "button",
     { id: `file-${index}`, title: file.path, onclick: () => open(index) },
     mark,
     path,
   );
-  if (file.error) made.append(element("span", { className: "badge bad" }, "failed"));
+  if (file.error) item.append(element("span", { className: "badge bad" }, "failed"));
   else if (file.frames > 0)
-    made.append(
-      element("small", { className: "quiet", title: `${figure(file.frames)} frames` }, "▶"),
+    item.append(
+      element("small", { className: "quiet", title: `${formatCount(file.frames)} frames` }, "▶"),
     );
   else if (file.doubtful > 0)
-    made.append(element("span", { className: "badge", title: "To check" }, figure(file.doubtful)));
-  made.className = share < 1 ? "file" : "file done";
-  made.ariaCurrent = String(index === state.wanted.file);
-  made.tabIndex = index === state.wanted.file ? 0 : -1;
-  made.style.top = `${position * ROW_HEIGHT}px`;
-  return [made];
+    item.append(
+      element("span", { className: "badge", title: "To check" }, formatCount(file.doubtful)),
+    );
+  item.className = share < 1 ? "file" : "file done";
+  item.ariaCurrent = String(index === state.wanted.file);
+  item.tabIndex = index === state.wanted.file ? 0 : -1;
+  item.style.top = `${position * ROW_HEIGHT}px`;
+  return [item];
 }
 
 list.addEventListener("scroll", renderRows);

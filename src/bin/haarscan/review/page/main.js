@@ -1,7 +1,7 @@
 // The page as a whole: starting, the header, the keyboard, and finishing.
 
 import { postFinish } from "./api.js";
-import { button, byId, element, plural, sentence, setText, typed } from "./dom.js";
+import { button, byId, byIdAs, element, plural, sentence, setText } from "./dom.js";
 import {
   discard,
   lacksRecord,
@@ -50,26 +50,22 @@ import {
 } from "./state.js";
 import { renderTimeline, step, togglePlaying } from "./timeline.js";
 
-const [help, finishing] = [
-  typed("help-dialog", HTMLDialogElement),
-  typed("finish-dialog", HTMLDialogElement),
-];
+const helpDialog = byIdAs("help-dialog", HTMLDialogElement);
+const finishDialog = byIdAs("finish-dialog", HTMLDialogElement);
+/** Whether the page shows only a message, after `showOnly`. */
 const isBare = () => document.body.classList.contains("bare");
+
+function savingStatus() {
+  if (saving.isStuck) return "Not saved";
+  if (state.hasUnsaved) return "Saving…";
+  return saving.done.length > 0 ? "Saved" : "";
+}
 
 function render() {
   if (isBare()) return;
   const position = state.order.indexOf(state.wanted.file);
   setText("name", summary()?.path ?? "");
-  setText(
-    "saving",
-    saving.isStuck
-      ? "Not saved"
-      : state.hasUnsaved
-        ? "Saving…"
-        : saving.done.length > 0
-          ? "Saved"
-          : "",
-  );
+  setText("saving", savingStatus());
   setText("alert-text", saving.fault);
   setText("discard", saving.isStuck ? "Discard" : "Close");
   byId("alert").hidden = !saving.fault;
@@ -107,7 +103,7 @@ function openAnother(steps) {
   changed();
 }
 
-function leaveEmpty() {
+function recordEmptyAndGoOn() {
   if (!hasArrived()) return;
   recordEmpty();
   noteSeen();
@@ -115,7 +111,7 @@ function leaveEmpty() {
 }
 
 /**
- * The parts that `goOnward` has been through, each as its file and its number.
+ * The parts that `goToNext` has been through, each as its file and its number.
  * @type {Set<string>}
  */
 const passed = new Set();
@@ -124,7 +120,7 @@ const passed = new Set();
  * Goes to the next check. If none is left, goes to the next part, then to the next file, and at
  * last offers to finish.
  */
-function goOnward() {
+function goToNext() {
   const { file } = state.shown;
   if (state.wanted.file !== file || visitNext()) return;
   noteSeen();
@@ -146,11 +142,9 @@ function askToFinish() {
   state.isPlaying = false;
   noteSeen();
   reportSeen();
-  const [{ output, records }, left, failed] = [
-    state.overview,
-    filesLeft().length,
-    failedFiles().length,
-  ];
+  const { output, records } = state.overview;
+  const left = filesLeft().length;
+  const failed = failedFiles().length;
   const unrecorded = state.overview.files.filter((file) => !file.has_record).length;
   const lines = [
     left > 0
@@ -167,8 +161,8 @@ function askToFinish() {
   byId("finish-text").replaceChildren(
     ...lines.filter(Boolean).map((line) => element("p", {}, line)),
   );
-  finishing.returnValue = "";
-  finishing.showModal();
+  finishDialog.returnValue = "";
+  finishDialog.showModal();
   changed();
 }
 
@@ -201,7 +195,7 @@ const KEYS = {
   j: () => step(-30),
   l: () => step(30),
   " ": togglePlaying,
-  n: goOnward,
+  n: goToNext,
   v: () => go({ view: state.wanted.view === "original" ? "published" : "original" }),
   "+": () => zoomBy(1.5),
   "=": () => zoomBy(1.5),
@@ -211,12 +205,12 @@ const KEYS = {
   b: addBox,
   ",": () => selectAnother(-1),
   ".": () => selectAnother(1),
-  Enter: () => (lacksRecord() ? leaveEmpty() : acceptSelected()),
+  Enter: () => (lacksRecord() ? recordEmptyAndGoOn() : acceptSelected()),
   k: keepSelected,
   Delete: deleteSelected,
   Backspace: deleteSelected,
   Escape: () => select(null),
-  "?": () => help.showModal(),
+  "?": () => helpDialog.showModal(),
 };
 
 /** @param {KeyboardEvent} event */
@@ -241,8 +235,8 @@ document.addEventListener("keydown", (event) => {
     !action ||
     isPress ||
     isBare() ||
-    help.open ||
-    finishing.open ||
+    helpDialog.open ||
+    finishDialog.open ||
     target.matches("input, select")
   )
     return;
@@ -269,14 +263,14 @@ document.addEventListener("click", ({ detail }) => {
 const BUTTONS = {
   undo: () => undo(),
   redo: () => undo(true),
-  help: () => help.showModal(),
+  help: () => helpDialog.showModal(),
   finish: askToFinish,
   retry,
   discard,
   previous: () => openAnother(-1),
   next: () => openAnother(1),
-  onward: goOnward,
-  empty: leaveEmpty,
+  onward: goToNext,
+  empty: recordEmptyAndGoOn,
   original: () => go({ view: "original" }),
   published: () => go({ view: "published" }),
   "zoom-out": () => zoomBy(1 / 1.5),
@@ -284,7 +278,7 @@ const BUTTONS = {
   "zoom-in": () => zoomBy(1.5),
 };
 for (const [id, action] of Object.entries(BUTTONS)) button(id).onclick = action;
-finishing.onclose = () => finishing.returnValue && finish();
+finishDialog.onclose = () => finishDialog.returnValue && finish();
 
 addEventListener("beforeunload", (event) => state.hasUnsaved && event.preventDefault());
 addEventListener("pagehide", reportSeen);

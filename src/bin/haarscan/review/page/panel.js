@@ -3,7 +3,7 @@
 /** @import {Box, Change, Range} from "./api.js" */
 /** @import {Check} from "./checks.js" */
 import { keyOf } from "./checks.js";
-import { button, byId, element, figure, setText, typed } from "./dom.js";
+import { button, byId, byIdAs, element, formatCount, setText } from "./dom.js";
 import { allFrames, change, lacksRecord, place } from "./edits.js";
 import { thumbnail } from "./pictures.js";
 import { zoomTo } from "./stage.js";
@@ -21,14 +21,12 @@ import {
 /** A label is saved once no key has been pressed for this many milliseconds. */
 const TYPING_PAUSE = 400;
 /** The most checks that are listed. Any others move up into the list as these are answered. */
-const MOST_LISTED = 100;
+const MAX_LISTED = 100;
 const TITLES = { suggestion: "A missed face?", weak: "Really a face?", gap: "A gap in a track?" };
 
-const [list, scope, label] = [
-  byId("checks"),
-  typed("scope", HTMLSelectElement),
-  typed("label", HTMLInputElement),
-];
+const list = byId("checks");
+const scope = byIdAs("scope", HTMLSelectElement);
+const label = byIdAs("label", HTMLInputElement);
 /** @type {Check[]} */
 let listed = [];
 /**
@@ -54,12 +52,15 @@ function isSelected({ kind, box, frames: [first, last] }) {
 export function renderPanel() {
   if (listed !== state.checks) {
     listed = state.checks;
-    list.replaceChildren(...listed.slice(0, MOST_LISTED).map(item));
+    list.replaceChildren(...listed.slice(0, MAX_LISTED).map(item));
   }
   for (const [at, check] of listed.entries()) {
     list.children[at]?.classList.toggle("selected", isSelected(check));
   }
-  setText("checks-title", listed.length > 0 ? `${figure(listed.length)} to check` : "To check");
+  setText(
+    "checks-title",
+    listed.length > 0 ? `${formatCount(listed.length)} to check` : "To check",
+  );
   const isShown = state.picture !== null && !summary()?.error;
   let advice = state.tracks.length > 0 ? "Nothing here is in doubt." : "There are no boxes here.";
   if (lacksRecord()) advice = "This picture has no record, so nothing has searched it.";

@@ -11,7 +11,7 @@ import { element } from "./dom.js";
 
 const KEPT_PICTURES = 6;
 /** Thumbnails wait until no other picture has been asked for in this many milliseconds. */
-const LULL = 400;
+const THUMBNAIL_DELAY = 400;
 /** A thumbnail's side, in pixels. */
 const THUMBNAIL_SIDE = 144;
 /** The side of the area that a thumbnail shows, as a multiple of its box's longer side. */
@@ -101,8 +101,8 @@ async function drawThumbnails() {
     const [first] = due.sort(([, a], [, b]) => a.frame - b.frame);
     if (!first) break;
     const [, { file, frame, view }] = first;
-    if (view === "thumbnail" && performance.now() < lastAsked + LULL) {
-      await new Promise((resume) => setTimeout(resume, LULL));
+    if (view === "thumbnail" && performance.now() < lastAsked + THUMBNAIL_DELAY) {
+      await new Promise((resume) => setTimeout(resume, THUMBNAIL_DELAY));
       continue;
     }
     const picture = await getPicture(file, frame, view).catch(() => null);

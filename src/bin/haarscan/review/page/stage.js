@@ -17,10 +17,10 @@ import {
 } from "./state.js";
 
 /** A pointer that moves by fewer screen pixels than this has clicked, and not dragged. */
-const CLICK = 4;
-const LEAST_SIDE = 2;
+const DRAG_THRESHOLD = 4;
+const MIN_SIDE = 2;
 /** The greatest zoom, in screen pixels for each pixel of the picture. */
-const MOST_SCALE = 24;
+const MAX_SCALE = 24;
 /** Zooming to a box makes it fill this fraction of the stage. */
 const FOCUS_SHARE = 0.2;
 /** Zooming to a box enlarges the picture by at most this factor. */
@@ -108,17 +108,16 @@ function renderBoxes() {
   const outlines = all.map((box) => {
     const style =
       box === selected && ghost() ? "ghost" : classesOf(box, (trackOf(box)?.best.box ?? box).doubt);
-    const made = outline(draft && keyOf(box) === draftKey ? draft.rect : box, style);
-    boxOf.set(made, box);
+    const div = outline(draft && keyOf(box) === draftKey ? draft.rect : box, style);
+    boxOf.set(div, box);
     const tag = [box.label, box.keep && "kept"].filter(Boolean).join(", ");
-    if (tag) made.append(element("bdi", { className: "tag" }, tag));
-    made.classList.toggle("selected", box === selected);
-    for (const corner of box === selected && !box.suggested && !continuedTrack()
-      ? ["nw", "ne", "sw", "se"]
-      : []) {
-      made.appendChild(element("span", { className: "handle" })).dataset.corner = corner;
+    if (tag) div.append(element("bdi", { className: "tag" }, tag));
+    div.classList.toggle("selected", box === selected);
+    const hasHandles = box === selected && !box.suggested && !continuedTrack();
+    for (const corner of hasHandles ? ["nw", "ne", "sw", "se"] : []) {
+      div.appendChild(element("span", { className: "handle" })).dataset.corner = corner;
     }
-    return made;
+    return div;
   });
   boxes.replaceChildren(
     ...outlines,
@@ -128,15 +127,15 @@ function renderBoxes() {
 
 /** @type {(rect: Rect, style: string) => HTMLElement} */
 function outline({ x, y, width, height }, style) {
-  const [made, size] = [element("div", { className: `box ${style}` }), pictureSize()];
+  const [div, size] = [element("div", { className: `box ${style}` }), pictureSize()];
   const [left, top] = [percent(x / size.width), percent(y / size.height)];
-  Object.assign(made.style, {
+  Object.assign(div.style, {
     left,
     top,
     width: percent(width / size.width),
     height: percent(height / size.height),
   });
-  return made;
+  return div;
 }
 
 const pictureSize = () => state.picture ?? { width: 1, height: 1 };
@@ -182,7 +181,7 @@ function pointAt({ clientX, clientY }) {
  * @param {number} factor
  */
 export function zoomBy(factor, pointer = middle(), point = pointAt(pointer)) {
-  zoom = Math.max(Math.min(zoom * factor, MOST_SCALE / fittingScale()), 1);
+  zoom = Math.max(Math.min(zoom * factor, MAX_SCALE / fittingScale()), 1);
   resize();
   const [{ left, top, width, height }, size] = [sheet.getBoundingClientRect(), pictureSize()];
   stage.scrollLeft += left + (point.x / size.width) * width - pointer.clientX;
@@ -212,10 +211,10 @@ const clamp = (value, least, most) => Math.round(Math.max(Math.min(value, most),
 /** @type {(a: {x: number, y: number}, b: {x: number, y: number}) => Rect} */
 function between(a, b) {
   const size = pictureSize();
-  const x = clamp(Math.min(a.x, b.x), 0, size.width - LEAST_SIDE);
-  const y = clamp(Math.min(a.y, b.y), 0, size.height - LEAST_SIDE);
-  const width = clamp(Math.max(a.x, b.x) - x, LEAST_SIDE, size.width - x);
-  return { x, y, width, height: clamp(Math.max(a.y, b.y) - y, LEAST_SIDE, size.height - y) };
+  const x = clamp(Math.min(a.x, b.x), 0, size.width - MIN_SIDE);
+  const y = clamp(Math.min(a.y, b.y), 0, size.height - MIN_SIDE);
+  const width = clamp(Math.max(a.x, b.x) - x, MIN_SIDE, size.width - x);
+  return { x, y, width, height: clamp(Math.max(a.y, b.y) - y, MIN_SIDE, size.height - y) };
 }
 
 /**
@@ -256,10 +255,9 @@ export const isEditing = () => draft !== null || gesture !== null;
 export function nudge(across, down, resizes) {
   const box = selectedBox() ?? ghost();
   if (!box || box.suggested || !hasArrived()) return;
-  const [rect, step] = [
-    draft?.rect ?? box,
-    Math.ceil((3 * pictureSize().width) / sheet.offsetWidth),
-  ];
+  const rect = draft?.rect ?? box;
+  // A step is about three screen pixels, at any zoom.
+  const step = Math.ceil((3 * pictureSize().width) / sheet.offsetWidth);
   const [x, y] = [across * step, down * step];
   draft = { box, rect: resizes ? resized(rect, "se", x, y) : moved(rect, x, y) };
   renderBoxes();
@@ -281,7 +279,7 @@ export function addBox() {
  * Starts the gesture that selects, draws, moves or resizes a box.
  * @param {PointerEvent} press
  */
-function editing(press) {
+function startEditing(press) {
   const target = press.target instanceof HTMLElement ? press.target : sheet;
   const corner = target.dataset.corner;
   const pressed = press.shiftKey ? undefined : boxOf.get(target.closest(".box") ?? sheet);
@@ -291,7 +289,7 @@ function editing(press) {
     move(/** @type {PointerEvent} */ event) {
       if (
         !draft &&
-        Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) < CLICK
+        Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) < DRAG_THRESHOLD
       )
         return;
       const now = pointAt(event);
@@ -326,7 +324,7 @@ sheet.addEventListener("pointerdown", (event) => {
   state.isPlaying = false;
   if (!hasArrived()) return;
   sheet.setPointerCapture(event.pointerId);
-  gesture = event.button === 0 ? editing(event) : panning;
+  gesture = event.button === 0 ? startEditing(event) : panning;
 });
 sheet.addEventListener("pointermove", (event) => gesture?.move(event));
 sheet.addEventListener("pointerup", () => {

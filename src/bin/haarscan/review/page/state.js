@@ -55,7 +55,7 @@ export const events = new EventTarget();
 export const changed = () => events.dispatchEvent(new Event("change"));
 
 let isStale = false;
-let isReadingOn = false;
+let isReadingMore = false;
 let loading = Promise.resolve();
 
 /** @type {(file?: number) => Summary | undefined} */
@@ -123,7 +123,7 @@ export function select(box) {
 }
 
 /** Works out the tracks and checks again. Call it when the part or its boxes have changed. */
-export function examine() {
+export function findTracksAndChecks() {
   state.tracks = state.part ? tracksOf(state.part) : [];
   state.checks = state.part ? checksOf(state.part, state.tracks, framesOf()) : [];
 }
@@ -192,10 +192,10 @@ async function load() {
   do {
     const place = state.wanted;
     const isSamePart = place.file === state.shown.file && partOf(place.frame) === partOf();
-    const isRead = isStale || !isSamePart || !state.part;
+    const needsPart = isStale || !isSamePart || !state.part;
     isStale = false;
     const [part, picture] = await Promise.allSettled([
-      isRead ? getPart(place.file, partOf(place.frame)) : state.part,
+      needsPart ? getPart(place.file, partOf(place.frame)) : state.part,
       getPicture(place.file, place.frame, place.view),
     ]);
     if (place.file !== state.shown.file) state.selected = null;
@@ -206,47 +206,51 @@ async function load() {
     state.picture = picture.status === "fulfilled" && !failure ? picture.value : null;
     // An edit made during the request must stay in view. The part is read again once that edit is
     // saved.
-    if (isRead && !(isSamePart && state.part && (state.hasUnsaved || isStale))) {
-      take(part.status === "fulfilled" ? part.value : null);
+    if (needsPart && !(isSamePart && state.part && (state.hasUnsaved || isStale))) {
+      setPart(part.status === "fulfilled" ? part.value : null);
     }
     changed();
   } while (isStale || state.wanted !== state.shown);
   state.isLoading = false;
   changed();
   fetchAhead();
-  readOn();
+  readMore();
 }
 
 /** @param {Part | null} part */
-function take(part) {
+function setPart(part) {
   state.part = part;
-  if (part) update(state.shown.file, part.file);
-  examine();
+  if (part) updateSummary(state.shown.file, part.file);
+  findTracksAndChecks();
 }
 
-/** @type {(file: number, news: Summary) => void} */
-function update(file, news) {
+/** @type {(file: number, latest: Summary) => void} */
+function updateSummary(file, latest) {
   const known = summary(file);
   // The seen frames are merged, since the page notes them at once but tells haarscan a little
   // later.
-  if (known) Object.assign(known, news, { seen: merged([...known.seen, ...news.seen]) });
+  if (known) Object.assign(known, latest, { seen: merged([...known.seen, ...latest.seen]) });
 }
 
 /** Has haarscan read the rest of a long video, whenever no picture is loading. */
-async function readOn() {
-  if (isReadingOn) return;
-  isReadingOn = true;
-  while ((summary()?.is_counting || summary()?.is_surveying) && !state.isLoading && !state.fault) {
+async function readMore() {
+  if (isReadingMore) return;
+  isReadingMore = true;
+  while (
+    (summary()?.is_counting || summary()?.is_reading_boxes) &&
+    !state.isLoading &&
+    !state.fault
+  ) {
     const [{ file }, [, last]] = [state.shown, framesOf()];
     try {
-      update(file, await getSummary(file));
+      updateSummary(file, await getSummary(file));
     } catch (fault) {
       [state.fault, state.picture] = [sentence(fault), null];
     }
     if (framesOf()[1] === last) changed();
     else await refresh();
   }
-  isReadingOn = false;
+  isReadingMore = false;
 }
 
 /**

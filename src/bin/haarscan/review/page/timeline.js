@@ -6,13 +6,13 @@ import { classesOf } from "./checks.js";
 import {
   button,
   byId,
-  clock,
+  byIdAs,
   element,
+  formatTime,
   percent,
   reveal,
   rowsInView,
   setText,
-  typed,
 } from "./dom.js";
 import { nameOf } from "./panel.js";
 import { thumbnail } from "./pictures.js";
@@ -39,13 +39,13 @@ const LONGEST_FRAME = 0.5;
 const ROW_HEIGHT = 34;
 
 const [tracks, rows, parts] = [byId("tracks"), byId("track-rows"), byId("parts")];
-const number = typed("frame", HTMLInputElement);
+const frameInput = byIdAs("frame", HTMLInputElement);
 /** @type {Track[] | null} */
 let listedFrom = null;
 /** @type {Track[]} */
 let listed = [];
 /** @type {Map<Track, HTMLElement>} */
-let made = new Map();
+let rowsByTrack = new Map();
 /** @type {Track | undefined} */
 let revealed;
 
@@ -57,7 +57,7 @@ export function renderTimeline() {
   if (listedFrom !== state.tracks) {
     listedFrom = state.tracks;
     const isInPart = (/** @type {Track} */ { all }) =>
-      all.some((one) => first <= one.frame && one.frame <= last);
+      all.some(({ frame }) => first <= frame && frame <= last);
     listed = state.tracks.filter(isInPart);
     rows.style.height = `${listed.length * ROW_HEIGHT}px`;
   }
@@ -66,12 +66,12 @@ export function renderTimeline() {
   revealed = selected;
   renderRows();
   byId("playhead").style.left = percent((state.wanted.frame - first + 0.5) / (last - first + 1));
-  byId("seen-runs").replaceChildren(...file.seen.flatMap((range) => run(range, "seen")));
+  byId("seen-runs").replaceChildren(...file.seen.flatMap((range) => runBar(range, "seen")));
   setText("seen-text", `${Math.floor(100 * shareSeen(file.seen, [first, last]))}% looked at`);
-  if (document.activeElement !== number) number.value = String(frame);
-  number.max = String(file.frames - 1);
+  if (document.activeElement !== frameInput) frameInput.value = String(frame);
+  frameInput.max = String(file.frames - 1);
   const count = `of 0–${file.frames - 1}${file.is_counting ? " so far" : ""}`;
-  setText("clock", time === null ? count : `${count} · ${clock(time)}`);
+  setText("clock", time === null ? count : `${count} · ${formatTime(time)}`);
   setText("play", state.isPlaying ? "Pause" : "Play");
   renderParts(file.doubts, file.seen);
 }
@@ -82,10 +82,10 @@ export function renderTimeline() {
  */
 function renderRows() {
   const [first, end] = rowsInView(tracks, ROW_HEIGHT);
-  const [old, inView] = [made, listed.slice(first, end)];
+  const [old, inView] = [rowsByTrack, listed.slice(first, end)];
   for (const [track, row] of old) if (!inView.includes(track)) row.remove();
-  made = new Map(inView.map((track) => [track, old.get(track) ?? row(track)]));
-  for (const [at, [track, row]] of [...made].entries()) {
+  rowsByTrack = new Map(inView.map((track) => [track, old.get(track) ?? row(track)]));
+  for (const [at, [track, row]] of [...rowsByTrack].entries()) {
     if (!row.isConnected) rows.insertBefore(row, rows.children[at] ?? null);
     row.classList.toggle("selected", track === revealed);
   }
@@ -107,10 +107,8 @@ function renderParts(doubts, seen) {
   const most = doubts.reduce((a, b) => Math.max(a, b), Number.MIN_VALUE);
   for (const [part, bar] of [...parts.querySelectorAll("button")].entries()) {
     bar.title = `Frames ${framesOf(part).join("–")}`;
-    [bar.ariaCurrent, bar.tabIndex] = [
-      String(part === partOf()),
-      Math.abs(part - partOf()) < 2 ? 0 : -1,
-    ];
+    bar.ariaCurrent = String(part === partOf());
+    bar.tabIndex = Math.abs(part - partOf()) < 2 ? 0 : -1;
     bar.style.setProperty("--doubt-share", String((doubts[part] ?? 0) / most));
     bar.style.setProperty("--seen", String(shareSeen(seen, framesOf(part))));
   }
@@ -142,7 +140,7 @@ function row({ all, best }) {
   const lane = element(
     "div",
     { className: "lane" },
-    ...runs.flatMap(({ frames, style }) => run(frames, style)),
+    ...runs.flatMap(({ frames, style }) => runBar(frames, style)),
   );
   lane.onpointerdown = () => select(isTracked ? best.box : null);
   return element("div", { className: "row" }, name, lane);
@@ -152,13 +150,13 @@ function row({ all, best }) {
  * A bar for those of the `frames` that are in this part, or no element if none are.
  * @type {(frames: Range, style: string) => HTMLElement[]}
  */
-function run(frames, style) {
+function runBar(frames, style) {
   const [first, last] = framesOf();
   const [from, to] = [Math.max(frames[0], first), Math.min(frames[1], last)];
-  const bar = element("span", { className: `run ${style}` });
-  bar.style.left = percent((from - first) / (last - first + 1));
-  bar.style.width = percent((to - from + 1) / (last - first + 1));
-  return from <= to ? [bar] : [];
+  const span = element("span", { className: `run ${style}` });
+  span.style.left = percent((from - first) / (last - first + 1));
+  span.style.width = percent((to - from + 1) / (last - first + 1));
+  return from <= to ? [span] : [];
 }
 
 /**
@@ -211,7 +209,7 @@ tracks.onpointerdown = (event) => {
   scrub(event);
 };
 tracks.onpointermove = (event) => tracks.hasPointerCapture(event.pointerId) && scrub(event);
-number.onchange = () => go({ frame: Math.floor(number.valueAsNumber) || 0 });
+frameInput.onchange = () => go({ frame: Math.floor(frameInput.valueAsNumber) || 0 });
 button("back").onclick = () => step(-1);
 button("forward").onclick = () => step(1);
 button("play").onclick = togglePlaying;
