@@ -1,22 +1,24 @@
-//! What `docs/architecture.md` says of the source tree, checked against it.
+//! Checks the source tree against the rules in `docs/architecture.md`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-/// Each may import only those after it.
+/// The library's layers. Each layer may import only the layers after it.
 const LIBRARY: &[&str] =
     &["edit", "batch", "detect", "models", "labels", "media", "track", "compute", "types"];
+/// The command's layers, under the same rule.
 const COMMAND: &[&str] = &[
     "cli", "commands", "review", "run", "resume", "output", "records", "input", "paths", "digest",
     "console", "exit",
 ];
 
-/// The path and the text, less comments, of each file below `root` that has one of these
-/// extensions.
+/// The path and the text, without comments, of each file below `root` that has one of the
+/// `extensions`.
 fn sources(root: &str, extensions: &[&str]) -> Vec<(String, String)> {
     let paths = walkdir::WalkDir::new(root).into_iter().map(|entry| entry.unwrap().into_path());
-    let paths =
-        paths.filter(|path| extensions.iter().any(|it| path.extension() == Some(it.as_ref())));
+    let paths = paths.filter(|path| {
+        extensions.iter().any(|extension| path.extension() == Some(extension.as_ref()))
+    });
     let read = paths.map(|path| {
         let text = fs::read_to_string(&path).unwrap();
         let code = text.lines().map(|line| line.split("//").next().unwrap());
@@ -29,7 +31,9 @@ fn sources(root: &str, extensions: &[&str]) -> Vec<(String, String)> {
 
 /// The name that follows each `prefix` in `code`.
 fn names_after<'a>(code: &'a str, prefix: &'a str) -> impl Iterator<Item = &'a str> {
-    let name = |rest: &'a str| rest.split(|it: char| !it.is_alphanumeric() && it != '_').next();
+    let name = |rest: &'a str| {
+        rest.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next()
+    };
     code.split(prefix).skip(1).filter_map(name)
 }
 
@@ -59,7 +63,7 @@ fn the_commands_imports_run_one_way() {
     assert_imports_run_one_way("src/bin/haarscan/", COMMAND, &["main"]);
 }
 
-/// The files of one crate, less their tests, by the paths of their modules.
+/// The code of one crate's files, without their tests, by module path.
 struct Modules(BTreeMap<Vec<String>, String>);
 
 impl Modules {
@@ -74,7 +78,7 @@ impl Modules {
         Self(files.collect())
     }
 
-    /// Each path in `code`, with the braces of `use` written out.
+    /// Every path of two or more names in `code`. `a::{b, c}` gives both `a::b` and `a::c`.
     fn paths(code: &str) -> Vec<Vec<&str>> {
         let (mut paths, mut prefixes, mut path) = (Vec::new(), Vec::<Vec<_>>::new(), Vec::new());
         let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
@@ -87,7 +91,7 @@ impl Modules {
             }
             rest = &rest[start..];
             let (name, after) =
-                rest.split_at(rest.find(|it| !is_in_name(it)).unwrap_or(rest.len()));
+                rest.split_at(rest.find(|letter| !is_in_name(letter)).unwrap_or(rest.len()));
             path.push(name);
             rest = after;
             if after.starts_with("::{") {
@@ -104,7 +108,7 @@ impl Modules {
     }
 
     /// The module that defines what `path` names in `module`, through any re-exports.
-    fn definer(&self, module: &[String], path: &[&str]) -> Vec<String> {
+    fn defining_module(&self, module: &[String], path: &[&str]) -> Vec<String> {
         let mut at = module.to_vec();
         for (index, &name) in path.iter().enumerate() {
             let child = [&at[..], &[name.to_owned()]].concat();
@@ -115,21 +119,23 @@ impl Modules {
                 _ if self.0.contains_key(&child) => at = child,
                 _ if index == 0 => break,
                 _ => {
-                    let imports = self.0[&at].split(';').filter_map(|it| it.split_once("use "));
+                    let imports =
+                        self.0[&at].split(';').filter_map(|statement| statement.split_once("use "));
                     let mut paths = imports.flat_map(|(_, tree)| Self::paths(tree));
                     let imported = paths.find(|path| path.last() == Some(&name));
-                    return imported.map_or(at.clone(), |path| self.definer(&at, &path));
+                    return imported.map_or(at.clone(), |path| self.defining_module(&at, &path));
                 }
             }
         }
         at
     }
 
-    /// The modules that each one uses. One that only re-exports defines nothing, so none uses it.
+    /// The modules that each module uses. A module that only re-exports never counts as used.
     fn imports(&self) -> BTreeMap<&Vec<String>, BTreeSet<Vec<String>>> {
         let used = |module: &Vec<String>, code| {
-            let definers = Self::paths(code).into_iter().map(|path| self.definer(module, &path));
-            definers.filter(|definer| definer != module && self.defines_items(definer)).collect()
+            let sources =
+                Self::paths(code).into_iter().map(|path| self.defining_module(module, &path));
+            sources.filter(|source| source != module && self.defines_items(source)).collect()
         };
         self.0.iter().map(|(module, code)| (module, used(module, code))).collect()
     }
@@ -141,7 +147,7 @@ impl Modules {
 
 #[test]
 fn no_files_import_each_other_in_a_circle_outside_one_model() {
-    // All the files of one family count as one.
+    // All the files of one model family count as one node.
     let node = |module: &[String]| match module {
         [models, family, ..] if models == "models" && family != "common" => module[..2].join("/"),
         _ => module.join("/"),
@@ -156,7 +162,8 @@ fn no_files_import_each_other_in_a_circle_outside_one_model() {
             );
         }
         assert!(edges.len() > 100, "{root}: only {} imports were found", edges.len());
-        // An import that leads to a file with none, or from one that nothing imports, is in no circle.
+        // An import cannot be in a circle if its target imports nothing, or if nothing imports its
+        // source. Removing such imports until none is left leaves those of the circles.
         loop {
             let (users, used): (BTreeSet<_>, BTreeSet<_>) = edges.iter().cloned().unzip();
             let count = edges.len();
@@ -173,8 +180,8 @@ fn no_files_import_each_other_in_a_circle_outside_one_model() {
 fn no_folder_of_models_imports_another_family() {
     for (path, code) in sources("src/models", &["rs"]) {
         let own = path.split('/').nth(2).unwrap();
-        let modules =
-            names_after(&code, "crate::models::").filter(|it| it.starts_with(char::is_lowercase));
+        let modules = names_after(&code, "crate::models::")
+            .filter(|name| name.starts_with(char::is_lowercase));
         for imported in modules {
             assert!([own, "common"].contains(&imported), "{path} imports {imported}");
         }
@@ -205,7 +212,8 @@ fn rust_and_cuda_assert_the_same_size_for_each_shared_struct() {
         for (_, code) in sources(&format!("cuda/{family}"), &["cu", "cuh"]) {
             let equations =
                 code.lines().filter_map(|line| line.strip_prefix("static_assert(sizeof("));
-            let pairs = equations.filter_map(|it| it.strip_suffix(");")?.split_once(") == "));
+            let pairs =
+                equations.filter_map(|equation| equation.strip_suffix(");")?.split_once(") == "));
             // `compute` asserts the size of the one template, `List`.
             let pairs = pairs.filter(|(name, _)| !name.contains('<'));
             on_gpu.extend(pairs.map(|(name, size)| format!("{name}: {size}")));

@@ -7,13 +7,13 @@ use crate::boxes::line;
 use crate::frames::column;
 use crate::scratch::{ASTRONAUT, Scratch, blank, face, fault, sample};
 
-/// Black and white pixels in turn, of which no blur leaves any.
-fn checks() -> DynamicImage {
+/// A chequerboard of single black and white pixels, which any blur turns grey.
+fn chequerboard() -> DynamicImage {
     RgbImage::from_fn(200, 160, |x, y| Rgb([255 * ((x + y) % 2) as u8; 3])).into()
 }
 
 #[test]
-fn it_hides_the_face_and_prints_nothing() {
+fn blur_hides_the_face_and_prints_nothing() {
     let scratch = Scratch::new();
     scratch.write("in/a.jpg", ASTRONAUT);
     scratch.write("in/close-up.jpg", fault("close-up.jpg"));
@@ -24,26 +24,28 @@ fn it_hides_the_face_and_prints_nothing() {
 }
 
 #[test]
-fn every_style_and_shape_covers_the_whole_box_and_leaves_the_distance() {
-    let (scratch, checks) = (Scratch::new(), checks());
-    scratch.save("a.png", &checks);
+fn every_style_and_shape_covers_the_whole_box_and_changes_no_distant_pixel() {
+    let (scratch, chequerboard) = (Scratch::new(), chequerboard());
+    scratch.save("a.png", &chequerboard);
     for [left, top, width, height] in [[60, 50, 50, 40], [-10, 140, 40, 40], [100, 100, 2, 3]] {
         scratch.write("boxes", line("a.png", [left, top, width, height]));
-        for (style, shape) in
-            ["blur", "pixelate", "solid"].iter().flat_map(|it| [(it, "ellipse"), (it, "box")])
+        for (style, shape) in ["blur", "pixelate", "solid"]
+            .iter()
+            .flat_map(|style| [(style, "ellipse"), (style, "box")])
         {
             scratch.ok(&format!(
                 "blur a.png -o out.png --boxes boxes --margin 0 --style {style} --shape {shape}"
             ));
             for (x, y, pixel) in scratch.picture("out.png").pixels() {
-                let within = |room: i32| {
-                    (left - room..left + width + room).contains(&(x as i32))
-                        && (top - room..top + height + room).contains(&(y as i32))
+                let within = |margin: i32| {
+                    (left - margin..left + width + margin).contains(&(x as i32))
+                        && (top - margin..top + height + margin).contains(&(y as i32))
                 };
                 let hidden = if *style == "solid" { 0..=0 } else { 100..=155 };
                 assert!(!within(0) || hidden.contains(&pixel[0]), "{style} {shape} at {x}, {y}");
                 assert!(
-                    within(if shape == "box" { 0 } else { 17 }) || pixel == checks.get_pixel(x, y)
+                    within(if shape == "box" { 0 } else { 17 })
+                        || pixel == chequerboard.get_pixel(x, y)
                 );
             }
         }
@@ -51,7 +53,7 @@ fn every_style_and_shape_covers_the_whole_box_and_leaves_the_distance() {
 }
 
 #[test]
-fn every_frame_and_page_is_treated_and_stays_in_one_file() {
+fn every_frame_and_page_is_blurred_and_stays_in_one_file() {
     let scratch = Scratch::new();
     for name in ["frames-late.gif", "frames-late.tif"] {
         scratch.write(&format!("in/{name}"), fault(name));
@@ -61,20 +63,20 @@ fn every_frame_and_page_is_treated_and_stays_in_one_file() {
     }
     scratch.ok("blur in -o out");
     assert_eq!(scratch.files("out"), scratch.files("in"));
-    let [before, after] =
-        ["in", "out"].map(|it| scratch.ok(&format!("detect {it} --all-frames -c yunet")).records());
+    let [before, after] = ["in", "out"]
+        .map(|folder| scratch.ok(&format!("detect {folder} --all-frames -c yunet")).records());
     for key in ["frame", "time", "width"] {
         assert_eq!(column(&after, key), column(&before, key));
     }
     assert!(
         before[2]["detections"][0].is_object()
-            && after.iter().all(|it| it["detections"] == json!([]))
+            && after.iter().all(|record| record["detections"] == json!([]))
     );
     scratch.fails(1, "blur face.png -o out.mp4", "only from a video");
 }
 
 #[test]
-fn a_resumed_run_makes_a_file_of_frames_whole_or_leaves_it_be() {
+fn a_resumed_run_skips_a_finished_animation_and_redoes_all_of_an_unfinished_one() {
     let (scratch, arguments) =
         (Scratch::new(), "blur a.gif face.png -o out --records results --resume -v");
     scratch.write("a.gif", fault("frames-late.gif"));
@@ -125,7 +127,7 @@ fn no_thumbnail_or_trailer_is_carried_over_and_no_original_is_lost() {
     scratch.ok("blur a.jpg -o out.jpg --quick");
     let copy = scratch.read("out.jpg");
     assert!(
-        copy.windows(2).filter(|it| it == &[0xFF, 0xD8]).count() == 1
+        copy.windows(2).filter(|marker| marker == &[0xFF, 0xD8]).count() == 1
             && copy.ends_with(&[0xFF, 0xD9])
     );
     scratch.fails(1, "blur face.png -o face.png", "is an input");
@@ -173,7 +175,7 @@ fn quick_searches_less_and_thorough_more() {
 #[test]
 fn a_long_box_gets_a_cover_of_its_own_shape() {
     let scratch = Scratch::new();
-    scratch.save("a.png", &checks());
+    scratch.save("a.png", &chequerboard());
     for (rect, shape) in [
         ([40, 40, 90, 30], "box"),
         ([40, 40, 59, 30], "ellipse"),
@@ -188,7 +190,7 @@ fn a_long_box_gets_a_cover_of_its_own_shape() {
 }
 
 #[test]
-fn the_network_and_a_cascade_hide_their_finds_together() {
+fn the_detections_of_the_network_and_of_a_cascade_are_hidden_together() {
     let scratch = Scratch::new();
     for effort in ["", " --quick", " --thorough"] {
         let search = format!("-c yunet -c smile --min-neighbors 1{effort}");

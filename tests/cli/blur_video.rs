@@ -49,9 +49,10 @@ fn ffmpeg_copies_keep_times_sound_rotation_and_colours_but_no_tags() {
         "packet=pts_time,data_hash -select_streams a",
         "format=duration:stream=width,height,color_range,color_space,color_transfer,color_primaries:stream_side_data_list",
     ] {
-        let [before, after] = ["a.mov", "out/a.mov"]
-            .map(|it| ffprobe(&scratch, it, entries).replace("side_data|", "").replace('|', ""));
-        let is_value = |it: &&str| it.contains('=') && !it.contains("side_data_type");
+        let [before, after] = ["a.mov", "out/a.mov"].map(|name| {
+            ffprobe(&scratch, name, entries).replace("side_data|", "").replace('|', "")
+        });
+        let is_value = |line: &&str| line.contains('=') && !line.contains("side_data_type");
         assert!(
             before.lines().filter(is_value).eq(after.lines().filter(is_value)),
             "{before}{after}"
@@ -85,7 +86,7 @@ fn ffmpeg_copies_any_kind_of_sample_to_any_container() {
         assert!(first == second, "{output}");
         let frames = scratch.ok(&format!("detect {output} --all-frames -c yunet")).records();
         assert!(frames.len() == 3 && frames[2]["time"] == 0.08, "{output}");
-        assert!(frames.iter().all(|it| it["detections"][0].is_null()), "{output}");
+        assert!(frames.iter().all(|record| record["detections"][0].is_null()), "{output}");
     }
     ffmpeg(&scratch, "-i a.mkv -f lavfi -i sine=d=0.2 -c:v copy -c:a aac sound.mkv");
     scratch.fails(0, "blur sound.mkv -o out.webm", "encoded anew");
@@ -102,7 +103,7 @@ fn ffmpeg_copies_of_a_broadcast_keep_their_sound_in_step() {
         let starts = ffprobe(&scratch, name, "stream=start_time");
         let mut starts = starts
             .split("start_time=")
-            .filter_map(|it| it.split(['|', '\n']).next()?.parse::<f64>().ok());
+            .filter_map(|rest| rest.split(['|', '\n']).next()?.parse::<f64>().ok());
         starts.next().unwrap() - starts.next().unwrap()
     });
     assert!(before > 0.7 && (after - before).abs() < 0.002, "{before} and {after}");
@@ -128,7 +129,7 @@ fn ffmpeg_copies_appear_whole_or_not_at_all() {
         (vec!["a.mp4".into()], "somebody's own".into())
     );
     assert!(matches!(&records(&scratch.text("results"))[..], [only] if only["error"].is_string()));
-    // With no ffmpeg at hand, the refusal shows that it comes before the search.
+    // ffmpeg cannot be found here, so this message shows that the refusal comes before the search.
     Run::of(scratch.command("blur a.mp4 -o out").env("PATH", "missing")).ends_with(1, "in the way");
     scratch.ok("blur a.mp4 -o out --overwrite");
     scratch.ok("blur a.mp4 -o out --style pixelate");
@@ -154,12 +155,12 @@ fn ffmpeg_is_started_for_a_trial_a_search_and_a_copy_and_ffprobe_for_headers_siz
 fn ffmpeg_encodes_while_the_progress_bar_moves() {
     let scratch = Scratch::new();
     clip(&scratch, 40, "a.mp4");
-    // The bar is drawn only so often, so the frames are made to come at the pace of playback.
+    // The bar is redrawn only at intervals, so ffmpeg is made to give frames at playback speed.
     let paced = r#"[ PROGRAM = ffmpeg ] && set -- -re "$@"; exec PROGRAM "$@""#;
     let mut command = scratch.command("blur a.mp4 -o b.mp4");
     command.env("PATH", wrap_ffmpeg(&scratch, paced));
     let shown = crate::system::terminal_messages(command);
-    // There is a step for the file, and two for each frame, of which the copy takes the second.
+    // The bar has one step for the file and two for each frame. The copy takes steps 41 to 80.
     let while_copying = (41..=80).filter(|step| shown.contains(&format!(" {step}/81 ")));
     assert!(while_copying.count() >= 3, "{shown}");
 }
@@ -176,7 +177,7 @@ fn ffmpeg_keeps_the_fields_of_a_video_that_starts_after_its_sound() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn ffmpeg_turns_no_video_by_a_message_in_its_first_frame_alone() {
+fn ffmpeg_ignores_a_rotation_that_only_the_first_frame_states() {
     let scratch = Scratch::new();
     clip(&scratch, 6, "-bsf:v h264_metadata=display_orientation=insert:rotate=-90 a.mp4");
     let records = scratch.ok("detect a.mp4").records();
@@ -186,7 +187,7 @@ fn ffmpeg_turns_no_video_by_a_message_in_its_first_frame_alone() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn ffmpeg_copies_no_mjpeg_with_boxes_for_a_frame_that_it_lacks() {
+fn ffmpeg_makes_no_copy_of_an_mjpeg_if_a_record_is_for_a_missing_frame() {
     let scratch = Scratch::new();
     clip(&scratch, 3, "-pix_fmt yuvj420p a.mjpeg");
     scratch.write("boxes", r#"{"path": "a.mjpeg", "frame": 3, "detections": []}"#);

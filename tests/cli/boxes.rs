@@ -1,4 +1,5 @@
-//! `--boxes`: records that people have edited, and the doubts that they can raise.
+//! `--boxes` takes records that people have edited, and refuses those that may not fit their
+//! inputs.
 
 use image::GenericImageView;
 use serde_json::json;
@@ -9,7 +10,7 @@ use crate::in_the_way::with_photos;
 use crate::run::{records, rect};
 use crate::scratch::{Scratch, face, fault};
 
-/// A record of one box: x, y, width and height.
+/// A line of records that gives `path` one box, from its x, y, width and height.
 pub fn line(path: &str, [x, y, width, height]: [i32; 4]) -> String {
     json!({"path": path, "detections": [{"x": x, "y": y, "width": width, "height": height}]})
         .to_string()
@@ -114,7 +115,7 @@ fn the_boxes_of_frames_do_not_outlive_a_later_failure_of_their_file() {
 }
 
 #[test]
-fn a_hole_in_its_own_records_of_frames_is_an_error_until_it_is_filled() {
+fn a_frame_that_is_missing_from_haarscans_records_is_an_error_until_it_gets_one() {
     let scratch = Scratch::new();
     scratch.write("a.gif", fault("frames-late.gif"));
     scratch.ok("blur a.gif -o first --records whole");
@@ -159,7 +160,7 @@ fn until_holds_a_box_over_a_range_of_frames() {
 }
 
 #[test]
-fn a_box_under_a_path_that_is_no_input_costs_the_copy_that_it_may_be_for() {
+fn a_box_for_a_path_that_is_not_an_input_blocks_each_copy_that_it_may_be_meant_for() {
     let scratch = with_photos();
     scratch.save("backup/a.jpg", &face());
     scratch.ok("blur photos -o public --records faces");
@@ -173,7 +174,7 @@ fn a_box_under_a_path_that_is_no_input_costs_the_copy_that_it_may_be_for() {
         let bare = line(path, [80, 50, 20, 20]);
         let sized = bare.replacen('{', r#"{"width":110,"height":90,"#, 1);
         let scored = sized.replace(r#""x":"#, r#""score":0.9,"x":"#);
-        // A file that exists and has such a record may have been searched by another run.
+        // A scored record of a file that exists may be from another search, so it is no error.
         let scored = Some(scored).filter(|_| !scratch.path(path).exists());
         for added in [bare, sized].into_iter().chain(scored) {
             scratch.write("boxes", scratch.text("faces") + &added);
@@ -243,7 +244,7 @@ fn a_photo_that_was_turned_after_its_search_gets_no_copy() {
 }
 
 #[test]
-fn a_box_that_was_added_to_an_error_is_not_all_that_a_photo_needs() {
+fn a_box_that_was_added_after_an_error_record_does_not_cancel_the_error() {
     let (scratch, search) = (Scratch::new(), "blur face.png -o out --records faces --resume");
     scratch.write("out/face.png", "in the way");
     scratch.fails(1, search, "in the way");

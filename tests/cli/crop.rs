@@ -15,13 +15,13 @@ fn chart(width: u32, height: u32) -> DynamicImage {
     RgbImage::from_fn(width, height, |x, y| Rgb([x as u8, y as u8, 0])).into()
 }
 
-/// The record of one face in `a.png`.
+/// The record of one face in `a.png`, with its landmarks.
 fn with_landmarks([x, y, width, height]: [u32; 4], landmarks: [[f64; 2]; 5]) -> String {
     let face = json!({"x": x, "y": y, "width": width, "height": height, "landmarks": landmarks});
     json!({"path": "a.png", "detections": [face]}).to_string()
 }
 
-/// The number of pixels that are not of a [`chart`].
+/// The number of white pixels, which in a portrait of a [`chart`] can only be padding.
 fn padding(portrait: &DynamicImage) -> usize {
     portrait.pixels().filter(|(.., pixel)| *pixel == WHITE).count()
 }
@@ -32,6 +32,7 @@ fn landmarks(scratch: &Scratch, records: &str) -> [[f64; 2]; 5] {
     serde_json::from_value(record["detections"][0]["landmarks"].clone()).unwrap()
 }
 
+/// The angle of the line from the right eye to the left, in degrees clockwise.
 fn lean([right, left, ..]: [[f64; 2]; 5]) -> f64 {
     (left[1] - right[1]).atan2(left[0] - right[0]).to_degrees()
 }
@@ -58,7 +59,7 @@ fn a_portrait_has_the_size_asked_and_the_face_in_its_middle() {
 }
 
 #[test]
-fn at_the_edge_it_is_shifted_then_gives_up_margin_and_only_then_is_padded() {
+fn a_portrait_at_an_edge_is_shifted_then_loses_margin_and_only_then_is_padded() {
     let scratch = Scratch::new();
     scratch.write("boxes", line("face.png", [0, 70, 20, 20]));
     scratch.ok("crop face.png -o out --boxes boxes --margin 0.5 --size 40");
@@ -109,14 +110,18 @@ fn a_turned_portrait_near_a_corner_shows_its_face_and_no_padding() {
 }
 
 #[test]
-fn fine_detail_is_averaged_when_it_shrinks() {
+fn fine_detail_is_averaged_when_a_portrait_shrinks() {
     let scratch = Scratch::new();
     scratch
         .save("a.png", &RgbImage::from_fn(500, 500, |x, _| Rgb([255 * (x % 2) as u8; 3])).into());
     scratch.write("boxes", line("a.png", [100, 100, 250, 250]));
     scratch.ok("crop a.png -o out --boxes boxes --size 31");
     assert!(
-        scratch.picture("out/a.png-1.png").as_bytes().iter().all(|it| (120..=135).contains(it))
+        scratch
+            .picture("out/a.png-1.png")
+            .as_bytes()
+            .iter()
+            .all(|level| (120..=135).contains(level))
     );
 }
 
@@ -140,22 +145,22 @@ fn aligning_makes_the_eyes_level() {
 }
 
 #[test]
-fn a_face_that_really_leans_comes_out_as_an_upright_one_does() {
+fn the_landmarks_of_a_leaning_face_give_its_angle() {
     let (scratch, photo) =
         (Scratch::new(), image::load_from_memory(ASTRONAUT).unwrap().into_rgb8());
-    let lean = |degrees: f64| {
+    let measured_lean = |degrees: f64| {
         let (sin, cos) = degrees.to_radians().sin_cos();
         let turned = RgbImage::from_fn(220, 220, |x, y| {
-            let [x, y] = [x, y].map(|it| f64::from(it) - 110.0);
+            let [x, y] = [x, y].map(|coordinate| f64::from(coordinate) - 110.0);
             photo[((224.0 + x * cos + y * sin) as u32, (120.0 - x * sin + y * cos) as u32)]
         });
         scratch.save("a.png", &turned.into());
         scratch.ok("crop a.png -o out --align --records found");
-        self::lean(landmarks(&scratch, "found"))
+        lean(landmarks(&scratch, "found"))
     };
-    let upright = lean(0.0);
+    let upright = measured_lean(0.0);
     for degrees in [-25.0, 10.0, 38.0] {
-        assert!((lean(degrees) - upright - degrees).abs() < 3.0, "{degrees}");
+        assert!((measured_lean(degrees) - upright - degrees).abs() < 3.0, "{degrees}");
     }
 }
 
@@ -217,6 +222,7 @@ fn a_group_with_no_face_is_the_middle_of_the_photo() {
     assert!(scratch.picture("thumb.png") == chart(200, 100).crop_imm(50, 0, 100, 100));
 }
 
+/// Where ArcFace expects the five landmarks, in a portrait of 112x112 pixels.
 const TEMPLATE: [[f64; 2]; 5] = [
     [38.2946, 51.6963],
     [73.5318, 51.5014],
@@ -289,7 +295,7 @@ fn the_only_picture_can_be_given_a_name_or_a_pipe() {
 }
 
 #[test]
-fn one_file_is_refused_where_there_could_be_several_pictures_or_is_none() {
+fn one_output_file_is_refused_unless_there_is_exactly_one_picture() {
     let scratch = Scratch::with_faults("hdr-hlg.mov");
     let before = scratch.files(".");
     scratch.fails(2, "crop face.png -o a.jpg", "add --largest or --group");
@@ -304,7 +310,7 @@ fn one_file_is_refused_where_there_could_be_several_pictures_or_is_none() {
 }
 
 #[test]
-fn a_resume_notices_group_and_arcface_and_takes_settings_that_lack_them() {
+fn a_resume_takes_group_and_arcface_as_off_if_its_stored_settings_lack_them() {
     let scratch = Scratch::new();
     let arguments = "crop face.png blank.png -o out --records found --resume";
     scratch.ok(arguments);

@@ -27,7 +27,7 @@ fn a_cut_or_damaged_jpeg_is_searched_with_a_warning() {
 }
 
 #[test]
-fn data_that_outlasts_its_blocks_is_damage() {
+fn coded_data_after_the_last_block_counts_as_damage() {
     let scratch = Scratch::new();
     scratch.write("a.jpg", fault("damaged-silent.jpg"));
     scratch.fails(0, "detect a.jpg", "a.jpg: the JPEG data is damaged");
@@ -37,7 +37,8 @@ fn data_that_outlasts_its_blocks_is_damage() {
 fn a_hole_is_noticed_in_every_kind_of_jpeg() {
     let (scratch, face) = (Scratch::new(), face());
     let samplings = [SamplingFactor::R_4_4_4, SamplingFactor::R_4_2_0, SamplingFactor::R_4_4_0];
-    for (sampling, is_progressive) in samplings.into_iter().flat_map(|it| [(it, false), (it, true)])
+    for (sampling, is_progressive) in
+        samplings.into_iter().flat_map(|sampling| [(sampling, false), (sampling, true)])
     {
         for restart_interval in [0, 5] {
             let mut jpeg = Vec::new();
@@ -46,9 +47,9 @@ fn a_hole_is_noticed_in_every_kind_of_jpeg() {
             encoder.set_progressive(is_progressive);
             encoder.set_restart_interval(restart_interval);
             encoder.encode(face.as_bytes(), 110, 90, ColorType::Rgb).unwrap();
-            let middle = jpeg.len() / 3;
+            let hole = jpeg.len() / 3;
             scratch.write("whole.jpg", &jpeg);
-            scratch.write("holed.jpg", [&jpeg[..middle], &jpeg[middle + 100..]].concat());
+            scratch.write("holed.jpg", [&jpeg[..hole], &jpeg[hole + 100..]].concat());
             let records = scratch.run("detect whole.jpg holed.jpg").records();
             let warnings: Vec<_> =
                 records.iter().map(|record| record["warning"].as_str()).collect();
@@ -59,7 +60,7 @@ fn a_hole_is_noticed_in_every_kind_of_jpeg() {
 }
 
 #[test]
-fn no_sampling_in_a_frame_header_is_an_internal_error() {
+fn odd_sampling_factors_never_cause_an_internal_error() {
     let (scratch, jpeg) = (Scratch::new(), sample("sampled_1x1_2x2_2x2-cjpeg.jpg"));
     let start = jpeg.windows(2).position(|marker| marker == [0xFF, 0xC0]).unwrap();
     let (before, header, after) = (&jpeg[..start], &jpeg[start..start + 19], &jpeg[start + 19..]);

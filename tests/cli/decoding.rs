@@ -12,11 +12,12 @@ use serde_json::json;
 use crate::run::rect;
 use crate::scratch::{ASTRONAUT, Scratch, encoded, face};
 
+/// An EXIF block that holds only an orientation.
 pub fn exif(orientation: u8) -> Vec<u8> {
     [b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0", &[orientation][..], &[0; 7]].concat()
 }
 
-fn with_exif(picture: &DynamicImage, mut encoder: impl ImageEncoder, exif: Vec<u8>) {
+fn encode_with_exif(picture: &DynamicImage, mut encoder: impl ImageEncoder, exif: Vec<u8>) {
     encoder.set_exif_metadata(exif).unwrap();
     picture.write_with_encoder(encoder).unwrap();
 }
@@ -65,13 +66,13 @@ fn all_eight_orientations_come_upright() {
     let upright = rect(&scratch.detections("face.png")[0]);
     for (picture, tag) in stored.iter().zip(1..) {
         let [mut png, mut webp, mut jpeg] = [const { Vec::new() }; 3];
-        with_exif(picture, PngEncoder::new(&mut png), exif(tag));
-        with_exif(
+        encode_with_exif(picture, PngEncoder::new(&mut png), exif(tag));
+        encode_with_exif(
             picture,
             WebPEncoder::new_lossless(&mut webp),
             [b"Exif\0\0".into(), exif(tag)].concat(),
         );
-        with_exif(picture, JpegEncoder::new_with_quality(&mut jpeg, 100), exif(tag));
+        encode_with_exif(picture, JpegEncoder::new_with_quality(&mut jpeg, 100), exif(tag));
         for lossless in [png, webp] {
             scratch.write("turned", lossless);
             assert!(scratch.pixels("turned") == face, "orientation {tag}");
@@ -85,7 +86,7 @@ fn all_eight_orientations_come_upright() {
 #[test]
 fn every_kind_of_jpeg_shows_its_picture() {
     let (scratch, face) = (Scratch::new(), face().into_rgb8());
-    let inks: Vec<_> = face.pixels().flat_map(|it| [!it[0], !it[1], !it[2], 0]).collect();
+    let inks: Vec<_> = face.pixels().flat_map(|rgb| [!rgb[0], !rgb[1], !rgb[2], 0]).collect();
     for (samples, colours, sampling, progressive) in [
         (face.as_raw(), ColorType::Rgb, SamplingFactor::R_4_2_0, true),
         (face.as_raw(), ColorType::Rgb, SamplingFactor::R_4_2_2, false),
@@ -117,7 +118,7 @@ fn orientation_is_found_wherever_pillow_finds_it() {
     let (scratch, turned) = (Scratch::new(), face().rotate270());
     let xmp = "<rdf:Description tiff:Orientation=\"6\"/>";
     let digits: String =
-        [b"Exif\0\0".into(), exif(6)].concat().iter().map(|it| format!("{it:02x}")).collect();
+        [b"Exif\0\0".into(), exif(6)].concat().iter().map(|byte| format!("{byte:02x}")).collect();
     for (keyword, text) in [
         ("Raw profile type exif", &*format!("\nexif\n 32\n{digits}\n")),
         ("XML:com.adobe.xmp", xmp),
@@ -131,7 +132,7 @@ fn orientation_is_found_wherever_pillow_finds_it() {
         assert!(scratch.pixels("a.png") == face(), "{keyword}");
     }
     let (jpeg, mut long, mut cut) = (encoded(&turned, ImageFormat::Jpeg), exif(6), exif(6));
-    // A value of 32 bits, and more entries than there are.
+    // One block has a 32-bit orientation, and the other claims more entries than it has.
     (long[12], cut[8]) = (4, 9);
     for body in [
         [b"http://ns.adobe.com/xap/1.0/\0", xmp.as_bytes()].concat(),
@@ -146,7 +147,7 @@ fn orientation_is_found_wherever_pillow_finds_it() {
     }
 }
 
-/// The manual lists these, since OpenCV gives other pixels.
+/// The manual lists these formats, because OpenCV gives other pixels for them.
 #[test]
 fn samples_of_other_ranges_are_scaled_to_white() {
     let scratch = Scratch::new();

@@ -1,4 +1,4 @@
-//! A CUDA driver that fails, in ways that no sound GPU can be made to.
+//! A mock CUDA driver causes the failures that a working GPU cannot be made to give.
 
 use std::process::Command;
 use std::sync::LazyLock;
@@ -15,7 +15,8 @@ static MOCK: LazyLock<&str> = LazyLock::new(|| {
     directory
 });
 
-/// Runs with a driver in which a function returns a code, as in `cuInit 34`.
+/// Runs a command with the mock. `failure` is a function and the code that it returns, as in
+/// `cuInit 34`.
 fn with_failure(scratch: &Scratch, failure: &str, arguments: &str) -> Run {
     let mock = [("LD_LIBRARY_PATH", *MOCK), ("MOCK_FAILURE", failure)];
     Run::of(scratch.command(arguments).envs(mock).env("OCL_ICD_VENDORS", "/none"))

@@ -10,14 +10,15 @@ use crate::run::{Run, rect};
 use crate::samples::distance;
 use crate::scratch::{ASTRONAUT, Scratch, face, fault, sample};
 
-/// `arguments` are split at spaces.
+/// Runs ffmpeg in the scratch directory. The `arguments` are split at spaces.
 pub fn ffmpeg(scratch: &Scratch, arguments: &str) {
     let mut command = Command::new("ffmpeg");
     command.args("-v error -y".split(' ').chain(arguments.split(' ')));
     assert!(command.current_dir(scratch.path("")).status().unwrap().success(), "{arguments}");
 }
 
-/// What ffprobe shows of these `entries`. Further options may follow them, after spaces.
+/// What ffprobe prints for the `entries` of a file. More options may follow in `entries`, after
+/// spaces.
 pub fn ffprobe(scratch: &Scratch, name: &str, entries: &str) -> String {
     let mut command = Command::new("ffprobe");
     command.args(["-v", "error", "-show_data_hash", "md5", "-of", "compact", "-show_entries"]);
@@ -26,7 +27,7 @@ pub fn ffprobe(scratch: &Scratch, name: &str, entries: &str) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// The values of the `entries`, with commas within a stream and spaces between streams.
+/// Only the values that [`ffprobe`] prints, with commas within a stream and spaces between streams.
 pub fn facts(scratch: &Scratch, name: &str, entries: &str) -> String {
     let shown = ffprobe(scratch, name, entries);
     let lines = shown.lines().filter(|line| !line.starts_with("program")).map(|line| {
@@ -44,8 +45,11 @@ pub fn first_frame(scratch: &Scratch, name: &str) -> DynamicImage {
     scratch.picture("frame.png")
 }
 
-/// Puts a script in place of each of ffmpeg's programs, which notes its start and then runs `line`.
-/// Returns the PATH that finds them first.
+/// Puts a script in place of ffmpeg and of ffprobe, and returns a PATH that finds the scripts
+/// first.
+///
+/// Each script appends its name to the file `started`, and then runs the shell code `line`, in
+/// which `PROGRAM` stands for the real program.
 #[cfg(target_os = "linux")]
 pub fn wrap_ffmpeg(scratch: &Scratch, line: &str) -> String {
     let path = std::env::var("PATH").unwrap();
@@ -57,22 +61,24 @@ pub fn wrap_ffmpeg(scratch: &Scratch, line: &str) -> String {
     format!("{}:{path}", scratch.path("bin").display())
 }
 
-/// So many frames of the face, at 25 a second.
+/// Makes a video of `face.png` at 25 frames a second. `rest` has more options and the name of the
+/// output.
 pub fn clip(scratch: &Scratch, frames: u32, rest: &str) {
     ffmpeg(scratch, &format!("-loop 1 -i face.png -frames:v {frames} -pix_fmt yuv420p {rest}"));
 }
 
-/// By the track's matrix, since ffmpeg's option for it changes between versions.
+/// Marks an MP4 or QuickTime video to be shown a quarter turn clockwise. This edits the track's
+/// matrix, because ffmpeg's option for it differs between versions.
 pub fn turn_clockwise(scratch: &Scratch, name: &str) {
     let mut file = scratch.read(name);
-    let matrix = file.windows(4).position(|it| it == b"tkhd").unwrap() + 44;
+    let matrix = file.windows(4).position(|bytes| bytes == b"tkhd").unwrap() + 44;
     file[matrix..][..20]
         .copy_from_slice(&[0, 1 << 16, 0, -1 << 16, 0].map(i32::to_be_bytes).concat());
     scratch.write(name, file);
 }
 
 #[test]
-fn a_video_says_what_to_install() {
+fn without_the_video_tools_the_error_says_what_to_install() {
     let scratch = Scratch::new();
     scratch.write("a.mov", b"\0\0\0\x14ftypqt  \0\0\0\0qt  ");
     let run = Run::of(scratch.command("detect a.mov face.png").env("PATH", "missing"));
@@ -88,12 +94,12 @@ fn ffmpeg_gives_each_real_frame_its_time_at_a_variable_rate() {
     clip(&scratch, 40, "-vf setpts=N+2*max(N-20\\,0) a.mkv");
     ffmpeg(&scratch, "-i a.mkv -c copy a.mp4");
     let times: Vec<_> =
-        (0..40).map(|it: u32| f64::from(it + 2 * it.saturating_sub(20)) / 25.0).collect();
+        (0..40).map(|frame: u32| f64::from(frame + 2 * frame.saturating_sub(20)) / 25.0).collect();
     for name in ["a.mkv", "a.mp4"] {
         let records = scratch.ok(&format!("detect {name}")).records();
         assert_eq!(column(&records, "frame"), json!(Vec::from_iter(0..40)));
         assert_eq!(column(&records, "time"), json!(times));
-        assert!(records.iter().all(|it| it["detections"].as_array().unwrap().len() == 1));
+        assert!(records.iter().all(|record| record["detections"].as_array().unwrap().len() == 1));
     }
     let table = scratch.ok("detect a.mp4 -f csv");
     assert!(table.text().ends_with(",3.08,,,\n"));
@@ -104,10 +110,10 @@ fn ffmpeg_gives_each_real_frame_its_time_at_a_variable_rate() {
 fn ffmpeg_takes_neither_early_frames_nor_a_turned_phone_for_damage() {
     let scratch = Scratch::new();
     clip(&scratch, 6, "-vf setpts=N*2 a.mkv");
-    // The second frame's block, which is moved from 80 ms to 1.
+    // This moves the second frame's block from 80 ms to 1 ms.
     ffmpeg(&scratch, "-i a.mkv -bf 0 -r 12.5 -write_crc32 0 b.mkv");
     let mut file = scratch.read("b.mkv");
-    let block = file.windows(4).position(|it| it == [0x81, 0, 80, 0]).unwrap();
+    let block = file.windows(4).position(|bytes| bytes == [0x81, 0, 80, 0]).unwrap();
     file[block + 2] = 1;
     scratch.write("b.mkv", file);
     assert_eq!(scratch.ok("detect b.mkv").records()[1]["time"], 0.001);
@@ -116,7 +122,7 @@ fn ffmpeg_takes_neither_early_frames_nor_a_turned_phone_for_damage() {
     clip(&scratch, 2, "-vf scale=220:180,pad=440:180 wide.h264");
     scratch.write("turned.h264", [scratch.read("tall.h264"), scratch.read("wide.h264")].concat());
     let records = scratch.ok("detect turned.h264").records();
-    assert!(records.len() == 4 && records.iter().all(|it| it["detections"][0].is_object()));
+    assert!(records.len() == 4 && records.iter().all(|record| record["detections"][0].is_object()));
 }
 
 #[test]
@@ -202,13 +208,14 @@ fn ffmpeg_gives_a_cut_videos_frames_and_a_warning() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn ffmpeg_videos_are_resumed_and_shared_out_whole() {
+fn ffmpeg_videos_are_resumed_and_are_never_split_between_shards() {
     let scratch = Scratch::new();
     clip(&scratch, 6, "a.mp4");
     clip(&scratch, 3, "b.mp4");
     let (whole, resume) =
         (scratch.ok("detect a.mp4 b.mp4"), "detect a.mp4 b.mp4 -o results --resume -v");
-    let shards = [1, 2].map(|it| scratch.ok(&format!("detect a.mp4 b.mp4 --shard {it}/2")).stdout);
+    let shards =
+        [1, 2].map(|shard| scratch.ok(&format!("detect a.mp4 b.mp4 --shard {shard}/2")).stdout);
     assert!(shards.concat() == whole.stdout || [&*shards[1], &shards[0]].concat() == whole.stdout);
 
     scratch.fails(0, resume, "of 9 images");
@@ -229,23 +236,26 @@ fn ffmpeg_ends_with_the_run_and_its_death_is_an_error() {
         let mut run = scratch.start("detect --files-from -");
         run.ask("a.mp4");
         let threads = std::fs::read_dir(format!("/proc/{}/task", run.child.id())).unwrap();
-        let children =
-            threads.filter_map(|it| std::fs::read_to_string(it.ok()?.path().join("children")).ok());
+        let children = threads.filter_map(|thread| {
+            std::fs::read_to_string(thread.ok()?.path().join("children")).ok()
+        });
         let child: i32 = children.collect::<String>().trim().parse().unwrap();
         (run, child)
     };
     let (run, child) = started();
-    // SAFETY: it takes no pointers, and the process is one that this test's run has started.
+    // SAFETY: `kill` takes no pointers, and the process is a child of this test's run.
     unsafe { libc::kill(child, libc::SIGKILL) };
     run.finish().ends_with(1, "ffmpeg was stopped");
 
     let (mut run, child) = started();
-    // SAFETY: the same. A stopped process would never notice that its pipe has closed.
+    // A stopped ffmpeg cannot notice that its pipe has closed, so only a signal can end it.
+    // SAFETY: `kill` takes no pointers, and the process is a child of this test's run.
     unsafe { libc::kill(child, libc::SIGSTOP) };
     run.child.kill().unwrap();
     run.wait();
     let is_gone = || {
-        std::fs::read_to_string(format!("/proc/{child}/stat")).map_or(true, |it| it.contains(") Z"))
+        std::fs::read_to_string(format!("/proc/{child}/stat"))
+            .map_or(true, |status| status.contains(") Z"))
     };
     assert!((0..3000).any(|_| is_gone() || {
         std::thread::sleep(std::time::Duration::from_millis(10));
@@ -255,7 +265,7 @@ fn ffmpeg_ends_with_the_run_and_its_death_is_an_error() {
 
 #[test]
 #[ignore = "needs ffmpeg and libheif"]
-fn ffmpeg_and_libheif_leave_no_file_of_a_phone_without_a_word() {
+fn ffmpeg_and_libheif_search_or_report_every_file_of_a_phone() {
     let scratch = Scratch::new();
     scratch.write("in/a.HEIC", sample("large-turned-icc.heic"));
     scratch.write("in/b.JPG", ASTRONAUT);
@@ -266,5 +276,5 @@ fn ffmpeg_and_libheif_leave_no_file_of_a_phone_without_a_word() {
     assert_eq!(run.paths(), ["in/a.HEIC", "in/b.JPG"]);
     let run = scratch.fails(0, "detect in --all-frames -c yunet", "passed over 1 raw file");
     assert_eq!(run.paths(), ["in/a.HEIC", "in/b.JPG", "in/c.MOV", "in/c.MOV"]);
-    assert!(run.records().iter().all(|it| it["detections"].as_array().unwrap().len() == 1));
+    assert!(run.records().iter().all(|record| record["detections"].as_array().unwrap().len() == 1));
 }

@@ -12,7 +12,7 @@ use crate::scratch::{Scratch, face, fault, sample};
 fn what_is_transparent_never_shows() {
     let scratch = Scratch::with_faults("alpha-cutout.png");
     scratch.ok("blur alpha-cutout.png -o out.jpg");
-    assert!(scratch.picture("out.jpg").get_pixel(1, 138).0.iter().all(|&it| it > 250));
+    assert!(scratch.picture("out.jpg").get_pixel(1, 138).0.iter().all(|&level| level > 250));
 
     scratch.write("a.png", fault("alpha-green.png"));
     for (command, output) in [
@@ -61,7 +61,7 @@ fn resolution_and_gamma_are_kept() {
     assert_eq!(copy.info().gama_chunk.map(png::ScaledFloat::into_value), Some(1.0));
     scratch.ok("blur linear.png -o out.bmp");
     let [linear, shown] = ["out.png", "out.bmp"]
-        .map(|it| f64::from(scratch.picture(it).get_pixel(60, 70)[1]) / 255.0);
+        .map(|name| f64::from(scratch.picture(name).get_pixel(60, 70)[1]) / 255.0);
     assert!((shown.powf(2.2) - linear).abs() < 0.01);
 }
 
@@ -95,7 +95,7 @@ fn a_profile_is_kept_where_it_fits_and_applied_where_not() {
 }
 
 #[test]
-fn inks_look_as_their_profile_prints_them() {
+fn cmyk_colours_are_converted_with_their_profile() {
     let (scratch, expected) =
         (Scratch::new(), image::load_from_memory(&sample("printed.png")).unwrap());
     for name in ["printed.cmyk.jpg", "printed.cmyk.tif"] {
@@ -105,7 +105,7 @@ fn inks_look_as_their_profile_prints_them() {
 }
 
 #[test]
-fn what_others_could_not_read_is_refused() {
+fn an_output_that_other_programs_could_not_read_is_refused() {
     let scratch = Scratch::new();
     scratch.save("wide.png", &DynamicImage::new_luma8(65_501, 1));
     scratch.fails(1, "detect wide.png --annotate out.jpg", "at most 65500");
@@ -146,7 +146,8 @@ fn a_pngs_code_points_are_kept_or_else_applied() {
     assert!(scratch.pixels("pq-cicp.png") == scratch.picture("pq-cicp.png"));
     assert!(scratch.read("pixels.png").windows(8).any(|chunk| chunk == b"cICP\x09\x10\0\x01"));
 
-    // In PQ, this level is a grey card's. The last two are Display P3, and the limited range.
+    // The first case is the level of a grey card in PQ. The second is Display P3, and the third has
+    // the limited range.
     for (points, level, expected, has_profile) in [
         ([9, 16, 0, 1], 97, 100, false),
         ([12, 13, 0, 1], 97, 97, true),

@@ -1,4 +1,4 @@
-//! The styles of results.
+//! The formats in which results are printed.
 
 use serde_json::json;
 
@@ -72,7 +72,7 @@ fn several_cascades_are_told_apart_in_every_format() {
 
 #[cfg(unix)]
 #[test]
-fn names_stay_text() {
+fn a_files_name_cannot_inject_control_characters_or_a_formula() {
     let (scratch, name) = (Scratch::new(), "=1+\"2\",\n\u{1b}[2J\u{9b}.png");
     scratch.write(name, scratch.read("face.png"));
     scratch.write("list", format!("{name}\0{name}.gone"));
@@ -100,7 +100,7 @@ fn an_output_file_is_replaced_and_its_failure_reported() {
 }
 
 #[test]
-fn csv_has_the_time_of_a_video_however_it_comes() {
+fn csv_has_the_times_of_a_video_that_is_piped_or_listed() {
     let scratch = Scratch::new();
     let frames = [&b"FRAME\n"[..], &[99; 40 * 30]].concat().repeat(2);
     scratch.write("a.y4m", [&b"YUV4MPEG2 W40 H30 F25:1 Cmono\n"[..], &frames].concat());

@@ -7,6 +7,7 @@ use crate::run::rect;
 use crate::samples::distance;
 use crate::scratch::{ASTRONAUT, Scratch, blank, encoded, face, fault, sample};
 
+/// The value of `key` in each record, as a JSON array.
 pub fn column(records: &[Value], key: &str) -> Value {
     records.iter().map(|record| record[key].clone()).collect()
 }
@@ -40,7 +41,7 @@ fn each_frame_is_what_a_viewer_shows_at_its_time() {
         let records = scratch.ok("detect a --all-frames --annotate out.png").records();
         assert_eq!(column(&records, "time"), json!([0.0, 0.1, 0.35]), "{extension}");
         let [_, second, third] =
-            [0, 1, 2].map(|it| scratch.picture(&format!("out-00000{it}.png")).into_rgb8());
+            [0, 1, 2].map(|frame| scratch.picture(&format!("out-00000{frame}.png")).into_rgb8());
         assert!(distance(&scratch.picture("out-000000.png"), &first) < 0.01, "{extension}");
         let is_near = |a: Rgb<u8>, b: [u8; 3]| a.0.iter().zip(b).all(|(a, b)| a.abs_diff(b) <= 1);
         assert!(is_near(second[(5, 5)], [255, 0, 0]) && is_near(third[(21, 11)], [0, 0, 255]));
@@ -116,7 +117,7 @@ fn a_jpeg_xl_on_standard_input_ends_where_its_frames_do() {
 }
 
 #[test]
-fn a_header_with_no_image_costs_one_record() {
+fn a_header_with_no_image_gets_an_error_record_and_the_stream_goes_on() {
     let stream = [&b"II*\0\0\0\0\0"[..], ASTRONAUT].concat();
     let records = Scratch::new().pipe(stream, "detect -").ends_with(1, "TIFF").records();
     assert_eq!(column(&records, "width"), json!([null, 512]));
@@ -140,7 +141,7 @@ fn images_are_found_amid_other_data() {
 fn what_a_camera_appends_is_no_second_image() {
     let (scratch, preview) = (Scratch::new(), encoded(&blank(), ImageFormat::Jpeg));
     let entries =
-        [[0; 4], [0, preview.len() as u32, 0, 0]].map(|it| it.map(u32::to_le_bytes).concat());
+        [[0; 4], [0, preview.len() as u32, 0, 0]].map(|entry| entry.map(u32::to_le_bytes).concat());
     let index = [
         &b"MPF\0II*\0\x08\0\0\0\x01\0\x02\xB0\x07\0\x20\0\0\0\x1A\0\0\0\0\0\0\0"[..],
         &entries.concat(),

@@ -42,7 +42,7 @@ fn libheif_pictures_keep_their_colour_profile() {
 
 #[test]
 #[ignore = "needs libheif"]
-fn libheif_files_keep_the_limits_and_tell_of_damage_and_more_images() {
+fn libheif_files_obey_the_limits_and_their_damage_and_further_images_are_reported() {
     let (scratch, file) = (Scratch::new(), sample("large-10-bit.heic"));
     scratch.write("a.heic", &file);
     scratch.ok("detect a.heic --max-pixels 17408");
@@ -55,7 +55,7 @@ fn libheif_files_keep_the_limits_and_tell_of_damage_and_more_images() {
     assert_eq!(scratch.ok("detect a.heic --all-frames").records()[1]["frame"], 1);
 }
 
-/// The minor version of the library, which it gives when it refuses a file.
+/// The minor version of libheif, which haarscan's message gives when libheif refuses a file.
 fn libheif_version(scratch: &Scratch) -> u32 {
     scratch.write("cut.heic", &sample("large-10-bit.heic")[..100]);
     let message = scratch.fails(1, "detect cut.heic", "libheif 1.").stderr;
@@ -86,7 +86,7 @@ fn libheif_reads_what_its_version_can_and_only_damage_gives_a_warning() {
 
 #[test]
 #[ignore = "needs libheif"]
-fn libheif_has_no_limit_but_ours() {
+fn libheif_adds_no_size_limit_of_its_own() {
     let scratch = Scratch::with_faults("100mp-10bit.heic");
     assert_eq!(scratch.ok("detect 100mp-10bit.heic --min-size 9000").records()[0]["width"], 11648);
     scratch.fails(1, "detect 100mp-10bit.heic --max-pixels 100000000", "--max-pixels");
@@ -138,7 +138,8 @@ fn ffmpeg_and_libheif_give_an_animated_avif_as_any_animation() {
         serde_json::json!([[], [], [], [], []])
     );
 
-    // Its frames are those of the still image, and the last lasts longer than the others.
+    // This animation's frames equal the still image, and its last frame lasts longer than the
+    // others.
     scratch.ok(
         "blur animated-alpha.avif -o a.png -c lbp_frontalface --min-size 999 --metadata rights",
     );

@@ -1,4 +1,4 @@
-//! Messages name the real cause, and the way out.
+//! Messages name the real cause of a problem, and how to solve it.
 
 use crate::scratch::Scratch;
 #[cfg(target_os = "linux")]
@@ -23,7 +23,7 @@ fn a_limit_that_cannot_matter_is_worth_a_warning() {
 }
 
 #[test]
-fn a_slip_gets_a_suggestion() {
+fn a_mistyped_command_gets_a_suggestion() {
     let scratch = Scratch::new();
     scratch.fails(2, "face.png", "say `haarscan detect face.png`");
     scratch.fails(2, "detect face.png -c eyes", "did you mean `eye`?");
@@ -46,7 +46,7 @@ fn a_cascade_completes_to_built_in_names_and_files() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_terminal_is_no_image() {
+fn a_terminal_is_refused_as_standard_input() {
     let terminal = std::fs::File::open("/dev/ptmx").unwrap();
     Run::of(Scratch::new().command("detect -").stdin(terminal)).ends_with(2, "pipe an image");
 }

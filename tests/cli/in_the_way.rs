@@ -12,7 +12,7 @@ use crate::system::OnSystem;
 const FOREIGN: &str = "may be an original or somebody's work; --overwrite replaces it";
 const CHANGED: &str = "it has changed since haarscan wrote it; --overwrite replaces it";
 
-/// Holds two different photos, `photos/a.jpg` and `photos/b.jpg`.
+/// A new directory that also holds two different photos, `photos/a.jpg` and `photos/b.jpg`.
 pub fn with_photos() -> Scratch {
     let scratch = Scratch::new();
     scratch.save("photos/a.jpg", &face());
@@ -21,7 +21,7 @@ pub fn with_photos() -> Scratch {
 }
 
 #[test]
-fn arguments_in_the_order_of_cp_cost_no_original_and_one_message() {
+fn swapped_input_and_output_lose_no_original_and_give_one_message() {
     let scratch = with_photos();
     scratch.ok("detect photos --annotate blurred -o results");
     let before = scratch.tree(".");
@@ -131,7 +131,7 @@ fn results_that_somebody_wrote_or_changed_stay() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn results_that_met_a_full_disk_are_still_its_own() {
+fn results_that_a_full_disk_cut_short_can_be_replaced() {
     let (scratch, arguments) = (Scratch::new(), "detect face.png blank.png -o results");
     Run::of(scratch.command(arguments).with_file_size(100)).ends_with(1, "cannot write results");
     scratch.ok(arguments);
@@ -156,7 +156,7 @@ fn no_kind_of_output_replaces_another() {
 }
 
 #[test]
-fn a_second_card_with_the_same_names_replaces_no_copy() {
+fn a_second_memory_card_with_the_same_names_replaces_no_copy() {
     let scratch = Scratch::new();
     scratch.save("card1/IMG_0001.jpg", &face());
     scratch.save("card2/IMG_0001.jpg", &face().fliph());
@@ -182,16 +182,17 @@ fn a_rerun_works_after_a_photo_was_edited_or_its_folder_moved() {
     scratch.ok("blur moved -o out");
     scratch.ok("blur moved -o clean");
     assert!(scratch.tree("out") == scratch.tree("clean"));
-    // A file that is named is the place for whichever input.
+    // An output that is named as a file may be replaced by the copy of any input.
     scratch.ok("blur face.png -o out/a.jpg");
 }
 
-/// The half of a SHA-256 hash that marks hold.
+/// The first half of a SHA-256 hash, which is what a mark holds.
 fn half_hash(parts: &[&[u8]]) -> Vec<u8> {
     Sha256::digest(parts.concat())[..16].to_vec()
 }
 
-/// Puts an output at `out/face.png`, with a mark of version 1 and then any bytes of `version_2`.
+/// Writes an old output at `out/face.png`, and a mark for it. The mark has the fields of version 1,
+/// followed by the bytes in `version_2`.
 fn store_marked(scratch: &Scratch, version_2: &[u8]) {
     let name = u64::from_le_bytes(Sha256::digest("face.png").as_chunks().0[0]);
     let digest = half_hash(&[b"face.png\0", b"old"]);
@@ -222,7 +223,7 @@ fn marks_of_both_versions_are_read() {
 }
 
 #[test]
-fn its_own_outputs_of_every_format_are_replaced() {
+fn haarscans_own_outputs_of_every_format_are_replaced() {
     let scratch = Scratch::new();
     fs::create_dir(scratch.path("out")).unwrap();
     let formats = ["jsonl", "json", "csv", "text", "coco", "jsonl", "json"];
@@ -312,7 +313,8 @@ fn where_case_is_ignored_names_that_differ_in_case_collide() {
     let scratch = with_photos();
     scratch.save("photos/A.jpg", &face());
     scratch.ok("detect photos --annotate out");
-    // This is how such a directory looks to the file that haarscan tries it with.
+    // haarscan tests a directory by making this file and looking for it in upper case. The link
+    // makes the directory seem to ignore case.
     scratch.link("out/.HAARSCAN-CASE.TMP", ".haarscan-case.tmp");
     scratch.fails(
         1,
@@ -331,7 +333,7 @@ fn an_output_is_no_more_readable_than_its_input() {
     scratch.set_mode("photos/a.jpg", 0o600);
     scratch.ok(arguments);
     assert_eq!(
-        ["a.jpg", "a.jpg-1.jpg", "a.txt"].map(|it| scratch.mode(&format!("out/{it}"))),
+        ["a.jpg", "a.jpg-1.jpg", "a.txt"].map(|name| scratch.mode(&format!("out/{name}"))),
         [0o600; 3]
     );
     assert_eq!([scratch.mode("out/b.jpg"), usual], [scratch.mode("photos/b.jpg"); 2]);

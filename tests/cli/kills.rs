@@ -13,9 +13,10 @@ use crate::boxes::line;
 use crate::run::{paths, slashed};
 use crate::scratch::{Scratch, blank, face};
 
-struct Dice(TestRng);
+/// A seeded source of random numbers.
+struct Random(TestRng);
 
-impl Dice {
+impl Random {
     fn new(seed: u8) -> Self {
         Self(TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]))
     }
@@ -25,8 +26,8 @@ impl Dice {
     }
 }
 
-/// Kills a run `delay` microseconds after it starts, or after `has_begun` first holds. Says whether
-/// it was still running.
+/// Starts a run, and kills it `delay` microseconds after `has_begun` first returns true. Returns
+/// whether the run was still going then.
 fn kill(scratch: &Scratch, arguments: &str, has_begun: impl Fn() -> bool, delay: usize) -> bool {
     let mut run = scratch.start(arguments);
     while !has_begun() && run.child.try_wait().unwrap().is_none() {
@@ -40,8 +41,8 @@ fn kill(scratch: &Scratch, arguments: &str, has_begun: impl Fn() -> bool, delay:
 }
 
 #[test]
-fn killed_at_random_moments_it_ends_with_one_record_and_picture_a_file() {
-    let (scratch, mut dice) = (Scratch::new(), Dice::new(0));
+fn after_random_kills_each_input_has_one_record_and_one_picture() {
+    let (scratch, mut random) = (Scratch::new(), Random::new(0));
     let (face, blank) = (scratch.read("face.png"), scratch.read("blank.png"));
     let names: Vec<_> =
         (0..2000).map(|number| format!("{}/{number:04}.png", number / 500)).collect();
@@ -55,7 +56,7 @@ fn killed_at_random_moments_it_ends_with_one_record_and_picture_a_file() {
         // Every other kill comes during start-up, while the file is being rewritten.
         let (goal, longest) =
             if round % 2 == 0 { (written().len() + 1, 5_000) } else { (0, 60_000) };
-        kill(&scratch, arguments, || written().len() >= goal, dice.below(longest));
+        kill(&scratch, arguments, || written().len() >= goal, random.below(longest));
         let written = written();
         let done = paths(&written[..written.rfind('\n').unwrap_or(0)]);
         assert!(done.iter().all(|path| scratch.path(&path.replacen("in", "out", 1)).exists()));
@@ -69,30 +70,31 @@ fn killed_at_random_moments_it_ends_with_one_record_and_picture_a_file() {
 
 const PHOTOS: usize = 90;
 
-/// One of many photos with no face, one or two.
-fn save_photo(scratch: &Scratch, number: usize, dice: &mut Dice) {
-    let faces = dice.below(3) as u32;
+/// Saves the photo of this `number`, with a random brightness and up to two faces.
+fn save_photo(scratch: &Scratch, number: usize, random: &mut Random) {
+    let faces = random.below(3) as u32;
     let mut photo = blank().resize_exact(110 * faces.max(1), 90, image::imageops::Nearest);
-    (0..faces).for_each(|it| image::imageops::replace(&mut photo, &face(), (110 * it).into(), 0));
-    scratch.save(&format!("in/{number:02}.png"), &photo.brighten(dice.below(30) as i32));
+    (0..faces)
+        .for_each(|index| image::imageops::replace(&mut photo, &face(), (110 * index).into(), 0));
+    scratch.save(&format!("in/{number:02}.png"), &photo.brighten(random.below(30) as i32));
 }
 
-/// Replaces some photos, and deletes or edits some outputs. Adds the edited ones to `edits`.
-fn meddle(scratch: &Scratch, dice: &mut Dice, edits: &mut BTreeMap<String, Vec<u8>>) {
+/// Replaces some photos, and deletes or edits some outputs. Each edited output is added to `edits`.
+fn change_files(scratch: &Scratch, random: &mut Random, edits: &mut BTreeMap<String, Vec<u8>>) {
     for _ in 0..12 {
-        let number = dice.below(PHOTOS);
-        let output = format!("out/{number:02}.{}", ["png", "txt", "png-1.png"][dice.below(3)]);
+        let number = random.below(PHOTOS);
+        let output = format!("out/{number:02}.{}", ["png", "txt", "png-1.png"][random.below(3)]);
         let Ok(content) = fs::read(scratch.path(&output)) else { continue };
-        match dice.below(8) {
+        match random.below(8) {
             _ if edits.contains_key(&output) => {}
             0..3 => scratch.remove(&output),
-            3..7 => save_photo(scratch, number, dice),
+            3..7 => save_photo(scratch, number, random),
             _ => {
                 let edited = [content, b"edited".into()].concat();
                 scratch.write(&output, &edited);
                 edits.insert(output, edited);
                 // Only a new photo makes a run want to replace the edit.
-                save_photo(scratch, number, dice);
+                save_photo(scratch, number, random);
             }
         }
     }
@@ -104,17 +106,18 @@ fn kills_lose_no_edit_and_end_in_the_tree_of_one_clean_run() {
         format!("detect in --annotate {place} --crop {place} --yolo {place} -j 3 -o {place}.jsonl")
     };
     for seed in 1..=3 {
-        let (scratch, mut dice) = (Scratch::new(), Dice::new(seed));
-        (0..PHOTOS).for_each(|number| save_photo(&scratch, number, &mut dice));
+        let (scratch, mut random) = (Scratch::new(), Random::new(seed));
+        (0..PHOTOS).for_each(|number| save_photo(&scratch, number, &mut random));
         let (resume, mut edits, mut kills) = (detect("out") + " --resume", BTreeMap::new(), 0);
-        let changed = || scratch.path("out").metadata().and_then(|it| it.modified()).ok();
-        let labels = || scratch.files("out").iter().filter(|it| it.ends_with(".txt")).count();
+        let changed =
+            || scratch.path("out").metadata().and_then(|metadata| metadata.modified()).ok();
+        let labels = || scratch.files("out").iter().filter(|name| name.ends_with(".txt")).count();
         for round in 0..24 {
-            // Waiting for labels gives even a busy machine some outputs to meddle with.
+            // Waiting for labels ensures that there are outputs to change, even on a busy machine.
             let (before, goal) = (changed(), PHOTOS.min(5 * round));
             let has_begun = || round % 3 == 2 || (changed() != before && labels() >= goal);
-            kills += usize::from(kill(&scratch, &resume, has_begun, dice.below(60_000)));
-            meddle(&scratch, &mut dice, &mut edits);
+            kills += usize::from(kill(&scratch, &resume, has_begun, random.below(60_000)));
+            change_files(&scratch, &mut random, &mut edits);
         }
         assert!(kills > 0 && !edits.is_empty(), "seed {seed} tested nothing");
         let refusals = scratch.fails(1, &resume, "in the way").stderr;
@@ -137,6 +140,7 @@ fn kills_lose_no_edit_and_end_in_the_tree_of_one_clean_run() {
     }
 }
 
+/// Checks that the directories `out` and `clean` hold the same files.
 fn assert_same_trees(scratch: &Scratch, seed: u8) {
     let [outputs, clean] = ["out", "clean"].map(|place| BTreeSet::from_iter(scratch.tree(place)));
     let differing: Vec<_> = outputs.symmetric_difference(&clean).map(|file| &file.0).collect();
@@ -145,8 +149,8 @@ fn assert_same_trees(scratch: &Scratch, seed: u8) {
 
 const COVER: &str = "--style solid --shape box";
 
-/// Uncompressed photos, each with a face and a secret that only a correction hides. Whatever shows
-/// either has its very bytes.
+/// A folder of photos, each with a face and with a secret that only a corrected record hides. The
+/// photos are uncompressed, so a search for bytes finds any face or secret in a copy.
 struct Album {
     scratch: Scratch,
     photos: usize,
@@ -160,39 +164,41 @@ impl Album {
         format!("the secret of photo {number:04}").into()
     }
 
+    /// Part of one row of the face, which any cover replaces.
     fn face_bytes() -> Vec<u8> {
         face().crop_imm(35, 50, 12, 1).into_rgb8().into_raw()
     }
 
-    fn save(&self, number: usize, dice: &mut Dice) {
+    fn save(&self, number: usize, random: &mut Random) {
         let mut pixels = face().into_rgb8().into_raw();
         pixels[3 * (84 * 110 + 100)..][..24].copy_from_slice(&Self::secret(number));
-        pixels[..8].fill_with(|| dice.below(256) as u8);
+        pixels[..8].fill_with(|| random.below(256) as u8);
         self.scratch
             .write(&format!("in/{number}.ppm"), [b"P6\n110 90\n255\n".into(), pixels].concat());
     }
 
-    fn grow(&mut self, count: usize, dice: &mut Dice) {
-        (self.photos..self.photos + count).for_each(|number| self.save(number, dice));
+    fn grow(&mut self, count: usize, random: &mut Random) {
+        (self.photos..self.photos + count).for_each(|number| self.save(number, random));
         self.photos += count;
     }
 
     /// Adds a box over the secret of one of the photos in `records`, and makes its copy again.
-    fn correct(&mut self, records: &str, dice: &mut Dice) {
+    fn correct(&mut self, records: &str, random: &mut Random) {
         let (scratch, recorded) = (&self.scratch, paths(&self.scratch.text(records)));
-        let input = &recorded[dice.below(recorded.len())];
+        let input = &recorded[random.below(recorded.len())];
         let number = input["in/".len()..input.len() - ".ppm".len()].parse().unwrap();
         scratch.write(records, scratch.text(records) + &line(input, Self::SECRET_BOX));
         let arguments =
             format!("blur in -o out --boxes {records} {COVER} --exclude * --exclude !{number}.ppm");
-        let delay = dice.below(40_000);
+        let delay = random.below(40_000);
         self.watching(|| (kill(scratch, &arguments, || true, delay), scratch.run(&arguments)))
             .1
             .succeeds();
         self.corrected.push(number);
     }
 
-    /// Looks at every file under the output, drafts too, as long as `act` lasts and once after it.
+    /// Checks that no file under `out`, including drafts, shows a face or a corrected secret. The
+    /// check repeats while `act` runs, and once more afterwards.
     fn watching<T>(&self, act: impl FnOnce() -> T) -> T {
         let secrets = self.corrected.iter().map(|&number| Self::secret(number));
         let (hidden, is_over) =
@@ -228,31 +234,33 @@ fn kills_corrections_and_a_growing_folder_leave_no_unblurred_byte_among_the_copi
     let search = format!("blur in -o out -c frontalface_alt2 -j 3 {COVER}");
     let shard = |number| format!("{search} --shard {number}/3 --records part{number} --resume");
     for seed in 1..=3 {
-        let (mut dice, mut kills) = (Dice::new(seed), 0);
+        let (mut random, mut kills) = (Random::new(seed), 0);
         let mut album = Album { scratch: Scratch::new(), photos: 0, corrected: Vec::new() };
-        album.grow(30, &mut dice);
+        album.grow(30, &mut random);
         assert!(memmem::find(&album.scratch.read("in/0.ppm"), &Album::face_bytes()).is_some());
         for round in 0..30 {
-            let (scratch, part) = (&album.scratch, 1 + dice.below(3));
-            let changed = || scratch.path("out").metadata().and_then(|it| it.modified()).ok();
-            let (before, delay) = (changed(), dice.below(20_000));
+            let (scratch, part) = (&album.scratch, 1 + random.below(3));
+            let changed =
+                || scratch.path("out").metadata().and_then(|metadata| metadata.modified()).ok();
+            let (before, delay) = (changed(), random.below(20_000));
             let arguments = if round % 3 == 2 { search.clone() } else { shard(part) };
-            // Some runs end by themselves, so that even a busy machine has records to correct.
+            // Every fifth run is left to finish, so that there are records to correct even on a
+            // busy machine.
             kills += usize::from(album.watching(|| {
                 kill(scratch, &arguments, || round % 5 > 0 && changed() != before, delay)
             }));
 
-            // Such a run has left records that are up to date.
+            // A shard that was left to finish has records that are up to date.
             if round % 5 == 0 && round % 3 != 2 {
-                album.correct(&format!("part{part}"), &mut dice);
+                album.correct(&format!("part{part}"), &mut random);
             }
-            let number = dice.below(album.photos);
-            match dice.below(2) {
+            let number = random.below(album.photos);
+            match random.below(2) {
                 _ if album.corrected.contains(&number) => {}
-                0 => album.save(number, &mut dice),
+                0 => album.save(number, &mut random),
                 _ => _ = fs::remove_file(album.scratch.path(&format!("out/{number}.ppm"))),
             }
-            album.grow(dice.below(3), &mut dice);
+            album.grow(random.below(3), &mut random);
         }
         assert!(kills > 0 && !album.corrected.is_empty(), "seed {seed} tested nothing");
 

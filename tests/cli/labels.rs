@@ -7,7 +7,7 @@ use crate::run::rect;
 use crate::scratch::{Scratch, face};
 
 #[test]
-fn records_have_the_names_as_text() {
+fn every_format_of_results_has_the_labels() {
     let (scratch, two) = (Scratch::new(), "detect face.png -c frontalface_alt2 -c frontalface_alt");
     let found = &scratch.detections("face.png --label Gesicht")[0];
     assert!(found["label"] == "Gesicht" && found["cascade"].is_null());
@@ -29,7 +29,7 @@ fn records_have_the_names_as_text() {
 }
 
 #[test]
-fn yolo_labels_get_the_file_that_loads_them() {
+fn yolo_labels_come_with_a_data_yaml() {
     let scratch = Scratch::new();
     scratch.save("set/images/train/a.png", &face());
     scratch.ok("detect set/images/train --yolo set/labels/train --label no");
@@ -48,8 +48,10 @@ fn a_caption_grows_with_the_picture() {
         let options = format!("a.bmp --min-size {} --annotate out.bmp --label face", 40 * scale);
         let [x, y, ..] = rect(&scratch.detections(&options)[0]);
         let caption = scratch.picture("out.bmp").crop_imm(x, y - line, 2 * line, line);
-        assert!(caption.pixels().all(|(.., it)| it[0] == 0 && it[2] == 0));
-        assert!(caption.pixels().any(|(.., it)| it[1] < 128) && caption.get_pixel(0, 0)[1] == 255);
+        assert!(caption.pixels().all(|(.., pixel)| pixel[0] == 0 && pixel[2] == 0));
+        assert!(
+            caption.pixels().any(|(.., pixel)| pixel[1] < 128) && caption.get_pixel(0, 0)[1] == 255
+        );
     }
 }
 

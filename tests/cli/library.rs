@@ -5,10 +5,10 @@ use haarscan::{Cascade, Cropper, Detector, Device, Record, Redactor, Settings, S
 use crate::ffmpeg::{clip, ffmpeg};
 use crate::scratch::{ASTRONAUT, Scratch, fault};
 
-/// Each has one face. The second has alpha, and the third is turned by its EXIF.
+/// Each photo has one face. The second has alpha, and the third is turned by its EXIF.
 const PHOTOS: [&str; 4] = ["a.jpg", "alpha-cutout.png", "exif-after-idat.png", "size-q75.webp"];
 
-fn with_photos() -> Scratch {
+fn with_varied_photos() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("a.jpg", ASTRONAUT);
     PHOTOS[1..].iter().for_each(|name| scratch.write(name, fault(name)));
@@ -31,7 +31,7 @@ fn assert_same_copy(scratch: &Scratch, redactor: &Redactor, input: &str, options
 
 #[test]
 fn a_redactor_makes_the_copies_of_blur() {
-    let (scratch, mut redactor) = (with_photos(), Redactor::new(&network()));
+    let (scratch, mut redactor) = (with_varied_photos(), Redactor::new(&network()));
     for name in ["frames-late.gif", "frames-late.tif"] {
         scratch.write(name, fault(name));
         assert_same_copy(&scratch, &redactor, name, "");
@@ -46,7 +46,7 @@ fn a_redactor_makes_the_copies_of_blur() {
 
 #[test]
 fn a_redactor_never_replaces_its_input() {
-    let (scratch, redactor) = (with_photos(), Redactor::new(&network()));
+    let (scratch, redactor) = (with_varied_photos(), Redactor::new(&network()));
     let error = redactor.blur_file(scratch.path("a.jpg"), scratch.path("./a.jpg")).unwrap_err();
     assert!(matches!(error, haarscan::Error::Output(_)), "{error}");
     assert!(scratch.read("a.jpg") == ASTRONAUT);
@@ -118,7 +118,7 @@ fn ffmpeg_videos_have_the_commands_frames_and_copies() {
 
 #[test]
 fn a_cropper_makes_the_portraits_of_crop() {
-    let (scratch, mut cropper) = (with_photos(), Cropper::new(&network()));
+    let (scratch, mut cropper) = (with_varied_photos(), Cropper::new(&network()));
     (cropper.size, cropper.align) = (Some(Size::new(96, 128)), true);
     scratch.ok(&format!("crop {} -o command --size 96x128 --align", PHOTOS.join(" ")));
     for name in PHOTOS {
@@ -131,7 +131,7 @@ fn a_cropper_makes_the_portraits_of_crop() {
 #[test]
 fn a_cropper_makes_the_groups_and_arcface_portraits_of_crop() {
     for option in ["--group", "--arcface"] {
-        let (scratch, mut cropper) = (with_photos(), Cropper::new(&network()));
+        let (scratch, mut cropper) = (with_varied_photos(), Cropper::new(&network()));
         (cropper.group, cropper.arcface) = (option == "--group", option == "--arcface");
         scratch.ok(&format!("crop {} -o command {option}", PHOTOS.join(" ")));
         for name in PHOTOS {
@@ -173,7 +173,7 @@ fn a_cropper_does_not_replace_the_portraits_of_another_photo_of_the_same_name() 
 
 #[test]
 fn annotating_draws_what_detect_does() {
-    let (scratch, detector) = (with_photos(), network());
+    let (scratch, detector) = (with_varied_photos(), network());
     for name in PHOTOS {
         scratch.ok(&format!("detect {name} -c yunet --label face --annotate command-{name}"));
         let photo = detector.open(scratch.path(name)).unwrap();

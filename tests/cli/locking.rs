@@ -1,4 +1,4 @@
-//! One writer for a file of results, whatever the file system can do.
+//! Only one run at a time writes a file of results, even on a file system without locks.
 
 use std::time::Duration;
 use std::{fs, thread};
@@ -7,10 +7,10 @@ use crate::run::{Run, Running, paths};
 use crate::scratch::Scratch;
 use crate::system::OnSystem;
 
-/// Returns once `run`, which reads a list, has written a record to `results`.
-fn writing(scratch: &Scratch, mut run: Running) -> Running {
+/// Sends one path to `run`, which reads a list, and waits until its record is in `results`.
+fn after_first_record(scratch: &Scratch, mut run: Running) -> Running {
     run.send("face.png");
-    while !fs::read(scratch.path("results")).is_ok_and(|it| it.ends_with(b"\n")) {
+    while !fs::read(scratch.path("results")).is_ok_and(|bytes| bytes.ends_with(b"\n")) {
         assert!(run.child.try_wait().unwrap().is_none(), "{}", run.finish().stderr);
         thread::sleep(Duration::from_millis(1));
     }
@@ -21,8 +21,10 @@ fn writing(scratch: &Scratch, mut run: Running) -> Running {
 fn a_second_writer_is_refused_with_or_without_resume() {
     for first in ["", " --resume"] {
         let scratch = Scratch::new();
-        let run =
-            writing(&scratch, scratch.start(&format!("detect --files-from - -o results{first}")));
+        let run = after_first_record(
+            &scratch,
+            scratch.start(&format!("detect --files-from - -o results{first}")),
+        );
         scratch.link("link", "results");
         for second in ["results", "results --resume", "link --overwrite"] {
             scratch.fails(2, &format!("detect blank.png -o {second}"), "another run is writing it");
@@ -35,13 +37,15 @@ fn a_second_writer_is_refused_with_or_without_resume() {
 #[test]
 fn the_locked_file_is_open_for_writing_as_nfs_demands() {
     let scratch = Scratch::new();
-    let run = writing(&scratch, scratch.start("detect --files-from - -o results --resume"));
+    let run =
+        after_first_record(&scratch, scratch.start("detect --files-from - -o results --resume"));
     let results = scratch.path("results").canonicalize().unwrap();
     let descriptors = fs::read_dir(format!("/proc/{}/fd", run.child.id())).unwrap().flatten();
-    let of_results = descriptors.filter(|it| it.path().read_link().is_ok_and(|it| it == results));
-    // The permissions of such a link are the mode that its file was opened in.
+    let of_results =
+        descriptors.filter(|link| link.path().read_link().is_ok_and(|target| target == results));
+    // The permissions of a link in `/proc/PID/fd` show the mode that its file was opened in.
     let are_read_only: Vec<_> =
-        of_results.map(|it| it.metadata().unwrap().permissions().readonly()).collect();
+        of_results.map(|link| link.metadata().unwrap().permissions().readonly()).collect();
     assert_eq!(are_read_only, [false]);
     run.finish().succeeds();
 }
@@ -53,7 +57,7 @@ fn without_locks_a_lock_file_keeps_others_out() {
         let mut command = scratch.command("detect --files-from - -o results --resume");
         Running::new(command.refusing(&[libc::SYS_flock], libc::ENOLCK))
     };
-    let first = writing(&scratch, start());
+    let first = after_first_record(&scratch, start());
     start().finish().ends_with(2, "if none is running, remove");
     first.finish().ends_with(0, "cannot lock results");
     start().finish().ends_with(0, "cannot lock results");
@@ -61,7 +65,7 @@ fn without_locks_a_lock_file_keeps_others_out() {
 }
 
 #[test]
-fn of_runs_that_start_together_each_writes_or_is_told_of_the_other() {
+fn each_of_several_simultaneous_runs_either_writes_or_is_refused() {
     let scratch = Scratch::new();
     (0..200)
         .for_each(|number| scratch.write(&format!("in/{number}.png"), scratch.read("blank.png")));

@@ -1,4 +1,4 @@
-//! The real binary, run in a scratch directory.
+//! These tests run the real binary in a scratch directory.
 
 mod blur;
 mod blur_video;

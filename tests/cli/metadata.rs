@@ -1,4 +1,4 @@
-//! A copy tells nothing beside its picture, but what was asked for.
+//! A copy holds its picture and the metadata that was asked for, and nothing else.
 
 use std::fs;
 use std::io::Cursor;
@@ -10,7 +10,8 @@ use crate::ffmpeg::{clip, facts, ffmpeg, ffprobe};
 use crate::scratch::{ASTRONAUT, Scratch, face};
 
 const ALL: &str = "--metadata rights,date,camera,place";
-/// What `tests/data/tagged` has of each kind.
+/// The texts of each kind of metadata in the photos of `tests/data/tagged`. The place is checked by
+/// [`latitude`].
 const VALUES: [(&str, &[&str]); 4] = [
     ("rights", &["Zoë Author", "EXIF copyright", "XMP copyright"]),
     ("date", &["2020:01:02 03:04:05"]),
@@ -23,6 +24,7 @@ fn holds(file: &[u8], text: &str) -> bool {
 }
 
 /// Writes the tagged photo of this format, with a secret and a second picture after its end.
+/// Returns its name.
 fn tagged(scratch: &Scratch, extension: &str) -> String {
     let name = format!("photo.{extension}");
     let file = fs::read(format!("tests/data/tagged/{name}")).unwrap();
@@ -39,7 +41,8 @@ fn latitude(file: &[u8]) -> Option<String> {
     )
 }
 
-/// Copies the tagged photo of each of these formats to each format that holds tags.
+/// Copies the tagged photo of each of these formats to each format that holds tags, and checks the
+/// metadata that each choice of kinds keeps.
 fn check_kinds(extensions: &[&str]) {
     let scratch = Scratch::new();
     for name in extensions.iter().map(|extension| tagged(&scratch, extension)) {
@@ -80,7 +83,7 @@ fn libheif_photos_have_the_kinds_that_were_asked_for_and_no_secret() {
 }
 
 #[test]
-fn no_secret_leaves_the_formats_that_hold_no_tags_or_the_pixels_that_do_not_show() {
+fn no_secret_survives_in_transparent_pixels_or_in_formats_without_tags() {
     let scratch = Scratch::new();
     scratch.save("a.bmp", &face());
     let hidden = image::RgbaImage::from_fn(60, 8, |x, _| {

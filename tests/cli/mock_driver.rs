@@ -1,6 +1,6 @@
-//! A `libcuda.so` for `driver.rs`, which compiles it. Its GPU accepts all work and does none.
+//! A mock `libcuda.so`, which `driver.rs` compiles. Its GPU accepts all work and does none.
 //!
-//! `MOCK_FAILURE` is the name of a function, a space, and the code that it then returns.
+//! `MOCK_FAILURE` holds the name of a function, a space, and the code that the function returns.
 
 use std::ffi::c_void;
 use std::{env, ptr};
@@ -11,7 +11,7 @@ fn status(function: &str) -> u32 {
     if failing == function { code.parse().unwrap() } else { 0 }
 }
 
-/// Functions that only return a status.
+/// Defines functions that only return a status.
 macro_rules! commands {
     ($($name:ident),*) => {$(
         #[unsafe(no_mangle)]
@@ -21,7 +21,7 @@ macro_rules! commands {
     )*};
 }
 
-/// Functions that also give a value through their first argument.
+/// Defines functions that also give a value through their first argument.
 macro_rules! queries {
     ($value:expr, $kind:ty: $($name:ident),*) => {$(
         #[unsafe(no_mangle)]

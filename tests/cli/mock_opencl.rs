@@ -1,7 +1,7 @@
-//! An OpenCL library for `opencl.rs`, which compiles it. Its device accepts all work and does none.
+//! A mock OpenCL library, which `opencl.rs` compiles. Its device accepts all work and does none.
 //!
-//! `MOCK_FAILURE` is the name of a function, a space, and the code that it then returns.
-//! `MOCK_DEVICE` is `gpu` or `cpu`, a space, and a version of OpenCL.
+//! `MOCK_FAILURE` holds the name of a function, a space, and the code that the function returns.
+//! `MOCK_DEVICE` holds `gpu` or `cpu`, a space, and a version of OpenCL.
 
 use std::ffi::c_void;
 use std::{env, ptr};
@@ -19,7 +19,7 @@ fn answer(bytes: &[u8], value: *mut u8, size: Option<&mut usize>) -> i32 {
         *size = bytes.len();
     }
     if !value.is_null() {
-        // SAFETY: the caller has made room for the size.
+        // SAFETY: the caller has allocated the size that an earlier query gave.
         unsafe { value.copy_from(bytes.as_ptr(), bytes.len()) };
     }
     0
@@ -31,7 +31,7 @@ fn list(count: u32, first: Option<&mut Object>, found: Option<&mut u32>) -> i32 
     0
 }
 
-/// Functions that only return a status.
+/// Defines functions that only return a status.
 macro_rules! commands {
     ($($name:ident),*) => {$(
         #[unsafe(no_mangle)]
@@ -41,8 +41,9 @@ macro_rules! commands {
     )*};
 }
 
-/// Functions that make an object, and give their status through the argument after those listed.
-macro_rules! makers {
+/// Defines functions that create an object. Each gives its status through one more argument, after
+/// the listed ones.
+macro_rules! constructors {
     ($($name:ident($($before:ty),*)),*) => {$(
         #[unsafe(no_mangle)]
         extern "C" fn $name($(_: $before,)* out: &mut i32) -> Object {
@@ -57,7 +58,7 @@ commands! {
     clEnqueueFillBuffer, clEnqueueUnmapMemObject, clFinish, clReleaseEvent, clReleaseKernel,
     clReleaseProgram, clReleaseMemObject, clReleaseCommandQueue, clReleaseContext
 }
-makers! {
+constructors! {
     clCreateContext(Object, u32, Object, Object, Object),
     clCreateCommandQueue(Object, Object, u64),
     clCreateBuffer(Object, u64, usize, Object),
@@ -85,7 +86,7 @@ extern "C" fn clGetDeviceIDs(
 #[unsafe(no_mangle)]
 extern "C" fn clGetDeviceInfo(
     _: Object,
-    fact: u32,
+    parameter: u32,
     _: usize,
     value: *mut u8,
     size: Option<&mut usize>,
@@ -94,7 +95,7 @@ extern "C" fn clGetDeviceInfo(
     const PROFILE: u32 = 0x102E;
     const VERSION: u32 = 0x102F;
     let version = format!("OpenCL {}", &env::var("MOCK_DEVICE").unwrap()[4..]);
-    let bytes = match fact {
+    let bytes = match parameter {
         NAME => b"Mock",
         PROFILE => b"FULL_PROFILE".as_slice(),
         VERSION => version.as_bytes(),

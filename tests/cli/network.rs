@@ -49,7 +49,7 @@ fn csv_has_a_column_for_each_coordinate() {
     let run = scratch.fails(1, "detect face.png blank.png gone.png -c yunet -f csv", "gone.png");
     let mut table = csv::Reader::from_reader(&run.stdout[..]);
     assert_eq!(
-        [12, 13, 22].map(|it| table.headers().unwrap()[it].to_owned()),
+        [12, 13, 22].map(|index| table.headers().unwrap()[index].to_owned()),
         ["error", "right_eye_x", "mouth_left_y"]
     );
     let rows: Vec<_> = table.records().map(Result::unwrap).collect();
@@ -85,7 +85,7 @@ fn an_annotated_picture_has_a_dot_on_each_landmark() {
 }
 
 #[test]
-fn a_run_resumes_only_with_the_same_copies() {
+fn a_run_resumes_only_if_double_is_unchanged() {
     let scratch = Scratch::new();
     scratch.ok("detect face.png -c yunet -o results --resume");
     scratch.ok("detect face.png blank.png -c yunet -o results --resume");

@@ -14,7 +14,7 @@ static MOCK: LazyLock<&str> = LazyLock::new(|| {
     library
 });
 
-/// `mock_opencl.rs` says what `device` and `failure` hold.
+/// Runs a command with the mock. `mock_opencl.rs` describes `device` and `failure`.
 fn with_mock(scratch: &Scratch, device: &str, failure: &str, arguments: &str) -> Run {
     let mock = [("OPENCL_DYLIB_PATH", *MOCK), ("MOCK_DEVICE", device), ("MOCK_FAILURE", failure)];
     Run::of(scratch.command(arguments).envs(mock).env("CUDA_VISIBLE_DEVICES", ""))
@@ -32,7 +32,7 @@ fn devices_and_detect_say_why_opencl_cannot_be_used() {
         assert!(listed.text().lines().last().unwrap().contains(reason), "{}", listed.text());
         with_mock(&scratch, device, failure, "detect face.png -d opencl").ends_with(2, reason);
     }
-    // The system stops at the first file of the name, even if it is no library.
+    // The loader stops at the first file that has the name, even if that is not a library.
     scratch.write("libOpenCL.so", "");
     scratch.write("libOpenCL.so.1", "");
     let without_library =
@@ -79,7 +79,7 @@ fn a_lost_device_stops_the_run_with_the_reason() {
     );
 }
 
-/// The mock finds no faces, so any image that it searched would show.
+/// The mock finds no faces, so the results would differ if it searched any image.
 #[test]
 fn auto_does_without_a_gpu_that_fails_and_never_takes_a_cpu_device() {
     let scratch = Scratch::new();

@@ -8,7 +8,7 @@ use crate::run::rect;
 use crate::scratch::{ASTRONAUT, Scratch, face};
 
 #[test]
-fn finds_the_astronaut_where_opencv_does() {
+fn the_astronaut_is_found_where_opencv_finds_her() {
     let scratch = Scratch::new();
     scratch.write("astronaut.jpg", ASTRONAUT);
     let expected = concat!(
@@ -23,20 +23,20 @@ fn finds_the_astronaut_where_opencv_does() {
 fn each_option_means_its_setting() {
     type Change = fn(&mut Settings);
     let cases: [(&str, Change); 12] = [
-        ("--scale-factor 1.25", |it| it.scale_factor = 1.25),
-        ("--min-size 50x20", |it| it.min_size = Size::new(50, 20)),
-        ("--max-size 50", |it| it.max_size = Size::new(50, 50)),
-        ("--equalize", |it| it.equalize = true),
-        ("--min-score 56", |it| it.min_score = Some(56.0)),
-        ("--largest", |it| it.largest = true),
-        ("--roi -5,0,47,90", |it| it.regions = vec![Rect::new(-5, 0, 47, 90)]),
-        ("--pyramid integral --pixel-step 2", |it| {
-            it.pyramid = Pyramid::Integral { pixel_step: 2 }
+        ("--scale-factor 1.25", |settings| settings.scale_factor = 1.25),
+        ("--min-size 50x20", |settings| settings.min_size = Size::new(50, 20)),
+        ("--max-size 50", |settings| settings.max_size = Size::new(50, 50)),
+        ("--equalize", |settings| settings.equalize = true),
+        ("--min-score 56", |settings| settings.min_score = Some(56.0)),
+        ("--largest", |settings| settings.largest = true),
+        ("--roi -5,0,47,90", |settings| settings.regions = vec![Rect::new(-5, 0, 47, 90)]),
+        ("--pyramid integral --pixel-step 2", |settings| {
+            settings.pyramid = Pyramid::Integral { pixel_step: 2 }
         }),
-        ("--pyramid features", |it| it.pyramid = Pyramid::Features),
-        ("--mirror", |it| it.mirror = true),
-        ("--rotate -10,10", |it| it.rotations = vec![-10.0, 10.0]),
-        ("--thorough", |it| *it = Settings::thorough()),
+        ("--pyramid features", |settings| settings.pyramid = Pyramid::Features),
+        ("--mirror", |settings| settings.mirror = true),
+        ("--rotate -10,10", |settings| settings.rotations = vec![-10.0, 10.0]),
+        ("--thorough", |settings| *settings = Settings::thorough()),
     ];
     let scratch = Scratch::new();
     let unchanged = library_windows(|_| {});
@@ -48,6 +48,7 @@ fn each_option_means_its_setting() {
     }
 }
 
+/// The ungrouped windows that the library finds in [`face`], with settings that `change` adjusts.
 fn library_windows(change: fn(&mut Settings)) -> Vec<[u32; 4]> {
     let mut settings = Settings::default();
     change(&mut settings);
@@ -58,7 +59,7 @@ fn library_windows(change: fn(&mut Settings)) -> Vec<[u32; 4]> {
     let found = Detector::new(&[cascade], &settings, Device::Cpu).unwrap().detect(image).unwrap();
     found
         .iter()
-        .map(|it| [it.rect.x as u32, it.rect.y as u32, it.rect.width, it.rect.height])
+        .map(|face| [face.rect.x as u32, face.rect.y as u32, face.rect.width, face.rect.height])
         .collect()
 }
 
@@ -120,7 +121,7 @@ fn an_image_thinner_than_the_window_has_nothing_in_any_view() {
 }
 
 #[test]
-fn what_cannot_start_leaves_earlier_results_alone() {
+fn a_usage_error_leaves_earlier_results_alone() {
     let scratch = Scratch::new();
     scratch.write("results", "earlier");
     scratch.write("empty.xml", "");

@@ -1,9 +1,9 @@
-//! What is not searched, although it may hold faces, gets a word.
+//! Files that may hold faces, but are not searched, are reported.
 
 use crate::scratch::{ASTRONAUT, Scratch, blank, encoded};
 
 #[test]
-fn a_walk_tells_of_each_kind_of_file_once() {
+fn each_kind_of_skipped_file_in_a_directory_is_reported_once() {
     let scratch = Scratch::new();
     scratch.save("in/a.png", &blank());
     scratch.write("in/download", scratch.read("face.png"));
@@ -19,7 +19,7 @@ fn a_walk_tells_of_each_kind_of_file_once() {
 
 #[cfg(unix)]
 #[test]
-fn a_dangling_link_may_have_been_an_album() {
+fn a_broken_link_is_reported_because_it_may_have_led_to_photos() {
     let scratch = Scratch::new();
     scratch.link("album", "/unmounted/album");
     scratch.fails(0, "detect .", "1 broken link, ./album");

@@ -29,7 +29,8 @@ fn blurring_hides_a_face_of_any_size() {
         assert_eq!(scratch.detections(&format!("photo.png{limit}")).len(), 1);
         scratch.ok(&format!("blur photo.png -o out.png -c frontalface_alt2 --shape box{limit}"));
         assert_eq!(scratch.detections(&format!("out.png{limit}")).len(), 0);
-        let corner = |it: &DynamicImage| it.crop_imm(85 * scale, 0, 25 * scale, 90 * scale);
+        let corner =
+            |picture: &DynamicImage| picture.crop_imm(85 * scale, 0, 25 * scale, 90 * scale);
         assert!(corner(&scratch.picture("out.png")) == corner(&photo));
     }
 }
@@ -60,7 +61,7 @@ fn labels_are_centres_and_sizes_as_parts_of_the_image() {
     let expected =
         [0.0, (x + width / 2.0) / 110.0, (y + height / 2.0) / 90.0, width / 110.0, height / 90.0];
     let label: Vec<f64> =
-        scratch.text("out/face.txt").split_whitespace().map(|it| it.parse().unwrap()).collect();
+        scratch.text("out/face.txt").split_whitespace().map(|word| word.parse().unwrap()).collect();
     assert!(label.len() == 5 && label.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6));
     assert_eq!(scratch.text("out/blank.txt"), "");
 }

@@ -12,7 +12,7 @@ use crate::scratch::{ASTRONAUT, Scratch, face, fault};
 const HEADER: &str = "YUV4MPEG2 W220 H180 F25:1 Ip A1:1 C420jpeg XCOLORRANGE=FULL\n";
 const FRAME_BYTES: usize = "FRAME\n".len() + 220 * 180 * 3 / 2;
 
-/// One frame of a stream: grey, with the face in its corner or without.
+/// One grey frame of a stream, with or without the face in its corner.
 fn frame(has_face: bool) -> Vec<u8> {
     let mut luma = GrayImage::from_pixel(220, 180, [99].into());
     if has_face {
@@ -21,7 +21,7 @@ fn frame(has_face: bool) -> Vec<u8> {
     [b"FRAME\n", &luma.into_raw()[..], &[128; 220 * 180 / 2]].concat()
 }
 
-/// Thirty frames, with the face in those of these numbers.
+/// A stream of thirty frames, in which the listed frames show the face.
 fn stream(with_face: &[usize]) -> Vec<u8> {
     HEADER.bytes().chain((0..30).flat_map(|number| frame(with_face.contains(&number)))).collect()
 }
@@ -161,9 +161,9 @@ fn ffmpeg_completes_the_recording_of_a_stream_after_a_signal() {
     let (mut input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
     input.write_all(&stream(&[5])).unwrap();
     let mut lines = BufReader::new(output).lines();
-    // The rest wait for later frames.
+    // Only 15 records come now, because the other 15 frames wait for later ones.
     lines.nth(14).unwrap().unwrap();
-    // SAFETY: it takes no pointers, and the process is one that this test has started.
+    // SAFETY: `kill` takes no pointers, and the process is one that this test has started.
     unsafe { libc::kill(child.id() as i32, libc::SIGTERM) };
     crate::run::Run::from(child.wait_with_output().unwrap()).ends_with(130, "interrupted");
     assert_eq!(facts(&scratch, "a.mp4", "stream=nb_frames"), "30");

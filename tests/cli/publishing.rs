@@ -1,4 +1,5 @@
-//! A folder of blurred copies gets no sharp picture, and no later run undoes a correction in it.
+//! A folder of blurred copies never gets an unblurred picture, and no later run undoes a correction
+//! in it.
 
 use crate::boxes::line;
 use crate::in_the_way::with_photos;
@@ -19,10 +20,10 @@ fn a_copy_of_the_photos_is_refused_at_once_and_overwritten_without_a_trace() {
 }
 
 #[test]
-fn a_copy_whose_tags_were_edited_is_not_hidden_away_by_a_correction() {
+fn a_correction_replaces_a_copy_with_edited_tags_only_with_overwrite() {
     let scratch = with_photos();
     scratch.ok("blur photos -o public --records faces");
-    // exiftool leaves the file as it was under another name.
+    // exiftool keeps the unedited file under this name.
     std::fs::rename(scratch.path("public/a.jpg"), scratch.path("public/a.jpg_original")).unwrap();
     let tagged = [scratch.read("public/a.jpg_original"), b"Copyright".to_vec()].concat();
     scratch.write("public/a.jpg", &tagged);
@@ -173,7 +174,7 @@ fn an_outlined_picture_does_not_count_as_the_blurred_copy() {
 }
 
 #[test]
-fn a_correction_under_another_name_tells_of_the_copy_that_it_leaves() {
+fn a_correction_under_another_name_warns_of_the_uncorrected_copy() {
     let scratch = with_photos();
     scratch.ok("blur photos -o out --records faces");
     scratch.fails(0, "blur photos/a.jpg -o out --boxes faces", "1 uncorrected copy of an input");

@@ -1,4 +1,4 @@
-//! `--resume`.
+//! `--resume` keeps the good records of an earlier run, if that had the same settings.
 
 use std::fs;
 
@@ -50,7 +50,7 @@ fn a_plain_run_can_be_resumed_only_with_its_own_settings() {
 }
 
 #[test]
-fn a_file_of_anything_else_is_left_alone() {
+fn a_file_that_holds_no_records_is_left_alone() {
     let scratch = Scratch::new();
     scratch.write("notes/diary", "Dear diary");
     scratch.fails(2, "detect face.png -o notes/diary --resume", "line 1");
@@ -59,7 +59,7 @@ fn a_file_of_anything_else_is_left_alone() {
 }
 
 #[test]
-fn a_setting_that_the_file_lacks_was_at_its_default() {
+fn a_setting_that_was_not_stored_counts_as_its_default() {
     let scratch = Scratch::new();
     let arguments = "detect face.png -o results --resume";
     scratch.ok(arguments);
@@ -107,14 +107,14 @@ fn a_blur_of_release_1_1_resumes_with_the_same_options_only() {
         ("--min-score 0.3", usual.replace("0.46", "0.3").replace("0.5", "0.3")),
         ("--shape box", usual.replace("ellipse", "box")),
     ];
-    for (then, settings) in &runs {
+    for (earlier_options, settings) in &runs {
         for (now, _) in &runs {
             let scratch = Scratch::new();
             scratch.write("results", "{\"path\":\"old.png\",\"detections\":[]}\n");
             scratch.write("results.resume", settings);
             let job = "blur blank.png -o copies --style solid --hold 1";
             let command = format!("{job} --records results --resume {now}");
-            match now == then {
+            match now == earlier_options {
                 true if *now == "--quick" => scratch.ok(&command),
                 true => scratch.fails(0, command.trim_end(), "release 1.1 began this run"),
                 false => scratch.fails(2, command.trim_end(), "made with other settings"),

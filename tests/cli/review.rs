@@ -13,19 +13,19 @@ const RECORD: &str =
     r#"{"path": "face.png", "detections": [{"x": 5, "y": 6, "width": 20, "height": 30}]}"#;
 
 /// A running review, which is killed when this is dropped.
-struct Served {
+struct Server {
     run: Option<Running>,
     host: String,
     root: String,
 }
 
-struct Answer {
+struct Response {
     status: u16,
     head: String,
     body: Vec<u8>,
 }
 
-impl Served {
+impl Server {
     fn new(scratch: &Scratch, arguments: &str) -> Self {
         Self::of(scratch.start(&format!("{arguments} --no-open -q")))
     }
@@ -36,7 +36,7 @@ impl Served {
         Self { run: Some(run), host: host.to_owned(), root: root.to_owned() }
     }
 
-    fn send(&self, request: &str, headers: &str, body: &str) -> Answer {
+    fn send(&self, request: &str, headers: &str, body: &str) -> Response {
         let (mut stream, mut bytes) = (TcpStream::connect(&self.host).unwrap(), Vec::new());
         let length = body.len();
         let rest = format!("Connection: close\r\nContent-Length: {length}\r\n\r\n{body}");
@@ -44,27 +44,27 @@ impl Served {
         stream.read_to_end(&mut bytes).unwrap();
         let end = bytes.windows(4).position(|four| four == b"\r\n\r\n").unwrap();
         let head = String::from_utf8(bytes[..end].to_vec()).unwrap();
-        Answer { status: head[9..12].parse().unwrap(), head, body: bytes[end + 4..].to_vec() }
+        Response { status: head[9..12].parse().unwrap(), head, body: bytes[end + 4..].to_vec() }
     }
 
-    fn own_host(&self) -> String {
+    fn host_header(&self) -> String {
         format!("Host: {}\r\n", self.host)
     }
 
-    fn get(&self, path: &str) -> Answer {
-        self.send(&format!("GET {}{path}", self.root), &self.own_host(), "")
+    fn get(&self, path: &str) -> Response {
+        self.send(&format!("GET {}{path}", self.root), &self.host_header(), "")
     }
 
-    fn post(&self, path: &str, body: Value) -> Answer {
-        let headers = self.own_host() + "Content-Type: application/json\r\n";
+    fn post(&self, path: &str, body: Value) -> Response {
+        let headers = self.host_header() + "Content-Type: application/json\r\n";
         self.send(&format!("POST {}{path}", self.root), &headers, &body.to_string())
     }
 
-    fn edit(&self, edit: Value) -> Answer {
+    fn edit(&self, edit: Value) -> Response {
         self.post("edit?file=0", edit)
     }
 
-    fn draw(&self, frame: u64, x: i32) -> Answer {
+    fn draw(&self, frame: u64, x: i32) -> Response {
         let size = json!({"width": 110, "height": 90});
         self.edit(
             json!({"action": "draw", "frame": frame, "rect": square(x), "label": "", "size": size}),
@@ -77,7 +77,7 @@ impl Served {
     }
 }
 
-impl Drop for Served {
+impl Drop for Server {
     fn drop(&mut self) {
         if let Some(mut run) = self.run.take() {
             run.child.kill().unwrap();
@@ -86,7 +86,7 @@ impl Drop for Served {
     }
 }
 
-impl Answer {
+impl Response {
     fn text(&self) -> String {
         String::from_utf8_lossy(&self.body).into_owned()
     }
@@ -108,20 +108,22 @@ fn square(x: i32) -> Value {
     json!({"x": x, "y": 2, "width": 10, "height": 10})
 }
 
+/// An edit that applies `what` to the box in [`RECORD`].
 fn change(what: Value) -> Value {
     let target = json!({"x": 5, "y": 6, "width": 20, "height": 30});
     json!({"action": "change", "frames": [0, 0], "change": what, "target": target})
 }
 
-fn with_record(text: impl AsRef<[u8]>) -> (Scratch, Served) {
+/// A review of the file `r.jsonl`, which holds this `text`.
+fn with_record(text: impl AsRef<[u8]>) -> (Scratch, Server) {
     let scratch = Scratch::new();
     scratch.write("r.jsonl", text);
-    let served = Served::new(&scratch, "review r.jsonl");
-    (scratch, served)
+    let server = Server::new(&scratch, "review r.jsonl");
+    (scratch, server)
 }
 
 #[test]
-fn it_listens_on_loopback_with_a_new_secret_each_time() {
+fn the_server_listens_on_loopback_with_a_new_secret_each_time() {
     let [(_a, first), (_b, second)] = [RECORD; 2].map(with_record);
     assert!(first.host.parse::<SocketAddr>().unwrap().ip().is_loopback());
     assert_eq!(first.root.len(), 34);
@@ -130,21 +132,22 @@ fn it_listens_on_loopback_with_a_new_secret_each_time() {
 
 #[test]
 fn a_request_without_the_secret_is_refused() {
-    let (_scratch, served) = with_record(RECORD);
+    let (_scratch, server) = with_record(RECORD);
     let wrong = format!("/{}/", "0".repeat(32));
-    for root in ["/", &wrong, &served.root[..32], &format!("/x/..{}", served.root)] {
+    for root in ["/", &wrong, &server.root[..32], &format!("/x/..{}", server.root)] {
         for (method, path) in [("GET", ""), ("GET", "picture?file=0"), ("POST", "finish")] {
-            let answer = served.send(&format!("{method} {root}{path}"), &served.own_host(), "");
-            answer.fails(403, "the address that haarscan printed");
+            let response =
+                server.send(&format!("{method} {root}{path}"), &server.host_header(), "");
+            response.fails(403, "the address that haarscan printed");
         }
     }
-    assert_eq!(served.get("picture?file=0").status, 200);
+    assert_eq!(server.get("picture?file=0").status, 200);
 }
 
 #[test]
 fn a_request_for_another_host_or_from_another_site_is_refused() {
-    let (_scratch, served) = with_record(RECORD);
-    let (own, port) = (served.own_host(), served.host.split(':').nth(1).unwrap());
+    let (_scratch, server) = with_record(RECORD);
+    let (own, port) = (server.host_header(), server.host.split(':').nth(1).unwrap());
     for headers in [
         format!("Host: photos.example:{port}\r\n"),
         "Host: 127.0.0.1\r\n".to_owned(),
@@ -154,8 +157,8 @@ fn a_request_for_another_host_or_from_another_site_is_refused() {
         format!("{own}Origin: null\r\n"),
     ] {
         for request in ["GET ROOTpicture?file=0", "POST ROOTfinish"] {
-            let answer = served.send(&request.replace("ROOT", &served.root), &headers, "");
-            assert_eq!(answer.status, 403, "{headers}");
+            let response = server.send(&request.replace("ROOT", &server.root), &headers, "");
+            assert_eq!(response.status, 403, "{headers}");
         }
     }
 }
@@ -165,22 +168,22 @@ fn only_the_pictures_that_the_records_name_are_served() {
     let scratch = Scratch::new();
     scratch.write("notes.txt", "private words");
     scratch.write("r.jsonl", RECORD.replace("face.png", "notes.txt"));
-    let served = Served::new(&scratch, "review r.jsonl");
+    let server = Server::new(&scratch, "review r.jsonl");
     for path in ["blank.png", "../blank.png", "%2e%2e/r.jsonl", "biome.json"] {
-        assert_eq!(served.get(path).status, 404, "{path}");
+        assert_eq!(server.get(path).status, 404, "{path}");
     }
-    assert_eq!(served.get("picture?file=blank.png").status, 400);
-    served.get("picture?file=1").fails(409, "no such file");
-    let text = served.get("picture?file=0");
+    assert_eq!(server.get("picture?file=blank.png").status, 400);
+    server.get("picture?file=1").fails(409, "no such file");
+    let text = server.get("picture?file=0");
     assert_eq!(text.status, 500);
     assert!(!text.text().contains("private"));
 }
 
 #[test]
-fn no_answer_may_be_cached_or_load_anything_from_elsewhere() {
-    let (_scratch, served) = with_record(RECORD);
+fn no_response_may_be_cached_or_load_anything_from_elsewhere() {
+    let (_scratch, server) = with_record(RECORD);
     for path in ["", "main.js", "overview", "picture?file=0", "missing"] {
-        let head = served.get(path).head;
+        let head = server.get(path).head;
         assert!(head.contains("cache-control: no-store"), "{head}");
         assert!(head.contains("content-security-policy: default-src 'self'"), "{head}");
     }
@@ -196,26 +199,26 @@ fn the_browser_is_started_with_an_address_that_works_once() {
     // SAFETY: the name is a C string.
     assert_eq!(unsafe { libc::mkfifo(pipe.as_ptr(), 0o600) }, 0);
     let mut command = scratch.command("review r.jsonl face.png");
-    let served = Served::of(Running::new(command.env("PATH", scratch.path("bin"))));
+    let server = Server::of(Running::new(command.env("PATH", scratch.path("bin"))));
     let opened = scratch.text("opened");
-    assert!(!opened.contains(served.root.trim_matches('/')));
-    let request = opened.trim().replace(&format!("http://{}", served.host), "GET ");
-    let first = served.send(&request, &served.own_host(), "");
-    assert!(first.head.contains(&format!("location: {}", served.root)), "{}", first.head);
-    assert_eq!(served.send(&request, &served.own_host(), "").status, 403);
+    assert!(!opened.contains(server.root.trim_matches('/')));
+    let request = opened.trim().replace(&format!("http://{}", server.host), "GET ");
+    let first = server.send(&request, &server.host_header(), "");
+    assert!(first.head.contains(&format!("location: {}", server.root)), "{}", first.head);
+    assert_eq!(server.send(&request, &server.host_header(), "").status, 403);
 }
 
 #[test]
-fn an_edit_keeps_what_it_does_not_know_and_undoing_restores_every_byte() {
+fn an_edit_keeps_unknown_fields_and_undoing_restores_every_byte() {
     let other = r#"{ "path":"blank.png",  "detections":[] }"#;
     let own = RECORD.replace("{\"path", "{\"id\": 12345678901234567890123, \"path");
     let own = own.replace("30}", "30, \"who\": {\"b\": 1.50, \"a\": \"\\u00e9\"}}");
     let text = format!("[\r\n  {own},\r\n  {other}\r\n]\r\n");
-    let (scratch, served) = with_record(&text);
-    let step = served.edit(change(json!({"keep": true}))).json()["step"].clone();
+    let (scratch, server) = with_record(&text);
+    let step = server.edit(change(json!({"keep": true}))).json()["step"].clone();
     let edited = r#"{"id":12345678901234567890123,"path":"face.png","detections":[{"x":5,"y":6,"width":20,"height":30,"who":{"b": 1.50, "a": "\u00e9"},"keep":true}]}"#;
     assert_eq!(scratch.text("r.jsonl"), text.replace(&own, edited));
-    served.edit(json!({"action": "undo", "step": step})).json();
+    server.edit(json!({"action": "undo", "step": step})).json();
     assert_eq!(scratch.text("r.jsonl"), text);
 }
 
@@ -231,22 +234,22 @@ fn a_new_record_joins_the_others_in_their_own_form() {
     ] {
         let scratch = Scratch::new();
         scratch.write("r.jsonl", &old);
-        let served = Served::new(&scratch, "review r.jsonl blank.png");
+        let server = Server::new(&scratch, "review r.jsonl blank.png");
         let edit = json!({"action": "empty", "size": {"width": 4, "height": 3}});
-        served.post(&format!("edit?file={}", u8::from(!old.is_empty())), edit).json();
+        server.post(&format!("edit?file={}", u8::from(!old.is_empty())), edit).json();
         assert_eq!(scratch.text("r.jsonl"), expected);
     }
 }
 
 #[test]
 fn an_edit_from_a_stale_tab_loses_none_of_the_others() {
-    let (scratch, served) = with_record(RECORD);
-    let step = served.draw(0, 40).json()["step"].clone();
-    served.edit(change(json!("delete"))).json();
-    served.draw(0, 60).json();
-    served.edit(change(json!({"keep": true}))).fails(409, "another tab");
-    served.edit(json!({"action": "undo", "step": step})).fails(409, "another tab");
-    drop(served);
+    let (scratch, server) = with_record(RECORD);
+    let step = server.draw(0, 40).json()["step"].clone();
+    server.edit(change(json!("delete"))).json();
+    server.draw(0, 60).json();
+    server.edit(change(json!({"keep": true}))).fails(409, "another tab");
+    server.edit(json!({"action": "undo", "step": step})).fails(409, "another tab");
+    drop(server);
     let boxes = &records(&scratch.text("r.jsonl"))[0]["detections"];
     let boxes: Vec<_> = boxes.as_array().unwrap().iter().map(rect).collect();
     assert_eq!(boxes, [[40, 2, 10, 10], [60, 2, 10, 10]]);
@@ -254,8 +257,8 @@ fn an_edit_from_a_stale_tab_loses_none_of_the_others() {
 
 #[test]
 fn no_other_run_may_write_the_records_even_after_a_save() {
-    let (scratch, served) = with_record(RECORD);
-    served.draw(0, 40).json();
+    let (scratch, server) = with_record(RECORD);
+    server.draw(0, 40).json();
     scratch.fails(2, "review r.jsonl --no-open", "another run is writing it");
     scratch.fails(2, "detect face.png -o r.jsonl --overwrite", "another run is writing it");
 }
@@ -263,23 +266,23 @@ fn no_other_run_may_write_the_records_even_after_a_save() {
 #[test]
 #[cfg(unix)]
 fn a_change_by_another_program_is_not_written_over() {
-    let (scratch, served) = with_record(RECORD);
+    let (scratch, server) = with_record(RECORD);
     let changed = RECORD.replace("20", "200");
     scratch.write("r.jsonl", &changed);
-    served.draw(0, 40).fails(500, "cannot write r.jsonl: another program has changed it");
+    server.draw(0, 40).fails(500, "cannot write r.jsonl: another program has changed it");
     assert_eq!(scratch.text("r.jsonl"), changed);
 }
 
 #[test]
 fn looking_changes_no_record_and_is_remembered_until_a_new_search() {
     let scratch = Scratch::new();
-    let seen = |served: &Served| served.get("overview").json()["files"][0]["seen"].clone();
+    let seen = |server: &Server| server.get("overview").json()["files"][0]["seen"].clone();
     scratch.ok("detect face.png -o r.jsonl");
-    Served::new(&scratch, "review r.jsonl").post("seen?file=0", json!([[0, 0]])).json();
-    assert_eq!(seen(&Served::new(&scratch, "review r.jsonl")), json!([[0, 0]]));
+    Server::new(&scratch, "review r.jsonl").post("seen?file=0", json!([[0, 0]])).json();
+    assert_eq!(seen(&Server::new(&scratch, "review r.jsonl")), json!([[0, 0]]));
     // This would be refused if the records had changed.
     scratch.ok("detect face.png -o r.jsonl");
-    assert_eq!(seen(&Served::new(&scratch, "review r.jsonl")), json!([]));
+    assert_eq!(seen(&Server::new(&scratch, "review r.jsonl")), json!([]));
 }
 
 #[test]
@@ -307,10 +310,10 @@ fn what_cannot_be_reviewed_is_refused_before_the_page_is_served() {
 fn blur_writes_no_copy_until_the_review_is_finished_and_then_from_its_edits() {
     let scratch = Scratch::new();
     let command = "blur face.png -o out --review";
-    Served::new(&scratch, command).draw(0, 95).json();
+    Server::new(&scratch, command).draw(0, 95).json();
     assert_eq!(scratch.files("out"), [""; 0]);
-    // It carries on after a kill, and the look of the copies may change.
-    Served::new(&scratch, &format!("{command} --style solid")).finish().succeeds();
+    // The review carries on after a kill, and the style of the copies may change meanwhile.
+    Server::new(&scratch, &format!("{command} --style solid")).finish().succeeds();
     let copy = scratch.picture("out/face.png").into_rgb8();
     assert_eq!([copy[(100, 7)].0, copy[(42, 45)].0], [[0; 3]; 2]);
     assert_eq!(copy[(105, 85)], face().into_rgb8()[(105, 85)]);
@@ -342,24 +345,24 @@ fn carrying_on_shows_just_the_present_inputs_and_notices_which_have_changed() {
     let scratch = Scratch::new();
     ["a", "b", "c", "d"].iter().for_each(|name| scratch.save(&format!("in/{name}.png"), &face()));
     let (command, other) = ("blur in -o in/out --review", face().fliph());
-    let served = Served::new(&scratch, command);
-    served.draw(0, 95).json();
+    let server = Server::new(&scratch, command);
+    server.draw(0, 95).json();
     let edit = json!({"action": "draw", "frame": 0, "rect": square(5), "label": "", "size": {"width": 110, "height": 90}});
-    served.post("edit?file=3", edit).json();
-    served.finish().succeeds();
+    server.post("edit?file=3", edit).json();
+    server.finish().succeeds();
 
     scratch.save("in/a.png", &face());
     scratch.save("in/b.png", &other);
     scratch.remove("in/c.png");
-    let served = Served::new(&scratch, command);
-    let files = served.get("overview").json()["files"].take();
+    let server = Server::new(&scratch, command);
+    let files = server.get("overview").json()["files"].take();
     let errors = files.as_array().unwrap().iter().map(|file| file["error"].as_str());
     assert_eq!(Vec::from_iter(errors), [None; 3]);
-    served.finish().succeeds();
+    server.finish().succeeds();
 
-    let served = Served::new(&scratch, command);
+    let server = Server::new(&scratch, command);
     scratch.save("in/d.png", &other);
-    let error = served.get("part?file=2").json()["file"]["error"].to_string();
+    let error = server.get("part?file=2").json()["file"]["error"].to_string();
     assert!(error.contains("it has changed since its search"), "{error}");
 }
 
@@ -379,36 +382,36 @@ fn a_search_that_gives_nothing_to_review_serves_no_page() {
 fn a_file_that_failed_takes_no_box_and_gets_no_copy() {
     let scratch = Scratch::new();
     scratch.write("a.png", "not a picture");
-    let served = Served::new(&scratch, "blur a.png face.png -o out --review");
-    served.draw(0, 5).fails(409, "its search failed");
-    served.finish().ends_with(1, "a.png");
+    let server = Server::new(&scratch, "blur a.png face.png -o out --review");
+    server.draw(0, 5).fails(409, "its search failed");
+    server.finish().ends_with(1, "a.png");
     assert_eq!(scratch.files("out"), ["face.png"]);
 }
 
 #[test]
 #[cfg(unix)]
-fn ctrl_c_writes_no_copy_and_says_how_to_carry_on() {
+fn a_signal_leaves_no_copy_and_the_message_says_how_to_carry_on() {
     let scratch = Scratch::new();
-    let mut served = Served::of(scratch.start("blur face.png -o out --review --no-open"));
-    let run = served.run.take().unwrap();
-    // SAFETY: it takes no pointers, and the child has not been waited for.
+    let mut server = Server::of(scratch.start("blur face.png -o out --review --no-open"));
+    let run = server.run.take().unwrap();
+    // SAFETY: `kill` takes no pointers, and the child has not been waited for.
     unsafe { libc::kill(run.child.id() as libc::pid_t, libc::SIGTERM) };
     run.wait().ends_with(130, "in out.review.jsonl; run the same command again");
     assert_eq!(scratch.files("out"), [""; 0]);
 }
 
-/// A review of nine frames with these `records`, each of which lacks its path.
-fn with_frames(records: &[Value]) -> (Scratch, Served) {
+/// A review of a video of nine frames. The path of the video is added to each of the `records`.
+fn with_frames(records: &[Value]) -> (Scratch, Server) {
     let (scratch, frame) = (Scratch::new(), format!("FRAME\n{}", "a".repeat(128 * 16)));
     scratch.write("a.y4m", "YUV4MPEG2 W128 H16 F25:1 Cmono\n".to_owned() + &frame.repeat(9));
     let line = |record: &Value| record.to_string().replacen('{', r#"{"path":"a.y4m","#, 1);
     scratch.write("r.jsonl", Vec::from_iter(records.iter().map(line)).join("\n"));
-    let served = Served::new(&scratch, "review r.jsonl a.y4m");
-    while served.get("summary?file=0").json()["is_counting"] == true {}
-    (scratch, served)
+    let server = Server::new(&scratch, "review r.jsonl a.y4m");
+    while server.get("summary?file=0").json()["is_counting"] == true {}
+    (scratch, server)
 }
 
-impl Served {
+impl Server {
     fn place(&self, target: &Value, frame: u64, x: i32) {
         self.edit(json!({"action": "place", "frame": frame, "rect": square(x), "target": target}))
             .json();
@@ -421,11 +424,14 @@ impl Served {
         .json();
     }
 
-    /// The left side of the box that is hidden in each frame, or -1.
-    fn lefts(&self) -> Vec<i64> {
+    /// For each frame, the left edge of its first box, or -1 if it has none or that box is kept
+    /// visible.
+    fn left_edges(&self) -> Vec<i64> {
         let part = self.get("part?file=0").json();
         let boxes = part["frames"].as_array().unwrap().iter().map(|frame| &frame["boxes"][0]);
-        boxes.map(|it| it["x"].as_i64().filter(|_| it["keep"] != true).unwrap_or(-1)).collect()
+        boxes
+            .map(|first| first["x"].as_i64().filter(|_| first["keep"] != true).unwrap_or(-1))
+            .collect()
     }
 }
 
@@ -435,44 +441,44 @@ fn tracked(x: i32, keep: bool) -> Value {
 
 #[test]
 fn a_track_is_filled_in_between_the_boxes_that_were_placed() {
-    let ((_scratch, served), target) = (with_frames(&[]), tracked(0, false));
-    served.draw(1, 0).json();
-    served.place(&target, 7, 60);
-    assert_eq!(served.lefts(), [-1, 0, 10, 20, 30, 40, 50, 60, -1]);
-    served.place(&target, 3, 100);
-    assert_eq!(served.lefts(), [-1, 0, 50, 100, 90, 80, 70, 60, -1]);
-    served.delete(&target, [5, 5]);
-    served.place(&target, 4, 20);
-    assert_eq!(served.lefts(), [-1, 0, 50, 100, 20, -1, 70, 60, -1]);
+    let ((_scratch, server), target) = (with_frames(&[]), tracked(0, false));
+    server.draw(1, 0).json();
+    server.place(&target, 7, 60);
+    assert_eq!(server.left_edges(), [-1, 0, 10, 20, 30, 40, 50, 60, -1]);
+    server.place(&target, 3, 100);
+    assert_eq!(server.left_edges(), [-1, 0, 50, 100, 90, 80, 70, 60, -1]);
+    server.delete(&target, [5, 5]);
+    server.place(&target, 4, 20);
+    assert_eq!(server.left_edges(), [-1, 0, 50, 100, 20, -1, 70, 60, -1]);
 }
 
 #[test]
 fn a_gap_between_a_kept_box_and_a_hidden_one_is_hidden() {
     let record = |frame, keep| json!({"frame": frame, "detections": [tracked(5, keep)]});
-    let (_scratch, served) = with_frames(&[record(0, true), record(6, false)]);
-    served.place(&tracked(5, true), 2, 5);
-    assert_eq!(served.lefts(), [-1, 5, 5, 5, 5, 5, 5, -1, -1]);
+    let (_scratch, server) = with_frames(&[record(0, true), record(6, false)]);
+    server.place(&tracked(5, true), 2, 5);
+    assert_eq!(server.left_edges(), [-1, 5, 5, 5, 5, 5, 5, -1, -1]);
 }
 
 #[test]
 fn an_edit_in_a_range_of_frames_leaves_the_others_covered() {
-    let (scratch, served) =
+    let (scratch, server) =
         with_frames(&[json!({"frame": 1, "until": 7, "detections": [square(5)]})]);
-    served.delete(&square(5), [3, 3]);
-    served.place(&square(5), 6, 40);
-    assert_eq!(served.lefts(), [-1, 5, 5, -1, 5, 5, 40, 5, -1]);
+    server.delete(&square(5), [3, 3]);
+    server.place(&square(5), 6, 40);
+    assert_eq!(server.left_edges(), [-1, 5, 5, -1, 5, 5, 40, 5, -1]);
     assert_eq!(scratch.run("blur a.y4m -o b.y4m --boxes r.jsonl").code, 0);
 }
 
 #[test]
 fn records_that_stop_early_do_not_pass_for_the_whole_video() {
     let record = |frame| json!({"frame": frame, "width": 128, "height": 16, "detections": []});
-    assert_eq!(with_frames(&[record(0), record(1), record(2)]).1.lefts().len(), 9);
+    assert_eq!(with_frames(&[record(0), record(1), record(2)]).1.left_edges().len(), 9);
 }
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn ffmpeg_seeks_to_the_very_frames_that_reading_on_gives() {
+fn ffmpeg_gives_the_same_frames_after_a_seek_as_from_the_start() {
     let scratch = Scratch::new();
     let source = "-f lavfi -i testsrc2=s=64x48:r=10:d=16 -f lavfi -i sine=d=16";
     ffmpeg(&scratch, &format!("{source} -c:v libx264 -x264-params open-gop=1:keyint=25 a.mp4"));

@@ -1,19 +1,21 @@
-//! A run of the binary: talking to it while it lasts, and reading what it printed.
+//! Talks to a running command, and checks and parses what a finished one printed.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, ExitStatus, Output, Stdio};
 
 use serde_json::Value;
 
+/// A command that is still running, with pipes for its three streams.
 pub struct Running {
     pub child: Child,
     stdout: BufReader<ChildStdout>,
     printed: String,
 }
 
+/// A command that has ended, and what it printed.
 pub struct Run {
     pub status: ExitStatus,
-    /// -1 if a signal killed it.
+    /// The exit code, or -1 if a signal killed the process.
     pub code: i32,
     pub stdout: Vec<u8>,
     pub stderr: String,
@@ -30,13 +32,13 @@ impl Running {
         self.child.stdin.as_ref().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
-    /// Sends a line, and waits for one.
+    /// Sends a line of input, and waits for the next line of output.
     pub fn ask(&mut self, line: &str) -> &str {
         self.send(line);
         self.line()
     }
 
-    /// Waits for the next line of its output.
+    /// Waits for the next line of output.
     #[track_caller]
     pub fn line(&mut self) -> &str {
         let start = self.printed.len();
@@ -44,13 +46,13 @@ impl Running {
         &self.printed[start..]
     }
 
-    /// Closes its input, and waits for its end.
+    /// Closes the command's input, and waits for the command to end.
     pub fn finish(mut self) -> Run {
         drop(self.child.stdin.take());
         self.wait()
     }
 
-    /// Waits for its end, with its input still open.
+    /// Waits for the command to end, and leaves its input open until its output closes.
     pub fn wait(mut self) -> Run {
         self.stdout.read_to_string(&mut self.printed).unwrap();
         Output { stdout: self.printed.into(), ..self.child.wait_with_output().unwrap() }.into()
@@ -69,19 +71,18 @@ impl Run {
         command.output().unwrap().into()
     }
 
-    /// Checks that it ended with `code`, and said `reason`.
+    /// Checks that the command ended with `code`, and that its standard error contains `reason`.
+    /// After a usage error (code 2), its standard output must also be empty.
     #[track_caller]
     pub fn ends_with(self, code: i32, reason: &str) -> Self {
         let Self { status, stderr, .. } = &self;
-        assert!(
-            self.code == code && stderr.contains(reason),
-            "not `{reason}` but {status}: {stderr}"
-        );
+        assert_eq!(self.code, code, "expected `{reason}`, but got {status}: {stderr}");
+        assert!(stderr.contains(reason), "expected `{reason}` in: {stderr}");
         assert!(code != 2 || self.stdout.is_empty(), "{reason}");
         self
     }
 
-    /// Checks that it succeeded without a word on standard error.
+    /// Checks that the command succeeded, and printed nothing on standard error.
     #[track_caller]
     pub fn succeeds(self) -> Self {
         assert_eq!((self.code, self.stderr.as_str()), (0, ""));
@@ -118,6 +119,7 @@ pub fn rect(detection: &Value) -> [u32; 4] {
     ["x", "y", "width", "height"].map(|field| detection[field].as_u64().unwrap() as u32)
 }
 
+/// The `path` with forward slashes, on any system.
 pub fn slashed(path: &str) -> String {
     path.replace(std::path::MAIN_SEPARATOR, "/")
 }

@@ -1,4 +1,4 @@
-//! Files that the field's own tools wrote give the picture that was put in them.
+//! Sample files from common encoders decode to the pictures that they were made from.
 
 use std::fs;
 
@@ -7,7 +7,7 @@ use image::DynamicImage;
 use crate::run::rect;
 use crate::scratch::{ASTRONAUT, Scratch, fault, sample};
 
-/// The mean difference of two pictures' samples.
+/// The mean absolute difference between the 8-bit RGB samples of two pictures.
 #[track_caller]
 pub fn distance(a: &DynamicImage, b: &DynamicImage) -> f64 {
     let (a, b) = (a.to_rgb8(), b.to_rgb8());
@@ -15,12 +15,13 @@ pub fn distance(a: &DynamicImage, b: &DynamicImage) -> f64 {
     a.iter().zip(&*b).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / a.len() as f64
 }
 
-/// Returns how many samples have this extension.
+/// Compares each sample `NAME-*` that has this `extension` with its original, `NAME.png`. Returns
+/// how many were compared.
 pub fn check_samples(extension: &str) -> usize {
     let scratch = Scratch::new();
     let files = fs::read_dir("tests/data/formats").unwrap();
     let mut names: Vec<_> =
-        files.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+        files.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names
         .retain(|name| name.ends_with(extension) && !name.contains("frames") && name.contains('-'));
     for name in &names {
@@ -28,7 +29,7 @@ pub fn check_samples(extension: &str) -> usize {
         let original = sample(&format!("{}.png", name.split('-').next().unwrap()));
         let error = distance(&scratch.pixels(name), &image::load_from_memory(&original).unwrap());
         let tolerance = match extension {
-            // These are held to what libjpeg makes of them.
+            // The original of a JPEG sample is libjpeg's decoding of it.
             "jpg" => 0.05,
             "tif" if !name.contains("jpeg") && !name.contains("ycbcr") => 0.0,
             _ => 4.0,
@@ -39,17 +40,17 @@ pub fn check_samples(extension: &str) -> usize {
 }
 
 #[test]
-fn tiffs_of_every_layout_depth_and_compression() {
+fn tiffs_of_every_layout_depth_and_compression_are_read() {
     assert_eq!(check_samples("tif"), 13);
 }
 
 #[test]
-fn jpegs_of_rare_samplings() {
+fn jpegs_of_rare_samplings_are_read() {
     assert_eq!(check_samples("jpg"), 4);
 }
 
 #[test]
-fn jpeg_xl_whether_lossless_or_turned() {
+fn lossless_and_turned_jpeg_xl_files_are_read() {
     assert_eq!(check_samples("jxl"), 2);
 }
 
@@ -81,7 +82,7 @@ fn awkward_files_give_the_face_that_opencv_finds() {
 }
 
 #[test]
-fn a_cascade_in_yaml_or_json_is_the_one_in_xml() {
+fn a_cascade_in_yaml_or_json_equals_the_one_in_xml() {
     let (scratch, yaml) = (Scratch::new(), String::from_utf8(fault("cascade.yml")).unwrap());
     let quoted = yaml.split_once("---").unwrap().1.split_inclusive([' ', '\n']).map(|word| {
         let key = word.trim_end().strip_suffix(':');

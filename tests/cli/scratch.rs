@@ -42,7 +42,7 @@ pub fn encoded(picture: &DynamicImage, format: ImageFormat) -> Vec<u8> {
 pub struct Scratch(TempDir);
 
 impl Scratch {
-    /// Holds `face.png` and `blank.png`.
+    /// A new directory that holds `face.png` and `blank.png`.
     pub fn new() -> Self {
         let scratch = Self(TempDir::new().unwrap());
         scratch.save("face.png", &face());
@@ -50,7 +50,8 @@ impl Scratch {
         scratch
     }
 
-    /// Also holds these files of `tests/data/faults`, whose `names` are parted by spaces.
+    /// A new directory that also holds files of `tests/data/faults`. The `names` are separated by
+    /// spaces.
     pub fn with_faults(names: &str) -> Self {
         let scratch = Self::new();
         names.split(' ').for_each(|name| scratch.write(name, fault(name)));
@@ -66,12 +67,12 @@ impl Scratch {
         fs::write(self.path(name), bytes).unwrap();
     }
 
-    /// In the format that the name says.
+    /// Saves the `picture` in the format that the extension of `name` gives.
     pub fn save(&self, name: &str, picture: &DynamicImage) {
         self.write(name, encoded(picture, ImageFormat::from_path(name).unwrap()));
     }
 
-    /// An existing file, to change its length or its time.
+    /// Opens an existing file, so that its length or its time can be changed.
     pub fn open(&self, name: &str) -> fs::File {
         fs::File::options().write(true).open(self.path(name)).unwrap()
     }
@@ -108,20 +109,25 @@ impl Scratch {
         image::open(self.path(name)).unwrap()
     }
 
-    /// The pixels as haarscan reads them: a picture in which nothing was found to blur.
+    /// The pixels of a file as haarscan decodes them. They come from a copy, `pixels.png`, in which
+    /// `blur` had no face to cover.
     #[track_caller]
     pub fn pixels(&self, name: &str) -> DynamicImage {
         self.ok(&format!("blur {name} -o pixels.png -c frontalface_alt2 --min-size 99999"));
         self.picture("pixels.png")
     }
 
-    /// Every file below `directory`, hidden ones too. Windows always has marks, which are left out.
+    /// The name of every file below `directory`, including hidden ones. Windows always keeps marks
+    /// in files, so those are left out there.
     pub fn files(&self, directory: &str) -> Vec<String> {
         let root = self.path(directory);
         let entries = walkdir::WalkDir::new(&root).sort_by_file_name().into_iter();
-        let entries = entries.filter_entry(|it| cfg!(unix) || it.file_name() != ".haarscan-marks");
+        let entries =
+            entries.filter_entry(|entry| cfg!(unix) || entry.file_name() != ".haarscan-marks");
         let files = entries.flatten().filter(|entry| entry.file_type().is_file());
-        files.map(|it| slashed(it.path().strip_prefix(&root).unwrap().to_str().unwrap())).collect()
+        files
+            .map(|entry| slashed(entry.path().strip_prefix(&root).unwrap().to_str().unwrap()))
+            .collect()
     }
 
     /// Every file below `directory`, with its content.
@@ -130,7 +136,8 @@ impl Scratch {
         self.files(directory).into_iter().map(|name| (name.clone(), content(&name))).collect()
     }
 
-    /// `arguments` are split at spaces.
+    /// A command that runs haarscan on the CPU in this directory. The `arguments` are split at
+    /// spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_haarscan"));
         command.args(arguments.split(' ')).current_dir(&self.0).env("HAARSCAN_DEVICE", "cpu");
@@ -156,13 +163,13 @@ impl Scratch {
         Running::new(&mut self.command(arguments))
     }
 
-    /// Runs a command that must succeed without a word on standard error.
+    /// Runs a command that must succeed, and print nothing on standard error.
     #[track_caller]
     pub fn ok(&self, arguments: &str) -> Run {
         self.run(arguments).succeeds()
     }
 
-    /// The detections in the only input.
+    /// The detections that `detect` finds in the first input.
     #[track_caller]
     pub fn detections(&self, arguments: &str) -> Vec<Value> {
         self.ok(&format!("detect {arguments}")).records()[0]["detections"]
@@ -171,7 +178,7 @@ impl Scratch {
             .clone()
     }
 
-    /// Runs a command that must end with `code`, and say `reason`.
+    /// Runs a command that must end with `code`, and print `reason` on standard error.
     #[track_caller]
     pub fn fails(&self, code: i32, arguments: &str, reason: &str) -> Run {
         self.run(arguments).ends_with(code, reason)

@@ -1,4 +1,4 @@
-//! `--shard`.
+//! `--shard` divides the inputs among runs that share no state.
 
 use crate::in_the_way::with_photos;
 use crate::run::paths;
@@ -26,7 +26,7 @@ fn shards_split_the_inputs_about_evenly_and_without_overlap() {
     }
 }
 
-/// Hosts with other systems or releases must agree, so the answers are fixed.
+/// Hosts with other systems or releases must agree, so these numbers may never change.
 #[test]
 fn a_files_shard_depends_only_on_its_path_below_its_input() {
     let scratch = Scratch::new();
@@ -63,8 +63,9 @@ fn crops_among_the_inputs_are_no_inputs_of_another_shard() {
     let scratch = with_photos();
     scratch.save("photos/c.jpg", &face());
     for _ in 0..2 {
-        let shards = [1, 2]
-            .map(|it| scratch.ok(&format!("detect photos --crop photos --shard {it}/2")).paths());
+        let shards = [1, 2].map(|shard| {
+            scratch.ok(&format!("detect photos --crop photos --shard {shard}/2")).paths()
+        });
         assert_eq!(sorted(shards), ["photos/a.jpg", "photos/b.jpg", "photos/c.jpg"]);
     }
     assert_eq!(scratch.files("photos").len(), 6);

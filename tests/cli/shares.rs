@@ -9,7 +9,8 @@ use crate::run::Run;
 use crate::scratch::{Scratch, fault};
 use crate::system::OnSystem;
 
-/// Preloaded, this makes locks mandatory below any directory called `share`.
+/// The path of a library that, when preloaded, makes locks mandatory below any directory called
+/// `share`.
 static MOCK: LazyLock<String> = LazyLock::new(|| {
     let library = format!("{}/libshare.so", env!("CARGO_TARGET_TMPDIR"));
     let mut rustc = Command::new("rustc");
@@ -18,7 +19,8 @@ static MOCK: LazyLock<String> = LazyLock::new(|| {
     library
 });
 
-/// macOS refuses the full flush that Rust asks for, as Linux is here made to refuse its own.
+/// On a share, macOS refuses the full flush that Rust asks for. This test imitates that on Linux by
+/// refusing `fdatasync`.
 #[test]
 fn where_the_usual_flush_is_refused_fsync_stands_in() {
     let scratch = Scratch::new();

@@ -9,8 +9,9 @@ use libc::{SIGHUP, SIGINT, SIGTERM, c_int};
 use crate::run::Running;
 use crate::scratch::Scratch;
 
-/// A run of `command` that has answered one path. `action` is what it inherits for each signal.
-fn waiting(command: &mut Command, action: libc::sighandler_t) -> Running {
+/// Starts `command`, and waits until it has answered one path. It inherits `action` as its handling
+/// of SIGHUP, SIGINT and SIGTERM.
+fn start_waiting(command: &mut Command, action: libc::sighandler_t) -> Running {
     // SAFETY: `signal` may be called between fork and exec.
     unsafe {
         command.pre_exec(move || {
@@ -25,16 +26,17 @@ fn waiting(command: &mut Command, action: libc::sighandler_t) -> Running {
     run
 }
 
-/// Signals its whole process group, as a terminal does.
+/// Signals the run's whole process group, as a terminal does.
 fn signal(run: &Running, signal: c_int) {
-    // SAFETY: it takes no pointers, and the group is that of a child that has not been waited for.
+    // SAFETY: `killpg` takes no pointers, and the group is that of a child that has not been waited
+    // for.
     assert_eq!(unsafe { libc::killpg(run.child.id() as libc::pid_t, signal) }, 0);
 }
 
 #[test]
 fn ctrl_c_completes_the_output_and_then_kills_the_process() {
     let scratch = Scratch::new();
-    let run = waiting(&mut scratch.command("detect --files-from - -f json"), libc::SIG_DFL);
+    let run = start_waiting(&mut scratch.command("detect --files-from - -f json"), libc::SIG_DFL);
     signal(&run, SIGINT);
     let run = run.wait();
     assert!(run.json().is_array() && run.stderr.contains("interrupted"), "{}", run.stderr);
@@ -47,7 +49,7 @@ fn ctrl_c_ends_a_shell_loop_and_the_shell_sees_130() {
     let in_bash = |script| {
         let mut bash = Command::new("bash");
         bash.args(["-c", script, env!("CARGO_BIN_EXE_haarscan")]).current_dir(scratch.path(""));
-        let run = waiting(&mut bash, libc::SIG_DFL);
+        let run = start_waiting(&mut bash, libc::SIG_DFL);
         signal(&run, SIGINT);
         run.wait()
     };
@@ -62,7 +64,7 @@ fn the_two_signals_of_timeout_leave_the_output_well_formed() {
     let scratch = Scratch::new();
     for (format, sent) in [("json", SIGTERM), ("coco", SIGTERM), ("coco", SIGHUP)].repeat(5) {
         let mut command = scratch.command(&format!("detect --files-from - -f {format}"));
-        let mut run = waiting(&mut command, libc::SIG_DFL);
+        let mut run = start_waiting(&mut command, libc::SIG_DFL);
         run.send(&"face.png\n".repeat(500));
         (0..2).for_each(|_| signal(&run, sent));
         assert!(!run.wait().ends_with(130, "interrupted").json().is_null());
@@ -72,7 +74,7 @@ fn the_two_signals_of_timeout_leave_the_output_well_formed() {
 #[test]
 fn an_ignored_signal_stays_ignored_as_nohup_needs() {
     let scratch = Scratch::new();
-    let mut run = waiting(&mut scratch.command("detect --files-from -"), libc::SIG_IGN);
+    let mut run = start_waiting(&mut scratch.command("detect --files-from -"), libc::SIG_IGN);
     for sent in [SIGHUP, SIGINT, SIGTERM] {
         signal(&run, sent);
         run.ask("face.png");

@@ -47,7 +47,7 @@ fn deleted_outputs_are_made_again() {
     }
 }
 
-/// A kill leaves this if it comes after a deleted picture has been made again.
+/// A kill can leave such a draft while a deleted picture is being made again.
 #[test]
 fn the_draft_of_an_output_that_exists_is_cleared() {
     let scratch = Scratch::new();
@@ -80,7 +80,10 @@ fn the_outputs_of_earlier_inputs_stay_theirs() {
 fn another_image_under_the_same_name_is_searched() {
     let scratch = Scratch::new();
     let width = || {
-        records(&scratch.text("results")).iter().map(|it| it["width"].clone()).collect::<Vec<_>>()
+        records(&scratch.text("results"))
+            .iter()
+            .map(|record| record["width"].clone())
+            .collect::<Vec<_>>()
     };
     for (name, expected) in [("face.png", 110), ("blank.png", 40)] {
         scratch.pipe(scratch.read(name), "detect - -o results --resume").succeeds();

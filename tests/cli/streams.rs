@@ -9,13 +9,15 @@ use crate::ffmpeg::clip;
 use crate::run::Run;
 use crate::scratch::{Scratch, fault};
 
-/// Checks a command, whose output is `@`.
-fn check_pipe(scratch: &Scratch, arguments: &str, extension: &str) {
-    check_same(scratch, extension, |name| _ = scratch.ok(&arguments.replace('@', name)));
+/// Runs [`check_pipe_equals_file`] on a command. In its `arguments`, `@` stands for the output.
+fn check_command(scratch: &Scratch, arguments: &str, extension: &str) {
+    check_pipe_equals_file(scratch, extension, |name| {
+        _ = scratch.ok(&arguments.replace('@', name))
+    });
 }
 
 /// Checks that `write` gives a named pipe the bytes that it gives a file.
-fn check_same(scratch: &Scratch, extension: &str, write: impl Fn(&str)) {
+fn check_pipe_equals_file(scratch: &Scratch, extension: &str, write: impl Fn(&str)) {
     let [pipe, file] = ["pipe", "file"].map(|stem| format!("{stem}.{extension}"));
     Run::of(Command::new("mkfifo").arg(scratch.path(&pipe))).succeeds();
     let path = scratch.path(&pipe);
@@ -30,11 +32,11 @@ fn check_same(scratch: &Scratch, extension: &str, write: impl Fn(&str)) {
 fn a_named_pipe_takes_any_output() {
     let scratch = Scratch::new();
     scratch.write("a.tif", fault("frames-late.tif"));
-    check_pipe(&scratch, "detect face.png -o @", "jsonl");
-    check_pipe(&scratch, "detect face.png --annotate @", "png");
-    check_pipe(&scratch, "blur face.png -o @ --overwrite", "jpg");
-    check_pipe(&scratch, "blur a.tif -o @ --quick", "tif");
-    check_pipe(&scratch, "convert eye @", "nvbin");
+    check_command(&scratch, "detect face.png -o @", "jsonl");
+    check_command(&scratch, "detect face.png --annotate @", "png");
+    check_command(&scratch, "blur face.png -o @ --overwrite", "jpg");
+    check_command(&scratch, "blur a.tif -o @ --quick", "tif");
+    check_command(&scratch, "convert eye @", "nvbin");
 }
 
 #[test]
@@ -42,7 +44,7 @@ fn a_named_pipe_takes_any_output() {
 fn ffmpeg_copies_go_to_a_named_pipe() {
     let scratch = Scratch::new();
     clip(&scratch, 3, "a.mp4");
-    check_pipe(&scratch, "blur a.mp4 -o @", "mp4");
+    check_command(&scratch, "blur a.mp4 -o @", "mp4");
 }
 
 #[test]
@@ -80,7 +82,7 @@ fn the_library_writes_a_format_that_needs_seeking_to_a_pipe() {
     let scratch = Scratch::new();
     scratch.write("a.tif", fault("frames-late.tif"));
     let redactor = haarscan::Redactor::new(&haarscan::Detector::named("yunet").unwrap());
-    check_same(&scratch, "tif", |name| {
+    check_pipe_equals_file(&scratch, "tif", |name| {
         redactor.blur_file(scratch.path("a.tif"), scratch.path(name)).unwrap();
     });
 }

@@ -1,5 +1,5 @@
-//! Makes one run meet a system that lacks something: memory, threads, locks or permission.
-//! Or gives it a terminal.
+//! Runs a command on a system that lacks something (memory, disk space, system calls or
+//! permission), or with a terminal. Also compiles the mock libraries.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -11,13 +11,13 @@ use std::ptr::{null, null_mut};
 use libc::{c_int, c_long, c_ulong, sock_filter};
 
 pub trait OnSystem {
-    /// Each of these system calls fails with `error`.
+    /// Makes each of these system calls fail with `error`.
     fn refusing(&mut self, calls: &[c_long], error: c_int) -> &mut Self;
-    /// As after `ulimit -d`.
+    /// Limits the memory, as `ulimit -d` does.
     fn with_memory(&mut self, mebibytes: u64) -> &mut Self;
-    /// As on a disk that is full once a file has so many bytes.
+    /// Makes writing fail once a file has this many `bytes`, as on a full disk.
     fn with_file_size(&mut self, bytes: u64) -> &mut Self;
-    /// Permissions hold, even if the tests run as root.
+    /// Makes file permissions apply, even if the tests run as root.
     fn unprivileged(&mut self) -> &mut Self;
 }
 
@@ -79,7 +79,7 @@ fn check(status: c_int) -> io::Result<()> {
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-/// What a successful `command` says on standard error, when that is a terminal.
+/// What a successful `command` prints on standard error, when that is a terminal.
 pub fn terminal_messages(mut command: Command) -> String {
     let (mut screen, mut terminal) = (0, 0);
     // SAFETY: the call writes two new descriptors, which nothing else owns.
@@ -90,7 +90,7 @@ pub fn terminal_messages(mut command: Command) -> String {
     let mut child = command.stderr(terminal).env("TERM", "xterm").spawn().unwrap();
     drop(command);
     let mut shown = Vec::new();
-    // Linux ends the text with an error, once the terminal is closed.
+    // Once the terminal is closed, Linux ends the reading with an error.
     screen.read_to_end(&mut shown).ok();
     assert!(child.wait().unwrap().success());
     String::from_utf8(shown).unwrap()

@@ -1,4 +1,4 @@
-//! TIFF files that are made here byte by byte: odd, unread, damaged or raw.
+//! TIFF files that are built byte by byte: unusual, unsupported, damaged or raw ones.
 
 use crate::scratch::{Scratch, fault, sample};
 
@@ -27,6 +27,7 @@ fn tiff(data: &[u8], tags: &Tags) -> Vec<u8> {
     [b"II*\0", &start[..], data, &arrays, &directory, &[0; 4]].concat()
 }
 
+/// The samples that haarscan decodes from a [`tiff`] of this `data` and these `tags`.
 fn read(data: &[u8], tags: &Tags) -> Vec<u8> {
     let scratch = Scratch::new();
     scratch.write("a.tif", tiff(data, tags));
@@ -95,7 +96,7 @@ fn samples_that_8_bits_cannot_show_are_worth_a_warning() {
 }
 
 #[test]
-fn no_damage_to_a_byte_is_an_internal_error() {
+fn a_damaged_byte_never_causes_an_internal_error() {
     let scratch = Scratch::new();
     for name in
         ["bilevel-g3-2d-lsb", "palette-big-endian", "small-alpha-tiles", "small-jpeg-ycbcr-tiles"]
@@ -116,7 +117,7 @@ fn slices_that_are_not_pages_get_a_warning() {
     let scratch = Scratch::new();
     let stack = |description: &[u8]| {
         let text: Vec<_> =
-            description.as_chunks().0.iter().map(|&it| u16::from_le_bytes(it)).collect();
+            description.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair)).collect();
         tiff(&[0; 24], &[(270, &text)])
     };
     scratch.write("a.tif", stack(b"ImageJ=1\nimages=3\n"));
@@ -127,7 +128,7 @@ fn slices_that_are_not_pages_get_a_warning() {
 }
 
 #[test]
-fn strips_cannot_have_the_same_data_read_without_end() {
+fn strips_that_reuse_far_more_data_than_the_file_has_are_refused() {
     let scratch = Scratch::new();
     let (offsets, lengths) = ([8; 12_000], [60_000; 12_000]);
     let tags: &Tags =

@@ -9,19 +9,22 @@ use crate::scratch::{Scratch, face, fault};
 
 const HEADER: &str = "YUV4MPEG2 W400 H200 F25:1 Ip A1:1 Cmono XCOLORRANGE=FULL\n";
 
-/// A grey scene with copies of the face, whose middles are about 45 pixels from these corners.
+/// A grey scene with a copy of the photo at each of the `corners`. The middle of each face is about
+/// 45 pixels right of its corner, and as far below.
 fn scene(corners: &[(i64, i64)]) -> GrayImage {
     let mut scene = GrayImage::from_pixel(400, 200, [99].into());
     corners.iter().for_each(|&(x, y)| imageops::replace(&mut scene, &face().into_luma8(), x, y));
     scene
 }
 
+/// A Y4M video of 25 frames, which `frame` draws from their numbers.
 fn clip(frame: impl Fn(i64) -> GrayImage) -> Vec<u8> {
     let frames = (0..25).flat_map(|number| [b"FRAME\n".to_vec(), frame(number).into_raw()]);
     HEADER.bytes().chain(frames.flatten()).collect()
 }
 
-/// One face walks along the top, unseen in two frames, and another stands at the bottom.
+/// A new directory with `a.y4m`. In it, one face moves along the top and is missing from two
+/// frames, while another stays at the bottom.
 fn passer_by() -> Scratch {
     let scratch = Scratch::new();
     let walker = |frame| if [11, 12].contains(&frame) { (0, -99) } else { (8 * frame, 0) };
@@ -35,7 +38,7 @@ fn covered(copy: &[u8], place: impl Fn(usize) -> (usize, usize)) -> Vec<bool> {
     frames.map(|(frame, (x, y))| frame[6 + 400 * y + x] == 0).collect()
 }
 
-/// The box in each record that is highest in the frame.
+/// The moving face of [`passer_by`] in each record, which is the highest box.
 fn walker(records: &[Value]) -> Vec<&Value> {
     let all = records.iter().map(|record| record["detections"].as_array().unwrap());
     all.map(|faces| faces.iter().min_by_key(|face| rect(face)[1]).unwrap()).collect()
@@ -58,7 +61,7 @@ fn detect_numbers_each_face_and_estimates_it_where_it_was_missed() {
         }
         let frames = Detector::named(model).unwrap().track_video(scratch.path("a.y4m")).unwrap();
         let numbers = frames.flat_map(|frame| frame.unwrap().findings.detections);
-        let own = tracked[..25].iter().flat_map(|it| it["detections"].as_array().unwrap());
+        let own = tracked[..25].iter().flat_map(|record| record["detections"].as_array().unwrap());
         assert!(numbers.map(|face| json!(face.track)).eq(own.map(|face| face["track"].clone())));
     }
     let table = scratch.ok("detect a.y4m --track -f csv");
@@ -91,7 +94,7 @@ fn a_chosen_face_is_kept_or_hidden_along_its_track_and_its_records_give_the_same
 }
 
 #[test]
-fn faces_that_cross_are_both_hidden_and_the_time_is_told() {
+fn faces_that_cross_are_both_hidden_and_a_warning_gives_the_time() {
     let scratch = Scratch::new();
     scratch.write("a.y4m", clip(|frame| scene(&[(12 * frame, 50), (288 - 12 * frame, 50)])));
     for choice in ["keep", "only"] {
@@ -178,7 +181,8 @@ fn given_tracks_stay_as_they_were_edited_and_other_boxes_are_held() {
     let hidden = |options: &str, x| {
         let command = format!("blur a.y4m -o - --style solid --boxes boxes{options}");
         let copy = scratch.fails(0, &command, "").stdout;
-        Vec::from_iter((0..).zip(covered(&copy, |_| (x, 40))).filter(|it| it.1).map(|it| it.0))
+        let frames = (0..).zip(covered(&copy, |_| (x, 40)));
+        Vec::from_iter(frames.filter_map(|(frame, is_covered)| is_covered.then_some(frame)))
     };
     let tracked = Vec::from_iter((0..10).chain(12..25));
     assert_eq!((hidden("", 40), hidden("", 220)), (tracked.clone(), Vec::from_iter(5..17)));

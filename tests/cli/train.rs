@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::scratch::Scratch;
 
-/// Noise and boxes of all shades, and a ring in the box of x, y and side, if that is not empty.
+/// A photo of noise and of rectangles of all shades, with a ring in the given square. A `side` of 0
+/// gives no ring.
 fn photo(rng: &mut Rng, [left, top, side]: [u32; 3]) -> DynamicImage {
     let clutter: Vec<_> =
         (0..12).map(|_| ([90, 70, 30, 30].map(|most| rng.u32(..most)), rng.u8(..))).collect();
@@ -50,7 +51,7 @@ fn with_rings() -> Scratch {
     scratch
 }
 
-/// Checks the `detect` line that a training printed, on photos that it has not seen.
+/// Checks that the options in the `detect` line that `train` printed find the rings in new photos.
 fn assert_finds_other_rings(scratch: &Scratch, printed: &str) {
     let options = printed.split_once("detect PHOTOS ").unwrap().1.trim();
     let outcome = scratch.ok(&format!("evaluate other/info.txt --json {options}")).json();
@@ -210,7 +211,7 @@ fn a_signal_leaves_the_stages_so_far() {
 
     let scratch = with_rings();
     let mut command = scratch.command("train set/info.txt -o rings.xml");
-    // Its standard output is full, so it cannot end before the signal comes.
+    // The standard output is filled first, so the command cannot end before the signal comes.
     let (mut full, mut reader) = UnixStream::pair().unwrap();
     full.set_nonblocking(true).unwrap();
     while full.write(&[0; 64]).is_ok() {}
@@ -219,7 +220,7 @@ fn a_signal_leaves_the_stages_so_far() {
     drop(command);
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
     lines.find(|line| line.as_ref().unwrap().starts_with("stage 1: ")).unwrap().unwrap();
-    // SAFETY: it takes no pointers, and the child has not been waited for.
+    // SAFETY: `kill` takes no pointers, and the child has not been waited for.
     assert_eq!(unsafe { libc::kill(child.id() as libc::pid_t, libc::SIGTERM) }, 0);
     io::copy(&mut reader, &mut io::sink()).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));

@@ -5,7 +5,8 @@ use serde_json::json;
 
 use crate::scratch::{Scratch, face};
 
-/// Each frame is its luma, then chroma planes that are red all over. `widen` stores a sample.
+/// A Y4M stream with a frame for each of the `lumas`, whose chroma is red all over. `widen` gives
+/// the bytes that store one sample.
 fn stream(format: &str, lumas: &[&[u8]], widen: fn(u8) -> Vec<u8>) -> Vec<u8> {
     let mut stream = format!("YUV4MPEG2 W110 H90 F25:1 Ip C{format}\n").into_bytes();
     for luma in lumas {
@@ -27,7 +28,9 @@ fn each_frame_gives_a_record_from_its_luma() {
         json!({"path": "-", "frame": 1, "time": 0.04, "width": 110, "height": 90, "detections": scratch.detections("grey.png")}),
     ];
     let ten_bits = |sample| (u16::from(sample) << 2 | 3).to_le_bytes().into();
-    for stream in [stream("420jpeg", &lumas, |it| vec![it]), stream("420p10", &lumas, ten_bits)] {
+    for stream in
+        [stream("420jpeg", &lumas, |sample| vec![sample]), stream("420p10", &lumas, ten_bits)]
+    {
         let run = scratch.pipe(stream, "detect - --annotate out --crop crops");
         assert_eq!((run.code, run.records()), (0, expected.to_vec()));
         assert_eq!(scratch.files("out"), ["stdin-000000.jpg", "stdin-000001.jpg"]);
@@ -40,7 +43,7 @@ fn each_frame_gives_a_record_from_its_luma() {
 
 #[test]
 fn a_stream_cut_within_a_frame_is_an_error() {
-    let mut stream = stream("420", &[&[0; 110 * 90][..]; 2], |it| vec![it]);
+    let mut stream = stream("420", &[&[0; 110 * 90][..]; 2], |sample| vec![sample]);
     stream.pop();
     let run = Scratch::new().pipe(stream, "detect -");
     let error = "cannot decode the Y4M data: the stream ends early";
@@ -61,7 +64,7 @@ fn huge_frames_are_refused_from_the_header() {
 #[test]
 fn a_named_stream_is_a_video_and_may_be_cut() {
     let (scratch, stream) =
-        (Scratch::new(), stream("420", &[&[0; 110 * 90][..]; 3], |it| vec![it]));
+        (Scratch::new(), stream("420", &[&[0; 110 * 90][..]; 3], |sample| vec![sample]));
     scratch.write("a.y4m", &stream[..stream.len() - 1]);
     let records = scratch.fails(0, "detect a.y4m", "a.y4m#1: this is the last frame").records();
     assert_eq!((records.len(), &records[1]["time"]), (2, &json!(0.04)));
@@ -71,7 +74,7 @@ fn a_named_stream_is_a_video_and_may_be_cut() {
 fn a_shorter_video_leaves_none_of_the_earlier_frames() {
     let (scratch, grey) = (Scratch::new(), face().grayscale());
     let run = |frames| {
-        let stream = stream("420", &vec![grey.as_bytes(); frames], |it| vec![it]);
+        let stream = stream("420", &vec![grey.as_bytes(); frames], |sample| vec![sample]);
         scratch.pipe(stream, "detect - --annotate out --crop out --yolo out").succeeds();
         scratch.files("out")
     };

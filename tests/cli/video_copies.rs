@@ -1,4 +1,4 @@
-//! A video's copy shows what its input showed, in a form that is played.
+//! A video's copy shows what its input showed, in a form that common players accept.
 
 use image::GenericImageView;
 
@@ -67,13 +67,13 @@ fn ffmpeg_copies_keep_fields_of_any_height_and_depth_or_else_blend_them() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn ffmpeg_copies_of_a_call_have_its_largest_size() {
+fn ffmpeg_copies_of_a_video_whose_size_changes_have_its_largest_size() {
     let scratch = Scratch::with_faults("grows.webm");
     clip(&scratch, 3, "-bf 0 small.h264");
     clip(&scratch, 3, "-bf 0 -s 220x180 large.h264");
     scratch.write("both.h264", [scratch.read("small.h264"), scratch.read("large.h264")].concat());
     ffmpeg(&scratch, "-i both.h264 -c copy grows.mp4");
-    // So long a video is only sampled.
+    // The frame sizes of a video this long are only sampled.
     ffmpeg(&scratch, "-r 1/200 -i both.h264 -c copy long.mkv");
     for (name, size) in
         [("grows.webm", "640,480"), ("grows.mp4", "220,180"), ("long.mkv", "220,180")]
@@ -163,7 +163,7 @@ fn ffmpeg_copies_show_black_where_a_background_was_removed() {
 #[ignore = "needs ffmpeg"]
 fn ffmpeg_copies_lack_the_margins_that_their_container_crops() {
     let scratch = Scratch::new();
-    // A red rim at the left and the bottom, in place of 20 and 10 pixels of the face.
+    // A red rim replaces the photo's left 20 columns and bottom 10 rows.
     let rim = "drawbox=0:0:20:90:red:fill,drawbox=0:80:110:10:red:fill";
     clip(&scratch, 2, &format!("-vf {rim},setsar=1 -qp 0 plain.mov"));
     let mut file = scratch.read("plain.mov");
@@ -181,7 +181,7 @@ fn ffmpeg_copies_lack_the_margins_that_their_container_crops() {
     scratch.write("turned.mov", file);
     turn_clockwise(&scratch, "turned.mov");
 
-    // The crop takes the place of two elements of the same length, which say how large to show it.
+    // Two elements for the crop replace the two of the same length that give the display size.
     ffmpeg(&scratch, "-i plain.mov -c copy -aspect 2 -write_crc32 0 a.mkv");
     let mut file = scratch.read("a.mkv");
     for (old, new) in [(0xB0, [0xCC, 0x81, 20]), (0xBA, [0xAA, 0x81, 10])] {
@@ -203,7 +203,7 @@ fn ffmpeg_copies_lack_the_margins_that_their_container_crops() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn ffmpeg_copies_a_video_under_any_name_and_takes_no_webcams_for_damaged() {
+fn ffmpeg_copies_a_video_under_any_name_and_finds_no_damage_in_a_webcams_file() {
     let scratch = Scratch::with_faults("webcam.avi");
     scratch.write("in/clip", fault("anamorphic.mp4"));
     scratch.write("in/GS01.360", fault("anamorphic.mp4"));

@@ -50,8 +50,9 @@ fn ffmpeg_frames_are_searched_and_shown_with_square_pixels_but_recorded_as_store
             assert!((f64::from(found) - f64::from(side) / stretch).abs() < 6.0, "{record}");
         }
 
-        let [left, top, wide, high] = rect(&record["detections"][0]);
-        scratch.ok(&format!("blur a.mp4 -o b.png --style solid --roi {left},{top},{wide},{high}"));
+        let [left, top, stored_width, stored_height] = rect(&record["detections"][0]);
+        let region = format!("{left},{top},{stored_width},{stored_height}");
+        scratch.ok(&format!("blur a.mp4 -o b.png --style solid --roi {region}"));
         assert_eq!(scratch.picture("b.png").dimensions(), (320, 240));
         assert_eq!(
             scratch.picture("b.png").get_pixel(x + width / 2, y + height / 2).0,

@@ -3,7 +3,8 @@
 use crate::ffmpeg::{clip, facts, ffmpeg};
 use crate::scratch::Scratch;
 
-/// The peak and the seconds of all the sound that is stored, whatever an edit list hides.
+/// The peak level and the length in seconds of all the stored sound, including what an edit list
+/// hides.
 fn stored_sound(scratch: &Scratch, name: &str) -> (f32, f64) {
     let whole = if name.ends_with("mkv") { "" } else { "-ignore_editlist 1 " };
     ffmpeg(scratch, &format!("{whole}-i {name} -ac 1 -ar 48000 -f f32le sound"));
@@ -12,9 +13,10 @@ fn stored_sound(scratch: &Scratch, name: &str) -> (f32, f64) {
     (levels.fold(0.0, f32::max), bytes.len() as f64 / 4.0 / 48000.0)
 }
 
-/// Has each track of an MP4 or QuickTime file play only these `parts`, from and to so many seconds.
-/// Its sound must have 48,000 samples a second, and its index be at its end.
-fn edit(scratch: &Scratch, name: &str, parts: &[(f64, f64)]) {
+/// Rewrites both edit lists of an MP4 or QuickTime file, so that it plays only these `parts`. Each
+/// part is a start and an end in seconds. The sound must have 48,000 samples a second, and the
+/// index must be at the file's end.
+fn set_edit_lists(scratch: &Scratch, name: &str, parts: &[(f64, f64)]) {
     let mut file = scratch.read(name);
     let find = |file: &[u8], name: &[u8]| Vec::from_iter(memchr::memmem::find_iter(file, name));
     let word = |file: &[u8], at: usize| u32::from_be_bytes(*file[at..].first_chunk().unwrap());
@@ -70,7 +72,7 @@ fn ffmpeg_copies_hold_no_sound_from_beyond_any_edge_of_an_edit() {
                 &scratch,
                 &format!("-i silent.mp4 -f lavfi -i {loud_middle} -c:v copy -c:a {codec} a.mov"),
             );
-            edit(&scratch, "a.mov", parts);
+            set_edit_lists(&scratch, "a.mov", parts);
             assert_eq!(scratch.run("blur a.mov -o b.mov -c lbp_frontalface").code, 0);
             let (peak, seconds) = stored_sound(&scratch, "b.mov");
             // AAC spreads a little of a sudden sound over the moments around it.

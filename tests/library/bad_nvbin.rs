@@ -2,7 +2,7 @@
 
 use crate::samples::{NEW_LAYOUT, assert_refused, loaded};
 
-// Where things are in the sample, which has one stage, two roots and one inner node.
+// These are byte offsets in the sample, which has one stage, two roots and one inner node.
 const STAGE: usize = 42;
 const STUMP: usize = STAGE + 8;
 const ROOT: usize = STUMP + 16;

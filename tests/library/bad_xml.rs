@@ -1,4 +1,4 @@
-//! Files that are no cascade, and XML cascades with a fault.
+//! Files that are not cascades, and XML cascades with a fault.
 
 use haarscan::{Cascade, Error};
 

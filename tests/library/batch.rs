@@ -1,4 +1,4 @@
-//! Many sources, through the ordered pipeline.
+//! A `Batch` searches many sources, and gives their results in order.
 
 use std::io::{self, Cursor};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -47,9 +47,12 @@ fn results_come_in_order_and_equal_those_of_one_image_at_a_time() {
         assert_eq!(results[0].1.as_ref().unwrap().detections.len(), 1);
         for (file, (_, result)) in files.iter().zip(results) {
             let alone = Photo::from_bytes(file, batch.decoding)
-                .and_then(|it| batch.detector.detect(it.image()));
+                .and_then(|photo| batch.detector.detect(photo.image()));
             let result = result.map(|findings| findings.detections);
-            assert_eq!(result.map_err(|it| it.to_string()), alone.map_err(|it| it.to_string()));
+            assert_eq!(
+                result.map_err(|error| error.to_string()),
+                alone.map_err(|error| error.to_string())
+            );
         }
     }
 }
@@ -108,7 +111,9 @@ fn a_panic_in_the_callers_step_costs_one_image() {
         photo.picture().width()
     });
     let results: Vec<_> = results.unwrap().map(|(_, result)| result).collect();
-    assert!(matches!(&results[..], [Ok(1), Err(Error::Internal(it)), Ok(1)] if it == "a bug"));
+    assert!(
+        matches!(&results[..], [Ok(1), Err(Error::Internal(message)), Ok(1)] if message == "a bug")
+    );
 }
 
 #[test]
@@ -118,7 +123,7 @@ fn a_panic_among_the_sources_is_not_taken_for_their_end() {
     batch(2).search(sources).unwrap().for_each(drop);
 }
 
-/// The count, once it has reached `least` and the threads have had time to take it further.
+/// Waits until `count` reaches `least`, gives the threads time to raise it further, and returns it.
 fn settled(count: &AtomicUsize, least: usize) -> usize {
     while count.load(SeqCst) < least {
         std::thread::yield_now();
@@ -144,7 +149,7 @@ fn large_sources_wait_unread_while_the_workers_are_busy() {
 
 #[test]
 fn large_results_stop_the_workers_while_nobody_takes_them() {
-    // It passes every window, and each of those is then a detection.
+    // The cascade passes every window, and without grouping each one is a detection.
     let cascade = Cascade::from_bytes(PASSES_ALL.as_bytes()).unwrap();
     let mut settings = Settings::default();
     (settings.min_neighbors, settings.max_size) = (0, Size::new(3, 3));

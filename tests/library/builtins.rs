@@ -34,7 +34,7 @@ fn summaries_count_what_the_files_hold() {
 }
 
 #[test]
-fn an_unknown_name_gets_the_known_ones() {
+fn the_error_for_an_unknown_name_lists_the_known_ones() {
     assert_fails(
         Cascade::builtin("face"),
         r#""face" is not a built-in cascade; those are frontal"#,

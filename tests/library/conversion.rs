@@ -21,8 +21,8 @@ fn nvbin_is_byte_for_byte_what_ncv_writes() {
     }
 }
 
-/// Debug output shows the whole model and owes nothing to the writers under test.
-fn model(cascade: &Cascade) -> String {
+/// The cascade's debug output, which shows the whole model and does not use the writers under test.
+fn debug_text(cascade: &Cascade) -> String {
     format!("{cascade:?}")
 }
 
@@ -34,7 +34,10 @@ fn every_builtin_survives_the_round_trip() {
             Kind::Haar => loaded(original.to_nvbin().unwrap()),
             _ => original.clone(),
         };
-        assert!(model(&loaded(halfway.to_xml().unwrap())) == model(&original), "{name} changed");
+        assert!(
+            debug_text(&loaded(halfway.to_xml().unwrap())) == debug_text(&original),
+            "{name} changed"
+        );
     }
 }
 
@@ -49,7 +52,7 @@ proptest! {
     fn every_finite_number_survives_xml(bits in 0..f32::INFINITY.to_bits()) {
         let number = f64::from(f32::from_bits(bits));
         let original = loaded(edited(NEW_LAYOUT, "0.75", &format!("{number:e}")));
-        prop_assert_eq!(model(&loaded(original.to_xml().unwrap())), model(&original));
+        prop_assert_eq!(debug_text(&loaded(original.to_xml().unwrap())), debug_text(&original));
     }
 }
 
@@ -79,7 +82,7 @@ fn a_third_rectangle_of_no_weight_is_left_out_of_any_format() {
     file[third_weight..][..4].fill(0);
     let cascade = loaded(file);
     assert_eq!(cascade.to_nvbin().unwrap().len(), loaded(NEW_LAYOUT).to_nvbin().unwrap().len() - 8);
-    assert_eq!(model(&loaded(cascade.to_xml().unwrap())), model(&cascade));
+    assert_eq!(debug_text(&loaded(cascade.to_xml().unwrap())), debug_text(&cascade));
 }
 
 #[test]

@@ -111,7 +111,9 @@ fn a_stream_holds_one_image_or_numbered_frames() {
         };
         let sources = Source::stream(Cursor::new(bytes.to_vec()), options);
         sources
-            .map(|(at, source)| format!("{:?} {}", at.map(|it| it.frame), decode(source)))
+            .map(|(at, source)| {
+                format!("{:?} {}", at.map(|position| position.frame), decode(source))
+            })
             .collect()
     };
     let video = b"YUV4MPEG2 W2 H1 Cmono\nFRAME\n\x01\x02FRAME\n\x03\x04";

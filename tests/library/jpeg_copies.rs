@@ -1,4 +1,4 @@
-//! Copies of seeded JPEG files, and the pixels of rare ones, by the word of another decoder.
+//! Checks copies of seeded JPEG files, and the pixels of rare samplings, with another decoder.
 
 use std::iter;
 
@@ -12,7 +12,7 @@ use image::{DynamicImage, GrayImage, Rgb, RgbImage};
 use jpeg_encoder::{ColorType, SamplingFactor};
 use libjpeg_turbo_rs::{Encoder, PixelFormat};
 
-/// The blocks of each component in an MCU, across and down.
+/// Common samplings. Each gives the blocks of each component in an MCU, across and down.
 const USUAL: [[(u8, u8); 3]; 6] = [
     [(1, 1), (1, 1), (1, 1)],
     [(2, 1), (1, 1), (1, 1)],
@@ -24,14 +24,14 @@ const USUAL: [[(u8, u8); 3]; 6] = [
 const RARE: [[(u8, u8); 3]; 3] =
     [[(3, 1), (1, 1), (1, 1)], [(3, 2), (1, 1), (1, 1)], [(1, 4), (1, 2), (1, 2)]];
 
-/// All that a baseline file can vary in.
+/// The ways in which baseline files can differ.
 #[derive(Clone, Debug)]
 struct Coding {
-    /// Empty for grey.
+    /// The sampling factors of each component, or none for a grey file.
     factors: Vec<(u8, u8)>,
     quality: u8,
-    has_own_codes: bool,
-    has_scan_for_each: bool,
+    has_optimised_codes: bool,
+    has_scan_per_component: bool,
     restart_interval: u16,
     orientation: Orientation,
 }
@@ -43,16 +43,16 @@ impl Coding {
             index => USUAL.iter().chain(&RARE).nth(index).unwrap().into(),
         };
         Self {
-            has_scan_for_each: factors == USUAL[3] && random.bool(),
+            has_scan_per_component: factors == USUAL[3] && random.bool(),
             factors,
             quality: random.choice([30, 75, 90, 100]).unwrap(),
-            has_own_codes: random.bool(),
+            has_optimised_codes: random.bool(),
             restart_interval: random.choice([0, 0, 1, 3, 40]).unwrap(),
             orientation: Orientation::from_exif(1 + seed as u8 % 8).unwrap(),
         }
     }
 
-    /// The file that shows as `upright`.
+    /// Encodes a file that shows as `upright` once its orientation is applied.
     fn encode(&self, upright: &RgbImage) -> Vec<u8> {
         let mut stored = DynamicImage::from(upright.clone());
         stored.apply_orientation(match self.orientation {
@@ -63,7 +63,7 @@ impl Coding {
         let tag = [self.orientation.to_exif()];
         let exif = [&b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0"[..], &tag, &[0; 7]].concat();
         let (width, height) = (stored.width() as usize, stored.height() as usize);
-        if self.has_scan_for_each {
+        if self.has_scan_per_component {
             let mut file = Vec::new();
             let mut encoder = jpeg_encoder::Encoder::new(&mut file, self.quality);
             encoder.set_sampling_factor(SamplingFactor::F_2_2);
@@ -78,12 +78,12 @@ impl Coding {
             false => Encoder::new(stored.as_bytes(), width, height, PixelFormat::Rgb)
                 .sampling_factors(self.factors.clone()),
         };
-        let encoder = encoder.quality(self.quality).optimize_huffman(self.has_own_codes);
+        let encoder = encoder.quality(self.quality).optimize_huffman(self.has_optimised_codes);
         encoder.restart_blocks(self.restart_interval).exif_data(&exif).encode().unwrap()
     }
 }
 
-/// Some codings, each with an upright picture and a box in it, which often touches an edge.
+/// Seeded codings, each with an upright picture and a box in it. The box often touches an edge.
 fn cases(count: u64) -> impl Iterator<Item = (Coding, RgbImage, Rect)> {
     (0..count).map(|seed| {
         let mut random = Rng::with_seed(seed);
@@ -109,7 +109,7 @@ fn photo(file: &[u8]) -> Photo {
     photo
 }
 
-/// The upright pixels by the other decoder.
+/// The upright pixels, as the other decoder gives them.
 fn shown(file: &[u8]) -> RgbImage {
     decoded(file, PixelFormat::Rgb).into_rgb8()
 }
@@ -137,7 +137,7 @@ fn jpeg(picture: Picture) -> Vec<u8> {
     picture.encode("copy.jpg").unwrap()
 }
 
-/// All from the header of the last scan.
+/// The bytes from the header of the last scan to the file's end.
 fn last_scan(file: &[u8]) -> &[u8] {
     &file[file.windows(2).rposition(|marker| marker == [0xFF, 0xDA]).unwrap()..]
 }
@@ -171,7 +171,8 @@ fn pixels_away_from_a_box_are_the_inputs() {
     assert!(compared > 3_000_000, "{compared}");
 }
 
-/// The same blocks in a frame of another size. `resize` is given each side, and that of an MCU.
+/// The same coded blocks under a header of another size. `resize` takes a side of the picture and
+/// that side of an MCU, and returns the new side.
 fn reframed(file: &[u8], resize: impl Fn(u16, u16) -> u16) -> Vec<u8> {
     let mut file = file.to_vec();
     let frame = file.windows(2).position(|marker| marker == [0xFF, 0xC0]).unwrap();
@@ -191,7 +192,7 @@ fn with_padding(file: &[u8]) -> RgbImage {
 /// Files that store these pixels in whole MCUs, and that [`reframed`] can crop.
 fn croppable(pixel: impl Fn(u32, u32) -> u8) -> impl Iterator<Item = (Coding, Vec<u8>)> {
     let stored = DynamicImage::from(RgbImage::from_fn(96, 96, |x, y| Rgb([pixel(x, y); 3])));
-    cases(60).filter(|it| !it.0.has_scan_for_each).map(move |(coding, ..)| {
+    cases(60).filter(|(coding, ..)| !coding.has_scan_per_component).map(move |(coding, ..)| {
         let mut upright = stored.clone();
         upright.apply_orientation(coding.orientation);
         let file = coding.encode(&upright.into_rgb8());
@@ -220,8 +221,9 @@ fn the_rim_of_a_lossless_crop_is_dropped() {
 #[test]
 fn whole_blocks_of_a_rim_are_dropped_without_changing_a_pixel() {
     let pixel = |x: u32, y: u32| if x.max(y) >= 88 { 255 * (x / 2 % 2) } else { (x * y) % 60 };
-    let has_room = |it: &Coding| it.factors.first() == Some(&(2, 2));
-    let files: Vec<_> = croppable(|x, y| pixel(x, y) as u8).filter(|it| has_room(&it.0)).collect();
+    let has_room = |coding: &Coding| coding.factors.first() == Some(&(2, 2));
+    let files: Vec<_> =
+        croppable(|x, y| pixel(x, y) as u8).filter(|(coding, _)| has_room(coding)).collect();
     assert!(files.len() > 3);
     for (coding, file) in files {
         let cropped = reframed(&file, |side, _| side - 8);
@@ -231,7 +233,8 @@ fn whole_blocks_of_a_rim_are_dropped_without_changing_a_pixel() {
     }
 }
 
-/// Photoshop fills its last blocks with a mirror image, which must not be taken for a rim.
+/// Photoshop pads its last blocks with a mirror image, which must not be mistaken for the rim that
+/// a lossless crop leaves.
 #[test]
 fn mirrored_padding_changes_no_pixel() {
     for shown_lines in 1..8 {
@@ -259,7 +262,8 @@ fn nothing_is_left_under_a_cover_nor_in_chroma_or_padding() {
         for shape in [Shape::Box, Shape::Ellipse] {
             let faces = [Detection::new(rect, 1.0)];
             let copy = jpeg(redactor(Style::Solid, shape).cover(&photo(&file), &faces).unwrap());
-            let pixels = if coding.has_scan_for_each { shown(&copy) } else { with_padding(&copy) };
+            let pixels =
+                if coding.has_scan_per_component { shown(&copy) } else { with_padding(&copy) };
             let brightest = pixels.iter().max().unwrap();
             assert!(*brightest <= 4, "{brightest} is left of {rect:?} in {coding:?}");
         }
@@ -267,7 +271,7 @@ fn nothing_is_left_under_a_cover_nor_in_chroma_or_padding() {
 }
 
 #[test]
-fn a_copy_shows_what_its_pixels_do() {
+fn an_encoded_copy_matches_the_pixels_of_its_picture() {
     let redactor = redactor(Style::Blur, Shape::Auto);
     let luma = |Rgb([red, green, blue]): &Rgb<u8>| {
         0.299 * f64::from(*red) + 0.587 * f64::from(*green) + 0.114 * f64::from(*blue)
@@ -290,8 +294,9 @@ fn a_copy_shows_what_its_pixels_do() {
 #[test]
 fn codes_that_lack_a_symbol_are_completed() {
     let flat = RgbImage::from_pixel(200, 200, Rgb([90, 60, 30]));
-    let (coding, ..) = cases(99).find(|it| it.0.factors == USUAL[3]).unwrap();
-    let coding = Coding { has_own_codes: true, has_scan_for_each: false, quality: 90, ..coding };
+    let (coding, ..) = cases(99).find(|(coding, ..)| coding.factors == USUAL[3]).unwrap();
+    let coding =
+        Coding { has_optimised_codes: true, has_scan_per_component: false, quality: 90, ..coding };
     let (file, faces) = (coding.encode(&flat), [Detection::new(Rect::new(20, 20, 60, 60), 1.0)]);
     let copy = shown(&jpeg(annotate(&photo(&file), &faces, &[])));
     assert!(copy[(50, 20)][1] > 150, "{:?}", copy[(50, 20)]);
@@ -306,18 +311,19 @@ fn only_the_tables_and_scans_of_the_input_are_copied() {
     let segments = [0xE0, 0xE1, 0xE2, 0xED, 0xEF, 0xFE].map(segment).concat();
     let (body, end) = file[2..].split_at(file.len() - 4);
     let unused_table = [&b"\xFF\xDB\0\x43\x03"[..], &[7; 64]].concat();
-    let laden = [&file[..2], &segments, &unused_table, body, &segments, end, b"secret"].concat();
-    assert!(uncovered_copy(&laden) == uncovered_copy(&file));
+    let with_extras =
+        [&file[..2], &segments, &unused_table, body, &segments, end, b"secret"].concat();
+    assert!(uncovered_copy(&with_extras) == uncovered_copy(&file));
 }
 
 #[test]
-fn a_run_for_pictures_finds_the_same_faults() {
+fn decoding_for_a_copy_reports_the_same_faults_as_decoding_for_a_search() {
     let outcome = |file: &[u8], picture| {
         let mut options = DecodeOptions::default();
         options.picture = picture;
         Photo::from_bytes(file, options)
-            .map(|it| it.warnings().to_vec())
-            .map_err(|it| it.to_string())
+            .map(|photo| photo.warnings().to_vec())
+            .map_err(|error| error.to_string())
     };
     for (coding, picture, _) in cases(20) {
         let file = coding.encode(&picture);
@@ -337,7 +343,7 @@ fn a_run_for_pictures_finds_the_same_faults() {
 }
 
 #[test]
-fn a_frame_of_no_pixels_is_refused_for_its_own_fault() {
+fn a_frame_of_no_pixels_is_refused_without_an_internal_error() {
     for (coding, picture, _) in cases(20) {
         let mut file = coding.encode(&picture);
         let frame = file.windows(2).position(|marker| marker == [0xFF, 0xC0]).unwrap();
@@ -349,8 +355,8 @@ fn a_frame_of_no_pixels_is_refused_for_its_own_fault() {
 
 #[test]
 fn missing_codes_are_the_standard_ones() {
-    for (coding, picture, _) in
-        cases(40).filter(|it| !it.0.has_own_codes && !it.0.has_scan_for_each)
+    for (coding, picture, _) in cases(40)
+        .filter(|(coding, ..)| !coding.has_optimised_codes && !coding.has_scan_per_component)
     {
         let mut file = coding.encode(&picture);
         let expected = photo(&file).picture().clone();
@@ -381,9 +387,11 @@ fn a_gpu_decodes_for_copies_too_and_gives_the_cpus_bytes() {
     let portrait = image::open("assets/astronaut.jpg").unwrap().into_rgb8();
     let codings: Vec<_> = cases(40).map(|(coding, ..)| coding).collect();
     let files: Vec<_> = codings.iter().map(|coding| coding.encode(&portrait)).collect();
-    let is_plain =
-        |it: &&Coding| it.factors.is_empty() || USUAL[..4].iter().any(|own| it.factors == own);
-    let plain = codings.iter().filter(is_plain).filter(|it| !it.has_scan_for_each).count();
+    let is_plain = |coding: &&Coding| {
+        coding.factors.is_empty() || USUAL[..4].iter().any(|own| coding.factors == own)
+    };
+    let plain =
+        codings.iter().filter(is_plain).filter(|coding| !coding.has_scan_per_component).count();
     for model in ["frontalface_alt2", "yunet"] {
         let copies = |device| {
             let cascades = [Cascade::builtin(model).unwrap()];

@@ -53,7 +53,7 @@ fn encoding_does_not_matter() {
 }
 
 #[test]
-fn content_tells_the_format_whatever_the_name() {
+fn the_format_is_known_from_the_content_whatever_the_name() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("cascade.txt");
     let (xml, nvbin) =

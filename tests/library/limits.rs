@@ -5,7 +5,7 @@ use haarscan::{Detector, Device, Error, Image, Settings};
 use crate::samples::{LBP, NEW_LAYOUT, STUMP, assert_refused, edited, gzipped, loaded, with_trees};
 
 #[test]
-fn size_before_and_after_gzip() {
+fn a_files_size_is_limited_before_and_after_gzip() {
     let mebibyte = vec![b' '; 1 << 20];
     assert_refused(mebibyte.repeat(65), "over 64 MiB");
     assert_refused(gzipped(mebibyte).repeat(1024), "over 64 MiB");
@@ -13,12 +13,12 @@ fn size_before_and_after_gzip() {
 
 #[cfg(unix)]
 #[test]
-fn a_file_without_end() {
+fn an_endless_file_is_refused() {
     crate::samples::assert_fails(haarscan::Cascade::load("/dev/zero"), "over 64 MiB");
 }
 
 #[test]
-fn nesting_and_number_of_elements() {
+fn the_nesting_and_the_number_of_elements_are_limited() {
     assert_refused(format!("<opencv_storage>{}", "<_>".repeat(64)), "over 64 deep");
     assert_refused(
         format!("<opencv_storage>{}", "<_/>".repeat(2_000_000)),
@@ -27,14 +27,14 @@ fn nesting_and_number_of_elements() {
 }
 
 #[test]
-fn window() {
+fn the_windows_size_is_limited() {
     let with_width = |width| edited(NEW_LAYOUT, "<width>12", &format!("<width>{width}"));
     assert_eq!(loaded(with_width(1024)).summary().window.width, 1024);
     assert_refused(with_width(1025), "a side must be from 3 to 1024");
 }
 
 #[test]
-fn nodes_of_a_tree() {
+fn the_nodes_of_a_tree_are_limited() {
     let chain = |nodes: usize| {
         let rows: String = (1..nodes).map(|next| format!("0 {next} 0 0 ")).collect();
         let leaves = "1 ".repeat(nodes + 1);
@@ -48,14 +48,14 @@ fn nodes_of_a_tree() {
 }
 
 #[test]
-fn nodes_of_a_cascade() {
+fn the_nodes_of_a_cascade_are_limited() {
     let largest = loaded(with_trees(STUMP, 100_000));
     assert_eq!(loaded(largest.to_xml().unwrap()).summary().trees, 100_000);
     assert_refused(with_trees(STUMP, 100_001), "over 100000 nodes");
 }
 
 #[test]
-fn nodes_that_nvbin_stages_share() {
+fn nodes_that_nvbin_stages_share_count_once_for_each_stage() {
     let stages = 50_000u32;
     let mut file = loaded(with_trees(STUMP, 50_000)).to_nvbin().unwrap();
     let copies = file[42..50].repeat(stages as usize);
@@ -67,7 +67,7 @@ fn nodes_that_nvbin_stages_share() {
 }
 
 #[test]
-fn levels() {
+fn a_scale_factor_that_gives_too_many_levels_is_refused() {
     let detector = |scale_factor| {
         let mut settings = Settings::default();
         settings.scale_factor = scale_factor;
@@ -91,12 +91,12 @@ fn refuses_too_many_hits(device: Device) {
 }
 
 #[test]
-fn windows_that_pass() {
+fn too_many_hits_are_refused_on_the_cpu() {
     refuses_too_many_hits(Device::Cpu);
 }
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn windows_that_pass_on_cuda() {
+fn too_many_hits_are_refused_on_cuda() {
     refuses_too_many_hits(Device::Cuda(0));
 }

@@ -1,4 +1,4 @@
-//! The library, through its public interface alone. Run from the top of the package.
+//! These tests use only the public interface of the library. Run them from the top of the package.
 
 mod bad_nvbin;
 mod bad_xml;

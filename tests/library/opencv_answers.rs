@@ -1,4 +1,4 @@
-//! Rectangles, neighbours and scores against OpenCV 4.14's, to the bit, on each device.
+//! Rectangles, neighbours and scores equal OpenCV 4.14's to the bit, on each device.
 //!
 //! `scripts/record_opencv_answers.py` writes the cases and says what each topic aims at.
 
@@ -6,7 +6,7 @@ use haarscan::{Cascade, Detection, Detector, Device, Image, Rect, Settings, Size
 use image::RgbImage;
 use serde::Deserialize;
 
-/// x, y, width, height, neighbours and score.
+/// A detection's x, y, width, height, neighbours and score.
 type Row = (i32, i32, u32, u32, u32, f64);
 
 #[derive(Deserialize)]

@@ -5,7 +5,7 @@ use image::{DynamicImage, RgbImage};
 
 use crate::samples::{detector, faces, portrait, soft};
 
-/// Each format, with where red, green and blue are among its bytes.
+/// Each colour format, with the offsets of red, green and blue within a pixel.
 const COLOUR_FORMATS: [(PixelFormat, [usize; 3]); 4] = [
     (PixelFormat::Rgb, [0, 1, 2]),
     (PixelFormat::Rgba, [0, 1, 2]),
@@ -15,7 +15,8 @@ const COLOUR_FORMATS: [(PixelFormat, [usize; 3]); 4] = [
 const GREY_FORMATS: [(PixelFormat, [usize; 3]); 2] =
     [(PixelFormat::Grey, [0; 3]), (PixelFormat::GreyAlpha, [0; 3])];
 
-/// Alpha and the gaps between rows hold noise. The bytes end with the last pixel.
+/// The bytes of `photo` in this format and stride. Alpha and the gaps between rows hold noise, and
+/// the bytes end with the last pixel.
 fn laid_out(photo: &RgbImage, format: PixelFormat, order: [usize; 3], stride: usize) -> Vec<u8> {
     let start = |x: u32, y: u32| y as usize * stride + x as usize * format.bytes_per_pixel();
     let length = start(photo.width(), photo.height() - 1);
@@ -33,7 +34,9 @@ fn every_layout_gives_one_result(device: Device) {
         for (photo, formats) in [(&colour, &COLOUR_FORMATS[..]), (&grey, &GREY_FORMATS[..])] {
             let expected = detector.detect(Image::rgb(110, 90, photo).unwrap()).unwrap();
             assert!(!expected.is_empty());
-            for (&(format, order), gap) in formats.iter().flat_map(|it| [(it, 0), (it, 7)]) {
+            for (&(format, order), gap) in
+                formats.iter().flat_map(|layout| [(layout, 0), (layout, 7)])
+            {
                 let stride = 110 * format.bytes_per_pixel() + gap;
                 let bytes = laid_out(photo, format, order, stride);
                 let image = Image::strided(110, 90, format, stride, &bytes).unwrap();
@@ -89,7 +92,10 @@ fn too_few_bytes_or_too_short_a_stride_is_an_error() {
     ] {
         let bytes = vec![0; length];
         let refused = Image::strided(4, height, PixelFormat::Bgr, stride, &bytes);
-        assert!(matches!(&refused, Err(Error::Image(it)) if it.contains(cause)), "{refused:?}");
+        assert!(
+            matches!(&refused, Err(Error::Image(message)) if message.contains(cause)),
+            "{refused:?}"
+        );
     }
 }
 

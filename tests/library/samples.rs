@@ -1,4 +1,4 @@
-//! Cascades and photos for tests to use and vary, and ways to judge the outcome.
+//! The cascades, photos and assertions that the tests share.
 
 use std::io::Write;
 
@@ -7,16 +7,16 @@ use flate2::write::GzEncoder;
 use haarscan::{Cascade, Detector, Device, Settings};
 use image::RgbImage;
 
-/// A stump and then a tree of two nodes, the second of them tilted.
+/// A cascade of a stump and a tree of two nodes, whose second node is tilted.
 pub const NEW_LAYOUT: &str = include_str!("../data/cascades/new_layout.xml");
 
 /// The same cascade as [`NEW_LAYOUT`].
 pub const OLD_LAYOUT: &str = include_str!("../data/cascades/old_layout.xml");
 
-/// One LBP stump.
+/// A cascade of one LBP stump.
 pub const LBP: &str = include_str!("../data/cascades/lbp.xml");
 
-/// `text` with every `from` replaced, of which there must be one.
+/// `text` with every `from` replaced by `to`. There must be at least one.
 #[track_caller]
 pub fn edited(text: &str, from: &str, to: &str) -> String {
     assert!(text.contains(from), "the sample has no {from}");
@@ -44,7 +44,8 @@ pub fn loaded(file: impl AsRef<[u8]>) -> Cascade {
     Cascade::from_bytes(file.as_ref()).unwrap()
 }
 
-/// Written XML holds every bit of a cascade, so it serves to compare two.
+/// Checks that two files hold the same cascade, by comparing the XML that each converts to. That
+/// XML holds every bit of a cascade.
 #[track_caller]
 pub fn assert_same_cascade(file: impl AsRef<[u8]>, reference: impl AsRef<[u8]>) {
     assert_eq!(loaded(file).to_xml().unwrap(), loaded(reference).to_xml().unwrap());
@@ -55,7 +56,8 @@ pub fn assert_refused(file: impl AsRef<[u8]>, cause: &str) {
     assert_fails(Cascade::from_bytes(file.as_ref()), cause);
 }
 
-/// The cascade must get the blame, in one short line that gives `cause`.
+/// Checks that `outcome` is an `Error::Cascade`, whose message is one short line that contains
+/// `cause`.
 #[track_caller]
 pub fn assert_fails<T>(outcome: haarscan::Result<T>, cause: &str) {
     let Err(haarscan::Error::Cascade(message)) = outcome else {
@@ -71,7 +73,7 @@ pub fn faces() -> Cascade {
     Cascade::builtin("frontalface_alt2").unwrap()
 }
 
-/// A made-up one, which looks at gradients and at lightness.
+/// A made-up soft cascade, which tests gradients and lightness.
 pub fn soft() -> Cascade {
     Cascade::load("tests/data/cascades/soft.xml").unwrap()
 }

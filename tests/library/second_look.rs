@@ -34,7 +34,7 @@ fn darkened(mut photo: RgbImage) -> RgbImage {
     photo
 }
 
-/// Grey, with each picture centred on its point.
+/// A grey photo with each of the `pictures` centred on its point.
 fn collage(pictures: &[(RgbImage, i64, i64)]) -> RgbImage {
     let mut photo = RgbImage::from_pixel(640, 400, Rgb([120; 3]));
     for (picture, x, y) in pictures {
@@ -150,7 +150,7 @@ fn models_together_each_take_the_settings_that_apply() {
     let search = |models: &[&str], settings: Settings| {
         detect(models, &settings, Device::Cpu, (&photo).try_into().unwrap())
     };
-    // The lean is left to the cascades, and the least score to the network.
+    // The rotations apply only to the cascades, and the minimum score only to the network.
     let for_cascades = Settings::default().with_min_neighbors(1).with_rotations(&[-10.0]);
     let for_network = second_look().with_min_score(0.9);
     let for_all = for_cascades.clone().with_second_look(true).with_min_score(0.9);

@@ -1,4 +1,4 @@
-//! Other settings on one prepared detector, and which settings apply.
+//! Changing a detector's settings, and which settings apply to which cascades.
 
 use std::slice;
 
@@ -12,26 +12,26 @@ use crate::samples::{detector, faces, portrait, soft};
 type Change = fn(&mut Settings);
 
 /// A change to each setting that only some cascades support.
-const PARTICULAR: [(Setting, Change); 11] = [
-    (Setting::ScaleFactor, |it| it.scale_factor = 1.2),
-    (Setting::MinNeighbors, |it| it.min_neighbors = 0),
-    (Setting::Equalize, |it| it.equalize = true),
-    (Setting::Pyramid, |it| it.pyramid = Pyramid::Integral { pixel_step: 1 }),
-    (Setting::Mirror, |it| it.mirror = true),
-    (Setting::Rotations, |it| it.rotations = vec![10.0]),
-    (Setting::Pool, |it| it.pool = true),
-    (Setting::Scales, |it| it.soft.scales = 7),
-    (Setting::Recipe, |it| it.soft.recipe = Some(ChannelRecipe::Blurred)),
-    (Setting::Padding, |it| it.soft.padding = 8),
-    (Setting::Suppress, |it| it.soft.suppress = false),
+const SPECIFIC: [(Setting, Change); 11] = [
+    (Setting::ScaleFactor, |settings| settings.scale_factor = 1.2),
+    (Setting::MinNeighbors, |settings| settings.min_neighbors = 0),
+    (Setting::Equalize, |settings| settings.equalize = true),
+    (Setting::Pyramid, |settings| settings.pyramid = Pyramid::Integral { pixel_step: 1 }),
+    (Setting::Mirror, |settings| settings.mirror = true),
+    (Setting::Rotations, |settings| settings.rotations = vec![10.0]),
+    (Setting::Pool, |settings| settings.pool = true),
+    (Setting::Scales, |settings| settings.soft.scales = 7),
+    (Setting::Recipe, |settings| settings.soft.recipe = Some(ChannelRecipe::Blurred)),
+    (Setting::Padding, |settings| settings.soft.padding = 8),
+    (Setting::Suppress, |settings| settings.soft.suppress = false),
 ];
 
 /// Changes that every cascade supports.
 const GENERAL: [Change; 4] = [
-    |it| it.min_size = Size::new(55, 55),
-    |it| it.regions = vec![Rect::new(0, 0, 42, 90)],
-    |it| it.mask = Some(mask(42)),
-    |it| it.mask = Some(mask(41)),
+    |settings| settings.min_size = Size::new(55, 55),
+    |settings| settings.regions = vec![Rect::new(0, 0, 42, 90)],
+    |settings| settings.mask = Some(mask(42)),
+    |settings| settings.mask = Some(mask(41)),
 ];
 
 fn mask(columns: usize) -> Mask {
@@ -51,8 +51,7 @@ fn other_settings_give_what_a_new_detector_would(device: Device) {
     for cascades in [vec![faces(), Cascade::builtin("frontalface_alt").unwrap()], vec![soft()]] {
         let first = Detector::new(&cascades, &Settings::default(), device).unwrap();
         let unchanged = detect(&first);
-        let supported =
-            PARTICULAR.into_iter().filter(|&(setting, _)| cascades[0].supports(setting));
+        let supported = SPECIFIC.into_iter().filter(|&(setting, _)| cascades[0].supports(setting));
         for settings in supported.map(|(_, change)| change).chain(GENERAL).map(changed) {
             let expected = detect(&Detector::new(&cascades, &settings, Device::Cpu).unwrap());
             assert_ne!(expected, unchanged, "{settings:?}");
@@ -79,16 +78,19 @@ fn other_settings_are_checked() {
         Err(Error::Settings(message)) => message,
         other => panic!("{other:?}"),
     };
-    assert!(refusal(faces(), |it| it.scale_factor = 1.0).contains("at least 1.001"));
-    assert!(refusal(soft(), |it| it.soft.scales = 0).contains("from 1 to 500"));
+    assert!(refusal(faces(), |settings| settings.scale_factor = 1.0).contains("at least 1.001"));
+    assert!(refusal(soft(), |settings| settings.soft.scales = 0).contains("from 1 to 500"));
     let lbp = Cascade::builtin("lbp_frontalface").unwrap();
-    assert!(refusal(lbp, |it| it.pyramid = Pyramid::Integral { pixel_step: 1 }).contains("LBP"));
+    assert!(
+        refusal(lbp, |settings| settings.pyramid = Pyramid::Integral { pixel_step: 1 })
+            .contains("LBP")
+    );
 }
 
 #[test]
 fn a_setting_that_does_not_apply_is_refused() {
     let (faces, soft) = (faces(), soft());
-    for (setting, change) in PARTICULAR {
+    for (setting, change) in SPECIFIC {
         assert_ne!(faces.supports(setting), soft.supports(setting), "{setting}");
         let cascade = if faces.supports(setting) { &soft } else { &faces };
         let message = format!("{setting} does not apply to {} cascades", cascade.summary().kind);
@@ -102,8 +104,9 @@ fn a_setting_that_does_not_apply_is_refused() {
 #[test]
 fn setters_change_their_own_fields() {
     let set = Settings::default().with_min_score(0.5).with_rotations(&[10.0]).with_padding(8);
-    let expected =
-        changed(|it| (it.min_score, it.rotations, it.soft.padding) = (Some(0.5), vec![10.0], 8));
+    let expected = changed(|settings| {
+        (settings.min_score, settings.rotations, settings.soft.padding) = (Some(0.5), vec![10.0], 8)
+    });
     assert_eq!(set, expected);
 }
 
@@ -115,11 +118,11 @@ fn opencvs_order_goes_by_the_first_window_and_keeps_every_result() {
     let image = Image::try_from(&photo).unwrap();
     let (ordered, usual) =
         (detector.detect_in_opencv_order(image).unwrap(), detector.detect(image).unwrap());
-    assert!(ordered.is_sorted_by_key(|it| (it.rect.width, it.rect.y, it.rect.x)));
+    assert!(ordered.is_sorted_by_key(|face| (face.rect.width, face.rect.y, face.rect.x)));
     assert!(
         ordered != usual
             && ordered.len() == usual.len()
-            && usual.iter().all(|it| ordered.contains(it))
+            && usual.iter().all(|face| ordered.contains(face))
     );
 }
 

@@ -61,7 +61,9 @@ fn a_program_can_match_errors_and_warnings() {
 fn the_network_refuses_a_photo_that_was_decoded_without_its_colours() {
     let grey = haarscan::Photo::open(ASTRONAUT, detector(faces()).decode_options()).unwrap();
     let network = Detector::named("yunet").unwrap();
-    assert!(matches!(network.detect(grey.image()), Err(Error::Image(it)) if it.contains("grey")));
+    assert!(
+        matches!(network.detect(grey.image()), Err(Error::Image(message)) if message.contains("grey"))
+    );
     assert_eq!(network.detect(network.open(ASTRONAUT).unwrap().image()).unwrap().len(), 1);
 }
 

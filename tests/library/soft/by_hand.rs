@@ -14,8 +14,8 @@ on_each_device!(
     tiny_images_have_no_windows,
 );
 
-/// At the first scale, this is the lightness of the window's top left 3x3 cells. They pass if all
-/// nine are white: 1,000 x 9/4 lies between 8 x 255 and 9 x 255.
+/// A node that, at the first scale, sums the lightness of the window's top left 3x3 cells. It
+/// passes only if all nine are white, since 1,000 x 9/4 lies between 8 x 255 and 9 x 255.
 pub const WHITE: Node = Node { channel: 7, edges: [0, 0, 2, 2], threshold: 1000.0 };
 const ALWAYS: Node = Node { threshold: 0.0, ..WHITE };
 const SIDE: u32 = 64;
@@ -77,7 +77,8 @@ fn suppression_counts_the_windows_it_drops(device: Device) {
     let white = [Rect::new(8, 20, 20, 12)];
     let raw = [window(8, 20, 1), window(12, 20, 1), window(16, 20, 1)];
     assert_eq!(find_white(&white, &settings(1, false), device), raw);
-    // The second shares 75% with both others. Once beaten by the first, it cannot beat the third.
+    // The second window shares 75% of its area with each of the others. Once the first has
+    // suppressed it, it cannot suppress the third.
     assert_eq!(
         find_white(&white, &settings(1, true), device),
         [window(8, 20, 2), window(16, 20, 1)]

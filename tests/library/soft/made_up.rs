@@ -36,17 +36,19 @@ impl Node {
 }
 
 impl Model {
-    /// Scale 0.4, the first, gives it a window of 16x16 pixels and a ratio of 1.6 to its octave.
+    /// A model of one octave. At the first scale, 0.4, its window has 16x16 pixels, which is 1.6
+    /// times the octave's size.
     pub fn with_trees(trees: Vec<Tree>) -> Self {
         Self { window: [40, 40], shrinkage: 4, boxes: false, octaves: vec![(-2, trees)] }
     }
 
-    /// Three octaves whose tree counts end within, at the end of, and after the kernels' first part.
+    /// A model of three octaves. Their numbers of trees are above, equal to and below the 64 that
+    /// the first CUDA kernel runs.
     pub fn random(shrinkage: u32, boxes: bool) -> Self {
-        let mut dice = Dice(u64::from(shrinkage));
+        let mut random = Random(u64::from(shrinkage));
         let window = [8 * shrinkage, 12 * shrinkage];
         let mut octave = |exponent, cells, trees| {
-            (exponent, (0..trees).map(|index| dice.tree(index, cells)).collect())
+            (exponent, (0..trees).map(|index| random.tree(index, cells)).collect())
         };
         let octaves = vec![octave(-1, [4, 6], 135), octave(0, [8, 12], 64), octave(1, [16, 24], 9)];
         Self { window, shrinkage, boxes, octaves }
@@ -90,15 +92,15 @@ impl Model {
 }
 
 /// A linear congruential generator.
-struct Dice(u64);
+struct Random(u64);
 
-impl Dice {
+impl Random {
     fn below(&mut self, end: u32) -> u32 {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (self.0 >> 33) as u32 % end
     }
 
-    /// Votes are eighths, so that their sums are exact however they are held.
+    /// A random tree. Its votes are eighths, so that their sums are exact in any precision.
     fn tree(&mut self, index: u32, cells: [u32; 2]) -> Tree {
         Tree {
             nodes: array::from_fn(|_| self.node(cells)),
@@ -107,7 +109,7 @@ impl Dice {
         }
     }
 
-    /// Its threshold is near what photos give, so that both outcomes occur.
+    /// A random node. Its threshold is near what photos give, so that both outcomes occur.
     fn node(&mut self, [columns, rows]: [u32; 2]) -> Node {
         let (left, top) = (self.below(columns), self.below(rows));
         let (width, height) = (1 + self.below(columns - left), 1 + self.below(rows - top));

@@ -13,7 +13,7 @@ use made_up::Model;
 /// A rectangle, its neighbours and its score.
 type Found = (Rect, u32, f64);
 
-/// Runs each named function of a device as two tests.
+/// Makes two tests of each named function, which takes a device: one on the CPU and one on CUDA.
 macro_rules! on_each_device {
     ($($test:ident),* $(,)?) => {$(
         mod $test {

@@ -9,7 +9,7 @@ use image::RgbImage;
 use super::Found;
 use super::made_up::{Model, Node, Tree};
 
-/// Rows of cells.
+/// Rows of cells, each with its ten channels.
 type Cells = Vec<Vec<[f64; 10]>>;
 
 /// The windows that pass, best first.
@@ -98,7 +98,9 @@ fn cells(model: &Model, photo: &RgbImage) -> Cells {
     let cell = |x: u32, y: u32| {
         let pixel = |i| planes(photo, (x * side + i % side) as i32, (y * side + i / side) as i32);
         let pixels: Vec<[f64; 10]> = (0..side * side).map(pixel).collect();
-        array::from_fn(|i| finish(pixels.iter().map(|it| it[i]).sum::<f64>() / pixels.len() as f64))
+        array::from_fn(|i| {
+            finish(pixels.iter().map(|planes| planes[i]).sum::<f64>() / pixels.len() as f64)
+        })
     };
     let row = |y| (0..photo.width() / side).map(|x| cell(x, y)).collect();
     (0..photo.height() / side).map(row).collect()
@@ -109,7 +111,8 @@ fn sobel_planes(photo: &RgbImage, x: i32, y: i32) -> [f64; 10] {
     let around = |i, j| grey(reflected(photo, x + i, y + j));
     let (dx, dy) = (filtered(around, differ, smooth), filtered(around, smooth, differ));
     let angle = dy.atan2(dx).to_degrees().rem_euclid(360.0);
-    // Diagonals often give a half, which the original's two steps in f32 tip one way or the other.
+    // A diagonal gradient often gives an exact half. The original detector's two steps in f32 then
+    // decide which way it rounds.
     let magnitude = dx.hypot(dy) as f32 * 0.088_388_346;
     let light = reflected(photo, x, y).map(|value| match value / 255.0 {
         dark @ ..=0.04045 => dark / 12.92,
@@ -128,7 +131,8 @@ fn blurred_planes(photo: &RgbImage, x: i32, y: i32) -> [f64; 10] {
     };
     let dx = grey(blurred(x + 1, y)) - grey(blurred(x - 1, y));
     let dy = grey(blurred(x, y + 1)) - grey(blurred(x, y - 1));
-    // The nearest multiple of 30 degrees; a diagonal, which lies between two, takes the lower.
+    // The orientation is the nearest multiple of 30 degrees. A diagonal lies midway between two,
+    // and takes the lower.
     let orientation =
         (dy.atan2(dx).to_degrees().rem_euclid(180.0) / 30.0 - 1e-9).round() as usize % 6;
     let lightness = |y: f64| (116.0 * ((2047.0 * y).round() / 2047.0).cbrt() - 16.0).max(0.0);

@@ -1,4 +1,4 @@
-//! Random models on a photo, against the slow detector.
+//! Compares random models on a photo with the slow detector in `oracle.rs`.
 
 use std::thread;
 
@@ -30,7 +30,8 @@ fn image(photo: &RgbImage) -> Image<'_> {
     Image::rgb(photo.width(), photo.height(), photo).unwrap()
 }
 
-/// Compares the first difference rather than thousands of windows, and in any order.
+/// Checks that two lists hold the same windows, in any order. A failure shows only the first
+/// difference, rather than thousands of windows.
 #[track_caller]
 fn assert_same(mut found: Vec<Found>, mut expected: Vec<Found>) {
     assert!(!expected.is_empty(), "the case tests nothing");
@@ -110,7 +111,7 @@ fn threads_share_a_detector_across_sizes(device: Device) {
     });
 }
 
-/// Large enough for the card to take its tiles in several passes.
+/// The photo is large enough for the GPU to take its tiles in several passes.
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn a_large_photo_gives_the_same_on_both_devices() {

@@ -77,13 +77,14 @@ fn settings_that_cannot_apply_are_refused() {
         }
     };
     let soft = [sample().cascade()];
-    assert!(refusal(&soft, |it| it.equalize = true).contains("equalising"));
-    assert!(refusal(&soft, |it| it.mirror = true).contains("mirroring"));
-    assert!(refusal(&soft, |it| it.rotations = vec![10.0]).contains("rotating"));
+    assert!(refusal(&soft, |settings| settings.equalize = true).contains("equalising"));
+    assert!(refusal(&soft, |settings| settings.mirror = true).contains("mirroring"));
+    assert!(refusal(&soft, |settings| settings.rotations = vec![10.0]).contains("rotating"));
     assert!(
-        refusal(&soft, |it| it.pyramid = Pyramid::Integral { pixel_step: 1 }).contains("pyramid")
+        refusal(&soft, |settings| settings.pyramid = Pyramid::Integral { pixel_step: 1 })
+            .contains("pyramid")
     );
-    assert!(refusal(&soft, |it| it.soft.scales = 0).contains("from 1 to 500"));
-    assert!(refusal(&soft, |it| it.soft.scales = 501).contains("from 1 to 500"));
-    assert!(refusal(&soft, |it| it.soft.padding = u32::MAX).contains("at most 1024"));
+    assert!(refusal(&soft, |settings| settings.soft.scales = 0).contains("from 1 to 500"));
+    assert!(refusal(&soft, |settings| settings.soft.scales = 501).contains("from 1 to 500"));
+    assert!(refusal(&soft, |settings| settings.soft.padding = u32::MAX).contains("at most 1024"));
 }
