@@ -3,8 +3,7 @@
 use image::{DynamicImage, GenericImageView, Rgb, RgbImage};
 use serde_json::json;
 
-use crate::boxes::line;
-use crate::frames::column;
+use crate::run::{box_record, column};
 use crate::scratch::{ASTRONAUT, Scratch, blank, face, fault, sample};
 
 /// A chequerboard of single black and white pixels, which any blur turns grey.
@@ -28,7 +27,7 @@ fn every_style_and_shape_covers_the_whole_box_and_changes_no_distant_pixel() {
     let (scratch, chequerboard) = (Scratch::new(), chequerboard());
     scratch.save("a.png", &chequerboard);
     for [left, top, width, height] in [[60, 50, 50, 40], [-10, 140, 40, 40], [100, 100, 2, 3]] {
-        scratch.write("boxes", line("a.png", [left, top, width, height]));
+        scratch.write("boxes", box_record("a.png", [left, top, width, height]));
         for (style, shape) in ["blur", "pixelate", "solid"]
             .iter()
             .flat_map(|style| [(style, "ellipse"), (style, "box")])
@@ -80,15 +79,15 @@ fn a_resumed_run_skips_a_finished_animation_and_redoes_all_of_an_unfinished_one(
     let (scratch, arguments) =
         (Scratch::new(), "blur a.gif face.png -o out --records results --resume -v");
     scratch.write("a.gif", fault("frames-late.gif"));
-    scratch.fails(0, arguments, "of 4 images");
+    scratch.ok_saying(arguments, "of 4 images");
     let (copies, results) = (scratch.tree("out"), scratch.text("results"));
-    scratch.fails(0, arguments, "of 0 images");
+    scratch.ok_saying(arguments, "of 0 images");
     scratch.write("results", results.lines().next().unwrap().to_owned() + "\n");
-    scratch.fails(0, arguments, "of 4 images");
+    scratch.ok_saying(arguments, "of 4 images");
     assert!(scratch.tree("out") == copies && scratch.text("results") == results);
     scratch.write("out/face.png", scratch.read("face.png"));
     scratch.fails(1, arguments, "in the way");
-    scratch.fails(0, &format!("{arguments} --overwrite"), "of 1 images");
+    scratch.ok_saying(&format!("{arguments} --overwrite"), "of 1 images");
     assert!(scratch.read("out/face.png") == copies["face.png"]);
     scratch.fails(2, &format!("{arguments} --style solid"), "--style was");
 }
@@ -99,9 +98,9 @@ fn hidden_and_thumbnail_folders_are_left_out_unless_asked_for() {
     for name in ["a.png", ".thumbnails/b.png", "@eaDir/a.png/c.png", ".trashed-d.png"] {
         scratch.save(&format!("in/{name}"), &blank());
     }
-    scratch.fails(0, "blur in -o out", "3 hidden files or folders");
+    scratch.ok_saying("blur in -o out", "3 hidden files or folders");
     assert_eq!(scratch.files("out"), ["a.png"]);
-    assert_eq!(scratch.fails(0, "detect in", "3 hidden files or folders").paths(), ["in/a.png"]);
+    assert_eq!(scratch.ok_saying("detect in", "3 hidden files or folders").paths(), ["in/a.png"]);
     assert_eq!(scratch.ok("detect in --hidden").paths().len(), 4);
     scratch.ok("blur in -o out --hidden");
     assert_eq!(scratch.files("out"), scratch.files("in"));
@@ -182,7 +181,7 @@ fn a_long_box_gets_a_cover_of_its_own_shape() {
         ([40, 40, 30, 90], "ellipse"),
         ([40, 0, 90, 30], "ellipse"),
     ] {
-        scratch.write("boxes", line("a.png", rect));
+        scratch.write("boxes", box_record("a.png", rect));
         scratch.ok("blur a.png -o usual.png --boxes boxes");
         scratch.ok(&format!("blur a.png -o chosen.png --boxes boxes --shape {shape}"));
         assert!(scratch.read("usual.png") == scratch.read("chosen.png"), "{rect:?}");

@@ -2,12 +2,15 @@
 
 use image::GenericImageView;
 
-#[cfg(target_os = "linux")]
-use crate::ffmpeg::wrap_ffmpeg;
-use crate::ffmpeg::{clip, ffmpeg, ffprobe, turn_clockwise};
 use crate::run::{records, rect};
-use crate::samples::distance;
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, mean_difference};
+use crate::video_tools::{clip, ffmpeg, ffprobe, turn_clockwise};
+#[cfg(target_os = "linux")]
+use crate::{
+    run::Run,
+    system::{OnSystem, terminal_messages},
+    video_tools::wrap_ffmpeg,
+};
 
 #[test]
 #[ignore = "needs ffmpeg"]
@@ -64,7 +67,7 @@ fn ffmpeg_copies_keep_times_sound_rotation_and_colours_but_no_tags() {
         scratch.ok(&format!("detect {name} --min-size 999 --annotate f.png"));
         scratch.picture("f-000000.png").crop_imm(90, 0, 20, 90)
     });
-    assert!(distance(&corners[0], &corners[1]) < 3.0);
+    assert!(mean_difference(&corners[0], &corners[1]) < 3.0);
 }
 
 #[test]
@@ -89,7 +92,7 @@ fn ffmpeg_copies_any_kind_of_sample_to_any_container() {
         assert!(frames.iter().all(|record| record["detections"][0].is_null()), "{output}");
     }
     ffmpeg(&scratch, "-i a.mkv -f lavfi -i sine=d=0.2 -c:v copy -c:a aac sound.mkv");
-    scratch.fails(0, "blur sound.mkv -o out.webm", "encoded anew");
+    scratch.ok_saying("blur sound.mkv -o out.webm", "encoded anew");
 }
 
 #[test]
@@ -108,15 +111,13 @@ fn ffmpeg_copies_of_a_broadcast_keep_their_sound_in_step() {
     });
     assert!(before > 0.7 && (after - before).abs() < 0.002, "{before} and {after}");
     ffmpeg(&scratch, "-i a.ts -c:v copy -c:a flac a.mkv");
-    scratch.fails(0, "blur a.mkv -o b.ts", "encoded anew");
+    scratch.ok_saying("blur a.mkv -o b.ts", "encoded anew");
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs ffmpeg"]
 fn ffmpeg_copies_appear_whole_or_not_at_all() {
-    use crate::run::Run;
-    use crate::system::OnSystem;
     let scratch = Scratch::new();
     clip(&scratch, 50, "-vf noise=alls=30:allf=t a.mp4");
     scratch.write("out/a.mp4", "somebody's own");
@@ -142,10 +143,10 @@ fn ffmpeg_is_started_for_a_trial_a_search_and_a_copy_and_ffprobe_for_headers_siz
     let scratch = Scratch::new();
     clip(&scratch, 6, "a.mp4");
     let path = wrap_ffmpeg(&scratch, r#"exec PROGRAM "$@""#);
-    crate::run::Run::of(scratch.command("blur a.mp4 -o b.mp4").env("PATH", &path)).succeeds();
+    Run::of(scratch.command("blur a.mp4 -o b.mp4").env("PATH", &path)).succeeds();
     assert_eq!(scratch.text("started"), "ffprobe\n".repeat(3) + &"ffmpeg\n".repeat(4));
     scratch.remove("started");
-    crate::run::Run::of(scratch.command("detect a.mp4").env("PATH", &path)).succeeds();
+    Run::of(scratch.command("detect a.mp4").env("PATH", &path)).succeeds();
     assert_eq!(scratch.text("started"), "ffprobe\nffprobe\nffmpeg\n");
 }
 
@@ -159,7 +160,7 @@ fn ffmpeg_encodes_while_the_progress_bar_moves() {
     let paced = r#"[ PROGRAM = ffmpeg ] && set -- -re "$@"; exec PROGRAM "$@""#;
     let mut command = scratch.command("blur a.mp4 -o b.mp4");
     command.env("PATH", wrap_ffmpeg(&scratch, paced));
-    let shown = crate::system::terminal_messages(command);
+    let shown = terminal_messages(command);
     // The bar has one step for the file and two for each frame. The copy takes steps 41 to 80.
     let while_copying = (41..=80).filter(|step| shown.contains(&format!(" {step}/81 ")));
     assert!(while_copying.count() >= 3, "{shown}");
@@ -214,8 +215,7 @@ fn ffmpeg_that_fails_midway_is_an_error_and_never_counts_as_done() {
         for arguments in
             ["detect a.mp4 -o found --resume", "blur a.mp4 -o out --records hidden --resume"]
         {
-            let run = crate::run::Run::of(scratch.command(arguments).env("PATH", &path))
-                .ends_with(1, reason);
+            let run = Run::of(scratch.command(arguments).env("PATH", &path)).ends_with(1, reason);
             assert!(!run.stderr.contains("cut short") && scratch.files("out").is_empty());
             scratch.ok(arguments);
         }
@@ -235,7 +235,7 @@ fn ffmpeg_gives_every_frame_or_an_error_however_little_memory_it_has() {
         let limited =
             format!(r#"[ PROGRAM = ffmpeg ] && ulimit -d {megabytes}000; exec PROGRAM "$@""#);
         let mut command = scratch.command("detect a.mp4 --min-size 1000");
-        let run = crate::run::Run::of(command.env("PATH", wrap_ffmpeg(&scratch, &limited)));
+        let run = Run::of(command.env("PATH", wrap_ffmpeg(&scratch, &limited)));
         failures += usize::from(run.code == 1);
         assert!(run.code == 1 || run.succeeds().records().len() == 30, "{megabytes} MB");
     }

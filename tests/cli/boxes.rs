@@ -5,17 +5,8 @@ use image::GenericImageView;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::frames::column;
-use crate::in_the_way::with_photos;
-use crate::run::{records, rect};
+use crate::run::{box_record, column, records, rect};
 use crate::scratch::{Scratch, face, fault};
-
-/// A line of records that gives `path` one box, from its x, y, width and height.
-pub fn line(path: &str, [x, y, width, height]: [i32; 4]) -> String {
-    json!({"path": path, "detections": [{"x": x, "y": y, "width": width, "height": height}]})
-        .to_string()
-        + "\n"
-}
 
 #[test]
 fn records_can_be_edited_and_used_as_boxes() {
@@ -26,7 +17,7 @@ fn records_can_be_edited_and_used_as_boxes() {
 
     let pretty = serde_json::to_string_pretty(&records(&scratch.text("boxes"))).unwrap();
     let added =
-        scratch.text("boxes") + "\n" + &line("blank.png", [1, 2, 3, 4]).replace("1,", "1.5,");
+        scratch.text("boxes") + "\n" + &box_record("blank.png", [1, 2, 3, 4]).replace("1,", "1.5,");
     let utf16: Vec<_> = format!("\u{FEFF}{added}")
         .replace('\n', "\r\n")
         .encode_utf16()
@@ -41,7 +32,7 @@ fn records_can_be_edited_and_used_as_boxes() {
 
 #[test]
 fn a_bad_line_stops_the_run_before_anything_is_written() {
-    let (scratch, good) = (Scratch::new(), line("face.png", [1, 2, 3, 4]));
+    let (scratch, good) = (Scratch::new(), box_record("face.png", [1, 2, 3, 4]));
     for (bad, cause) in [
         (good.replace("}]", "]"), "expected"),
         (good.replace("\"x\"", "\"left\""), "missing field `x`"),
@@ -64,15 +55,15 @@ fn an_input_whose_record_is_missing_or_wrong_gets_no_copy() {
     scratch.write("a.gif", fault("frames-late.gif"));
     let of_frames = scratch.ok("detect a.gif --all-frames");
     for (input, record, cause) in [
-        ("face.png", line("blank.png", [1, 2, 3, 4]), "no record of it"),
+        ("face.png", box_record("blank.png", [1, 2, 3, 4]), "no record of it"),
         ("face.png", r#"{"path":"face.png","error":"unreadable"}"#.into(), "is an error"),
         (
             "face.png",
             r#"{"path":"face.png","width":9,"height":9,"detections":[]}"#.into(),
             "is for 9x9",
         ),
-        ("face.png", line("face.png", [500, 2, 3, 4]), "is outside"),
-        ("a.gif", line("a.gif", [1, 2, 3, 4]), "--all-frames"),
+        ("face.png", box_record("face.png", [500, 2, 3, 4]), "is outside"),
+        ("a.gif", box_record("a.gif", [1, 2, 3, 4]), "--all-frames"),
         (
             "face.png",
             r#"{"path":"face.png","frame":1,"detections":[]}"#.into(),
@@ -80,7 +71,7 @@ fn an_input_whose_record_is_missing_or_wrong_gets_no_copy() {
         ),
         (
             "a.gif",
-            of_frames.text().to_owned() + &line("a.gif", [1, 2, 3, 4]),
+            of_frames.text().to_owned() + &box_record("a.gif", [1, 2, 3, 4]),
             "line 4: the record has no `frame`",
         ),
         ("a.gif", of_frames.text().lines().next().unwrap().into(), "no record of frame 1"),
@@ -89,14 +80,14 @@ fn an_input_whose_record_is_missing_or_wrong_gets_no_copy() {
         scratch.fails(1, &format!("blur {input} -o out --boxes boxes"), cause);
         assert_eq!(scratch.files("out"), [""; 0], "{cause}");
     }
-    scratch.write("boxes", line("face.png", [1, 2, 3, 4]) + &line("out/face.png", [5, 6, 7, 8]));
+    scratch.write(
+        "boxes",
+        box_record("face.png", [1, 2, 3, 4]) + &box_record("out/face.png", [5, 6, 7, 8]),
+    );
     scratch.fails(1, "blur face.png -o out --boxes boxes", "line 2: a box is for out/face.png");
     scratch.write("boxes", r#"{"path":"a.gif","frame":1,"detections":[]}"#);
-    scratch.fails(
-        0,
-        "blur a.gif -o out --boxes boxes",
-        "a.gif#0: boxes has no record of this frame",
-    );
+    scratch
+        .ok_saying("blur a.gif -o out --boxes boxes", "a.gif#0: boxes has no record of this frame");
 }
 
 #[test]
@@ -109,7 +100,7 @@ fn the_boxes_of_frames_do_not_outlive_a_later_failure_of_their_file() {
     scratch.write("out/a.gif/in the way", "");
     scratch.fails(1, arguments, "cannot write out");
     scratch.fails(1, "blur a.gif -o again --boxes results", "is an error");
-    let added = line("a.gif", [1, 2, 3, 4]).replacen('{', r#"{"frame":1,"#, 1);
+    let added = box_record("a.gif", [1, 2, 3, 4]).replacen('{', r#"{"frame":1,"#, 1);
     scratch.write("results", scratch.text("results") + &added);
     scratch.fails(1, "blur a.gif -o again --boxes results", "is an error");
 }
@@ -141,8 +132,10 @@ fn until_holds_a_box_over_a_range_of_frames() {
     let scratch = Scratch::new();
     scratch.write("a.gif", fault("frames-late.gif"));
     let run = |frames: &str| {
-        scratch
-            .write("boxes", line("a.gif", [0, 0, 9, 9]).replacen('{', &format!("{{{frames},"), 1));
+        scratch.write(
+            "boxes",
+            box_record("a.gif", [0, 0, 9, 9]).replacen('{', &format!("{{{frames},"), 1),
+        );
         scratch.run("blur a.gif -o out.gif --boxes boxes --records - --hold 0 --style solid")
     };
     let used = run(r#""frame":1,"until":2"#).ends_with(0, "a.gif#0: boxes has no record").records();
@@ -161,7 +154,7 @@ fn until_holds_a_box_over_a_range_of_frames() {
 
 #[test]
 fn a_box_for_a_path_that_is_not_an_input_blocks_each_copy_that_it_may_be_meant_for() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.save("backup/a.jpg", &face());
     scratch.ok("blur photos -o public --records faces");
     for (path, copies) in [
@@ -171,7 +164,7 @@ fn a_box_for_a_path_that_is_not_an_input_blocks_each_copy_that_it_may_be_meant_f
         ("photos/A.jpeg", &["b.jpg"]),
         ("photos/aa.jpg", &[]),
     ] {
-        let bare = line(path, [80, 50, 20, 20]);
+        let bare = box_record(path, [80, 50, 20, 20]);
         let sized = bare.replacen('{', r#"{"width":110,"height":90,"#, 1);
         let scored = sized.replace(r#""x":"#, r#""score":0.9,"x":"#);
         // A scored record of a file that exists may be from another search, so it is no error.
@@ -198,12 +191,13 @@ fn a_box_for_a_path_that_is_not_an_input_blocks_each_copy_that_it_may_be_meant_f
 
 #[test]
 fn a_run_may_leave_out_recorded_files() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.save("photos/gone.jpg", &face());
     scratch.ok("blur photos -o public --records faces");
     let searched = scratch.ok("detect photos").text().to_owned();
     scratch.remove("photos/gone.jpg");
-    let added = line("photos/a.jpg", [1, 2, 3, 4]) + &line("photos/b.jpg", [5, 6, 7, 8]);
+    let added =
+        box_record("photos/a.jpg", [1, 2, 3, 4]) + &box_record("photos/b.jpg", [5, 6, 7, 8]);
     for records in [scratch.text("faces"), searched, String::new()] {
         scratch.write("boxes", records + &added);
         scratch.ok("blur photos/a.jpg -o some --boxes boxes");
@@ -213,7 +207,7 @@ fn a_run_may_leave_out_recorded_files() {
 
 #[test]
 fn a_photo_that_was_turned_after_its_search_gets_no_copy() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.write("photos/c.gif", fault("frames-late.gif"));
     scratch.ok("crop photos -o portraits --records faces --all-frames");
     let digest = |name| {
@@ -249,7 +243,8 @@ fn a_box_that_was_added_after_an_error_record_does_not_cancel_the_error() {
     scratch.write("out/face.png", "in the way");
     scratch.fails(1, search, "in the way");
     scratch.remove("out/face.png");
-    let added = line("face.png", [1, 2, 3, 4]).replacen('{', r#"{"width":110,"height":90,"#, 1);
+    let added =
+        box_record("face.png", [1, 2, 3, 4]).replacen('{', r#"{"width":110,"height":90,"#, 1);
     scratch.write("faces", scratch.text("faces") + &added);
     scratch.fails(1, search, "a new search differs");
     scratch.fails(1, "blur face.png -o out --boxes faces", "is an error");
@@ -257,7 +252,7 @@ fn a_box_that_was_added_after_an_error_record_does_not_cancel_the_error() {
 
 #[test]
 fn a_record_that_was_copied_to_add_a_box_is_known_by_its_digest() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.ok("blur photos -o out --records faces");
     let moved = scratch.text("faces").lines().next().unwrap().replace("a.jpg", "other.jpg");
     scratch.write("boxes", scratch.text("faces") + &moved);
@@ -273,7 +268,7 @@ fn a_range_fills_a_hole_only_if_it_crosses_no_searched_frame() {
     scratch.write("a.gif", fault("frames-late.gif"));
     let whole = scratch.ok("blur a.gif -o first --records -").text().to_owned();
     for (kept, first, code) in [(1, 1, 0), (2, 0, 1)] {
-        let range = line("a.gif", [0, 0, 9, 9]).replacen(
+        let range = box_record("a.gif", [0, 0, 9, 9]).replacen(
             '{',
             &format!(r#"{{"frame":{first},"until":2,"#),
             1,

@@ -3,10 +3,8 @@
 use image::{DynamicImage, GenericImageView, Rgb, RgbImage, Rgba};
 use serde_json::{Value, json};
 
-use crate::boxes::line;
-use crate::run::rect;
-use crate::samples::distance;
-use crate::scratch::{ASTRONAUT, Scratch, face, fault};
+use crate::run::{box_record, rect};
+use crate::scratch::{ASTRONAUT, Scratch, face, fault, mean_difference};
 
 const WHITE: Rgba<u8> = Rgba([255; 4]);
 
@@ -61,11 +59,11 @@ fn a_portrait_has_the_size_asked_and_the_face_in_its_middle() {
 #[test]
 fn a_portrait_at_an_edge_is_shifted_then_loses_margin_and_only_then_is_padded() {
     let scratch = Scratch::new();
-    scratch.write("boxes", line("face.png", [0, 70, 20, 20]));
+    scratch.write("boxes", box_record("face.png", [0, 70, 20, 20]));
     scratch.ok("crop face.png -o out --boxes boxes --margin 0.5 --size 40");
     assert!(scratch.picture("out/face.png-1.png") == face().crop_imm(0, 50, 40, 40));
 
-    scratch.write("boxes", line("face.png", [15, 5, 80, 80]));
+    scratch.write("boxes", box_record("face.png", [15, 5, 80, 80]));
     scratch.ok("crop face.png -o out --boxes boxes --margin 0.5 --size 90");
     assert!(scratch.picture("out/face.png-1.png") == face().crop_imm(10, 0, 90, 90));
 
@@ -114,7 +112,7 @@ fn fine_detail_is_averaged_when_a_portrait_shrinks() {
     let scratch = Scratch::new();
     scratch
         .save("a.png", &RgbImage::from_fn(500, 500, |x, _| Rgb([255 * (x % 2) as u8; 3])).into());
-    scratch.write("boxes", line("a.png", [100, 100, 250, 250]));
+    scratch.write("boxes", box_record("a.png", [100, 100, 250, 250]));
     scratch.ok("crop a.png -o out --boxes boxes --size 31");
     assert!(
         scratch
@@ -137,10 +135,13 @@ fn aligning_makes_the_eyes_level() {
         scratch.picture("out/a.png-1.png")
     };
     let upright = portrait(face(), [20, 25], [[30, 40], [50, 40]]);
-    assert!(distance(&portrait(face().rotate90(), [25, 20], [[50, 30], [50, 50]]), &upright) < 0.5);
+    assert!(
+        mean_difference(&portrait(face().rotate90(), [25, 20], [[50, 30], [50, 50]]), &upright)
+            < 0.5
+    );
 
-    scratch.write("boxes", line("blank.png", [5, 5, 20, 20]));
-    scratch.fails(0, "crop blank.png -o out --boxes boxes --align", "not levelled");
+    scratch.write("boxes", box_record("blank.png", [5, 5, 20, 20]));
+    scratch.ok_saying("crop blank.png -o out --boxes boxes --align", "not levelled");
     scratch.fails(2, "crop face.png -o out --align -c frontalface_alt2", "aligning needs the eyes");
 }
 
@@ -179,15 +180,15 @@ fn a_bare_box_gives_the_same_portrait_at_each_right_angle() {
     let mut portraits = Vec::new();
     for _ in 0..4 {
         scratch.save("a.bmp", &photo);
-        scratch.write("boxes", line("a.bmp", face));
+        scratch.write("boxes", box_record("a.bmp", face));
         scratch.ok("crop a.bmp -o out --boxes boxes --align --size 60x90 --overwrite");
         portraits.push(scratch.picture("out/a.bmp-1.bmp"));
         let [x, y, width, height] = face;
         (photo, face) = (photo.rotate90(), [512 - y - height, x, height, width]);
     }
     for (turns, portrait) in portraits.iter().enumerate() {
-        let distance = distance(portrait, &portraits[0]);
-        assert!(distance < 8.0, "{turns}: {distance}");
+        let difference = mean_difference(portrait, &portraits[0]);
+        assert!(difference < 8.0, "{turns}: {difference}");
     }
 }
 
@@ -196,7 +197,7 @@ fn a_group_is_one_picture_with_every_face_in_view() {
     let (scratch, photo) = (Scratch::new(), chart(200, 100));
     scratch.save("a.png", &photo);
     let group = |faces: &[_], options: &str| {
-        let records: Vec<_> = faces.iter().map(|&face| line("a.png", face)).collect();
+        let records: Vec<_> = faces.iter().map(|&face| box_record("a.png", face)).collect();
         scratch.write("boxes", records.concat());
         scratch.ok(&format!("crop a.png -o out --group --boxes boxes {options}"));
         scratch.picture("out/a.png")
@@ -255,15 +256,15 @@ fn arcface_gives_a_sideways_face_as_it_does_the_upright_one() {
     scratch.write("a.jpg", ASTRONAUT);
     scratch.ok("crop a.jpg --arcface --largest -o a.png");
     scratch.ok("crop sideways.jpg --arcface --largest -o b.png");
-    let distance = distance(&scratch.picture("a.png"), &scratch.picture("b.png"));
-    assert!(distance < 15.0, "{distance}");
+    let difference = mean_difference(&scratch.picture("a.png"), &scratch.picture("b.png"));
+    assert!(difference < 15.0, "{difference}");
 }
 
 #[test]
 fn arcface_warns_of_a_box_with_no_face() {
     let scratch = Scratch::new();
-    scratch.write("boxes", line("blank.png", [5, 5, 20, 20]));
-    scratch.fails(0, "crop blank.png -o out --boxes boxes --arcface", "not levelled");
+    scratch.write("boxes", box_record("blank.png", [5, 5, 20, 20]));
+    scratch.ok_saying("crop blank.png -o out --boxes boxes --arcface", "not levelled");
     assert_eq!(scratch.picture("out/blank.png-1.png").dimensions(), (112, 112));
 }
 

@@ -10,11 +10,8 @@ fn a_cut_or_damaged_jpeg_is_searched_with_a_warning() {
     scratch.write("whole.jpg", ASTRONAUT);
     scratch.write("cut.jpg", &ASTRONAUT[..30_000]);
     scratch.write("holed.jpg", [&ASTRONAUT[..30_000], &ASTRONAUT[50_000..]].concat());
-    let run = scratch.fails(
-        0,
-        "detect cut.jpg whole.jpg holed.jpg cut.jpg -j 1 --min-size 80",
-        "cut.jpg",
-    );
+    let run = scratch
+        .ok_saying("detect cut.jpg whole.jpg holed.jpg cut.jpg -j 1 --min-size 80", "cut.jpg");
     let records = run.records();
     let warnings: Vec<_> = records[..3].iter().map(|record| record["warning"].as_str()).collect();
     assert_eq!(
@@ -30,7 +27,7 @@ fn a_cut_or_damaged_jpeg_is_searched_with_a_warning() {
 fn coded_data_after_the_last_block_counts_as_damage() {
     let scratch = Scratch::new();
     scratch.write("a.jpg", fault("damaged-silent.jpg"));
-    scratch.fails(0, "detect a.jpg", "a.jpg: the JPEG data is damaged");
+    scratch.ok_saying("detect a.jpg", "a.jpg: the JPEG data is damaged");
 }
 
 #[test]

@@ -10,12 +10,7 @@ use jpeg_encoder::{ColorType, SamplingFactor};
 use serde_json::json;
 
 use crate::run::rect;
-use crate::scratch::{ASTRONAUT, Scratch, encoded, face};
-
-/// An EXIF block that holds only an orientation.
-pub fn exif(orientation: u8) -> Vec<u8> {
-    [b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0", &[orientation][..], &[0; 7]].concat()
-}
+use crate::scratch::{ASTRONAUT, Scratch, encoded, exif, face};
 
 fn encode_with_exif(picture: &DynamicImage, mut encoder: impl ImageEncoder, exif: Vec<u8>) {
     encoder.set_exif_metadata(exif).unwrap();

@@ -1,24 +1,19 @@
 //! A mock CUDA driver causes the failures that a working GPU cannot be made to give.
 
-use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::run::Run;
 use crate::scratch::Scratch;
+use crate::system::compile_mock;
 
-/// The directory that holds the mock's library.
-static MOCK: LazyLock<&str> = LazyLock::new(|| {
-    let directory = env!("CARGO_TARGET_TMPDIR");
-    let mut rustc = Command::new("rustc");
-    rustc.args(["--edition=2024", "--crate-type=cdylib", "--crate-name=cuda", "-Dwarnings"]);
-    Run::of(rustc.args(["tests/cli/mock_driver.rs", "--out-dir", directory])).succeeds();
-    directory
-});
+/// The path of the mock library.
+static MOCK: LazyLock<String> = LazyLock::new(|| compile_mock("mock_driver.rs", "libcuda.so"));
 
 /// Runs a command with the mock. `failure` is a function and the code that it returns, as in
 /// `cuInit 34`.
 fn with_failure(scratch: &Scratch, failure: &str, arguments: &str) -> Run {
-    let mock = [("LD_LIBRARY_PATH", *MOCK), ("MOCK_FAILURE", failure)];
+    let directory = MOCK.strip_suffix("/libcuda.so").unwrap();
+    let mock = [("LD_LIBRARY_PATH", directory), ("MOCK_FAILURE", failure)];
     Run::of(scratch.command(arguments).envs(mock).env("OCL_ICD_VENDORS", "/none"))
 }
 

@@ -1,81 +1,11 @@
-//! Video files, through the ffmpeg on the PATH.
-
-use std::process::Command;
+//! `haarscan detect` on video files, through the ffmpeg on the PATH.
 
 use image::{DynamicImage, Rgb, RgbImage};
 use serde_json::json;
 
-use crate::frames::column;
-use crate::run::{Run, rect};
-use crate::samples::distance;
-use crate::scratch::{ASTRONAUT, Scratch, face, fault, sample};
-
-/// Runs ffmpeg in the scratch directory. The `arguments` are split at spaces.
-pub fn ffmpeg(scratch: &Scratch, arguments: &str) {
-    let mut command = Command::new("ffmpeg");
-    command.args("-v error -y".split(' ').chain(arguments.split(' ')));
-    assert!(command.current_dir(scratch.path("")).status().unwrap().success(), "{arguments}");
-}
-
-/// What ffprobe prints for the `entries` of a file. More options may follow in `entries`, after
-/// spaces.
-pub fn ffprobe(scratch: &Scratch, name: &str, entries: &str) -> String {
-    let mut command = Command::new("ffprobe");
-    command.args(["-v", "error", "-show_data_hash", "md5", "-of", "compact", "-show_entries"]);
-    let output = command.args(entries.split(' ')).arg(scratch.path(name)).output().unwrap();
-    assert!(output.status.success() && !output.stdout.is_empty(), "{name}: {entries}");
-    String::from_utf8(output.stdout).unwrap()
-}
-
-/// Only the values that [`ffprobe`] prints, with commas within a stream and spaces between streams.
-pub fn facts(scratch: &Scratch, name: &str, entries: &str) -> String {
-    let shown = ffprobe(scratch, name, entries);
-    let lines = shown.lines().filter(|line| !line.starts_with("program")).map(|line| {
-        Vec::from_iter(line.split('|').filter_map(|field| Some(field.split_once('=')?.1))).join(",")
-    });
-    Vec::from_iter(lines.filter(|line| !line.is_empty())).join(" ")
-}
-
-/// The first frame, as ffmpeg shows it.
-pub fn first_frame(scratch: &Scratch, name: &str) -> DynamicImage {
-    ffmpeg(
-        scratch,
-        &format!("-i {name} -frames:v 1 -sws_flags accurate_rnd -pix_fmt rgb24 frame.png"),
-    );
-    scratch.picture("frame.png")
-}
-
-/// Puts a script in place of ffmpeg and of ffprobe, and returns a PATH that finds the scripts
-/// first.
-///
-/// Each script appends its name to the file `started`, and then runs the shell code `line`, in
-/// which `PROGRAM` stands for the real program.
-#[cfg(target_os = "linux")]
-pub fn wrap_ffmpeg(scratch: &Scratch, line: &str) -> String {
-    let path = std::env::var("PATH").unwrap();
-    for program in ["ffmpeg", "ffprobe"] {
-        let script = format!("#!/bin/sh\necho {program} >>started\nPATH='{path}'\n{line}\n");
-        scratch.write(&format!("bin/{program}"), script.replace("PROGRAM", program));
-        scratch.set_mode(&format!("bin/{program}"), 0o755);
-    }
-    format!("{}:{path}", scratch.path("bin").display())
-}
-
-/// Makes a video of `face.png` at 25 frames a second. `rest` has more options and the name of the
-/// output.
-pub fn clip(scratch: &Scratch, frames: u32, rest: &str) {
-    ffmpeg(scratch, &format!("-loop 1 -i face.png -frames:v {frames} -pix_fmt yuv420p {rest}"));
-}
-
-/// Marks an MP4 or QuickTime video to be shown a quarter turn clockwise. This edits the track's
-/// matrix, because ffmpeg's option for it differs between versions.
-pub fn turn_clockwise(scratch: &Scratch, name: &str) {
-    let mut file = scratch.read(name);
-    let matrix = file.windows(4).position(|bytes| bytes == b"tkhd").unwrap() + 44;
-    file[matrix..][..20]
-        .copy_from_slice(&[0, 1 << 16, 0, -1 << 16, 0].map(i32::to_be_bytes).concat());
-    scratch.write(name, file);
-}
+use crate::run::{Run, column, rect};
+use crate::scratch::{ASTRONAUT, Scratch, face, fault, mean_difference, sample};
+use crate::video_tools::{clip, ffmpeg, turn_clockwise};
 
 #[test]
 fn without_the_video_tools_the_error_says_what_to_install() {
@@ -132,7 +62,7 @@ fn ffmpeg_turns_a_phones_video_upright() {
     clip(&scratch, 1, "-vf transpose=cclock -qp 0 a.mov");
     turn_clockwise(&scratch, "a.mov");
     scratch.ok("detect a.mov --min-size 999 --annotate out.png");
-    assert!(distance(&scratch.picture("out-000000.png"), &face()) < 4.0);
+    assert!(mean_difference(&scratch.picture("out-000000.png"), &face()) < 4.0);
 }
 
 #[test]
@@ -160,7 +90,10 @@ fn ffmpeg_frames_have_the_right_range_and_colour_matrix() {
             );
         }
         scratch.ok("detect green.mkv --annotate out.png");
-        assert!(distance(&scratch.picture("out-000000.png"), &green) < 2.0, "{matrix} {format}");
+        assert!(
+            mean_difference(&scratch.picture("out-000000.png"), &green) < 2.0,
+            "{matrix} {format}"
+        );
         let found = scratch.detections("face.mkv");
         assert!(rect(&found[0]).iter().zip(rect(expected)).all(|(a, b)| a.abs_diff(b) <= 2));
         assert_eq!(scratch.detections("face.mkv --annotate out.png"), found);
@@ -197,7 +130,7 @@ fn ffmpeg_gives_a_cut_videos_frames_and_a_warning() {
         clip(&scratch, 30, &format!("-vf noise=alls=20:allf=t -q:v 2 -crf 5 {options} {name}"));
         let file = scratch.read(name);
         scratch.write(name, &file[..file.len() / 2 + 1]);
-        let records = scratch.fails(0, &format!("detect {name}"), "cut short").records();
+        let records = scratch.ok_saying(&format!("detect {name}"), "cut short").records();
         assert!((5..25).contains(&records.len()) && records.last().unwrap()["warning"].is_string());
     }
     clip(&scratch, 30, "a.mp4");
@@ -218,9 +151,9 @@ fn ffmpeg_videos_are_resumed_and_are_never_split_between_shards() {
         [1, 2].map(|shard| scratch.ok(&format!("detect a.mp4 b.mp4 --shard {shard}/2")).stdout);
     assert!(shards.concat() == whole.stdout || [&*shards[1], &shards[0]].concat() == whole.stdout);
 
-    scratch.fails(0, resume, "of 9 images");
+    scratch.ok_saying(resume, "of 9 images");
     scratch.write("results", whole.text().split_inclusive('\n').take(4).collect::<String>());
-    scratch.fails(0, resume, "of 5 images");
+    scratch.ok_saying(resume, "of 5 images");
     assert_eq!(scratch.text("results"), whole.text());
     // A video that is done is not even opened.
     Run::of(scratch.command(resume).env("PATH", "missing")).ends_with(0, "of 0 images");
@@ -271,10 +204,11 @@ fn ffmpeg_and_libheif_search_or_report_every_file_of_a_phone() {
     scratch.write("in/b.JPG", ASTRONAUT);
     scratch.write("in/d.DNG", fault("frames-raw.dng"));
     clip(&scratch, 2, "in/c.MOV");
-    let run =
-        scratch.fails(0, "detect in", "passed over 1 video").ends_with(0, "passed over 1 raw file");
+    let run = scratch
+        .ok_saying("detect in", "passed over 1 video")
+        .ends_with(0, "passed over 1 raw file");
     assert_eq!(run.paths(), ["in/a.HEIC", "in/b.JPG"]);
-    let run = scratch.fails(0, "detect in --all-frames -c yunet", "passed over 1 raw file");
+    let run = scratch.ok_saying("detect in --all-frames -c yunet", "passed over 1 raw file");
     assert_eq!(run.paths(), ["in/a.HEIC", "in/b.JPG", "in/c.MOV", "in/c.MOV"]);
     assert!(run.records().iter().all(|record| record["detections"].as_array().unwrap().len() == 1));
 }

@@ -5,8 +5,7 @@ use std::io::Cursor;
 use image::{DynamicImage, GenericImageView, ImageDecoder, ImageEncoder, ImageReader, Rgba};
 use moxcms::ColorProfile;
 
-use crate::samples::distance;
-use crate::scratch::{Scratch, face, fault, sample};
+use crate::scratch::{Scratch, face, fault, mean_difference, sample};
 
 #[test]
 fn what_is_transparent_never_shows() {
@@ -38,7 +37,7 @@ fn a_copy_is_compressed_about_as_much_as_its_input() {
     let scratch = Scratch::with_faults("size-q75.jpg");
     let lower = |name| scratch.picture(name).crop_imm(0, 304, 512, 208);
     scratch.ok("blur size-q75.jpg -o same.jpg --quick");
-    assert!(distance(&lower("same.jpg"), &lower("size-q75.jpg")) < 0.5);
+    assert!(mean_difference(&lower("same.jpg"), &lower("size-q75.jpg")) < 0.5);
     for command in ["blur size-q75.jpg --quick -o", "detect size-q75.jpg --annotate"] {
         scratch.ok(&format!("{command} coarse.jpg --quality 20 --overwrite"));
         assert!(scratch.read("coarse.jpg").len() < scratch.read("same.jpg").len() / 2);
@@ -100,7 +99,7 @@ fn cmyk_colours_are_converted_with_their_profile() {
         (Scratch::new(), image::load_from_memory(&sample("printed.png")).unwrap());
     for name in ["printed.cmyk.jpg", "printed.cmyk.tif"] {
         scratch.write(name, sample(name));
-        assert!(distance(&scratch.pixels(name), &expected) < 3.0, "{name}");
+        assert!(mean_difference(&scratch.pixels(name), &expected) < 3.0, "{name}");
     }
 }
 
@@ -137,7 +136,7 @@ fn a_lossy_webp_of_any_size_has_its_colours_up_to_its_edges() {
     scratch.ok("blur cutout.webp -o out.webp -c frontalface_alt2 --min-size 999");
     let copy = scratch.picture("out.webp");
     assert!(copy.pixels().all(|(x, _, pixel)| pixel[3] == 255 - x as u8));
-    assert!(distance(&copy, &scratch.picture("cutout.webp")) < 6.0);
+    assert!(mean_difference(&copy, &scratch.picture("cutout.webp")) < 6.0);
 }
 
 #[test]

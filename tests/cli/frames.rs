@@ -1,23 +1,17 @@
 //! Animations, pages, and several images in a row.
 
 use image::{ImageFormat, Rgb};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::run::rect;
-use crate::samples::distance;
-use crate::scratch::{ASTRONAUT, Scratch, blank, encoded, face, fault, sample};
-
-/// The value of `key` in each record, as a JSON array.
-pub fn column(records: &[Value], key: &str) -> Value {
-    records.iter().map(|record| record[key].clone()).collect()
-}
+use crate::run::{column, rect};
+use crate::scratch::{ASTRONAUT, Scratch, blank, encoded, face, fault, mean_difference, sample};
 
 #[test]
 fn later_frames_get_a_warning_or_records() {
     let scratch = Scratch::new();
     for name in ["frames-late.gif", "frames-late.tif"] {
         scratch.write(name, fault(name));
-        let first = scratch.fails(0, &format!("detect {name}"), "--all-frames").records();
+        let first = scratch.ok_saying(&format!("detect {name}"), "--all-frames").records();
         assert!(first.len() == 1 && first[0]["warning"].is_string() && first[0]["frame"].is_null());
         let all = scratch.ok(&format!("detect {name} --all-frames")).records();
         assert_eq!(column(&all, "frame"), json!([0, 1, 2]));
@@ -37,19 +31,19 @@ fn each_frame_is_what_a_viewer_shows_at_its_time() {
         (Scratch::new(), image::load_from_memory(&sample("palette.png")).unwrap());
     for extension in ["gif", "png", "webp"] {
         scratch.write("a", sample(&format!("three-frames.{extension}")));
-        scratch.fails(0, "detect a", "--all-frames");
+        scratch.ok_saying("detect a", "--all-frames");
         let records = scratch.ok("detect a --all-frames --annotate out.png").records();
         assert_eq!(column(&records, "time"), json!([0.0, 0.1, 0.35]), "{extension}");
         let [_, second, third] =
             [0, 1, 2].map(|frame| scratch.picture(&format!("out-00000{frame}.png")).into_rgb8());
-        assert!(distance(&scratch.picture("out-000000.png"), &first) < 0.01, "{extension}");
+        assert!(mean_difference(&scratch.picture("out-000000.png"), &first) < 0.01, "{extension}");
         let is_near = |a: Rgb<u8>, b: [u8; 3]| a.0.iter().zip(b).all(|(a, b)| a.abs_diff(b) <= 1);
         assert!(is_near(second[(5, 5)], [255, 0, 0]) && is_near(third[(21, 11)], [0, 0, 255]));
         assert!(is_near(third[(5, 5)], first.to_rgb8()[(5, 5)].0), "{extension}");
         scratch.fails(1, "detect a --all-frames --max-pixels 998", "--max-pixels");
     }
     scratch.write("a", sample("two-frames.jxl"));
-    scratch.fails(0, "detect a", "--all-frames");
+    scratch.ok_saying("detect a", "--all-frames");
     assert_eq!(column(&scratch.ok("detect a --all-frames").records(), "time"), json!([0.0, 0.25]));
 }
 
@@ -60,7 +54,7 @@ fn a_cut_animation_gives_its_frames_and_a_warning() {
         let file = sample(&format!("three-frames.{extension}"));
         scratch.write("a", &file[..file.len() - 30]);
         let records =
-            scratch.fails(0, "detect a --all-frames", "a#1: this is the last frame").records();
+            scratch.ok_saying("detect a --all-frames", "a#1: this is the last frame").records();
         assert_eq!(records.len(), 2, "{extension}");
     }
 }

@@ -2,10 +2,12 @@
 
 use image::codecs::png::PngDecoder;
 use image::{GenericImageView, ImageDecoder};
+use serde_json::json;
 
-use crate::run::Run;
-use crate::samples::{check_samples, distance};
-use crate::scratch::{Scratch, sample};
+use crate::run::{Run, column};
+use crate::samples::check_samples;
+use crate::scratch::{Scratch, mean_difference, sample};
+use crate::video_tools::probed_values;
 
 #[test]
 fn without_libheif_the_error_says_what_to_install() {
@@ -51,7 +53,7 @@ fn libheif_files_obey_the_limits_and_their_damage_and_further_images_are_reporte
     scratch.write("a.heic", &file[..file.len() / 2]);
     scratch.fails(1, "detect a.heic", "cannot decode the HEIC data");
     scratch.write("a.heic", sample("two-frames.heic"));
-    scratch.fails(0, "detect a.heic", "--all-frames");
+    scratch.ok_saying("detect a.heic", "--all-frames");
     assert_eq!(scratch.ok("detect a.heic --all-frames").records()[1]["frame"], 1);
 }
 
@@ -72,7 +74,7 @@ fn libheif_reads_what_its_version_can_and_only_damage_gives_a_warning() {
     match version {
         ..19 => _ = scratch.fails(1, "detect bad-properties.heic", "cannot decode"),
         _ => assert_eq!(
-            scratch.fails(0, "detect bad-properties.heic", "damaged").records()[0]["width"],
+            scratch.ok_saying("detect bad-properties.heic", "damaged").records()[0]["width"],
             512
         ),
     }
@@ -80,7 +82,9 @@ fn libheif_reads_what_its_version_can_and_only_damage_gives_a_warning() {
         ..18 => {
             _ = scratch.fails(1, "detect ios18.heic", "a newer libheif, 1.18 or later, reads it")
         }
-        _ => assert!(distance(&scratch.pixels("ios18.heic"), &scratch.picture("plain.png")) < 3.0),
+        _ => assert!(
+            mean_difference(&scratch.pixels("ios18.heic"), &scratch.picture("plain.png")) < 3.0
+        ),
     }
 }
 
@@ -111,7 +115,7 @@ fn libheif_grey_and_alpha_of_limited_range_are_stretched() {
         let [red, green, blue] = rgb.map(f32::from);
         rgb.fill((0.299 * red + 0.587 * green + 0.114 * blue).round() as u8);
     }
-    assert!(distance(&scratch.pixels("grey-limited.avif"), &grey.into()) < 4.0);
+    assert!(mean_difference(&scratch.pixels("grey-limited.avif"), &grey.into()) < 4.0);
     let cutout = scratch.pixels("limited-alpha.avif");
     assert_eq!([10, 48, 100].map(|x| cutout.get_pixel(x, 40)[3]), [0, 127, 255]);
 }
@@ -120,12 +124,9 @@ fn libheif_grey_and_alpha_of_limited_range_are_stretched() {
 #[ignore = "needs ffmpeg and libheif"]
 fn ffmpeg_and_libheif_give_an_animated_avif_as_any_animation() {
     let scratch = Scratch::with_faults("animated.avif animated-alpha.avif turned-alpha.avif");
-    assert_eq!(scratch.fails(0, "detect animated.avif", "--all-frames").records().len(), 1);
+    assert_eq!(scratch.ok_saying("detect animated.avif", "--all-frames").records().len(), 1);
     let frames = scratch.ok("detect animated.avif --all-frames").records();
-    assert_eq!(
-        crate::frames::column(&frames, "time"),
-        serde_json::json!([0.0, 0.1, 0.2, 0.3, 0.4])
-    );
+    assert_eq!(column(&frames, "time"), json!([0.0, 0.1, 0.2, 0.3, 0.4]));
     let piped = scratch.pipe(scratch.read("animated.avif"), "detect - --all-frames").succeeds();
     assert_eq!(piped.records()[4]["detections"], frames[4]["detections"]);
 
@@ -133,10 +134,7 @@ fn ffmpeg_and_libheif_give_an_animated_avif_as_any_animation() {
     assert_eq!(scratch.files("out").len(), 5);
     scratch.ok("blur animated.avif -o a.gif");
     let frames = scratch.ok("detect a.gif --all-frames -c yunet").records();
-    assert_eq!(
-        crate::frames::column(&frames, "detections"),
-        serde_json::json!([[], [], [], [], []])
-    );
+    assert_eq!(column(&frames, "detections"), json!([[], [], [], [], []]));
 
     // This animation's frames equal the still image, and its last frame lasts longer than the
     // others.
@@ -145,9 +143,9 @@ fn ffmpeg_and_libheif_give_an_animated_avif_as_any_animation() {
     );
     let (frame, still) = (scratch.picture("a.png"), scratch.pixels("turned-alpha.avif"));
     assert_eq!([4, 16, 40].map(|y| frame.get_pixel(20, y)[3]), [255, 255, 128]);
-    assert!(distance(&frame, &still) < 5.0);
+    assert!(mean_difference(&frame, &still) < 5.0);
     assert_eq!(
-        crate::ffmpeg::facts(&scratch, "a.png", "packet=duration_time"),
+        probed_values(&scratch, "a.png", "packet=duration_time"),
         "0.100000 0.100000 1.000000"
     );
     assert!(scratch.read("a.png").windows(9).any(|text| text == b"An author"));

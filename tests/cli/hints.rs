@@ -7,8 +7,8 @@ use crate::{run::Run, system::OnSystem};
 #[test]
 fn a_name_that_promises_another_format_is_worth_a_warning() {
     let scratch = Scratch::new();
-    scratch.fails(0, "detect face.png --annotate out.mp4", "out.mp4 will be a directory");
-    scratch.fails(0, "detect face.png -o x.csv", "say -f csv");
+    scratch.ok_saying("detect face.png --annotate out.mp4", "out.mp4 will be a directory");
+    scratch.ok_saying("detect face.png -o x.csv", "say -f csv");
     assert_eq!(scratch.read("x.csv"), scratch.ok("detect face.png").stdout);
     scratch.ok("detect face.png -o x.csv -f jsonl");
 }
@@ -16,9 +16,9 @@ fn a_name_that_promises_another_format_is_worth_a_warning() {
 #[test]
 fn a_limit_that_cannot_matter_is_worth_a_warning() {
     let scratch = Scratch::new();
-    scratch.fails(0, "detect face.png --min-score 0.9", "--min-score 0.9 has no effect");
-    scratch.fails(0, "detect face.png --min-size 8", "smallest window is 20x20");
-    scratch.fails(0, "detect face.png --max-size 8", "find nothing");
+    scratch.ok_saying("detect face.png --min-score 0.9", "--min-score 0.9 has no effect");
+    scratch.ok_saying("detect face.png --min-size 8", "smallest window is 20x20");
+    scratch.ok_saying("detect face.png --max-size 8", "find nothing");
     scratch.ok("detect face.png --min-score 55 --min-size 20 --max-size 20");
 }
 

@@ -12,17 +12,9 @@ use crate::system::OnSystem;
 const FOREIGN: &str = "may be an original or somebody's work; --overwrite replaces it";
 const CHANGED: &str = "it has changed since haarscan wrote it; --overwrite replaces it";
 
-/// A new directory that also holds two different photos, `photos/a.jpg` and `photos/b.jpg`.
-pub fn with_photos() -> Scratch {
-    let scratch = Scratch::new();
-    scratch.save("photos/a.jpg", &face());
-    scratch.save("photos/b.jpg", &face().fliph());
-    scratch
-}
-
 #[test]
 fn swapped_input_and_output_lose_no_original_and_give_one_message() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.ok("detect photos --annotate blurred -o results");
     let before = scratch.tree(".");
     let run = scratch.fails(1, "detect --annotate photos blurred -o results", FOREIGN);
@@ -38,7 +30,7 @@ fn an_original_stays_however_an_output_comes_to_have_its_name() {
         "photos/2024 --annotate .",
         "photos --annotate photos/2024",
     ] {
-        let scratch = with_photos();
+        let scratch = Scratch::with_photos();
         scratch.save("photos/2024/a.jpg", &face().brighten(9));
         scratch.save("a.jpg", &face().brighten(-9));
         let before = scratch.tree(".");
@@ -49,7 +41,7 @@ fn an_original_stays_however_an_output_comes_to_have_its_name() {
 
 #[test]
 fn a_corrected_label_stays_even_if_it_is_empty_or_keeps_its_size_and_time() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.ok("detect photos --yolo labels");
     let time = scratch.path("labels/a.txt").metadata().unwrap().modified().unwrap();
     for correction in [&scratch.text("labels/a.txt").replacen('0', "1", 1), ""] {
@@ -64,7 +56,7 @@ fn a_corrected_label_stays_even_if_it_is_empty_or_keeps_its_size_and_time() {
 #[cfg(unix)]
 #[test]
 fn a_read_only_output_and_a_link_stay() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.ok("blur photos -o out --quick");
     scratch.set_mode("out/a.jpg", 0o444);
     scratch.remove("out/b.jpg");
@@ -77,7 +69,7 @@ fn a_read_only_output_and_a_link_stay() {
 
 #[test]
 fn an_empty_file_is_replaced() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     for name in ["a.jpg", "a.txt", "results", "results.resume"] {
         scratch.write(&format!("out/{name}"), "");
     }
@@ -87,7 +79,7 @@ fn an_empty_file_is_replaced() {
 
 #[test]
 fn outputs_that_have_lost_their_marks_are_replaced_if_they_equal_the_new_ones() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.write("photos/c.gif", fault("frames-late.gif"));
     for (command, other) in [
         ("blur photos --records @/results -o", "--style solid"),
@@ -172,7 +164,7 @@ fn a_second_memory_card_with_the_same_names_replaces_no_copy() {
 
 #[test]
 fn a_rerun_works_after_a_photo_was_edited_or_its_folder_moved() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.ok("blur photos -o out");
     scratch.save("photos/a.jpg", &face().brighten(20));
     scratch.ok("blur ./photos/ -o out");
@@ -253,7 +245,7 @@ fn a_surplus_crop_that_somebody_changed_stays() {
 
 #[test]
 fn overwrite_replaces_any_file() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.write("out/a.jpg", "an original");
     scratch.write("out/results", "notes");
     scratch.ok("detect photos --annotate out -o out/results --overwrite");
@@ -264,7 +256,7 @@ fn overwrite_replaces_any_file() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_file_system_without_extended_attributes_changes_nothing() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     let run = |option: &str| {
         let mut command = scratch.command(&format!("detect photos -o out/results {option}"));
         Run::of(command.refusing(&[libc::SYS_fsetxattr], libc::EOPNOTSUPP))
@@ -279,7 +271,7 @@ fn a_file_system_without_extended_attributes_changes_nothing() {
 
 #[test]
 fn the_file_on_standard_input_is_an_input_too() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.write("list", "face.png\n");
     for (arguments, file, code) in [
         ("detect - --annotate photos/a.jpg", "photos/a.jpg", 1),
@@ -294,7 +286,7 @@ fn the_file_on_standard_input_is_an_input_too() {
 #[cfg(unix)]
 #[test]
 fn two_names_for_one_place_collide() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.link("link", "out");
     scratch.save("in/a.jpg", &face());
     scratch.save("in/a.jpg-1.jpg", &face());
@@ -310,7 +302,7 @@ fn two_names_for_one_place_collide() {
 #[cfg(target_os = "linux")]
 #[test]
 fn where_case_is_ignored_names_that_differ_in_case_collide() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.save("photos/A.jpg", &face());
     scratch.ok("detect photos --annotate out");
     // haarscan tests a directory by making this file and looking for it in upper case. The link
@@ -326,7 +318,7 @@ fn where_case_is_ignored_names_that_differ_in_case_collide() {
 #[cfg(unix)]
 #[test]
 fn an_output_is_no_more_readable_than_its_input() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     let arguments = "detect photos --annotate out --crop out --yolo out";
     scratch.ok(arguments);
     let usual = scratch.mode("out/b.jpg");
@@ -345,7 +337,7 @@ fn an_output_is_no_more_readable_than_its_input() {
 
 #[test]
 fn a_resume_follows_a_folder_that_has_moved() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     let resume = |project: &str, input: &str| {
         let mut command = scratch.command(&format!("blur {input} -o out --records faces --resume"));
         Run::of(command.current_dir(scratch.path(project)))

@@ -9,8 +9,7 @@ use memchr::memmem;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use crate::boxes::line;
-use crate::run::{paths, slashed};
+use crate::run::{box_record, paths, slashed};
 use crate::scratch::{Scratch, blank, face};
 
 /// A seeded source of random numbers.
@@ -187,7 +186,7 @@ impl Album {
         let (scratch, recorded) = (&self.scratch, paths(&self.scratch.text(records)));
         let input = &recorded[random.below(recorded.len())];
         let number = input["in/".len()..input.len() - ".ppm".len()].parse().unwrap();
-        scratch.write(records, scratch.text(records) + &line(input, Self::SECRET_BOX));
+        scratch.write(records, scratch.text(records) + &box_record(input, Self::SECRET_BOX));
         let arguments =
             format!("blur in -o out --boxes {records} {COVER} --exclude * --exclude !{number}.ppm");
         let delay = random.below(40_000);

@@ -36,7 +36,7 @@ fn yolo_labels_come_with_a_data_yaml() {
     let images = json!("../../images/train");
     let expected = format!("train: {images}\nval: {images}\nnames:\n  0: \"no\"\n");
     assert_eq!(scratch.text("set/labels/train/data.yaml"), expected);
-    scratch.fails(0, "detect set/images --yolo elsewhere --label face", "Ultralytics will look");
+    scratch.ok_saying("detect set/images --yolo elsewhere --label face", "Ultralytics will look");
 }
 
 #[test]
@@ -59,8 +59,7 @@ fn a_caption_grows_with_the_picture() {
 fn characters_that_yaml_refuses_are_escaped() {
     let scratch = Scratch::new();
     scratch.save("\u{9b}/images/a.png", &face());
-    scratch.fails(
-        0,
+    scratch.ok_saying(
         "detect \u{9b}/images --yolo labels --label é\u{85}\u{7f}\u{2028}\u{ffff}",
         "Ultralytics",
     );

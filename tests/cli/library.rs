@@ -2,8 +2,8 @@
 
 use haarscan::{Cascade, Cropper, Detector, Device, Record, Redactor, Settings, Size, Style};
 
-use crate::ffmpeg::{clip, ffmpeg};
 use crate::scratch::{ASTRONAUT, Scratch, fault};
+use crate::video_tools::{clip, ffmpeg};
 
 /// Each photo has one face. The second has alpha, and the third is turned by its EXIF.
 const PHOTOS: [&str; 4] = ["a.jpg", "alpha-cutout.png", "exif-after-idat.png", "size-q75.webp"];

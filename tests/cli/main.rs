@@ -11,7 +11,6 @@ mod decoding;
 mod driver;
 mod ffmpeg;
 mod fidelity;
-mod formats;
 mod frames;
 mod heif;
 mod hints;
@@ -33,25 +32,27 @@ mod passed_over;
 mod pictures;
 mod piped;
 mod publishing;
+mod result_formats;
 mod resume;
 mod review;
 mod run;
 mod samples;
 mod scratch;
 mod shards;
-#[cfg(target_os = "linux")]
-mod shares;
 #[cfg(unix)]
 mod signals;
-mod stale_records;
+#[cfg(target_os = "linux")]
+mod smb_shares;
 #[cfg(unix)]
-mod streams;
+mod special_files;
+mod stale_records;
 #[cfg(target_os = "linux")]
 mod system;
 mod tiff;
 mod tracks;
 mod train;
-mod video;
 mod video_copies;
 mod video_pictures;
 mod video_sound;
+mod video_tools;
+mod y4m;

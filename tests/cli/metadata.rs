@@ -6,8 +6,8 @@ use std::io::Cursor;
 use exif::{In, Tag};
 use image::GenericImageView;
 
-use crate::ffmpeg::{clip, facts, ffmpeg, ffprobe};
-use crate::scratch::{ASTRONAUT, Scratch, face};
+use crate::scratch::{ASTRONAUT, Scratch, face, fault};
+use crate::video_tools::{clip, ffmpeg, ffprobe, probed_values};
 
 const ALL: &str = "--metadata rights,date,camera,place";
 /// The texts of each kind of metadata in the photos of `tests/data/tagged`. The place is checked by
@@ -167,7 +167,7 @@ fn ffmpeg_copies_have_the_kinds_that_were_asked_for_and_no_secret() {
             for text in ["SECRET", "Zoë", "Copyright", "2020-", "Maker", "48.85", "01:02:03"] {
                 assert!(!holds(&copy, text) && !shown.contains(text), "{name} to {output}: {text}");
             }
-            let kinds = facts(&scratch, output, "stream=codec_type");
+            let kinds = probed_values(&scratch, output, "stream=codec_type");
             assert!(
                 kinds.ends_with("video audio") || output == "b.gif",
                 "{name} to {output}: {kinds}"
@@ -184,7 +184,7 @@ fn ffmpeg_copies_have_the_kinds_that_were_asked_for_and_no_secret() {
     ];
     for (input, output) in [("a.mov", "c.mp4"), ("a.mov", "c.mov"), ("a.mkv", "c.mkv")] {
         for kinds in ["rights", "date", "camera", "place", "rights,date,camera,place"] {
-            scratch.fails(0, &format!("blur {input} -o {output} --metadata {kinds}"), "subtitles");
+            scratch.ok_saying(&format!("blur {input} -o {output} --metadata {kinds}"), "subtitles");
             let shown = ffprobe(&scratch, output, "format");
             for (kind, text) in texts {
                 assert_eq!(
@@ -206,7 +206,7 @@ fn ffmpeg_copies_have_the_kinds_that_were_asked_for_and_no_secret() {
 fn compressed_metadata_of_jpeg_xl_has_a_limit() {
     let scratch = Scratch::new();
     let name = tagged(&scratch, "jxl");
-    scratch.write(&name, [scratch.read(&name), crate::scratch::fault("brob.box")].concat());
+    scratch.write(&name, [scratch.read(&name), fault("brob.box")].concat());
     scratch.fails(1, &format!("detect {name}"), "over 16 MiB of metadata");
 }
 
@@ -215,9 +215,9 @@ fn compressed_metadata_of_jpeg_xl_has_a_limit() {
 fn ffmpeg_copies_vorbis_as_it_is_unless_its_header_has_tags() {
     let scratch = Scratch::with_faults("vorbis-tags.mkv");
     assert!(holds(&scratch.read("vorbis-tags.mkv"), "SECRET"));
-    scratch.fails(0, "blur vorbis-tags.mkv -o a.mkv", "without the tags in its header");
+    scratch.ok_saying("blur vorbis-tags.mkv -o a.mkv", "without the tags in its header");
     assert!(!holds(&scratch.read("a.mkv"), "SECRET"));
     ffmpeg(&scratch, "-i a.mkv -c:v copy -c:a vorbis -strict -2 -ac 2 plain.mkv");
     scratch.ok("blur plain.mkv -o b.mkv");
-    assert_eq!(facts(&scratch, "b.mkv", "stream=codec_name"), "h264 vorbis");
+    assert_eq!(probed_values(&scratch, "b.mkv", "stream=codec_name"), "h264 vorbis");
 }

@@ -1,22 +1,18 @@
 //! OpenCL devices: mock ones that fail, and a real one in the ignored tests.
 
-use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::run::Run;
 use crate::scratch::Scratch;
+use crate::system::compile_mock;
 
-static MOCK: LazyLock<&str> = LazyLock::new(|| {
-    let library = concat!(env!("CARGO_TARGET_TMPDIR"), "/mock_opencl.so");
-    let mut rustc = Command::new("rustc");
-    rustc.args(["--edition=2024", "--crate-type=cdylib", "-Dwarnings"]);
-    Run::of(rustc.args(["tests/cli/mock_opencl.rs", "-o", library])).succeeds();
-    library
-});
+/// The path of the mock library.
+static MOCK: LazyLock<String> = LazyLock::new(|| compile_mock("mock_opencl.rs", "mock_opencl.so"));
 
 /// Runs a command with the mock. `mock_opencl.rs` describes `device` and `failure`.
 fn with_mock(scratch: &Scratch, device: &str, failure: &str, arguments: &str) -> Run {
-    let mock = [("OPENCL_DYLIB_PATH", *MOCK), ("MOCK_DEVICE", device), ("MOCK_FAILURE", failure)];
+    let mock =
+        [("OPENCL_DYLIB_PATH", MOCK.as_str()), ("MOCK_DEVICE", device), ("MOCK_FAILURE", failure)];
     Run::of(scratch.command(arguments).envs(mock).env("CUDA_VISIBLE_DEVICES", ""))
 }
 

@@ -10,7 +10,7 @@ fn each_kind_of_skipped_file_in_a_directory_is_reported_once() {
     for name in ["a.MOV", "b/c.mp4", "a.cr2", "a.psd", "a.xmp", "notes.txt", "README"] {
         scratch.write(&format!("in/{name}"), "something");
     }
-    let run = scratch.fails(0, "detect in", "in: passed over 2 videos, such as in");
+    let run = scratch.ok_saying("detect in", "in: passed over 2 videos, such as in");
     for words in ["1 raw file, in", "1 picture, in", "1 image or video, in"] {
         assert!(run.stderr.contains(words), "{}", run.stderr);
     }
@@ -22,7 +22,7 @@ fn each_kind_of_skipped_file_in_a_directory_is_reported_once() {
 fn a_broken_link_is_reported_because_it_may_have_led_to_photos() {
     let scratch = Scratch::new();
     scratch.link("album", "/unmounted/album");
-    scratch.fails(0, "detect .", "1 broken link, ./album");
+    scratch.ok_saying("detect .", "1 broken link, ./album");
 }
 
 #[test]
@@ -31,8 +31,8 @@ fn originals_in_the_directory_for_pictures_are_not_searched() {
     scratch.save("in/a.png", &blank());
     scratch.save("in/best/b.png", &blank());
     for _ in 0..2 {
-        let run =
-            scratch.fails(0, "detect in --annotate in/best", "1 image that haarscan did not write");
+        let run = scratch
+            .ok_saying("detect in --annotate in/best", "1 image that haarscan did not write");
         assert!(run.stderr.contains("b.png") && run.paths() == ["in/a.png"]);
     }
 }
@@ -41,7 +41,7 @@ fn originals_in_the_directory_for_pictures_are_not_searched() {
 fn an_empty_list_is_worth_a_warning() {
     let scratch = Scratch::new();
     scratch.write("list", "\r\n");
-    scratch.fails(0, "detect --files-from list", "list: the list names no inputs");
+    scratch.ok_saying("detect --files-from list", "list: the list names no inputs");
 }
 
 #[test]
@@ -60,9 +60,9 @@ fn cameras_rarer_extensions_are_taken_and_images_of_any_other_name_are_counted()
     ] {
         names.split(' ').for_each(|name| scratch.write(&format!("in/{name}"), content));
     }
-    let run = scratch.fails(0, "detect in --all-frames", "passed over 6 images or videos");
+    let run = scratch.ok_saying("detect in --all-frames", "passed over 6 images or videos");
     assert_eq!(run.paths(), ["in/a.insp", "in/b.THM", "in/c.360", "in/d.LRF"]);
-    scratch.fails(0, "detect in", "passed over 2 videos");
+    scratch.ok_saying("detect in", "passed over 2 videos");
 }
 
 #[test]
@@ -72,9 +72,9 @@ fn a_run_that_only_passes_files_over_fails() {
     for arguments in ["blur raw -o out", "detect raw", "detect raw --shard 2/2"] {
         scratch.fails(1, arguments, "1 raw file").ends_with(1, "nothing was searched");
     }
-    scratch.fails(0, "detect raw face.png", "1 raw file");
+    scratch.ok_saying("detect raw face.png", "1 raw file");
     scratch.write("inbox/.git/config", "text");
-    scratch.fails(0, "detect inbox", "holds no images");
+    scratch.ok_saying("detect inbox", "holds no images");
     scratch.save("inbox/.private/a.png", &blank());
     scratch.fails(1, "detect inbox", "nothing was searched");
 }

@@ -3,9 +3,8 @@
 use image::codecs::jpeg::{JpegDecoder, JpegEncoder};
 use image::{DynamicImage, GenericImageView, ImageDecoder, ImageEncoder, Rgba};
 
-use crate::decoding::exif;
 use crate::run::rect;
-use crate::scratch::{Scratch, blank, face};
+use crate::scratch::{Scratch, blank, exif, face};
 
 #[test]
 fn annotating_outlines_in_colour_and_changes_nothing_else() {

@@ -5,9 +5,9 @@ use std::process::Stdio;
 
 use image::{GrayImage, imageops};
 
-use crate::ffmpeg::{facts, ffmpeg};
 use crate::run::records;
 use crate::scratch::{ASTRONAUT, Scratch, face, fault};
+use crate::video_tools::{ffmpeg, probed_values};
 
 const HEADER: &str = "YUV4MPEG2 W220 H180 F25:1 Ip A1:1 C420jpeg XCOLORRANGE=FULL\n";
 const FRAME_BYTES: usize = "FRAME\n".len() + 220 * 180 * 3 / 2;
@@ -132,7 +132,10 @@ fn ffmpeg_encodes_a_stream_of_any_sampling_to_the_frames_of_its_file() {
         ffmpeg(&scratch, &format!("-r 30000/1001 -i a.y4m -pix_fmt {format} -strict -1 b.y4m"));
         scratch.pipe(scratch.read("b.y4m"), "blur - -o piped.mp4 --style solid").succeeds();
         let entries = "stream=pix_fmt,r_frame_rate,nb_frames";
-        assert_eq!(facts(&scratch, "piped.mp4", entries).replace('j', ""), "yuv420p,30000/1001,30");
+        assert_eq!(
+            probed_values(&scratch, "piped.mp4", entries).replace('j', ""),
+            "yuv420p,30000/1001,30"
+        );
         scratch.ok("blur b.y4m -o file.mp4 --style solid");
         let [piped, file] = ["piped", "file"].map(|name| {
             ffmpeg(
@@ -166,7 +169,7 @@ fn ffmpeg_completes_the_recording_of_a_stream_after_a_signal() {
     // SAFETY: `kill` takes no pointers, and the process is one that this test has started.
     unsafe { libc::kill(child.id() as i32, libc::SIGTERM) };
     crate::run::Run::from(child.wait_with_output().unwrap()).ends_with(130, "interrupted");
-    assert_eq!(facts(&scratch, "a.mp4", "stream=nb_frames"), "30");
+    assert_eq!(probed_values(&scratch, "a.mp4", "stream=nb_frames"), "30");
 }
 
 #[test]

@@ -1,13 +1,12 @@
 //! A folder of blurred copies never gets an unblurred picture, and no later run undoes a correction
 //! in it.
 
-use crate::boxes::line;
-use crate::in_the_way::with_photos;
+use crate::run::{Run, box_record};
 use crate::scratch::{ASTRONAUT, Scratch, face, sample};
 
 #[test]
 fn a_copy_of_the_photos_is_refused_at_once_and_overwritten_without_a_trace() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     for (name, content) in scratch.tree("photos") {
         scratch.write(&format!("public/{name}"), content);
     }
@@ -21,16 +20,16 @@ fn a_copy_of_the_photos_is_refused_at_once_and_overwritten_without_a_trace() {
 
 #[test]
 fn a_correction_replaces_a_copy_with_edited_tags_only_with_overwrite() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.ok("blur photos -o public --records faces");
     // exiftool keeps the unedited file under this name.
     std::fs::rename(scratch.path("public/a.jpg"), scratch.path("public/a.jpg_original")).unwrap();
     let tagged = [scratch.read("public/a.jpg_original"), b"Copyright".to_vec()].concat();
     scratch.write("public/a.jpg", &tagged);
-    scratch.write("faces", scratch.text("faces") + &line("photos/a.jpg", [80, 50, 20, 20]));
+    scratch.write("faces", scratch.text("faces") + &box_record("photos/a.jpg", [80, 50, 20, 20]));
     scratch.fails(1, "blur photos -o public --boxes faces", "--overwrite");
     assert!(scratch.read("public/a.jpg") == tagged);
-    scratch.fails(0, "blur photos -o public --boxes faces --overwrite", "a.jpg_original");
+    scratch.ok_saying("blur photos -o public --boxes faces --overwrite", "a.jpg_original");
     assert_eq!(scratch.files("public"), ["a.jpg", "a.jpg_original", "b.jpg"]);
 }
 
@@ -56,18 +55,16 @@ fn an_original_does_not_stay_beside_a_copy_of_another_format() {
 
 #[test]
 fn other_pictures_among_the_copies_are_counted() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.ok("crop photos -o out");
-    scratch.fails(
-        0,
+    scratch.ok_saying(
         "blur photos -o out",
         "out also holds 2 pictures or videos that are not blurred",
     );
 
     scratch.write("site/raw/a.jpg", ASTRONAUT);
     scratch.write("site/index.html", "<p>Hello</p>");
-    scratch.fails(
-        0,
+    scratch.ok_saying(
         "blur site/raw -o site --quick",
         "1 picture or video that is not a blurred copy",
     );
@@ -77,7 +74,7 @@ fn other_pictures_among_the_copies_are_counted() {
     scratch.write("public/b.jpg", scratch.read("photos/b.jpg"));
     scratch.write("public/.haarscan-kept/a.jpg.~1~", ASTRONAUT);
     scratch.write("public/a.nef", "raw");
-    scratch.fails(0, "blur face.png -o public", "3 pictures or videos");
+    scratch.ok_saying("blur face.png -o public", "3 pictures or videos");
 }
 
 #[test]
@@ -112,7 +109,7 @@ fn absolute_paths_are_named_from_the_folder_that_the_inputs_share() {
     {
         let mut command = scratch.command(&format!("blur --quick -o {index}{relative}"));
         let absolute = absolute.iter().map(|name| scratch.path(name));
-        crate::run::Run::of(command.args(absolute)).succeeds();
+        Run::of(command.args(absolute)).succeeds();
         assert_eq!(scratch.files(&index.to_string()), expected);
     }
 }
@@ -120,9 +117,12 @@ fn absolute_paths_are_named_from_the_folder_that_the_inputs_share() {
 #[test]
 fn a_search_never_replaces_a_corrected_copy_or_drops_the_added_line() {
     for resume in ["", " --resume"] {
-        let scratch = with_photos();
+        let scratch = Scratch::with_photos();
         scratch.ok(&format!("blur photos -o public --records faces{resume}"));
-        scratch.write("faces", scratch.text("faces") + &line("./photos/a.jpg", [80, 50, 20, 20]));
+        scratch.write(
+            "faces",
+            scratch.text("faces") + &box_record("./photos/a.jpg", [80, 50, 20, 20]),
+        );
         scratch.ok("blur photos -o public --boxes faces");
         let (copies, records) = (scratch.tree("public"), scratch.text("faces"));
 
@@ -154,7 +154,7 @@ fn the_copy_from_before_a_correction_does_not_pass_for_it() {
     let scratch = Scratch::new();
     scratch.ok("blur face.png -o out");
     let uncorrected = scratch.read("out/face.png");
-    scratch.write("boxes", line("face.png", [0, 0, 110, 90]));
+    scratch.write("boxes", box_record("face.png", [0, 0, 110, 90]));
     let arguments = "blur face.png -o out --boxes boxes --records results --resume";
     scratch.ok(arguments);
     scratch.write("out/face.png", uncorrected);
@@ -163,7 +163,7 @@ fn the_copy_from_before_a_correction_does_not_pass_for_it() {
 
 #[test]
 fn an_outlined_picture_does_not_count_as_the_blurred_copy() {
-    let (scratch, blur) = (with_photos(), "blur photos -o out --records faces --resume");
+    let (scratch, blur) = (Scratch::with_photos(), "blur photos -o out --records faces --resume");
     scratch.ok(blur);
     let copies = scratch.tree("out");
     scratch.fails(1, "detect photos --annotate out", "it is a blurred copy");
@@ -175,9 +175,9 @@ fn an_outlined_picture_does_not_count_as_the_blurred_copy() {
 
 #[test]
 fn a_correction_under_another_name_warns_of_the_uncorrected_copy() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.ok("blur photos -o out --records faces");
-    scratch.fails(0, "blur photos/a.jpg -o out --boxes faces", "1 uncorrected copy of an input");
+    scratch.ok_saying("blur photos/a.jpg -o out --boxes faces", "1 uncorrected copy of an input");
     scratch.ok("blur photos/a.jpg -o out/a.jpg --boxes faces");
     scratch.ok("blur photos/a.jpg -o out --boxes faces");
 }

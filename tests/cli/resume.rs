@@ -45,7 +45,7 @@ fn a_plain_run_can_be_resumed_only_with_its_own_settings() {
     scratch.ok("detect face.png -o results --min-neighbors 1");
     let resume = "detect face.png blank.png -o results --resume";
     scratch.fails(2, resume, "it was made with other settings");
-    scratch.fails(0, &format!("{resume} --min-neighbors 1"), "results.resume is missing");
+    scratch.ok_saying(&format!("{resume} --min-neighbors 1"), "results.resume is missing");
     assert_eq!(paths(&scratch.text("results")), ["face.png", "blank.png"]);
 }
 
@@ -116,7 +116,7 @@ fn a_blur_of_release_1_1_resumes_with_the_same_options_only() {
             let command = format!("{job} --records results --resume {now}");
             match now == earlier_options {
                 true if *now == "--quick" => scratch.ok(&command),
-                true => scratch.fails(0, command.trim_end(), "release 1.1 began this run"),
+                true => scratch.ok_saying(command.trim_end(), "release 1.1 began this run"),
                 false => scratch.fails(2, command.trim_end(), "made with other settings"),
             };
         }

@@ -5,9 +5,9 @@ use std::net::{SocketAddr, TcpStream};
 
 use serde_json::{Value, json};
 
-use crate::ffmpeg::ffmpeg;
 use crate::run::{Run, Running, records, rect};
 use crate::scratch::{Scratch, face};
+use crate::video_tools::ffmpeg;
 
 const RECORD: &str =
     r#"{"path": "face.png", "detections": [{"x": 5, "y": 6, "width": 20, "height": 30}]}"#;
@@ -69,6 +69,28 @@ impl Server {
         self.edit(
             json!({"action": "draw", "frame": frame, "rect": square(x), "label": "", "size": size}),
         )
+    }
+
+    fn place(&self, target: &Value, frame: u64, x: i32) {
+        self.edit(json!({"action": "place", "frame": frame, "rect": square(x), "target": target}))
+            .json();
+    }
+
+    fn delete(&self, target: &Value, frames: [u64; 2]) {
+        self.edit(
+            json!({"action": "change", "frames": frames, "change": "delete", "target": target}),
+        )
+        .json();
+    }
+
+    /// For each frame, the left edge of its first box, or -1 if it has none or that box is kept
+    /// visible.
+    fn left_edges(&self) -> Vec<i64> {
+        let part = self.get("part?file=0").json();
+        let boxes = part["frames"].as_array().unwrap().iter().map(|frame| &frame["boxes"][0]);
+        boxes
+            .map(|first| first["x"].as_i64().filter(|_| first["keep"] != true).unwrap_or(-1))
+            .collect()
     }
 
     fn finish(mut self) -> Run {
@@ -375,7 +397,7 @@ fn a_search_that_gives_nothing_to_review_serves_no_page() {
     let refused = "blur face.png blank.png -o out --review --no-open";
     assert_eq!(scratch.fails(1, refused, "all 2 inputs have a file in the way").text(), "");
     let empty = "blur notes -o other --review --no-open";
-    assert_eq!(scratch.fails(0, empty, "holds no images").text(), "");
+    assert_eq!(scratch.ok_saying(empty, "holds no images").text(), "");
 }
 
 #[test]
@@ -409,30 +431,6 @@ fn with_frames(records: &[Value]) -> (Scratch, Server) {
     let server = Server::new(&scratch, "review r.jsonl a.y4m");
     while server.get("summary?file=0").json()["is_counting"] == true {}
     (scratch, server)
-}
-
-impl Server {
-    fn place(&self, target: &Value, frame: u64, x: i32) {
-        self.edit(json!({"action": "place", "frame": frame, "rect": square(x), "target": target}))
-            .json();
-    }
-
-    fn delete(&self, target: &Value, frames: [u64; 2]) {
-        self.edit(
-            json!({"action": "change", "frames": frames, "change": "delete", "target": target}),
-        )
-        .json();
-    }
-
-    /// For each frame, the left edge of its first box, or -1 if it has none or that box is kept
-    /// visible.
-    fn left_edges(&self) -> Vec<i64> {
-        let part = self.get("part?file=0").json();
-        let boxes = part["frames"].as_array().unwrap().iter().map(|frame| &frame["boxes"][0]);
-        boxes
-            .map(|first| first["x"].as_i64().filter(|_| first["keep"] != true).unwrap_or(-1))
-            .collect()
-    }
 }
 
 fn tracked(x: i32, keep: bool) -> Value {

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, ExitStatus, Output, Stdio};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// A command that is still running, with pipes for its three streams.
 pub struct Running {
@@ -67,6 +67,7 @@ impl From<Output> for Run {
 }
 
 impl Run {
+    /// Runs a command to its end.
     pub fn of(command: &mut Command) -> Self {
         command.output().unwrap().into()
     }
@@ -117,6 +118,18 @@ pub fn paths(lines: &str) -> Vec<String> {
 /// A detection's x, y, width and height.
 pub fn rect(detection: &Value) -> [u32; 4] {
     ["x", "y", "width", "height"].map(|field| detection[field].as_u64().unwrap() as u32)
+}
+
+/// The value of `key` in each record, as a JSON array.
+pub fn column(records: &[Value], key: &str) -> Value {
+    records.iter().map(|record| record[key].clone()).collect()
+}
+
+/// A line of records that gives `path` one box, from its x, y, width and height.
+pub fn box_record(path: &str, [x, y, width, height]: [i32; 4]) -> String {
+    json!({"path": path, "detections": [{"x": x, "y": y, "width": width, "height": height}]})
+        .to_string()
+        + "\n"
 }
 
 /// The `path` with forward slashes, on any system.

@@ -2,18 +2,8 @@
 
 use std::fs;
 
-use image::DynamicImage;
-
 use crate::run::rect;
-use crate::scratch::{ASTRONAUT, Scratch, fault, sample};
-
-/// The mean absolute difference between the 8-bit RGB samples of two pictures.
-#[track_caller]
-pub fn distance(a: &DynamicImage, b: &DynamicImage) -> f64 {
-    let (a, b) = (a.to_rgb8(), b.to_rgb8());
-    assert_eq!(a.dimensions(), b.dimensions());
-    a.iter().zip(&*b).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / a.len() as f64
-}
+use crate::scratch::{ASTRONAUT, Scratch, fault, mean_difference, sample};
 
 /// Compares each sample `NAME-*` that has this `extension` with its original, `NAME.png`. Returns
 /// how many were compared.
@@ -27,7 +17,8 @@ pub fn check_samples(extension: &str) -> usize {
     for name in &names {
         scratch.write(name, sample(name));
         let original = sample(&format!("{}.png", name.split('-').next().unwrap()));
-        let error = distance(&scratch.pixels(name), &image::load_from_memory(&original).unwrap());
+        let error =
+            mean_difference(&scratch.pixels(name), &image::load_from_memory(&original).unwrap());
         let tolerance = match extension {
             // The original of a JPEG sample is libjpeg's decoding of it.
             "jpg" => 0.05,

@@ -39,6 +39,20 @@ pub fn encoded(picture: &DynamicImage, format: ImageFormat) -> Vec<u8> {
     bytes.into_inner()
 }
 
+/// An EXIF block that holds only an orientation.
+pub fn exif(orientation: u8) -> Vec<u8> {
+    [b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0", &[orientation][..], &[0; 7]].concat()
+}
+
+/// The mean absolute difference between the 8-bit RGB samples of two pictures.
+#[track_caller]
+pub fn mean_difference(a: &DynamicImage, b: &DynamicImage) -> f64 {
+    let (a, b) = (a.to_rgb8(), b.to_rgb8());
+    assert_eq!(a.dimensions(), b.dimensions());
+    a.iter().zip(&*b).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / a.len() as f64
+}
+
+/// A temporary directory, which is removed when this is dropped.
 pub struct Scratch(TempDir);
 
 impl Scratch {
@@ -55,6 +69,14 @@ impl Scratch {
     pub fn with_faults(names: &str) -> Self {
         let scratch = Self::new();
         names.split(' ').for_each(|name| scratch.write(name, fault(name)));
+        scratch
+    }
+
+    /// A new directory that also holds two different photos, `photos/a.jpg` and `photos/b.jpg`.
+    pub fn with_photos() -> Self {
+        let scratch = Self::new();
+        scratch.save("photos/a.jpg", &face());
+        scratch.save("photos/b.jpg", &face().fliph());
         scratch
     }
 
@@ -167,6 +189,12 @@ impl Scratch {
     #[track_caller]
     pub fn ok(&self, arguments: &str) -> Run {
         self.run(arguments).succeeds()
+    }
+
+    /// Runs a command that must succeed, and print `message` on standard error.
+    #[track_caller]
+    pub fn ok_saying(&self, arguments: &str, message: &str) -> Run {
+        self.run(arguments).ends_with(0, message)
     }
 
     /// The detections that `detect` finds in the first input.

@@ -1,6 +1,5 @@
 //! `--shard` divides the inputs among runs that share no state.
 
-use crate::in_the_way::with_photos;
 use crate::run::paths;
 use crate::scratch::{Scratch, blank, face};
 
@@ -60,7 +59,7 @@ fn a_file_that_arrives_between_shards_moves_no_other() {
 
 #[test]
 fn crops_among_the_inputs_are_no_inputs_of_another_shard() {
-    let scratch = with_photos();
+    let scratch = Scratch::with_photos();
     scratch.save("photos/c.jpg", &face());
     for _ in 0..2 {
         let shards = [1, 2].map(|shard| {

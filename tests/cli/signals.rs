@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use libc::{SIGHUP, SIGINT, SIGTERM, c_int};
 
-use crate::run::Running;
+use crate::run::{Run, Running};
 use crate::scratch::Scratch;
 
 /// Starts `command`, and waits until it has answered one path. It inherits `action` as its handling
@@ -104,7 +104,7 @@ fn a_closed_pipe_is_a_failure_if_it_leaves_pictures_unwritten() {
     let run = |arguments| {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        crate::run::Run::of(scratch.command(arguments).stdout(writer))
+        Run::of(scratch.command(arguments).stdout(writer))
     };
     run("detect in --annotate out").ends_with(1, "outputs still to write");
     run("detect face.png --annotate one").succeeds();

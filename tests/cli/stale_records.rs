@@ -2,8 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::boxes::line;
-use crate::run::{Run, paths, records};
+use crate::run::{Run, box_record, paths, records};
 use crate::scratch::{ASTRONAUT, Scratch, blank, face};
 
 #[test]
@@ -13,12 +12,12 @@ fn a_completed_or_replaced_photo_is_searched_again_in_its_place() {
     scratch.save("in/b.png", &blank());
     scratch.save("in/c.png", &face());
     let arguments = "detect in -o results --resume -v";
-    scratch.fails(0, arguments, "ends early");
+    scratch.ok_saying(arguments, "ends early");
     scratch.write("in/a.jpg", ASTRONAUT);
     scratch.save("in/b.png", &face());
-    scratch.fails(0, arguments, "in 2 of 2 images");
+    scratch.ok_saying(arguments, "in 2 of 2 images");
     assert_eq!(scratch.text("results"), scratch.ok("detect in").text());
-    scratch.fails(0, arguments, "in 0 of 0 images");
+    scratch.ok_saying(arguments, "in 0 of 0 images");
 }
 
 #[cfg(unix)]
@@ -42,7 +41,7 @@ fn deleted_outputs_are_made_again() {
     let (outputs, results) = (scratch.tree("out"), scratch.text("results"));
     for name in ["face.png", "face.png-2.png", "blank.txt"] {
         scratch.remove(&format!("out/{name}"));
-        scratch.fails(0, &format!("{arguments} -v"), " of 1 images");
+        scratch.ok_saying(&format!("{arguments} -v"), " of 1 images");
         assert!(scratch.tree("out") == outputs && scratch.text("results") == results, "{name}");
     }
 }
@@ -104,8 +103,8 @@ fn a_line_that_a_person_wrote_is_never_dropped() {
     let edits: [fn(&str) -> String; 4] = [
         |record| record.replace("\"x\":", "\"x\":1"),
         |record| record.to_owned() + &record.replace("\"x\":", "\"x\":1"),
-        |record| record.to_owned() + &line("face.png", [1, 2, 3, 4]),
-        |record| line("./face.png", [1, 2, 3, 4]) + record,
+        |record| record.to_owned() + &box_record("face.png", [1, 2, 3, 4]),
+        |record| box_record("./face.png", [1, 2, 3, 4]) + record,
     ];
     for (edit, first) in edits.into_iter().flat_map(|edit| [(edit, ""), (edit, " --resume")]) {
         let scratch = Scratch::new();
@@ -136,13 +135,13 @@ fn a_line_that_a_person_wrote_is_never_dropped() {
 fn an_edited_line_counts_again_if_a_new_search_agrees_with_it() {
     let (scratch, arguments) =
         (Scratch::new(), "detect face.png -o results --resume --crop out -v");
-    scratch.fails(0, arguments, "of 1 images");
+    scratch.ok_saying(arguments, "of 1 images");
     let noted = scratch.text("results").replacen('{', "{\"name\": \"Eileen\", ", 1);
     scratch.write("results", &noted);
     scratch.write("face.png", scratch.read("face.png"));
     scratch.remove("out/face.png-1.png");
-    scratch.fails(0, arguments, "of 1 images");
-    scratch.fails(0, arguments, "of 0 images");
+    scratch.ok_saying(arguments, "of 1 images");
+    scratch.ok_saying(arguments, "of 0 images");
     assert_eq!((scratch.text("results"), scratch.files("out").len()), (noted, 1));
 }
 
@@ -155,7 +154,7 @@ fn an_older_photo_that_is_moved_in_after_a_plain_run_is_searched() {
     // The file system's clock may tick only every few milliseconds.
     std::thread::sleep(std::time::Duration::from_millis(30));
     std::fs::rename(scratch.path("face.png"), scratch.path("blank.png")).unwrap();
-    scratch.fails(0, "detect blank.png -o results --resume", "results.resume is missing");
+    scratch.ok_saying("detect blank.png -o results --resume", "results.resume is missing");
     assert_eq!(scratch.text("results"), scratch.ok("detect blank.png").text());
 }
 

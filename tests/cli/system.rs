@@ -10,6 +10,8 @@ use std::ptr::{null, null_mut};
 
 use libc::{c_int, c_long, c_ulong, sock_filter};
 
+use crate::run::Run;
+
 pub trait OnSystem {
     /// Makes each of these system calls fail with `error`.
     fn refusing(&mut self, calls: &[c_long], error: c_int) -> &mut Self;
@@ -94,4 +96,14 @@ pub fn terminal_messages(mut command: Command) -> String {
     screen.read_to_end(&mut shown).ok();
     assert!(child.wait().unwrap().success());
     String::from_utf8(shown).unwrap()
+}
+
+/// Compiles the `source` in `tests/cli` as a shared `library` in `CARGO_TARGET_TMPDIR`, and returns
+/// the library's path.
+pub fn compile_mock(source: &str, library: &str) -> String {
+    let path = format!("{}/{library}", env!("CARGO_TARGET_TMPDIR"));
+    let mut rustc = Command::new("rustc");
+    rustc.args(["--edition=2024", "--crate-type=cdylib", "-Dwarnings", "-o", &path]);
+    Run::of(rustc.arg(format!("tests/cli/{source}"))).succeeds();
+    path
 }

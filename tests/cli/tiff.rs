@@ -91,7 +91,7 @@ fn samples_that_8_bits_cannot_show_are_worth_a_warning() {
     let scratch = Scratch::new();
     for (sample, format) in [(200f32.to_le_bytes(), 3), (200u32.to_le_bytes(), 1)] {
         scratch.write("a.tif", tiff(&sample.repeat(8), &[(258, &[32]), (339, &[format])]));
-        scratch.fails(0, "detect a.tif", "taken for black or white");
+        scratch.ok_saying("detect a.tif", "taken for black or white");
     }
 }
 
@@ -121,8 +121,8 @@ fn slices_that_are_not_pages_get_a_warning() {
         tiff(&[0; 24], &[(270, &text)])
     };
     scratch.write("a.tif", stack(b"ImageJ=1\nimages=3\n"));
-    scratch.fails(0, "detect a.tif", "only the first slice");
-    scratch.fails(0, "detect a.tif --all-frames", "only the first slice");
+    scratch.ok_saying("detect a.tif", "only the first slice");
+    scratch.ok_saying("detect a.tif --all-frames", "only the first slice");
     scratch.write("a.tif", stack(b"ImageJ=1\nimages=1\n"));
     scratch.ok("detect a.tif");
 }
@@ -151,7 +151,7 @@ fn a_page_after_too_many_previews_is_not_lost_in_silence() {
         }
         scratch.write("a.tif", file);
         match previews {
-            64 => scratch.fails(0, "detect a.tif", "--all-frames"),
+            64 => scratch.ok_saying("detect a.tif", "--all-frames"),
             _ => scratch.fails(1, "detect a.tif", "over 64 previews"),
         };
     }

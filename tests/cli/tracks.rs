@@ -99,7 +99,7 @@ fn faces_that_cross_are_both_hidden_and_a_warning_gives_the_time() {
     scratch.write("a.y4m", clip(|frame| scene(&[(12 * frame, 50), (288 - 12 * frame, 50)])));
     for choice in ["keep", "only"] {
         let command = format!("blur a.y4m -o - --style solid --{choice} 45,95");
-        let copy = scratch.fails(0, &command, "at 0.").stdout;
+        let copy = scratch.ok_saying(&command, "at 0.").stdout;
         let chosen = covered(&copy, |frame| (12 * frame + 45, 95));
         let other = covered(&copy, |frame| (333 - 12 * frame, 95));
         assert_eq!((chosen[3], other[3]), (choice == "only", choice == "keep"));
@@ -180,7 +180,7 @@ fn given_tracks_stay_as_they_were_edited_and_other_boxes_are_held() {
     scratch.write("boxes", boxes.join("\n"));
     let hidden = |options: &str, x| {
         let command = format!("blur a.y4m -o - --style solid --boxes boxes{options}");
-        let copy = scratch.fails(0, &command, "").stdout;
+        let copy = scratch.ok_saying(&command, "").stdout;
         let frames = (0..).zip(covered(&copy, |_| (x, 40)));
         Vec::from_iter(frames.filter_map(|(frame, is_covered)| is_covered.then_some(frame)))
     };

@@ -2,11 +2,10 @@
 
 use image::GenericImageView;
 
+use crate::scratch::{Scratch, face, fault, mean_difference};
+use crate::video_tools::{clip, ffmpeg, ffprobe, first_frame, probed_values, turn_clockwise};
 #[cfg(target_os = "linux")]
-use crate::ffmpeg::wrap_ffmpeg;
-use crate::ffmpeg::{clip, facts, ffmpeg, ffprobe, first_frame, turn_clockwise};
-use crate::samples::distance;
-use crate::scratch::{Scratch, fault};
+use crate::{run::Run, video_tools::wrap_ffmpeg};
 
 #[test]
 #[ignore = "needs ffmpeg"]
@@ -26,7 +25,10 @@ fn ffmpeg_copies_are_of_the_kind_that_phones_and_browsers_play() {
     ] {
         scratch.ok(&format!("blur {arguments}"));
         let copy = arguments.rsplit(' ').next().unwrap();
-        assert_eq!(facts(&scratch, copy, "stream=codec_name,width,height,pix_fmt"), expected);
+        assert_eq!(
+            probed_values(&scratch, copy, "stream=codec_name,width,height,pix_fmt"),
+            expected
+        );
     }
 }
 
@@ -41,9 +43,9 @@ fn ffmpeg_copies_with_odd_sides_have_the_same_levels_up_to_their_edges() {
             scratch.picture("f-000000.png")
         });
         let (width, height) = before.dimensions();
-        assert!(distance(&before, &after.crop_imm(0, 0, width, height)) < 3.0, "{name}");
+        assert!(mean_difference(&before, &after.crop_imm(0, 0, width, height)) < 3.0, "{name}");
         let edges = [before.crop_imm(width - 1, 0, 1, height), after.crop_imm(width, 0, 1, height)];
-        assert!(distance(&edges[0], &edges[1]) < 5.0, "{name}");
+        assert!(mean_difference(&edges[0], &edges[1]) < 5.0, "{name}");
     }
 }
 
@@ -59,7 +61,7 @@ fn ffmpeg_copies_keep_fields_of_any_height_and_depth_or_else_blend_them() {
         ("interlaced-270.mpg", "c.webm", "270,0,0"),
     ] {
         scratch.ok(&format!("blur {input} -o {copy}"));
-        let frames = facts(&scratch, copy, "frame=height,interlaced_frame,top_field_first");
+        let frames = probed_values(&scratch, copy, "frame=height,interlaced_frame,top_field_first");
         assert!(frames.starts_with(expected), "{copy}: {frames}");
     }
     assert_eq!(scratch.ok("detect c.webm").records().len(), 8);
@@ -80,7 +82,7 @@ fn ffmpeg_copies_of_a_video_whose_size_changes_have_its_largest_size() {
     {
         scratch.ok(&format!("detect {name} -c yunet -o found"));
         scratch.ok(&format!("blur {name} -o out.mp4 --boxes found"));
-        assert_eq!(facts(&scratch, "out.mp4", "stream=width,height"), size);
+        assert_eq!(probed_values(&scratch, "out.mp4", "stream=width,height"), size);
         assert_eq!(scratch.ok("detect out.mp4 -c yunet -l").text(), "");
     }
 }
@@ -93,7 +95,7 @@ fn ffmpeg_copies_drop_no_picture_stream() {
         scratch.fails(1, &format!("blur two-lenses.insv -o {output}"), "several picture streams");
     }
     assert!(scratch.files("out").is_empty() && !scratch.path("out.gif").exists());
-    scratch.fails(0, "detect two-lenses.insv", "only the first of the video's picture streams");
+    scratch.ok_saying("detect two-lenses.insv", "only the first of the video's picture streams");
 }
 
 #[test]
@@ -103,12 +105,12 @@ fn ffmpeg_copies_keep_a_projection_stereo_and_the_light_of_hdr() {
     for copy in ["a.mp4", "a.mov", "a.mkv"] {
         scratch.ok(&format!("blur sphere.mp4 -o {copy}"));
         assert!(
-            facts(&scratch, copy, "stream_side_data_list").contains("equirectangular"),
+            probed_values(&scratch, copy, "stream_side_data_list").contains("equirectangular"),
             "{copy}"
         );
     }
     ffmpeg(&scratch, "-i a.mkv -c:v copy -c:a pcm_s16le pcm.mkv");
-    scratch.fails(0, "blur pcm.mkv -o a.mov", "encoded anew");
+    scratch.ok_saying("blur pcm.mkv -o a.mov", "encoded anew");
     scratch.fails(1, "blur sphere.mp4 -o a.avi", "cannot hold a 360° video's projection");
 
     clip(&scratch, 2, "-metadata:s:v stereo_mode=top_bottom stereo.mkv");
@@ -136,7 +138,7 @@ fn ffmpeg_copies_keep_a_projection_stereo_and_the_light_of_hdr() {
 #[ignore = "needs ffmpeg"]
 fn ffmpeg_copies_show_black_where_a_background_was_removed() {
     let scratch = Scratch::new();
-    let mut cutout = crate::scratch::face().into_rgba8();
+    let mut cutout = face().into_rgba8();
     cutout.enumerate_pixels_mut().filter(|(x, ..)| *x >= 80).for_each(|(.., pixel)| pixel[3] = 0);
     scratch.save("cutout.png", &cutout.into());
     for (options, name) in [
@@ -151,7 +153,7 @@ fn ffmpeg_copies_show_black_where_a_background_was_removed() {
         let (frame, face) = (first_frame(&scratch, "out.mp4"), scratch.picture("face.png"));
         assert!(frame.crop_imm(88, 0, 22, 90).as_bytes().iter().all(|&level| level < 8), "{name}");
         assert!(
-            distance(&frame.crop_imm(0, 0, 72, 90), &face.crop_imm(0, 0, 72, 90)) < 7.0,
+            mean_difference(&frame.crop_imm(0, 0, 72, 90), &face.crop_imm(0, 0, 72, 90)) < 7.0,
             "{name}"
         );
         scratch.ok(&format!("blur {name} -o out.png {unsearched}"));
@@ -196,7 +198,10 @@ fn ffmpeg_copies_lack_the_margins_that_their_container_crops() {
     {
         for copy in ["out.mkv", "out.png"] {
             scratch.ok(&format!("blur {name} -o {copy} -c frontalface_alt2 --min-size 9999"));
-            assert!(distance(&first_frame(&scratch, copy), expected) < 5.0, "{name} to {copy}");
+            assert!(
+                mean_difference(&first_frame(&scratch, copy), expected) < 5.0,
+                "{name} to {copy}"
+            );
         }
     }
 }
@@ -209,7 +214,10 @@ fn ffmpeg_copies_a_video_under_any_name_and_finds_no_damage_in_a_webcams_file() 
     scratch.write("in/GS01.360", fault("anamorphic.mp4"));
     scratch.ok("blur in/clip in/GS01.360 webcam.avi -o out");
     assert_eq!(scratch.files("out"), ["in/GS01.360.mp4", "in/clip.mp4", "webcam.avi"]);
-    assert_eq!(facts(&scratch, "out/in/clip.mp4", "stream=width,sample_aspect_ratio"), "720,64:45");
+    assert_eq!(
+        probed_values(&scratch, "out/in/clip.mp4", "stream=width,sample_aspect_ratio"),
+        "720,64:45"
+    );
 }
 
 #[test]
@@ -226,7 +234,7 @@ fn ffmpeg_copies_have_the_quality_and_the_encoder_that_are_asked_for() {
             scratch.read(copy).len()
         });
         assert!(low < usual && usual < high, "{options}: {low}, {usual} and {high}");
-        assert_eq!(facts(&scratch, copy, "stream=codec_name"), codec);
+        assert_eq!(probed_values(&scratch, copy, "stream=codec_name"), codec);
     }
     scratch.fails(1, "blur a.mp4 -o c.webm --encoder libx264", "cannot be made with libx264");
     scratch.fails(
@@ -245,7 +253,7 @@ fn ffmpeg_without_the_encoder_is_an_error_before_the_search() {
     // Releases from 6.1 exit with 255 for some faults, as all do after a signal.
     let lacking = r#"case "$*" in *libx264*) echo '[fatal] Unknown encoder' >&2; exit 255;; esac"#;
     let path = wrap_ffmpeg(&scratch, &format!(r#"{lacking}; exec PROGRAM "$@""#));
-    let run = |arguments| crate::run::Run::of(scratch.command(arguments).env("PATH", &path));
+    let run = |arguments| Run::of(scratch.command(arguments).env("PATH", &path));
     run("blur a.mp4 -o b.mp4").ends_with(1, "Unknown encoder").ends_with(1, "`--encoder`");
     assert_eq!(scratch.text("started"), "ffprobe\n".repeat(3) + "ffmpeg\n");
     run("blur a.mp4 -o b.mp4 --encoder mpeg4").succeeds();

@@ -2,10 +2,9 @@
 
 use image::GenericImageView;
 
-use crate::ffmpeg::{clip, facts, ffmpeg};
 use crate::run::{records, rect};
-use crate::samples::distance;
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, mean_difference};
+use crate::video_tools::{clip, ffmpeg, probed_values};
 
 #[test]
 #[ignore = "needs ffmpeg"]
@@ -18,14 +17,14 @@ fn ffmpeg_frames_of_hdr_have_an_ordinary_displays_range() {
     for name in ["hdr-hlg.mov", "rgb.mkv"] {
         scratch.ok(&format!("detect {name} --min-size 999 --annotate f.png"));
         assert!(
-            distance(&scratch.picture("f-000000.png"), &scratch.picture("plain.png")) < 6.0,
+            mean_difference(&scratch.picture("f-000000.png"), &scratch.picture("plain.png")) < 6.0,
             "{name}"
         );
     }
     scratch.ok("crop hdr-hlg.mov plain.png -o .");
     let portraits =
         ["hdr-hlg.mov-000000.jpg-1.jpg", "plain.png-1.png"].map(|name| scratch.picture(name));
-    assert!(distance(&portraits[0], &portraits[1]) < 15.0);
+    assert!(mean_difference(&portraits[0], &portraits[1]) < 15.0);
 }
 
 #[test]
@@ -42,7 +41,7 @@ fn ffmpeg_frames_are_searched_and_shown_with_square_pixels_but_recorded_as_store
         scratch.ok("crop a.mp4 -o . --records found --overwrite");
         let portraits =
             ["a.mp4-000000.jpg-1.jpg", "plain.png-1.png"].map(|name| scratch.picture(name));
-        assert!(distance(&portraits[0], &portraits[1]) < 20.0, "{size}");
+        assert!(mean_difference(&portraits[0], &portraits[1]) < 20.0, "{size}");
         let record = &records(&scratch.text("found"))[0];
         assert_eq!(format!("{}x{}", record["width"], record["height"]), size);
         let expected = [(x, across), (y, down), (width, across), (height, down)];
@@ -71,8 +70,8 @@ fn ffmpeg_videos_keep_their_length_as_animations() {
         clip(&scratch, rate, &format!("-r {rate} -s 32x32 a.mp4"));
         scratch.ok("blur a.mp4 -o b.gif -c lbp_frontalface");
         // Like browsers, ffprobe takes a delay of under 0.02 seconds for 0.1.
-        let facts = facts(&scratch, "b.gif", "stream=nb_frames,duration");
-        assert_eq!(facts, format!("1.000000,{gif_frames}"));
+        let values = probed_values(&scratch, "b.gif", "stream=nb_frames,duration");
+        assert_eq!(values, format!("1.000000,{gif_frames}"));
         scratch.ok("blur a.mp4 -o b.webp -c lbp_frontalface");
         let last = scratch.ok("detect b.webp --all-frames").records().pop().unwrap();
         assert!(

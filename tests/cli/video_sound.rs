@@ -1,7 +1,7 @@
 //! The sound of a video's copy.
 
-use crate::ffmpeg::{clip, facts, ffmpeg};
 use crate::scratch::Scratch;
+use crate::video_tools::{clip, ffmpeg, probed_values};
 
 /// The peak level and the length in seconds of all the stored sound, including what an edit list
 /// hides.
@@ -49,8 +49,7 @@ fn ffmpeg_copies_hold_no_sound_that_was_trimmed_off() {
     let scratch = Scratch::with_faults("trimmed.mp4");
     assert!(stored_sound(&scratch, "trimmed.mp4").0 > 0.9);
     for copy in ["out.mp4", "out.mkv"] {
-        scratch.fails(
-            0,
+        scratch.ok_saying(
             &format!("blur trimmed.mp4 -o {copy}"),
             "without the parts that had been cut off",
         );
@@ -87,18 +86,15 @@ fn ffmpeg_copies_hold_no_sound_from_beyond_any_edge_of_an_edit() {
 fn ffmpeg_copies_leave_out_a_track_that_cannot_be_played_and_name_it() {
     let scratch = Scratch::with_faults("spatial-first.mov empty-track.ts");
     for copy in ["out.mp4", "out.mov"] {
-        scratch.fails(
-            0,
-            &format!("blur spatial-first.mov -o {copy}"),
-            "stream 1 is not in the copy",
-        );
+        scratch
+            .ok_saying(&format!("blur spatial-first.mov -o {copy}"), "stream 1 is not in the copy");
         assert_eq!(
-            facts(&scratch, copy, "stream=codec_name:stream_disposition=default"),
+            probed_values(&scratch, copy, "stream=codec_name:stream_disposition=default"),
             "h264,1 aac,1"
         );
     }
     scratch.ok("blur empty-track.ts -o out.mp4");
-    assert_eq!(facts(&scratch, "out.mp4", "stream=codec_name,nb_frames"), "h264,8");
+    assert_eq!(probed_values(&scratch, "out.mp4", "stream=codec_name,nb_frames"), "h264,8");
 }
 
 #[test]
@@ -110,7 +106,7 @@ fn ffmpeg_copies_leave_out_sound_that_is_switched_off() {
     ffmpeg(&scratch, &format!("{two} a.mp4"));
     // The second track is not enabled, but can be chosen in place of the first.
     scratch.ok("blur a.mp4 -o b.mp4");
-    assert_eq!(facts(&scratch, "b.mp4", "stream=codec_name"), "h264 aac aac");
+    assert_eq!(probed_values(&scratch, "b.mp4", "stream=codec_name"), "h264 aac aac");
     for (field, offset) in [("group", 38), ("volume", 40)] {
         let mut file = scratch.read("a.mp4");
         let at = file.windows(4).rposition(|bytes| bytes == b"tkhd").unwrap() + offset;
@@ -124,12 +120,11 @@ fn ffmpeg_copies_leave_out_sound_that_is_switched_off() {
     file[flag] = 0xB9;
     scratch.write("disabled.mkv", file);
     for name in ["group.mp4", "volume.mp4", "disabled.mkv"] {
-        scratch.fails(
-            0,
+        scratch.ok_saying(
             &format!("blur {name} -o b.mp4"),
             "stream 2 is not in the copy, since its sound is switched off",
         );
-        assert_eq!(facts(&scratch, "b.mp4", "stream=codec_name"), "h264 aac");
+        assert_eq!(probed_values(&scratch, "b.mp4", "stream=codec_name"), "h264 aac");
     }
 }
 
@@ -143,11 +138,11 @@ fn ffmpeg_copies_of_fragments_lack_the_start_that_their_edit_list_hides() {
     let fragments = "-movflags frag_keyframe+empty_moov+delay_moov -use_editlist 1";
     ffmpeg(&scratch, &format!("-ss 1 -i whole.mp4 -c copy {fragments} a.mp4"));
     assert!(stored_sound(&scratch, "a.mp4").0 > 0.8);
-    scratch.fails(0, "blur a.mp4 -o b.mp4", "cut off");
+    scratch.ok_saying("blur a.mp4 -o b.mp4", "cut off");
     let (peak, seconds) = stored_sound(&scratch, "b.mp4");
     assert!((0.05..0.2).contains(&peak) && (1.0..1.07).contains(&seconds), "{peak}, {seconds}");
     assert_eq!(
-        facts(&scratch, "b.mp4", "stream=start_time,nb_frames -select_streams v"),
+        probed_values(&scratch, "b.mp4", "stream=start_time,nb_frames -select_streams v"),
         "0.000000,25"
     );
 }
@@ -158,7 +153,7 @@ fn ffmpeg_copies_in_avi_have_silence_before_sound_that_starts_late() {
     let scratch = Scratch::new();
     clip(&scratch, 25, "silent.mp4");
     ffmpeg(&scratch, "-i silent.mp4 -itsoffset 0.5 -f lavfi -i sine=d=0.5 -c:v copy a.mp4");
-    scratch.fails(0, "blur a.mp4 -o b.avi", "with silence in its gaps");
+    scratch.ok_saying("blur a.mp4 -o b.avi", "with silence in its gaps");
     ffmpeg(&scratch, "-i b.avi -ar 1000 -f f32le sound");
     let sound = scratch.read("sound");
     let start = sound.as_chunks().0.iter().position(|&level| f32::from_le_bytes(level) > 0.02);
@@ -178,13 +173,16 @@ fn ffmpeg_copies_have_every_track_in_a_codec_that_is_played_from_their_container
         ("side-5.1.mkv", "c.mp4", "aac,6"),
         ("two.mkv", "d.mp4", "aac,2 aac,2"),
     ] {
-        scratch.fails(0, &format!("blur {input} -o {copy}"), "stream 1 was encoded anew");
-        assert_eq!(facts(&scratch, copy, "stream=codec_name,channels -select_streams a"), expected);
+        scratch.ok_saying(&format!("blur {input} -o {copy}"), "stream 1 was encoded anew");
+        assert_eq!(
+            probed_values(&scratch, copy, "stream=codec_name,channels -select_streams a"),
+            expected
+        );
     }
     let roles = "stream_disposition=default:stream_tags=language -select_streams a";
-    assert_eq!(facts(&scratch, "d.mp4", roles), "0,und 1,fra");
-    scratch.fails(0, "blur side-5.1.mkv -o e.webm", "encoded anew");
+    assert_eq!(probed_values(&scratch, "d.mp4", roles), "0,und 1,fra");
+    scratch.ok_saying("blur side-5.1.mkv -o e.webm", "encoded anew");
     // An ffmpeg without libopus has only stereo for WebM.
-    let sound = facts(&scratch, "e.webm", "stream=codec_name,channels -select_streams a");
+    let sound = probed_values(&scratch, "e.webm", "stream=codec_name,channels -select_streams a");
     assert!(["opus,6", "vorbis,2"].contains(&&*sound), "{sound}");
 }

@@ -66,7 +66,7 @@ fn a_named_stream_is_a_video_and_may_be_cut() {
     let (scratch, stream) =
         (Scratch::new(), stream("420", &[&[0; 110 * 90][..]; 3], |sample| vec![sample]));
     scratch.write("a.y4m", &stream[..stream.len() - 1]);
-    let records = scratch.fails(0, "detect a.y4m", "a.y4m#1: this is the last frame").records();
+    let records = scratch.ok_saying("detect a.y4m", "a.y4m#1: this is the last frame").records();
     assert_eq!((records.len(), &records[1]["time"]), (2, &json!(0.04)));
 }
 

@@ -5,9 +5,9 @@ use std::os::unix::fs::FileTypeExt;
 use std::process::Command;
 use std::thread;
 
-use crate::ffmpeg::clip;
 use crate::run::Run;
 use crate::scratch::{Scratch, fault};
+use crate::video_tools::clip;
 
 /// Runs [`check_pipe_equals_file`] on a command. In its `arguments`, `@` stands for the output.
 fn check_command(scratch: &Scratch, arguments: &str, extension: &str) {

@@ -4,20 +4,14 @@ use std::fs::File;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::ffmpeg::clip;
 use crate::run::Run;
 use crate::scratch::{Scratch, fault};
-use crate::system::OnSystem;
+use crate::system::{OnSystem, compile_mock};
+use crate::video_tools::clip;
 
 /// The path of a library that, when preloaded, makes locks mandatory below any directory called
 /// `share`.
-static MOCK: LazyLock<String> = LazyLock::new(|| {
-    let library = format!("{}/libshare.so", env!("CARGO_TARGET_TMPDIR"));
-    let mut rustc = Command::new("rustc");
-    rustc.args(["--edition=2024", "--crate-type=cdylib", "-Dwarnings", "tests/cli/mock_share.rs"]);
-    Run::of(rustc.args(["-o", &library])).succeeds();
-    library
-});
+static MOCK: LazyLock<String> = LazyLock::new(|| compile_mock("mock_share.rs", "libshare.so"));
 
 /// On a share, macOS refuses the full flush that Rust asks for. This test imitates that on Linux by
 /// refusing `fdatasync`.

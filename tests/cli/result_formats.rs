@@ -11,7 +11,7 @@ const ALL: &str = "detect face.png missing.png blank.png";
 fn json_is_an_array_of_the_lines() {
     let scratch = Scratch::new();
     assert_eq!(scratch.run(&format!("{ALL} -f json")).json(), json!(scratch.run(ALL).records()));
-    assert_eq!(scratch.fails(0, "detect --files-from - -f json", "no inputs").json(), json!([]));
+    assert_eq!(scratch.ok_saying("detect --files-from - -f json", "no inputs").json(), json!([]));
 }
 
 #[test]
@@ -117,10 +117,7 @@ fn only_what_was_searched_whole_is_listed_as_having_no_face() {
     let scratch = Scratch::new();
     scratch.write("cut.jpg", &ASTRONAUT[..2000]);
     scratch.write("late.gif", fault("frames-late.gif"));
-    let run = scratch.fails(
-        0,
-        "detect cut.jpg late.gif blank.png -L",
-        "cut.jpg: the JPEG data ends early",
-    );
+    let run = scratch
+        .ok_saying("detect cut.jpg late.gif blank.png -L", "cut.jpg: the JPEG data ends early");
     assert_eq!(run.text(), "blank.png\n");
 }
