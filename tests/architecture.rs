@@ -220,7 +220,8 @@ fn rust_and_cuda_assert_the_same_size_for_each_shared_struct() {
         }
         on_host.sort();
         on_gpu.sort();
-        assert!(!on_host.is_empty() && on_host == on_gpu, "{family}: {on_host:?} and {on_gpu:?}");
+        assert!(!on_host.is_empty(), "{family}");
+        assert_eq!(on_host, on_gpu, "{family}");
     }
 }
 

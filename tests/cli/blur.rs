@@ -24,7 +24,8 @@ fn blur_hides_the_face_and_prints_nothing() {
 
 #[test]
 fn every_style_and_shape_covers_the_whole_box_and_changes_no_distant_pixel() {
-    let (scratch, chequerboard) = (Scratch::new(), chequerboard());
+    let scratch = Scratch::new();
+    let chequerboard = chequerboard();
     scratch.save("a.png", &chequerboard);
     for [left, top, width, height] in [[60, 50, 50, 40], [-10, 140, 40, 40], [100, 100, 2, 3]] {
         scratch.write("boxes", box_record("a.png", [left, top, width, height]));
@@ -67,24 +68,23 @@ fn every_frame_and_page_is_blurred_and_stays_in_one_file() {
     for key in ["frame", "time", "width"] {
         assert_eq!(column(&after, key), column(&before, key));
     }
-    assert!(
-        before[2]["detections"][0].is_object()
-            && after.iter().all(|record| record["detections"] == json!([]))
-    );
+    assert!(before[2]["detections"][0].is_object());
+    assert!(after.iter().all(|record| record["detections"] == json!([])));
     scratch.fails(1, "blur face.png -o out.mp4", "only from a video");
 }
 
 #[test]
 fn a_resumed_run_skips_a_finished_animation_and_redoes_all_of_an_unfinished_one() {
-    let (scratch, arguments) =
-        (Scratch::new(), "blur a.gif face.png -o out --records results --resume -v");
+    let scratch = Scratch::new();
+    let arguments = "blur a.gif face.png -o out --records results --resume -v";
     scratch.write("a.gif", fault("frames-late.gif"));
     scratch.ok_saying(arguments, "of 4 images");
     let (copies, results) = (scratch.tree("out"), scratch.text("results"));
     scratch.ok_saying(arguments, "of 0 images");
     scratch.write("results", results.lines().next().unwrap().to_owned() + "\n");
     scratch.ok_saying(arguments, "of 4 images");
-    assert!(scratch.tree("out") == copies && scratch.text("results") == results);
+    assert!(scratch.tree("out") == copies);
+    assert_eq!(scratch.text("results"), results);
     scratch.write("out/face.png", scratch.read("face.png"));
     scratch.fails(1, arguments, "in the way");
     scratch.ok_saying(&format!("{arguments} --overwrite"), "of 1 images");
@@ -108,7 +108,8 @@ fn hidden_and_thumbnail_folders_are_left_out_unless_asked_for() {
 
 #[test]
 fn no_thumbnail_or_trailer_is_carried_over_and_no_original_is_lost() {
-    let (scratch, thumbnail) = (Scratch::new(), fault("meta-dpi.jpg"));
+    let scratch = Scratch::new();
+    let thumbnail = fault("meta-dpi.jpg");
     let length = (thumbnail.len() as u16 + 8).to_be_bytes();
     scratch.write(
         "a.jpg",
@@ -125,17 +126,16 @@ fn no_thumbnail_or_trailer_is_carried_over_and_no_original_is_lost() {
     );
     scratch.ok("blur a.jpg -o out.jpg --quick");
     let copy = scratch.read("out.jpg");
-    assert!(
-        copy.windows(2).filter(|marker| marker == &[0xFF, 0xD8]).count() == 1
-            && copy.ends_with(&[0xFF, 0xD9])
-    );
+    assert_eq!(copy.windows(2).filter(|marker| marker == &[0xFF, 0xD8]).count(), 1);
+    assert!(copy.ends_with(&[0xFF, 0xD9]));
     scratch.fails(1, "blur face.png -o face.png", "is an input");
     assert!(scratch.picture("face.png") == face());
 }
 
 #[test]
 fn a_face_that_is_drawn_in_alpha_is_hidden_too() {
-    let (scratch, grey) = (Scratch::new(), face().into_luma8());
+    let scratch = Scratch::new();
+    let grey = face().into_luma8();
     let ink = image::RgbaImage::from_fn(110, 90, |x, y| image::Rgba([0, 0, 0, !grey[(x, y)][0]]));
     scratch.save("ink.png", &ink.into());
     scratch.ok("detect ink.png --annotate before.jpg");

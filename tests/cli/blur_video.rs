@@ -88,7 +88,8 @@ fn ffmpeg_copies_any_kind_of_sample_to_any_container() {
         });
         assert!(first == second, "{output}");
         let frames = scratch.ok(&format!("detect {output} --all-frames -c yunet")).records();
-        assert!(frames.len() == 3 && frames[2]["time"] == 0.08, "{output}");
+        assert_eq!(frames.len(), 3, "{output}");
+        assert_eq!(frames[2]["time"], 0.08, "{output}");
         assert!(frames.iter().all(|record| record["detections"][0].is_null()), "{output}");
     }
     ffmpeg(&scratch, "-i a.mkv -f lavfi -i sine=d=0.2 -c:v copy -c:a aac sound.mkv");
@@ -109,7 +110,8 @@ fn ffmpeg_copies_of_a_broadcast_keep_their_sound_in_step() {
             .filter_map(|rest| rest.split(['|', '\n']).next()?.parse::<f64>().ok());
         starts.next().unwrap() - starts.next().unwrap()
     });
-    assert!(before > 0.7 && (after - before).abs() < 0.002, "{before} and {after}");
+    assert!(before > 0.7, "{before} and {after}");
+    assert!((after - before).abs() < 0.002, "{before} and {after}");
     ffmpeg(&scratch, "-i a.ts -c:v copy -c:a flac a.mkv");
     scratch.ok_saying("blur a.mkv -o b.ts", "encoded anew");
 }
@@ -216,7 +218,8 @@ fn ffmpeg_that_fails_midway_is_an_error_and_never_counts_as_done() {
             ["detect a.mp4 -o found --resume", "blur a.mp4 -o out --records hidden --resume"]
         {
             let run = Run::of(scratch.command(arguments).env("PATH", &path)).ends_with(1, reason);
-            assert!(!run.stderr.contains("cut short") && scratch.files("out").is_empty());
+            assert!(!run.stderr.contains("cut short"));
+            assert!(scratch.files("out").is_empty());
             scratch.ok(arguments);
         }
         assert_eq!(scratch.text("found"), scratch.ok("detect a.mp4").text());

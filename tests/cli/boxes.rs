@@ -32,7 +32,8 @@ fn records_can_be_edited_and_used_as_boxes() {
 
 #[test]
 fn a_bad_line_stops_the_run_before_anything_is_written() {
-    let (scratch, good) = (Scratch::new(), box_record("face.png", [1, 2, 3, 4]));
+    let scratch = Scratch::new();
+    let good = box_record("face.png", [1, 2, 3, 4]);
     for (bad, cause) in [
         (good.replace("}]", "]"), "expected"),
         (good.replace("\"x\"", "\"left\""), "missing field `x`"),
@@ -183,7 +184,8 @@ fn a_box_for_a_path_that_is_not_an_input_blocks_each_copy_that_it_may_be_meant_f
             let shards = [1, 2].map(|shard| {
                 scratch.run(&format!("blur photos -o out --boxes boxes --shard {shard}/2")).code
             });
-            assert!(shards.contains(&1) && !scratch.path("out/a.jpg").exists());
+            assert!(shards.contains(&1));
+            assert!(!scratch.path("out/a.jpg").exists());
             std::fs::remove_dir_all(scratch.path("out")).unwrap();
         }
     }
@@ -239,7 +241,8 @@ fn a_photo_that_was_turned_after_its_search_gets_no_copy() {
 
 #[test]
 fn a_box_that_was_added_after_an_error_record_does_not_cancel_the_error() {
-    let (scratch, search) = (Scratch::new(), "blur face.png -o out --records faces --resume");
+    let scratch = Scratch::new();
+    let search = "blur face.png -o out --records faces --resume";
     scratch.write("out/face.png", "in the way");
     scratch.fails(1, search, "in the way");
     scratch.remove("out/face.png");

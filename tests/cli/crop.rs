@@ -45,10 +45,8 @@ fn a_portrait_has_the_size_asked_and_the_face_in_its_middle() {
         assert_eq!(scratch.ok(&format!("crop a.jpg -o out{option}")).text(), "");
         assert_eq!(scratch.picture("out/a.jpg-1.jpg").dimensions(), size.into());
         let [_, y, _, height] = rect(&scratch.detections("out/a.jpg-1.jpg -c yunet")[0]);
-        assert!(
-            (y + height / 2).abs_diff(size[1] / 2) <= size[1] / 20 && y > height / 4,
-            "{option}"
-        );
+        assert!((y + height / 2).abs_diff(size[1] / 2) <= size[1] / 20, "{option}");
+        assert!(y > height / 4, "{option}");
     }
     scratch.write("close-up.jpg", fault("close-up.jpg"));
     scratch.ok("crop close-up.jpg -o out");
@@ -147,8 +145,8 @@ fn aligning_makes_the_eyes_level() {
 
 #[test]
 fn the_landmarks_of_a_leaning_face_give_its_angle() {
-    let (scratch, photo) =
-        (Scratch::new(), image::load_from_memory(ASTRONAUT).unwrap().into_rgb8());
+    let scratch = Scratch::new();
+    let photo = image::load_from_memory(ASTRONAUT).unwrap().into_rgb8();
     let measured_lean = |degrees: f64| {
         let (sin, cos) = degrees.to_radians().sin_cos();
         let turned = RgbImage::from_fn(220, 220, |x, y| {
@@ -194,7 +192,8 @@ fn a_bare_box_gives_the_same_portrait_at_each_right_angle() {
 
 #[test]
 fn a_group_is_one_picture_with_every_face_in_view() {
-    let (scratch, photo) = (Scratch::new(), chart(200, 100));
+    let scratch = Scratch::new();
+    let photo = chart(200, 100);
     scratch.save("a.png", &photo);
     let group = |faces: &[_], options: &str| {
         let records: Vec<_> = faces.iter().map(|&face| box_record("a.png", face)).collect();

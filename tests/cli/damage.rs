@@ -32,7 +32,8 @@ fn coded_data_after_the_last_block_counts_as_damage() {
 
 #[test]
 fn a_hole_is_noticed_in_every_kind_of_jpeg() {
-    let (scratch, face) = (Scratch::new(), face());
+    let scratch = Scratch::new();
+    let face = face();
     let samplings = [SamplingFactor::R_4_4_4, SamplingFactor::R_4_2_0, SamplingFactor::R_4_4_0];
     for (sampling, is_progressive) in
         samplings.into_iter().flat_map(|sampling| [(sampling, false), (sampling, true)])
@@ -58,7 +59,8 @@ fn a_hole_is_noticed_in_every_kind_of_jpeg() {
 
 #[test]
 fn odd_sampling_factors_never_cause_an_internal_error() {
-    let (scratch, jpeg) = (Scratch::new(), sample("sampled_1x1_2x2_2x2-cjpeg.jpg"));
+    let scratch = Scratch::new();
+    let jpeg = sample("sampled_1x1_2x2_2x2-cjpeg.jpg");
     let start = jpeg.windows(2).position(|marker| marker == [0xFF, 0xC0]).unwrap();
     let (before, header, after) = (&jpeg[..start], &jpeg[start..start + 19], &jpeg[start + 19..]);
     for factors in [0x00, 0x03, 0x13, 0x31, 0x33, 0x44, 0xFF] {

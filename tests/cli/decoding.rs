@@ -19,7 +19,8 @@ fn encode_with_exif(picture: &DynamicImage, mut encoder: impl ImageEncoder, exif
 
 #[test]
 fn lossless_formats_depths_and_alpha_give_one_result() {
-    let (scratch, face) = (Scratch::new(), face());
+    let scratch = Scratch::new();
+    let face = face();
     let mut deep = face.to_rgb16();
     // Rounding, rather than keeping the high byte, would change these.
     deep.iter_mut().for_each(|sample| *sample |= 0xFF);
@@ -47,7 +48,8 @@ fn lossless_formats_depths_and_alpha_give_one_result() {
 
 #[test]
 fn all_eight_orientations_come_upright() {
-    let (scratch, face) = (Scratch::new(), face());
+    let scratch = Scratch::new();
+    let face = face();
     let stored = [
         face.clone(),
         face.fliph(),
@@ -80,7 +82,8 @@ fn all_eight_orientations_come_upright() {
 
 #[test]
 fn every_kind_of_jpeg_shows_its_picture() {
-    let (scratch, face) = (Scratch::new(), face().into_rgb8());
+    let scratch = Scratch::new();
+    let face = face().into_rgb8();
     let inks: Vec<_> = face.pixels().flat_map(|rgb| [!rgb[0], !rgb[1], !rgb[2], 0]).collect();
     for (samples, colours, sampling, progressive) in [
         (face.as_raw(), ColorType::Rgb, SamplingFactor::R_4_2_0, true),
@@ -95,7 +98,8 @@ fn every_kind_of_jpeg_shows_its_picture() {
         encoder.encode(samples, 110, 90, colours).unwrap();
         let read = scratch.pixels("kind.jpg").into_bytes();
         let error: usize = read.iter().zip(&*face).map(|(a, b)| usize::from(a.abs_diff(*b))).sum();
-        assert!(read.len() == face.len() && error < 4 * read.len(), "{colours:?} {sampling:?}");
+        assert_eq!(read.len(), face.len(), "{colours:?} {sampling:?}");
+        assert!(error < 4 * read.len(), "{colours:?} {sampling:?}");
         assert_eq!(scratch.detections("kind.jpg").len(), 1, "{colours:?} {sampling:?}");
     }
 }
@@ -110,7 +114,8 @@ fn arithmetic_coding_gives_the_same_pixels() {
 
 #[test]
 fn orientation_is_found_wherever_pillow_finds_it() {
-    let (scratch, turned) = (Scratch::new(), face().rotate270());
+    let scratch = Scratch::new();
+    let turned = face().rotate270();
     let xmp = "<rdf:Description tiff:Orientation=\"6\"/>";
     let digits: String =
         [b"Exif\0\0".into(), exif(6)].concat().iter().map(|byte| format!("{byte:02x}")).collect();

@@ -23,7 +23,8 @@ fn a_code_from_a_newer_driver_is_an_error_like_any_other() {
     with_failure(&scratch, "cuInit 810", "detect face.png -d cuda").ends_with(2, "(code 810)");
     let run = with_failure(&scratch, "cuLaunchKernel 12345", "detect face.png face.png -d cuda");
     let records = run.ends_with(1, "the mock's words (code 12345)").records();
-    assert!(records.len() == 2 && records.iter().all(|record| record["error"].is_string()));
+    assert_eq!(records.len(), 2);
+    assert!(records.iter().all(|record| record["error"].is_string()));
 }
 
 #[test]
@@ -36,7 +37,8 @@ fn auto_does_without_a_gpu_that_fails() {
     {
         let run = with_failure(&scratch, failure, "detect --files-from list -d auto")
             .ends_with(0, warning);
-        assert!(run.stdout == expected && run.stderr.lines().count() == 1, "{}", run.stderr);
+        assert!(run.stdout == expected, "{}", run.stderr);
+        assert_eq!(run.stderr.lines().count(), 1, "{}", run.stderr);
     }
 }
 

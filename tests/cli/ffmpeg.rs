@@ -52,7 +52,8 @@ fn ffmpeg_takes_neither_early_frames_nor_a_turned_phone_for_damage() {
     clip(&scratch, 2, "-vf scale=220:180,pad=440:180 wide.h264");
     scratch.write("turned.h264", [scratch.read("tall.h264"), scratch.read("wide.h264")].concat());
     let records = scratch.ok("detect turned.h264").records();
-    assert!(records.len() == 4 && records.iter().all(|record| record["detections"][0].is_object()));
+    assert_eq!(records.len(), 4);
+    assert!(records.iter().all(|record| record["detections"][0].is_object()));
 }
 
 #[test]
@@ -68,7 +69,8 @@ fn ffmpeg_turns_a_phones_video_upright() {
 #[test]
 #[ignore = "needs ffmpeg"]
 fn ffmpeg_frames_have_the_right_range_and_colour_matrix() {
-    let (scratch, green) = (Scratch::new(), RgbImage::from_pixel(64, 64, Rgb([29, 188, 61])));
+    let scratch = Scratch::new();
+    let green = RgbImage::from_pixel(64, 64, Rgb([29, 188, 61]));
     let green = DynamicImage::from(green);
     scratch.save("green.png", &green);
     let expected = &scratch.detections("face.png")[0];
@@ -131,7 +133,8 @@ fn ffmpeg_gives_a_cut_videos_frames_and_a_warning() {
         let file = scratch.read(name);
         scratch.write(name, &file[..file.len() / 2 + 1]);
         let records = scratch.ok_saying(&format!("detect {name}"), "cut short").records();
-        assert!((5..25).contains(&records.len()) && records.last().unwrap()["warning"].is_string());
+        assert!((5..25).contains(&records.len()));
+        assert!(records.last().unwrap()["warning"].is_string());
     }
     clip(&scratch, 30, "a.mp4");
     scratch.fails(1, "detect a.mp4 --max-pixels 9899", "--max-pixels");
@@ -145,8 +148,8 @@ fn ffmpeg_videos_are_resumed_and_are_never_split_between_shards() {
     let scratch = Scratch::new();
     clip(&scratch, 6, "a.mp4");
     clip(&scratch, 3, "b.mp4");
-    let (whole, resume) =
-        (scratch.ok("detect a.mp4 b.mp4"), "detect a.mp4 b.mp4 -o results --resume -v");
+    let whole = scratch.ok("detect a.mp4 b.mp4");
+    let resume = "detect a.mp4 b.mp4 -o results --resume -v";
     let shards =
         [1, 2].map(|shard| scratch.ok(&format!("detect a.mp4 b.mp4 --shard {shard}/2")).stdout);
     assert!(shards.concat() == whole.stdout || [&*shards[1], &shards[0]].concat() == whole.stdout);

@@ -66,7 +66,8 @@ fn resolution_and_gamma_are_kept() {
 
 #[test]
 fn a_profile_is_kept_where_it_fits_and_applied_where_not() {
-    let (scratch, mut file) = (Scratch::new(), Vec::new());
+    let scratch = Scratch::new();
+    let mut file = Vec::new();
     let profile = ColorProfile::new_gray_with_gamma(1.0).encode().unwrap();
     let mut encoder = image::codecs::png::PngEncoder::new(&mut file);
     encoder.set_icc_profile(profile.clone()).unwrap();
@@ -95,8 +96,8 @@ fn a_profile_is_kept_where_it_fits_and_applied_where_not() {
 
 #[test]
 fn cmyk_colours_are_converted_with_their_profile() {
-    let (scratch, expected) =
-        (Scratch::new(), image::load_from_memory(&sample("printed.png")).unwrap());
+    let scratch = Scratch::new();
+    let expected = image::load_from_memory(&sample("printed.png")).unwrap();
     for name in ["printed.cmyk.jpg", "printed.cmyk.tif"] {
         scratch.write(name, sample(name));
         assert!(mean_difference(&scratch.pixels(name), &expected) < 3.0, "{name}");
@@ -111,10 +112,8 @@ fn an_output_that_other_programs_could_not_read_is_refused() {
     scratch.fails(1, "detect face.png --annotate out.pbm", "only black and white");
     scratch.save("grey.png", &face().grayscale());
     scratch.ok("blur grey.png -o out.pbm --quick");
-    assert!(
-        scratch.read("out.pbm").starts_with(b"P4")
-            && scratch.picture("out.pbm").get_pixel(109, 0)[0] == 255
-    );
+    assert!(scratch.read("out.pbm").starts_with(b"P4"));
+    assert_eq!(scratch.picture("out.pbm").get_pixel(109, 0)[0], 255);
 }
 
 #[test]

@@ -12,7 +12,9 @@ fn later_frames_get_a_warning_or_records() {
     for name in ["frames-late.gif", "frames-late.tif"] {
         scratch.write(name, fault(name));
         let first = scratch.ok_saying(&format!("detect {name}"), "--all-frames").records();
-        assert!(first.len() == 1 && first[0]["warning"].is_string() && first[0]["frame"].is_null());
+        assert_eq!(first.len(), 1);
+        assert!(first[0]["warning"].is_string());
+        assert!(first[0]["frame"].is_null());
         let all = scratch.ok(&format!("detect {name} --all-frames")).records();
         assert_eq!(column(&all, "frame"), json!([0, 1, 2]));
         assert_eq!(rect(&all[1]["detections"][0]), [31, 29, 60, 60]);
@@ -27,8 +29,8 @@ fn later_frames_get_a_warning_or_records() {
 
 #[test]
 fn each_frame_is_what_a_viewer_shows_at_its_time() {
-    let (scratch, first) =
-        (Scratch::new(), image::load_from_memory(&sample("palette.png")).unwrap());
+    let scratch = Scratch::new();
+    let first = image::load_from_memory(&sample("palette.png")).unwrap();
     for extension in ["gif", "png", "webp"] {
         scratch.write("a", sample(&format!("three-frames.{extension}")));
         scratch.ok_saying("detect a", "--all-frames");
@@ -38,7 +40,8 @@ fn each_frame_is_what_a_viewer_shows_at_its_time() {
             [0, 1, 2].map(|frame| scratch.picture(&format!("out-00000{frame}.png")).into_rgb8());
         assert!(mean_difference(&scratch.picture("out-000000.png"), &first) < 0.01, "{extension}");
         let is_near = |a: Rgb<u8>, b: [u8; 3]| a.0.iter().zip(b).all(|(a, b)| a.abs_diff(b) <= 1);
-        assert!(is_near(second[(5, 5)], [255, 0, 0]) && is_near(third[(21, 11)], [0, 0, 255]));
+        assert!(is_near(second[(5, 5)], [255, 0, 0]));
+        assert!(is_near(third[(21, 11)], [0, 0, 255]));
         assert!(is_near(third[(5, 5)], first.to_rgb8()[(5, 5)].0), "{extension}");
         scratch.fails(1, "detect a --all-frames --max-pixels 998", "--max-pixels");
     }
@@ -61,7 +64,8 @@ fn a_cut_animation_gives_its_frames_and_a_warning() {
 
 #[test]
 fn frames_are_limited_in_number() {
-    let (scratch, frame) = (Scratch::new(), b",\0\0\0\0\x01\0\x01\0\0\x02\x02\x44\x01\0");
+    let scratch = Scratch::new();
+    let frame = b",\0\0\0\0\x01\0\x01\0\0\x02\x02\x44\x01\0";
     scratch.write(
         "a.gif",
         [&b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\0\0\0"[..], &frame.repeat(65_537), b";"].concat(),
@@ -84,7 +88,8 @@ fn each_image_on_standard_input_gets_a_record() {
         let records = scratch.pipe(stream, "detect -").succeeds().records();
         let found = &alone["detections"];
         assert_eq!(column(&records, "detections"), json!([found, found, [], found]), "{format:?}");
-        assert!(alone["frame"].is_null() && column(&records, "frame") == json!([0, 1, 2, 3]));
+        assert!(alone["frame"].is_null());
+        assert_eq!(column(&records, "frame"), json!([0, 1, 2, 3]));
     }
     let records = scratch.pipe([&ASTRONAUT[..30_000], ASTRONAUT].concat(), "detect - -q").records();
     assert_eq!(column(&records, "warning"), json!(["the JPEG data ends early", null]));
@@ -120,20 +125,23 @@ fn a_header_with_no_image_gets_an_error_record_and_the_stream_goes_on() {
 #[test]
 fn images_are_found_amid_other_data() {
     use ImageFormat::{Bmp, Jpeg, Png, Pnm, Tiff};
-    let (scratch, first) = (Scratch::new(), encoded(&blank(), Jpeg));
+    let scratch = Scratch::new();
+    let first = encoded(&blank(), Jpeg);
     let exif = b"Exif\0\0II*\0\x08\0\0\0\0\0\0\0\0\0 P5 BM ";
     for format in [Bmp, Png, Pnm, Tiff] {
         let rest = [&first[..], exif, &encoded(&face(), format)].concat();
         scratch.pipe(&*rest, "detect -").ends_with(0, "not searched");
         let records = scratch.pipe([&first[..], &rest].concat(), "detect -").succeeds().records();
-        assert!(records.len() == 3 && records[2]["width"] == face().width(), "{format:?}");
+        assert_eq!(records.len(), 3, "{format:?}");
+        assert_eq!(records[2]["width"], face().width(), "{format:?}");
     }
     scratch.pipe([&first[..], exif].concat(), "detect -").succeeds();
 }
 
 #[test]
 fn what_a_camera_appends_is_no_second_image() {
-    let (scratch, preview) = (Scratch::new(), encoded(&blank(), ImageFormat::Jpeg));
+    let scratch = Scratch::new();
+    let preview = encoded(&blank(), ImageFormat::Jpeg);
     let entries =
         [[0; 4], [0, preview.len() as u32, 0, 0]].map(|entry| entry.map(u32::to_le_bytes).concat());
     let index = [

@@ -45,7 +45,8 @@ fn libheif_pictures_keep_their_colour_profile() {
 #[test]
 #[ignore = "needs libheif"]
 fn libheif_files_obey_the_limits_and_their_damage_and_further_images_are_reported() {
-    let (scratch, file) = (Scratch::new(), sample("large-10-bit.heic"));
+    let scratch = Scratch::new();
+    let file = sample("large-10-bit.heic");
     scratch.write("a.heic", &file);
     scratch.ok("detect a.heic --max-pixels 17408");
     scratch.fails(1, "detect a.heic --max-pixels 17407", "--max-pixels");

@@ -39,7 +39,8 @@ fn a_cascade_completes_to_built_in_names_and_files() {
            echo ${COMPREPLY[@]}";
     let mut bash = std::process::Command::new("bash");
     let run = Run::of(bash.args(["-c", &script]).current_dir(scratch.path("")));
-    assert!(run.text().contains("lbp_frontalface") && run.text().contains("lbp_mine.xml"));
+    assert!(run.text().contains("lbp_frontalface"));
+    assert!(run.text().contains("lbp_mine.xml"));
     assert!(scratch.ok("completions zsh").text().contains("; _files}"));
     assert!(scratch.ok("completions fish").text().contains("-r -F -a \"frontalface"));
 }

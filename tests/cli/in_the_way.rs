@@ -64,7 +64,8 @@ fn a_read_only_output_and_a_link_stay() {
     let before = scratch.tree(".");
     scratch.fails(1, "blur photos/a.jpg -o out/a.jpg --style solid", "it is read-only");
     scratch.fails(1, "blur photos/b.jpg -o out/b.jpg", "it is a link");
-    assert!(scratch.tree(".") == before && scratch.path("out/b.jpg").is_symlink());
+    assert!(scratch.tree(".") == before);
+    assert!(scratch.path("out/b.jpg").is_symlink());
 }
 
 #[test]
@@ -104,7 +105,8 @@ fn outputs_that_have_lost_their_marks_are_replaced_if_they_equal_the_new_ones() 
 
 #[test]
 fn results_that_somebody_wrote_or_changed_stay() {
-    let (scratch, arguments) = (Scratch::new(), "detect face.png blank.png -o results");
+    let scratch = Scratch::new();
+    let arguments = "detect face.png blank.png -o results";
     scratch.ok(arguments);
     let written = scratch.text("results");
     scratch.write("results", written.clone() + "checked\n");
@@ -124,7 +126,8 @@ fn results_that_somebody_wrote_or_changed_stay() {
 #[cfg(target_os = "linux")]
 #[test]
 fn results_that_a_full_disk_cut_short_can_be_replaced() {
-    let (scratch, arguments) = (Scratch::new(), "detect face.png blank.png -o results");
+    let scratch = Scratch::new();
+    let arguments = "detect face.png blank.png -o results";
     Run::of(scratch.command(arguments).with_file_size(100)).ends_with(1, "cannot write results");
     scratch.ok(arguments);
 }

@@ -41,7 +41,8 @@ fn kill(scratch: &Scratch, arguments: &str, has_begun: impl Fn() -> bool, delay:
 
 #[test]
 fn after_random_kills_each_input_has_one_record_and_one_picture() {
-    let (scratch, mut random) = (Scratch::new(), Random::new(0));
+    let scratch = Scratch::new();
+    let mut random = Random::new(0);
     let (face, blank) = (scratch.read("face.png"), scratch.read("blank.png"));
     let names: Vec<_> =
         (0..2000).map(|number| format!("{}/{number:04}.png", number / 500)).collect();
@@ -105,7 +106,8 @@ fn kills_lose_no_edit_and_end_in_the_tree_of_one_clean_run() {
         format!("detect in --annotate {place} --crop {place} --yolo {place} -j 3 -o {place}.jsonl")
     };
     for seed in 1..=3 {
-        let (scratch, mut random) = (Scratch::new(), Random::new(seed));
+        let scratch = Scratch::new();
+        let mut random = Random::new(seed);
         (0..PHOTOS).for_each(|number| save_photo(&scratch, number, &mut random));
         let (resume, mut edits, mut kills) = (detect("out") + " --resume", BTreeMap::new(), 0);
         let changed =
@@ -118,7 +120,8 @@ fn kills_lose_no_edit_and_end_in_the_tree_of_one_clean_run() {
             kills += usize::from(kill(&scratch, &resume, has_begun, random.below(60_000)));
             change_files(&scratch, &mut random, &mut edits);
         }
-        assert!(kills > 0 && !edits.is_empty(), "seed {seed} tested nothing");
+        assert!(kills > 0, "seed {seed} tested nothing");
+        assert!(!edits.is_empty(), "seed {seed} tested nothing");
         let refusals = scratch.fails(1, &resume, "in the way").stderr;
         assert!(
             refusals.lines().all(|line| edits.keys().any(|name| slashed(line).contains(name))),
@@ -183,7 +186,8 @@ impl Album {
 
     /// Adds a box over the secret of one of the photos in `records`, and makes its copy again.
     fn correct(&mut self, records: &str, random: &mut Random) {
-        let (scratch, recorded) = (&self.scratch, paths(&self.scratch.text(records)));
+        let scratch = &self.scratch;
+        let recorded = paths(&self.scratch.text(records));
         let input = &recorded[random.below(recorded.len())];
         let number = input["in/".len()..input.len() - ".ppm".len()].parse().unwrap();
         scratch.write(records, scratch.text(records) + &box_record(input, Self::SECRET_BOX));
@@ -200,8 +204,8 @@ impl Album {
     /// check repeats while `act` runs, and once more afterwards.
     fn watching<T>(&self, act: impl FnOnce() -> T) -> T {
         let secrets = self.corrected.iter().map(|&number| Self::secret(number));
-        let (hidden, is_over) =
-            (Vec::from_iter(secrets.chain([Self::face_bytes()])), AtomicBool::new(false));
+        let hidden = Vec::from_iter(secrets.chain([Self::face_bytes()]));
+        let is_over = AtomicBool::new(false);
         let look = || {
             for name in self.scratch.files("out") {
                 let content =
@@ -238,7 +242,8 @@ fn kills_corrections_and_a_growing_folder_leave_no_unblurred_byte_among_the_copi
         album.grow(30, &mut random);
         assert!(memmem::find(&album.scratch.read("in/0.ppm"), &Album::face_bytes()).is_some());
         for round in 0..30 {
-            let (scratch, part) = (&album.scratch, 1 + random.below(3));
+            let scratch = &album.scratch;
+            let part = 1 + random.below(3);
             let changed =
                 || scratch.path("out").metadata().and_then(|metadata| metadata.modified()).ok();
             let (before, delay) = (changed(), random.below(20_000));
@@ -261,7 +266,8 @@ fn kills_corrections_and_a_growing_folder_leave_no_unblurred_byte_among_the_copi
             }
             album.grow(random.below(3), &mut random);
         }
-        assert!(kills > 0 && !album.corrected.is_empty(), "seed {seed} tested nothing");
+        assert!(kills > 0, "seed {seed} tested nothing");
+        assert!(!album.corrected.is_empty(), "seed {seed} tested nothing");
 
         let scratch = &album.scratch;
         for run in album.watching(|| [1, 2, 3].map(|part| scratch.run(&shard(part)))) {

@@ -8,9 +8,11 @@ use crate::scratch::{Scratch, face};
 
 #[test]
 fn every_format_of_results_has_the_labels() {
-    let (scratch, two) = (Scratch::new(), "detect face.png -c frontalface_alt2 -c frontalface_alt");
+    let scratch = Scratch::new();
+    let two = "detect face.png -c frontalface_alt2 -c frontalface_alt";
     let found = &scratch.detections("face.png --label Gesicht")[0];
-    assert!(found["label"] == "Gesicht" && found["cascade"].is_null());
+    assert_eq!(found["label"], "Gesicht");
+    assert!(found["cascade"].is_null());
     assert!(
         scratch.ok("detect face.png --label face -f text").text().ends_with(" face face.png\n")
     );
@@ -49,9 +51,8 @@ fn a_caption_grows_with_the_picture() {
         let [x, y, ..] = rect(&scratch.detections(&options)[0]);
         let caption = scratch.picture("out.bmp").crop_imm(x, y - line, 2 * line, line);
         assert!(caption.pixels().all(|(.., pixel)| pixel[0] == 0 && pixel[2] == 0));
-        assert!(
-            caption.pixels().any(|(.., pixel)| pixel[1] < 128) && caption.get_pixel(0, 0)[1] == 255
-        );
+        assert!(caption.pixels().any(|(.., pixel)| pixel[1] < 128));
+        assert_eq!(caption.get_pixel(0, 0)[1], 255);
     }
 }
 

@@ -26,12 +26,14 @@ fn assert_same_copy(scratch: &Scratch, redactor: &Redactor, input: &str, options
     let frames = redactor.blur_file(scratch.path(input), scratch.path(&format!("own-{input}")));
     assert!(frames.unwrap().iter().any(|frame| !frame.findings.detections.is_empty()), "{input}");
     let [own, commands] = ["own", "command"].map(|by| scratch.read(&format!("{by}-{input}")));
-    assert!(own == commands && own != scratch.read(input), "{input}{options}");
+    assert!(own == commands, "{input}{options}");
+    assert!(own != scratch.read(input), "{input}{options}");
 }
 
 #[test]
 fn a_redactor_makes_the_copies_of_blur() {
-    let (scratch, mut redactor) = (with_varied_photos(), Redactor::new(&network()));
+    let scratch = with_varied_photos();
+    let mut redactor = Redactor::new(&network());
     for name in ["frames-late.gif", "frames-late.tif"] {
         scratch.write(name, fault(name));
         assert_same_copy(&scratch, &redactor, name, "");
@@ -46,7 +48,8 @@ fn a_redactor_makes_the_copies_of_blur() {
 
 #[test]
 fn a_redactor_never_replaces_its_input() {
-    let (scratch, redactor) = (with_varied_photos(), Redactor::new(&network()));
+    let scratch = with_varied_photos();
+    let redactor = Redactor::new(&network());
     let error = redactor.blur_file(scratch.path("a.jpg"), scratch.path("./a.jpg")).unwrap_err();
     assert!(matches!(error, haarscan::Error::Output(_)), "{error}");
     assert!(scratch.read("a.jpg") == ASTRONAUT);
@@ -55,7 +58,8 @@ fn a_redactor_never_replaces_its_input() {
 #[cfg(unix)]
 #[test]
 fn a_redactors_copy_stays_private_and_replaces_a_link_but_not_a_device() {
-    let (scratch, redactor) = (Scratch::new(), Redactor::new(&network()));
+    let scratch = Scratch::new();
+    let redactor = Redactor::new(&network());
     let blur = |name| redactor.blur_file(scratch.path("face.png"), scratch.path(name)).unwrap();
     scratch.set_mode("blank.png", 0o600);
     blur("blank.png");
@@ -69,7 +73,8 @@ fn a_redactors_copy_stays_private_and_replaces_a_link_but_not_a_device() {
     blur("link.png");
     blur("null.png");
     assert_eq!(scratch.text("other"), "somebody's own");
-    assert!(!scratch.path("link.png").is_symlink() && scratch.path("null.png").is_symlink());
+    assert!(!scratch.path("link.png").is_symlink());
+    assert!(scratch.path("null.png").is_symlink());
 }
 
 #[test]
@@ -102,7 +107,8 @@ fn ffmpeg_transcodes_with_the_callers_changes() {
 #[test]
 #[ignore = "needs ffmpeg"]
 fn ffmpeg_videos_have_the_commands_frames_and_copies() {
-    let (scratch, detector) = (Scratch::new(), network());
+    let scratch = Scratch::new();
+    let detector = network();
     clip(&scratch, 12, "-vf setpts=N+2*max(N-6\\,0) silent.mkv");
     ffmpeg(&scratch, "-i silent.mkv -f lavfi -i sine=d=1 -c:v copy a.mov");
     assert_same_copy(&scratch, &Redactor::new(&detector), "a.mov", "");
@@ -118,7 +124,8 @@ fn ffmpeg_videos_have_the_commands_frames_and_copies() {
 
 #[test]
 fn a_cropper_makes_the_portraits_of_crop() {
-    let (scratch, mut cropper) = (with_varied_photos(), Cropper::new(&network()));
+    let scratch = with_varied_photos();
+    let mut cropper = Cropper::new(&network());
     (cropper.size, cropper.align) = (Some(Size::new(96, 128)), true);
     scratch.ok(&format!("crop {} -o command --size 96x128 --align", PHOTOS.join(" ")));
     for name in PHOTOS {
@@ -131,7 +138,8 @@ fn a_cropper_makes_the_portraits_of_crop() {
 #[test]
 fn a_cropper_makes_the_groups_and_arcface_portraits_of_crop() {
     for option in ["--group", "--arcface"] {
-        let (scratch, mut cropper) = (with_varied_photos(), Cropper::new(&network()));
+        let scratch = with_varied_photos();
+        let mut cropper = Cropper::new(&network());
         (cropper.group, cropper.arcface) = (option == "--group", option == "--arcface");
         scratch.ok(&format!("crop {} -o command {option}", PHOTOS.join(" ")));
         for name in PHOTOS {
@@ -143,7 +151,8 @@ fn a_cropper_makes_the_groups_and_arcface_portraits_of_crop() {
 
 #[test]
 fn a_cropper_writes_a_named_file_only_if_it_has_just_one_picture() {
-    let (scratch, mut cropper) = (Scratch::new(), Cropper::new(&network()));
+    let scratch = Scratch::new();
+    let mut cropper = Cropper::new(&network());
     let crop = |cropper: &Cropper, name| {
         let written = cropper.crop_file(scratch.path(name), scratch.path("own.jpg"));
         written.map_err(|error| error.to_string())
@@ -160,7 +169,8 @@ fn a_cropper_writes_a_named_file_only_if_it_has_just_one_picture() {
 
 #[test]
 fn a_cropper_does_not_replace_the_portraits_of_another_photo_of_the_same_name() {
-    let (scratch, cropper) = (Scratch::new(), Cropper::new(&network()));
+    let scratch = Scratch::new();
+    let cropper = Cropper::new(&network());
     scratch.write("other/face.png", fault("alpha-cutout.png"));
     let crop = |name| cropper.crop_file(scratch.path(name), scratch.path("out"));
     crop("face.png").unwrap();
@@ -168,12 +178,14 @@ fn a_cropper_does_not_replace_the_portraits_of_another_photo_of_the_same_name() 
     crop("face.png").unwrap();
     let error = crop("other/face.png").unwrap_err();
     assert!(error.to_string().ends_with("face.png-1.png: another file is in the way"), "{error}");
-    assert!(first.len() == 1 && scratch.tree("out") == first);
+    assert_eq!(first.len(), 1);
+    assert!(scratch.tree("out") == first);
 }
 
 #[test]
 fn annotating_draws_what_detect_does() {
-    let (scratch, detector) = (with_varied_photos(), network());
+    let scratch = with_varied_photos();
+    let detector = network();
     for name in PHOTOS {
         scratch.ok(&format!("detect {name} -c yunet --label face --annotate command-{name}"));
         let photo = detector.open(scratch.path(name)).unwrap();
@@ -185,7 +197,8 @@ fn annotating_draws_what_detect_does() {
         detector.annotate_file(scratch.path(name), to, &["face"]).unwrap();
         let [first, second, commands] =
             ["1", "2", "command"].map(|by| scratch.read(&format!("{by}-{name}")));
-        assert!(first == commands && second == commands, "{name}");
+        assert!(first == commands, "{name}");
+        assert!(second == commands, "{name}");
     }
 }
 

@@ -108,7 +108,8 @@ fn no_secret_survives_in_transparent_pixels_or_in_formats_without_tags() {
     ] {
         for option in ["--quick", ALL] {
             let run = scratch.pipe(file.clone(), &format!("blur - -o - {option}"));
-            assert!(run.code == 0 && run.stdout.len() > 10, "{}", run.stderr);
+            assert_eq!(run.code, 0, "{}", run.stderr);
+            assert!(run.stdout.len() > 10, "{}", run.stderr);
             assert!(!holds(&run.stdout, "SECRET"));
         }
     }
@@ -126,7 +127,8 @@ fn older_kinds_of_tags_become_xmp_and_a_portrait_is_no_panorama() {
         scratch.ok(&format!("crop {name} -o . {ALL}"));
         let portrait = scratch.read(&format!("{name}-1.{extension}"));
         assert!(texts.iter().all(|text| holds(&portrait, text)), "{name}");
-        assert!(!holds(&portrait, "GPano") && !holds(&portrait, "SECRET"), "{name}");
+        assert!(!holds(&portrait, "GPano"), "{name}");
+        assert!(!holds(&portrait, "SECRET"), "{name}");
     }
     scratch.fails(1, &format!("blur photo.jpg -o a.gif {ALL}"), "cannot hold the metadata");
     scratch.fails(2, "blur photo.jpg -o a.jpg --metadata all", "rights, date, camera, place");
@@ -165,7 +167,8 @@ fn ffmpeg_copies_have_the_kinds_that_were_asked_for_and_no_secret() {
             assert_eq!(scratch.run(&format!("blur {name} -o {output} -c lbp_frontalface")).code, 0);
             let (copy, shown) = (scratch.read(output), ffprobe(&scratch, output, "format:stream"));
             for text in ["SECRET", "Zoë", "Copyright", "2020-", "Maker", "48.85", "01:02:03"] {
-                assert!(!holds(&copy, text) && !shown.contains(text), "{name} to {output}: {text}");
+                assert!(!holds(&copy, text), "{name} to {output}: {text}");
+                assert!(!shown.contains(text), "{name} to {output}: {text}");
             }
             let kinds = probed_values(&scratch, output, "stream=codec_type");
             assert!(

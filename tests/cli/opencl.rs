@@ -68,11 +68,8 @@ fn a_lost_device_stops_the_run_with_the_reason() {
         "detect --files-from list -d opencl",
     );
     let run = run.ends_with(1, "stopped, as the GPU is lost");
-    assert!(
-        run.stderr.contains("CL_OUT_OF_RESOURCES") && run.records().len() == 1,
-        "{}",
-        run.stderr
-    );
+    assert!(run.stderr.contains("CL_OUT_OF_RESOURCES"), "{}", run.stderr);
+    assert_eq!(run.records().len(), 1, "{}", run.stderr);
 }
 
 /// The mock finds no faces, so the results would differ if it searched any image.

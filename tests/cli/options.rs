@@ -72,7 +72,8 @@ fn a_mask_selects_windows_and_must_fit() {
         scratch.detections("face.png --min-neighbors 0 --roi 0,0,42,90"),
     );
     let run = scratch.fails(1, "detect blank.png face.png --mask left.png", "40x30");
-    assert!(run.stderr.contains("110x90") && run.records()[1]["detections"].is_array());
+    assert!(run.stderr.contains("110x90"));
+    assert!(run.records()[1]["detections"].is_array());
 }
 
 #[test]

@@ -33,7 +33,8 @@ fn originals_in_the_directory_for_pictures_are_not_searched() {
     for _ in 0..2 {
         let run = scratch
             .ok_saying("detect in --annotate in/best", "1 image that haarscan did not write");
-        assert!(run.stderr.contains("b.png") && run.paths() == ["in/a.png"]);
+        assert!(run.stderr.contains("b.png"));
+        assert_eq!(run.paths(), ["in/a.png"]);
     }
 }
 

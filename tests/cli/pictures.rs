@@ -8,7 +8,8 @@ use crate::scratch::{Scratch, blank, exif, face};
 
 #[test]
 fn annotating_outlines_in_colour_and_changes_nothing_else() {
-    let (scratch, grey) = (Scratch::new(), face().grayscale());
+    let scratch = Scratch::new();
+    let grey = face().grayscale();
     scratch.save("grey.png", &grey);
     let [left, top, width, height] = rect(&scratch.detections("grey.png --annotate out.png")[0]);
     let (right, bottom) = (left + width - 1, top + height - 1);
@@ -47,7 +48,8 @@ fn crops_hold_the_detection_and_its_margin() {
 fn a_later_run_leaves_none_of_the_earlier_crops() {
     let scratch = Scratch::new();
     let windows = scratch.detections("face.png --crop out --min-neighbors 0").len();
-    assert!(windows > 1 && scratch.files("out").len() == windows);
+    assert!(windows > 1);
+    assert_eq!(scratch.files("out").len(), windows);
     scratch.ok("detect face.png --crop out");
     assert_eq!(scratch.files("out"), ["face.png-1.png"]);
 }
@@ -61,13 +63,15 @@ fn labels_are_centres_and_sizes_as_parts_of_the_image() {
         [0.0, (x + width / 2.0) / 110.0, (y + height / 2.0) / 90.0, width / 110.0, height / 90.0];
     let label: Vec<f64> =
         scratch.text("out/face.txt").split_whitespace().map(|word| word.parse().unwrap()).collect();
-    assert!(label.len() == 5 && label.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6));
+    assert_eq!(label.len(), 5);
+    assert!(label.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6));
     assert_eq!(scratch.text("out/blank.txt"), "");
 }
 
 #[test]
 fn a_copy_keeps_the_profile_and_is_upright_unless_it_keeps_the_blocks() {
-    let (scratch, mut jpeg) = (Scratch::new(), Vec::new());
+    let scratch = Scratch::new();
+    let mut jpeg = Vec::new();
     let profile = [&[0; 16][..], b"RGB ", &[7; 200]].concat();
     let mut encoder = JpegEncoder::new(&mut jpeg);
     encoder.set_exif_metadata(exif(6)).unwrap();
@@ -87,7 +91,8 @@ fn a_copy_keeps_the_profile_and_is_upright_unless_it_keeps_the_blocks() {
 
 #[test]
 fn every_kind_of_pixel_can_be_written_in_every_format() {
-    let (scratch, face) = (Scratch::new(), face());
+    let scratch = Scratch::new();
+    let face = face();
     let kinds = [face.grayscale(), face.to_luma_alpha8().into(), face.to_rgba8().into(), face];
     for kind in kinds {
         scratch.save("in.png", &kind);
@@ -117,7 +122,8 @@ fn a_collision_is_the_later_images_error_in_any_shard() {
     scratch.save("in/x.jpg", &face());
     scratch.save("in/x.png", &blank());
     let run = scratch.fails(1, "detect in --yolo out", "x.txt is already an output of");
-    assert!(run.records()[0]["detections"].is_array() && run.records()[1]["error"].is_string());
+    assert!(run.records()[0]["detections"].is_array());
+    assert!(run.records()[1]["error"].is_string());
     scratch.remove("out/x.txt");
     let mut codes =
         [3, 2, 1].map(|shard| scratch.run(&format!("detect in --yolo out --shard {shard}/3")).code);
@@ -139,9 +145,8 @@ fn inputs_are_never_overwritten() {
         "in/x.png --annotate in/x.png",
     ] {
         scratch.fails(1, &format!("detect {options}"), "is an input");
-        assert!(
-            scratch.picture("in/x.png") == face() && scratch.picture("in/x.png-1.png") == face()
-        );
+        assert!(scratch.picture("in/x.png") == face());
+        assert!(scratch.picture("in/x.png-1.png") == face());
     }
 }
 

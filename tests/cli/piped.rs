@@ -68,7 +68,8 @@ fn a_stream_is_covered_before_and_after_a_face_and_is_otherwise_unchanged() {
     let input = stream(&[8, 9, 17]);
     let copy =
         scratch.pipe(input.clone(), "blur - -o - --style solid --records found").succeeds().stdout;
-    assert!(copy.starts_with(HEADER.as_bytes()) && copy.len() == input.len());
+    assert!(copy.starts_with(HEADER.as_bytes()));
+    assert_eq!(copy.len(), input.len());
     let [before, after] = [&input, &copy].map(|stream| stream[HEADER.len()..].chunks(FRAME_BYTES));
     let changed = before.zip(after).enumerate().filter(|(_, (before, after))| before != after);
     assert_eq!(Vec::from_iter(changed.map(|(number, _)| number)), Vec::from_iter(3..=22));
@@ -97,8 +98,8 @@ fn a_frame_comes_out_once_three_times_the_hold_has_followed_it() {
     for (hold, following) in [(0.2, 15), (0.0, 5)] {
         let mut command = scratch.command(&format!("blur - -o - --hold {hold}"));
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut input, mut output) =
-            (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+        let mut input = child.stdin.take().unwrap();
+        let mut output = BufReader::new(child.stdout.take().unwrap());
         input.write_all(&[HEADER.into(), frame(true).repeat(following)].concat()).unwrap();
         output.read_line(&mut String::new()).unwrap();
         for _ in 0..20 {
@@ -145,7 +146,8 @@ fn ffmpeg_encodes_a_stream_of_any_sampling_to_the_frames_of_its_file() {
             Vec::from_iter(scratch.read("middle").into_iter().map(|level| level < 30))
         });
         assert_eq!(piped, file, "{format}");
-        assert!(piped.contains(&true) && piped.contains(&false), "{format}");
+        assert!(piped.contains(&true), "{format}");
+        assert!(piped.contains(&false), "{format}");
     }
 }
 

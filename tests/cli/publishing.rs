@@ -48,7 +48,8 @@ fn an_original_does_not_stay_beside_a_copy_of_another_format() {
             scratch.write("public/b.jxl", sample(name));
             scratch.ok(arguments);
             let files = scratch.files("public");
-            assert!(files.len() == copies && files.iter().all(|name| name.ends_with(".jpg")));
+            assert_eq!(files.len(), copies);
+            assert!(files.iter().all(|name| name.ends_with(".jpg")));
         }
     }
 }
@@ -137,7 +138,8 @@ fn a_search_never_replaces_a_corrected_copy_or_drops_the_added_line() {
         assert_eq!(scratch.run(again).code, 0);
         scratch.write("photos/a.jpg", scratch.read("photos/a.jpg"));
         scratch.ok(again);
-        assert!(scratch.tree("public") == copies && scratch.text("faces") == records);
+        assert!(scratch.tree("public") == copies);
+        assert!(scratch.text("faces") == records);
 
         scratch.remove("public/a.jpg");
         scratch.remove("public/b.jpg");
@@ -163,7 +165,8 @@ fn the_copy_from_before_a_correction_does_not_pass_for_it() {
 
 #[test]
 fn an_outlined_picture_does_not_count_as_the_blurred_copy() {
-    let (scratch, blur) = (Scratch::with_photos(), "blur photos -o out --records faces --resume");
+    let scratch = Scratch::with_photos();
+    let blur = "blur photos -o out --records faces --resume";
     scratch.ok(blur);
     let copies = scratch.tree("out");
     scratch.fails(1, "detect photos --annotate out", "it is a blurred copy");

@@ -30,8 +30,9 @@ fn csv_has_a_row_for_every_image() {
     let scratch = Scratch::new();
     scratch.write("empty.png", "");
     let found = &scratch.detections("face.png")[0];
-    let ([x, y, width, height], neighbors, score) =
-        (rect(found), &found["neighbors"], &found["score"]);
+    let [x, y, width, height] = rect(found);
+    let neighbors = &found["neighbors"];
+    let score = &found["score"];
     let expected = format!(
         "path,frame,image_width,image_height,x,y,width,height,neighbors,score,cascade,warning,error,\
          right_eye_x,right_eye_y,left_eye_x,left_eye_y,nose_x,nose_y,mouth_right_x,mouth_right_y,\
@@ -73,7 +74,8 @@ fn several_cascades_are_told_apart_in_every_format() {
 #[cfg(unix)]
 #[test]
 fn a_files_name_cannot_inject_control_characters_or_a_formula() {
-    let (scratch, name) = (Scratch::new(), "=1+\"2\",\n\u{1b}[2J\u{9b}.png");
+    let scratch = Scratch::new();
+    let name = "=1+\"2\",\n\u{1b}[2J\u{9b}.png";
     scratch.write(name, scratch.read("face.png"));
     scratch.write("list", format!("{name}\0{name}.gone"));
     let run = |format: &str| scratch.run(&format!("detect --files0-from list -f {format}"));

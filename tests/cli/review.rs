@@ -424,7 +424,8 @@ fn a_signal_leaves_no_copy_and_the_message_says_how_to_carry_on() {
 
 /// A review of a video of nine frames. The path of the video is added to each of the `records`.
 fn with_frames(records: &[Value]) -> (Scratch, Server) {
-    let (scratch, frame) = (Scratch::new(), format!("FRAME\n{}", "a".repeat(128 * 16)));
+    let scratch = Scratch::new();
+    let frame = format!("FRAME\n{}", "a".repeat(128 * 16));
     scratch.write("a.y4m", "YUV4MPEG2 W128 H16 F25:1 Cmono\n".to_owned() + &frame.repeat(9));
     let line = |record: &Value| record.to_string().replacen('{', r#"{"path":"a.y4m","#, 1);
     scratch.write("r.jsonl", Vec::from_iter(records.iter().map(line)).join("\n"));

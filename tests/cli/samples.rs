@@ -65,16 +65,16 @@ fn awkward_files_give_the_face_that_opencv_finds() {
         scratch.write(name, fault(name));
         let record = &scratch.ok(&format!("detect {name}")).records()[0];
         let faces: Vec<_> = record["detections"].as_array().unwrap().iter().map(rect).collect();
-        assert!(
-            record["width"] == size[0] && record["height"] == size[1] && faces == [face],
-            "{record}"
-        );
+        assert_eq!(record["width"], size[0], "{record}");
+        assert_eq!(record["height"], size[1], "{record}");
+        assert_eq!(faces, [face], "{record}");
     }
 }
 
 #[test]
 fn a_cascade_in_yaml_or_json_equals_the_one_in_xml() {
-    let (scratch, yaml) = (Scratch::new(), String::from_utf8(fault("cascade.yml")).unwrap());
+    let scratch = Scratch::new();
+    let yaml = String::from_utf8(fault("cascade.yml")).unwrap();
     let quoted = yaml.split_once("---").unwrap().1.split_inclusive([' ', '\n']).map(|word| {
         let key = word.trim_end().strip_suffix(':');
         key.map_or(word.to_owned(), |key| format!("\"{key}\": "))

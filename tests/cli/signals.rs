@@ -39,7 +39,8 @@ fn ctrl_c_completes_the_output_and_then_kills_the_process() {
     let run = start_waiting(&mut scratch.command("detect --files-from - -f json"), libc::SIG_DFL);
     signal(&run, SIGINT);
     let run = run.wait();
-    assert!(run.json().is_array() && run.stderr.contains("interrupted"), "{}", run.stderr);
+    assert!(run.json().is_array(), "{}", run.stderr);
+    assert!(run.stderr.contains("interrupted"), "{}", run.stderr);
     assert_eq!(run.status.signal(), Some(SIGINT));
 }
 

@@ -42,7 +42,8 @@ fn deleted_outputs_are_made_again() {
     for name in ["face.png", "face.png-2.png", "blank.txt"] {
         scratch.remove(&format!("out/{name}"));
         scratch.ok_saying(&format!("{arguments} -v"), " of 1 images");
-        assert!(scratch.tree("out") == outputs && scratch.text("results") == results, "{name}");
+        assert!(scratch.tree("out") == outputs, "{name}");
+        assert_eq!(scratch.text("results"), results, "{name}");
     }
 }
 
@@ -57,7 +58,8 @@ fn the_draft_of_an_output_that_exists_is_cleared() {
         let digest = u64::from_le_bytes(Sha256::digest(name).as_chunks().0[0]);
         scratch.write(&format!("out/.haarscan-{digest:016x}.tmp"), "half");
         scratch.ok(arguments);
-        assert!(scratch.tree("out") == outputs && scratch.text("results") == results, "{name}");
+        assert!(scratch.tree("out") == outputs, "{name}");
+        assert_eq!(scratch.text("results"), results, "{name}");
     }
 }
 
@@ -133,8 +135,8 @@ fn a_line_that_a_person_wrote_is_never_dropped() {
 
 #[test]
 fn an_edited_line_counts_again_if_a_new_search_agrees_with_it() {
-    let (scratch, arguments) =
-        (Scratch::new(), "detect face.png -o results --resume --crop out -v");
+    let scratch = Scratch::new();
+    let arguments = "detect face.png -o results --resume --crop out -v";
     scratch.ok_saying(arguments, "of 1 images");
     let noted = scratch.text("results").replacen('{', "{\"name\": \"Eileen\", ", 1);
     scratch.write("results", &noted);
@@ -160,7 +162,8 @@ fn an_older_photo_that_is_moved_in_after_a_plain_run_is_searched() {
 
 #[test]
 fn an_error_that_a_person_wrote_stays_while_haarscans_own_is_tried_again() {
-    let (scratch, arguments) = (Scratch::new(), "detect late.png blank.png -o results --resume");
+    let scratch = Scratch::new();
+    let arguments = "detect late.png blank.png -o results --resume";
     scratch.fails(1, arguments, "late.png");
     let note = "{\"path\":\"face.png\",\"error\":\"do not publish\"}\n";
     scratch.write("results", scratch.text("results") + note);

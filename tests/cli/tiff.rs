@@ -109,7 +109,8 @@ fn a_damaged_byte_never_causes_an_internal_error() {
         }
     }
     let run = scratch.run("detect in --max-pixels 100000");
-    assert!(run.code == 1 && !run.stderr.contains("internal error"), "{}", run.stderr);
+    assert_eq!(run.code, 1, "{}", run.stderr);
+    assert!(!run.stderr.contains("internal error"), "{}", run.stderr);
 }
 
 #[test]

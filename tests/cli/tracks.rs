@@ -103,13 +103,15 @@ fn faces_that_cross_are_both_hidden_and_a_warning_gives_the_time() {
         let chosen = covered(&copy, |frame| (12 * frame + 45, 95));
         let other = covered(&copy, |frame| (333 - 12 * frame, 95));
         assert_eq!((chosen[3], other[3]), (choice == "only", choice == "keep"));
-        assert!(!chosen[16..].contains(&false) && !other[16..].contains(&false), "{choice}");
+        assert!(!chosen[16..].contains(&false), "{choice}");
+        assert!(!other[16..].contains(&false), "{choice}");
     }
 }
 
 #[test]
 fn a_kept_face_does_not_pass_its_choice_to_whoever_takes_its_place() {
-    let (scratch, first) = (Scratch::new(), scene(&[(150, 50)]));
+    let scratch = Scratch::new();
+    let first = scene(&[(150, 50)]);
     // The mirror image is lit from the other side, and passes for another person.
     let mut other = first.clone();
     let head = imageops::flip_horizontal(&*first.view(150, 50, 92, 90));
@@ -126,7 +128,8 @@ fn a_kept_face_does_not_pass_its_choice_to_whoever_takes_its_place() {
     for input in [clip(jump), clip(dissolve)] {
         let run = scratch.pipe(input, "blur - -o - --style solid --keep 195,95");
         let hidden = covered(&run.ends_with(0, "track ends at 0.").stdout, |_| (195, 95));
-        assert!(!hidden[0] && !hidden[15..].contains(&false), "{hidden:?}");
+        assert!(!hidden[0], "{hidden:?}");
+        assert!(!hidden[15..].contains(&false), "{hidden:?}");
     }
 }
 

@@ -94,7 +94,8 @@ fn ffmpeg_copies_drop_no_picture_stream() {
     for output in ["out", "out.gif"] {
         scratch.fails(1, &format!("blur two-lenses.insv -o {output}"), "several picture streams");
     }
-    assert!(scratch.files("out").is_empty() && !scratch.path("out.gif").exists());
+    assert!(scratch.files("out").is_empty());
+    assert!(!scratch.path("out.gif").exists());
     scratch.ok_saying("detect two-lenses.insv", "only the first of the video's picture streams");
 }
 
@@ -233,7 +234,8 @@ fn ffmpeg_copies_have_the_quality_and_the_encoder_that_are_asked_for() {
             scratch.ok(&format!("blur a.mp4 -o {options}{quality}"));
             scratch.read(copy).len()
         });
-        assert!(low < usual && usual < high, "{options}: {low}, {usual} and {high}");
+        assert!(low < usual, "{options}: {low}, {usual} and {high}");
+        assert!(usual < high, "{options}: {low}, {usual} and {high}");
         assert_eq!(probed_values(&scratch, copy, "stream=codec_name"), codec);
     }
     scratch.fails(1, "blur a.mp4 -o c.webm --encoder libx264", "cannot be made with libx264");

@@ -22,8 +22,8 @@ fn set_edit_lists(scratch: &Scratch, name: &str, parts: &[(f64, f64)]) {
     let word = |file: &[u8], at: usize| u32::from_be_bytes(*file[at..].first_chunk().unwrap());
     let movie_ticks = f64::from(word(&file, find(&file, b"mvhd")[0] + 16));
     for track in [1, 0] {
-        let (list, per_second) =
-            (find(&file, b"elst")[track], word(&file, find(&file, b"mdhd")[track] + 16));
+        let list = find(&file, b"elst")[track];
+        let per_second = word(&file, find(&file, b"mdhd")[track] + 16);
         let (first, old_bytes) = (word(&file, list + 16), 12 * word(&file, list + 8));
         let entries = parts.iter().flat_map(|&(from, to)| {
             [
@@ -140,7 +140,8 @@ fn ffmpeg_copies_of_fragments_lack_the_start_that_their_edit_list_hides() {
     assert!(stored_sound(&scratch, "a.mp4").0 > 0.8);
     scratch.ok_saying("blur a.mp4 -o b.mp4", "cut off");
     let (peak, seconds) = stored_sound(&scratch, "b.mp4");
-    assert!((0.05..0.2).contains(&peak) && (1.0..1.07).contains(&seconds), "{peak}, {seconds}");
+    assert!((0.05..0.2).contains(&peak), "{peak}, {seconds}");
+    assert!((1.0..1.07).contains(&seconds), "{peak}, {seconds}");
     assert_eq!(
         probed_values(&scratch, "b.mp4", "stream=start_time,nb_frames -select_streams v"),
         "0.000000,25"

@@ -19,7 +19,8 @@ pub fn ffprobe(scratch: &Scratch, name: &str, entries: &str) -> String {
     let mut command = Command::new("ffprobe");
     command.args(["-v", "error", "-show_data_hash", "md5", "-of", "compact", "-show_entries"]);
     let output = command.args(entries.split(' ')).arg(scratch.path(name)).output().unwrap();
-    assert!(output.status.success() && !output.stdout.is_empty(), "{name}: {entries}");
+    assert!(output.status.success(), "{name}: {entries}");
+    assert!(!output.stdout.is_empty(), "{name}: {entries}");
     String::from_utf8(output.stdout).unwrap()
 }
 

@@ -20,7 +20,8 @@ fn stream(format: &str, lumas: &[&[u8]], widen: fn(u8) -> Vec<u8>) -> Vec<u8> {
 
 #[test]
 fn each_frame_gives_a_record_from_its_luma() {
-    let (scratch, grey) = (Scratch::new(), face().grayscale());
+    let scratch = Scratch::new();
+    let grey = face().grayscale();
     scratch.save("grey.png", &grey);
     let lumas = [&[81; 110 * 90], grey.as_bytes()];
     let expected = [
@@ -37,7 +38,9 @@ fn each_frame_gives_a_record_from_its_luma() {
         assert_eq!(scratch.files("crops"), ["stdin-000001.jpg-1.jpg"]);
         let Rgba([red, green, blue, _]) =
             scratch.picture("out/stdin-000000.jpg").get_pixel(109, 89);
-        assert!(red > 250 && green < 5 && blue < 5);
+        assert!(red > 250);
+        assert!(green < 5);
+        assert!(blue < 5);
     }
 }
 
@@ -57,14 +60,15 @@ fn a_stream_cut_within_a_frame_is_an_error() {
 fn huge_frames_are_refused_from_the_header() {
     for size in ["W100000 H100000", "W4294967297 H1"] {
         let run = Scratch::new().pipe(format!("YUV4MPEG2 {size} C420\n"), "detect -");
-        assert!(run.code == 1 && run.stderr.contains("--max-pixels"), "{}", run.stderr);
+        assert_eq!(run.code, 1, "{}", run.stderr);
+        assert!(run.stderr.contains("--max-pixels"), "{}", run.stderr);
     }
 }
 
 #[test]
 fn a_named_stream_is_a_video_and_may_be_cut() {
-    let (scratch, stream) =
-        (Scratch::new(), stream("420", &[&[0; 110 * 90][..]; 3], |sample| vec![sample]));
+    let scratch = Scratch::new();
+    let stream = stream("420", &[&[0; 110 * 90][..]; 3], |sample| vec![sample]);
     scratch.write("a.y4m", &stream[..stream.len() - 1]);
     let records = scratch.ok_saying("detect a.y4m", "a.y4m#1: this is the last frame").records();
     assert_eq!((records.len(), &records[1]["time"]), (2, &json!(0.04)));
@@ -72,7 +76,8 @@ fn a_named_stream_is_a_video_and_may_be_cut() {
 
 #[test]
 fn a_shorter_video_leaves_none_of_the_earlier_frames() {
-    let (scratch, grey) = (Scratch::new(), face().grayscale());
+    let scratch = Scratch::new();
+    let grey = face().grayscale();
     let run = |frames| {
         let stream = stream("420", &vec![grey.as_bytes(); frames], |sample| vec![sample]);
         scratch.pipe(stream, "detect - --annotate out --crop out --yolo out").succeeds();
@@ -94,7 +99,8 @@ fn a_frame_with_no_pixels_has_no_faces() {
 
 #[test]
 fn a_video_with_no_frames_is_not_passed_over_in_silence() {
-    let (scratch, header) = (Scratch::new(), "YUV4MPEG2 W3 H3\n");
+    let scratch = Scratch::new();
+    let header = "YUV4MPEG2 W3 H3\n";
     scratch.pipe(header, "detect -").ends_with(0, "has no frames");
     scratch.write("a.y4m", header);
     scratch.fails(1, "detect a.y4m", "a.y4m: the file has no frames");

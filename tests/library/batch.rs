@@ -101,7 +101,8 @@ fn each_source_is_answered_before_the_next_exists_and_a_stop_ends_the_wait() {
     }
     let stop = batch.stop.clone();
     std::thread::spawn(move || stop.request());
-    assert!(results.next().is_none() && batch.stop.is_requested());
+    assert!(results.next().is_none());
+    assert!(batch.stop.is_requested());
 }
 
 #[test]

@@ -36,7 +36,8 @@ fn colour_is_decoded_for_the_cascade_or_the_picture_that_needs_it() {
 
     options.picture = true;
     let both = open(options);
-    assert!(both.image().rows().eq(grey.image().rows()) && both.picture() == colour.picture());
+    assert!(both.image().rows().eq(grey.image().rows()));
+    assert!(both.picture() == colour.picture());
 }
 
 #[test]

@@ -56,8 +56,8 @@ fn encoding_does_not_matter() {
 fn the_format_is_known_from_the_content_whatever_the_name() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("cascade.txt");
-    let (xml, nvbin) =
-        (loaded(NEW_LAYOUT).to_xml().unwrap(), loaded(NEW_LAYOUT).to_nvbin().unwrap());
+    let xml = loaded(NEW_LAYOUT).to_xml().unwrap();
+    let nvbin = loaded(NEW_LAYOUT).to_nvbin().unwrap();
     for content in [OLD_LAYOUT.into(), gzipped(OLD_LAYOUT), gzipped(&nvbin), nvbin] {
         std::fs::write(&path, content).unwrap();
         assert_eq!(Cascade::load(&path).unwrap().to_xml().unwrap(), xml);

@@ -85,10 +85,9 @@ fn asking_for_tiny_faces_finds_them() {
     let photo = image::open(ASTRONAUT).unwrap().thumbnail(44, 44).into_rgb8();
     assert_eq!(faces(&photo, |_| ()), []);
     let found = faces(&photo, |settings| settings.min_size = Size::new(5, 5));
-    assert!(
-        found.len() == 1 && found[0].rect.width < 10 && found[0].rect.contains(19, 10),
-        "{found:?}"
-    );
+    assert_eq!(found.len(), 1, "{found:?}");
+    assert!(found[0].rect.width < 10, "{found:?}");
+    assert!(found[0].rect.contains(19, 10), "{found:?}");
 }
 
 /// A photo with a large face on the left, and a small one on the right.

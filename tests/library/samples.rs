@@ -64,7 +64,8 @@ pub fn assert_fails<T>(outcome: haarscan::Result<T>, cause: &str) {
         panic!("expected a cascade error with {cause:?}");
     };
     assert!(message.contains(cause), "expected {cause:?} in {message:?}");
-    assert!(message.len() < 1000 && !message.contains(char::is_control), "{message:?}");
+    assert!(message.len() < 1000, "{message:?}");
+    assert!(!message.contains(char::is_control), "{message:?}");
 }
 
 pub const ASTRONAUT: &str = "assets/astronaut.jpg";

@@ -60,8 +60,8 @@ fn a_face_at_any_right_angle_has_its_eyes_where_they_are() {
             let found = faces(&turned(&photo, quarters));
             assert_eq!(found.len(), 1, "{quarters} quarters of {}", photo.width());
             let eyes = found[0].landmarks.unwrap();
-            let (across, down) =
-                (eyes.left_eye.x - eyes.right_eye.x, eyes.left_eye.y - eyes.right_eye.y);
+            let across = eyes.left_eye.x - eyes.right_eye.x;
+            let down = eyes.left_eye.y - eyes.right_eye.y;
             let seen = (down.atan2(across).to_degrees() / 90.0).round().rem_euclid(4.0);
             assert_eq!(seen as usize, quarters);
         }

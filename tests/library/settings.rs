@@ -116,14 +116,12 @@ fn opencvs_order_goes_by_the_first_window_and_keeps_every_result() {
     settings.min_neighbors = 0;
     let (detector, photo) = (detector(faces()).with_settings(&settings).unwrap(), portrait());
     let image = Image::try_from(&photo).unwrap();
-    let (ordered, usual) =
-        (detector.detect_in_opencv_order(image).unwrap(), detector.detect(image).unwrap());
+    let ordered = detector.detect_in_opencv_order(image).unwrap();
+    let usual = detector.detect(image).unwrap();
     assert!(ordered.is_sorted_by_key(|face| (face.rect.width, face.rect.y, face.rect.x)));
-    assert!(
-        ordered != usual
-            && ordered.len() == usual.len()
-            && usual.iter().all(|face| ordered.contains(face))
-    );
+    assert!(ordered != usual);
+    assert_eq!(ordered.len(), usual.len());
+    assert!(usual.iter().all(|face| ordered.contains(face)));
 }
 
 #[test]

@@ -24,10 +24,9 @@ fn debug_output_is_short_enough_to_read() {
     let photo = haarscan::Photo::open(ASTRONAUT, Default::default()).unwrap();
     let text =
         format!("{:?} {photo:?} {:?}", detector(faces()), haarscan::Mask::new(photo.image()));
-    assert!(
-        text.len() < 1000 && text.contains("kind: Haar") && text.contains("width: 512"),
-        "{text}"
-    );
+    assert!(text.len() < 1000, "{text}");
+    assert!(text.contains("kind: Haar"), "{text}");
+    assert!(text.contains("width: 512"), "{text}");
 }
 
 #[test]

@@ -101,9 +101,8 @@ fn a_profile_is_found_facing_either_way() {
     assert_only(&left, mirrored);
     assert_eq!((right[0].neighbors, right[0].score), (left[0].neighbors, left[0].score));
     // The cascade was trained on faces that look left.
-    assert!(
-        profiles(&facing_right, false).iter().all(|face| face.score < 0.0) && right[0].score > 0.0
-    );
+    assert!(profiles(&facing_right, false).iter().all(|face| face.score < 0.0));
+    assert!(right[0].score > 0.0);
 }
 
 #[test]
