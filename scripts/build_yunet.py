@@ -18,7 +18,7 @@ import numpy as np
 from yunet_graph import Floats, build
 
 ASSET = Path(__file__).resolve().parent.parent / "assets" / "networks" / "yunet.onnx"
-# The wheel's library is loaded, and so runs, to read the arrays that it exports.
+# The hash is checked because reading the exported arrays loads the wheel's library, which runs it.
 WHEEL_SHA256 = "fd03270a672da75b89809a2c999d5728ef19c6e701408a4d0bc9c00480c864a0"
 
 

@@ -2,7 +2,7 @@
 
 python3 scripts/compare_blur.py photos/*.jpg
 
-Each copies a folder that has the photos several times over into a new one.
+Both copy the same folder, which holds each photo several times, into a new one.
 """
 
 import shutil
@@ -21,7 +21,9 @@ REPEATS = 10
 with tempfile.TemporaryDirectory() as name:
     folder, out, faces = (Path(name, part) for part in ["in", "out", "faces.jsonl"])
     folder.mkdir()
-    photos = [shutil.copy(it, folder / f"{n}.jpg") for n, it in enumerate(sys.argv[1:] * REPEATS)]
+    photos = [
+        shutil.copy(source, folder / f"{n}.jpg") for n, source in enumerate(sys.argv[1:] * REPEATS)
+    ]
     blur = ["haarscan", "blur", str(folder), "-o", str(out)]
     subprocess.run([*blur, "--records", str(faces)], check=True)
 

@@ -45,7 +45,7 @@ def slices(frames: list[Any], least: int, most: int) -> Iterator[Any]:
 
 
 def compare(name: str, prepare: Callable[[Any], Call], images: list[Any]) -> None:
-    """The two take turns, so that a busy machine slows both alike."""
+    """Times OpenCV and haarscan in turns, so that a busy machine slows both alike."""
     calls = prepare(cv2), prepare(haarscan)
     seconds: tuple[list[float], list[float]] = [], []
     for image in images:

@@ -2,7 +2,7 @@
 
     python3 scripts/compare_ffmpeg.py clip.mp4 -d cuda -c yunet
 
-Options after the video go to haarscan. Starting a GPU takes a while, so use some thousands of frames.
+Options after the video go to haarscan. A GPU is slow to start, so use thousands of frames.
 """
 
 import json
@@ -15,7 +15,7 @@ SCANNED_FRAMES = 8
 
 
 def run(*command: str) -> tuple[float, str]:
-    """The seconds that it takes, and its output."""
+    """Runs a command, and returns the seconds that it took and its output."""
     start = time.perf_counter()
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     return time.perf_counter() - start, output

@@ -24,7 +24,7 @@ def cascade_file(name: str) -> str:
 
 
 def time_opencv(cascade: str, args: argparse.Namespace) -> tuple[float, int]:
-    """Milliseconds an image (the mean of each image's median), and the detections in all."""
+    """The milliseconds for an image (the mean of their medians), and the number of detections."""
     cv2.setNumThreads(args.jobs)
     classifier = cv2.CascadeClassifier(cascade)
     on_opencl = args.device.startswith("opencl")
@@ -50,7 +50,7 @@ def time_opencv(cascade: str, args: argparse.Namespace) -> tuple[float, int]:
 
 
 def time_haarscan(cascade: str, args: argparse.Namespace) -> tuple[float, int]:
-    """The same two figures, from `haarscan bench`."""
+    """The milliseconds for an image and the number of detections, from `haarscan bench`."""
     options = ["--json", "--cascade", cascade, "--device", args.device, "--jobs", str(args.jobs)]
     options += ["--pyramid", args.pyramid]
     command = [args.haarscan, "bench", *options, "--", *args.images]

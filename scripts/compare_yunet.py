@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 MODEL = str(Path(__file__).resolve().parent.parent / "assets" / "networks" / "yunet.onnx")
 GPU_BATCH = 8
 
-# Each call gives milliseconds an image.
+# Each timer returns the milliseconds for one image.
 Timers = dict[str, Callable[[], float]]
 
 
@@ -69,7 +69,7 @@ def gpu_timers(photo: NDArray[Any]) -> Timers:
 
     torch.backends.cudnn.benchmark = True
     functions, graph = torch.nn.functional, onnx.load(MODEL).graph
-    arrays = {it.name: onnx.numpy_helper.to_array(it) for it in graph.initializer}
+    arrays = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     pixels = torch.from_numpy(padded_planes(photo).repeat(GPU_BATCH, 0)).cuda()
 
     def convolve(maps: Any, weights: Any, biases: Any) -> Any:
@@ -86,13 +86,15 @@ def gpu_timers(photo: NDArray[Any]) -> Timers:
     }
 
     def timer(precision: Any) -> float:
-        tensors = {name: torch.tensor(it).to("cuda", precision) for name, it in arrays.items()}
+        tensors = {
+            name: torch.tensor(array).to("cuda", precision) for name, array in arrays.items()
+        }
         tensors["input"] = pixels.to(precision, memory_format=torch.channels_last)
 
         def run() -> None:
             for node in graph.node:
                 if operator := operators.get(node.op_type):
-                    tensors[node.output[0]] = operator(*(tensors[it] for it in node.input))
+                    tensors[node.output[0]] = operator(*(tensors[name] for name in node.input))
             torch.cuda.synchronize()
 
         return median_ms(run, GPU_BATCH)
@@ -115,7 +117,7 @@ def main() -> None:
 
     timers = gpu_timers(photo) if args.cuda else cpu_timers(photo, args.opencv_model)
     timers["haarscan, whole search"] = lambda: time_haarscan(args)
-    # Taking turns spreads any other load on the machine over all of them.
+    # Taking turns spreads any other load on the machine over all the runtimes.
     rounds = [[timer() for timer in timers.values()] for _ in range(args.rounds)]
     for name, times in zip(timers, zip(*rounds)):
         print(f"{statistics.median(times):9.3f} ms ({min(times):.3f} to {max(times):.3f})  {name}")

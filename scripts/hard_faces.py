@@ -22,15 +22,15 @@ from cv2.typing import MatLike
 WIDTH, HEIGHT = 800, 600
 SMALLEST_FACE = 60
 Box = tuple[int, int, int, int]
-chance = random.Random(1)
+rng = random.Random(1)
 
 
 def close_up(photo: MatLike, face: Box, lean: float) -> tuple[MatLike, Box]:
     """Shows the face 120 to 300 pixels wide, near the middle."""
     x, y, width, height = face
-    zoom = chance.uniform(120, 300) / width
+    zoom = rng.uniform(120, 300) / width
     centre = (x + width / 2, y + height / 2)
-    target = (WIDTH * chance.uniform(0.4, 0.6), HEIGHT * chance.uniform(0.4, 0.6))
+    target = (WIDTH * rng.uniform(0.4, 0.6), HEIGHT * rng.uniform(0.4, 0.6))
     matrix = cv2.getRotationMatrix2D(centre, lean, zoom)
     matrix[:, 2] += np.subtract(target, centre)
     picture = cv2.warpAffine(
@@ -44,7 +44,7 @@ def hidden(photo: MatLike, face: Box) -> tuple[MatLike, Box]:
     """Another part of the photo lies over the left, the right or the lower half."""
     picture, box = close_up(photo, face, 0)
     x, y = box[0] + box[2] // 2, box[1] + box[3] // 2
-    part = chance.choice([np.s_[:, :x], np.s_[:, x:], np.s_[y:, :]])
+    part = rng.choice([np.s_[:, :x], np.s_[:, x:], np.s_[y:, :]])
     picture[part] = cv2.resize(photo[-photo.shape[0] // 5 :], (WIDTH, HEIGHT))[part]
     return picture, box
 
@@ -52,19 +52,19 @@ def hidden(photo: MatLike, face: Box) -> tuple[MatLike, Box]:
 def cut_off(photo: MatLike, face: Box) -> tuple[MatLike, Box]:
     """The edge of the picture goes through the middle of the face."""
     picture, (x, y, width, height) = close_up(photo, face, 0)
-    if chance.random() < 0.5:
+    if rng.random() < 0.5:
         return picture[:, : x + width // 2], (x, y, width // 2, height)
     return picture[:, x + width // 2 :], (0, y, width // 2, height)
 
 
 def leaning(photo: MatLike, face: Box) -> tuple[MatLike, Box]:
-    return close_up(photo, face, chance.uniform(30, 65) * chance.choice([-1, 1]))
+    return close_up(photo, face, rng.uniform(30, 65) * rng.choice([-1, 1]))
 
 
 def moving(photo: MatLike, face: Box) -> tuple[MatLike, Box]:
     """The face is smeared over a fifth to a half of its width."""
     picture, box = close_up(photo, face, 0)
-    reach, angle = round(box[2] * chance.uniform(0.1, 0.25)), chance.uniform(0, math.pi)
+    reach, angle = round(box[2] * rng.uniform(0.1, 0.25)), rng.uniform(0, math.pi)
     x, y = round(reach * math.cos(angle)), round(reach * math.sin(angle))
     kernel = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
     cv2.line(kernel, (reach - x, reach - y), (reach + x, reach + y), (1,))

@@ -1,4 +1,4 @@
-"""Small cascades built to order, and their XML."""
+"""Builds small cascades for tests, and writes them as XML."""
 
 import random
 from collections.abc import Callable
@@ -15,9 +15,11 @@ class Haar:
     rects: list[tuple[Rect, float]]
     tilted: bool = False
 
-    def xml(self, spell: Callable[[float], str] | None = None) -> str:
-        spell = spell or words
-        items = "".join(f"<_>{words(*rect)} {spell(weight)}</_>" for rect, weight in self.rects)
+    def xml(self, format_weight: Callable[[float], str] | None = None) -> str:
+        format_weight = format_weight or words
+        items = "".join(
+            f"<_>{words(*rect)} {format_weight(weight)}</_>" for rect, weight in self.rects
+        )
         return f"<rects>{items}</rects><tilted>{int(self.tilted)}</tilted>"
 
 
@@ -64,12 +66,12 @@ class Cascade:
             f"<width>{self.window[0]}</width><height>{self.window[1]}</height>"
             f"<featureParams><maxCatCount>{categories}</maxCatCount></featureParams>"
             f"<stages>{stages}</stages>"
-            f"<features>{''.join(f'<_>{it.xml()}</_>' for it in features)}</features>"
+            f"<features>{''.join(f'<_>{feature.xml()}</_>' for feature in features)}</features>"
             "</cascade></opencv_storage>\n"
         )
 
     def old_xml(self) -> str:
-        """In the layout that OpenCV had before 2.0."""
+        """The XML in the layout that OpenCV had before 2.0."""
         stages = "".join(old_stage_xml(stage, index) for index, stage in enumerate(self.stages))
         return (
             '<?xml version="1.0"?>\n<opencv_storage><cascade type_id="opencv-haar-classifier">'
@@ -79,7 +81,7 @@ class Cascade:
 
 
 def stage_xml(stage: Stage, features: list[Haar | Lbp]) -> str:
-    """Also appends the stage's features to `features`."""
+    """The XML of a stage. The stage's features are appended to `features`."""
     trees = ""
     for tree in stage.trees:
         rows = []
@@ -119,12 +121,12 @@ def old_stage_xml(stage: Stage, index: int) -> str:
 
 
 def real(number: float) -> str:
-    """The old layout's reader takes no integer for a real."""
+    """Writes a number with an exponent, since the old layout's reader refuses an integer."""
     return f"{np.float32(number):.8e}"
 
 
 def words(*numbers: float) -> str:
-    """Integers as they are, reals with the nine digits that pin an f32."""
+    """Writes integers as they are, and reals with the nine digits that identify an f32."""
     return " ".join(str(n) if isinstance(n, int) else f"{np.float32(n):.9g}" for n in numbers)
 
 

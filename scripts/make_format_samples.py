@@ -1,4 +1,4 @@
-"""Writes tests/data/formats: one small picture, as the field's own tools encode it.
+"""Writes tests/data/formats: one small picture, as common encoders write it.
 
 It needs Pillow, pillow-heif, tifffile and imagecodecs from PyPI, and Debian's libavif-bin,
 libjpeg-turbo-progs, libjxl-tools and libtiff-tools. Run it from the top of the repository.
@@ -19,7 +19,7 @@ from PIL import Image, ImageCms
 OUT = Path("tests/data/formats").resolve()
 WORK = Path(tempfile.mkdtemp())
 ASTRONAUT = Image.open("assets/astronaut.jpg")
-# Its sides are no multiple of a block or a tile.
+# The sides of this picture are not multiples of a block or a tile.
 SMALL = ASTRONAUT.crop((150, 40, 298, 148)).resize((37, 27))
 # libavif's tiles are at least 64 pixels a side.
 LARGE = ASTRONAUT.crop((96, 0, 352, 272)).resize((128, 136))
@@ -103,7 +103,7 @@ def write_animations() -> None:
 
 
 def write_inks() -> None:
-    """With a made-up printer's profile: paper is off-white, and each ink has a usual tint."""
+    """Writes CMYK files with a made-up printer's profile, of off-white paper and usual inks."""
     tints = [(0, 0.68, 0.94), (0.93, 0, 0.55), (1, 0.95, 0), (0.14, 0.12, 0.13)]
     inks = np.array(list(itertools.product(np.linspace(0, 1, 5), repeat=4)))
     light = (1 - inks[:, :, None] * (1 - np.array(tints))).prod(axis=1) * (250, 245, 235)

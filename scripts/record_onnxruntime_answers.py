@@ -19,7 +19,7 @@ RANDOM = np.random.default_rng(1)
 
 
 def made_up_convolution(name: str, shape: tuple[int, int, int, int]) -> tuple[Floats, Floats]:
-    """Three values only, so that the file compresses; scaled so that outputs stay near 1."""
+    """Weights take three values, so that the file compresses. Their scale keeps outputs near 1."""
     outputs, inputs, rows, columns = shape
     scale = (0.01 if inputs == 3 else 1.4) / (inputs * rows * columns) ** 0.5
     weights = scale * RANDOM.integers(-1, 2, shape)
@@ -28,7 +28,9 @@ def made_up_convolution(name: str, shape: tuple[int, int, int, int]) -> tuple[Fl
 
 def record(name: str, model: bytes, padded: Floats) -> None:
     session = onnxruntime.InferenceSession(model)
-    levels = [session.run([f"{kind}_{it}" for kind in HEADS], {"input": padded}) for it in STRIDES]
+    levels = [
+        session.run([f"{kind}_{stride}" for kind in HEADS], {"input": padded}) for stride in STRIDES
+    ]
     cells = np.concatenate([np.concatenate(heads, axis=2) for heads in levels], axis=1)
     (FOLDER / f"{name}.f32").write_bytes(cells.astype("<f4").tobytes())
 

@@ -150,7 +150,7 @@ def node_rounding() -> Iterator[Case]:
 
 
 def stage_rounding() -> Iterator[Case]:
-    """Sums on a stage's limit, and off it by too little for an f32 or for another order."""
+    """Sums on a stage's limit, or so near that adding in f32 or in another order misjudges them."""
     rng = random.Random(2)
     window, crop = (12, 12), (90, 70, 27, 27)
     limit = float(np.float32(0.75) - np.float32(0.00001))

@@ -59,7 +59,7 @@ def scaled(lengths: tuple[int, ...], scale: float) -> list[int]:
 def value_and_deviation(
     feature: Haar, window: Pixels, scale: float, in_f64: bool
 ) -> tuple[float, float]:
-    """A node goes left if the first is under its threshold times the second."""
+    """A node goes left if the value is under its threshold times the deviation."""
     left, top, width, height = scaled((1, 1, WINDOW[0] - 2, WINDOW[1] - 2), scale)
     inner = window[top : top + height, left : left + width].astype(np.int64)
     per_pixel = 1 / inner.size
@@ -116,7 +116,7 @@ def node_rounding() -> Iterator[Case]:
 
 
 def stage_rounding() -> Iterator[Case]:
-    """Sums on a stage's limit, and off it by too little for an f32."""
+    """Sums on a stage's limit, or so near that adding in f32 misjudges them."""
     rng = random.Random(6)
     limit = f32(float(f32(0.75)) - 0.0001)
     on, below = float(limit), float(np.nextafter(limit, f32(0)))
@@ -132,7 +132,10 @@ def stage_rounding() -> Iterator[Case]:
 
 
 def flat_windows() -> Iterator[Case]:
-    """In a band of one grey, rounding makes the deviation 0, tiny or 1. Each threshold parts two."""
+    """In a band of one grey, rounding makes the deviation 0, tiny or 1.
+
+    Each threshold separates two of these cases.
+    """
     feature = Haar([((0, 0, 7, 9), -1), ((1, 2, 3, 5), 2.3)])
     for threshold in [0.001, -0.001, 1e6, -1e6]:
         stage = Stage(0.5, [Tree([Node(feature, [threshold])], [1, 0])])

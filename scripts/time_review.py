@@ -50,7 +50,7 @@ def many_photos(binary: Path, work: Path, photos: Path) -> Path:
 
 def long_video(binary: Path, work: Path, clip: Path) -> Path:
     short, long = work / "short.mp4", work / "long.mp4"
-    # It lasts for more than the encoder's usual 250 frames between key frames.
+    # The short video is longer than the encoder's usual 250 frames between key frames.
     loop = ["ffmpeg", "-v", "error", "-stream_loop", "-1", "-i"]
     encoding = f"-an -vf scale=1920:1080,fps={RATE} -frames:v 500 -sc_threshold 0 -preset veryfast"
     subprocess.check_call([*loop, clip, *encoding.split(), short])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 Floats = NDArray[np.float32]
-# From a convolution's name and the shape that ONNX gives its weights, to those and its biases.
+# Takes a convolution's name and the ONNX shape of its weights, and returns its weights and biases.
 Weights = Callable[[str, tuple[int, int, int, int]], tuple[Floats, Floats]]
 
 STRIDES = (8, 16, 32)
@@ -67,7 +67,9 @@ class Graph:
         return self.node("MaxPool", source, kernel_shape=[2, 2], strides=[2, 2])
 
     def enlarge(self, source: str) -> str:
-        region, scales = (self.constant(np.array(it, np.float32)) for it in ([], [1, 1, 2, 2]))
+        region, scales = (
+            self.constant(np.array(values, np.float32)) for values in ([], [1, 1, 2, 2])
+        )
         rounding = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
         return self.node("Resize", source, region, scales, mode="nearest", **rounding)
 
@@ -81,7 +83,7 @@ class Graph:
 
 
 def build(weights: Weights, variant: str) -> onnx.ModelProto:
-    """YuNet-s or YuNet-n, for an image of any size."""
+    """Builds the `variant` "s" or "n" of YuNet, for an image of any size."""
     graph = Graph(weights)
     top = graph.node("Relu", graph.convolve("input", "backbone__model0_pw", 16, side=3, stride=2))
     top = graph.pool(graph.unit(top, "backbone__model0_dp", 16))

@@ -1,3 +1,5 @@
+"""The paths and the photo that the tests share."""
+
 import os
 import sysconfig
 from pathlib import Path
@@ -11,7 +13,7 @@ ASTRONAUT = ROOT / "assets/astronaut.jpg"
 COMMAND = Path(sysconfig.get_path("scripts")) / "haarscan"
 SOFT = ROOT / "tests/data/cascades/soft.xml"
 
-# Tests run on the CPU, unless this names another device.
+# Tests run on the CPU, unless the variable already names another device.
 os.environ.setdefault("HAARSCAN_DEVICE", "cpu")
 
 

@@ -1,4 +1,4 @@
-"""CascadeClassifier against OpenCV 4.14's own, on seeded cases."""
+"""Compares CascadeClassifier with OpenCV 4.14's own, on seeded cases."""
 
 import random
 import sys
@@ -34,13 +34,18 @@ def assert_same(ours, theirs):
             assert_same(*pair)
     elif isinstance(theirs, np.ndarray):
         np.testing.assert_array_equal(ours, theirs, strict=True)
-        assert ours.flags.writeable and ours.flags.c_contiguous and ours.flags.owndata
+        assert ours.flags.writeable
+        assert ours.flags.c_contiguous
+        assert ours.flags.owndata
     else:
         assert ours == theirs
 
 
 def compare(ours, theirs, image, *args, **kwargs):
-    """Gives the number of rectangles. Only OpenCV's order depends on the number of threads."""
+    """Checks that each method gives the same for both, and returns the number of rectangles.
+
+    OpenCV runs on one thread, because its order varies with more. haarscan's order must not vary.
+    """
     calls = {
         "detectMultiScale": {},
         "detectMultiScale2": {},
@@ -64,21 +69,21 @@ def random_image(rng):
         [cv2.COLOR_BGR2GRAY, cv2.COLOR_BGR2GRAY, cv2.COLOR_BGR2BGRA, cv2.COLOR_BGR2RGB]
     )
     views = [
-        lambda it: it,
-        lambda it: it[rng.randint(0, 9) :, rng.randint(0, 30) : -rng.randint(1, 30)],
-        lambda it: it[:, ::-1],
-        lambda it: it.repeat(2, 0).repeat(3, 1)[::2, ::3],
-        lambda it: it[..., ::-1],
-        lambda it: it[..., 1] if it.ndim == 3 else it[..., None],
+        lambda array: array,
+        lambda array: array[rng.randint(0, 9) :, rng.randint(0, 30) : -rng.randint(1, 30)],
+        lambda array: array[:, ::-1],
+        lambda array: array.repeat(2, 0).repeat(3, 1)[::2, ::3],
+        lambda array: array[..., ::-1],
+        lambda array: array[..., 1] if array.ndim == 3 else array[..., None],
         np.asfortranarray,
-        lambda it: it[::-1],
-        lambda it: np.broadcast_to(it[:1], it.shape),
+        lambda array: array[::-1],
+        lambda array: np.broadcast_to(array[:1], array.shape),
     ]
     return rng.choice(views)(cv2.cvtColor(image, code))
 
 
 def random_arguments(rng):
-    """Some by position, and some of the rest by name."""
+    """Arguments for a search: the first few by position, and some of the rest by name."""
     values = {
         "scaleFactor": rng.choice([1.1, 1.05, 1.3, 2, np.float32(1.2), rng.uniform(1.03, 1.6)]),
         "minNeighbors": rng.choice([0, 0, 1, 1, 2, 3, np.int64(5), -1]),
@@ -95,7 +100,7 @@ def compare_seeded(path, seed, cases):
     rng = random.Random(seed)
     pair = haarscan.CascadeClassifier(path), cv2.CascadeClassifier(path)
     for getter in ["empty", "getFeatureType", "getOriginalWindowSize", "isOldFormatCascade"]:
-        assert_same(*(getattr(it, getter)() for it in pair))
+        assert_same(*(getattr(classifier, getter)() for classifier in pair))
     found = 0
     for _ in range(cases):
         args, kwargs = random_arguments(rng)
@@ -109,13 +114,13 @@ def test_the_files_are_opencvs():
     assert all(path.read_bytes() == (FOLDER / path.name).read_bytes() for path in theirs)
 
 
-def test_every_stock_cascade():
+def test_every_stock_cascade_gives_opencvs_results():
     assert sum(compare_seeded(str(FOLDER / name), name, 30) for name in FILES) > 500
 
 
 @pytest.mark.parametrize("kind", ["upright", "tilted", "fractional", "lbp"])
 @pytest.mark.parametrize("seed", range(4))
-def test_made_up_cascades_whose_many_results_show_the_order(kind, seed, tmp_path):
+def test_made_up_cascades_give_their_many_results_in_opencvs_order(kind, seed, tmp_path):
     rng = random.Random(seed)
     window = rng.randint(10, 24), rng.randint(10, 24)
     stages = [made_up_cascades.random_stage(rng, window, kind, deep=True) for _ in range(6)]
@@ -128,12 +133,12 @@ def test_made_up_cascades_whose_many_results_show_the_order(kind, seed, tmp_path
 @pytest.mark.parametrize(
     "shape", [(0, 0), (0, 9, 3), (9, 0), (), (50,), (1, 1), (19, 300), (20, 20)]
 )
-def test_images_that_are_too_small(shape):
+def test_images_that_are_too_small_have_no_detections(shape):
     pair = haarscan.CascadeClassifier(FACES), cv2.CascadeClassifier(FACES)
     assert compare(*pair, np.zeros(shape, np.uint8)) == 0
 
 
-def test_a_umat_and_none_for_each_default(portrait):
+def test_a_umat_is_accepted_and_none_stands_for_each_default(portrait):
     pair = haarscan.CascadeClassifier(FACES), cv2.CascadeClassifier(FACES)
     assert compare(*pair, cv2.UMat(portrait), None, None, None, None, None) == 1
 
@@ -174,30 +179,34 @@ def test_what_opencv_refuses_raises_an_ordinary_exception_that_is_its_error_too(
     assert isinstance(caught.value, cv2.error)
 
 
-def test_loading(tmp_path, portrait):
+def test_a_failed_load_leaves_the_classifier_empty_or_raises(tmp_path, portrait):
     classifier = haarscan.CascadeClassifier(tmp_path / "missing.xml")
-    assert classifier.empty() and haarscan.CascadeClassifier().empty()
+    assert classifier.empty()
+    assert haarscan.CascadeClassifier().empty()
     for use in [lambda: classifier.detectMultiScale(GREY), classifier.getOriginalWindowSize]:
         with pytest.raises(cv2.error, match="missing.xml: No such file"):
             use()
-    assert classifier.load(FACES.encode()) and len(classifier.detectMultiScale(portrait)) == 1
-    assert not classifier.load(ROOT / "tests/data/cascades/soft.xml") and classifier.empty()
+    assert classifier.load(FACES.encode())
+    assert len(classifier.detectMultiScale(portrait)) == 1
+    assert not classifier.load(ROOT / "tests/data/cascades/soft.xml")
+    assert classifier.empty()
     for path in [ROOT / "README.md", "/dev/zero"]:
         with pytest.raises(cv2.error, match=f"{path}: "):
             classifier.load(path)
 
 
 @pytest.mark.parametrize("name", ["haarcascade_lefteye_2splits.xml", "lbpcascade_frontalface.xml"])
-def test_reading_a_file_node(name, portrait):
+def test_a_file_node_is_read_as_opencv_reads_it(name, portrait):
     flags = cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY
     storage = cv2.FileStorage((FOLDER / name).read_text(), flags)
     pair = haarscan.CascadeClassifier(), cv2.CascadeClassifier()
-    assert all(it.read(storage.getFirstTopLevelNode()) for it in pair)
+    assert all(classifier.read(storage.getFirstTopLevelNode()) for classifier in pair)
     assert compare(*pair, portrait, 1.1, 0) > 0
-    assert not pair[0].read(storage.getNode("missing")) and pair[0].empty()
+    assert not pair[0].read(storage.getNode("missing"))
+    assert pair[0].empty()
 
 
-def test_converting_the_old_layout(tmp_path, portrait):
+def test_the_old_layout_is_converted_as_opencv_converts_it(tmp_path, portrait):
     stage = made_up_cascades.random_stage(random.Random(0), (20, 20), "tilted", deep=True)
     old, ours, theirs = (str(tmp_path / f"{name}.xml") for name in ["old", "ours", "theirs"])
     Path(old).write_text(made_up_cascades.Cascade((20, 20), [stage] * 2).old_xml())

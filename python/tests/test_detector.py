@@ -1,4 +1,4 @@
-"""Detector against the command that the wheel installs."""
+"""Compares Detector with the command that the wheel installs."""
 
 import ctypes.util
 import dataclasses
@@ -12,7 +12,7 @@ from pathlib import Path
 import haarscan
 import numpy as np
 import pytest
-from conftest import ASTRONAUT, COMMAND, SOFT
+from conftest import ASTRONAUT, COMMAND, ROOT, SOFT
 from haarscan import Detector
 from PIL import Image
 
@@ -28,7 +28,7 @@ def face(tmp_path, monkeypatch, portrait):
 
 
 def as_records(detections, fields):
-    records = json.loads(json.dumps([dataclasses.asdict(it) for it in detections]))
+    records = json.loads(json.dumps([dataclasses.asdict(found) for found in detections]))
     # The command leaves out the landmarks of a cascade's detection.
     return [
         {name: record[name] for name in fields if record[name] is not None} for record in records
@@ -73,7 +73,9 @@ def test_keywords_are_the_commands_options(face, keywords, options):
 def test_no_option_of_the_search_lacks_a_keyword():
     usage = subprocess.check_output([COMMAND, "bench", "-h"], text=True)
     options = set(re.findall(r"^ +(?:-., )?--([a-z-]+)", usage, re.MULTILINE))
-    keywords = {it.name.replace("_", "-") for it in dataclasses.fields(Detector) if it.init}
+    keywords = {
+        field.name.replace("_", "-") for field in dataclasses.fields(Detector) if field.init
+    }
     assert options - {"model", "json", "help", "quiet", "verbose", "exclude", "hidden"} == keywords
 
 
@@ -90,7 +92,8 @@ def test_every_form_of_an_image_gives_one_result(face, portrait, model):
         np.asfortranarray(portrait),
     ]
     expected = detect(face)
-    assert len(expected) == 1 and all(detect(form) == expected for form in forms)
+    assert len(expected) == 1
+    assert all(detect(form) == expected for form in forms)
 
     grey = picture.convert("L")
     deep = Image.fromarray(np.asarray(grey).astype(np.uint16) * 257)
@@ -104,7 +107,7 @@ def test_an_array_serves_as_a_mask(face, portrait):
     assert Detector(mask=mask).detect(face) == Detector(mask="mask.png").detect(face)
 
 
-def test_a_sideways_photo_is_turned_if_it_is_a_file_and_warned_of_if_not(face, portrait):
+def test_a_sideways_file_is_turned_and_a_sideways_pillow_image_gets_a_warning(face, portrait):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.fromarray(np.rot90(portrait)).save(file := io.BytesIO(), "PNG", exif=exif)
@@ -157,14 +160,15 @@ def test_bad_input_raises_with_the_cause(face, call, kind, words):
         call()
 
 
-def test_files_come_in_order_and_a_bad_one_costs_only_itself(face):
+def test_files_come_in_order_and_a_bad_one_affects_no_other(face):
     detector = Detector()
     files = [face, Path("missing.png"), b"junk", Path(face).read_bytes(), "mask.png", "a\0b"] * 40
     results = list(detector.detect_files(files))
     assert all(result.path is file for result, file in zip(results, files, strict=True))
     found = detector.detect(face)
-    assert [it.detections for it in results] == [found, [], [], found, [], []] * 40
-    assert [it.error is None for it in results] == [True, False, False, True, True, False] * 40
+    assert [result.detections for result in results] == [found, [], [], found, [], []] * 40
+    is_good = [True, False, False, True, True, False]
+    assert [result.error is None for result in results] == is_good * 40
     assert (results[0].width, results[0].height) == (200, 180)
 
 
@@ -191,8 +195,9 @@ def test_a_detector_shows_its_options_and_can_be_varied():
 @pytest.mark.skipif(not ctypes.util.find_library("heif"), reason="needs libheif")
 @pytest.mark.parametrize("name", ["large-turned-icc.heic", "large-tiles.avif"])
 def test_a_phones_photo_is_read_upright(name):
-    path = Path(__file__).parents[2] / "tests/data/formats" / name
+    path = ROOT / "tests/data/formats" / name
     (expected,) = Detector("yunet").detect(path.with_name("large.png"))
     for photo in [path, path.read_bytes()]:
         (face,) = Detector("yunet").detect(photo)
-        assert abs(face.x - expected.x) <= 2 and abs(face.y - expected.y) <= 2
+        assert abs(face.x - expected.x) <= 2
+        assert abs(face.y - expected.y) <= 2

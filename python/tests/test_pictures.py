@@ -1,4 +1,4 @@
-"""Reading, blurring, cropping and annotating, against the command that the wheel installs."""
+"""Compares reading, blurring, cropping and annotating with the command that the wheel installs."""
 
 import dataclasses
 import json
@@ -16,7 +16,7 @@ from haarscan import Cropper, Detector, Redactor
 from PIL import Image
 
 DATA = ROOT / "tests/data"
-# Each has one face. The second has alpha, and the last two are stored on their sides.
+# Each photo has one face. The second has alpha, and the last two are stored on their sides.
 PHOTOS = [
     ASTRONAUT,
     DATA / "faults/alpha-cutout.png",
@@ -41,7 +41,7 @@ def clip(portrait):
 
 
 def command(verb, source, options):
-    """The records that it prints."""
+    """Runs the command, and returns the records that it prints."""
     arguments = [COMMAND, verb, source, *options.split()]
     output = subprocess.run(arguments, check=True, stdout=subprocess.PIPE).stdout
     return [json.loads(line) for line in output.splitlines()]
@@ -56,8 +56,8 @@ def pixels(name):
 
 
 def rects(detections):
-    found = [it if isinstance(it, dict) else dataclasses.asdict(it) for it in detections]
-    return [(it["x"], it["y"], it["width"], it["height"]) for it in found]
+    found = [box if isinstance(box, dict) else dataclasses.asdict(box) for box in detections]
+    return [(box["x"], box["y"], box["width"], box["height"]) for box in found]
 
 
 @each_photo
@@ -77,11 +77,12 @@ def test_a_grey_file_is_read_as_rgb_too(portrait):
 def test_detect_video_gives_the_commands_frames(clip):
     frames = list(Detector("yunet").detect_video(clip))
     records = command("detect", clip, "-c yunet")
-    assert [(it.number, it.time, rects(it.detections)) for it in frames] == [
-        (it["frame"], it["time"], rects(it["detections"])) for it in records
+    assert [(frame.number, frame.time, rects(frame.detections)) for frame in frames] == [
+        (record["frame"], record["time"], rects(record["detections"])) for record in records
     ]
-    assert len(frames) == 12 and all(it.detections for it in frames)
-    assert [it.shape for it in haarscan.read_video(clip)] == [(180, 200, 3)] * 12
+    assert len(frames) == 12
+    assert all(frame.detections for frame in frames)
+    assert [image.shape for image in haarscan.read_video(clip)] == [(180, 200, 3)] * 12
 
 
 @each_photo
@@ -96,21 +97,24 @@ def test_detect_video_gives_the_commands_frames(clip):
 def test_blur_file_writes_the_commands_bytes(photo, keywords, options):
     command("blur", photo, f"-o command.jpg {options}")
     (frame,) = Redactor(**keywords).blur_file(photo, "own.jpg")
-    assert frame.detections and content("own.jpg") == content("command.jpg")
+    assert frame.detections
+    assert content("own.jpg") == content("command.jpg")
 
 
 def test_blur_file_writes_the_commands_videos_and_animations(clip):
     for source, extension in [(clip, "mp4"), (DATA / "faults/frames-late.gif", "gif")]:
         command("blur", source, f"-o command.{extension} --style pixelate --hold 1")
         frames = Redactor(style="pixelate", hold=1).blur_file(source, f"own.{extension}")
-        assert len(frames) > 1 and content(f"own.{extension}") == content(f"command.{extension}")
+        assert len(frames) > 1
+        assert content(f"own.{extension}") == content(f"command.{extension}")
 
 
 def test_blur_gives_a_new_array_with_the_commands_pixels():
     command("blur", ASTRONAUT, "-o command.png")
     image = haarscan.read_image(ASTRONAUT)
     hidden = Redactor().blur(image)
-    assert np.array_equal(hidden, pixels("command.png")) and not np.array_equal(hidden, image)
+    assert np.array_equal(hidden, pixels("command.png"))
+    assert not np.array_equal(hidden, image)
     assert np.array_equal(image, haarscan.read_image(ASTRONAUT))
     assert Detector("yunet").detect(hidden) == []
 
@@ -127,22 +131,25 @@ def test_given_boxes_take_the_place_of_a_search(clip):
     assert np.array_equal(redactor.blur("face.png", boxes=[]), pixels("face.png"))
 
     frames = redactor.blur_file(clip, "own.mp4", boxes={3: [box]})
-    estimated = {it.number: it.detections[0].estimated for it in frames if it.detections}
+    estimated = {
+        frame.number: frame.detections[0].estimated for frame in frames if frame.detections
+    }
     assert estimated == {number: number != 3 for number in range(9)}
 
 
 def test_tracks_and_choices_are_the_commands(clip):
     records = command("detect", clip, "-c yunet --track")
     frames = list(Detector("yunet").detect_video(clip, track=True))
-    assert [it.detections[0].track for it in frames] == [1] * len(records)
-    assert {it["detections"][0]["track"] for it in records} == {1}
+    assert [frame.detections[0].track for frame in frames] == [1] * len(records)
+    assert {record["detections"][0]["track"] for record in records} == {1}
 
     for name, point in [("keep", (95, 95)), ("only", [(95, 95, 0.2)])]:
         command("blur", clip, f"-o command.mp4 --{name} 95,95")
         frames = Redactor(**{name: point}).blur_file(clip, "own.mp4")
-        assert {it.detections[0].keep for it in frames} == {name == "keep"}
+        assert {frame.detections[0].keep for frame in frames} == {name == "keep"}
         assert content("own.mp4") == content("command.mp4")
-        Redactor().blur_file(clip, "again.mp4", boxes={it.number: it.detections for it in frames})
+        boxes = {frame.number: frame.detections for frame in frames}
+        Redactor().blur_file(clip, "again.mp4", boxes=boxes)
         assert content("again.mp4") == content("command.mp4")
 
     assert np.array_equal(Redactor(keep=(95, 95)).blur("face.png"), pixels("face.png"))
@@ -161,7 +168,7 @@ def test_tracks_and_choices_are_the_commands(clip):
 def test_boxes_that_would_hide_nothing_give_no_copy(clip, boxes, cause):
     with pytest.raises(haarscan.Error, match=cause):
         Redactor().blur_file(clip, "own.mp4", boxes=boxes)
-    assert sorted(it.name for it in Path().iterdir()) == ["clip.mov", "face.png"]
+    assert sorted(path.name for path in Path().iterdir()) == ["clip.mov", "face.png"]
 
 
 @each_photo
@@ -169,7 +176,7 @@ def test_a_cropper_gives_the_commands_portraits(photo):
     command("crop", photo, "-o command --size 96x128 --align")
     cropper = Cropper(size=(96, 128), align=True)
     (path,) = cropper.crop_file(photo, "own")
-    assert [content(it) for it in Path("command").rglob(path.name)] == [content(path)]
+    assert [content(file) for file in Path("command").rglob(path.name)] == [content(path)]
     (portrait,) = cropper.crop(photo)
     assert portrait.shape[:2] == (128, 96)
     assert path.suffix == ".jpg" or np.array_equal(portrait, pixels(path))
@@ -217,7 +224,7 @@ def test_mistakes_raise_and_lose_nothing():
     ]:
         with pytest.raises(error, match=cause):
             call()
-    assert [it.name for it in Path().iterdir()] == ["a.jpg"]
+    assert [path.name for path in Path().iterdir()] == ["a.jpg"]
     assert content("a.jpg") == content(ASTRONAUT)
 
 
@@ -239,12 +246,12 @@ def test_the_examples_of_the_manual_run(page):
 
 
 def test_a_copy_keeps_only_the_metadata_that_was_asked_for(tmp_path):
-    photo, copy = ASTRONAUT.parent.parent / "tests/data/tagged/photo.jpg", tmp_path / "copy.jpg"
+    photo, copy = DATA / "tagged/photo.jpg", tmp_path / "copy.jpg"
     for metadata, expected in [(None, []), (["rights"], [0]), ("camera,rights", [0, 1])]:
-        haarscan.Redactor(metadata=metadata).blur_file(photo, copy)
-        (portrait,) = haarscan.Cropper(metadata=metadata).crop_file(photo, tmp_path / str(expected))
+        Redactor(metadata=metadata).blur_file(photo, copy)
+        (portrait,) = Cropper(metadata=metadata).crop_file(photo, tmp_path / str(expected))
         for file in copy, portrait:
             texts = [b"EXIF copyright", b"Model 5", b"SECRET"]
             assert [i for i, text in enumerate(texts) if text in file.read_bytes()] == expected
     with pytest.raises(haarscan.Error, match="metadata: unknown variant `all`"):
-        haarscan.Redactor(metadata=["all"])
+        Redactor(metadata=["all"])

@@ -22,11 +22,12 @@ FACES = haarscan.data.haarcascades + "haarcascade_frontalface_alt2.xml"
 def search(searcher, image):
     if isinstance(searcher, haarscan.CascadeClassifier):
         return searcher.detectMultiScale(image).tolist()
-    return searcher.detect(image), [it.detections for it in searcher.detect_files([ASTRONAUT] * 2)]
+    found = searcher.detect(image)
+    return found, [result.detections for result in searcher.detect_files([ASTRONAUT] * 2)]
 
 
 def searchers(device=None):
-    """One for each kind of work that is shared among threads."""
+    """A classifier or detector for each kind of search that is shared among threads."""
     return [
         haarscan.CascadeClassifier(FACES),
         haarscan.Detector(mirror=True, rotate=[9], scale_factor=1.5, device=device),
@@ -55,7 +56,7 @@ def test_threads_share_one_object(portrait):
 
 
 def test_a_search_releases_the_gil(portrait):
-    """With no switching by time, this thread runs again only when the other lets go."""
+    """With timed switching off, the main thread runs again only if the search releases the GIL."""
     classifier, events = haarscan.CascadeClassifier(FACES), []
     image, interval = np.tile(portrait, (5, 5, 1)), sys.getswitchinterval()
     classifier.detectMultiScale(portrait)
@@ -87,7 +88,8 @@ def test_an_empty_classifier_and_its_error_can_be_pickled():
     with pytest.raises(cv2.error) as caught:
         pickle.loads(pickle.dumps(haarscan.CascadeClassifier("missing.xml"))).getFeatureType()
     error = pickle.loads(pickle.dumps(caught.value))
-    assert type(error) is caught.type and "missing.xml" in str(error)
+    assert type(error) is caught.type
+    assert "missing.xml" in str(error)
 
 
 INHERITED = []
@@ -101,19 +103,21 @@ def search_inherited(index, image):
 def test_a_forked_child_uses_what_the_parent_is_still_using(portrait):
     INHERITED[:] = searchers("auto")
     busy = INHERITED[1] = haarscan.Detector(mirror=True, scale_factor=1.5, device="cpu")
-    expected = [search(it, portrait) for it in INHERITED]
+    expected = [search(searcher, portrait) for searcher in INHERITED]
     unfinished = busy.detect_files([ASTRONAUT] * 1000)
     next(unfinished)
     for _ in range(3):
         with multiprocessing.get_context("fork").Pool(2) as pool:
-            results = pool.starmap_async(search_inherited, [(it, portrait) for it in range(5)])
+            results = pool.starmap_async(
+                search_inherited, [(index, portrait) for index in range(5)]
+            )
             assert results.get(120) == expected
     unfinished.close()
 
 
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
 def test_other_processes_get_pickles(method, portrait):
-    jobs = [(it, portrait) for it in searchers()]
+    jobs = [(searcher, portrait) for searcher in searchers()]
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert pool.starmap_async(search, jobs).get(120) == [search(*job) for job in jobs]
 
@@ -147,7 +151,8 @@ threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
 {endless}
 """
     run = python("-c", script)
-    assert run.returncode == -signal.SIGINT and run.stderr.endswith("KeyboardInterrupt\n")
+    assert run.returncode == -signal.SIGINT
+    assert run.stderr.endswith("KeyboardInterrupt\n")
 
 
 def test_the_interpreter_exits_with_work_in_flight():

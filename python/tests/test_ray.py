@@ -1,4 +1,4 @@
-"""examples/ray_data.py, on a local cluster."""
+"""Runs examples/ray_data.py on a local cluster."""
 
 import os
 import signal
@@ -15,20 +15,21 @@ import pytest
 from conftest import ROOT
 from PIL import Image
 
-# Ray needs a CPU to read and write with, beside the workers'. So a small machine claims more.
+# Ray needs a CPU for reading and writing besides those of the workers, so the cluster claims four
+# even on a smaller machine.
 CLUSTER = "import ray, runpy, sys; ray.init('local', num_cpus=4, include_dashboard=False)"
-RECIPE = f"{CLUSTER}; runpy.run_path('{ROOT}/python/examples/ray_data.py', run_name='__main__')"
+EXAMPLE = f"{CLUSTER}; runpy.run_path('{ROOT}/python/examples/ray_data.py', run_name='__main__')"
 
 
 def start(*arguments):
     quiet = os.environ | {"RAY_USAGE_STATS_ENABLED": "0"}
     return subprocess.Popen(
-        [sys.executable, "-c", RECIPE, *map(str, arguments), "--workers=2"], env=quiet
+        [sys.executable, "-c", EXAMPLE, *map(str, arguments), "--workers=2"], env=quiet
     )
 
 
 def boxes(row):
-    return [(it["x"], it["y"], it["score"], it["landmarks"][0]) for it in row["detections"]]
+    return [(box["x"], box["y"], box["score"], box["landmarks"][0]) for box in row["detections"]]
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def face(tmp_path, portrait):
 
 
 def kill_the_reader_of(pipe, driver):
-    """A worker waits at this named pipe, in the middle of its images, until it is killed."""
+    """Waits until a worker blocks on this named pipe amid its images, and then kills the worker."""
     deadline = time.monotonic() + 300
     while driver.poll() is None and time.monotonic() < deadline:
         try:
@@ -49,7 +50,7 @@ def kill_the_reader_of(pipe, driver):
             continue
         time.sleep(1)
         for worker in psutil.Process(driver.pid).children(recursive=True):
-            if any(it.resolve() == pipe for it in Path(f"/proc/{worker.pid}/fd").glob("*")):
+            if any(link.resolve() == pipe for link in Path(f"/proc/{worker.pid}/fd").glob("*")):
                 pipe.unlink()
                 pipe.write_text("no image")
                 worker.send_signal(signal.SIGKILL)

@@ -1,3 +1,5 @@
+"""Compares training and evaluation with the command, OpenCV and pycocotools."""
+
 import json
 import subprocess
 
@@ -56,7 +58,7 @@ def test_a_faulty_set_raises_an_error_with_its_line(labels, tmp_path):
 @pytest.mark.parametrize("iou", [0.3, 0.5, 0.75])
 @pytest.mark.parametrize("seed", range(4))
 def test_average_precision_equals_pycocotools(tmp_path, seed, iou):
-    """With fractional boxes, crowds, duplicates, equal scores and images out of order."""
+    """The sets have fractional boxes, crowds, duplicates, equal scores and images out of order."""
     rng = np.random.default_rng(seed)
     images = [{"id": int(id), "file_name": f"{id}.jpg"} for id in rng.permutation(40) + 1]
     truth, found = [], []

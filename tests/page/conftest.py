@@ -22,6 +22,7 @@ class Review:
         page.goto(address)
 
     def settle(self):
+        """Waits until every edit is saved and the picture is shown."""
         expect(self.page.locator("#saving")).not_to_have_text("Saving…")
         expect(self.page.locator("#stage")).to_have_attribute("aria-busy", "false")
 
@@ -36,7 +37,8 @@ class Review:
 
     def point_at(self, x, y):
         sheet = self.page.locator("#sheet").bounding_box()
-        scale = sheet["width"] / self.page.locator("#picture img").evaluate("it => it.naturalWidth")
+        width = self.page.locator("#picture img").evaluate("img => img.naturalWidth")
+        scale = sheet["width"] / width
         self.page.mouse.move(sheet["x"] + x * scale, sheet["y"] + y * scale, steps=3)
 
     def drag(self, start, end):
@@ -78,7 +80,10 @@ def browser():
 
 @pytest.fixture
 def start(browser, tmp_path, monkeypatch):
-    """Runs haarscan in an empty directory. The page must raise no error, and ask no other server."""
+    """Gives a function that starts a review in an empty directory.
+
+    Afterwards, it checks that the page raised no error and contacted no other server.
+    """
     monkeypatch.chdir(tmp_path)
     context = browser.new_context(viewport={"width": 1280, "height": 900})
     processes, addresses, errors, requests = [], [], [], []

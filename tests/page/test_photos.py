@@ -22,6 +22,7 @@ def rects(record):
 
 
 def photo(name, detections=(), **fields):
+    """Saves a grey photo, and returns its record."""
     Image.new("RGB", (400, 300), GREY).save(name)
     return {"path": name, "width": 400, "height": 300, "detections": list(detections), **fields}
 
@@ -32,6 +33,7 @@ def colours(name, *points):
 
 
 def shown_level(review, x, y):
+    """The grey level that the page shows at a point of the photo."""
     sheet = Image.open(io.BytesIO(review.page.locator("#sheet").screenshot())).convert("L")
     return sheet.getpixel((x * sheet.width // 400, y * sheet.height // 300))
 
@@ -173,7 +175,7 @@ def test_a_label_goes_to_the_box_that_it_was_typed_for(start):
     assert [box["label"] for box in read_records("r.jsonl")[0]["detections"]] == ["cat", "dog"]
 
 
-def test_a_double_click_deletes_one_doubt(start):
+def test_a_double_click_deletes_only_one_doubtful_box(start):
     weak = [box(x, 20, 90, score=0.55, landmarks=[[0, 0]] * 5) for x in (20, 200)]
     write_records("r.jsonl", [photo("a.png", weak)])
     review = start("review r.jsonl")
@@ -198,7 +200,7 @@ def test_no_key_edits_a_photo_while_the_next_is_on_its_way(start):
     assert Path("r.jsonl").read_text() == before
 
 
-def test_two_tabs_lose_nothing_of_each_other(start):
+def test_two_tabs_lose_none_of_each_others_edits(start):
     write_records("r.jsonl", [photo("a.png", [box(20, 20, 40)])])
     first = start("review r.jsonl")
     second = Review(first.process, first.address, first.page.context.new_page())

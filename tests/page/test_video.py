@@ -1,4 +1,4 @@
-"""Reviewing a video, in which each frame's grey tells its number."""
+"""Reviewing a video, in which each frame's grey level identifies it."""
 
 import io
 import subprocess
@@ -24,7 +24,7 @@ def make_video(count):
 
 
 def make_records(count, detections=(), suggestions=()):
-    """Each track is its number, its left side, and its frames."""
+    """Makes a video and its records. Each track is a number, a left edge and a range of frames."""
 
     def boxes(tracks, frame, score):
         box = {"y": 20, "width": 40, "height": 40, "score": score, "landmarks": [[0, 0]] * 5}
@@ -92,7 +92,7 @@ def test_a_box_drawn_in_two_frames_is_filled_in_between(start):
     review.go_to_frame(12)
     review.drag((220, 100), (250, 130))
     review.press("ArrowRight")
-    # This starts inside the outline of the last box.
+    # This drag starts inside the outline of the last box.
     review.drag((240, 110), (280, 140))
     review.finish()
     assert [covered_frames(x, 115) for x in (25, 135, 235, 275)] == [[2], [7], [12], [13]]
@@ -121,7 +121,7 @@ def test_a_gap_is_pointed_out_and_filled_in(start):
     assert covered_frames(125, 40) == list(range(30))
 
 
-def test_a_long_video_opens_at_its_doubt_and_every_step_shows_that_very_frame(start):
+def test_a_long_video_opens_near_its_suggestion_and_every_step_shows_the_right_frame(start):
     make_records(1300, suggestions=[(1, 100, range(700, 710))])
     review = start("review r.jsonl")
     assert_shows(review, 600)
