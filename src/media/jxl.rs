@@ -124,6 +124,7 @@ impl<I: Input> Reader<I> {
         let icc_profile = options.picture.then(|| self.image.rendered_icc());
         let mut photo = Photo::of_samples(size, channels, samples, options);
         photo.metadata.duration = animation.map(|_| tick * f64::from(frame.duration()));
+        photo.metadata.plays = animation.map_or(0, |animation| animation.num_loops);
         photo.metadata.tags = self.tags.clone();
         let extra_channels = &self.image.image_header().metadata.ec_info;
         if extra_channels.iter().find_map(|channel| channel.alpha_associated()) == Some(true) {
