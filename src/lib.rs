@@ -85,7 +85,7 @@ mod types;
 #[doc(hidden)]
 pub mod fuzzing {
     pub use crate::media::heif::properties::Properties;
-    pub use crate::media::jpeg::cuda::{abi::Piece, baseline::Baseline, parcel::Parcel};
+    pub use crate::media::jpeg::cuda::{abi::Piece, baseline::Baseline, packed::PackedFile};
     pub use crate::media::tags::{Tags, video as video_tags};
     pub use crate::media::video::{
         hidden::Hidden, length::is_cut, packets::PacketList, playback::FrameLog, probe::Probe,

@@ -3,7 +3,7 @@
 
 #![no_main]
 
-use haarscan::fuzzing::{Baseline, Parcel, Piece};
+use haarscan::fuzzing::{Baseline, PackedFile, Piece};
 use haarscan::{Detection, FileFormat, Photo, Rect, annotate};
 use haarscan_fuzz::{check, options, try_image};
 
@@ -32,10 +32,10 @@ fn copy(jpeg: &[u8]) {
 fn pack(jpeg: &[u8]) {
     let mut bytes = Vec::new();
     let Some(file) = Baseline::read(jpeg) else { return };
-    let Some(parcel) = Parcel::pack(&file, &mut bytes) else { return };
-    let pieces = bytes[parcel.pieces..].chunks(size_of::<Piece>()).take(parcel.piece_count);
+    let Some(packed) = PackedFile::pack(&file, &mut bytes) else { return };
+    let pieces = bytes[packed.pieces..].chunks(size_of::<Piece>()).take(packed.piece_count);
     for piece in pieces.map(bytemuck::pod_read_unaligned::<Piece>) {
         // A kernel reads a code and three words past a piece's end.
-        assert!(piece.start <= piece.end && piece.end as usize / 8 + 16 <= parcel.pieces);
+        assert!(piece.start <= piece.end && piece.end as usize / 8 + 16 <= packed.pieces);
     }
 }

@@ -24,7 +24,9 @@ fn read(file: &[u8]) {
         log.next_time(&mut lines);
     }
 
-    if let Some(probe) = serde_json::from_slice(file).ok().and_then(|report| Probe::of(&report)) {
+    if let Some(probe) =
+        serde_json::from_slice(file).ok().and_then(|report| Probe::from_report(&report))
+    {
         let shown = &probe.presentation;
         assert!(shown.quarter_turns < 4 && shown.period.is_normal() && probe.size.area() > 0);
     }

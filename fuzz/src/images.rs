@@ -12,7 +12,7 @@ const MAX_FRAMES: usize = 8;
 pub fn options(file: &[u8]) -> DecodeOptions {
     let mut options = DecodeOptions::default();
     [options.colour, options.picture, options.all_frames] =
-        [1, 2, 4].map(|it| file.len() & it == 0);
+        [1, 2, 4].map(|bit| file.len() & bit == 0);
     options.max_pixels = MAX_PIXELS;
     options
 }
@@ -28,8 +28,8 @@ pub fn try_stream(file: &[u8], options: DecodeOptions) {
         (Source::stream(Cursor::new(file.to_vec()), options), Decoder::new(options));
     let mut count = 0;
     for (position, source) in sources.take(MAX_FRAMES) {
-        assert_eq!(position.map_or(0, |it| it.frame), count);
-        assert!(position.and_then(|it| it.time).is_none_or(f64::is_finite));
+        assert_eq!(position.map_or(0, |position| position.frame), count);
+        assert!(position.and_then(|position| position.time).is_none_or(f64::is_finite));
         check(decoder.decode(source));
         count += 1;
     }

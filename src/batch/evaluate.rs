@@ -41,7 +41,7 @@ impl Detector {
                     if let Some(warning) = findings.warning {
                         log::warn!("{}", labels.fault(photo, photo.line, warning));
                     }
-                    faults.extend(labels.misfits(photo, findings.size));
+                    faults.extend(labels.size_faults(photo, findings.size));
                     let candidates = findings.detections.iter().map(candidate).collect();
                     photos.push((&photo.boxes[..], candidates));
                 }
@@ -50,7 +50,7 @@ impl Detector {
             }
             on_photo();
         }
-        self.control.check().and(Error::unless_faultless(faults))?;
+        self.control.check().and(Error::check_no_faults(faults))?;
         let comparison = Comparison { photos, iou, varied, takes_first: self.settings().largest };
         Ok(comparison.evaluation(given))
     }
@@ -64,7 +64,7 @@ impl Detector {
         let groups = self.cascades().iter().any(|model| model.supports(Setting::MinNeighbors));
         if let Some(default) = network_score {
             let given = settings.min_score.unwrap_or(default);
-            let lenient = settings.with_min_score(given.min(Settings::LEAST_CANDIDATE));
+            let lenient = settings.with_min_score(given.min(Settings::LEAST_CANDIDATE_SCORE));
             (Threshold::MinScore, Some(given), lenient)
         } else if groups && settings.min_neighbors > 0 {
             let given = settings.min_neighbors.into();

@@ -24,7 +24,7 @@ impl Worker {
         workspace: Workspace,
         decoded_on_gpu: Arc<AtomicU64>,
     ) -> Self {
-        let decoder = Decoder::within(workspace);
+        let decoder = Decoder::with_workspace(workspace);
         Self { detector, decoder, decoded_on_gpu, result_bytes: 0 }
     }
 
@@ -37,13 +37,13 @@ impl Worker {
             let reserve = |size, bytes_per_pixel| workspace.reserve_on_gpu(size, bytes_per_pixel);
             suits.then(|| detector.search_jpeg(file, colour, reserve))?
         };
-        let findings = match self.decoder.decode_unless(source, on_gpu)? {
+        let findings = match self.decoder.decode_or_delegate(source, on_gpu)? {
             Decoded::Photo(photo) => {
                 let findings = self.detector.find(&photo)?;
                 self.recycle(photo);
                 findings
             }
-            Decoded::Elsewhere((size, detections), warning) => {
+            Decoded::Delegated((size, detections), warning) => {
                 self.decoded_on_gpu.fetch_add(1, Ordering::Relaxed);
                 let mut findings = Findings {
                     size,

@@ -43,7 +43,8 @@ impl Container {
             };
             groups.extend(Path::new(path.trim_start_matches('/')).ancestors().filter_map(|path| {
                 let folder = root.join(path);
-                let limit = fs::read_to_string(folder.join(limit_file)).ok()?.trim().parse().ok()?;
+                let limit =
+                    fs::read_to_string(folder.join(limit_file)).ok()?.trim().parse().ok()?;
                 let statistics = folder.join("memory.stat");
                 (limit < NO_LIMIT).then_some(Group { limit, statistics, held })
             }));

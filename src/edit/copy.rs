@@ -140,8 +140,9 @@ impl CopyPlan<'_> {
     ) -> Result<()> {
         // A video with more frames a second than a GIF can have loses some of them.
         let is_thinned = format == PictureFormat::Gif && !self.video.is_image_file();
-        let seconds =
-            |frame: &Frame| frame.time.unwrap_or(frame.number as f64 * Presentation::USUAL_PERIOD);
+        let seconds = |frame: &Frame| {
+            frame.time.unwrap_or(frame.number as f64 * Presentation::DEFAULT_PERIOD)
+        };
         let mut shown: Vec<_> = frames.iter().map(seconds).enumerate().collect();
         shown.dedup_by(|(_, later), (_, earlier)| {
             is_thinned && (0.0..MIN_GIF_FRAME_SECONDS).contains(&(*later - *earlier))

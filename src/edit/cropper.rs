@@ -76,9 +76,9 @@ impl Cropper {
     /// Fails if a field is out of range or contradicts another. Every method that finds or cuts
     /// faces makes this check too.
     pub fn check(&self) -> Result<()> {
-        Error::unless_within("the margin", self.margin, 0.0..=4.0)?;
+        Error::check_range("the margin", self.margin, 0.0..=4.0)?;
         for side in self.size.iter().flat_map(|size| [size.width, size.height]) {
-            Error::unless_within("a side of a portrait", side, 1..=MAX_SIDE)?;
+            Error::check_range("a side of a portrait", side, 1..=MAX_SIDE)?;
         }
         let is_framed = self.size != Some(Self::SIZE) || self.margin != Self::MARGIN;
         let fault = if self.group && self.needs_landmarks() {
@@ -202,7 +202,7 @@ impl Cropper {
                 None => self.unscaled(photo, &faces),
             };
             let mut picture =
-                Picture::made_from(photo, pixels, &self.metadata).with_quality(self.quality);
+                Picture::from_photo(photo, pixels, &self.metadata).with_quality(self.quality);
             picture.metadata.tags.remove_projection();
             picture.clear_hidden_colours();
             picture.follows_input = self.size.is_some();

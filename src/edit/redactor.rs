@@ -100,8 +100,8 @@ impl Redactor {
     /// Fails if a field is out of range or contradicts another. Every method that hides faces makes
     /// this check too.
     pub fn check(&self) -> Result<()> {
-        Error::unless_within("the margin", self.margin, 0.0..=4.0)?;
-        Error::unless_within("the hold", self.hold, 0.0..=60.0)?;
+        Error::check_range("the margin", self.margin, 0.0..=4.0)?;
+        Error::check_range("the hold", self.hold, 0.0..=60.0)?;
         if self.effort == Effort::Quick && self.detector.settings().second_look {
             return Err(Error::Settings("a quick search takes no second look".into()));
         }
@@ -210,7 +210,7 @@ impl Redactor {
         let squared = Squared::new(photo);
         let shown = |face| squared.shown_face(face);
         let (photo, faces) = (&*squared.photo, Vec::from_iter(faces.iter().map(shown)));
-        let mut picture = Picture::made_from(photo, photo.shown().clone(), &self.metadata)
+        let mut picture = Picture::from_photo(photo, photo.lazy_picture().clone(), &self.metadata)
             .edited(photo, Covers { cover: self.cover_settings(), faces });
         picture.quality = self.quality;
         picture.follows_input = true;
@@ -234,7 +234,7 @@ impl Redactor {
 }
 
 fn is_partly_transparent(photo: &Photo) -> bool {
-    let colour = photo.shown().color();
+    let colour = photo.lazy_picture().color();
     let pixels = || photo.picture().as_bytes().chunks(colour.channel_count().into());
     colour.has_alpha() && pixels().any(|pixel| pixel.last() < Some(&u8::MAX))
 }

@@ -9,6 +9,7 @@ use std::sync::mpsc;
 
 use super::{GivenBoxes, Redactor};
 use crate::batch::Batch;
+use crate::compute::fit_to_container;
 use crate::detect::{Findings, Frame};
 use crate::media::frames::numbered;
 use crate::media::video::EncoderCommand;
@@ -18,7 +19,7 @@ use crate::types::{Error, Result};
 
 /// The limits on the frames that are held back until later ones have been searched.
 const MAX_WAITING_FRAMES: usize = 1000;
-const MAX_WAITING_BYTES: usize = 1 << 30;
+const MAX_WAITING_BYTES: u64 = 1 << 30;
 
 /// Where the copy of a stream goes.
 #[non_exhaustive]
@@ -169,7 +170,8 @@ fn check_delay(redactor: &Redactor, y4m: &Y4m) -> Result<()> {
     let latest = spots.map(|spot| spot.seconds).fold(0.0, f64::max);
     let frames =
         ((latest + TrackBuilder::min_delay(redactor.hold)) / y4m.presentation.period).round();
-    let limit = MAX_WAITING_FRAMES.min(MAX_WAITING_BYTES / y4m.layout.frame_bytes().max(1));
+    let room = fit_to_container(MAX_WAITING_BYTES) as usize;
+    let limit = MAX_WAITING_FRAMES.min(room / y4m.layout.frame_bytes().max(1));
     let cause = if latest > 0.0 { "the time of the chosen face" } else { "the hold" };
     let fault =
         format!("{cause} would keep {frames} frames waiting, and {limit} of this size are allowed");

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::set::{Label, Labelled, Labels, overlap};
+use super::set::{Label, LabelledPhoto, Labels, overlap};
 use crate::types::{Detection, Error, Result};
 
 /// How well detections agree with [`Labels`].
@@ -209,7 +209,7 @@ impl Evaluation {
     }
 
     pub(crate) fn check_iou(iou: f64) -> Result<()> {
-        Error::unless_within("the intersection over union", iou, 0.01..=1.0)
+        Error::check_range("the intersection over union", iou, 0.01..=1.0)
     }
 }
 
@@ -243,16 +243,17 @@ impl Labels {
     }
 
     /// Finds the record of each labelled photo, in the order of the photos.
-    fn matching_records<'a>(&self, records: &'a Self) -> Result<Vec<&'a Labelled>> {
+    fn matching_records<'a>(&self, records: &'a Self) -> Result<Vec<&'a LabelledPhoto>> {
         let are_present = |set: &Self| set.photos.iter().all(|photo| set.path(photo).exists());
         let by_name = !are_present(self) || !are_present(records);
-        let key = |set: &Self, photo: &Labelled| match by_name {
+        let key = |set: &Self, photo: &LabelledPhoto| match by_name {
             true => photo.name.file_name().map(OsStr::to_owned),
             false => set.path(photo).canonicalize().ok().map(Into::into),
         };
         let (mut unpaired, mut faults) = (HashMap::new(), Vec::new());
         for record in &records.photos {
-            if let Some(Labelled { line, .. }) = unpaired.insert(key(records, record), record) {
+            if let Some(LabelledPhoto { line, .. }) = unpaired.insert(key(records, record), record)
+            {
                 let cause = format!("it cannot be told from the photo of line {line}");
                 faults.push(records.fault(record, record.line, cause));
             }
@@ -262,13 +263,13 @@ impl Labels {
             let record = unpaired.remove(&key(self, photo));
             faults.extend(match record {
                 Some(record) => {
-                    record.size.map(|size| self.misfits(photo, size)).unwrap_or_default()
+                    record.size.map(|size| self.size_faults(photo, size)).unwrap_or_default()
                 }
                 None => vec![self.fault(photo, photo.line, format!("{file} has no record of it"))],
             });
             matched.extend(record);
         }
-        Error::unless_faultless(faults)?;
+        Error::check_no_faults(faults)?;
         if let Some(first) = unpaired.values().min_by_key(|record| record.line) {
             let cause =
                 format!("it has no labels; such records are left out, {} in all", unpaired.len());

@@ -12,7 +12,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use walkdir::{DirEntry, WalkDir};
 
-use super::set::{Label, Labelled, Labels, refusal};
+use super::set::{Label, LabelledPhoto, Labels, refusal};
 use crate::media::FileFormat;
 use crate::types::{Error, Object, Record, Result, Size, malformed};
 
@@ -32,7 +32,8 @@ impl Labels {
         let mut labels = Self { file, folder, photos, are_cut_outs };
         if are_cut_outs {
             let names = photos_below(&labels.file)?.into_iter();
-            labels.photos = names.map(|name| Labelled { name, ..Labelled::default() }).collect();
+            labels.photos =
+                names.map(|name| LabelledPhoto { name, ..LabelledPhoto::default() }).collect();
             return Ok(labels);
         }
         let mut bytes = Vec::new();
@@ -71,7 +72,7 @@ impl Labels {
             let unsound = photo.boxes.iter().filter(|label| !is_sound(label));
             unsound.map(|label| self.box_fault(photo, label, "has no area"))
         });
-        Error::unless_faultless(faults.collect())
+        Error::check_no_faults(faults.collect())
     }
 }
 
@@ -94,8 +95,8 @@ pub fn photos_below(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Joins the entries that name the same photo.
-fn join_duplicates(entries: Vec<Labelled>) -> Vec<Labelled> {
-    let (mut photos, mut places) = (Vec::<Labelled>::new(), HashMap::new());
+fn join_duplicates(entries: Vec<LabelledPhoto>) -> Vec<LabelledPhoto> {
+    let (mut photos, mut places) = (Vec::<LabelledPhoto>::new(), HashMap::new());
     for entry in entries {
         let place = *places.entry(entry.name.clone()).or_insert(photos.len());
         match photos.get_mut(place) {
@@ -107,15 +108,15 @@ fn join_duplicates(entries: Vec<Labelled>) -> Vec<Labelled> {
 }
 
 /// Makes a photo with no boxes yet. Labels from Windows have backslashes in their paths.
-fn new_photo(name: &str, line: usize, size: Option<Size>) -> Labelled {
-    Labelled { name: name.replace('\\', "/").into(), line, size, boxes: Vec::new() }
+fn new_photo(name: &str, line: usize, size: Option<Size>) -> LabelledPhoto {
+    LabelledPhoto { name: name.replace('\\', "/").into(), line, size, boxes: Vec::new() }
 }
 
 fn at_line(line: usize, cause: impl Into<String>) -> Error {
     Error::Record { line, cause: cause.into() }
 }
 
-fn read_info(text: &str) -> Result<Vec<Labelled>> {
+fn read_info(text: &str) -> Result<Vec<LabelledPhoto>> {
     let entry = |(line, text): (usize, &str)| {
         // A path may have spaces, so the numbers are taken from the end.
         let (mut name, mut numbers) = (text, Vec::new());
@@ -141,13 +142,13 @@ fn read_info(text: &str) -> Result<Vec<Labelled>> {
         numbers.reverse();
         let label = |&bounds| Label { bounds, line, score: 1.0, ..Label::default() };
         let boxes = numbers.as_chunks().0.iter().map(label).collect();
-        Ok(Labelled { boxes, ..new_photo(name.trim_matches('"'), line, None) })
+        Ok(LabelledPhoto { boxes, ..new_photo(name.trim_matches('"'), line, None) })
     };
     let lines = (1..).zip(text.lines().map(str::trim));
     lines.filter(|(_, text)| !text.is_empty() && !text.starts_with('#')).map(entry).collect()
 }
 
-fn read_records(text: &str) -> Result<Vec<Labelled>> {
+fn read_records(text: &str) -> Result<Vec<LabelledPhoto>> {
     let entry = |(line, record): (usize, Record)| {
         if record.until.or(record.frame).is_some_and(|last| last > 0) {
             return Err(at_line(
@@ -161,7 +162,7 @@ fn read_records(text: &str) -> Result<Vec<Labelled>> {
             Label { bounds, line, class, is_crowd: false, score, neighbors }
         };
         let objects = record.detections.ok_or_else(|| at_line(line, "the record is an error"))?;
-        Ok(Labelled { boxes: objects.into_iter().map(label).collect(), ..photo })
+        Ok(LabelledPhoto { boxes: objects.into_iter().map(label).collect(), ..photo })
     };
     Record::read_all(text)?.into_iter().map(entry).collect()
 }
@@ -208,7 +209,7 @@ struct Annotation {
     neighbors: Option<u32>,
 }
 
-fn read_coco(text: &str) -> Result<Vec<Labelled>> {
+fn read_coco(text: &str) -> Result<Vec<LabelledPhoto>> {
     let set: Coco = serde_json::from_str(text).map_err(|fault| malformed(1, &fault))?;
     let line_ends: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
     let line_of = |entry: &RawValue| {

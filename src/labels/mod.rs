@@ -6,4 +6,4 @@ mod set;
 
 pub use evaluation::{Candidate, Comparison, Evaluation, Row, Threshold};
 pub use formats::photos_below;
-pub use set::{Label, Labelled, Labels, overlap};
+pub use set::{Label, LabelledPhoto, Labels, overlap};

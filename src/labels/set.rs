@@ -14,14 +14,14 @@ pub struct Labels {
     pub(crate) file: PathBuf,
     /// The folder that the photos' paths are relative to.
     pub(super) folder: PathBuf,
-    pub(crate) photos: Vec<Labelled>,
+    pub(crate) photos: Vec<LabelledPhoto>,
     /// Whether each photo is one cut-out object, and so has no box.
     pub(crate) are_cut_outs: bool,
 }
 
 /// One photo of a set.
 #[derive(Clone, Debug, Default)]
-pub struct Labelled {
+pub struct LabelledPhoto {
     pub name: PathBuf,
     /// The line of the file that first names the photo, or 0 if it was found in a folder.
     pub line: usize,
@@ -66,7 +66,7 @@ impl Labels {
         self.photos.len()
     }
 
-    pub(crate) fn path(&self, photo: &Labelled) -> PathBuf {
+    pub(crate) fn path(&self, photo: &LabelledPhoto) -> PathBuf {
         self.folder.join(&photo.name)
     }
 
@@ -99,11 +99,11 @@ impl Labels {
                 *fault += ", nor is any other there; --images names the folder that the paths start from";
             });
         }
-        Error::unless_faultless(faults)
+        Error::check_no_faults(faults)
     }
 
     /// Lists the faults in the labels of a `photo` that has turned out to be of this `size`.
-    pub(crate) fn misfits(&self, photo: &Labelled, size: Size) -> Vec<String> {
+    pub(crate) fn size_faults(&self, photo: &LabelledPhoto, size: Size) -> Vec<String> {
         if let Some(stated) = photo.size.filter(|&stated| stated != size) {
             let cause = format!("upright it is {size}, but its labels are for {stated}");
             return vec![self.fault(photo, photo.line, cause)];
@@ -114,7 +114,7 @@ impl Labels {
     }
 
     /// Makes a message about `photo` that names this `line` of the file.
-    pub(crate) fn fault(&self, photo: &Labelled, line: usize, cause: impl Display) -> String {
+    pub(crate) fn fault(&self, photo: &LabelledPhoto, line: usize, cause: impl Display) -> String {
         match line {
             0 => format!("{}: {cause}", photo.name.display()),
             _ => format!(
@@ -125,7 +125,7 @@ impl Labels {
         }
     }
 
-    pub(crate) fn box_fault(&self, photo: &Labelled, label: &Label, cause: &str) -> String {
+    pub(crate) fn box_fault(&self, photo: &LabelledPhoto, label: &Label, cause: &str) -> String {
         let [x, y, width, height] = label.bounds;
         let subject = match self.are_cut_outs {
             true => "the object".to_owned(),

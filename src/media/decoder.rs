@@ -31,35 +31,35 @@ pub enum Decoded<T> {
     Photo(Photo),
     /// The result of a caller's own decoder, with any warning about the stream that the file came
     /// from.
-    Elsewhere(T, Option<Warning>),
+    Delegated(T, Option<Warning>),
 }
 
 impl Decoder {
     /// Creates a decoder that gives the pixels that `options` ask for.
     pub fn new(options: DecodeOptions) -> Self {
-        Self::within(Workspace::new(options, Budget::new(u64::MAX), |_| 0))
+        Self::with_workspace(Workspace::new(options, Budget::new(u64::MAX), |_| 0))
     }
 
-    pub(crate) fn within(workspace: Workspace) -> Self {
+    pub(crate) fn with_workspace(workspace: Workspace) -> Self {
         Self { workspace, file: Vec::new() }
     }
 
     /// Decodes `source`. Even a file that makes a codec panic only gives an error.
     pub fn decode(&mut self, source: Source) -> Result<Photo> {
-        let Decoded::Photo(photo) = self.decode_unless(source, |_, _| None::<Infallible>)?;
+        let Decoded::Photo(photo) = self.decode_or_delegate(source, |_, _| None::<Infallible>)?;
         Ok(photo)
     }
 
     /// Like [`Decoder::decode`], but first offers the file to `other` if it is held in memory
     /// whole, as every JPEG is. The file is decoded here only if `other` returns `None`.
-    pub(crate) fn decode_unless<T>(
+    pub(crate) fn decode_or_delegate<T>(
         &mut self,
         source: Source,
         other: impl FnOnce(&[u8], &mut Workspace) -> Option<T>,
     ) -> Result<Decoded<T>> {
         self.workspace.release();
         let offer = |bytes: &[u8], decoder: &mut Self| match other(bytes, &mut decoder.workspace) {
-            Some(made) => Ok(Decoded::Elsewhere(made, None)),
+            Some(made) => Ok(Decoded::Delegated(made, None)),
             None => {
                 // Memory that was reserved for a GPU was not checked against the host's, so it must
                 // be reserved again.
@@ -89,7 +89,7 @@ impl Decoder {
                 let is_for_picture = self.workspace.options.picture;
                 Decoded::Photo(Photo { is_for_picture, ..photo.with_warning(warning) })
             }
-            Decoded::Elsewhere(made, _) => Decoded::Elsewhere(made, warning),
+            Decoded::Delegated(made, _) => Decoded::Delegated(made, warning),
         })
     }
 

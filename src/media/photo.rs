@@ -53,11 +53,11 @@ impl Photo {
     /// The pixels to show, as a type from version 0.25 of the `image` crate. Without
     /// [`DecodeOptions::picture`], they are the same as the pixels to search.
     pub fn picture(&self) -> &DynamicImage {
-        self.shown()
+        self.lazy_picture()
     }
 
     /// Like [`Photo::picture`], but does not force deferred pixels to be decoded.
-    pub(crate) fn shown(&self) -> &Pixels {
+    pub(crate) fn lazy_picture(&self) -> &Pixels {
         self.picture.as_ref().unwrap_or(&self.searched)
     }
 

@@ -45,7 +45,7 @@ pub type Pictures<'a> = &'a mut dyn ExactSizeIterator<Item = Result<Picture>>;
 
 impl From<&Photo> for Picture {
     fn from(photo: &Photo) -> Self {
-        Self::made_from(photo, photo.shown().clone(), &[])
+        Self::from_photo(photo, photo.lazy_picture().clone(), &[])
     }
 }
 
@@ -66,12 +66,12 @@ impl Picture {
     }
 
     pub(crate) fn check_quality(quality: Option<u8>) -> Result<()> {
-        quality.map_or(Ok(()), |quality| Error::unless_within("the quality", quality, 1..=100))
+        quality.map_or(Ok(()), |quality| Error::check_range("the quality", quality, 1..=100))
     }
 
     /// A picture of `pixels`, which must be in the same colour space as the `photo`. It has the
     /// photo's metadata, but of the tags only those of these `kinds`.
-    pub(crate) fn made_from(
+    pub(crate) fn from_photo(
         photo: &Photo,
         pixels: impl Into<Pixels>,
         kinds: &[MetadataKind],
@@ -96,7 +96,7 @@ impl Picture {
     pub(crate) fn edited(self, photo: &Photo, edit: impl Edit + 'static) -> Self {
         let (size, edit) = (self.size(), Arc::new(edit));
         let original =
-            photo.original.clone().filter(|_| photo.shown().color() == self.pixels.color());
+            photo.original.clone().filter(|_| photo.lazy_picture().color() == self.pixels.color());
         let edited_jpeg = original.map(|original| (original, edit.clone() as _));
         Self {
             pixels: self.pixels.changed(size, move |image| edit.apply(image)),

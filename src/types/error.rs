@@ -63,7 +63,7 @@ pub enum Error {
 
 impl Error {
     /// Refuses the `value` of a setting, which `subject` names, unless it is in `range`.
-    pub(crate) fn unless_within<T: PartialOrd + fmt::Display>(
+    pub(crate) fn check_range<T: PartialOrd + fmt::Display>(
         subject: &str,
         value: T,
         range: RangeInclusive<T>,
@@ -75,7 +75,7 @@ impl Error {
     }
 
     /// Refuses a set of labels that has any `faults`.
-    pub(crate) fn unless_faultless(faults: Vec<String>) -> Result<()> {
+    pub(crate) fn check_no_faults(faults: Vec<String>) -> Result<()> {
         if faults.is_empty() { Ok(()) } else { Err(Self::Labels(faults)) }
     }
 

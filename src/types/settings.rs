@@ -100,7 +100,7 @@ impl Settings {
     pub(crate) const SECOND_LOOK_SCORE: f64 = 0.53;
     /// A network's candidates under this score are ignored, unless `min_score` is lower still. So a
     /// search with this `min_score` includes exactly the results of a search with any higher one.
-    pub(crate) const LEAST_CANDIDATE: f64 = 0.3;
+    pub(crate) const LEAST_CANDIDATE_SCORE: f64 = 0.3;
 
     setters! {
         with_scale_factor(f64): scale_factor,

@@ -19,7 +19,8 @@ fn info_describes_one_cascade_or_lists_all() {
 fn devices_covers_the_cpu_and_cuda() {
     let run = Scratch::new().ok("devices");
     let lines: Vec<_> = run.text().lines().collect();
-    assert!(lines[0].starts_with("cpu ") && lines[1].starts_with("cuda"), "{lines:?}");
+    assert!(lines[0].starts_with("cpu "), "{lines:?}");
+    assert!(lines[1].starts_with("cuda"), "{lines:?}");
 }
 
 #[test]
@@ -51,7 +52,8 @@ fn bench_times_each_device_and_compares_them() {
     assert_eq!(figures["same_results"], true);
     assert_eq!(figures["devices"][1]["detections"], 1);
     for times in [&figures["decoding"], &figures["devices"][0]] {
-        assert!(times["single_ms"].as_f64() > Some(0.0) && times["batch_ms"].as_f64() > Some(0.0));
+        assert!(times["single_ms"].as_f64() > Some(0.0));
+        assert!(times["batch_ms"].as_f64() > Some(0.0));
     }
 }
 
@@ -69,7 +71,8 @@ fn the_short_help_of_blur_and_crop_fits_a_screen_and_leaves_cascades_to_the_long
     for command in ["blur", "crop"] {
         let [short, long] = ["-h", "--help"].map(|help| scratch.ok(&format!("{command} {help}")));
         assert!(short.text().lines().count() <= 24, "{}", short.text());
-        assert!(short.text().contains("--boxes") && !short.text().contains("--min-neighbors"));
+        assert!(short.text().contains("--boxes"));
+        assert!(!short.text().contains("--min-neighbors"));
         assert!(long.text().contains("--min-neighbors"));
     }
 }

@@ -43,6 +43,14 @@ fn auto_does_without_a_gpu_that_fails() {
 }
 
 #[test]
+fn training_says_why_it_does_without_a_gpu() {
+    let scratch = Scratch::new();
+    scratch.write("info.txt", "face.png 1 10 10 40 40");
+    let run = with_failure(&scratch, "cuInit 810", "train info.txt -o new.xml -d auto");
+    assert!(run.stderr.contains("staying on the CPU"), "{}", run.stderr);
+}
+
+#[test]
 fn a_dead_gpu_stops_the_run_with_the_reason() {
     let scratch = Scratch::new();
     scratch.write("list", "face.png\n".repeat(50));

@@ -11,14 +11,28 @@ fn directories_are_searched_by_name_and_named_files_always() {
     scratch.write("in/notes.txt", scratch.read("blank.png"));
     scratch.write("in/._b.JPG", "what macOS knows of b.JPG");
     let expected = ["in/notes.txt", "in/a/z.png", "in/a.Tiff", "in/b.JPG", "in/c/d/e.webp"];
-    assert_eq!(scratch.fails(0, "detect in/notes.txt in", "passed over").paths(), expected);
+    assert_eq!(scratch.ok_saying("detect in/notes.txt in", "passed over").paths(), expected);
+}
+
+#[cfg(windows)]
+#[test]
+fn wildcards_are_expanded_in_inputs_alone() {
+    let scratch = Scratch::new();
+    for name in ["[1] trip/b.PNG", "[1] trip/a.png", "[1] trip/c.bmp", "1 trip/d.png"] {
+        scratch.save(name, &blank());
+    }
+    let run = scratch.ok("detect [1]?trip/*.png");
+    assert_eq!(run.paths(), ["[1] trip/a.png", "[1] trip/b.PNG"]);
+    assert_eq!(scratch.ok("detect [1]* --exclude *.png --exclude b.*").paths(), ["[1] trip/c.bmp"]);
+    let run = scratch.fails(1, "detect *.gif face.png", "*.gif: ");
+    assert_eq!(run.paths(), ["*.gif", "face.png"]);
 }
 
 #[test]
 fn a_directory_without_images_is_worth_a_warning() {
     let scratch = Scratch::new();
     scratch.write("in/notes.txt", "");
-    assert_eq!(scratch.fails(0, "detect in", "in: the directory holds no images").text(), "");
+    assert_eq!(scratch.ok_saying("detect in", "in: the directory holds no images").text(), "");
 }
 
 #[test]
@@ -28,7 +42,8 @@ fn a_bad_file_costs_one_record_and_one_line() {
     let run = scratch.fails(1, "detect notes.jpg missing.jpg face.png", "notes.jpg: not an image");
     let first = r#"{"path":"notes.jpg","error":"not an image format that haarscan reads"}"#;
     assert_eq!(run.text().lines().next(), Some(first));
-    assert!(run.records()[1]["error"].is_string() && run.records()[2]["detections"].is_array());
+    assert!(run.records()[1]["error"].is_string());
+    assert!(run.records()[2]["detections"].is_array());
     assert_eq!(run.stderr.lines().count(), 2);
 }
 
@@ -104,7 +119,7 @@ fn links_are_followed_and_loops_end() {
     assert_eq!(run.paths(), ["in/a.png", "in/more/b.png", "in/x.jpg"]);
 }
 
-/// Other systems' file systems refuse such a name.
+/// The file systems of other platforms refuse such a name.
 #[cfg(target_os = "linux")]
 #[test]
 fn a_name_that_is_not_utf8_survives() {
@@ -151,7 +166,7 @@ fn folders_that_link_to_one_another_are_searched_once() {
         (0..8).for_each(|to| scratch.link(&format!("in/{from}/to-{to}"), &format!("../{to}")));
     }
     for root in ["in", "in/3"] {
-        assert_eq!(scratch.fails(0, &format!("detect {root}"), "links").records().len(), 8);
+        assert_eq!(scratch.ok_saying(&format!("detect {root}"), "links").records().len(), 8);
     }
 }
 

@@ -13,7 +13,8 @@ fn with_memory(scratch: &Scratch, mebibytes: u64, arguments: &str) -> Run {
 fn costs_one_record(scratch: &Scratch, file: &str, options: &str, cause: &str) {
     let run = with_memory(scratch, 200, &format!("{file} face.png -j 2{options}"));
     let records = run.ends_with(1, &format!("{file}: {cause}")).records();
-    assert!(records[0]["error"].is_string() && records[1]["detections"].is_array());
+    assert!(records[0]["error"].is_string());
+    assert!(records[1]["detections"].is_array());
 }
 
 #[test]

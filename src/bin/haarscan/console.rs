@@ -54,7 +54,7 @@ pub fn shows_progress() -> bool {
 }
 
 /// Treats a closed pipe as success, since a reader such as `head` closes it on purpose.
-pub fn forgive_closed_pipe(written: io::Result<()>) -> io::Result<()> {
+pub fn ignore_closed_pipe(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|error| if error.kind() == BrokenPipe { Ok(()) } else { Err(error) })
 }
 
@@ -69,7 +69,7 @@ pub fn explain(error: haarscan::Error) -> String {
 
 /// Logs the error that ended the command. Faults in a set of labels get one line each, and only
 /// `--verbose` lists them all.
-pub fn report(error: &anyhow::Error) {
+pub fn report_error(error: &anyhow::Error) {
     const MAX_FAULTS: usize = 20;
     let Some(haarscan::Error::Labels(faults)) = error.downcast_ref() else {
         return log::error!("{error:#}");

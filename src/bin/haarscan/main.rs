@@ -25,7 +25,7 @@ fn main() {
     let progress = Progress::install();
     let status =
         cli::parse().and_then(|command| execute(command, progress)).unwrap_or_else(|error| {
-            console::report(&error);
+            console::report_error(&error);
             if error.is::<WriteFailed>() { Status::Incomplete } else { Status::Refused }
         });
     exit::exit_if_interrupted();
@@ -47,6 +47,6 @@ fn execute(command: Command, progress: Progress) -> Result<Status> {
         Command::Print(text) => (text, Status::Success),
     };
     let written = io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush());
-    console::forgive_closed_pipe(written).context(WriteFailed("standard output".to_owned()))?;
+    console::ignore_closed_pipe(written).context(WriteFailed("standard output".to_owned()))?;
     Ok(status)
 }

@@ -164,7 +164,7 @@ pub fn error_message(line: &str) -> Option<&str> {
 }
 
 /// Gives the child its own process group, so that it misses a Ctrl-C, which would make a video seem
-/// to end. On Linux, the child is killed when this process dies. Elsewhere it ends at its next
+/// to end. On Linux, the child is killed when this process dies. Delegated it ends at its next
 /// write.
 fn tie_to_this_process(command: &mut Command) {
     cfg_select! {

@@ -36,7 +36,7 @@ impl Default for Presentation {
             quarter_turns: 0,
             field_order: None,
             time_base: (1, 25),
-            period: Self::USUAL_PERIOD,
+            period: Self::DEFAULT_PERIOD,
             side_data: Vec::new(),
         }
     }
@@ -44,7 +44,7 @@ impl Default for Presentation {
 
 impl Presentation {
     /// The seconds that ffmpeg assumes a frame to last if its video, like MJPEG, states no rate.
-    pub const USUAL_PERIOD: f64 = 0.04;
+    pub const DEFAULT_PERIOD: f64 = 0.04;
 
     pub fn cicp(&self) -> Cicp {
         Cicp::from_names(&self.colour_tags[1], &self.colour_tags[2])

@@ -88,7 +88,7 @@ impl Probe {
             false => Value::Null,
         };
         let cause = match (
-            Self::of(&report),
+            Self::from_report(&report),
             log.iter().find_map(|line| ffmpeg::error_message(line)),
         ) {
             (Some(probe), _) => return probe.completed(path, options, &report),
@@ -106,7 +106,7 @@ impl Probe {
     }
 
     /// Reads ffprobe's `report`. Returns `None` if there is no picture stream whose size is known.
-    pub fn of(report: &Value) -> Option<Self> {
+    pub fn from_report(report: &Value) -> Option<Self> {
         let (format, index) = (&report["format"], |stream: &Value| number(&stream["index"]));
         let streams =
             |kind| list(&report["streams"]).filter(move |each| each["codec_type"] == kind);

@@ -64,7 +64,7 @@ impl Model for Soft {
 
     fn check(&self, settings: &Settings) -> Result<()> {
         let (scales, padding) = (settings.soft.scales, settings.soft.padding);
-        Error::unless_within("the number of scales", scales, 1..=MAX_SCALES)?;
+        Error::check_range("the number of scales", scales, 1..=MAX_SCALES)?;
         if padding > MAX_PADDING {
             let fault = format!("the padding is {padding} pixels; it may be at most {MAX_PADDING}");
             return Err(Error::Settings(fault));

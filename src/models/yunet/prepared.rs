@@ -91,7 +91,7 @@ fn plain_search(
     min_score: f64,
     is_mirrored: bool,
 ) -> Result<Vec<Candidate>> {
-    let cells = candidates(scanner, plan, min_score.min(Settings::LEAST_CANDIDATE))?;
+    let cells = candidates(scanner, plan, min_score.min(Settings::LEAST_CANDIDATE_SCORE))?;
     let mut faces = merge(cells, Merging::PLAIN);
     if is_mirrored {
         faces.iter_mut().for_each(|face| face.score = face.mean_of_two());

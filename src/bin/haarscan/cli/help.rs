@@ -2,11 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::Result;
 use clap::Command;
 use clap::error::{ContextKind, ContextValue};
 use clap_complete::Shell;
-use clap_mangen::Man;
 
 use crate::console::printable;
 use crate::input::looks_like_image;
@@ -133,21 +131,21 @@ pub fn completions(command: Command, shell: Shell) -> String {
 
 /// The manual page. It covers all subcommands, since `cargo install` has nowhere to put a page for
 /// each.
-pub fn manual(command: Command) -> Result<String> {
+pub fn manual(command: Command) -> String {
     let mut command = command.disable_help_subcommand(true);
     command.build();
-    let (mut page, top) = (Vec::new(), Man::new(command.clone()));
-    top.render_title(&mut page)?;
-    top.render_name_section(&mut page)?;
-    top.render_synopsis_section(&mut page)?;
-    for subcommand in command.get_subcommands() {
-        let mut subcommand = subcommand.clone().term_width(72);
-        let help = subcommand.render_long_help().to_string();
-        let title = subcommand.get_name().to_uppercase();
+    let section = |title: &str, command: &Command| {
+        let help = command.clone().term_width(72).render_long_help().to_string();
         // `\&` keeps roff from reading a line as a request.
         let body = help.replace('\\', "\\e").replace('-', "\\-").replace('\n', "\n\\&");
-        page.extend(format!(".SH \"HAARSCAN {title}\"\n.nf\n{body}\n.fi\n").bytes());
+        format!(".SH \"{}\"\n.nf\n{body}\n.fi\n", title.to_uppercase())
+    };
+    let (version, about) = (env!("CARGO_PKG_VERSION"), command.get_about().unwrap_or_default());
+    let mut page =
+        format!(".TH HAARSCAN 1 \"\" \"haarscan {version}\"\n.SH NAME\nhaarscan \\- {about}\n");
+    page += &section("synopsis", &command);
+    for subcommand in command.get_subcommands() {
+        page += &section(&format!("haarscan {}", subcommand.get_name()), subcommand);
     }
-    top.render_version_section(&mut page)?;
-    Ok(String::from_utf8(page)?)
+    page
 }

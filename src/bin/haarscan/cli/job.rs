@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use haarscan::Device;
 
 use super::search::{RESOURCES, SearchArgs};
-use crate::input::{Filter, Inputs, Separator, Shard};
+use crate::input::{Filter, Inputs, Separator, Shard, expand_wildcards};
 use crate::output::Products;
 use crate::records::{Boxes, Classes};
 use crate::run::{Finder, Job, Records, choose_cuda_queues};
@@ -77,11 +77,12 @@ impl JobArgs {
     /// Makes a job with no products yet. It takes its boxes from the file `boxes` if that is given,
     /// and otherwise searches.
     pub fn job(self, records: Records, labels: &[String], boxes: Option<&Path>) -> Result<Job> {
-        let mut filter = self.walk.filter(&self.inputs)?;
+        let named = expand_wildcards(self.inputs);
+        let mut filter = self.walk.filter(&named)?;
         filter.all_frames = self.all_frames;
         let lines = self.files_from.map(|path| (path, Separator::Line));
         let list = lines.or(self.files0_from.map(|path| (path, Separator::Nul)));
-        let inputs = Inputs { named: self.inputs, list, filter, shard: self.shard };
+        let inputs = Inputs { named, list, filter, shard: self.shard };
 
         // With no search to do, there is no need to open a GPU.
         let device = if boxes.is_some() { Device::Cpu } else { self.device.device };

@@ -1,4 +1,4 @@
-//! The command line as typed, and what it asks for. No type of clap's leaves this module.
+//! Parsing the command line into a `Command`. No clap type leaves this module.
 
 mod detect;
 mod help;
@@ -16,6 +16,7 @@ use haarscan::Device;
 use log::LevelFilter;
 
 use crate::commands::{Bench, Evaluate, Train};
+use crate::input::expand_wildcards;
 use crate::review::Review;
 use crate::run::Job;
 use job::WalkArgs;
@@ -28,9 +29,14 @@ pub enum Command {
     Train(Box<Train>),
     Evaluate(Box<Evaluate>),
     Bench(Box<Bench>),
-    Convert { input: PathBuf, output: PathBuf, force: bool },
+    Convert {
+        input: PathBuf,
+        output: PathBuf,
+        force: bool,
+    },
     Info(Option<PathBuf>),
     Devices,
+    /// A completion script or the manual page, to print.
     Print(String),
 }
 
@@ -43,7 +49,7 @@ struct Cli {
     /// Show errors only: no warnings, progress or summary
     #[arg(short, long, global = true, overrides_with = "verbose")]
     quiet: bool,
-    /// Say what ran, and where
+    /// Say what was done, and on which device
     #[arg(short, long, global = true, overrides_with = "quiet")]
     verbose: bool,
 }
@@ -118,8 +124,8 @@ struct BenchArgs {
     search: SearchArgs,
 }
 
-/// Exits by itself after a usage error, or once it has printed the help. Call it before any other
-/// thread is started.
+/// Parses the arguments and loads what they name. Exits after a usage error or after printing help.
+/// Call it before starting any thread, since it may set an environment variable.
 pub fn parse() -> Result<Command> {
     let cli = Cli::try_parse().unwrap_or_else(|error| help::suggest_detect(error).exit());
     log::set_max_level(match (cli.quiet, cli.verbose) {
@@ -129,7 +135,7 @@ pub fn parse() -> Result<Command> {
     });
     Ok(match cli.command {
         Subcommand::Detect(args) => Command::Run(args.job()?.into()),
-        Subcommand::Blur(args) if args.review => Command::Review(args.reviewed()?.into()),
+        Subcommand::Blur(args) if args.review => Command::Review(args.review_plan()?.into()),
         Subcommand::Review(args) => Command::Review(args.review()?.into()),
         Subcommand::Blur(args) => Command::Run(args.job()?.into()),
         Subcommand::Crop(args) => Command::Run(args.job()?.into()),
@@ -140,6 +146,7 @@ pub fn parse() -> Result<Command> {
         Subcommand::Devices => Command::Devices,
         Subcommand::Bench(args) => {
             let BenchArgs { inputs, json, device, walk, search } = *args;
+            let inputs = expand_wildcards(inputs);
             let (filter, search) = (walk.filter(&inputs)?, search.load()?);
             Command::Bench(
                 Bench { inputs, filter, search, devices: device, prints_json: json }.into(),
@@ -148,6 +155,6 @@ pub fn parse() -> Result<Command> {
         Subcommand::Completions { shell } => {
             Command::Print(help::completions(Cli::command(), shell))
         }
-        Subcommand::Man => Command::Print(help::manual(Cli::command())?),
+        Subcommand::Man => Command::Print(help::manual(Cli::command())),
     })
 }

@@ -163,7 +163,7 @@ impl BlurArgs {
     /// Plans `blur --review` as two jobs with a review between them. The first searches each input
     /// that has no record yet, unless `--boxes` was given. The second makes the copies from the
     /// records.
-    pub fn reviewed(self) -> Result<Review> {
+    pub fn review_plan(self) -> Result<Review> {
         let (mut first, mut last) = (self.clone(), self.clone());
         let records = match self.shared.boxes.clone() {
             Some(boxes) => boxes,

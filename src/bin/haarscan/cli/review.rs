@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use haarscan::{Cascade, DecodeOptions, Detector, Device, Redactor, Settings};
 
 use super::job::WalkArgs;
-use crate::input::{Entry, walk};
+use crate::input::{Entry, expand_wildcards, walk};
 use crate::review::Review;
 
 #[derive(clap::Args)]
@@ -41,14 +41,15 @@ impl ReviewArgs {
         let models = [Cascade::builtin("lbp_frontalface")?];
         let detector = Detector::new(&models, &Settings::default(), Device::Cpu)?;
         let redactor = Redactor::new(&detector.with_max_pixels(self.max_pixels));
-        let mut filter = self.walk.filter(&self.inputs)?;
+        let inputs = expand_wildcards(self.inputs);
+        let mut filter = self.walk.filter(&inputs)?;
         filter.all_frames = true;
         let file = |entry| match entry {
             Entry::Failed(path, cause) => bail!("{}: {cause}", path.display()),
             Entry::Named(path) if !path.is_file() => bail!("{}: no such file", path.display()),
             entry => Ok(entry.path().to_owned()),
         };
-        let paths = walk(self.inputs.into_iter().map(Entry::Named), filter).map(file);
+        let paths = walk(inputs.into_iter().map(Entry::Named), filter).map(file);
         Ok(self.page.review(&self.file, paths.collect::<Result<_>>()?, redactor))
     }
 }

@@ -5,6 +5,7 @@ mod inputs;
 mod kinds;
 mod passed_over;
 mod walk;
+mod wildcards;
 
 pub use entry::{Entries, Entry, Origin, Sources, Stamp};
 pub use inputs::{Inputs, Separator, Shard, bursts};
@@ -13,3 +14,4 @@ pub use kinds::{
 };
 pub use passed_over::is_picture_or_video;
 pub use walk::{Filter, files_below, walk};
+pub use wildcards::expand_wildcards;

@@ -17,7 +17,7 @@ use std::{io, mem};
 use anyhow::{Context, Result, ensure};
 use haarscan::Batch;
 
-use crate::console::{Progress, forgive_closed_pipe};
+use crate::console::{Progress, ignore_closed_pipe};
 use crate::exit::{self, Status};
 use crate::input;
 use crate::output::Outputs;
@@ -140,7 +140,7 @@ fn record_all(
         _ if has_failed || counts.failed > 0 => Status::Incomplete,
         _ => Status::Success,
     };
-    forgive_closed_pipe(ending.and_then(|ending| report.end(ending)))?;
+    ignore_closed_pipe(ending.and_then(|ending| report.end(ending)))?;
     match &mut destination {
         Destination::File(file) if counts.repeated > 0 => resume::replace_old_records(file)?,
         Destination::File(file) => file.finish()?,

@@ -7,7 +7,7 @@ pub mod abi;
 pub mod baseline;
 #[cfg(test)]
 mod made_up;
-pub mod parcel;
+pub mod packed;
 #[cfg(test)]
 mod tests;
 
@@ -23,7 +23,7 @@ use crate::media::Turn;
 use crate::types::{Result, Size};
 use abi::{GROUP, Geometry, Scan, Status};
 use baseline::Baseline;
-use parcel::Parcel;
+use packed::PackedFile;
 
 /// The kernels count samples in 32 bits.
 const MAX_PIXELS: usize = 1 << 28;
@@ -43,8 +43,8 @@ pub struct JpegOnCuda {
 
 /// The buffers of one stream.
 struct Buffers {
-    host_parcel: Vec<u8>,
-    parcel: Buffer<u8>,
+    host_packed: Vec<u8>,
+    packed: Buffer<u8>,
     /// This buffer is zeroed when it grows, and stays so between images, because `transform_blocks`
     /// clears what it reads.
     coefficients: Buffer<i16>,
@@ -55,8 +55,8 @@ struct Buffers {
 impl Buffers {
     fn new(stream: &Stream) -> Result<Self> {
         Ok(Self {
-            host_parcel: Vec::new(),
-            parcel: Buffer::new(stream)?,
+            host_packed: Vec::new(),
+            packed: Buffer::new(stream)?,
             coefficients: Buffer::new(stream)?,
             planes: Buffer::new(stream)?,
             pixels: Buffer::new(stream)?,
@@ -106,10 +106,10 @@ impl JpegOnCuda {
         stream: &mut Stream,
         file: &Baseline,
         turn: Turn,
-        Buffers { host_parcel, parcel, coefficients, planes, pixels }: &mut Buffers,
+        Buffers { host_packed, packed, coefficients, planes, pixels }: &mut Buffers,
         then: impl FnOnce(DeviceFrame) -> T,
     ) -> Result<Option<T>> {
-        let Some(parts) = Parcel::pack(file, host_parcel) else { return Ok(None) };
+        let Some(parts) = PackedFile::pack(file, host_packed) else { return Ok(None) };
         let geometry @ Geometry { width, height, channels, .. } = file.geometry;
         let size = turn.size(Size::new(width, height));
         let blocks = geometry.mcus() * geometry.mcu_blocks(channels);
@@ -117,14 +117,14 @@ impl JpegOnCuda {
             && turn == Turn::default()
             && width == 8 * geometry.mcu_columns * geometry.luma_columns;
 
-        stream.upload(host_parcel, parcel)?;
+        stream.upload(host_packed, packed)?;
         if coefficients.capacity() < blocks * BLOCK {
             coefficients.reserve(blocks * BLOCK)?;
             coefficients.fill_with_zeros(coefficients.capacity())?;
         }
         planes.reserve(blocks * BLOCK)?;
         pixels.reserve(if plane_is_frame { 0 } else { size.area() * channels as usize })?;
-        let part = |start| parcel.ptr_at(stream, start);
+        let part = |start| packed.ptr_at(stream, start);
         let scan = Scan {
             data: part(0),
             pieces: part(parts.pieces),
@@ -159,7 +159,7 @@ impl JpegOnCuda {
 
         let pixels = if plane_is_frame { planes } else { pixels };
         let status = parts.status..parts.status + size_of::<Status>();
-        let (status, made) = stream.peek_after(parcel, status, |stream| {
+        let (status, made) = stream.peek_after(packed, status, |stream| {
             then(DeviceFrame::new(stream, pixels, size, channels as usize))
         })?;
         Ok((bytemuck::pod_read_unaligned::<Status>(status).is_refused == 0).then_some(made))

@@ -8,7 +8,8 @@ use crate::media::{DecodeOptions, Photo};
 const FILES: usize = 400;
 
 fn packs(jpeg: &[u8]) -> bool {
-    read_headers(jpeg, true).is_some_and(|(file, _)| Parcel::pack(&file, &mut Vec::new()).is_some())
+    read_headers(jpeg, true)
+        .is_some_and(|(file, _)| PackedFile::pack(&file, &mut Vec::new()).is_some())
 }
 
 /// Returns how many of the `files` the GPU takes, both for grey and for colour. Asserts that those
@@ -78,7 +79,8 @@ fn a_cut_or_unusual_file_is_left_to_the_cpu() {
 fn the_pieces_of_any_file_lie_within_its_data() {
     let (mut generator, mut bytes, mut packed) = (Generator::new(), Vec::new(), 0);
     for jpeg in (0..FILES).map(|_| generator.damaged()) {
-        let Some(parts) = Baseline::read(&jpeg).and_then(|file| Parcel::pack(&file, &mut bytes))
+        let Some(parts) =
+            Baseline::read(&jpeg).and_then(|file| PackedFile::pack(&file, &mut bytes))
         else {
             continue;
         };

@@ -114,7 +114,7 @@ impl Trainer {
         processor: &Processor,
         on_progress: OnProgress,
     ) -> Result<(StagedCascade, Settings, Option<Evaluation>)> {
-        Error::unless_within("the number of stages", self.stages.unwrap_or(1), 1..=MAX_STAGES)?;
+        Error::check_range("the number of stages", self.stages.unwrap_or(1), 1..=MAX_STAGES)?;
         let mut rng = Rng::with_seed(self.seed);
         let (set, positives) = TrainingSet::read(self, labels, &mut rng, on_progress)?;
         on_progress(TrainingProgress::Checked);

@@ -13,7 +13,8 @@ use super::boxes::{BoxSizes, Flaw, report_flaws};
 use super::features::random_test;
 use super::sample::{Jitter, Sample};
 use super::{OnProgress, Trainer, TrainingProgress};
-use crate::labels::{Label, Labelled, Labels, photos_below};
+use crate::compute::fit_to_container;
+use crate::labels::{Label, LabelledPhoto, Labels, photos_below};
 use crate::media::{DecodeOptions, Decoder, Source, Warning};
 use crate::models::haar::Rules;
 use crate::models::haar::cascade::{Stage, StagedCascade, Tree};
@@ -21,7 +22,7 @@ use crate::models::haar::plan::Level;
 use crate::types::{Error, Grey, Kind, Pyramid, Rect, Result, Settings, Size};
 
 /// Photos beyond this are decoded again whenever they are needed.
-const MAX_KEPT_BYTES: usize = 384 << 20;
+const MAX_KEPT_BYTES: u64 = 384 << 20;
 /// One photo in this many is held back, up to [`MAX_HELD_BACK`], which is enough to measure with.
 const HOLD_BACK_EVERY: usize = 5;
 const MAX_HELD_BACK: usize = 200;
@@ -46,7 +47,7 @@ pub struct TrainingSet<'a> {
 #[derive(Default)]
 pub struct Example {
     /// The photo's labels. A background has only a name.
-    pub labelled: Labelled,
+    pub labelled: LabelledPhoto,
     path: PathBuf,
     /// The photo that a cut-out is pasted on.
     backdrop: Option<PathBuf>,
@@ -101,7 +102,7 @@ impl<'a> TrainingSet<'a> {
             all.flaws.extend(reading.flaws);
             all.positives.extend(reading.positives);
         }
-        Error::unless_faultless(all.faults)?;
+        Error::check_no_faults(all.faults)?;
         report_flaws(labels, sizes.count(), all.flaws)?;
         if all.positives.len() < POSITIVES as usize / 20 {
             return Err(
@@ -136,7 +137,7 @@ impl<'a> TrainingSet<'a> {
         for warning in &warnings {
             log::warn!("{}", labels.fault(photo, photo.line, warning));
         }
-        reading.faults = labels.misfits(photo, grey.size);
+        reading.faults = labels.size_faults(photo, grey.size);
         for label in photo.boxes.iter().filter(|label| !label.is_crowd) {
             if let Some(flaw) = Flaw::of(label, &grey, &self.rules) {
                 let message = labels.box_fault(photo, label, &flaw.cause(self.window()));
@@ -151,7 +152,7 @@ impl<'a> TrainingSet<'a> {
         }
         example.size = grey.size;
         if kept_bytes.fetch_add(grey.size.area(), Ordering::Relaxed) + grey.size.area()
-            <= MAX_KEPT_BYTES
+            <= fit_to_container(MAX_KEPT_BYTES) as usize
         {
             example.kept = Some(grey);
         }
@@ -195,7 +196,7 @@ fn examples(trainer: &Trainer, labels: &Labels, rng: &mut Rng) -> Result<Vec<Exa
     if !labels.are_cut_outs {
         labels.check_objects().and_then(|()| labels.check_present())?;
     }
-    let example = |labelled: Labelled| Example {
+    let example = |labelled: LabelledPhoto| Example {
         path: labels.path(&labelled),
         labelled,
         ..Example::default()
@@ -205,7 +206,7 @@ fn examples(trainer: &Trainer, labels: &Labels, rng: &mut Rng) -> Result<Vec<Exa
             labels.are_cut_outs || example.labelled.boxes.iter().any(|label| !label.is_crowd)
         });
     for path in trainer.backgrounds.as_deref().map(photos_below).transpose()?.unwrap_or_default() {
-        let labelled = Labelled { name: path.clone(), ..Labelled::default() };
+        let labelled = LabelledPhoto { name: path.clone(), ..LabelledPhoto::default() };
         backgrounds.push(Example { labelled, path, ..Example::default() });
     }
     if with_boxes.len() < 2 {

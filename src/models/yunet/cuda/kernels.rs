@@ -80,7 +80,7 @@ pub enum Between<'a> {
 
 impl Kernels {
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        let module = Module::load(gpu, ptx!("neural"))?;
+        let module = Module::load(gpu, ptx!("yunet"))?;
         let links = LINKS.iter().map(|&(shape, name)| Ok((shape, module.kernel(name)?)));
         Ok(Self {
             find_peaks: module.kernel("find_peaks")?,

@@ -18,7 +18,7 @@ const MAX_DATA_BYTES: usize = 1 << 28;
 const READ_AHEAD_BYTES: usize = 20;
 
 /// The offset of each part of the buffer. The coded data comes first.
-pub struct Parcel {
+pub struct PackedFile {
     pub pieces: usize,
     pub piece_count: usize,
     pub tables: usize,
@@ -27,7 +27,7 @@ pub struct Parcel {
     pub status: usize,
 }
 
-impl Parcel {
+impl PackedFile {
     /// Replaces the content of `bytes` with the packed `file`. Returns `None` unless the restart
     /// markers are all present and in order, the end marker follows them, and there is enough data
     /// for the size that the file declares.
