@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::pipeline::{Output, Results, WorkerPlan};
 use super::worker::Worker;
 use crate::compute::cpu::threads::{Threads, cores};
-use crate::compute::{Budget, Stop};
+use crate::compute::{Budget, Stop, container_limit, release_freed_memory_early};
 use crate::detect::{Detector, Findings, Frame, Sighting, Tracker, numbered_error};
 use crate::media::{DecodeOptions, Photo, Position, Source, Workspace};
 use crate::types::{Result, contain_panic};
@@ -17,6 +17,9 @@ use crate::types::{Result, contain_panic};
 /// 1.5 GiB, which keeps a run under 2 GB, yet lets ten threads make pictures of 12-megapixel
 /// photos.
 const MAX_WORKING_BYTES: u64 = 1216 << 20;
+/// Each thread keeps some memory between images, outside that budget. So a container gets one
+/// thread for this much of its limit.
+const CONTAINER_BYTES_PER_THREAD: u64 = 120 << 20;
 /// A GPU that decodes needs this many images at once to stay busy, while their threads sleep.
 const IMAGES_ON_GPU: usize = 16;
 /// Threads are added only once the GPU has decoded this many files. In a shorter run, their streams
@@ -55,7 +58,7 @@ pub struct Batch {
     pub decoding: DecodeOptions,
     /// How many images are worked on at once; 0 counts as 1. It starts as the number of the
     /// detector's own threads, or else of cores. If it is at least the number of cores, a long run
-    /// whose files a GPU decodes raises it to at least 16.
+    /// whose files a GPU decodes raises it to at least 16. A container with little memory lowers it.
     pub threads: usize,
     /// Ends this batch's runs early. Clone it for the thread that is to do so. It starts as the
     /// [detector's own](Detector::with_stop), if that has one.
@@ -68,6 +71,7 @@ pub struct Batch {
 impl Batch {
     /// A batch that shares the device and kernels of `detector`.
     pub fn new(detector: &Detector) -> Self {
+        release_freed_memory_early();
         Self {
             detector: detector.clone(),
             decoding: detector.decode_options(),
@@ -144,9 +148,10 @@ impl Batch {
                 result.map(|value| Output { value, bytes })
             }
         };
-        let threads = self.threads.max(1);
+        let affordable = (container_limit() / CONTAINER_BYTES_PER_THREAD).try_into();
+        let threads = self.threads.min(affordable.unwrap_or(usize::MAX)).max(1);
         let extra_threads =
-            if threads < cores() { 0 } else { IMAGES_ON_GPU.saturating_sub(threads) };
+            if self.threads < cores() { 0 } else { IMAGES_ON_GPU.saturating_sub(threads) };
         let (decoded, before) = (self.decoded_on_gpu.clone(), self.decoded_on_gpu());
         let needs_extra_threads = Box::new(move || {
             decoded.load(Ordering::Relaxed) >= before + FILES_BEFORE_EXTRA_THREADS

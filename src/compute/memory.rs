@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::container::Container;
+use super::container::container_limit;
 use crate::types::Result;
 
 /// Asking costs system calls, which small images should not pay for.
@@ -22,8 +22,8 @@ pub fn ensure_memory(bytes: u64) -> Result<()> {
     }
     let needed = bytes.saturating_add(SPARE_BYTES);
     let mut trial = Vec::<u8>::new();
-    let refuser = if Container::current().room().is_some_and(|room| room < needed) {
-        "the container's limit leaves no room for"
+    let refuser = if needed > container_limit() {
+        "the container's limit is below"
     } else if trial.try_reserve_exact(needed.try_into().unwrap_or(usize::MAX)).is_err() {
         "the system refuses"
     } else {
@@ -36,9 +36,22 @@ pub fn ensure_memory(bytes: u64) -> Result<()> {
 
 /// Shrinks the size of a budget or a cache in proportion, in a container with less memory than planned.
 pub fn fit_to_container(bytes: u64) -> u64 {
-    match Container::current().limit() {
-        Some(limit) if limit < PLANNED_BYTES => bytes.saturating_mul(limit) / PLANNED_BYTES,
-        _ => bytes,
+    let limit = container_limit();
+    if limit < PLANNED_BYTES { bytes.saturating_mul(limit) / PLANNED_BYTES } else { bytes }
+}
+
+/// Has glibc give large blocks back to the system as they are freed, if a container is small enough
+/// for that to matter. It would otherwise keep 64 MiB or more for each thread.
+pub fn release_freed_memory_early() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if container_limit() < 4 * PLANNED_BYTES {
+        // The buffers of a 1080p image stay below these sizes, and so are still reused.
+        for (option, bytes) in
+            [(libc::M_MMAP_THRESHOLD, 8 << 20), (libc::M_TRIM_THRESHOLD, 16 << 20)]
+        {
+            // SAFETY: this takes no pointer, and may be called at any time.
+            unsafe { libc::mallopt(option, bytes) };
+        }
     }
 }
 

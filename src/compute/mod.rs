@@ -13,6 +13,9 @@ mod stop;
 
 pub use background::{Background, drop_without_waiting};
 pub use cache::{ByAddress, Cache, Pool};
-pub use memory::{Budget, Reservation, ensure_memory, fit_to_container};
+pub use container::container_limit;
+pub use memory::{
+    Budget, Reservation, ensure_memory, fit_to_container, release_freed_memory_early,
+};
 pub use processor::{Frame, Processor};
 pub use stop::Stop;

@@ -13,6 +13,8 @@ const MAX_FILE_BYTES_PER_PIXEL: u64 = 8;
 pub const MAX_KEPT_BYTES: usize = 12 << 20;
 /// The memory for a picture, a copy of it to draw on, and the file that is made of that copy.
 const PICTURE_BYTES_PER_PIXEL: u64 = 8;
+/// Once a codec is done, at most this much remains: RGBA, and a copy of it as it is seen.
+const MAX_HELD_BYTES_PER_PIXEL: u64 = 8;
 
 /// Which pixels to decode. [`Detector::decode_options`](crate::Detector::decode_options) gives
 /// those that suit a detector; the default suits Haar and LBP cascades.
@@ -93,9 +95,15 @@ impl Workspace {
     /// `bytes_per_pixel` is what its codec takes.
     pub fn reserve(&mut self, size: Size, bytes_per_pixel: u64) -> Result<()> {
         let pixels = self.options.admit(size)?;
+        // Decoding, the search and the making of a picture follow one another, so the largest of
+        // them counts, beside what is held throughout. For grey, that includes a picture's colours.
         let for_picture = if self.options.picture { PICTURE_BYTES_PER_PIXEL } else { 0 };
-        let bytes = pixels * (bytes_per_pixel + for_picture) + (self.working_bytes)(size);
-        let bytes = bytes.saturating_add(self.file_bytes);
+        let colours = if self.options.colour { 0 } else { for_picture / 2 };
+        let held = bytes_per_pixel.min(MAX_HELD_BYTES_PER_PIXEL);
+        let decoding = pixels * (bytes_per_pixel + colours);
+        let searching = pixels * (held + colours) + (self.working_bytes)(size);
+        let drawing = pixels * (held + for_picture);
+        let bytes = decoding.max(searching).max(drawing).saturating_add(self.file_bytes);
         if self.reservation.as_ref().is_none_or(|held| held.bytes() < bytes) {
             // Two threads that each held a part while they waited could wait for ever.
             self.reservation = None;
