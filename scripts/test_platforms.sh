@@ -3,30 +3,20 @@
 #
 #   scripts/test_platforms.sh arm|windows [PART OF A TEST'S NAME] [OPTIONS OF THE TESTS]
 #
-# It needs micromamba, and these packages:
-#   arm      qemu-user qemu-user-binfmt gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-#   windows  wine wine64 gcc-mingw-w64-x86-64
+# It needs micromamba, and Debian's qemu-user and qemu-user-binfmt, or its wine and wine64.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 platform=${1:?say arm or windows}
 shift
 
-export CARGO_TARGET_DIR=$PWD/target/platforms
-rust=$CARGO_TARGET_DIR/rust
-library=$rust/lib/rustlib/src/rust/library
-
-# The standard library is built from its source, so one toolchain serves every target.
-if [[ ! -d $library ]]; then
-  micromamba create --yes --quiet --prefix "$rust" --channel conda-forge --no-deps \
-    rust{,-src,-std-x86_64-unknown-linux-gnu}=1.95.0
-fi
-export PATH=$rust/bin:$PATH RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=std
+source scripts/cross.sh
+use_rust
+use_linkers
 
 set_up_arm() {
   target=aarch64-unknown-linux-gnu
   haarscan=$CARGO_TARGET_DIR/$target/debug/haarscan
-  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
-  export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
+  export QEMU_LD_PREFIX=$LINKERS/aarch64-conda-linux-gnu/sysroot
   # Apple's and Arm's own cores have this much, and it spares qemu the emulation of SVE.
   export QEMU_CPU=neoverse-n1
   # The tests start the command themselves, so the kernel must hand it to qemu. This tells it so
@@ -49,30 +39,16 @@ set_up_arm() {
 set_up_windows() {
   target=x86_64-pc-windows-gnu
   export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
-  export WINEPREFIX=$CARGO_TARGET_DIR/wine WINEDEBUG=-all LC_ALL=C.UTF-8
+  use_wine
   launcher=() left_out=()
   haarscan=$CARGO_TARGET_DIR/haarscan-under-wine
+  mkdir -p "$CARGO_TARGET_DIR"
   printf '#!/bin/sh\nexec wine "%s" "$@"\n' "$CARGO_TARGET_DIR/$target/debug/haarscan.exe" >"$haarscan"
   chmod +x "$haarscan"
-
-  # Cargo does not build these two parts of the standard library.
-  mkdir -p "$rust/lib/rustlib/$target/lib"
-  for object in rsbegin rsend; do
-    rustc --target $target --emit "obj=$rust/lib/rustlib/$target/lib/$object.o" "$library/rtstartup/$object.rs"
-  done
-
-  # Rust's programs take their random numbers from a library that Wine 8 lacks.
-  [[ -d $WINEPREFIX ]] || wineboot --init
-  local random=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
-  [[ -f $random ]] || x86_64-w64-mingw32-gcc -shared -o "$random" -x c - <<'C'
-#include <windows.h>
-#include <ntsecapi.h>
-__declspec(dllexport) BOOL WINAPI ProcessPrng(BYTE *data, SIZE_T size) { return RtlGenRandom(data, size); }
-C
 }
 
 "set_up_$platform"
-"${launcher[@]}" cargo test --locked --target $target --no-fail-fast -- "${left_out[@]/#/--skip=}" "$@"
+"${launcher[@]}" cargo test --locked --target "$target" --no-fail-fast -- "${left_out[@]/#/--skip=}" "$@"
 
 if [[ ${1-parity} == parity && -d ../shared ]]; then
   [[ -d .cases ]] || ../shared/tools/opencv4 ../shared/tools/parity_cases.py .cases
