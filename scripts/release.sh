@@ -1,8 +1,6 @@
 #!/usr/bin/env bash
 # Builds what a release ships into dist/: an archive of the command and a wheel for each platform.
 #
-#   scripts/release.sh [TARGET...]
-#
 # It needs Linux on x86-64, with micromamba, Python, jq, zip and the C compiler that Rust links with.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -11,8 +9,7 @@ use_rust
 use_linkers
 
 HOST=x86_64-unknown-linux-gnu
-targets=("$@")
-[[ $# -gt 0 ]] || targets=("$HOST" aarch64-unknown-linux-gnu x86_64-pc-windows-gnu)
+targets=("$HOST" aarch64-unknown-linux-gnu x86_64-pc-windows-gnu)
 
 python3 -m venv "$CROSS/python"
 PATH=$CROSS/python/bin:$PATH
@@ -43,12 +40,10 @@ build_archive() {
   local name=haarscan-$version-$target haarscan=$CARGO_TARGET_DIR/$HOST/release/haarscan
   local folder=dist/$name suffix=
   [[ $target == *linux* ]] || suffix=.exe
-  mkdir -p "$folder"/{assets,completions,notices}
-  cp -r "$CARGO_TARGET_DIR/$target/release/haarscan$suffix" README.md CHANGELOG.md LICENSE docs "$folder"
-  cp assets/astronaut.jpg "$folder/assets"
-  cp assets/*NOTICE* "$folder/notices"
-  cp assets/cascades/NOTICE "$folder/notices/CASCADES-NOTICE"
-  cp assets/networks/NOTICE "$folder/notices/NETWORK-NOTICE"
+  mkdir -p "$folder/completions"
+  cp "$CARGO_TARGET_DIR/$target/release/haarscan$suffix" "$folder"
+  cp --recursive --parents README.md CHANGELOG.md LICENSE docs \
+    assets/{README.md,astronaut.jpg,*NOTICE*,*/NOTICE} "$folder"
   "$haarscan" man >"$folder/haarscan.1"
   for pair in bash:haarscan.bash zsh:_haarscan fish:haarscan.fish powershell:_haarscan.ps1 elvish:haarscan.elv; do
     "$haarscan" completions "${pair%:*}" >"$folder/completions/${pair#*:}"
@@ -60,8 +55,9 @@ build_archive() {
   rm -r "$folder"
 }
 
+rm -rf dist
 for target in "${targets[@]}"; do
   build_wheel
   build_archive
 done
-(cd dist && sha256sum haarscan-"$version"-* | tee SHA256SUMS)
+(cd dist && sha256sum haarscan-* | tee SHA256SUMS)

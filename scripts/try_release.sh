@@ -29,7 +29,7 @@ try() {
   echo "== $1"
   cd "$scratch"/haarscan-*-"$1"
   # Wine 8 cannot run numpy 2.
-  pip install --quiet --disable-pip-version-check --root-user-action ignore --target site \
+  pip install --quiet --disable-pip-version-check --root-user-action ignore --no-compile --target site \
     --only-binary :all: --platform "$platform" --python-version 3.11 "$DIST"/*"$platform"*.whl 'numpy<2'
   for program in "./$command" "site/bin/$command"; do
     "${launcher[@]}" "$program" detect assets/astronaut.jpg | grep --fixed-strings "$OPENCV_FACE"
@@ -42,10 +42,10 @@ try() {
 
 # Usage: try_linux ARCHITECTURE CONDA_PLATFORM PROCESSOR
 try_linux() {
-  local python=$CROSS/python-$2 libraries=$LINKERS/$1-conda-linux-gnu/sysroot/lib64
+  local python=$CROSS/python-$2 root=$LINKERS/$1-conda-linux-gnu/sysroot
   provide "$python" --platform "$2" python=3.11
   try "$1-unknown-linux-gnu" "manylinux2014_$1" haarscan "$python/bin/python3.11" \
-    "qemu-$1" -cpu "$3" "$libraries"/ld-2.17.so --inhibit-cache --library-path "$libraries:$python/lib"
+    "qemu-$1" -cpu "$3" -L "$root" -E "LD_LIBRARY_PATH=$root/lib64:$python/lib"
 }
 
 try_linux x86_64 linux-64 Nehalem

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// Replaces each pattern with the paths that it matches, in order. As in Unix's shells, a pattern that
-/// matches nothing stays, and so gets the error of a missing file.
+/// matches nothing stays, and so costs an error.
 ///
 /// Only inputs are expanded. PowerShell drops the quotes around an argument, so the whole command line
 /// could not be expanded without spoiling `--exclude '*.gif'`.
