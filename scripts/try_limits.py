@@ -111,10 +111,36 @@ def boxes(count: int, side: int) -> bytes:
     return b'{"path":"%s","detections":[%s]}' % (bytes(PHOTO), b",".join([box] * count))
 
 
+def labels(photos: int, form: bytes) -> bytes:
+    """A line of this `form` for each photo, in 512 MiB."""
+    return b"".join(form % number for number in range(photos)).ljust(512 << 20)
+
+
+def coco(boxes: int) -> bytes:
+    """The outlines of the objects fill nearly 512 MiB."""
+    outline = b"1," * ((512 << 20) // boxes // 2 - 30)
+    box = b'{"image_id":1,"bbox":[0,0,9,9],"segmentation":[[%s1]]}' % outline
+    images = b'[{"id":1,"file_name":"a.jpg"}]'
+    return b'{"images":%s,"annotations":[%s]}' % (images, b",".join([box] * boxes))
+
+
+def credited_png(length: int) -> bytes:
+    xmp = (
+        b'<r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#"><r:Description '
+        b'xmlns:p="http://ns.adobe.com/photoshop/1.0/" p:Credit="%s"/></r:RDF>' % (b"a" * length)
+    )
+    return png(9, 9, (b"iTXt", b"XML:com.adobe.xmp" + bytes(5) + xmp))
+
+
 def trials() -> list[Trial]:
     frames, model = "detect in --all-frames", f"detect {PHOTO} -c ./in"
     blur, crop = (f"{it} {PHOTO} -o out --boxes in" for it in ("blur", "crop"))
     text = (b"zTXt", b"XML:com.adobe.xmp\0\0" + zlib.compress(bytes(1 << 28), 1))
+    credit = "blur in -o out.png --overwrite --metadata rights"
+    # At 25 frames a second, each second of the hold delays 75 frames.
+    pipe = "blur --quick --roi 0,0,32,32 --hold {} -o - -".format
+    train, info = "train in -o out.xml", b"%d.jpg 0\n"
+    record = b'{"path":"%d.jpg","detections":[{"x":0,"y":0,"width":9,"height":9}]}\n'
     previews: list[Tags] = [{254: [1]}] * 64
     return [
         Trial("2^28 pixels", lambda: png(16384, 16384), "detect in"),
@@ -146,6 +172,11 @@ def trials() -> list[Trial]:
         Trial("  100,000", lambda: progressive_jpeg(5792, 100_000), "detect in", 1, "scans"),
         Trial("  of more pixels", lambda: progressive_jpeg(5800, 1), "detect in", 1, "JPEG"),
         Trial("256 MiB of text in a PNG", lambda: png(9, 9, text), "detect in"),
+        Trial("64,000 bytes of XMP to copy", lambda: credited_png(64_000), credit),
+        Trial("  65,000", lambda: credited_png(65_000), credit, 1, "65000 bytes"),
+        Trial("1,000 frames of 1 MiB waiting", lambda: y4m(1024, 1200), pipe(13.3)),
+        Trial("  more", lambda: y4m(1024, 1), pipe(13.4), 1, "1000 of this size"),
+        Trial("  larger", lambda: y4m(2048, 1), pipe(13.3), 1, "256 of this size"),
         Trial("2 MiB of ONNX", lambda: onnx_of_empty_nodes(1 << 21), model, 2, "0 convolutions"),
         Trial("  more", lambda: onnx_of_empty_nodes(1 << 21), model, 2, "MiB", 3 << 20),
         Trial("3,000,000 marks of JSON", lambda: json_list(b"1,", 2_999_990), model, 2, "<a>"),
@@ -156,6 +187,11 @@ def trials() -> list[Trial]:
         Trial("a box of 2^26 pixels a side", lambda: boxes(1, 1 << 26), blur),
         Trial("  cropped to 4,096", lambda: boxes(1, 1 << 26), f"{crop} --size 4096"),
         Trial("  larger", lambda: boxes(1, 1 << 27), blur, 2, "larger"),
+        Trial("2,000,000 labels in 512 MiB", lambda: coco(1_999_998), train, 2, "no such photo"),
+        Trial("  as records", lambda: labels(1_000_000, record), train, 2, "no such photo"),
+        Trial("  as an info file", lambda: labels(2_000_000, info), train, 2, "has a box"),
+        Trial("  one more", lambda: labels(2_000_001, info), train, 2, "photos and boxes"),
+        Trial("  longer", bytes, train, 2, "512 MiB", (512 << 20) + 1),
     ]
 
 

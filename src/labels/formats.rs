@@ -18,6 +18,9 @@ use crate::types::{Error, Object, Record, Result, Size, malformed};
 
 /// The limit on a file of labels. Those of all COCO's training photos take 450 MiB.
 const MAX_BYTES: u64 = 512 << 20;
+/// The limit on a file's photos and boxes together, which take far more room in memory than as
+/// text. COCO's training set has a million.
+const MAX_ENTRIES: usize = 2_000_000;
 
 impl Labels {
     /// Reads haarscan's JSON lines, a COCO file, or OpenCV's info file, whose lines are `path count
@@ -43,17 +46,22 @@ impl Labels {
         if length as u64 > MAX_BYTES {
             return Err(labels.refusal(format!("it is over {} MiB, the limit", MAX_BYTES >> 20)));
         }
+        if FileFormat::from_signature(&bytes).is_some() && bytes.contains(&0) {
+            return Err(labels.refusal("it is a picture or a video, not a file of labels"));
+        }
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let is_json = text.trim_start_matches(['[', ' ', '\t', '\r', '\n']).starts_with('{');
+        if count_entries(&text, is_json) > MAX_ENTRIES {
+            let cause = format!("it has over {MAX_ENTRIES} photos and boxes, the limit");
+            return Err(labels.refusal(cause));
+        }
         let (own_folder, current) =
             (path.as_ref().parent().unwrap_or(Path::new("")), Path::new(""));
         // If both folders have equally many of the photos, the later one in the array is taken.
-        let (photos, folders) = match text.trim_start_matches(['[', ' ', '\t', '\r', '\n']) {
-            _ if FileFormat::from_signature(&bytes).is_some() && bytes.contains(&0) => {
-                return Err(labels.refusal("it is a picture or a video, not a file of labels"));
-            }
-            start if !start.starts_with('{') => (read_info(&text), [own_folder; 2]),
-            _ if is_coco(&text) => (read_coco(&text), [current, own_folder]),
-            _ => (read_records(&text), [own_folder, current]),
+        let (photos, folders) = match is_json {
+            false => (read_info(&text), [own_folder; 2]),
+            true if is_coco(&text) => (read_coco(&text), [current, own_folder]),
+            true => (read_records(&text), [own_folder, current]),
         };
         labels.photos = join_duplicates(photos.map_err(|fault| labels.refusal(fault))?);
         let present = |folder: &&Path| {
@@ -92,6 +100,15 @@ pub fn photos_below(folder: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     if photos.is_empty() { Err(refusal(folder, "the folder has no photos")) } else { Ok(photos) }
+}
+
+/// Counts a file's photos and boxes without reading them into memory. Each is an object in JSON.
+/// In an info file, a photo is a line with two words, and a box is four more.
+fn count_entries(text: &str, is_json: bool) -> usize {
+    match is_json {
+        true => memchr::memchr_iter(b'{', text.as_bytes()).count(),
+        false => (text.split_ascii_whitespace().count() + 2 * text.lines().count()) / 4,
+    }
 }
 
 /// Joins the entries that name the same photo.
@@ -149,7 +166,7 @@ fn read_info(text: &str) -> Result<Vec<LabelledPhoto>> {
 }
 
 fn read_records(text: &str) -> Result<Vec<LabelledPhoto>> {
-    let entry = |(line, record): (usize, Record)| {
+    let entry = |line: usize, record: Record| {
         if record.until.or(record.frame).is_some_and(|last| last > 0) {
             return Err(at_line(
                 line,
@@ -157,14 +174,16 @@ fn read_records(text: &str) -> Result<Vec<LabelledPhoto>> {
             ));
         }
         let photo = new_photo(&record.path, line, record.size());
-        let label = |Object { rect, label, cascade, score, neighbors, .. }| {
-            let (bounds, class) = (rect.bounds(), label.or(cascade));
+        let label = |&Object { rect, ref label, ref cascade, score, neighbors, .. }: &Object| {
+            let (bounds, class) = (rect.bounds(), label.as_ref().or(cascade.as_ref()).cloned());
             Label { bounds, line, class, is_crowd: false, score, neighbors }
         };
         let objects = record.detections.ok_or_else(|| at_line(line, "the record is an error"))?;
-        Ok(LabelledPhoto { boxes: objects.into_iter().map(label).collect(), ..photo })
+        Ok(LabelledPhoto { boxes: objects.iter().map(label).collect(), ..photo })
     };
-    Record::read_all(text)?.into_iter().map(entry).collect()
+    let mut photos = Vec::new();
+    Record::read_each(text.as_bytes(), |line, _, record| photos.push(entry(line, record)))?;
+    photos.into_iter().collect()
 }
 
 fn is_coco(text: &str) -> bool {

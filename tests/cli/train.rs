@@ -194,6 +194,17 @@ fn an_output_that_cannot_be_saved_is_refused_before_the_work() {
 }
 
 #[test]
+fn too_many_labels_are_refused_before_they_are_read() {
+    let scratch = Scratch::new();
+    let photos = "a.jpg 0\n".repeat(2_000_001);
+    let boxes = format!("a.jpg 2000000{}", " 0 0 9 9".repeat(2_000_000));
+    for labels in [photos, boxes, "{}".repeat(2_000_001)] {
+        scratch.write("labels", labels);
+        scratch.fails(2, "train labels -o a.xml", "labels: it has over 2000000 photos and boxes");
+    }
+}
+
+#[test]
 fn training_ends_when_the_background_runs_out() {
     let scratch = with_rings();
     let run = scratch.run("train set/info.txt -o rings.xml --stages 50");
