@@ -93,7 +93,8 @@ def progressive_jpeg(side: int, scans: int) -> bytes:
 
 
 def y4m(side: int, frames: int) -> bytes:
-    return b"YUV4MPEG2 W%d H%d Cmono\n" % (side, side) + (b"FRAME\n" + bytes(side * side)) * frames
+    header = b"YUV4MPEG2 W%d H%d F25:1 Cmono\n" % (side, side)
+    return header + (b"FRAME\n" + bytes(side * side)) * frames
 
 
 def onnx_of_empty_nodes(length: int) -> bytes:
