@@ -128,7 +128,7 @@ impl Settings {
     /// the cost. Later releases may improve them. For other kinds of model, see
     /// [`Cascade::thorough_settings`](crate::Cascade::thorough_settings).
     pub fn thorough() -> Self {
-        // For the same time, more angles find more than finer scales do. See `docs/accuracy.md`.
+        // For the same time, more angles find more than finer scales do.
         Self {
             mirror: true,
             rotations: vec![-20.0, -10.0, 10.0, 20.0],
