@@ -93,6 +93,7 @@ def progressive_jpeg(side: int, scans: int) -> bytes:
 
 
 def y4m(side: int, frames: int) -> bytes:
+    # The frame rate decides how many frames a hold keeps waiting.
     header = b"YUV4MPEG2 W%d H%d F25:1 Cmono\n" % (side, side)
     return header + (b"FRAME\n" + bytes(side * side)) * frames
 
